@@ -1,0 +1,1 @@
+"""Everything that runs a scenario and reports on it."""

@@ -1,0 +1,1 @@
+"""Clauses, one module for each area of the contract."""

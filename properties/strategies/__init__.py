@@ -1,0 +1,1 @@
+"""Hypothesis strategies for scenarios, one module for each suite."""

@@ -1,0 +1,1 @@
+"""Conformance and chaos testing for LangGraph-style graph engines."""

@@ -1,0 +1,8 @@
+import os
+
+from hypothesis import settings
+
+os.environ["LANGSMITH_TRACING"] = os.environ["LANGCHAIN_TRACING_V2"] = "false"
+
+settings.register_profile("project", derandomize=True, deadline=None, database=None)
+settings.load_profile("project")
