@@ -1,1 +1,1 @@
-
+"""Scenarios, histories and clauses as plain data. Nothing here runs an engine."""

@@ -1,0 +1,107 @@
+"""Tell from the history alone why each attempt stopped."""
+
+from .graph import Node
+from .history import ErrorView, Received
+from .views import VALID_FORMS, Attempt, Fate, Stretch
+
+
+def settle(stretch: Stretch, *, punctual: bool) -> None:
+    """Fill in doom, culprits and fates, from the outside in."""
+    if stretch.error:
+        lasts = [series.last for series in stretch.series if not series.handler]
+        stretch.culprits = [attempt for attempt in lasts if blames(stretch.error, attempt)]
+    stretch.doomed_at = min(_outside_doom(stretch), _own_doom(stretch, punctual))
+    for series in stretch.series:
+        for attempt in series.attempts:
+            attempt.fate = _fate(attempt)
+            for part in (attempt, *([attempt.router] if attempt.router else [])):
+                for child in part.children:
+                    settle(child, punctual=punctual)
+
+
+def origin_of(error: ErrorView) -> int | None:
+    """The invocation behind an error, looking through an engine's wrapper."""
+    return error.cause.origin if error.origin is None and error.cause else error.origin
+
+
+def blames(error: ErrorView, attempt: Attempt) -> bool:
+    """Whether `error` can be this attempt's failure."""
+    if attempt.failure and (raised := attempt.failure.error) and not attempt.cancelled:
+        origin = origin_of(error)
+        same_origin = origin is not None and origin == origin_of(raised)
+        return same_origin or (error.type, error.message) == (raised.type, raised.message)
+    if error.timeout is None or attempt.series.timeout is None:
+        return False
+    named = attempt.began.role != "node" or error.timeout.node == attempt.began.node
+    return named and _outlasted(attempt, error.timeout.elapsed)
+
+
+def _outlasted(attempt: Attempt, seconds: float | None) -> bool:
+    """A sibling that had returned in good time is not the one that timed out."""
+    stop = attempt.stop
+    if stop is None or seconds is None:
+        return stop is not None
+    told_to_stop = (attempt.router or attempt).cancelled or attempt.cancelled
+    return bool(told_to_stop) or stop.at - attempt.began.at >= (seconds - 0.002) * 1e6
+
+
+def _outside_doom(stretch: Stretch) -> float:
+    if parent := stretch.parent:
+        stop = parent.cancelled or parent.ended
+        return min(parent.series.stretch.doomed_at, stop.at if stop else float("inf"))
+    call = stretch.call
+    cuts = [event.at for event in call.struck if event.kind in ("crash", "abort")]
+    failures = [event.at for event in call.stored if event.phase == "failed"]
+    return min((*cuts, *failures), default=float("inf"))
+
+
+def _own_doom(stretch: Stretch, punctual: bool) -> float:
+    if stretch.end is None or stretch.how not in ("raised", "to-parent"):
+        return float("inf")
+    if not punctual:
+        return stretch.call.began.at
+    lasts = [series.last for series in stretch.series if not series.handler]
+    suspects = stretch.culprits or [attempt for attempt in lasts if _could_end_the_run(attempt)]
+    return min((attempt.stop.at for attempt in suspects if attempt.stop), default=stretch.end.at)
+
+
+def _could_end_the_run(attempt: Attempt) -> bool:
+    ended = attempt.ended
+    if ended is None or attempt.failure or attempt.cancelled:
+        return True
+    return ended.to_parent or ended.form not in VALID_FORMS
+
+
+def _fate(attempt: Attempt) -> Fate:
+    series, stop = attempt.series, attempt.stop
+    ended = (attempt.router or attempt).ended
+    if stop is None:
+        return "unfinished"
+    moved_on = bool(attempt.following or series.handler or attempt in series.stretch.culprits)
+    if stop is not ended or ended.how == "cancelled":
+        return "timed-out" if moved_on or series.stretch.calm_at(stop.at) else "cancelled"
+    if ended.how == "raised":
+        return "failed"
+    if ended.how in ("paused", "drained"):
+        # A pause that ties with a deadline may lose to it.
+        return "timed-out" if moved_on and series.timeout else ended.how
+    if attempt.ended and attempt.ended.form not in VALID_FORMS:
+        return "misreturned"
+    if moved_on and series.timeout:
+        return "timed-out"
+    return "unfinished" if _router_is_owed(attempt) else "succeeded"
+
+
+def _router_is_owed(attempt: Attempt) -> bool:
+    script, ended = attempt.script, attempt.ended
+    routed = isinstance(script, Node) and script.router is not None
+    return routed and attempt.router is None and not (ended and ended.to_parent)
+
+
+def delegate_of(attempt: Attempt) -> Attempt | None:
+    """The subgraph's node whose Command to the parent stands in for this attempt's result."""
+    for child in attempt.children:
+        if isinstance(child.end, Received) and child.end.how == "to-parent":
+            lasts = (series.last for series in child.series)
+            return next((last for last in lasts if last.ended and last.ended.to_parent), None)
+    return None

@@ -1,0 +1,313 @@
+"""A graph whose every piece of user code is a script from a closed set of steps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+
+from .policies import Cache, ErrorSpec, Retry, Timeout
+from .record import Count, Millis, Name, Positive, Record
+
+START = "__start__"
+END = "__end__"
+NOWHERE = "__nowhere__"
+"""A routing target that names no node, on purpose."""
+
+Key = Literal[
+    "note",  # plain: takes one write in a superstep
+    "tally",  # a reducer whose update (a string) is not of the state's type (counts by string)
+    "brittle",  # a reducer that raises
+    "scratch",  # untracked, guarded
+    "loose",  # untracked, unguarded
+    "private",  # plain; left out of the input and output schemas under `narrow_io`
+    "echo",  # an appending reducer, which the outer graph of a nested run shares
+    "mistyped",  # declared an integer, written a string
+    "unknown",  # in no schema
+]
+"""State keys beside `log`, the append-only list of tokens that every graph has."""
+
+SignalKind = Literal["heartbeat", "stream", "write", "task", "callback"]
+ValidForm = Literal["update", "command", "commands"]
+InvalidForm = Literal[
+    "none",
+    "list",
+    "empty-list",
+    "string",
+    "empty-string",
+    "one",
+    "zero",
+    "true",
+    "false",
+    "message",
+]
+
+
+class Tagged(Record):
+    do: str
+
+    @model_serializer(mode="wrap")
+    def _keep_the_tag(self, dump: SerializerFunctionWrapHandler) -> dict[str, object]:
+        """Files leave defaults out, but a step cannot be read back without `do`."""
+        return {"do": self.do, **dump(self)}
+
+
+class Passing(Tagged):
+    """A step that acts only on some passes. The count is by label and survives crashes."""
+
+    skip: Count = 0
+    times: Positive | None = None
+
+
+class Sleep(Passing):
+    do: Literal["sleep"] = "sleep"
+    ms: Millis
+
+
+class Block(Passing):
+    """Hold the thread without yielding to the event loop."""
+
+    do: Literal["block"] = "block"
+    ms: Millis
+
+
+class Hang(Passing):
+    do: Literal["hang"] = "hang"
+
+
+class Fail(Passing):
+    do: Literal["fail"] = "fail"
+    error: ErrorSpec = ErrorSpec()
+
+
+class Signal(Passing):
+    """Show progress. A `write` appends to the state key `draft`."""
+
+    do: Literal["signal"] = "signal"
+    kind: SignalKind = "heartbeat"
+
+
+class Drain(Passing):
+    do: Literal["drain"] = "drain"
+    reason: str | None = None
+
+
+class Ask(Tagged):
+    """Call `interrupt`."""
+
+    do: Literal["ask"] = "ask"
+    text: str = ""
+
+
+class Spawn(Tagged):
+    """Start child tasks together, then await them all."""
+
+    do: Literal["spawn"] = "spawn"
+    tasks: Annotated[tuple[Task, ...], Field(min_length=1)]
+    catch: bool = False
+
+
+class Nest(Tagged):
+    """Invoke a subgraph on an empty log of its own."""
+
+    do: Literal["nest"] = "nest"
+    graph: Graph
+
+
+class UseTools(Tagged):
+    """Have a ToolNode answer one model message that calls each of these tools."""
+
+    do: Literal["tools"] = "tools"
+    tools: Annotated[tuple[Tool, ...], Field(min_length=1)]
+
+
+Step = Annotated[
+    Sleep | Block | Hang | Fail | Signal | Drain | Ask | Spawn | Nest | UseTools,
+    Field(discriminator="do"),
+]
+
+
+class Task(Record):
+    steps: tuple[Step, ...] = ()
+    retry: Retry | None = None
+    timeout: Timeout | None = None
+    returns_none: bool = False
+
+
+class Tool(Record):
+    steps: tuple[Step, ...] = ()
+    reply: Literal["text", "command", "unpaired-command"] = "text"
+
+
+class Dispatch(Record):
+    """One Send."""
+
+    node: Name
+    text: str = ""
+    timeout: Timeout | None = None
+
+
+class Route(Record):
+    """Where to go. Of several routes, the first that applies is taken."""
+
+    to: tuple[Name, ...] = ()
+    sends: tuple[Dispatch, ...] = ()
+    laps: Positive | None = None
+    """Applies only while the log holds fewer than this many of the node's earlier tokens."""
+
+
+class MessageEdit(Record):
+    id: str | None = None
+    form: Literal["dict", "tuple", "remove"] = "dict"
+    text: str = ""
+
+
+class Result(Record):
+    """What a body returns once its steps are through. With `goto` it is always a Command."""
+
+    form: ValidForm | InvalidForm = "update"
+    silent: bool = False
+    """Leave `log` alone."""
+    keys: tuple[Key, ...] = ()
+    text: str = ""
+    messages: tuple[MessageEdit, ...] = ()
+    goto: tuple[Route, ...] = ()
+    to_parent: bool = False
+
+
+class Body(Record):
+    steps: tuple[Step, ...] = ()
+    result: Result = Result()
+    linger_ms: Millis | None = None
+    """Swallow a cancellation, wait this long, stream, and return all the same."""
+    sync: bool = False
+
+
+class Handler(Body):
+    ignores_error: bool = False
+    """Declare no `error` parameter. A default handler always declares one."""
+
+
+class Router(Record):
+    steps: tuple[Step, ...] = ()
+    routes: tuple[Route, ...] = ()
+
+
+class Policies(Record):
+    retry: Retry | None = None
+    timeout: Timeout | None = None
+    handler: Handler | None = None
+    cache: Cache | None = None
+
+
+class Defaults(Policies):
+    order: Literal["first", "last", "split"] = "first"
+    """Set before the nodes are added, after them, or one at a time between them."""
+
+
+class Node(Body, Policies):
+    name: Name
+    next: tuple[Name, ...] = ()
+    router: Router | None = None
+    pause_before: bool = False
+    pause_after: bool = False
+    undeclared: bool = False
+    """Leave the targets of `result.goto` out of the node's declared destinations."""
+
+
+class Join(Record):
+    sources: Annotated[tuple[Name, ...], Field(min_length=2)]
+    target: Name
+
+
+class Graph(Record):
+    nodes: Annotated[tuple[Node, ...], Field(min_length=1, max_length=1000)]
+    entry: tuple[Name, ...] = ()
+    entry_router: Router | None = None
+    joins: tuple[Join, ...] = ()
+    defaults: Defaults = Field(default_factory=Defaults)
+    state: Literal["typed-dict", "dataclass", "pydantic"] = "typed-dict"
+    narrow_io: bool = False
+    entrypoint: bool = False
+    """Run the only node through the functional API."""
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        names = [node.name for node in self.nodes]
+        if len(set(names)) != len(names) or {START, END, NOWHERE} & set(names):
+            raise ValueError(f"node names must be unique and not reserved: {names}")
+        if not self.entry and self.entry_router is None:
+            raise ValueError("a graph needs an entry or an entry_router")
+        wired = {*self.entry, *(name for node in self.nodes for name in node.next if name != END)}
+        wired.update(name for join in self.joins for name in (*join.sources, join.target))
+        routed = {name for route in self.routes() for name in targets(route)} - {END, NOWHERE}
+        if unknown := (wired | routed) - set(names):
+            raise ValueError(f"edges or routes name missing nodes: {sorted(unknown)}")
+        if self.entrypoint and not self._is_a_lone_function():
+            raise ValueError("an entrypoint is one node with only steps, a retry and a timeout")
+        return self
+
+    def _is_a_lone_function(self) -> bool:
+        node = self.nodes[0]
+        lone = Node(name=node.name, steps=node.steps, retry=node.retry, timeout=node.timeout)
+        wiring = (self.joins, self.entry_router, self.defaults)
+        return self.nodes == (lone,) and wiring == ((), None, Defaults())
+
+    def node(self, name: str) -> Node | None:
+        return next((node for node in self.nodes if node.name == name), None)
+
+    def bodies(self) -> Iterator[Body]:
+        """This graph's nodes and handlers, without those of its subgraphs."""
+        yield from self.nodes
+        owners: tuple[Policies, ...] = (*self.nodes, self.defaults)
+        yield from (owner.handler for owner in owners if owner.handler)
+
+    def routers(self) -> Iterator[Router]:
+        routers = (self.entry_router, *(node.router for node in self.nodes))
+        return (router for router in routers if router)
+
+    def routes(self) -> Iterator[Route]:
+        """Every route that ends in this graph, a subgraph's commands to its parent included."""
+        for router in self.routers():
+            yield from router.routes
+        for body in self.bodies():
+            if not body.result.to_parent:
+                yield from body.result.goto
+            yield from routes_from_below(body.steps)
+
+    def all_steps(self) -> Iterator[Step]:
+        """Every step at any depth."""
+        scripts: tuple[Body | Router, ...] = (*self.bodies(), *self.routers())
+        for script in scripts:
+            yield from steps_within(script.steps)
+
+    def all_graphs(self) -> Iterator[Graph]:
+        yield self
+        yield from (step.graph for step in self.all_steps() if isinstance(step, Nest))
+
+
+def targets(route: Route) -> tuple[str, ...]:
+    return (*route.to, *(send.node for send in route.sends))
+
+
+def routes_from_below(steps: tuple[Step, ...]) -> Iterator[Route]:
+    for step in steps:
+        if isinstance(step, Nest):
+            for body in step.graph.bodies():
+                if body.result.to_parent:
+                    yield from body.result.goto
+
+
+def steps_within(steps: tuple[Step, ...]) -> Iterator[Step]:
+    for step in steps:
+        yield step
+        if isinstance(step, Nest):
+            yield from step.graph.all_steps()
+        elif isinstance(step, Spawn | UseTools):
+            for child in step.tasks if isinstance(step, Spawn) else step.tools:
+                yield from steps_within(child.steps)
+
+
+for _model in (Spawn, Nest, UseTools, Task, Tool, Body, Handler, Router, Defaults, Node, Graph):
+    _model.model_rebuild()

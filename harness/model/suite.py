@@ -1,0 +1,36 @@
+"""A suite is a source of scenarios, and a plan for reusing each one under outside faults."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from hypothesis.strategies import SearchStrategy
+
+from .scenario import CutKind, Scenario
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """A generated scenario, and how many more to derive from its history.
+
+    Each derived scenario adds one cut to a call that had none, at a moment that the call was seen
+    to reach, and takes another schedule. Generating a graph costs about as much as running it.
+    """
+
+    scenario: Scenario
+    cuts: tuple[CutKind, ...] = ()
+    points: int | None = 0
+    """How many of those moments to sample; None takes every one."""
+    schedules: int = 0
+    """How many times to run it again with only the seed changed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    name: str
+    summary: str
+    cases: Callable[[Sequence[str]], SearchStrategy[Case]]
+    """Takes the texts to use as payloads."""
+    examples: int
+    """The default number of scenarios, derived ones included."""
+    all_clauses: bool = False
+    """Judge by every suite's clauses, not only by this one's and the invariants."""

@@ -1,0 +1,205 @@
+"""A history regrouped by who did what: calls hold stretches, which hold series of attempts.
+
+`trace.py` fills these in. Clauses only read them.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+from .graph import Body, Graph, Handler, Router, Task, Tool, ValidForm
+from .history import (
+    Asked,
+    Began,
+    CallBegan,
+    CallEnded,
+    CallEnding,
+    Cancelled,
+    Consulted,
+    Ended,
+    Ending,
+    ErrorView,
+    Logged,
+    Moment,
+    Received,
+    Role,
+    Signalled,
+    Snapshot,
+    Stored,
+    Streamed,
+    Struck,
+)
+from .policies import Retry, Timeout
+from .scenario import Call
+
+VALID_FORMS = frozenset(get_args(ValidForm))
+
+Fate = Literal[
+    "succeeded",  # it returned (so did its router), or its subgraph addressed the parent
+    "misreturned",  # it returned something that is neither an update nor a Command
+    "failed",  # it or its router raised
+    "timed-out",  # the engine treated it so: stopped with no outside reason, retried or handled
+    "paused",
+    "drained",
+    "cancelled",  # stopped because its stretch was doomed
+    "unfinished",  # the history ends first
+]
+TaskKey = tuple[str, int, str]
+"""Scope, superstep and label: the same across retries and resumes."""
+
+
+@dataclass(slots=True, eq=False)
+class Attempt:
+    """One invocation of a body. A node's router is part of its attempt."""
+
+    began: Began
+    script: Body | Router | Task | Tool
+    series: Series
+    number: int
+    """The harness's own count within the series, from 1."""
+    ended: Ended | None = None
+    cancelled: Cancelled | None = None
+    router: Attempt | None = None
+    signals: list[Signalled] = field(default_factory=list)
+    asks: list[Asked] = field(default_factory=list)
+    received: list[Received] = field(default_factory=list)
+    children: list[Stretch] = field(default_factory=list)
+    fate: Fate = "unfinished"
+
+    @property
+    def label(self) -> str:
+        return self.began.label
+
+    @property
+    def token(self) -> str:
+        return f"{self.began.label}#{self.began.id}"
+
+    @property
+    def stop(self) -> Moment | None:
+        """When it ceased to count as running: its cancellation, or else its end."""
+        last = self.router or self
+        return self.cancelled or last.cancelled or last.ended
+
+    @property
+    def failure(self) -> Ended | None:
+        """The end at which it, or its router, raised."""
+        ended = (self.router or self).ended
+        return ended if ended and ended.how == "raised" else None
+
+    @property
+    def went_wrong(self) -> bool:
+        return self.fate in ("failed", "timed-out")
+
+    @property
+    def following(self) -> Attempt | None:
+        attempts = self.series.attempts
+        return attempts[self.number] if self.number < len(attempts) else None
+
+
+@dataclass(slots=True, eq=False)
+class Series:
+    """The attempts at one task within one stretch, and the policies that it is due."""
+
+    stretch: Stretch
+    role: Role
+    task: TaskKey
+    retry: Retry | None = None
+    timeout: Timeout | None = None
+    due_handler: Handler | None = None
+    attempts: list[Attempt] = field(default_factory=list)
+    handler: Series | None = None
+    """The handler's attempts for this node, if it ran in the same stretch."""
+    handled: Series | None = None
+    """For a handler, the node's attempts; None if the handler was resumed without them."""
+
+    @property
+    def label(self) -> str:
+        return self.task[2]
+
+    @property
+    def first(self) -> Attempt:
+        return self.attempts[0]
+
+    @property
+    def last(self) -> Attempt:
+        return self.attempts[-1]
+
+
+@dataclass(slots=True, eq=False)
+class Stretch:
+    """One go at a scope: a client's call, or one invocation's call of a subgraph, task or tools."""
+
+    call: CallView
+    kind: Literal["root", "subgraph", "task", "tools"]
+    graph: Graph
+    """The graph that runs; for tasks and tools, the graph of the calling node."""
+    parent: Attempt | None = None
+    slot: int = 0
+    index: int = 0
+    series: list[Series] = field(default_factory=list)
+    end: CallEnded | Received | None = None
+    doomed_at: float = math.inf
+    """From this time on, the engine had good reason to stop whatever ran here."""
+    culprits: list[Attempt] = field(default_factory=list)
+    """The last attempts whose failure may be the error that this stretch ended with."""
+
+    @property
+    def how(self) -> Ending | CallEnding | None:
+        if isinstance(self.end, CallEnded) and self.end.questions:
+            return "paused"
+        return self.end.how if self.end else None
+
+    @property
+    def error(self) -> ErrorView | None:
+        return self.end.error if self.end else None
+
+    @property
+    def value(self) -> Any:
+        if isinstance(self.end, CallEnded):
+            return self.end.values
+        return self.end.value if self.end else None
+
+    @property
+    def undisturbed(self) -> bool:
+        return self.doomed_at == math.inf
+
+    def calm_at(self, time: float) -> bool:
+        return time < self.doomed_at
+
+
+@dataclass(slots=True, eq=False)
+class CallView:
+    """A client's call, with all that happened until the next one."""
+
+    began: CallBegan
+    spec: Call | None
+    """None while healing."""
+    before: Snapshot | None
+    """The thread as the previous call left it."""
+    root: Stretch = field(init=False)
+    ended: CallEnded | None = None
+    after: Snapshot | None = None
+    finished: bool = False
+    """The engine reported the run complete: no error, question or breakpoint."""
+    attempts: list[Attempt] = field(default_factory=list)
+    """At every depth, in order of starting, without the routers of nodes."""
+    struck: list[Struck] = field(default_factory=list)
+    stored: list[Stored] = field(default_factory=list)
+    streamed: list[Streamed] = field(default_factory=list)
+    consulted: list[Consulted] = field(default_factory=list)
+    logged: list[Logged] = field(default_factory=list)
+
+    @property
+    def how(self) -> CallEnding | None:
+        return self.ended.how if self.ended else None
+
+    @property
+    def store_failed(self) -> bool:
+        return any(event.phase == "failed" for event in self.stored)
+
+    @property
+    def orderly(self) -> bool:
+        """The engine got to end the call itself, and its store worked."""
+        return self.how in ("returned", "raised", "drained") and not self.store_failed
