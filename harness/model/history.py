@@ -1,8 +1,8 @@
 """What happened, as the harness's own bodies, store wrapper and client saw it.
 
 Each invocation and each client write gets a number, and writes the token `label#number`.
-Labels read: `a` a node, `a:handler`, `a:router`, `a:task0.1` (step 0, task 1), `a:tool0.1`,
-`a:2|x` (node x in the subgraph of a's step 2), `w:(a:router:0)` (the first Send of a's router).
+Labels read: `a` a node, `a:handler`, `a:router`, `a:task1`, `a:tool1`, `a|x` (node x in a's
+subgraph; `a:2|x` in its second), `w:(a:router:0)` (node w, for the first Send of a's router).
 """
 
 from dataclasses import dataclass, field

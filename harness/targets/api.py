@@ -1,0 +1,28 @@
+"""What differs between Python engines that share the StateGraph API."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+from ..model.history import Values
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EngineApi:
+    name: str
+    version: str
+    lib: Any
+    """A namespace with the engine's public names: StateGraph, Command, interrupt and so on."""
+    logger: str
+    write_state: Callable[[Any, Values], None]
+    """Given a runtime: write to the state in the middle of an attempt."""
+    report_event: Callable[[Any, str], None]
+    """Given a runtime: emit a callback event."""
+    model_message: Callable[[list[Values]], Any]
+    """A model's message with these tool calls."""
+    tool_message: Callable[[str, str], Any]
+    """A tool's message with this content, for this call id."""
+    can_silence_retries: bool
+    isolation: Callable[[], AbstractContextManager[object]] = nullcontext
+    """Entered around each scenario."""

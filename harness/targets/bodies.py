@@ -1,0 +1,138 @@
+"""The functions that the harness hands to an engine as nodes, handlers and routers."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..model import graph as g
+from ..model.history import Role, Values
+from .errors import view_of
+from .frames import Frame, node_label
+from .results import body_outcome, router_outcome
+from .steps import CALLER, Performer, as_function
+from .values import state_values
+
+_STAGGER_MS = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Bodies:
+    """Makes the bodies of one graph."""
+
+    performer: Performer
+    is_root: bool
+    all_sync: bool
+    stagger: int
+    _running: dict[str, Frame] = field(default_factory=dict)
+    """The latest invocation for each of the engine's task ids, so that a router finds its node."""
+
+    def node(self, node: g.Node) -> Callable[..., Any]:
+        async def play(state: Any, runtime: Any) -> Any:
+            seen = state_values(state)
+            frame = self._frame("node", node.name, seen.get("sent"), node, runtime)
+            self._running[runtime.execution_info.task_id] = frame
+            return await self._play(frame, node, seen)
+
+        return _with_runtime(play, self.all_sync or node.sync)
+
+    def entrypoint(self, node: g.Node) -> Callable[..., Any]:
+        async def play(state: Any) -> Any:
+            seen = state_values(state)
+            frame = self._frame("node", node.name, None, node, self.performer.api.lib.get_runtime())
+            update = await self._play(frame, node, seen)
+            return {"log": [*seen["log"], *update["log"]]}
+
+        body = as_function(play, self.all_sync)
+        function = (lambda state: body(state)) if self.all_sync else body
+        function.__name__ = node.name
+        return function
+
+    def handler(self, handler: g.Handler, node: str | None) -> Callable[..., Any]:
+        """`node` is None for a default handler, which has only the engine's word for it."""
+
+        async def play(state: Any, runtime: Any, error: Any = None) -> Any:
+            seen = state_values(state)
+            failed = node or str(getattr(error, "node", None))
+            frame = self._frame("handler", failed, seen.get("sent"), handler, runtime)
+            told = {"failed_node": error.node, "error": view_of(error.error)} if error else {}
+            return await self._play(frame, handler, seen, default=node is None, **told)
+
+        sync = self.all_sync or handler.sync
+        if handler.ignores_error and node:
+            return _with_runtime(play, sync)
+        return _with_error(play, sync, self.performer.api.lib.NodeError)
+
+    def router(self, router: g.Router, node: str) -> Callable[..., Any]:
+        async def play(state: Any, runtime: Any) -> Any:
+            seen = state_values(state)
+            owner = None if node == g.START else self._running[runtime.execution_info.task_id]
+            frame = self._frame("router", node, owner.key if owner else None, router, runtime)
+            self.performer.begin(frame, seen=seen, owner=owner and owner.id)
+            api = self.performer.api
+            return await self.performer.perform(
+                frame, lambda: router_outcome(api, frame, router.routes, seen, owner)
+            )
+
+        return _with_runtime(play, self.all_sync)
+
+    def _frame(
+        self, role: Role, node: str, key: str | None, script: g.Body | g.Router, runtime: Any
+    ) -> Frame:
+        recorder = self.performer.recorder
+        recorder.stop_if_dead()
+        caller = None if self.is_root else CALLER.get()
+        label = node_label(caller, node, key)
+        return Frame(
+            id=recorder.next_number(),
+            role=role,
+            label=label if role == "node" else f"{label}:{role}",
+            node=node,
+            scope=caller.scope if caller else recorder.thread,
+            step=self.performer.api.lib.get_config()["metadata"]["langgraph_step"],
+            steps=script.steps,
+            sync=self.all_sync or (isinstance(script, g.Body) and script.sync),
+            runtime=runtime,
+            caller=caller,
+            key=key,
+            delay_ms=self._delay_ms(label) if role == "node" else 0,
+        )
+
+    def _delay_ms(self, label: str) -> int:
+        return self.stagger and zlib.crc32(f"{self.stagger}{label}".encode()) % _STAGGER_MS
+
+    async def _play(self, frame: Frame, body: g.Body, seen: Values, **fields: Any) -> Any:
+        self.performer.begin(frame, seen=seen, **fields)
+        api = self.performer.api
+        return await self.performer.perform(
+            frame, lambda: body_outcome(api, frame, body.result, seen), body.linger_ms
+        )
+
+
+# Engines choose what to pass by reading a function's own signature, so each shape is spelled out.
+
+
+def _with_runtime(play: Callable[..., Any], sync: bool) -> Callable[..., Any]:
+    run = as_function(play, sync)
+
+    def sync_body(state: Any, runtime: Any) -> Any:
+        return run(state, runtime)
+
+    async def body(state: Any, runtime: Any) -> Any:
+        return await run(state, runtime)
+
+    return sync_body if sync else body
+
+
+def _with_error(play: Callable[..., Any], sync: bool, node_error: type) -> Callable[..., Any]:
+    run = as_function(play, sync)
+
+    def sync_handler(state: Any, error: Any, runtime: Any) -> Any:
+        return run(state, runtime, error)
+
+    async def handler(state: Any, error: Any, runtime: Any) -> Any:
+        return await run(state, runtime, error)
+
+    chosen: Callable[..., Any] = sync_handler if sync else handler
+    chosen.__annotations__["error"] = node_error
+    return chosen

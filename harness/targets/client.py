@@ -1,0 +1,260 @@
+"""The client: makes a scenario's calls, restarts the engine after a crash, and heals."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+from ..faults import Crash, Fence
+from ..model import history as h
+from ..model.graph import Drain
+from ..model.scenario import Call, Cut, Scenario
+from ..sim import Stuck
+from .api import EngineApi
+from .correspondent import Correspondent, Request
+from .errors import view_of
+from .policies import given
+from .recorder import Recorder
+from .replies import Reply, questions_in
+from .steps import Performer, as_function
+from .store import WitnessedStore
+from .values import as_json, state_values
+from .wiring import RecompileFailed, build
+
+HEALING_CALLS = 30
+_IDLE_HEALING_CALLS = 3
+_GRACE_SECONDS = 300
+"""How long to keep watching after a call, for attempts and writes that come too late."""
+
+
+class Client:
+    def __init__(
+        self, api: EngineApi, scenario: Scenario, recorder: Recorder, store: WitnessedStore | None
+    ) -> None:
+        self.api = api
+        self.scenario = scenario
+        self.recorder = recorder
+        self.store = store
+        self.cache = api.lib.InMemoryCache() if scenario.options.cache else None
+        self.correspondent = Correspondent(api, recorder)
+        self.drains = _ever_drains(scenario)
+        self.graph: Any = None
+        self.control: Any = None
+        self.threads = 0
+        self.ended: h.CallEnded | None = None
+        self.snapshot: h.Snapshot | None = None
+
+    def play(self) -> None:
+        if not self._boot():
+            return
+        for index, call in enumerate(self.scenario.calls):
+            if self._make(call, index).how == "stuck":
+                return
+        if self.scenario.heal:
+            self._heal()
+
+    def _boot(self) -> bool:
+        """Start a new process: nothing but the store and the cache is carried over."""
+        self.recorder.fence, self.control = Fence(), None
+        saver = self.store and self.store.connect()
+        try:
+            self.graph = build(self.scenario, Performer(self.api, self.recorder), saver, self.cache)
+        except RecompileFailed as error:
+            self.recorder.write(h.Rejected, error=view_of(error.__cause__), stage="recompile")
+        except Exception as error:
+            self.recorder.write(h.Rejected, error=view_of(error))
+        return self.graph is not None
+
+    def _heal(self) -> None:
+        idle_calls = 0
+        for _ in range(HEALING_CALLS):
+            if self._nothing_to_heal():
+                return
+            faults, tasks = self.recorder.faults_spent, self.recorder.tasks_seen()
+            asked, before = dict(self.correspondent.pending), self.ended
+            ended = self._make(Call(action="resume"), None)
+            if self.recorder.faults_spent > faults:
+                idle_calls = 0
+            elif ended.how == "raised" and before and _same_error(before, ended):
+                return
+            elif self.recorder.tasks_seen() > tasks or self.correspondent.pending != asked:
+                idle_calls = 0
+            elif (idle_calls := idle_calls + 1) == _IDLE_HEALING_CALLS:
+                return
+
+    def _nothing_to_heal(self) -> bool:
+        ended, snapshot = self.ended, self.snapshot
+        assert ended and snapshot, "healing follows a call, and needs a store"
+        if ended.how == "stuck" or (ended.error and ended.error.type == "GraphRecursionError"):
+            return True
+        return ended.how == "returned" and not ended.questions and not snapshot.next
+
+    def _make(self, call: Call, scripted: int | None) -> h.CallEnded:
+        recorder = self.recorder
+        # Checkpoint ids may sort by time, so the clock must move on between calls.
+        time.sleep((call.wait_ms + bool(self.threads)) / 1000)
+        if call.new_thread or self.store is None or not self.threads:
+            self.threads += 1
+            recorder.thread, self.snapshot = f"thread{self.threads}", None
+        request = self.correspondent.request(call)
+        arguments = self._arguments(call)
+        recorder.write(
+            h.CallBegan,
+            action=request.action,
+            scripted=scripted,
+            thread=recorder.thread,
+            writes=as_json(request.writes),
+            answers=request.answers,
+            run_id=str(run_id) if (run_id := arguments["config"].get("run_id")) else None,
+            context=arguments.get("context", {}).get("secret"),
+        )
+        self.ended = None
+        self._run(call, request, arguments)
+        if recorder.fence.closed:
+            self._boot()
+        if self.store:
+            self._read_state(arguments["config"], request)
+        assert self.ended
+        return self.ended
+
+    def _arguments(self, call: Call) -> h.Values:
+        options, number = self.scenario.options, len(self.recorder.events) + 1
+        if not (call.same_control and self.control):
+            self.control = self.api.lib.RunControl()
+        limit = given(recursion_limit=options.recursion_limit)
+        named = self.store or options.idle_thread_id
+        configurable = given(thread_id=self.recorder.thread if named else None)
+        config = given(
+            configurable=configurable | limit if options.misplace_limit else configurable,
+            max_concurrency=options.max_concurrency,
+            run_id=uuid.UUID(int=number) if options.run_id else None,
+        )
+        secret = f"context#{self.recorder.next_number()}" if call.context else None
+        return given(
+            config=config if options.misplace_limit else config | limit,
+            durability=options.durability if self.store else None,
+            control=self.control if self.drains else None,
+            context=secret and {"secret": secret},
+            output_keys=["log"] if options.only_log else None,
+        )
+
+    def _run(self, call: Call, request: Request, arguments: h.Values) -> None:
+        recorder = self.recorder
+        reply = Reply(recorder, self.scenario.options)
+
+        async def send() -> None:
+            recorder.trigger.on_body(None, "start")
+            recorder.stop_if_dead()
+            if request.action != "edit":
+                await reply.collect(self.graph, request.input, arguments)
+            elif self.scenario.options.sync_calls:
+                self.graph.update_state(arguments["config"], request.input, as_node=call.goto)
+            else:
+                await self.graph.aupdate_state(
+                    arguments["config"], request.input, as_node=call.goto
+                )
+
+        recorder.listening = True
+        try:
+            if self.scenario.options.sync_calls:
+                recorder.sim.call(lambda: self._run_sync(call.cut, send, reply))
+            else:
+                recorder.sim.run(self._run_async(call.cut, send, reply))
+        except Stuck as stuck:
+            self._end(reply, "stuck", reason=f"{stuck.kind}: {stuck}")
+        finally:
+            recorder.listening = False
+
+    def _run_sync(self, cut: Cut | None, send: Callable[..., Any], reply: Reply) -> None:
+        self.recorder.arm(cut, lambda cut: self._strike(cut, None))
+        try:
+            as_function(send, sync=True)()
+        except (Exception, Crash, asyncio.CancelledError) as error:
+            self._end_with(reply, error)
+        else:
+            self._end_with(reply, None)
+
+    async def _run_async(self, cut: Cut | None, send: Callable[..., Any], reply: Reply) -> None:
+        task = asyncio.ensure_future(send())
+        self.recorder.arm(cut, lambda cut: self._strike(cut, task))
+        try:
+            await self.recorder.fence.run(task)
+        except (Exception, Crash, asyncio.CancelledError) as error:
+            if not task.done() and not self.recorder.fence.closed:
+                raise
+            self._end_with(reply, error)
+        else:
+            self._end_with(reply, None)
+        if not self.recorder.fence.closed:
+            await _watch_leftovers()
+        self.recorder.listening = False
+
+    def _strike(self, cut: Cut, task: asyncio.Future[None] | None) -> None:
+        if cut.kind == "crash":
+            self.recorder.fence.close()
+        elif cut.kind == "drain":
+            self.control.request_drain(**given(reason=cut.reason))
+        elif cut.kind == "abort" and task:
+            task.cancel()
+        elif self.store:
+            self.store.trouble = cut.kind
+
+    def _end_with(self, reply: Reply, error: BaseException | None) -> None:
+        struck = self.recorder.struck
+        if self.recorder.fence.closed:
+            self._end(reply, "crashed")
+        elif error is None:
+            self._end(
+                reply, "returned", values=reply.values, questions=tuple(sorted(reply.questions))
+            )
+        elif isinstance(error, asyncio.CancelledError) and struck and struck.kind == "abort":
+            self._end(reply, "aborted")
+        elif isinstance(error, self.api.lib.GraphDrained):
+            self._end(reply, "drained", reason=error.reason)
+        else:
+            self._end(reply, "raised", error=view_of(error))
+
+    def _end(self, reply: Reply, how: h.CallEnding, **fields: Any) -> None:
+        if self.ended:
+            return
+        self.recorder.trigger.disarm()
+        if self.store:
+            self.store.trouble = None
+        self.correspondent.pending = reply.questions if how == "returned" else {}
+        flag = self.control.drain_requested
+        self.ended = self.recorder.write(h.CallEnded, how=how, drain_requested=flag, **fields)
+
+    def _read_state(self, config: h.Values, request: Request) -> None:
+        before = self.snapshot
+        thread = {"configurable": {"thread_id": config["configurable"]["thread_id"]}}
+        try:
+            state = self.recorder.sim.call(lambda: self.graph.get_state(thread))
+            fields = {
+                "values": state_values(state.values),
+                "next": tuple(state.next),
+                "questions": tuple(sorted(questions_in(state.interrupts))),
+                "step": state.metadata["step"] if state.created_at else None,
+            }
+        except (Exception, Stuck) as error:
+            fields = {"error": view_of(error)}
+        self.snapshot = after = self.recorder.write(h.Snapshot, **fields)
+        unmoved = after.error is None and after.step == (before.step if before else None)
+        self.correspondent.input_lost = request.action == "start" and unmoved
+
+
+def _ever_drains(scenario: Scenario) -> bool:
+    """Other scenarios pass no RunControl, as most callers do not."""
+    cuts = any(call.cut and call.cut.kind == "drain" for call in scenario.calls)
+    return cuts or any(isinstance(step, Drain) for step in scenario.graph.all_steps())
+
+
+def _same_error(one: h.CallEnded, other: h.CallEnded) -> bool:
+    return bool(one.error and other.error and one.error.type == other.error.type)
+
+
+async def _watch_leftovers() -> None:
+    loop = asyncio.get_running_loop()
+    deadline = loop.time() + _GRACE_SECONDS
+    while (others := asyncio.all_tasks() - {asyncio.current_task()}) and loop.time() < deadline:
+        await asyncio.wait(others, timeout=deadline - loop.time())

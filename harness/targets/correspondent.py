@@ -1,0 +1,81 @@
+"""Decide what the client sends for a call, from what it has been told so far."""
+
+from dataclasses import dataclass, field
+from itertools import cycle
+from typing import Any
+
+from ..model.history import Values
+from ..model.scenario import Action, Call
+from .api import EngineApi
+from .policies import given
+from .recorder import Recorder
+from .schemas import message_update, update_for
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    action: Action
+    input: Any
+    writes: Values = field(default_factory=dict)
+    answers: Values = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Correspondent:
+    """The client's memory of one conversation with the engine."""
+
+    api: EngineApi
+    recorder: Recorder
+    pending: dict[str, str] = field(default_factory=dict)
+    """Interrupt ids by question, from the last call's result."""
+    input_lost: bool = False
+    _last_start: Call = field(default_factory=Call)
+    _last_input: Values = field(default_factory=dict)
+    _last_answers: Values = field(default_factory=dict)
+    _last_ids: Values = field(default_factory=dict)
+
+    def request(self, call: Call) -> Request:
+        if call.action == "start":
+            return self._start(call)
+        if self.input_lost:
+            return self._start(self._last_start)
+        if call.action == "resume":
+            return self._resume(call)
+        if call.action == "repeat":
+            command = self.api.lib.Command(resume=self._last_ids) if self._last_ids else None
+            return Request("repeat", command, answers=self._last_answers)
+        update = self._update(call.action, call)
+        if call.action == "edit":
+            return Request("edit", update, update)
+        return Request(
+            "update", self.api.lib.Command(**given(update=update, goto=call.goto)), update
+        )
+
+    def _start(self, call: Call) -> Request:
+        if not (call.same_input and self._last_input):
+            self._last_input = self._update("input", call)
+        self._last_start, self._last_answers, self._last_ids = call, {}, {}
+        return Request("start", dict(self._last_input), self._last_input)
+
+    def _resume(self, call: Call) -> Request:
+        asked = sorted(self.pending)
+        chosen = {"all": asked, "first": asked[:1], "last": asked[-1:], "none": []}[call.answer]
+        if not chosen:
+            return Request("resume", None)
+        tokens = [f"answer#{self.recorder.next_number()}" for _ in chosen]
+        answers: Values = dict(zip(chosen, cycle(call.values or tokens)))
+        self._last_answers = answers
+        self._last_ids = {self.pending[question]: answer for question, answer in answers.items()}
+        lone = answers[chosen[0]]
+        # Sent bare, None would mean "no answer", and an empty dict an empty map of ids.
+        by_id = call.by_id or len(asked) > 1 or lone is None or lone == {}
+        update = self._update("update", call) if call.with_update else None
+        command = self.api.lib.Command(resume=self._last_ids if by_id else lone, update=update)
+        return Request("resume", command, update or {}, answers)
+
+    def _update(self, name: str, call: Call) -> Values:
+        token = f"{name}#{self.recorder.next_number()}"
+        update = {"log": [token], **update_for(token, call.keys, call.text)}
+        if call.messages:
+            update["messages"] = message_update(self.api, token, call.messages)
+        return update

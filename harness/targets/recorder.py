@@ -1,0 +1,135 @@
+"""The witness: it numbers and timestamps events, and fires a call's cut at its anchor."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from ..faults import Crash, Fence
+from ..model.graph import Passing
+from ..model.history import Began, Event, Logged, Struck
+from ..model.scenario import Cut
+from ..sim import Simulation
+from .values import without_addresses
+
+E = TypeVar("E", bound=Event)
+
+
+class Recorder:
+    """Outlives crashes, as the world outside a process does."""
+
+    def __init__(self, sim: Simulation) -> None:
+        self.sim = sim
+        self.events: list[Event] = []
+        self.fence = Fence()
+        self.listening = False
+        self.thread = ""
+        self.trigger = Trigger(None, lambda cut: None)
+        self.struck: Cut | None = None
+        self.faults_spent = 0
+        """Passes through steps that will one day act differently."""
+        self._numbers = 0
+        self._passes: Counter[tuple[str, int]] = Counter()
+
+    def next_number(self) -> int:
+        self._numbers += 1
+        return self._numbers
+
+    def write(self, kind: Callable[..., E], **fields: Any) -> E:
+        event = kind(seq=len(self.events), at=self.sim.micros, **fields)
+        self.events.append(event)
+        return event
+
+    def witness(self, kind: Callable[..., Event], **fields: Any) -> None:
+        """Record what the process did, unless it is dead or being cleaned up."""
+        if self.listening and not self.fence.closed:
+            self.write(kind, **fields)
+
+    def stop_if_dead(self) -> None:
+        if self.fence.closed:
+            raise Crash
+
+    def acts(self, step: Passing, label: str, slot: int) -> bool:
+        """Count one more pass through the step, and tell whether it acts on this one."""
+        if not step.skip and step.times is None:
+            return True
+        earlier = self._passes[label, slot]
+        self._passes[label, slot] += 1
+        within = earlier < step.skip + (step.times or 0)
+        self.faults_spent += within
+        return earlier >= step.skip and (within or step.times is None)
+
+    def tasks_seen(self) -> int:
+        return len({(e.scope, e.step, e.label) for e in self.events if isinstance(e, Began)})
+
+    def arm(self, cut: Cut | None, strike: Callable[[Cut], None]) -> None:
+        def record_and_strike(cut: Cut) -> None:
+            self.witness(Struck, kind=cut.kind, reason=cut.reason)
+            self.struck = cut
+            strike(cut)
+
+        self.struck = None
+        self.trigger = Trigger(cut, record_and_strike)
+
+    @contextmanager
+    def capturing_warnings(self, logger_name: str) -> Iterator[None]:
+        logger, handler = logging.getLogger(logger_name), _Warnings(self)
+        level, propagate = logger.level, logger.propagate
+        logger.addHandler(handler)
+        logger.setLevel(logging.WARNING)
+        logger.propagate = False
+        try:
+            yield
+        finally:
+            logger.removeHandler(handler)
+            logger.setLevel(level)
+            logger.propagate = propagate
+
+
+class _Warnings(logging.Handler):
+    def __init__(self, recorder: Recorder) -> None:
+        super().__init__(logging.WARNING)
+        self.recorder = recorder
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.recorder.witness(Logged, message=without_addresses(record.getMessage()))
+
+
+class Trigger:
+    """Counts down to an anchor: first its body event, then its store boundaries, then its delay."""
+
+    def __init__(self, cut: Cut | None, strike: Callable[[Cut], None]) -> None:
+        self._cut = cut
+        self._strike = strike
+        self._events_left = cut.at.nth if cut else 0
+        self._saves_left = cut.at.saves if cut else 0
+        self._timer: asyncio.TimerHandle | None = None
+        # Taken now, because the anchor may be met inside a sync body, where no loop is running.
+        self._loop = asyncio.get_running_loop() if cut and cut.at.delay_ms else None
+
+    def on_body(self, label: str | None, edge: str) -> None:
+        cut = self._cut
+        if cut and self._events_left and (label, edge) == (cut.at.label, cut.at.edge):
+            self._events_left -= 1
+            self._fire_if_due(cut)
+
+    def on_store_boundary(self) -> None:
+        if self._cut and not self._events_left:
+            self._saves_left -= 1
+            self._fire_if_due(self._cut)
+
+    def disarm(self) -> None:
+        self._cut = None
+        if self._timer:
+            self._timer.cancel()
+
+    def _fire_if_due(self, cut: Cut) -> None:
+        if self._events_left or self._saves_left:
+            return
+        self._cut = None
+        if self._loop:
+            self._timer = self._loop.call_later(cut.at.delay_ms / 1000, self._strike, cut)
+        else:
+            self._strike(cut)

@@ -1,0 +1,18 @@
+"""The reference engine, through the same adapter as any other."""
+
+from importlib import metadata
+
+from ... import engine
+from .api import EngineApi
+
+API = EngineApi(
+    name="reference",
+    version=metadata.version("stepstorm"),
+    lib=engine,
+    logger=engine.__name__,
+    write_state=lambda runtime, update: runtime.write(update),
+    report_event=lambda runtime, name: runtime.report_event(name),
+    model_message=lambda calls: engine.AIMessage("", tool_calls=calls, id="id-model"),
+    tool_message=lambda content, call_id: engine.ToolMessage(content, tool_call_id=call_id),
+    can_silence_retries=True,
+)

@@ -1,0 +1,80 @@
+"""A scenario's store: slow or failing as planned, with every write witnessed."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import cycle
+from typing import Any
+
+from ..faults import StoreWrite, faulty_store
+from ..model.history import Stored
+from ..model.scenario import CutKind, Store
+from .api import EngineApi
+from .errors import marker
+from .recorder import Recorder
+from .target import Unsupported
+from .values import tokens_in
+
+_RECORDED_AS = {"issued": "issued", "after": "applied", "failed": "failed"}
+
+
+class WitnessedStore:
+    def __init__(self, saver: Any, spec: Store, recorder: Recorder) -> None:
+        self.trouble: CutKind | None = None
+        self._saver = saver
+        self._recorder = recorder
+        self._latencies = {
+            "checkpoint": cycle(spec.checkpoint_ms or (0,)),
+            "writes": cycle(spec.writes_ms or (0,)),
+        }
+        self._numbers: dict[int, int] = {}
+
+    def connect(self) -> Any:
+        """A saver for a new process, over the bytes that earlier ones left."""
+        return faulty_store(
+            self._saver,
+            latency=lambda write: next(self._latencies[write.kind]) / 1000,
+            observer=self._observe,
+            fails=self._failure,
+            fence=self._recorder.fence,
+        )
+
+    def _failure(self, write: StoreWrite) -> Exception | None:
+        if self.trouble is None:
+            return None
+        if self.trouble == "store-error":
+            self.trouble = None
+        return ConnectionError(f"the store is down {marker(self._numbers[write.number], 'store')}")
+
+    def _observe(self, phase: str, write: StoreWrite) -> None:
+        if phase == "issued":
+            # Each process counts its writes from 1; the history needs one numbering.
+            self._numbers[write.number] = len(self._recorder.events)
+        if phase in _RECORDED_AS:
+            self._recorder.witness(
+                Stored,
+                phase=_RECORDED_AS[phase],
+                number=self._numbers[write.number],
+                kind=write.kind,
+                namespace=write.namespace,
+                checkpoint_id=write.checkpoint_id,
+                task_id=write.task_id,
+                tokens=() if phase == "issued" else tuple(sorted(set(tokens_in(write.values)))),
+            )
+        if phase in ("before", "after"):
+            self._recorder.trigger.on_store_boundary()
+
+
+@contextmanager
+def opened(
+    api: EngineApi, spec: Store | None, recorder: Recorder
+) -> Iterator[WitnessedStore | None]:
+    if spec is None:
+        yield None
+    elif spec.kind == "memory":
+        yield WitnessedStore(api.lib.InMemorySaver(), spec, recorder)
+    elif api.lib.SqliteSaver is None:
+        raise Unsupported(f"{api.name} has no SQLite saver installed")
+    else:
+        with closing(sqlite3.connect(":memory:", check_same_thread=False)) as connection:
+            yield WitnessedStore(api.lib.SqliteSaver(connection), spec, recorder)

@@ -1,0 +1,73 @@
+"""The features that a history really exercised, so that the swarm can report on their pairs."""
+
+from collections.abc import Callable
+
+from ..harness.model.trace import Trace
+
+
+def _struck(*kinds: str) -> Callable[[Trace], bool]:
+    return lambda trace: any(cut.kind in kinds for call in trace.calls for cut in call.struck)
+
+
+def _ran(role: str) -> Callable[[Trace], bool]:
+    return lambda trace: any(attempt.began.role == role for attempt in trace.by_id.values())
+
+
+def _looped(trace: Trace) -> bool:
+    tasks = {series.task for series in trace.series if series.role == "node"}
+    return len({(scope, label) for scope, _, label in tasks}) < len(tasks)
+
+
+def _joined(trace: Trace) -> bool:
+    return any(
+        series.first.began.node == join.target
+        for series in trace.series
+        for join in series.stretch.graph.joins
+    )
+
+
+def _hit_a_breakpoint(trace: Trace) -> bool:
+    return any(
+        call.root.how == "returned" and not call.finished and call.began.action != "edit"
+        for call in trace.calls
+    )
+
+
+def _ran_in_parallel(trace: Trace) -> bool:
+    tasks = {series.task for series in trace.series if series.role == "node"}
+    return len({task[:2] for task in tasks}) < len(tasks)
+
+
+_TESTS: dict[str, Callable[[Trace], bool]] = {
+    "parallel": _ran_in_parallel,
+    "loop": _looped,
+    "join": _joined,
+    "router": _ran("router"),
+    "goto": lambda t: any(a.ended and a.ended.goto for a in t.attempts),
+    "send": lambda t: any(a.began.key for a in t.attempts),
+    "retry": lambda t: any(a.number > 1 for a in t.attempts),
+    "timeout": lambda t: any(a.fate == "timed-out" for a in t.attempts),
+    "handler": _ran("handler"),
+    "failure": lambda t: any(call.root.culprits for call in t.calls),
+    "interrupt": lambda t: any(a.asks for a in t.by_id.values()),
+    "breakpoint": _hit_a_breakpoint,
+    "subgraph": lambda t: any(stretch.kind == "subgraph" for stretch in t.stretches),
+    "to-parent": lambda t: any(stretch.how == "to-parent" for stretch in t.stretches),
+    "task": _ran("task"),
+    "tool": _ran("tool"),
+    "drain": _struck("drain"),
+    "abort": _struck("abort"),
+    "crash": _struck("crash"),
+    "store-failure": lambda t: any(call.store_failed for call in t.calls),
+    "slow-store": lambda t: t.scenario.store is not None and not t.scenario.store.instant,
+    "exit-durability": lambda t: t.scenario.options.durability == "exit",
+    "stream": lambda t: any(call.streamed for call in t.calls),
+    "concurrency-limit": lambda t: t.scenario.options.max_concurrency is not None,
+    "second-turn": lambda t: any(c.before and c.began.action == "start" for c in t.calls),
+}
+
+FEATURES = tuple(_TESTS)
+
+
+def features_of(trace: Trace) -> frozenset[str]:
+    return frozenset(name for name, test in _TESTS.items() if test(trace))
