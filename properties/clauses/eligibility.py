@@ -1,0 +1,197 @@
+"""Whether a failed attempt was due a retry, and how long the wait before it may be."""
+
+import math
+from typing import Literal
+
+from ...harness.model.history import MICROS_PER_MS, MICROS_PER_SECOND, ErrorView
+from ...harness.model.policies import Retry
+from ...harness.model.profile import Profile
+from ...harness.model.views import Attempt, CallView
+
+Ground = Literal["status", "lookup", "abort", "graph-value", "code", "quota", "other"]
+"""The part of the default rule that an error puts to the test."""
+
+MAX_JITTER = MICROS_PER_SECOND
+
+_FINAL_STATUSES = frozenset({400, 401, 402, 403, 404, 405, 406, 407, 409})
+_QUOTA = "insufficient_quota"
+_FINAL_CLASSES = frozenset(
+    f"builtins.{name}"
+    for name in (
+        *("ValueError", "TypeError", "ArithmeticError", "ImportError", "LookupError", "NameError"),
+        *("SyntaxError", "RuntimeError", "ReferenceError", "StopIteration", "StopAsyncIteration"),
+        "OSError",
+    )
+)
+_STATUS_CLASSES = frozenset({"httpx.HTTPStatusError", "requests.exceptions.HTTPError"})
+
+
+def due_a_retry(attempt: Attempt, profile: Profile) -> bool | None:
+    """Whether another attempt had to follow this failed or timed-out one.
+
+    None if the rules leave it open, or if the run was cut short before the retry could start.
+    """
+    if attempt.number >= attempts_allowed(attempt.series.retry):
+        return False
+    accepted = accepts(attempt, profile)
+    return None if accepted and not (attempt.following or gave_up(attempt)) else accepted
+
+
+def attempts_allowed(retry: Retry | None) -> int:
+    if retry is None:
+        return 1
+    return 3 if retry.max_attempts is None else max(1, retry.max_attempts)
+
+
+def accepts(attempt: Attempt, profile: Profile) -> bool | None:
+    """Whether the policy takes this attempt's failure, however many attempts are left."""
+    retry = attempt.series.retry
+    if retry is None:
+        return False
+    if attempt.fate == "timed-out":
+        return retry.retry_on in ("default", "always")
+    error = error_of(attempt)
+    if error is None or error.injected == "store":
+        return None
+    if retry.retry_on == "default":
+        return retried_by_default(error, profile)
+    if is_cancellation(error):
+        return None
+    if retry.retry_on in ("app-error", "app-class"):
+        return error.type == "AppError"
+    return retry.retry_on == "always"
+
+
+def error_of(attempt: Attempt) -> ErrorView | None:
+    """What a failed attempt, or its router, raised."""
+    return attempt.failure.error if attempt.fate == "failed" and attempt.failure else None
+
+
+def from_a_task(attempt: Attempt) -> bool:
+    """Whether a task that it started failed, here or in one of its subgraphs."""
+    parts = (attempt, attempt.router) if attempt.router else (attempt,)
+    return any(
+        (child.kind == "task" and child.how == "raised")
+        or any(
+            from_a_task(inner)
+            or (child.kind == "task" and inner is series.last and inner.went_wrong)
+            for series in child.series
+            for inner in series.attempts
+        )
+        for part in parts
+        for child in part.children
+    )
+
+
+def gave_up(attempt: Attempt) -> bool:
+    """Whether the engine chose to make this attempt the last, rather than being stopped."""
+    series, stop = attempt.series, attempt.stop
+    if attempt.following or stop is None:
+        return False
+    stretch = series.stretch
+    if series.handler:
+        return series.handler.first.began.at < interfered_at(attempt)
+    if stretch.end and stretch.culprits == [attempt]:
+        return stretch.end.at < interfered_at(attempt)
+    latest = stop.at + backoff(series.retry or Retry(), attempt.number) + MAX_JITTER
+    return stretch.call.orderly and stretch.calm_at(latest)
+
+
+def cut_at(call: CallView) -> float:
+    """When the call crashed, was aborted, or lost its store."""
+    cuts = [event.at for event in call.struck if event.kind in ("crash", "abort")]
+    failures = [event.at for event in call.stored if event.phase == "failed"]
+    return min((*cuts, *failures), default=math.inf)
+
+
+def interfered_at(attempt: Attempt) -> float:
+    """When its call was cut, or a body that it runs under was told to stop."""
+    stretch = attempt.series.stretch
+    if stretch.parent is None:
+        return cut_at(stretch.call)
+    told = stretch.parent.cancelled
+    return min(interfered_at(stretch.parent), told.at if told else math.inf)
+
+
+def cap_of(retry: Retry) -> int:
+    return (128_000 if retry.cap_ms is None else retry.cap_ms) * MICROS_PER_MS
+
+
+def backoff(retry: Retry, failures: int) -> float:
+    """The wait in microseconds after so many failures, before any jitter."""
+    initial = (500 if retry.initial_ms is None else retry.initial_ms) * MICROS_PER_MS
+    return min(cap_of(retry), initial * (retry.factor or 2.0) ** (failures - 1))
+
+
+def retried_by_default(error: ErrorView, profile: Profile) -> bool | None:
+    if error.timeout:
+        return True
+    if error.type == "NodeCancelledError":
+        # An engine's wrapper for a cancellation raised further down: neither rule names it.
+        return None
+    if profile.default_retry == "by-class":
+        return by_class(error)
+    ambiguous = ground_of(error) == "lookup" or error.type == "ConnectionAbortedError"
+    return None if ambiguous else by_blocklist(error)
+
+
+def by_class(error: ErrorView) -> bool:
+    """The rule that LangGraph documents for Python."""
+    lineage = set(error.lineage)
+    if is_cancellation(error):
+        return False
+    if "builtins.ConnectionError" in lineage:
+        return True
+    if lineage & _STATUS_CLASSES:
+        return (status_of(error) or 500) >= 500
+    return not lineage & _FINAL_CLASSES
+
+
+def by_blocklist(error: ErrorView) -> bool:
+    """The specification's rule."""
+    return not (_listed(error) or status_of(error) in _FINAL_STATUSES)
+
+
+def ground_of(error: ErrorView) -> Ground:
+    """The entry of the blocklist that the error matches, or else the one that it just misses."""
+    attributes = error.attributes
+    if _STATUS_CLASSES & set(error.lineage):
+        return "status"
+    if listed := _listed(error):
+        return listed
+    if "status" in attributes and attributes["status"] != status_of(error):
+        return "lookup"
+    if status_of(error):
+        return "status"
+    if error.cause and status_of(error.cause):
+        return "lookup"
+    if "error.code" in attributes or attributes.get("code") == _QUOTA:
+        return "quota"
+    if "code" in attributes or error.type == "ConnectionAbortedError":
+        return "code"
+    text = error.message.lower()
+    return "abort" if "cancel" in text or "aborterror" in text else "other"
+
+
+def status_of(error: ErrorView) -> int | None:
+    status = error.attributes.get("response.status", error.attributes.get("status"))
+    return status if isinstance(status, int) else None
+
+
+def is_cancellation(error: ErrorView) -> bool:
+    return error.type == "CancelledError"
+
+
+def _listed(error: ErrorView) -> Ground | None:
+    attributes = error.attributes
+    named = error.type == "AbortError" or is_cancellation(error)
+    if named or error.message.startswith(("Cancel", "AbortError")):
+        return "abort"
+    if error.type == "GraphValueError":
+        return "graph-value"
+    if attributes.get("code") == "ECONNABORTED":
+        return "code"
+    # The openai SDK for Python lifts the nested code to the top of its own errors.
+    from_openai = any(name.startswith("openai.") for name in error.lineage)
+    nested = attributes.get("error.code", attributes.get("code") if from_openai else None)
+    return "quota" if nested == _QUOTA else None
