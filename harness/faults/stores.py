@@ -1,0 +1,182 @@
+"""A checkpoint saver that is slow, fails or dies, over the storage of a real one."""
+
+import asyncio
+import copy
+import inspect
+import itertools
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal, TypeVar
+
+from .crashes import Fence
+from .slow import check_seconds
+
+Saver = TypeVar("Saver")
+Config = Mapping[str, Any]
+Phase = Literal["issued", "before", "failed", "after"]
+WriteKind = Literal["checkpoint", "writes"]
+
+# The sync SqliteSaver refuses the async twins of these, and a threaded one outruns virtual time.
+_SERVED_BY_SYNC = (
+    *("get", "get_tuple", "get_delta_channel_history", "get_transcript"),
+    *("delete_thread", "delete_for_runs", "copy_thread", "prune"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class StoreWrite:
+    number: int
+    kind: WriteKind
+    namespace: str
+    checkpoint_id: str
+    """The checkpoint's own id, or the id of the one that the writes belong to."""
+    task_id: str | None
+    values: Any
+    """A checkpoint's channel values, or a task's list of (channel, value)."""
+
+
+def faulty_store(
+    saver: Saver,
+    *,
+    latency: float | Callable[[StoreWrite], float] = 0,
+    observer: Callable[[Phase, StoreWrite], None] | None = None,
+    fails: Callable[[StoreWrite], BaseException | None] | None = None,
+    fence: Fence | None = None,
+) -> Saver:
+    """A copy of `saver` that shares its storage, and whose writes pass through the faults."""
+    if isinstance(saver, type) or not all(hasattr(saver, name) for name in ("put", "put_writes")):
+        raise TypeError(f"{saver!r} is not a checkpoint saver: pass one such as InMemorySaver()")
+    if not callable(latency):
+        check_seconds("latency", latency)
+    for name, hook in (("observer", observer), ("fails", fails)):
+        if hook is not None and not callable(hook):
+            raise TypeError(f"{name} is {hook!r}: give a function, which is called for each write")
+    return _copy_with(saver, _Faults(latency, observer, fails, fence))
+
+
+@dataclass(frozen=True, slots=True)
+class _Faults:
+    latency: float | Callable[[StoreWrite], float]
+    observer: Callable[[Phase, StoreWrite], None] | None
+    fails: Callable[[StoreWrite], BaseException | None] | None
+    fence: Fence | None
+    numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
+
+    def write(self, write: StoreWrite, save: Callable[[], Any]) -> Any:
+        if seconds := self._issue(write):
+            time.sleep(seconds)
+        return self._apply(write, save)
+
+    async def write_async(self, write: StoreWrite, save: Callable[[], Any]) -> Any:
+        if seconds := self._issue(write):
+            await asyncio.sleep(seconds)
+        return self._apply(write, save)
+
+    def _issue(self, write: StoreWrite) -> float:
+        self._check_alive()
+        self._observe("issued", write)
+        self._check_alive()
+        if callable(self.latency):
+            return check_seconds(f"the latency of write {write.number}", self.latency(write))
+        return self.latency
+
+    def _apply(self, write: StoreWrite, save: Callable[[], Any]) -> Any:
+        self._check_alive()
+        self._pass("before", write)
+        if self.fails and (error := self.fails(write)) is not None:
+            self._observe("failed", write)
+            raise error
+        result = save()
+        self._pass("after", write)
+        return result
+
+    def _pass(self, phase: Phase, write: StoreWrite) -> None:
+        self._observe(phase, write)
+        if self.fence:
+            self.fence.point(f"{phase} write {write.number} ({write.kind})")
+
+    def _observe(self, phase: Phase, write: StoreWrite) -> None:
+        if self.observer:
+            self.observer(phase, write)
+
+    def _check_alive(self) -> None:
+        if self.fence:
+            self.fence.check()
+
+
+class _Writer:
+    """The four write methods, under the parameter names that engines look for."""
+
+    def __init__(self, saver: Any, faults: _Faults) -> None:
+        self._saver = saver
+        self._faults = faults
+        self._takes_task_path = "task_path" in inspect.signature(saver.put_writes).parameters
+
+    def put(self, config: Config, checkpoint: Config, *args: Any, **kwargs: Any) -> Any:
+        save = partial(self._saver.put, config, checkpoint, *args, **kwargs)
+        return self._faults.write(self._checkpoint(config, checkpoint), save)
+
+    async def aput(self, config: Config, checkpoint: Config, *args: Any, **kwargs: Any) -> Any:
+        save = partial(self._saver.put, config, checkpoint, *args, **kwargs)
+        return await self._faults.write_async(self._checkpoint(config, checkpoint), save)
+
+    def put_writes(
+        self, config: Config, writes: Sequence[Any], task_id: str, task_path: str = ""
+    ) -> None:
+        self._faults.write(*self._task_writes(config, writes, task_id, task_path))
+
+    async def aput_writes(
+        self, config: Config, writes: Sequence[Any], task_id: str, task_path: str = ""
+    ) -> None:
+        await self._faults.write_async(*self._task_writes(config, writes, task_id, task_path))
+
+    def _checkpoint(self, config: Config, checkpoint: Config) -> StoreWrite:
+        return StoreWrite(
+            number=next(self._faults.numbers),
+            kind="checkpoint",
+            namespace=config["configurable"].get("checkpoint_ns", ""),
+            checkpoint_id=checkpoint["id"],
+            task_id=None,
+            values=checkpoint["channel_values"],
+        )
+
+    def _task_writes(
+        self, config: Config, writes: Sequence[Any], task_id: str, task_path: str
+    ) -> tuple[StoreWrite, Callable[[], Any]]:
+        write = StoreWrite(
+            number=next(self._faults.numbers),
+            kind="writes",
+            namespace=config["configurable"].get("checkpoint_ns", ""),
+            checkpoint_id=config["configurable"]["checkpoint_id"],
+            task_id=task_id,
+            values=list(writes),
+        )
+        path = {"task_path": task_path} if self._takes_task_path else {}
+        return write, partial(self._saver.put_writes, config, write.values, task_id, **path)
+
+
+def _copy_with(saver: Saver, faults: _Faults) -> Saver:
+    store, writer = copy.copy(saver), _Writer(saver, faults)
+    methods = {name: getattr(writer, name) for name in ("put", "aput", "put_writes", "aput_writes")}
+    for name in _SERVED_BY_SYNC:
+        if hasattr(saver, name):
+            methods[f"a{name}"] = partial(_call, getattr(saver, name))
+    if list_checkpoints := getattr(saver, "list", None):
+        methods["alist"] = partial(_iterate, list_checkpoints)
+    if with_allowlist := getattr(saver, "with_allowlist", None):
+        # LangGraph's own version would copy methods that are bound to the old serializer.
+        methods["with_allowlist"] = lambda allowed: _copy_with(with_allowlist(allowed), faults)
+    vars(store).update(methods)
+    return store
+
+
+async def _call(method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    return method(*args, **kwargs)
+
+
+async def _iterate(method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+    # Read to the end first: SqliteSaver holds its lock for as long as it is being iterated.
+    for item in list(method(*args, **kwargs)):
+        yield item

@@ -1,0 +1,28 @@
+"""What the wrappers of users' functions share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def is_async(function: Callable[..., Any]) -> bool:
+    if not callable(function):
+        raise TypeError(f"{type(function).__name__} is not callable: pass the node's function")
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise TypeError(f"{name_of(function)} is a generator: wrap the function that consumes it")
+    return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    while isinstance(function, functools.partial):
+        function = function.func
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def disguised_as(function: F, wrapper: Callable[..., Any]) -> F:
+    """Engines read a node's name, signature and annotations to decide what to pass it."""
+    wrapper.__name__ = name_of(function)
+    return cast(F, functools.update_wrapper(wrapper, function))

@@ -1,0 +1,40 @@
+"""Every use of LangGraph's private names, so that an upstream move breaks one module."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+_ID_MODULE = "langgraph.checkpoint.base.id"
+_LAST_ID_TIME = "_last_v6_timestamp"
+_SEND = "__pregel_send"
+
+
+@contextmanager
+def fresh_checkpoint_ids() -> Iterator[None]:
+    """Forget the last checkpoint id's time, which LangGraph keeps between runs to stay above it."""
+    before = _swap_last_id_time(None)
+    try:
+        yield
+    finally:
+        _swap_last_id_time(before)
+
+
+def _swap_last_id_time(value: int | None) -> int | None:
+    module = sys.modules.get(_ID_MODULE)
+    if module is None or not hasattr(module, _LAST_ID_TIME):
+        return None
+    before: int | None = getattr(module, _LAST_ID_TIME)
+    setattr(module, _LAST_ID_TIME, value)
+    return before
+
+
+def write_state(config: Mapping[str, Any], update: Mapping[str, Any]) -> None:
+    """Write to the state in the middle of an attempt, from inside a LangGraph node."""
+    send = config.get("configurable", {}).get(_SEND)
+    if send is None:
+        raise LookupError(
+            f"this config has no {_SEND!r} entry: pass the config of a running LangGraph node "
+            "(if it is one, this LangGraph version has moved the entry)"
+        )
+    send(list(update.items()))

@@ -1,0 +1,43 @@
+"""The virtual clock."""
+
+import math
+import time
+
+EPOCH = 1_735_689_600
+"""Unix seconds when a simulation begins: 2025-01-01 00:00:00 UTC."""
+
+MICROS_PER_SECOND = 1_000_000
+_monotonic = time.monotonic
+
+
+def real_monotonic() -> float:
+    """The machine's monotonic clock, whatever is patched."""
+    return _monotonic()
+
+
+class Clock:
+    """Counts whole microseconds, so that sums of delays are exact and equal deadlines tie.
+
+    `seconds` is what simulated code reads. It can run a fraction of a microsecond ahead of
+    `micros`: code that sleeps off a rounding error (0.1 + 0.2 - 0.3) must see the clock move,
+    and should not end a whole microsecond late for it.
+    """
+
+    def __init__(self) -> None:
+        self.micros = 0
+        self.seconds = 0.0
+
+    def after(self, delay: float) -> float:
+        """The moment `delay` seconds from now; a later one, however small a positive delay is."""
+        if delay <= 0:
+            return self.seconds
+        return max(self.seconds + delay, math.nextafter(self.seconds, math.inf))
+
+    def rounded(self, moment: float) -> float:
+        micros = round(moment * MICROS_PER_SECOND)
+        return micros / MICROS_PER_SECOND if micros > self.micros else moment
+
+    def advance_to(self, moment: float) -> None:
+        if moment > self.seconds:
+            self.seconds = moment
+            self.micros = round(moment * MICROS_PER_SECOND)

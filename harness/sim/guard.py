@@ -1,0 +1,104 @@
+"""Decides when a run is stuck, and makes the decision stand."""
+
+import signal
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any, NoReturn, TypeVar
+
+from .clock import Clock
+from .interrupts import handling
+from .stuck import Limits, Stuck, StuckKind
+from .watchdog import watchdog
+
+T = TypeVar("T")
+
+_RAISES_BEFORE_FORCE = 8
+
+
+class Guard:
+    """One run's budget. Its verdict is raised at every later turn, and again when the run ends."""
+
+    def __init__(self, clock: Clock, limits: Limits) -> None:
+        self.verdict: BaseException | None = None
+        self.pulse = 0
+        self._clock = clock
+        self._limits = limits
+        self._deadline = clock.seconds + limits.max_seconds
+        self._turns = 0
+        self._still_turns = 0
+        self._micros = clock.micros
+        self._raises = 0
+        self._tracer = sys.gettrace()
+
+    def call(self, function: Callable[[], T]) -> T:
+        try:
+            with (
+                handling(signal.SIGINT, self._on_ctrl_c),
+                watchdog(self, self._limits.watchdog_seconds),
+            ):
+                result = function()
+        except KeyboardInterrupt:
+            raise
+        except BaseException:
+            if self.verdict is None:
+                raise
+        finally:
+            if self._raises > _RAISES_BEFORE_FORCE:
+                sys.settrace(self._tracer)
+        if self.verdict is not None:
+            raise self.verdict
+        return result
+
+    def turn(self) -> None:
+        self.enforce()
+        self.pulse += 1
+        self._turns += 1
+        self._still_turns = self._still_turns + 1 if self._micros == self._clock.micros else 0
+        self._micros = self._clock.micros
+        if self._still_turns > self._limits.max_still_turns:
+            turns = self._limits.max_still_turns
+            self.convict("livelock", f"the clock stood still for {turns:,} turns (max_still_turns)")
+        if self._turns > self._limits.max_turns:
+            turns = self._limits.max_turns
+            self.convict("livelock", f"still running after {turns:,} turns (max_turns)")
+
+    def wait_until(self, moment: float) -> None:
+        if moment > self._deadline:
+            seconds = self._limits.max_seconds
+            self.convict("livelock", f"not done within {seconds:,g} virtual seconds (max_seconds)")
+        self._clock.advance_to(moment)
+
+    def convict(self, kind: StuckKind, message: str) -> NoReturn:
+        self.verdict = self.verdict or Stuck(kind, message)
+        raise self.verdict
+
+    def enforce(self) -> None:
+        if self.verdict is None:
+            return
+        self._raises += 1
+        if self._raises > _RAISES_BEFORE_FORCE:
+            self._raise_in_next_handler(self.verdict)
+        raise self.verdict
+
+    def _raise_in_next_handler(self, verdict: BaseException) -> None:
+        """Escape `while True: try: ... except BaseException: pass`, by raising in its `except`."""
+
+        def trace(frame: FrameType, event: str, argument: object) -> Any:
+            if event == "line":
+                raise verdict
+            return trace
+
+        frame: FrameType | None = sys._getframe()
+        while frame is not None and frame.f_code is not Guard.call.__code__:
+            if frame.f_globals.get("__package__") not in (__package__, "asyncio"):
+                frame.f_trace = trace
+            frame = frame.f_back
+        sys.settrace(lambda frame, event, argument: None)
+
+    def _on_ctrl_c(self, pass_on: Callable[[], None]) -> None:
+        try:
+            pass_on()
+        except KeyboardInterrupt as interrupt:
+            self.verdict = interrupt
+            raise

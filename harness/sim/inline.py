@@ -1,0 +1,45 @@
+"""Executor jobs without threads, whose timing no seed could control."""
+
+import asyncio
+import concurrent.futures
+import contextvars
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from .futures import SeededThreadFuture
+from .stuck import Stuck
+from .world import World
+
+
+@contextmanager
+def running_loop(loop: asyncio.AbstractEventLoop | None) -> Iterator[None]:
+    """asyncio finds the current task through the running loop, so this swaps both."""
+    outer = asyncio._get_running_loop()
+    asyncio._set_running_loop(loop)
+    try:
+        yield
+    finally:
+        asyncio._set_running_loop(outer)
+
+
+def run_inline(world: World, job: Callable[[], Any]) -> concurrent.futures.Future[Any]:
+    """Run `job` now, as a new thread would: with no running loop and an empty context."""
+    if guard := world.guard:
+        guard.enforce()
+    future = SeededThreadFuture()
+    future.set_running_or_notify_cancel()
+    try:
+        with running_loop(None):
+            result = contextvars.Context().run(job)
+    except KeyboardInterrupt as interrupt:
+        if guard:
+            guard.verdict = interrupt
+        raise
+    except Stuck:
+        raise
+    except BaseException as error:
+        future.set_exception(error)
+    else:
+        future.set_result(result)
+    return future

@@ -1,0 +1,154 @@
+"""An event loop that leaps to its next timer instead of waiting for it."""
+
+import asyncio
+import heapq
+import itertools
+import math
+import weakref
+from collections import deque
+from collections.abc import AsyncGenerator, Callable
+from contextvars import Context
+from functools import partial
+from typing import Any, NoReturn
+
+from .drain import drain
+from .futures import SeededFuture, SeededTask
+from .guard import Guard
+from .inline import run_inline, running_loop
+from .world import World
+
+
+class VirtualLoop(asyncio.BaseEventLoop):
+    _ready: deque[asyncio.Handle]
+    _stopping: bool
+
+    def __init__(self, world: World) -> None:
+        super().__init__()
+        self.set_debug(False)
+        self.world = world
+        # Both in order of creation, unlike asyncio's own sets.
+        self.tasks: list[asyncio.Task[Any]] = []
+        self.generators: weakref.WeakValueDictionary[int, AsyncGenerator[Any, Any]]
+        self.generators = weakref.WeakValueDictionary()
+        self._clock = world.clock
+        self._timers: list[tuple[float, int, asyncio.TimerHandle]] = []
+        self._numbers = itertools.count()
+        self._closing = False
+        world.open_loops.append(self)
+
+    def time(self) -> float:
+        return self._clock.seconds
+
+    def call_later(  # type: ignore[override]
+        self,
+        delay: float,
+        callback: Callable[..., object],
+        *args: Any,
+        context: Context | None = None,
+    ) -> asyncio.TimerHandle:
+        return self.call_at(self._clock.after(delay), callback, *args, context=context)
+
+    def call_at(  # type: ignore[override]
+        self,
+        when: float,
+        callback: Callable[..., object],
+        *args: Any,
+        context: Context | None = None,
+    ) -> asyncio.TimerHandle:
+        if self.is_closed():
+            raise RuntimeError("Event loop is closed")
+        timer = asyncio.TimerHandle(when, callback, args, self, context)
+        if when < math.inf:
+            # The number makes timers that tie fire in the order they were set, as real ones do.
+            due = self._clock.rounded(max(when, 0.0))
+            heapq.heappush(self._timers, (due, next(self._numbers), timer))
+        return timer
+
+    def create_future(self) -> asyncio.Future[Any]:
+        return SeededFuture(loop=self)
+
+    def create_task(self, coro: Any, **options: Any) -> asyncio.Task[Any]:
+        if self.is_closed() or self.get_task_factory():
+            return super().create_task(coro, **options)
+        return SeededTask(coro, loop=self, **options)
+
+    def pending_tasks(self) -> list[asyncio.Task[Any]]:
+        self.tasks[:] = [task for task in self.tasks if not task.done()]
+        return self.tasks.copy()
+
+    def run_in_executor(  # type: ignore[override]
+        self, executor: object, func: Callable[..., Any], *args: Any
+    ) -> asyncio.Future[Any]:
+        return asyncio.wrap_future(run_inline(self.world, partial(func, *args)), loop=self)
+
+    def run_forever(self) -> None:
+        run = super().run_forever
+        self.world.guarded(lambda guard: run())
+
+    def _run_once(self) -> None:
+        guard = self.world.guard
+        assert guard, "run_forever provides one"
+        guard.turn()
+        if not self._ready and not self._stopping:
+            self._leap(guard)
+        while self._timers and self._timers[0][0] <= self._clock.seconds:
+            self._ready.append(heapq.heappop(self._timers)[2])
+        self.run_ready(guard)
+
+    def _leap(self, guard: Guard) -> None:
+        while self._timers and self._timers[0][2].cancelled():
+            heapq.heappop(self._timers)
+        if not self._timers:
+            guard.convict("deadlock", "every task is waiting, and no timer is left to wake one")
+        guard.wait_until(self._timers[0][0])
+
+    def run_ready(self, guard: Guard) -> bool:
+        """Run the callbacks that are ready now, and tell whether there were any."""
+        count = len(self._ready)
+        for _ in range(count):
+            handle = self._ready.popleft()
+            if not handle.cancelled():
+                guard.pulse += 1
+                handle._run()
+                if guard.verdict and not self._closing:
+                    raise guard.verdict
+        return count > 0
+
+    def close(self) -> None:
+        if self.is_running() or self._closing:
+            super().close()
+            return
+        self._closing = True
+        try:
+            if self.pending_tasks() or self.generators:
+                with running_loop(self):
+                    self.world.guarded(partial(drain, self))
+        finally:
+            self.world.open_loops.remove(self)
+            self.tasks.clear()
+            self._timers.clear()
+            super().close()
+
+    def call_exception_handler(self, context: dict[str, Any]) -> None:
+        # Abandoned work, and a crash or a verdict passing through a callback, are no news.
+        if not self._closing and isinstance(context.get("exception"), Exception | None):
+            super().call_exception_handler(context)
+
+    def _asyncgen_firstiter_hook(self, generator: AsyncGenerator[Any, Any]) -> None:
+        self.generators[next(self._numbers)] = generator
+
+    async def shutdown_asyncgens(self) -> None:
+        closing = [generator.aclose() for generator in list(self.generators.values())]
+        await asyncio.gather(*closing, return_exceptions=True)
+
+    def _write_to_self(self) -> None:
+        """There is no selector to wake."""
+
+    async def _refuse_io(self, *args: Any, **options: Any) -> NoReturn:
+        raise NotImplementedError(
+            "a simulation has no real sockets or subprocesses, because its clock would leap "
+            "while they work: replace the call with a stub, such as stepstorm.faults.latency"
+        )
+
+    create_connection = create_server = getaddrinfo = sock_connect = _refuse_io
+    create_unix_connection = subprocess_exec = subprocess_shell = _refuse_io

@@ -1,0 +1,143 @@
+"""Interrupts, in real time, code that never gives the simulator a turn."""
+
+import ctypes
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from time import sleep as real_sleep
+from typing import Protocol
+
+from .clock import real_monotonic
+from .interrupts import can_handle, handling
+from .stuck import Stuck
+
+_TICK_SECONDS = 0.05
+_IDLE_TICKS = 10
+_SECONDS_TO_UNWIND = 0.2
+# Hardly anyone uses SIGURG, and a stray one is ignored. SIGALRM belongs to test time-outs.
+_SIGNAL: int | None = getattr(signal, "SIGURG", None)
+
+
+class Watched(Protocol):
+    pulse: int
+    verdict: BaseException | None
+
+    def enforce(self) -> None: ...
+
+
+class _Interruption(Stuck):
+    """Only a class, not an instance, can be raised in another thread."""
+
+    def __init__(self) -> None:
+        super().__init__("blocked", "interrupted by the watchdog")
+
+
+class _Watch:
+    def __init__(self, run: Watched, seconds: float) -> None:
+        self.run = run
+        self.seconds = seconds
+        self.thread = threading.get_ident()
+        self.native_thread = threading.get_native_id()
+        self.signal = _SIGNAL if _SIGNAL is not None and can_handle(_SIGNAL) else None
+        self.signalled = False
+        self.pulse = -1
+        self.stalled = 0.0
+        self.queued = 0.0
+
+    def tick(self, elapsed: float) -> None:
+        queued_before, self.queued = self.queued, _seconds_queued(self.native_thread)
+        if self.pulse != self.run.pulse:
+            self.pulse, self.stalled = self.run.pulse, 0.0
+            return
+        # Time spent waiting for a core, or suspended, is not the code's fault.
+        self.stalled += min(elapsed - (self.queued - queued_before), 2 * _TICK_SECONDS)
+        if self.stalled >= (_SECONDS_TO_UNWIND if self.run.verdict else self.seconds):
+            self.stalled = 0.0
+            self._interrupt()
+
+    def _interrupt(self) -> None:
+        self.run.verdict = self.run.verdict or Stuck(
+            "blocked",
+            f"the code did not yield for {self.seconds:g} real seconds: "
+            "it is spinning, or waiting for a lock, a thread or a socket",
+        )
+        if self.signal is None:
+            # Lands at the next bytecode, so it ends a spin but not a wait.
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                ctypes.c_ulong(self.thread), ctypes.py_object(_Interruption)
+            )
+        else:
+            self.signalled = True
+            signal.pthread_kill(self.thread, self.signal)
+
+    def on_signal(self, pass_on: Callable[[], None]) -> None:
+        ours, self.signalled = self.signalled, False
+        if not ours:
+            pass_on()
+        elif _patrol.watch is self:
+            self.run.enforce()
+
+
+def _seconds_queued(native_thread: int) -> float:
+    """How long a thread has been runnable without a core, where the system tells."""
+    try:
+        return int(Path(f"/proc/self/task/{native_thread}/schedstat").read_text().split()[1]) / 1e9
+    except (OSError, IndexError, ValueError):
+        return 0.0
+
+
+class _Patrol:
+    """One thread serves consecutive runs, since starting one costs as much as a short run."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.watch: _Watch | None = None
+        self._lock = threading.Lock()
+        self._on_duty = False
+
+    def begin(self, watch: _Watch) -> None:
+        with self._lock:
+            self.watch = watch
+            if not self._on_duty:
+                threading.Thread(target=self._walk, name="stepstorm-watchdog", daemon=True).start()
+                self._on_duty = True
+
+    def end(self) -> None:
+        self.watch = None
+        with self._lock:
+            pass  # A tick in progress must finish before the signal handler is given back.
+
+    def _walk(self) -> None:
+        idle_ticks = 0
+        while True:
+            began = real_monotonic()
+            real_sleep(_TICK_SECONDS)
+            with self._lock:
+                if watch := self.watch:
+                    idle_ticks = 0
+                    watch.tick(real_monotonic() - began)
+                elif (idle_ticks := idle_ticks + 1) == _IDLE_TICKS:
+                    self._on_duty = False
+                    return
+
+
+_patrol = _Patrol()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_patrol.reset)
+
+
+@contextmanager
+def watchdog(run: Watched, seconds: float) -> Iterator[None]:
+    """Convict and interrupt this thread once `run.pulse` has stood still for `seconds`."""
+    watch = _Watch(run, seconds)
+    with ExitStack() as stack:
+        if watch.signal is not None:
+            stack.enter_context(handling(watch.signal, watch.on_signal))
+        stack.callback(_patrol.end)
+        _patrol.begin(watch)
+        yield

@@ -1,0 +1,56 @@
+"""The state of the simulation in progress, as the stand-ins for library functions find it."""
+
+from __future__ import annotations
+
+import math
+import random
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from .clock import Clock
+from .guard import Guard
+from .stuck import Limits
+
+if TYPE_CHECKING:
+    from .loop import VirtualLoop
+
+T = TypeVar("T")
+
+
+class World:
+    def __init__(self, seed: int, limits: Limits) -> None:
+        self.clock = Clock()
+        self.limits = limits
+        # Its own stream, so that the code's use of `random` does not disturb the schedule.
+        self.schedule = random.Random(f"schedule {seed}")
+        self.guard: Guard | None = None
+        self.open_loops: list[VirtualLoop] = []
+
+    def guarded(self, function: Callable[[Guard], T]) -> T:
+        """Call `function` as part of the run in progress, or else as a run of its own."""
+        if self.guard is not None:
+            return function(self.guard)
+        self.guard = guard = Guard(self.clock, self.limits)
+        try:
+            return guard.call(lambda: function(guard))
+        finally:
+            self.guard = None
+
+    def sleep(self, seconds: float) -> None:
+        if not seconds >= 0:
+            raise ValueError("sleep length must be non-negative")
+        guard = self.guard or Guard(self.clock, self.limits)
+        guard.turn()
+        if seconds == math.inf:
+            guard.convict("deadlock", "the code sleeps for ever")
+        guard.wait_until(self.clock.rounded(self.clock.after(seconds)))
+
+
+class _Here(threading.local):
+    """Other threads, such as a progress bar's, stay in the real world."""
+
+    world: World | None = None
+
+
+here = _Here()

@@ -1,0 +1,45 @@
+"""Virtual time and faults for your own tests. See docs/faults.md."""
+
+from .harness.faults import (
+    AbortError,
+    Crash,
+    Fence,
+    StoreWrite,
+    abort_after,
+    abort_error,
+    dropped_connection,
+    fail_first,
+    faulty_store,
+    hang,
+    http_error,
+    latency,
+    preload_clients,
+    quota_error,
+    request_timeout,
+    stall_first,
+    steady,
+)
+from .harness.sim import Simulation, Stuck, frozen_wall_clock
+
+__all__ = [
+    "AbortError",
+    "Crash",
+    "Fence",
+    "Simulation",
+    "StoreWrite",
+    "Stuck",
+    "abort_after",
+    "abort_error",
+    "dropped_connection",
+    "fail_first",
+    "faulty_store",
+    "frozen_wall_clock",
+    "hang",
+    "http_error",
+    "latency",
+    "preload_clients",
+    "quota_error",
+    "request_timeout",
+    "stall_first",
+    "steady",
+]
