@@ -276,6 +276,18 @@ class Graph(Record):
                 yield from body.result.goto
             yield from routes_from_below(body.steps)
 
+    def timeouts(self) -> Iterator[Timeout]:
+        """Of this graph's nodes, defaults and Sends, and of tasks at any depth."""
+        tasks = (t for step in self.all_steps() if isinstance(step, Spawn) for t in step.tasks)
+        sends = (send for route in self.routes() for send in route.sends)
+        owners: tuple[Policies | Task | Dispatch, ...] = (
+            *self.nodes,
+            self.defaults,
+            *tasks,
+            *sends,
+        )
+        return (owner.timeout for owner in owners if owner.timeout)
+
     def all_steps(self) -> Iterator[Step]:
         """Every step at any depth."""
         scripts: tuple[Body | Router, ...] = (*self.bodies(), *self.routers())

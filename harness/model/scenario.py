@@ -8,6 +8,8 @@ from .graph import Graph, Hang, Key, MessageEdit
 from .record import Count, Millis, Name, Positive, Record
 
 SCENARIO_FORMAT = 1
+HEALING_CALLS = 30
+"""The most resumes that healing makes."""
 
 StreamMode = Literal["values", "updates", "custom"]
 CutKind = Literal["crash", "abort", "drain", "store-error", "store-outage"]

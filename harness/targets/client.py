@@ -9,7 +9,7 @@ from typing import Any
 from ..faults import Crash, Fence
 from ..model import history as h
 from ..model.graph import Drain
-from ..model.scenario import Call, Cut, Scenario
+from ..model.scenario import HEALING_CALLS, Call, Cut, Scenario
 from ..sim import Stuck
 from .api import EngineApi
 from .correspondent import Correspondent, Request
@@ -22,7 +22,6 @@ from .store import WitnessedStore
 from .values import as_json, state_values
 from .wiring import RecompileFailed, build
 
-HEALING_CALLS = 30
 _IDLE_HEALING_CALLS = 3
 _GRACE_SECONDS = 300
 """How long to keep watching after a call, for attempts and writes that come too late."""

@@ -1,0 +1,151 @@
+"""Every question reaches the caller, and every answer its own question."""
+
+import json
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ...harness.model.clause import EVERY_SUITE, HELD, Check, Clause, expect, violation
+from ...harness.model.history import Asked, CallBegan
+from ...harness.model.profile import Profile
+from ...harness.model.trace import Trace
+from ...harness.model.views import Attempt, CallView
+from .lineage import ancestors, circumstance, restarted_between, tampered_threads
+
+
+def _asks(call: CallView) -> Iterator[tuple[Attempt, Asked]]:
+    for attempt in call.attempts:
+        for part in (attempt, attempt.router):
+            yield from ((attempt, ask) for ask in (part.asks if part else ()))
+
+
+def _stays_paused(attempt: Attempt) -> bool:
+    return all(each.fate == "paused" for each in (attempt, *ancestors(attempt)))
+
+
+def pauses_reach_the_caller(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A call that ends without an error reports every question that paused a body, and none that
+    has had its answer."""
+    for call in trace.calls:
+        ended = call.ended
+        if ended is None or ended.how not in ("returned", "drained"):
+            continue
+        latest = {ask.question: (attempt, ask) for attempt, ask in _asks(call)}
+        for question, (attempt, ask) in latest.items():
+            if not ask.answered and _stays_paused(attempt):
+                yield expect(
+                    question in ended.questions,
+                    "hidden-by-drain" if ended.how == "drained" else f"hidden-{attempt.began.role}",
+                    f"the caller is asked {question}",
+                    f"the call {ended.how} with the questions {list(ended.questions)}",
+                    ask,
+                    ended,
+                )
+            elif ask.answered and question in ended.questions:
+                expected = f"{question} is settled"
+                yield violation("answered", expected, "the caller was asked again", ask, ended)
+
+
+def _wrong_answers(trace: Trace) -> Iterator[tuple[CallView, Attempt, Asked, bool]]:
+    """Each answer that a body got, and whether the client ever gave it to another question only."""
+    given: set[tuple[str, str, str]] = set()
+    for call in trace.calls:
+        thread = call.began.thread
+        given |= {(thread, q, _exact(answer)) for q, answer in call.began.answers.items()}
+        for attempt, ask in _asks(call):
+            if ask.answered:
+                yield call, attempt, ask, (thread, ask.question, _exact(ask.answer)) not in given
+
+
+def _exact(value: object) -> str:
+    """Unlike ==, tells 0 from false."""
+    return json.dumps(value, sort_keys=True)
+
+
+def _first_repeat(trace: Trace) -> CallBegan | None:
+    """Wrong answers from here on are for `interrupt.duplicate-resume` to report."""
+    requests = (call.began for call in trace.calls)
+    return next((began for began in requests if began.action == "repeat" and began.answers), None)
+
+
+def own_answer(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """`interrupt` returns only a value that the client gave for that very question, unchanged."""
+    tampered = tampered_threads(trace)
+    repeat = _first_repeat(trace)
+    for call, attempt, ask, wrong in _wrong_answers(trace):
+        if call.began.thread not in tampered and not (repeat and ask.seq > repeat.seq):
+            yield expect(
+                not wrong,
+                f"misdelivered-to-{attempt.began.role}",
+                f"{ask.question} gets an answer that was given to it, or pauses",
+                f"it got {ask.answer!r}",
+                call.began,
+                ask,
+            )
+
+
+def duplicate_resume(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """Sending an answer a second time, by its interrupt id, answers no other question."""
+    repeat = _first_repeat(trace)
+    if repeat is None or tampered_threads(trace):
+        return
+    for _, _, ask, wrong in _wrong_answers(trace):
+        if wrong and ask.seq > repeat.seq:
+            expected = f"{ask.question} waits for its own answer"
+            yield violation("reused", expected, f"it got {ask.answer!r}", repeat, ask)
+    yield HELD
+
+
+def resume_answers(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """`Command(resume=...)` runs the paused body again from its top, and this time `interrupt`
+    returns the answer, whatever its value."""
+    tampered = tampered_threads(trace)
+    for paused, call in pairwise(trace.calls):
+        if call.began.action != "resume" or not paused.orderly or call.began.thread in tampered:
+            continue
+        askers = {ask.question: attempt for attempt, ask in _asks(paused)}
+        for question in call.began.answers:
+            asker = askers.get(question)
+            if asker is None or not _stays_paused(asker):
+                continue
+            again = next(((a, ask) for a, ask in _asks(call) if ask.question == question), None)
+            if again and not restarted_between(trace, asker, again[0]):
+                yield expect(
+                    again[1].answered,
+                    "ignored" + (circumstance(trace, asker) or "-on-retry" * (again[0].number > 1)),
+                    f"{question} returns {call.began.answers[question]!r}",
+                    "it paused again",
+                    call.began,
+                    again[1],
+                )
+
+
+def answers_are_kept(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A body that pauses at a later question still has its earlier answers when it runs again."""
+    if trace.scenario.store is None or tampered_threads(trace):
+        return
+    settled: dict[tuple[str, str], tuple[Attempt, Asked]] = {}
+    for call in trace.calls:
+        asks = list(_asks(call))
+        for attempt, ask in asks:
+            earlier = settled.pop((call.began.thread, ask.question), None)
+            if earlier and not restarted_between(trace, earlier[0], attempt):
+                kind = "asked-again" + circumstance(trace, earlier[0])
+                expected = f"{ask.question} still returns {earlier[1].answer!r}"
+                yield expect(ask.answered, kind, expected, "it paused again", earlier[1], ask)
+        for attempt, ask in asks:
+            if (
+                ask.answered
+                and call.orderly
+                and call.root.how == "paused"
+                and _stays_paused(attempt)
+            ):
+                settled[call.began.thread, ask.question] = attempt, ask
+
+
+CLAUSES = (
+    Clause("input.resume", "resume", "documented", resume_answers),
+    Clause("interrupt.reaches-caller", EVERY_SUITE, "invariant", pauses_reach_the_caller),
+    Clause("interrupt.own-answer", EVERY_SUITE, "invariant", own_answer),
+    Clause("interrupt.answer-kept", EVERY_SUITE, "invariant", answers_are_kept),
+    Clause("interrupt.duplicate-resume", EVERY_SUITE, "invariant", duplicate_resume),
+)

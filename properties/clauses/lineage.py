@@ -1,0 +1,48 @@
+"""Questions about an attempt's surroundings that several invariants ask."""
+
+from collections.abc import Iterator
+
+from ...harness.model.trace import Trace
+from ...harness.model.views import Attempt
+
+
+def ancestors(attempt: Attempt) -> Iterator[Attempt]:
+    """The attempts that called this one's subgraph, task or tool, innermost first."""
+    while parent := attempt.series.stretch.parent:
+        attempt = parent.series.attempts[parent.number - 1]
+        yield attempt
+
+
+def in_subgraph(trace: Trace, attempt: Attempt) -> bool:
+    stretches = (each.series.stretch for each in (attempt, *ancestors(attempt)))
+    return trace.scenario.options.nested or any(s.kind == "subgraph" for s in stretches)
+
+
+def circumstance(trace: Trace, attempt: Attempt) -> str:
+    """A suffix for a violation's kind. Bugs below a retry or in a subgraph have their own causes."""
+    if any(ancestor.number > 1 for ancestor in ancestors(attempt)):
+        return "-under-retry"
+    return "-in-subgraph" if in_subgraph(trace, attempt) else ""
+
+
+def restarted_between(trace: Trace, earlier: Attempt, later: Attempt) -> bool:
+    """A caller was retried or timed out in between, which discards the work below it."""
+    callers = {ancestor.series.task for ancestor in ancestors(later)}
+    if not callers:
+        return False
+    return any(ancestor.fate == "timed-out" for ancestor in ancestors(earlier)) or any(
+        attempt.number > 1
+        and attempt.series.task in callers
+        and earlier.began.seq < attempt.began.seq < later.began.seq
+        for attempt in trace.attempts
+    )
+
+
+def tampered_threads(trace: Trace) -> set[str]:
+    """Threads whose course the client changed by hand, which only their own clauses can judge."""
+    return {
+        call.began.thread
+        for call in trace.calls
+        if call.began.action == "edit"
+        or (call.began.action == "update" and (not call.before or (call.spec and call.spec.goto)))
+    }

@@ -1,0 +1,196 @@
+"""Nothing lost, nothing twice, nothing skipped: the invariants that follow tokens and triggers."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ...harness.model.clause import EVERY_SUITE, HELD, Check, Clause, Violation, violation
+from ...harness.model.fates import delegate_of
+from ...harness.model.graph import Graph, Node
+from ...harness.model.history import Ended, token_number
+from ...harness.model.profile import Profile
+from ...harness.model.trace import Trace
+from ...harness.model.views import Attempt
+from .ledger import ENTRY_STEP, Standing, TaskName, Work, standings
+from .lineage import ancestors
+
+
+def writes_apply_once(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """What a node reads, and what a run returns, holds each earlier superstep's writes exactly
+    once, and nothing from an attempt that failed or was replaced.
+
+    Every invocation appends its own token to a list, so a lost, repeated or leaked write shows
+    directly in what later nodes read.
+    """
+    for standing in standings(trace):
+        log = _log_at(standing)
+        if log is not None:
+            yield _audit(trace, standing, log) or HELD
+
+
+def _log_at(standing: Standing) -> list[str] | None:
+    if attempt := standing.attempt:
+        reads_state = attempt.began.key is None and attempt.began.role != "router"
+        return attempt.began.seen.get("log", []) if reads_state else None
+    if not standing.finished or standing.stretch.value is None:
+        return None
+    log: list[str] = standing.stretch.value.get("log", [])
+    return log
+
+
+def _audit(trace: Trace, standing: Standing, log: list[str]) -> Violation | None:
+    ledger, reader = standing.ledger, standing.attempt
+    who = f"{reader.label} read" if reader else "the result holds"
+    suffix = _suffix(trace, standing)
+    left = Counter(log)
+    for token, count in left.items():
+        if count > 1:
+            kind = "twice" if _writer(trace, token) else "input-twice"
+            return violation(kind + suffix, f"{token} once", f"{who} {log}", standing.moment)
+    for token in ledger.certain:
+        if not left.pop(token, 0):
+            return violation(
+                f"input-lost{suffix}", f"{token} kept", f"{who} {log}", standing.moment
+            )
+    for work in ledger.works_before(reader.began.step if reader else math.inf):
+        tokens = [token for winner in work.winners for token in _tokens(winner)]
+        if not tokens and not work.winners:
+            return None  # unfinished work is for `run.no-skipped-work` to report
+        if tokens and not any(left.pop(token, 0) for token in reversed(tokens)):
+            events = (work.winners[-1].ended, standing.moment)
+            return violation(f"lost{suffix}", f"{tokens[-1]} applied", f"{who} {log}", *events)
+        for attempt in work.half_done:
+            left.pop(attempt.token, 0)
+    stray = next((token for token in left if token not in ledger.possible), None)
+    if stray is None:
+        return None
+    writer = _writer(trace, stray)
+    events = (writer.stop if writer else None, standing.moment)
+    return violation(f"leaked{suffix}", f"no trace of {stray}", f"{who} {log}", *events)
+
+
+def _writer(trace: Trace, token: str) -> Attempt | None:
+    return trace.by_id.get(token_number(token) or 0)
+
+
+def _results(attempt: Attempt) -> Iterator[Ended]:
+    """What the attempt handed to its graph: its own result or its subgraph's, and its router's."""
+    parts = (delegate_of(attempt) or attempt, attempt.router)
+    return (part.ended for part in parts if part and part.ended)
+
+
+def _tokens(attempt: Attempt) -> list[str]:
+    return [token for ended in _results(attempt) for token in ended.writes.get("log", ())]
+
+
+def _suffix(trace: Trace, standing: Standing) -> str:
+    """Below a caller that was ever retried, an engine has two goes at a subgraph to mix up."""
+    parent = standing.stretch.parent
+    callers = {each.series.task for each in (parent, *ancestors(parent))} if parent else ()
+    retried = callers and any(a.number > 1 and a.series.task in callers for a in trace.attempts)
+    return "-under-retry" if retried else ""
+
+
+@dataclass(slots=True)
+class _Triggers:
+    """The tasks that one superstep's results call for."""
+
+    due: set[TaskName] = field(default_factory=set)
+    allowed: set[TaskName] = field(default_factory=set)
+
+
+def _triggered_by(attempt: Attempt, graph: Graph) -> set[TaskName]:
+    names = list(attempt.script.next) if isinstance(attempt.script, Node) else []
+    sends: list[TaskName] = []
+    for ended in _results(attempt):
+        names += ended.goto
+        sends += [(sent.node, sent.key) for sent in ended.sends]
+    return {task for task in (*((name, None) for name in names), *sends) if graph.node(task[0])}
+
+
+def _supersteps(standing: Standing) -> Iterator[tuple[_Triggers, dict[TaskName, Work]]]:
+    """Each superstep with what called for it, and last an empty one with what is still due."""
+    graph, ledger = standing.stretch.graph, standing.ledger
+    arrived: list[set[str]] = [set() for _ in graph.joins]
+    # A join keeps its arrivals from earlier turns, which this ledger does not know.
+    joins_are_known = ledger.first_turn
+    triggers = _Triggers({(name, None) for name in graph.entry})
+    for step, tasks in sorted(ledger.steps.items()):
+        if step != ENTRY_STEP:
+            yield triggers, tasks
+            triggers = _Triggers()
+        finished = set()
+        for work in tasks.values():
+            for winner in work.winners[-1:]:
+                triggers.due |= _triggered_by(winner, graph)
+                finished |= {winner.began.node} if winner.began.role == "node" else set()
+            for attempt in work.half_done:
+                triggers.allowed |= _triggered_by(attempt, graph)
+                joins_are_known = False
+        for join, sources in zip(graph.joins, arrived, strict=True):
+            sources |= finished & set(join.sources)
+            if not joins_are_known:
+                triggers.allowed.add((join.target, None))
+            elif sources == set(join.sources):
+                triggers.due.add((join.target, None))
+                sources.clear()
+    yield triggers, {}
+
+
+def no_skipped_work(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A graph neither moves on nor reports success until every triggered task has finished, by its
+    own result or by its handler's."""
+    for standing in standings(trace):
+        if standing.attempt is None and (standing.finished or len(standing.ledger.steps) > 1):
+            yield _skipped(trace, standing) or HELD
+
+
+def _skipped(trace: Trace, standing: Standing) -> Violation | None:
+    suffix, end = _suffix(trace, standing), standing.moment
+    went_on = "the run reported success" if standing.finished else "the next superstep began"
+    entry = standing.ledger.steps.get(ENTRY_STEP, {})
+    supersteps = [(_Triggers(), entry), *_supersteps(standing)]
+    for triggers, tasks in supersteps if standing.finished else supersteps[:-2]:
+        for node, _ in sorted(triggers.due - set(tasks), key=str):
+            return violation(f"never-started{suffix}", f"{node} runs", f"{went_on} without it", end)
+        for work in tasks.values():
+            if not work.winners:
+                last = work.latest.router or work.latest
+                kind = f"{last.began.role}-unfinished{suffix}"
+                observed = f"it {_last_seen(last)}, yet {went_on}"
+                return violation(kind, f"{last.label} finishes", observed, last.stop, end)
+    return None
+
+
+def _last_seen(attempt: Attempt) -> str:
+    how = attempt.ended.how if attempt.ended else None
+    endings = {None: "never ended", "cancelled": "was cancelled", "returned": "was not routed"}
+    return endings.get(how, str(how))
+
+
+def no_extra_work(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A node starts only if an edge, a route, a Send or a full join of the superstep before calls
+    for it."""
+    for standing in standings(trace):
+        if standing.attempt is None and standing.ledger.steps:
+            yield _extra(trace, standing) or HELD
+
+
+def _extra(trace: Trace, standing: Standing) -> Violation | None:
+    if any(not work.winners for work in standing.ledger.works_before(max(standing.ledger.steps))):
+        return None  # unfinished work is for `run.no-skipped-work` to report
+    for triggers, tasks in _supersteps(standing):
+        for name, work in tasks.items():
+            if name not in triggers.due | triggers.allowed:
+                due = sorted(node for node, _ in triggers.due)
+                kind = f"untriggered{_suffix(trace, standing)}"
+                return violation(kind, f"only {due} run", f"{name[0]} ran", work.latest.began)
+    return None
+
+
+CLAUSES = (
+    Clause("run.writes-once", EVERY_SUITE, "invariant", writes_apply_once),
+    Clause("run.no-skipped-work", EVERY_SUITE, "invariant", no_skipped_work),
+    Clause("run.no-extra-work", EVERY_SUITE, "invariant", no_extra_work),
+)

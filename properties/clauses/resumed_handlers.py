@@ -1,0 +1,160 @@
+"""What a resume owes to failures, and to nodes that were only stopped."""
+
+from collections.abc import Iterator
+
+from ...harness.model.clause import HELD, Check, Clause, expect, violation
+from ...harness.model.history import ErrorView
+from ...harness.model.profile import Profile
+from ...harness.model.trace import Trace
+from ...harness.model.views import Attempt, CallView, Series
+from .lineage import restarted_between, tampered_threads
+from .saving import acknowledged, promised
+
+_Place = tuple[str, int, str, str | None]
+
+
+def _place(series: Series) -> _Place:
+    began = series.first.began
+    return began.scope, began.step, began.node, began.key
+
+
+def _with_sequels(trace: Trace) -> Iterator[tuple[Series, Series | None]]:
+    """Each node's series, with what first took the same task up in a later call: node or handler."""
+    if trace.scenario.store is None or len(trace.calls) < 2:
+        return
+    tampered = tampered_threads(trace)
+    sequels: dict[_Place, Series] = {}
+    for series in reversed(trace.series):
+        if series.role == "node" and series.stretch.call.began.thread not in tampered:
+            sequel = sequels.get(_place(series))
+            if not (sequel and restarted_between(trace, series.last, sequel.first)):
+                yield series, sequel
+        if series.role == "node" or (series.role == "handler" and not series.handled):
+            sequels[_place(series)] = series
+
+
+def handler_resumes(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """Once a node's failure has gone to its handler and is saved, a resume runs the handler, and
+    not the node again."""
+    for series, sequel in _with_sequels(trace):
+        last = series.last
+        if sequel and series.handler and last.went_wrong:
+            proof = acknowledged(trace, last) or promised(trace, last)
+            if proof and proof.seq < sequel.first.began.seq:
+                yield expect(
+                    sequel.role == "handler",
+                    "node-rerun",
+                    f"the resume goes on with the handler of {series.label}",
+                    f"{series.label} ran again",
+                    last.stop,
+                    proof,
+                    sequel.first.began,
+                )
+
+
+def same_error_on_resume(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A resumed handler gets the same NodeError as at first: the node, and an error of the same
+    class with the same message, attributes and cause."""
+    for series, sequel in _with_sequels(trace):
+        if sequel and sequel.role == "handler" and (now := sequel.first.began.error):
+            first = _first_error(series)
+            if first is None:
+                continue
+            began = sequel.first.began
+            part = _first_difference(first, now)
+            if part is None and began.failed_node != series.first.began.node:
+                part = ("node", series.first.began.node, began.failed_node)
+            if part is None:
+                yield HELD
+            else:
+                name, was, is_now = part
+                expected = f"{name} {was!r}, as when {series.label} failed"
+                observed = f"{name} {is_now!r}" + (f", holding {now.message!r}" * (not now.lineage))
+                yield violation(name, expected, observed, series.last.stop, began)
+
+
+def _first_error(series: Series) -> ErrorView | None:
+    if series.handler:
+        return series.handler.first.began.error
+    failure, retry = series.last.failure, series.retry
+    # An engine passes on a raised cancellation, or a predicate's own error, in another form.
+    if failure is None or failure.error is None or series.last.fate != "failed":
+        return None
+    replaced = failure.error.type == "CancelledError" or (retry and retry.retry_on == "throws")
+    return None if replaced else failure.error
+
+
+def _first_difference(was: ErrorView, now: ErrorView) -> tuple[str, object, object] | None:
+    if (was.type, was.lineage) != (now.type, now.lineage):
+        return "class", was.type, now.type if now.type != was.type else now.lineage
+    if was.message != now.message:
+        return "message", was.message, now.message
+    if (was.attributes, was.timeout) != (now.attributes, now.timeout):
+        return "attributes", was.attributes, now.attributes
+    if was.cause and now.cause:
+        inner = _first_difference(was.cause, now.cause)
+        return inner and ("cause", *inner[1:])
+    return ("cause", was.cause and was.cause.type, None) if was.cause else None
+
+
+def owed_handler_is_next(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """While a handler is still owed, the saved state does not read as finished: `next` names
+    something."""
+    for call in trace.calls:
+        for series in call.root.series:
+            owed = series.role == "handler" and series.last.fate in ("failed", "paused")
+            if owed and call.orderly and call.after and call.after.error is None:
+                expected = f"next is not empty, as {series.label} has not finished"
+                yield expect(call.after.next, "empty", expected, "next is empty", call.after)
+
+
+def _stopped_nodes_rerun(trace: Trace, ending: str) -> Iterator[Check]:
+    for series, sequel in _with_sequels(trace):
+        last, call = series.last, series.stretch.call
+        if series.stretch.kind != "root" or call.how != ending or not _was_stopped(last):
+            continue
+        if sequel or _finishes_later(trace, call):
+            yield expect(
+                sequel and sequel.role == "node",
+                "handled" if sequel else "skipped",
+                f"{series.label} never failed, so the resume runs it again",
+                "its handler ran instead" if sequel else "the run finished without it",
+                last.stop,
+                sequel and sequel.first.began,
+            )
+
+
+def _was_stopped(attempt: Attempt) -> bool:
+    """A stop that ties with the node's own deadline may count as a timeout."""
+    ended, timeout = attempt.ended, attempt.series.timeout
+    stopped = attempt.fate in ("cancelled", "unfinished") and attempt.router is None
+    return stopped and timeout is None and (ended is None or ended.how == "cancelled")
+
+
+def _finishes_later(trace: Trace, call: CallView) -> bool:
+    for later in trace.calls[trace.calls.index(call) + 1 :]:
+        if later.began.action == "start":
+            break
+        if later.finished:
+            return True
+    return False
+
+
+def bystander_reruns(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A healthy node that was stopped by a sibling's unhandled failure has not failed: a resume
+    runs it again, and not its handler."""
+    return _stopped_nodes_rerun(trace, "raised")
+
+
+def aborted_node_reruns(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A node that was running when the client aborted runs again on resume."""
+    return _stopped_nodes_rerun(trace, "aborted")
+
+
+CLAUSES = (
+    Clause("handler.resume", "resume", "documented", handler_resumes),
+    Clause("handler.resume-error", "resume", "documented", same_error_on_resume),
+    Clause("handler.pending-next", "resume", "observed", owed_handler_is_next),
+    Clause("handler.sibling-unhandled", "resume", "documented", bystander_reruns),
+    Clause("abort.resume", "resume", "invariant", aborted_node_reruns),
+)

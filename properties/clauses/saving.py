@@ -1,0 +1,105 @@
+"""When an attempt's outcome counts as saved."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ...harness.model.history import Moment, Stored
+from ...harness.model.trace import Trace
+from ...harness.model.views import Attempt
+from .lineage import ancestors
+
+
+@dataclass(frozen=True, slots=True)
+class Receipts:
+    """The writes that the store acknowledged."""
+
+    checkpoints: dict[str, Stored]
+    by_token: dict[str, Stored]
+    """The first checkpoint to hold each token."""
+    by_task: dict[str | None, list[tuple[Stored, Stored]]]
+    """For each task id, its writes as (issued, applied)."""
+
+    def for_outcome(self, attempt: Attempt) -> Stored | None:
+        """The acknowledgement from which the outcome, good or bad, must survive a crash.
+
+        It takes the task's own write or a checkpoint with its token, the checkpoint that the write
+        belongs to, and those of all its callers.
+        """
+        own = self._own_write(attempt)
+        chain = [own, self.checkpoints.get(own.checkpoint_id)] if own else [None]
+        if not all(chain) and attempt.fate == "succeeded" and attempt.began.role != "task":
+            chain = [self.by_token.get(attempt.token)]
+        callers = (caller for caller in ancestors(attempt) if caller.began.role != "tool")
+        chain += [self.checkpoints.get(c.began.claims.checkpoint_id or "") for c in callers]
+        return max(filter(None, chain), key=lambda event: event.seq) if all(chain) else None
+
+    def _own_write(self, attempt: Attempt) -> Stored | None:
+        stop, call = attempt.stop, attempt.series.stretch.call
+        for issued, applied in self.by_task.get(attempt.began.claims.task_id, ()):
+            if stop and issued.seq > stop.seq and applied.seq <= call.stored[-1].seq:
+                return applied
+        return None
+
+
+@lru_cache(maxsize=1)
+def receipts(trace: Trace) -> Receipts:
+    found = Receipts({}, {}, {})
+    issued: dict[int, Stored] = {}
+    for event in (event for call in trace.calls for event in call.stored):
+        if event.phase == "issued":
+            issued[event.number] = event
+        elif event.phase == "applied" and event.kind == "writes":
+            found.by_task.setdefault(event.task_id, []).append((issued[event.number], event))
+        elif event.phase == "applied":
+            found.checkpoints.setdefault(event.checkpoint_id, event)
+            for token in event.tokens:
+                found.by_token.setdefault(token, event)
+    return found
+
+
+def acknowledged(trace: Trace, attempt: Attempt) -> Stored | None:
+    call = attempt.series.stretch.call
+    if not call.stored or not _outer_graph_is_saved(trace, attempt):
+        return None
+    # An engine may record a result that ties with an abort or a sibling's failure as cancelled.
+    receipt = receipts(trace).for_outcome(attempt)
+    if receipt and not _in_time(attempt) and attempt.token not in _tokens_stored(attempt):
+        return None
+    return receipt
+
+
+def _tokens_stored(attempt: Attempt) -> set[str]:
+    stored = attempt.series.stretch.call.stored
+    clean = attempt.fate == "succeeded" and attempt.series.stretch.call.how == "crashed"
+    return {token for event in stored for token in event.tokens} if clean else set()
+
+
+def _in_time(attempt: Attempt) -> bool:
+    stretch = attempt.series.stretch
+    crashed = stretch.call.how == "crashed" and not stretch.call.store_failed
+    only_the_crash = crashed and not any(
+        other.fate == "cancelled" or (other.went_wrong and not other.series.handler)
+        for other in (series.last for series in stretch.call.root.series)
+    )
+    return bool(attempt.stop and (stretch.calm_at(attempt.stop.at) or only_the_crash))
+
+
+def _outer_graph_is_saved(trace: Trace, attempt: Attempt) -> bool:
+    """A nested run's outer node has no body to tell us its checkpoint, so ask the snapshot."""
+    after = attempt.series.stretch.call.after
+    return not trace.scenario.options.nested or bool(
+        after and after.step is not None and after.step >= 0
+    )
+
+
+def promised(trace: Trace, attempt: Attempt) -> Moment | None:
+    """The orderly end of the call, by which every durability mode has saved this outcome."""
+    stretch, stop = attempt.series.stretch, attempt.stop
+    if trace.scenario.store is None or not stretch.call.orderly:
+        return None
+    if stop is None or not stretch.calm_at(stop.at):
+        return None
+    # Under `exit`, a subgraph that ran to its end need not be saved apart from its caller.
+    stretches = (each.series.stretch for each in (attempt, *ancestors(attempt)))
+    returned = any(s.kind == "subgraph" and s.how in ("returned", "to-parent") for s in stretches)
+    return None if returned and trace.scenario.options.durability == "exit" else stretch.call.ended

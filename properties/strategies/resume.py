@@ -1,0 +1,82 @@
+"""Graphs whose failures are under way when the process dies, pauses or is aborted."""
+
+from ...harness.model import graph as g
+from ...harness.model.policies import ErrorSpec, Retry, Timeout
+from ...harness.model.suite import Case, Suite
+from .clients import any_scenario
+from .dice import Dice, rolled
+from .errors import any_error, final_error, transient_error
+from .graphs import any_graph
+from .mix import Feature, Mix, draw_mix
+
+_OUT_OF_PLACE: tuple[Feature, ...] = (
+    *("subgraph", "task", "tool", "entrypoint", "nested", "cache", "drain", "breakpoint"),
+    *("cuts", "turns", "repeat", "concurrency", "sync", "loop"),
+)
+
+
+def _error(dice: Dice) -> ErrorSpec:
+    error = any_error(dice)
+    return error.model_copy(update={"cause": final_error(dice)}) if dice.chance(30) else error
+
+
+def _failing_node(dice: Dice, handler_steps: tuple[g.Step, ...], goto: tuple[str, ...]) -> g.Node:
+    times_out = dice.chance(20)
+    result = g.Result(goto=(g.Route(to=goto),) if goto else ())
+    return g.Node(
+        name="a",
+        steps=(g.Hang(),) if times_out else (g.Fail(error=_error(dice)),),
+        timeout=Timeout(idle_ms=55) if times_out else None,
+        retry=dice.maybe(25, lambda: Retry(max_attempts=2)),
+        handler=g.Handler(steps=handler_steps, result=result),
+    )
+
+
+def _stumble(dice: Dice) -> g.Step:
+    return dice.one(g.Ask(text=dice.text()), g.Fail(error=transient_error(dice), times=1))
+
+
+def _saga(dice: Dice, handler_steps: tuple[g.Step, ...], siblings: int) -> g.Graph:
+    """A handled failure, with siblings that finish, pause or fail before, with and after it."""
+
+    def sibling(name: str) -> g.Node:
+        pause = (g.Sleep(ms=dice.one(0, 10, 40, 3000)),)
+        steps = (*pause, _stumble(dice)) if dice.chance(55) else pause
+        handler = None if len(steps) > 1 else dice.maybe(50, g.Handler)
+        return g.Node(name=name, steps=steps, handler=handler)
+
+    peers = tuple(sibling(name) for name in "bcd"[:siblings])
+    after = (g.Node(name="z"),) if dice.chance(50) else ()
+    failing = _failing_node(dice, handler_steps, tuple(node.name for node in after))
+    return g.Graph(nodes=(failing, *peers, *after), entry=("a", *(peer.name for peer in peers)))
+
+
+def _mix(dice: Dice, *always: Feature) -> Mix:
+    return draw_mix(dice, always, never=_OUT_OF_PLACE)
+
+
+def _every_crash_point(dice: Dice) -> Case:
+    graph = _saga(dice, (g.Sleep(ms=20),), siblings=dice.between(0, 1))
+    scenario = any_scenario(_mix(dice), graph)
+    return Case(scenario.model_copy(update={"calls": scenario.calls[:1]}), ("crash",), points=None)
+
+
+def _stumbling_handler(dice: Dice) -> Case:
+    steps = (_stumble(dice),) if dice.chance(50) else (g.Sleep(ms=20),)
+    graph = _saga(dice, steps, siblings=dice.between(0, 3))
+    return Case(any_scenario(_mix(dice, "interrupt"), graph), ("crash", "abort"), points=2)
+
+
+def _any_handled_graph(dice: Dice) -> Case:
+    mix = _mix(dice, "handler")
+    return Case(any_scenario(mix, any_graph(mix, largest=4)), ("crash", "crash", "abort"), points=3)
+
+
+SUITES = (
+    Suite(
+        "resume",
+        "Crashes, aborts and pauses: the same NodeError, nothing redone, nothing lost",
+        rolled(*[_stumbling_handler] * 4, *[_any_handled_graph] * 3, _every_crash_point),
+        examples=450,
+    ),
+)
