@@ -1,1 +1,1 @@
-
+"""Turn reports and clauses into text for people."""

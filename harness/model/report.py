@@ -1,0 +1,130 @@
+"""The result of a command: the one document that every renderer works from."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import PlainSerializer, TypeAdapter
+
+from .clause import Basis, Verdict
+from .history import History
+from .record import Record
+from .replay import BriefScenario, TargetId
+from .scenario import CutKind
+
+EXIT_CLEAN = 0
+EXIT_FINDINGS = 1
+EXIT_USAGE = 2
+EXIT_UNTESTED = 3
+
+_HISTORY: TypeAdapter[History] = TypeAdapter(History)
+
+
+def brief_history(history: History) -> list[dict[str, Any]]:
+    """The events as JSON, with their defaults left out."""
+    rows = _HISTORY.dump_python(history, mode="json", exclude_defaults=True, warnings=False)
+    return [{"event": event.event, **row} for event, row in zip(history, rows, strict=True)]
+
+
+class ClauseResult(Record):
+    id: str
+    suite: str
+    verdict: Verdict
+    exercised: int
+    """In how many scenarios its precondition held."""
+    basis: Basis
+    note: str | None = None
+    """How the engine differs, or what the target lacks."""
+
+
+class Finding(Record):
+    id: str
+    """`CLAUSE/KIND`: the same in every run."""
+    check: str
+    kind: str
+    summary: str
+    replay: str
+    rule: str
+    expected: str
+    observed: str
+    occurrences: int
+    """How many of the scenarios showed it."""
+    shrink_runs: int
+    """How many smaller scenarios were tried."""
+    scenario: BriefScenario
+    events: tuple[int, ...]
+    """The `seq` of each offending event."""
+    history: Annotated[History, PlainSerializer(brief_history)]
+
+
+class HarnessError(Record):
+    """Something of ours raised. That is neither a finding nor a pass."""
+
+    source: str
+    """`target`, `trace`, `features`, `generator of SUITE` or a clause's id."""
+    error: str
+    frames: tuple[str, ...] = ()
+    occurrences: int = 1
+    replay: str | None = None
+
+
+class FeaturePair(Record):
+    features: tuple[str, str]
+    scenarios: int
+
+
+class SuiteResult(Record):
+    name: str
+    scenarios: int
+    unsupported: int
+    """How many of those the target refused."""
+    pairs: tuple[FeaturePair, ...] = ()
+    """For a suite that mixes features: every pair of them, the unexercised too."""
+
+
+class CutCount(Record):
+    kind: CutKind
+    planned: int
+    fired: int
+
+
+class Replayed(Record):
+    """What `replay` looked for, and what else it saw."""
+
+    file: str
+    check: str | None
+    kind: str | None
+    recorded_on: TargetId
+    other_violations: tuple[str, ...] = ()
+
+
+class Report(Record):
+    format: Literal[1] = 1
+    command: Literal["run", "replay"]
+    seed: int
+    scenarios: int
+    target: TargetId
+    profile: str
+    interrupted: bool = False
+    digest: str
+    """Of every history in order. Two runs with the same digest saw the same events."""
+    suites: tuple[SuiteResult, ...] = ()
+    cuts: tuple[CutCount, ...] = ()
+    clauses: tuple[ClauseResult, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    errors: tuple[HarnessError, ...] = ()
+    replayed: Replayed | None = None
+
+    @property
+    def exit_code(self) -> int:
+        if self.findings:
+            return EXIT_FINDINGS
+        if self.replayed:
+            return EXIT_CLEAN if self._replay_was_judged(self.replayed) else EXIT_UNTESTED
+        tested = any(clause.exercised for clause in self.clauses)
+        return EXIT_CLEAN if tested and not self.errors and not self.interrupted else EXIT_UNTESTED
+
+    def _replay_was_judged(self, replayed: Replayed) -> bool:
+        if replayed.check is None and self.errors:
+            return False
+        if any(error.source in ("target", "trace", replayed.check) for error in self.errors):
+            return False
+        return not any(clause.verdict == "unsupported" for clause in self.clauses)

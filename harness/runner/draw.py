@@ -1,0 +1,56 @@
+"""An endless, seeded supply of distinct cases from a Hypothesis strategy."""
+
+import os
+from collections.abc import Iterator
+from random import Random
+
+import hypothesis
+from hypothesis.configuration import set_hypothesis_home_dir
+from hypothesis.strategies import SearchStrategy
+
+from ..model.replay import fingerprint
+from ..model.suite import Case
+
+# From ten examples on, Hypothesis spends a tenth of a run on tiny ones and most of the rest on
+# near copies of earlier ones. A shorter run is the simplest example, then independent draws.
+_EXAMPLES_PER_RUN = 9
+_BARREN_RUNS = 10
+
+_SETTINGS = hypothesis.settings(
+    parent=hypothesis.settings.get_profile("default"),
+    max_examples=_EXAMPLES_PER_RUN,
+    phases=[hypothesis.Phase.generate],
+    database=None,
+    deadline=None,
+    derandomize=False,
+    suppress_health_check=list(hypothesis.HealthCheck),
+    verbosity=hypothesis.Verbosity.quiet,
+)
+
+
+def draw_cases(strategy: SearchStrategy[Case], rng: Random, *, simplest: bool) -> Iterator[Case]:
+    """Ends only when the strategy seems to have nothing new. `simplest` keeps that example."""
+    drawn: list[Case] = []
+
+    @_SETTINGS
+    @hypothesis.given(strategy)
+    def collect(case: Case) -> None:
+        drawn.append(case)
+
+    seen: set[tuple[object, ...]] = set()
+    barren = 0
+    while barren < _BARREN_RUNS:
+        drawn.clear()
+        # Hypothesis caches the constants of local modules on disk, and shrugs if it cannot.
+        set_hypothesis_home_dir(os.devnull)
+        try:
+            hypothesis.seed(rng.getrandbits(64))(collect)()
+        finally:
+            set_hypothesis_home_dir(None)
+        barren += 1
+        for case in drawn if simplest else drawn[1:]:
+            key = (fingerprint(case.scenario), case.cuts, case.points, case.schedules)
+            if key not in seen:
+                seen.add(key)
+                barren = 0
+                yield case

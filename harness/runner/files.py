@@ -1,0 +1,93 @@
+"""Read and write replay files and reports."""
+
+import hashlib
+import json
+import os
+import re
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ..model.replay import REPLAY_FORMAT, Replay
+from ..model.scenario import SCENARIO_FORMAT
+
+MAX_REPLAY_BYTES = 8 * 2**20
+_MAX_STEM = 120
+_REMEDY = "Give a file that `stepstorm run` saved in .stepstorm/findings."
+
+
+class BadReplayFile(Exception):
+    """The message is one line with the cause and the remedy."""
+
+
+def write_json(path: Path, document: object) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+    # For a lone surrogate, Python's escape is also JSON's.
+    data = text.encode("utf-8", "backslashreplace")
+    if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+        path.write_bytes(data)
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".stepstorm-{os.getpid()}.tmp")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def save_replay(folder: Path, replay: Replay, *subject: str) -> str:
+    """One file for each subject, target, version and profile. Returns its path."""
+    identity = (replay.target.name, replay.target.version, replay.profile, *subject)
+    mark = hashlib.blake2b(ascii(identity).encode(), digest_size=3).hexdigest()
+    stem = re.sub(r"[^A-Za-z0-9.]+", "-", "-".join((replay.target.name, *subject[:2])))
+    path = folder / f"{stem.strip('-.')[:_MAX_STEM]}-{mark}.json"
+    write_json(path, replay.model_dump(mode="json"))
+    return path.as_posix()
+
+
+def load_replay(path: Path) -> Replay:
+    document = _read_json(path)
+    if not isinstance(document, dict):
+        raise BadReplayFile(f"{path} is JSON but no replay file. {_REMEDY}")
+    if "command" in document and "findings" in document:
+        raise BadReplayFile(
+            f"{path} is a report, not a replay file. Give the `replay` path of one of its findings."
+        )
+    for part, known in ((document, REPLAY_FORMAT), (document.get("scenario"), SCENARIO_FORMAT)):
+        found = part.get("format") if isinstance(part, dict) else None
+        if isinstance(found, int) and found > known:
+            raise BadReplayFile(
+                f"{path} has format {found}, and this stepstorm reads format {known}. "
+                "Upgrade stepstorm."
+            )
+    try:
+        return Replay.model_validate(document)
+    except ValidationError as error:
+        raise BadReplayFile(f"{path} {_first_problem(error)}. {_REMEDY}") from None
+
+
+def _read_json(path: Path) -> object:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_REPLAY_BYTES + 1)
+    except OSError as error:
+        raise BadReplayFile(f"cannot read {path}: {error.strerror}. {_REMEDY}") from None
+    if len(data) > MAX_REPLAY_BYTES:
+        raise BadReplayFile(f"{path} is larger than {MAX_REPLAY_BYTES >> 20} MiB. {_REMEDY}")
+    try:
+        return json.loads(data)
+    except RecursionError:
+        raise BadReplayFile(f"{path} is nested too deeply. {_REMEDY}") from None
+    except ValueError as error:
+        raise BadReplayFile(f"{path} is truncated or is not JSON ({error}). {_REMEDY}") from None
+
+
+def _first_problem(error: ValidationError) -> str:
+    problems = error.errors()
+    if any(problem["type"] == "recursion_loop" for problem in problems):
+        return "is nested too deeply"
+    place = ".".join(map(str, problems[0]["loc"]))
+    return f"is not a valid replay file ({place}: {problems[0]['msg']})"

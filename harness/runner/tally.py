@@ -1,0 +1,136 @@
+"""What some trials add up to. It stays small however many there are, and tallies can be merged."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from typing import TypeVar
+
+from pydantic_core import to_jsonable_python
+
+from ..model.clause import Dialect, Violation
+from ..model.history import History
+from ..model.scenario import CutKind, Scenario
+from ..model.trace import Trace
+from .tree import Size, size_of
+from .trial import Mishap, Trial
+
+K = TypeVar("K")
+
+
+@dataclass(frozen=True, slots=True)
+class Witness:
+    """The smallest scenario known to show one kind of violation of one clause."""
+
+    check: str
+    violation: Violation
+    scenario: Scenario
+    history: History
+    size: Size
+    occurrences: int = 1
+    shrink_runs: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Incident:
+    """The smallest scenario known to cause one mishap. A generator's mishap has none."""
+
+    mishap: Mishap
+    scenario: Scenario | None = None
+    size: Size = (0, 0, 0, 0, "")
+    occurrences: int = 1
+
+
+Sample = TypeVar("Sample", Witness, Incident)
+
+
+@dataclass(slots=True)
+class Tally:
+    scenarios: Counter[str] = field(default_factory=Counter)
+    """By suite, as are `refused` and `refusals`."""
+    refused: Counter[str] = field(default_factory=Counter)
+    refusals: dict[str, str] = field(default_factory=dict)
+    exercised: Counter[str] = field(default_factory=Counter)
+    """By clause, as are `dialects`."""
+    dialects: dict[str, str] = field(default_factory=dict)
+    planned: Counter[CutKind] = field(default_factory=Counter)
+    fired: Counter[CutKind] = field(default_factory=Counter)
+    pairs: Counter[tuple[str, str, str]] = field(default_factory=Counter)
+    """By suite and two features in alphabetical order."""
+    witnesses: dict[tuple[str, str], Witness] = field(default_factory=dict)
+    """By clause and kind of violation."""
+    incidents: dict[tuple[str, ...], Incident] = field(default_factory=dict)
+    digest: str = ""
+
+    def add(self, suite: str, trial: Trial) -> None:
+        self.scenarios[suite] += 1
+        if trial.refusal is not None:
+            self.refused[suite] += 1
+            self.refusals.setdefault(suite, trial.refusal)
+        for mishap in trial.mishaps:
+            self.add_mishap(mishap, trial.scenario)
+        if trial.trace:
+            self._add_checks(trial, trial.trace.history)
+            self._add_cuts(trial.trace)
+            self._extend_digest(_canonical(trial.trace.history))
+
+    def add_mishap(self, mishap: Mishap, scenario: Scenario | None = None) -> None:
+        incident = Incident(mishap, scenario, size_of(scenario)) if scenario else Incident(mishap)
+        _keep_smallest(self.incidents, mishap.identity, incident)
+
+    def add_features(self, suite: str, features: Collection[str]) -> None:
+        self.pairs.update((suite, *pair) for pair in combinations(sorted(features), 2))
+
+    def merge(self, later: "Tally") -> None:
+        self.scenarios.update(later.scenarios)
+        self.refused.update(later.refused)
+        self.exercised.update(later.exercised)
+        self.planned.update(later.planned)
+        self.fired.update(later.fired)
+        self.pairs.update(later.pairs)
+        self.refusals = later.refusals | self.refusals
+        self.dialects = later.dialects | self.dialects
+        for key, witness in later.witnesses.items():
+            _keep_smallest(self.witnesses, key, witness)
+        for identity, incident in later.incidents.items():
+            _keep_smallest(self.incidents, identity, incident)
+        self._extend_digest(later.digest)
+
+    def _add_checks(self, trial: Trial, history: History) -> None:
+        for clause, checks in trial.checks.items():
+            self.exercised[clause] += 1
+            firsts: dict[str, Violation] = {}
+            for check in checks:
+                if isinstance(check, Dialect):
+                    self.dialects.setdefault(clause, check.note)
+                elif isinstance(check, Violation):
+                    firsts.setdefault(check.kind, check)
+            for kind, first in firsts.items():
+                witness = Witness(clause, first, trial.scenario, history, size_of(trial.scenario))
+                _keep_smallest(self.witnesses, (clause, kind), witness)
+
+    def _add_cuts(self, trace: Trace) -> None:
+        self.planned.update(call.cut.kind for call in trace.scenario.calls if call.cut)
+        for call in trace.calls:
+            cut = call.spec and call.spec.cut
+            if cut and any(e.kind == cut.kind and e.id is None for e in call.struck):
+                self.fired[cut.kind] += 1
+
+    def _extend_digest(self, text: str) -> None:
+        self.digest = hashlib.blake2b((self.digest + text).encode(), digest_size=16).hexdigest()
+
+
+def _canonical(history: History) -> str:
+    """The order of a state's keys means nothing, and may follow the hash seed."""
+    return json.dumps(to_jsonable_python(history, serialize_unknown=True), sort_keys=True)
+
+
+def _keep_smallest(samples: dict[K, Sample], key: K, new: Sample) -> None:
+    old = samples.get(key)
+    if old is not None:
+        new = replace(
+            new if new.size < old.size else old, occurrences=old.occurrences + new.occurrences
+        )
+    samples[key] = new

@@ -1,0 +1,85 @@
+"""A scenario as a tree of records and tuples: walk it, change one place, measure it."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from ..model.graph import Node
+from ..model.record import Record
+from ..model.replay import fingerprint
+from ..model.scenario import Scenario
+
+T = TypeVar("T")
+R = TypeVar("R", bound=Record)
+
+Path = tuple[str | int, ...]
+Size = tuple[int, int, float, int, str]
+
+
+@cache
+def defaults_of(kind: type[Record]) -> dict[str, object]:
+    optional = {name: field for name, field in kind.model_fields.items() if not field.is_required()}
+    return {name: field.get_default(call_default_factory=True) for name, field in optional.items()}
+
+
+def set_fields(record: Record) -> Iterator[tuple[str, Any]]:
+    """The fields that are required or differ from their default."""
+    defaults = defaults_of(type(record))
+    return ((name, v) for name, v in record if name not in defaults or v != defaults[name])
+
+
+def walk(value: object, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Everything that is set, each thing before its parts."""
+    yield path, value
+    if isinstance(value, Record):
+        for name, part in set_fields(value):
+            yield from walk(part, (*path, name))
+    elif isinstance(value, tuple):
+        for index, part in enumerate(value):
+            yield from walk(part, (*path, index))
+
+
+def find(root: Record, kind: type[R]) -> Iterator[tuple[Path, R]]:
+    return ((path, value) for path, value in walk(root) if isinstance(value, kind))
+
+
+def replaced(root: T, path: Path, new: Any) -> T:
+    """A copy with `new` at `path`. Nothing is validated."""
+    result: Any = new
+    if path and isinstance(root, tuple) and isinstance(index := path[0], int):
+        result = (*root[:index], replaced(root[index], path[1:], new), *root[index + 1 :])
+    elif path and isinstance(root, Record) and isinstance(name := path[0], str):
+        result = root.model_copy(update={name: replaced(getattr(root, name), path[1:], new)})
+    return result  # type: ignore[no-any-return]
+
+
+def changed(record: R, **fields: object) -> R:
+    return record.model_copy(update=fields)
+
+
+def rewritten(value: Any, rewrite: Callable[[Record, str, Any], Any]) -> Any:
+    """A copy in which `rewrite(record, name, value)` has had its say on every field that is set."""
+    if isinstance(value, tuple):
+        return tuple(rewritten(part, rewrite) for part in value)
+    if isinstance(value, Record):
+        parts = {name: rewritten(part, rewrite) for name, part in set_fields(value)}
+        return changed(value, **{name: rewrite(value, name, part) for name, part in parts.items()})
+    return value
+
+
+def validated(scenario: Scenario) -> Scenario | None:
+    try:
+        return Scenario.model_validate(scenario.model_dump(exclude_defaults=True, warnings=False))
+    except ValidationError:
+        return None
+
+
+def size_of(scenario: Scenario) -> Size:
+    """Smaller is simpler: by nodes, then by how much is set, by numbers, and by text."""
+    parts = [value for _, value in walk(scenario) if not isinstance(value, tuple)]
+    nodes = sum(isinstance(part, Node) for part in parts)
+    magnitude = sum(abs(part) for part in parts if isinstance(part, int | float))
+    text = fingerprint(scenario)
+    return nodes, len(parts), magnitude, len(text), text

@@ -1,0 +1,103 @@
+"""Play one scenario and judge it."""
+
+import traceback
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from ..model.clause import Check, Clause, Violation
+from ..model.profile import Profile
+from ..model.replay import fingerprint
+from ..model.scenario import Scenario, twin_of
+from ..model.trace import Trace, trace_of
+from ..targets.target import Target, Unsupported
+
+_FRAMES_KEPT = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Mishap:
+    """An exception from the harness's side, in a form that can leave its process."""
+
+    source: str
+    type: str
+    message: str
+    frames: tuple[str, ...]
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        return (self.source, self.type, *self.frames[-1:])
+
+
+def mishap(source: str, error: BaseException) -> Mishap:
+    frames = traceback.extract_tb(error.__traceback__)[-_FRAMES_KEPT:]
+    places = tuple(f"{PurePath(f.filename).name}:{f.lineno} in {f.name}" for f in frames)
+    return Mishap(source, type(error).__name__, str(error), places)
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    scenario: Scenario
+    trace: Trace | None = None
+    checks: dict[str, tuple[Check, ...]] = field(default_factory=dict)
+    """By clause, for those that were exercised."""
+    mishaps: tuple[Mishap, ...] = ()
+    refusal: str | None = None
+
+    def violation(self, check: str, kind: str | None) -> Violation | None:
+        found = (c for c in self.checks.get(check, ()) if isinstance(c, Violation))
+        return next((violation for violation in found if kind in (None, violation.kind)), None)
+
+
+class Bench:
+    """A target and the clauses to hold it to. Use it inside `frozen_wall_clock()`."""
+
+    def __init__(self, target: Target, profile: Profile, clauses: Iterable[Clause]) -> None:
+        self._target = target
+        self._profile = profile
+        self._clauses = tuple(clauses)
+        # The scenarios derived from one case share their twin, and come one after another.
+        self._last_twin: tuple[str, Trace] | None = None
+
+    def examine(self, scenario: Scenario) -> Trial:
+        try:
+            trace = self._play(scenario, self._twin_trace(scenario))
+        except Unsupported as refusal:
+            return Trial(scenario, refusal=str(refusal))
+        except _Broke as broke:
+            return Trial(scenario, mishaps=(broke.mishap,))
+        checks: dict[str, tuple[Check, ...]] = {}
+        mishaps = []
+        for clause in self._clauses:
+            try:
+                if yielded := tuple(clause.judge(trace, self._profile)):
+                    checks[clause.id] = yielded
+            except Exception as error:
+                mishaps.append(mishap(clause.id, error))
+        return Trial(scenario, trace, checks, tuple(mishaps))
+
+    def _twin_trace(self, scenario: Scenario) -> Trace | None:
+        twin = twin_of(scenario)
+        if twin is None:
+            return None
+        key = fingerprint(twin)
+        if self._last_twin is None or self._last_twin[0] != key:
+            self._last_twin = key, self._play(twin, None)
+        return self._last_twin[1]
+
+    def _play(self, scenario: Scenario, twin: Trace | None) -> Trace:
+        try:
+            history = self._target.run(scenario)
+        except (Unsupported, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # A leaked cancellation is no Exception.
+            raise _Broke(mishap("target", error)) from error
+        try:
+            return trace_of(scenario, history, twin)
+        except Exception as error:
+            raise _Broke(mishap("trace", error)) from error
+
+
+@dataclass
+class _Broke(Exception):
+    mishap: Mishap

@@ -1,0 +1,87 @@
+"""The two kinds of work in a run: searching a batch, and shrinking a witness."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
+from random import Random
+
+from ..model.history import Began, History
+from ..model.scenario import Scenario
+from ..model.suite import Suite
+from ..sim import frozen_wall_clock
+from .derive import derived
+from .draw import draw_cases
+from .plan import Batch, Plan
+from .shrink import shrink
+from .tally import Tally, Witness
+from .trial import Bench, Trial, mishap
+
+Pulse = Callable[[int], bool]
+"""Told how many more scenarios are done; answers whether to stop."""
+
+
+def search(plan: Plan, batch: Batch, pulse: Pulse) -> Tally:
+    suite, tally = plan.suites[batch.suite], Tally()
+    with frozen_wall_clock():
+        try:
+            for trial in islice(_trials(plan, suite, batch), batch.size):
+                tally.add(suite.name, trial)
+                if suite.all_clauses:
+                    _add_features(plan, suite, trial, tally)
+                if pulse(1):
+                    break
+        except KeyboardInterrupt:
+            if not pulse(0):
+                raise
+        except Exception as error:
+            tally.add_mishap(mishap(f"generator of {suite.name}", error))
+    return tally
+
+
+def _trials(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Trial]:
+    bench = Bench(plan.target, plan.profile, plan.clauses_of(suite))
+    # Two streams, so that every target meets the same cases, whatever their histories are.
+    drawing, sampling = (Random(f"{plan.seed}/{suite.name}/{batch.number}/{use}") for use in "ds")
+    room = batch.size
+    for case in draw_cases(suite.cases(plan.texts), drawing, simplest=batch.number == 0):
+        base = bench.examine(case.scenario)
+        room -= 1
+        yield base
+        if base.trace:
+            for scenario in derived(case, base.trace.history, sampling, room):
+                room -= 1
+                yield bench.examine(scenario)
+
+
+def _add_features(plan: Plan, suite: Suite, trial: Trial, tally: Tally) -> None:
+    try:
+        tally.add_features(suite.name, plan.features_of(trial.trace) if trial.trace else ())
+    except Exception as error:
+        tally.add_mishap(mishap("features", error), trial.scenario)
+
+
+def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Witness:
+    bench = Bench(plan.target, plan.profile, (c for c in plan.clauses if c.id == witness.check))
+    best = witness
+
+    def fails(scenario: Scenario) -> bool:
+        nonlocal best
+        trial = bench.examine(scenario)
+        violation = trial.violation(witness.check, witness.violation.kind)
+        if violation and trial.trace:
+            best = replace(
+                best, scenario=scenario, violation=violation, history=trial.trace.history
+            )
+        return violation is not None
+
+    suspects = _root_nodes_at(witness.history, witness.violation.events)
+    with frozen_wall_clock():
+        shrunk = shrink(witness.scenario, fails, suspects=suspects, should_stop=lambda: pulse(0))
+    return replace(best, shrink_runs=shrunk.runs)
+
+
+def _root_nodes_at(history: History, seqs: tuple[int, ...]) -> set[str]:
+    ids = {getattr(event, "id", None) for event in history if event.seq in seqs}
+    labels = (event.label for event in history if isinstance(event, Began) and event.id in ids)
+    return {re.split(r"[:|]", label)[0] for label in labels}

@@ -1,0 +1,99 @@
+"""Follow a run on the screen, and let Ctrl-C end it between two scenarios."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from ..harness.render.words import inert, line, plural
+from ..harness.runner.plan import Plan
+from ..harness.runner.run import Watcher
+from ..harness.sim import real_monotonic
+from .terminal import Terminal
+
+_REDRAW_SECONDS = 0.1
+
+
+class _Stoppable(Watcher):
+    stopped = False
+
+    def interrupt(self, *_: object) -> None:
+        # Raised inside an engine, KeyboardInterrupt could end up in a history. A second one is
+        # the way out of a scenario that never ends.
+        if self.stopped:
+            raise KeyboardInterrupt
+        self.stopped = True
+
+    def pulse(self, scenarios: int) -> bool:
+        return self.stopped
+
+
+class _Lines(_Stoppable):
+    def __init__(self, plan: Plan, terminal: Terminal) -> None:
+        self._budgets = {suite.name: plan.budget(suite) for suite in plan.suites}
+        self._terminal = terminal
+
+    def searching(self, suite: str) -> None:
+        self._terminal.show([line(f"running {suite}: {plural(self._budgets[suite], 'scenario')}")])
+
+    def shrinking(self, finding: str, position: int, total: int) -> None:
+        self._terminal.show([line(f"shrinking {position}/{total}: {finding}")])
+
+
+class _Bar(_Stoppable):
+    def __init__(self, plan: Plan, terminal: Terminal) -> None:
+        # No drawing thread: it would meet the simulator's clock, and be a hazard to a fork.
+        self.progress = Progress(
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=terminal,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+            get_time=real_monotonic,
+        )
+        self._task = self.progress.add_task("", total=sum(map(plan.budget, plan.suites)))
+        self._drawn_at = 0.0
+
+    def searching(self, suite: str) -> None:
+        self.progress.update(self._task, description=inert(suite), refresh=True)
+
+    def shrinking(self, finding: str, position: int, total: int) -> None:
+        text = inert(f"shrinking {finding}")
+        self.progress.update(self._task, description=text, completed=position - 1, total=total)
+
+    def pulse(self, scenarios: int) -> bool:
+        self.progress.advance(self._task, scenarios)
+        if real_monotonic() - self._drawn_at > _REDRAW_SECONDS:
+            self._drawn_at = real_monotonic()
+            self.progress.refresh()
+        return self.stopped
+
+
+@contextmanager
+def watching(plan: Plan, terminal: Terminal) -> Iterator[Watcher]:
+    if terminal.is_interactive:
+        bar = _Bar(plan, terminal)
+        with bar.progress, _stopped_by_ctrl_c(bar):
+            yield bar
+    else:
+        lines = _Lines(plan, terminal)
+        with _stopped_by_ctrl_c(lines):
+            yield lines
+
+
+@contextmanager
+def _stopped_by_ctrl_c(watcher: _Stoppable) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGINT, watcher.interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)

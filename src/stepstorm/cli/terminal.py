@@ -1,0 +1,33 @@
+"""Output that survives any encoding and a closed pipe."""
+
+import io
+import os
+import sys
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.text import Text
+
+_MAX_WIDTH = 100
+
+
+class Terminal(Console):
+    def __init__(self, *, stderr: bool = False) -> None:
+        stream = sys.stderr if stderr else sys.stdout
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+        super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+    @property
+    def text_width(self) -> int:
+        return min(self.width, _MAX_WIDTH) if self.is_terminal else _MAX_WIDTH
+
+    def show(self, lines: Iterable[Text | str]) -> None:
+        """Long lines stay whole, so that a command can be copied."""
+        for line in lines:
+            self.print(line, soft_wrap=True)
+
+    def on_broken_pipe(self) -> None:
+        # The reader has left, but the files and the exit code are still owed.
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())

@@ -1,0 +1,23 @@
+"""Wrong usage, said in one line."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_MAX_LISTED = 20
+
+
+class UsageError(Exception):
+    """The message is one line with the cause and the remedy."""
+
+
+def choose(noun: str, name: str, known: Mapping[str, T]) -> T:
+    if name in known:
+        return known[name]
+    listed = len(known) <= _MAX_LISTED
+    nearest = get_close_matches(name.lower(), known, n=1, cutoff=0.5 if listed else 0)
+    guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    rest = f"Choose from: {', '.join(known)}." if listed else "`stepstorm clauses` lists them all."
+    raise UsageError(f"unknown {noun} {name!r}.{guess} {rest}")
