@@ -62,7 +62,7 @@ class Client:
         except RecompileFailed as error:
             self.recorder.write(h.Rejected, error=view_of(error.__cause__), stage="recompile")
         except Exception as error:
-            self.recorder.write(h.Rejected, error=view_of(error))
+            self.recorder.write(h.Rejected, error=self.recorder.view(error))
         return self.graph is not None
 
     def _heal(self) -> None:
@@ -212,7 +212,7 @@ class Client:
         elif isinstance(error, self.api.lib.GraphDrained):
             self._end(reply, "drained", reason=error.reason)
         else:
-            self._end(reply, "raised", error=view_of(error))
+            self._end(reply, "raised", error=self.recorder.view(error))
 
     def _end(self, reply: Reply, how: h.CallEnding, **fields: Any) -> None:
         if self.ended:
@@ -236,7 +236,7 @@ class Client:
                 "step": state.metadata["step"] if state.created_at else None,
             }
         except (Exception, Stuck) as error:
-            fields = {"error": view_of(error)}
+            fields = {"error": self.recorder.view(error)}
         self.snapshot = after = self.recorder.write(h.Snapshot, **fields)
         unmoved = after.error is None and after.step == (before.step if before else None)
         self.correspondent.input_lost = request.action == "start" and unmoved

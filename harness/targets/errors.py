@@ -3,6 +3,7 @@
 import asyncio
 import builtins
 import re
+import traceback
 from dataclasses import fields
 from types import SimpleNamespace
 from typing import Any, Literal
@@ -78,6 +79,14 @@ def _attributes(spec: ErrorSpec) -> Values:
         "error": spec.nested_code and SimpleNamespace(code=spec.nested_code),
     }
     return {name: value for name, value in attributes.items() if value}
+
+
+def is_harness_bug(error: BaseException | None) -> bool:
+    """Raised by the harness's own code, and not on purpose. No engine may be blamed for that."""
+    if not isinstance(error, Exception) or _MARKER.search(str(error)):
+        return False
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return bool(frames) and frames[-1].f_globals.get("__package__") == __package__
 
 
 def view_of(error: object, causes: int = _CAUSES_SHOWN) -> ErrorView:

@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 
 from ..faults import Crash, Fence
 from ..model.graph import Passing
-from ..model.history import Began, Event, Logged, Struck
+from ..model.history import Began, ErrorView, Event, Logged, Struck
 from ..model.scenario import Cut
 from ..sim import Simulation
+from .errors import is_harness_bug, view_of
 from .values import without_addresses
 
 E = TypeVar("E", bound=Event)
@@ -28,6 +29,7 @@ class Recorder:
         self.thread = ""
         self.trigger = Trigger(None, lambda cut: None)
         self.struck: Cut | None = None
+        self.own_bug: BaseException | None = None
         self.faults_spent = 0
         """Passes through steps that will one day act differently."""
         self._numbers = 0
@@ -37,15 +39,21 @@ class Recorder:
         self._numbers += 1
         return self._numbers
 
-    def write(self, kind: Callable[..., E], **fields: Any) -> E:
+    def write(self, kind: Callable[..., E], /, **fields: Any) -> E:
         event = kind(seq=len(self.events), at=self.sim.micros, **fields)
         self.events.append(event)
         return event
 
-    def witness(self, kind: Callable[..., Event], **fields: Any) -> None:
+    def witness(self, kind: Callable[..., Event], /, **fields: Any) -> None:
         """Record what the process did, unless it is dead or being cleaned up."""
         if self.listening and not self.fence.closed:
             self.write(kind, **fields)
+
+    def view(self, error: BaseException) -> ErrorView:
+        """Describe an error that came out of the engine, noting any that is the harness's own."""
+        if self.own_bug is None and is_harness_bug(error):
+            self.own_bug = error
+        return view_of(error)
 
     def stop_if_dead(self) -> None:
         if self.fence.closed:

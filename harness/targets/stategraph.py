@@ -32,4 +32,6 @@ class StateGraphTarget:
                 opened(api, scenario.store, recorder) as store,
             ):
                 Client(api, scenario, recorder, store).play()
+        if recorder.own_bug:
+            raise recorder.own_bug
         return tuple(recorder.events)

@@ -125,7 +125,7 @@ class Performer:
             (lib.ParentCommand, "to-parent"),
         )
         how = next((how for kind, how in endings if isinstance(error, kind)), None)
-        return {"how": how} if how else {"how": "raised", "error": view_of(error)}
+        return {"how": how} if how else {"how": "raised", "error": self.recorder.view(error)}
 
     async def _step(self, frame: Frame, slot: int, step: g.Step) -> None:
         match step:
