@@ -1,1 +1,86 @@
-"""The reference engine."""
+"""The reference engine: a durable graph runtime under LangGraph's Python names."""
+
+from .builder import StateGraph
+from .cache import CachePolicy, InMemoryCache
+from .commands import Command, Interrupt, Send
+from .compiled import CompiledGraph
+from .constants import END, START
+from .errors import (
+    CheckpointFormatError,
+    EmptyInputError,
+    GraphBubbleUp,
+    GraphDrained,
+    GraphInterrupt,
+    GraphRecursionError,
+    InvalidUpdateError,
+    NodeCancelledError,
+    NodeError,
+    NodeTimeoutError,
+    ParentCommand,
+    UnsavableValueError,
+)
+from .functional import entrypoint, task
+from .messages import REMOVE_ALL_MESSAGES, Message, MessagesState, RemoveMessage, add_messages
+from .retry import RetryPolicy, default_retry_on
+from .runtime import ExecutionInfo, Runtime, get_config, get_runtime, get_stream_writer, interrupt
+from .schema import UntrackedValue
+from .session import RunControl
+from .snapshots import StateSnapshot
+from .storage.classes import Unloaded
+from .storage.exceptions import UnloadedError
+from .storage.savers import InMemorySaver
+from .storage.sqlite import SqliteSaver
+from .timeouts import TimeoutPolicy
+from .tools import InjectedState, InjectedToolCallId, ToolNode, ToolRuntime, tools_condition
+
+__all__ = [
+    "END",
+    "REMOVE_ALL_MESSAGES",
+    "START",
+    "CachePolicy",
+    "CheckpointFormatError",
+    "Command",
+    "CompiledGraph",
+    "EmptyInputError",
+    "ExecutionInfo",
+    "GraphBubbleUp",
+    "GraphDrained",
+    "GraphInterrupt",
+    "GraphRecursionError",
+    "InMemoryCache",
+    "InMemorySaver",
+    "InjectedState",
+    "InjectedToolCallId",
+    "Interrupt",
+    "InvalidUpdateError",
+    "Message",
+    "MessagesState",
+    "NodeCancelledError",
+    "NodeError",
+    "NodeTimeoutError",
+    "ParentCommand",
+    "RemoveMessage",
+    "RetryPolicy",
+    "RunControl",
+    "Runtime",
+    "Send",
+    "SqliteSaver",
+    "StateGraph",
+    "StateSnapshot",
+    "TimeoutPolicy",
+    "ToolNode",
+    "ToolRuntime",
+    "Unloaded",
+    "UnloadedError",
+    "UnsavableValueError",
+    "UntrackedValue",
+    "add_messages",
+    "default_retry_on",
+    "entrypoint",
+    "get_config",
+    "get_runtime",
+    "get_stream_writer",
+    "interrupt",
+    "task",
+    "tools_condition",
+]

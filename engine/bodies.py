@@ -1,0 +1,96 @@
+"""User callables, and what their parameters ask the engine to inject."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Sequence
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from .schema import schema_kind
+
+_INJECTED_BY_NAME = frozenset({"config", "runtime", "writer", "store", "previous"})
+_INJECTED_BY_TYPE = {"NodeError": "error", "Runtime": "runtime", "RunnableConfig": "config"}
+_TYPE_NAME = re.compile(rf"\b({'|'.join(_INJECTED_BY_TYPE)})\b")
+
+
+class Body(NamedTuple):
+    """A callable ready to run. The injections name what follows its first argument."""
+
+    call: Callable[..., Any]
+    is_async: bool
+    positional: tuple[str, ...] = ()
+    keywords: tuple[tuple[str, str], ...] = ()
+    schema: Any = None
+
+
+def is_async_callable(call: Any) -> bool:
+    return inspect.iscoroutinefunction(call) or (
+        not isinstance(call, FunctionType) and inspect.iscoroutinefunction(type(call).__call__)
+    )
+
+
+def as_body(action: Any, role: str) -> Body:
+    """Inspect a "node", "handler", "router" or "entrypoint"."""
+    if type(action) is FunctionType and _takes_only_state(action):
+        first = action.__annotations__.get(action.__code__.co_varnames[0])
+        is_async = bool(action.__code__.co_flags & inspect.CO_COROUTINE)
+        return Body(action, is_async, (), (), _schema_in(first, action))
+    if hasattr(action, "ainvoke"):
+        return Body(action.ainvoke, True, positional=("config",))
+    if not callable(action):
+        raise TypeError(f"A {role} must be a function or a compiled graph, not {action!r}.")
+    try:
+        parameters = list(inspect.signature(action).parameters.values())
+    except ValueError:  # Some built-ins publish no signature.
+        return Body(action, False)
+    if not parameters:
+        raise TypeError(f"The {role} {action!r} takes no argument. Give it one for its input.")
+    positional, keywords = _injections(action, parameters[1:], role)
+    schema = _schema_in(parameters[0].annotation, action)
+    return Body(action, is_async_callable(action), positional, keywords, schema)
+
+
+def _takes_only_state(function: FunctionType) -> bool:
+    """The common case, recognised without `inspect.signature`, which dominates build time."""
+    code = function.__code__
+    return code.co_argcount == 1 and not code.co_kwonlyargcount and not function.__dict__
+
+
+def _injections(
+    action: Any, parameters: Sequence[inspect.Parameter], role: str
+) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
+    positional: list[str] = []
+    keywords: list[tuple[str, str]] = []
+    for index, parameter in enumerate(parameters):
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        wanted = injection_for(parameter, role, is_second=index == 0)
+        if wanted is None and parameter.default is parameter.empty:
+            raise TypeError(
+                f"Nothing can be passed as {parameter.name!r} to the {role} {action!r}. Name it "
+                "config, runtime or (in a handler) error, or give it a default."
+            )
+        if wanted is not None and parameter.kind is parameter.POSITIONAL_ONLY:
+            positional.append(wanted)
+        elif wanted is not None:
+            keywords.append((parameter.name, wanted))
+    return tuple(positional), tuple(keywords)
+
+
+def injection_for(parameter: inspect.Parameter, role: str, is_second: bool) -> str | None:
+    if parameter.name in _INJECTED_BY_NAME or (parameter.name, role) == ("error", "handler"):
+        return parameter.name
+    named = _TYPE_NAME.search(str(parameter.annotation))
+    if named and (named[1] != "NodeError" or role == "handler"):
+        return _INJECTED_BY_TYPE[named[1]]
+    if is_second and parameter.default is parameter.empty:
+        return "error" if role == "handler" else "runtime"
+    return None
+
+
+def _schema_in(annotation: Any, action: Any) -> Any:
+    if isinstance(annotation, str):
+        annotation = getattr(inspect.unwrap(action), "__globals__", {}).get(annotation)
+    return annotation if schema_kind(annotation) else None

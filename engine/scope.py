@@ -1,0 +1,171 @@
+"""One attempt of one task, as the code inside it sees the engine."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Coroutine, Sequence
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from . import ids
+from .commands import Interrupt
+from .errors import GraphInterrupt, InvalidUpdateError
+from .plan import Policies
+from .state import Write
+from .timeouts import Watchdog
+
+if TYPE_CHECKING:
+    from .run import GraphRun
+    from .runtime import Runtime
+
+T = TypeVar("T")
+
+CURRENT: ContextVar[Scope | None] = ContextVar("stepstorm_engine_scope", default=None)
+
+
+class Job(NamedTuple):
+    """A node, handler or `@task` call: what stays the same over its attempts."""
+
+    run: GraphRun
+    id: str
+    name: str
+    policies: Policies
+    # The attempt that called this `@task`. None for nodes and handlers.
+    caller: Scope | None = None
+
+
+class Scope:
+    """The signals, buffered writes and nested work of one attempt.
+
+    Nested work (tasks and subgraphs) is saved under ids that hold the attempt's `generation`.
+    A retry moves to the next generation, and so leaves the failed attempt's work behind.
+    """
+
+    # Most attempts never change these, and a class-level default costs nothing to set up.
+    is_open = True
+    abandoned = False
+    in_sync_body = False
+    questions = 0
+    watchdog: Watchdog | None = None
+    runtime: Runtime[Any] | None = None
+    config: dict[str, Any] | None = None
+    buffered: Sequence[Write] = ()
+    # The node's update, held while its routers run: it outlives a router's failure.
+    routed_writes: Sequence[Write] = ()
+
+    def __init__(self, job: Job, number: int, first_time: float, generation: int) -> None:
+        self.job = job
+        self.run = run = job.run
+        self.parent = job.caller or run.parent
+        self.position = run.position
+        self.number = number
+        self.first_time = first_time
+        self.generation = generation
+        self.loop = asyncio.get_running_loop()
+        self.thread = threading.get_ident()
+        self.children: list[asyncio.Task[Any]] = []
+        self.calls: dict[str | None, int] = {}
+        self.slots: asyncio.Semaphore | None = None
+
+    def namespace(self) -> str:
+        outer = self.job.caller.namespace() if self.job.caller else self.run.ledger.ns
+        own = f"{self.job.name}:{self.job.id}"
+        return f"{outer}|{own}" if outer else own
+
+    def is_live(self) -> bool:
+        """False once this attempt, or one that encloses it, is over."""
+        return self.is_open and (self.parent is None or self.parent.is_live())
+
+    def close(self) -> None:
+        self.is_open = False
+
+    def abandon(self) -> None:
+        """End the attempt without a result, and stop the work that it started."""
+        self.is_open = False
+        self.abandoned = True
+        for child in self.children:
+            child.cancel()
+
+    def progress(self, signal: str) -> None:
+        """Tell the idle clocks of this attempt, and of those around it, about a sign of life."""
+        scope: Scope | None = self
+        while scope is not None and scope.is_open:
+            if scope.watchdog is not None:
+                scope.watchdog.notice(signal)
+            scope = scope.parent
+
+    def heartbeat(self) -> None:
+        self.progress("heartbeat")
+
+    def report_event(self, name: str) -> None:
+        self.progress("callback")
+
+    def stream_writer(self, chunk: Any) -> None:
+        if self.is_live():
+            self.progress("stream")
+            self.run.emitter.send("custom", chunk)
+
+    def write(self, update: Any) -> None:
+        if not self.is_open:
+            return
+        writes = self.run.plan.layout.writes_in(update)
+        if writes is None:
+            raise InvalidUpdateError(
+                f"runtime.write() in {self.job.name!r} got {update!r:.80}. "
+                "Pass a dict of state keys."
+            )
+        if self.job.caller is not None:
+            raise InvalidUpdateError(
+                f"The task {self.job.name!r} called runtime.write(), but tasks have no state. "
+                "Return the value, and write it from the node."
+            )
+        self.progress("write")
+        self.buffered = [*self.buffered, *writes]
+
+    def ask(self, question: Any) -> Any:
+        # The id leaves the generation out, so that a retry keeps the answers already given.
+        interrupt_id = ids.interrupt_id(self.job.id, self.questions)
+        self.questions += 1
+        answers = self.run.session.answers
+        if interrupt_id in answers:
+            return answers[interrupt_id]
+        raise GraphInterrupt([Interrupt(question, interrupt_id)])
+
+    def next_call(self, name: str | None) -> int:
+        """Number a call of the task `name`, or with None of a subgraph, as a replay will too."""
+        if not self.is_live():
+            raise asyncio.CancelledError
+        self.progress("task")
+        position = self.calls.get(name, 0)
+        self.calls[name] = position + 1
+        return position
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        child = asyncio.get_running_loop().create_task(work)
+        child.add_done_callback(_mark_retrieved)
+        self.children.append(child)
+        if not self.is_open:
+            child.cancel()
+        return child
+
+    async def run_child(self, work: Coroutine[Any, Any, T]) -> T:
+        """Run nested work on this attempt's thread, from whichever thread asks."""
+        if threading.get_ident() == self.thread:
+            return await self.spawn(work)
+        handed_over = asyncio.run_coroutine_threadsafe(self.run_child(work), self.loop)
+        return await asyncio.wrap_future(handed_over)
+
+
+def _mark_retrieved(child: asyncio.Task[Any]) -> None:
+    if not child.cancelled():
+        child.exception()
+
+
+def current_scope(user: str) -> Scope:
+    scope = CURRENT.get()
+    if scope is None:
+        raise RuntimeError(
+            f"{user} was called outside a graph run. Call it from a node, a task or an entrypoint."
+        )
+    return scope

@@ -1,0 +1,1 @@
+"""Savers, and the encoding of what they store."""

@@ -1,0 +1,208 @@
+"""The saver interface, and the saver that keeps its bytes in memory."""
+
+from __future__ import annotations
+
+import builtins
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from ..commands import Send
+from ..constants import RESERVED_KEYS
+from ..errors import CheckpointFormatError, UnsavableValueError
+from .codec import dumps, loads
+
+FORMAT_VERSION = 1
+
+Config = Mapping[str, Any]
+Writes = Sequence[tuple[str, Any]]
+# A thread id and a namespace.
+Line = tuple[str, str]
+
+
+class CheckpointTuple(NamedTuple):
+    config: dict[str, Any]
+    checkpoint: dict[str, Any]
+    metadata: dict[str, Any]
+    parent_config: dict[str, Any] | None = None
+    pending_writes: list[tuple[str, str, Any]] | None = None
+
+
+def address(thread_id: Any, ns: str, checkpoint_id: str | None = None) -> dict[str, Any]:
+    where = {"thread_id": thread_id, "checkpoint_ns": ns}
+    if checkpoint_id is not None:
+        where["checkpoint_id"] = checkpoint_id
+    return {"configurable": where}
+
+
+def check_version(version: object) -> None:
+    if version != FORMAT_VERSION:
+        raise CheckpointFormatError(
+            f"This checkpoint has format version {version!r}, and this engine reads version "
+            f"{FORMAT_VERSION}. Upgrade stepstorm, or use a new thread."
+        )
+
+
+class BaseSaver(ABC):
+    """LangGraph's saver methods, over six that move bytes. A shallow copy shares the storage."""
+
+    @abstractmethod
+    def _store_checkpoint(self, line: Line, checkpoint_id: str, data: bytes) -> None: ...
+
+    @abstractmethod
+    def _store_writes(self, line: Line, checkpoint_id: str, task_id: str, data: bytes) -> None: ...
+
+    @abstractmethod
+    def _checkpoint_ids(self, line: Line, only_latest: bool) -> Sequence[str]:
+        """Latest first."""
+
+    @abstractmethod
+    def _fetch_checkpoint(self, line: Line, checkpoint_id: str) -> bytes | None: ...
+
+    @abstractmethod
+    def _fetch_writes(self, line: Line, checkpoint_id: str) -> Iterable[tuple[str, bytes]]: ...
+
+    @abstractmethod
+    def delete_thread(self, thread_id: str) -> None: ...
+
+    def put(
+        self, config: Config, checkpoint: dict[str, Any], metadata: Config, new_versions: Config
+    ) -> dict[str, Any]:
+        """Save a checkpoint as a child of the one in `config`."""
+        where = config["configurable"]
+        line = _line(where)
+        try:
+            data = dumps([checkpoint, metadata, where.get("checkpoint_id")])
+        except UnsavableValueError as error:
+            sends = [("sends", send) for send in checkpoint.get("sends", ())]
+            raise _blame([*checkpoint["channel_values"].items(), *sends], error) from None
+        self._store_checkpoint(line, checkpoint["id"], data)
+        return address(*line, checkpoint["id"])
+
+    def put_writes(self, config: Config, writes: Writes, task_id: str, task_path: str = "") -> None:
+        """Save a task's writes as one record, which replaces the task's earlier one."""
+        where = config["configurable"]
+        try:
+            data = dumps([[channel, value] for channel, value in writes])
+        except UnsavableValueError as error:
+            raise _blame(writes, error) from None
+        self._store_writes(_line(where), where["checkpoint_id"], task_id, data)
+
+    def get_tuple(self, config: Config) -> CheckpointTuple | None:
+        """The checkpoint that `config` names, or else the latest."""
+        where = config["configurable"]
+        line, wanted = _line(where), where.get("checkpoint_id")
+        found = [wanted] if wanted else self._checkpoint_ids(line, only_latest=True)
+        return self._load(line, found[0]) if found else None
+
+    def list(
+        self,
+        config: Config,
+        *,
+        filter: Config | None = None,
+        before: Config | None = None,
+        limit: int | None = None,
+    ) -> Iterator[CheckpointTuple]:
+        """The checkpoints of one thread and namespace, latest first."""
+        line = _line(config["configurable"])
+        bound = before["configurable"]["checkpoint_id"] if before else None
+        ids = [key for key in self._checkpoint_ids(line, False) if bound is None or key < bound]
+        loaded = (found for key in ids if (found := self._load(line, key)))
+        wanted = (filter or {}).items()
+        return islice((f for f in loaded if all(f.metadata.get(k) == v for k, v in wanted)), limit)
+
+    async def aput(
+        self, config: Config, checkpoint: dict[str, Any], metadata: Config, new_versions: Config
+    ) -> dict[str, Any]:
+        return self.put(config, checkpoint, metadata, new_versions)
+
+    async def aput_writes(
+        self, config: Config, writes: Writes, task_id: str, task_path: str = ""
+    ) -> None:
+        self.put_writes(config, writes, task_id, task_path)
+
+    async def aget_tuple(self, config: Config) -> CheckpointTuple | None:
+        return self.get_tuple(config)
+
+    async def alist(self, config: Config, **selection: Any) -> AsyncIterator[CheckpointTuple]:
+        for found in self.list(config, **selection):
+            yield found
+
+    async def adelete_thread(self, thread_id: str) -> None:
+        self.delete_thread(thread_id)
+
+    def _load(self, line: Line, checkpoint_id: str) -> CheckpointTuple | None:
+        data = self._fetch_checkpoint(line, checkpoint_id)
+        if data is None:
+            return None
+        checkpoint, metadata, parent_id = loads(data)
+        check_version(checkpoint.get("v"))
+        pending: builtins.list[tuple[str, str, Any]] = [
+            (task_id, channel, value)
+            for task_id, record in self._fetch_writes(line, checkpoint_id)
+            for channel, value in loads(record)
+        ]
+        parent = address(*line, parent_id) if parent_id else None
+        return CheckpointTuple(address(*line, checkpoint_id), checkpoint, metadata, parent, pending)
+
+
+def never_waits(saver: object) -> bool:
+    """Are the saver's async write methods the built-in ones, which only call the sync ones?"""
+    return all(
+        getattr(getattr(saver, name), "__func__", None) is method for name, method in _BUILT_IN
+    )
+
+
+_BUILT_IN = (("aput", BaseSaver.aput), ("aput_writes", BaseSaver.aput_writes))
+
+
+def _line(where: Config) -> Line:
+    return str(where["thread_id"]), where.get("checkpoint_ns", "")
+
+
+def _blame(entries: Writes, error: UnsavableValueError) -> UnsavableValueError:
+    """Find which entry has no stored form. Only a failure pays for the search."""
+    for key, value in entries:
+        if isinstance(value, Send) and isinstance(value.arg, dict):
+            if (inner := _blame(builtins.list(value.arg.items()), error)) is not error:
+                return inner
+            continue
+        try:
+            dumps(value)
+        except UnsavableValueError as cause:
+            remedy = "Use plain data, a dataclass or a pydantic model"
+            if key not in RESERVED_KEYS:
+                remedy += ", annotate the key with UntrackedValue, or pass the object as context"
+            return UnsavableValueError(f"The value of {key!r} cannot be saved: {cause} {remedy}.")
+    return error
+
+
+class InMemorySaver(BaseSaver):
+    """Keeps serialised checkpoints for as long as the process lives."""
+
+    def __init__(self) -> None:
+        self._checkpoints: dict[Line, dict[str, bytes]] = {}
+        self._writes: dict[tuple[Line, str], dict[str, bytes]] = {}
+
+    def _store_checkpoint(self, line: Line, checkpoint_id: str, data: bytes) -> None:
+        self._checkpoints.setdefault(line, {})[checkpoint_id] = data
+
+    def _store_writes(self, line: Line, checkpoint_id: str, task_id: str, data: bytes) -> None:
+        self._writes.setdefault((line, checkpoint_id), {})[task_id] = data
+
+    def _checkpoint_ids(self, line: Line, only_latest: bool) -> Sequence[str]:
+        known = self._checkpoints.get(line, {})
+        return [max(known)] if only_latest and known else sorted(known, reverse=True)
+
+    def _fetch_checkpoint(self, line: Line, checkpoint_id: str) -> bytes | None:
+        return self._checkpoints.get(line, {}).get(checkpoint_id)
+
+    def _fetch_writes(self, line: Line, checkpoint_id: str) -> Iterable[tuple[str, bytes]]:
+        return sorted(self._writes.get((line, checkpoint_id), {}).items())
+
+    def delete_thread(self, thread_id: str) -> None:
+        for line in [line for line in self._checkpoints if line[0] == str(thread_id)]:
+            del self._checkpoints[line]
+        for key in [key for key in self._writes if key[0][0] == str(thread_id)]:
+            del self._writes[key]

@@ -1,0 +1,96 @@
+"""Runs the tasks of one superstep side by side."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from . import nodes
+from .errors import NodeCancelledError
+from .journal import release
+from .outcome import Outcome
+from .position import Task
+
+if TYPE_CHECKING:
+    from .run import GraphRun
+
+
+def launch_order(tasks: Sequence[Task]) -> Sequence[Task]:
+    """Any order is correct: only the fold order is promised."""
+    return tasks
+
+
+def ends_step(outcome: Outcome) -> bool:
+    """An unhandled failure does. A pause or a drain lets the siblings finish."""
+    return outcome.error is not None
+
+
+class Superstep:
+    def __init__(self, run: GraphRun, tasks: Sequence[Task], outcomes: dict[str, Outcome]) -> None:
+        self.run = run
+        self.outcomes = outcomes
+        self.failure: BaseException | None = None
+        self.running: dict[str, asyncio.Task[None]] = {}
+        self._waiting = iter(launch_order(tasks))
+        self._loop = asyncio.get_running_loop()
+        self._over: asyncio.Future[None] = self._loop.create_future()
+
+    async def execute(self) -> None:
+        """Fill in `outcomes`, or raise the first unhandled failure."""
+        if self.run.parent is None:
+            self.run.session.on_halt = self.fail
+        self._launch()
+        try:
+            await self._over
+            if self.failure is not None and self.run.session.fatal is None:
+                await self.stop_siblings()
+        finally:
+            if self.running:
+                await self.cancel_running()
+        if self.failure is not None:
+            raise self.failure
+
+    def fail(self, error: BaseException) -> None:
+        if self.failure is None:
+            self.failure = error
+        release(self._over)
+
+    def has_room(self) -> bool:
+        limit = self.run.options.max_concurrency
+        return limit is None or len(self.running) < limit
+
+    async def stop_siblings(self) -> None:
+        """What becomes of running tasks after an unhandled failure."""
+        await self.cancel_running()
+
+    async def cancel_running(self) -> None:
+        self.run.stopping = True
+        running = list(self.running.values())
+        self.running.clear()
+        for task in running:
+            task.cancel()
+        if running:
+            await asyncio.wait(running)
+
+    def _launch(self) -> None:
+        while self.has_room() and (task := next(self._waiting, None)) is not None:
+            self.running[task.id] = self._loop.create_task(self._perform(task))
+
+    async def _perform(self, task: Task) -> None:
+        try:
+            outcome = self.outcomes[task.id] = await nodes.perform(self.run, task)
+            if ends_step(outcome):
+                self.fail(outcome.error or RuntimeError(f"{task.node.name!r} ended the step."))
+        except asyncio.CancelledError:
+            # If the engine did this, the step is over already and the error goes unused.
+            self.fail(NodeCancelledError(task.node.name))
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            self.fail(error)
+        self.running.pop(task.id, None)
+        if not self._over.done():
+            self._launch()
+            if not self.running:
+                self._over.set_result(None)
