@@ -137,7 +137,8 @@ class Task(Record):
 
 class Tool(Record):
     steps: tuple[Step, ...] = ()
-    reply: Literal["text", "command", "unpaired-command"] = "text"
+    reply: Literal["text", "command", "unpaired-command", "bare-command"] = "text"
+    """An unpaired Command answers another call; a bare one leaves the messages alone."""
 
 
 class Dispatch(Record):

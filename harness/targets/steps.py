@@ -254,6 +254,8 @@ class Performer:
     def _reply(self, token: str, call_id: str, tool: g.Tool) -> Any:
         if tool.reply == "text":
             return token
+        if tool.reply == "bare-command":
+            return self.api.lib.Command(update={"log": [token]})
         paired = tool.reply == "command"
         message = self.api.tool_message(token, call_id if paired else "another-call")
         return self.api.lib.Command(update={"log": [token], "messages": [message]})
