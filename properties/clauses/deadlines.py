@@ -7,22 +7,108 @@ microseconds.
 
 import math
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
-from ...harness.model.history import MICROS_PER_MS, Moment, Signalled
-from ...harness.model.views import Attempt
+from ...harness.model.graph import Nest, Node, Spawn, UseTools
+from ...harness.model.history import MICROS_PER_MS, Cancelled, Moment, Signalled
+from ...harness.model.trace import Trace
+from ...harness.model.views import Attempt, CallView
 
 TIE = 2 * MICROS_PER_MS
 """This close to a deadline, either result is right."""
+
+Timing = Literal["early", "on-time", "late", "spared"]
+"""`late` includes never; `spared` is an attempt that succeeded within its limits."""
 
 
 def deadlines(attempt: Attempt) -> tuple[float, float]:
     """The earliest and the latest time at which its timeout is due; infinite without one.
 
-    Neither allows for `TIE`. Only progress made before the attempt stopped counts.
+    Neither allows for `TIE`. Only progress made before the attempt stopped counts. Compare them
+    with its stop only where `stopped_at_once` holds; `timing` does all of that.
     """
     run = run_deadline(attempt)
     earliest, latest = idle_deadlines(attempt)
     return min(run, earliest), min(run, latest)
+
+
+def timing(trace: Trace, attempt: Attempt) -> Timing | None:
+    """How its timeout kept to the deadlines; None if that cannot be told."""
+    timeout, stop = attempt.series.timeout, attempt.stop
+    if not (trace.punctual and timeout and (timeout.run_ms or timeout.idle_ms)) or muddled(attempt):
+        return None
+    earliest, latest = deadlines(attempt)
+    fired = timed_out(attempt)
+    if fired and stop and stop.at < earliest - TIE:
+        return "early"
+    if stop and stop.at <= latest + TIE:
+        return "on-time" if fired else "spared" if attempt.fate == "succeeded" else None
+    # A task that queues for a slot makes progress at times that no body sees.
+    tasks = _calls_out(attempt) or any(signal.kind == "task" for signal in attempt.signals)
+    if tasks and trace.scenario.options.max_concurrency:
+        return None
+    return "late" if left_alone(attempt, latest + TIE) and stopped_at_once(trace, attempt) else None
+
+
+def timed_out(attempt: Attempt) -> bool:
+    """A stricter reading of its fate: its own timeout is the only explanation."""
+    series, stop = attempt.series, attempt.stop
+    if attempt.fate != "timed-out" or series.timeout is None or stop is None:
+        return False
+    if not isinstance(stop, Cancelled) and not reached_a_deadline(attempt):
+        return False
+    handled = series.handler and series.handler.first.began.error
+    acted = attempt.following or (handled and handled.timeout)
+    return bool(acted) or series.stretch.culprits == [attempt] or left_alone(attempt, stop.at)
+
+
+def reached_a_deadline(attempt: Attempt) -> bool:
+    stop = attempt.stop
+    return stop is not None and stop.at >= deadlines(attempt)[0] - TIE
+
+
+def stopped_at_once(trace: Trace, attempt: Attempt) -> bool:
+    """Whether it stopped when the engine says it did: winding down a callee can take time."""
+    if not _calls_out(attempt) or attempt.stop is None:
+        return True
+    store, stop = trace.scenario.store, attempt.stop
+    for other in list(_family(attempt))[1:]:
+        told = other.cancelled or stop
+        if other.ended is None or other.ended.at > min(told.at, stop.at):
+            return False
+    return store is None or store.instant
+
+
+def muddled(attempt: Attempt) -> bool:
+    """Whether the router of a body that outstayed its timeout may pass for a later attempt's."""
+    node = attempt.script
+    risky = isinstance(node, Node) and node.router is not None and node.linger_ms is not None
+    return risky and any(each.cancelled for each in attempt.series.attempts)
+
+
+def left_alone(attempt: Attempt, until: float) -> bool:
+    """Whether the engine had no outside reason to stop it by then."""
+    return attempt.series.stretch.calm_at(until) and until < interfered_at(attempt)
+
+
+def interfered_at(attempt: Attempt) -> float:
+    """When its call was cut, or a body that it runs under was first due to be stopped."""
+    stretch = attempt.series.stretch
+    parent = stretch.parent
+    if parent is None:
+        return cut_at(stretch.call)
+    if parent.cancelled is None:
+        return interfered_at(parent)
+    # A cancellation reaches the innermost bodies first, and their callers once they have ended.
+    owner = parent.series.attempts[parent.number - 1]
+    return min(interfered_at(parent), parent.cancelled.at, deadlines(owner)[0] - TIE)
+
+
+def cut_at(call: CallView) -> float:
+    """When the call crashed, was aborted, or lost its store."""
+    cuts = [event.at for event in call.struck if event.kind in ("crash", "abort")]
+    failures = [event.at for event in call.stored if event.phase == "failed"]
+    return min((*cuts, *failures), default=math.inf)
 
 
 def run_deadline(attempt: Attempt) -> float:
@@ -57,6 +143,11 @@ def _heartbeats_only(attempt: Attempt) -> bool:
     return timeout is not None and timeout.refresh_on == "heartbeat"
 
 
+def _calls_out(attempt: Attempt) -> bool:
+    steps = (*attempt.script.steps, *(attempt.router.script.steps if attempt.router else ()))
+    return any(isinstance(step, Nest | Spawn | UseTools) for step in steps)
+
+
 def _in_time(attempt: Attempt, event: Moment) -> bool:
     return attempt.stop is None or event.seq < attempt.stop.seq
 
@@ -80,7 +171,7 @@ def _doubtful_resets(attempt: Attempt) -> Iterator[int]:
         events += [attempt.ended, *attempt.received, *attempt.asks]
         for other in others:
             events += [other.began, other.ended, other.cancelled, *other.received]
-        if others:
+        if _calls_out(attempt):
             # A subgraph moves on when its store answers, unseen by any body.
             events += attempt.series.stretch.call.stored
     start = attempt.began.at

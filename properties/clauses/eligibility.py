@@ -1,12 +1,14 @@
 """Whether a failed attempt was due a retry, and how long the wait before it may be."""
 
-import math
+from collections.abc import Iterator
 from typing import Literal
 
 from ...harness.model.history import MICROS_PER_MS, MICROS_PER_SECOND, ErrorView
 from ...harness.model.policies import Retry
 from ...harness.model.profile import Profile
-from ...harness.model.views import Attempt, CallView
+from ...harness.model.trace import Trace
+from ...harness.model.views import Attempt, Series, TaskKey
+from .deadlines import interfered_at, left_alone, muddled, reached_a_deadline, timed_out
 
 Ground = Literal["status", "lookup", "abort", "graph-value", "code", "quota", "other"]
 """The part of the default rule that an error puts to the test."""
@@ -48,10 +50,12 @@ def accepts(attempt: Attempt, profile: Profile) -> bool | None:
     retry = attempt.series.retry
     if retry is None:
         return False
-    if attempt.fate == "timed-out":
+    if muddled(attempt):
+        return None
+    if timed_out(attempt):
         return retry.retry_on in ("default", "always")
     error = error_of(attempt)
-    if error is None or error.injected == "store":
+    if error is None or error.injected == "store" or reached_a_deadline(attempt):
         return None
     if retry.retry_on == "default":
         return retried_by_default(error, profile)
@@ -94,23 +98,25 @@ def gave_up(attempt: Attempt) -> bool:
     if stretch.end and stretch.culprits == [attempt]:
         return stretch.end.at < interfered_at(attempt)
     latest = stop.at + backoff(series.retry or Retry(), attempt.number) + MAX_JITTER
-    return stretch.call.orderly and stretch.calm_at(latest)
+    return stretch.call.orderly and left_alone(attempt, latest)
 
 
-def cut_at(call: CallView) -> float:
-    """When the call crashed, was aborted, or lost its store."""
-    cuts = [event.at for event in call.struck if event.kind in ("crash", "abort")]
-    failures = [event.at for event in call.stored if event.phase == "failed"]
-    return min((*cuts, *failures), default=math.inf)
+def with_precedents(trace: Trace) -> Iterator[tuple[Series, Series | None]]:
+    """Each series that can have a policy, with the last go at its task in an earlier call."""
+    earlier: dict[TaskKey, Series] = {}
+    current: dict[TaskKey, Series] = {}
+    call = None
+    for series in trace.series:
+        if series.stretch.call is not call:
+            call, earlier, current = series.stretch.call, earlier | current, {}
+        current[series.task] = series
+        if series.role in ("node", "handler", "task"):
+            yield series, earlier.get(series.task)
 
 
-def interfered_at(attempt: Attempt) -> float:
-    """When its call was cut, or a body that it runs under was told to stop."""
-    stretch = attempt.series.stretch
-    if stretch.parent is None:
-        return cut_at(stretch.call)
-    told = stretch.parent.cancelled
-    return min(interfered_at(stretch.parent), told.at if told else math.inf)
+def fresh_series(trace: Trace) -> Iterator[Series]:
+    """Those that resume nothing. The specification is silent on what a resume carries over."""
+    return (series for series, precedent in with_precedents(trace) if precedent is None)
 
 
 def cap_of(retry: Retry) -> int:
