@@ -88,7 +88,9 @@ def _caused_by(cause: BaseException, error: E) -> E:
 def _httpx_status(status: int) -> Exception:
     import httpx
 
-    return _raised_by(httpx.Response(status, request=httpx.Request("GET", _URL)).raise_for_status)
+    from_server = {"reason_phrase": responses.get(status, "").encode()}
+    response = httpx.Response(status, request=httpx.Request("GET", _URL), extensions=from_server)
+    return _raised_by(response.raise_for_status)
 
 
 def _transport_error(library: str, name: str, message: str) -> Any:

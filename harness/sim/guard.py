@@ -13,7 +13,7 @@ from .watchdog import watchdog
 
 T = TypeVar("T")
 
-_RAISES_BEFORE_FORCE = 8
+_RAISES_BEFORE_FORCE = 3
 
 
 class Guard:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+import sys
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from .loop import VirtualLoop
 
 T = TypeVar("T")
+
+_BETWEEN_RUNS = Limits(math.inf, sys.maxsize, sys.maxsize, math.inf)
 
 
 class World:
@@ -40,7 +43,7 @@ class World:
     def sleep(self, seconds: float) -> None:
         if not seconds >= 0:
             raise ValueError("sleep length must be non-negative")
-        guard = self.guard or Guard(self.clock, self.limits)
+        guard = self.guard or Guard(self.clock, _BETWEEN_RUNS)
         guard.turn()
         if seconds == math.inf:
             guard.convict("deadlock", "the code sleeps for ever")
