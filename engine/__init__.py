@@ -20,7 +20,16 @@ from .errors import (
     UnsavableValueError,
 )
 from .functional import entrypoint, task
-from .messages import REMOVE_ALL_MESSAGES, Message, MessagesState, RemoveMessage, add_messages
+from .messages import (
+    REMOVE_ALL_MESSAGES,
+    AIMessage,
+    HumanMessage,
+    MessagesState,
+    RemoveMessage,
+    SystemMessage,
+    ToolMessage,
+    add_messages,
+)
 from .retry import RetryPolicy, default_retry_on
 from .runtime import ExecutionInfo, Runtime, get_config, get_runtime, get_stream_writer, interrupt
 from .schema import UntrackedValue
@@ -37,6 +46,7 @@ __all__ = [
     "END",
     "REMOVE_ALL_MESSAGES",
     "START",
+    "AIMessage",
     "CachePolicy",
     "CheckpointFormatError",
     "Command",
@@ -47,13 +57,13 @@ __all__ = [
     "GraphDrained",
     "GraphInterrupt",
     "GraphRecursionError",
+    "HumanMessage",
     "InMemoryCache",
     "InMemorySaver",
     "InjectedState",
     "InjectedToolCallId",
     "Interrupt",
     "InvalidUpdateError",
-    "Message",
     "MessagesState",
     "NodeCancelledError",
     "NodeError",
@@ -67,7 +77,9 @@ __all__ = [
     "SqliteSaver",
     "StateGraph",
     "StateSnapshot",
+    "SystemMessage",
     "TimeoutPolicy",
+    "ToolMessage",
     "ToolNode",
     "ToolRuntime",
     "Unloaded",

@@ -44,7 +44,11 @@ def last_router(run: GraphRun) -> str | None:
     """The one node that ran last, if its routers might choose differently on the edited state."""
     ran = run.position.ran
     node = run.plan.nodes.get(ran[0]) if len(ran) == 1 else None
-    return node.name if node is not None and node.routers else None
+    if node is None or not node.routers:
+        return None
+    # Routing again would lose a join that has fired, or a deferred node whose turn has come.
+    deferred = any(run.plan.nodes[name].defer for name in run.position.agenda.nodes)
+    return None if node.joins or deferred else node.name
 
 
 async def write_as(run: GraphRun, author: Node | None, command: Command[Any]) -> None:

@@ -84,16 +84,9 @@ def start_task(name: str, policies: Policies, call: Call) -> Any:
 
 def _run_at_once(caller: Scope, work: Coroutine[Any, Any, Any]) -> Future[Any]:
     """The caller is blocking the loop's thread, so the task runs now, on a nested loop."""
-
-    async def run_and_save() -> Any:
-        try:
-            return await caller.run_child(work)
-        finally:
-            await caller.run.ledger.settle()
-
     future: Future[Any] = Future()
     try:
-        future.set_result(run_blocking(run_and_save()))
+        future.set_result(run_blocking(caller.run_child(work)))
     except Exception as error:
         future.set_exception(error)
     return future

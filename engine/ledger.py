@@ -55,6 +55,7 @@ class Ledger:
         self._address = address(thread_id, ns)
         self._parent_address = self._address
         self._held: Held | None = None
+        self._holds_checkpoint = False
         if journal is not None and journal.durability == "exit":
             self._held = []
             (journal.held if outer is None or outer._held is None else outer._held).append(
@@ -80,10 +81,11 @@ class Ledger:
         if self.journal is None:
             return
         # Under "exit" a held checkpoint is superseded unsaved, with all the work beneath it.
-        if not (self._held and any(self._is_checkpoint(item) for item in self._held)):
+        if not self._holds_checkpoint:
             self._parent_address = self._address
-        if self._held:
+        if self._held is not None:
             self._held.clear()
+            self._holds_checkpoint = True
         self._address = address(self.thread_id, self.ns, position.id)
         self.amend_checkpoint(position)
 
@@ -126,6 +128,3 @@ class Ledger:
             self._held.append(operation)
         elif self.journal is not None:
             self.journal.submit(operation)
-
-    def _is_checkpoint(self, item: Operation | Held) -> bool:
-        return isinstance(item, tuple) and item[1][0] is self._parent_address

@@ -5,37 +5,64 @@ from __future__ import annotations
 import random
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Annotated, Any, TypedDict
+from dataclasses import KW_ONLY, dataclass, field, fields
+from typing import Annotated, Any, ClassVar, TypedDict
 from uuid import UUID
 
 REMOVE_ALL_MESSAGES = "__remove_all__"
 
-_TYPES = {"user": "human", "assistant": "ai", "developer": "system"} | {
-    name: name for name in ("human", "ai", "system", "tool", "remove")
-}
-
 
 @dataclass
 class Message:
-    """A message with the attribute names that LangChain's have."""
+    """The base of the engine's messages, which have LangChain's names and attributes."""
 
-    type: str
+    type: ClassVar[str]
+
     content: Any = ""
+    _: KW_ONLY
     id: str | None = None
     name: str | None = None
-    tool_calls: list[dict[str, Any]] = field(default_factory=list)
-    tool_call_id: str | None = None
-    status: str | None = None
     additional_kwargs: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass
-class RemoveMessage:
+class HumanMessage(Message):
+    type = "human"
+
+
+class SystemMessage(Message):
+    type = "system"
+
+
+@dataclass(kw_only=True)
+class AIMessage(Message):
+    type = "ai"
+
+    tool_calls: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class ToolMessage(Message):
+    type = "tool"
+
+    tool_call_id: str
+    status: str = "success"
+
+
+class RemoveMessage(Message):
     """As an update, deletes the message with this id."""
 
-    id: str
-    type: str = field(default="remove", init=False)
+    type = "remove"
+
+    def __init__(self, id: str) -> None:
+        super().__init__(id=id)
+
+
+_CLASSES: dict[Any, type[Message]] = {
+    "user": HumanMessage,
+    "assistant": AIMessage,
+    "developer": SystemMessage,
+    **{cls.type: cls for cls in Message.__subclasses__()},
+}
 
 
 def to_message(given: Any) -> Any:
@@ -51,17 +78,17 @@ def to_message(given: Any) -> Any:
             f"{given!r:.80} is no message. Use a message, a string, a (role, content) pair or a "
             "dict with role and content."
         )
-    kind = _TYPES.get(given.get("role", given.get("type")))
-    if kind is None:
-        raise ValueError(f"The message {given!r:.80} needs a role: one of {list(_TYPES)}.")
-    if kind == "remove":
+    cls = _CLASSES.get(given.get("role", given.get("type")))
+    if cls is None:
+        raise ValueError(f"The message {given!r:.80} needs a role: one of {list(_CLASSES)}.")
+    if cls is RemoveMessage:
         return RemoveMessage(given["id"])
     if "langchain_core.messages" in sys.modules:
         return sys.modules["langchain_core.messages"].convert_to_messages([dict(given)])[0]
-    names = [known.name for known in fields(Message)]
-    extra = {key: value for key, value in given.items() if key not in (*names, "role")}
+    names = [known.name for known in fields(cls)]
+    extra = {key: value for key, value in given.items() if key not in (*names, "role", "type")}
     own = {key: given[key] for key in names if key in given}
-    return Message(**{"additional_kwargs": extra, **own, "type": kind})
+    return cls(**{"additional_kwargs": extra, **own})
 
 
 def _with_ids(given: Any) -> list[Any]:

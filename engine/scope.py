@@ -88,12 +88,19 @@ class Scope:
             child.cancel()
 
     def progress(self, signal: str) -> None:
-        """Tell the idle clocks of this attempt, and of those around it, about a sign of life."""
+        """Tell this attempt's idle clock about a sign of life, and outer ones that it reaches."""
         scope: Scope | None = self
         while scope is not None and scope.is_open:
             if scope.watchdog is not None:
                 scope.watchdog.notice(signal)
-            scope = scope.parent
+            scope = scope.next_listener(signal)
+
+    def next_listener(self, signal: str) -> Scope | None:
+        """Callbacks go all the way up. A subgraph's heartbeats go to the nearest idle clock."""
+        if signal == "callback":
+            return self.parent
+        has_idle_clock = self.watchdog is not None and self.watchdog.idle_limit is not None
+        return self.run.parent if signal == "heartbeat" and not has_idle_clock else None
 
     def heartbeat(self) -> None:
         self.progress("heartbeat")
@@ -151,10 +158,14 @@ class Scope:
 
     async def run_child(self, work: Coroutine[Any, Any, T]) -> T:
         """Run nested work on this attempt's thread, from whichever thread asks."""
-        if threading.get_ident() == self.thread:
+        if threading.get_ident() != self.thread:
+            handed_over = asyncio.run_coroutine_threadsafe(self.run_child(work), self.loop)
+            return await asyncio.wrap_future(handed_over)
+        try:
             return await self.spawn(work)
-        handed_over = asyncio.run_coroutine_threadsafe(self.run_child(work), self.loop)
-        return await asyncio.wrap_future(handed_over)
+        finally:
+            if asyncio.get_running_loop() is not self.loop:  # A nested loop, about to close.
+                await self.run.ledger.settle()
 
 
 def _mark_retrieved(child: asyncio.Task[Any]) -> None:

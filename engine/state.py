@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from .commands import Send
+from .commands import Command, Send
 from .errors import InvalidUpdateError
 from .schema import Channel, Schema, read_schema, schema_kind
 
@@ -49,7 +49,7 @@ class StateLayout:
         """The writes to known keys that an update holds, or None if it is no update."""
         if type(update) is not dict and not isinstance(update, Mapping):
             update = self._fields_of(update)
-            if update is None:
+            if update is None or (update and not any(key in self.channels for key in update)):
                 return None
         channels = self.channels
         return [write for write in update.items() if write[0] in channels]
@@ -57,9 +57,8 @@ class StateLayout:
     def _fields_of(self, update: Any) -> Values | None:
         if schema_kind(type(update)) is None or _is_message(update):
             return None
-        schema = read_schema(type(update))
-        if not any(key in self.channels for key in schema.channels):
-            return None
+        cls: Any = type(update)
+        schema = read_schema(cls)
         fields = {key: getattr(update, key) for key in schema.channels}
         if schema.kind != "pydantic":
             return fields
@@ -67,12 +66,12 @@ class StateLayout:
         return {k: v for k, v in fields.items() if v is not None or k in update.model_fields_set}
 
     def accept_input(self, given: Any) -> Values:
-        writes = self.writes_in(given)
-        if writes is None:
+        fields = given if isinstance(given, Mapping) else self._fields_of(given)
+        if fields is None or isinstance(given, Command):
             raise InvalidUpdateError(
                 f"The graph's input is a {type(given).__name__}. Pass a dict of state keys."
             )
-        return {key: value for key, value in writes if key in self.input.channels}
+        return {key: value for key, value in fields.items() if key in self.input.channels}
 
     def validate(self, values: Values, writes: Sequence[Write], writer: str) -> None:
         """Check writes to plain keys. What a reducer accepts is the reducer's business."""

@@ -36,7 +36,7 @@ class Stream:
         if threading.get_ident() != self._thread:
             self._loop.call_soon_threadsafe(self.push, path, mode, data)
             return
-        chunk = (mode, data) if self._labelled else (data,)
+        chunk: tuple[Any, ...] = (mode, data) if self._labelled else (data,)
         if self.subgraphs:
             chunk = (path, *chunk)
         self._chunks.append(chunk if len(chunk) > 1 else data)

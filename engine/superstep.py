@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
+from contextvars import copy_context
 from typing import TYPE_CHECKING
 
 from . import nodes
@@ -15,15 +16,18 @@ from .position import Task
 if TYPE_CHECKING:
     from .run import GraphRun
 
+# Tasks started per turn of the loop. In a wide Send, quick ones are gone before the rest exist.
+_BATCH = 100
+
 
 def launch_order(tasks: Sequence[Task]) -> Sequence[Task]:
     """Any order is correct: only the fold order is promised."""
     return tasks
 
 
-def ends_step(outcome: Outcome) -> bool:
-    """An unhandled failure does. A pause or a drain lets the siblings finish."""
-    return outcome.error is not None
+def unhandled_error(outcome: Outcome) -> BaseException | None:
+    """The error that ends the step at once. A pause or a drain lets the siblings finish."""
+    return outcome.error
 
 
 class Superstep:
@@ -33,6 +37,9 @@ class Superstep:
         self.failure: BaseException | None = None
         self.running: dict[str, asyncio.Task[None]] = {}
         self._waiting = iter(launch_order(tasks))
+        self._batch_due = False
+        # Not the context of whichever task happens to make room for the next one.
+        self._context = copy_context()
         self._loop = asyncio.get_running_loop()
         self._over: asyncio.Future[None] = self._loop.create_future()
 
@@ -74,23 +81,33 @@ class Superstep:
             await asyncio.wait(running)
 
     def _launch(self) -> None:
-        while self.has_room() and (task := next(self._waiting, None)) is not None:
-            self.running[task.id] = self._loop.create_task(self._perform(task))
+        """Start tasks while there is room, and end the step when none is left."""
+        self._batch_due = False
+        for _ in range(_BATCH):
+            if self._over.done() or not self.has_room():
+                return
+            task = next(self._waiting, None)
+            if task is None:
+                if not self.running:
+                    self._over.set_result(None)
+                return
+            context = self._context.copy()
+            self.running[task.id] = self._loop.create_task(self._perform(task), context=context)
+        self._batch_due = True
+        self._loop.call_soon(self._launch)
 
     async def _perform(self, task: Task) -> None:
         try:
             outcome = self.outcomes[task.id] = await nodes.perform(self.run, task)
-            if ends_step(outcome):
-                self.fail(outcome.error or RuntimeError(f"{task.node.name!r} ended the step."))
+            if (error := unhandled_error(outcome)) is not None:
+                self.fail(error)
         except asyncio.CancelledError:
             # If the engine did this, the step is over already and the error goes unused.
             self.fail(NodeCancelledError(task.node.name))
         except GeneratorExit:
             raise
-        except BaseException as error:
-            self.fail(error)
+        except BaseException as crash:
+            self.fail(crash)
         self.running.pop(task.id, None)
-        if not self._over.done():
+        if not self._batch_due:
             self._launch()
-            if not self.running:
-                self._over.set_result(None)

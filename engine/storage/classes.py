@@ -75,7 +75,8 @@ def _namesakes(name: str, root: type) -> list[type]:
     qualname = name.partition(":")[2]
     classes, seen = [root], {id(root)}
     for cls in classes:
-        fresh = [sub for sub in type.__subclasses__(cls) if id(sub) not in seen]
+        subclasses: list[type] = type.__subclasses__(cls)
+        fresh = [sub for sub in subclasses if id(sub) not in seen]
         seen.update(map(id, fresh))
         classes += fresh
     named = [cls for cls in classes if cls.__qualname__ == qualname and plain_name(cls) == name]

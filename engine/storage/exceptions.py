@@ -102,7 +102,7 @@ def _public_scalars(value: Any) -> dict[str, Any]:
     }
 
 
-def rebuild(stored: dict[str, Any]) -> BaseException:
+def rebuild(stored: dict[str, Any]) -> Any:
     names = stored["classes"]
     loaded = (find_class(name, _is_exception, BaseException) for name in names)
     index, cls = next(((i, c) for i, c in enumerate(loaded) if c is not None), (1, Exception))
@@ -134,8 +134,8 @@ def _stand_in(names: list[str], bases: tuple[type, ...], message: str) -> type:
     return type(qualname.rpartition(".")[2], bases, body)
 
 
-def _fill(cls: Any, stored: dict[str, Any]) -> BaseException:
-    error: BaseException
+def _fill(cls: Any, stored: dict[str, Any]) -> Any:
+    error: Any
     if issubclass(cls, BaseExceptionGroup):
         error = BaseExceptionGroup.__new__(cls, *stored.get("group", ()))
     else:
