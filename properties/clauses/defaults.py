@@ -1,0 +1,107 @@
+"""Graph defaults: whom they reach, and what overrides them."""
+
+from collections.abc import Callable, Iterator
+
+from ...harness.model.clause import Check, Clause, expect
+from ...harness.model.fates import origin_of
+from ...harness.model.graph import Node
+from ...harness.model.profile import Profile
+from ...harness.model.trace import Trace
+from ...harness.model.views import Attempt, Series
+from .aftermath import ended_freely, error_text, failed_for_good, legible_series
+from .enforcement import handler_enforced, retry_enforced, timeout_enforced
+
+
+def apply(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """The default retry policy, timeout and handler reach every node that sets none of its own.
+
+    They may be set before the nodes are added, after them, or in several calls.
+    """
+    return _governed(trace, profile, lambda own: own is None)
+
+
+def precedence(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A node's own retry policy, timeout or handler replaces the default one whole."""
+    return _governed(trace, profile, lambda own: own is not None)
+
+
+def _governed(trace: Trace, profile: Profile, judged: Callable[[object], bool]) -> Iterator[Check]:
+    """Check each kind of policy that has a default, on nodes whose own setting is `judged`."""
+    for series in legible_series(trace, "node"):
+        node, defaults = series.first.script, series.stretch.graph.defaults
+        if not isinstance(node, Node):
+            continue
+        set_by_send = series.timeout is not (node.timeout or defaults.timeout)
+        for attempt in series.attempts:
+            if defaults.retry and judged(node.retry):
+                yield from retry_enforced(attempt, profile, "retry")
+            if defaults.timeout and judged(node.timeout) and not set_by_send:
+                yield from timeout_enforced(trace, attempt, "timeout")
+        if defaults.handler and judged(node.handler):
+            yield from _right_handler(series, node, profile)
+
+
+def _right_handler(series: Series, node: Node, profile: Profile) -> Iterator[Check]:
+    if not series.handler:
+        yield from handler_enforced(series, profile, "handler")
+        return
+    due, other = ("own", "default") if node.handler else ("default", "own")
+    for began in (attempt.began for attempt in series.handler.attempts):
+        expected, observed = f"{series.label} gets its {due} handler", f"its {other} one ran"
+        yield expect(began.default == (node.handler is None), "handler", expected, observed, began)
+
+
+def handler_retry(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """The default retry policy covers handlers, a node's own and the default one alike."""
+    for series in legible_series(trace, "handler"):
+        for attempt in series.attempts if series.retry else ():
+            yield from retry_enforced(attempt, profile, "ignored")
+
+
+def handler_timeout(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """The default timeout covers handlers: one that is stuck is stopped like any node."""
+    for series in legible_series(trace, "handler"):
+        for attempt in series.attempts if series.timeout else ():
+            yield from timeout_enforced(trace, attempt, "ignored")
+
+
+def handler_handler(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """The default handler never catches a handler's failure, its own included."""
+    for stretch in trace.stretches:
+        if not (stretch.graph.defaults.handler and ended_freely(stretch)):
+            continue
+        handlers = [series for series in stretch.series if series.role == "handler"]
+        failures = {a.began.id for series in handlers for a in series.attempts if a.failure}
+        for series in handlers:
+            catcher = next((a for a in series.attempts if _catches_a_handler(a, failures)), None)
+            if catcher or failed_for_good(series, profile):
+                began = catcher.began if catcher else None
+                observed = f"{series.label} was given {error_text(began.error if began else None)}"
+                yield expect(not catcher, "caught", "no handler for a handler", observed, began)
+
+
+def _catches_a_handler(attempt: Attempt, failures: set[int]) -> bool:
+    began = attempt.began
+    names_no_node = attempt.series.stretch.graph.node(began.node) is None
+    return names_no_node or bool(began.error and origin_of(began.error) in failures)
+
+
+def recompile(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """Compiling leaves a builder as it was, so one with defaults compiles a second time too."""
+    scenario, rejected = trace.scenario, trace.rejected
+    if not scenario.options.compile_twice or (rejected and rejected.stage == "build"):
+        return
+    defaults = (graph.defaults for graph in scenario.graph.all_graphs())
+    if rejected or any(d.retry or d.timeout or d.handler or d.cache for d in defaults):
+        observed = error_text(rejected.error if rejected else None)
+        yield expect(not rejected, "refused", "a second compile succeeds", observed, rejected)
+
+
+CLAUSES = (
+    Clause("defaults.apply", "handlers", "documented", apply),
+    Clause("defaults.precedence", "handlers", "documented", precedence),
+    Clause("defaults.handler-retry", "handlers", "documented", handler_retry),
+    Clause("defaults.handler-timeout", "handlers", "documented", handler_timeout),
+    Clause("defaults.handler-handler", "handlers", "documented", handler_handler),
+    Clause("defaults.recompile", "handlers", "invariant", recompile),
+)

@@ -1,0 +1,70 @@
+"""Whether the retry policy, timeout or handler that a task was due really governed it.
+
+Clauses about where a policy applies share these checks. Each yields nothing for an attempt that
+did not put the policy to the test.
+"""
+
+import math
+from collections.abc import Iterator
+
+from ...harness.model.clause import HELD, Check, expect, violation
+from ...harness.model.profile import Profile
+from ...harness.model.trace import Trace
+from ...harness.model.views import Attempt, Series
+from .aftermath import (
+    broke_down,
+    ended_by,
+    ended_freely,
+    failed_for_good,
+    in_ms,
+    outcome_text,
+    passed_over,
+    stopped_for_nothing,
+)
+from .deadlines import TIE, deadlines
+from .eligibility import due_a_retry, gave_up
+
+
+def retry_enforced(attempt: Attempt, profile: Profile, kind: str) -> Iterator[Check]:
+    due = due_a_retry(attempt, profile) if broke_down(attempt) else None
+    following = attempt.following
+    if due is None or not (following or gave_up(attempt)):
+        return
+    yield expect(
+        due == bool(following),
+        kind,
+        f"{'a' if due else 'no'} retry of {attempt.label} after attempt {attempt.number}",
+        "it ran again" if following else "the engine gave up",
+        attempt.stop,
+        following.began if following else None,
+    )
+
+
+def timeout_enforced(trace: Trace, attempt: Attempt, kind: str) -> Iterator[Check]:
+    if not trace.punctual:
+        return
+    stretch, began, stop = attempt.series.stretch, attempt.began, attempt.stop
+    earliest, latest = deadlines(attempt)
+    ran_until = stop.at if stop else math.inf if stretch.call.how == "stuck" else began.at
+    if ran_until > latest + TIE and stretch.calm_at(latest + TIE):
+        expected = f"{attempt.label} times out after {in_ms(latest - began.at)}"
+        observed = f"it ran for {in_ms(stop.at - began.at)}" if stop else "it never stopped"
+        yield violation(kind, expected, observed, began, stop)
+    elif stopped_for_nothing(attempt) and earliest < math.inf:
+        expected = f"{attempt.label} may run for {in_ms(earliest - began.at)}"
+        yield violation(kind, expected, f"stopped after {in_ms(ran_until - began.at)}", began, stop)
+    elif attempt.fate == "timed-out" and broke_down(attempt):
+        yield HELD
+
+
+def handler_enforced(series: Series, profile: Profile, kind: str) -> Iterator[Check]:
+    if not (series.due_handler and failed_for_good(series, profile)):
+        return
+    last, stretch = series.last, series.stretch
+    if series.handler:
+        yield HELD
+    elif passed_over(last) or (ended_freely(stretch) and ended_by(stretch, last)):
+        observed = f"no handler ran, and {outcome_text(stretch)}"
+        yield violation(
+            kind, f"the handler of {series.label} runs", observed, last.stop, stretch.end
+        )

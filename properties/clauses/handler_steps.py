@@ -1,0 +1,175 @@
+"""A handler within its superstep: what it sees, its siblings, and where the graph goes next."""
+
+from collections.abc import Iterator
+
+from ...harness.model.clause import Check, Clause, expect
+from ...harness.model.graph import Graph, targets
+from ...harness.model.profile import Profile
+from ...harness.model.trace import Trace
+from ...harness.model.views import Attempt, Series
+from .aftermath import (
+    Superstep,
+    broke_down,
+    destinations,
+    failed_for_good,
+    in_ms,
+    legible_series,
+    stopped_for_nothing,
+    supersteps,
+    unstarted,
+)
+from .deadlines import TIE
+
+
+def _recoveries(trace: Trace) -> Iterator[tuple[Superstep, Series, Attempt]]:
+    """Each failed node whose handler succeeded, with that handler's last attempt."""
+    for step in supersteps(trace):
+        for series in step.nodes:
+            if series.handler and series.handler.last.fate == "succeeded":
+                yield step, series, series.handler.last
+
+
+def _logs(attempt: Attempt) -> bool:
+    ended = attempt.ended
+    return bool(ended and "log" in ended.writes and not ended.to_parent)
+
+
+def _kept(step: Superstep, attempt: Attempt, kind: str) -> Iterator[Check]:
+    if step.log is not None and _logs(attempt):
+        expected = f"the log holds {attempt.token}"
+        yield expect(attempt.token in step.log, kind, expected, f"{step.log}", attempt.ended)
+
+
+def command(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A handler may update the state and, with a Command, route to nodes that have no edge."""
+    for step in supersteps(trace):
+        for handler in (series.last for series in step.handlers):
+            ended = handler.ended
+            if handler.fate != "succeeded" or ended is None or ended.to_parent:
+                continue
+            yield from _kept(step, handler, "update-lost")
+            if step.successors is not None and destinations(ended):
+                missing = unstarted(ended, step)
+                expected = f"{handler.label} routes to {', '.join(destinations(ended))}"
+                observed = f"{', '.join(missing)} did not run next"
+                yield expect(not missing, "goto-ignored", expected, observed, ended)
+
+
+def static_edges(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A handled node's own edges do not fire, and a join that waits for it never runs.
+
+    Only targets that nothing else in the graph leads to are judged.
+    """
+    if any(call.goto or call.action == "edit" for call in trace.scenario.calls):
+        return
+    returned = {
+        attempt.began.node
+        for attempt in trace.attempts
+        if attempt.began.role == "node" and attempt.ended
+        if attempt.ended.how in ("returned", "to-parent")
+    }
+    for step, series, handler in _recoveries(trace):
+        name = series.first.began.node
+        if step.successors is None or name in returned:
+            continue
+        started = {after.first.began.node: after.first.began for after in step.successors}
+        for target in _reached_only_through(step.stretch.graph, name):
+            expected = f"{target} does not run, as {series.label} failed"
+            began = started.get(target)
+            yield expect(not began, "fired", expected, "it ran", handler.ended, began)
+
+
+def _reached_only_through(graph: Graph, name: str) -> list[str]:
+    edges = [((node.name,), target) for node in graph.nodes for target in node.next]
+    edges += [(join.sources, join.target) for join in graph.joins]
+    others = {target for sources, target in edges if name not in sources}
+    others.update(target for route in graph.routes() for target in targets(route))
+    own = {target for sources, target in edges if name in sources and graph.node(target)}
+    return sorted(own - others)
+
+
+def same_step(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A handler runs in its node's superstep, on the state or Send payload that the node saw.
+
+    An updates stream shows a node's own handler as `__error_handler__<node>`.
+    """
+    for series in legible_series(trace, "node"):
+        if not series.handler:
+            continue
+        node, handler = series.first.began, series.handler.last
+        seen = handler.began.seen
+        yield expect(seen == node.seen, "state", f"{node.seen}", f"{seen}", node, handler.began)
+        if not handler.began.default and series.stretch.kind == "root":
+            yield from _streamed_as(trace, handler, f"__error_handler__{node.node}")
+
+
+def _streamed_as(trace: Trace, handler: Attempt, name: str) -> Iterator[Check]:
+    for event in handler.series.stretch.call.streamed:
+        if event.mode != "updates" or event.from_subgraph != trace.scenario.options.nested:
+            continue
+        for key, update in (event.chunk or {}).items():
+            if isinstance(update, dict) and update.get("log") == [handler.token]:
+                yield expect(key == name, "stream-name", name, key, event)
+
+
+def router_failure(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """If it was the router that raised, the node's update is kept beside the handler's."""
+    for step, series, handler in _recoveries(trace):
+        last = series.last
+        timely = handler.began.error and not handler.began.error.timeout
+        if last.router and last.fate == "failed" and (timely or not series.timeout):
+            yield from _kept(step, last, "update-lost")
+
+
+def sibling_running(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A handler starts at once, its node's siblings finish, and its writes take the node's place.
+
+    Promptness is judged only with no concurrency limit and a store that answers at once.
+    """
+    store, options = trace.scenario.store, trace.scenario.options
+    unhindered = not options.max_concurrency and (store is None or store.instant)
+    for step, series, handler in _recoveries(trace):
+        failed = series.last.stop
+        if not (trace.punctual and failed and broke_down(series.last)):
+            continue
+        siblings = [other.last for other in step.nodes if other is not series]
+        running = [s for s in siblings if s.stop and s.began.at <= failed.at < s.stop.at]
+        if running and unhindered:
+            began = handler.series.first.began
+            wait, expected = began.at - failed.at, f"{handler.label} starts at once"
+            yield expect(wait <= TIE, "late", expected, f"after {in_ms(wait)}", failed, began)
+        for sibling in running:
+            stopped, expected = stopped_for_nothing(sibling), f"{sibling.label} runs to its end"
+            yield expect(not stopped, "stopped", expected, "it was cancelled", failed, sibling.stop)
+            yield from _folded_by_name(step.log or [], handler, sibling)
+
+
+def _folded_by_name(log: list[str], *pair: Attempt) -> Iterator[Check]:
+    if all(attempt.token in log and not attempt.began.key for attempt in pair):
+        first, second = (a.token for a in sorted(pair, key=lambda attempt: attempt.began.node))
+        ordered = log.index(first) < log.index(second)
+        yield expect(ordered, "position", f"{first} before {second}", f"{log}", pair[0].ended)
+
+
+def both_handled(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """When several nodes or Sends of one superstep fail, each gets one run of its handler."""
+    for step in supersteps(trace):
+        failed = [s for s in step.nodes if s.due_handler and failed_for_good(s, profile)]
+        if len(failed) < 2 or step.log is None:
+            continue
+        for series in failed:
+            attempts = series.handler.attempts if series.handler else []
+            runs = [attempt.ended for attempt in attempts if attempt.fate == "succeeded"]
+            expected = f"the handler of {series.label} finishes once"
+            observed = f"it finished {len(runs)} times"
+            yield expect(len(runs) == 1, "count", expected, observed, series.last.stop, *runs)
+
+
+CLAUSES = (
+    Clause("handler.command", "handlers", "documented", command),
+    Clause("handler.static-edges", "handlers", "observed", static_edges),
+    Clause("handler.step", "handlers", "observed", same_step),
+    Clause("handler.router-failure", "handlers", "observed", router_failure),
+    Clause("handler.sibling-running", "handlers", "observed", sibling_running),
+    Clause("handler.both-handled", "handlers", "observed", both_handled),
+)

@@ -1,0 +1,141 @@
+"""When an error handler runs, what it is told, and what becomes of the failure."""
+
+from collections.abc import Iterator
+
+from ...harness.model.clause import HELD, Check, Clause, Omission, expect, violation
+from ...harness.model.history import ErrorView
+from ...harness.model.profile import Profile
+from ...harness.model.trace import Trace
+from ...harness.model.views import Attempt, Series
+from .aftermath import (
+    broke_down,
+    ended_by,
+    ended_freely,
+    error_text,
+    failed_for_good,
+    legible_series,
+    outcome_text,
+    passed_over,
+    plainly_succeeded,
+)
+from .eligibility import due_a_retry
+from .enforcement import handler_enforced
+
+
+def order(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A node's handler runs once its retries are spent, refused or absent, and not before."""
+    for series in legible_series(trace, "node"):
+        if series.handler:
+            yield from _not_too_soon(series, series.handler.first, profile)
+        yield from handler_enforced(series, profile, "skipped")
+
+
+def _not_too_soon(series: Series, handler: Attempt, profile: Profile) -> Iterator[Check]:
+    last, began = series.last, handler.began
+    if plainly_succeeded(last) and began.seq > last.began.seq:
+        expected = f"no handler for {series.label}, which succeeded"
+        yield violation("needless", expected, "its handler ran", last.stop, began)
+    elif began.seq < last.began.seq or (broke_down(last) and due_a_retry(last, profile)):
+        tried = sum(attempt.began.seq < began.seq for attempt in series.attempts)
+        expected = f"{series.label} is retried before its handler runs"
+        yield violation("early", expected, f"the handler ran after attempt {tried}", began)
+
+
+def node_error(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A handler that asks for a NodeError gets the failed node's name and its last error, intact.
+
+    A handler that is resumed by a later call is the business of `handler.resume-error`.
+    """
+    for series in legible_series(trace, "node"):
+        last = series.last
+        if not (series.handler and broke_down(last)):
+            continue
+        for attempt in series.handler.attempts:
+            began = attempt.began
+            if began.default or not getattr(attempt.script, "ignores_error", False):
+                name, told = last.began.node, began.failed_node
+                yield expect(told == name, "node", f"node {name!r}", f"node {told!r}", began)
+                yield told_the_error(attempt, last, "error")
+
+
+def told_the_error(handler: Attempt, failed: Attempt, kind: str) -> Check:
+    told = handler.began.error
+    raised = failed.failure.error if failed.failure and failed.fate == "failed" else None
+    expected = error_text(raised) if raised else "a NodeTimeoutError"
+    observed = error_text(told)
+    if observed == expected:
+        observed += ", with other attributes or another cause"
+    holds = told and _stands_for(told, raised, failed.series)
+    return expect(holds, kind, expected, observed, failed.stop, handler.began)
+
+
+def _stands_for(told: ErrorView, raised: ErrorView | None, series: Series) -> bool:
+    # A predicate's error replaces the node's, and a deadline may overtake an error.
+    replaced = told.injected == "predicate" or bool(told.timeout and series.timeout)
+    return told == raised or replaced
+
+
+def absorbs(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A failure that a handler has taken over does not fail the run.
+
+    That holds beside parallel siblings, in subgraphs, and for streams as for plain calls.
+    """
+    for series in legible_series(trace, "node"):
+        stretch = series.stretch
+        if series.handler and not series.handler.last.went_wrong and ended_freely(stretch):
+            yield expect(
+                not ended_by(stretch, series.last),
+                "raised-anyway",
+                f"the handled failure of {series.label} stays handled",
+                outcome_text(stretch),
+                series.handler.first.began,
+                stretch.end,
+            )
+
+
+def interrupt(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """An interrupt is not a failure and reaches no handler, from a subgraph or task either.
+
+    Nor does a drain that passes through a node.
+    """
+    for series in legible_series(trace, "node"):
+        last = series.last
+        if series.due_handler and last.fate in ("paused", "drained"):
+            yield expect(
+                not series.handler,
+                "interrupt" if last.fate == "paused" else "drain",
+                f"no handler for {series.label}, which {last.fate}",
+                "its handler ran",
+                last.stop,
+                series.handler.first.began if series.handler else None,
+            )
+
+
+def throws(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A handler's own error propagates, and the node's own retry policy does not cover it."""
+    for series in legible_series(trace, "handler"):
+        stretch, first, last = series.stretch, series.first, series.last
+        if series.retry is None and first.fate == "failed" and first.following:
+            expected = f"one attempt at {series.label}, as no default policy is set"
+            yield violation("retried", expected, "it ran again", first.stop, first.following.began)
+        if not (failed_for_good(series, profile) and ended_freely(stretch)):
+            continue
+        expected = f"the error of {series.label} propagates"
+        if last in stretch.culprits:
+            yield HELD
+        elif passed_over(last):
+            yield violation("swallowed", expected, outcome_text(stretch), last.stop, stretch.end)
+        elif series.handled and ended_by(stretch, series.handled.last):
+            yield violation("replaced", expected, outcome_text(stretch), last.stop, stretch.end)
+
+
+CLAUSES = (
+    Clause("handler.order", "handlers", "documented", order),
+    Clause("handler.node-error", "handlers", "documented", node_error),
+    Clause("handler.absorbs", "handlers", "documented", absorbs),
+    Clause("handler.interrupt", "handlers", "documented", interrupt),
+    Clause("handler.throws", "handlers", "documented", throws),
+)
+OMISSIONS = (
+    Omission("handler.state-graph-only", "Only LangGraph JS has a base Graph class to try it on."),
+)
