@@ -18,7 +18,8 @@ lint: setup
 
 setup: $(INSTALLED)
 
+# setuptools lets the packaging test build a wheel without the network.
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e ".[dev]"
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e ".[dev]" "setuptools>=77"
 	touch $@

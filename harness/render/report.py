@@ -64,7 +64,8 @@ def _suite_table(report: Report) -> Iterator[Text]:
     for name in names:
         counts = Counter(clause.verdict for clause in report.clauses if clause.suite == name)
         cells = [line((f"{counts[v]} {v}", _STYLES[v])) for v in get_args(Verdict) if counts[v]]
-        yield line(f"{name:{column}}  {scenarios.get(name, '-'):>9}  ") + Text(", ").join(cells)
+        verdicts = Text(", ").join(cells) or line(("none of its own", "dim"))
+        yield line(f"{name:{column}}  {scenarios.get(name, '-'):>9}  ") + verdicts
 
 
 def _exceptions(clauses: Sequence[ClauseResult], width: int) -> Iterator[Text]:

@@ -69,9 +69,10 @@ def _nearest(events: list[h.Event], offending: Collection[int]) -> set[int]:
         landmark = isinstance(events[index], h.CallBegan | h.CallEnded | h.Struck)
         return min(distance, 2) if landmark else distance
 
-    # Eliding a line or two would save nothing.
-    limit = len(events) if len(events) <= MAX_MOMENTS + 2 else MAX_MOMENTS
-    return {events[index].seq for index in sorted(range(len(events)), key=rank)[:limit]}
+    kept = set(sorted(range(len(events)), key=rank)[:MAX_MOMENTS])
+    # Leaving out a lone event would save no line.
+    edges = kept | {-1, len(events)}
+    return {e.seq for i, e in enumerate(events) if i in kept or {i - 1, i + 1} <= edges}
 
 
 def _who(event: h.Event, labels: dict[int, str]) -> str:
@@ -110,8 +111,7 @@ def _what(event: h.Event) -> str:
             answer = f"is answered {quoted(event.answer)}" if event.answered else "gets no answer"
             return f"asks {event.question} and {answer}"
         case h.Received():
-            outcome = _error(event.error) if event.error else _state(event.value)
-            return joined((f"hears that what it called {_ENDINGS[event.how]}", outcome), " ")
+            return _received(event)
         case h.Cancelled():
             return "is told to stop"
         case h.Consulted():
@@ -161,7 +161,7 @@ def _began(event: h.Began) -> str:
         f"starts (#{event.id})",
         attempt and attempt > 1 and f"as attempt {attempt}",
         event.error and f"given {_error(event.error)}",
-        not event.error and event.seen and f"seeing {_state(event.seen)}",
+        not event.error and _state(event.seen) and f"seeing {_state(event.seen)}",
     )
     return joined(parts, " ")
 
@@ -182,16 +182,25 @@ def _ended(event: h.Ended) -> str:
     return joined(parts, " ")
 
 
+def _received(event: h.Received) -> str:
+    if event.how == "returned":
+        return f"gets back {_state(event.value) or 'nothing'}"
+    if event.how == "raised" and event.error:
+        return f"gets back the error {_error(event.error)}"
+    return f"called something that {_ENDINGS[event.how]}"
+
+
 def _error(error: h.ErrorView) -> str:
     if error.timeout:
         return f"{error.type}({joined((error.timeout.node, error.timeout.kind))})"
-    return f"{error.type}({quoted(error.message.partition(chr(10))[0]) if error.message else ''})"
+    headline = error.message.partition("\n")[0]
+    return f"{error.type}({quoted(headline, 120)})" if headline else error.type
 
 
 def _state(value: object) -> str:
     """State without its empty keys, and with tokens unquoted."""
     if not isinstance(value, dict):
-        return "" if value is None else quoted(value)
+        return "" if value is None else clipped(_part(value), 120)
     filled = ((key, part) for key, part in value.items() if part not in (None, "", [], {}))
     return clipped(" ".join(f"{key}={_part(part)}" for key, part in filled), 120)
 

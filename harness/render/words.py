@@ -42,6 +42,8 @@ def clipped(text: str, limit: int) -> str:
 
 
 def quoted(value: object, limit: int = 60) -> str:
+    if isinstance(value, str):
+        return json.dumps(clipped(value, limit), ensure_ascii=False)
     return clipped(json.dumps(value, ensure_ascii=False, default=str), limit)
 
 

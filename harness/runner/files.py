@@ -12,6 +12,8 @@ from ..model.replay import REPLAY_FORMAT, Replay
 from ..model.scenario import SCENARIO_FORMAT
 
 MAX_REPLAY_BYTES = 8 * 2**20
+MAX_REPLAY_DEPTH = 100
+"""Levels of JSON. Much deeper graphs would overflow an engine's stack, and look like its fault."""
 _MAX_STEM = 120
 _REMEDY = "Give a file that `stepstorm run` saved in .stepstorm/findings."
 
@@ -66,7 +68,8 @@ def load_replay(path: Path) -> Replay:
     try:
         return Replay.model_validate(document)
     except ValidationError as error:
-        raise BadReplayFile(f"{path} {_first_problem(error)}. {_REMEDY}") from None
+        problem = _first_problem(error)
+        raise BadReplayFile(f"{path} is not a valid replay file ({problem}). {_REMEDY}") from None
 
 
 def _read_json(path: Path) -> object:
@@ -78,16 +81,23 @@ def _read_json(path: Path) -> object:
     if len(data) > MAX_REPLAY_BYTES:
         raise BadReplayFile(f"{path} is larger than {MAX_REPLAY_BYTES >> 20} MiB. {_REMEDY}")
     try:
-        return json.loads(data)
+        document = json.loads(data)
+        if not _deeper_than(MAX_REPLAY_DEPTH, document):
+            return document
     except RecursionError:
-        raise BadReplayFile(f"{path} is nested too deeply. {_REMEDY}") from None
+        pass
     except ValueError as error:
         raise BadReplayFile(f"{path} is truncated or is not JSON ({error}). {_REMEDY}") from None
+    raise BadReplayFile(f"{path} is nested too deeply (over {MAX_REPLAY_DEPTH} levels). {_REMEDY}")
+
+
+def _deeper_than(levels: int, value: object) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    parts = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_deeper_than(levels - 1, part) for part in parts)
 
 
 def _first_problem(error: ValidationError) -> str:
-    problems = error.errors()
-    if any(problem["type"] == "recursion_loop" for problem in problems):
-        return "is nested too deeply"
-    place = ".".join(map(str, problems[0]["loc"]))
-    return f"is not a valid replay file ({place}: {problems[0]['msg']})"
+    problem = error.errors()[0]
+    return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"

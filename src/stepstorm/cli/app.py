@@ -134,11 +134,15 @@ def exit_code_of(arguments: Sequence[str]) -> int:
         # Typer exports its own usage errors under no name that all of its versions share.
         if getattr(error, "exit_code", None) == _EXIT_USAGE and hasattr(error, "format_message"):
             path = getattr(getattr(error, "ctx", None), "command_path", "stepstorm")
-            return _complain(f"{error.format_message()} See `{path} --help`.")
+            return _complain(f"{_sentence(error.format_message())} See `{path} --help`.")
         # Python's own exit code for this, 1, would read as findings.
         traceback.print_exc()
         return _EXIT_UNTESTED
     return _EXIT_UNTESTED if code == 128 + signal.SIGINT else code
+
+
+def _sentence(text: str) -> str:
+    return text if text.endswith((".", "?")) else f"{text}."
 
 
 def _complain(message: str) -> int:
