@@ -1,0 +1,95 @@
+"""What plain input, a Command with an update, and `update_state` do to a thread."""
+
+from collections.abc import Iterator
+
+from ...harness.model.clause import HELD, Check, Clause, expect, violation
+from ...harness.model.history import Snapshot
+from ...harness.model.profile import Profile
+from ...harness.model.trace import Trace
+from ...harness.model.views import CallView
+from .superstep_index import caching, log_of
+
+
+def update(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """On a finished thread, a Command's update is saved once and starts no new turn.
+
+    No node runs, unless the Command has a goto: then its target does.
+    """
+    for call, before, after in _calls_at_rest(trace, "update"):
+        target = call.spec and call.spec.goto
+        first = call.attempts[0].began if call.attempts else None
+        found = first.node if first else None
+        if first and found != target:
+            yield violation("ran", f"{target or 'no node'} runs", f"{found} ran", first)
+        elif target and not first and call.finished and not caching(trace):
+            yield violation("skipped", f"{target} runs", "no node ran", call.ended)
+        else:
+            due, log = log_of(before.values) + log_of(call.began.writes), log_of(after.values)
+            kept = log[: len(due)] == due and log.count(due[-1]) == 1
+            yield expect(kept, "misapplied", f"the log begins {due}", f"{log}", call.began, after)
+
+
+def update_fresh(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """On a new thread, a Command's update is applied exactly once."""
+    for call in trace.calls:
+        after = call.after
+        if call.began.action != "update" or call.before or call.how != "returned":
+            continue
+        if after and not after.error and not call.store_failed:
+            token, log = call.began.writes["log"][0], log_of(after.values)
+            kind = "duplicated" if token in log else "lost"
+            expected = f"the log holds {token} once"
+            yield expect(log.count(token) == 1, kind, expected, f"{log}", call.began, after)
+
+
+def plain(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """Plain input starts a new turn on the saved state; `update_state` only edits that state."""
+    graph = trace.scenario.graph
+    for call, before, _ in _calls_at_rest(trace, "start"):
+        if not (call.finished and graph.entry) or caching(trace):
+            continue
+        nodes = [series.first.began for series in call.root.series if series.role == "node"]
+        firsts = [began for began in nodes if began.step == nodes[0].step and began.key is None]
+        if missing := set(graph.entry) - {began.node for began in firsts}:
+            yield violation("no-turn", f"{min(missing)} runs first", "it did not", call.began)
+        else:
+            due, log = log_of(before.values) + log_of(call.began.writes), log_of(firsts[0].seen)
+            yield expect(log == due, "input", f"the turn starts on {due}", f"{log}", firsts[0])
+    for call in trace.calls:
+        if call.began.action == "edit" and call.how == "returned" and not call.store_failed:
+            yield from _edited(call)
+
+
+def _edited(call: CallView) -> Iterator[Check]:
+    before, after = call.before, call.after
+    if not (before and after) or before.error or after.error:
+        return
+    token, log = call.began.writes["log"][0], log_of(after.values)
+    # `get_state` shows the saved writes of an unfinished superstep, which an edit may replace.
+    due = [*log_of(before.values), token] if not before.next else None
+    if node := next((a.began for a in call.attempts if a.began.role == "node"), None):
+        yield violation("edit-ran", "no node runs", f"{node.label} ran", node)
+    elif log.count(token) != 1 or (due and log != due):
+        yield violation(
+            "edit", f"the log is {due or f'given {token}'}", f"{log}", call.began, after
+        )
+    else:
+        yield HELD
+
+
+def _calls_at_rest(trace: Trace, action: str) -> Iterator[tuple[CallView, Snapshot, Snapshot]]:
+    """The calls that returned, on a thread whose previous call had left nothing to do."""
+    for previous, call in zip(trace.calls, trace.calls[1:], strict=False):
+        before, after = call.before, call.after
+        if call.began.action != action or not (before and after) or before.error or after.error:
+            continue
+        at_rest = previous.how == "returned" and not previous.store_failed and not before.next
+        if at_rest and previous.root.how != "paused" and call.how == "returned" and call.orderly:
+            yield call, before, after
+
+
+CLAUSES = (
+    Clause("input.update", "routing", "documented", update),
+    Clause("input.update-fresh", "routing", "invariant", update_fresh),
+    Clause("input.plain", "routing", "documented", plain),
+)

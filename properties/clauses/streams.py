@@ -1,0 +1,79 @@
+"""Streams show what was written: all of it, once, and in order."""
+
+from collections.abc import Iterator
+
+from ...harness.model.clause import HELD, Check, Clause, expect, violation
+from ...harness.model.history import Streamed
+from ...harness.model.profile import Profile
+from ...harness.model.scenario import StreamMode
+from ...harness.model.trace import Trace
+from .superstep_index import Superstep, author, log_of, strings_in, supersteps, writes_of
+
+
+def values(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """After each superstep that wrote, a values stream shows the state that the next one reads."""
+    for step, chunks in _streamed_steps(trace, "values"):
+        writers, after = step.writing("log"), step.after
+        if not (writers and after):
+            continue
+        chunk = next((c for c in chunks if log_of(c.chunk) == after.log), None)
+        if chunk is None:
+            yield violation("missing", f"a chunk with {after.log}", "none", after.event)
+            continue
+        keys = [] if trace.scenario.options.only_log else ["note", "tally"]
+        odd = [key for key in keys if chunk.chunk.get(key) != after.values.get(key)]
+        yield expect(not odd, "wrong-state", f"{after.values}", f"{chunk.chunk}", chunk)
+
+
+def updates(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """An updates stream shows each node's update once, under the node's name."""
+    keys = ["log"] if trace.scenario.options.only_log else ["log", "note", "tally"]
+    for step, chunks in _streamed_steps(trace, "updates"):
+        for writer in step.writing("log"):
+            if writer.began.role != "node":
+                continue
+            own = [chunk for chunk in chunks if writer.token in strings_in(chunk.chunk)]
+            expected = f"one chunk for {writer.token}"
+            if len(own) != 1:
+                kind = "repeated" if own else "missing"
+                yield violation(kind, expected, f"{len(own)}", writer.ended, *own)
+                continue
+            due = set(strings_in([writes_of(writer).get(key) for key in keys]))
+            whole = due <= set(strings_in(own[0].chunk.get(writer.began.node)))
+            expected = f"{writer.began.node} wrote {sorted(due)}"
+            yield expect(whole, "wrong-update", expected, f"{own[0].chunk}", own[0])
+
+
+def custom(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A custom stream shows all that a node gave its stream writer, once each and in order."""
+    for step, chunks in _streamed_steps(trace, "custom"):
+        for writer in step.writers:
+            sent = [signal for signal in writer.signals if signal.kind == "stream"]
+            due = [signal.value for signal in sent]
+            found = [c.chunk for c in chunks if author(trace, c.chunk) is writer]
+            if found != due:
+                yield violation("wrong-chunks", f"{due}", f"{found}", *sent)
+            elif due:
+                yield HELD
+
+
+def _streamed_steps(trace: Trace, mode: StreamMode) -> Iterator[tuple[Superstep, list[Streamed]]]:
+    """Only a call that returned is sure to have been read to its end."""
+    options = trace.scenario.options
+    if mode not in options.stream or options.nested:
+        return
+    chunks = {
+        call.root: [c for c in call.streamed if c.mode == mode and not c.from_subgraph]
+        for call in trace.calls
+        if call.how == "returned" and call.orderly
+    }
+    yield from (
+        (step, chunks[step.stretch]) for step in supersteps(trace) if step.stretch in chunks
+    )
+
+
+CLAUSES = (
+    Clause("stream.values", "routing", "invariant", values),
+    Clause("stream.updates", "routing", "invariant", updates),
+    Clause("stream.custom", "routing", "invariant", custom),
+)

@@ -1,0 +1,219 @@
+"""Regroup each stretch by superstep, with the state before and after, for clauses to share."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+from ...harness.model.graph import Node
+from ...harness.model.history import ErrorView, Moment, Sent, Values, token_number
+from ...harness.model.trace import Trace
+from ...harness.model.views import Attempt, CallView, Series, Stretch
+
+UNTRACKED = ("scratch", "loose")
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The state as a node, a caller or `get_state` found it."""
+
+    values: Values
+    event: Moment
+    hidden: tuple[str, ...] = ()
+    """Keys that this reader is not due to see as they are."""
+    only_log: bool = False
+
+    @property
+    def log(self) -> list[str]:
+        return log_of(self.values)
+
+    def shows(self, key: str) -> bool:
+        return key == "log" if self.only_log else key not in self.hidden
+
+
+@dataclass(slots=True, eq=False)
+class Superstep:
+    """What one stretch ran of one superstep. An entry router makes a superstep of its own."""
+
+    stretch: Stretch
+    number: int
+    tasks: list[Series]
+    """A handler is reached through its node, unless it was resumed without it."""
+    writers: list[Attempt]
+    """The attempt that ended each task well, where there plainly is one."""
+    whole: bool
+    """No part of it ran in an earlier stretch."""
+    following: Superstep | None = None
+    completed: bool = False
+    """The engine went on from it, or reported the run complete."""
+    after: Reading | None = None
+
+    @property
+    def settled(self) -> bool:
+        return len(self.writers) == len(self.tasks)
+
+    @property
+    def readers(self) -> list[Attempt]:
+        """The invocations that were handed the state, and not a Send's payload."""
+        series = (*self.tasks, *(task.handler for task in self.tasks if task.handler))
+        attempts = (attempt for one in series if one.role != "router" for attempt in one.attempts)
+        return [attempt for attempt in attempts if attempt.began.key is None]
+
+    @property
+    def before(self) -> Reading | None:
+        return next((Reading(a.began.seen, a.began) for a in self.readers), None)
+
+    @property
+    def error(self) -> ErrorView | None:
+        """The engine's own error, if that is what ended the stretch at this superstep."""
+        error = self.stretch.error
+        return error if error and not error.injected and not self.following else None
+
+    def writing(self, key: str) -> list[Attempt]:
+        return [writer for writer in self.writers if key in writes_of(writer)]
+
+    def holds(self, attempt: Attempt) -> bool:
+        """Whether the attempt belongs to this superstep, in this stretch or another."""
+        return attempt.series.task[:2] == self.tasks[0].task[:2]
+
+
+@lru_cache(maxsize=4)
+def supersteps(trace: Trace) -> tuple[Superstep, ...]:
+    """There are none under a node cache, whose hits are tasks that the harness cannot see."""
+    if caching(trace):
+        return ()
+    begun: set[tuple[str, int]] = set()
+    found: list[Superstep] = []
+    for stretch in trace.stretches:
+        if stretch.kind in ("root", "subgraph") and not stretch.graph.entrypoint:
+            found += _supersteps_of(trace, stretch, begun)
+            begun.update(series.task[:2] for series in stretch.series)
+    return tuple(found)
+
+
+def _supersteps_of(trace: Trace, stretch: Stretch, begun: set[tuple[str, int]]) -> list[Superstep]:
+    grouped: dict[tuple[str, int], list[Series]] = defaultdict(list)
+    for series in stretch.series:
+        if not series.handled:
+            grouped[series.task[:2]].append(series)
+    steps = [
+        Superstep(stretch, key[1], tasks, [w for t in tasks if (w := _writer(t))], key not in begun)
+        for key, tasks in grouped.items()
+    ]
+    for step, following in pairwise(steps):
+        step.following, step.completed, step.after = following, True, following.before
+    if steps and finished(stretch):
+        steps[-1].completed, steps[-1].after = True, result_of(trace, stretch)
+    return steps
+
+
+def _writer(task: Series) -> Attempt | None:
+    if task.handler and task.last.router:
+        return None  # Engines may keep the node's update beside its handler's.
+    last = (task.handler or task).last
+    ended = last.ended
+    plain = ended and ended.how == "returned" and not ended.to_parent
+    return last if plain and last.fate == "succeeded" else None
+
+
+def caching(trace: Trace) -> bool:
+    graphs = trace.scenario.graph.all_graphs()
+    owners = (owner for graph in graphs for owner in (graph.defaults, *graph.nodes))
+    return trace.scenario.options.cache and any(owner.cache for owner in owners)
+
+
+def finished(stretch: Stretch) -> bool:
+    return stretch.call.finished if stretch.kind == "root" else stretch.how == "returned"
+
+
+def result_of(trace: Trace, stretch: Stretch) -> Reading | None:
+    """The state that a finished stretch ended with."""
+    options, call = trace.scenario.options, stretch.call
+    hidden: tuple[str, ...] = ("private",) if stretch.graph.narrow_io else ()
+    if stretch.kind == "root" and options.nested:
+        hidden += ("echo",)
+    if stretch.end and isinstance(stretch.value, dict):
+        only_log = options.only_log and stretch.kind == "root"
+        return Reading(stretch.value, stretch.end, hidden, only_log)
+    if stretch.kind == "root" and call.after and not call.after.error:
+        return Reading(call.after.values, call.after, (*hidden, *UNTRACKED))
+    return None
+
+
+def starts_afresh(call: CallView) -> bool:
+    """Plain input, on a thread that nothing has touched."""
+    return call.began.action == "start" and call.before is None
+
+
+def writes_of(attempt: Attempt) -> Values:
+    return attempt.ended.writes if attempt.ended else {}
+
+
+def log_of(values: Values | None) -> list[str]:
+    return list((values or {}).get("log") or ())
+
+
+def author(trace: Trace, value: object) -> Attempt | None:
+    """The invocation whose token ends this value. What a client wrote has none."""
+    return trace.by_id.get(token_number(value) or 0) if isinstance(value, str) else None
+
+
+def folded(trace: Trace, step: Superstep) -> list[Attempt]:
+    """Whose tokens the superstep added to the log, in order, those saved before a resume too."""
+    authors = (author(trace, token) for token in (step.after.log if step.after else ()))
+    return [attempt for attempt in authors if attempt and step.holds(attempt)]
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping):
+        for key, item in value.items():
+            yield key
+            yield from strings_in(item)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from strings_in(item)
+
+
+def has_code(error: ErrorView, code: str) -> bool:
+    return code in error.message or code in error.attributes.values()
+
+
+def edges_of(writer: Attempt) -> tuple[str, ...]:
+    """The static edges that fire with this writer. A handler fires none."""
+    if writer.began.role == "router":
+        return writer.series.stretch.graph.entry
+    return writer.script.next if isinstance(writer.script, Node) else ()
+
+
+def gotos_of(writer: Attempt) -> tuple[str, ...]:
+    """The names that its Command and its router chose."""
+    ends = (part.ended for part in (writer, writer.router) if part)
+    return tuple(name for ended in ends if ended for name in ended.goto)
+
+
+def sends_of(writer: Attempt) -> tuple[Sent, ...]:
+    ends = (part.ended for part in (writer, writer.router) if part)
+    return tuple(sent for ended in ends if ended for sent in ended.sends)
+
+
+def triggered(step: Superstep) -> set[tuple[str, str | None]]:
+    """The tasks that its writers called for, joins aside, as a node and a Send's key."""
+    tasks: set[tuple[str, str | None]] = set()
+    for writer in step.writers:
+        tasks.update((name, None) for name in (*edges_of(writer), *gotos_of(writer)))
+        tasks.update((sent.node, sent.key) for sent in sends_of(writer))
+    return {task for task in tasks if step.stretch.graph.node(task[0])}
+
+
+def started_next(step: Superstep) -> set[tuple[str, str | None]] | None:
+    """The tasks of the next superstep; None unless all of them had their chance to start."""
+    if step.following is None:
+        return set() if step.completed else None
+    firsts = (task.first.began for task in step.following.tasks)
+    return {(began.node, began.key) for began in firsts} if step.following.completed else None
