@@ -59,6 +59,12 @@ class Simulation:
         """Virtual seconds since entering."""
         return self.micros / MICROS_PER_SECOND
 
+    @property
+    def given_up(self) -> bool:
+        """True while the tasks of a stuck or interrupted run are being cleared away."""
+        guard = self._world.guard
+        return guard is not None and guard.verdict is not None
+
     def __enter__(self) -> Self:
         if self._used:
             raise RuntimeError("this Simulation was already entered: make a new one")

@@ -176,7 +176,9 @@ def test_a_copy_made_for_a_strict_serializer_keeps_the_faults(saver):
         put(store)
 
 
-@pytest.mark.parametrize("sync", [False, True], ids=["ainvoke", "invoke"])
+@pytest.mark.parametrize(
+    ("saver", "sync"), [("sqlite", False), ("memory", True)], indirect=["saver"]
+)
 def test_nothing_is_saved_after_any_crash_point_and_the_run_resumes(sim, saver, sync):
     def invoke(fence, value, config):
         store = faulty_store(

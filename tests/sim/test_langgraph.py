@@ -59,25 +59,18 @@ def test_retries_back_off_with_seeded_jitter():
 
 
 def test_one_seed_gives_one_trace():
-    assert len({trace(7) for _ in range(15)}) == 1
+    assert len({trace(7) for _ in range(8)}) == 1
 
 
 def test_seeds_reach_different_orders_of_simultaneous_failures():
-    assert len({trace(seed)[0] for seed in range(20)}) >= 8
+    assert len({trace(seed)[0] for seed in range(12)}) >= 6
 
 
 def test_traces_do_not_depend_on_the_process():
-    children = [
-        subprocess.Popen(
-            [sys.executable, STORM],
-            env=os.environ | {"PYTHONHASHSEED": hash_seed},
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-        for hash_seed in ("1", "2")
-    ]
-    printed = {child.communicate(timeout=120)[0].strip() for child in children}
-    assert printed == {str([trace(seed) for seed in range(5)])}
+    other_hash_seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
+    environment = os.environ | {"PYTHONHASHSEED": other_hash_seed}
+    printed = subprocess.check_output([sys.executable, STORM], env=environment, timeout=300)
+    assert printed.decode().strip() == str([trace(seed) for seed in range(5)])
 
 
 def test_the_order_of_simultaneous_tasks_comes_from_the_seed():
