@@ -137,8 +137,7 @@ def retried_by_default(error: ErrorView, profile: Profile) -> bool | None:
         return None
     if profile.default_retry == "by-class":
         return by_class(error)
-    ambiguous = ground_of(error) == "lookup" or error.type == "ConnectionAbortedError"
-    return None if ambiguous else by_blocklist(error)
+    return None if ground_of(error) == "lookup" else by_blocklist(error)
 
 
 def by_class(error: ErrorView) -> bool:
@@ -173,7 +172,7 @@ def ground_of(error: ErrorView) -> Ground:
         return "lookup"
     if "error.code" in attributes or attributes.get("code") == _QUOTA:
         return "quota"
-    if "code" in attributes or error.type == "ConnectionAbortedError":
+    if "code" in attributes:
         return "code"
     text = error.message.lower()
     return "abort" if "cancel" in text or "aborterror" in text else "other"
@@ -195,7 +194,7 @@ def _listed(error: ErrorView) -> Ground | None:
         return "abort"
     if error.type == "GraphValueError":
         return "graph-value"
-    if attributes.get("code") == "ECONNABORTED":
+    if attributes.get("code") == "ECONNABORTED" or error.type == "ConnectionAbortedError":
         return "code"
     # The openai SDK for Python lifts the nested code to the top of its own errors.
     from_openai = any(name.startswith("openai.") for name in error.lineage)

@@ -72,7 +72,8 @@ def default_graph_value(trace: Trace, profile: Profile) -> Iterator[Check]:
 def default_code(trace: Trace, profile: Profile) -> Iterator[Check]:
     """By default, the code ECONNABORTED is final, and other codes retry.
 
-    LangGraph for Python does not read codes, and retries every built-in ConnectionError.
+    Python's class for that code is ConnectionAbortedError. LangGraph for Python does not read
+    codes, and retries every built-in ConnectionError.
     """
     return _by_default(trace, profile, "code")
 
@@ -132,7 +133,7 @@ def _by_default(trace: Trace, profile: Profile, ground: Ground) -> Iterator[Chec
             continue
         specified = by_blocklist(error)
         due = accepts(attempt, profile)
-        if ground == "lookup" and attempt.series.timeout is None:
+        if ground == "lookup" and attempt.series.timeout is None and error.injected == "body":
             due = by_class(error) if profile.default_retry == "by-class" else specified
         if due is None:
             continue

@@ -97,6 +97,19 @@ def _progress(dice: Dice) -> Case:
     return _side_by_side(dice, nodes, stored=stored)
 
 
+def _steady(dice: Dice) -> Case:
+    """Slow but steady: each node outlives its idle limit on one kind of signal alone."""
+
+    def node(name: str, kind: g.SignalKind) -> g.Node:
+        idle_ms = _limit(dice)
+        beat = (g.Sleep(ms=idle_ms - 50), g.Signal(kind=kind))
+        steps = (*beat * dice.between(1, 3), dice.one(beat[0], g.Hang()))
+        timeout = Timeout(idle_ms=idle_ms, run_ms=dice.maybe(25, lambda: _limit(dice, 8, 20)))
+        return g.Node(name=name, steps=steps, timeout=timeout, handler=g.Handler())
+
+    return _side_by_side(dice, tuple(map(node, _NAMES, dice.sample(_SIGNALS, len(_NAMES)))))
+
+
 def _callees(dice: Dice) -> Case:
     """The time goes in a subgraph, a task, a tool or the router."""
     timeout = _timeout(dice)
@@ -197,7 +210,7 @@ SUITES = (
         "idle-timeout",
         "When run and idle limits fire, what resets them, and what a timed-out attempt leaves.",
         rolled(
-            *(_progress, _progress, _progress, _progress, _progress, _callees),
+            *(_progress, _progress, _progress, _steady, _steady, _callees),
             *(_leftovers, _leftovers, _sends, _sends, _uninterruptible, _odd_policies),
         ),
         350,

@@ -186,7 +186,7 @@ def _aborted(dice: Dice) -> Case:
     # Within the first attempt, within the first wait, or some way on.
     anchor = Anchor(label="a", delay_ms=dice.one(55, 9, 113, 707))
     store = dice.maybe(40, lambda: Store(writes_ms=dice.one((), (), (150,))))
-    calls = (Call(cut=Cut(kind="abort", at=anchor)),) if dice.chance(60) else (Call(),)
+    calls = (Call(),) if dice.chance(30) else (Call(cut=Cut(kind="abort", at=anchor)),)
     scenario = Scenario(graph=graph, calls=calls, store=store, heal=bool(store), seed=dice.seed())
     return Case(scenario, cuts=("abort",), points=0 if calls[0].cut else 3)
 
@@ -196,7 +196,7 @@ SUITES = (
         "retry",
         "Which failures are retried, how often, after what wait, and what ends the loop.",
         rolled(
-            *(_default_rule, _default_rule, _default_rule, _budgets, _budgets, _budgets),
+            *(_default_rule, _default_rule, _default_rule, _budgets, _budgets, _aborted),
             *(_predicates, _predicates, _beyond_the_body, _control_flow, _resumed, _aborted),
         ),
         450,
