@@ -87,20 +87,18 @@ def boundary(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def resume(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """A run that hit a limit of N can be resumed, and then takes N + 2 more supersteps.
+    """A run that hit a limit of N can be resumed, and then has N more supersteps.
 
-    The two that a new turn spends on taking in its input are left for nodes.
+    Both LangGraphs differ: they allow N + 2, adding the two that a new turn spends on its input.
     """
     limit = _limit(trace)
     runs = [*_runs(trace, "start"), *_runs(trace, "resume")] if limit else []
     ends = [run.call.after for run in runs if run.hit_limit and run.call.orderly]
     for run in runs:
         resumed = run.call.began.action == "resume" and any(run.call.before is e for e in ends)
-        if limit and resumed and (run.hit_limit or len(run.steps) > limit + 2):
-            expected = f"{limit + 2} more supersteps"
-            yield expect(
-                len(run.steps) == limit + 2, "count", expected, run.summary, run.call.ended
-            )
+        if limit and resumed and (run.hit_limit or len(run.steps) > limit):
+            expected = f"{limit} more supersteps"
+            yield expect(len(run.steps) == limit, "count", expected, run.summary, run.call.ended)
 
 
 def placement(trace: Trace, profile: Profile) -> Iterator[Check]:

@@ -110,10 +110,14 @@ def _commanders(trace: Trace) -> Iterator[tuple[Superstep, Attempt, Node, tuple[
 
 
 def unknown(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """A goto, a router's choice or a Send that names no node is ignored, and the run goes on."""
+    """A goto or a router's choice that names no node is ignored, and the run goes on.
+
+    A Send to an unknown node is not judged: some engines raise, and others carry on.
+    """
     for step in supersteps(trace):
+        misaddressed = any(sent.node == NOWHERE for w in step.writers for sent in sends_of(w))
         for writer in step.writers:
-            if NOWHERE not in (*gotos_of(writer), *(sent.node for sent in sends_of(writer))):
+            if misaddressed or NOWHERE not in gotos_of(writer):
                 continue
             if step.completed:
                 yield HELD

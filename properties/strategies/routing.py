@@ -33,11 +33,10 @@ def _worker(dice: Dice, name: str) -> Node:
 
 def _route(dice: Dice, onward: tuple[str, ...]) -> Route:
     sends = dice.several(1, 3, lambda: Dispatch(node=dice.pick(onward), text=dice.text()))
-    lost = dice.one(*[None] * 8, "goto", "send")
     to = dice.sample((*onward, END), dice.between(1, 2))
     return Route(
-        to=(*to, NOWHERE) if lost == "goto" else to,
-        sends=(Dispatch(node=NOWHERE),) if lost == "send" else sends if dice.chance(35) else (),
+        to=(*to, NOWHERE) if dice.chance(15) else to,
+        sends=sends if dice.chance(35) else (),
     )
 
 
