@@ -46,6 +46,8 @@ def _outlasted(attempt: Attempt, seconds: float | None) -> bool:
 
 
 def _outside_doom(stretch: Stretch) -> float:
+    if stretch.kind in ("subgraph", "task") and stretch.how in ("returned", "paused", "drained"):
+        return float("inf")  # It got to end by itself, whatever befell its caller at that instant.
     if parent := stretch.parent:
         stop = parent.cancelled or parent.ended
         return min(parent.series.stretch.doomed_at, stop.at if stop else float("inf"))

@@ -115,6 +115,8 @@ class CallBegan(Moment):
     writes: Values = field(default_factory=dict)
     answers: Values = field(default_factory=dict)
     """By question."""
+    by_id: bool = False
+    """The answers were addressed by interrupt id."""
     run_id: str | None = None
     context: str | None = None
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
-from ..model.clause import Check, Clause, Violation
+from ..model.clause import EVERY_SUITE, Check, Clause, Violation
 from ..model.profile import Profile
 from ..model.replay import fingerprint
 from ..model.scenario import Scenario, twin_of
@@ -56,6 +56,7 @@ class Bench:
         self._target = target
         self._profile = profile
         self._clauses = tuple(clauses)
+        self._general = [clause.id for clause in self._clauses if clause.suite == EVERY_SUITE]
         # The scenarios derived from one case share their twin, and come one after another.
         self._last_twin: tuple[str, Trace] | None = None
 
@@ -74,7 +75,7 @@ class Bench:
                     checks[clause.id] = yielded
             except Exception as error:
                 mishaps.append(mishap(clause.id, error))
-        return Trial(scenario, trace, checks, tuple(mishaps))
+        return Trial(scenario, trace, _without_echoes(checks, self._general), tuple(mishaps))
 
     def _twin_trace(self, scenario: Scenario) -> Trace | None:
         twin = twin_of(scenario)
@@ -96,6 +97,23 @@ class Bench:
             return trace_of(scenario, history, twin)
         except Exception as error:
             raise _Broke(mishap("trace", error)) from error
+
+
+def _without_echoes(
+    checks: dict[str, tuple[Check, ...]], general: list[str]
+) -> dict[str, tuple[Check, ...]]:
+    """Keep only the earliest violation of the general invariants.
+
+    A run that has left the rails breaks one invariant after another, and each would count as a
+    finding of its own. A second bug shows first in some other history.
+    """
+    broken = [c for name in general for c in checks.get(name, ()) if isinstance(c, Violation)]
+    if len(broken) < 2:
+        return checks
+    first = min(broken, key=lambda violation: max(violation.events, default=0))
+    for name in checks.keys() & general:
+        checks[name] = tuple(c for c in checks[name] if c is first or not isinstance(c, Violation))
+    return {name: kept for name, kept in checks.items() if kept}
 
 
 @dataclass

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from random import Random
 
+from ..model.clause import EVERY_SUITE
 from ..model.history import Began, History
 from ..model.scenario import Scenario
 from ..model.suite import Suite
@@ -62,7 +63,8 @@ def _add_features(plan: Plan, suite: Suite, trial: Trial, tally: Tally) -> None:
 
 
 def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Witness:
-    bench = Bench(plan.target, plan.profile, (c for c in plan.clauses if c.id == witness.check))
+    clauses = (c for c in plan.clauses if c.id == witness.check or c.suite == EVERY_SUITE)
+    bench = Bench(plan.target, plan.profile, clauses)
     best = witness
 
     def fails(scenario: Scenario) -> bool:

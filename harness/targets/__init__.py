@@ -1,1 +1,1 @@
-"""Play scenarios on engines. An adapter only wires: the bodies and the store here do the recording."""
+"""Play scenarios on engines. An adapter only wires: the bodies and the store here record."""

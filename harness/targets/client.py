@@ -105,6 +105,7 @@ class Client:
             thread=recorder.thread,
             writes=as_json(request.writes),
             answers=request.answers,
+            by_id=request.by_id,
             run_id=str(run_id) if (run_id := arguments["config"].get("run_id")) else None,
             context=arguments.get("context", {}).get("secret"),
         )
@@ -180,7 +181,7 @@ class Client:
         try:
             await self.recorder.fence.run(task)
         except (Exception, Crash, asyncio.CancelledError) as error:
-            if not task.done() and not self.recorder.fence.closed:
+            if self.recorder.sim.given_up:
                 raise
             self._end_with(reply, error)
         else:

@@ -18,6 +18,7 @@ class Request:
     input: Any
     writes: Values = field(default_factory=dict)
     answers: Values = field(default_factory=dict)
+    by_id: bool = False
 
 
 @dataclass(slots=True)
@@ -43,7 +44,7 @@ class Correspondent:
             return self._resume(call)
         if call.action == "repeat":
             command = self.api.lib.Command(resume=self._last_ids) if self._last_ids else None
-            return Request("repeat", command, answers=self._last_answers)
+            return Request("repeat", command, answers=self._last_answers, by_id=True)
         update = self._update(call.action, call)
         if call.action == "edit":
             return Request("edit", update, update)
@@ -71,7 +72,7 @@ class Correspondent:
         by_id = call.by_id or len(asked) > 1 or lone is None or lone == {}
         update = self._update("update", call) if call.with_update else None
         command = self.api.lib.Command(resume=self._last_ids if by_id else lone, update=update)
-        return Request("resume", command, update or {}, answers)
+        return Request("resume", command, update or {}, answers, by_id)
 
     def _update(self, name: str, call: Call) -> Values:
         token = f"{name}#{self.recorder.next_number()}"

@@ -32,6 +32,7 @@ class Recorder:
         self.own_bug: BaseException | None = None
         self.faults_spent = 0
         """Passes through steps that will one day act differently."""
+        self._errors: list[BaseException] = []
         self._numbers = 0
         self._passes: Counter[tuple[str, int]] = Counter()
 
@@ -46,11 +47,14 @@ class Recorder:
 
     def witness(self, kind: Callable[..., Event], /, **fields: Any) -> None:
         """Record what the process did, unless it is dead or being cleaned up."""
-        if self.listening and not self.fence.closed:
+        if self.listening and not self.fence.closed and not self.sim.given_up:
             self.write(kind, **fields)
 
     def view(self, error: BaseException) -> ErrorView:
         """Describe an error that came out of the engine, noting any that is the harness's own."""
+        # Kept alive, because an engine that remembers errors by address would otherwise confuse
+        # two of them, or not, at the whim of the allocator.
+        self._errors.append(error)
         if self.own_bug is None and is_harness_bug(error):
             self.own_bug = error
         return view_of(error)

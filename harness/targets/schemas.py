@@ -84,14 +84,20 @@ def _annotation(api: EngineApi, key: str) -> Any:
 @lru_cache(maxsize=512)
 def state_schema(api: EngineApi, kind: str, keys: tuple[str, ...]) -> Any:
     types = {key: _annotation(api, key) for key in keys}
+    if kind == "typed-dict":
+        return TypedDict("State", types, total=False)  # type: ignore[operator]
+    name = "_".join(("State", api.name, kind, *keys))
     makers = {key: _STARTS_EMPTY.get(key, type(None)) for key in keys}
     if kind == "dataclass":
         fields = [(key, types[key], dataclasses.field(default_factory=makers[key])) for key in keys]
-        return dataclasses.make_dataclass("State", fields)
-    if kind == "pydantic":
+        schema = dataclasses.make_dataclass(name, fields)
+    else:
         defined: Values = {key: (types[key], Field(default_factory=makers[key])) for key in keys}
-        return create_model("State", **defined)
-    return TypedDict("State", types, total=False)  # type: ignore[operator]
+        schema = create_model(name, **defined)
+    # A user's state class can be found by its name, and a cache that pickles its keys needs that.
+    schema.__module__ = __name__
+    globals()[name] = schema
+    return schema
 
 
 @lru_cache(maxsize=512)

@@ -1,5 +1,9 @@
 """A target for any Python engine with the StateGraph API."""
 
+import gc
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ..model.history import History
@@ -25,7 +29,7 @@ class StateGraphTarget:
 
     def run(self, scenario: Scenario) -> History:
         api = self.api
-        with Simulation(scenario.seed) as sim, api.isolation():
+        with _undisturbed(), Simulation(scenario.seed) as sim, api.isolation():
             recorder = Recorder(sim)
             with (
                 recorder.capturing_warnings(api.logger),
@@ -35,3 +39,21 @@ class StateGraphTarget:
         if recorder.own_bug:
             raise recorder.own_bug
         return tuple(recorder.events)
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """The collector would run finalizers at moments that no seed fixes, so it waits until after.
+
+    What a crash abandons warns that it was never awaited, which is no news.
+    """
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "coroutine .* was never awaited", RuntimeWarning)
+            yield
+            gc.collect(0)
+    finally:
+        if was_enabled:
+            gc.enable()

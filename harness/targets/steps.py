@@ -12,7 +12,7 @@ from .. import faults
 from ..model import graph as g
 from ..model import history as h
 from .api import EngineApi
-from .errors import make_error, view_of
+from .errors import make_error
 from .frames import Caller, Frame, claims_of
 from .policies import given, retry_policy, timeout_policy
 from .recorder import Recorder
@@ -113,7 +113,7 @@ class Performer:
             lasting = fail.times is None
             return {
                 "how": "raised",
-                "error": view_of(error),
+                "error": self.recorder.view(error),
                 "fault": fail.error,
                 "lasting": lasting,
             }

@@ -22,7 +22,7 @@ def store_matches_result(trace: Trace, profile: Profile) -> Iterator[Check]:
             continue
         yield expect(
             after.questions == ended.questions or not (call.finished or ended.questions),
-            "questions",
+            "question-missing" if set(ended.questions) - set(after.questions) else "question-extra",
             f"the open questions are {list(ended.questions)}, as returned",
             f"the store has {list(after.questions)}",
             ended,
@@ -46,12 +46,16 @@ def store_failure_is_reported(trace: Trace, profile: Profile) -> Iterator[Check]
         if failed and call.how in ("returned", "drained", "raised"):
             yield expect(
                 call.how == "raised" or any(e.injected == "store" for e in _errors_shown(call)),
-                f"silent-when-{call.root.how}",
+                "silent-in-subgraph" if failed.namespace else f"silent-when-{_ending(call)}",
                 "the store's error is raised",
                 f"the call {call.root.how} as if all was saved",
                 failed,
                 call.ended,
             )
+
+
+def _ending(call: CallView) -> str:
+    return "finished" if call.finished else "drained" if call.how == "drained" else "paused"
 
 
 def _errors_shown(call: CallView) -> Iterator[ErrorView]:
@@ -93,7 +97,9 @@ def _calls_under(trace: Trace, *modes: str | None) -> list[CallView]:
 def _saved_by_the_end(trace: Trace, call: CallView) -> Iterator[Check]:
     if not call.orderly or not call.ended:
         return
-    late = next((event for event in call.stored if event.seq > call.ended.seq), None)
+    # An abandoned attempt may still be saving its own subgraph, or the news that it was stopped.
+    afterwards = (e for e in call.stored if e.seq > call.ended.seq and not e.namespace)
+    late = next((e for e in afterwards if e.kind == "checkpoint" or e.tokens), None)
     expected = "all writes are done when the call ends"
     yield expect(late is None, "late-write", expected, "one came later", call.ended, late)
     for reader in _readers(trace, call)[-1:]:

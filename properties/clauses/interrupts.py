@@ -19,7 +19,18 @@ def _asks(call: CallView) -> Iterator[tuple[Attempt, Asked]]:
 
 
 def _stays_paused(attempt: Attempt) -> bool:
-    return all(each.fate == "paused" for each in (attempt, *ancestors(attempt)))
+    """The pause went all the way up. That of a task which nobody awaited yet can come later."""
+    chain = (attempt, *ancestors(attempt))
+    return all(
+        each.fate == "paused" and (each is chain[-1] or each.series.stretch.how == "paused")
+        for each in chain
+    )
+
+
+def _shares_a_tool_node(attempt: Attempt) -> bool:
+    """Parallel tools may put their questions one at a time."""
+    stretches = (each.series.stretch for each in (attempt, *ancestors(attempt)))
+    return any(stretch.kind == "tools" and len(stretch.series) > 1 for stretch in stretches)
 
 
 def pauses_reach_the_caller(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -33,7 +44,8 @@ def pauses_reach_the_caller(trace: Trace, profile: Profile) -> Iterator[Check]:
         for question, (attempt, ask) in latest.items():
             if not ask.answered and _stays_paused(attempt):
                 yield expect(
-                    question in ended.questions,
+                    question in ended.questions
+                    or (ended.questions and _shares_a_tool_node(attempt)),
                     "hidden-by-drain" if ended.how == "drained" else f"hidden-{attempt.began.role}",
                     f"the caller is asked {question}",
                     f"the call {ended.how} with the questions {list(ended.questions)}",
@@ -45,15 +57,21 @@ def pauses_reach_the_caller(trace: Trace, profile: Profile) -> Iterator[Check]:
                 yield violation("answered", expected, "the caller was asked again", ask, ended)
 
 
-def _wrong_answers(trace: Trace) -> Iterator[tuple[CallView, Attempt, Asked, bool]]:
-    """Each answer that a body got, and whether the client ever gave it to another question only."""
+def _deliveries(trace: Trace) -> Iterator[tuple[Asked, list[CallBegan], bool]]:
+    """Each answer that a body got, the calls that had sent it, and whether it was its own."""
+    if tampered_threads(trace):
+        return
     given: set[tuple[str, str, str]] = set()
+    senders: dict[str, list[CallBegan]] = {}
     for call in trace.calls:
         thread = call.began.thread
-        given |= {(thread, q, _exact(answer)) for q, answer in call.began.answers.items()}
-        for attempt, ask in _asks(call):
+        for question, answer in call.began.answers.items():
+            given.add((thread, question, _exact(answer)))
+            senders.setdefault(_exact(answer), []).append(call.began)
+        for _, ask in _asks(call):
             if ask.answered:
-                yield call, attempt, ask, (thread, ask.question, _exact(ask.answer)) not in given
+                value = _exact(ask.answer)
+                yield ask, senders.get(value, []), (thread, ask.question, value) in given
 
 
 def _exact(value: object) -> str:
@@ -61,38 +79,37 @@ def _exact(value: object) -> str:
     return json.dumps(value, sort_keys=True)
 
 
-def _first_repeat(trace: Trace) -> CallBegan | None:
-    """Wrong answers from here on are for `interrupt.duplicate-resume` to report."""
-    requests = (call.began for call in trace.calls)
-    return next((began for began in requests if began.action == "repeat" and began.answers), None)
+def _is_from_a_repeat(senders: list[CallBegan]) -> bool:
+    return all(call.by_id for call in senders) and any(call.action == "repeat" for call in senders)
 
 
 def own_answer(trace: Trace, profile: Profile) -> Iterator[Check]:
     """`interrupt` returns only a value that the client gave for that very question, unchanged."""
-    tampered = tampered_threads(trace)
-    repeat = _first_repeat(trace)
-    for call, attempt, ask, wrong in _wrong_answers(trace):
-        if call.began.thread not in tampered and not (repeat and ask.seq > repeat.seq):
-            yield expect(
-                not wrong,
-                f"misdelivered-to-{attempt.began.role}",
+    used: set[str] = set()
+    for ask, senders, own in _deliveries(trace):
+        if own:
+            used.add(_exact(ask.answer))
+            yield HELD
+        elif not _is_from_a_repeat(senders):
+            how = "addressed" if all(call.by_id for call in senders) else "bare"
+            what = "reused" if _exact(ask.answer) in used else "misdelivered"
+            yield violation(
+                f"{how}-answer-{what}" if senders else "altered",
                 f"{ask.question} gets an answer that was given to it, or pauses",
                 f"it got {ask.answer!r}",
-                call.began,
+                *senders[-1:],
                 ask,
             )
 
 
 def duplicate_resume(trace: Trace, profile: Profile) -> Iterator[Check]:
     """Sending an answer a second time, by its interrupt id, answers no other question."""
-    repeat = _first_repeat(trace)
-    if repeat is None or tampered_threads(trace):
+    if not any(call.began.action == "repeat" and call.began.answers for call in trace.calls):
         return
-    for _, _, ask, wrong in _wrong_answers(trace):
-        if wrong and ask.seq > repeat.seq:
+    for ask, senders, own in _deliveries(trace):
+        if _is_from_a_repeat(senders):
             expected = f"{ask.question} waits for its own answer"
-            yield violation("reused", expected, f"it got {ask.answer!r}", repeat, ask)
-    yield HELD
+            yield expect(own, "reused", expected, f"it got {ask.answer!r}", senders[-1], ask)
 
 
 def resume_answers(trace: Trace, profile: Profile) -> Iterator[Check]:

@@ -157,7 +157,8 @@ def _is_settled(trace: Trace, token: str, call: CallView) -> bool:
     assert call.before and call.before.step is not None
     writer = trace.by_id.get(token_number(token) or 0)
     if writer is None:
-        return token_label(token) == "input" and not call.before.next
+        finished = any(earlier.finished and earlier.after is call.before for earlier in trace.calls)
+        return token_label(token) == "input" and finished
     outermost = writer
     while outermost.series.stretch.parent:
         outermost = outermost.series.stretch.parent

@@ -18,9 +18,16 @@ def in_subgraph(trace: Trace, attempt: Attempt) -> bool:
     return trace.scenario.options.nested or any(s.kind == "subgraph" for s in stretches)
 
 
+def was_retried(trace: Trace, attempt: Attempt) -> bool:
+    """Whether its task, or that of one of its callers, has had a retry in any call."""
+    tasks = {each.series.task for each in (attempt, *ancestors(attempt))}
+    return any(series.task in tasks and len(series.attempts) > 1 for series in trace.series)
+
+
 def circumstance(trace: Trace, attempt: Attempt) -> str:
-    """A suffix for a violation's kind. Bugs below a retry or in a subgraph have their own causes."""
-    if any(ancestor.number > 1 for ancestor in ancestors(attempt)):
+    """A suffix for a violation's kind: bugs below a retry or in a subgraph have other causes."""
+    caller = next(ancestors(attempt), None)
+    if caller and was_retried(trace, caller):
         return "-under-retry"
     return "-in-subgraph" if in_subgraph(trace, attempt) else ""
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...harness.model.clause import EVERY_SUITE, HELD, Check, Clause, Violation, violation
 from ...harness.model.fates import delegate_of
@@ -13,7 +13,7 @@ from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt
 from .ledger import ENTRY_STEP, Standing, TaskName, Work, standings
-from .lineage import ancestors
+from .lineage import was_retried
 
 
 def writes_apply_once(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -26,7 +26,7 @@ def writes_apply_once(trace: Trace, profile: Profile) -> Iterator[Check]:
     for standing in standings(trace):
         log = _log_at(standing)
         if log is not None:
-            yield _audit(trace, standing, log) or HELD
+            yield _verdict(trace, standing, _audit(trace, standing, log))
 
 
 def _log_at(standing: Standing) -> list[str] | None:
@@ -42,24 +42,21 @@ def _log_at(standing: Standing) -> list[str] | None:
 def _audit(trace: Trace, standing: Standing, log: list[str]) -> Violation | None:
     ledger, reader = standing.ledger, standing.attempt
     who = f"{reader.label} read" if reader else "the result holds"
-    suffix = _suffix(trace, standing)
     left = Counter(log)
     for token, count in left.items():
         if count > 1:
             kind = "twice" if _writer(trace, token) else "input-twice"
-            return violation(kind + suffix, f"{token} once", f"{who} {log}", standing.moment)
+            return violation(kind, f"{token} once", f"{who} {log}", standing.moment)
     for token in ledger.certain:
         if not left.pop(token, 0):
-            return violation(
-                f"input-lost{suffix}", f"{token} kept", f"{who} {log}", standing.moment
-            )
+            return violation("input-lost", f"{token} kept", f"{who} {log}", standing.moment)
     for work in ledger.works_before(reader.began.step if reader else math.inf):
         tokens = [token for winner in work.winners for token in _tokens(winner)]
         if not tokens and not work.winners:
             return None  # unfinished work is for `run.no-skipped-work` to report
         if tokens and not any(left.pop(token, 0) for token in reversed(tokens)):
             events = (work.winners[-1].ended, standing.moment)
-            return violation(f"lost{suffix}", f"{tokens[-1]} applied", f"{who} {log}", *events)
+            return violation("lost", f"{tokens[-1]} applied", f"{who} {log}", *events)
         for attempt in work.half_done:
             left.pop(attempt.token, 0)
     stray = next((token for token in left if token not in ledger.possible), None)
@@ -67,7 +64,7 @@ def _audit(trace: Trace, standing: Standing, log: list[str]) -> Violation | None
         return None
     writer = _writer(trace, stray)
     events = (writer.stop if writer else None, standing.moment)
-    return violation(f"leaked{suffix}", f"no trace of {stray}", f"{who} {log}", *events)
+    return violation("leaked", f"no trace of {stray}", f"{who} {log}", *events)
 
 
 def _writer(trace: Trace, token: str) -> Attempt | None:
@@ -84,12 +81,12 @@ def _tokens(attempt: Attempt) -> list[str]:
     return [token for ended in _results(attempt) for token in ended.writes.get("log", ())]
 
 
-def _suffix(trace: Trace, standing: Standing) -> str:
-    """Below a caller that was ever retried, an engine has two goes at a subgraph to mix up."""
+def _verdict(trace: Trace, standing: Standing, found: Violation | None) -> Check:
+    """Below a caller that was retried, any symptom has one cause: two goes were mixed up."""
+    if found is None:
+        return HELD
     parent = standing.stretch.parent
-    callers = {each.series.task for each in (parent, *ancestors(parent))} if parent else ()
-    retried = callers and any(a.number > 1 and a.series.task in callers for a in trace.attempts)
-    return "-under-retry" if retried else ""
+    return replace(found, kind="under-retry") if parent and was_retried(trace, parent) else found
 
 
 @dataclass(slots=True)
@@ -98,6 +95,8 @@ class _Triggers:
 
     due: set[TaskName] = field(default_factory=set)
     allowed: set[TaskName] = field(default_factory=set)
+    cut_short: bool = False
+    """A router returned just as the run was being stopped."""
 
 
 def _triggered_by(attempt: Attempt, graph: Graph) -> set[TaskName]:
@@ -107,6 +106,11 @@ def _triggered_by(attempt: Attempt, graph: Graph) -> set[TaskName]:
         names += ended.goto
         sends += [(sent.node, sent.key) for sent in ended.sends]
     return {task for task in (*((name, None) for name in names), *sends) if graph.node(task[0])}
+
+
+def _routed_too_late(attempt: Attempt) -> bool:
+    routed = attempt.router or attempt.began.role == "router"
+    return bool(routed and attempt.stop and not attempt.series.stretch.calm_at(attempt.stop.at))
 
 
 def _supersteps(standing: Standing) -> Iterator[tuple[_Triggers, dict[TaskName, Work]]]:
@@ -124,6 +128,7 @@ def _supersteps(standing: Standing) -> Iterator[tuple[_Triggers, dict[TaskName, 
         for work in tasks.values():
             for winner in work.winners[-1:]:
                 triggers.due |= _triggered_by(winner, graph)
+                triggers.cut_short |= _routed_too_late(winner)
                 finished |= {winner.began.node} if winner.began.role == "node" else set()
             for attempt in work.half_done:
                 triggers.allowed |= _triggered_by(attempt, graph)
@@ -143,21 +148,23 @@ def no_skipped_work(trace: Trace, profile: Profile) -> Iterator[Check]:
     own result or by its handler's."""
     for standing in standings(trace):
         if standing.attempt is None and (standing.finished or len(standing.ledger.steps) > 1):
-            yield _skipped(trace, standing) or HELD
+            yield _verdict(trace, standing, _skipped(standing))
 
 
-def _skipped(trace: Trace, standing: Standing) -> Violation | None:
-    suffix, end = _suffix(trace, standing), standing.moment
+def _skipped(standing: Standing) -> Violation | None:
+    end = standing.moment
     went_on = "the run reported success" if standing.finished else "the next superstep began"
     entry = standing.ledger.steps.get(ENTRY_STEP, {})
     supersteps = [(_Triggers(), entry), *_supersteps(standing)]
     for triggers, tasks in supersteps if standing.finished else supersteps[:-2]:
         for node, _ in sorted(triggers.due - set(tasks), key=str):
-            return violation(f"never-started{suffix}", f"{node} runs", f"{went_on} without it", end)
+            kind = "router-unfinished" if triggers.cut_short else "never-started"
+            return violation(kind, f"{node} runs", f"{went_on} without it", end)
         for work in tasks.values():
             if not work.winners:
                 last = work.latest.router or work.latest
-                kind = f"{last.began.role}-unfinished{suffix}"
+                unrouted = last.ended and last.ended.how == "returned"
+                kind = f"{'router' if unrouted else last.began.role}-unfinished"
                 observed = f"it {_last_seen(last)}, yet {went_on}"
                 return violation(kind, f"{last.label} finishes", observed, last.stop, end)
     return None
@@ -174,17 +181,17 @@ def no_extra_work(trace: Trace, profile: Profile) -> Iterator[Check]:
     for it."""
     for standing in standings(trace):
         if standing.attempt is None and standing.ledger.steps:
-            yield _extra(trace, standing) or HELD
+            yield _verdict(trace, standing, _extra(standing))
 
 
-def _extra(trace: Trace, standing: Standing) -> Violation | None:
+def _extra(standing: Standing) -> Violation | None:
     if any(not work.winners for work in standing.ledger.works_before(max(standing.ledger.steps))):
         return None  # unfinished work is for `run.no-skipped-work` to report
     for triggers, tasks in _supersteps(standing):
         for name, work in tasks.items():
             if name not in triggers.due | triggers.allowed:
                 due = sorted(node for node, _ in triggers.due)
-                kind = f"untriggered{_suffix(trace, standing)}"
+                kind = "untriggered"
                 return violation(kind, f"only {due} run", f"{name[0]} ran", work.latest.began)
     return None
 

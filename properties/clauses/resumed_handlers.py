@@ -19,7 +19,7 @@ def _place(series: Series) -> _Place:
 
 
 def _with_sequels(trace: Trace) -> Iterator[tuple[Series, Series | None]]:
-    """Each node's series, with what first took the same task up in a later call: node or handler."""
+    """Each node's series, with the node or handler that took its task up in a later call."""
     if trace.scenario.store is None or len(trace.calls) < 2:
         return
     tampered = tampered_threads(trace)

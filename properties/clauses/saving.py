@@ -58,30 +58,19 @@ def receipts(trace: Trace) -> Receipts:
 
 
 def acknowledged(trace: Trace, attempt: Attempt) -> Stored | None:
-    call = attempt.series.stretch.call
-    if not call.stored or not _outer_graph_is_saved(trace, attempt):
+    stretch, stop = attempt.series.stretch, attempt.stop
+    if stop is None or not stretch.call.stored or not _outer_graph_is_saved(trace, attempt):
         return None
-    # An engine may record a result that ties with an abort or a sibling's failure as cancelled.
     receipt = receipts(trace).for_outcome(attempt)
-    if receipt and not _in_time(attempt) and attempt.token not in _tokens_stored(attempt):
-        return None
-    return receipt
+    # For a result that ties with an abort or a sibling's failure, the write may say "cancelled".
+    return receipt if receipt and (stretch.calm_at(stop.at) or _only_a_crash(attempt)) else None
 
 
-def _tokens_stored(attempt: Attempt) -> set[str]:
-    stored = attempt.series.stretch.call.stored
-    clean = attempt.fate == "succeeded" and attempt.series.stretch.call.how == "crashed"
-    return {token for event in stored for token in event.tokens} if clean else set()
-
-
-def _in_time(attempt: Attempt) -> bool:
-    stretch = attempt.series.stretch
-    crashed = stretch.call.how == "crashed" and not stretch.call.store_failed
-    only_the_crash = crashed and not any(
-        other.fate == "cancelled" or (other.went_wrong and not other.series.handler)
-        for other in (series.last for series in stretch.call.root.series)
-    )
-    return bool(attempt.stop and (stretch.calm_at(attempt.stop.at) or only_the_crash))
+def _only_a_crash(attempt: Attempt) -> bool:
+    call = attempt.series.stretch.call
+    lasts = (series.last for series in {each.series: None for each in call.attempts})
+    stopped = any(a.cancelled or (a.went_wrong and not a.series.handler) for a in lasts)
+    return call.how == "crashed" and not call.store_failed and not stopped
 
 
 def _outer_graph_is_saved(trace: Trace, attempt: Attempt) -> bool:
