@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, get_args, get_type_hints
 
+from .blocking import run_blocking
 from .bodies import is_async_callable
 from .calling import call_in_executor
 from .commands import Command
@@ -75,6 +76,13 @@ class ToolNode:
         if not any(isinstance(answer, Command) for answer in answers):
             return {self.messages_key: answers}
         return [a if isinstance(a, Command) else {self.messages_key: [a]} for a in answers]
+
+    async def ainvoke(self, state: Any, config: object = None) -> Any:
+        """Answer the calls from inside a node, whose own config applies."""
+        return await self(state)
+
+    def invoke(self, state: Any, config: object = None) -> Any:
+        return run_blocking(self(state))
 
     def _calls_in(self, state: Any) -> Sequence[ToolCall]:
         if (
