@@ -33,7 +33,7 @@ def predicate_calls(trace: Trace, profile: Profile) -> Iterator[Check]:
     """
     for call in trace.calls:
         asked = Counter(event.error.origin for event in call.consulted)
-        for series in call.root.series if asked else ():
+        for series in call.root.series:
             retry = series.retry
             if retry is None or retry.retry_on in ("default", "app-class"):
                 continue

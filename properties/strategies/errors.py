@@ -7,7 +7,7 @@ from .dice import Dice
 
 _CLIENTS: tuple[Client, ...] = ("requests", "httpx", "openai")
 _FINAL_STATUSES = (404, 400, 401, 402, 403, 405, 406, 407, 409)
-_OTHER_STATUSES = (429, 408, 410, 422, 418, 304)
+_OTHER_STATUSES = (429, 408, 410, 422, 418, 451)
 _SERVER_STATUSES = (500, 503, 502, 504, 599)
 _PASSING: tuple[BuiltinErrorType, ...] = (
     *("Exception", "ConnectionError", "ConnectionResetError"),

@@ -53,7 +53,7 @@ def _work(
     for _ in range(dice.one(1, 2, 0, 3, 5)):
         gap = dice.one(pace, pace, pace, 100, pace + 100)
         steps += [g.Sleep(ms=gap), g.Signal(kind=dice.pick(mix))]
-    ending = dice.one(
+    ending: tuple[g.Step, ...] = dice.one(
         (g.Hang(),),
         (g.Sleep(ms=pace),),
         (g.Hang(times=1), g.Sleep(ms=pace)),
@@ -115,7 +115,7 @@ def _callees(dice: Dice) -> Case:
     timeout = _timeout(dice)
     work = _work(dice, timeout, ("heartbeat", "stream", "callback"))
     inner = _timed(dice, "x", _STORABLE) if dice.chance(50) else g.Node(name="x", steps=work)
-    fields = dice.one(
+    fields: dict[str, object] = dice.one(
         {"steps": (g.Nest(graph=g.Graph(nodes=(inner,), entry=("x",))),)},
         {"steps": (g.Sleep(ms=100), g.Spawn(tasks=(g.Task(steps=work),)))},
         {"steps": (g.UseTools(tools=(g.Tool(steps=work),)),)},
@@ -163,7 +163,9 @@ def _sends(dice: Dice) -> Case:
         retry=dice.maybe(20, lambda: _retry(dice)),
         handler=dice.maybe(80, g.Handler),
     )
-    how = dice.one({"router": g.Router(routes=routes)}, {"result": g.Result(goto=routes)})
+    how: dict[str, object] = dice.one(
+        {"router": g.Router(routes=routes)}, {"result": g.Result(goto=routes)}
+    )
     source = g.Node.model_validate({"name": "a", "pause_after": pause, **how})
     defaults = g.Defaults(timeout=own if by_default else None)
     scenario = Scenario(

@@ -75,7 +75,7 @@ def _case(dice: Dice, graph: g.Graph, *, can_be_sync: bool = False) -> Case:
 
 def _default_rule(dice: Dice) -> Case:
     """Each node meets one error near the blocklist. Handlers let every verdict be seen."""
-    nodes = []
+    nodes: list[g.Node] = []
     for name, make in zip(
         _NAMES, dice.sample(NEAR_THE_BLOCKLIST, dice.between(2, 5)), strict=False
     ):
@@ -127,7 +127,7 @@ def _predicates(dice: Dice) -> Case:
 def _beyond_the_body(dice: Dice) -> Case:
     """The failure is the router's, the return value's or a reducer's."""
     retry = _policy(dice, retry_on="always")
-    fields = dice.one(
+    fields: dict[str, object] = dice.one(
         {"router": g.Router(steps=_flaky(dice), routes=(g.Route(to=("b",)),))},
         {"result": g.Result(form=dice.pick(get_args(g.InvalidForm)))},
         {"result": g.Result(keys=("brittle",), text=dice.text())},
