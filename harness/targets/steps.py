@@ -117,9 +117,10 @@ class Performer:
                 "fault": fail.error,
                 "lasting": lasting,
             }
+        if not isinstance(error, Exception):  # A cancellation, or an engine's own way to halt.
+            return {"how": "cancelled"}
         lib = self.api.lib
         endings = (
-            (asyncio.CancelledError, "cancelled"),
             (lib.GraphInterrupt, "paused"),
             (lib.GraphDrained, "drained"),
             (lib.ParentCommand, "to-parent"),
