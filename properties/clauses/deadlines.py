@@ -174,8 +174,9 @@ def _doubtful_resets(attempt: Attempt) -> Iterator[int]:
         if _calls_out(attempt):
             # A subgraph moves on when its store answers, unseen by any body.
             events += attempt.series.stretch.call.stored
-    start = attempt.began.at
-    yield from (e.at for e in events if e and e.at >= start and _in_time(attempt, e))
+    # What happens as it is told to stop is the timeout's effect, not progress.
+    start, end = attempt.began.at, attempt.stop.at if attempt.stop else math.inf
+    yield from (event.at for event in events if event and start <= event.at < end)
 
 
 def _family(attempt: Attempt) -> Iterator[Attempt]:
