@@ -49,6 +49,8 @@ class ErrorSpec(Record):
     def _http_has_a_status(self) -> Self:
         if self.type == "http" and self.status is None:
             raise ValueError("an error of type 'http' needs a status")
+        if self.type == "http" and self.client != "httpx" and (self.status or 0) < 400:
+            raise ValueError("only httpx raises for a status under 400")
         return self
 
 

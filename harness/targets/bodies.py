@@ -24,15 +24,16 @@ class Bodies:
     is_root: bool
     all_sync: bool
     stagger: int
-    _running: dict[str, Frame] = field(default_factory=dict)
-    """The latest invocation for each of the engine's task ids, so that a router finds its node."""
+    _returned: dict[str, Frame] = field(default_factory=dict)
+    """For each of the engine's task ids, the last invocation to return: its router comes next."""
 
     def node(self, node: g.Node) -> Callable[..., Any]:
         async def play(state: Any, runtime: Any) -> Any:
             seen = state_values(state)
             frame = self._frame("node", node.name, seen.get("sent"), node, runtime)
-            self._running[runtime.execution_info.task_id] = frame
-            return await self._play(frame, node, seen)
+            result = await self._play(frame, node, seen)
+            self._returned[runtime.execution_info.task_id] = frame
+            return result
 
         return _with_runtime(play, self.all_sync or node.sync)
 
@@ -66,7 +67,7 @@ class Bodies:
     def router(self, router: g.Router, node: str) -> Callable[..., Any]:
         async def play(state: Any, runtime: Any) -> Any:
             seen = state_values(state)
-            owner = None if node == g.START else self._running[runtime.execution_info.task_id]
+            owner = None if node == g.START else self._returned[runtime.execution_info.task_id]
             frame = self._frame("router", node, owner.key if owner else None, router, runtime)
             self.performer.begin(frame, seen=seen, owner=owner and owner.id)
             api = self.performer.api

@@ -3,6 +3,7 @@
 import operator
 import os
 import sys
+import time
 from typing import Annotated, TypedDict
 
 from langgraph.checkpoint.memory import InMemorySaver
@@ -21,6 +22,7 @@ class State(TypedDict):
 class FailsAtTheRoot(InMemorySaver):
     def put(self, config, *rest):
         if not config["configurable"]["checkpoint_ns"]:
+            time.sleep(0.1)
             raise ConnectionError("the store is down")
         return super().put(config, *rest)
 
