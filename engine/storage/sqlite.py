@@ -25,6 +25,8 @@ CREATE TABLE IF NOT EXISTS stepstorm_writes (
 );
 """
 _IN_LINE = "WHERE thread_id = ? AND checkpoint_ns = ?"
+# A row that was restored from a text dump, or edited by hand, holds text.
+_BYTES = "CAST(data AS BLOB)"
 
 
 class SqliteSaver(BaseSaver):
@@ -66,12 +68,12 @@ class SqliteSaver(BaseSaver):
         return [row[0] for row in self._execute(query, *line, 1 if only_latest else -1)]
 
     def _fetch_checkpoint(self, line: Line, checkpoint_id: str) -> bytes | None:
-        query = f"SELECT data FROM stepstorm_checkpoints {_IN_LINE} AND checkpoint_id = ?"
+        query = f"SELECT {_BYTES} FROM stepstorm_checkpoints {_IN_LINE} AND checkpoint_id = ?"
         rows = self._execute(query, *line, checkpoint_id)
-        return bytes(rows[0][0]) if rows else None
+        return rows[0][0] if rows else None
 
     def _fetch_writes(self, line: Line, checkpoint_id: str) -> Iterable[tuple[str, bytes]]:
-        query = f"SELECT task_id, data FROM stepstorm_writes {_IN_LINE} AND checkpoint_id = ?"
+        query = f"SELECT task_id, {_BYTES} FROM stepstorm_writes {_IN_LINE} AND checkpoint_id = ?"
         return [(row[0], row[1]) for row in self._execute(query, *line, checkpoint_id)]
 
     def delete_thread(self, thread_id: str) -> None:
