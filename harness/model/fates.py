@@ -1,7 +1,7 @@
 """Tell from the history alone why each attempt stopped."""
 
 from .graph import Node
-from .history import ErrorView, Received
+from .history import ErrorView
 from .views import VALID_FORMS, Attempt, Fate, Stretch
 
 
@@ -58,13 +58,18 @@ def _outside_doom(stretch: Stretch) -> float:
 
 
 def _own_doom(stretch: Stretch, punctual: bool) -> float:
-    if stretch.end is None or stretch.how not in ("raised", "to-parent"):
-        return float("inf")
-    if not punctual:
-        return stretch.call.began.at
     lasts = [series.last for series in stretch.series if not series.handler]
-    suspects = stretch.culprits or [attempt for attempt in lasts if _could_end_the_run(attempt)]
-    return min((attempt.stop.at for attempt in suspects if attempt.stop), default=stretch.end.at)
+    if stretch.end and stretch.how in ("raised", "to-parent"):
+        suspects = stretch.culprits or [attempt for attempt in lasts if _could_end_the_run(attempt)]
+        doom = min(
+            (attempt.stop.at for attempt in suspects if attempt.stop), default=stretch.end.at
+        )
+        return doom if punctual else stretch.call.began.at
+    if stretch.how in (None, "crashed", "aborted", "cancelled"):
+        # It may have been winding down after a failure when it was cut off.
+        unhandled = (a for a in lasts if not a.series.due_handler and _could_end_the_run(a))
+        return min((attempt.stop.at for attempt in unhandled if attempt.stop), default=float("inf"))
+    return float("inf")
 
 
 def _could_end_the_run(attempt: Attempt) -> bool:
@@ -102,8 +107,4 @@ def _router_is_owed(attempt: Attempt) -> bool:
 
 def delegate_of(attempt: Attempt) -> Attempt | None:
     """The subgraph's node whose Command to the parent stands in for this attempt's result."""
-    for child in attempt.children:
-        if isinstance(child.end, Received) and child.end.how == "to-parent":
-            lasts = (series.last for series in child.series)
-            return next((last for last in lasts if last.ended and last.ended.to_parent), None)
-    return None
+    return next((child.delegate for child in attempt.children if child.delegate), None)

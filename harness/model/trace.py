@@ -9,7 +9,7 @@ from . import history as h
 from .fates import settle
 from .graph import Body, Graph, Nest, Node, Router, Spawn, Task, Tool, UseTools
 from .scenario import Scenario
-from .views import Attempt, CallView, Series, Stretch
+from .views import Attempt, CallView, Series, Stretch, TaskKey
 
 
 @dataclass(slots=True, eq=False)
@@ -53,6 +53,7 @@ class _Indexer:
         self.trace = trace
         self.snapshots: dict[str, h.Snapshot] = {}
         self.sends: dict[str, h.Sent] = {}
+        self.delegates: dict[tuple[TaskKey, int], Attempt] = {}
         self.stretches: dict[tuple[int, int, int], Stretch] = {}
         self.series: dict[tuple[Stretch, int, str], Series] = {}
         self.nodes: dict[tuple[Stretch, int, str, str | None], Series] = {}
@@ -63,8 +64,7 @@ class _Indexer:
             case h.Began():
                 self._begin(event)
             case h.Ended():
-                trace.by_id[event.id].ended = event
-                self.sends.update((sent.key, sent) for sent in event.sends)
+                self._end(trace.by_id[event.id], event)
             case h.Cancelled():
                 trace.by_id[event.id].cancelled = event
             case h.Signalled():
@@ -72,8 +72,7 @@ class _Indexer:
             case h.Asked():
                 trace.by_id[event.id].asks.append(event)
             case h.Received():
-                trace.by_id[event.id].received.append(event)
-                self._stretch_under(event.id, event.slot, event.index).end = event
+                self._receive(trace.by_id[event.id], event)
             case h.Blocked():
                 trace.punctual = False
             case h.Rejected():
@@ -82,6 +81,20 @@ class _Indexer:
                 self._begin_call(event)
             case _:
                 self._add_to_call(trace.calls[-1], event)
+
+    def _end(self, attempt: Attempt, event: h.Ended) -> None:
+        attempt.ended = event
+        self.sends.update((sent.key, sent) for sent in event.sends)
+        stretch = attempt.series.stretch
+        if event.to_parent and stretch.parent:
+            self.delegates[stretch.parent.series.task, stretch.slot] = attempt
+
+    def _receive(self, attempt: Attempt, event: h.Received) -> None:
+        attempt.received.append(event)
+        stretch = self._stretch_under(event.id, event.slot, event.index)
+        stretch.end = event
+        if event.how == "to-parent":
+            stretch.delegate = self.delegates.get((attempt.series.task, event.slot))
 
     def _add_to_call(self, call: CallView, event: h.Event) -> None:
         match event:

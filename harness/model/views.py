@@ -144,6 +144,8 @@ class Stretch:
     """From this time on, the engine had good reason to stop whatever ran here."""
     culprits: list[Attempt] = field(default_factory=list)
     """The last attempts whose failure may be the error that this stretch ended with."""
+    delegate: Attempt | None = None
+    """Whose Command to the parent it ended with. That may have been saved by an earlier call."""
 
     @property
     def how(self) -> Ending | CallEnding | None:

@@ -1,7 +1,9 @@
 """The two kinds of work in a run: searching a batch, and shrinking a witness."""
 
+import gc
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from random import Random
@@ -22,9 +24,20 @@ Pulse = Callable[[int], bool]
 """Told how many more scenarios are done; answers whether to stop."""
 
 
+@contextmanager
+def _bench_conditions() -> Iterator[None]:
+    """One frozen clock for many scenarios, and no sweeps over the imported libraries' objects."""
+    with frozen_wall_clock():
+        gc.freeze()
+        try:
+            yield
+        finally:
+            gc.unfreeze()
+
+
 def search(plan: Plan, batch: Batch, pulse: Pulse) -> Tally:
     suite, tally = plan.suites[batch.suite], Tally()
-    with frozen_wall_clock():
+    with _bench_conditions():
         try:
             for trial in islice(_trials(plan, suite, batch), batch.size):
                 tally.add(suite.name, trial)
@@ -78,7 +91,7 @@ def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Witness:
         return violation is not None
 
     suspects = _root_nodes_at(witness.history, witness.violation.events)
-    with frozen_wall_clock():
+    with _bench_conditions():
         shrunk = shrink(witness.scenario, fails, suspects=suspects, should_stop=lambda: pulse(0))
     return replace(best, shrink_runs=shrunk.runs)
 

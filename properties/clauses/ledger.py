@@ -172,6 +172,10 @@ def _provenance_is_visible(trace: Trace) -> bool:
         at_root = attempt.series.stretch.kind == "root"
         if attempt.fate == "misreturned" or (at_root and attempt.ended and attempt.ended.to_parent):
             return False
+    # What comes of two nodes of one subgraph addressing the parent at once is not specified.
+    leaving = {a.series.task for a in trace.attempts if a.ended and a.ended.to_parent}
+    if len({task[:2] for task in leaving}) < len(leaving):
+        return False
     if any(call.same_input for call in scenario.calls):
         return False
     graphs = scenario.graph.all_graphs()

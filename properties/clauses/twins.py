@@ -1,6 +1,7 @@
 """Two runs of one graph that must end alike."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ...harness.model.clause import EVERY_SUITE, Check, Clause, expect
 from ...harness.model.history import token_label
@@ -24,8 +25,8 @@ def _final_labels(trace: Trace) -> list[str] | None:
     """The final log without invocation numbers, if every turn ran to its end."""
     if not trace.calls or not trace.calls[-1].finished or tampered_threads(trace):
         return None
-    for call in trace.calls:
-        abandons = call.began.action == "start" and call.before and call.before.next
+    for previous, call in pairwise(trace.calls):
+        abandons = call.spec and call.spec.action == "start" and not previous.finished
         if abandons or (call.began.action != "start" and call.began.writes):
             return None
     last = trace.calls[-1]
@@ -46,9 +47,7 @@ def _same_end(trace: Trace, kind: str, how: str) -> Iterator[Check]:
     ours, theirs = _final_labels(trace), twin and _final_labels(twin)
     if twin is None or ours is None or theirs is None or not _one_legal_outcome(trace, twin):
         return
-    # A crash may lose a turn's input, which a later start does not make up for.
-    if ours.count("input") == theirs.count("input"):
-        yield expect(ours == theirs, kind, f"{theirs}, as {how}", f"{ours}", trace.calls[-1].ended)
+    yield expect(ours == theirs, kind, f"{theirs}, as {how}", f"{ours}", trace.calls[-1].ended)
 
 
 def _differences(ours: Options, theirs: Options) -> list[str]:
