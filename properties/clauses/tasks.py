@@ -9,7 +9,6 @@ from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, Stretch
 from .aftermath import (
-    broke_down,
     ended_freely,
     error_text,
     failed_for_good,
@@ -17,6 +16,7 @@ from .aftermath import (
     legible_stretches,
     outcome_text,
 )
+from .deadlines import TIE, deadlines
 from .enforcement import handler_enforced, retry_enforced, timeout_enforced
 
 
@@ -39,7 +39,8 @@ def timeout(trace: Trace, profile: Profile) -> Iterator[Check]:
         for attempt in series.attempts:
             yield from timeout_enforced(trace, attempt, "limit")
         last, error = series.last, stretch.error
-        if last.fate == "timed-out" and broke_down(last) and error and not error.injected:
+        expired = last.cancelled and last.cancelled.at >= deadlines(last)[0] - TIE
+        if expired and error and not error.injected and ended_freely(stretch):
             observed = error_text(error)
             yield expect(
                 error.timeout, "error", "NodeTimeoutError", observed, last.stop, stretch.end
