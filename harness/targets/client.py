@@ -176,6 +176,8 @@ class Client:
             self._end_with(reply, None)
 
     async def _run_async(self, cut: Cut | None, send: Callable[..., Any], reply: Reply) -> None:
+        # An injected error that nobody awaited is in the history, and would be noise on stderr.
+        asyncio.get_running_loop().set_exception_handler(lambda loop, context: None)
         task = asyncio.ensure_future(send())
         self.recorder.arm(cut, lambda cut: self._strike(cut, task))
         try:
