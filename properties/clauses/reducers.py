@@ -41,8 +41,8 @@ def reducer(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def _folded_once(trace: Trace, step: Superstep, after: Reading, key: str) -> Check:
-    found = Counter(after.values.get(key))
-    due = Counter(step.before.values.get(key) if step.before else ())
+    found = Counter[str](after.values.get(key))
+    due = Counter[str](step.before.values.get(key) if step.before else ())
     by_task = {attempt.label: attempt for attempt in (*folded(trace, step), *step.writers)}
     for writer in by_task.values():
         written = writes_of(writer).get(key, [])

@@ -224,7 +224,7 @@ def parent_at_root(trace: Trace, profile: Profile) -> Iterator[Check]:
             if not (last.fate == "succeeded" and last.ended and last.ended.to_parent):
                 continue
             expected = "an error, and no update"
-            if last.token in log_of(call.after and call.after.values):
+            if last.token in log_of(call.after.values if call.after else None):
                 yield violation("applied", expected, f"the log holds {last.token}", call.after)
             elif call.finished and not series.handler:
                 yield violation("quiet", expected, "the run returned", last.ended, call.ended)

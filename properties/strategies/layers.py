@@ -6,7 +6,7 @@ from typing import Literal
 from ...harness.model.graph import Graph, Node
 from .dice import Dice
 
-_NAMES = ("a", "b", "c", "d", "e", "F", "n10", "n9", "é", "节点")
+_NAMES = ("a", "b", "c", "d", "e", "F", "G", "H", "n10", "n9", "é", "节点")
 
 
 def layered(dice: Dice, make: Callable[[str], Node], *, depth: int = 3, width: int = 2) -> Graph:

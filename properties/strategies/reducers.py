@@ -95,12 +95,12 @@ def _resumed(dice: Dice) -> Case:
 
 
 def _clashing(dice: Dice) -> Case:
-    stored = dice.chance(40)
+    stored = dice.chance(60)
     scenario = Scenario(
         graph=_fan_out(dice, dice.between(2, 3), asks=stored),
         store=Store() if stored else None,
         heal=stored,
-        options=Options(stagger=dice.below(50)),
+        options=Options(stagger=dice.below(50), durability=dice.one(None, "exit")),
         seed=dice.seed(),
     )
     return Case(scenario)

@@ -21,12 +21,11 @@ from .dice import Dice, rolled
 from .layers import changed, layered
 
 _NAMES = ("a", "b", "C", "d", "é", "节点")
+_STEPS: tuple[Step, ...] = (Sleep(ms=20), Sleep(ms=50), Signal(kind="stream"))
 
 
 def _worker(dice: Dice, name: str) -> Node:
-    steps: tuple[Step, ...] = dice.several(
-        0, 3, lambda: dice.one(Sleep(ms=20), Sleep(ms=50), Signal(kind="stream"))
-    )
+    steps = dice.several(0, 3, lambda: dice.pick(_STEPS))
     result = Result(keys=dice.one((), ("tally",)), text=dice.text())
     return Node(name=name, steps=steps, result=result)
 
@@ -108,13 +107,16 @@ def _revisited(dice: Dice) -> Case:
     graph = layered(dice, lambda name: _worker(dice, name), depth=2)
 
     def later() -> Call:
-        action = dice.one("start", "update", "update", "edit")
+        action = dice.one("start", "update", "update", "edit", "edit")
         # As the last node, an edit leaves the thread finished.
-        goto = {"edit": graph.nodes[-1].name, "update": dice.one(None, dice.pick(graph.nodes).name)}
+        goto = {
+            "edit": graph.nodes[-1].name,
+            "update": dice.one(None, None, dice.pick(graph.nodes).name),
+        }
         keys = dice.one((), ("tally",), ("note",))
         return Call(action=action, goto=goto.get(action), keys=keys, text=dice.text())
 
-    calls = (Call(action=dice.one("start", "start", "update")), *dice.several(1, 3, later))
+    calls = (Call(action=dice.one("start", "start", "update")), *dice.several(2, 4, later))
     options = Options(durability=dice.one(None, None, "sync", "exit"))
     return Case(Scenario(graph=graph, calls=calls, store=Store(), options=options))
 

@@ -42,12 +42,12 @@ def _untracked(dice: Dice) -> Case:
     def keys() -> tuple[Key, ...]:
         return dice.one(("loose",), ("loose",), ("scratch",), ("loose", "scratch"), ())
 
-    graph = layered(dice, lambda name: _writer(dice, name, keys(), asks=30))
+    graph = layered(dice, lambda name: _writer(dice, name, keys(), asks=30), width=3)
     first = Call(keys=keys(), text=dice.text(), context=dice.chance(60))
     later = dice.several(
         0, 2, lambda: Call(action=dice.one("resume", "resume", "start"), context=dice.chance(30))
     )
-    options = Options(durability=dice.one(None, "sync", "exit"))
+    options = Options(durability=dice.one(None, "sync", "exit", "exit"))
     calls = (first, *later)
     return Case(Scenario(graph=graph, calls=calls, store=Store(), heal=True, options=options))
 

@@ -24,7 +24,7 @@ class State(TypedDict, total=False):
 
 builder = StateGraph(State)
 for name in "abc":
-    builder.add_node(name, lambda state, name=name: {"log": [name], "note": name})
+    builder.add_node(name, lambda state, name=name: {"note": name, "log": [name]})
 builder.add_edge(START, "a").add_edge(START, "b").add_edge("b", "c")
 graph, config = builder.compile(checkpointer=InMemorySaver()), {"configurable": {"thread_id": "1"}}
 with suppress(InvalidUpdateError):
