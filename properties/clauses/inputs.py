@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...harness.model.clause import HELD, Check, Clause, expect, violation
-from ...harness.model.history import Snapshot
+from ...harness.model.history import CallEnding, Snapshot
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import CallView
@@ -15,6 +15,11 @@ def update(trace: Trace, profile: Profile) -> Iterator[Check]:
 
     No node runs, unless the Command has a goto: then its target does.
     """
+    for call, _, _ in _calls_at_rest(trace, "update", how="raised"):
+        error, alone = call.root.error, not (call.attempts or caching(trace))
+        clash = error and error.type == "InvalidUpdateError" and "'note'" in error.message
+        if error and clash and alone:
+            yield violation("refused", "the update is saved", error.message, call.began, call.ended)
     for call, before, after in _calls_at_rest(trace, "update"):
         target = call.spec and call.spec.goto
         first = call.attempts[0].began if call.attempts else None
@@ -77,14 +82,16 @@ def _edited(call: CallView) -> Iterator[Check]:
         yield HELD
 
 
-def _calls_at_rest(trace: Trace, action: str) -> Iterator[tuple[CallView, Snapshot, Snapshot]]:
-    """The calls that returned, on a thread whose previous call had left nothing to do."""
+def _calls_at_rest(
+    trace: Trace, action: str, how: CallEnding = "returned"
+) -> Iterator[tuple[CallView, Snapshot, Snapshot]]:
+    """The calls that ended so, on a thread whose previous call had left nothing to do."""
     for previous, call in zip(trace.calls, trace.calls[1:], strict=False):
         before, after = call.before, call.after
         if call.began.action != action or not (before and after) or before.error or after.error:
             continue
         at_rest = previous.how == "returned" and not previous.store_failed and not before.next
-        if at_rest and previous.root.how != "paused" and call.how == "returned" and call.orderly:
+        if at_rest and previous.root.how != "paused" and call.how == how and call.orderly:
             yield call, before, after
 
 

@@ -64,6 +64,8 @@ STORED = {"store": Store()}
 BREAKING = from_a(Node(name="b", pause_before=True), next=("b",), scenario=STORED)
 ORPHAN = from_a(result=Result(to_parent=True), scenario=STORED)
 UPDATED = revisited(Call(), Call(action="update"))
+CLASH = ErrorView(type="InvalidUpdateError", message="At key 'note'")
+CLASHED = change(CallEnded, {"how": "raised", "error": CLASH}, nth=1)
 LOST_WAY = change(CallEnded, {"how": "raised", "error": ErrorView(type="E", message=NOWHERE)})
 
 CASES = [
@@ -97,6 +99,7 @@ CASES = [
         (change(Ended, {"to_parent": True}), holds("input#1")),
         from_a(scenario=STORED),
     ),
+    Rejection("input.update", "refused", UPDATED, (CLASHED,)),
     Rejection("input.update", "misapplied", UPDATED, (holds("input#1", "a#2"),)),
     Rejection(
         "input.update", "ran", UPDATED, played=revisited(Call(), Call(action="update", goto="a"))
