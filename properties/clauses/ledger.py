@@ -141,7 +141,8 @@ def _scope_name(stretch: Stretch) -> str:
 def _after_request(trace: Trace, ledger: Ledger, call: CallView) -> Ledger:
     sent = tuple(call.began.writes.get("log", ()))
     if call.began.action != "start":
-        certain, possible = (sent, ()) if call.orderly else ((), sent)
+        refused = call.how == "raised" and not call.attempts
+        certain, possible = (sent, ()) if call.orderly and not refused else ((), sent)
         return Ledger(
             ledger.steps, ledger.certain + certain, ledger.possible + possible, ledger.first_turn
         )
