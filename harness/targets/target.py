@@ -1,7 +1,9 @@
 """What the runner needs of an engine under test."""
 
+from collections.abc import Collection
 from typing import Protocol
 
+from ..model.capabilities import CAPABILITIES, lacking
 from ..model.history import History
 from ..model.scenario import Scenario
 
@@ -14,7 +16,20 @@ class Unsupported(Exception):
     """The target lacks a feature that this scenario uses."""
 
 
+class AdapterFault(Exception):
+    """An adapter broke its contract, so its engine was not judged. Later lines are evidence."""
+
+
+class AdapterAbandoned(AdapterFault):
+    """An adapter has misbehaved so often that the run must end."""
+
+
 class Target(Protocol):
+    """An engine under test.
+
+    It may also have `capabilities`, a collection of names; without that it claims them all.
+    """
+
     @property
     def name(self) -> str: ...
 
@@ -23,3 +38,13 @@ class Target(Protocol):
 
     def run(self, scenario: Scenario) -> History:
         """Play the scenario on virtual time, ignoring its twin. May raise Unsupported."""
+
+
+def capabilities_of(target: Target) -> Collection[str]:
+    return getattr(target, "capabilities", CAPABILITIES)
+
+
+def refuse_if_lacking(target: Target, scenario: Scenario) -> None:
+    capabilities = capabilities_of(target)
+    if len(capabilities) < len(CAPABILITIES) and (missing := lacking(scenario, capabilities)):
+        raise Unsupported(f"{target.name} lacks {', '.join(missing)}")
