@@ -18,7 +18,8 @@ def run_replay(
 ) -> Report:
     """Every clause judges the history, but only the file's own violation is a finding."""
     with frozen_wall_clock():
-        trial = Bench(target, profile, clauses).examine(replay.scenario)
+        # An earlier broken invariant must not hide the violation that is sought.
+        trial = Bench(target, profile, clauses, echoes=True).examine(replay.scenario)
     tally = Tally()
     tally.add("replay", trial)
     by_id = {clause.id: clause for clause in clauses}

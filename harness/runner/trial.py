@@ -52,10 +52,13 @@ class Trial:
 class Bench:
     """A target and the clauses to hold it to. Use it inside `frozen_wall_clock()`."""
 
-    def __init__(self, target: Target, profile: Profile, clauses: Iterable[Clause]) -> None:
+    def __init__(
+        self, target: Target, profile: Profile, clauses: Iterable[Clause], *, echoes: bool = False
+    ) -> None:
         self._target = target
         self._profile = profile
         self._clauses = tuple(clauses)
+        self._echoes = echoes
         self._general = [clause.id for clause in self._clauses if clause.suite == EVERY_SUITE]
         # The scenarios derived from one case share their twin, and come one after another.
         self._last_twin: tuple[str, Trace] | None = None
@@ -75,7 +78,9 @@ class Bench:
                     checks[clause.id] = yielded
             except Exception as error:
                 mishaps.append(mishap(clause.id, error))
-        return Trial(scenario, trace, _without_echoes(checks, self._general), tuple(mishaps))
+        if not self._echoes:
+            checks = _without_echoes(checks, self._general)
+        return Trial(scenario, trace, checks, tuple(mishaps))
 
     def _twin_trace(self, scenario: Scenario) -> Trace | None:
         twin = twin_of(scenario)

@@ -13,6 +13,7 @@ from stepstorm.harness.model.scenario import Scenario, Store, Twin
 from stepstorm.harness.model.suite import Case
 from stepstorm.harness.runner import plan as planning
 from stepstorm.harness.runner.files import load_replay
+from stepstorm.harness.runner.replay import run_replay
 from stepstorm.harness.runner.run import Watcher, run_plan
 from stepstorm.harness.targets.target import Unsupported
 from stepstorm.properties.strategies.dice import rolled
@@ -99,9 +100,23 @@ def test_each_kind_of_violation_is_a_finding_of_its_own():
     def judge(trace, profile):
         return [violation(kind, "this", "that") for kind in ("one", "two", "one")]
 
-    report = run_plan(plan(clauses=[replace(ENDS, judge=judge)], examples=3))
+    report = run_plan(plan(clauses=[replace(SURFACES, judge=judge)], examples=3))
     found = [(finding.id, finding.occurrences) for finding in report.findings]
-    assert found == [("toy.ends/one", 6), ("toy.ends/two", 6)]
+    assert found == [("toy.surfaces/one", 3), ("toy.surfaces/two", 3)]
+
+
+def test_a_run_reports_the_earliest_broken_invariant_and_a_replay_any():
+    def judge(trace, profile):
+        yield violation("late", "this", "that", trace.history[-1])
+        yield violation("early", "this", "that", trace.history[0])
+
+    chosen = plan(clauses=[replace(ENDS, judge=judge)], examples=3)
+    (finding,) = run_plan(chosen).findings
+    assert finding.kind == "early"
+    late = load_replay(Path(finding.replay)).model_copy(update={"kind": "late"})
+    assert (
+        run_replay(late, "late.json", chosen.target, chosen.profile, chosen.clauses).exit_code == 1
+    )
 
 
 def test_breaking_an_observed_clause_only_differs():
