@@ -143,7 +143,7 @@ class Scenario(Record):
             if (options.nested or self.graph.entrypoint) and not self._is_one_turn():
                 raise ValueError("a nested graph or an entrypoint takes one start, then resumes")
             if options.sync_calls and self._needs_a_loop():
-                raise ValueError("sync calls cannot hang, be aborted, or wait for a cut")
+                raise ValueError("sync calls take no hang, abort, delayed cut or entrypoint")
         return self
 
     def _is_one_turn(self) -> bool:
@@ -154,7 +154,9 @@ class Scenario(Record):
     def _needs_a_loop(self) -> bool:
         cuts = [call.cut for call in self.calls if call.cut]
         timed = any(cut.kind == "abort" or cut.at.delay_ms for cut in cuts)
-        return timed or any(isinstance(step, Hang) for step in self.graph.all_steps())
+        hangs = any(isinstance(step, Hang) for step in self.graph.all_steps())
+        # An entrypoint may wait for its stream on a second thread, which the simulator cannot give.
+        return timed or hangs or self.graph.entrypoint
 
 
 def twin_of(scenario: Scenario) -> Scenario | None:

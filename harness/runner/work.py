@@ -20,6 +20,9 @@ from .shrink import shrink
 from .tally import Tally, Witness
 from .trial import Bench, Trial, mishap
 
+_SLACK = 80
+"""How many events a history may grow by in one step of shrinking."""
+
 Pulse = Callable[[int], bool]
 """Told how many more scenarios are done; answers whether to stop."""
 
@@ -84,11 +87,11 @@ def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Witness:
         nonlocal best
         trial = bench.examine(scenario)
         violation = trial.violation(witness.check, witness.violation.kind)
-        if violation and trial.trace:
-            best = replace(
-                best, scenario=scenario, violation=violation, history=trial.trace.history
-            )
-        return violation is not None
+        # A smaller graph may loop until its recursion limit, which is no easier to read.
+        if not (violation and trial.trace) or len(trial.trace.history) > len(best.history) + _SLACK:
+            return False
+        best = replace(best, scenario=scenario, violation=violation, history=trial.trace.history)
+        return True
 
     suspects = _root_nodes_at(witness.history, witness.violation.events)
     with _bench_conditions():

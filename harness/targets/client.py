@@ -19,6 +19,7 @@ from .recorder import Recorder
 from .replies import Reply, questions_in
 from .steps import Performer, as_function
 from .store import WitnessedStore
+from .target import Unsupported
 from .values import as_json, state_values
 from .wiring import RecompileFailed, build
 
@@ -162,6 +163,10 @@ class Client:
             else:
                 recorder.sim.run(self._run_async(call.cut, send, reply))
         except Stuck as stuck:
+            if stuck.kind == "blocked" and self.scenario.options.sync_calls:
+                raise Unsupported(
+                    "its sync calls need threads that really run side by side"
+                ) from stuck
             self._end(reply, "stuck", reason=f"{stuck.kind}: {stuck}")
         finally:
             recorder.listening = False

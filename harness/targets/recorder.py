@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from ..faults import Crash, Fence
@@ -117,9 +118,11 @@ class Trigger:
         self._strike = strike
         self._events_left = cut.at.nth if cut else 0
         self._saves_left = cut.at.saves if cut else 0
-        self._timer: asyncio.TimerHandle | None = None
+        self._timer: asyncio.Handle | None = None
         # Taken now, because the anchor may be met inside a sync body, where no loop is running.
-        self._loop = asyncio.get_running_loop() if cut and cut.at.delay_ms else None
+        # An abort always comes from the loop, as a client's would, and never from inside a body.
+        timed = cut and (cut.at.delay_ms or cut.kind == "abort")
+        self._loop = asyncio.get_running_loop() if timed else None
 
     def on_body(self, label: str | None, edge: str) -> None:
         cut = self._cut
@@ -142,6 +145,8 @@ class Trigger:
             return
         self._cut = None
         if self._loop:
-            self._timer = self._loop.call_later(cut.at.delay_ms / 1000, self._strike, cut)
+            delay = cut.at.delay_ms / 1000
+            later = partial(self._loop.call_later, delay) if delay else self._loop.call_soon
+            self._timer = later(self._strike, cut)
         else:
             self._strike(cut)

@@ -31,12 +31,24 @@ _STATUS_CLASSES = frozenset({"httpx.HTTPStatusError", "requests.exceptions.HTTPE
 def due_a_retry(attempt: Attempt, profile: Profile) -> bool | None:
     """Whether another attempt had to follow this failed or timed-out one.
 
-    None if the rules leave it open, or if the run was cut short before the retry could start.
+    None if the rules leave it open, or if the run was cut short before the retry could start. Also
+    for an HTTP client's status error, so that one wrong table breaks `retry.default-status` alone.
     """
-    if attempt.number >= attempts_allowed(attempt.series.retry):
+    retry, error = attempt.series.retry, error_of(attempt)
+    if may_inherit(attempt.series):
+        return None
+    if attempt.number >= attempts_allowed(retry):
         return False
+    if retry and retry.retry_on == "default" and error and _STATUS_CLASSES & set(error.lineage):
+        return None
     accepted = accepts(attempt, profile)
     return None if accepted and not (attempt.following or gave_up(attempt)) else accepted
+
+
+def may_inherit(series: Series) -> bool:
+    """Whether an entrypoint's policy is the default for its tasks is not specified."""
+    graph = series.stretch.graph
+    return series.retry is None and graph.entrypoint and graph.nodes[0].retry is not None
 
 
 def attempts_allowed(retry: Retry | None) -> int:

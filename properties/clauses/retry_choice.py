@@ -21,6 +21,7 @@ from .eligibility import (
     from_a_task,
     gave_up,
     ground_of,
+    may_inherit,
     status_of,
 )
 
@@ -33,7 +34,7 @@ def opt_in(trace: Trace, profile: Profile) -> Iterator[Check]:
             continue
         error = error_of(first)
         plain = error and error.type == "AppError" and ground_of(error) == "other"
-        if series.retry is None:
+        if series.retry is None and not may_inherit(series):
             yield from _decision(first, due=False, why="with no policy")
         elif series.retry == Retry() and plain and accepts(first, profile):
             yield from _decision(first, due=True, why="under an empty policy")

@@ -99,5 +99,5 @@ def draw_mix(dice: Dice, always: tuple[Feature, ...] = (), never: tuple[Feature,
     if features & {"nested", "entrypoint"}:
         features.discard("turns")
     if "entrypoint" in features:
-        features = (features | {"task"}) - {"nested", "to-parent"}
+        features = (features | {"task"}) - {"nested", "to-parent", "sync"}
     return Mix(dice, frozenset(features))
