@@ -10,8 +10,8 @@ from ...harness.model.history import MICROS_PER_MS, Ended, ErrorView
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, CallView, Series, Stretch
-from .deadlines import TIE, deadlines
-from .eligibility import due_a_retry, interfered_at
+from .deadlines import TIE, deadlines, interfered_at
+from .eligibility import due_a_retry
 
 
 @dataclass(frozen=True, slots=True)

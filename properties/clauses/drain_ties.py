@@ -38,7 +38,10 @@ def _latest_reason(draining: Draining) -> Iterator[Check]:
         return
     quiet = max((a.stop.seq for a in call.attempts if a.fate == "succeeded" and a.stop), default=0)
     superseded = max(0, sum(request.seq < quiet for request in draining.requests) - 1)
-    reasons = [request.reason or _DEFAULT_REASON for request in draining.requests[superseded:]]
+    standing = [request.reason for request in draining.requests[superseded:]]
+    # An empty reason may count as none.
+    reasons = [reason for reason in standing if reason is not None]
+    reasons += [] if all(standing) else [_DEFAULT_REASON]
     given = call.ended.reason
     yield expect(given in reasons, "reason", " or ".join(reasons), f"{given}", call.ended)
 

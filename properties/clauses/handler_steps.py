@@ -80,8 +80,8 @@ def static_edges(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def _reached_only_through(graph: Graph, name: str) -> list[str]:
-    edges = [((node.name,), target) for node in graph.nodes for target in node.next]
-    edges += [(join.sources, join.target) for join in graph.joins]
+    edges = [(join.sources, join.target) for join in graph.joins]
+    edges += [((node.name,), target) for node in graph.nodes for target in node.next]
     others = {target for sources, target in edges if name not in sources}
     others.update(target for route in graph.routes() for target in targets(route))
     own = {target for sources, target in edges if name in sources and graph.node(target)}

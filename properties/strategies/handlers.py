@@ -166,17 +166,20 @@ def no_failure(dice: Dice) -> Case:
     """An interrupt or a drain passes through a node that has a handler."""
     ask = Ask(text=dice.text())
     draining = (Node(name="x", steps=(Drain(),), next=("y",)), Node(name="y"))
-    stop: Step = dice.one(
+    stops: tuple[Step, ...] = (
         ask,
         Nest(graph=Graph(nodes=(Node(name="x", steps=(ask,)),), entry=("x",))),
         Spawn(tasks=(Task(steps=(ask,)),)),
         Nest(graph=Graph(nodes=draining, entry=("x",))),
     )
     handler, own = rescuer(dice), dice.chance(60)
+    retry = dice.maybe(40, lambda: retries(dice))
+    # A retry stops again and a resume renews the retries, so a lasting error would never end.
+    fail = Fail(error=transient_error(dice), times=1) if retry else failure(dice)
     node = Node(
         name="a",
-        steps=(*work(dice), stop, *((failure(dice),) * dice.chance(40))),
-        retry=dice.maybe(40, lambda: retries(dice)),
+        steps=(*work(dice), dice.pick(stops), *((fail,) * dice.chance(40))),
+        retry=retry,
         handler=handler if own else None,
     )
     nodes = (node, Node(name="b", steps=work(dice)))[: dice.between(1, 2)]

@@ -46,14 +46,16 @@ def _case(dice: Dice, graph: Graph, call: Call | None = None, **options: object)
 
 def _opening(dice: Dice) -> Node:
     """A subgraph's first node, at which the run may pause or drain."""
-    stop: Step = dice.one(Ask(text=dice.text()), Drain(times=1))
+    stop: Step = Drain(times=1) if dice.chance(50) else Ask(text=dice.text())
     return Node(name="x", steps=(*work(dice), *((stop,) * dice.chance(25))))
 
 
 def failing_child(dice: Dice) -> Case:
     """The subgraph raises, times out or loops without end, perhaps two levels down."""
+    retry = dice.maybe(60, lambda: retries(dice))
     inner = chain(
-        _opening(dice),
+        # A retry asks again and a resume renews the retries, so together they would never end.
+        Node(name="x", steps=work(dice)) if retry else _opening(dice),
         dice.one(
             Node(name="y", steps=(trouble(dice),)),
             Node(name="y", steps=(*work(dice), failure(dice)), retry=retries(dice)),
@@ -66,7 +68,7 @@ def failing_child(dice: Dice) -> Case:
     wrapper = Node(
         name="a",
         steps=(Nest(graph=inner),),
-        retry=dice.maybe(60, lambda: retries(dice)),
+        retry=retry,
         handler=dice.maybe(80, lambda: rescuer(dice, "z")),
         next=("z",),
     )

@@ -1,6 +1,6 @@
 """Nodes and entrypoints that call tasks, which may fail, time out or ask."""
 
-from ...harness.model.graph import Ask, Graph, Node, Spawn, Step, Task
+from ...harness.model.graph import Ask, Graph, Node, Spawn, Task
 from ...harness.model.scenario import Scenario
 from ...harness.model.suite import Case, Suite
 from .dice import Dice, rolled
@@ -72,7 +72,8 @@ def paused_caller(dice: Dice) -> Case:
         return Spawn(tasks=dice.several(1, 2, lambda: _sound(dice)))
 
     ask = Ask(text=dice.text())
-    pause: Step = dice.one(ask, Spawn(tasks=(_sound(dice), Task(steps=(*work(dice), ask)))))
+    in_a_task = Spawn(tasks=(_sound(dice), Task(steps=(*work(dice), ask))))
+    pause = in_a_task if dice.chance(50) else ask
     stumble = dice.several(0, 1, lambda: hiccup(dice))
     node = Node(name="a", steps=(spawn(), *stumble, pause, spawn()), retry=retries(dice))
     return _case(dice, node, resumes=True)
