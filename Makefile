@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: run test lint setup
+.PHONY: docs run test lint setup
 
 run: setup
 	$(BIN)/stepstorm run $(ARGS)
@@ -16,10 +16,12 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: setup
+	$(BIN)/stepstorm clauses --markdown > docs/clauses.md
+
 setup: $(INSTALLED)
 
-# setuptools lets the packaging test build a wheel without the network.
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e ".[dev]" "setuptools>=77"
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e ".[dev]"
 	touch $@

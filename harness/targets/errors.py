@@ -11,7 +11,7 @@ from typing import Any, Literal
 from .. import faults
 from ..model.history import ErrorView, TimeoutView, Values
 from ..model.policies import ErrorSpec
-from .values import without_addresses
+from .values import without_noise
 
 _MARKER = re.compile(r"\((predicate|reducer|store|)#(\d+)\)")
 _CAUSES_SHOWN = 3
@@ -90,7 +90,7 @@ def is_harness_bug(error: BaseException | None) -> bool:
 
 
 def view_of(error: object, causes: int = _CAUSES_SHOWN) -> ErrorView:
-    message = without_addresses(str(error))
+    message = without_noise(str(error))
     markers = _MARKER.findall(message)
     source, number = markers[-1] if markers else (None, "0")
     view: dict[str, Any] = {

@@ -14,7 +14,7 @@ from ..model.history import Began, ErrorView, Event, Logged, Struck
 from ..model.scenario import Cut
 from ..sim import Simulation
 from .errors import is_harness_bug, view_of
-from .values import without_addresses
+from .values import without_noise
 
 E = TypeVar("E", bound=Event)
 
@@ -107,7 +107,7 @@ class _Warnings(logging.Handler):
         self.recorder = recorder
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.recorder.witness(Logged, message=without_addresses(record.getMessage()))
+        self.recorder.witness(Logged, message=without_noise(record.getMessage()))
 
 
 class Trigger:

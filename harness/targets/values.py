@@ -10,12 +10,13 @@ from pydantic import BaseModel
 from ..model.history import Values, token_number
 
 _ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}\b")
+_RANDOM_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[47][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}")
 _ROLES = {"human": "user", "ai": "assistant"}
 
 
-def without_addresses(text: str) -> str:
-    """A memory address in a repr would make two runs of one seed differ."""
-    return _ADDRESS.sub("0x", text)
+def without_noise(text: str) -> str:
+    """A memory address or a random id in a message would make two runs of one seed differ."""
+    return _RANDOM_ID.sub("<id>", _ADDRESS.sub("0x", text))
 
 
 def as_json(value: Any) -> Any:
@@ -29,7 +30,7 @@ def as_json(value: Any) -> Any:
         return _message(value)
     if fields := _fields(value):
         return as_json(fields)
-    return without_addresses(repr(value))
+    return without_noise(repr(value))
 
 
 def state_values(state: Any) -> Values:

@@ -135,7 +135,12 @@ def runs_end(trace: Trace, profile: Profile) -> Iterator[Check]:
             yield violation(f"hangs{limited}", "the call ends", str(last.ended.reason), last.ended)
         return
     healing = [call for call in trace.calls if call.spec is None]
-    if healing and len(healing) < HEALING_CALLS and last.how != "raised":
+    # Each resume renews the retries, so a body that always fails and then pauses goes on for ever.
+    failing = any(a.went_wrong for call in healing[-2:] for a in call.attempts)
+    gave_up = (
+        len(healing) == HEALING_CALLS or last.how == "raised" or (failing and not last.finished)
+    )
+    if healing and not gave_up:
         yield expect(
             last.finished,
             "never-finishes",

@@ -63,8 +63,8 @@ def _audit(trace: Trace, standing: Standing, log: list[str]) -> Violation | None
     if stray is None:
         return None
     writer = _writer(trace, stray)
-    events = (writer.stop if writer else None, standing.moment)
-    return violation("leaked", f"no trace of {stray}", f"{who} {log}", *events)
+    stop = writer.stop if writer else None
+    return violation("leaked", f"no trace of {stray}", f"{who} {log}", stop, standing.moment)
 
 
 def _writer(trace: Trace, token: str) -> Attempt | None:

@@ -120,7 +120,7 @@ def _stopped_nodes_rerun(trace: Trace, ending: str) -> Iterator[Check]:
                 f"{series.label} never failed, so the resume runs it again",
                 "its handler ran instead" if sequel else "the run finished without it",
                 last.stop,
-                sequel and sequel.first.began,
+                sequel.first.began if sequel else None,
             )
 
 

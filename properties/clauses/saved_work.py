@@ -47,7 +47,7 @@ def _not_redone(kind: str, finished: _Finished, proof: Moment | None) -> Iterato
             f"it ran again as {again and again.token}",
             attempt.stop,
             proof,
-            again and again.began,
+            again.began if again else None,
         )
 
 

@@ -30,7 +30,9 @@ def _final_labels(trace: Trace) -> list[str] | None:
         if abandons or (call.began.action != "start" and call.began.writes):
             return None
     last = trace.calls[-1]
-    values = last.root.value if last.root.value is not None else last.after and last.after.values
+    values = last.root.value
+    if values is None and last.after:
+        values = last.after.values
     return None if values is None else [token_label(token) for token in values.get("log", ())]
 
 

@@ -91,7 +91,8 @@ def _follow_up(mix: Mix, graph: Graph) -> Call:
 
 def _answer(dice: Dice) -> JsonValue:
     text = dice.text()
-    return dice.one(False, 0, "", None, [], {}, 0.5, True, text, [text, None], {"ok": [text]})
+    falsy: list[JsonValue] = [False, 0, "", None, [], {}]
+    return dice.pick([*falsy, 0.5, True, text, [text, None], {"ok": [text]}])
 
 
 def _cut(mix: Mix, graph: Graph) -> Cut | None:

@@ -99,5 +99,6 @@ def draw_mix(dice: Dice, always: tuple[Feature, ...] = (), never: tuple[Feature,
     if features & {"nested", "entrypoint"}:
         features.discard("turns")
     if "entrypoint" in features:
-        features = (features | {"task"}) - {"nested", "to-parent", "sync"}
+        features.add("task")
+        features -= {"nested", "to-parent", "sync"}
     return Mix(dice, frozenset(features))

@@ -33,7 +33,9 @@ def _failing_node(dice: Dice, handler_steps: tuple[g.Step, ...], goto: tuple[str
 
 
 def _stumble(dice: Dice) -> g.Step:
-    return dice.one(g.Ask(text=dice.text()), g.Fail(error=transient_error(dice), times=1))
+    if dice.chance(50):
+        return g.Ask(text=dice.text())
+    return g.Fail(error=transient_error(dice), times=1)
 
 
 def _saga(dice: Dice, handler_steps: tuple[g.Step, ...], siblings: int) -> g.Graph:

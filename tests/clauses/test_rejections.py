@@ -3,17 +3,25 @@ from pkgutil import iter_modules
 
 import pytest
 import rejections
-from judging import CLAUSE, checks, kinds, traced
+from judging import CLAUSE, checks, kinds, target, traced
+
+from stepstorm.harness.sim import frozen_wall_clock
 
 CASES = [
     case
     for module in iter_modules(rejections.__path__)
     for case in import_module(f"rejections.{module.name}").CASES
 ]
-each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.clause}/{case.kind}")
 
 
-@each_case
+@pytest.fixture(scope="module", autouse=True)
+def _one_freeze():
+    target("reference")
+    with frozen_wall_clock():
+        yield
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.clause}/{case.kind}")
 def test_a_clause_passes_the_true_history_and_rejects_the_spoiled_one(case):
     honest = checks(case.clause, traced(case.scenario))
     assert kinds(honest) == set()
