@@ -60,6 +60,8 @@ class ErrorView:
     attributes: Values = field(default_factory=dict)
     cause: "ErrorView | None" = None
     timeout: TimeoutView | None = None
+    members: "tuple[ErrorView, ...]" = ()
+    """The errors that it bundles, as an AggregateError or an ExceptionGroup does."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -184,6 +186,8 @@ class Signalled(Moment):
     id: int
     kind: SignalKind
     value: str
+    missing: bool = False
+    """The engine gave the body no means to send it, so nothing was sent."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

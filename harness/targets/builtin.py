@@ -12,22 +12,22 @@ from .target import Target, TargetUnavailable
 @dataclass(frozen=True, slots=True)
 class BuiltinTarget:
     profile: str
-    api: Callable[[], EngineApi]
-
-    def load(self) -> Target:
-        api = self.api()
-        # A module first imported while the wall clock is frozen would keep the fake datetime.
-        preload_clients()
-        return StateGraphTarget(api)
+    load: Callable[[], Target]
 
 
-def _reference() -> EngineApi:
+def _in_process(api: EngineApi) -> Target:
+    # A module first imported while the wall clock is frozen would keep the fake datetime.
+    preload_clients()
+    return StateGraphTarget(api)
+
+
+def _reference() -> Target:
     from .reference import API
 
-    return API
+    return _in_process(API)
 
 
-def _langgraph() -> EngineApi:
+def _langgraph() -> Target:
     try:
         from .langgraph import API
     except (ImportError, AttributeError) as error:
@@ -35,10 +35,17 @@ def _langgraph() -> EngineApi:
             f"the target 'langgraph' needs LangGraph 1.2 or later ({error}); "
             "install stepstorm's 'langgraph' extra, or run: pip install 'langgraph>=1.2'"
         ) from error
-    return API
+    return _in_process(API)
+
+
+def _langgraph_js() -> Target:
+    from .langgraph_js import load
+
+    return load()
 
 
 TARGETS = {
     "reference": BuiltinTarget("spec", _reference),
     "langgraph": BuiltinTarget("langgraph-python", _langgraph),
+    "langgraph-js": BuiltinTarget("langgraph-js", _langgraph_js),
 }

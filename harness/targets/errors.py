@@ -103,12 +103,14 @@ def view_of(error: object, causes: int = _CAUSES_SHOWN) -> ErrorView:
         return ErrorView(**view)
     classes = type(error).__mro__[:-1]
     cause = error.__cause__
+    members = error.exceptions if isinstance(error, BaseExceptionGroup) and causes else ()
     return ErrorView(
         **view,
         lineage=tuple(f"{cls.__module__}.{cls.__name__}" for cls in classes),
         attributes=_plain_attributes(error),
         cause=view_of(cause, causes - 1) if cause is not None and causes else None,
         timeout=_timeout_view(error) if view["type"] == "NodeTimeoutError" else None,
+        members=tuple(view_of(member, causes - 1) for member in members),
     )
 
 

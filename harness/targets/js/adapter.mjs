@@ -1,0 +1,45 @@
+// The LangGraph JS adapter: scenarios in on stdin, events out on stdout, as JSON lines.
+
+import { createInterface } from "node:readline";
+
+import { CAPABILITIES, refusal } from "./capabilities.mjs";
+import { loadEngine, Unavailable } from "./engine.mjs";
+import { play } from "./play.mjs";
+
+const PROTOCOL = 1;
+
+// Stdout carries the protocol alone, whatever a library prints.
+const write = process.stdout.write.bind(process.stdout);
+process.stdout.write = process.stderr.write.bind(process.stderr);
+const send = (messages) => write(messages.map((each) => `${JSON.stringify(each)}\n`).join(""));
+
+let engine;
+
+function greet() {
+  try {
+    engine = loadEngine(process.cwd());
+  } catch (error) {
+    if (!(error instanceof Unavailable)) throw error;
+    return { type: "unavailable", message: error.message };
+  }
+  const identity = { name: "langgraph-js", version: engine.version };
+  return { type: "hello", protocol: PROTOCOL, ...identity, capabilities: CAPABILITIES };
+}
+
+async function answer({ case: number, scenario }) {
+  try {
+    const reason = refusal(scenario);
+    if (reason) return [{ type: "unsupported", case: number, reason }];
+    const events = await play(engine, scenario);
+    const lines = events.map((event) => ({ type: "event", case: number, event }));
+    return [...lines, { type: "end", case: number }];
+  } catch (error) {
+    return [{ type: "error", case: number, message: String(error?.stack ?? error) }];
+  }
+}
+
+for await (const line of createInterface({ input: process.stdin, crlfDelay: Infinity })) {
+  const message = JSON.parse(line);
+  if (message.type === "hello") send([greet()]);
+  else send(await answer(message));
+}

@@ -1,0 +1,98 @@
+// The functions that the harness hands to the engine as nodes, handlers and routers.
+
+import { Frame, nodeLabel } from "./frames.mjs";
+import { bodyOutcome, routerOutcome } from "./results.mjs";
+import { START } from "./scenario.mjs";
+import { forever } from "./simulation.mjs";
+import { CALLER } from "./steps.mjs";
+import { stateValues, viewOf } from "./views.mjs";
+
+const STAGGER_MS = 50;
+
+/** Makes the bodies of one graph. */
+export class Bodies {
+  #performer;
+  #isRoot;
+  #stagger;
+  /** For each of the engine's task ids, the last invocation to return: its router comes next. */
+  #returned = new Map();
+
+  constructor(performer, isRoot, stagger) {
+    this.#performer = performer;
+    this.#isRoot = isRoot;
+    this.#stagger = stagger;
+  }
+
+  node(node) {
+    return this.#whileAlive(async (seen, config) => {
+      const frame = this.#frame("node", node.name, seen.sent, node, config);
+      const result = await this.#play(frame, node, { seen });
+      this.#returned.set(config.executionInfo.taskId, frame);
+      return result;
+    });
+  }
+
+  entrypoint(node) {
+    return this.#whileAlive(async (seen, config) => {
+      const update = await this.#play(this.#frame("node", node.name, null, node, config), node, { seen });
+      return { log: [...seen.log, ...update.log] };
+    });
+  }
+
+  /** `node` is null for a default handler, which has only the engine's word for it. */
+  handler(handler, node) {
+    return this.#whileAlive((seen, failure, config) => {
+      const frame = this.#frame("handler", node ?? String(failure?.node), seen.sent, handler, config);
+      const listens = failure && !(handler.ignores_error && node);
+      const told = listens && { failed_node: failure.node, error: viewOf(failure.error) };
+      if (failure) this.#performer.recorder.view(failure.error);
+      return this.#play(frame, handler, { seen, default: node === null, ...told });
+    });
+  }
+
+  router(router, node) {
+    return this.#whileAlive((seen, config) => {
+      const owner = node === START ? null : this.#returned.get(config.executionInfo.taskId);
+      const frame = this.#frame("router", node, owner?.key, router, config);
+      const finish = () => routerOutcome(this.#performer.engine, frame, router.routes, seen, owner);
+      return this.#performer.perform(frame, { seen, owner: owner?.id }, finish);
+    });
+  }
+
+  #whileAlive(play) {
+    const { fence } = this.#performer;
+    return (state, ...rest) => (fence.closed ? forever() : play(stateValues(state), ...rest));
+  }
+
+  #frame(role, node, key, script, config) {
+    const { recorder } = this.#performer;
+    const caller = this.#isRoot ? null : CALLER.getStore();
+    const label = nodeLabel(caller, node, key);
+    const staggered = role === "node" && this.#stagger;
+    return new Frame({
+      id: recorder.nextNumber(),
+      label: role === "node" ? label : `${label}:${role}`,
+      scope: caller?.scope ?? recorder.thread,
+      step: config.metadata.langgraph_step,
+      steps: script.steps,
+      sync: script.sync || caller?.frame.sync,
+      delayMs: staggered ? crc32(`${this.#stagger}${label}`) % STAGGER_MS : 0,
+      ...{ role, node, key, config, caller },
+    });
+  }
+
+  #play(frame, body, beginning) {
+    const finish = () => bodyOutcome(this.#performer.engine, frame, body.result, beginning.seen);
+    return this.#performer.perform(frame, beginning, finish, body.linger_ms);
+  }
+}
+
+/** As every target does, so that a stagger means one thing. Node has it only from 20.15 on. */
+function crc32(text) {
+  let crc = ~0;
+  for (const byte of Buffer.from(text)) {
+    crc ^= byte;
+    for (let bit = 0; bit < 8; bit += 1) crc = (crc >>> 1) ^ (crc & 1 ? 0xedb88320 : 0);
+  }
+  return ~crc >>> 0;
+}

@@ -1,0 +1,128 @@
+// The witness: it numbers and timestamps events, and fires a call's cut at its anchor.
+
+import { isAdapterBug, viewOf } from "./views.mjs";
+
+// A loop that never waits for a timer can be seen, and stopped, only from inside.
+const MAX_EVENTS_IN_A_CALL = 50_000;
+
+/** Once it is closed, its process is dead: no body goes on and no write reaches the store. */
+export class Fence {
+  closed = false;
+}
+
+/** Outlives crashes, as the world outside a process does. */
+export class Recorder {
+  events = [];
+  fence = new Fence();
+  listening = false;
+  thread = "";
+  trigger = new Trigger(null);
+  struck = null;
+  flooded = false;
+  ownBug = null;
+  /** Passes through steps that will one day act differently. */
+  faultsSpent = 0;
+  #numbers = 0;
+  #passes = new Map();
+  #callStart = 0;
+
+  constructor(sim) {
+    this.sim = sim;
+  }
+
+  nextNumber() {
+    return ++this.#numbers;
+  }
+
+  write(event, fields) {
+    const written = { event, seq: this.events.length, at: this.sim.micros, ...fields };
+    this.events.push(written);
+    return written;
+  }
+
+  /** Record what the process did, unless it is dead or being cleaned up. */
+  witness(event, fields) {
+    if (!this.listening || this.fence.closed) return;
+    this.write(event, fields);
+    if (this.events.length - this.#callStart > MAX_EVENTS_IN_A_CALL) {
+      this.flooded = this.fence.closed = true;
+    }
+  }
+
+  /** Describe an error that came out of the engine, noting any that is the adapter's own. */
+  view(error) {
+    if (isAdapterBug(error)) this.ownBug ??= error;
+    return viewOf(error);
+  }
+
+  /** Count one more pass through the step, and tell whether it acts on this one. */
+  acts({ skip = 0, times = null }, label, slot) {
+    if (!skip && times === null) return true;
+    const key = `${slot} ${label}`;
+    const earlier = this.#passes.get(key) ?? 0;
+    this.#passes.set(key, earlier + 1);
+    const within = earlier < skip + (times ?? 0);
+    if (within) this.faultsSpent += 1;
+    return earlier >= skip && (within || times === null);
+  }
+
+  tasksSeen() {
+    const starts = this.events.filter(({ event }) => event === "began");
+    return new Set(starts.map(({ scope, step, label }) => `${scope} ${step} ${label}`)).size;
+  }
+
+  /** Start listening to a call. */
+  arm(cut, strike) {
+    this.listening = true;
+    this.struck = null;
+    this.#callStart = this.events.length;
+    this.trigger = new Trigger(cut, () => {
+      this.witness("struck", { kind: cut.kind, reason: cut.reason });
+      this.struck = cut;
+      strike(cut);
+    });
+  }
+}
+
+/** Counts down to an anchor: first its body event, then its store boundaries, then its delay. */
+class Trigger {
+  #anchor;
+  #strike;
+  #eventsLeft;
+  #savesLeft;
+  #timer;
+
+  constructor(cut, strike) {
+    this.#anchor = cut?.at;
+    this.#strike = strike;
+    this.#eventsLeft = cut?.at.nth;
+    this.#savesLeft = cut?.at.saves;
+  }
+
+  onBody(label, edge) {
+    if (this.#eventsLeft && this.#anchor?.label === label && this.#anchor.edge === edge) {
+      this.#eventsLeft -= 1;
+      this.#fireIfDue();
+    }
+  }
+
+  onStoreBoundary() {
+    if (this.#anchor && !this.#eventsLeft) {
+      this.#savesLeft -= 1;
+      this.#fireIfDue();
+    }
+  }
+
+  disarm() {
+    this.#anchor = null;
+    clearTimeout(this.#timer);
+  }
+
+  #fireIfDue() {
+    if (this.#eventsLeft || this.#savesLeft) return;
+    const delay = this.#anchor.delay_ms;
+    this.#anchor = null;
+    if (delay) this.#timer = setTimeout(this.#strike, delay);
+    else this.#strike();
+  }
+}

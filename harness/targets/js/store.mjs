@@ -1,0 +1,79 @@
+// A scenario's store: slow or failing as planned, with every write witnessed.
+
+import { marker } from "./errors.mjs";
+import { forever } from "./simulation.mjs";
+import { tokensIn } from "./views.mjs";
+
+export class WitnessedStore {
+  /** The kind of the cut that is to fail the next write. */
+  trouble = null;
+  #saver;
+  #recorder;
+  #latencies;
+  #counts = { checkpoint: 0, writes: 0 };
+
+  constructor(engine, spec, recorder) {
+    this.#saver = new engine.lib.MemorySaver();
+    this.#recorder = recorder;
+    this.#latencies = { checkpoint: spec.checkpoint_ms, writes: spec.writes_ms };
+  }
+
+  /** A saver for a new process, over the bytes that earlier ones left. */
+  connect() {
+    const saver = this.#saver;
+    const { fence } = this.#recorder;
+    return Object.assign(Object.create(saver), {
+      put: (config, checkpoint, ...rest) => {
+        const write = { ...place(config), kind: "checkpoint", checkpoint_id: checkpoint.id };
+        const save = () => saver.put(config, checkpoint, ...rest);
+        return this.#write(fence, write, checkpoint.channel_values, save);
+      },
+      putWrites: (config, [...writes], taskId, ...rest) => {
+        const write = { ...place(config), kind: "writes", task_id: taskId };
+        const save = () => saver.putWrites(config, writes, taskId, ...rest);
+        return this.#write(fence, write, writes, save);
+      },
+    });
+  }
+
+  async #write(fence, write, values, save) {
+    if (fence.closed) return forever();
+    const recorder = this.#recorder;
+    const number = recorder.events.length;
+    const observe = (phase, tokens) =>
+      recorder.witness("stored", { ...write, number, phase, tokens });
+    observe("issued");
+    const latency = this.#nextLatency(write.kind);
+    if (latency) await new Promise((wake) => setTimeout(wake, latency));
+    if (!fence.closed) recorder.trigger.onStoreBoundary();
+    if (fence.closed) return forever();
+    const tokens = [...new Set(tokensIn(values))].sort();
+    if (this.trouble) {
+      if (this.trouble === "store-error") this.trouble = null;
+      observe("failed", tokens);
+      const error = new Error(`the store is down ${marker(number, "store")}`);
+      throw Object.assign(error, { code: "ECONNREFUSED" });
+    }
+    // Once begun, a save lands whatever becomes of the process, so it counts from here.
+    const saving = save();
+    observe("applied", tokens);
+    recorder.trigger.onStoreBoundary();
+    const result = await saving;
+    return fence.closed ? forever() : result;
+  }
+
+  #nextLatency(kind) {
+    const latencies = this.#latencies[kind];
+    return latencies[this.#counts[kind]++ % latencies.length] ?? 0;
+  }
+}
+
+function place({ configurable }) {
+  return { namespace: configurable.checkpoint_ns, checkpoint_id: configurable.checkpoint_id };
+}
+
+/** The cache outlives a crash, but a dead process adds nothing to it. */
+export function fencedCache(cache, fence) {
+  const set = (pairs) => (fence.closed ? forever() : cache.set(pairs));
+  return Object.assign(Object.create(cache), { set });
+}

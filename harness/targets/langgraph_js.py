@@ -1,0 +1,38 @@
+"""LangGraph JS: the adapter in `js/`, run by the user's Node on the user's packages."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from .stdio import StdioTarget
+from .target import TargetUnavailable
+
+ADAPTER = Path(__file__).parent / "js" / "adapter.mjs"
+
+_OLDEST_NODE = 20
+_PATIENCE_SECONDS = 30
+
+
+def load() -> StdioTarget:
+    """Packages are resolved from the current folder."""
+    return StdioTarget([_node(), str(ADAPTER)])
+
+
+def _node() -> str:
+    needs = f"the target 'langgraph-js' needs Node {_OLDEST_NODE} or later"
+    remedy = "install it from nodejs.org or with your package manager"
+    node = shutil.which("node")
+    if node is None:
+        raise TargetUnavailable(f"{needs}, and there is no 'node' on the PATH; {remedy}")
+    try:
+        said = subprocess.run(
+            [node, "--version"], capture_output=True, check=True, timeout=_PATIENCE_SECONDS
+        ).stdout
+    except (OSError, subprocess.SubprocessError) as error:
+        raise TargetUnavailable(f"{needs}, and {node} does not run ({error}); {remedy}") from None
+    version = re.match(rb"v(\d+)[.\d]*", said)
+    if version is None or int(version[1]) < _OLDEST_NODE:
+        found = version[0].decode() if version else "of no known version"
+        raise TargetUnavailable(f"{needs}, and {node} is {found}; {remedy}")
+    return node
