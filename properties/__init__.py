@@ -1,1 +1,1 @@
-"""What an engine owes (clauses), what it may vary (profiles), and how to provoke it (strategies)."""
+"""What an engine owes (clauses), what it may vary (profiles), and what provokes it (suites)."""

@@ -92,7 +92,8 @@ def _follow_up(mix: Mix, graph: Graph) -> Call:
 def _answer(dice: Dice) -> JsonValue:
     text = dice.text()
     falsy: list[JsonValue] = [False, 0, "", None, [], {}]
-    return dice.pick([*falsy, 0.5, True, text, [text, None], {"ok": [text]}])
+    others: list[JsonValue] = [0.5, True, text, [text, None], {"ok": [text]}]
+    return dice.pick(falsy + others)
 
 
 def _cut(mix: Mix, graph: Graph) -> Cut | None:
