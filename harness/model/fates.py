@@ -24,8 +24,21 @@ def origin_of(error: ErrorView) -> int | None:
     return error.cause.origin if error.origin is None and error.cause else error.origin
 
 
+def unbundled(error: ErrorView | None) -> list[ErrorView]:
+    """The errors that this one stands for: itself, unless it only bundles others."""
+    if error is None or not error.members:
+        return [error] if error else []
+    return [inner for member in error.members for inner in unbundled(member)]
+
+
 def blames(error: ErrorView, attempt: Attempt) -> bool:
-    """Whether `error` can be this attempt's failure."""
+    """Whether `error` can be this attempt's failure, or bundle it with others."""
+    return any(_is_failure_of(part, attempt) for part in unbundled(error))
+
+
+def _is_failure_of(error: ErrorView, attempt: Attempt) -> bool:
+    if attempt.failure and (bundle := attempt.failure.error) and bundle.members:
+        return error in unbundled(bundle)
     if attempt.failure and (raised := attempt.failure.error) and not attempt.cancelled:
         origin = origin_of(error)
         same_origin = origin is not None and origin == origin_of(raised)

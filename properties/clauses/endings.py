@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ...harness.model.clause import EVERY_SUITE, HELD, Check, Clause, expect, violation
-from ...harness.model.fates import origin_of
-from ...harness.model.graph import NOWHERE, Hang, UseTools, targets
+from ...harness.model.fates import origin_of, unbundled
+from ...harness.model.graph import NOWHERE, Ask, Graph, Hang, UseTools, targets
 from ...harness.model.history import ErrorView, Moment
 from ...harness.model.profile import Profile
 from ...harness.model.scenario import HEALING_CALLS, Scenario
@@ -37,14 +37,16 @@ def no_invented_errors(trace: Trace, profile: Profile) -> Iterator[Check]:
     if _misuses_the_engine(trace.scenario):
         return
     if trace.rejected:
-        if trace.rejected.stage == "build":
+        stranded = any(map(_has_a_stranded_node, trace.scenario.graph.all_graphs()))
+        if trace.rejected.stage == "build" and not stranded:
             error = trace.rejected.error
             yield violation("build", "the graph compiles", _quoted(error), trace.rejected)
         return
     for call in trace.calls:
         strange = [
             (error, moment)
-            for error, moment in _errors_met(call)
+            for met, moment in _errors_met(call)
+            for error in unbundled(met)
             if not _explained(trace, call, error)
         ]
         for error, moment in strange[:1]:
@@ -53,6 +55,14 @@ def no_invented_errors(trace: Trace, profile: Profile) -> Iterator[Check]:
                 kind, "only errors that this call's code raised", _quoted(error), moment
             )
         yield HELD
+
+
+def _has_a_stranded_node(graph: Graph) -> bool:
+    """Nothing leads to it, which an engine may take for a mistake."""
+    reached = {*graph.entry, *(join.target for join in graph.joins)}
+    reached.update(name for node in graph.nodes for name in node.next if name != node.name)
+    reached.update(name for route in graph.routes() for name in targets(route))
+    return any(node.name not in reached for node in graph.nodes)
 
 
 def _quoted(error: ErrorView) -> str:
@@ -75,6 +85,8 @@ def _explained(trace: Trace, call: CallView, error: ErrorView) -> bool:
         return origin.series.stretch.call is call
     if error.injected or error.timeout:
         return True
+    if trace.scenario.store is None and "checkpointer" in error.message:
+        return any(isinstance(step, Ask) for step in trace.scenario.graph.all_steps())
     if error.type == "GraphRecursionError":
         return _may_reach_the_limit(trace, call)
     return error.type == "InvalidUpdateError" and bool(_keys(trace.scenario) & _CLASHING_KEYS)

@@ -27,7 +27,7 @@ def heartbeat_noop(trace: Trace, profile: Profile) -> Iterator[Check]:
             error = _error_from(attempt, signal)
             if not undefined:
                 expected = f"the heartbeat of {attempt.label} does nothing"
-                yield expect(not error, "raised", expected, f"it raised {error}", signal)
+                yield expect(not error, "raised", expected, str(error), signal)
             elif error:
                 yield Dialect("a node with no timeout has no heartbeat")
             elif attempt.series.stretch.kind == "root":
@@ -97,11 +97,13 @@ def validation(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def _error_from(attempt: Attempt, signal: Signalled) -> str | None:
-    """The type of the error that giving this signal raised, if it did."""
+    """What went wrong in giving this signal, if anything did."""
+    if signal.missing:
+        return "there is no such method"
     ended = attempt.ended
     error = ended.error if ended and ended.seq == signal.seq + 1 and not ended.fault else None
     if error and (error.type in ("TypeError", "AttributeError") or "heartbeat" in error.message):
-        return error.type
+        return f"it raised {error.type}"
     return None
 
 

@@ -189,6 +189,8 @@ function returned({ values, questions }) {
 }
 
 function snapshotFields({ values, next, tasks, metadata, createdAt }) {
-  const questions = Object.keys(questionsIn(tasks.flatMap((task) => task.interrupts))).sort();
+  // A task that has finished still lists the interrupts that it once raised.
+  const open = tasks.flatMap((task) => (task.result === undefined ? task.interrupts : []));
+  const questions = Object.keys(questionsIn(open)).sort();
   return { values: stateValues(values), next, questions, step: createdAt ? metadata.step : undefined };
 }

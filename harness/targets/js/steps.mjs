@@ -223,11 +223,13 @@ export class Performer {
   #child(caller, role, index, { steps }, finish) {
     if (this.fence.closed) return forever();
     const { label, node, step, sync } = caller.frame;
+    const { control, writer } = caller.frame.config;
     const frame = new Frame({
       id: this.recorder.nextNumber(),
       label: `${label}:${caller.childName(role, index)}`,
       scope: caller.scope,
-      config: this.engine.lib.getConfig(),
+      // LangChain hands a tool only its own part of the config. The rest is the caller's to share.
+      config: { ...(role === "tool" && { control, writer }), ...given(this.engine.lib.getConfig()) },
       ...{ role, node, step, steps, sync, caller },
     });
     return this.perform(frame, { index }, () => finish(frame));
