@@ -5,23 +5,23 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-_ID_MODULE = "langgraph.checkpoint.base.id"
+_ID_MODULE = "checkpoint.base.id"
 _LAST_ID_TIME = "_last_v6_timestamp"
 _SEND = "__pregel_send"
 
 
 @contextmanager
-def fresh_checkpoint_ids() -> Iterator[None]:
+def fresh_checkpoint_ids(package: str = "langgraph") -> Iterator[None]:
     """Forget the last checkpoint id's time, which LangGraph keeps between runs to stay above it."""
-    before = _swap_last_id_time(None)
+    before = _swap_last_id_time(package, None)
     try:
         yield
     finally:
-        _swap_last_id_time(before)
+        _swap_last_id_time(package, before)
 
 
-def _swap_last_id_time(value: int | None) -> int | None:
-    module = sys.modules.get(_ID_MODULE)
+def _swap_last_id_time(package: str, value: int | None) -> int | None:
+    module = sys.modules.get(f"{package}.{_ID_MODULE}")
     if module is None or not hasattr(module, _LAST_ID_TIME):
         return None
     before: int | None = getattr(module, _LAST_ID_TIME)

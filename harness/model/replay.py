@@ -3,12 +3,21 @@
 import json
 from typing import Annotated, Any, Literal
 
-from pydantic import PlainSerializer
+from pydantic import PlainSerializer, TypeAdapter
 
+from .history import History
 from .record import Record
 from .scenario import Scenario
 
 REPLAY_FORMAT = 1
+
+_HISTORY: TypeAdapter[History] = TypeAdapter(History)
+
+
+def brief_history(history: History) -> list[dict[str, Any]]:
+    """The events as JSON, with their defaults left out."""
+    rows = _HISTORY.dump_python(history, mode="json", exclude_defaults=True, warnings=False)
+    return [{"event": event.event, **row} for event, row in zip(history, rows, strict=True)]
 
 
 def brief(scenario: Scenario) -> dict[str, Any]:
@@ -22,6 +31,7 @@ def fingerprint(scenario: Scenario) -> str:
 
 
 BriefScenario = Annotated[Scenario, PlainSerializer(brief)]
+BriefHistory = Annotated[History, PlainSerializer(brief_history)]
 
 
 class TargetId(Record):
@@ -29,9 +39,19 @@ class TargetId(Record):
     version: str
 
 
+class Evidence(Record):
+    """What the engine did, so that a finding can be exported without running it again."""
+
+    events: tuple[int, ...]
+    """The `seq` of each offending event."""
+    history: BriefHistory
+
+
 class Replay(Record):
     format: Literal[1] = 1
     target: TargetId
+    target_option: str | None = None
+    """The SPEC or command that was given as `--target`. It is only ever shown, never run."""
     profile: str
     check: str | None
     """The clause that was violated; None for a scenario saved after a harness error."""
@@ -39,3 +59,4 @@ class Replay(Record):
     """None stands for any kind of violation."""
     summary: str = ""
     scenario: BriefScenario
+    evidence: Evidence | None = None

@@ -1,13 +1,10 @@
 """The result of a command: the one document that every renderer works from."""
 
-from typing import Annotated, Any, Literal
-
-from pydantic import PlainSerializer, TypeAdapter
+from typing import Literal
 
 from .clause import Basis, Verdict
-from .history import History
 from .record import Record
-from .replay import BriefScenario, TargetId
+from .replay import BriefHistory, BriefScenario, TargetId
 from .scenario import CutKind
 
 EXIT_CLEAN = 0
@@ -15,13 +12,8 @@ EXIT_FINDINGS = 1
 EXIT_USAGE = 2
 EXIT_UNTESTED = 3
 
-_HISTORY: TypeAdapter[History] = TypeAdapter(History)
-
-
-def brief_history(history: History) -> list[dict[str, Any]]:
-    """The events as JSON, with their defaults left out."""
-    rows = _HISTORY.dump_python(history, mode="json", exclude_defaults=True, warnings=False)
-    return [{"event": event.event, **row} for event, row in zip(history, rows, strict=True)]
+ADAPTER = "adapter"
+"""The source of the errors of an adapter that broke its contract."""
 
 
 class ClauseResult(Record):
@@ -52,14 +44,14 @@ class Finding(Record):
     scenario: BriefScenario
     events: tuple[int, ...]
     """The `seq` of each offending event."""
-    history: Annotated[History, PlainSerializer(brief_history)]
+    history: BriefHistory
 
 
 class HarnessError(Record):
     """Something of ours raised. That is neither a finding nor a pass."""
 
     source: str
-    """`target`, `trace`, `features`, `generator of SUITE` or a clause's id."""
+    """`adapter`, `target`, `trace`, `features`, `generator of SUITE` or a clause's id."""
     error: str
     frames: tuple[str, ...] = ()
     occurrences: int = 1
@@ -102,6 +94,8 @@ class Report(Record):
     seed: int
     scenarios: int
     target: TargetId
+    target_option: str | None = None
+    """What `--target` must be given to replay, unless the target is built in."""
     profile: str
     interrupted: bool = False
     digest: str
@@ -115,6 +109,8 @@ class Report(Record):
 
     @property
     def exit_code(self) -> int:
+        if any(error.source == ADAPTER for error in self.errors):
+            return EXIT_UNTESTED  # Even with findings, which rest on that adapter's word.
         if self.findings:
             return EXIT_FINDINGS
         if self.replayed:

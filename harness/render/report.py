@@ -8,7 +8,15 @@ from rich.text import Text
 
 from ..model.clause import Verdict
 from ..model.replay import TargetId
-from ..model.report import EXIT_UNTESTED, ClauseResult, HarnessError, Replayed, Report, SuiteResult
+from ..model.report import (
+    ADAPTER,
+    EXIT_UNTESTED,
+    ClauseResult,
+    HarnessError,
+    Replayed,
+    Report,
+    SuiteResult,
+)
 from .finding import finding_lines
 from .words import clipped, command, joined, line, plural, some_of, wrapped
 
@@ -25,11 +33,11 @@ _MISSED_PAIRS_NAMED = 5
 
 def report_lines(report: Report, width: int) -> Iterator[Text]:
     for finding in report.findings:
-        replay = None if report.replayed else command("replay", finding.replay)
+        replay = None if report.replayed else _replay_command(report, finding.replay)
         yield from finding_lines(finding, replay, width)
         yield line()
     for error in report.errors:
-        yield from _error_lines(error, width)
+        yield from _error_lines(report, error, width)
         yield line()
     if report.replayed:
         yield from _replay_outcome(report, report.replayed, width)
@@ -46,14 +54,21 @@ def target_words(target: TargetId, profile: str) -> str:
     return f"{target.name} {target.version} (profile {profile})"
 
 
-def _error_lines(error: HarnessError, width: int) -> Iterator[Text]:
+def _replay_command(report: Report, file: str) -> str:
+    target = ("--target", report.target_option) if report.target_option else ()
+    return command("replay", file, *target)
+
+
+def _error_lines(report: Report, error: HarnessError, width: int) -> Iterator[Text]:
     count = f"  in {plural(error.occurrences, 'scenario')}" if error.occurrences > 1 else ""
     yield line(("HARNESS ERROR ", "bold magenta"), (error.source, "bold"), (count, "dim"))
-    yield from wrapped(line("  "), error.error, width)
+    account, *evidence = error.error.split("\n") if error.source == ADAPTER else [error.error]
+    yield from wrapped(line("  "), account, width)
+    yield from (line(f"    {row}") for row in evidence)
     for frame in error.frames:
         yield line((f"    at {frame}", "dim"))
     if error.replay:
-        yield line("  ", (command("replay", error.replay), "cyan"))
+        yield line("  ", (_replay_command(report, error.replay), "cyan"))
 
 
 def _suite_table(report: Report) -> Iterator[Text]:

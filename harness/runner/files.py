@@ -43,6 +43,7 @@ def write_json(path: Path, document: object) -> None:
 def save_replay(folder: Path, replay: Replay, *subject: str) -> str:
     """One file for each subject, target, version and profile. Returns its path."""
     identity = (replay.target.name, replay.target.version, replay.profile, *subject)
+    identity += (replay.target_option,) if replay.target_option else ()
     mark = hashlib.blake2b(ascii(identity).encode(), digest_size=3).hexdigest()
     stem = re.sub(r"[^A-Za-z0-9.]+", "-", "-".join((replay.target.name, *subject[:2])))
     path = folder / f"{stem.strip('-.')[:_MAX_STEM]}-{mark}.json"

@@ -16,6 +16,8 @@ BATCH_SIZE = 250
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Plan:
     target: Target
+    target_option: str | None = None
+    """The SPEC or command that the target came from."""
     profile: Profile
     suites: Sequence[Suite]
     """The suites to run."""

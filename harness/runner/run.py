@@ -3,7 +3,7 @@
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
-from ..model.replay import Replay, TargetId
+from ..model.replay import Evidence, Replay, TargetId
 from ..model.report import Finding, HarnessError, Report
 from ..model.scenario import Scenario
 from . import verdicts
@@ -38,7 +38,8 @@ def run_plan(
     tally, interrupted = Tally(), False
     try:
         _search_all(plan, tally, watcher, jobs)
-        _shrink_all(plan, tally, watcher, jobs)
+        if not tally.abandoned:
+            _shrink_all(plan, tally, watcher, jobs)
     except KeyboardInterrupt:
         interrupted = True
     except BrokenExecutor as error:
@@ -48,6 +49,7 @@ def run_plan(
         seed=plan.seed,
         scenarios=tally.scenarios.total(),
         target=_target_id(plan),
+        target_option=plan.target_option,
         profile=plan.profile.name,
         interrupted=interrupted or watcher.pulse(0),
         digest=tally.digest,
@@ -67,6 +69,9 @@ def _search_all(plan: Plan, tally: Tally, watcher: Watcher, jobs: int) -> None:
         if (result := next(results, None)) is None:
             return
         tally.merge(result)
+        if tally.abandoned:
+            results.close()
+            return
 
 
 def _shrink_all(plan: Plan, tally: Tally, watcher: Watcher, jobs: int) -> None:
@@ -78,6 +83,11 @@ def _shrink_all(plan: Plan, tally: Tally, watcher: Watcher, jobs: int) -> None:
         if (result := next(results, None)) is None:
             return
         tally.witnesses[result.check, result.violation.kind] = result
+        for fault, scenario in result.faults:
+            tally.add_mishap(fault, scenario)
+        if tally.abandoned:
+            results.close()
+            return
 
 
 def _convictions(plan: Plan, tally: Tally) -> list[Witness]:
@@ -88,6 +98,8 @@ def _convictions(plan: Plan, tally: Tally) -> list[Witness]:
 def _saved_finding(plan: Plan, witness: Witness, folder: Path) -> Finding:
     check, kind = witness.check, witness.violation.kind
     replay = _replay(plan, witness.scenario, verdicts.summary_of(witness), check, kind)
+    evidence = Evidence.model_construct(events=witness.violation.events, history=witness.history)
+    replay = replay.model_copy(update={"evidence": evidence})
     clause = next(clause for clause in plan.clauses if clause.id == check)
     path = save_replay(folder / "findings", replay, check, kind)
     return verdicts.finding_of(witness, clause, path)
@@ -107,6 +119,7 @@ def _replay(
 ) -> Replay:
     return Replay(
         target=_target_id(plan),
+        target_option=plan.target_option,
         profile=plan.profile.name,
         check=check,
         kind=kind,

@@ -31,6 +31,8 @@ class Witness:
     size: Size
     occurrences: int = 1
     shrink_runs: int = 0
+    faults: tuple[tuple[Mishap, Scenario], ...] = ()
+    """How the adapter misbehaved during shrinking."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +65,10 @@ class Tally:
     """By clause and kind of violation."""
     incidents: dict[tuple[str, ...], Incident] = field(default_factory=dict)
     digest: str = ""
+
+    @property
+    def abandoned(self) -> bool:
+        return any(incident.mishap.ends_the_run for incident in self.incidents.values())
 
     def add(self, suite: str, trial: Trial) -> None:
         self.scenarios[suite] += 1

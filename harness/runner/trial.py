@@ -8,9 +8,10 @@ from pathlib import PurePath
 from ..model.clause import EVERY_SUITE, Check, Clause, Violation
 from ..model.profile import Profile
 from ..model.replay import fingerprint
+from ..model.report import ADAPTER
 from ..model.scenario import Scenario, twin_of
 from ..model.trace import Trace, trace_of
-from ..targets.target import Target, Unsupported
+from ..targets.target import AdapterAbandoned, AdapterFault, Target, Unsupported, refuse_if_lacking
 
 _FRAMES_KEPT = 4
 
@@ -27,6 +28,10 @@ class Mishap:
     @property
     def identity(self) -> tuple[str, ...]:
         return (self.source, self.type, *self.frames[-1:])
+
+    @property
+    def ends_the_run(self) -> bool:
+        return (self.source, self.type) == (ADAPTER, AdapterAbandoned.__name__)
 
 
 def mishap(source: str, error: BaseException) -> Mishap:
@@ -93,9 +98,13 @@ class Bench:
 
     def _play(self, scenario: Scenario, twin: Trace | None) -> Trace:
         try:
-            history = self._target.run(scenario)
+            refuse_if_lacking(self._target, scenario)
+            if not (history := self._target.run(scenario)):
+                raise AdapterFault("the adapter returned a history with no events")
         except (Unsupported, KeyboardInterrupt):
             raise
+        except AdapterFault as fault:
+            raise _Broke(Mishap(ADAPTER, type(fault).__name__, str(fault), ())) from fault
         except BaseException as error:  # A leaked cancellation is no Exception.
             raise _Broke(mishap("target", error)) from error
         try:

@@ -3,11 +3,20 @@
 from itertools import combinations
 
 from ..model.clause import EVERY_SUITE, Clause, Verdict
-from ..model.report import ClauseResult, CutCount, FeaturePair, Finding, HarnessError, SuiteResult
+from ..model.report import (
+    ADAPTER,
+    ClauseResult,
+    CutCount,
+    FeaturePair,
+    Finding,
+    HarnessError,
+    SuiteResult,
+)
 from .plan import Plan
 from .tally import Incident, Tally, Witness
 
 _MAX_MESSAGE = 500
+_MAX_EVIDENCE = 6000
 
 
 def clause_result(clause: Clause, tally: Tally, refusal: str | None) -> ClauseResult:
@@ -100,9 +109,10 @@ def finding_of(witness: Witness, clause: Clause, replay: str) -> Finding:
 
 def error_of(incident: Incident, replay: str | None) -> HarnessError:
     mishap = incident.mishap
+    limit = _MAX_EVIDENCE if mishap.source == ADAPTER else _MAX_MESSAGE
     return HarnessError(
         source=mishap.source,
-        error=f"{mishap.type}: {mishap.message[:_MAX_MESSAGE]}".removesuffix(": "),
+        error=f"{mishap.type}: {mishap.message[:limit]}".removesuffix(": "),
         frames=mishap.frames,
         occurrences=incident.occurrences,
         replay=replay,

@@ -10,6 +10,7 @@ from random import Random
 
 from ..model.clause import EVERY_SUITE
 from ..model.history import Began, History
+from ..model.report import ADAPTER
 from ..model.scenario import Scenario
 from ..model.suite import Suite
 from ..sim import frozen_wall_clock
@@ -18,7 +19,7 @@ from .draw import draw_cases
 from .plan import Batch, Plan
 from .shrink import shrink
 from .tally import Tally, Witness
-from .trial import Bench, Trial, mishap
+from .trial import Bench, Mishap, Trial, mishap
 
 _SLACK = 80
 """How many events a history may grow by in one step of shrinking."""
@@ -46,7 +47,7 @@ def search(plan: Plan, batch: Batch, pulse: Pulse) -> Tally:
                 tally.add(suite.name, trial)
                 if suite.all_clauses:
                     _add_features(plan, suite, trial, tally)
-                if pulse(1):
+                if pulse(1) or tally.abandoned:
                     break
         except KeyboardInterrupt:
             if not pulse(0):
@@ -82,10 +83,15 @@ def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Witness:
     clauses = (c for c in plan.clauses if c.id == witness.check or c.suite == EVERY_SUITE)
     bench = Bench(plan.target, plan.profile, clauses)
     best = witness
+    faults: list[tuple[Mishap, Scenario]] = []
+
+    def should_stop() -> bool:
+        return pulse(0) or any(fault.ends_the_run for fault, _ in faults)
 
     def fails(scenario: Scenario) -> bool:
         nonlocal best
         trial = bench.examine(scenario)
+        faults.extend((fault, scenario) for fault in trial.mishaps if fault.source == ADAPTER)
         violation = trial.violation(witness.check, witness.violation.kind)
         # A smaller graph may loop until its recursion limit, which is no easier to read.
         if not (violation and trial.trace) or len(trial.trace.history) > len(best.history) + _SLACK:
@@ -95,8 +101,8 @@ def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Witness:
 
     suspects = _root_nodes_at(witness.history, witness.violation.events)
     with _bench_conditions():
-        shrunk = shrink(witness.scenario, fails, suspects=suspects, should_stop=lambda: pulse(0))
-    return replace(best, shrink_runs=shrunk.runs)
+        shrunk = shrink(witness.scenario, fails, suspects=suspects, should_stop=should_stop)
+    return replace(best, shrink_runs=shrunk.runs, faults=tuple(faults))
 
 
 def _root_nodes_at(history: History, seqs: tuple[int, ...]) -> set[str]:

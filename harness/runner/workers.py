@@ -3,7 +3,7 @@
 import multiprocessing
 import signal
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, wait
 from ctypes import c_bool, c_longlong
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _QUEUED_PER_JOB = 4
 
 def perform(
     work: Work[Item, Result], plan: Plan, items: Iterable[Item], pulse: Pulse, jobs: int
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Once `pulse` says stop, the items under way give partial results and the rest none."""
     if jobs > 1 and CAN_FORK:
         yield from _in_processes(work, plan, items, pulse, jobs)

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
+from ..model.capabilities import CAPABILITIES, Capability
 from ..model.history import Values
 
 
@@ -26,3 +27,5 @@ class EngineApi:
     can_silence_retries: bool
     isolation: Callable[[], AbstractContextManager[object]] = nullcontext
     """Entered around each scenario."""
+    capabilities: frozenset[Capability] = frozenset(CAPABILITIES)
+    """A scenario that needs any other is refused, so `lib` need not have the names for it."""

@@ -121,7 +121,7 @@ class Client:
 
     def _arguments(self, call: Call) -> h.Values:
         options, number = self.scenario.options, len(self.recorder.events) + 1
-        if not (call.same_control and self.control):
+        if self.drains and not (call.same_control and self.control):
             self.control = self.api.lib.RunControl()
         limit = given(recursion_limit=options.recursion_limit)
         named = self.store or options.idle_thread_id
@@ -135,7 +135,7 @@ class Client:
         return given(
             config=config if options.misplace_limit else config | limit,
             durability=options.durability if self.store else None,
-            control=self.control if self.drains else None,
+            control=self.control,
             context=secret and {"secret": secret},
             output_keys=["log"] if options.only_log else None,
         )
@@ -229,7 +229,7 @@ class Client:
         if self.store:
             self.store.trouble = None
         self.correspondent.pending = reply.questions if how == "returned" else {}
-        flag = self.control.drain_requested
+        flag = self.drains and self.control.drain_requested
         self.ended = self.recorder.write(h.CallEnded, how=how, drain_requested=flag, **fields)
 
     def _read_state(self, config: h.Values, request: Request) -> None:
@@ -240,7 +240,7 @@ class Client:
             fields = {
                 "values": state_values(state.values),
                 "next": tuple(state.next),
-                "questions": tuple(sorted(questions_in(state.interrupts))),
+                "questions": tuple(sorted(questions_in(getattr(state, "interrupts", ())))),
                 "step": state.metadata["step"] if state.created_at else None,
             }
         except (Exception, Stuck) as error:

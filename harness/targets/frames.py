@@ -76,5 +76,5 @@ def claims_of(runtime: Any) -> Claims:
         thread_id=info.thread_id,
         run_id=info.run_id,
         context=context.get("secret") if context else None,
-        has_control=runtime.control is not None,
+        has_control=getattr(runtime, "control", None) is not None,
     )

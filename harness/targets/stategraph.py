@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from ..model.capabilities import Capability
 from ..model.history import History
 from ..model.scenario import Scenario
 from ..sim import Simulation
@@ -13,6 +14,7 @@ from .api import EngineApi
 from .client import Client
 from .recorder import Recorder
 from .store import opened
+from .target import Unsupported, refuse_if_lacking
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +29,12 @@ class StateGraphTarget:
     def version(self) -> str:
         return self.api.version
 
+    @property
+    def capabilities(self) -> frozenset[Capability]:
+        return self.api.capabilities
+
     def run(self, scenario: Scenario) -> History:
+        refuse_if_lacking(self, scenario)
         api = self.api
         with _undisturbed(), Simulation(scenario.seed) as sim, api.isolation():
             recorder = Recorder(sim)
@@ -38,6 +45,11 @@ class StateGraphTarget:
                 Client(api, scenario, recorder, store).play()
         if recorder.own_bug:
             raise recorder.own_bug
+        for event in recorder.events:
+            # No scenario injects this error, so it is the engine's way to own up to a gap.
+            error = getattr(event, "error", None)
+            if error and "builtins.NotImplementedError" in error.lineage:
+                raise Unsupported(f"{api.name} raised NotImplementedError({error.message!r})")
         return tuple(recorder.events)
 
 

@@ -102,7 +102,7 @@ class Performer:
             await self._signal(frame, "stream")
 
     def _end(self, frame: Frame, **fields: Any) -> None:
-        control = frame.runtime.control
+        control = getattr(frame.runtime, "control", None)
         reason = control.drain_reason if control else None
         self.recorder.witness(h.Ended, id=frame.id, drain_reason=reason, **fields)
         self.recorder.trigger.on_body(frame.label, "end")

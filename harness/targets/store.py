@@ -12,7 +12,6 @@ from ..model.scenario import CutKind, Store
 from .api import EngineApi
 from .errors import marker
 from .recorder import Recorder
-from .target import Unsupported
 from .values import tokens_in
 
 _RECORDED_AS = {"issued": "issued", "after": "applied", "failed": "failed"}
@@ -73,8 +72,6 @@ def opened(
         yield None
     elif spec.kind == "memory":
         yield WitnessedStore(api.lib.InMemorySaver(), spec, recorder)
-    elif api.lib.SqliteSaver is None:
-        raise Unsupported(f"{api.name} has no SQLite saver installed")
     else:
         with closing(sqlite3.connect(":memory:", check_same_thread=False)) as connection:
             yield WitnessedStore(api.lib.SqliteSaver(connection), spec, recorder)

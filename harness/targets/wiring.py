@@ -26,8 +26,9 @@ def build(scenario: Scenario, performer: Performer, saver: Any, cache: Any) -> A
     if not options.nested:
         return graph
     outer = lib.StateGraph(outer_schema(performer.api, wiring.keys))
-    outer.add_node("outer", graph).add_edge(g.START, "outer")
-    return outer.compile(checkpointer=saver, cache=cache)
+    outer.add_node("outer", graph)
+    outer.add_edge(g.START, "outer")
+    return outer.compile(**given(checkpointer=saver, cache=cache))
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,12 +55,12 @@ class _Wiring:
             self._compile_subgraphs(body.steps, all_sync or body.sync)
         for router in graph.routers():
             self._compile_subgraphs(router.steps, all_sync)
-        arguments = {
-            "checkpointer": saver,
-            "cache": self.cache,
-            "interrupt_before": [node.name for node in graph.nodes if node.pause_before],
-            "interrupt_after": [node.name for node in graph.nodes if node.pause_after],
-        }
+        arguments = given(
+            checkpointer=saver,
+            cache=self.cache,
+            interrupt_before=[node.name for node in graph.nodes if node.pause_before] or None,
+            interrupt_after=[node.name for node in graph.nodes if node.pause_after] or None,
+        )
         compiled = builder.compile(**arguments)
         if not self.scenario.options.compile_twice:
             return compiled
@@ -82,8 +83,8 @@ class _Wiring:
             unset = {}
         for node in graph.nodes:
             destinations = None if node.undeclared else _destinations(graph, node)
-            policies = self._policies(node, bodies, node.name)
-            builder.add_node(node.name, bodies.node(node), destinations=destinations, **policies)
+            options = given(destinations=destinations) | self._policies(node, bodies, node.name)
+            builder.add_node(node.name, bodies.node(node), **options)
             if unset and order == "split":
                 builder.set_node_defaults(**dict([unset.popitem()]))
         if unset:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import BinaryIO
 
-from ...model.report import brief_history
+from ...model.replay import brief_history
 from ...sim import frozen_wall_clock
 from ..target import Target, TargetUnavailable, Unsupported, capabilities_of
 from . import messages as m

@@ -1,24 +1,28 @@
 """`run` and `replay` as functions: names in, a report out."""
 
 import secrets
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..fixtures.payloads import payloads
 from ..harness.model.profile import Profile
+from ..harness.model.replay import Replay
 from ..harness.model.report import Report
 from ..harness.runner.files import BadReplayFile, load_replay
 from ..harness.runner.plan import Plan
 from ..harness.runner.replay import run_replay
 from ..harness.runner.run import OUTPUT_FOLDER, run_plan
 from ..harness.targets.builtin import TARGETS
-from ..harness.targets.target import Target, TargetUnavailable
+from ..harness.targets.target import Target
 from ..properties import registry
 from ..properties.features import FEATURES, features_of
 from ..properties.profiles import PROFILES
+from .targets import opened
 from .usage import UsageError, choose
 
-__all__ = ["UsageError", "plan_of", "replay", "run"]
+__all__ = ["UsageError", "planned", "replay", "run"]
 
 _PICKED_SEEDS = 1_000_000
 
@@ -34,8 +38,8 @@ def run(
     folder: str | Path = OUTPUT_FOLDER,
 ) -> Report:
     """Run the named suites, or all of them. Replay files go under `folder`."""
-    plan = plan_of(target, suites, profile, seed, examples)
-    return run_plan(plan, folder=Path(folder), jobs=jobs)
+    with planned(target, suites, profile, seed, examples) as plan:
+        return run_plan(plan, folder=Path(folder), jobs=jobs)
 
 
 def replay(
@@ -48,47 +52,64 @@ def replay(
         raise UsageError(str(error)) from None
     if saved.check is not None:
         choose("clause", saved.check, {clause.id: clause for clause in registry.CLAUSES})
-    if target is None and saved.target.name not in TARGETS:
-        raise UsageError(
-            f"{file} was recorded on the unknown target {saved.target.name!r}. "
-            f"Pass --target with one of: {', '.join(TARGETS)}."
-        )
-    if target is None or target == saved.target.name:
-        target, profile = saved.target.name, saved.profile if profile is None else profile
-    return run_replay(saved, str(file), *_loaded(target, profile), registry.CLAUSES)
+    target = _target_of(saved, file) if target is None else target
+    if profile is None and (target == saved.target.name or _option_of(target)):
+        profile = saved.profile
+    dialect = _profile(target, profile)
+    with opened(target) as engine:
+        report = run_replay(saved, str(file), engine, dialect, registry.CLAUSES)
+    return report.model_copy(update={"target_option": _option_of(target)})
 
 
-def plan_of(
+@contextmanager
+def planned(
     target: str | Target,
     suites: Iterable[str],
     profile: str | Profile | None,
     seed: int | None,
     examples: int | None,
-) -> Plan:
+) -> Iterator[Plan]:
     known = {suite.name: suite for suite in registry.SUITES}
     names = {choose("suite", name, known).name for name in suites} or set(known)
-    engine, dialect = _loaded(target, profile)
+    dialect = _profile(target, profile)
     seed = secrets.randbelow(_PICKED_SEEDS) if seed is None else seed
-    return Plan(
-        target=engine,
-        profile=dialect,
-        suites=[suite for suite in registry.SUITES if suite.name in names],
-        clauses=registry.CLAUSES,
-        seed=seed,
-        examples=examples,
-        texts=payloads(seed),
-        features=FEATURES,
-        features_of=features_of,
-    )
+    with opened(target) as engine:
+        yield Plan(
+            target=engine,
+            target_option=_option_of(target),
+            profile=dialect,
+            suites=[suite for suite in registry.SUITES if suite.name in names],
+            clauses=registry.CLAUSES,
+            seed=seed,
+            examples=examples,
+            texts=payloads(seed),
+            features=FEATURES,
+            features_of=features_of,
+        )
 
 
-def _loaded(target: str | Target, profile: str | Profile | None) -> tuple[Target, Profile]:
+def _target_of(saved: Replay, file: str | Path) -> str:
+    """A file is data from elsewhere, so only a built-in target is loaded on its word."""
+    if saved.target_option:
+        raise UsageError(
+            f"{file} was recorded on a command or module, which a replay never runs unasked. "
+            f"Pass --target; the file says --target {shlex.quote(saved.target_option)}"
+        )
+    if saved.target.name not in TARGETS:
+        raise UsageError(
+            f"{file} was recorded on the unknown target {saved.target.name!r}. "
+            f"Pass --target with a SPEC, 'cmd:COMMAND', or one of: {', '.join(TARGETS)}."
+        )
+    return saved.target.name
+
+
+def _option_of(target: str | Target) -> str | None:
+    return target if isinstance(target, str) and target not in TARGETS else None
+
+
+def _profile(target: str | Target, profile: str | Profile | None) -> Profile:
+    """Only a built-in target has a profile of its own: no other may choose how it is judged."""
     if isinstance(profile, str):
-        profile = choose("profile", profile, PROFILES)
-    if not isinstance(target, str):
-        return target, profile or PROFILES["spec"]
-    builtin = choose("target", target, TARGETS)
-    try:
-        return builtin.load(), profile or PROFILES[builtin.profile]
-    except TargetUnavailable as error:
-        raise UsageError(str(error)) from None
+        return choose("profile", profile, PROFILES)
+    builtin = TARGETS.get(target) if isinstance(target, str) else None
+    return profile or PROFILES[builtin.profile if builtin else "spec"]

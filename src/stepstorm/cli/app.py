@@ -23,12 +23,20 @@ Json = Annotated[
     Path | None,
     typer.Option("--json", metavar="FILE", readable=False, help="Also write the result as JSON."),
 ]
+Target = Annotated[
+    str,
+    typer.Option(
+        metavar="T",
+        help="The engine: reference, langgraph, langgraph-js, a Python module or file "
+        "(with an optional :attr), or 'cmd:COMMAND'.",
+    ),
+]
 Profile = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
         help="The dialect to allow: spec, langgraph-python or langgraph-js. "
-        "Each target defaults to its own.",
+        "A built-in target defaults to its own, any other to spec.",
     ),
 ]
 
@@ -54,9 +62,7 @@ def stepstorm(
 
 @app.command()
 def run(
-    target: Annotated[
-        str, typer.Option(metavar="NAME", help="The engine to test: reference or langgraph.")
-    ] = "reference",
+    target: Target = "reference",
     suite: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Run only this suite. Repeat it for several."),
@@ -90,7 +96,9 @@ def replay(
     ],
     target: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The engine to play it on. Defaults to the file's."),
+        typer.Option(
+            metavar="T", help="The engine to play it on. Defaults to the file's, if it is built in."
+        ),
     ] = None,
     profile: Profile = None,
     json: Json = None,
@@ -99,6 +107,18 @@ def replay(
     from . import commands
 
     return commands.replay(file, target, profile, json)
+
+
+@app.command()
+def export(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", readable=False, help="A file that `run` saved.")
+    ],
+) -> int:
+    """Print a finding as a script that needs only its engine, and exits 1 if the bug shows."""
+    from .exporting import export
+
+    return export(file)
 
 
 @app.command()
@@ -124,6 +144,22 @@ def explain(
     return commands.explain(clause)
 
 
+@app.command()
+def check_adapter(target: Target) -> int:
+    """Check a target's adapter on fixed scenarios, so that its bugs are not laid on the engine."""
+    from . import adapter_commands
+
+    return adapter_commands.check_adapter(target)
+
+
+@app.command()
+def serve(target: Target = "reference") -> int:
+    """Offer a target over the adapter protocol, on stdin and stdout."""
+    from . import adapter_commands
+
+    return adapter_commands.serve(target)
+
+
 def exit_code_of(arguments: Sequence[str]) -> int:
     command = typer.main.get_command(app)
     try:
@@ -135,6 +171,11 @@ def exit_code_of(arguments: Sequence[str]) -> int:
         if getattr(error, "exit_code", None) == _EXIT_USAGE and hasattr(error, "format_message"):
             path = getattr(getattr(error, "ctx", None), "command_path", "stepstorm")
             return _complain(f"{_sentence(error.format_message())} See `{path} --help`.")
+        from ..harness.targets.target import AdapterFault
+
+        if isinstance(error, AdapterFault):
+            _complain(*str(error).split("\n"))
+            return _EXIT_UNTESTED
         # Python's own exit code for this, 1, would read as findings.
         traceback.print_exc()
         return _EXIT_UNTESTED
@@ -145,8 +186,9 @@ def _sentence(text: str) -> str:
     return text if text.endswith((".", "?")) else f"{text}."
 
 
-def _complain(message: str) -> int:
-    Terminal(stderr=True).show([line(("stepstorm: ", "bold red"), message)])
+def _complain(message: str, *evidence: str) -> int:
+    rows = (line(f"  {row}") for row in evidence)
+    Terminal(stderr=True).show([line(("stepstorm: ", "bold red"), message), *rows])
     return _EXIT_USAGE
 
 

@@ -19,6 +19,7 @@ from .terminal import Terminal
 from .usage import UsageError, choose
 
 _OTHER_PATH = "Give --json another path."
+_FORK_HINT = "For a fork of LangGraph, pass --profile langgraph-python or langgraph-js."
 
 
 def run(
@@ -32,14 +33,16 @@ def run(
 ) -> int:
     _check_writable(json, _OTHER_PATH)
     _check_writable(OUTPUT_FOLDER / "findings" / "*.json", "Run from a folder that you can write.")
-    plan = api.plan_of(target, suites, profile, seed, examples)
     terminal = Terminal()
-    engine = target_words(
-        TargetId(name=plan.target.name, version=plan.target.version), plan.profile.name
-    )
-    terminal.show([line((f"Testing {engine} with --seed {plan.seed}", "bold"))])
-    with watching(plan, terminal) as watcher:
-        report = run_plan(plan, jobs=jobs, watcher=watcher)
+    with api.planned(target, suites, profile, seed, examples) as plan:
+        engine = target_words(
+            TargetId(name=plan.target.name, version=plan.target.version), plan.profile.name
+        )
+        terminal.show([line((f"Testing {engine} with --seed {plan.seed}", "bold"))])
+        if plan.target_option and profile is None:
+            terminal.show([line((_FORK_HINT, "dim"))])
+        with watching(plan, terminal) as watcher:
+            report = run_plan(plan, jobs=jobs, watcher=watcher)
     terminal.show([line()])
     return _deliver(report, json, terminal)
 

@@ -1,0 +1,118 @@
+"""Check an adapter against probes. No clause is involved, and no engine is judged."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from ..model.coherence import incoherence
+from ..model.history import Began, History, Snapshot, Stored, Values
+from ..model.probe import Probe, ProbeResult
+from ..model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
+from ..sim import frozen_wall_clock
+from ..targets.target import AdapterAbandoned, Target, Unsupported, refuse_if_lacking
+
+_INVOCATION_FIELDS = ("id", "parent", "owner", "origin")
+_CLIENT_TOKEN = re.compile(r"(input|answer|update|edit)#\d+")
+
+
+def run_probes(target: Target, probes: Iterable[Probe]) -> list[ProbeResult]:
+    results = []
+    with frozen_wall_clock():
+        for probe in probes:
+            try:
+                flaws = _flaws(target, probe)
+                results.append(ProbeResult(probe, "wrong" if flaws else "ok", flaws))
+            except Unsupported as refusal:
+                results.append(ProbeResult(probe, "unsupported", (str(refusal),)))
+            except Exception as error:
+                account = f"{type(error).__name__}: {error}".split("\n")
+                results.append(ProbeResult(probe, "error", tuple(account)))
+                if isinstance(error, AdapterAbandoned):
+                    break
+    return results
+
+
+def exit_code(results: Sequence[ProbeResult]) -> int:
+    outcomes = {result.outcome for result in results}
+    if "error" in outcomes or outcomes <= {"unsupported"}:
+        return EXIT_UNTESTED
+    return EXIT_FINDINGS if "wrong" in outcomes else EXIT_CLEAN
+
+
+def _flaws(target: Target, probe: Probe) -> tuple[str, ...]:
+    refuse_if_lacking(target, probe.scenario)
+    history = target.run(probe.scenario)
+    if flaw := incoherence(probe.scenario, history):
+        return (f"the history is incoherent: {flaw[1]}",)
+    kinds = {pattern["event"] for pattern in probe.expected}
+    events = (event for event in _readable(history) if event["event"] in kinds)
+    for pattern, event in zip_longest(probe.expected, events):
+        if not _fits(pattern, event):
+            return f"expected {_shown(pattern)}", f"observed {_shown(_like(pattern, event))}"
+    if unwitnessed := _unwitnessed_writes(history):
+        return (unwitnessed,)
+    if _outline(target.run(probe.scenario)) != _outline(history):
+        return ("a second play gave another history: nothing may carry over, or rest on chance",)
+    return ()
+
+
+def _unwitnessed_writes(history: History) -> str | None:
+    """How many writes there are is up to the engine, but what it read back must be among them."""
+    applied = (e for e in history if isinstance(e, Stored) and e.phase == "applied")
+    witnessed = {token for event in applied for token in event.tokens}
+    snapshots = (event for event in history if isinstance(event, Snapshot))
+    saved = {token for snapshot in snapshots for token in snapshot.values.get("log", ())}
+    if missing := sorted(saved - witnessed):
+        return f"the store holds {missing[0]}, but no applied `stored` event lists that token"
+    return None
+
+
+def _outline(history: History) -> list[tuple[object, ...]]:
+    return [(event.event, event.at, getattr(event, "id", None)) for event in history]
+
+
+def _readable(history: History) -> Any:
+    """The events as JSON, in the notation of `Probe.expected`."""
+    counts: Counter[str] = Counter()
+    names: dict[int | str, str] = {}
+    for event in history:
+        if isinstance(event, Began):
+            counts[event.label] += 1
+            name = f"{event.label}#{counts[event.label]}"
+            names[event.id] = names[f"{event.label}#{event.id}"] = name
+
+    def renamed(value: Any, field: str = "") -> Any:
+        if isinstance(value, dict):
+            return {key: renamed(item, key) for key, item in value.items()}
+        if isinstance(value, list):
+            return [renamed(item) for item in value]
+        if isinstance(value, str):
+            key, equals, token = value.rpartition("=")
+            client = _CLIENT_TOKEN.fullmatch(token)
+            stranger = f"{token} (of no invocation)" if re.search(r"#\d+$", token) else token
+            return key + equals + (client[1] if client else names.get(token, stranger))
+        return names.get(value, value) if field in _INVOCATION_FIELDS else value
+
+    return renamed(to_jsonable_python(history, serialize_unknown=True))
+
+
+def _fits(pattern: Any, value: Any) -> bool:
+    return bool(_like(pattern, value) == pattern)
+
+
+def _like(pattern: Any, value: Any) -> Any:
+    """The value, cut down to the fields that the pattern has."""
+    if isinstance(pattern, dict) and isinstance(value, dict):
+        return {key: _like(part, value.get(key)) for key, part in pattern.items()}
+    if isinstance(pattern, list) and isinstance(value, list) and len(pattern) == len(value):
+        return [_like(*pair) for pair in zip(pattern, value, strict=True)]
+    return value
+
+
+def _shown(event: Values | None) -> str:
+    return "no further event" if event is None else json.dumps(event, ensure_ascii=False)

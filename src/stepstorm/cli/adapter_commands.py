@@ -1,0 +1,37 @@
+"""The commands for the authors of adapters. Each returns its exit code."""
+
+import sys
+
+from ..fixtures.probes import PROBES
+from ..harness.model.report import EXIT_CLEAN
+from ..harness.render.probes import probe_lines
+from ..harness.runner.probing import exit_code, run_probes
+from ..harness.targets.stdio import server
+from ..harness.targets.stdio.messages import BadLine
+from ..harness.targets.target import TargetUnavailable, capabilities_of
+from .targets import load_target, opened
+from .terminal import Terminal
+from .usage import UsageError
+
+
+def check_adapter(option: str) -> int:
+    with opened(option) as target:
+        results = run_probes(target, PROBES)
+    subject = f"{target.name} {target.version}"
+    Terminal().show(probe_lines(subject, capabilities_of(target), results))
+    return exit_code(results)
+
+
+def serve(option: str) -> int:
+    try:
+        with server.reserved_stdout() as replies:
+            server.serve(lambda: load_target(option), sys.stdin.buffer, replies)
+    except TargetUnavailable as error:
+        raise UsageError(str(error)) from None
+    except BadLine as bad:
+        raise UsageError(
+            f"the host sent {bad}. Use this command as --target 'cmd:stepstorm serve ...'."
+        ) from None
+    except BrokenPipeError:  # The host has left.
+        pass
+    return EXIT_CLEAN
