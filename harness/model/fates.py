@@ -36,6 +36,11 @@ def blames(error: ErrorView, attempt: Attempt) -> bool:
     return any(_is_failure_of(part, attempt) for part in unbundled(error))
 
 
+def share_of(error: ErrorView | None, attempt: Attempt) -> ErrorView | None:
+    """Of a bundle of errors, the one that is this attempt's; any other error as it is."""
+    return next((part for part in unbundled(error) if _is_failure_of(part, attempt)), error)
+
+
 def _is_failure_of(error: ErrorView, attempt: Attempt) -> bool:
     if attempt.failure and (bundle := attempt.failure.error) and bundle.members:
         return error in unbundled(bundle)
@@ -97,7 +102,8 @@ def _fate(attempt: Attempt) -> Fate:
     ended = (attempt.router or attempt).ended
     if stop is None:
         return "unfinished"
-    moved_on = bool(attempt.following or series.handler or attempt in series.stretch.culprits)
+    blamed = attempt in series.stretch.culprits or _timeout_passed_its_caller(attempt)
+    moved_on = bool(attempt.following or series.handler or blamed)
     if stop is not ended or ended.how == "cancelled":
         return "timed-out" if moved_on or series.stretch.calm_at(stop.at) else "cancelled"
     if ended.how == "raised":
@@ -110,6 +116,21 @@ def _fate(attempt: Attempt) -> Fate:
     if moved_on and series.timeout:
         return "timed-out"
     return "unfinished" if _router_is_owed(attempt) else "succeeded"
+
+
+def _timeout_passed_its_caller(task: Attempt) -> bool:
+    """An engine may end a graph with a task's timeout, and tell the task's caller only to stop."""
+    stretch, stop = task.series.stretch, task.stop
+    if stretch.kind != "task" or not (task.series.timeout and stop):
+        return False
+    while stretch.kind in ("task", "tools") and stretch.parent:
+        stretch = stretch.parent.series.stretch
+    lasted = (stop.at - task.began.at) / 1e6
+    return any(
+        task.label.endswith(f":{timeout.node}") and abs((timeout.elapsed or 0) - lasted) <= 0.002
+        for timeout in (error.timeout for error in unbundled(stretch.error))
+        if timeout
+    )
 
 
 def _router_is_owed(attempt: Attempt) -> bool:

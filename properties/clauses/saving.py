@@ -37,8 +37,14 @@ class Receipts:
         stop, call = attempt.stop, attempt.series.stretch.call
         for issued, applied in self.by_task.get(attempt.began.claims.task_id, ()):
             if stop and issued.seq > stop.seq and applied.seq <= call.stored[-1].seq:
-                return applied
+                return applied if _may_hold(applied, attempt) else None
         return None
+
+
+def _may_hold(write: Stored, attempt: Attempt) -> bool:
+    """A Command to the parent is the parent's to save. Its own graph may only note that it left."""
+    ended = attempt.ended
+    return not (ended and ended.to_parent) or attempt.token in write.tokens
 
 
 @lru_cache(maxsize=1)

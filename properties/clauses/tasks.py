@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...harness.model.clause import Check, Clause, Omission, expect, violation
+from ...harness.model.fates import share_of, unbundled
 from ...harness.model.graph import Spawn, Task
 from ...harness.model.history import Received
 from ...harness.model.profile import Profile
@@ -38,7 +39,7 @@ def timeout(trace: Trace, profile: Profile) -> Iterator[Check]:
             continue
         for attempt in series.attempts:
             yield from timeout_enforced(trace, attempt, "limit")
-        last, error = series.last, stretch.error
+        last, error = series.last, share_of(stretch.error, series.last)
         expired = last.cancelled and last.cancelled.at >= deadlines(last)[0] - TIE
         if expired and error and not error.injected and ended_freely(stretch):
             observed = error_text(error)
@@ -125,7 +126,7 @@ def _never_delivered(stretch: Stretch, caller: Attempt, profile: Profile) -> boo
     raised = task.last.failure.error if task.last.failure else None
     answered = [r for r in caller.received if r.slot == stretch.slot and r.how != "cancelled"]
     awaited = len(answered) == stretch.index and caller.fate in ("cancelled", "unfinished")
-    return awaited and raised == outer.error and failed_for_good(task, profile)
+    return awaited and raised in unbundled(outer.error) and failed_for_good(task, profile)
 
 
 def catch(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -134,7 +135,7 @@ def catch(trace: Trace, profile: Profile) -> Iterator[Check]:
         outer, error = caller.series.stretch, stretch.error
         if step.catch and error and ended_freely(outer) and not outer.culprits:
             yield expect(
-                outer.error != error,
+                error not in unbundled(outer.error),
                 "timeout" if error.timeout else "error",
                 f"{caller.label} caught the error, so the run goes on",
                 outcome_text(outer),

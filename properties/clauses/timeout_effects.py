@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from ...harness.model.clause import HELD, Check, Clause, expect, violation
+from ...harness.model.fates import share_of
 from ...harness.model.history import (
     MICROS_PER_MS,
     MICROS_PER_SECOND,
@@ -103,7 +104,7 @@ def _error_after(attempt: Attempt) -> tuple[ErrorView | None, Moment | None]:
     if series.handler:
         return series.handler.first.began.error, series.handler.first.began
     if series.stretch.culprits == [attempt]:
-        return series.stretch.error, series.stretch.end
+        return share_of(series.stretch.error, attempt), series.stretch.end
     return None, None
 
 

@@ -22,7 +22,7 @@ def heartbeat_noop(trace: Trace, profile: Profile) -> Iterator[Check]:
         timeout = attempt.series.timeout
         if attempt.began.role != "node" or (timeout and timeout.idle_ms):
             continue
-        undefined = profile.heartbeat_needs_timeout and timeout is None
+        undefined = profile.heartbeat_needs_timeout and not _has_a_limit(timeout)
         for signal in (signal for signal in attempt.signals if signal.kind == "heartbeat"):
             error = _error_from(attempt, signal)
             if not undefined:
