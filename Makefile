@@ -18,6 +18,7 @@ lint: setup
 
 docs: setup
 	$(BIN)/stepstorm clauses --markdown > docs/clauses.md
+	$(BIN)/python -m stepstorm.harness.targets.stdio.schemas docs/schemas
 
 setup: $(INSTALLED)
 

@@ -38,7 +38,7 @@ class Client:
         self.store = store
         self.cache = api.lib.InMemoryCache() if scenario.options.cache else None
         self.correspondent = Correspondent(api, recorder)
-        self.drains = _ever_drains(scenario)
+        self.drains = ever_drains(scenario)
         self.graph: Any = None
         self.control: Any = None
         self.threads = 0
@@ -250,7 +250,7 @@ class Client:
         self.correspondent.input_lost = request.action == "start" and unmoved
 
 
-def _ever_drains(scenario: Scenario) -> bool:
+def ever_drains(scenario: Scenario) -> bool:
     """Other scenarios pass no RunControl, as most callers do not."""
     cuts = any(call.cut and call.cut.kind == "drain" for call in scenario.calls)
     return cuts or any(isinstance(step, Drain) for step in scenario.graph.all_steps())

@@ -82,7 +82,7 @@ class _Wiring:
             builder.set_node_defaults(**unset)
             unset = {}
         for node in graph.nodes:
-            destinations = None if node.undeclared else _destinations(graph, node)
+            destinations = None if node.undeclared else destinations_of(graph, node)
             options = given(destinations=destinations) | self._policies(node, bodies, node.name)
             builder.add_node(node.name, bodies.node(node), **options)
             if unset and order == "split":
@@ -123,7 +123,7 @@ def _add_edges(builder: Any, graph: g.Graph, bodies: Bodies) -> None:
         builder.add_edge(list(join.sources), join.target)
 
 
-def _destinations(graph: g.Graph, node: g.Node) -> tuple[str, ...] | None:
+def destinations_of(graph: g.Graph, node: g.Node) -> tuple[str, ...] | None:
     own = () if node.result.to_parent else node.result.goto
     routes = (*own, *g.routes_from_below(node.steps))
     names = dict.fromkeys(name for route in routes for name in g.targets(route))

@@ -1,0 +1,105 @@
+"""Put a JavaScript script together. It runs as a module and as CommonJS alike."""
+
+import re
+from collections.abc import Iterator
+
+from ..layout import header, names_in, quoted_lines, tidied, with_helpers
+from ..outline import Function, identifiers, parts_of
+from ..plan import Plan
+from ..probes import BUILT, REFUSED
+from . import helpers
+from .client import client_statements
+from .functions import FunctionWriter, block
+from .graphs import GraphWriter, schemas
+from .spelling import INDENT, fields, literal, note
+
+_LIBRARIES = {
+    "@langchain/core/callbacks/dispatch": "dispatchCustomEvent",
+    "@langchain/core/messages": "AIMessage RemoveMessage ToolMessage",
+    "@langchain/core/tools": "tool",
+    "@langchain/langgraph": (
+        "Annotation Command END MemorySaver MessagesValue ReducedValue RunControl START Send "
+        "StateGraph StateSchema UntrackedValue entrypoint getConfig interrupt isGraphBubbleUp "
+        "messagesStateReducer task"
+    ),
+    "@langchain/langgraph-checkpoint": "InMemoryCache",
+    "@langchain/langgraph/prebuilt": "ToolNode",
+    "@langchain/langgraph/zod": "withLangGraph",
+    "zod": "z",
+}
+_STARTING_VALUES = {"call": "0", "moments": "[]"}
+_ENDING = """\
+function finish() {
+  for (const [title, lines] of [["expected", EXPECTED], ["observed", observed]]) {
+    console.log([`${title}:`, ...(lines.length ? lines : ["nothing"])].join("\\n  "));
+  }
+  const shows = JSON.stringify(observed.toSorted()) === JSON.stringify(FAULTY.toSorted());
+  console.log(shows ? "The bug shows." : "The bug does not show.");
+  process.exit(shows ? 1 : 0);
+}
+
+function broke(error) {
+  console.error(error);
+  process.exit(2);
+}
+
+process.env.LANGSMITH_TRACING = process.env.LANGSMITH_TRACING_V2 = "false";
+process.env.LANGCHAIN_TRACING = process.env.LANGCHAIN_TRACING_V2 = "false";
+process.on("uncaughtException", broke);
+process.on("unhandledRejection", (error) => console.log(`unhandled rejection: ${error}`));
+main().then(finish, broke);
+"""
+
+
+def js_script(plan: Plan) -> str:
+    subject = list(_subject(plan))
+    table = helpers.FIXED | helpers.fitted(plan) | {"outcomeOf": helpers.outcome_of(plan)}
+    used = with_helpers("\n".join(subject), table | schemas(plan))
+    # Functions are hoisted, so they can wait until after the part that matters.
+    after = [text for text in used if text.startswith(("function", "async", "//"))]
+    body = "\n\n".join((*(text for text in used if text not in after), *subject, *after))
+    mentioned = set(re.findall(r"\bnow\.(\w+)", body))
+    now = fields(**{name: value for name, value in _STARTING_VALUES.items() if name in mentioned})
+    main = block("async function main()", [*_imports(names_in(body)), "", body])
+    constants = [
+        f"const {quoted_lines(name, [literal(line) for line in lines], INDENT)};"
+        for name, lines in (("EXPECTED", plan.expected), ("FAULTY", plan.faulty))
+    ]
+    constants += ["const observed = [];", f"const now = {now};"]
+    top = header(plan, "//", "Run it with Node 20 or later, from a file beside node_modules.")
+    return "\n\n".join((top, "\n".join(constants), tidied("\n".join(main)), _ENDING))
+
+
+def _subject(plan: Plan) -> Iterator[str]:
+    parts = list(parts_of(plan.scenario.graph, sync=False))
+    names, builders = identifiers(parts), []
+    saver = plan.scenario.store and f"new {'' if helpers.needs_saver(plan) else 'Memory'}Saver()"
+    for part in parts:
+        if isinstance(part, Function):
+            yield FunctionWriter(plan, names, part).source()
+        else:
+            statements = GraphWriter(plan, names, part).statements(saver)
+            builders.append("\n".join(f"{statement};" for statement in statements))
+    for probe in plan.watches("build"):
+        built = block("try", [*builders, f"{note(probe, literal(BUILT))};"], "")
+        refused = ["console.log(String(error));", f"{note(probe, literal(REFUSED))};"]
+        yield "\n".join((*built, *block("} catch (error)", refused)))
+        return
+    yield from builders
+    for probe in plan.watches("warnings"):
+        yield f"const print = console.log;\nconsole.log = (line) => {_listener(note(probe))};"
+    yield "\n".join(f"{statement};" for statement in client_statements(plan))
+    if plan.watches("warnings"):
+        yield "console.log = print;"
+
+
+def _listener(noting: str) -> str:
+    """The engine warns through console.log, as the script's own lines do."""
+    return f'line.startsWith("call ") ? print(line) : {noting}'
+
+
+def _imports(names: set[str]) -> Iterator[str]:
+    for module, offered in _LIBRARIES.items():
+        if used := [name for name in offered.split() if name in names]:
+            line = f"const {{ {', '.join(used)} }} = await import({literal(module)});"
+            yield line if len(line) < 98 else line.replace(" = ", f" =\n{INDENT}")
