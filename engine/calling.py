@@ -48,12 +48,12 @@ async def call_router(body: Body, scope: Scope, state: Any) -> Any:
     """Sync routers run on the loop: a thread would cost more than a typical router does."""
     if body.is_async:
         return await call_body(body, scope, state)
-    scope.in_sync_body = True
+    scope.sync_bodies += 1
     try:
         plain = not (body.keywords or body.positional)
         choice = body.call(state) if plain else bind(body, scope, state, None)()
     finally:
-        scope.in_sync_body = False
+        scope.sync_bodies -= 1
     return await choice if iscoroutine(choice) else choice
 
 
@@ -68,13 +68,13 @@ async def call_in_executor(call: Callable[[], Any], scope: Scope) -> Any:
 
 def _capture(call: Callable[[], Any], scope: Scope) -> tuple[Any, BaseException | None]:
     """Errors travel as values: a future rebuilds TimeoutError and refuses StopIteration."""
-    scope.in_sync_body = True
+    scope.sync_bodies += 1
     try:
         return call(), None
     except BaseException as error:
         return None, error
     finally:
-        scope.in_sync_body = False
+        scope.sync_bodies -= 1
 
 
 def share_config_with_langchain(scope: Scope) -> None:

@@ -77,7 +77,7 @@ def start_task(name: str, policies: Policies, call: Call) -> Any:
     work = run_task(Job(caller.run, task_id, name, policies, caller), call)
     if threading.get_ident() != caller.thread:
         return asyncio.run_coroutine_threadsafe(caller.run_child(work), caller.loop)
-    if caller.in_sync_body:
+    if caller.sync_bodies:
         return _run_at_once(caller, work)
     return caller.spawn(work)
 

@@ -29,11 +29,11 @@ def handler_id(task_id: str) -> str:
     return digest(task_id, "handler")
 
 
-def interrupt_id(task_id: str, position: int) -> str:
+def interrupt_id(task_id: str, position: int | str) -> str:
     return digest(task_id, "interrupt", position)
 
 
-def call_id(caller_id: str, generation: int, name: str, position: int) -> str:
+def call_id(caller_id: str, generation: int, name: str, position: int | str) -> str:
     return digest(caller_id, generation, name, position)
 
 

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 CURRENT: ContextVar[Scope | None] = ContextVar("stepstorm_engine_scope", default=None)
+# The tool call that this code belongs to, within the attempt that runs the ToolNode.
+STRAND: ContextVar[tuple[Scope, str] | None] = ContextVar("stepstorm_engine_strand", default=None)
 
 
 class Job(NamedTuple):
@@ -45,8 +47,7 @@ class Scope:
     # Most attempts never change these, and a class-level default costs nothing to set up.
     is_open = True
     abandoned = False
-    in_sync_body = False
-    questions = 0
+    sync_bodies = 0
     watchdog: Watchdog | None = None
     runtime: Runtime[Any] | None = None
     config: dict[str, Any] | None = None
@@ -65,7 +66,8 @@ class Scope:
         self.loop = asyncio.get_running_loop()
         self.thread = threading.get_ident()
         self.children: list[asyncio.Task[Any]] = []
-        self.calls: dict[str | None, int] = {}
+        self.calls: dict[tuple[str, object], int] = {}
+        self.counts: dict[tuple[str, object], int] = {}
         self.slots: asyncio.Semaphore | None = None
 
     def namespace(self) -> str:
@@ -132,21 +134,26 @@ class Scope:
 
     def ask(self, question: Any) -> Any:
         # The id leaves the generation out, so that a retry keeps the answers already given.
-        interrupt_id = ids.interrupt_id(self.job.id, self.questions)
-        self.questions += 1
+        interrupt_id = ids.interrupt_id(self.job.id, self.position_of("interrupt", self.counts))
         answers = self.run.session.answers
         if interrupt_id in answers:
             return answers[interrupt_id]
         raise GraphInterrupt([Interrupt(question, interrupt_id)])
 
-    def next_call(self, name: str | None) -> int:
+    def next_call(self, name: str | None) -> int | str:
         """Number a call of the task `name`, or with None of a subgraph, as a replay will too."""
         if not self.is_live():
             raise asyncio.CancelledError
         self.progress("task")
-        position = self.calls.get(name, 0)
-        self.calls[name] = position + 1
-        return position
+        return self.position_of(name, self.calls)
+
+    def position_of(self, kind: object, counts: dict[tuple[str, object], int]) -> int | str:
+        """Parallel tools each count for themselves, since their order differs between runs."""
+        owner, strand = STRAND.get() or (None, "")
+        strand = strand if owner is self else ""
+        position = counts.get((strand, kind), 0)
+        counts[strand, kind] = position + 1
+        return f"{strand}.{position}" if strand else position
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         child = asyncio.get_running_loop().create_task(work)

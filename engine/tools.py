@@ -18,7 +18,7 @@ from .constants import END
 from .errors import GraphBubbleUp
 from .messages import to_message
 from .runtime import config_of, runtime_of
-from .scope import Scope, current_scope
+from .scope import STRAND, Scope, current_scope
 
 ToolCall = Mapping[str, Any]
 
@@ -64,9 +64,14 @@ class ToolNode:
     async def __call__(self, state: Any) -> Any:
         scope = current_scope("A ToolNode")
         calls = self._calls_in(state)
+        strands = [f"tool{scope.position_of('tool', scope.counts)}" for _ in calls]
         # A pause or failure in one call waits for the others, so that none is left running.
         answers = await asyncio.gather(
-            *(self._answer(call, state, scope) for call in calls), return_exceptions=True
+            *(
+                self._answer(c, state, scope, strand)
+                for c, strand in zip(calls, strands, strict=True)
+            ),
+            return_exceptions=True,
         )
         errors = [answer for answer in answers if isinstance(answer, BaseException)]
         if errors:
@@ -100,7 +105,8 @@ class ToolNode:
             "Route to it only after a model's turn, or set messages_key."
         )
 
-    async def _answer(self, call: ToolCall, state: Any, scope: Scope) -> Any:
+    async def _answer(self, call: ToolCall, state: Any, scope: Scope, strand: str) -> Any:
+        STRAND.set((scope, strand))
         tool = self.tools_by_name.get(call["name"])
         if tool is None:
             text = f"Error: there is no tool {call['name']!r}. Use {list(self.tools_by_name)}."

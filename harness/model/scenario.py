@@ -139,6 +139,10 @@ class Scenario(Record):
             raise ValueError("the first call must be a start or an update")
         if any(call.goto and not self.graph.node(call.goto) for call in self.calls):
             raise ValueError("a call's goto names a missing node")
+        if self.options.cache and any(map(_caches_a_router, self.graph.all_graphs())):
+            raise ValueError(
+                "a cached node takes no router: what a hit does to it is not specified"
+            )
         for options in (self.options, *([self.twin.options] if self.twin else [])):
             if (options.nested or self.graph.entrypoint) and not self._is_one_turn():
                 raise ValueError("a nested graph or an entrypoint takes one start, then resumes")
@@ -157,6 +161,10 @@ class Scenario(Record):
         hangs = any(isinstance(step, Hang) for step in self.graph.all_steps())
         # An entrypoint may wait for its stream on a second thread, which the simulator cannot give.
         return timed or hangs or self.graph.entrypoint
+
+
+def _caches_a_router(graph: Graph) -> bool:
+    return any(node.router and (node.cache or graph.defaults.cache) for node in graph.nodes)
 
 
 def twin_of(scenario: Scenario) -> Scenario | None:

@@ -1,6 +1,8 @@
 """Build a scenario's graph through the StateGraph API."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 from ..model import graph as g
@@ -36,6 +38,7 @@ class _Wiring:
     performer: Performer
     keys: tuple[str, ...]
     cache: Any
+    graph_numbers: Iterator[int] = field(default_factory=count)
 
     def entrypoint(self, node: g.Node, saver: Any) -> Any:
         options = self.scenario.options
@@ -76,6 +79,7 @@ class _Wiring:
         return api.lib.StateGraph(state_schema(api, graph.state, self.keys), **schemas)
 
     def _add_nodes(self, builder: Any, graph: g.Graph, bodies: Bodies) -> None:
+        number = next(self.graph_numbers)
         order, unset = graph.defaults.order, self._policies(graph.defaults, bodies, None)
         if unset and order == "first":
             builder.set_node_defaults(**unset)
@@ -83,7 +87,10 @@ class _Wiring:
         for node in graph.nodes:
             destinations = None if node.undeclared else _destinations(graph, node)
             policies = self._policies(node, bodies, node.name)
-            builder.add_node(node.name, bodies.node(node), destinations=destinations, **policies)
+            body = bodies.node(node)
+            # A cache knows a node by its function, so nodes of two graphs must not share a name.
+            body.__qualname__ = f"graph{number}.{node.name}"
+            builder.add_node(node.name, body, destinations=destinations, **policies)
             if unset and order == "split":
                 builder.set_node_defaults(**dict([unset.popitem()]))
         if unset:

@@ -136,7 +136,7 @@ def runs_end(trace: Trace, profile: Profile) -> Iterator[Check]:
         return
     healing = [call for call in trace.calls if call.spec is None]
     # Each resume renews the retries, so a body that always fails and then pauses goes on for ever.
-    failing = any(a.went_wrong for call in healing[-2:] for a in call.attempts)
+    failing = any(a.went_wrong and a.following for call in healing for a in call.attempts)
     gave_up = (
         len(healing) == HEALING_CALLS or last.how == "raised" or (failing and not last.finished)
     )

@@ -51,5 +51,7 @@ def tampered_threads(trace: Trace) -> set[str]:
         call.began.thread
         for call in trace.calls
         if call.began.action == "edit"
+        # New input on a thread that could not be read: nobody knows what it builds on.
+        or (call.began.action == "start" and call.before and call.before.error)
         or (call.began.action == "update" and (not call.before or (call.spec and call.spec.goto)))
     }

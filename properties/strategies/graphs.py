@@ -119,6 +119,7 @@ def _node(
     if loops:
         back = g.Route(to=(dice.pick(names),), laps=dice.between(1, 2))
         routed, goto = (routed, (back, *goto)) if mix.uses("goto", 50) else ((back, *routed), goto)
+    router = _router(mix, routed, outer) if routed or mix.uses("router", 20) else None
     return g.Node(
         name=names[-1],
         steps=steps,
@@ -132,9 +133,9 @@ def _node(
         retry=_retry(mix),
         timeout=timeout,
         handler=handler,
-        cache=Cache() if mix.uses("cache", 60) else None,
+        cache=Cache() if not router and mix.uses("cache", 70) else None,
         next=tuple(wires.next),
-        router=_router(mix, routed, outer) if routed or mix.uses("router", 20) else None,
+        router=router,
         pause_before=mix.uses("breakpoint", 30),
         pause_after=mix.uses("breakpoint", 25),
     )
