@@ -2,7 +2,7 @@
 
 import gc
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -54,6 +54,13 @@ def search(plan: Plan, batch: Batch, pulse: Pulse) -> Tally:
         except Exception as error:
             tally.add_mishap(mishap(f"generator of {suite.name}", error))
     return tally
+
+
+def every_trial(plan: Plan) -> Generator[Trial, None, None]:
+    """The trials that `search` would make, batch after batch. Close it to stop early."""
+    with _bench_conditions():
+        for batch in plan.batches():
+            yield from islice(_trials(plan, plan.suites[batch.suite], batch), batch.size)
 
 
 def _trials(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Trial]:
