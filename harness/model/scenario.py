@@ -140,9 +140,7 @@ class Scenario(Record):
         if any(call.goto and not self.graph.node(call.goto) for call in self.calls):
             raise ValueError("a call's goto names a missing node")
         if self.options.cache and any(map(_caches_a_router, self.graph.all_graphs())):
-            raise ValueError(
-                "a cached node takes no router: what a hit does to it is not specified"
-            )
+            raise ValueError("a cached node takes no router: what a hit does to one is unspecified")
         for options in (self.options, *([self.twin.options] if self.twin else [])):
             if (options.nested or self.graph.entrypoint) and not self._is_one_turn():
                 raise ValueError("a nested graph or an entrypoint takes one start, then resumes")

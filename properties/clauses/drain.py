@@ -138,7 +138,10 @@ def subgraph(trace: Trace, profile: Profile) -> Iterator[Check]:
             yield violation("as-failure", expected, observed, stretch.end, mistaken.began)
         elif ended_freely(outer) and outer.undisturbed:
             moved_on = any(other.task[1] > parent.began.step for other in outer.series)
-            stopped = outer.how in ("drained", "paused") and not moved_on
+            at_breakpoint = (
+                outer.kind == "root" and outer.how == "returned" and not outer.call.finished
+            )
+            stopped = (outer.how in ("drained", "paused") or at_breakpoint) and not moved_on
             expected = f"the drain in {parent.label} stops its graph too"
             observed = "it ran another superstep" if moved_on else outcome_text(outer)
             yield expect(stopped, "parent-ran-on", expected, observed, stretch.end, outer.end)

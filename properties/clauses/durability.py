@@ -99,7 +99,8 @@ def _saved_by_the_end(trace: Trace, call: CallView) -> Iterator[Check]:
         return
     # An abandoned attempt may still be saving its own subgraph, or the news that it was stopped.
     afterwards = (e for e in call.stored if e.seq > call.ended.seq and not e.namespace)
-    late = next((e for e in afterwards if e.kind == "checkpoint" or e.tokens), None)
+    results = {attempt.token for attempt in call.attempts if attempt.fate == "succeeded"}
+    late = next((e for e in afterwards if e.kind == "checkpoint" or results & set(e.tokens)), None)
     expected = "all writes are done when the call ends"
     yield expect(late is None, "late-write", expected, "one came later", call.ended, late)
     for reader in _readers(trace, call)[-1:]:

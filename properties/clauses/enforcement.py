@@ -4,7 +4,6 @@ Clauses about where a policy applies share these checks. Each yields nothing for
 did not put the policy to the test.
 """
 
-import math
 from collections.abc import Iterator
 
 from ...harness.model.clause import HELD, Check, expect, violation
@@ -19,9 +18,8 @@ from .aftermath import (
     in_ms,
     outcome_text,
     passed_over,
-    stopped_for_nothing,
 )
-from .deadlines import TIE, deadlines
+from .deadlines import deadlines, timing
 from .eligibility import due_a_retry, gave_up
 
 
@@ -41,19 +39,16 @@ def retry_enforced(attempt: Attempt, profile: Profile, kind: str) -> Iterator[Ch
 
 
 def timeout_enforced(trace: Trace, attempt: Attempt, kind: str) -> Iterator[Check]:
-    if not trace.punctual:
-        return
-    stretch, began, stop = attempt.series.stretch, attempt.began, attempt.stop
+    began, stop, verdict = attempt.began, attempt.stop, timing(trace, attempt)
     earliest, latest = deadlines(attempt)
-    ran_until = stop.at if stop else math.inf if stretch.call.how == "stuck" else began.at
-    if ran_until > latest + TIE and stretch.calm_at(latest + TIE):
+    ran = f"it ran for {in_ms(stop.at - began.at)}" if stop else "it never stopped"
+    if verdict == "late":
         expected = f"{attempt.label} times out after {in_ms(latest - began.at)}"
-        observed = f"it ran for {in_ms(stop.at - began.at)}" if stop else "it never stopped"
-        yield violation(kind, expected, observed, began, stop)
-    elif stopped_for_nothing(attempt) and earliest < math.inf:
+        yield violation(kind, expected, ran, began, stop)
+    elif verdict == "early":
         expected = f"{attempt.label} may run for {in_ms(earliest - began.at)}"
-        yield violation(kind, expected, f"stopped after {in_ms(ran_until - began.at)}", began, stop)
-    elif attempt.fate == "timed-out" and broke_down(attempt):
+        yield violation(kind, expected, ran, began, stop)
+    elif verdict == "on-time":
         yield HELD
 
 

@@ -9,7 +9,7 @@ from ...harness.model.history import Asked, CallBegan
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, CallView
-from .lineage import ancestors, circumstance, restarted_between, tampered_threads
+from .lineage import ancestors, circumstance, restarted_between, tampered_threads, was_retried
 
 
 def _asks(call: CallView) -> Iterator[tuple[Attempt, Asked]]:
@@ -128,12 +128,19 @@ def resume_answers(trace: Trace, profile: Profile) -> Iterator[Check]:
             if again and not restarted_between(trace, asker, again[0]):
                 yield expect(
                     again[1].answered,
-                    "ignored" + (circumstance(trace, asker) or "-on-retry" * (again[0].number > 1)),
+                    "ignored" + _likely_cause(trace, again[0]),
                     f"{question} returns {call.began.answers[question]!r}",
                     "it paused again",
                     call.began,
                     again[1],
                 )
+
+
+def _likely_cause(trace: Trace, asker: Attempt) -> str:
+    if was_retried(trace, asker):
+        return "-under-retry"
+    exit_only = trace.scenario.options.durability == "exit"
+    return "-under-exit" if exit_only else circumstance(trace, asker)
 
 
 def answers_are_kept(trace: Trace, profile: Profile) -> Iterator[Check]:

@@ -15,7 +15,7 @@ from ...harness.model.graph import START
 from ...harness.model.history import Moment, token_label, token_number
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, CallView, Stretch
-from .lineage import tampered_threads
+from .lineage import has_rival_commands, tampered_threads
 
 TaskName = tuple[str, str | None]
 """A node, and the key of the Send that started it."""
@@ -173,11 +173,7 @@ def _provenance_is_visible(trace: Trace) -> bool:
         at_root = attempt.series.stretch.kind == "root"
         if attempt.fate == "misreturned" or (at_root and attempt.ended and attempt.ended.to_parent):
             return False
-    # What comes of two nodes of one subgraph addressing the parent at once is not specified.
-    leaving = {a.series.task for a in trace.attempts if a.ended and a.ended.to_parent}
-    if len({task[:2] for task in leaving}) < len(leaving):
-        return False
-    if any(call.same_input for call in scenario.calls):
+    if has_rival_commands(trace) or any(call.same_input for call in scenario.calls):
         return False
     graphs = scenario.graph.all_graphs()
     if scenario.options.cache:

@@ -55,3 +55,9 @@ def tampered_threads(trace: Trace) -> set[str]:
         or (call.began.action == "start" and call.before and call.before.error)
         or (call.began.action == "update" and (not call.before or (call.spec and call.spec.goto)))
     }
+
+
+def has_rival_commands(trace: Trace) -> bool:
+    """What comes of two nodes of one subgraph addressing the parent at once is not specified."""
+    leaving = {a.series.task for a in trace.attempts if a.ended and a.ended.to_parent}
+    return len({task[:2] for task in leaving}) < len(leaving)

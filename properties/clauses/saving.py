@@ -88,6 +88,10 @@ def promised(trace: Trace, attempt: Attempt) -> Moment | None:
         return None
     if stop is None or not stretch.calm_at(stop.at):
         return None
+    if any(
+        caller.fate in ("cancelled", "timed-out", "unfinished") for caller in ancestors(attempt)
+    ):
+        return None  # A caller that was stopped may simply run again, with all that is below it.
     # Under `exit`, a subgraph that ran to its end need not be saved apart from its caller.
     stretches = (each.series.stretch for each in (attempt, *ancestors(attempt)))
     returned = any(s.kind == "subgraph" and s.how in ("returned", "to-parent") for s in stretches)

@@ -62,8 +62,11 @@ def _streamed_steps(trace: Trace, mode: StreamMode) -> Iterator[tuple[Superstep,
     options = trace.scenario.options
     if mode not in options.stream or options.nested:
         return
+    # A custom chunk names its author, so the namespace that it came under does not matter.
     chunks = {
-        call.root: [c for c in call.streamed if c.mode == mode and not c.from_subgraph]
+        call.root: [
+            c for c in call.streamed if c.mode == mode and (mode == "custom" or not c.from_subgraph)
+        ]
         for call in trace.calls
         if call.how == "returned" and call.orderly
     }

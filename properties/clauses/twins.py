@@ -8,7 +8,7 @@ from ...harness.model.history import token_label
 from ...harness.model.profile import Profile
 from ...harness.model.scenario import Options
 from ...harness.model.trace import Trace
-from .lineage import tampered_threads
+from .lineage import has_rival_commands, tampered_threads
 
 _NEUTRAL_OPTIONS = (
     "nested",
@@ -41,7 +41,7 @@ def _one_legal_outcome(one: Trace, other: Trace) -> bool:
     attempts = (*one.attempts, *other.attempts)
     handled = {a.label.removesuffix(":handler") for a in attempts if a.began.role == "handler"}
     returned = {a.label for a in attempts if a.ended and a.ended.how in ("returned", "to-parent")}
-    return not handled & returned
+    return not handled & returned and not has_rival_commands(one)
 
 
 def _same_end(trace: Trace, kind: str, how: str) -> Iterator[Check]:
