@@ -1,28 +1,23 @@
 """Light type checks for TypedDict and dataclass fields.
 
-Only built-in types are judged. Anything else passes, so a check never rejects a correct value.
+Python programs treat annotations loosely, so only plain contradictions are refused: a built-in
+value where the annotation names another kind of built-in. Everything else passes.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 Check = Callable[[Any], bool]
 
-_ACCEPTED: dict[Any, tuple[type, ...]] = {
-    type(None): (type(None),),
-    bool: (bool,),
-    int: (int,),
-    float: (int, float),
-    str: (str,),
-    bytes: (bytes, bytearray),
-    list: (list,),
-    tuple: (tuple, list),
-    set: (set, frozenset),
-    frozenset: (set, frozenset),
-    dict: (Mapping,),
+_KINDS: dict[Any, str] = {
+    **dict.fromkeys((bool, int, float), "number"),
+    **dict.fromkeys((list, tuple, set, frozenset), "collection"),
+    **dict.fromkeys((bytes, bytearray), "bytes"),
+    str: "text",
+    dict: "mapping",
 }
 
 
@@ -32,18 +27,23 @@ def type_check(annotation: Any) -> Check | None:
     if origin is Annotated:
         return type_check(args[0])
     if origin is Literal:
-        return lambda value: value in args
+        return lambda value: type(value) not in _KINDS or value in args
     if origin is Union or origin is UnionType:
-        options = [check for arg in args if (check := type_check(arg))]
-        if len(options) < len(args):
+        members = [arg for arg in args if arg is not type(None)]
+        options = [check for member in members if (check := type_check(member))]
+        if len(options) < len(members):
             return None
         return lambda value: any(check(value) for check in options)
-    if not isinstance(origin, type) or origin not in _ACCEPTED:
+    if not isinstance(origin, type) or origin not in _KINDS:
         return None
-    accepted = _ACCEPTED[origin]
+    kind = _KINDS[origin]
     item = type_check(args[-1]) if args and origin is not tuple else None
-    if item is None:
-        return lambda value: isinstance(value, accepted)
-    if origin is dict:
-        return lambda value: isinstance(value, Mapping) and all(map(item, value.values()))
-    return lambda value: isinstance(value, accepted) and all(map(item, value))  # type: ignore[call-overload]
+
+    def fits(value: Any) -> bool:
+        if type(value) not in _KINDS:
+            return True
+        if _KINDS[type(value)] != kind:
+            return False
+        return item is None or all(map(item, value.values() if origin is dict else value))
+
+    return fits
