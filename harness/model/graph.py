@@ -18,6 +18,7 @@ NOWHERE = "__nowhere__"
 Key = Literal[
     "note",  # plain: takes one write in a superstep
     "tally",  # a reducer whose update (a string) is not of the state's type (counts by string)
+    "votes",  # an appending reducer to which every writer gives the same value
     "brittle",  # a reducer that raises
     "scratch",  # untracked, guarded
     "loose",  # untracked, unguarded

@@ -18,6 +18,7 @@ _STARTS_EMPTY: dict[str, type] = {
     "log": list,
     "draft": list,
     "echo": list,
+    "votes": list,
     "brittle": list,
     "messages": list,
     "tally": dict,
@@ -39,8 +40,8 @@ def keys_used(scenario: Scenario) -> tuple[str, ...]:
 
 
 def update_for(token: str, keys: Iterable[str], text: str) -> Values:
-    """Each value ends in the token, and names its key, so that it can be traced anywhere."""
-    values = {key: f"{text}{key}={token}" for key in keys}
+    """Each value but a vote ends in the token and names its key, so that it can be traced."""
+    values = {key: "aye" if key == "votes" else f"{text}{key}={token}" for key in keys}
     return {key: [v] if _STARTS_EMPTY.get(key) is list else v for key, v in values.items()}
 
 
@@ -66,7 +67,7 @@ def _break(items: list[str], more: list[str]) -> list[str]:
 
 def _annotation(api: EngineApi, key: str) -> Any:
     match key:
-        case "log" | "draft" | "echo":
+        case "log" | "draft" | "echo" | "votes":
             return Annotated[list[str], operator.add]
         case "brittle":
             return Annotated[list[str], _break]

@@ -11,7 +11,7 @@ from ...harness.model.scenario import HEALING_CALLS, Scenario
 from ...harness.model.trace import Trace
 from ...harness.model.views import VALID_FORMS, CallView
 
-_HARMLESS_KEYS = {"tally", "echo", "loose", "brittle"}
+_HARMLESS_KEYS = {"tally", "echo", "votes", "loose", "brittle"}
 _CLASHING_KEYS = {"note", "private", "scratch"}
 
 

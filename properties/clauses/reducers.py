@@ -32,10 +32,11 @@ def reducer(trace: Trace, profile: Profile) -> Iterator[Check]:
 
     Checked on `log`, which appends lists, and on `tally`, which counts strings in a dict, so that
     its updates are not of the state's type. Writes that were saved before a resume count too.
+    Equal writes, to `votes`, are not duplicates of each other.
     """
     for step in supersteps(trace):
         after = step.after
-        for key in ("log", "tally"):
+        for key in ("log", "tally", "votes"):
             if after and after.shows(key) and step.writing(key):
                 yield _folded_once(trace, step, after, key)
 
@@ -50,6 +51,8 @@ def _folded_once(trace: Trace, step: Superstep, after: Reading, key: str) -> Che
     ends = [writer.ended for writer in by_task.values()]
     if lost := due - found:
         return violation("lost", f"{key} holds {min(lost)}", "it is missing", *ends, after.event)
+    if key == "votes":
+        return HELD  # A vote names no writer, so one too many cannot be pinned on this superstep.
     for value in found - due:
         source = author(trace, value)
         if value in due or (source and step.holds(source) and source.label in by_task):

@@ -108,12 +108,12 @@ def siblings(dice: Dice) -> Case:
 
 
 def fan_out(dice: Dice) -> Case:
-    """Several Sends to one node that fails."""
+    """Several Sends to one node that fails, and now and then has no handler."""
     sends = dice.several(2, 3, lambda: Dispatch(node="w", text=dice.text()))
     handler, shared = rescuer(dice, *dice.sample(("z",), dice.below(2))), dice.chance(30)
     nodes = (
         Node(name="a", result=Result(goto=(Route(sends=sends),))),
-        _doomed(dice, "w", None if shared else handler, "z"),
+        _doomed(dice, "w", None if shared or dice.chance(30) else handler, "z"),
         Node(name="z"),
     )
     defaults = _order(dice, handler=handler if shared else None)

@@ -91,6 +91,6 @@ def any_options(dice: Dice, **fixed: object) -> Options:
 
 
 def any_store(dice: Dice) -> Store:
-    if dice.chance(20):
+    if dice.chance(35):
         return Store(checkpoint_ms=(dice.one(3, 7),), writes_ms=(dice.one(0, 3, 11),))
     return Store()

@@ -20,6 +20,7 @@ from .dice import Dice, rolled
 
 # Sorted by code point, these differ from any natural, caseless or locale order.
 _NAMES = ("a", "B", "b", "n10", "n9", "Z", "é", "ß", "节点", "узел")
+_FOLDED_KEYS: tuple[tuple[Key, ...], ...] = ((), ("tally",), ("tally",), ("tally", "votes"))
 _RETRY = Retry(max_attempts=3, initial_ms=20, jitter=False)
 
 
@@ -32,7 +33,7 @@ def _branch(dice: Dice, name: str, keys: tuple[Key, ...], asks: bool) -> Node:
         steps.append(Ask(text=dice.text()))
     result = Result(
         form=dice.one("update", "update", "command", "commands"),
-        keys=(*keys, "tally") if dice.chance(75) else keys,
+        keys=(*keys, *dice.pick(_FOLDED_KEYS)),
         text=dice.text(),
     )
     return Node(name=name, steps=tuple(steps), result=result, retry=_RETRY if flaky else None)
@@ -94,6 +95,13 @@ def _resumed(dice: Dice) -> Case:
     return Case(scenario, cuts=("crash", "crash", "abort"), points=2)
 
 
+def _cut_short(dice: Dice) -> Case:
+    """The twin keeps its timing and nothing pauses, so the two differ by the cut alone."""
+    scenario = _retimed(dice, _fan_out(dice, 0, asks=False), Store())
+    twin = Twin(options=scenario.options, seed=scenario.seed, calm=True)
+    return Case(scenario.model_copy(update={"twin": twin}), cuts=("crash", "abort"), points=4)
+
+
 def _clashing(dice: Dice) -> Case:
     stored = dice.chance(60)
     scenario = Scenario(
@@ -110,7 +118,7 @@ SUITES = (
     Suite(
         "reducers",
         "Parallel writes fold once each, in one order, whatever is retried or resumed.",
-        rolled(_raced, _resumed, _clashing),
+        rolled(_raced, _resumed, _cut_short, _clashing),
         250,
     ),
 )

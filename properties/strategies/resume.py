@@ -2,12 +2,14 @@
 
 from ...harness.model import graph as g
 from ...harness.model.policies import ErrorSpec, Retry, Timeout
+from ...harness.model.scenario import Call
 from ...harness.model.suite import Case, Suite
 from .clients import any_scenario
 from .dice import Dice, rolled
 from .errors import any_error, final_error, transient_error
 from .graphs import any_graph
 from .mix import Feature, Mix, draw_mix
+from .parts import chain
 
 _OUT_OF_PLACE: tuple[Feature, ...] = (
     *("subgraph", "task", "tool", "entrypoint", "nested", "cache", "drain", "breakpoint"),
@@ -45,7 +47,8 @@ def _saga(dice: Dice, handler_steps: tuple[g.Step, ...], siblings: int) -> g.Gra
         pause = (g.Sleep(ms=dice.one(0, 10, 40, 3000)),)
         steps = (*pause, _stumble(dice)) if dice.chance(55) else pause
         handler = None if len(steps) > 1 else dice.maybe(50, g.Handler)
-        return g.Node(name=name, steps=steps, handler=handler)
+        result = g.Result(silent=dice.chance(30))
+        return g.Node(name=name, steps=steps, handler=handler, result=result)
 
     peers = tuple(sibling(name) for name in "bcd"[:siblings])
     after = (g.Node(name="z"),) if dice.chance(50) else ()
@@ -74,11 +77,27 @@ def _any_handled_graph(dice: Dice) -> Case:
     return Case(any_scenario(mix, any_graph(mix, largest=4)), ("crash", "crash", "abort"), points=3)
 
 
+def _answered_twice(dice: Dice) -> Case:
+    """The client repeats an answer while the next question, of this node or a later one, waits."""
+
+    def asker(name: str) -> g.Node:
+        return g.Node(name=name, steps=dice.several(1, 2, lambda: g.Ask(text=dice.text())))
+
+    scenario = any_scenario(_mix(dice), chain(asker("a"), asker("b")))
+    calls = (Call(), Call(action="resume", by_id=True), Call(action="repeat"))
+    return Case(scenario.model_copy(update={"calls": calls}))
+
+
 SUITES = (
     Suite(
         "resume",
         "Crashes, aborts and pauses: the same NodeError, nothing redone, nothing lost",
-        rolled(*[_stumbling_handler] * 4, *[_any_handled_graph] * 3, _every_crash_point),
+        rolled(
+            *[_stumbling_handler] * 4,
+            *[_any_handled_graph] * 3,
+            _answered_twice,
+            _every_crash_point,
+        ),
         examples=450,
     ),
 )

@@ -43,7 +43,7 @@ def _wired(dice: Dice, name: str, onward: tuple[str, ...]) -> Node:
     node = _worker(dice, name)
     if not onward:
         return node
-    ways = dice.sample(("edge", "goto", "router"), dice.between(1, 2))
+    ways = dice.sample(("edge", "goto", "router"), dice.one(1, 2, 2, 3))
     goto = (_route(dice, onward),) if "goto" in ways else ()
     result = {"goto": goto, "form": dice.one("update", "update", "commands")}
     wiring = {
@@ -64,7 +64,7 @@ def _options(dice: Dice) -> Options:
 
 def _routed(dice: Dice) -> Case:
     """Every route leads to a later node, so the run ends."""
-    names = dice.sample(_NAMES, dice.between(2, 4))
+    names = dice.sample(_NAMES, dice.one(2, 3, 4, 4, 5))
     nodes = tuple(_wired(dice, name, names[place + 1 :]) for place, name in enumerate(names))
     chooser = dice.maybe(25, lambda: Router(routes=(_route(dice, names),)))
     graph = Graph(nodes=nodes, entry=() if chooser else names[:1], entry_router=chooser)
@@ -83,13 +83,13 @@ def _joined(dice: Dice) -> Case:
         for place, name in enumerate(chain)
     ]
     heads, tails = (tuple(chain[end] for chain in chains) for end in (0, -1))
-    again = dice.maybe(30, lambda: Router(routes=(Route(to=heads, laps=1),)))
+    again = dice.maybe(60, lambda: Router(routes=(Route(to=heads, laps=1),)))
     graph = Graph(
         nodes=(*nodes, Node(name="meet", router=again)),
         entry=heads,
         joins=(Join(sources=tails, target="meet"),),
     )
-    if dice.chance(50):
+    if dice.chance(30):
         return Case(Scenario(graph=graph, options=_options(dice), seed=dice.seed()))
     graph = changed(graph, dice.pick(nodes).name, steps=(Ask(text=dice.text()),))
     scenario = Scenario(graph=graph, store=Store(), heal=True, options=_options(dice))
@@ -131,7 +131,7 @@ SUITES = (
     Suite(
         "routing",
         "Edges, routers, Sends, Commands, joins, breakpoints, later turns and streams.",
-        rolled(*(_routed,) * 5, *(_revisited,) * 3, _joined, _with_breakpoints, _orphaned),
+        rolled(*(_routed,) * 5, *(_revisited,) * 3, _joined, _joined, _with_breakpoints, _orphaned),
         200,
     ),
 )

@@ -72,7 +72,8 @@ def paused_caller(dice: Dice) -> Case:
         return Spawn(tasks=dice.several(1, 2, lambda: _sound(dice)))
 
     ask = Ask(text=dice.text())
-    in_a_task = Spawn(tasks=(_sound(dice), Task(steps=(*work(dice), ask))))
+    beforehand = (spawn(),) if dice.chance(60) else work(dice)
+    in_a_task = Spawn(tasks=(_sound(dice), Task(steps=(*beforehand, ask))))
     pause = in_a_task if dice.chance(50) else ask
     stumble = dice.several(0, 1, lambda: hiccup(dice))
     node = Node(name="a", steps=(spawn(), *stumble, pause, spawn()), retry=retries(dice))
