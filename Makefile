@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: docs run test lint setup
+.PHONY: docs mutants run test lint setup
 
 run: setup
 	$(BIN)/stepstorm run $(ARGS)
@@ -15,6 +15,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+mutants: setup
+	$(BIN)/python -m stepstorm.fixtures.mutants --seed 1 --seed 2 --seed 3 --examples 40 > reports/mutants.md
 
 docs: setup
 	$(BIN)/stepstorm clauses --markdown > docs/clauses.md
