@@ -1,6 +1,8 @@
 """Build a scenario's graph through the StateGraph API."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 from ..model import graph as g
@@ -37,6 +39,7 @@ class _Wiring:
     performer: Performer
     keys: tuple[str, ...]
     cache: Any
+    graph_numbers: Iterator[int] = field(default_factory=count)
 
     def entrypoint(self, node: g.Node, saver: Any) -> Any:
         options = self.scenario.options
@@ -77,14 +80,24 @@ class _Wiring:
         return api.lib.StateGraph(state_schema(api, graph.state, self.keys), **schemas)
 
     def _add_nodes(self, builder: Any, graph: g.Graph, bodies: Bodies) -> None:
+        number = next(self.graph_numbers)
         order, unset = graph.defaults.order, self._policies(graph.defaults, bodies, None)
         if unset and order == "first":
             builder.set_node_defaults(**unset)
             unset = {}
         for node in graph.nodes:
+<<<<<<< HEAD
             destinations = None if node.undeclared else destinations_of(graph, node)
             options = given(destinations=destinations) | self._policies(node, bodies, node.name)
             builder.add_node(node.name, bodies.node(node), **options)
+=======
+            destinations = None if node.undeclared else _destinations(graph, node)
+            policies = self._policies(node, bodies, node.name)
+            body = bodies.node(node)
+            # A cache knows a node by its function, so nodes of two graphs must not share a name.
+            body.__qualname__ = f"graph{number}.{node.name}"
+            builder.add_node(node.name, body, destinations=destinations, **policies)
+>>>>>>> main
             if unset and order == "split":
                 builder.set_node_defaults(**dict([unset.popitem()]))
         if unset:

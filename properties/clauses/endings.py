@@ -11,7 +11,7 @@ from ...harness.model.scenario import HEALING_CALLS, Scenario
 from ...harness.model.trace import Trace
 from ...harness.model.views import VALID_FORMS, CallView
 
-_HARMLESS_KEYS = {"tally", "echo", "loose", "brittle"}
+_HARMLESS_KEYS = {"tally", "echo", "votes", "loose", "brittle"}
 _CLASHING_KEYS = {"note", "private", "scratch"}
 
 
@@ -148,7 +148,7 @@ def runs_end(trace: Trace, profile: Profile) -> Iterator[Check]:
         return
     healing = [call for call in trace.calls if call.spec is None]
     # Each resume renews the retries, so a body that always fails and then pauses goes on for ever.
-    failing = any(a.went_wrong for call in healing[-2:] for a in call.attempts)
+    failing = any(a.went_wrong and a.following for call in healing for a in call.attempts)
     gave_up = (
         len(healing) == HEALING_CALLS or last.how == "raised" or (failing and not last.finished)
     )
