@@ -86,18 +86,12 @@ class _Wiring:
             builder.set_node_defaults(**unset)
             unset = {}
         for node in graph.nodes:
-<<<<<<< HEAD
             destinations = None if node.undeclared else destinations_of(graph, node)
             options = given(destinations=destinations) | self._policies(node, bodies, node.name)
-            builder.add_node(node.name, bodies.node(node), **options)
-=======
-            destinations = None if node.undeclared else _destinations(graph, node)
-            policies = self._policies(node, bodies, node.name)
             body = bodies.node(node)
             # A cache knows a node by its function, so nodes of two graphs must not share a name.
             body.__qualname__ = f"graph{number}.{node.name}"
-            builder.add_node(node.name, body, destinations=destinations, **policies)
->>>>>>> main
+            builder.add_node(node.name, body, **options)
             if unset and order == "split":
                 builder.set_node_defaults(**dict([unset.popitem()]))
         if unset:
