@@ -1,14 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+INSTALLED_JS := tests/js/node_modules/.installed
 
-.PHONY: docs mutants run test lint setup
+.PHONY: docs mutants run test lint setup setup-js
 
 run: setup
 	$(BIN)/stepstorm run $(ARGS)
 
-test: setup
-	$(BIN)/python -m pytest -n 2 $(ARGS)
+test: setup setup-js
+	$(BIN)/python -m pytest -n 2 -rfEs $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -28,4 +29,12 @@ setup: $(INSTALLED)
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e ".[dev]"
+	touch $@
+
+# Without Node there is nothing to install, and the tests that need it skip.
+setup-js: $(if $(shell command -v npm),$(INSTALLED_JS))
+
+# package.json pins the versions. A lock file would record one registry's addresses.
+$(INSTALLED_JS): tests/js/package.json
+	cd tests/js && npm install --no-package-lock --no-audit --no-fund --ignore-scripts
 	touch $@

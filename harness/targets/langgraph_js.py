@@ -16,10 +16,10 @@ _PATIENCE_SECONDS = 30
 
 def load() -> StdioTarget:
     """Packages are resolved from the current folder."""
-    return StdioTarget([_node(), str(ADAPTER)])
+    return StdioTarget([find_node(), str(ADAPTER)])
 
 
-def _node() -> str:
+def find_node() -> str:
     needs = f"the target 'langgraph-js' needs Node {_OLDEST_NODE} or later"
     remedy = "install it from nodejs.org or with your package manager"
     node = shutil.which("node")

@@ -2,12 +2,12 @@
 
 import { FatalError, marker } from "./errors.mjs";
 
-const LISTS = new Set(["log", "draft", "echo", "brittle"]);
+const LISTS = new Set(["log", "draft", "echo", "votes", "brittle"]);
 const UNTRACKED = new Set(["scratch", "loose"]);
 
-/** Each value ends in the token, and names its key, so that it can be traced anywhere. */
+/** Each value but a vote ends in the token and names its key, so that it can be traced. */
 export function updateFor(token, keys, text) {
-  const entries = keys.map((key) => [key, `${text}${key}=${token}`]);
+  const entries = keys.map((key) => [key, key === "votes" ? "aye" : `${text}${key}=${token}`]);
   return Object.fromEntries(entries.map(([key, value]) => [key, LISTS.has(key) ? [value] : value]));
 }
 
