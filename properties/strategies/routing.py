@@ -98,7 +98,7 @@ def _joined(dice: Dice) -> Case:
 
 def _with_breakpoints(dice: Dice) -> Case:
     graph = layered(dice, lambda name: _worker(dice, name), depth=4)
-    for node in dice.sample(graph.nodes, 2):
+    for node in dice.sample(graph.nodes, dice.between(2, 4)):
         graph = changed(graph, node.name, **{dice.one("pause_before", "pause_after"): True})
     return Case(Scenario(graph=graph, store=Store(), heal=True, options=_options(dice)))
 
@@ -131,7 +131,7 @@ SUITES = (
     Suite(
         "routing",
         "Edges, routers, Sends, Commands, joins, breakpoints, later turns and streams.",
-        rolled(*(_routed,) * 5, *(_revisited,) * 3, _joined, _joined, _with_breakpoints, _orphaned),
-        200,
+        rolled(*(_routed,) * 5, *(_revisited,) * 3, *(_joined, _with_breakpoints) * 2, _orphaned),
+        240,
     ),
 )
