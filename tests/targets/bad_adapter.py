@@ -47,7 +47,8 @@ def history(scenario):
         fault = next((step["error"] for step in node["steps"] if step["do"] == "fail"), None)
         yield {"event": "ended", "id": id, "how": "raised" if fault else "returned", "fault": fault}
     yield {"event": "call-ended", "how": "returned"}
-    yield {"event": "snapshot"}
+    if scenario["store"]:
+        yield {"event": "snapshot"}
 
 
 def answer(case, events):
