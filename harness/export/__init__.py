@@ -2,7 +2,8 @@
 
 from .choice import CannotExport
 from .js.script import js_script
-from .plan import Plan, plan_for
+from .plan import Plan
+from .planning import plan_for
 from .python.script import python_script
 
 __all__ = ["CannotExport", "Plan", "js_script", "plan_for", "python_script"]

@@ -6,11 +6,13 @@ cannot make it exit 1 on an engine whose bug is mended.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from ..model import history as h
-from .probes import CLAIMS, ERROR_FACETS, Probe, line_of, ms_into_call, notes_of
+from .probes import CLAIMS, ERROR_FACETS, LASTING_CLAIMS, Probe, line_of, ms_into_call, notes_of
 from .story import Story
 
 _MOST_PROBES = 3
@@ -64,35 +66,50 @@ def _renamed(probe: Probe, values: tuple[object, ...], names: dict[str, str]) ->
     return tuple(names.get(v, v) if isinstance(v, str) else v for v in values)
 
 
-def choose(
-    contrast: Contrast, marked: list[h.Event], name: str, has_dialects: bool
-) -> tuple[Probe, ...]:
-    """`name` is the finding's id. Returns nothing if no probe tells the two runs apart."""
+def choose(contrast: Contrast, marked: list[h.Event], name: str) -> tuple[Probe, ...]:
+    """What the violation's own events say. `name` is the finding's id, which hints at the best."""
     story = contrast.faulty
     if bool(story.trace.rejected) != bool(contrast.healthy.trace.rejected):
         return (Probe("build"),)
     marked = sorted(marked, key=lambda event: -event.seq)
     calls = {story.call_of(event) for event in marked} - {0}
-    if not calls:
-        return ()
     words = set(re.split(r"[./-]", name)) | {re.split(r"[./]", name)[1].replace("-", "_")}
     chosen: dict[Probe, None] = {}
-    for event in marked:
+    for event in marked if calls else ():
         since = {call for call in calls if call >= story.call_of(event)}
         telling = [p for p in _tied_to(event, contrast) if contrast.differs(p, since)]
         named = [probe for probe in telling if words & {probe.topic, probe.detail}]
         if named and named[0].detail:
             return (named[0],)
         chosen |= dict.fromkeys((named or telling)[:1])
-    if not chosen and not has_dialects:
-        # With no dialect in play, what else went differently in that call is the bug's doing.
-        last = max(calls)
-        sequels = (*_of_call(contrast, last), *_of_state(contrast, last), *_of_runs(contrast))
-        chosen = dict.fromkeys([p for p in sequels if contrast.differs(p, {last})][:1])
-    if not chosen:
-        timed = (probe for event in marked for probe in _timed(event, contrast))
-        chosen = dict.fromkeys([probe for probe in timed if contrast.differs(probe, calls)][:1])
     return tuple(chosen)[:_MOST_PROBES]
+
+
+def choose_a_sequel(contrast: Contrast) -> tuple[Probe, ...]:
+    """With no dialect in play, whatever else went differently is the bug's doing."""
+    calls = range(len(contrast.faulty.trace.calls), 0, -1)
+    sequels = (
+        (probe, call)
+        for call in calls
+        for probe in (*_of_call(contrast, call), *_of_state(contrast, call), *_of_sites(contrast))
+    )
+    return tuple(islice((probe for probe, call in sequels if contrast.differs(probe, {call})), 1))
+
+
+def choose_a_time(contrast: Contrast, marked: list[h.Event]) -> tuple[Probe, ...]:
+    calls = {contrast.faulty.call_of(event) for event in marked}
+    timed = (p for e in marked if contrast.faulty.call_of(e) for p in _timed(e, contrast))
+    return tuple(islice((probe for probe in timed if contrast.differs(probe, calls)), 1))
+
+
+def guarded(contrast: Contrast, probes: tuple[Probe, ...]) -> tuple[Probe, ...]:
+    """If the bug is that something does not happen, a call that merely broke must not show it."""
+    ours, theirs = (
+        Counter(contrast.lines(probes, story, None))
+        for story in (contrast.faulty, contrast.healthy)
+    )
+    outcome = Probe("outcome", call=len(contrast.faulty.trace.calls))
+    return (*probes, outcome) if ours < theirs and outcome not in probes else probes
 
 
 def _tied_to(event: h.Event, contrast: Contrast) -> Iterator[Probe]:
@@ -104,7 +121,7 @@ def _tied_to(event: h.Event, contrast: Contrast) -> Iterator[Probe]:
             yield from _of_start(event, contrast)
         case h.Ended() | h.Cancelled():
             yield from (Probe("runs", site), Probe("finishes", site))
-            yield Probe("runs", f"{site}:handler")
+            yield from (Probe("runs", f"{site}:handler"), Probe("drain", site))
         case h.Asked():
             yield Probe("answers", site)
         case h.Received():
@@ -135,12 +152,12 @@ def _tied_to(event: h.Event, contrast: Contrast) -> Iterator[Probe]:
 def _of_start(event: h.Began, contrast: Contrast) -> Iterator[Probe]:
     story = contrast.faulty
     site = story.sites[event.id]
-    twins = [e for e in contrast.healthy.events(h.Began) if contrast.healthy.sites[e.id] == site]
-    keys = sorted({key for began in (event, *twins) for key in began.seen})
+    keys = sorted({key for began in (event, *contrast.healthy.starts(site)) for key in began.seen})
     details = [
         *(Probe("given", site, detail=facet) for facet in ERROR_FACETS if event.error),
         *(Probe("read", site, detail=key) for key in keys),
         *(Probe("claim", site, detail=claim) for claim in CLAIMS),
+        *(Probe("kept", site, detail=claim) for claim in LASTING_CLAIMS),
         *(
             Probe("had", site, detail=token)
             for token in story.retold(event.seen.get("log", ()), contrast.numbered)
@@ -166,6 +183,8 @@ def _of_call(contrast: Contrast, call: int) -> Iterator[Probe]:
     if raised and any(end.error and end.error.members for end in ends):
         return  # Whether several failures are raised as one is each engine's own choice.
     yield Probe("outcome", call=call)
+    if all(end.how == "drained" for end in ends):
+        yield Probe("reason", call=call)
     if raised:
         yield from (Probe("error", call=call, detail=facet) for facet in ERROR_FACETS)
     if all(end.values is not None for end in ends):
@@ -182,9 +201,12 @@ def _of_state(contrast: Contrast, call: int) -> Iterator[Probe]:
         yield Probe("next", call=call)
 
 
-def _of_runs(contrast: Contrast) -> Iterator[Probe]:
-    for site in dict.fromkeys((*contrast.faulty.sites.values(), *contrast.healthy.sites.values())):
-        yield Probe("runs", site)
+def _of_sites(contrast: Contrast) -> Iterator[Probe]:
+    sites = dict.fromkeys((*contrast.faulty.sites.values(), *contrast.healthy.sites.values()))
+    for site in sites:
+        yield from (Probe("runs", site), Probe("finishes", site))
+    for site in sites:
+        yield from (Probe("answers", site), Probe("got", site))
 
 
 def _timed(event: h.Event, contrast: Contrast) -> Iterator[Probe]:

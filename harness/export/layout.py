@@ -8,15 +8,20 @@ from itertools import pairwise
 from .plan import Plan
 
 WIDTH = 100
+WATCHING = "The rest only makes the calls, keeps the notes and compares them."
+_LONGEST_SUMMARY = 600
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
-_COMMENT = re.compile(r'""".*?"""|^\s*(?:#|//)[^\n]*', re.DOTALL | re.MULTILINE)
+_COMMENT = re.compile(r'""".*?"""|(?:^|\s)(?:#|//)[^\n]*', re.DOTALL)
 
 
 def header(plan: Plan, mark: str, usage: str) -> str:
     replay = plan.replay
+    seen = f"Seen on {replay.target.name} {replay.target.version}: {plan.summary}"
+    retimed = plan.seconds and plan.scenario.graph != replay.scenario.graph
     paragraphs = (
         f"{replay.check}: {plan.rule}",
-        f"Seen on {replay.target.name} {replay.target.version}: {replay.summary}",
+        textwrap.shorten(seen, _LONGEST_SUMMARY)
+        + " (The waits below are rescaled.)" * bool(retimed),
         f"{usage} It exits 1 if the bug shows, 0 if it does not, and 2 if the script itself broke.",
     )
     # A line break of any kind would end the comment, and make code of what follows.
@@ -26,20 +31,28 @@ def header(plan: Plan, mark: str, usage: str) -> str:
     return f"\n{mark}\n".join(wrapped)
 
 
+def predictions(plan: Plan) -> list[tuple[str, str, list[str]]]:
+    """The name, meaning and lines of a script's two constants."""
+    return [
+        ("EXPECTED", "What the notes below record on an engine without the bug:", plan.expected),
+        ("FAULTY", "What they record when the bug shows:", plan.faulty),
+    ]
+
+
 def names_in(code: str) -> set[str]:
     """The free-standing identifiers of some code, without the words of its strings."""
     bare = _COMMENT.sub("", _STRING.sub("''", code.replace('"""', "\0")).replace("\0", '"""'))
     return set(re.findall(r"(?<![\w])(?<![^.]\.)[A-Za-z_]\w*", bare))
 
 
-def with_helpers(code: str, helpers: Mapping[str, str]) -> list[str]:
+def with_helpers(code: str, helpers: Mapping[str, str]) -> dict[str, str]:
     """The helpers that `code` needs, and those that they need, in the table's order."""
     needed: set[str] = set()
     while (
         more := names_in("\n".join((code, *(helpers[n] for n in needed)))) & helpers.keys() - needed
     ):
         needed |= more
-    return [text for name, text in helpers.items() if name in needed]
+    return {name: text for name, text in helpers.items() if name in needed}
 
 
 def indented(lines: Iterable[str], by: str) -> list[str]:

@@ -13,7 +13,8 @@ from .choice import CannotExport
 from .plan import Plan
 from .story import DEFAULT_HANDLER
 
-LIST_KEYS = ("log", "draft", "echo", "brittle")
+LIST_KEYS = ("log", "draft", "echo", "votes", "brittle")
+VOTE = "aye"
 OPENAI_CLASSES = {
     400: "BadRequestError",
     401: "AuthenticationError",

@@ -13,13 +13,13 @@ from .story import Story
 
 M = TypeVar("M", bound=BaseModel)
 
-_FIRST_WAIT_MS, _LONGEST_WAIT_MS = 500, 128_000
+_FIRST_WAIT_MS, LONGEST_WAIT_MS = 500, 128_000
 _ATTEMPTS_UNDER_THE_CAP = 9
 _WAIT_GRAIN_MS = 50
 _WIDEST_RATIO = 5
 # An engine's own work takes no virtual time, but tens of real milliseconds on a busy machine.
-_ROOMY_GAP_MS, _TIGHT_GAP_MS, _ROOMY_TIMEOUT_MS = 100, 25, 300
-_SHORT_RUN_MS = 5000
+_ROOMY_GAP_MS, _TIGHT_GAP_MS, _ROOMY_TIMEOUT_MS = 200, 50, 500
+_SHORT_RUN_MS, _LONG_RUN_MS = 4000, 20_000
 
 
 def without_jitter(scenario: Scenario, story: Story) -> Scenario:
@@ -41,10 +41,10 @@ def without_jitter(scenario: Scenario, story: Story) -> Scenario:
             wait = max(1, round(first_waits[record] / _WAIT_GRAIN_MS)) * _WAIT_GRAIN_MS
             cap = cap and max(cap, wait)
         if cap is None and (record.max_attempts or 0) > _ATTEMPTS_UNDER_THE_CAP:
-            cap = _LONGEST_WAIT_MS
+            cap = LONGEST_WAIT_MS
         return {"initial_ms": wait, "cap_ms": cap, "jitter": False}
 
-    return _rewritten(scenario, spell_out)
+    return rewritten(scenario, spell_out)
 
 
 def squeezed(scenario: Scenario) -> Scenario:
@@ -62,14 +62,16 @@ def scaled(scenario: Scenario, factor: float) -> Scenario:
 
 def factor_for(scenario: Scenario, story: Story) -> float:
     """Roomy if the run stays short that way, and otherwise as short as is still safe."""
-    gaps = [b - a for instants in _instants(story) for a, b in pairwise(instants)]
+    moments = (*_instants(story), *_deadlines(story))
+    gaps = [b - a for instants in moments for a, b in pairwise(instants)]
     gap = min((*gaps, *_durations(scenario)), default=_ROOMY_GAP_MS)
     limits = (
         ms for t in scenario.graph.timeouts() for ms in (t.run_ms, t.idle_ms) if ms and ms > 0
     )
     roomy = max((_ROOMY_GAP_MS / gap, *(_ROOMY_TIMEOUT_MS / ms for ms in limits)))
-    tight = roomy * _TIGHT_GAP_MS / _ROOMY_GAP_MS
-    return max(tight, min(roomy, _SHORT_RUN_MS / max(span_ms(story), 1)))
+    span = max(span_ms(story), 1)
+    tight = min(roomy * _TIGHT_GAP_MS / _ROOMY_GAP_MS, _LONG_RUN_MS / span)
+    return max(tight, min(roomy, _SHORT_RUN_MS / span))
 
 
 def span_ms(story: Story) -> int:
@@ -83,6 +85,16 @@ def _instants(story: Story) -> Iterator[list[int]]:
         idle = (call.after, call.ended if call.how == "stuck" else None)
         events = (e for e in story.events(h.Moment, number) if not any(e is i for i in idle))
         yield sorted({round((event.at - call.began.at) / h.MICROS_PER_MS) for event in events})
+
+
+def _deadlines(story: Story) -> Iterator[list[int]]:
+    """For each timed attempt, its own moments and the deadlines that it met or only just missed."""
+    for attempt in story.trace.attempts:
+        if timeout := attempt.series.timeout:
+            progress = [attempt.began, *attempt.signals]
+            times = [round(e.at / h.MICROS_PER_MS) for e in (*progress, attempt.stop) if e]
+            idle = (ms + (timeout.idle_ms or 0) for ms in times[: len(progress)])
+            yield sorted({*times, *idle, times[0] + (timeout.run_ms or 0)})
 
 
 def _durations(scenario: Scenario) -> list[int]:
@@ -109,13 +121,13 @@ def _retimed(scenario: Scenario, change: Callable[[int], float]) -> Scenario:
                 changes[name] = change(round(value * 1000)) / 1000
         return changes
 
-    return _rewritten(scenario, retime)
+    return rewritten(scenario, retime)
 
 
-def _rewritten(record: M, changes: Callable[[BaseModel], dict[str, Any]]) -> M:
+def rewritten(record: M, changes: Callable[[BaseModel], dict[str, Any]]) -> M:
     def within(value: Any) -> Any:
         if isinstance(value, tuple):
             return tuple(map(within, value))
-        return _rewritten(value, changes) if isinstance(value, BaseModel) else value
+        return rewritten(value, changes) if isinstance(value, BaseModel) else value
 
     return record.model_copy(update={name: within(v) for name, v in record} | changes(record))

@@ -1,35 +1,25 @@
 """Everything that a script says, in no language yet."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from ..model import history as h
-from ..model.clause import Clause, Dialect, Violation
-from ..model.profile import Profile
 from ..model.replay import Replay
-from ..model.scenario import Call, Cut, Scenario
-from ..model.trace import Trace, trace_of
-from ..sim import frozen_wall_clock
-from ..targets.target import Target
+from ..model.scenario import Cut, Scenario
 from . import pace
-from .choice import CannotExport, Contrast, choose
+from .choice import CannotExport, Contrast
 from .probes import Probe, Topic
 from .story import Story
 
 CALL_STARTS, STORE_BOUNDARY = "the call starts", "a write begins or ends"
-_LONGEST_RUN_MS = 60_000
-_TIMED = ("start", "end")
-_TIMING_ROOM_MS = 300
-_MERE_MANNERS = ("retry.log-warning", "retry.max-interval", "info.thread-id")
-"""Clauses whose dialects do not change what runs."""
-
-Play = Callable[[Scenario], Story]
+_FEW_STEPS = 20
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
     replay: Replay
     rule: str
+    summary: str
     scenario: Scenario
     """With every call spelled out, and in real time."""
     factor: float
@@ -43,7 +33,33 @@ class Plan:
 
     @property
     def expected(self) -> list[str]:
+        if self.watches("wait"):  # The healthy run had other luck than the script will have.
+            flipped = {"true": "false", "false": "true"}
+            parts = (line.rpartition(" ") for line in self.faulty)
+            return [f"{words} {flipped[value]}" for words, _, value in parts]
         return self.contrast.lines(self.probes, self.contrast.healthy, None)
+
+    @property
+    def imports(self) -> Mapping[str, str]:
+        return self.replay.evidence.imports if self.replay.evidence else {}
+
+    @property
+    def recursion_limit(self) -> int | None:
+        """None also for a limit that is out of reach."""
+        limit = self.scenario.options.recursion_limit
+        steps = (event.step for story in self.stories for event in story.events(h.Began))
+        is_far = limit and max(steps, default=0) < _FEW_STEPS < limit
+        return None if is_far else limit
+
+    @property
+    def leaves_work_behind(self) -> bool:
+        """Whether anything may still be running when a call has ended."""
+        calls = ((s, n, c) for s in self.stories for n, c in enumerate(s.trace.calls, 1))
+        return any(
+            call.struck or any(e.seq > call.ended.seq and e is not call.after for e in events)
+            for story, number, call in calls
+            if call.ended and (events := story.events(h.Moment, number))
+        )
 
     @property
     def stories(self) -> tuple[Story, Story]:
@@ -80,69 +96,6 @@ class Plan:
         return any(moment in self.moments(n + 1) for n in range(len(self.scenario.calls)))
 
 
-def plan_for(
-    replay: Replay, clauses: Sequence[Clause], profile: Profile, witnesses: Iterable[Target]
-) -> Plan:
-    """The first of `witnesses` that does not share the bug shows what is expected."""
-    clause = next((clause for clause in clauses if clause.id == replay.check), None)
-    if clause is None or replay.evidence is None:
-        raise CannotExport("it does not hold the history of a finding")
-    history = replay.evidence.history
-    try:
-        if any(event.seq != place for place, event in enumerate(history)):
-            raise ValueError("its events are misnumbered")
-        marked = [history[seq] for seq in replay.evidence.events]
-        story = _until(Story(trace_of(replay.scenario, history)), marked)
-    except (LookupError, ValueError) as error:
-        raise CannotExport(f"its history does not fit its scenario ({error})") from None
-    checks = (
-        k for c in clauses if c.id not in _MERE_MANNERS for k in c.judge(story.trace, profile)
-    )
-    has_dialects = any(isinstance(check, Dialect) for check in checks)
-    for witness in witnesses:
-        play = _player(witness)
-        healthy = play(story.trace.scenario)
-        if _shows(clause, replay.kind, healthy.trace, profile):
-            continue
-        plans = []
-        for numbered in (False, True):
-            contrast = Contrast(story, healthy, numbered)
-            probes = choose(contrast, marked, f"{clause.id}/{replay.kind}", has_dialects)
-            plans.append(Plan(replay, clause.rule, story.trace.scenario, 1, contrast, probes))
-        # Plain tokens read better, so runs are numbered only if that shows more.
-        if (plan := max(plans, key=lambda plan: len(plan.probes))).probes:
-            return _in_real_time(plan, play)
-    raise CannotExport(
-        "nothing that a plain script can watch tells this run from one without the bug"
-    )
-
-
-def _player(witness: Target) -> Play:
-    def play(scenario: Scenario) -> Story:
-        with frozen_wall_clock():
-            return Story(trace_of(scenario, witness.run(scenario)))
-
-    return play
-
-
-def _shows(clause: Clause, kind: str | None, trace: Trace, profile: Profile) -> bool:
-    checks = clause.judge(trace, profile)
-    return any(isinstance(check, Violation) and check.kind == kind for check in checks)
-
-
-def _until(story: Story, marked: list[h.Event]) -> Story:
-    """The story up to the violation's last call, under a scenario that lists just those calls."""
-    last = max((story.call_of(event) for event in marked), default=0) or len(story.trace.calls)
-    calls = []
-    for view in story.trace.calls[:last]:
-        call = view.spec or Call(action="resume")
-        fired = any(event.id is None for event in view.struck)
-        calls.append(call if fired else call.model_copy(update={"cut": None}))
-    changes = {"calls": tuple(calls) or (Call(),), "heal": False, "twin": None}
-    history = tuple(event for event in story.trace.history if story.call_of(event) <= last)
-    return Story(trace_of(story.trace.scenario.model_copy(update=changes), history))
-
-
 def _body_moments(cut: Cut, story: Story, call: int) -> list[str]:
     """An anchor counts the runs of a label, and a script those of a site."""
     if cut.at.label is None:
@@ -154,47 +107,3 @@ def _body_moments(cut: Cut, story: Story, call: int) -> list[str]:
         raise CannotExport("its history does not fit its scenario (a cut has no anchor)")
     sites = [story.sites[id] for id in ids[: hits[cut.at.nth - 1] + 1]]
     return [f"{sites[-1]} {cut.at.edge}s"] * sites.count(sites[-1])
-
-
-def _in_real_time(plan: Plan, play: Play) -> Plan:
-    """The first pace at which the healthy engine still shows what it showed on virtual time."""
-    for scenario, factor in _paces(plan, play):
-        scenario = pace.scaled(scenario, factor)
-        probes = tuple(replace(probe, ms=round(probe.ms * factor)) for probe in plan.probes)
-        healthy = play(scenario)
-        before = plan.contrast.lines(plan.probes, plan.contrast.healthy, None)
-        contrast = replace(plan.contrast, healthy=healthy)
-        after = contrast.lines(probes, healthy, None)
-        same = sorted(before) == sorted(after) or bool(plan.watches("start", "end"))
-        slowest = max(pace.span_ms(healthy), *(2 * probe.ms for probe in probes))
-        if same and slowest <= _LONGEST_RUN_MS:
-            contrast = replace(contrast, faulty=_slowed(contrast.faulty, factor))
-            return replace(plan, scenario=scenario, factor=factor, contrast=contrast, probes=probes)
-    raise CannotExport("its waits differ too much in length to be played in real time")
-
-
-def _paces(plan: Plan, play: Play) -> Iterator[tuple[Scenario, float]]:
-    faulty, healthy = plan.stories
-    if any(probe.topic in _TIMED for probe in plan.probes):
-        # The waits are the subject, so those that the engine picks must be left to it.
-        retries = [series.retry for series in faulty.trace.series if series.retry]
-        fixed = all(retry.jitter is False and retry.initial_ms is not None for retry in retries)
-        apart = abs(pace.span_ms(faulty) - pace.span_ms(healthy)) or plan.probes[0].ms
-        factor = max(pace.factor_for(plan.scenario, healthy), 2 * _TIMING_ROOM_MS / apart)
-        yield plan.scenario, factor if fixed else 1
-        return
-    steady = pace.without_jitter(plan.scenario, faulty)
-    full, short = play(steady), play(pace.squeezed(steady))
-    if _order(short) == _order(full):
-        yield short.trace.scenario, pace.factor_for(short.trace.scenario, short)
-    yield steady, pace.factor_for(steady, full)
-    yield plan.scenario, 1
-
-
-def _order(story: Story) -> list[tuple[str, str]]:
-    return [(e.event, story.sites.get(getattr(e, "id", 0), "")) for e in story.trace.history]
-
-
-def _slowed(story: Story, factor: float) -> Story:
-    history = tuple(replace(event, at=round(event.at * factor)) for event in story.trace.history)
-    return Story(trace_of(story.trace.scenario, history))

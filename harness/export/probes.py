@@ -3,19 +3,29 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal
 
 from ..model import history as h
 from .story import Story
 
-BodyTopic = Literal["runs", "finishes", "read", "given", "claim", "answers", "got", "had", "start"]
-CallTopic = Literal["outcome", "error", "questions", "result", "chunks", "end", "stored", "late"]
+StartTopic = Literal["runs", "read", "given", "claim", "kept", "had", "start", "wait"]
+BodyTopic = StartTopic | Literal["finishes", "answers", "got", "drain"]
+CallTopic = Literal[
+    "outcome", "error", "reason", "questions", "result", "chunks", "end", "stored", "late"
+]
 StateTopic = Literal["state", "next", "open"]
 Topic = BodyTopic | CallTopic | StateTopic | Literal["build", "consulted", "warnings"]
 
-ERROR_FACETS = ("class", "origin", "cause", "status", "code", "detail", "kind", "node")
-BUILT, REFUSED = "the graph was built", "the graph was refused"
+WITHOUT_VALUES = ("runs", "finishes", "outcome", "consulted", "warnings")
+LIMITS = ("timeout", "run_timeout", "idle_timeout")
+ERROR_FACETS = (
+    *("class", "origin", "cause", "status", "code", "detail", "kind", "node", "elapsed"),
+    *LIMITS,
+)
+BUILT, REFUSED = "the graph was built", "the graph was refused with"
 CLAIMS = ("attempt", "run_id", "thread_id", "context")
+LASTING_CLAIMS = ("task_id", "checkpoint_id", "checkpoint_ns", "first_attempt_at")
 
 _WORDS: dict[Topic, str] = {
     "runs": "{site} started",
@@ -23,6 +33,10 @@ _WORDS: dict[Topic, str] = {
     "read": "{site} read {detail}",
     "given": "{site} was given an error with {detail}",
     "claim": "{site} was told its {detail}",
+    "kept": "{site} was told the same {detail} as at first",
+    "drain": "{site} saw the drain reason",
+    "wait": "{site} started run {nth} over {seconds} s after the one before",
+    "reason": "the call drained for the reason",
     "answers": "{site} got the answer",
     "got": "{site} got back",
     "had": "when {site} started, the store had {detail}",
@@ -42,6 +56,7 @@ _WORDS: dict[Topic, str] = {
     "consulted": "retry_on was called",
     "warnings": "a warning was logged",
 }
+_DETAILS = {"elapsed": "a fitting elapsed time", **{name: f"{name} in ms" for name in LIMITS}}
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,11 +68,18 @@ class Probe:
     detail: str = ""
     """A state key, a facet of an error, a stream mode or a token."""
     ms: int = 0
-    """For `start` and `end`: the time into the call that counts as late."""
+    """For `start`, `end` and `wait`: the time that counts as late."""
+    nth: int = 0
+    """For `wait`: which run of the site it precedes."""
+    chance: float | None = None
+    """For `wait`: the value at which the script fixes the engine's random numbers."""
 
     @property
     def words(self) -> str:
-        return _WORDS[self.topic].format(site=self.site, detail=self.detail, seconds=self.ms / 1000)
+        detail = _DETAILS.get(self.detail) if self.topic in ("given", "error") else None
+        return _WORDS[self.topic].format(
+            site=self.site, detail=detail or self.detail, nth=self.nth, seconds=self.ms / 1000
+        )
 
 
 Note = tuple[int, tuple[Any, ...]]
@@ -67,6 +89,8 @@ Note = tuple[int, tuple[Any, ...]]
 def line_of(probe: Probe, note: Note) -> str:
     """As a script's `note` function spells it."""
     call, values = note
+    if probe.topic == "build":
+        return str(values[0])
     if not probe.words:
         return f"call {call}: {values[0]}"
     shown = (
@@ -77,7 +101,8 @@ def line_of(probe: Probe, note: Note) -> str:
 
 def notes_of(probe: Probe, story: Story, numbered: bool) -> list[Note]:
     if probe.topic == "build":
-        return [(0, (REFUSED if story.trace.rejected else BUILT,))]
+        rejected = story.trace.rejected
+        return [(0, (f"{REFUSED} {rejected.error.type}" if rejected else BUILT,))]
     if probe.call is None:
         found = ((story.call_of(e), values) for e, values in _in_functions(probe, story, numbered))
     else:
@@ -88,6 +113,7 @@ def notes_of(probe: Probe, story: Story, numbered: bool) -> list[Note]:
 def _in_functions(
     probe: Probe, story: Story, numbered: bool
 ) -> Iterator[tuple[h.Event, tuple[Any, ...]]]:
+    starts = story.starts(probe.site)
     for event in story.trace.history:
         if story.sites.get(getattr(event, "id", 0), "") != probe.site:
             continue
@@ -105,6 +131,13 @@ def _in_functions(
             case "claim", h.Began():
                 claim = getattr(event.claims, probe.detail)
                 yield event, (bool(claim) if probe.detail.endswith("_id") else claim,)
+            case "kept", h.Began():
+                first, claim = (getattr(e.claims, probe.detail) for e in (starts[0], event))
+                yield event, (None if claim is None else claim == first,)
+            case "drain", h.Ended(how="returned"):
+                yield event, (event.drain_reason,)
+            case "wait", h.Began() if event is starts[probe.nth - 1]:
+                yield event, (gaps_ms(story, probe.site)[probe.nth - 2] > probe.ms,)
             case "had", h.Began():
                 yield event, (probe.detail in _stored(story, event.seq, numbered),)
             case "start", h.Began():
@@ -129,6 +162,8 @@ def _after_call(probe: Probe, story: Story, numbered: bool) -> Iterator[Any]:
             yield outcome_of(ended)
         case "error":
             yield _facet(ended.error, probe.detail, story)
+        case "reason":
+            yield ended.reason if ended.how == "drained" else None
         case "questions":
             yield sorted(story.retold(ended.questions))
         case "result":
@@ -163,6 +198,11 @@ def ms_into_call(story: Story, event: h.Moment) -> int:
     return (event.at - story.trace.calls[story.call_of(event) - 1].began.at) // h.MICROS_PER_MS
 
 
+def gaps_ms(story: Story, site: str) -> list[int]:
+    """From each start of the site to the next."""
+    return [round((b.at - a.at) / h.MICROS_PER_MS) for a, b in pairwise(story.starts(site))]
+
+
 def failure_text(site: str, message: str) -> str:
     """The message of an error that a script raises."""
     return f"{message} ({site} failed)".lstrip()
@@ -178,8 +218,14 @@ def _facet(error: h.ErrorView | None, facet: str, story: Story) -> Any:
     if facet == "origin":
         # Only which function raised it: engines word their own errors as they like.
         return story.sites.get(error.origin or 0) if error.injected == "body" else None
-    if error.timeout and facet in ("kind", "node"):
-        return getattr(error.timeout, facet)
+    timeout = error.timeout
+    if facet in LIMITS:
+        return round(1000 * (getattr(timeout, facet, None) or 0))
+    if facet == "elapsed":
+        elapsed, limit = (getattr(timeout, name, None) or 0 for name in ("elapsed", "timeout"))
+        return 0.9 * limit <= elapsed <= 2 * limit + 1
+    if timeout and facet in ("kind", "node"):
+        return getattr(timeout, facet)
     return error.attributes.get(facet) or None
 
 

@@ -43,8 +43,20 @@ class Story:
     def call_of(self, event: h.Moment) -> int:
         return self.calls[event.seq]
 
+    def starts(self, site: str) -> list[h.Began]:
+        return [event for event in self.events(h.Began) if self.sites[event.id] == site]
+
     def labels_at(self, site: str) -> set[str]:
-        return {event.label for event in self.events(h.Began) if self.sites[event.id] == site}
+        return {event.label for event in self.starts(site)}
+
+    def prose(self, text: str) -> str:
+        """A sentence about this history, with the script's words for its tokens and questions."""
+        words = self._phrases | {
+            token: counted if self._runs[plain] > 1 else plain
+            for token, plain, counted in self._tokens.values()
+        }
+        known = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+        return re.sub(rf"(?:{known})(?!\d)", lambda word: words[word[0]], text) if words else text
 
     def retold(self, value: Any, numbered: bool = False) -> Any:
         """`value` as it would be in a script's run."""

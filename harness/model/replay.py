@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any, Literal
 
-from pydantic import PlainSerializer, TypeAdapter
+from pydantic import Field, PlainSerializer, TypeAdapter
 
 from .history import History
 from .record import Record
@@ -32,6 +32,7 @@ def fingerprint(scenario: Scenario) -> str:
 
 BriefScenario = Annotated[Scenario, PlainSerializer(brief)]
 BriefHistory = Annotated[History, PlainSerializer(brief_history)]
+ModuleName = Annotated[str, Field(pattern=r"^\w+(\.\w+)*$", max_length=200)]
 
 
 class TargetId(Record):
@@ -45,6 +46,10 @@ class Evidence(Record):
     events: tuple[int, ...]
     """The `seq` of each offending event."""
     history: BriefHistory
+    twin: BriefHistory = ()
+    """When two runs disagree, the wrong one may be the twin."""
+    imports: dict[str, ModuleName] = Field(default_factory=dict)
+    """Where an engine other than LangGraph keeps each name. Printed in scripts, never imported."""
 
 
 class Replay(Record):

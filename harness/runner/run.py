@@ -98,7 +98,12 @@ def _convictions(plan: Plan, tally: Tally) -> list[Witness]:
 def _saved_finding(plan: Plan, witness: Witness, folder: Path) -> Finding:
     check, kind = witness.check, witness.violation.kind
     replay = _replay(plan, witness.scenario, verdicts.summary_of(witness), check, kind)
-    evidence = Evidence.model_construct(events=witness.violation.events, history=witness.history)
+    evidence = Evidence.model_construct(
+        events=witness.violation.events,
+        history=witness.history,
+        twin=witness.twin,
+        imports=dict(getattr(plan.target, "imports", {})),
+    )
     replay = replay.model_copy(update={"evidence": evidence})
     clause = next(clause for clause in plan.clauses if clause.id == check)
     path = save_replay(folder / "findings", replay, check, kind)

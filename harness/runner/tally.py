@@ -33,6 +33,7 @@ class Witness:
     shrink_runs: int = 0
     faults: tuple[tuple[Mishap, Scenario], ...] = ()
     """How the adapter misbehaved during shrinking."""
+    twin: History = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +115,8 @@ class Tally:
                 elif isinstance(check, Violation):
                     firsts.setdefault(check.kind, check)
             for kind, first in firsts.items():
-                witness = Witness(clause, first, trial.scenario, history, size_of(trial.scenario))
+                size, twin = size_of(trial.scenario), trial.twin_history
+                witness = Witness(clause, first, trial.scenario, history, size, twin=twin)
                 _keep_smallest(self.witnesses, (clause, kind), witness)
 
     def _add_cuts(self, trace: Trace) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from ..model.clause import EVERY_SUITE, Check, Clause, Violation
+from ..model.history import History
 from ..model.profile import Profile
 from ..model.replay import fingerprint
 from ..model.report import ADAPTER
@@ -48,6 +49,10 @@ class Trial:
     """By clause, for those that were exercised."""
     mishaps: tuple[Mishap, ...] = ()
     refusal: str | None = None
+
+    @property
+    def twin_history(self) -> History:
+        return self.trace.twin.history if self.trace and self.trace.twin else ()
 
     def violation(self, check: str, kind: str | None) -> Violation | None:
         found = (c for c in self.checks.get(check, ()) if isinstance(c, Violation))
@@ -119,8 +124,13 @@ def _without_echoes(
     """Keep only the earliest violation of the general invariants.
 
     A run that has left the rails breaks one invariant after another, and each would count as a
-    finding of its own. A second bug shows first in some other history.
+    finding of its own. A second bug shows first in some other history. A violation that eclipses
+    the rest stands alone, whatever their suites.
     """
+    for name in general:
+        for check in checks.get(name, ()):
+            if isinstance(check, Violation) and check.eclipses:
+                return {name: (check,)}
     broken = [c for name in general for c in checks.get(name, ()) if isinstance(c, Violation)]
     if len(broken) < 2:
         return checks

@@ -103,7 +103,8 @@ def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Witness:
         # A smaller graph may loop until its recursion limit, which is no easier to read.
         if not (violation and trial.trace) or len(trial.trace.history) > len(best.history) + _SLACK:
             return False
-        best = replace(best, scenario=scenario, violation=violation, history=trial.trace.history)
+        history, twin = trial.trace.history, trial.twin_history
+        best = replace(best, scenario=scenario, violation=violation, history=history, twin=twin)
         return True
 
     suspects = _root_nodes_at(witness.history, witness.violation.events)

@@ -1,8 +1,8 @@
 """What differs between Python engines that share the StateGraph API."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..model.capabilities import CAPABILITIES, Capability
@@ -29,3 +29,5 @@ class EngineApi:
     """Entered around each scenario."""
     capabilities: frozenset[Capability] = frozenset(CAPABILITIES)
     """A scenario that needs any other is refused, so `lib` need not have the names for it."""
+    imports: Mapping[str, str] = field(default_factory=dict)
+    """By name, the module from which an exported script takes it. Empty for LangGraph itself."""

@@ -31,7 +31,12 @@ class Bodies:
         async def play(state: Any, runtime: Any) -> Any:
             seen = state_values(state)
             frame = self._frame("node", node.name, seen.get("sent"), node, runtime)
-            result = await self._play(frame, node, seen)
+            try:
+                result = await self._play(frame, node, seen)
+            except self.performer.api.lib.ParentCommand:
+                # The node's router runs after a subgraph's Command, too.
+                self._returned[runtime.execution_info.task_id] = frame
+                raise
             self._returned[runtime.execution_info.task_id] = frame
             return result
 

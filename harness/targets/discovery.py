@@ -116,7 +116,24 @@ def api_of(engine: object, name: str) -> EngineApi:
         can_silence_retries=_can_silence(lib.RetryPolicy),
         isolation=lambda: _isolated(package, is_langgraph),
         capabilities=capabilities,
+        imports=_imports(engine, base, is_langgraph),
     )
+
+
+def _imports(engine: object, base: ModuleType | None, is_langgraph: bool) -> dict[str, str]:
+    if not isinstance(engine, ModuleType) or engine.__name__ == "langgraph":
+        return {}
+    places = _FEATURES | _PLUMBING | dict.fromkeys(("START", "END", *_HOOKS), "graph")
+    homes = {
+        key: module.__name__ + ("" if getattr(module, key, None) is found else f".{place}")
+        for module in (base, engine)
+        for key, place in places.items()
+        if module and (found := _find(module, key, place)) is not None
+    }
+    if is_langgraph:
+        homes = dict.fromkeys(_MESSAGES, "langchain_core.messages") | homes
+        homes["dispatch_custom_event"] = "langchain_core.callbacks"
+    return homes
 
 
 def _find(engine: object, name: str, place: str) -> Any:

@@ -2,7 +2,7 @@
 
 import gc
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -32,6 +32,10 @@ class StateGraphTarget:
     @property
     def capabilities(self) -> frozenset[Capability]:
         return self.api.capabilities
+
+    @property
+    def imports(self) -> Mapping[str, str]:
+        return self.api.imports
 
     def run(self, scenario: Scenario) -> History:
         refuse_if_lacking(self, scenario)

@@ -56,11 +56,11 @@ def _config(plan: Plan, turn: Turn) -> str:
     named = plan.scenario.store or options.idle_thread_id
     configurable = fields(
         thread_id=literal(f"thread{turn.thread}") if named else None,
-        recursionLimit=options.recursion_limit if options.misplace_limit else None,
+        recursionLimit=plan.recursion_limit if options.misplace_limit else None,
     )
     return fields(
         configurable=None if configurable == "{}" else configurable,
-        recursionLimit=None if options.misplace_limit else options.recursion_limit,
+        recursionLimit=None if options.misplace_limit else plan.recursion_limit,
         maxConcurrency=options.max_concurrency,
         durability=literal(options.durability)
         if plan.scenario.store and options.durability
@@ -130,6 +130,7 @@ def _reading(probe: Probe) -> str:
     return {
         "outcome": "now.outcome",
         "error": f"now.error && ({js.facet('now.error', probe.detail)})",
+        "reason": "now.error?.reason",
         "questions": "now.asked.map((question) => question.value)",
         "result": js.value_at("now.result", probe.detail),
         "chunks": f"now.chunks[{literal(probe.detail)}] ?? []",

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import get_args
 
 from ...model import graph as g
 from ...model.history import Cancelled
 from ..layout import indented, names_in
 from ..outline import Function, always_fails, check_countable, stagger_ms
 from ..plan import Plan
-from ..probes import failure_text
+from ..probes import StartTopic, failure_text
 from . import spelling as js
 from .spelling import INDENT, called, fields, listed, literal, note
 
@@ -28,6 +29,10 @@ _CLAIMS = {
     "attempt": "config.executionInfo?.nodeAttempt",
     "run_id": "Boolean(config.executionInfo?.runId)",
     "thread_id": "Boolean(config.executionInfo?.threadId)",
+    "task_id": "config.executionInfo?.taskId",
+    "checkpoint_id": "config.executionInfo?.checkpointId",
+    "checkpoint_ns": "config.executionInfo?.checkpointNs",
+    "first_attempt_at": "config.executionInfo?.nodeFirstAttemptTime",
     "context": "config.context?.secret",
 }
 _GIVE_WAY = "config.signal?.throwIfAborted();"
@@ -78,7 +83,7 @@ class FunctionWriter:
         site = self.function.site
         if self.plan.contrast.numbered:
             yield f"const token = {literal(f'{site}#')} + count({literal(site)})"
-        for probe in self.plan.watches("runs", "read", "given", "claim", "had", "start", site=site):
+        for probe in self.plan.watches(*get_args(StartTopic), site=site):
             match probe.topic:
                 case "runs":
                     yield note(probe)
@@ -90,6 +95,11 @@ class FunctionWriter:
                     yield note(probe, js.facet("failure.error", probe.detail))
                 case "claim":
                     yield note(probe, _CLAIMS[probe.detail])
+                case "kept":
+                    yield note(probe, called("sameAsAtFirst", _CLAIMS[probe.detail]))
+                case "wait":
+                    waited = note(probe, f"starts.at(-1) - starts.at(-2) > {probe.ms}")
+                    yield f"if (starts.push(performance.now()) === {probe.nth}) {waited}"
                 case "had":
                     yield note(probe, called("wasStored", literal(probe.detail)))
                 case "start":
@@ -211,6 +221,8 @@ class FunctionWriter:
         if any(map(always_fails, script.steps)) and getattr(script, "linger_ms", None) is None:
             return
         yield from (f"{note(p)};" for p in self.plan.watches("finishes", site=self.function.site))
+        for probe in self.plan.watches("drain", site=self.function.site):
+            yield f"{note(probe, 'config.control?.drainReason')};"
         match script:
             case g.Task():
                 yield "return;" if script.returns_none else f"return {token};"

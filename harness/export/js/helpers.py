@@ -23,6 +23,8 @@ FIXED = {
     "cache": "const cache = new InMemoryCache();",
     "counts": "const counts = new Map();",
     "stored": "const stored = [];",
+    "starts": "const starts = [];",
+    "told": "const told = [];",
     "append": "const append = (list, more) => [...list, ...more];",
     "between": "const between = (low, number, high) => low <= number && number <= high;",
     **{n: f'class {n} extends Error {{}}\n{n}.prototype.name = "{n}";' for n in _NAMED},
@@ -40,6 +42,15 @@ function classOf(error) {
 // The function that threw it, going by its message.
 function originOf(error) {
   return /\\(([^()]*) failed\\)/.exec(error.message ?? error)?.[1];
+}""",
+    "elapsedFits": """\
+function elapsedFits({ elapsed = 0, timeout = 0 }) {
+  return 0.9 * timeout <= elapsed && elapsed <= 2 * timeout + 1000;
+}""",
+    "sameAsAtFirst": """\
+function sameAsAtFirst(value) {
+  told.push(value);
+  return value == null ? null : value === told[0];
 }""",
     "orNull": """\
 function orNull(value) {
@@ -168,6 +179,9 @@ def needs_saver(plan: Plan) -> bool:
 
 
 def _note(plan: Plan) -> Iterator[str]:
+    if plan.watches("build"):
+        yield "observed.push(what);"
+        return
     if any("{" in line for line in (*plan.faulty, *plan.expected)):
         yield "const sortKeys = (_, value) =>"
         yield "  value?.constructor !== Object ? value"

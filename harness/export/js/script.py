@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ..layout import header, names_in, quoted_lines, tidied, with_helpers
+from ..layout import WATCHING, header, names_in, predictions, quoted_lines, tidied, with_helpers
 from ..outline import Function, identifiers, parts_of
 from ..plan import Plan
 from ..probes import BUILT, REFUSED
@@ -54,16 +54,17 @@ main().then(finish, broke);
 def js_script(plan: Plan) -> str:
     subject = list(_subject(plan))
     table = helpers.FIXED | helpers.fitted(plan) | {"outcomeOf": helpers.outcome_of(plan)}
-    used = with_helpers("\n".join(subject), table | schemas(plan))
+    used = with_helpers("\n".join(subject), table | schemas(plan)).values()
     # Functions are hoisted, so they can wait until after the part that matters.
     after = [text for text in used if text.startswith(("function", "async", "//"))]
-    body = "\n\n".join((*(text for text in used if text not in after), *subject, *after))
+    watching = f"// {WATCHING}"
+    body = "\n\n".join((*(text for text in used if text not in after), *subject, watching, *after))
     mentioned = set(re.findall(r"\bnow\.(\w+)", body))
     now = fields(**{name: value for name, value in _STARTING_VALUES.items() if name in mentioned})
     main = block("async function main()", [*_imports(names_in(body)), "", body])
     constants = [
-        f"const {quoted_lines(name, [literal(line) for line in lines], INDENT)};"
-        for name, lines in (("EXPECTED", plan.expected), ("FAULTY", plan.faulty))
+        f"// {meaning}\nconst {quoted_lines(name, [literal(line) for line in lines], INDENT)};"
+        for name, meaning, lines in predictions(plan)
     ]
     constants += ["const observed = [];", f"const now = {now};"]
     top = header(plan, "//", "Run it with Node 20 or later, from a file beside node_modules.")
@@ -82,10 +83,12 @@ def _subject(plan: Plan) -> Iterator[str]:
             builders.append("\n".join(f"{statement};" for statement in statements))
     for probe in plan.watches("build"):
         built = block("try", [*builders, f"{note(probe, literal(BUILT))};"], "")
-        refused = ["console.log(String(error));", f"{note(probe, literal(REFUSED))};"]
+        refused = ["console.log(String(error));", f"note(`{REFUSED} ${{error.name}}`);"]
         yield "\n".join((*built, *block("} catch (error)", refused)))
         return
     yield from builders
+    for chance in (probe.chance for probe in plan.probes if probe.chance is not None):
+        yield f"Math.random = () => {chance}; // Take the chance out of the jitter."
     for probe in plan.watches("warnings"):
         yield f"const print = console.log;\nconsole.log = (line) => {_listener(note(probe))};"
     yield "\n".join(f"{statement};" for statement in client_statements(plan))

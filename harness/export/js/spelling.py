@@ -6,7 +6,7 @@ from typing import Any
 
 from ...model.graph import MessageEdit
 from ...model.policies import ErrorSpec, Retry, Timeout
-from ..outline import LIST_KEYS, openai_class
+from ..outline import LIST_KEYS, VOTE, openai_class
 from ..probes import Probe
 
 INDENT = "  "
@@ -76,7 +76,7 @@ def update(
     """`log` comes "first", "last" or not at all: engines apply keys in the order written."""
     entries = {"log": f"[{token}]"} if log == "first" else {}
     for key in keys:
-        value = prefixed(f"{text}{key}=", token)
+        value = literal(VOTE) if key == "votes" else prefixed(f"{text}{key}=", token)
         entries[key] = f"[{value}]" if key in LIST_KEYS else value
     if log:
         entries["log"] = f"[{token}]"
@@ -104,6 +104,10 @@ def facet(error: str, name: str) -> str:
         "class": f"classOf({error})",
         "origin": f"originOf({error})",
         "cause": f"{error}.cause ? classOf({error}.cause) : null",
+        "elapsed": f"elapsedFits({error})",
+        "timeout": f"Math.round({error}.timeout ?? 0)",
+        "run_timeout": f"Math.round({error}.runTimeout ?? 0)",
+        "idle_timeout": f"Math.round({error}.idleTimeout ?? 0)",
     }
     return spellings.get(name, f"{error}.{name} || null")
 

@@ -39,10 +39,8 @@ def _config(plan: Plan, turn: Turn) -> str:
     named = plan.scenario.store or options.idle_thread_id
     configurable: dict[str, object] = {"thread_id": f"thread{turn.thread}"} if named else {}
     config: dict[str, object] = {"configurable": configurable}
-    if options.recursion_limit is not None:
-        (configurable if options.misplace_limit else config)["recursion_limit"] = (
-            options.recursion_limit
-        )
+    if (limit := plan.recursion_limit) is not None:
+        (configurable if options.misplace_limit else config)["recursion_limit"] = limit
     if options.max_concurrency:
         config["max_concurrency"] = options.max_concurrency
     return literal({key: value for key, value in config.items() if value != {}})
@@ -127,6 +125,7 @@ def _reading(probe: Probe) -> str:
     return {
         "outcome": "now.outcome",
         "error": f"now.error and ({py.facet('now.error', probe.detail)})",
+        "reason": 'getattr(now.error, "reason", None)',
         "questions": "[question.value for question in now.asked]",
         "result": py.value_at("now.result", probe.detail),
         "chunks": f"[chunk for mode, chunk in chunks if mode == {literal(probe.detail)}]",

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import get_args
 
 from ...model import graph as g
 from ..layout import indented, names_in
 from ..outline import Function, always_fails, check_countable, stagger_ms
 from ..plan import Plan
-from ..probes import failure_text
+from ..probes import StartTopic, failure_text
 from . import spelling as py
 from .spelling import INDENT, called, listed, literal, note
 
@@ -27,6 +28,10 @@ _CLAIMS = {
     "attempt": "runtime.execution_info.node_attempt",
     "run_id": "bool(runtime.execution_info.run_id)",
     "thread_id": "bool(runtime.execution_info.thread_id)",
+    "task_id": "runtime.execution_info.task_id",
+    "checkpoint_id": "runtime.execution_info.checkpoint_id",
+    "checkpoint_ns": "runtime.execution_info.checkpoint_ns",
+    "first_attempt_at": "runtime.execution_info.node_first_attempt_time",
     "context": '(runtime.context or {}).get("secret")',
 }
 
@@ -79,7 +84,7 @@ class FunctionWriter:
         site = self.function.site
         if self.plan.contrast.numbered:
             yield f"token = {literal(f'{site}#')} + str(count({literal(site)}))"
-        for probe in self.plan.watches("runs", "read", "given", "claim", "had", "start", site=site):
+        for probe in self.plan.watches(*get_args(StartTopic), site=site):
             match probe.topic:
                 case "runs":
                     yield note(probe)
@@ -91,6 +96,12 @@ class FunctionWriter:
                     yield note(probe, py.facet("error.error", probe.detail))
                 case "claim":
                     yield note(probe, _CLAIMS[probe.detail])
+                case "kept":
+                    yield note(probe, called("same_as_at_first", _CLAIMS[probe.detail]))
+                case "wait":
+                    yield "starts.append(time.monotonic())"
+                    yield f"if len(starts) == {probe.nth}:"
+                    yield INDENT + note(probe, f"starts[-1] - starts[-2] > {py.seconds(probe.ms)}")
                 case "had":
                     yield note(probe, called("was_stored", literal(probe.detail)))
                 case "start":
@@ -176,10 +187,18 @@ class FunctionWriter:
                 yield "runtime.heartbeat()"
             case "stream":
                 yield f"runtime.stream_writer({value})"
-            case "write":
+            case "write" if "write_state" in self.plan.imports:
+                yield f'write_state(runtime, {{"draft": [{value}]}})'
+            case "write" if py.is_langgraph(self.plan):
                 yield f'write_early("draft", [{value}])'
-            case "callback":
+            case "write":
+                yield f'runtime.write({{"draft": [{value}]}})'
+            case "callback" if "report_event" in self.plan.imports:
+                yield f"report_event(runtime, {value})"
+            case "callback" if py.is_langgraph(self.plan):
                 yield f"dispatch_custom_event({value}, None)"
+            case "callback":
+                yield f"runtime.report_event({value})"
             case "task":
                 yield "idle_sync().result()" if self.function.sync else "await idle()"
 
@@ -201,7 +220,7 @@ class FunctionWriter:
         yield from lines
 
     def _as_task(self, task: g.Task, *function: str) -> str:
-        retry = py.retry_policy(task.retry, self.plan.watches("consulted"))
+        retry = py.retry_policy(task.retry, self.plan)
         return called(
             "task", *function, retry_policy=retry, timeout=py.timeout_policy(task.timeout)
         )
@@ -212,6 +231,8 @@ class FunctionWriter:
         if any(map(always_fails, script.steps)) and not lingers:
             return
         yield from map(note, self.plan.watches("finishes", site=self.function.site))
+        for probe in self.plan.watches("drain", site=self.function.site):
+            yield note(probe, "runtime.control and runtime.control.drain_reason")
         match script:
             case g.Task():
                 yield f"return {None if script.returns_none else token}"

@@ -17,6 +17,7 @@ _TYPES = {
     "log": _APPENDING,
     "draft": _APPENDING,
     "echo": _APPENDING,
+    "votes": _APPENDING,
     "brittle": "Annotated[list[str], broken_reducer]",
     "tally": "Annotated[dict[str, int], add_to_tally]",
     "messages": "Annotated[list, add_messages]",
@@ -113,7 +114,7 @@ class GraphWriter:
 
     def _policies(self, policies: g.Policies, handler: str) -> dict[str, str]:
         arguments = {
-            "retry_policy": py.retry_policy(policies.retry, self.plan.watches("consulted")),
+            "retry_policy": py.retry_policy(policies.retry, self.plan),
             "timeout": py.timeout_policy(policies.timeout),
             "error_handler": policies.handler and self.names[self.part.prefix + handler],
             "cache_policy": policies.cache and called("CachePolicy", ttl=policies.cache.ttl_s),

@@ -2,13 +2,10 @@
 
 from collections.abc import Iterator
 
-from ...targets.client import ever_drains
 from ..layout import indented
-from ..outline import foreseen_errors
-from ..plan import CALL_STARTS, STORE_BOUNDARY, Plan
-from .spelling import INDENT, literal, note, seconds
-
-_SLIPS = ("AttributeError", "ImportError", "NameError", "TypeError")
+from ..plan import STORE_BOUNDARY, Plan
+from ..probes import WITHOUT_VALUES
+from .spelling import INDENT, literal, seconds
 
 FIXED = {
     "REQUEST": 'REQUEST = httpx.Request("GET", "https://api.example.invalid/")  # Never sent.',
@@ -17,6 +14,8 @@ FIXED = {
     "answered": "answered = {}  # The latest answers, by interrupt id.",
     "chunks": "chunks = []",
     "stored": "stored = []",
+    "starts": "starts = []",
+    "told": "told = []",
     "AppError": """\
 class AppError(Exception):
     def __init__(self, message, *, detail):
@@ -40,6 +39,14 @@ def origin_of(error):
 def cause_of(error):
     cause = getattr(error, "__cause__", None)
     return cause and type(cause).__name__""",
+    "elapsed_fits": """\
+def elapsed_fits(error):
+    elapsed, limit = (getattr(error, name, None) or 0 for name in ("elapsed", "timeout"))
+    return 0.9 * limit <= elapsed <= 2 * limit + 1""",
+    "same_as_at_first": """\
+def same_as_at_first(value):
+    told.append(value)
+    return None if value is None else value == told[0]""",
     "broken_predicate": 'def broken_predicate():\n    raise FatalError("the predicate broke")',
     "broken_reducer": 'def broken_reducer(old, new):\n    raise FatalError("the reducer broke")',
     "add_to_tally": """\
@@ -80,7 +87,7 @@ def reply(questions, values=None, by_id=False, update=None):
     answered.update(zip([question.id for question in questions], itertools.cycle(values)))
     by_id = by_id or len(now.asked) > 1 or values[0] in (None, {})
     return Command(resume=dict(answered) if by_id else values[0], update=update)''',
-    "abort": "def abort():\n    now.run.cancel()",
+    "abort": "def abort():\n    now.run.get_loop().call_soon_threadsafe(now.run.cancel)",
     "fail_next_write": "def fail_next_write():\n    now.failures = 1",
     "fail_every_write": 'def fail_every_write():\n    now.failures = float("inf")',
     "plan_fault": '''\
@@ -104,11 +111,9 @@ def fitted(plan: Plan) -> dict[str, str]:
             "    now.dead = True",
             *cancel,
         ],
-        "note": _note(crashes),
+        "note": _note(plan),
         "reached": _reached(plan),
         "Saver": _saver(plan),
-        "consume": _consume(plan),
-        "call": _call(plan),
     }
     return {name: "\n".join(lines) for name, lines in helpers.items()}
 
@@ -122,12 +127,21 @@ def needs_saver(plan: Plan) -> bool:
     return threaded or faults or not store.instant or bool(plan.watches("stored", "had", "late"))
 
 
-def _note(crashes: bool) -> Iterator[str]:
-    yield "def note(what, *values):"
-    yield '    style = {"sort_keys": True, "ensure_ascii": False, "separators": (",", ":")}'
-    yield "    shown = [json.dumps(value, default=repr, **style) for value in values]"
-    keep = 'observed.append(": ".join([f"call {now.call}", what, *shown]))'
-    yield from indented(["if not now.dead:", INDENT + keep] if crashes else [keep], INDENT)
+def _note(plan: Plan) -> Iterator[str]:
+    if plan.watches("build"):
+        yield "note = observed.append"
+        return
+    if all(probe.topic in WITHOUT_VALUES for probe in plan.probes):
+        yield "def note(what):"
+        keep = 'observed.append(f"call {now.call}: {what}")'
+    else:
+        yield "def note(what, *values):"
+        yield '    style = {"sort_keys": True, "ensure_ascii": False, "separators": (",", ":")}'
+        yield "    shown = [json.dumps(value, default=repr, **style) for value in values]"
+        keep = 'observed.append(": ".join([f"call {now.call}", what, *shown]))'
+    yield from indented(
+        ["if not now.dead:", INDENT + keep] if plan.cuts("crash") else [keep], INDENT
+    )
 
 
 def _reached(plan: Plan) -> Iterator[str]:
@@ -192,89 +206,3 @@ def _write(plan: Plan) -> Iterator[str]:
         yield "now.last_write = time.monotonic()"
     yield from boundary
     yield "return saved"
-
-
-def _consume(plan: Plan) -> Iterator[str]:
-    prefix = "" if plan.scenario.options.sync_calls else "async "
-    watched = bool(plan.watches("chunks"))
-    yield f"{prefix}def consume(stream):"
-    yield '    """Gather from a stream what invoke would return."""'
-    yield "    values, asked = {}, {}"
-    yield from ["    chunks.clear()"] * watched
-    yield f"    {prefix}for *namespace, mode, chunk in stream:"
-    yield """\
-        if any(namespace):
-            continue
-        if mode != "custom":
-            chunk = dict(chunk if isinstance(chunk, dict) else vars(chunk))
-            asked |= {question.id: question for question in chunk.pop("__interrupt__", [])}
-        if mode == "values" and chunk:
-            values = chunk"""
-    yield from ["        if chunk:\n            chunks.append((mode, chunk))"] * watched
-    yield '    return {**values, "__interrupt__": list(asked.values())}'
-
-
-def _call(plan: Plan) -> Iterator[str]:
-    sync, timed = plan.scenario.options.sync_calls, plan.watches("start", "end", "late")
-    starts = [f"reached({literal(CALL_STARTS)})"] if plan.awaits(CALL_STARTS) else []
-    if starts and not sync:
-        yield f"async def begin(work):\n    {starts[0]}\n    return await work\n\n"
-    yield f"{'def' if sync else 'async def'} call(work):"
-    lines = ["now.call += 1", "now.result, now.error = {}, None"]
-    lines += ["now.began = time.monotonic()"] if timed else []
-    if sync and plan.may_hang:
-        lines += ["timer = threading.Timer(PATIENCE, give_up)", "timer.start()"]
-    if not sync:
-        lines.append(f"now.run = asyncio.ensure_future({'begin(work)' if starts else 'work'})")
-        lines.append("await asyncio.wait([now.run], timeout=PATIENCE)")
-    lines += ["try:", *indented(starts if sync else [], INDENT)]
-    lines += [f"    result = {'work()' if sync else 'now.run.result()'}"]
-    lines += [
-        "    now.result = dict(result if isinstance(result, dict) else vars(result))"
-    ] * _typed(plan)
-    lines += ["    now.result = dict(result or {})"] * (not _typed(plan))
-    lines += ['    now.outcome = "paused" if now.result.get("__interrupt__") else "returned"']
-    lines += _catches(plan)
-    lines += ["now.took = time.monotonic() - now.began"] if timed else []
-    lines += ["timer.cancel()"] if sync and plan.may_hang else []
-    lines += ['now.asked = sorted(now.result.pop("__interrupt__", []), key=lambda q: q.value)']
-    lines += _aftermath(plan)
-    yield from indented(lines, INDENT)
-
-
-def _typed(plan: Plan) -> bool:
-    return plan.scenario.graph.state != "typed-dict"
-
-
-def _catches(plan: Plan) -> Iterator[str]:
-    if not plan.scenario.options.sync_calls:
-        yield 'except asyncio.InvalidStateError:\n    now.outcome = "hung"'
-    if plan.cuts("abort"):
-        yield 'except asyncio.CancelledError:\n    now.outcome = "aborted"'
-    if ever_drains(plan.scenario):
-        yield 'except GraphDrained:\n    now.outcome = "drained"'
-    if slips := [name for name in _SLIPS if name not in foreseen_errors(plan)]:
-        yield f"except ({', '.join(slips)}):\n    raise  # This script does not fit this engine."
-    others = "Exception" if plan.cuts("abort") else "(Exception, asyncio.CancelledError)"
-    yield f"except {others} as error:"
-    yield '    now.error, now.outcome = error, f"raised {type(error).__name__}"'
-
-
-def _aftermath(plan: Plan) -> Iterator[str]:
-    if any(call.cut for call in plan.scenario.calls):
-        yield "now.moments = []"
-    if plan.cuts("store-error", "store-outage"):
-        yield "now.failures = 0"
-    if not plan.scenario.options.sync_calls:
-        yield "if leftovers := asyncio.all_tasks() - {asyncio.current_task(), now.run}:"
-        yield f"    await asyncio.wait(leftovers, timeout={round(plan.seconds + 1, 1)})"
-    if plan.cuts("crash"):
-        yield "if now.dead:"
-        yield '    now.dead, now.outcome, now.result, now.asked = False, "crashed", {}, []'
-    yield 'print(f"call {now.call} {now.outcome}:", now.error or now.result)'
-
-
-def give_up(plan: Plan) -> str:
-    """A sync call cannot be cancelled, so a hung one ends the script from another thread."""
-    notes = (f"    {note(probe, literal('hung'))}" for probe in plan.watches("outcome"))
-    return "\n".join(("def give_up():", *notes, "    os._exit(verdict())"))

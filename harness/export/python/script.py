@@ -1,20 +1,38 @@
 """Put a Python script together."""
 
+import ast
 import re
 from collections.abc import Iterator
+from itertools import groupby
+from pathlib import PurePath
 
-from ..layout import header, indented, names_in, quoted_lines, tidied, with_helpers
+from ...model import graph as g
+from ..choice import CannotExport
+from ..layout import (
+    WATCHING,
+    header,
+    indented,
+    names_in,
+    predictions,
+    quoted_lines,
+    tidied,
+    with_helpers,
+)
 from ..outline import Function, identifiers, parts_of
 from ..plan import Plan
 from ..probes import BUILT, REFUSED
 from . import helpers
+from .calling import calling_helpers
 from .client import main_function
 from .functions import FunctionWriter
 from .graphs import GraphWriter, schemas
 from .spelling import INDENT, called, literal, note
 
 _STANDARD = {
-    "": "asyncio itertools json logging operator os re sqlite3 sys threading time traceback uuid",
+    "": (
+        "asyncio itertools json logging operator os random re sqlite3 sys threading time "
+        "traceback uuid"
+    ),
     "collections": "Counter",
     "dataclasses": "dataclass field",
     "functools": "partial",
@@ -50,40 +68,77 @@ _STARTING_VALUES = {
 }
 _VERDICT = """\
 def verdict():
-    for title, lines in (("expected", EXPECTED), ("observed", observed)):
-        print(f"{title}:", *(lines or ["nothing"]), sep="\\n  ")
+    print("expected:", *EXPECTED or ["nothing"], sep="\\n  ")
+    print("observed:", *observed or ["nothing"], sep="\\n  ")
     shows = sorted(observed) == sorted(FAULTY)
     print("The bug shows." if shows else "The bug does not show.", flush=True)
     return 1 if shows else 0"""
+_EDGES = {"START": f"START = {literal(g.START)}", "END": f"END = {literal(g.END)}"}
+_BUILT_IN = ("START", "END", "cache", "add_to_tally", "broken_reducer")
+"""Beside classes, the helpers that must exist when the graph is built."""
 
 
 def python_script(plan: Plan) -> str:
-    subject = [*_graph(plan), *([] if plan.watches("build") else [main_function(plan)])]
-    ending = [_VERDICT, "\n".join(_ending(plan))]
-    classes = schemas(plan)
-    table = helpers.FIXED | helpers.fitted(plan) | {"give_up": helpers.give_up(plan)} | classes
-    used = with_helpers("\n".join((*subject, *ending)), table)
-    values = [text for text in used if not text.startswith(("def ", "async ", "class ", "@"))]
-    # What the graph is built from comes before it, and the client's tools come after.
-    early = with_helpers("\n".join(subject[:-1] if len(subject) > 1 else subject), table)
-    before = [text for text in used if text in early and text not in values]
-    after = [text for text in used if text not in early and text not in values]
-    if plan.watches("build"):
-        before, after = before + after, []
-    body = "\n\n\n".join((*before, *subject, *after, *ending))
-    fields = set(re.findall(r"\bnow\.(\w+)", body))
-    now = called("SimpleNamespace", **{k: v for k, v in _STARTING_VALUES.items() if k in fields})
-    code = tidied("\n".join(("observed = []", f"now = {now}", *values)) + f"\n\n\n{body}\n")
+    subject = "\n\n\n".join(_subject(plan))
+    ending = "\n".join(_ending(plan))
+    table = {name: text for name, text in _EDGES.items() if name not in _libraries(plan)}
+    table |= schemas(plan) | helpers.FIXED | helpers.fitted(plan)
+    table |= calling_helpers(plan, "now.asked" in subject)
+    used = with_helpers(f"{subject}\n{ending}", table)
+    # What the graph is made of comes first, and the means of watching it come last.
+    parts = [used.pop(name) for name in _BUILT_IN if name in used]
+    parts += [text for text in used.values() if text.startswith("class ")]
+    tools = [text for text in used.values() if text.startswith(("def ", "async ", "@"))]
+    values = [text for text in used.values() if text not in (*parts, *tools)]
+    fields = set(re.findall(r"\bnow\.(\w+)", "\n".join((subject, *used.values()))))
+    if now := {name: value for name, value in _STARTING_VALUES.items() if name in fields}:
+        values.insert(0, f"now = {called('SimpleNamespace', **now)}")
+    watching = "\n".join((f"# {WATCHING}", "observed = []", *values))
+    code = tidied("\n\n\n".join((*parts, subject, watching, *tools, _VERDICT, ending)))
     names = names_in(f"{_PRELUDE}\n{code}")
-    for name, lines in (("FAULTY", plan.faulty), ("EXPECTED", plan.expected)):
-        code = f"{quoted_lines(name, [literal(line) for line in lines], INDENT)}\n{code}"
-    top = header(plan, "#", "Run it with Python 3.11 or later.")
-    return "\n\n".join(
-        (top, _imports(_STANDARD, names), _PRELUDE, _imports(_LIBRARIES, names), code)
+    sections = (
+        header(plan, "#", _usage(plan)),
+        _imports(_modules_by_name(_STANDARD), names),
+        "\n".join(_prelude(plan, code)),
+        _imports(_libraries(plan), names),
+        "\n".join(
+            f"# {meaning}\n{quoted_lines(name, [literal(line) for line in lines], INDENT)}"
+            for name, meaning, lines in predictions(plan)
+        ),
+    )
+    return _checked("\n\n".join(sections) + f"\n\n\n{code}\n")
+
+
+def _checked(script: str) -> str:
+    """Python exits 1 on a syntax error, which would read as the bug."""
+    try:
+        ast.parse(script)
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        raise CannotExport(f"its script would not be valid Python ({error})") from None
+    return script
+
+
+def _usage(plan: Plan) -> str:
+    if plan.imports:
+        return "Run it with Python 3.11 or later, from the folder in which the engine was tested."
+    if plan.replay.target.name == "langgraph":
+        return "Run it with Python 3.11 or later."
+    return (
+        "This script is written for LangGraph's Python API: "
+        "before you run it, change its imports to those of your engine."
     )
 
 
-def _graph(plan: Plan) -> Iterator[str]:
+def _prelude(plan: Plan, code: str) -> Iterator[str]:
+    yield _PRELUDE
+    if not (code + "".join((*plan.faulty, *plan.expected))).isascii() or "\\u" in code:
+        yield 'sys.stdout.reconfigure(errors="backslashreplace")'
+    if plan.imports:
+        file = PurePath((plan.replay.target_option or "").partition(".py")[0])
+        yield f"sys.path[:0] = {literal(list(dict.fromkeys(('.', file.parent.as_posix()))))}"
+
+
+def _subject(plan: Plan) -> Iterator[str]:
     parts = list(parts_of(plan.scenario.graph, plan.scenario.options.sync_calls))
     names, builders = identifiers(parts), []
     for part in parts:
@@ -92,11 +147,13 @@ def _graph(plan: Plan) -> Iterator[str]:
         else:
             builders.append("\n".join(GraphWriter(plan, names, part).lines(_saver(plan))))
     building = "\n\n".join(builders)
-    for probe in plan.watches("build"):
-        built = indented([building, note(probe, literal(BUILT))], INDENT)
-        refused = indented(["print(repr(error))", note(probe, literal(REFUSED))], INDENT)
-        building = "\n".join(("try:", *built, "except Exception as error:", *refused))
-    yield building
+    if not plan.watches("build"):
+        yield from (building, main_function(plan))
+        return
+    built = indented([building, called("note", literal(BUILT))], INDENT)
+    refused = ["print(error)", called("note", f'f"{REFUSED} {{type(error).__name__}}"')]
+    lines = ("try:", *built, "except Exception as error:", *indented(refused, INDENT))
+    yield "\n".join(("def main():", *indented(lines, INDENT)))
 
 
 def _saver(plan: Plan) -> str | None:
@@ -114,17 +171,33 @@ def _ending(plan: Plan) -> Iterator[str]:
         yield "listener = logging.Handler(logging.WARNING)"
         yield f"listener.emit = lambda record: {note(probe)}"
         yield "logging.getLogger().addHandler(listener)"
-    if not plan.watches("build"):
-        yield "main()" if plan.scenario.options.sync_calls else "asyncio.run(main())"
+    for chance in (probe.chance for probe in plan.probes if probe.chance is not None):
+        yield f"random.random = lambda: {chance}  # Take the chance out of the jitter."
+        yield "random.uniform = lambda low, high: low + (high - low) * random.random()"
+    sync = plan.scenario.options.sync_calls or plan.watches("build")
+    yield "main()" if sync else "asyncio.run(main())"
     yield "sys.exit(verdict())"
 
 
-def _imports(table: dict[str, str], names: set[str]) -> str:
+def _modules_by_name(table: dict[str, str]) -> dict[str, str]:
+    return {name: module for module, offered in table.items() for name in offered.split()}
+
+
+def _libraries(plan: Plan) -> dict[str, str]:
+    """By name, the module that has it. A file's word counts only for names that scripts use."""
+    known = _modules_by_name(_LIBRARIES)
+    if not plan.imports:
+        return known
+    others = {name: module for name, module in known.items() if not module.startswith("lang")}
+    wanted = (*known, "write_state", "report_event")
+    return others | {name: plan.imports[name] for name in wanted if name in plan.imports}
+
+
+def _imports(modules: dict[str, str], names: set[str]) -> str:
+    used = sorted((module, name) for name, module in modules.items() if name in names)
     lines = []
-    for module, offered in table.items():
-        used = [name for name in offered.split() if name in names]
-        if not module:
-            lines += [f"import {name}" for name in used]
-        elif used:
-            lines.append(f"from {module} import {', '.join(used)}")
+    for module, group in groupby(used, key=lambda pair: pair[0]):
+        taken = [name for _, name in group]
+        lines += [f"from {module} import {', '.join(taken)}"] if module else []
+        lines += [] if module else [f"import {name}" for name in taken]
     return "\n".join(lines)

@@ -6,8 +6,9 @@ from typing import Any
 
 from ...model.graph import MessageEdit
 from ...model.policies import ErrorSpec, Retry, Timeout
-from ..outline import LIST_KEYS, openai_class
-from ..probes import Probe
+from ..outline import LIST_KEYS, VOTE, openai_class
+from ..plan import Plan
+from ..probes import LIMITS, Probe
 
 INDENT = "    "
 _TRANSPORT = {
@@ -24,6 +25,11 @@ _PREDICATES = {
     "app-error": "isinstance(error, AppError)",
     "throws": "broken_predicate()",
 }
+
+
+def is_langgraph(plan: Plan) -> bool:
+    """Or a fork of it. An engine that we know nothing of is written for as if it were one."""
+    return not plan.imports or "dispatch_custom_event" in plan.imports
 
 
 def literal(value: Any) -> str:
@@ -75,7 +81,7 @@ def update(
     """`log` comes "first", "last" or not at all: engines apply keys in the order written."""
     entries = {"log": f"[{token}]"} if log == "first" else {}
     for key in keys:
-        value = prefixed(f"{text}{key}=", token)
+        value = literal(VOTE) if key == "votes" else prefixed(f"{text}{key}=", token)
         entries[key] = f"[{value}]" if key in LIST_KEYS else value
     if log:
         entries["log"] = f"[{token}]"
@@ -105,7 +111,10 @@ def facet(error: str, name: str) -> str:
         return f"type({error}).__name__"
     if name in ("origin", "cause"):
         return f"{name}_of({error})"
-    return f"getattr({error}, {literal(name)}, None) or None"
+    if name == "elapsed":
+        return f"elapsed_fits({error})"
+    value = f"getattr({error}, {literal(name)}, None)"
+    return f"round(1000 * ({value} or 0))" if name in LIMITS else f"{value} or None"
 
 
 def error_of(spec: ErrorSpec, message: str) -> str:
@@ -142,12 +151,14 @@ def _status_error(spec: ErrorSpec, text: str) -> str:
     return called("requests.HTTPError", text, response=response)
 
 
-def retry_policy(retry: Retry | None, watched: list[Probe]) -> str | None:
+def retry_policy(retry: Retry | None, plan: Plan) -> str | None:
     if retry is None:
         return None
     retry_on = "AppError" if retry.retry_on == "app-class" else None
     if answer := _PREDICATES.get(retry.retry_on):
-        retry_on = "lambda error: " + " or ".join((*map(note, watched), answer))
+        retry_on = "lambda error: " + " or ".join((*map(note, plan.watches("consulted")), answer))
+    # LangGraph has no such option, and its silence is a finding only with the option left on.
+    can_silence = plan.watches("warnings") and plan.imports and not is_langgraph(plan)
     return called(
         "RetryPolicy",
         max_attempts=retry.max_attempts,
@@ -155,6 +166,7 @@ def retry_policy(retry: Retry | None, watched: list[Probe]) -> str | None:
         backoff_factor=retry.factor,
         max_interval=seconds(retry.cap_ms),
         jitter=retry.jitter,
+        log_warning=retry.log_warning if can_silence else None,
         retry_on=retry_on,
     )
 
