@@ -35,6 +35,8 @@ class Violation:
     expected: str
     observed: str
     events: tuple[int, ...] = ()
+    eclipses: bool = False
+    """It breaks most other clauses in its wake, so its history counts for none of them."""
 
 
 Check = Held | Dialect | Violation

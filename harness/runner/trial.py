@@ -127,8 +127,8 @@ def _without_echoes(
     finding of its own. A second bug shows first in some other history. A violation that eclipses
     the rest stands alone, whatever their suites.
     """
-    for name in general:
-        for check in checks.get(name, ()):
+    for name, found in checks.items():
+        for check in found:
             if isinstance(check, Violation) and check.eclipses:
                 return {name: (check,)}
     broken = [c for name in general for c in checks.get(name, ()) if isinstance(c, Violation)]

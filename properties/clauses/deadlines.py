@@ -57,6 +57,8 @@ def timed_out(attempt: Attempt) -> bool:
         return False
     if not isinstance(stop, Cancelled) and not reached_a_deadline(attempt):
         return False
+    if series.stretch.how == "drained" and not reached_a_deadline(attempt):
+        return False  # For `drain.running-node` to judge.
     handled = series.handler and series.handler.first.began.error
     acted = attempt.following or (handled and handled.timeout)
     return bool(acted) or series.stretch.culprits == [attempt] or left_alone(attempt, stop.at)

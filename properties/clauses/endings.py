@@ -10,6 +10,7 @@ from ...harness.model.profile import Profile
 from ...harness.model.scenario import HEALING_CALLS, Scenario
 from ...harness.model.trace import Trace
 from ...harness.model.views import VALID_FORMS, CallView
+from .aftermath import stopped_for_nothing
 
 _HARMLESS_KEYS = {"tally", "echo", "votes", "loose", "brittle"}
 _CLASHING_KEYS = {"note", "private", "scratch"}
@@ -21,6 +22,8 @@ def failures_surface(trace: Trace, profile: Profile) -> Iterator[Check]:
         stretch, last = series.stretch, series.last
         if not last.went_wrong or series.handler or stretch.kind == "tools" or not stretch.end:
             continue
+        if stopped_for_nothing(last):
+            continue  # The engine stopped it, which is no failure of its own.
         if stretch.how == "raised":
             yield HELD
         elif stretch.how in ("returned", "paused", "drained") and stretch.undisturbed:
@@ -47,7 +50,7 @@ def no_invented_errors(trace: Trace, profile: Profile) -> Iterator[Check]:
             (error, moment)
             for met, moment in _errors_met(call)
             for error in unbundled(met)
-            if not _explained(trace, call, error)
+            if not (_explained(trace, call, error) or _is_a_side_effect(call, met, error))
         ]
         for error, moment in strange[:1]:
             kind = "stale" if error.injected else error.type
@@ -90,6 +93,13 @@ def _explained(trace: Trace, call: CallView, error: ErrorView) -> bool:
     if error.type == "GraphRecursionError":
         return _may_reach_the_limit(trace, call)
     return error.type == "InvalidUpdateError" and bool(_keys(trace.scenario) & _CLASHING_KEYS)
+
+
+def _is_a_side_effect(call: CallView, bundle: ErrorView, error: ErrorView) -> bool:
+    """What a body threw when it was told to stop, bundled with the failure that stopped it."""
+    stopped = any(a.ended and a.ended.how == "cancelled" for a in call.attempts)
+    cause = any(part.injected or part.timeout for part in unbundled(bundle))
+    return error.type == "AbortError" and stopped and cause
 
 
 def _may_reach_the_limit(trace: Trace, call: CallView) -> bool:

@@ -35,10 +35,15 @@ def _shares_a_tool_node(attempt: Attempt) -> bool:
 
 def pauses_reach_the_caller(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A call that ends without an error reports every question that paused a body, and none that
-    has had its answer."""
+    has had its answer.
+
+    A drain that comes up from a subgraph may end the call first. The resume then asks again.
+    """
     for call in trace.calls:
         ended = call.ended
         if ended is None or ended.how not in ("returned", "drained"):
+            continue
+        if ended.how == "drained" and any(a.fate == "drained" for a in call.attempts):
             continue
         latest = {ask.question: (attempt, ask) for attempt, ask in _asks(call)}
         for question, (attempt, ask) in latest.items():

@@ -145,10 +145,33 @@ def _supersteps(standing: Standing) -> Iterator[tuple[_Triggers, dict[TaskName, 
 
 def no_skipped_work(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A graph neither moves on nor reports success until every triggered task has finished, by its
-    own result or by its handler's."""
+    own result or by its handler's. A concurrency limit only makes a task wait."""
     for standing in standings(trace):
-        if standing.attempt is None and (standing.finished or len(standing.ledger.steps) > 1):
+        if standing.attempt:
+            continue
+        if queued := _left_queued(trace, standing):
+            yield queued
+        elif standing.finished or len(standing.ledger.steps) > 1:
             yield _verdict(trace, standing, _skipped(standing))
+
+
+def _left_queued(trace: Trace, standing: Standing) -> Violation | None:
+    """The graph returned from a superstep that had filled its slots and had tasks still waiting."""
+    limit, stretch = trace.scenario.options.max_concurrency, standing.stretch
+    if not (limit and stretch.series and stretch.how == "returned"):
+        return None
+    last = stretch.series[-1].task[1]
+    ran = {(s.first.began.node, s.first.began.key) for s in stretch.series if s.task[1] == last}
+    supersteps = list(_supersteps(standing))
+    if len(ran) < limit or len(supersteps) < 2:
+        return None
+    triggers, tasks = supersteps[-2]
+    waiting = triggers.due - ran - {name for name, work in tasks.items() if work.winners}
+    if not waiting:
+        return None
+    expected = f"{min(node for node, _ in waiting)} runs once a slot is free"
+    found = violation("left-queued", expected, "its graph returned without it", standing.moment)
+    return replace(found, eclipses=True)
 
 
 def _skipped(standing: Standing) -> Violation | None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 from ...harness.model.clause import HELD, Check, Clause, Omission, expect, violation
@@ -154,11 +155,19 @@ def snapshot(trace: Trace, profile: Profile) -> Iterator[Check]:
         if early:
             began, token = early[0]
             expected = f"{began.label} reads the state from before its superstep"
-            yield violation("early-write", expected, f"it read {token}", began)
+            found = violation("early-write", expected, f"it read {token}", began)
+            # A superstep that failed and was saved half applied shares its number with the next.
+            yield replace(found, eclipses=_follows_a_failure(trace, step))
         else:
             odd = next((began for began in readers if began.seen != last.seen), last)
             expected, observed = f"{odd.label} reads {last.seen}", f"{odd.seen}"
             yield expect(odd is last, "unequal", expected, observed, odd, last)
+
+
+def _follows_a_failure(trace: Trace, step: Superstep) -> bool:
+    """An earlier go at the superstep ended with an error that was no body's own."""
+    earlier = (s for s in supersteps(trace) if s is not step and s.holds(step.tasks[0].first))
+    return any(s.stretch.error and s.settled for s in earlier)
 
 
 def deterministic(trace: Trace, profile: Profile) -> Iterator[Check]:

@@ -7,6 +7,7 @@ from ...harness.model.history import ErrorView
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, CallView, Series
+from .eligibility import from_a_task
 from .lineage import restarted_between, tampered_threads
 from .saving import acknowledged, promised
 
@@ -128,6 +129,8 @@ def _was_stopped(attempt: Attempt) -> bool:
     """A stop that ties with the node's own deadline may count as a timeout."""
     ended, timeout = attempt.ended, attempt.series.timeout
     stopped = attempt.fate in ("cancelled", "unfinished") and attempt.router is None
+    if from_a_task(attempt):
+        return False  # The failure of its own task is its own, for `task.fails-in-node` to follow.
     return stopped and timeout is None and (ended is None or ended.how == "cancelled")
 
 

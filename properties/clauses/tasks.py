@@ -142,6 +142,9 @@ def catch(trace: Trace, profile: Profile) -> Iterator[Check]:
                 stretch.end,
                 outer.end,
             )
+        elif step.catch and _never_delivered(stretch, caller, profile):
+            expected = f"{caller.label} gets the error of its task, and catches it"
+            yield violation("error", expected, outcome_text(outer), caller.began, outer.end)
 
 
 CLAUSES = (

@@ -2,7 +2,7 @@
 
 from ...harness.model import graph as g
 from ...harness.model.policies import ErrorSpec, Retry, Timeout
-from ...harness.model.scenario import Call
+from ...harness.model.scenario import Anchor, Call, Cut
 from ...harness.model.suite import Case, Suite
 from .clients import any_scenario
 from .dice import Dice, rolled
@@ -77,6 +77,21 @@ def _any_handled_graph(dice: Dice) -> Case:
     return Case(any_scenario(mix, any_graph(mix, largest=4)), ("crash", "crash", "abort"), points=3)
 
 
+def _bystander(dice: Dice) -> Case:
+    """A healthy node with a handler is stopped, by an abort or a failure, beside finished work."""
+    slow = g.Node(name="a", steps=(g.Sleep(ms=3000),), handler=g.Handler(), next=("z",))
+    aborted = dice.chance(50)
+    failure = () if aborted else (g.Fail(error=transient_error(dice), times=1),)
+    peers = (
+        g.Node(name="b", steps=(g.Sleep(ms=dice.one(0, 10, 40)), *failure)),
+        *((g.Node(name="c"),) if dice.chance(50) else ()),
+    )
+    graph = g.Graph(nodes=(slow, *peers, g.Node(name="z")), entry=("a", *(p.name for p in peers)))
+    cut = Cut(kind="abort", at=Anchor(label="a", delay_ms=dice.one(200, 5))) if aborted else None
+    scenario = any_scenario(_mix(dice), graph)
+    return Case(scenario.model_copy(update={"calls": (Call(cut=cut),)}))
+
+
 def _answered_twice(dice: Dice) -> Case:
     """The client repeats an answer while the next question, of this node or a later one, waits."""
 
@@ -95,6 +110,7 @@ SUITES = (
         rolled(
             *[_stumbling_handler] * 4,
             *[_any_handled_graph] * 3,
+            *[_bystander] * 2,
             _answered_twice,
             _every_crash_point,
         ),

@@ -90,7 +90,8 @@ def _misreturning(dice: Dice) -> Case:
 def _loosely_keyed(dice: Dice) -> Case:
     """Keys that the schema lacks, and keys that only a node out of reach would write."""
     graph = layered(dice, lambda name: _writer(dice, name, dice.one(("unknown",), ("tally",), ())))
-    idle = Node(name="idle", result=Result(keys=("echo", "tally")))
+    # An engine may refuse a node that no edge leads to, so it has one from itself.
+    idle = Node(name="idle", next=("idle",), result=Result(keys=("echo", "tally")))
     graph = _one_writes(dice, graph, "note")
     graph = graph.model_copy(update={"nodes": (*graph.nodes, idle)})
     return Case(Scenario(graph=graph, calls=(Call(keys=dice.one((), ("unknown",))),)))

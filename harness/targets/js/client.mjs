@@ -16,6 +16,7 @@ const HEALING_CALLS = 30;
 const IDLE_HEALING_CALLS = 3;
 /** How long to keep watching after a call, for attempts and writes that come too late. */
 const GRACE_MS = 300_000;
+const NO_RESULT = new Set(["__interrupt__", "__resume__", "__error__"]);
 
 export class Client {
   graph = null;
@@ -171,9 +172,7 @@ export class Client {
   async #readState(action) {
     const { recorder } = this;
     let fields = null;
-    this.graph
-      .getState({ configurable: { thread_id: recorder.thread } })
-      .then(snapshotFields)
+    snapshotOf(this.graph, { configurable: { thread_id: recorder.thread } })
       .catch((error) => ({ error: recorder.view(error) }))
       .then((found) => (fields = found));
     const stuck = await recorder.sim.runUntil(() => fields);
@@ -188,9 +187,14 @@ function returned({ values, questions }) {
   return { how: "returned", values, questions: Object.keys(questions).sort() };
 }
 
-function snapshotFields({ values, next, tasks, metadata, createdAt }) {
-  // A task that has finished still lists the interrupts that it once raised.
-  const open = tasks.flatMap((task) => (task.result === undefined ? task.interrupts : []));
+async function snapshotOf(graph, thread) {
+  const { values, next, tasks, metadata, createdAt } = await graph.getState(thread);
+  // A task that has finished still lists the interrupts that it once raised, and has no `result`
+  // if it wrote no state. Only its saved writes tell it from one that waits.
+  const asking = tasks.filter((task) => task.interrupts.length);
+  const writes = asking.length ? (await graph.checkpointer.getTuple(thread)).pendingWrites : [];
+  const hasFinished = ({ id }) => writes.some(([task, key]) => task === id && !NO_RESULT.has(key));
+  const open = asking.flatMap((task) => (hasFinished(task) ? [] : task.interrupts));
   const questions = Object.keys(questionsIn(open)).sort();
   return { values: stateValues(values), next, questions, step: createdAt ? metadata.step : undefined };
 }

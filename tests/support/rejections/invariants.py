@@ -63,6 +63,7 @@ BYSTANDER = durable(SLOW_A, Node(name="b", steps=(Sleep(ms=10), Fail(times=1))),
 ABORTED = durable(SLOW_A, calls=(Call(cut=Cut(kind="abort", at=Anchor(label="a", delay_ms=5))),))
 CRASH_IN_B = (Call(cut=Cut(at=Anchor(label="b", delay_ms=5))),)
 AS_HANDLER = change(h.Began, {"role": "handler", "label": "a:handler"}, -1, label="a")
+ONE_AT_A_TIME = Options(max_concurrency=1)
 RETURNS = {"how": "returned", "error": None}
 
 
@@ -90,6 +91,12 @@ CASES = [
         (change(h.CallEnded, {"values": log("input#1", "a#2", "a#3")}),),
     ),
     Rejection("run.no-skipped-work", "never-started", CHAIN, (drop(h.Began, label="b"),)),
+    Rejection(
+        "run.no-skipped-work",
+        "left-queued",
+        durable(Node(name="a"), Node(name="b"), entry=("a", "b"), options=ONE_AT_A_TIME),
+        (drop(h.Began, label="b"),),
+    ),
     Rejection("run.no-skipped-work", "node-unfinished", CHAIN, (drop(h.Ended, label="b"),)),
     Rejection(
         "run.no-extra-work",
