@@ -1,0 +1,85 @@
+"""The findings on the pinned LangGraph JS: found, found again, and confirmed without stepstorm."""
+
+import json
+import subprocess
+from contextlib import chdir
+
+import pytest
+from node_side import JS_FOLDER, needs_node
+
+import stepstorm
+from stepstorm.cli.api import planned
+from stepstorm.fixtures.upstream.refresh import FOLDER
+from stepstorm.harness.runner.work import search
+
+pytestmark = needs_node
+
+STORED = sorted(FOLDER.glob("langgraph-js--*.json"))
+SCRIPTS = sorted((JS_FOLDER / "scripts").glob("*.mjs"))
+
+# Further symptoms of a bug that has its script under another name.
+SAME_BUG = {
+    "command.parent--clash-ignored": "command.parent--update-lost",
+    "command.parent--route-lost": "command.parent--update-lost",
+    "input.update-fresh--duplicated": "input.update--misapplied",
+    "resume.saved-work--redone-in-subgraph": "resume.saved-work--redone-without-writes",
+    "retry.default-other--gave-up": "drain.retrying--retry",
+    "run.no-skipped-work--node-unfinished": "abort.resume--skipped",
+    "run.writes-once--lost": "command.parent--update-lost",
+    "run.writes-once--under-retry": "run.no-skipped-work--under-retry",
+    "store.matches-result--question-extra": "resume.saved-work--redone-without-writes",
+    "store.matches-result--state": "input.update--misapplied",
+}
+
+
+def name_of(path):
+    return path.stem.removeprefix("langgraph-js--")
+
+
+@pytest.mark.parametrize("path", STORED, ids=name_of)
+def test_a_stored_finding_replays(js, path):
+    assert stepstorm.replay(path, js, profile="langgraph-js").exit_code == 1
+
+
+def test_every_stored_finding_has_a_plain_script():
+    names = {SAME_BUG.get(name, name) for name in map(name_of, STORED)}
+    assert names == {script.stem for script in SCRIPTS}
+
+
+def test_every_plain_script_shows_its_bug():
+    assert not [path for path in SCRIPTS if "stepstorm" in path.read_text(encoding="utf-8")]
+    command = ["node", JS_FOLDER / "run-scripts.mjs", *SCRIPTS]
+    codes = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert codes == {str(script): 1 for script in SCRIPTS}
+
+
+def searched(target, suite, examples):
+    with planned(target, [suite], "langgraph-js", 1, examples) as plan:
+        [batch] = plan.batches()
+        tally = search(plan, batch, lambda done: False)
+        convicting = {clause.id for clause in plan.clauses if clause.convicts}
+    assert not tally.incidents
+    return tally.digest, {key for key in tally.witnesses if key[0] in convicting}
+
+
+@pytest.mark.parametrize(
+    ("suite", "examples", "checks"),
+    [
+        (
+            "resume",
+            100,
+            {"abort.resume", "handler.sibling-unhandled", "handler.resume-error", "handler.rerun"},
+        ),
+        ("handlers", 60, {"defaults.handler-timeout"}),
+        ("tasks", 40, {"task.fails-in-node"}),
+    ],
+)
+def test_a_search_finds_the_known_bugs_and_no_others(js, suite, examples, checks):
+    _, found = searched(js, suite, examples)
+    assert checks <= {check for check, _ in found}
+    assert {"--".join(key) for key in found} <= set(map(name_of, STORED))
+
+
+def test_a_seed_gives_the_same_histories_in_a_fresh_process(js):
+    with chdir(JS_FOLDER):
+        assert searched("langgraph-js", "swarm", 20) == searched(js, "swarm", 20)
