@@ -77,7 +77,8 @@ def choose(contrast: Contrast, marked: list[h.Event], name: str) -> tuple[Probe,
     chosen: dict[Probe, None] = {}
     for event in marked if calls else ():
         since = {call for call in calls if call >= story.call_of(event)}
-        telling = [p for p in _tied_to(event, contrast) if contrast.differs(p, since)]
+        candidates = (*_tied_to(event, contrast), *_hinted_at(event, story, words))
+        telling = [probe for probe in candidates if contrast.differs(probe, since)]
         named = [probe for probe in telling if words & {probe.topic, probe.detail}]
         if named and named[0].detail:
             return (named[0],)
@@ -149,6 +150,19 @@ def _tied_to(event: h.Event, contrast: Contrast) -> Iterator[Probe]:
             yield Probe("warnings")
 
 
+def _hinted_at(event: h.Event, story: Story, words: set[str]) -> Iterator[Probe]:
+    """Engines differ harmlessly in these, so they count only where the clause is about them."""
+    if "stream" in words:
+        for mode in sorted(words.intersection(story.trace.scenario.options.stream)):
+            yield Probe("chunks", call=story.call_of(event), detail=mode)
+    if isinstance(event, h.Began):
+        site = story.sites[event.id]
+        if {"limit", "step"} <= words:
+            yield Probe("claim", site, detail="step")
+        if "info" in words:
+            yield from (Probe("kept", site, detail=claim) for claim in LASTING_CLAIMS)
+
+
 def _of_start(event: h.Began, contrast: Contrast) -> Iterator[Probe]:
     story = contrast.faulty
     site = story.sites[event.id]
@@ -157,7 +171,6 @@ def _of_start(event: h.Began, contrast: Contrast) -> Iterator[Probe]:
         *(Probe("given", site, detail=facet) for facet in ERROR_FACETS if event.error),
         *(Probe("read", site, detail=key) for key in keys),
         *(Probe("claim", site, detail=claim) for claim in CLAIMS),
-        *(Probe("kept", site, detail=claim) for claim in LASTING_CLAIMS),
         *(
             Probe("had", site, detail=token)
             for token in story.retold(event.seen.get("log", ()), contrast.numbered)

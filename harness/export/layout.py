@@ -20,8 +20,7 @@ def header(plan: Plan, mark: str, usage: str) -> str:
     retimed = plan.seconds and plan.scenario.graph != replay.scenario.graph
     paragraphs = (
         f"{replay.check}: {plan.rule}",
-        textwrap.shorten(seen, _LONGEST_SUMMARY)
-        + " (The waits below are rescaled.)" * bool(retimed),
+        textwrap.shorten(seen, _LONGEST_SUMMARY) + " (waits are rescaled below)" * bool(retimed),
         f"{usage} It exits 1 if the bug shows, 0 if it does not, and 2 if the script itself broke.",
     )
     # A line break of any kind would end the comment, and make code of what follows.

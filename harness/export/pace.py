@@ -60,8 +60,13 @@ def scaled(scenario: Scenario, factor: float) -> Scenario:
     return _retimed(scenario, lambda ms: ms * factor)
 
 
-def factor_for(scenario: Scenario, story: Story) -> float:
+def longest_ms(scenario: Scenario) -> int:
+    return max(_durations(scenario), default=0)
+
+
+def factor_for(story: Story, faulty_ms: int) -> float:
     """Roomy if the run stays short that way, and otherwise as short as is still safe."""
+    scenario = story.trace.scenario
     moments = (*_instants(story), *_deadlines(story))
     gaps = [b - a for instants in moments for a, b in pairwise(instants)]
     gap = min((*gaps, *_durations(scenario)), default=_ROOMY_GAP_MS)
@@ -69,7 +74,7 @@ def factor_for(scenario: Scenario, story: Story) -> float:
         ms for t in scenario.graph.timeouts() for ms in (t.run_ms, t.idle_ms) if ms and ms > 0
     )
     roomy = max((_ROOMY_GAP_MS / gap, *(_ROOMY_TIMEOUT_MS / ms for ms in limits)))
-    span = max(span_ms(story), 1)
+    span = max(span_ms(story), min(faulty_ms, longest_ms(scenario)), 1)
     tight = min(roomy * _TIGHT_GAP_MS / _ROOMY_GAP_MS, _LONG_RUN_MS / span)
     return max(tight, min(roomy, _SHORT_RUN_MS / span))
 

@@ -8,11 +8,12 @@ from ..model.replay import Replay
 from ..model.scenario import Cut, Scenario
 from . import pace
 from .choice import CannotExport, Contrast
-from .probes import Probe, Topic
+from .probes import WITHOUT_VALUES, Probe, Topic
 from .story import Story
 
 CALL_STARTS, STORE_BOUNDARY = "the call starts", "a write begins or ends"
 _FEW_STEPS = 20
+_WAITS_IN_A_ROW = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,10 @@ class Plan:
             parts = (line.rpartition(" ") for line in self.faulty)
             return [f"{words} {flipped[value]}" for words, _, value in parts]
         return self.contrast.lines(self.probes, self.contrast.healthy, None)
+
+    @property
+    def notes_values(self) -> bool:
+        return any(probe.topic not in WITHOUT_VALUES for probe in self.probes)
 
     @property
     def imports(self) -> Mapping[str, str]:
@@ -71,8 +76,10 @@ class Plan:
 
     @property
     def seconds(self) -> float:
-        """About how long the calls take."""
-        return pace.span_ms(self.contrast.healthy) / 1000
+        """About how long the calls take, with the bug or without."""
+        faulty, healthy = (pace.span_ms(story) for story in self.stories)
+        # The faulty run was not played at the script's pace, where its waits may be far shorter.
+        return max(healthy, min(faulty, _WAITS_IN_A_ROW * pace.longest_ms(self.scenario))) / 1000
 
     @property
     def patience(self) -> int:

@@ -144,6 +144,7 @@ def _in_real_time(plan: Plan, play: Play) -> Plan:
 
 def _paces(plan: Plan, play: Play) -> Iterator[tuple[Scenario, float]]:
     faulty, healthy = plan.stories
+    faulty_ms = pace.span_ms(faulty)
     if any(probe.detail in LIMITS for probe in plan.watches("error", "given")):
         yield plan.scenario, 1
         return
@@ -151,15 +152,15 @@ def _paces(plan: Plan, play: Play) -> Iterator[tuple[Scenario, float]]:
         # The waits are the subject, so those that the engine picks must be left to it.
         retries = [series.retry for series in faulty.trace.series if series.retry]
         fixed = all(retry.jitter is False and retry.initial_ms is not None for retry in retries)
-        apart = abs(pace.span_ms(faulty) - pace.span_ms(healthy)) or plan.probes[0].ms
-        factor = max(pace.factor_for(plan.scenario, healthy), 2 * _TIMING_ROOM_MS / apart)
+        apart = abs(faulty_ms - pace.span_ms(healthy)) or plan.probes[0].ms
+        factor = max(pace.factor_for(healthy, faulty_ms), 2 * _TIMING_ROOM_MS / apart)
         yield plan.scenario, factor if fixed else 1
         return
     steady = pace.without_jitter(plan.scenario, faulty)
     full, short = play(steady), play(pace.squeezed(steady))
     if _order(short) == _order(full):
-        yield short.trace.scenario, pace.factor_for(short.trace.scenario, short)
-    yield steady, pace.factor_for(steady, full)
+        yield short.trace.scenario, pace.factor_for(short, faulty_ms)
+    yield steady, pace.factor_for(full, faulty_ms)
     yield plan.scenario, 1
 
 

@@ -17,7 +17,7 @@ CallTopic = Literal[
 StateTopic = Literal["state", "next", "open"]
 Topic = BodyTopic | CallTopic | StateTopic | Literal["build", "consulted", "warnings"]
 
-WITHOUT_VALUES = ("runs", "finishes", "outcome", "consulted", "warnings")
+WITHOUT_VALUES = ("runs", "finishes", "outcome", "consulted", "warnings", "build")
 LIMITS = ("timeout", "run_timeout", "idle_timeout")
 ERROR_FACETS = (
     *("class", "origin", "cause", "status", "code", "detail", "kind", "node", "elapsed"),
@@ -128,6 +128,8 @@ def _in_functions(
                 yield event, (event.failed_node,)
             case "given", h.Began():
                 yield event, (_facet(event.error, probe.detail, story),)
+            case "claim", h.Began() if probe.detail == "step":
+                yield event, (event.step,)
             case "claim", h.Began():
                 claim = getattr(event.claims, probe.detail)
                 yield event, (bool(claim) if probe.detail.endswith("_id") else claim,)

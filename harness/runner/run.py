@@ -3,7 +3,7 @@
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
-from ..model.replay import Evidence, Replay, TargetId
+from ..model.replay import Replay, TargetId
 from ..model.report import Finding, HarnessError, Report
 from ..model.scenario import Scenario
 from . import verdicts
@@ -97,13 +97,8 @@ def _convictions(plan: Plan, tally: Tally) -> list[Witness]:
 
 def _saved_finding(plan: Plan, witness: Witness, folder: Path) -> Finding:
     check, kind = witness.check, witness.violation.kind
-    replay = _replay(plan, witness.scenario, verdicts.summary_of(witness), check, kind)
-    evidence = Evidence.model_construct(
-        events=witness.violation.events,
-        history=witness.history,
-        twin=witness.twin,
-        imports=dict(getattr(plan.target, "imports", {})),
-    )
+    replay = _replay(plan, witness.scenario, verdicts.summary_of(witness.violation), check, kind)
+    evidence = verdicts.evidence_of(plan.target, witness.violation, witness.history, witness.twin)
     replay = replay.model_copy(update={"evidence": evidence})
     clause = next(clause for clause in plan.clauses if clause.id == check)
     path = save_replay(folder / "findings", replay, check, kind)

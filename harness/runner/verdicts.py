@@ -2,7 +2,9 @@
 
 from itertools import combinations
 
-from ..model.clause import EVERY_SUITE, Clause, Verdict
+from ..model.clause import EVERY_SUITE, Clause, Verdict, Violation
+from ..model.history import History
+from ..model.replay import Evidence
 from ..model.report import (
     ADAPTER,
     ClauseResult,
@@ -12,6 +14,7 @@ from ..model.report import (
     HarnessError,
     SuiteResult,
 )
+from ..targets.target import Target
 from .plan import Plan
 from .tally import Incident, Tally, Witness
 
@@ -38,7 +41,7 @@ def _verdict(clause: Clause, tally: Tally, refusal: str | None) -> tuple[Verdict
     if any(incident.mishap.source == clause.id for incident in tally.incidents.values()):
         return "inconclusive", None
     if witness:
-        return "differs", summary_of(witness)
+        return "differs", summary_of(witness.violation)
     if clause.id in tally.dialects:
         return "differs", tally.dialects[clause.id]
     if tally.exercised[clause.id]:
@@ -85,8 +88,15 @@ def finding_id(witness: Witness) -> str:
     return f"{witness.check}/{witness.violation.kind}"
 
 
-def summary_of(witness: Witness) -> str:
-    return f"expected {witness.violation.expected}; observed {witness.violation.observed}"
+def summary_of(violation: Violation) -> str:
+    return f"expected {violation.expected}; observed {violation.observed}"
+
+
+def evidence_of(target: Target, violation: Violation, history: History, twin: History) -> Evidence:
+    imports = dict(getattr(target, "imports", {}))
+    return Evidence.model_construct(
+        events=violation.events, history=history, twin=twin, imports=imports
+    )
 
 
 def finding_of(witness: Witness, clause: Clause, replay: str) -> Finding:
@@ -96,7 +106,7 @@ def finding_of(witness: Witness, clause: Clause, replay: str) -> Finding:
         id=finding_id(witness),
         check=clause.id,
         kind=violation.kind,
-        summary=summary_of(witness),
+        summary=summary_of(violation),
         replay=replay,
         rule=clause.rule,
         expected=violation.expected,

@@ -10,7 +10,10 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+
+from stepstorm.harness.sim import Simulation
 
 _MOST_SECONDS = 120
 
@@ -20,6 +23,11 @@ class Ran:
     code: int
     output: str
 
+    @property
+    def as_expected(self):
+        """More than exit 0: the script saw just what it says a sound engine does."""
+        return self.code == 0 and self.output.rstrip().endswith("The bug does not show.")
+
 
 def on_reference(script):
     """The same script, with LangGraph's names taken from the reference engine."""
@@ -28,13 +36,13 @@ def on_reference(script):
     )
 
 
-def run_python(script, swaps=()):
-    """`swaps` are a mutant's."""
+def run_python(script, swaps=(), virtual=False):
+    """`swaps` are a mutant's. On virtual time, a script's waits are free and exact."""
     with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
         if (child := os.fork()) == 0:
             code = 70
             try:
-                code = _as_main(script, swaps, output)
+                code = _as_main(script, swaps, virtual, output)
             finally:
                 output.flush()
                 os._exit(code)
@@ -43,7 +51,7 @@ def run_python(script, swaps=()):
         return Ran(code, output.read())
 
 
-def _as_main(script, swaps, output):
+def _as_main(script, swaps, virtual, output):
     gc.freeze()
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(_MOST_SECONDS)
@@ -53,9 +61,12 @@ def _as_main(script, swaps, output):
     patches = ExitStack()
     for swap in swaps:
         patches.enter_context(swap.applied())
+    run = partial(exec, compile(script, "script.py", "exec"), vars(main))
+    if virtual:
+        run = partial(patches.enter_context(Simulation(wall_clock=False)).call, run)
     try:
         try:
-            exec(compile(script, "script.py", "exec"), vars(main))
+            run()
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException:

@@ -29,6 +29,7 @@ _CLAIMS = {
     "attempt": "config.executionInfo?.nodeAttempt",
     "run_id": "Boolean(config.executionInfo?.runId)",
     "thread_id": "Boolean(config.executionInfo?.threadId)",
+    "step": "config.metadata.langgraph_step",
     "task_id": "config.executionInfo?.taskId",
     "checkpoint_id": "config.executionInfo?.checkpointId",
     "checkpoint_ns": "config.executionInfo?.checkpointNs",

@@ -154,20 +154,21 @@ function reached(moment) {
 }
 
 
-def fitted(plan: Plan) -> dict[str, str]:
+def fitted(plan: Plan, reads_questions: bool) -> dict[str, str]:
     """The helpers that depend on the scenario."""
     alive = ["if (now.dead) return;"] if plan.cuts("crash") else []
     count = [
         "const key = JSON.stringify(parts);",
         "return counts.set(key, (counts.get(key) ?? 0) + 1).get(key);",
     ]
+    has_values = plan.notes_values
     helpers = {
         "PATIENCE": [f"const PATIENCE = {plan.patience * 1000}; // Until a call counts as hung."],
         "count": block("function count(...parts)", [*alive, *count]),
-        "note": block("function note(what, ...values)", [*alive, *_note(plan)]),
+        "note": block(f"function note(what{', ...values' * has_values})", [*alive, *_note(plan)]),
         "Saver": _saver(plan),
         "consume": block("async function consume(stream)", list(_consume(plan))),
-        "call": block("async function call(work)", list(_call(plan))),
+        "call": block("async function call(work)", list(_call(plan, reads_questions))),
     }
     return {name: "\n".join(lines) for name, lines in helpers.items()}
 
@@ -181,6 +182,9 @@ def needs_saver(plan: Plan) -> bool:
 def _note(plan: Plan) -> Iterator[str]:
     if plan.watches("build"):
         yield "observed.push(what);"
+        return
+    if not plan.notes_values:
+        yield "observed.push(`call ${now.call}: ${what}`);"
         return
     if any("{" in line for line in (*plan.faulty, *plan.expected)):
         yield "const sortKeys = (_, value) =>"
@@ -254,31 +258,33 @@ def _consume(plan: Plan) -> Iterator[str]:
     yield "return { ...values, __interrupt__: asked };"
 
 
-def _call(plan: Plan) -> Iterator[str]:
+def _call(plan: Plan, reads_questions: bool) -> Iterator[str]:
     timed = plan.watches("start", "end", "late")
-    yield "Object.assign(now, { call: now.call + 1, result: {}, error: null });"
+    yield "now.call += 1;"
     yield from ["now.began = performance.now();"] if timed else []
     run = ["now.end = end;"] if plan.cuts("crash") else []
-    run.append('setTimeout(end, PATIENCE, "hung");')
+    run.append(f'setTimeout(end, {plan.patience * 1000}, "hung");')
     run += [f"reached({literal(CALL_STARTS)});"] if plan.awaits(CALL_STARTS) else []
     run += ["if (now.dead) return;"] if plan.awaits(CALL_STARTS) and plan.cuts("crash") else []
     run.append("work().then((result) => end({ result }), (error) => end({ error }));")
     yield from block("const ending = await new Promise((end) =>", run, "});")
     yield from ["now.took = performance.now() - now.began;"] if timed else []
-    yield "const { __interrupt__ = [], ...result } = ending.result ?? {};"
-    yield "Object.assign(now, { result, asked: inOrder(__interrupt__), error: ending.error });"
-    yield "now.outcome = outcomeOf(ending);"
+    yield "const { result, error } = ending;"
+    yield "Object.assign(now, { result: result ?? {}, error, outcome: outcomeOf(ending) });"
+    yield from ["now.asked = inOrder(result?.__interrupt__ ?? []);"] if reads_questions else []
     yield from ["now.moments = [];"] if any(call.cut for call in plan.scenario.calls) else []
     yield from ["now.failures = 0;"] if plan.cuts("store-error", "store-outage") else []
-    yield f"await sleep({round(plan.seconds * 1000) + 50}); // For whatever is still running."
+    if plan.leaves_work_behind:
+        yield f"await sleep({round(plan.seconds * 1200) + 200}); // For whatever is still running."
     yield from ["now.dead = false;"] if plan.cuts("crash") else []
-    yield "console.log(`call ${now.call} ${now.outcome}:`, now.error?.message ?? result);"
+    yield "console.log(`call ${now.call} ${now.outcome}:`, error?.message ?? now.result);"
 
 
 def outcome_of(plan: Plan) -> str:
     lines = [
         'if (typeof ending === "string") return ending;',
-        'if ("result" in ending) return now.asked.length ? "paused" : "returned";',
+        'if (ending.result?.__interrupt__?.length) return "paused";',
+        'if ("result" in ending) return "returned";',
         "const name = classOf(ending.error);",
     ]
     if slips := [n for n in ("ReferenceError", "TypeError") if n not in foreseen_errors(plan)]:

@@ -27,15 +27,18 @@ _LIBRARIES = {
     "@langchain/langgraph/zod": "withLangGraph",
     "zod": "z",
 }
+_USAGE = "Run it with Node 20 or later, from a file beside node_modules."
+_TO_PORT = "This script is written for LangGraph JS: change its imports to those of your engine."
 _STARTING_VALUES = {"call": "0", "moments": "[]"}
 _ENDING = """\
 function finish() {
   for (const [title, lines] of [["expected", EXPECTED], ["observed", observed]]) {
     console.log([`${title}:`, ...(lines.length ? lines : ["nothing"])].join("\\n  "));
   }
-  const shows = JSON.stringify(observed.toSorted()) === JSON.stringify(FAULTY.toSorted());
-  console.log(shows ? "The bug shows." : "The bug does not show.");
-  process.exit(shows ? 1 : 0);
+  const saw = (lines) => JSON.stringify(observed.toSorted()) === JSON.stringify(lines.toSorted());
+  const caveat = saw(EXPECTED) ? "" : " as recorded: compare the notes";
+  console.log(saw(FAULTY) ? "The bug shows." : `The bug does not show${caveat}.`);
+  process.exit(saw(FAULTY) ? 1 : 0);
 }
 
 function broke(error) {
@@ -53,7 +56,8 @@ main().then(finish, broke);
 
 def js_script(plan: Plan) -> str:
     subject = list(_subject(plan))
-    table = helpers.FIXED | helpers.fitted(plan) | {"outcomeOf": helpers.outcome_of(plan)}
+    fitted = helpers.fitted(plan, any("now.asked" in part for part in subject))
+    table = helpers.FIXED | fitted | {"outcomeOf": helpers.outcome_of(plan)}
     used = with_helpers("\n".join(subject), table | schemas(plan)).values()
     # Functions are hoisted, so they can wait until after the part that matters.
     after = [text for text in used if text.startswith(("function", "async", "//"))]
@@ -63,12 +67,18 @@ def js_script(plan: Plan) -> str:
     now = fields(**{name: value for name, value in _STARTING_VALUES.items() if name in mentioned})
     main = block("async function main()", [*_imports(names_in(body)), "", body])
     constants = [
-        f"// {meaning}\nconst {quoted_lines(name, [literal(line) for line in lines], INDENT)};"
+        f"// {meaning}\nconst {quoted_lines(name, [_in_js(plan, line) for line in lines], INDENT)};"
         for name, meaning, lines in predictions(plan)
     ]
     constants += ["const observed = [];", f"const now = {now};"]
-    top = header(plan, "//", "Run it with Node 20 or later, from a file beside node_modules.")
+    top = header(plan, "//", _USAGE if plan.replay.target.name == "langgraph-js" else _TO_PORT)
     return "\n\n".join((top, "\n".join(constants), tidied("\n".join(main)), _ENDING))
+
+
+def _in_js(plan: Plan, line: str) -> str:
+    """What is expected comes from a Python engine, where a failing store raises another class."""
+    is_ours = line in plan.faulty or not plan.cuts("store-error", "store-outage")
+    return literal(line if is_ours else line.replace("raised ConnectionError", "raised Error"))
 
 
 def _subject(plan: Plan) -> Iterator[str]:

@@ -115,7 +115,7 @@ def facet(error: str, name: str) -> str:
 def error_of(spec: ErrorSpec, message: str) -> str:
     made, text, code = spec.type, literal(message), _SYSTEM_CODES.get(spec.type, spec.code)
     extras: dict[str, object] = {
-        "detail": literal(spec.message) if made == "AppError" else None,
+        "detail": literal(spec.message) if made == "AppError" and spec.message else None,
         "status": spec.status,
         "code": literal(code) if code else None,
         "response": spec.response_status and fields(status=spec.response_status),

@@ -100,7 +100,7 @@ def _aftermath(plan: Plan) -> Iterator[str]:
         yield "now.failures = 0"
     if plan.leaves_work_behind and not plan.scenario.options.sync_calls:
         yield "if leftovers := asyncio.all_tasks() - {asyncio.current_task()}:"
-        yield f"    await asyncio.wait(leftovers, timeout={round(plan.seconds + 1, 1)})"
+        yield f"    await asyncio.wait(leftovers, timeout={round(1.2 * plan.seconds + 1, 1)})"
     if plan.cuts("crash"):
         yield "if now.dead:"
         yield '    now.dead, now.outcome, now.result, now.asked = False, "crashed", {}, []'
@@ -111,4 +111,4 @@ def _give_up(plan: Plan) -> Iterator[str]:
     """A sync call cannot be cancelled, so a hung one ends the script from another thread."""
     yield "def give_up():"
     yield from (f"    {note(probe, literal('hung'))}" for probe in plan.watches("outcome"))
-    yield "    os._exit(verdict())"
+    yield "    code = verdict()\n    sys.stdout.flush()\n    os._exit(code)"

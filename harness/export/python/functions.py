@@ -24,10 +24,12 @@ _INVALID = {
     "false": "False",
     "message": 'AIMessage("")',
 }
+_FOREVER = "await asyncio.Event().wait()  # Forever."
 _CLAIMS = {
     "attempt": "runtime.execution_info.node_attempt",
     "run_id": "bool(runtime.execution_info.run_id)",
     "thread_id": "bool(runtime.execution_info.thread_id)",
+    "step": 'get_config()["metadata"]["langgraph_step"]',
     "task_id": "runtime.execution_info.task_id",
     "checkpoint_id": "runtime.execution_info.checkpoint_id",
     "checkpoint_ns": "runtime.execution_info.checkpoint_ns",
@@ -149,7 +151,7 @@ class FunctionWriter:
             case g.Block():
                 yield f"time.sleep({py.seconds(step.ms)})"
             case g.Hang():
-                yield "time.sleep(PATIENCE)" if function.sync else "await asyncio.Event().wait()"
+                yield "time.sleep(PATIENCE)" if function.sync else _FOREVER
             case g.Fail():
                 message = failure_text(function.site, step.error.message)
                 yield f"raise {py.error_of(step.error, message)}"

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from ..layout import indented
 from ..plan import STORE_BOUNDARY, Plan
-from ..probes import WITHOUT_VALUES
-from .spelling import INDENT, literal, seconds
+from .spelling import INDENT, is_langgraph, literal, seconds
 
 FIXED = {
     "REQUEST": 'REQUEST = httpx.Request("GET", "https://api.example.invalid/")  # Never sent.',
@@ -124,6 +123,8 @@ def needs_saver(plan: Plan) -> bool:
         return False
     threaded = store.kind == "sqlite" and not plan.scenario.options.sync_calls
     faults = plan.cuts("crash", "store-error", "store-outage") or plan.awaits(STORE_BOUNDARY)
+    # Where an abort lands depends on each await, and an engine may skip those of its own saver.
+    faults = faults or (plan.cuts("abort") and not is_langgraph(plan))
     return threaded or faults or not store.instant or bool(plan.watches("stored", "had", "late"))
 
 
@@ -131,7 +132,7 @@ def _note(plan: Plan) -> Iterator[str]:
     if plan.watches("build"):
         yield "note = observed.append"
         return
-    if all(probe.topic in WITHOUT_VALUES for probe in plan.probes):
+    if not plan.notes_values:
         yield "def note(what):"
         keep = 'observed.append(f"call {now.call}: {what}")'
     else:
@@ -199,6 +200,9 @@ def _write(plan: Plan) -> Iterator[str]:
     if plan.cuts("store-error", "store-outage"):
         yield "if now.failures:\n    now.failures -= 1"
         yield '    raise ConnectionError("the store is down")'
+    if not boundary and not plan.watches("stored", "had", "late"):
+        yield "return save()"
+        return
     yield "saved = save()"
     if plan.watches("stored", "had"):
         yield "stored.append(repr(data))"

@@ -70,9 +70,12 @@ _VERDICT = """\
 def verdict():
     print("expected:", *EXPECTED or ["nothing"], sep="\\n  ")
     print("observed:", *observed or ["nothing"], sep="\\n  ")
-    shows = sorted(observed) == sorted(FAULTY)
-    print("The bug shows." if shows else "The bug does not show.", flush=True)
-    return 1 if shows else 0"""
+    if sorted(observed) == sorted(FAULTY):
+        print("The bug shows.")
+        return 1
+    is_sound = sorted(observed) == sorted(EXPECTED)
+    print("The bug does not show" + ("." if is_sound else " as recorded: compare the notes."))
+    return 0"""
 _EDGES = {"START": f"START = {literal(g.START)}", "END": f"END = {literal(g.END)}"}
 _BUILT_IN = ("START", "END", "cache", "add_to_tally", "broken_reducer")
 """Beside classes, the helpers that must exist when the graph is built."""
@@ -123,10 +126,7 @@ def _usage(plan: Plan) -> str:
         return "Run it with Python 3.11 or later, from the folder in which the engine was tested."
     if plan.replay.target.name == "langgraph":
         return "Run it with Python 3.11 or later."
-    return (
-        "This script is written for LangGraph's Python API: "
-        "before you run it, change its imports to those of your engine."
-    )
+    return "This script is written for LangGraph: change its imports to those of your engine."
 
 
 def _prelude(plan: Plan, code: str) -> Iterator[str]:

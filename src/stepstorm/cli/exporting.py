@@ -5,14 +5,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..harness.export import CannotExport, js_script, plan_for, python_script
-from ..harness.model.replay import Evidence, Replay
+from ..harness.model.profile import Profile
+from ..harness.model.replay import Replay, TargetId
 from ..harness.model.report import EXIT_CLEAN
 from ..harness.runner.files import BadReplayFile, load_replay
+from ..harness.runner.trial import Bench
+from ..harness.runner.verdicts import evidence_of, summary_of
+from ..harness.sim import frozen_wall_clock
 from ..harness.targets.builtin import TARGETS
+from ..harness.targets.custom import COMMAND_PREFIX
 from ..harness.targets.target import Target, TargetUnavailable
 from ..properties import registry
 from ..properties.profiles import PROFILES
-from . import api
+from .targets import opened
 from .terminal import Terminal
 from .usage import UsageError, choose
 
@@ -41,9 +46,9 @@ def script_for(file: Path) -> str:
         )
     choose("clause", replay.check, {clause.id: clause for clause in registry.CLAUSES})
     profile = choose("profile", replay.profile, PROFILES)
-    write = js_script if _JS in (replay.target.name, replay.profile) else python_script
+    write = js_script if _is_js(replay) else python_script
     try:
-        replay = replay if replay.evidence else _played_again(replay, file)
+        replay = replay if replay.evidence else _played_again(replay, profile)
         return write(plan_for(replay, registry.CLAUSES, profile, _witnesses()))
     except CannotExport as error:
         raise UsageError(
@@ -51,17 +56,28 @@ def script_for(file: Path) -> str:
         ) from None
 
 
-def _played_again(replay: Replay, file: Path) -> Replay:
-    """A file that someone wrote or trimmed has no history, but its engine can make one."""
-    if replay.target.name not in TARGETS:
-        raise CannotExport(f"it has no evidence, and {replay.target.name!r} is no built-in target")
-    report = api.replay(file)
-    if not report.findings:
+def _is_js(replay: Replay) -> bool:
+    """Of an adapter program, only the profile that the user chose hints at the language."""
+    is_program = (replay.target_option or "").startswith(COMMAND_PREFIX)
+    return replay.target.name == _JS or (is_program and replay.profile == _JS)
+
+
+def _played_again(replay: Replay, profile: Profile) -> Replay:
+    """A file that someone wrote or trimmed has no history, but a built-in engine can make one."""
+    if replay.target_option or replay.target.name not in TARGETS:
+        raise CannotExport("it has no evidence, and its target is not built in")
+    with opened(replay.target.name) as target, frozen_wall_clock():
+        trial = Bench(target, profile, registry.CLAUSES, echoes=True).examine(replay.scenario)
+    found = trial.violation(replay.check or "", replay.kind)
+    if found is None or trial.trace is None:
         raise CannotExport("it has no evidence, and its finding does not show when it is replayed")
-    found = report.findings[0]
-    evidence = Evidence.model_construct(events=found.events, history=found.history)
-    seen = {"target": report.target, "kind": found.kind, "summary": found.summary}
-    return replay.model_copy(update={"evidence": evidence, **seen})
+    changes = {
+        "target": TargetId(name=target.name, version=target.version),
+        "kind": found.kind,
+        "summary": summary_of(found),
+        "evidence": evidence_of(target, found, trial.trace.history, trial.twin_history),
+    }
+    return replay.model_copy(update=changes)
 
 
 def _witnesses() -> Iterator[Target]:

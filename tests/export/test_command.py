@@ -1,0 +1,136 @@
+"""`stepstorm export`, and its scripts as users run them."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from node_side import JS_FOLDER, needs_node
+from scripts import run_js, run_python
+
+from stepstorm.cli.exporting import script_for
+from stepstorm.fixtures.mutants import MUTANTS
+from stepstorm.fixtures.upstream.refresh import FOLDER
+
+from ..cli.test_bad_input import assert_refused
+from ..test_docs import blocks
+
+RERUN = FOLDER / "langgraph--handler.rerun--redone.json"
+HOSTILE = "\"\"\"'''\\\n\r\u2028\x1b\x00 文🙂 {x} %s ${x} `*/ # // now.x\nraise SystemExit(7)\\"
+
+
+def edited(source, **changes):
+    Path("finding.json").write_text(json.dumps(json.loads(source.read_bytes()) | changes))
+    return Path("finding.json")
+
+
+def python(*arguments, **variables):
+    command, env = [sys.executable, *arguments], os.environ | variables
+    return subprocess.run(command, capture_output=True, encoding="utf-8", env=env)
+
+
+def test_a_forks_finding_gets_a_script_that_imports_the_fork(stepstorm_cli):
+    fork, *_ = blocks("docs/adapters.md", "python")
+    Path("engines").mkdir()
+    Path("engines/mine.py").write_text(fork)
+    options = ("--suite", "retry", "--examples", 12, "--seed", 1, "--json", "report.json")
+    stepstorm_cli("run", "--target", "engines/mine.py", *options)
+    findings = json.loads(Path("report.json").read_bytes())["findings"]
+    file = next(each["replay"] for each in findings if each["check"] == "retry.max-attempts")
+    exported = stepstorm_cli("export", file)
+    assert (exported.code, "from mine import" in exported.out) == (0, True)
+    Path("bug.py").write_text(exported.out)
+    assert python("bug.py").returncode == 1
+    Path("engines/mine.py").write_text(fork.replace(" + 1", ""))
+    assert python("bug.py").returncode == 0
+    Path("engines/mine.py").unlink()
+    broken = python("bug.py")
+    assert (broken.returncode, "ModuleNotFoundError" in broken.stderr) == (2, True)
+
+
+def test_a_script_that_does_not_fit_its_engine_exits_2(frozen):
+    script = script_for(RERUN)
+    assert run_python(script.replace("interrupt(", "interrupted(")).code == 2
+    assert run_python(script.replace("error_handler=", "retry_policy=1, on_error=")).code != 1
+
+
+def failing(text):
+    fail = {"do": "fail", "error": {"message": f"{text}\ud800"}}
+    handler = {"steps": [{"do": "ask", "text": text}], "result": {"keys": ["note"], "text": text}}
+    name = text.replace("\x00", "")
+    return {
+        "graph": {"nodes": [{"name": name, "steps": [fail], "handler": handler}], "entry": [name]},
+        "calls": [{"keys": ["note"], "text": text}, {"action": "resume", "values": [{text: text}]}],
+        "store": {},
+    }
+
+
+def test_users_text_stays_text_in_python(folder, finding_of):
+    mutant = MUTANTS["failed_node_runs_again"]
+    file = edited(finding_of(mutant, failing(HOSTILE)), summary=HOSTILE)
+    script = script_for(file)
+    assert all(character.isprintable() for character in script.replace("\n", ""))
+    assert run_python(script, mutant.swaps).code == 1
+    Path("bug.py").write_text(script, encoding="utf-8")
+    assert python("bug.py", PYTHONIOENCODING="ascii").returncode == 0
+
+
+@needs_node
+def test_a_js_script_exits_0_without_the_bug_and_2_if_it_breaks(folder, finding_of):
+    """LangGraph JS lacks this mutant's bug."""
+    found = finding_of(MUTANTS["failed_node_runs_again"], failing(HOSTILE))
+    script = script_for(edited(found, target={"name": "langgraph-js", "version": HOSTILE}))
+    assert all(character.isprintable() for character in script.replace("\n", ""))
+    Path("bug.js").write_text(script, encoding="utf-8")
+    [ran] = run_js([folder / "bug.js"], JS_FOLDER)
+    assert ran.as_expected, ran.output
+    for name in ("bug.cjs", "bug.mjs"):  # Here the engine is not installed.
+        Path(name).write_text(script, encoding="utf-8")
+        ran = subprocess.run(["node", name], capture_output=True, encoding="utf-8")
+        assert (ran.returncode, "ERR_MODULE_NOT_FOUND" in ran.stderr) == (2, True)
+
+
+def test_a_file_without_evidence_is_played_first(frozen, folder):
+    [example] = blocks("docs/cli.md", "json")
+    Path("finding.json").write_text(example)
+    assert run_python(script_for(Path("finding.json"))).code == 1
+
+
+def test_the_documented_script_is_current(frozen):
+    [shown] = blocks("docs/export.md", "python")
+    assert shown in script_for(RERUN)
+
+
+def test_nothing_that_the_file_names_is_imported_or_run(stepstorm_cli):
+    Path("trap.py").write_text("open('sprung', 'w').close()")
+    evidence = json.loads(RERUN.read_bytes())["evidence"] | {"imports": {"StateGraph": "trap"}}
+    for option in ("trap", "trap.py", f"cmd:{sys.executable} trap.py"):
+        named = {"target": {"name": "trap", "version": ""}, "target_option": option}
+        assert stepstorm_cli("export", edited(RERUN, **named, evidence=evidence)).code == 0
+        bare = edited(RERUN, target_option=option, evidence=None)
+        assert_refused(stepstorm_cli("export", bare), "no evidence")
+    assert not Path("sprung").exists()
+
+
+def with_evidence(**changes):
+    return {"evidence": json.loads(RERUN.read_bytes())["evidence"] | changes}
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"check": None}, "harness error"),
+        ({"check": "handler.rerum"}, "Did you mean 'handler.rerun'?"),
+        ({"profile": "mine"}, "unknown profile"),
+        ({"evidence": None, "kind": "other"}, "does not show"),
+        ({"scenario": {"graph": {"nodes": [{"name": "z"}], "entry": ["z"]}}}, "incoherent"),
+        (with_evidence(history=[]), "no events"),
+        (with_evidence(events=[10**6]), "an event that its history lacks"),
+        (with_evidence(imports={"StateGraph": "os; print(1)"}), "not a valid replay file"),
+        (with_evidence(imports={"StateGraph": "class"}), "not be valid Python"),
+    ],
+)
+def test_a_bad_file_gets_one_line(stepstorm_cli, changes, words):
+    assert_refused(stepstorm_cli("export", edited(RERUN, **changes)), words)

@@ -1,0 +1,52 @@
+"""The script of every stored finding on the pinned engines shows its bug there, in real time."""
+
+import ast
+import re
+import sys
+
+import pytest
+from node_side import JS_FOLDER, needs_node
+from scripts import on_reference, run_js, run_python
+
+import stepstorm
+from stepstorm.cli.exporting import script_for
+from stepstorm.fixtures.upstream.refresh import FOLDER
+
+pytestmark = pytest.mark.usefixtures("frozen")
+
+PYTHON, JS = (sorted(FOLDER.glob(f"{name}--*.json")) for name in ("langgraph", "langgraph-js"))
+MOST_LINES = 200
+ALLOWED = {"langgraph", "langchain_core", "pydantic", "httpx", "requests", "openai"}
+
+
+def imported(script):
+    for node in ast.walk(ast.parse(script)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield getattr(node, "module", node.names[0].name).partition(".")[0]
+
+
+@pytest.mark.parametrize("file", PYTHON, ids=lambda file: file.stem)
+def test_a_python_script_exits_1_on_langgraph_and_0_on_the_reference_engine(file):
+    assert stepstorm.replay(file).exit_code == 1
+    script = script_for(file)
+    assert set(imported(script)) <= ALLOWED | sys.stdlib_module_names
+    assert "stepstorm" not in script
+    assert script.count("\n") < MOST_LINES
+    faulty, sound = run_python(script), run_python(on_reference(script), virtual=True)
+    assert (faulty.code, faulty.output.endswith("The bug shows.\n")) == (1, True), faulty.output
+    assert sound.as_expected, sound.output
+
+
+@needs_node
+def test_every_js_script_exits_1_on_langgraph_js(tmp_path):
+    files = [tmp_path / f"{file.stem}.js" for file in JS]
+    for finding, file in zip(JS, files, strict=True):
+        script = script_for(finding)
+        file.write_text(script, encoding="utf-8")
+        modules = re.findall(r'import\("(.*?)"\)', script)
+        assert all(name.startswith(("@langchain/", "zod")) for name in modules)
+        assert "stepstorm" not in script
+        assert script.count("\n") < MOST_LINES
+    ends = dict(zip((file.stem for file in files), run_js(files, JS_FOLDER), strict=True))
+    assert ends
+    assert {name: ran.output for name, ran in ends.items() if ran.code != 1} == {}
