@@ -37,8 +37,8 @@ from .session import RunControl
 from .snapshots import StateSnapshot
 from .storage.classes import Unloaded
 from .storage.exceptions import UnloadedError
-from .storage.savers import InMemorySaver
-from .storage.sqlite import SqliteSaver
+from .storage.savers import InMemorySaver, MemorySaver
+from .storage.sqlite import AsyncSqliteSaver, SqliteSaver
 from .timeouts import TimeoutPolicy
 from .tools import InjectedState, InjectedToolCallId, ToolNode, ToolRuntime, tools_condition
 
@@ -47,6 +47,7 @@ __all__ = [
     "REMOVE_ALL_MESSAGES",
     "START",
     "AIMessage",
+    "AsyncSqliteSaver",
     "CachePolicy",
     "CheckpointFormatError",
     "Command",
@@ -64,6 +65,7 @@ __all__ = [
     "InjectedToolCallId",
     "Interrupt",
     "InvalidUpdateError",
+    "MemorySaver",
     "MessagesState",
     "NodeCancelledError",
     "NodeError",

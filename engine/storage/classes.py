@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -50,9 +51,11 @@ def _exposed(name: str) -> type | None:
     module, _, qualname = name.partition(":")
     holder: Any = sys.modules.get(module)
     for part in qualname.split("."):
-        # Not getattr: a lazy module would import on demand.
-        holder = getattr(holder, "__dict__", {}).get(part)
-    return holder if isinstance(holder, type) else None
+        # Not getattr, vars or isinstance: any of them wakes a lazy module, which then imports.
+        if not issubclass(type(holder), ModuleType | type):
+            return None
+        holder = object.__getattribute__(holder, "__dict__").get(part)
+    return holder if issubclass(type(holder), type) else None
 
 
 def _exposed_base(cls: type) -> type:

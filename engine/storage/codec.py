@@ -6,10 +6,13 @@ closed set, so stored data can choose among the constructors named here and no o
 
 from __future__ import annotations
 
+import ipaddress
 import json
+import re
 from base64 import b64decode, b64encode
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from fractions import Fraction
@@ -28,6 +31,11 @@ Json = Any
 
 _SMALL_INT = 1 << 63
 _FACTORIES: dict[str | None, Any] = {c.__name__: c for c in (list, dict, set, int, float, str)}
+_ADDRESSES = [
+    getattr(ipaddress, f"IPv{version}{kind}")
+    for version in (4, 6)
+    for kind in ("Address", "Interface", "Network")
+]
 _to_text = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 
@@ -40,13 +48,24 @@ def dumps(value: Any) -> bytes:
 
 
 def loads(data: bytes) -> Any:
+    with refusing_damage():
+        return decode(parsed(data))
+
+
+def parsed(data: bytes) -> Json:
+    return json.loads(data.decode("utf-8", "surrogatepass"))
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
     try:
-        return decode(json.loads(data.decode("utf-8", "surrogatepass")))
+        yield
     except CheckpointFormatError:
         raise
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+    except Exception as error:
         raise CheckpointFormatError(
-            f"A stored checkpoint is damaged ({error!r}). Restore the store, or use a new thread."
+            f"A stored checkpoint is damaged ({type(error).__name__}: {error!s:.200}). "
+            "Restore the store, or use a new thread."
         ) from error
 
 
@@ -123,11 +142,15 @@ def _clock(value: datetime | time) -> Json:
     return [value.replace(tzinfo=None).isoformat(), _zone(value.tzinfo, moment), value.fold]
 
 
+def _from_zone(stored: Any) -> tzinfo | None:
+    if stored is None:
+        return None
+    return ZoneInfo(stored) if isinstance(stored, str) else timezone(*stored)
+
+
 def _from_clock(cls: Any, stored: list[Any]) -> Any:
     text, zone, fold = stored
-    if zone is not None:
-        zone = ZoneInfo(zone) if isinstance(zone, str) else timezone(*zone)
-    return cls.fromisoformat(text).replace(tzinfo=zone, fold=fold)
+    return cls.fromisoformat(text).replace(tzinfo=_from_zone(zone), fold=fold)
 
 
 def _defaultdict(value: defaultdict[Any, Any]) -> Json:
@@ -173,6 +196,10 @@ _ENCODERS: dict[type, Callable[[Any], Json]] = {
     UUID: str,
     time: _clock,
     timedelta: lambda value: [value.days, value.seconds, value.microseconds],
+    timezone: lambda zone: _zone(zone, None),
+    ZoneInfo: lambda zone: _zone(zone, None),
+    re.Pattern: lambda value: [encode(value.pattern), value.flags],
+    **dict.fromkeys(_ADDRESSES, str),
     Send: lambda send: [send.node, encode(send.arg), encode(send.timeout)],
 }
 
@@ -198,6 +225,10 @@ _DECODERS: dict[str, Callable[[Any], Any]] = {
     "date": lambda text: date.fromisoformat(text),
     "time": lambda stored: _from_clock(time, stored),
     "timedelta": lambda parts: timedelta(*parts),
+    "timezone": _from_zone,
+    "ZoneInfo": _from_zone,
+    "Pattern": lambda stored: re.compile(*stored),
+    **{cls.__name__: cls for cls in _ADDRESSES},
     "Path": LocalPath,
     "PurePosixPath": PurePosixPath,
     "PureWindowsPath": PureWindowsPath,

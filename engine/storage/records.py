@@ -84,6 +84,10 @@ def _build_dataclass(cls: Any, fields: dict[str, Any]) -> Any:
     for field in dataclasses.fields(cls):
         if field.name in fields:
             set_field(instance, field.name, fields[field.name])
+        elif field.default_factory is not dataclasses.MISSING:  # Added since the save.
+            set_field(instance, field.name, field.default_factory())
+        elif field.default is not dataclasses.MISSING:
+            set_field(instance, field.name, field.default)
     return instance
 
 
@@ -92,6 +96,9 @@ def _build_model(cls: Any, state: dict[str, Any]) -> Any:
     object.__setattr__(model, "__pydantic_fields_set__", set(state.pop("__set__")))
     for name in ("__pydantic_extra__", "__pydantic_private__"):
         object.__setattr__(model, name, state.pop(name, None))
+    for name, field in cls.model_fields.items():
+        if name not in state and not field.is_required():  # Added since the save.
+            state[name] = field.get_default(call_default_factory=True, validated_data=state)
     object.__setattr__(model, "__dict__", state)
     return model
 

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from ..commands import Send
 from ..constants import RESERVED_KEYS
 from ..errors import CheckpointFormatError, UnsavableValueError
-from .codec import dumps, loads
+from .codec import decode, dumps, loads, parsed, refusing_damage
+from .shape import check_shape
 
 FORMAT_VERSION = 1
 
@@ -45,13 +46,16 @@ def check_version(version: object) -> None:
 
 
 class BaseSaver(ABC):
-    """LangGraph's saver methods, over six that move bytes. A shallow copy shares the storage."""
+    """LangGraph's saver methods, over seven that move bytes. A shallow copy shares the storage."""
 
     @abstractmethod
     def _store_checkpoint(self, line: Line, checkpoint_id: str, data: bytes) -> None: ...
 
     @abstractmethod
     def _store_writes(self, line: Line, checkpoint_id: str, task_id: str, data: bytes) -> None: ...
+
+    @abstractmethod
+    def _lines(self) -> Iterable[Line]: ...
 
     @abstractmethod
     def _checkpoint_ids(self, line: Line, only_latest: bool) -> Sequence[str]:
@@ -96,19 +100,29 @@ class BaseSaver(ABC):
         found = [wanted] if wanted else self._checkpoint_ids(line, only_latest=True)
         return self._load(line, found[0]) if found else None
 
+    def get(self, config: Config) -> dict[str, Any] | None:
+        found = self.get_tuple(config)
+        return None if found is None else found.checkpoint
+
     def list(
         self,
-        config: Config,
+        config: Config | None,
         *,
         filter: Config | None = None,
         before: Config | None = None,
         limit: int | None = None,
     ) -> Iterator[CheckpointTuple]:
-        """The checkpoints of one thread and namespace, latest first."""
-        line = _line(config["configurable"])
+        """The checkpoints of one thread and namespace, or with None of each, latest first."""
+        lines = sorted(self._lines()) if config is None else [_line(config["configurable"])]
+        only = config["configurable"].get("checkpoint_id") if config else None
         bound = before["configurable"]["checkpoint_id"] if before else None
-        ids = [key for key in self._checkpoint_ids(line, False) if bound is None or key < bound]
-        loaded = (found for key in ids if (found := self._load(line, key)))
+        places = [
+            (line, key)
+            for line in lines
+            for key in self._checkpoint_ids(line, False)
+            if only in (None, key) and (bound is None or key < bound)
+        ]
+        loaded = (found for place in places if (found := self._load(*place)))
         wanted = (filter or {}).items()
         return islice((f for f in loaded if all(f.metadata.get(k) == v for k, v in wanted)), limit)
 
@@ -125,7 +139,12 @@ class BaseSaver(ABC):
     async def aget_tuple(self, config: Config) -> CheckpointTuple | None:
         return self.get_tuple(config)
 
-    async def alist(self, config: Config, **selection: Any) -> AsyncIterator[CheckpointTuple]:
+    async def aget(self, config: Config) -> dict[str, Any] | None:
+        return self.get(config)
+
+    async def alist(
+        self, config: Config | None, **selection: Any
+    ) -> AsyncIterator[CheckpointTuple]:
         for found in self.list(config, **selection):
             yield found
 
@@ -136,13 +155,14 @@ class BaseSaver(ABC):
         data = self._fetch_checkpoint(line, checkpoint_id)
         if data is None:
             return None
-        checkpoint, metadata, parent_id = loads(data)
-        check_version(checkpoint.get("v"))
-        pending: builtins.list[tuple[str, str, Any]] = [
-            (task_id, channel, value)
-            for task_id, record in self._fetch_writes(line, checkpoint_id)
-            for channel, value in loads(record)
-        ]
+        records = self._fetch_writes(line, checkpoint_id)
+        with refusing_damage():
+            stored = parsed(data)
+            # First, since a newer format may differ in everything else.
+            check_version((stored[0] if isinstance(stored, list) else stored)["v"])
+            checkpoint, metadata, parent_id = decode(stored)
+            pending = [(task, key, value) for task, each in records for key, value in loads(each)]
+            check_shape(checkpoint, metadata, pending)
         parent = address(*line, parent_id) if parent_id else None
         return CheckpointTuple(address(*line, checkpoint_id), checkpoint, metadata, parent, pending)
 
@@ -191,6 +211,9 @@ class InMemorySaver(BaseSaver):
     def _store_writes(self, line: Line, checkpoint_id: str, task_id: str, data: bytes) -> None:
         self._writes.setdefault((line, checkpoint_id), {})[task_id] = data
 
+    def _lines(self) -> Iterable[Line]:
+        return tuple(self._checkpoints)
+
     def _checkpoint_ids(self, line: Line, only_latest: bool) -> Sequence[str]:
         known = self._checkpoints.get(line, {})
         return [max(known)] if only_latest and known else sorted(known, reverse=True)
@@ -206,3 +229,6 @@ class InMemorySaver(BaseSaver):
             del self._checkpoints[line]
         for key in [key for key in self._writes if key[0][0] == str(thread_id)]:
             del self._writes[key]
+
+
+MemorySaver = InMemorySaver
