@@ -1,7 +1,8 @@
-"""Identifiers. None depends on the clock, and a replayed step derives the same ones again."""
+"""Identifiers. The clock does not order them, and a replayed step derives the same ones again."""
 
 import random
 import re
+import time
 from hashlib import blake2b
 
 _DIGEST = re.compile("[0-9a-f]{32}")
@@ -17,7 +18,8 @@ def looks_like_digest(key: object) -> bool:
 
 def new_salt() -> str:
     """Sets one turn's ids apart from every other's, so that they can be idempotency keys."""
-    return f"{random.getrandbits(64):016x}"
+    # The time tells turns apart in a program that seeds `random` before each.
+    return f"{random.getrandbits(64) ^ time.time_ns():016x}"
 
 
 def checkpoint_id(sequence: int, salt: str) -> str:
@@ -40,3 +42,19 @@ def call_id(caller_id: str, generation: int, name: str, position: int | str) -> 
 def generation_id(task_id: str) -> str:
     """Where a task's generation is saved: its own id is kept for its outcome."""
     return digest(task_id, "generation")
+
+
+def task_namespace(outer: str, name: str, task_id: str) -> str:
+    return f"{outer}|{name}:{task_id}" if outer else f"{name}:{task_id}"
+
+
+def call_namespace(caller: str, generation: int, position: int | str) -> str:
+    """Each subgraph call of each generation has checkpoints of its own."""
+    if generation:
+        return f"{caller}|{generation}.{position}"
+    return f"{caller}|{position}" if position else caller
+
+
+def names_in(namespace: str) -> list[str]:
+    """The nodes and tasks that lead to a namespace, outermost first."""
+    return [part.partition(":")[0] for part in namespace.split("|") if ":" in part]

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import random
 import sys
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Annotated, Any, ClassVar, TypedDict
-from uuid import UUID
+from uuid import uuid4
 
 REMOVE_ALL_MESSAGES = "__remove_all__"
 
@@ -69,11 +68,12 @@ def to_message(given: Any) -> Any:
     """Coerce a string, a (role, content) pair or a dict. Message objects pass as they are."""
     if isinstance(given, str):
         given = {"role": "user", "content": given}
-    elif isinstance(given, tuple) and len(given) == 2:
+    elif isinstance(given, tuple | list) and len(given) == 2:
         given = {"role": given[0], "content": given[1]}
     if not isinstance(given, Mapping):
         if hasattr(given, "type") and hasattr(given, "id"):
-            return given
+            langchain = sys.modules.get("langchain_core.messages")
+            return given if langchain is None else langchain.message_chunk_to_message(given)
         raise ValueError(
             f"{given!r:.80} is no message. Use a message, a string, a (role, content) pair or a "
             "dict with role and content."
@@ -95,8 +95,27 @@ def _with_ids(given: Any) -> list[Any]:
     messages = [to_message(item) for item in (given if isinstance(given, list) else [given])]
     for message in messages:
         if message.id is None:
-            message.id = str(UUID(int=random.getrandbits(128), version=4))
+            message.id = _new_id()
     return messages
+
+
+def _new_id() -> str:
+    # Not from `random`: after a node had seeded it, a new message would replace an old one.
+    return str(uuid4())
+
+
+def identified(update: Any) -> Any:
+    """An update for `add_messages`, with ids that every fold of it will agree on."""
+    return list(map(_identified, update)) if isinstance(update, list) else _identified(update)
+
+
+def _identified(given: Any) -> Any:
+    if isinstance(given, dict):
+        return given if given.get("id") is not None else {**given, "id": _new_id()}
+    try:
+        return _with_ids([given])[0]
+    except ValueError:  # The reducer refuses it, outside the node's attempt.
+        return given
 
 
 def add_messages(left: Any, right: Any) -> list[Any]:

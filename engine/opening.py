@@ -67,7 +67,7 @@ def begin_turn(run: GraphRun, last: Position | None, given: Any, salt: str) -> N
     """Keep the state, and drop whatever the last turn left unfinished."""
     layout = run.plan.layout
     last = position.origin(run.plan, salt) if last is None else last._replace(salt=salt)
-    accepted = layout.accept_input(given)
+    accepted = dict(layout.with_message_ids(list(layout.accept_input(given).items())))
     layout.validate(last.values, list(accepted.items()), "the input")
     agenda = Agenda(sends=[Send(START, accepted)], joins=last.agenda.joins)
     run.move_to(position.successor(last, "input", last.values, agenda))
@@ -76,8 +76,7 @@ def begin_turn(run: GraphRun, last: Position | None, given: Any, salt: str) -> N
 def resume(run: GraphRun, found: Position) -> None:
     saved = run.ledger.saved
     if saved is None:
-        fork = position.successor(found, "fork", found.values, found.agenda, found.ran)
-        run.move_to(fork._replace(step=found.step))
+        run.move_to(position.successor(found, "fork", found.values, found.agenda, found.ran))
     else:
         run.position = found
         run.session.answers = saved.answers()

@@ -19,7 +19,7 @@ logger = logging.getLogger("stepstorm.engine.routing")
 def read_return(returned: Any, name: str, plan: Plan) -> Outcome:
     layout = plan.layout
     if type(returned) is dict:
-        return Outcome(DONE, layout.writes_in(returned) or ())
+        return Outcome(DONE, layout.with_message_ids(layout.writes_in(returned) or ()))
     is_list = isinstance(returned, list | tuple) and any(isinstance(x, Command) for x in returned)
     writes: list[Write] = []
     routes: list[str | Send] = []
@@ -36,7 +36,7 @@ def read_return(returned: Any, name: str, plan: Plan) -> Outcome:
             raise InvalidUpdateError(
                 f"{name!r} returned Command(graph={part.graph!r}). Use Command.PARENT or None."
             )
-    return Outcome(DONE, writes, routes, to_parent)
+    return Outcome(DONE, layout.with_message_ids(writes), routes, to_parent)
 
 
 def required_writes(update: Any, name: str, layout: StateLayout) -> list[Write]:

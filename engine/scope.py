@@ -72,8 +72,7 @@ class Scope:
 
     def namespace(self) -> str:
         outer = self.job.caller.namespace() if self.job.caller else self.run.ledger.ns
-        own = f"{self.job.name}:{self.job.id}"
-        return f"{outer}|{own}" if outer else own
+        return ids.task_namespace(outer, self.job.name, self.job.id)
 
     def is_live(self) -> bool:
         """False once this attempt, or one that encloses it, is over."""
@@ -130,7 +129,7 @@ class Scope:
                 "Return the value, and write it from the node."
             )
         self.progress("write")
-        self.buffered = [*self.buffered, *writes]
+        self.buffered = [*self.buffered, *self.run.plan.layout.with_message_ids(writes)]
 
     def ask(self, question: Any) -> Any:
         # The id leaves the generation out, so that a retry keeps the answers already given.

@@ -9,6 +9,7 @@ from typing import Any
 
 from .commands import Command, Send
 from .errors import InvalidUpdateError
+from .messages import add_messages, identified
 from .schema import Channel, Schema, read_schema, schema_kind
 
 Values = dict[str, Any]
@@ -27,6 +28,7 @@ class StateLayout:
         for schema in schemas:
             self._add(schema)
         self.untracked = frozenset(key for key, ch in self.channels.items() if ch.untracked)
+        self._chats = {key for key, ch in self.channels.items() if ch.reducer is add_messages}
 
     def _add(self, schema: Schema) -> None:
         if schema.kind == "pydantic":
@@ -72,6 +74,12 @@ class StateLayout:
                 f"The graph's input is a {type(given).__name__}. Pass a dict of state keys."
             )
         return {key: value for key, value in fields.items() if key in self.input.channels}
+
+    def with_message_ids(self, writes: Sequence[Write]) -> Sequence[Write]:
+        """A saved write is folded many times: for routers, snapshots and each resume."""
+        if not self._chats:
+            return writes
+        return [(key, identified(value) if key in self._chats else value) for key, value in writes]
 
     def validate(self, values: Values, writes: Sequence[Write], writer: str) -> None:
         """Check writes to plain keys. What a reducer accepts is the reducer's business."""

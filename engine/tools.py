@@ -16,6 +16,7 @@ from .calling import call_in_executor
 from .commands import Command
 from .constants import END
 from .errors import GraphBubbleUp
+from .langchain_tools import invoke_tool
 from .messages import to_message
 from .runtime import config_of, runtime_of
 from .scope import STRAND, Scope, current_scope
@@ -79,8 +80,8 @@ class ToolNode:
                 errors, key=lambda e: (isinstance(e, Exception), isinstance(e, GraphBubbleUp))
             )
         if not any(isinstance(answer, Command) for answer in answers):
-            return {self.messages_key: answers}
-        return [a if isinstance(a, Command) else {self.messages_key: [a]} for a in answers]
+            return self._update(answers, state)
+        return [a if isinstance(a, Command) else self._update([a], state) for a in answers]
 
     async def ainvoke(self, state: Any, config: object = None) -> Any:
         """Answer the calls from inside a node, whose own config applies."""
@@ -89,14 +90,14 @@ class ToolNode:
     def invoke(self, state: Any, config: object = None) -> Any:
         return run_blocking(self(state))
 
+    def _update(self, messages: list[Any], state: Any) -> Any:
+        """A bare list of messages is answered with one."""
+        is_bare = isinstance(state, list) and not _is_list_of_calls(state)
+        return messages if is_bare else {self.messages_key: messages}
+
     def _calls_in(self, state: Any) -> Sequence[ToolCall]:
-        if (
-            isinstance(state, list)
-            and state
-            and isinstance(state[-1], dict)
-            and "args" in state[-1]
-        ):
-            return state
+        if _is_list_of_calls(state):
+            return list(state)
         for message in map(to_message, reversed(_messages_in(state, self.messages_key))):
             if message.type == "ai":
                 return list(message.tool_calls)
@@ -128,21 +129,32 @@ class ToolNode:
         return result if getattr(result, "type", None) == "tool" else tool_message(call, result)
 
 
+def _is_list_of_calls(state: Any) -> bool:
+    last = state[-1] if isinstance(state, list) and state else None
+    return isinstance(last, dict) and "args" in last
+
+
 async def call_tool(tool: Any, call: ToolCall, state: Any, scope: Scope) -> Any:
     if hasattr(tool, "ainvoke"):
         function = getattr(tool, "coroutine", None) or getattr(tool, "func", None)
         args = {**call["args"], **(_injected(function, call, state, scope) if function else {})}
-        return await tool.ainvoke({**call, "args": args, "type": "tool_call"}, config_of(scope))
+        return await invoke_tool(
+            tool, {**call, "args": args, "type": "tool_call"}, config_of(scope)
+        )
     bound = partial(tool, **{**call["args"], **_injected(tool, call, state, scope)})
     return await (bound() if is_async_callable(tool) else call_in_executor(bound, scope))
 
 
+def _hints_of(function: Any) -> dict[str, Any]:
+    try:
+        return get_type_hints(function, include_extras=True)
+    except (NameError, TypeError):
+        return {}
+
+
 def _injected(function: Any, call: ToolCall, state: Any, scope: Scope) -> dict[str, Any]:
     """Markers are known by name, so that LangChain's and LangGraph's own work too."""
-    try:
-        hints = get_type_hints(function, include_extras=True)
-    except (NameError, TypeError):
-        hints = {}
+    hints = _hints_of(function)
     found: dict[str, Any] = {}
     for name, parameter in inspect.signature(function).parameters.items():
         hint = hints.get(name, parameter.annotation)
@@ -167,8 +179,15 @@ def error_text(handling: Any, error: Exception) -> str | None:
     if isinstance(handling, type | tuple):
         handling = isinstance(error, handling)
     if callable(handling):
-        return str(handling(error))
+        return str(handling(error)) if isinstance(error, _errors_taken_by(handling)) else None
     return f"Error: {error!r}" if handling else None
+
+
+def _errors_taken_by(handler: Callable[..., Any]) -> tuple[type, ...]:
+    """The classes in the annotation of its first parameter, or else every error."""
+    first = next((hint for name, hint in _hints_of(handler).items() if name != "return"), None)
+    named = [cls for cls in get_args(first) or (first,) if isinstance(cls, type)]
+    return tuple(cls for cls in named if issubclass(cls, BaseException)) or (Exception,)
 
 
 def tool_message(call: ToolCall, result: Any, status: str = "success") -> Any:
@@ -185,7 +204,10 @@ def paired_command(command: Command[Any], call: ToolCall, key: str) -> Command[A
         return command
     given = command.update[key]
     messages = [to_message(item) for item in (given if isinstance(given, list) else [given])]
-    if not any(getattr(message, "tool_call_id", None) == call["id"] for message in messages):
+    replies = [each for each in messages if getattr(each, "tool_call_id", None) == call["id"]]
+    for reply in replies:
+        reply.name = call["name"]
+    if not replies:
         raise ValueError(
             f"The tool {call['name']!r} returned a Command that updates {key!r} but leaves its "
             f"call unanswered. Include a ToolMessage with tool_call_id={call['id']!r}."

@@ -1,10 +1,13 @@
+import random
 from typing import Annotated
 
 import pytest
+from engine_kit import THREAD, saved, single
 from langchain_core import messages as langchain
-from langchain_core.tools import tool
+from langchain_core.tools import BaseTool, tool
 
 from stepstorm.engine import (
+    START,
     AIMessage,
     Command,
     InjectedState,
@@ -15,6 +18,7 @@ from stepstorm.engine import (
     ToolMessage,
     ToolNode,
     add_messages,
+    interrupt,
     tools_condition,
 )
 
@@ -68,3 +72,71 @@ def test_a_command_that_touches_messages_must_answer_its_call():
     assert answers([reply], ("reply", {"to": ""})) == [("c0", "success", "ok")]
     with pytest.raises(ValueError, match="tool_call_id='c0'"):
         answers([reply], ("reply", {"to": "other"}))
+
+
+def hand_off():
+    """Answer through a Command."""
+    return Command(update={"messages": [ToolMessage("ok", tool_call_id="c0")]})
+
+
+async def hand_off_async():
+    """Answer through a Command."""
+    return hand_off()
+
+
+class HandOff(BaseTool):
+    name: str = "by_class"
+    description: str = "Answer through a Command."
+
+    def _run(self):
+        return hand_off()
+
+
+@pytest.mark.parametrize("made", [tool(hand_off), tool(hand_off_async), HandOff()])
+def test_a_langchain_tools_command_is_obeyed_and_not_turned_into_text(made):
+    assert answers([made], (made.name, {})) == [("c0", "success", "ok")]
+
+
+def test_a_commands_reply_is_named_after_its_tool():
+    asked = AIMessage("", tool_calls=[{"name": "hand_off", "args": {}, "id": "c0"}])
+    graph = StateGraph(MessagesState).add_node(ToolNode([hand_off])).add_edge(START, "tools")
+    assert graph.compile().invoke({"messages": [asked]})["messages"][-1].name == "hand_off"
+
+
+def test_a_tool_error_handler_takes_only_the_errors_that_it_names():
+    def on_zero(error: ZeroDivisionError | KeyError) -> str:
+        return "no zeros"
+
+    def on_key(error: KeyError) -> str:
+        return "no such key"
+
+    call = ("divide", {"a": 1, "b": 0})
+    assert answers([divide], call, handle_tool_errors=on_zero) == [("c0", "error", "no zeros")]
+    with pytest.raises(ZeroDivisionError):
+        answers([divide], call, handle_tool_errors=on_key)
+
+
+def test_a_list_of_messages_is_answered_with_a_list():
+    asked = AIMessage("", tool_calls=[{"name": "divide", "args": {"a": 4, "b": 2}, "id": "c0"}])
+    graph = single(lambda _: {"log": ToolNode([divide]).invoke([asked])}).compile()
+    assert [reply.content for reply in graph.invoke({})["log"]] == ["2.0"]
+
+
+def test_pairs_from_json_and_streamed_chunks_become_messages():
+    merged = add_messages([], [["user", "a"], langchain.AIMessageChunk("b")])
+    assert [(message.type, message.content) for message in merged] == [("human", "a"), ("ai", "b")]
+
+
+def test_seeding_random_makes_no_message_replace_another(monkeypatch):
+    monkeypatch.setattr(random, "getrandbits", lambda bits: 1)
+    assert len(add_messages(add_messages([], "a"), "b")) == 2
+
+
+@pytest.mark.parametrize("message", [("ai", "x"), {"role": "ai", "content": "x"}, "x"])
+def test_a_saved_message_keeps_its_id_while_its_step_is_paused(sim, message):
+    builder = StateGraph(MessagesState).add_node("say", lambda _: {"messages": [message]})
+    builder.add_node("ask", lambda _: {"messages": interrupt("more?")})
+    graph = saved(builder.add_edge(START, "say").add_edge(START, "ask"))
+    paused = sim.run(graph.ainvoke({"messages": []}, THREAD))["messages"]
+    assert sim.run(graph.aget_state(THREAD)).values["messages"] == paused
+    assert sim.run(graph.ainvoke(Command(resume=[]), THREAD))["messages"] == paused
