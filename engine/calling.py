@@ -60,7 +60,11 @@ async def call_router(body: Body, scope: Scope, state: Any) -> Any:
 async def call_in_executor(call: Callable[[], Any], scope: Scope) -> Any:
     pool = None if scope.parent is None else scope.run.session.nested_pool()
     loop = asyncio.get_running_loop()
-    result, error = await loop.run_in_executor(pool, copy_context().run, _capture, call, scope)
+    scope.run.on_threads.add(scope.job.id)
+    try:
+        result, error = await loop.run_in_executor(pool, copy_context().run, _capture, call, scope)
+    finally:
+        scope.run.on_threads.discard(scope.job.id)
     if error is not None:
         raise error
     return await result if iscoroutine(result) else result

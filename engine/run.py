@@ -40,6 +40,8 @@ class GraphRun:
         self.steps_taken = 0
         # Set when the engine cancels this run's tasks, in case a body swallows the cancellation.
         self.stopping = False
+        # The jobs whose sync bodies have been handed to a thread.
+        self.on_threads: set[str] = set()
 
     def move_to(self, new: Position) -> None:
         self.position = new

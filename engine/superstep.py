@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextvars import copy_context
 from typing import TYPE_CHECKING
 
-from . import nodes
+from . import ids, nodes
 from .errors import NodeCancelledError
 from .journal import release
 from .outcome import Outcome
@@ -69,6 +69,11 @@ class Superstep:
 
     async def stop_siblings(self) -> None:
         """What becomes of running tasks after an unhandled failure."""
+        # A thread cannot be stopped. Left behind, its work would be done and then done again.
+        busy = self.run.on_threads
+        sync = [t for key, t in self.running.items() if key in busy or ids.handler_id(key) in busy]
+        if sync:
+            await asyncio.wait(sync)
         await self.cancel_running()
 
     async def cancel_running(self) -> None:
