@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar, get_origin
 
 from . import plan
 from .bodies import Body, as_body
@@ -11,7 +11,7 @@ from .cache import CachePolicy, InMemoryCache
 from .compiled import CompiledGraph
 from .constants import END, HANDLER_PREFIX, START
 from .plan import Join, Node, Plan, Policies, Router
-from .retry import RetryOption, as_policies
+from .retry import RetryOption, as_policies, either
 from .schema import Schema, read_schema
 from .session import Breakpoints
 from .state import StateLayout
@@ -27,6 +27,10 @@ class _Declared(NamedTuple):
     destinations: tuple[str, ...]
     defer: bool
     metadata: Mapping[str, Any] | None
+
+
+def _own_name(action: Any) -> str:
+    return str(getattr(action, "name", None) or getattr(action, "__name__", type(action).__name__))
 
 
 class StateGraph(Generic[StateT]):
@@ -64,14 +68,15 @@ class StateGraph(Generic[StateT]):
         error_handler: Any = None,
         destinations: Iterable[str] | None = None,
         timeout: TimeoutOption = None,
+        retry: RetryOption = None,
     ) -> Self:
         """Add `action` under the name `node`, or a function under its own name."""
         if not isinstance(node, str):
-            node, action = getattr(node, "name", None) or getattr(node, "__name__", None), node
+            node, action = _own_name(node), node
         self._check_name(node)
         body = as_body(action, "node")
         reads = self._use_schema(input_schema or body.schema or self._state.cls)
-        policies = self._policies(retry_policy, timeout, cache_policy, error_handler)
+        policies = self._policies(either(retry_policy, retry), timeout, cache_policy, error_handler)
         ends = tuple(destinations or ())
         self._nodes[node] = _Declared(body, reads, policies, ends, defer, metadata)
         return self
@@ -125,6 +130,8 @@ class StateGraph(Generic[StateT]):
             if previous is not None:
                 self.add_edge(previous, name)
             previous = name
+        if previous is None:
+            raise ValueError("The sequence is empty. Pass at least one node.")
         return self
 
     def set_entry_point(self, key: str) -> Self:
@@ -178,8 +185,15 @@ class StateGraph(Generic[StateT]):
         return Node(name, body, reads, policies, handler, *self._exits(name), defer, metadata)
 
     def _exits(self, name: str) -> tuple[tuple[str, ...], tuple[Router, ...], tuple[Join, ...]]:
-        edges, routers, joins = self._edges, self._routers, self._joins
-        return tuple(edges.get(name, ())), tuple(routers.get(name, ())), tuple(joins.get(name, ()))
+        routers = tuple(map(self._with_private_keys, self._routers.get(name, ())))
+        return tuple(self._edges.get(name, ())), routers, tuple(self._joins.get(name, ()))
+
+    def _with_private_keys(self, router: Router) -> Router:
+        """A router that names no schema may need whatever its node has read or written."""
+        if len(self._schemas) == 1 or router.body.schema or router.reads.kind != "typeddict":
+            return router
+        every = {key: ch for each in self._schemas.values() for key, ch in each.channels.items()}
+        return router._replace(reads=router.reads._replace(channels=every))
 
     def _policies(
         self, retry: RetryOption, timeout: TimeoutOption, cache: CachePolicy | None, handler: Any
@@ -192,11 +206,12 @@ class StateGraph(Generic[StateT]):
         return Policies(as_policies(retry), as_timeout(timeout), cache, body)
 
     def _use_schema(self, cls: Any) -> Schema:
+        cls = get_origin(cls) or cls  # A generic schema with its parameters filled in.
         if cls not in self._schemas:
             self._schemas[cls] = read_schema(cls)
         return self._schemas[cls]
 
-    def _check_name(self, name: str | None) -> None:
+    def _check_name(self, name: str) -> None:
         if not name:
             raise ValueError("This node has no name. Call add_node('name', action).")
         if name in self._nodes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,8 +55,11 @@ class InMemoryCache:
     def remember(self, key: str, value: Any, ttl: float | None) -> None:
         self._entries[key] = (_detached(value), None if ttl is None else time.time() + ttl)
 
-    def clear(self) -> None:
-        self._entries.clear()
+    def clear(self, names: Collection[str] | None = None) -> None:
+        """Forget the results of these nodes or tasks, or all."""
+        for key in list(self._entries):
+            if names is None or key.rpartition(":")[0] in names:
+                del self._entries[key]
 
 
 def is_expired(expiry: float | None) -> bool:
@@ -65,7 +68,7 @@ def is_expired(expiry: float | None) -> bool:
 
 def cache_key(policy: CachePolicy, name: str, call: Any, /, *args: Any, **kwargs: Any) -> str:
     origin = getattr(call, "__module__", None), getattr(call, "__qualname__", None)
-    return digest(name, origin, policy.key_func(*args, **kwargs))
+    return f"{name}:{digest(origin, policy.key_func(*args, **kwargs))}"
 
 
 def _detached(value: Any) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
 from typing import Any, Literal, Self, TypedDict, Unpack
 
-from . import editing, opening, session, snapshots
+from . import editing, ids, opening, session, snapshots
 from .blocking import iterate_blocking, run_blocking
 from .cache import InMemoryCache
 from .ledger import Ledger
@@ -85,13 +85,21 @@ class CompiledGraph:
             async for chunk in chunks:
                 yield chunk
 
-    async def aget_state(self, config: Config) -> StateSnapshot:
-        saver, where = self._locate(config)
+    async def aget_state(self, config: Config, *, subgraphs: bool = False) -> StateSnapshot:
+        """With `subgraphs`, the `state` of a subgraph's task is a snapshot and not its config."""
+        saver, plan, where = self._locate(config)
         found = await saver.aget_tuple(where)
         if found is None:
             return snapshots.empty_snapshot(config)
         is_latest = session.configured(where, "checkpoint_id") is None
-        return snapshots.snapshot(found, self.plan, with_results=is_latest)
+        shown = snapshots.snapshot(found, plan, with_results=is_latest)
+        if not subgraphs:
+            return shown
+        tasks = [
+            task._replace(state=task.state and await self.aget_state(task.state, subgraphs=True))
+            for task in shown.tasks
+        ]
+        return shown._replace(tasks=tuple(tasks))
 
     async def aget_state_history(
         self,
@@ -102,21 +110,30 @@ class CompiledGraph:
         limit: int | None = None,
     ) -> AsyncGenerator[StateSnapshot, None]:
         """The thread's checkpoints, latest first."""
-        saver, where = self._locate(config)
+        saver, plan, where = self._locate(config)
         async for found in saver.alist(where, filter=filter, before=before, limit=limit):
-            yield snapshots.snapshot(found, self.plan, with_results=False)
+            yield snapshots.snapshot(found, plan, with_results=False)
 
     async def aupdate_state(
         self, config: Config, values: Any, as_node: str | None = None
     ) -> dict[str, Any]:
         """Fold `values` into the thread, and return the config of the resulting checkpoint."""
-        self._locate(config)
+        if self._locate(config)[1] is not self.plan:
+            raise ValueError("A subgraph's state cannot be edited. Pass the top graph's config.")
         run = self._root_run(config, {}, [])
         try:
             await editing.update_thread(run, values, as_node)
         finally:
             await run.session.close()
         return address(run.session.thread_id, "", run.position.id)
+
+    def clear_cache(self, nodes: Sequence[str] | None = None) -> None:
+        """Forget the cached results of these nodes, or of all the graph's nodes."""
+        if self.cache is not None:
+            self.cache.clear(nodes or self.plan.nodes)
+
+    async def aclear_cache(self, nodes: Sequence[str] | None = None) -> None:
+        self.clear_cache(nodes)
 
     def invoke(self, input: Any, config: Config | None = None, **call: Unpack[CallOptions]) -> Any:
         return run_blocking(self.ainvoke(input, config, **call))
@@ -126,8 +143,8 @@ class CompiledGraph:
     ) -> Iterator[Any]:
         return iterate_blocking(self.astream(input, config, **call))
 
-    def get_state(self, config: Config) -> StateSnapshot:
-        return run_blocking(self.aget_state(config))
+    def get_state(self, config: Config, *, subgraphs: bool = False) -> StateSnapshot:
+        return run_blocking(self.aget_state(config, subgraphs=subgraphs))
 
     def get_state_history(self, config: Config, **selection: Any) -> Iterator[StateSnapshot]:
         return iterate_blocking(self.aget_state_history(config, **selection))
@@ -170,6 +187,7 @@ class CompiledGraph:
         options = self._options(config, call, None)
         shared = Session(saver, thread_id, call.get("durability"))
         ledger = Ledger(self.plan, shared.journal, thread_id, "", None)
+        ledger.labels = session.labels_of(config)
         return GraphRun(shared, ledger, options, Emitter(self.plan.layout, outlets), None)
 
     def _nested_run(
@@ -180,7 +198,7 @@ class CompiledGraph:
             session.merge_config(outer.options.config, given), self.config
         )
         options = self._options(config, call, outer.options)
-        ns = subgraph_namespace(parent)
+        ns = ids.call_namespace(parent.namespace(), parent.generation, parent.next_call(None))
         journal = None if self.checkpointer is False else outer.ledger.journal
         ledger = Ledger(self.plan, journal, shared.thread_id, ns, outer.ledger)
         path = ns.removeprefix(outer.ledger.ns).lstrip("|").split("|")
@@ -203,20 +221,17 @@ class CompiledGraph:
             store=outer.store if self.store is None and outer else self.store,
         )
 
-    def _locate(self, given: Config) -> tuple[Any, Config]:
+    def _locate(self, given: Config) -> tuple[Any, Plan, Config]:
+        """The saver, and the graph or subgraph that a config names, with its address."""
         if self.checkpointer in (None, False):
             raise ValueError("This graph saves no state. Compile it with a checkpointer.")
         config = session.merge_config(self.config, given)
         checkpoint_id = session.configured(config, "checkpoint_id")
-        return self.checkpointer, address(session.thread_of(config), "", checkpoint_id)
-
-
-def subgraph_namespace(parent: Scope) -> str:
-    """Each subgraph call of each generation has checkpoints of its own."""
-    index = parent.next_call(None)
-    if parent.generation:
-        return f"{parent.namespace()}|{parent.generation}.{index}"
-    return f"{parent.namespace()}|{index}" if index else parent.namespace()
+        ns = session.configured(config, "checkpoint_ns") or ""
+        # A node's own config names a namespace too, which is no subgraph's.
+        nested = snapshots.plan_at(self.plan, ns)
+        where = address(session.thread_of(config), ns if nested else "", checkpoint_id)
+        return self.checkpointer, nested or self.plan, where
 
 
 async def _run_subgraph(run: GraphRun, given: Any, parent: Scope) -> Any:

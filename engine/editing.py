@@ -9,24 +9,29 @@ from typing import Any
 from . import ids, nodes, opening, position
 from .attempts import run_attempts
 from .commands import Command, Send
-from .constants import BREAKPOINT, START
+from .constants import BREAKPOINT, END, START
 from .errors import InvalidUpdateError
 from .outcome import DONE
 from .plan import Node, Policies
 from .position import Task
+from .returns import command_writes
 from .run import GraphRun
 from .scope import Job
 from .snapshots import saved_results
 
 
 async def update_thread(run: GraphRun, values: Any, as_node: str | None) -> None:
-    if as_node is not None and as_node not in run.plan.nodes:
+    if as_node == END and values is not None:
+        raise InvalidUpdateError("END writes nothing. To drop the waiting nodes, pass values=None.")
+    if as_node not in (None, END, *run.plan.nodes):
         known = list(run.plan.nodes)
         raise InvalidUpdateError(f"as_node names the unknown node {as_node!r}. Use one of {known}.")
     found = await opening.load(run)
     run.position = found or position.origin(run.plan, ids.new_salt())._replace(step=-1)
     command = values if isinstance(values, Command) else Command[Any](update=values)
-    if as_node is None and found is not None and has_work_under_way(run):
+    if as_node == END:
+        await write_as(run, Node(END, None, run.plan.layout.input), command)
+    elif as_node is None and found is not None and has_work_under_way(run):
         opening.edit_in_place(run, command)
     elif author := START if found is None and not as_node else as_node or last_router(run):
         await write_as(run, run.plan.nodes[author], command)
@@ -57,7 +62,11 @@ async def write_as(run: GraphRun, author: Node | None, command: Command[Any]) ->
     tasks = position.tasks_at(current, plan)
     outcomes = saved_results(run.ledger.saved, tasks) if run.ledger.saved else {}
     finished = [task for task in tasks if task.id in outcomes]
-    values = plan.layout.fold(current.values, position.writes_in_fold_order(finished, outcomes))
+    # Saved writes that the edit overwrites do not count, which is the way out of a clash.
+    edited = command_writes(command, "update_state", plan.layout)
+    replaced = {key for key, _ in edited if plan.layout.channels[key].reducer is None}
+    saved = position.writes_in_fold_order(finished, outcomes)
+    values = plan.layout.fold(current.values, [w for w in saved if w[0] not in replaced])
     run.position = current._replace(values=values)
 
     node = author or Node("update_state", None, plan.layout.input)

@@ -22,7 +22,7 @@ from .constants import START
 from .errors import GraphDrained, GraphInterrupt
 from .outcome import DONE, DRAINED, PAUSED, Outcome
 from .plan import Node, Plan, Policies
-from .retry import RetryOption, as_policies
+from .retry import RetryOption, as_policies, either
 from .runtime import PREVIOUS
 from .schema import Channel, Schema
 from .scope import Job, Scope, current_scope
@@ -50,12 +50,13 @@ def task(
     retry_policy: RetryOption = None,
     cache_policy: CachePolicy | None = None,
     timeout: TimeoutOption = None,
+    retry: RetryOption = None,
 ) -> Any:
     """Make a function's calls start at once, return futures, and be saved for a resume.
 
     Async callers await the future; sync callers use `.result()`.
     """
-    policies = Policies(as_policies(retry_policy), as_timeout(timeout), cache_policy)
+    policies = Policies(as_policies(either(retry_policy, retry)), as_timeout(timeout), cache_policy)
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         if not callable(function):
@@ -103,10 +104,11 @@ async def run_task(job: Job, call: Call) -> Any:
     outcome = saved_call(job)
     if outcome is None:
         async with _slot(job):
-            outcome = await _run_or_look_up(job, call)
+            outcome, cached = await _run_or_look_up(job, call)
         job.run.ledger.save_outcome(job.id, outcome)
         if outcome.kind == DONE:
-            job.run.emitter.send("updates", {job.name: outcome.value})
+            mark = {"__metadata__": {"cached": True}} if cached else {}
+            job.run.emitter.send("updates", {job.name: outcome.value, **mark})
     if outcome.error is not None:
         raise outcome.error
     if outcome.kind == PAUSED:
@@ -126,16 +128,17 @@ def _slot(job: Job) -> AbstractAsyncContextManager[Any]:
     return caller.slots
 
 
-async def _run_or_look_up(job: Job, call: Call) -> Outcome:
+async def _run_or_look_up(job: Job, call: Call) -> tuple[Outcome, bool]:
+    """The outcome, and whether it came from the cache."""
     cache, policy = job.run.options.cache, job.policies.cache
     if cache is None or policy is None:
-        return await run_attempts(job, partial(attempt_call, call))
+        return await run_attempts(job, partial(attempt_call, call)), False
     key = cache_key(policy, job.name, call.function, *call.args, **call.kwargs)
     hit: Outcome | None = cache.lookup(key)
     outcome = hit or await run_attempts(job, partial(attempt_call, call))
     if hit is None and outcome.kind == DONE:
         cache.remember(key, outcome, policy.ttl)
-    return outcome
+    return outcome, hit is not None
 
 
 async def attempt_call(call: Call, scope: Scope) -> Outcome:
@@ -189,12 +192,14 @@ class entrypoint:
         cache_policy: CachePolicy | None = None,
         retry_policy: RetryOption = None,
         timeout: TimeoutOption = None,
+        retry: RetryOption = None,
     ) -> None:
         if callable(checkpointer):
             raise TypeError("entrypoint needs its parentheses. Write @entrypoint().")
         self._services = {"checkpointer": checkpointer, "store": store, "cache": cache}
         self._context_schema = context_schema
-        self._policies = Policies(as_policies(retry_policy), as_timeout(timeout), cache_policy)
+        retries = as_policies(either(retry_policy, retry))
+        self._policies = Policies(retries, as_timeout(timeout), cache_policy)
 
     def __call__(self, function: Callable[..., Any]) -> CompiledGraph:
         name = getattr(function, "__name__", "entrypoint")

@@ -52,6 +52,7 @@ class Ledger:
         self.outer_layout: StateLayout = (outer or self).plan.layout
         # Set only while the run is in the step at which it was resumed.
         self.saved: SavedStep | None = None
+        self.labels: dict[str, Any] = {} if outer is None else outer.labels
         self._address = address(thread_id, ns)
         self._parent_address = self._address
         self._held: Held | None = None
@@ -92,7 +93,7 @@ class Ledger:
     def amend_checkpoint(self, position: Position) -> None:
         """Save the current checkpoint. Its id, and so its tasks' saved work, stay as they are."""
         if self.journal is not None:
-            metadata = {"source": position.source, "step": position.step}
+            metadata = {**self.labels, "source": position.source, "step": position.step}
             checkpoint = to_checkpoint(position, self.plan)
             self._submit(
                 (self.journal.saver.aput, (self._parent_address, checkpoint, metadata, {}))

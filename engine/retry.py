@@ -94,6 +94,13 @@ class RetryPolicy(NamedTuple):
 RetryOption = RetryPolicy | Sequence[RetryPolicy] | None
 
 
+def either(retry_policy: RetryOption, retry: RetryOption) -> RetryOption:
+    """`retry` is the specification's name for the option, and LangGraph's older one."""
+    if retry_policy is not None and retry is not None:
+        raise TypeError("retry and retry_policy are the same option. Pass one of them.")
+    return retry if retry_policy is None else retry_policy
+
+
 def as_policies(option: RetryOption) -> tuple[RetryPolicy, ...] | None:
     if option is None:
         return None

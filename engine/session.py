@@ -18,6 +18,10 @@ Config = Mapping[str, Any]
 Breakpoints = str | Sequence[str] | None
 
 _MAX_NESTED_THREADS = 1024
+_TOP_LEVEL_KEYS = frozenset(
+    {"configurable", "metadata", "tags", "callbacks", "run_name", "run_id"}
+    | {"recursion_limit", "max_concurrency"}
+)
 
 
 class RunControl:
@@ -96,15 +100,25 @@ def merge_config(inherited: Config, given: Config | None) -> Config:
         return inherited
     if not isinstance(given, Mapping):
         raise TypeError(f"config got {given!r}. Pass a dict.")
-    merged = {**inherited, **given}
+    if stray := {key: value for key, value in given.items() if key not in _TOP_LEVEL_KEYS}:
+        given = {**given, "configurable": {**stray, **(given.get("configurable") or {})}}
+    merged = {**inherited, **{key: value for key, value in given.items() if key not in stray}}
     for section in ("configurable", "metadata"):
-        if section in inherited:
+        if inherited.get(section):
             merged[section] = {**inherited[section], **(given.get(section) or {})}
+    if inherited.get("tags"):
+        merged["tags"] = list(dict.fromkeys([*inherited["tags"], *(given.get("tags") or ())]))
     return merged
 
 
 def configured(config: Config | None, key: str) -> Any:
     return ((config or {}).get("configurable") or {}).get(key)
+
+
+def labels_of(config: Config) -> dict[str, Any]:
+    """The caller's metadata that checkpoints carry, so that a history can be filtered by it."""
+    given = config.get("metadata") or {}
+    return {key: value for key, value in given.items() if type(value) in (str, int, float, bool)}
 
 
 def thread_of(config: Config | None) -> str:

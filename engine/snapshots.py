@@ -10,10 +10,10 @@ from .commands import Interrupt
 from .ledger import SavedStep
 from .opening import questions_of
 from .outcome import Outcome
-from .plan import Plan
+from .plan import Node, Plan
 from .position import Task
 from .session import Config
-from .storage.savers import CheckpointTuple
+from .storage.savers import CheckpointTuple, address
 
 
 class TaskSnapshot(NamedTuple):
@@ -21,6 +21,8 @@ class TaskSnapshot(NamedTuple):
     name: str
     error: BaseException | None = None
     interrupts: tuple[Interrupt, ...] = ()
+    # For a node that is a subgraph: its config, or with `subgraphs=True` its snapshot.
+    state: Any = None
     result: Any = None
 
 
@@ -58,7 +60,7 @@ def snapshot(found: CheckpointTuple, plan: Plan, with_results: bool) -> StateSna
         if not owed:  # The process died between the step's last result and its checkpoint.
             agenda = position.next_agenda(at.agenda, tasks, results, plan)
             owed = [*agenda.nodes, *(send.node for send in agenda.sends)]
-    described = tuple(_describe(task, saved, results.get(task.id), plan) for task in tasks)
+    described = tuple(_describe(task, found, saved, results.get(task.id), plan) for task in tasks)
     return StateSnapshot(
         values=plan.layout.show(values),
         next=tuple(owed),
@@ -71,8 +73,33 @@ def snapshot(found: CheckpointTuple, plan: Plan, with_results: bool) -> StateSna
     )
 
 
-def _describe(task: Task, saved: SavedStep, result: Outcome | None, plan: Plan) -> TaskSnapshot:
+def _describe(
+    task: Task, found: CheckpointTuple, saved: SavedStep, result: Outcome | None, plan: Plan
+) -> TaskSnapshot:
     endings = [saved.outcome(task.id), saved.outcome(ids.handler_id(task.id))]
     error = next((ending.error for ending in endings if ending and ending.error is not None), None)
     shown = None if result is None else plan.layout.show(dict(result.writes))
-    return TaskSnapshot(task.id, task.node.name, error, tuple(questions_of(saved, task)), shown)
+    nested = _subgraph_address(task, found, saved) if _subgraph_of(task.node) else None
+    questions = tuple(questions_of(saved, task))
+    return TaskSnapshot(task.id, task.node.name, error, questions, nested, shown)
+
+
+def _subgraph_address(task: Task, found: CheckpointTuple, saved: SavedStep) -> Config:
+    outer = found.config["configurable"]
+    own = ids.task_namespace(outer["checkpoint_ns"], task.node.name, task.id)
+    return address(outer["thread_id"], ids.call_namespace(own, saved.generation(task.id), 0))
+
+
+def _subgraph_of(node: Node | None) -> Plan | None:
+    """The plan of a compiled graph that was added as a node."""
+    graph = getattr(node and node.body and node.body.call, "__self__", None)
+    plan = getattr(graph, "plan", None)
+    return plan if isinstance(plan, Plan) else None
+
+
+def plan_at(root: Plan, ns: str) -> Plan | None:
+    """The plan that saves under `ns`, if that is reached through subgraph nodes alone."""
+    plan: Plan | None = root
+    for name in ids.names_in(ns):
+        plan = plan and _subgraph_of(plan.nodes.get(name))
+    return plan
