@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from .slow import check_seconds
+from .wrapping import as_future
 
 T = TypeVar("T")
 
@@ -37,7 +38,7 @@ async def abort_after(seconds: float, awaitable: Awaitable[T]) -> AbortOutcome[T
         if asyncio.iscoroutine(awaitable):
             awaitable.close()
         raise
-    run = asyncio.ensure_future(awaitable)
+    run = as_future(awaitable)
     sent = False
     try:
         await asyncio.wait([run], timeout=seconds)

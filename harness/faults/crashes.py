@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from .wrapping import F, disguised_as, is_async, name_of
+from .wrapping import F, as_future, disguised_as, is_async, name_of
 
 T = TypeVar("T")
 
@@ -85,7 +85,7 @@ class Fence:
     async def run(self, awaitable: Awaitable[T]) -> T:
         """Await a run, but raise Crash as soon as the fence closes, whatever the engine does."""
         loop = asyncio.get_running_loop()
-        run = asyncio.ensure_future(awaitable)
+        run = as_future(awaitable)
         death = loop.create_future()
 
         def announce() -> None:

@@ -3,12 +3,13 @@
 import asyncio
 import itertools
 import math
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
 from .slow import check_seconds, hang
-from .wrapping import F, disguised_as, is_async
+from .wrapping import F, as_error, disguised_as, is_async, name_of
 
 
 def fail_first(calls: int, error: BaseException | Callable[[], BaseException]) -> Callable[[F], F]:
@@ -17,7 +18,9 @@ def fail_first(calls: int, error: BaseException | Callable[[], BaseException]) -
         raise TypeError(f"the error is {error!r}: give an exception, such as http_error(503)")
 
     def fail() -> None:
-        raise error.with_traceback(None) if isinstance(error, BaseException) else error()
+        if isinstance(error, BaseException):
+            raise error.with_traceback(None)
+        raise as_error(error(), name_of(error))
 
     async def fail_async() -> None:
         fail()
@@ -32,7 +35,13 @@ def stall_first(calls: int, seconds: float = math.inf) -> Callable[[F], F]:
     async def stall_async() -> None:
         await (hang() if seconds == math.inf else asyncio.sleep(seconds))
 
-    return _at_first(calls, lambda: time.sleep(seconds), stall_async)
+    def stall() -> None:
+        try:
+            time.sleep(seconds)
+        except OverflowError:  # Only a simulation's sleep takes infinity.
+            threading.Event().wait()
+
+    return _at_first(calls, stall, stall_async)
 
 
 def _at_first(

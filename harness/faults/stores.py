@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeVar
 
 from .crashes import Fence
 from .slow import check_seconds
+from .wrapping import as_error
 
 Saver = TypeVar("Saver")
 Config = Mapping[str, Any]
@@ -53,6 +54,8 @@ def faulty_store(
     for name, hook in (("observer", observer), ("fails", fails)):
         if hook is not None and not callable(hook):
             raise TypeError(f"{name} is {hook!r}: give a function, which is called for each write")
+    if fence is not None and not isinstance(fence, Fence):
+        raise TypeError(f"fence is {fence!r}: give a Fence, such as Fence(at=3)")
     return _copy_with(saver, _Faults(latency, observer, fails, fence))
 
 
@@ -85,9 +88,10 @@ class _Faults:
     def _apply(self, write: StoreWrite, save: Callable[[], Any]) -> Any:
         self._check_alive()
         self._pass("before", write)
-        if self.fails and (error := self.fails(write)) is not None:
+        error: object = self.fails(write) if self.fails else None
+        if error is not None and error is not False:
             self._observe("failed", write)
-            raise error
+            raise as_error(error, "fails")
         result = save()
         self._pass("after", write)
         return result

@@ -1,10 +1,12 @@
 """What the wrappers of users' functions share."""
 
+import asyncio
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar, cast
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -26,3 +28,17 @@ def disguised_as(function: F, wrapper: Callable[..., Any]) -> F:
     """Engines read a node's name, signature and annotations to decide what to pass it."""
     wrapper.__name__ = name_of(function)
     return cast(F, functools.update_wrapper(wrapper, function))
+
+
+def as_error(made: object, maker: str) -> BaseException:
+    """What a user's function gave as the error to inject."""
+    error = made() if isinstance(made, type) and issubclass(made, BaseException) else made
+    if not isinstance(error, BaseException):
+        raise TypeError(f"{maker} returned {made!r}: return an exception, such as OSError('full')")
+    return error
+
+
+def as_future(run: Awaitable[T]) -> asyncio.Future[T]:
+    if not inspect.isawaitable(run):
+        raise TypeError(f"a {type(run).__name__} cannot be awaited: pass graph.ainvoke(...)")
+    return asyncio.ensure_future(run)
