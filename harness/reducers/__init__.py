@@ -1,0 +1,1 @@
+"""Tests users' reducers against the laws that replay relies on."""

@@ -1,0 +1,108 @@
+"""Runs users' code in a fork, where it may print, hang, exit or keep state between calls."""
+
+import os
+import pickle
+import signal
+import sys
+import traceback
+import warnings
+from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
+from multiprocessing import Pipe
+from types import FrameType
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+HANG_SECONDS = 3
+_TICK_SECONDS = 0.25
+_SILENCE_SECONDS = 10
+
+
+class Stopped(Exception):
+    """A call never returned. `witness` is what its caller had to say about it, if anything."""
+
+    def __init__(self, reason: str, witness: Any = None) -> None:
+        super().__init__(reason, witness)
+        self.reason, self.witness = reason, witness
+
+
+class Watch:
+    """The call in progress. The timer looks at it, so that a call costs no system call."""
+
+    call: Callable[[FrameType | None], Any] | None = None
+    """Describes the call, given the frame where it was cut off."""
+
+
+def isolated(work: Callable[[], T]) -> T:
+    if not hasattr(os, "fork"):
+        with open(os.devnull, "w") as null, redirect_stdout(null), redirect_stderr(null):
+            return work()
+    reader, writer = Pipe(duplex=False)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # About threads in the parent.
+        child = os.fork()
+    if child == 0:
+        _serve(work, writer)
+    writer.close()
+    try:
+        while reader.poll(_SILENCE_SECONDS):
+            kind, payload = reader.recv()
+            if kind == "result":
+                result: T = payload
+                return result
+            if kind == "error":
+                raise payload
+        raise Stopped(f"did not return within {_SILENCE_SECONDS} s")
+    except EOFError:
+        raise Stopped("ended the process") from None
+    finally:
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+        reader.close()
+
+
+def _serve(work: Callable[[], Any], writer: Any) -> None:
+    try:
+        null = open(os.devnull, "r+", errors="replace")  # noqa: SIM115
+        for descriptor in range(3):
+            os.dup2(null.fileno(), descriptor)
+        sys.stdin = sys.stdout = sys.stderr = null
+        warnings.simplefilter("ignore")
+        signal.signal(signal.SIGALRM, _timer(writer))
+        signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS, _TICK_SECONDS)
+        try:
+            message = pickle.dumps(("result", work()))
+        except Exception:
+            message = pickle.dumps(("error", RuntimeError(traceback.format_exc())))
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+        writer.send_bytes(message)
+    finally:
+        os._exit(0)
+
+
+def _timer(writer: Any) -> Callable[[int, FrameType | None], None]:
+    """Counts ticks, not seconds: on a busy machine they merge, and the call gets longer."""
+    watched, ticks = None, 0
+
+    def tick(_: int, frame: FrameType | None) -> None:
+        nonlocal watched, ticks
+        ticks = ticks + 1 if Watch.call is watched and not _is_importing(frame) else 0
+        watched = Watch.call
+        if watched is not None and ticks * _TICK_SECONDS >= HANG_SECONDS:
+            signal.signal(signal.SIGALRM, signal.SIG_IGN)
+            reason = f"did not return within {HANG_SECONDS} s"
+            writer.send(("error", Stopped(reason, watched(frame))))
+            os._exit(0)
+        writer.send(("alive", None))
+
+    return tick
+
+
+def _is_importing(frame: FrameType | None) -> bool:
+    """Whether the watched call is busy with an import, which is slow only once."""
+    while frame is not None and frame.f_code is not isolated.__code__:
+        if frame.f_code.co_filename.startswith("<frozen importlib"):
+            return True
+        frame = frame.f_back
+    return False

@@ -1,0 +1,122 @@
+"""A value as the steps that make it, so that it can be varied, shrunk and printed as Python."""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from .values import Snapshot, keep_identity, snapshot
+
+
+class Marker(NamedTuple):
+    """A module's sentinel object, by name, so that it is itself in every process."""
+
+    module: str
+    name: str
+
+
+class _Built:
+    @cached_property
+    def saved(self) -> Snapshot:
+        """Built once: a constructor may draw an id or read the clock."""
+        assert isinstance(self, Leaf | Group)
+        return snapshot(build(self))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "saved"}
+
+
+@dataclass(frozen=True, eq=False)
+class Leaf(_Built):
+    value: Any
+    kind: str = ""
+    """The alphabet of its other values. `any` and `dict` mark a value that is yet to be guessed."""
+    choices: tuple[Any, ...] = ()
+    """Its other values, if it has no alphabet. The simplest comes first."""
+
+
+class Part(NamedTuple):
+    value: "Recipe"
+    key: "Recipe | None" = None
+    optional: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Group(_Built):
+    maker: Any
+    style: Literal["items", "pairs", "fields"]
+    parts: tuple[Part, ...] = ()
+    growable: bool = True
+    extra: Any = None
+    """The factory of a defaultdict, or the maxlen of a deque."""
+
+    def holding(self, parts: tuple[Part, ...]) -> "Group":
+        return Group(self.maker, self.style, parts, self.growable, self.extra)
+
+
+Recipe = Leaf | Group
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A first state and the updates to fold into it. A law is about the last one or two."""
+
+    start: Recipe
+    updates: tuple[Recipe, ...]
+    reachable: bool = True
+    """Whether a real run could begin at `start`."""
+    states_only: bool = True
+    """Whether each update would also do as a state."""
+    guessed: bool = False
+
+    @property
+    def size(self) -> int:
+        return sum(size(recipe) for recipe in (self.start, *self.updates))
+
+    def folding(self, *updates: Recipe) -> "Case":
+        return Case(self.start, updates, self.reachable, self.states_only, self.guessed)
+
+    def mapped(self, change: Callable[[Recipe], Recipe]) -> "Case":
+        return replace(self, start=change(self.start), updates=tuple(map(change, self.updates)))
+
+
+def build(recipe: Recipe | None) -> Any:
+    if isinstance(recipe, Leaf):
+        value = recipe.value
+        if type(value) is Marker:
+            return keep_identity(getattr(sys.modules[value.module], value.name))
+        return value
+    assert recipe is not None
+    if recipe.style == "items":
+        items = [build(part.value) for part in recipe.parts]
+        return recipe.maker(items) if recipe.extra is None else recipe.maker(items, recipe.extra)
+    pairs = {build(part.key): build(part.value) for part in recipe.parts}
+    if recipe.style == "fields":
+        return recipe.maker(**pairs)
+    return recipe.maker(pairs) if recipe.extra is None else recipe.maker(recipe.extra, pairs)
+
+
+def size(recipe: Recipe) -> int:
+    if isinstance(recipe, Leaf):
+        return 1 + (len(recipe.value) // 8 if isinstance(recipe.value, str) else 0)
+    return 1 + sum(size(part.value) for part in recipe.parts)
+
+
+def leaves(recipe: Recipe | None) -> Iterator[Leaf]:
+    if isinstance(recipe, Leaf):
+        yield recipe
+    elif recipe is not None:
+        for part in recipe.parts:
+            yield from leaves(part.key)
+            yield from leaves(part.value)
+
+
+def with_leaves(recipe: Recipe, change: Callable[[Leaf], Recipe]) -> Recipe:
+    if isinstance(recipe, Leaf):
+        return change(recipe)
+    parts = [
+        Part(with_leaves(value, change), key and with_leaves(key, change), optional)
+        for value, key, optional in recipe.parts
+    ]
+    return recipe.holding(tuple(parts))

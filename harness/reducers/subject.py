@@ -1,0 +1,59 @@
+"""A reducer to examine, and what is known about it beforehand."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from inspect import Parameter
+from typing import Any
+
+UNKNOWN: Any = Parameter.empty
+"""In place of a type hint that nobody wrote."""
+
+
+@dataclass(frozen=True)
+class Serializer:
+    name: str
+    trip: Callable[[Any], Any]
+    """Saves a value and loads it again."""
+    code: tuple[str, ...]
+    """Lines of Python that define the same as `saved(value)`."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """A state key with a reducer."""
+
+    key: str
+    hint: Any
+    function: Any
+    schema: Any = None
+    serializer: Serializer | None = None
+    obstacle: str | None = None
+    """Why it cannot be tested."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.schema.__name__}.{self.key}" if isinstance(self.schema, type) else self.key
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    function: Any
+    fields: tuple[Field, ...] = ()
+    """The keys that use it. They all have one type and one serializer."""
+    home: tuple[str, str] | None = None
+    """The module and the name to import it by."""
+    serializer: Serializer | None = None
+
+
+@dataclass(frozen=True)
+class Options:
+    seed: int
+    examples: int
+    require: frozenset[str] = frozenset()
+    states: Any = None
+    """A strategy, a list of values or a type, in place of the hint. So is `updates`."""
+    updates: Any = None
+    pairs: tuple[tuple[Any, Any], ...] = ()
+    """States with an update each, tried before anything else."""
+    equal: Callable[[Any, Any], bool] | None = None
