@@ -139,11 +139,13 @@ class Scenario(Record):
             raise ValueError("the first call must be a start or an update")
         if any(call.goto and not self.graph.node(call.goto) for call in self.calls):
             raise ValueError("a call's goto names a missing node")
+        if self.options.cache and any(map(_caches_a_router, self.graph.all_graphs())):
+            raise ValueError("a cached node takes no router: what a hit does to one is unspecified")
         for options in (self.options, *([self.twin.options] if self.twin else [])):
             if (options.nested or self.graph.entrypoint) and not self._is_one_turn():
                 raise ValueError("a nested graph or an entrypoint takes one start, then resumes")
             if options.sync_calls and self._needs_a_loop():
-                raise ValueError("sync calls cannot hang, be aborted, or wait for a cut")
+                raise ValueError("sync calls take no hang, abort, delayed cut or entrypoint")
         return self
 
     def _is_one_turn(self) -> bool:
@@ -154,7 +156,13 @@ class Scenario(Record):
     def _needs_a_loop(self) -> bool:
         cuts = [call.cut for call in self.calls if call.cut]
         timed = any(cut.kind == "abort" or cut.at.delay_ms for cut in cuts)
-        return timed or any(isinstance(step, Hang) for step in self.graph.all_steps())
+        hangs = any(isinstance(step, Hang) for step in self.graph.all_steps())
+        # An entrypoint may wait for its stream on a second thread, which the simulator cannot give.
+        return timed or hangs or self.graph.entrypoint
+
+
+def _caches_a_router(graph: Graph) -> bool:
+    return any(node.router and (node.cache or graph.defaults.cache) for node in graph.nodes)
 
 
 def twin_of(scenario: Scenario) -> Scenario | None:

@@ -2,7 +2,7 @@
 
 import gc
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -19,6 +19,9 @@ from .plan import Batch, Plan
 from .shrink import shrink
 from .tally import Tally, Witness
 from .trial import Bench, Trial, mishap
+
+_SLACK = 80
+"""How many events a history may grow by in one step of shrinking."""
 
 Pulse = Callable[[int], bool]
 """Told how many more scenarios are done; answers whether to stop."""
@@ -53,6 +56,13 @@ def search(plan: Plan, batch: Batch, pulse: Pulse) -> Tally:
     return tally
 
 
+def every_trial(plan: Plan) -> Generator[Trial, None, None]:
+    """The trials that `search` would make, batch after batch. Close it to stop early."""
+    with _bench_conditions():
+        for batch in plan.batches():
+            yield from islice(_trials(plan, plan.suites[batch.suite], batch), batch.size)
+
+
 def _trials(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Trial]:
     bench = Bench(plan.target, plan.profile, plan.clauses_of(suite))
     # Two streams, so that every target meets the same cases, whatever their histories are.
@@ -84,11 +94,11 @@ def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Witness:
         nonlocal best
         trial = bench.examine(scenario)
         violation = trial.violation(witness.check, witness.violation.kind)
-        if violation and trial.trace:
-            best = replace(
-                best, scenario=scenario, violation=violation, history=trial.trace.history
-            )
-        return violation is not None
+        # A smaller graph may loop until its recursion limit, which is no easier to read.
+        if not (violation and trial.trace) or len(trial.trace.history) > len(best.history) + _SLACK:
+            return False
+        best = replace(best, scenario=scenario, violation=violation, history=trial.trace.history)
+        return True
 
     suspects = _root_nodes_at(witness.history, witness.violation.events)
     with _bench_conditions():

@@ -91,7 +91,9 @@ def _follow_up(mix: Mix, graph: Graph) -> Call:
 
 def _answer(dice: Dice) -> JsonValue:
     text = dice.text()
-    return dice.one(False, 0, "", None, [], {}, 0.5, True, text, [text, None], {"ok": [text]})
+    falsy: list[JsonValue] = [False, 0, "", None, [], {}]
+    others: list[JsonValue] = [0.5, True, text, [text, None], {"ok": [text]}]
+    return dice.pick(falsy + others)
 
 
 def _cut(mix: Mix, graph: Graph) -> Cut | None:

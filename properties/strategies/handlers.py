@@ -108,12 +108,12 @@ def siblings(dice: Dice) -> Case:
 
 
 def fan_out(dice: Dice) -> Case:
-    """Several Sends to one node that fails."""
+    """Several Sends to one node that fails, and now and then has no handler."""
     sends = dice.several(2, 3, lambda: Dispatch(node="w", text=dice.text()))
     handler, shared = rescuer(dice, *dice.sample(("z",), dice.below(2))), dice.chance(30)
     nodes = (
         Node(name="a", result=Result(goto=(Route(sends=sends),))),
-        _doomed(dice, "w", None if shared else handler, "z"),
+        _doomed(dice, "w", None if shared or dice.chance(30) else handler, "z"),
         Node(name="z"),
     )
     defaults = _order(dice, handler=handler if shared else None)
@@ -166,17 +166,20 @@ def no_failure(dice: Dice) -> Case:
     """An interrupt or a drain passes through a node that has a handler."""
     ask = Ask(text=dice.text())
     draining = (Node(name="x", steps=(Drain(),), next=("y",)), Node(name="y"))
-    stop: Step = dice.one(
+    stops: tuple[Step, ...] = (
         ask,
         Nest(graph=Graph(nodes=(Node(name="x", steps=(ask,)),), entry=("x",))),
         Spawn(tasks=(Task(steps=(ask,)),)),
         Nest(graph=Graph(nodes=draining, entry=("x",))),
     )
     handler, own = rescuer(dice), dice.chance(60)
+    retry = dice.maybe(40, lambda: retries(dice))
+    # A retry stops again and a resume renews the retries, so a lasting error would never end.
+    fail = Fail(error=transient_error(dice), times=1) if retry else failure(dice)
     node = Node(
         name="a",
-        steps=(*work(dice), stop, *((failure(dice),) * dice.chance(40))),
-        retry=dice.maybe(40, lambda: retries(dice)),
+        steps=(*work(dice), dice.pick(stops), *((fail,) * dice.chance(40))),
+        retry=retry,
         handler=handler if own else None,
     )
     nodes = (node, Node(name="b", steps=work(dice)))[: dice.between(1, 2)]

@@ -21,12 +21,11 @@ from .dice import Dice, rolled
 from .layers import changed, layered
 
 _NAMES = ("a", "b", "C", "d", "é", "节点")
+_STEPS: tuple[Step, ...] = (Sleep(ms=20), Sleep(ms=50), Signal(kind="stream"))
 
 
 def _worker(dice: Dice, name: str) -> Node:
-    steps: tuple[Step, ...] = dice.several(
-        0, 3, lambda: dice.one(Sleep(ms=20), Sleep(ms=50), Signal(kind="stream"))
-    )
+    steps = dice.several(0, 3, lambda: dice.pick(_STEPS))
     result = Result(keys=dice.one((), ("tally",)), text=dice.text())
     return Node(name=name, steps=steps, result=result)
 
@@ -44,7 +43,7 @@ def _wired(dice: Dice, name: str, onward: tuple[str, ...]) -> Node:
     node = _worker(dice, name)
     if not onward:
         return node
-    ways = dice.sample(("edge", "goto", "router"), dice.between(1, 2))
+    ways = dice.sample(("edge", "goto", "router"), dice.one(1, 2, 2, 3))
     goto = (_route(dice, onward),) if "goto" in ways else ()
     result = {"goto": goto, "form": dice.one("update", "update", "commands")}
     wiring = {
@@ -65,7 +64,7 @@ def _options(dice: Dice) -> Options:
 
 def _routed(dice: Dice) -> Case:
     """Every route leads to a later node, so the run ends."""
-    names = dice.sample(_NAMES, dice.between(2, 4))
+    names = dice.sample(_NAMES, dice.one(2, 3, 4, 4, 5))
     nodes = tuple(_wired(dice, name, names[place + 1 :]) for place, name in enumerate(names))
     chooser = dice.maybe(25, lambda: Router(routes=(_route(dice, names),)))
     graph = Graph(nodes=nodes, entry=() if chooser else names[:1], entry_router=chooser)
@@ -84,13 +83,13 @@ def _joined(dice: Dice) -> Case:
         for place, name in enumerate(chain)
     ]
     heads, tails = (tuple(chain[end] for chain in chains) for end in (0, -1))
-    again = dice.maybe(30, lambda: Router(routes=(Route(to=heads, laps=1),)))
+    again = dice.maybe(60, lambda: Router(routes=(Route(to=heads, laps=1),)))
     graph = Graph(
         nodes=(*nodes, Node(name="meet", router=again)),
         entry=heads,
         joins=(Join(sources=tails, target="meet"),),
     )
-    if dice.chance(50):
+    if dice.chance(30):
         return Case(Scenario(graph=graph, options=_options(dice), seed=dice.seed()))
     graph = changed(graph, dice.pick(nodes).name, steps=(Ask(text=dice.text()),))
     scenario = Scenario(graph=graph, store=Store(), heal=True, options=_options(dice))
@@ -108,13 +107,16 @@ def _revisited(dice: Dice) -> Case:
     graph = layered(dice, lambda name: _worker(dice, name), depth=2)
 
     def later() -> Call:
-        action = dice.one("start", "update", "update", "edit")
+        action = dice.one("start", "update", "update", "edit", "edit")
         # As the last node, an edit leaves the thread finished.
-        goto = {"edit": graph.nodes[-1].name, "update": dice.one(None, dice.pick(graph.nodes).name)}
+        goto = {
+            "edit": graph.nodes[-1].name,
+            "update": dice.one(None, None, dice.pick(graph.nodes).name),
+        }
         keys = dice.one((), ("tally",), ("note",))
         return Call(action=action, goto=goto.get(action), keys=keys, text=dice.text())
 
-    calls = (Call(action=dice.one("start", "start", "update")), *dice.several(1, 3, later))
+    calls = (Call(action=dice.one("start", "start", "update")), *dice.several(2, 4, later))
     options = Options(durability=dice.one(None, None, "sync", "exit"))
     return Case(Scenario(graph=graph, calls=calls, store=Store(), options=options))
 
@@ -129,7 +131,7 @@ SUITES = (
     Suite(
         "routing",
         "Edges, routers, Sends, Commands, joins, breakpoints, later turns and streams.",
-        rolled(*(_routed,) * 5, *(_revisited,) * 3, _joined, _with_breakpoints, _orphaned),
+        rolled(*(_routed,) * 5, *(_revisited,) * 3, _joined, _joined, _with_breakpoints, _orphaned),
         200,
     ),
 )
