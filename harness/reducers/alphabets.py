@@ -1,7 +1,7 @@
 """The plain values that inputs are made of. There are few, so that keys and ids collide."""
 
 import math
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -19,6 +19,7 @@ OPEN: dict[str, tuple[Any, ...]] = {
     "float": (0.0, 1.0, 0.5, 0.1, 0.2, -1.5, 2.5, 0.125, 0.333),
     "count": (1, 2, 3),
     "id": ("1", "2", "3", None),
+    "iso": ("2024-01-01T00:00:00", "2024-01-01T00:00:01", "2025-06-02T12:30:00"),
     "email": ("a@example.com", "b@example.com"),
     "url": ("https://example.com/a", "https://example.com/b"),
 }
@@ -32,6 +33,16 @@ CLOSED: dict[type, tuple[Any, ...]] = {
     Decimal: (Decimal(0), Decimal(1), Decimal("0.10"), Decimal("-2.5")),
     UUID: (UUID(int=1), UUID(int=2), UUID(int=3)),
     Path: (Path("a"), Path("b"), Path("a/b.txt")),
+}
+_ZONE_NAMES = {"utc", "UTC", "tzinfo", "astimezone", "ZoneInfo"}
+# What a reducer that uses one of these names needs to find in a text.
+_PARSED = {
+    "fromisoformat": OPEN["iso"],
+    "loads": ('{"a": 1}', '{"a": 2, "b": 1}', "[1]"),
+    "int": ("1", "2", "10"),
+    "float": ("1", "2.5"),
+    "split": ("a b", "b c a"),
+    "splitlines": ("a\nb", "b\nc\na"),
 }
 _NAN_NAMES = {"isnan", "isfinite", "nan"}
 
@@ -58,7 +69,10 @@ class Alphabet:
         }
         self.keys = self.letters["str"][:count]
         self.letters["str"] += [chance.choice((*realistic, *OPEN["str"]))] if not plain else ["b"]
-        self._magic_rate = chance.choice((0, 0.15, 0.3, 0.6))
+        self._magic_rate = chance.choice((0, 0.15, 0.3, 0.6, 1))
+        self._aware = bool(clues.names & _ZONE_NAMES) and chance.random() < 0.8
+        if chance.random() < 0.6:  # So that two messages can be told to be one.
+            self.letters["id"] = ["1", "2", "3"]
         self._magic = {kind: self._some(found, 3) for kind, found in _magic(clues, self).items()}
 
     def _some(self, values: Any, count: int) -> list[Any]:
@@ -75,8 +89,17 @@ class Alphabet:
 
     def respelled(self, leaf: Leaf) -> Leaf:
         if leaf.kind in OPEN:
-            return Leaf(self.pick(leaf.kind), leaf.kind)
-        return Leaf(self.chance.choice(leaf.choices), "", leaf.choices) if leaf.choices else leaf
+            return self.leaf(leaf.kind)
+        return self.one_of(leaf.choices) if leaf.choices else leaf
+
+    def leaf(self, kind: str) -> Leaf:
+        value = self.pick(kind)
+        return Leaf(f"{value}+00:00" if kind == "iso" and self._aware else value, kind)
+
+    def one_of(self, choices: tuple[Any, ...]) -> Leaf:
+        if self._aware and choices == CLOSED[datetime]:
+            choices = tuple(moment.replace(tzinfo=UTC) for moment in choices)
+        return Leaf(self.chance.choice(choices), "", choices)
 
 
 def _magic(clues: Clues, alphabet: Alphabet) -> dict[str, list[Any]]:
@@ -87,9 +110,10 @@ def _magic(clues: Clues, alphabet: Alphabet) -> dict[str, list[Any]]:
         marks = clues.texts
     glued = [alphabet.chance.choice((m + word, m + word, word + m, word + m + word)) for m in marks]
     whole = [int(n) + step for n in clues.numbers for step in (0, 1, -1)]
+    parsed = [text for name, texts in _PARSED.items() if name in clues.names for text in texts]
     odd = [math.nan] if _NAN_NAMES & {*clues.names, *clues.texts} else []
     return {
-        "str": [*clues.texts, *glued],
+        "str": [*clues.texts, *glued, *parsed],
         "int": whole,
         "count": [n for n in whole if n > 0],
         "float": [*(n + step for n in clues.numbers for step in (0.0, 0.25, -0.25)), *odd],
@@ -102,6 +126,6 @@ def fresh(leaf: Leaf, number: int) -> Leaf:
         return Leaf(float(number) if leaf.kind == "float" else number, leaf.kind)
     if leaf.kind in ("str", "id"):
         return Leaf(f"k{number}", leaf.kind)
-    if leaf.kind in OPEN:
+    if leaf.kind in ("email", "url"):
         return Leaf(leaf.value.replace("example", f"k{number}.example"), leaf.kind)
     return Leaf(UUID(int=number), "", leaf.choices) if isinstance(leaf.value, UUID) else leaf

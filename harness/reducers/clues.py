@@ -32,6 +32,8 @@ class Clues:
     sentinels: list[tuple[str, str]] = field(default_factory=list)
     """The module and name of each marker object, such as `DELETE = object()`."""
     objects: list[Any] = field(default_factory=list)
+    none_matters: bool = False
+    """Whether it asks if something is None."""
     messages_engine: str | None = None
     """The module of the `add_messages` that it is or calls."""
 
@@ -39,7 +41,11 @@ class Clues:
 def is_add_messages(function: Any) -> bool:
     inner = innermost(function)
     name, module = getattr(inner, "__name__", ""), getattr(inner, "__module__", None) or ""
-    return name.lstrip("_") == "add_messages" and module.startswith(_ENGINES)
+    return name.lstrip("_") in ("add_messages", "messages_delta_reducer") and module.startswith(_ENGINES)
+
+
+def is_library(path: str) -> bool:
+    return path.startswith((*_LIBRARIES, "<frozen"))
 
 
 def clues_of(function: Any) -> Clues:
@@ -78,7 +84,7 @@ def _visit(thing: Any, clues: Clues, own: str | None) -> Iterator[Any]:
         path = thing.__code__.co_filename
         if is_add_messages(thing):
             clues.messages_engine = thing.__module__
-        elif path == own or not path.startswith((*_LIBRARIES, "<frozen")):
+        elif path == own or not is_library(path):
             yield from _read_function(thing, clues)
         yield vars(thing).get("__wrapped__")
     elif type(thing).__module__ == "operator":  # An itemgetter keeps its keys to itself.
@@ -107,6 +113,7 @@ def _read_function(function: FunctionType, clues: Clues) -> Iterator[Any]:
         clues.names.update(code.co_names)
         for step, following in pairwise([*dis.get_instructions(code), None]):
             assert step is not None
+            clues.none_matters |= step.opname.endswith("_NONE") or step.opname == "IS_OP"
             if step.opname in ("LOAD_CONST", "RETURN_CONST", "LOAD_SMALL_INT"):
                 after = following.opname if following else ""
                 _note(step.argval, clues, may_be_key=after != "COMPARE_OP")

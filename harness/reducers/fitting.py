@@ -52,7 +52,7 @@ def _within(part: Shape, whole: Shape) -> bool:
         return alike and len(part.parts) == len(whole.parts) and all(_holds(*p) for p in pairs)
     if part.kind == whole.kind == "object":
         return issubclass(part.cls, whole.cls)
-    return part.kind == "record" and is_open_dict(whole)
+    return False
 
 
 def _holds(part: Shape, whole: Shape) -> bool:

@@ -2,12 +2,15 @@
 
 import re
 from dataclasses import dataclass, replace
+from datetime import datetime
 
-from .alphabets import Alphabet
+from .alphabets import CLOSED, Alphabet
 from .clues import Clues
 from .recipes import Group, Leaf, Marker, Part, Recipe
 
 KINDS = ("str", "int", "magic", "texts", "counts", "records", "record", "float", "bool", "tree")
+KINDS_OF_MOMENT = ("iso", "datetime")
+_LOOSE_KINDS = ("tree", "str", "int", "texts", "counts", "float", "pair")
 _MAX_KEYS = 10
 _BY_NAME = (
     (r"op|action|type|kind|mode|cmd|command|status|role", "magic"),
@@ -26,7 +29,6 @@ class Layout:
     """The keys that the reducer names, each with the kind of its value."""
     records: bool = False
     """Whether a bare dict has those keys, and not keys from the alphabet."""
-
     markers: bool = False
     """Whether the reducer's sentinel objects occur. They do in updates only."""
 
@@ -37,7 +39,7 @@ class Layout:
 def first_layouts(clues: Clues) -> list[Layout]:
     keys = clues.keys[:_MAX_KEYS]
     named = tuple((key, _kind_by_name(key)) for key in keys)
-    layouts = [Layout(kind, named) for kind in ("tree", "str", "int", "texts", "counts", "float")]
+    layouts = [Layout(kind, named) for kind in _LOOSE_KINDS]
     if keys:
         layouts += [Layout("record", named), Layout("records", named)]
         readings = (named, *(tuple((key, kind) for key in keys) for kind in ("int", "str")))
@@ -59,6 +61,8 @@ def guess(hole: Leaf, layout: Layout, alphabet: Alphabet) -> Recipe:
 
 def _value(kind: str, layout: Layout, alphabet: Alphabet, depth: int) -> Recipe:
     chance, clues = alphabet.chance, alphabet.clues
+    if clues.none_matters and depth < 3 and chance.random() < 0.06:
+        return Leaf(None)
     if clues.sentinels and chance.random() < 0.15 and layout.markers:
         return Leaf(Marker(*chance.choice(clues.sentinels)))
     if kind == "tree":
@@ -85,7 +89,11 @@ def _value(kind: str, layout: Layout, alphabet: Alphabet, depth: int) -> Recipe:
         case "bool" | "odd":
             choices = (False, True) if kind == "bool" else (None, None, True)
             return Leaf(chance.choice(choices), "", choices)
-    return Leaf(alphabet.pick(kind), kind)
+        case "datetime":
+            return alphabet.one_of(CLOSED[datetime])
+        case "pair":
+            return Group(list, "items", (Part(alphabet.key()), Part(alphabet.leaf("int"))), False)
+    return alphabet.leaf(kind)
 
 
 def _dict(kind: str, layout: Layout, alphabet: Alphabet, depth: int) -> Group:

@@ -1,5 +1,6 @@
 """Runs users' code in a fork, where it may print, hang, exit or keep state between calls."""
 
+import gc
 import os
 import pickle
 import signal
@@ -16,7 +17,8 @@ T = TypeVar("T")
 
 HANG_SECONDS = 3
 _TICK_SECONDS = 0.25
-_SILENCE_SECONDS = 10
+_SILENCE_SECONDS = 30
+_MAX_GROWTH = 2**30
 
 
 class Stopped(Exception):
@@ -67,6 +69,7 @@ def _serve(work: Callable[[], Any], writer: Any) -> None:
         null = open(os.devnull, "r+", errors="replace")  # noqa: SIM115
         for descriptor in range(3):
             os.dup2(null.fileno(), descriptor)
+        gc.freeze()  # Or each collection would copy the parent's pages.
         sys.stdin = sys.stdout = sys.stderr = null
         warnings.simplefilter("ignore")
         signal.signal(signal.SIGALRM, _timer(writer))
@@ -83,20 +86,29 @@ def _serve(work: Callable[[], Any], writer: Any) -> None:
 
 def _timer(writer: Any) -> Callable[[int, FrameType | None], None]:
     """Counts ticks, not seconds: on a busy machine they merge, and the call gets longer."""
-    watched, ticks = None, 0
+    watched, ticks, at_first = None, 0, _peak_bytes()
 
     def tick(_: int, frame: FrameType | None) -> None:
         nonlocal watched, ticks
         ticks = ticks + 1 if Watch.call is watched and not _is_importing(frame) else 0
         watched = Watch.call
-        if watched is not None and ticks * _TICK_SECONDS >= HANG_SECONDS:
+        swollen = _peak_bytes() - at_first > _MAX_GROWTH
+        if watched is not None and (swollen or ticks * _TICK_SECONDS >= HANG_SECONDS):
             signal.signal(signal.SIGALRM, signal.SIG_IGN)
-            reason = f"did not return within {HANG_SECONDS} s"
+            limit = f"{_MAX_GROWTH >> 20} MiB of memory" if swollen else f"{HANG_SECONDS} s"
+            reason = f"did not return within {limit}"
             writer.send(("error", Stopped(reason, watched(frame))))
             os._exit(0)
         writer.send(("alive", None))
 
     return tick
+
+
+def _peak_bytes() -> int:
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
 def _is_importing(frame: FrameType | None) -> bool:

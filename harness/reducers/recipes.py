@@ -23,9 +23,6 @@ class _Built:
         assert isinstance(self, Leaf | Group)
         return snapshot(build(self))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "saved"}
-
 
 @dataclass(frozen=True, eq=False)
 class Leaf(_Built):
@@ -69,6 +66,7 @@ class Case:
     states_only: bool = True
     """Whether each update would also do as a state."""
     guessed: bool = False
+    """Whether it goes beyond what the hints promise, so that the reducer may refuse it."""
 
     @property
     def size(self) -> int:
@@ -95,6 +93,15 @@ def build(recipe: Recipe | None) -> Any:
     if recipe.style == "fields":
         return recipe.maker(**pairs)
     return recipe.maker(pairs) if recipe.extra is None else recipe.maker(recipe.extra, pairs)
+
+
+def recipe_of(value: Any) -> Recipe:
+    """Plain containers are opened, so that they can shrink."""
+    if type(value) in (list, set, frozenset):
+        return Group(type(value), "items", tuple(Part(recipe_of(item)) for item in value))
+    if type(value) is dict:
+        return Group(dict, "pairs", tuple(Part(recipe_of(v), Leaf(k)) for k, v in value.items()))
+    return Leaf(value)
 
 
 def size(recipe: Recipe) -> int:

@@ -19,6 +19,7 @@ from .hints import Unresolved, bare, class_hints, layers, resolved
 _MAX_NESTING = 2
 # A mean over -1 samples breaks every law, and says nothing about the reducer.
 _COUNT = re.compile(r"(.*_)?(n|num|count|samples|size|length|weight)|(n|num)_.*")
+MOMENT = re.compile(r"(.*_)?(at|ts|time|timestamp|date|expires|updated|created)")
 _MESSAGE_MODULES = ("langchain_core.messages", "stepstorm.engine.messages")
 _USUAL_MESSAGES = ("HumanMessage", "AIMessage", "SystemMessage", "ToolMessage")
 
@@ -146,6 +147,10 @@ def _is_rare_message(hint: Any) -> bool:
     return _is_message(cls) and cls.__name__.endswith(rare)
 
 
+def removal(module: types.ModuleType) -> Shape:
+    return _message(module.RemoveMessage)
+
+
 def messages(module: types.ModuleType) -> Shape:
     return union(*(_message(getattr(module, name)) for name in _USUAL_MESSAGES))
 
@@ -156,7 +161,7 @@ def _message(cls: type) -> Shape:
         return messages(sys.modules[next(filter(cls.__module__.startswith, _MESSAGE_MODULES))])
     if name == "RemoveMessage":
         return Shape("object", cls, members=(Member("id", one_of("1", "2", "__remove_all__")),))
-    members = [Member("content", TEXT), Member("id", _MESSAGE_ID, optional=True)]
+    members = [Member("content", TEXT), Member("id", _MESSAGE_ID)]
     for prefix, required in (("Tool", "tool_call_id"), ("Chat", "role"), ("Function", "name")):
         if name.startswith(prefix):
             members.append(Member(required, TEXT))
@@ -188,6 +193,8 @@ def _class(cls: Any, within: tuple[Any, ...], bound: dict[Any, Any]) -> Shape:
             shape = COUNT
         elif shape == TEXT and name.endswith(("email", "url")):
             shape = replace(TEXT, alphabet="email" if name.endswith("email") else "url")
+        elif shape == TEXT and MOMENT.fullmatch(name):
+            shape = replace(TEXT, alphabet="iso")
         members.append(Member(name, shape, optional))
     if any(member.shape == NEVER and not member.optional for member in members):
         return NEVER
@@ -224,13 +231,10 @@ def _constructor_members(cls: Any) -> list[tuple[str, Any, bool]]:
         has_default = parameter.default is not parameter.empty
         if hint is parameter.empty:
             hint = Any if not has_default or parameter.default is None else type(parameter.default)
-        found.append((name, getattr(hint, "type", hint) if fields and _is_init_var(hint) else hint,
-                      has_default and name not in made))
+        elif isinstance(hint, dataclasses.InitVar):
+            hint = hint.type
+        found.append((name, hint, has_default and name not in made))
     return found
-
-
-def _is_init_var(hint: Any) -> bool:
-    return isinstance(hint, dataclasses.InitVar)
 
 
 def factory_of(shape: Shape) -> Any:

@@ -14,6 +14,7 @@ class Serializer:
     name: str
     trip: Callable[[Any], Any]
     """Saves a value and loads it again."""
+    version: str
     code: tuple[str, ...]
     """Lines of Python that define the same as `saved(value)`."""
 
@@ -27,8 +28,8 @@ class Field:
     function: Any
     schema: Any = None
     serializer: Serializer | None = None
-    obstacle: str | None = None
-    """Why it cannot be tested."""
+    batched: bool = False
+    """Whether the reducer takes a list of writes, as a `DeltaChannel`'s does."""
 
     @property
     def name(self) -> str:
@@ -40,10 +41,13 @@ class Subject:
     name: str
     function: Any
     fields: tuple[Field, ...] = ()
-    """The keys that use it. They all have one type and one serializer."""
+    """The keys that use it."""
     home: tuple[str, str] | None = None
     """The module and the name to import it by."""
-    serializer: Serializer | None = None
+    spec: str | None = None
+    """The SPEC that it was found by."""
+    obstacle: str | None = None
+    """Why it cannot be tested."""
 
 
 @dataclass(frozen=True)

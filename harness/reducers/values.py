@@ -89,9 +89,15 @@ def form_of(value: Any, ignore_ids: bool = False, ordered: bool = False, depth: 
 
     if isinstance(value, Enum):
         return inner(value.value) if isinstance(value, str | int) else f"<{value}>"
+    if type(value) is dict:
+        return _mapping("dict", value, inner, ignore_ids)
+    if type(value) is list:
+        return Form("list", tuple(map(inner, value)))
     if isinstance(value, Decimal | Fraction | float):
         return float(value)
-    if isinstance(value, date | time | timedelta | UUID | PurePath | complex | bytearray | str):
+    if isinstance(value, str | int):
+        return str(value) if isinstance(value, str) else int(value)
+    if isinstance(value, date | time | timedelta | UUID | PurePath | complex | bytearray):
         return f"<{value}>"
     if isinstance(value, list | deque | tuple):
         return Form("tuple" if isinstance(value, tuple) else "list", tuple(map(inner, value)))
@@ -104,10 +110,18 @@ def form_of(value: Any, ignore_ids: bool = False, ordered: bool = False, depth: 
     if hasattr(value, "tolist"):
         return inner(value.tolist())
     kind, held = ("dict", value) if isinstance(value, Mapping) else _object(value)
+    return _mapping(kind, held, inner, ignore_ids)
+
+
+def _mapping(kind: str, held: Mapping[Any, Any], inner: Any, ignore_ids: bool) -> Form:
     content = {_key(inner(key)): inner(part) for key, part in held.items()}
     if ignore_ids and "content" in content and _UUID.fullmatch(str(content.get("id"))):
         content["id"] = None
     return Form(kind, content)
+
+
+def has_assigned_id(value: Any) -> bool:
+    return bool(form_of(value) != form_of(value, ignore_ids=True))
 
 
 def _key(form: Any) -> Any:
@@ -131,25 +145,24 @@ def _object(value: Any) -> tuple[str, dict[str, Any]]:
     return f"{cls.__name__}()", {name: part for name, part in held.items() if name not in lazy}
 
 
-def same(one: Any, other: Any, *, loose: bool = False) -> bool:
-    """Compares two forms. `loose` lets a list stand for a tuple or a set."""
+def same(one: Any, other: Any, *, any_order: bool = False) -> bool:
+    """Compares two forms. `any_order` treats each list and text as a bag."""
     if one == other or MASKED in (one, other):
         return True
     if isinstance(one, int | float) and isinstance(other, int | float):
         return _close(one, other)
-    if not isinstance(one, Form) or not isinstance(other, Form):
-        return False
-    kinds = {one.kind, other.kind}
-    if len(kinds) > 1 and not (loose and kinds <= {"list", "tuple", "set"}):
+    if any_order and isinstance(one, str) and isinstance(other, str):
+        return sorted(one) == sorted(other)
+    if not isinstance(one, Form) or not isinstance(other, Form) or one.kind != other.kind:
         return False
     left, right = one.content, other.content
     if len(left) != len(right):
         return False
     if isinstance(left, dict):
-        return all(key in right and same(left[key], right[key], loose=loose) for key in left)
-    if "set" in kinds:
-        return all(any(same(x, y, loose=loose) for y in right) for x in left)
-    return all(same(x, y, loose=loose) for x, y in zip(left, right, strict=True))
+        return all(k in right and same(left[k], right[k], any_order=any_order) for k in left)
+    if any_order:
+        left, right = sorted(left, key=repr), sorted(right, key=repr)
+    return all(same(x, y, any_order=any_order) for x, y in zip(left, right, strict=True))
 
 
 def _close(one: float, other: float) -> bool:
@@ -170,7 +183,7 @@ def masked(one: Any, other: Any) -> Any:
         return Form(one.kind, {key: masked(left[key], right[key]) for key in left})
     if one.kind in ("list", "tuple") and len(left) == len(right):
         return Form(one.kind, tuple(map(masked, left, right)))
-    return MASKED
+    return Form("size", (len(left),)) if len(left) == len(right) else MASKED
 
 
 def shown(value: Any) -> str:
@@ -178,7 +191,7 @@ def shown(value: Any) -> str:
         text = repr(value)
     except Exception:
         text = " at 0x"
-    return _spelled(form_of(value)) if " at 0x" in text else text
+    return _spelled(form_of(value)) if " at 0x" in text else text.replace("FakeDate", "date")
 
 
 def _spelled(form: Any) -> str:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from random import Random
+from typing import TypeVar
 
 import hypothesis
 from hypothesis.configuration import set_hypothesis_home_dir
@@ -10,6 +11,8 @@ from hypothesis.strategies import SearchStrategy
 
 from ..model.replay import fingerprint
 from ..model.suite import Case
+
+T = TypeVar("T")
 
 # From ten examples on, Hypothesis spends a tenth of a run on tiny ones and most of the rest on
 # near copies of earlier ones. A shorter run is the simplest example, then independent draws.
@@ -28,25 +31,30 @@ _SETTINGS = hypothesis.settings(
 )
 
 
-def draw_cases(strategy: SearchStrategy[Case], rng: Random, *, simplest: bool) -> Iterator[Case]:
-    """Ends only when the strategy seems to have nothing new. `simplest` keeps that example."""
-    drawn: list[Case] = []
+def draw_some(strategy: SearchStrategy[T], rng: Random) -> list[T]:
+    """One short run of Hypothesis. The simplest example comes first."""
+    drawn: list[T] = []
 
     @_SETTINGS
     @hypothesis.given(strategy)
-    def collect(case: Case) -> None:
-        drawn.append(case)
+    def collect(example: T) -> None:
+        drawn.append(example)
 
+    # Hypothesis caches the constants of local modules on disk, and shrugs if it cannot.
+    set_hypothesis_home_dir(os.devnull)
+    try:
+        hypothesis.seed(rng.getrandbits(64))(collect)()
+    finally:
+        set_hypothesis_home_dir(None)
+    return drawn
+
+
+def draw_cases(strategy: SearchStrategy[Case], rng: Random, *, simplest: bool) -> Iterator[Case]:
+    """Ends only when the strategy seems to have nothing new. `simplest` keeps that example."""
     seen: set[tuple[object, ...]] = set()
     barren = 0
     while barren < _BARREN_RUNS:
-        drawn.clear()
-        # Hypothesis caches the constants of local modules on disk, and shrugs if it cannot.
-        set_hypothesis_home_dir(os.devnull)
-        try:
-            hypothesis.seed(rng.getrandbits(64))(collect)()
-        finally:
-            set_hypothesis_home_dir(None)
+        drawn = draw_some(strategy, rng)
         barren += 1
         for case in drawn if simplest else drawn[1:]:
             key = (fingerprint(case.scenario), case.cuts, case.points, case.schedules)

@@ -51,7 +51,7 @@ def save_replay(folder: Path, replay: Replay, *subject: str) -> str:
 
 
 def load_replay(path: Path) -> Replay:
-    document = _read_json(path)
+    document = read_json(path)
     if not isinstance(document, dict):
         raise BadReplayFile(f"{path} is JSON but no replay file. {_REMEDY}")
     if "command" in document and "findings" in document:
@@ -68,11 +68,11 @@ def load_replay(path: Path) -> Replay:
     try:
         return Replay.model_validate(document)
     except ValidationError as error:
-        problem = _first_problem(error)
+        problem = first_problem(error)
         raise BadReplayFile(f"{path} is not a valid replay file ({problem}). {_REMEDY}") from None
 
 
-def _read_json(path: Path) -> object:
+def read_json(path: Path) -> object:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_REPLAY_BYTES + 1)
@@ -98,6 +98,6 @@ def _deeper_than(levels: int, value: object) -> bool:
     return levels == 0 or any(_deeper_than(levels - 1, part) for part in parts)
 
 
-def _first_problem(error: ValidationError) -> str:
+def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"

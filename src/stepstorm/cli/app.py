@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from ..harness.render.words import line
+from .reducers_grammar import reducers
 from .terminal import Terminal
 from .usage import UsageError
 
@@ -83,6 +84,9 @@ def run(
     return commands.run(target, suite or [], profile, seed, examples, jobs, json)
 
 
+app.command()(reducers)
+
+
 @app.command()
 def replay(
     file: Annotated[
@@ -96,8 +100,10 @@ def replay(
     json: Json = None,
 ) -> int:
     """Play a saved finding again. Exits 1 if it shows, and 0 if it does not."""
-    from . import commands
+    from . import commands, reducers_commands
 
+    if reducers_commands.is_replay(file):
+        return reducers_commands.replay(file, target, profile, json)
     return commands.replay(file, target, profile, json)
 
 

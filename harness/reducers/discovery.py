@@ -1,0 +1,151 @@
+"""Finds the reducers in a function, a module, a state schema or a graph."""
+
+import inspect
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import partial
+from types import ModuleType
+from typing import Annotated, Any, get_origin
+
+from ..specs import BadSpec, split_spec, users_code
+from .graphs import engine_of, graph_fields, is_schema, schema_fields
+from .hints import bare, innermost, positional
+from .loading import load
+from .subject import UNKNOWN, Field, Serializer, Subject
+
+_WANTED = "Name a function of (state, update), a module, a state schema or a graph."
+_INJECTED = re.compile(r"\b(RunnableConfig|Runtime|BaseStore|StreamWriter|NodeError)\b")
+_INJECTED_NAMES = ("config", "runtime", "store", "writer")
+
+
+def discover(targets: Iterable[Any], reference: Serializer) -> list[Subject]:
+    """A target is a SPEC or the thing itself. Each subject gets a name of its own."""
+    found: dict[tuple[str, int, str], Subject] = {}
+    for target in targets:
+        read = partial(_subjects, target, reference)
+        for subject in users_code(f"reading {target}", read):
+            hints = repr([field.hint for field in subject.fields])
+            found.setdefault((subject.name, id(subject.function), hints), subject)
+    seen: Counter[str] = Counter()
+    subjects = []
+    for subject in found.values():
+        seen[subject.name] += 1
+        count = seen[subject.name]
+        subjects.append(replace(subject, name=f"{subject.name}#{count}") if count > 1 else subject)
+    return subjects
+
+
+def _subjects(target: Any, reference: Serializer) -> list[Subject]:
+    if not isinstance(target, str):
+        home = sys.modules.get(getattr(innermost(target), "__module__", None) or "")
+        return list(_inside(target, None, home, reference))
+    source, attribute = split_spec(target)
+    module = thing = load(source)
+    for name in attribute.split(".") if attribute else ():
+        if not hasattr(thing, name):
+            nearest = get_close_matches(name, dir(thing), n=1)
+            remedy = f"Did you mean {nearest[0]!r}?" if nearest else _WANTED
+            raise BadSpec(f"{source} has no attribute {attribute!r}. {remedy}")
+        thing = getattr(thing, name)
+    return [replace(it, spec=target) for it in _inside(thing, attribute, module, reference)]
+
+
+def _inside(
+    thing: Any, name: str | None, module: ModuleType | None, reference: Serializer
+) -> Iterator[Subject]:
+    if isinstance(thing, ModuleType):
+        yield from _in_module(thing, reference)
+    elif engine_of(thing):
+        yield from map(_of_field, graph_fields(thing, reference))
+    elif is_schema(thing):
+        yield from map(_of_field, schema_fields(thing))
+    elif get_origin(thing) is Annotated and callable(thing.__metadata__[-1]):
+        function = thing.__metadata__[-1]
+        yield _of_field(Field(name or name_of(function), bare(thing)[0], function))
+    elif callable(thing) and not inspect.isclass(thing) and positional(thing) is not None:
+        fields = _module_fields(module, reference)[0] if module else []
+        own = tuple(field for field in fields if field.function == thing)
+        home = (module.__name__, name) if module and name else home_of(thing)
+        yield Subject(name or name_of(thing), thing, own, home, obstacle=_obstacle(thing))
+    else:
+        raise BadSpec(f"{name or name_of(thing)} is no reducer, and holds none. {_WANTED}")
+
+
+def _in_module(module: ModuleType, reference: Serializer) -> Iterator[Subject]:
+    fields, unread = _module_fields(module, reference)
+    for name, thing in list(vars(module).items()):
+        if not name.startswith("_") and _is_own_reducer(thing, module):
+            own = tuple(field for field in fields if field.function is thing)
+            fields = [field for field in fields if field.function is not thing]
+            if own or not _is_node(thing):
+                yield Subject(name, thing, own, (module.__name__, name), obstacle=_obstacle(thing))
+    yield from map(_of_field, fields)
+    yield from unread
+
+
+def _module_fields(module: ModuleType, reference: Serializer) -> tuple[list[Field], list[Subject]]:
+    """The keys of its graphs and of its own schemas, and the schemas that cannot be read."""
+    things = list(vars(module).values())
+    graphs = sorted(filter(engine_of, things), key=lambda graph: not hasattr(graph, "invoke"))
+    fields = [field for graph in graphs for field in graph_fields(graph, reference)]
+    unread = []
+    for schema in things:
+        if is_schema(schema) and schema.__module__ == module.__name__:
+            try:
+                fields += schema_fields(schema)
+            except Exception as error:  # An annotation is any expression.
+                obstacle = f"Its annotations raised {type(error).__name__}: {error}."
+                unread.append(Subject(schema.__name__, UNKNOWN, obstacle=obstacle))
+    unique: dict[tuple[int, str], Field] = {}
+    for field in fields:
+        unique.setdefault((id(field.schema or field.function), field.key), field)
+    return list(unique.values()), unread
+
+
+def _is_own_reducer(thing: Any, module: ModuleType) -> bool:
+    if not callable(thing) or inspect.isclass(thing) or get_origin(thing):
+        return False
+    inner = innermost(thing)
+    made_here = isinstance(thing, partial) or "<locals>" in getattr(inner, "__qualname__", "")
+    is_library = str(getattr(inner, "__module__", "")).startswith(("langgraph", "langchain"))
+    own = getattr(inner, "__module__", None) == module.__name__ or (made_here and not is_library)
+    return own and len(positional(thing) or ()) >= 2
+
+
+def _is_node(function: Any) -> bool:
+    """A node may call a model or charge a card, so it must not be tried as a reducer."""
+    first, second, *_ = positional(function) or ()
+    if _INJECTED.search(str(second.annotation)):
+        return True
+    return first.name == "state" and second.name in _INJECTED_NAMES
+
+
+def _obstacle(function: Any) -> str | None:
+    if inspect.iscoroutinefunction(innermost(function)):
+        return "It is async, and an engine does not await a reducer. Define it with plain `def`."
+    return None
+
+
+def _of_field(field: Field) -> Subject:
+    function = field.function
+    return Subject(field.name, function, (field,), home_of(function), obstacle=_obstacle(function))
+
+
+def name_of(function: Any) -> str:
+    if isinstance(function, partial):
+        return name_of(function.func)
+    home = home_of(function)
+    return home[1] if home else getattr(function, "__name__", type(function).__name__)
+
+
+def home_of(function: Any) -> tuple[str, str] | None:
+    """The module and the name that lead to this very object."""
+    name = getattr(innermost(function), "__module__", None) or ""
+    module = sys.modules.get("operator" if name == "_operator" else name)
+    held = vars(module).items() if module else ()
+    names = sorted((key for key, value in held if value is function), key=lambda k: k[0] == "_")
+    return (module.__name__, names[0]) if module and names else None

@@ -1,0 +1,114 @@
+"""What each way of breaking a law does to a real run, and the usual fix."""
+
+from typing import NamedTuple
+
+from .bench import CLOCKS
+from .laws import Breach
+
+
+class Explanation(NamedTuple):
+    summary: str
+    labels: tuple[str, str]
+    """For the two values that a breach shows."""
+    consequence: str
+    fix: str
+
+
+_REFOLDED = (
+    "Saved writes are folded again when a run resumes or a conditional edge reads the state, so "
+    "two views of one step can disagree."
+)
+_IN_THE_NODE = "in the node, and pass it in the update."
+
+_BY_KIND = {
+    "calls": Explanation(
+        "gives different results for the same arguments",
+        ("one call", "another call"),
+        _REFOLDED,
+        f"Keep nothing between calls. Make each id or number {_IN_THE_NODE}",
+    ),
+    "random": Explanation(
+        "depends on the random seed",
+        ("seed {0}", "seed {1}"),
+        _REFOLDED,
+        f"Draw the random value {_IN_THE_NODE}",
+    ),
+    "clock": Explanation(
+        "depends on the clock", ("at {0}", "at {1}"), _REFOLDED, f"Read the time {_IN_THE_NODE}"
+    ),
+    "pause": Explanation(
+        "depends on the clock", ("now", "a second later"), _REFOLDED, f"Read the time {_IN_THE_NODE}"
+    ),
+    "hash-seed": Explanation(
+        "gives different results in different processes",
+        ("PYTHONHASHSEED={0}", "PYTHONHASHSEED={1}"),
+        "A run that resumes in another process goes on from a different state.",
+        "Do not rely on a set's order or on hash(): use sorted(...) or list(dict.fromkeys(...)).",
+    ),
+    "state": Explanation(
+        "changes the state that it is given",
+        ("before", "after"),
+        "A conditional edge makes the engine fold an update twice, so it lands twice, and "
+        "states that were already streamed or queued for saving change too.",
+        "Build a new value, and copy each nested level that you change.",
+    ),
+    "update": Explanation(
+        "changes the update that it is given",
+        ("before", "after"),
+        "The engine also saves, streams and refolds that same update, and then meets the "
+        "changed one.",
+        "Copy the update, or the part of it that you change.",
+    ),
+    "changed": Explanation(
+        "gives another result once the state has been saved and loaded",
+        ("unbroken run", "resumed run"),
+        "A run that resumes from a checkpoint goes on differently from one that never stopped.",
+        "Keep to types that the serializer restores, or convert the state at the top of the "
+        "reducer. LangGraph loads tuples as lists, dict subclasses as dicts, and deques without "
+        "maxlen.",
+    ),
+    "unsavable": Explanation(
+        "has a state that the checkpoint serializer refuses",
+        ("state", "saving it"),
+        "A run with a checkpointer fails when it saves this key.",
+        "Use plain containers, dataclasses or pydantic models.",
+    ),
+    "grouping": Explanation(
+        "gives another result when two updates are merged first",
+        ("one by one", "merged first"),
+        "A subgraph or a batch that combines its updates gives its parent a different state.",
+        "Keep what a merge needs, such as a sum and a count in place of a mean.",
+    ),
+    "order": Explanation(
+        "depends on the order of updates",
+        ("one order", "the other"),
+        "Parallel writes are folded in a fixed order, so this shows only when nodes are renamed "
+        "or move to other steps.",
+        "If the order must not matter, sort the result and break ties by value.",
+    ),
+    "repeat": Explanation(
+        "counts a repeated update twice",
+        ("once", "twice"),
+        "A node or a subgraph that returns values which the state already has duplicates them.",
+        "Return only what is new, or give items ids and merge by id.",
+    ),
+}
+RAISES = Explanation(
+    "raises on an input that its hints allow",
+    ("", "it"),
+    "An update like this fails the whole step, and no retry policy applies.",
+    "Handle the input, or narrow the hints.",
+)
+HANGS = Explanation(
+    "",
+    ("", ""),
+    "The run stops for good at this update, since node timeouts do not cover reducers.",
+    "Make each loop end on every input, and do no waiting in a reducer.",
+)
+
+
+def explained(law: str, breach: Breach) -> Explanation:
+    found = RAISES if law == "raises" else _BY_KIND[breach.kind]
+    settings = [CLOCKS[n] if breach.kind == "clock" else n for n in breach.settings]
+    one, other = (label.format(*settings) for label in found.labels)
+    return found._replace(labels=(one, other))

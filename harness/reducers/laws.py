@@ -1,0 +1,193 @@
+"""The laws. Each looks at one case, and returns how it was broken, or None if it held.
+
+One that raises `Raised` or `Vacuous` was not tested by that case.
+"""
+
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .bench import CLOCKS, Bench, Raised
+from .hash_seeds import SEEDS, Helpers
+from .recipes import Case, Marker, leaves
+from .subject import Serializer
+from .values import MASKED, Snapshot, form_of, has_assigned_id, masked, same, shown, snapshot, thaw
+
+REPEATS = 100
+
+
+class Vacuous(Exception):
+    """The case says nothing about the law."""
+
+
+class Breach(NamedTuple):
+    kind: str
+    one: str
+    """What came out one way, as text. `other` is what came out the other way."""
+    other: str
+    settings: tuple[int, ...] = ()
+    """The two clocks or seeds that disagree, or the clock at which it mutates."""
+
+
+@dataclass
+class Laws:
+    bench: Bench
+    serializer: Serializer
+    helpers: Helpers
+    noisy: bool = False
+    """Whether equal calls are known to give unequal results."""
+    _reached: dict[tuple[Case, int], Snapshot] = field(default_factory=dict)
+
+    def last(self, case: Case, count: int) -> list[Snapshot]:
+        """The last `count` updates, after the state that the ones before them lead to."""
+        if len(case.updates) < count:
+            raise Vacuous
+        saved = [update.saved for update in case.updates]
+        if (case, count) not in self._reached:
+            self._reached[case, count] = self.bench.fold(case.start.saved, *saved[:-count])
+        return [self._reached[case, count], *saved[-count:]]
+
+    def deterministic(self, case: Case, repeats: int = 1) -> Breach | None:
+        state, update = self.last(case, 1)
+        first, raised = self._outcome(state, update)
+        trials = [("calls", 0, 0)] * repeats + [("random", 0, n + 1) for n in range(repeats)]
+        for kind, clock, seed in (*trials, ("clock", 2, 0), ("clock", 1, 0)):
+            with self.bench.at(clock, seed):
+                again, refused = self._outcome(state, update)
+            if bool(raised) != bool(refused) or not (raised or self.bench.same(first, again)):
+                return _breach(kind, first, again, (0, clock or seed))
+        if raised:
+            raise raised
+        return None
+
+    def after(self, pause: Callable[[], None], case: Case) -> Breach | None:
+        first = self.bench.fold(*self.last(case, 1))
+        pause()
+        again = self.bench.fold(*self.last(case, 1))
+        return None if self.bench.same(first, again) else _breach("pause", first, again)
+
+    def _outcome(self, state: Snapshot, *updates: Snapshot) -> tuple[Snapshot, Raised | None]:
+        try:
+            return self.bench.fold(state, *updates), None
+        except Raised as raised:
+            return snapshot(_Words(f"raises {raised}")), raised
+
+    def across_hash_seeds(self, cases: Sequence[Case]) -> Iterator[tuple[Case, Breach]]:
+        """All at once, since each question to the helpers costs far more than a call."""
+        calls = {}
+        for case in cases:
+            # A sentinel would not be itself in another process.
+            if not any(type(it.value) is Marker for u in case.updates for it in leaves(u)):
+                try:
+                    state, update = self.last(case, 1)
+                except Raised:
+                    continue
+                calls[case] = (thaw(state), thaw(update))
+        reducer = (self.bench.function, self.bench.ignore_ids)
+        outcomes = self.helpers.results(reducer, list(calls.values()))
+        for case, (first, *others) in zip(calls, outcomes, strict=True):
+            for seed, other in zip(SEEDS[1:], others, strict=True):
+                if not same(first[0], other[0]) and not self._user_accepts(first[2], other[2]):
+                    yield case, Breach("hash-seed", first[1], other[1], (SEEDS[0], seed))
+                    break
+
+    def _user_accepts(self, one: bytes | None, other: bytes | None) -> bool:
+        equal = self.bench.equal
+        return bool(equal and one and other and equal(pickle.loads(one), pickle.loads(other)))
+
+    def no_mutation(self, case: Case) -> Breach | None:
+        before = self.last(case, 1)
+        refusals = []
+        for clock in (0, len(CLOCKS) - 1):
+            try:
+                with self.bench.at(clock, seed=clock):
+                    after = self.bench.run(*before)[:2]
+            except Raised as raised:
+                refusals.append(raised)
+                continue
+            for kind, old, new in zip(("state", "update"), before, after, strict=True):
+                if self.changed(old, new):
+                    return Breach(kind, shown(thaw(old)), shown(new), (clock,))
+        if len(refusals) == 2:
+            raise refusals[0]
+        return None
+
+    def changed(self, old: Snapshot, new: Any) -> bool:
+        if snapshot(new) == old:
+            return False
+        ignore_ids = self.bench.ignore_ids
+        return not same(form_of(thaw(old), ignore_ids, True), form_of(new, ignore_ids, True))
+
+    def round_trip(self, case: Case) -> Breach | None:
+        state, *updates = self.last(case, min(2, len(case.updates)))
+        self.bench.fold(state, *updates)
+        try:
+            restored = snapshot(self.serializer.trip(thaw(state)))
+        except Exception as error:
+            if "64-bit" in str(error):  # Repeated products get there, and real states do not.
+                raise Vacuous from None
+            return Breach("unsavable", shown(thaw(state)), f"raises {Raised(error)}")
+        if restored == state:
+            return None
+        for count in range(1, len(updates) + 1):
+            breach = self._compare(
+                "changed",
+                lambda: self.bench.fold(state, *updates[:count]),  # noqa: B023
+                lambda: self._outcome(restored, *updates[:count])[0],  # noqa: B023
+            )
+            if breach:
+                return breach._replace(settings=(count,))
+        return None
+
+    def associative(self, case: Case) -> Breach | None:
+        state, a, b = self.last(case, 2)
+        fold = self.bench.fold
+        if not case.states_only or thaw(a) is None:
+            raise Vacuous
+        return self._compare("grouping", lambda: fold(state, a, b), lambda: fold(state, fold(a, b)))
+
+    def order_independent(self, case: Case) -> Breach | None:
+        state, a, b = self.last(case, 2)
+        fold = self.bench.fold
+        return self._compare("order", lambda: fold(state, a, b), lambda: fold(state, b, a))
+
+    def idempotent(self, case: Case) -> Breach | None:
+        state, a = self.last(case, 1)
+        fold = self.bench.fold
+        # The first fold gives such a message its id in place, so the second one would know it.
+        if self.bench.ignore_ids and has_assigned_id(thaw(fold(state, a))):
+            raise Vacuous
+        return self._compare("repeat", lambda: fold(state, a), lambda: fold(state, a, a))
+
+    def _compare(
+        self, kind: str, one: Callable[[], Snapshot], other: Callable[[], Snapshot]
+    ) -> Breach | None:
+        """What varies between equal calls is one finding already, so it does not count again."""
+        left, right = one(), other()
+        if self.bench.same(left, right):
+            return None
+        if self.noisy:
+            form = self.bench.form
+            steady = masked(form(left), form(one())), masked(form(right), form(other()))
+            if MASKED in steady:
+                raise Vacuous
+            if same(*steady, any_order=self.bench.any_order):
+                return None
+        return _breach(kind, left, right)
+
+    def raises(self, case: Case) -> Breach | None:
+        if case.guessed:
+            raise Vacuous
+        outcome, raised = self._outcome(*self.last(case, 1))
+        if raised is None or isinstance(raised.error, MemoryError):
+            return None
+        return Breach(type(raised.error).__name__, "", shown(thaw(outcome)))
+
+
+class _Words(str):
+    __repr__ = str.__str__
+
+
+def _breach(kind: str, one: Snapshot, other: Snapshot, settings: tuple[int, ...] = ()) -> Breach:
+    return Breach(kind, shown(thaw(one)), shown(thaw(other)), settings)

@@ -1,0 +1,75 @@
+"""Saves findings, and decides what a replay may import on a file's word."""
+
+import hashlib
+import re
+import sys
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ..render.words import command
+from ..runner.files import BadReplayFile, first_problem, read_json, write_json
+from ..specs import split_spec
+from .report import Evidence, ReducerReplay, ReducersReport
+from .scripts import shortest
+
+_MAX_STEM = 100
+
+
+def with_replays(report: ReducersReport, examples: int, folder: Path) -> ReducersReport:
+    specs = {reducer.name: reducer.spec for reducer in report.reducers}
+
+    def saved(finding: Evidence) -> Evidence:
+        spec = specs[finding.reducer]
+        if spec is None or finding.check == "raises":
+            return finding
+        source, attribute = split_spec(spec)
+        if source.endswith(".py"):
+            spec = shortest(str(Path(source).resolve())) + (f":{attribute}" if attribute else "")
+        replay = ReducerReplay(
+            spec=spec,
+            reducer=finding.reducer,
+            check=finding.check,
+            seed=report.seed,
+            examples=examples,
+            summary=finding.summary,
+            counterexample=finding.counterexample,
+        )
+        mark = hashlib.blake2b(ascii((spec, finding.id)).encode(), digest_size=3).hexdigest()
+        stem = re.sub(r"[^A-Za-z0-9._]+", "-", finding.id)[:_MAX_STEM].strip("-.")
+        path = (folder / f"reducers-{stem}-{mark}.json").as_posix()
+        write_json(Path(path), replay.model_dump(mode="json"))
+        words = command("replay", path, *(() if is_near(spec) else ("--target", spec)))
+        return finding.model_copy(update={"replay": path, "replay_command": words})
+
+    return report.model_copy(update={"findings": tuple(map(saved, report.findings))})
+
+
+def is_near(spec: str) -> bool:
+    """Whether it is a file under the current folder, or a module that someone installed."""
+    source = split_spec(spec)[0]
+    if source.endswith(".py"):
+        return Path(source).resolve().is_relative_to(Path.cwd().resolve())
+    parts = source.split(".")
+    # Importing a package's `__main__`, or some of the standard library, starts a program.
+    return "__main__" not in parts and parts[0] not in sys.stdlib_module_names
+
+
+def is_reducer_replay(path: Path) -> bool:
+    try:
+        # A pipe can be read only once, so it is left to the other kind of replay.
+        document = read_json(path) if path.is_file() else None
+    except (BadReplayFile, OSError):
+        return False
+    is_ours = isinstance(document, dict) and document.get("command") == "reducers"
+    return is_ours and "findings" not in document  # type: ignore[operator]
+
+
+def load_reducer_replay(path: Path) -> ReducerReplay:
+    try:
+        return ReducerReplay.model_validate(read_json(path))
+    except ValidationError as error:
+        raise BadReplayFile(
+            f"{path} is not a replay file that this stepstorm reads ({first_problem(error)}). "
+            "Run `stepstorm reducers` again to get one."
+        ) from None
