@@ -1,6 +1,7 @@
 import os
 
 from hypothesis import settings
+from postgres import postgres_server, postgres_url  # noqa: F401
 
 os.environ["LANGSMITH_TRACING"] = os.environ["LANGCHAIN_TRACING_V2"] = "false"
 

@@ -1,0 +1,1 @@
+"""What the structure of a graph shows, without running a node."""
