@@ -1,0 +1,1 @@
+"""Chaos for an application's own graph. See docs/chaos.md."""
