@@ -22,6 +22,8 @@ class Guard:
     def __init__(self, clock: Clock, limits: Limits) -> None:
         self.verdict: BaseException | None = None
         self.pulse = 0
+        self.held = False
+        """True while the harness itself waits for the real world, which is no sign of a spin."""
         self._clock = clock
         self._limits = limits
         self._deadline = clock.seconds + limits.max_seconds

@@ -106,6 +106,8 @@ class VirtualLoop(asyncio.BaseEventLoop):
         """Run the callbacks that are ready now, and tell whether there were any."""
         count = len(self._ready)
         for _ in range(count):
+            if not self._ready:  # A callback has turned the loop itself.
+                break
             handle = self._ready.popleft()
             if not handle.cancelled():
                 guard.pulse += 1

@@ -23,6 +23,7 @@ _SIGNAL: int | None = getattr(signal, "SIGURG", None)
 
 class Watched(Protocol):
     pulse: int
+    held: bool
     verdict: BaseException | None
 
     def enforce(self) -> None: ...
@@ -49,7 +50,7 @@ class _Watch:
 
     def tick(self, elapsed: float) -> None:
         queued_before, self.queued = self.queued, _seconds_queued(self.native_thread)
-        if self.pulse != self.run.pulse:
+        if self.run.held or self.pulse != self.run.pulse:
             self.pulse, self.stalled = self.run.pulse, 0.0
             return
         # Time spent waiting for a core, or suspended, is not the code's fault.

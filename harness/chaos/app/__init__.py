@@ -1,0 +1,1 @@
+"""Finds, loads and watches the user's graph, without editing it."""

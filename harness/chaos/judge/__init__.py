@@ -1,0 +1,1 @@
+"""Pure functions from the logs of trials to findings and advice."""

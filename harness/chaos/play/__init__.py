@@ -1,0 +1,1 @@
+"""Plays one trial: injects its faults, resumes, and logs what happened."""
