@@ -165,7 +165,7 @@ class StateGraph(Generic[StateT]):
         )
 
     def _compile_node(self, name: str, declared: _Declared) -> Node:
-        body, reads, own, _, defer, metadata = declared
+        body, reads, own, ends, defer, metadata = declared
         policies = plan.resolve_policies(own, self._defaults)
         handler = None
         if policies.handler is not None:
@@ -175,7 +175,8 @@ class StateGraph(Generic[StateT]):
                 self._schemas.get(policies.handler.schema, reads),
                 plan.handler_policies(own, self._defaults),
             )
-        return Node(name, body, reads, policies, handler, *self._exits(name), defer, metadata)
+        exits = self._exits(name)
+        return Node(name, body, reads, policies, handler, *exits, defer, metadata, ends)
 
     def _exits(self, name: str) -> tuple[tuple[str, ...], tuple[Router, ...], tuple[Join, ...]]:
         edges, routers, joins = self._edges, self._routers, self._joins

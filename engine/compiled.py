@@ -62,6 +62,10 @@ class CompiledGraph:
         self._before = session.breakpoint_nodes(interrupt_before, plan)
         self._after = session.breakpoint_nodes(interrupt_after, plan)
 
+    @property
+    def has_breakpoints(self) -> bool:
+        return bool(self._before or self._after)
+
     def with_config(self, config: Config | None = None, **settings: Any) -> Self:
         """A copy whose calls start from this config."""
         bound = copy.copy(self)

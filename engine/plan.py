@@ -50,6 +50,7 @@ class Node(NamedTuple):
     joins: Sequence[Join] = ()
     defer: bool = False
     metadata: Mapping[str, Any] | None = None
+    destinations: Sequence[str] = ()
 
 
 class Plan(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Any
 _ID_MODULE = "langgraph.checkpoint.base.id"
 _LAST_ID_TIME = "_last_v6_timestamp"
 _SEND = "__pregel_send"
+_RUNNER_MODULE = "langgraph.pregel._runner"
 
 
 @contextmanager
@@ -38,3 +39,11 @@ def write_state(config: Mapping[str, Any], update: Mapping[str, Any]) -> None:
             "(if it is one, this LangGraph version has moved the entry)"
         )
     send(list(update.items()))
+
+
+def task_runners() -> list[tuple[Any, str]]:
+    """The functions that run each task of every graph, retries included, as (module, name).
+
+    Each takes the task first, and makes an attempt by invoking its `proc`.
+    """
+    return [(sys.modules[_RUNNER_MODULE], name) for name in ("run_with_retry", "arun_with_retry")]

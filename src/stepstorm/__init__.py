@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .cli.api import UsageError, replay, run
+    from .cli.linting import lint
 
-__all__ = ["UsageError", "replay", "run"]
+__all__ = ["UsageError", "lint", "replay", "run"]
 
 
 def __getattr__(name: str) -> object:
@@ -17,6 +18,10 @@ def __getattr__(name: str) -> object:
         from importlib.metadata import version
 
         return version("stepstorm")
+    if name == "lint":
+        from .cli.linting import lint
+
+        return lint
     if name in __all__:
         from .cli import api
 

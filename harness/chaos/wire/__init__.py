@@ -1,1 +1,1 @@
-"""A simulated network."""
+"""A simulated network under the real HTTP clients, and a guard on the real one."""

@@ -1,8 +1,12 @@
 """What crosses the simulated wire, and how an answer travels back."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+
+_STREAMED_TYPES = ("event-stream", "ndjson", "jsonl", "json-seq")
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,18 +14,38 @@ class Request:
     method: str
     url: str
     """Absolute, with its query. The scheme's default port is left out."""
-    headers: Mapping[str, str] = field(default_factory=dict)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Names are in lower case."""
     body: bytes = b""
+
+    @property
+    def path(self) -> str:
+        return urlsplit(self.url).path
+
+    def json(self) -> Any:
+        return json.loads(self.body)
 
 
 @dataclass(frozen=True, slots=True)
 class Response:
     status: int = 200
-    headers: Mapping[str, str] = field(default_factory=dict)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Names are in lower case. The wire adds those that frame the body."""
     body: bytes = b""
     """With no transfer or content encoding."""
+
+    @classmethod
+    def of(cls, document: object, status: int = 200) -> Self:
+        """A response with a JSON body."""
+        return cls(status, {"content-type": "application/json"}, json.dumps(document).encode())
+
+    def events(self) -> list[bytes]:
+        """The parts that a client can act on one by one: a stream's events, or else the whole."""
+        if not any(kind in self.headers.get("content-type", "") for kind in _STREAMED_TYPES):
+            return [self.body]
+        gap = next((gap for gap in (b"\r\n\r\n", b"\n\n") if gap in self.body), b"\n")
+        *whole, rest = self.body.split(gap)
+        return [event + gap for event in whole] + ([rest] if rest else [])
 
 
 Ending = Literal["complete", "truncated", "closed", "reset", "hang"]
@@ -37,8 +61,10 @@ class Delivery:
     """Virtual seconds until the head, or until the connection is closed or reset."""
     spread: float = 0.0
     """Further seconds, over which the body arrives steadily."""
-    on_end: Callable[[bool], None] = lambda taken: None
-    """Called once: with True when the ending reaches the client, False if it left before."""
+    on_end: Callable[[], None] = lambda: None
+    """Called when the client reads the end, and never if it leaves before."""
 
 
 Responder = Callable[[Request], Delivery]
+Dial = Callable[[], Responder]
+"""Called as a connection opens, which is the last moment that the caller is on the stack."""

@@ -115,6 +115,20 @@ def clauses(
 
 
 @app.command()
+def lint(
+    spec: Annotated[
+        str,
+        typer.Argument(metavar="SPEC", help="A module or .py file, with an optional :attr."),
+    ],
+    json: Json = None,
+) -> int:
+    """Find the mistakes that a graph's structure shows, without running a node."""
+    from .linting import lint_command
+
+    return lint_command(spec, json)
+
+
+@app.command()
 def explain(
     clause: Annotated[str, typer.Argument(metavar="CLAUSE", help="A clause's or a finding's id.")],
 ) -> int:

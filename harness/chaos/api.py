@@ -1,0 +1,119 @@
+"""The Python API: a sweep, the list of its points, and one chosen fault."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from ..model.replay import TargetId
+from ..sim import real_monotonic
+from .errors import BadSetting, Untestable
+from .faults import Point
+from .judge.timeline import timeline
+from .report import ChaosReport
+from .reporting import causes_in, report_of
+from .session import FAULT_FREE, Session
+from .settings import Settings
+from .sweep import Progress, sweep
+from .trial import Trial, run_of
+from .wire.secrets import Secrets
+
+OUTPUT_FOLDER = Path(".stepstorm")
+
+
+class Chaos:
+    """An application under test. The keywords are the fields of `Settings`; see docs/chaos.md.
+
+    Nothing is imported or run until a method is called. Each trial is played once and remembered.
+    """
+
+    def __init__(self, graph: Any, input: Any, **settings: Any) -> None:
+        try:
+            self.settings = Settings(graph=graph, input=input, **settings)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            known = ", ".join(list(Settings.model_fields)[2:])
+            raise BadSetting(f"{problem['loc'][0]}: {problem['msg']}. The settings are: {known}.") from None
+        self._session: Session | None = None
+
+    def points(self, *, revealed: bool = False) -> list[Point]:
+        """The fault-free run and its fault points.
+
+        With `revealed`, also the points on paths that only a fault leads to. To find those takes
+        a whole sweep, whose trials `run` then returns at once.
+        """
+        with self._open() as session:
+            return [FAULT_FREE, *(sweep(session, _silent) if revealed else session.points())]
+
+    def run(self, point: str | Point, *, folder: str | Path | None = None) -> Trial:
+        """Inject one point's faults, resume, and judge. Replay files are written to a `folder`."""
+        with self._open() as session:
+            played = session.run(_find(session, point))
+            findings, advice = causes_in(session, [played], Path(folder) if folder else None)
+            run, events = run_of(played.view), timeline(played.log, frozenset(), session.stage.secrets)
+        inherited = {field.name: getattr(run, field.name) for field in fields(run)}
+        return Trial(**inherited, outcome=played.judgement.outcome, findings=findings, advice=advice, timeline=events)
+
+    def sweep(
+        self,
+        only: Sequence[str | Point] = (),
+        *,
+        folder: str | Path | None = OUTPUT_FOLDER,
+        progress: Progress | None = None,
+    ) -> ChaosReport:
+        """Run every point, or `only` these. What prevents a verdict is in the report's `untested`."""
+        points, untested, began = [FAULT_FREE], None, real_monotonic()
+        try:
+            with self._open() as session:
+                began = real_monotonic()
+                session.prepare()
+                chosen = [_find(session, point) for point in only]
+                for point in chosen or sweep(session, progress or _silent):
+                    is_fired = session.run(point).log.all_fired
+                    points.append(point)
+                    if chosen and not is_fired:
+                        raise Untestable(f"the fault {point.id} never fired. Run the whole sweep.")
+        except Untestable as trouble:
+            untested = str(trouble)
+        except KeyboardInterrupt:
+            untested = "the sweep was interrupted."
+        if self._session is None:
+            label = self.settings.graph if isinstance(self.settings.graph, str) else "graph"
+            unknown = TargetId(name="unknown", version="")
+            return ChaosReport(seed=self.settings.seed, scenarios=0, target=unknown, graph=label, untested=untested)
+        played = self._session.played
+        trials = [played[point] for point in dict.fromkeys(points) if point in played]
+        seconds = round(real_monotonic() - began, 3)
+        return report_of(self._session, trials, Path(folder) if folder else None, untested=untested, real_seconds=seconds)
+
+    @contextmanager
+    def _open(self) -> Iterator[Session]:
+        try:
+            self._session = self._session or Session(self.settings)
+            with self._session.open():
+                yield self._session
+        except Untestable as trouble:
+            secrets = self._session.stage.secrets if self._session else Secrets()
+            raise Untestable(secrets.text(str(trouble))) from None
+
+
+def _silent(done: int, planned: int) -> None:
+    """Shows no progress."""
+
+
+def _find(session: Session, wanted: str | Point) -> Point:
+    if isinstance(wanted, Point):
+        return wanted
+    point = FAULT_FREE
+    for part in [] if wanted == FAULT_FREE.id else wanted.split(" + "):
+        choices = {choice.faults[-1].id: choice for choice in session.points(point)}
+        if part.strip() not in choices:
+            nearest = get_close_matches(part, choices, n=1, cutoff=0)
+            guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
+            raise BadSetting(f"there is no fault point {part!r}.{guess} --list shows them all.")
+        point = choices[part.strip()]
+    return point

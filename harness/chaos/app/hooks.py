@@ -1,0 +1,83 @@
+"""The user's own functions and files around a sweep: reset, ledger, stubs and the like."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ...specs import load_spec, users_code
+from ..errors import BadSetting, Untestable
+from ..settings import Hook, Settings
+from ..values import plain
+from ..wire.bodies import document_in
+from ..wire.hosts import Address
+from ..wire.recordings import Cassette, read_document, stubs_from
+from ..wire.services import Source, call_url
+
+
+class Hooks:
+    """Loaded before the application and never again: they stand for the world outside it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._reset = _action(settings.reset, "POST", "--reset")
+        self._ledger = _action(settings.ledger, "GET", "--ledger")
+        self.invariants = [function_of(hook, "--invariant") for hook in settings.invariants]
+        self._stubs = None if settings.stubs is None else stubs_from(_stubs_in(settings.stubs))
+        self._cassette = Cassette.load(Path(settings.cassette)) if settings.cassette else None
+
+    def reset(self) -> None:
+        if self._reset:
+            self._reset()
+
+    def ledger(self) -> list[Any] | None:
+        if self._ledger is None:
+            return None
+        entries = plain(self._ledger())
+        if not isinstance(entries, list):
+            raise BadSetting("--ledger gave no list. Return one item for each committed effect.")
+        return entries
+
+    def sources(self, played: set[int]) -> list[Source]:
+        cassette = self._cassette and partial(self._cassette.play, played)
+        return [source for source in (self._stubs, cassette) if source]
+
+
+def function_of(hook: Hook, flag: str) -> Callable[..., Any]:
+    found = load_spec(hook) if isinstance(hook, str) else hook
+    if not callable(found):
+        raise BadSetting(f"{flag}: {hook} is not a function. Name one, as module:function.")
+    return found
+
+
+def _action(hook: Hook | None, method: str, flag: str) -> Callable[[], Any] | None:
+    if hook is None:
+        return None
+    if isinstance(hook, str) and hook.lower().startswith(("http://", "https://")):
+        with suppress(ValueError):
+            if Address.in_url(hook).host:
+                return lambda: document_in(call_url(method, hook, flag).body)
+        raise BadSetting(f"{flag} got a URL with a bad host or port. Write http://HOST:PORT/PATH.")
+    if isinstance(hook, str) and "/" in hook and ".py" not in hook:
+        raise BadSetting(f"{flag} got neither a function nor a URL. A URL starts with http://.")
+    return partial(_call, function_of(hook, flag), flag)
+
+
+def _call(function: Callable[[], Any], flag: str) -> Any:
+    def call() -> Any:
+        result = function()
+        return asyncio.run(result) if inspect.iscoroutine(result) else result
+
+    try:
+        return users_code(f"the function of {flag}", call)
+    except Exception as error:
+        raise Untestable(str(error)) from None
+
+
+def _stubs_in(given: object) -> object:
+    if not isinstance(given, str):
+        return given
+    is_data = given.lower().endswith((".json", ".yaml", ".yml"))
+    return read_document(Path(given), "--stubs") if is_data else load_spec(given)

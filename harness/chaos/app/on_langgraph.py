@@ -1,0 +1,83 @@
+"""Watching LangGraph."""
+
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from langgraph.channels import BinaryOperatorAggregate
+from langgraph.errors import NodeTimeoutError
+
+from ...langgraph_hooks import task_runners
+from ...targets.langgraph import API
+from ..patching import Patch
+from .engines import Engine, Task, Watcher
+
+
+class _WatchedProc:
+    """Takes the place of a task's runnable: its body, its writes and its routers."""
+
+    def __init__(self, watcher: Watcher, task: Any) -> None:
+        self._watcher = watcher
+        self._proc, self._writes = task.proc, task.writes
+        body = getattr(task.proc, "steps", [task.proc])[0]
+        function = getattr(body, "func", None) or getattr(body, "afunc", None)
+        step = task.config["metadata"].get("langgraph_step", 0)
+        self._task = Task(task.name, task.id, step, function, task.retry_policy or (), task.timeout)
+
+    def invoke(self, state: Any, config: Any) -> Any:
+        with self._attempt(state):
+            return self._proc.invoke(state, config)
+
+    async def ainvoke(self, state: Any, config: Any) -> Any:
+        with self._attempt(state):
+            return await self._proc.ainvoke(state, config)
+
+    async def astream(self, state: Any, config: Any) -> AsyncIterator[Any]:
+        with self._attempt(state):
+            async for chunk in self._proc.astream(state, config):
+                yield chunk
+
+    @contextmanager
+    def _attempt(self, state: Any) -> Iterator[None]:
+        returned = False
+        try:
+            with self._watcher.attempt(self._task, state):
+                yield
+                returned = True
+        except Exception:
+            if returned:  # An injected error stands for one in the body, which writes nothing.
+                self._writes.clear()
+            raise
+
+
+def _watching_tasks(watcher: Watcher, real: Callable[..., Any]) -> Callable[..., Any]:
+    def run(task: Any, *args: Any, **options: Any) -> Any:
+        if task.name != "__start__":
+            task = replace(task, proc=_WatchedProc(watcher, task))
+        return real(task, *args, **options)
+
+    return run
+
+
+def _watching_folds(watcher: Watcher, real: Callable[..., bool]) -> Callable[..., bool]:
+    def update(channel: Any, values: Sequence[Any]) -> bool:
+        with watcher.folding(channel.key, channel.operator, channel.value, values):
+            return real(channel, values)
+
+    return update
+
+
+def _patches(watcher: Watcher) -> Iterator[Patch]:
+    for module, name in task_runners():
+        yield module, name, partial(_watching_tasks, watcher)
+    yield BinaryOperatorAggregate, "update", partial(_watching_folds, watcher)
+
+
+def _children(graph: Any) -> Iterator[tuple[str, Sequence[Any]]]:
+    for name, node in getattr(graph, "nodes", {}).items():
+        yield name, node.subgraphs
+
+
+ENGINE = Engine(API, NodeTimeoutError, _patches, _children)

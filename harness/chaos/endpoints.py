@@ -1,0 +1,42 @@
+"""What a request is called, and which idempotency key it carries."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from .faults import CALL
+from .values import leaves
+from .wire.bodies import document_in, fields_in
+from .wire.messages import Request
+
+STANDARD_KEY = "idempotency-key"
+_KEY_NAME = re.compile(r"idempoten|dedup|client_?token|repeatability-request-id", re.IGNORECASE)
+_VARIABLE = re.compile(r"(?!v\d+[a-z0-9]*$).*([\d@%]|.{20})")
+
+
+class Key(NamedTuple):
+    name: str
+    value: str
+
+
+def endpoint_of(request: Request) -> str:
+    """Such as `GET /rows/*`. It holds no host, query or token, so it can be part of an id."""
+    if request.method == CALL:
+        return f"{CALL} {request.url}"
+    segments = ("*" if _is_variable(part) else part for part in request.path.split("/"))
+    return f"{request.method} {'/'.join(segments) or '/'}"
+
+
+def _is_variable(segment: str) -> bool:
+    is_words = re.fullmatch(r"[a-z]{1,19}([-_.][a-z]{1,19})*", segment)
+    return not is_words and bool(_VARIABLE.match(segment))
+
+
+def key_of(request: Request) -> Key | None:
+    if value := request.headers.get(STANDARD_KEY):
+        return Key(STANDARD_KEY, value)
+    places = (request.headers, fields_in(urlsplit(request.url).query), document_in(request.body))
+    for path, value in leaves([dict(places[0]), *places[1:]]):
+        if value and len(path) <= 3 and _KEY_NAME.search(path[-1]):
+            return Key(path[-1], str(value))
+    return None

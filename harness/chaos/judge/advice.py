@@ -1,0 +1,73 @@
+"""What is worth knowing about retries and time-outs, although nothing was lost or repeated."""
+
+from collections.abc import Iterator
+
+from ..faults import Fault
+from ..log import Exchange
+from .changes import ABSENT
+from .losses import is_owned_up_to, missing_effects
+from .violation import Case, Violation
+
+_TRANSIENT = {"429": "a 429", "503": "a 503", "reset": "a connection reset"}
+
+
+def advice(case: Case) -> Iterator[Violation]:
+    log = case.log
+    first = log.fired.get(len(log.point.faults) - 1)
+    if isinstance(first, Exchange):
+        node = first.attempt.node
+        for name, summary, remedy in _on(case, log.point.faults[-1], first):
+            yield Violation(name, node, node, first.place, summary, remedy, is_advice=True)
+
+
+def _on(case: Case, fault: Fault, first: Exchange) -> Iterator[tuple[str, str, str]]:
+    log, endpoint = case.log, first.endpoint
+    later = [
+        sent
+        for sent in log.exchanges
+        if sent.seq >= first.seq and sent.attempt.call == first.attempt.call and sent.endpoint == endpoint
+    ]
+    tries = [sent for sent in later if _is_same_request(sent, first)]
+    attempts = len({sent.attempt for sent in tries})
+    # A second try after a 401 may carry a fresh token.
+    if fault.kind == "401" and fault.lasting and (len(tries) > 2 or attempts > 1):
+        yield (
+            "permanent-error-retried",
+            f"{endpoint} is sent {len(tries)} times although it gets a 401.",
+            "Give the retry policy a retry_on that leaves out permanent errors.",
+        )
+    if fault.kind in _TRANSIENT and not fault.lasting and len(tries) == 1 and not any(
+        sent.attempt.task == first.attempt.task and sent.attempt is not first.attempt for sent in later
+    ):
+        yield (
+            "transient-error-not-retried",
+            f"{endpoint} is not tried again after {_TRANSIENT[fault.kind]}.",
+            "Give the node a retry policy whose retry_on includes it.",
+        )
+    if fault.kind == "503" and fault.lasting and len(tries) > attempts > 1:
+        yield (
+            "retries-multiply",
+            f"{endpoint} is sent {len(tries)} times: the client retries inside each of the "
+            f"node's {attempts} attempts.",
+            "Retry in one place, for example with max_retries=0 on the client.",
+        )
+    is_limited = any(attempt.has_timeout for attempt in first.attempt.lineage())
+    if fault.kind == "hang" and not is_limited and any(call.how == "hung" for call in log.calls):
+        yield (
+            "no-timeout",
+            f"{endpoint} waits for ever if no response comes.",
+            "Give the request or the node a time-out.",
+        )
+    view, base = case.view, case.base
+    if base and log.finished and view.absorbed and not is_owned_up_to(view, base):
+        losses = [change for change in view.changes_from(base) if change.before is not ABSENT]
+        if losses and not missing_effects(view, base):
+            yield (
+                "error-swallowed",
+                f"When {endpoint} fails, nothing says so, but {case.tell(losses[0])}.",
+                "Let the error reach the engine, or record the failure in the state.",
+            )
+
+
+def _is_same_request(one: Exchange, other: Exchange) -> bool:
+    return (one.request.url, one.request.body) == (other.request.url, other.request.body)

@@ -1,0 +1,75 @@
+"""The checks, and how a trial is classed."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from ..report import Outcome
+from . import progress, state, tool_calls
+from .advice import advice
+from .duplicates import duplicate_effects
+from .losses import lost_effects, missing_effects
+from .violation import Case, Violation
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    applies: Callable[[Case], object]
+    violations: Callable[[Case], Iterable[Violation]]
+    is_symptom: bool = False
+    """Other faults of an application lead to it, so it counts only in a trial that shows none."""
+
+
+def _has_effects(case: Case) -> bool:
+    return bool(case.view.effects or (case.base and case.base.effects))
+
+
+CHECKS = (
+    Check("duplicate-effect", _has_effects, duplicate_effects),
+    Check("timeout-while-progressing", progress.has_steady_service, progress.timeouts_while_progressing),
+    Check("dangling-tool-call", lambda case: any(tool_calls.conversations(case)), tool_calls.dangling_tool_calls),
+    Check("reducer-mutates", lambda case: case.log.counts["fold",], state.mutating_reducers),
+    Check("state-mutated", lambda case: case.log.attempts, state.mutated_state),
+    Check("concurrent-update", state.has_parallel_tasks, state.concurrent_updates),
+    Check("lost-effect", _has_effects, lost_effects, is_symptom=True),
+    Check("stuck", lambda case: True, progress.stuck_runs, is_symptom=True),
+    Check("diverged-after-resume", state.is_comparable, state.divergences, is_symptom=True),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    outcome: Outcome
+    violations: tuple[Violation, ...]
+    exercised: frozenset[str]
+
+
+def judge(case: Case, checks: Iterable[Check], known: frozenset[str]) -> Judgement:
+    """`known` are the findings of the fault-free run, which explain nothing about a fault."""
+    found: dict[str, Violation] = {}
+    checks = [check for check in checks if check.applies(case)]
+    for check in checks:
+        causes = [violation for violation in found.values() if not violation.is_advice]
+        if check.name != "diverged-after-resume":
+            causes = [violation for violation in causes if violation.id not in known and case.base]
+        if not (check.is_symptom and causes):
+            for violation in check.violations(case):
+                found.setdefault(violation.id, violation)
+    violations = (*found.values(), *advice(case))
+    return Judgement(_outcome(case, violations), violations, frozenset(check.name for check in checks))
+
+
+def _outcome(case: Case, violations: Iterable[Violation]) -> Outcome:
+    view, base, endings = case.view, case.base, {call.how for call in case.log.calls}
+    if any(not violation.is_advice for violation in violations):
+        return "finding"
+    if not case.log.all_fired:
+        return "not-fired"
+    if "hung" in endings:
+        return "hung"
+    if "raised" in endings or not case.log.finished:
+        return "failed-loudly"
+    if any(attempt.is_handler for attempt in case.log.attempts):
+        return "compensated"
+    is_other = base and (missing_effects(view, base) or (view.absorbed and view.changes_from(base)))
+    return "compensated" if is_other else "recovered"

@@ -1,0 +1,36 @@
+"""The user's own checks."""
+
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from ..app.places import UsersCode
+from ..errors import Untestable
+from ..trial import run_of
+from .checks import Check
+from .violation import Case, Violation
+
+CHECK = "invariant"
+
+
+def invariant_checks(invariants: Sequence[Callable[..., Any]], code: UsersCode) -> list[Check]:
+    check = Check(CHECK, lambda case: case.log.finished, partial(_broken, invariants, code))
+    return [check] if invariants else []
+
+
+def _broken(invariants: Sequence[Callable[..., Any]], code: UsersCode, case: Case) -> Iterator[Violation]:
+    for invariant in invariants:
+        name = getattr(invariant, "__name__", type(invariant).__name__)
+        try:
+            problem = "it returned False" if invariant(run_of(case.view)) is False else None
+        except AssertionError as error:
+            problem = str(error) or traceback.extract_tb(error.__traceback__)[-1].line or "it failed"
+        except Exception as error:
+            raise Untestable(
+                f"the invariant {name} raised {error!r} in the trial {case.log.point.id}. "
+                "Make it assert, or return False, for any final state."
+            ) from None
+        if problem:
+            summary = f"{name} does not hold: {case.show(problem, 300)}."
+            yield Violation(CHECK, name, "", code.definition(invariant), summary, "")

@@ -1,0 +1,85 @@
+"""timeout-while-progressing and stuck: runs that stop too early, or never."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ..log import Attempt, Exchange, Log
+from .violation import Case, Violation
+
+_SLACK_SECONDS = 0.01
+
+
+def exchanges_under(attempt: Attempt, log: Log) -> list[Exchange]:
+    return [sent for sent in log.exchanges if attempt in sent.attempt.lineage()]
+
+
+def has_steady_service(case: Case) -> bool:
+    """Other faults stall, and a stall should time out."""
+    faults = case.log.point.faults
+    is_steady = not faults or faults[-1].kind == "steady"
+    return is_steady and any(attempt.idle_limit for attempt in case.log.attempts)
+
+
+def timeouts_while_progressing(case: Case) -> Iterator[Violation]:
+    for attempt in case.log.attempts:
+        limit = attempt.idle_limit
+        if attempt.timed_out != "idle" or not limit:
+            continue
+        sent = exchanges_under(attempt, case.log)
+        start = attempt.ended - limit
+        moments = [start, *(at for at in _arrivals(sent, case.log) if start < at < attempt.ended), attempt.ended]
+        longest = max(later - earlier for earlier, later in pairwise(moments))
+        if longest <= limit / 2 + _SLACK_SECONDS and len(moments) > 2 and not any(s.disturbed for s in sent):
+            yield Violation(
+                "timeout-while-progressing",
+                attempt.node,
+                attempt.node,
+                sent[-1].place,
+                f"{attempt.node} hit its idle limit of {limit:g} s, although new data reached it "
+                f"at least every {longest:.2g} s.",
+                "Call runtime.heartbeat() after each response or chunk.",
+                frozenset((attempt.ended_seq,)),
+            )
+
+
+def _arrivals(exchanges: list[Exchange], log: Log) -> list[float]:
+    """When news came. The same answer to the same poll is none."""
+    moments, seen = [], set()
+    for sent in exchanges:
+        if sent.answer and (news := (sent.request.url, sent.request.body, sent.answer.body)) not in seen:
+            seen.add(news)
+            if sent.fault == "steady":
+                pace, events = log.point.faults[-1].seconds, len(sent.answer.events())
+                moments += [sent.sent + log.latency + pace * n for n in range(1, events + 1)]
+            elif sent.ended is not None:
+                moments.append(sent.ended)
+    return sorted(moments)
+
+
+def stuck_runs(case: Case) -> Iterator[Violation]:
+    log, last = case.log, case.log.calls[-1]
+    marks = frozenset((last.seq,))
+    if last.how == "stuck":
+        culprit = next((a for a in reversed(log.attempts) if a.how == "running"), None)
+        if "supersteps" in last.detail or "had run" in last.detail or "was sent" in last.detail:
+            culprit = case.view.victim or culprit
+        node, place = (culprit.node, culprit.place) if culprit else ("", "")
+        summary = f"The run never ends: {last.detail}."
+        remedy = "Bound each loop, and release what a failed attempt holds."
+        yield Violation("stuck", node or "graph", node, place, summary, remedy, marks)
+    elif last.how == "raised" and case.base and case.base.log.finished:
+        failed = [a for a in log.attempts if a.how == "raised" and a.call == len(log.calls) - 1]
+        culprit = min(failed, key=lambda attempt: attempt.ended_seq, default=None)
+        node, place = (culprit.node, culprit.place) if culprit else ("", "")
+        # Once it has handled a failure, an application may refuse to go on by design.
+        by_design = case.view.absorbed
+        yield Violation(
+            "cannot-resume" if by_design else "stuck",
+            node or "graph",
+            node,
+            place,
+            f"With the fault gone, each resume still fails with {case.show(last.detail, 200)}.",
+            "Keep what a later step needs in the state, and treat 'already done' as success.",
+            marks,
+            is_advice=by_design,
+        )

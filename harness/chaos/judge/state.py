@@ -1,0 +1,130 @@
+"""The checks on state: mutation, clashing writes, and a resumed run that ends differently."""
+
+import re
+from collections.abc import Iterator
+
+from ..log import Attempt
+from ..values import ITEM, leaves
+from .changes import ABSENT, Change, canonical
+from .losses import is_owned_up_to
+from .views import View
+from .violation import Case, Violation
+
+_CLASH = re.compile(r"InvalidUpdateError: .*?key '([^']*)'.*INVALID_CONCURRENT_GRAPH_UPDATE")
+_RESUMED_AFTER = ("raised", "aborted", "drained", "crashed", "hung")
+
+
+def mutating_reducers(case: Case) -> Iterator[Violation]:
+    for mutation in case.log.mutations:
+        of_key = f" of {case.show(mutation.key)}" if mutation.key else ""
+        yield Violation(
+            "reducer-mutates",
+            mutation.reducer,
+            "",
+            mutation.place,
+            f"The reducer {mutation.reducer}{of_key} changes its {mutation.argument} argument. "
+            "The engine folds a write more than once, and saves values while later steps run.",
+            "Build and return a new value.",
+        )
+
+
+def mutated_state(case: Case) -> Iterator[Violation]:
+    view, base = case.view, case.base
+    by_reducers = {mutation.key for mutation in case.log.mutations}
+    blamed: set[str] = set()
+    # Subgraph nodes and siblings see the change too. The one with a mutating line made it.
+    for attempt in sorted(case.log.attempts, key=lambda a: (not any(a.mutated.values()), a.ended_seq)):
+        for key in attempt.mutated.keys() - by_reducers - blamed:
+            blamed.add(key)
+            harm = "The engine holds the same object, so the change outlives a failed attempt."
+            yield _mutation(attempt, key, attempt.mutated[key], harm)
+    if base and not blamed and view.log.finished and not view.absorbed:
+        differences = view.changes_from(base)
+        if differences or view.signatures != base.signatures:
+            result = case.tell(differences[0]) if differences else "other writes were sent"
+            for attempt in case.log.attempts:
+                for key in list(attempt.inherited)[:1]:
+                    harm = f"Its retry started from the changed value, and in the end {result}."
+                    yield _mutation(attempt, key, attempt.inherited[key], harm)
+
+
+def _mutation(attempt: Attempt, key: str, place: str, harm: str) -> Violation:
+    return Violation(
+        "state-mutated",
+        key,
+        attempt.node,
+        place or attempt.place,
+        f"{attempt.node} changes {key!r} of its input in place. {harm}",
+        "Work on a copy, and return the update.",
+        frozenset((attempt.ended_seq,)),
+    )
+
+
+def has_parallel_tasks(case: Case) -> bool:
+    tasks = {(a.parent and a.parent.task, a.life, a.step, a.task) for a in case.log.attempts}
+    return len({task[:3] for task in tasks}) < len(tasks)
+
+
+def concurrent_updates(case: Case) -> Iterator[Violation]:
+    errors = [(call.seq, call.detail) for call in case.log.calls]
+    errors += [(attempt.ended_seq, attempt.error) for attempt in case.log.attempts]
+    for seq, error in sorted(errors):
+        if clash := _CLASH.search(error):
+            done = [a for a in case.log.attempts if a.how == "returned" and a.ended_seq < seq]
+            writers = [a for a in done if a.step == done[-1].step and a.parent is done[-1].parent]
+            names = ", ".join(sorted({attempt.node for attempt in writers}))
+            yield Violation(
+                "concurrent-update",
+                clash[1],
+                names,
+                next((attempt.place for attempt in writers), ""),
+                f"Parallel tasks ({names}) write {clash[1]!r} in one step, and it has no reducer.",
+                "Give the key a reducer, or give each task a key of its own.",
+                frozenset((seq,)),
+            )
+            return
+
+
+def is_comparable(case: Case) -> bool:
+    """Should it end as the fault-free run did? Not if it met a failure, or was told other things."""
+    view, base = case.view, case.base
+    if base is None or not view.log.finished or not base.log.finished:
+        return False
+    return not view.absorbed and view.answers <= base.answers
+
+
+def divergences(case: Case) -> Iterator[Violation]:
+    view, base = case.view, case.base
+    assert base
+    differences = view.changes_from(base)
+    drained = case.log.point.faults[-1].kind == "drain"
+    if not drained and not any(call.how in _RESUMED_AFTER for call in case.log.calls):
+        # A node may do otherwise on its second attempt, but not count the first one's work twice.
+        differences = [change for change in differences if _is_doubled(change, base)]
+    elif drained and is_owned_up_to(view, base):
+        return
+    elif _steps(view) != _steps(base):
+        # A node that stops early and is routed back to leaves traces. Only a loss counts.
+        differences = [change for change in differences if change.after is ABSENT]
+        differences = differences if not any(c.is_news for c in view.changes_from(base)) else []
+    for change in differences[:1]:
+        node = view.victim.node if view.victim else ""
+        yield Violation(
+            "diverged-after-resume",
+            change.path[0] or "result",
+            node,
+            view.victim_place,
+            f"The run ends differently from the fault-free one: {case.tell(change)}.",
+            "Keep progress in the state and nowhere else, and do not return from unfinished work.",
+        )
+
+
+def _steps(view: View) -> set[object]:
+    return {attempt.superstep for attempt in view.log.attempts if attempt.how == "returned"}
+
+
+def _is_doubled(change: Change, base: View) -> bool:
+    if change.path[-1] != ITEM or change.before is not ABSENT:
+        return False
+    known = {(path, canonical(leaf)) for path, leaf in leaves(base.state)}
+    return all((path, canonical(leaf)) in known for path, leaf in leaves(change.after, change.path))

@@ -1,0 +1,77 @@
+"""A trial's log as lines to read."""
+
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from ...render.words import clipped, joined
+from ..endpoints import key_of
+from ..faults import CALL
+from ..log import Attempt, Exchange, Log
+from ..report import Event
+from ..wire.bodies import document_in
+from ..wire.secrets import Secrets
+from .violation import shown
+
+_FATES = {
+    "401": "401 (injected)",
+    "429": "429 (injected)",
+    "503": "503 (injected)",
+    "outage": "failed (injected)",
+    "error": "raised (injected)",
+    "reset": "connection reset (injected)",
+}
+_NOTES = {"lost": "(lost)", "truncated": "(cut short)", "hang": "(never delivered)"}
+_CALL_ENDS = {
+    "finished": "the run ends normally",
+    "paused": "the run pauses",
+    "raised": "the run fails",
+    "aborted": "the run is cancelled",
+    "drained": "the run drains",
+    "crashed": "the process dies",
+    "hung": "the run hangs, and the process is killed",
+    "stuck": "the run is stuck",
+}
+
+
+def timeline(log: Log, marks: frozenset[int], secrets: Secrets) -> tuple[Event, ...]:
+    struck = {victim.seq for victim in log.fired.values() if victim}
+    return tuple(
+        Event(at=round(at, 3), node=node, text=text, marked=seq in marks or (seq in struck and bool(node)))
+        for seq, at, node, text in sorted(_rows(log, secrets))
+    )
+
+
+def _rows(log: Log, secrets: Secrets) -> Iterator[tuple[int, float, str, str]]:
+    tries: dict[str, int] = {}
+    for attempt in log.attempts:
+        tries[attempt.task] = number = tries.get(attempt.task, 0) + 1
+        yield attempt.seq, attempt.began, attempt.node, "starts" if number == 1 else f"starts attempt {number}"
+        if ending := _ending(attempt):
+            yield attempt.ended_seq, attempt.ended, attempt.node, clipped(secrets.text(ending), 160)
+    for sent in log.exchanges:
+        yield sent.seq, sent.sent, sent.attempt.node, _exchange(sent, secrets)
+    for call in log.calls:
+        text = joined((_CALL_ENDS[call.how], clipped(secrets.text(call.detail), 160)), ": ")
+        yield call.seq, call.at, "", text + ("" if call is log.calls[-1] else "; it is resumed")
+
+
+def _ending(attempt: Attempt) -> str:
+    if attempt.timed_out and attempt.how != "running":
+        return f"hits its {attempt.timed_out} limit"
+    if attempt.mutated:
+        return f"has changed {', '.join(attempt.mutated)} in place"
+    return {"raised": f"raises {attempt.error}", "cancelled": "is cancelled"}.get(attempt.how, "")
+
+
+def _exchange(sent: Exchange, secrets: Secrets) -> str:
+    request, key = sent.request, key_of(sent.request)
+    url = urlsplit(secrets.text(request.url))
+    target = request.url if request.method == CALL else joined((url.path, url.query), "?")
+    body = request.body and shown(document_in(request.body), secrets, 60)
+    keyed = key and f"key {clipped(secrets.text(key.value), 24)}"
+    if sent.answer is None:
+        fate = _FATES.get(sent.fault, "no answer")
+    else:
+        note = _NOTES.get(sent.fault, "(not awaited)" if sent.ended is None else "")
+        fate = joined(("done" if request.method == CALL else sent.answer.status, note), " ")
+    return joined((f"{request.method} {clipped(target, 80)}", body, keyed, f"-> {fate}"), "  ")

@@ -1,0 +1,84 @@
+"""dangling-tool-call: a model's tool call has no answer, so its API rejects the conversation."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..wire.bodies import document_in
+from .violation import Case, Violation
+from .writes import is_model_call
+
+CHECK = "dangling-tool-call"
+_REMEDY = "Answer every tool call with a tool message, also when the tool or its node fails."
+_PROMPTERS = ("human", "user", "system")
+
+
+def dangling_tool_calls(case: Case) -> Iterator[Violation]:
+    victim = case.view.victim
+    node, place = (victim.node, case.view.victim_place or victim.place) if victim else ("", "")
+    for where, seq, messages in conversations(case):
+        for name in _unanswered(messages)[:1]:
+            summary = f"The call of the tool {case.show(name)} has no answer in {where}."
+            yield Violation(CHECK, "messages", node, place, summary, _REMEDY, frozenset((seq,)))
+            return
+
+
+def conversations(case: Case) -> Iterator[tuple[str, int, list[Any]]]:
+    """Those that have tool calls, and that a model got or will get next."""
+    for sent in case.log.exchanges:
+        if is_model_call(sent.request):
+            for messages in _lists_in(document_in(sent.request.body)):
+                yield f"what {sent.attempt.node} sent to the model", sent.seq, messages
+    if case.log.finished:
+        for messages in _lists_in(case.log.state):
+            yield "the final state, so the thread's next turn will fail", 0, messages
+
+
+def _lists_in(value: Any) -> Iterator[list[Any]]:
+    if isinstance(value, dict):
+        for part in value.values():
+            yield from _lists_in(part)
+    elif isinstance(value, list):
+        messages = [item for item in value if isinstance(item, dict)]
+        is_chat = len(messages) < len(value) or any(
+            item.get("role", item.get("type")) in _PROMPTERS for item in messages
+        )
+        if is_chat and any(map(_calls_in, messages)):
+            yield messages
+
+
+def _unanswered(messages: list[Any]) -> list[str]:
+    """An answer must come before the conversation goes on."""
+    waiting: dict[Any, str] = {}
+    for message in messages:
+        answered = _answers_in(message)
+        is_part_of_turn = message.get("type") in ("function_call", "reasoning")
+        if waiting and not answered and not is_part_of_turn:
+            break
+        waiting = {id: name for id, name in waiting.items() if id not in answered}
+        waiting |= _calls_in(message)
+    return list(waiting.values())
+
+
+def _calls_in(message: dict[str, Any]) -> dict[Any, str]:
+    listed = message.get("tool_calls")
+    calls = [call for call in listed if isinstance(call, dict)] if isinstance(listed, list) else []
+    calls += _blocks(message, "tool_use")
+    if message.get("type") == "function_call":
+        calls.append(message)
+    return {
+        str(call.get("call_id") or call.get("id")): str((call.get("function") or call).get("name"))
+        for call in calls
+    }
+
+
+def _answers_in(message: dict[str, Any]) -> set[str]:
+    ids = [message.get("tool_call_id"), *(block.get("tool_use_id") for block in _blocks(message, "tool_result"))]
+    if message.get("type") == "function_call_output":
+        ids.append(message.get("call_id"))
+    return {str(id) for id in ids if id}
+
+
+def _blocks(message: dict[str, Any], kind: str) -> list[dict[str, Any]]:
+    content = message.get("content")
+    blocks = content if isinstance(content, list) else []
+    return [block for block in blocks if isinstance(block, dict) and block.get("type") == kind]

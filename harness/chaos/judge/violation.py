@@ -1,0 +1,61 @@
+"""What a check is given, and what it yields."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...render.words import clipped
+from ..log import Log
+from ..wire.secrets import Secrets, without_secret_fields
+from .changes import ABSENT, Change
+from .views import Lens, View
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    check: str
+    subject: str
+    """With the check, it names the cause, and so is the same in each trial that shows it."""
+    node: str
+    place: str
+    summary: str
+    remedy: str
+    marks: frozenset[int] = frozenset()
+    """The `seq` of the events that show it."""
+    is_advice: bool = False
+
+    @property
+    def id(self) -> str:
+        return f"{self.check}/{self.subject}"
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    view: View
+    base: View | None
+    """The trial without its last fault. None for the fault-free run."""
+    lens: Lens
+    secrets: Secrets = field(repr=False)
+
+    @property
+    def log(self) -> Log:
+        return self.view.log
+
+    def show(self, value: Any, limit: int = 80) -> str:
+        return shown(value, self.secrets, limit)
+
+    def tell(self, change: Change) -> str:
+        key = ".".join(change.path).replace(".*", "[]") or "the result"
+        hidden = without_secret_fields([{change.path[-1]: change.after}, {change.path[-1]: change.before}])
+        after, before = (self.show(row[change.path[-1]]) for row in hidden)
+        if change.path[-1] == "*" and ABSENT in (change.before, change.after):
+            return f"{key[:-2]} lacks {before}" if change.after is ABSENT else f"{key[:-2]} has an extra {after}"
+        return f"{key} is {after}, not {before}"
+
+
+def shown(value: Any, secrets: Secrets, limit: int) -> str:
+    """Credentials go before the text is clipped, or a part of one would stay."""
+    if value is ABSENT:
+        return "absent"
+    safe = secrets.document(without_secret_fields(value))
+    return clipped(json.dumps(safe, ensure_ascii=False, separators=(",", ":")), limit)

@@ -1,0 +1,145 @@
+"""What happened in one trial. It is plain data, so that it can outlive a killed process."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .faults import Point
+from .wire.messages import Request, Response
+
+AttemptEnd = Literal["running", "returned", "paused", "raised", "cancelled"]
+CallEnd = Literal["finished", "paused", "raised", "aborted", "drained", "crashed", "hung", "stuck"]
+
+
+@dataclass(eq=False, slots=True)
+class Attempt:
+    """One run of a node, a handler or a task."""
+
+    seq: int
+    node: str
+    nth: int
+    """Among this node's attempts in the trial."""
+    task: str
+    step: int
+    parent: "Attempt | None"
+    call: int
+    life: int
+    began: float
+    place: str
+    is_handler: bool
+    idle_limit: float | None
+    has_timeout: bool
+    how: AttemptEnd = "running"
+    ended: float = 0
+    ended_seq: int = 0
+    error: str = ""
+    timed_out: str = ""
+    """The kind of limit: "idle" or "run"."""
+    struck: bool = False
+    mutated: dict[str, str] = field(default_factory=dict)
+    """The keys whose values it changed in place, though the engine holds them too, and where."""
+    inherited: dict[str, str] = field(default_factory=dict)
+    """The keys of its input that an earlier attempt had changed, and where."""
+
+    def lineage(self) -> list["Attempt"]:
+        return [self, *(self.parent.lineage() if self.parent else ())]
+
+    @property
+    def superstep(self) -> tuple[tuple[str, int], ...]:
+        """Unlike the task's id, it is the same again after a checkpoint was lost."""
+        return tuple((attempt.node, attempt.step) for attempt in self.lineage())
+
+
+@dataclass(eq=False, slots=True)
+class Exchange:
+    """One HTTP request, or one call of a named function."""
+
+    seq: int
+    attempt: Attempt
+    request: Request
+    endpoint: str
+    nth: int
+    place: str
+    sent: float
+    key_parts: frozenset[str]
+    """The texts in the node's input that also stand in the request's idempotency key."""
+    fault: str = ""
+    answer: Response | None = None
+    """None if the service never saw the request."""
+    ended: float | None = None
+    """When the client read the end, if it waited for that."""
+
+    @property
+    def disturbed(self) -> bool:
+        return self.fault not in ("", "slow", "steady", "drain")
+
+    @property
+    def heard(self) -> bool:
+        """Did the application get the service's own answer?"""
+        return self.answer is not None and self.ended is not None and not self.disturbed
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """How one `ainvoke` ended."""
+
+    seq: int
+    how: CallEnd
+    at: float
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Mutation:
+    """A reducer changed one of its arguments."""
+
+    key: str
+    reducer: str
+    argument: str
+    place: str
+
+
+@dataclass(eq=False, slots=True)
+class Log:
+    point: Point
+    thread: str
+    seed: int
+    answers: tuple[Any, ...]
+    """For interrupts, in order. The last one repeats."""
+    now: float = 0
+    latency: float = 0.001
+    allowance: int | None = None
+    """How many attempts and requests the fault-free run made, if that is known."""
+
+    attempts: list[Attempt] = field(default_factory=list)
+    exchanges: list[Exchange] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+    mutations: list[Mutation] = field(default_factory=list)
+    state: Any = None
+    """As last read, in plain data."""
+    ledger: list[Any] | None = None
+
+    life: int = 0
+    seconds: float = 0
+    """The virtual time for which the application ran, without the pauses between its calls."""
+    counts: Counter[Any] = field(default_factory=Counter)
+    fired: dict[int, Attempt | Exchange | None] = field(default_factory=dict)
+    """What each fault struck first, by its index in the point."""
+    healed: set[int] = field(default_factory=set)
+    questions: dict[str, int] = field(default_factory=dict)
+    """The index of the answer that each interrupt gets."""
+    played: set[int] = field(default_factory=set)
+    """The takes of the cassette that were used."""
+    over: bool = False
+
+    def count(self, *subject: object) -> int:
+        self.counts[subject] += 1
+        return self.counts[subject]
+
+    @property
+    def finished(self) -> bool:
+        return self.calls[-1].how == "finished"
+
+    @property
+    def all_fired(self) -> bool:
+        return len(self.fired) == len(self.point.faults)

@@ -1,0 +1,100 @@
+"""The far side of `processes`: forks a child for each log that it is sent."""
+
+import inspect
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any
+
+from ...specs import BadSpec, load_spec, users_code
+from ..app.application import Application
+from ..app.hooks import Hooks
+from ..errors import BadSetting, Untestable
+from ..log import Log
+from ..settings import Settings
+from ..wire.clients import preload
+from ..wire.hosts import HostGuard, own_errand
+from ..wire.messages import Request, Response
+from .stage import Signals, Stage, Storage
+
+
+def main(line: Connection) -> None:
+    sys.path[:], given, database = line.recv()
+    settings = Settings(**given)
+    guard = HostGuard(settings.allow_hosts)
+    with guard.on_duty(), suppress(EOFError):
+        stage = Stage(settings, Application(settings), Hooks(settings), guard)
+        stage = replace(stage, ask_parent=partial(_ask, line))
+        preload()
+        while True:
+            log = line.recv()
+            if (child := os.fork()) == 0:
+                os._exit(_live(stage, log, database, line))
+            line.send(("exit", os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])))
+
+
+def _live(stage: Stage, log: Log, database: str, line: Connection) -> int:
+    def report() -> None:
+        line.send(("log", (log, stage.guard.refusals)))
+
+    def crash() -> None:
+        report()
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    def drain(request_drain: Callable[[], None]) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: request_drain())
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    try:
+        with ExitStack() as stack:
+            saver = _saver(stage, database, stack)
+            stage.live(log, Storage(saver), Signals(crash, drain))
+            if log.over:
+                with suppress(NotImplementedError):
+                    saver.delete_thread(log.thread)
+        report()
+    except BadSpec as error:
+        trouble = stage.guard.refusals and Untestable(stage.guard.refusals[0])
+        line.send(("error", trouble or BadSetting(str(error))))
+    except BaseException as error:
+        line.send(("error", Untestable(f"a child process failed with {error!r}. Check --checkpointer.")))
+    return 0
+
+
+def _saver(stage: Stage, database: str, stack: ExitStack) -> Any:
+    spec, sqlite = stage.settings.checkpointer, stage.app.engine.api.lib.SqliteSaver
+    if spec is None and sqlite is None:
+        raise BadSetting("--process needs a durable checkpointer. Install langgraph-checkpoint-sqlite, or pass --checkpointer.")
+    if spec is None:
+        return stack.enter_context(sqlite.from_conn_string(database))
+    found: Any = load_spec(str(spec))
+    if inspect.isgeneratorfunction(found):
+        found = contextmanager(found)
+    made = users_code(f"calling {spec}", found) if callable(found) else found
+    if isinstance(made, AbstractContextManager) and not hasattr(made, "put_writes"):
+        made = users_code(f"opening {spec}", partial(stack.enter_context, made))
+    name = type(made).__name__
+    if not hasattr(made, "put_writes") or name.startswith("Async") or "Memory" in name:
+        raise BadSetting(
+            f"--checkpointer: {spec} gives a {name}. Give a function that returns or yields a "
+            "durable saver with blocking methods, such as PostgresSaver."
+        )
+    return made
+
+
+def _ask(line: Connection, request: Request) -> Response:
+    with own_errand():
+        line.send(("request", request))
+        answer: Response | Untestable = line.recv()
+    if isinstance(answer, Untestable):
+        raise answer
+    return answer
+
+
+if __name__ == "__main__":
+    main(Connection(int(sys.argv[1])))

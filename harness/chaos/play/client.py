@@ -1,0 +1,103 @@
+"""Calls the graph as a careful operator would: answer, heal, and resume until it finishes."""
+
+import asyncio
+import copy
+import json
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..log import Call, CallEnd, Log
+from ..settings import Settings
+from ..values import GENERATED, plain
+from .injector import Injector
+from .witness import error_text
+
+PAUSE_SECONDS = 7
+"""Between calls. Long enough to change a key that is made from whole seconds."""
+_FRUITLESS_RESUMES = 3
+_MAX_PAUSES = 40
+
+
+def end_call(log: Log, how: CallEnd, detail: str = "") -> None:
+    log.calls.append(Call(log.count("event"), how, time.monotonic(), detail))
+    log.over = log.over or how in ("finished", "stuck")
+
+
+class Client:
+    """Lives as long as one process does."""
+
+    def __init__(self, log: Log, settings: Settings, lib: Any) -> None:
+        self._log = log
+        self._settings = settings
+        self._lib = lib
+        self._run: asyncio.Future[Any] | None = None
+        self._control = lib.RunControl()
+        self._answered: set[str] = set()
+        configurable = {**settings.config.get("configurable", {}), "thread_id": log.thread}
+        self.config = {**settings.config, "configurable": configurable}
+
+    def drain(self) -> None:
+        self._control.request_drain()
+
+    def abort(self) -> None:
+        assert self._run
+        self._run.cancel()
+
+    async def drive(self, graph: Any, injector: Injector) -> None:
+        """Returns when the trial is over, or when the process has drained."""
+        log, answer = self._log, None
+        while True:
+            # Before the first checkpoint there is nothing to resume.
+            is_saved = graph.checkpointer.get_tuple(self.config) is not None
+            given = answer if is_saved else copy.deepcopy(self._settings.input)
+            how, detail, answer = await self._call(graph, given)
+            end_call(log, how, detail)
+            if how == "raised" and not injector.heal():
+                limit = _FRUITLESS_RESUMES if log.point.faults else 0
+                log.over = log.count("failure") > limit
+            if how == "paused" and log.count("pause") > _MAX_PAUSES + (log.allowance or 0):
+                log.over = True
+            # Whatever the call left running goes on meanwhile, as it would in a server.
+            await asyncio.sleep(PAUSE_SECONDS)
+            log.seconds -= PAUSE_SECONDS
+            if log.over or self._control.drain_requested:
+                return
+
+    async def _call(self, graph: Any, given: Any) -> tuple[CallEnd, str, Any]:
+        settings = self._settings
+        options = {"control": self._control, "durability": settings.durability}
+        context = copy.deepcopy(settings.context) if isinstance(settings.context, dict) else settings.context
+        self._run = run = asyncio.ensure_future(
+            graph.ainvoke(given, self.config, context=context, **options)
+        )
+        await asyncio.wait([run])
+        if run.cancelled():
+            return "aborted", "", None
+        try:
+            result = run.result()
+            snapshot = await graph.aget_state(self.config)
+        except self._lib.GraphDrained:
+            return "drained", "", None
+        except Exception as error:
+            return "raised", error_text(error), None
+        self._log.state = plain(snapshot.values)
+        asked = result.get("__interrupt__") if isinstance(result, Mapping) else None
+        if asked := asked or snapshot.interrupts:
+            return "paused", *self._answer(asked, snapshot.metadata["step"])
+        self._answered = set()
+        return ("paused", "at a breakpoint", None) if snapshot.next else ("finished", "", None)
+
+    def _answer(self, interrupts: Sequence[Any], step: int) -> tuple[str, Any]:
+        """A question that is asked again because its answer was lost gets the same answer."""
+        log, answers, asked = self._log, {}, set()
+        for interrupt in interrupts:
+            question = GENERATED.sub("", json.dumps([step, plain(interrupt.value)]))
+            is_repeated = question in self._answered and log.calls[-1].how == "paused"
+            if question not in log.questions or is_repeated:
+                log.questions[question] = log.count("question") - 1
+            answers[interrupt.id] = log.answers[min(log.questions[question], len(log.answers) - 1)]
+            asked.add(question)
+        self._answered = asked
+        shown = ", ".join(json.dumps(plain(answer), ensure_ascii=False) for answer in answers.values())
+        return f"answered with {shown}", self._lib.Command(resume=copy.deepcopy(answers))

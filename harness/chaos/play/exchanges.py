@@ -1,0 +1,94 @@
+"""Logs each request, and applies the fault that strikes it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from ..app.places import UsersCode
+from ..endpoints import endpoint_of, key_of
+from ..errors import Untestable
+from ..faults import Fault
+from ..log import Exchange, Log
+from ..values import leaves
+from ..wire.messages import Delivery, Ending, Request, Responder, Response
+from .injector import Injector
+from .witness import MESSAGE, Running, Witness
+
+ERROR_BODY = {"error": {"message": MESSAGE}}
+
+_STATUSES = {"401": 401, "429": 429, "503": 503, "outage": 503}
+_ENDINGS: dict[str, Ending] = {"hang": "hang", "truncated": "truncated", "lost": "closed"}
+_SHORTEST_KEY_PART = 4
+
+
+class Exchanges:
+    def __init__(
+        self,
+        log: Log,
+        witness: Witness,
+        injector: Injector,
+        code: UsersCode,
+        serve: Callable[[Request], Response],
+    ) -> None:
+        self._log = log
+        self._witness = witness
+        self._injector = injector
+        self._code = code
+        self._serve = serve
+
+    def dial(self) -> Responder:
+        return partial(self._respond, *self.caller())
+
+    def caller(self) -> tuple[Running | None, str]:
+        running = self._witness.running()
+        return running, self._code.caller(running.task.function) if running else ""
+
+    def begin(self, running: Running, place: str, request: Request) -> tuple[Exchange, Fault | None]:
+        self._witness.check_alive()
+        log, endpoint, key = self._log, endpoint_of(request), key_of(request)
+        texts = (str(leaf) for _, leaf in leaves(running.input)) if key else ()
+        parts = (text for text in texts if key and len(text) >= _SHORTEST_KEY_PART and text in key.value)
+        exchange = Exchange(
+            seq=log.count("event"),
+            attempt=running.attempt,
+            request=request,
+            endpoint=endpoint,
+            nth=log.count("request", running.attempt.node, endpoint),
+            place=place,
+            sent=time.monotonic(),
+            key_parts=frozenset(parts),
+        )
+        log.exchanges.append(exchange)
+        fault = self._injector.at_exchange(exchange)
+        exchange.fault = fault.kind if fault else ""
+        return exchange, fault
+
+    def _respond(self, running: Running | None, place: str, request: Request) -> Delivery:
+        self._witness.check_alive()
+        try:
+            if running is None:  # An import or a factory is asking, not a node.
+                return Delivery(self._serve(request))
+            exchange, fault = self.begin(running, place, request)
+            delivery = self._deliver(exchange, fault)
+        except Untestable:
+            return Delivery(None, "reset", self._log.latency)
+        return replace(delivery, delay=self._log.latency, on_end=partial(end, exchange))
+
+    def _deliver(self, exchange: Exchange, fault: Fault | None) -> Delivery:
+        if status := _STATUSES.get(exchange.fault):
+            refusal = Response.of(ERROR_BODY, status)
+            advice = {"retry-after": "1"} if status == 429 else {}
+            return Delivery(replace(refusal, headers={**refusal.headers, **advice}))
+        if exchange.fault == "reset":
+            return Delivery(None, "reset")
+        exchange.answer = answer = self._serve(exchange.request)
+        self._injector.stop(fault)
+        spread = fault.seconds if fault else 0
+        if exchange.fault == "steady":
+            spread *= len(answer.events())
+        return Delivery(answer, _ENDINGS.get(exchange.fault, "complete"), spread=spread)
+
+
+def end(exchange: Exchange) -> None:
+    exchange.ended = time.monotonic()

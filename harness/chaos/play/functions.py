@@ -1,0 +1,109 @@
+"""Functions that the user names as effects: a database write, a queue, a mail."""
+
+import asyncio
+import functools
+import inspect
+import json
+import pkgutil
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any
+
+from ...faults.wrapping import is_async
+from ...specs import load_module, load_spec, split_spec, users_code
+from ..errors import BadSetting
+from ..faults import CALL
+from ..patching import Patch
+from ..settings import Hook
+from ..values import plain
+from ..wire.messages import Request, Response
+from .exchanges import Exchanges, end
+from .injector import Injector
+from .witness import MESSAGE, InjectedFault
+
+
+def resolve(hook: Hook) -> tuple[Any, str]:
+    """The module or class that holds the function, and its name there."""
+    spec = hook if isinstance(hook, str) else f"{hook.__module__}:{hook.__qualname__}"
+    source, attribute = split_spec(spec)
+    owner: Any = None
+    if attribute:
+        outer, _, name = attribute.rpartition(".")
+        owner = load_spec(f"{source}:{outer}") if outer else load_module(source)
+    else:
+        outer, _, name = spec.rpartition(".")
+        if outer and name != "py":
+            owner = users_code(f"--effect {spec}", lambda: pkgutil.resolve_name(outer))
+    if not inspect.isroutine(getattr(owner, name, None)):
+        raise BadSetting(f"--effect: {spec} is not a function. Name one, as module:function.")
+    return owner, name
+
+
+def patches(
+    hooks: Iterable[Hook], modules: list[ModuleType], exchanges: Exchanges, injector: Injector
+) -> Iterator[Patch]:
+    for owner, name in map(resolve, hooks):
+        function = getattr(owner, name)
+        label = name if isinstance(owner, ModuleType) else f"{getattr(owner, '__name__', type(owner).__name__)}.{name}"
+        watched: Any = _watched(function, label, exchanges, injector)
+        if isinstance(inspect.getattr_static(owner, name), staticmethod | classmethod):
+            watched = staticmethod(watched)
+        holders = [(owner, name)]
+        for module in modules:  # As after `from mail import send`.
+            holders += [(module, key) for key, value in vars(module).items() if value is function]
+        for holder, key in holders:
+            yield holder, key, functools.partial(_instead, watched)
+
+
+def _instead(stand_in: Any, original: Any) -> Any:
+    return stand_in
+
+
+def _watched(
+    function: Callable[..., Any], label: str, exchanges: Exchanges, injector: Injector
+) -> Callable[..., Any]:
+    @contextmanager
+    def calling(args: Any, options: Any) -> Iterator[list[Any]]:
+        running, place = exchanges.caller()
+        results: list[Any] = []
+        if running is None:
+            yield results
+            return
+        body = json.dumps(_arguments(function, args, options)).encode()
+        exchange, fault = exchanges.begin(running, place, Request(CALL, label, {}, body))
+        if exchange.fault in ("error", "outage"):
+            raise InjectedFault(MESSAGE)
+        yield results
+        exchange.answer = Response.of(plain(results[0]))
+        injector.stop(fault)
+        end(exchange)
+        if exchange.fault == "lost":
+            raise InjectedFault(MESSAGE)
+
+    def call(*args: Any, **options: Any) -> Any:
+        with calling(args, options) as results:
+            results.append(function(*args, **options))
+            time.sleep(_SECONDS)
+        return results[0]
+
+    async def call_async(*args: Any, **options: Any) -> Any:
+        await asyncio.sleep(_SECONDS)
+        with calling(args, options) as results:
+            results.append(await function(*args, **options))
+        return results[0]
+
+    return functools.wraps(function)(call_async if is_async(function) else call)
+
+
+_SECONDS = 0.001
+
+
+def _arguments(function: Callable[..., Any], args: Any, options: Any) -> Any:
+    try:
+        named = dict(inspect.signature(function).bind(*args, **options).arguments)
+    except (TypeError, ValueError):
+        return plain({"args": args, **options})
+    named.pop("self", None)
+    return plain(named)

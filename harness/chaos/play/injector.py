@@ -1,0 +1,138 @@
+"""Decides which fault strikes what, and stops the run when a fault says so."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ...faults import Phase, StoreWrite
+from ...sim.world import here
+from ..faults import STOPS, Fault, Moment
+from ..log import Attempt, Exchange, Log
+from ..values import GENERATED
+from ..wire.messages import Request
+
+SLOW_STORE_SECONDS = 2.5
+_PATIENT_REPEATS = 50
+_HURRY_SECONDS = 600
+_ENDLESS_REPEATS = 300
+_FAULT_FREE_ALLOWANCE = 2_000
+
+
+@dataclass(frozen=True, slots=True)
+class Stops:
+    crash: Callable[[], object]
+    drain: Callable[[], object]
+    abort: Callable[[], object]
+
+
+class Injector:
+    def __init__(self, log: Log, stops: Stops) -> None:
+        self._log = log
+        self._stops = stops
+
+    def at_node(self, attempt: Attempt, moment: Moment) -> Fault | None:
+        return self._strike(attempt, moment, lambda fault, first: _hits_node(fault, first, attempt))
+
+    def at_exchange(self, exchange: Exchange) -> Fault | None:
+        def hits(fault: Fault, first: object) -> bool:
+            return _hits_exchange(fault, first, exchange, self._log)
+
+        self._bound_repeats(exchange)
+        return self._strike(exchange, "request", hits) or self._strike(
+            exchange, "throughout", lambda fault, first: _is_under(exchange.attempt, fault)
+        )
+
+    def at_store(self, phase: Phase, write: StoreWrite) -> None:
+        if phase == "after":
+            nth = self._log.count("store")
+            self.stop(self._strike(None, "store", lambda fault, first: fault.nth == nth))
+
+    def store_latency(self, write: StoreWrite) -> float:
+        return SLOW_STORE_SECONDS * any(fault.slow_store for _, fault in self._armed())
+
+    def stop(self, fault: Fault | None) -> None:
+        if fault and fault.kind in STOPS:
+            getattr(self._stops, fault.kind)()
+
+    def heal(self) -> bool:
+        """End the latest fault that still strikes, as an operator would before resuming."""
+        striking = [index for index, _ in self._armed() if index in self._log.fired]
+        self._log.healed.update(striking[:1])
+        return bool(striking)
+
+    def bound_attempts(self, attempt: Attempt) -> None:
+        allowance = self._log.allowance
+        if allowance is None and attempt.step > _FAULT_FREE_ALLOWANCE:
+            _give_up(f"the graph was still going after {_FAULT_FREE_ALLOWANCE:,} supersteps")
+        if allowance is not None and attempt.nth > 10 * (allowance + _PATIENT_REPEATS):
+            _give_up(f"{attempt.node} had run {attempt.nth:,} times, and was still being run")
+
+    def _bound_repeats(self, exchange: Exchange) -> None:
+        """A loop with a deadline gets to meet it. A loop with none is stuck."""
+        allowance = self._log.allowance
+        repeats = self._log.count("repeat", _identity(exchange.request))
+        excess = repeats - (_FAULT_FREE_ALLOWANCE if allowance is None else allowance)
+        if excess > _ENDLESS_REPEATS:
+            self._log.count("endless")
+            _give_up(f"{exchange.endpoint} was sent {repeats:,} times, with no sign of a limit")
+        if excess > _PATIENT_REPEATS:
+            time.sleep(_HURRY_SECONDS)
+            self._log.seconds -= _HURRY_SECONDS
+
+    def _armed(self) -> Iterator[tuple[int, Fault]]:
+        """The latest first."""
+        for index, fault in reversed(list(enumerate(self._log.point.faults))):
+            if index not in self._log.healed and (fault.lasting or index not in self._log.fired):
+                yield index, fault
+
+    def _strike(
+        self,
+        victim: Attempt | Exchange | None,
+        moment: Moment,
+        hits: Callable[[Fault, object], bool],
+    ) -> Fault | None:
+        for index, fault in self._armed():
+            if fault.moment == moment and hits(fault, self._log.fired.get(index)):
+                self._log.fired.setdefault(index, victim)
+                return fault
+        return None
+
+
+def _hits_node(fault: Fault, first: object, attempt: Attempt) -> bool:
+    if not isinstance(first, Attempt):
+        return attempt.node in fault.nodes and attempt.nth == fault.nth
+    redone = attempt.life != first.life and attempt.superstep == first.superstep
+    return attempt.task == first.task or redone
+
+
+def _hits_exchange(fault: Fault, first: object, exchange: Exchange, log: Log) -> bool:
+    if exchange.attempt.node not in fault.nodes or exchange.endpoint != fault.endpoint:
+        return False
+    if not isinstance(first, Exchange):
+        return exchange.nth == fault.nth
+    identity = _identity(exchange.request)
+    if identity == _identity(first.request):
+        return True
+    # A retry may differ, as by a counter. What went through before the fault still goes through.
+    earlier = (other for other in log.exchanges if other.seq < first.seq)
+    is_new = all(_identity(other.request) != identity for other in earlier)
+    return exchange.attempt.task == first.attempt.task and is_new
+
+
+def _is_under(attempt: Attempt, fault: Fault) -> bool:
+    return any(outer.node in fault.nodes for outer in attempt.lineage())
+
+
+def _identity(request: Request) -> str:
+    return _without_generated(request.method, request.url, request.body)
+
+
+@lru_cache(maxsize=256)
+def _without_generated(method: str, url: str, body: bytes) -> str:
+    return GENERATED.sub("", f"{method} {url} {body.decode('latin-1')}")
+
+
+def _give_up(reason: str) -> None:
+    assert here.world and here.world.guard
+    here.world.guard.convict("livelock", reason)

@@ -1,0 +1,190 @@
+"""Sets the application on virtual time and the simulated wire, and plays trials on it."""
+
+import logging
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from ...faults import Crash, Fence, faulty_store
+from ...sim import Simulation, Stuck
+from ..app import clocks
+from ..app.application import Application
+from ..app.hooks import Hooks
+from ..errors import Untestable
+from ..log import Log
+from ..patching import patched
+from ..settings import Settings
+from ..wire.clients import wired
+from ..wire.hosts import HostGuard
+from ..wire.messages import Request, Response
+from ..wire.secrets import Secrets
+from ..wire.services import answer
+from . import functions, waiting
+from .client import PAUSE_SECONDS, Client, end_call
+from .exchanges import Exchanges
+from .injector import Injector, Stops
+from .witness import Witness, error_text
+
+_MAX_SECONDS = 10**8
+_MAX_TURNS = 300_000
+
+
+@dataclass(slots=True)
+class Storage:
+    """What outlives a process."""
+
+    saver: Any = None
+    store: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class Signals:
+    """How a real process is stopped. `drain` is given the function that its handler calls."""
+
+    crash: Callable[[], object]
+    drain: Callable[[Callable[[], None]], object]
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    settings: Settings
+    app: Application
+    hooks: Hooks
+    guard: HostGuard
+    secrets: Secrets = field(default_factory=Secrets)
+    ask_parent: Callable[[Request], Response] | None = None
+    """In a child process, the parent answers, so that stubs and cassettes keep their memory."""
+
+    def play(self, log: Log, live: Callable[[Log], Log] | None = None) -> Log:
+        """One trial, with as many processes as it takes."""
+        live = live or partial(self.live, storage=Storage())
+        try:
+            self.hooks.reset()
+            while not log.over:
+                log = live(log)
+                log.life += 1
+                self._check_refusals()
+            log.ledger = self.hooks.ledger()
+        finally:
+            for exchange in log.exchanges:
+                self.secrets.learn(exchange.request)
+            self._check_refusals()
+        return log
+
+    def live(self, log: Log, storage: Storage, signals: Signals | None = None) -> Log:
+        """One process, from its imports to its end."""
+        limits: dict[str, Any] = {"max_seconds": _MAX_SECONDS, "max_turns": _MAX_TURNS}
+        with quiet(), Simulation(log.seed + log.life, wall_clock=False, **limits) as sim:
+            time.sleep(log.now)
+            fence, client = Fence(), Client(log, self.settings, self.app.engine.api.lib)
+
+            def check_alive() -> None:
+                if sim.given_up:
+                    fence.close()
+                fence.check()
+
+            def crash() -> None:
+                stop_the_clock(log, "crashed")
+                if signals:
+                    signals.crash()
+                fence.close()
+                fence.check()
+
+            drain = partial(signals.drain, client.drain) if signals else client.drain
+            injector = Injector(log, Stops(crash, drain, client.abort))
+            with self._started(log, injector, check_alive) as graph:
+                _connect(graph, storage, self.app.engine.api.lib, injector, fence)
+                try:
+                    sim.run(fence.run(client.drive(graph, injector)))
+                except Crash:
+                    pass
+                except (Stuck, SystemExit) as error:
+                    _end_abruptly(log, injector, error)
+                else:
+                    stop_the_clock(log)
+        return log
+
+    @contextmanager
+    def _started(
+        self, log: Log, injector: Injector, check_alive: Callable[[], None]
+    ) -> Iterator[Any]:
+        witness = Witness(log, self.app, injector, check_alive)
+        exchanges = Exchanges(log, witness, injector, self.app.code, self.ask_parent or partial(self.serve, log))
+        with ExitStack() as stack:
+            stack.enter_context(self.app.engine.api.isolation())
+            stack.enter_context(wired(exchanges.dial, self.guard))
+            graph, modules = self.app.start(), self.app.modules()
+            effects = functions.patches(self.settings.effects, modules, exchanges, injector)
+            patches = [*witness.patches(), *waiting.patches(), *clocks.patches(modules), *effects]
+            stack.enter_context(patched(patches))
+            yield graph
+
+    def serve(self, log: Log, request: Request) -> Response:
+        self.secrets.learn(request)
+        try:
+            return answer(request, self.hooks.sources(log.played), self.guard)
+        except Untestable as trouble:
+            self.guard.refusals.append(str(trouble))
+            raise
+
+    def _check_refusals(self) -> None:
+        if self.guard.refusals:
+            raise Untestable(self.guard.refusals[0])
+
+
+def stop_the_clock(log: Log, how: Any = None, detail: str = "") -> None:
+    """The process is ending. The next one starts a little later."""
+    if how:
+        end_call(log, how, detail)
+    log.seconds += time.monotonic() - log.now
+    log.now = time.monotonic() + PAUSE_SECONDS
+
+
+def _connect(graph: Any, storage: Storage, lib: Any, injector: Injector, fence: Fence) -> None:
+    if storage.saver is None:
+        own = getattr(graph.checkpointer, "serde", None)
+        storage.saver = lib.InMemorySaver(serde=own) if own else lib.InMemorySaver()
+    if storage.store is None:
+        storage.store = graph.store
+    graph.store = storage.store
+    graph.checkpointer = faulty_store(
+        storage.saver, latency=injector.store_latency, observer=injector.at_store, fence=fence
+    )
+
+
+def _end_abruptly(log: Log, injector: Injector, error: BaseException) -> None:
+    hanging = (
+        exchange.fault == "hang" and exchange.attempt.life == log.life and exchange.attempt.how == "running"
+        for exchange in log.exchanges
+    )
+    if isinstance(error, SystemExit):
+        stop_the_clock(log, "raised", error_text(error))
+        log.over = not injector.heal() and log.count("exit") > len(log.point.faults)
+    elif any(hanging) and not log.counts["endless",]:
+        # Nothing limits the wait, so an operator kills the process.
+        stop_the_clock(log, "hung")
+        injector.heal()
+    else:
+        stop_the_clock(log, "stuck", str(error))
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Hundreds of trials would bury the report in the application's own output."""
+    level = logging.root.manager.disable
+    logging.disable()
+    try:
+        with redirect_stdout(_SINK), redirect_stderr(_SINK), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logging.disable(level)
+
+
+# Never closed: a logging handler that is made during a trial keeps it.
+_SINK = open(os.devnull, "w", encoding="utf-8", errors="replace")  # noqa: SIM115

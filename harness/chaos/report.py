@@ -1,0 +1,107 @@
+"""The result of a sweep: the one document that every renderer works from."""
+
+from typing import Any, Literal
+
+from ..model.record import Record
+from ..model.replay import TargetId
+from ..model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
+from .faults import Point
+
+Outcome = Literal["recovered", "compensated", "failed-loudly", "hung", "not-fired", "finding"]
+
+
+class Event(Record):
+    at: float
+    """Virtual seconds since the trial began."""
+    node: str
+    """Empty for what happens to the whole run."""
+    text: str
+    marked: bool = False
+    """A fault struck here, or the finding shows here."""
+
+
+class Advice(Record):
+    id: str
+    """`CHECK/SUBJECT`: the same in every run, and for every seed."""
+    check: str
+    summary: str
+    remedy: str
+    node: str
+    place: str
+    """`FILE:LINE` in the user's code, if it is known."""
+    fault: str
+    """In words: the faults of the first trial that showed it."""
+    trials: tuple[str, ...]
+    """The id of each trial that showed it."""
+
+
+class Finding(Advice):
+    replay: str
+    timeline: tuple[Event, ...]
+
+
+class CheckResult(Record):
+    id: str
+    suite: Literal["chaos"] = "chaos"
+    verdict: Literal["pass", "fail", "not-exercised"]
+    exercised: int
+    """In how many trials there was something for it to judge."""
+
+
+class TrialSummary(Record):
+    id: str
+    fault: str
+    outcome: Outcome
+    findings: tuple[str, ...] = ()
+    virtual_seconds: float
+
+
+class Endpoint(Record):
+    name: str
+    writes: bool
+    layer: str
+    """What decided whether it writes."""
+
+
+class ChaosReport(Record):
+    format: Literal[1] = 1
+    command: Literal["chaos"] = "chaos"
+    seed: int
+    scenarios: int
+    """How many trials were judged, the fault-free one included."""
+    target: TargetId
+    """The graph's engine."""
+    graph: str
+    clauses: tuple[CheckResult, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    advice: tuple[Advice, ...] = ()
+    trials: tuple[TrialSummary, ...] = ()
+    endpoints: tuple[Endpoint, ...] = ()
+    unreached: tuple[str, ...] = ()
+    """The nodes and handlers that ran in no trial."""
+    masked: tuple[str, ...] = ()
+    """The parts of the state that differ between fault-free runs."""
+    notes: tuple[str, ...] = ()
+    """What was assumed, and what was not observed or not tested."""
+    untested: str | None = None
+    """Why there is no verdict."""
+    virtual_seconds: float = 0
+    """How long the application ran in all, without the pauses before each resume."""
+    real_seconds: float = 0
+
+    @property
+    def exit_code(self) -> int:
+        if self.untested:
+            return EXIT_UNTESTED
+        return EXIT_FINDINGS if self.findings else EXIT_CLEAN
+
+
+class ChaosReplay(Record):
+    format: Literal[1] = 1
+    kind: Literal["chaos"] = "chaos"
+    finding: str
+    summary: str
+    point: Point
+    settings: dict[str, Any]
+    unsaved: tuple[str, ...] = ()
+    """The settings that held credentials or Python objects, and so are not in the file whole."""

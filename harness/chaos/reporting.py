@@ -1,0 +1,144 @@
+"""Gathers a session's trials into a report, merged by cause and free of credentials."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from ..model.replay import TargetId
+from ..render.words import plural, some_of
+from ..runner.files import write_json
+from .baseline import answers_note
+from .judge.timeline import timeline
+from .judge.violation import Violation
+from .judge.writes import nature_of
+from .report import Advice, ChaosReplay, ChaosReport, CheckResult, Endpoint, Finding, TrialSummary
+from .session import Played, Session
+
+
+@dataclass(slots=True)
+class _Cause:
+    violation: Violation
+    first: Played
+    trials: list[str] = field(default_factory=list)
+
+
+def causes_in(
+    session: Session, trials: Sequence[Played], folder: Path | None
+) -> tuple[tuple[Finding, ...], tuple[Advice, ...]]:
+    """With a folder, each finding gets a replay file there."""
+    causes: dict[str, _Cause] = {}
+    for played in trials:
+        for violation in played.judgement.violations:
+            causes.setdefault(violation.id, _Cause(violation, played)).trials.append(played.log.point.id)
+    failing = {cause.violation.node for cause in causes.values() if cause.violation.check == "duplicate-effect"}
+    findings, advice, secrets = [], [], session.stage.secrets
+    for id, cause in causes.items():
+        violation, log = cause.violation, cause.first.log
+        fields = {name: getattr(violation, name) for name in ("check", "summary", "remedy", "node", "place")}
+        fields = secrets.document({**fields, "id": id, "fault": log.point.description, "trials": cause.trials})
+        if not violation.is_advice:
+            replay = _save_replay(session, cause, folder) if folder else ""
+            findings.append(Finding(**fields, replay=replay, timeline=timeline(log, violation.marks, secrets)))
+        elif violation.check != "needs-sync-durability" or violation.node not in failing:
+            advice.append(Advice(**fields))
+    return tuple(findings), tuple(advice)
+
+
+def _save_replay(session: Session, cause: _Cause, folder: Path) -> str:
+    violation, point, secrets = cause.violation, cause.first.log.point, session.stage.secrets
+    settings, unsaved = session.settings.portable()
+    if cause.first.log.questions:
+        settings.setdefault("resume", list(cause.first.log.answers))
+    if not any(fault.real_signal for fault in point.faults):
+        settings = {name: settings[name] for name in settings if name not in ("process", "checkpointer")}
+    safe = secrets.document(settings)
+    unsaved += [name for name in settings if safe[name] != settings[name]]
+    replay = ChaosReplay(
+        finding=secrets.text(violation.id),
+        summary=secrets.text(violation.summary),
+        point=point,
+        settings=safe,
+        unsaved=tuple(unsaved),
+    )
+    mark = hashlib.blake2b(ascii((session.stage.app.label, violation.id)).encode(), digest_size=3)
+    path = folder / "findings" / f"{violation.check}-{mark.hexdigest()}.json"
+    write_json(path, replay.model_dump(mode="json"))
+    return path.as_posix()
+
+
+def report_of(
+    session: Session, trials: Sequence[Played], folder: Path | None, **fields: Any
+) -> ChaosReport:
+    app, secrets = session.stage.app, session.stage.secrets
+    findings, advice = causes_in(session, trials, folder)
+    reached = {attempt.node for played in trials for attempt in played.log.attempts}
+    masked = session.lens.masks["state", ""].paths if session.clean else ()
+    texts = {
+        "graph": app.label,
+        "trials": [_summary(played).model_dump() for played in trials],
+        "endpoints": [endpoint.model_dump() for endpoint in _endpoints(session, trials)],
+        "unreached": [node for node in app.nodes if node not in reached],
+        "masked": sorted(".".join(path).replace(".*", "[]") for path in masked),
+        "notes": list(_notes(session)),
+        **fields,
+    }
+    return ChaosReport(
+        seed=session.settings.seed,
+        scenarios=len(trials),
+        target=TargetId(name=app.engine.api.name, version=app.engine.api.version),
+        clauses=tuple(_result(check.name, trials, findings) for check in session.checks),
+        findings=findings,
+        advice=advice,
+        virtual_seconds=round(sum(played.log.seconds for played in trials), 3),
+        **secrets.document(texts),
+    )
+
+
+def _summary(played: Played) -> TrialSummary:
+    return TrialSummary(
+        id=played.log.point.id,
+        fault=played.log.point.description,
+        outcome=played.judgement.outcome,
+        findings=tuple(v.id for v in played.judgement.violations if not v.is_advice),
+        virtual_seconds=round(played.log.seconds, 3),
+    )
+
+
+def _result(check: str, trials: Sequence[Played], findings: Sequence[Finding]) -> CheckResult:
+    exercised = sum(check in played.judgement.exercised for played in trials)
+    verdict: Literal["pass", "fail", "not-exercised"] = "pass" if exercised else "not-exercised"
+    if any(finding.check == check for finding in findings):
+        verdict = "fail"
+    return CheckResult(id=check, verdict=verdict, exercised=exercised)
+
+
+def _endpoints(session: Session, trials: Sequence[Played]) -> list[Endpoint]:
+    answered = {}
+    for played in trials:
+        for sent in played.log.exchanges:
+            if sent.answer:
+                answered.setdefault(sent.endpoint, sent)
+    reads, writes = session.settings.reads, session.settings.writes
+    return [Endpoint(name=name, **nature_of(sent, reads, writes)._asdict()) for name, sent in answered.items()]
+
+
+def _notes(session: Session) -> Iterator[str]:
+    settings = session.settings
+    if session.clean and session.clean[0].questions and not settings.resume:
+        yield answers_note(session.clean[0])
+    if session.clean and not session.clean[0].finished:
+        yield "Not tested: any fault, because the fault-free run does not finish."
+    if settings.ledger:
+        yield "The ledger decided which effects happened."
+    elif not settings.effects:
+        yield "Not observed: effects other than HTTP requests. Name such functions with --effect."
+    if session.guard.unobserved:
+        yield f"Not observed: what was sent to {some_of(sorted(session.guard.unobserved), 5)} by other clients or threads."
+    if session.planner.skipped:
+        yield f"Not tested: {plural(session.planner.skipped, 'repeat')} of a node, request or store write. Pass --all-points."
+    if not session.stage.app.reimports:
+        yield "Not tested: the loss of module-level variables, since the modules stayed loaded."
+    if not settings.process and not settings.checkpointer:
+        yield "Not tested: a real SIGKILL or SIGTERM. Pass --process."

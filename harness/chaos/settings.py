@@ -1,0 +1,79 @@
+"""Everything that a sweep is told."""
+
+import sys
+from collections.abc import Callable, Mapping
+from os import PathLike, fspath
+from typing import Any, Literal
+
+from pydantic import TypeAdapter, field_validator
+
+from ..model.record import Record
+
+Hook = str | Callable[..., Any]
+"""A function, or its SPEC. Some settings take a URL too."""
+
+
+class Settings(Record):
+    graph: Any
+    """A SPEC, a builder, a compiled graph, or a function that makes either."""
+    input: Any
+    allow_hosts: tuple[str, ...] = ()
+    reset: Hook | None = None
+    resume: tuple[Any, ...] = ()
+    reads: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+    stubs: Hook | Mapping[str, Any] | None = None
+    cassette: str | None = None
+    effects: tuple[Hook, ...] = ()
+    ledger: Hook | None = None
+    invariants: tuple[Hook, ...] = ()
+    context: Any = None
+    config: Mapping[str, Any] = {}
+    durability: Literal["sync", "async", "exit"] | None = None
+    process: bool = False
+    checkpointer: Hook | None = None
+    all_points: bool = False
+    keep_modules: bool = False
+    seed: int = 0
+
+    @field_validator("graph", "stubs", "cassette", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: object) -> object:
+        return fspath(value) if isinstance(value, PathLike) else value
+
+    @field_validator("allow_hosts", "resume", "reads", "writes", "effects", "invariants", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: object) -> object:
+        return value if isinstance(value, list | tuple | set) else (value,)
+
+    def portable(self) -> tuple[dict[str, Any], list[str]]:
+        """The settings as JSON for another process, and the names of those that cannot be."""
+        saved, unsaved = {}, []
+        for name, value in self:
+            if name in ("graph", "input") or value != Settings.model_fields[name].default:
+                try:
+                    saved[name] = _portable(name, value)
+                except ValueError:
+                    unsaved.append(name)
+        return saved, unsaved
+
+
+_JSON: TypeAdapter[Any] = TypeAdapter(Any)
+
+
+def _portable(name: str, value: Any) -> Any:
+    if name in ("effects", "invariants"):
+        return [spec_of(hook) for hook in value]
+    if name == "graph" or callable(value):
+        return spec_of(value)
+    return _JSON.dump_python(value, mode="json")
+
+
+def spec_of(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    module = sys.modules.get(getattr(value, "__module__", ""))
+    name = getattr(value, "__qualname__", "")
+    if module is None or module.__name__ == "__main__" or getattr(module, name, None) is not value:
+        raise ValueError(f"{value!r} cannot be imported by name")
+    return f"{module.__name__}:{name}"

@@ -1,0 +1,99 @@
+"""A chaos report for the terminal."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from ..render.words import command, joined, line, plural, some_of, wrapped
+from .report import Advice, ChaosReport, Event, Finding
+
+_MAX_EVENTS = 14
+_OUTCOMES = {
+    "recovered": "recovered",
+    "compensated": "compensated",
+    "failed-loudly": "failed loudly",
+    "hung": "hung",
+    "finding": "with a finding",
+}
+
+
+def report_lines(report: ChaosReport, width: int) -> Iterator[Text]:
+    for finding in report.findings:
+        yield from _finding(finding, width)
+        yield line()
+    for advice in report.advice:
+        yield _heading("ADVICE", "yellow", advice)
+        yield from wrapped(line("  "), f"{advice.summary} {advice.remedy}", width)
+    if report.advice:
+        yield line()
+    if len(report.trials) > 1 or not report.untested:
+        for text in _coverage(report):
+            yield from wrapped(line(), text, width)
+    if report.untested:
+        yield line(("Could not test: ", "bold red"), report.untested)
+    elif report.findings:
+        yield line((f"{plural(len(report.findings), 'finding')}.", "bold red"))
+    else:
+        yield line(("No findings.", "bold green"))
+
+
+def _heading(word: str, colour: str, entry: Advice) -> Text:
+    where = joined((entry.node and f"node {entry.node}", entry.place), "   ")
+    return line((f"{word} ", f"bold {colour}"), (entry.check, "bold"), f"   {where}" if where else "")
+
+
+def _finding(finding: Finding, width: int) -> Iterator[Text]:
+    yield _heading("FAIL", "red", finding)
+    yield from wrapped(line("  "), f"{finding.summary} {finding.remedy}", width)
+    yield from wrapped(line(("  fault    ", "dim")), finding.fault, width)
+    yield from _timeline(finding.timeline)
+    yield line(("  seen in  ", "dim"), f"{plural(len(finding.trials), 'trial')}, first {finding.trials[0]}")
+    if finding.replay:
+        yield line(("  replay   ", "dim"), command("replay", finding.replay))
+
+
+def _timeline(events: Sequence[Event]) -> Iterator[Text]:
+    """The marked events, and as many around them as there is room for."""
+    events = [event for event in events if event.text != "starts" or event.marked]
+    anchors = [index for index, event in enumerate(events) if event.marked][:4] + [len(events) - 1]
+    by_distance = sorted(range(len(events)), key=lambda i: min(abs(i - at) for at in anchors))
+    chosen = sorted(by_distance[:_MAX_EVENTS])
+    column = max((len(events[index].node) for index in chosen), default=0)
+    for before, index in zip([-1, *chosen], chosen, strict=False):
+        if index > before + 1:
+            yield line((f"{'':14}... {plural(index - before - 1, 'event')}", "dim"))
+        event = events[index]
+        text = f"{event.node:<{column}}  {event.text}" if event.node else event.text
+        yield line((f"  {'>' if event.marked else ' '} {event.at:7.3f}s  ", "dim"), (text, "bold" if event.marked else ""))
+
+
+def _coverage(report: ChaosReport) -> Iterator[str]:
+    trials = report.trials[1:]
+    outcomes = Counter(trial.outcome for trial in trials)
+    unfired = [trial.id for trial in trials if trial.outcome == "not-fired"]
+    counts = joined(f"{outcomes[key]} {word}" for key, word in _OUTCOMES.items() if outcomes[key])  # type: ignore[index]
+    yield f"{plural(len(trials), 'fault')} tried, {len(trials) - len(unfired)} fired" + (f": {counts}." if counts else ".")
+    yield f"They covered {report.virtual_seconds:,.0f} virtual seconds in {report.real_seconds:.1f} real ones."
+    for label, writes in (("Writes", True), ("Reads", False)):
+        rows = [
+            endpoint.name + ("" if _is_plain(endpoint.layer) else f" (by {endpoint.layer})")
+            for endpoint in report.endpoints
+            if endpoint.writes == writes
+        ]
+        if rows:
+            yield f"{label}: {some_of(rows, 12)}."
+    unexercised = [check.id for check in report.clauses if check.verdict == "not-exercised"]
+    for label, items in (
+        ("Never fired", unfired),
+        ("Nothing to check for", unexercised),
+        ("Masked, since it varies by itself", report.masked),
+    ):
+        if items:
+            yield f"{label}: {some_of(items, 8)}."
+    yield f"Nodes never reached: {some_of(report.unreached, 12) or 'none'}."
+    yield from report.notes
+
+
+def _is_plain(layer: str) -> bool:
+    return layer == "its method"

@@ -1,0 +1,54 @@
+"""One trial, as the Python API and users' invariants see it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .endpoints import key_of
+from .faults import Point
+from .judge.views import View
+from .report import Advice, Event, Finding, Outcome
+from .wire.bodies import document_in
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    """One effect that was committed. Requests that share an idempotency key are one."""
+
+    endpoint: str
+    """Such as `POST /charges` or `CALL send_mail`; `ledger` for an entry of the user's ledger."""
+    body: Any
+    url: str = ""
+    key: str | None = None
+    node: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """What an invariant is given."""
+
+    point: Point
+    finished: bool
+    state: Any
+    """When the run last returned, as dicts, lists and scalars. None if it never did."""
+    effects: tuple[Write, ...]
+    nodes: tuple[str, ...]
+    """One for each attempt, in order."""
+
+
+@dataclass(frozen=True, slots=True)
+class Trial(Run):
+    outcome: Outcome
+    findings: tuple[Finding, ...]
+    advice: tuple[Advice, ...]
+    timeline: tuple[Event, ...]
+
+
+def run_of(view: View) -> Run:
+    log = view.log
+    writes = [Write("ledger", entry) for entry in log.ledger or ()]
+    for sent in (effect.exchange for effect in view.effects if effect.exchange):
+        request, key = sent.request, key_of(sent.request)
+        body = document_in(request.body)
+        writes.append(Write(sent.endpoint, body, request.url, key.value if key else None, sent.attempt.node))
+    nodes = tuple(attempt.node for attempt in log.attempts)
+    return Run(log.point, log.finished, log.state, tuple(writes), nodes)

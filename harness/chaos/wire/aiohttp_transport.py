@@ -1,0 +1,92 @@
+"""aiohttp on the simulated wire, as an asyncio transport under its own protocol."""
+
+import asyncio
+import importlib
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+from ..patching import Patch
+from .conversation import Conversation
+from .hosts import Address, is_simulated
+from .messages import Dial
+
+_CHUNK_BYTES = 2**16
+
+
+class _Transport(asyncio.Transport):
+    def __init__(self, protocol: asyncio.Protocol, conversation: Conversation) -> None:
+        super().__init__()
+        self._protocol = protocol
+        self._conversation = conversation
+        self._loop = asyncio.get_running_loop()
+        self._timer: asyncio.TimerHandle | None = None
+        self._closing = self._paused = False
+
+    def write(self, data: Any) -> None:
+        self._conversation.write(bytes(data))
+        self._listen()
+
+    def pause_reading(self) -> None:
+        self._paused = True
+        self._listen()
+
+    def resume_reading(self) -> None:
+        self._paused = False
+        self._listen()
+
+    def is_closing(self) -> bool:
+        return self._closing
+
+    def close(self) -> None:
+        self._end(None)
+
+    def abort(self) -> None:
+        self._end(None)
+
+    def _listen(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        wait = self._conversation.wait()
+        if wait < math.inf and not self._paused and not self._closing:
+            self._timer = self._loop.call_later(wait, self._receive)
+
+    def _receive(self) -> None:
+        try:
+            data = self._conversation.read(_CHUNK_BYTES)
+        except ConnectionResetError as error:
+            self._end(error)
+            return
+        if data:
+            self._protocol.data_received(data)
+            self._listen()
+        else:
+            self._protocol.eof_received()
+            self._end(None)
+
+    def _end(self, error: Exception | None) -> None:
+        if not self._closing and not self._loop.is_closed():
+            self._loop.call_soon(self._protocol.connection_lost, error)
+        self._closing = True
+        self._listen()
+
+
+def patches(dial: Dial) -> Iterator[Patch]:
+    if find_spec("aiohttp"):
+        connector = importlib.import_module("aiohttp").TCPConnector
+        yield connector, "_create_connection", partial(_connecting, dial)
+
+
+def _connecting(dial: Dial, real: Callable[..., Any]) -> Callable[..., Any]:
+    async def create_connection(connector: Any, request: Any, *args: Any, **options: Any) -> Any:
+        if not is_simulated():
+            return await real(connector, request, *args, **options)
+        address = Address.of(request.url.raw_host, request.url.port)
+        conversation = Conversation(address, dial(), tls=request.is_ssl())
+        protocol = connector._factory()
+        protocol.connection_made(_Transport(protocol, conversation))
+        return protocol
+
+    return create_connection

@@ -1,0 +1,78 @@
+"""Blocking clients on the simulated wire: http.client, urllib3 and so requests."""
+
+import http.client
+import io
+import math
+import socket
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import urllib3.connection
+
+from ..patching import Patch
+from .conversation import Conversation
+from .hosts import Address, is_simulated
+from .messages import Dial
+
+
+def receive(conversation: Conversation, limit: int, timeout: float | None) -> bytes:
+    wait = conversation.wait()
+    patience = math.inf if timeout is None else timeout
+    time.sleep(min(wait, patience))
+    if wait > patience:
+        raise TimeoutError("timed out")
+    return conversation.read(limit)
+
+
+class _Socket(io.RawIOBase):
+    """As much of a socket as http.client and urllib3 use."""
+
+    def __init__(self, conversation: Conversation, timeout: object) -> None:
+        self._conversation = conversation
+        self._timeout = timeout if isinstance(timeout, int | float) else socket.getdefaulttimeout()
+
+    def settimeout(self, timeout: float | None) -> None:
+        self._timeout = timeout
+
+    def gettimeout(self) -> float | None:
+        return self._timeout
+
+    def sendall(self, data: bytes) -> None:
+        self._conversation.write(bytes(data))
+
+    def makefile(self, *mode: object) -> io.BufferedReader:
+        # A copy, because the response is still read after the connection has been closed.
+        return io.BufferedReader(_Socket(self._conversation, self._timeout))
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = receive(self._conversation, len(buffer), self._timeout)
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def patches(dial: Dial) -> Iterator[Patch]:
+    for library in (http.client, urllib3.connection):
+        yield library.HTTPConnection, "connect", partial(_connecting, dial, False)
+        yield library.HTTPSConnection, "connect", partial(_connecting, dial, True)
+
+
+def _connecting(dial: Dial, tls: bool, real: Callable[[Any], None]) -> Callable[[Any], None]:
+    def connect(connection: Any) -> None:
+        if not is_simulated():
+            return real(connection)
+        beyond_proxy = connection._tunnel_host and (
+            connection._tunnel_host,
+            connection._tunnel_port,
+        )
+        address = Address.of(*(beyond_proxy or (connection.host, connection.port)))
+        connection.sock = _Socket(Conversation(address, dial(), tls=tls), connection.timeout)
+        # Or urllib3 would warn. The certificate is checked where the request really leaves.
+        connection.is_verified = True
+        return None
+
+    return connect

@@ -1,0 +1,125 @@
+"""The server's side of one HTTP/1.1 connection, as bytes with arrival times. It does no I/O."""
+
+import errno
+import math
+import os
+import time
+from collections import deque
+from collections.abc import Iterator
+from http.client import responses
+
+import h11
+
+from .hosts import Address
+from .messages import Delivery, Request, Responder, Response
+
+_FRAMING = ("connection", "content-length", "keep-alive", "transfer-encoding")
+_TRICKLE_SECONDS = 0.25
+_MAX_HEAD_BYTES = 2**20
+
+
+class Conversation:
+    """Each carries one request, so that no pooled connection outlives a trial."""
+
+    def __init__(self, address: Address, respond: Responder, *, tls: bool = False) -> None:
+        self.tls = tls
+        self._address = address
+        self._respond = respond
+        self._delivery = Delivery(None, "hang")
+        self._pieces: deque[tuple[float, bytes]] = deque()
+        self._over = False
+        self._listen()
+
+    def _listen(self) -> None:
+        self._parser = h11.Connection(h11.SERVER, max_incomplete_event_size=_MAX_HEAD_BYTES)
+        self._head: h11.Request | None = None
+        self._body = bytearray()
+
+    def write(self, data: bytes) -> None:
+        if data:  # h11 takes no bytes for the end of the stream.
+            self._parser.receive_data(data)
+        while isinstance(event := self._parser.next_event(), h11.Event):
+            if isinstance(event, h11.Request):
+                self._head = event
+            elif isinstance(event, h11.Data):
+                self._body += event.data
+            elif self._head and self._head.method == b"CONNECT":
+                self._tunnel(self._head.target.decode())
+            elif self._head:
+                self._answer(self._request(self._head))
+
+    def wait(self) -> float:
+        """Seconds until there is something to read."""
+        if self._pieces:
+            return max(self._pieces[0][0] - time.monotonic(), 0.0)
+        return 0.0 if self._over else math.inf
+
+    def read(self, limit: int) -> bytes:
+        """The next piece, once `wait` has passed. No bytes mean that the server has closed."""
+        if not self._pieces:
+            return b""
+        due, data = self._pieces.popleft()
+        if len(data) > limit:
+            self._pieces.appendleft((due, data[limit:]))
+        if not self._pieces and self._delivery.ending != "hang":
+            self._over = True
+            self._delivery.on_end()
+        if self._delivery.ending == "reset":
+            raise ConnectionResetError(errno.ECONNRESET, os.strerror(errno.ECONNRESET))
+        return data[:limit]
+
+    def _tunnel(self, target: str) -> None:
+        """A client that is set to use a proxy is served as if it had none."""
+        host, _, port = target.rpartition(":")
+        self._address = Address.of(host, int(port))
+        self._pieces.append((time.monotonic(), b"HTTP/1.1 200 OK\r\n\r\n"))
+        self._listen()
+
+    def _request(self, head: h11.Request) -> Request:
+        target = head.target.decode("latin-1")
+        headers = {name.decode(): value.decode("latin-1") for name, value in head.headers}
+        url = self._address.origin(self.tls) + target if target.startswith("/") else target
+        return Request(head.method.decode(), url, headers, bytes(self._body))
+
+    def _answer(self, request: Request) -> None:
+        self._delivery = delivery = self._respond(request)
+        start = time.monotonic() + delivery.delay
+        self._pieces += ((start + after, data) for after, data in _pieces(request, delivery))
+
+
+def _pieces(request: Request, delivery: Delivery) -> Iterator[tuple[float, bytes]]:
+    response = delivery.response
+    if delivery.ending == "hang":
+        return
+    if response is None or delivery.ending in ("closed", "reset"):
+        yield 0, b""
+        return
+    head = _head(response)
+    body = b"" if request.method == "HEAD" else response.body
+    if delivery.ending == "truncated":
+        # A response with no body can only be cut in its status line.
+        yield 0, head + body[: len(body) // 2] if body else head[:6]
+    elif delivery.spread and body:
+        yield 0, head
+        parts = _parts(response, delivery.spread)
+        for number, part in enumerate(parts, start=1):
+            yield delivery.spread * number / len(parts), part
+    else:
+        yield delivery.spread, head + body
+
+
+def _parts(response: Response, spread: float) -> list[bytes]:
+    if len(events := response.events()) > 1:
+        return events
+    body = response.body
+    size = math.ceil(len(body) / math.ceil(spread / _TRICKLE_SECONDS))
+    return [body[start : start + size] for start in range(0, len(body), size)]
+
+
+def _head(response: Response) -> bytes:
+    headers = {name: value for name, value in response.headers.items() if name not in _FRAMING}
+    headers |= {"content-length": str(len(response.body)), "connection": "close"}
+    lines = [f"HTTP/1.1 {response.status} {responses.get(response.status, 'Unknown')}"]
+    # A header that came several times is kept as several lines of one value.
+    lines += [f"{name}: {row}" for name, value in headers.items() for row in value.split("\n")]
+    return "\r\n".join([*lines, "", ""]).encode("latin-1")

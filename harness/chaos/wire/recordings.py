@@ -1,0 +1,134 @@
+"""Answers that need no service: stubs, and cassettes that vcrpy recorded."""
+
+import gzip
+import json
+import zlib
+from collections.abc import Callable, Mapping, MutableSet
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+import yaml
+
+from ..errors import BadSetting, Untestable
+from .bodies import document_in
+from .hosts import Address
+from .messages import Request, Response
+from .secrets import is_secret_name
+from .services import Source
+
+_MAX_FILE_BYTES = 64 * 2**20
+_DECODERS: dict[str, Callable[[bytes], bytes]] = {
+    "gzip": gzip.decompress,
+    "deflate": zlib.decompress,
+}
+
+
+def matches(pattern: str, request: Request) -> bool:
+    """`METHOD /path` or `METHOD https://host/path`, where `*` is any text. The method may lack."""
+    method, _, target = pattern.strip().rpartition(" ")
+    whole = request.url.partition("?")[0]
+    return method.strip().upper() in ("", request.method) and any(
+        fnmatchcase(candidate, target) for candidate in (request.path, whole)
+    )
+
+
+def read_document(path: Path, flag: str) -> Any:
+    """A YAML or JSON file."""
+    try:
+        if path.stat().st_size > _MAX_FILE_BYTES:
+            raise BadSetting(f"{flag}: {path} is over {_MAX_FILE_BYTES >> 20} MiB. Trim it.")
+        parse = json.loads if path.suffix.lower() == ".json" else yaml.safe_load
+        return parse(path.read_bytes())
+    except OSError as error:
+        raise BadSetting(f"{flag}: cannot read {path}: {error.strerror}. Check the path.") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        line = mark.line + 1 if mark else getattr(error, "lineno", None)
+        where = f" (see line {line})" if line else ""
+        raise BadSetting(f"{flag}: {path} is not plain YAML or JSON{where}. Mend it.") from None
+
+
+def stubs_from(given: object) -> Source:
+    """A function of the request, or a mapping from patterns to answers or such functions."""
+    table = {"*": given} if callable(given) else given
+    if not isinstance(table, Mapping) or not all(isinstance(key, str) for key in table):
+        raise BadSetting(
+            f"--stubs got a {type(given).__name__}. Give a function of the request, "
+            "or a mapping from patterns such as 'POST /charges' to JSON answers."
+        )
+
+    def stub(request: Request) -> Response | None:
+        found = next((value for key, value in table.items() if matches(key, request)), None)
+        try:
+            found = found(request) if callable(found) else found
+            return found if found is None or isinstance(found, Response) else Response.of(found)
+        except Exception as error:
+            raise Untestable(
+                f"the stub for {request.method} {request.url} raised {error!r}. Fix the stub."
+            ) from None
+
+    return stub
+
+
+@dataclass(frozen=True, slots=True)
+class Cassette:
+    takes: tuple[tuple[Request, Response], ...]
+
+    @classmethod
+    def load(cls, path: Path) -> "Cassette":
+        document = read_document(path, "--cassette")
+        try:
+            return cls(tuple(map(_take, document["interactions"])))
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise BadSetting(
+                f"--cassette: {path} is not a vcrpy cassette. Record one with vcr.use_cassette."
+            ) from None
+
+    def play(self, played: MutableSet[int], request: Request) -> Response | None:
+        """The next unplayed take, or else the last: a fault makes requests repeat."""
+        target, body = _target(request), document_in(request.body)
+        fitting = [n for n, (taken, _) in enumerate(self.takes) if _target(taken) == target]
+        fitting = [n for n in fitting if document_in(self.takes[n][0].body) == body] or fitting
+        if not fitting:
+            return None
+        number = next((n for n in fitting if n not in played), fitting[-1])
+        played.add(number)
+        return self.takes[number][1]
+
+
+def _target(request: Request) -> object:
+    """Credentials do not count, since careful people filter them out of cassettes."""
+    query = [pair for pair in parse_qsl(urlsplit(request.url).query) if not is_secret_name(pair[0])]
+    return request.method, Address.in_url(request.url), request.path, sorted(query)
+
+
+def _take(interaction: Any) -> tuple[Request, Response]:
+    asked, told = interaction["request"], interaction["response"]
+    headers = {
+        name.lower(): value if isinstance(value, str) else "\n".join(value)
+        for name, value in told["headers"].items()
+    }
+    if "status_code" in told:  # As older versions record httpx.
+        response = Response(told["status_code"], headers, _bytes(told["content"]))
+    else:
+        response = Response(told["status"]["code"], headers, _bytes(told["body"]["string"]))
+    request = Request(asked["method"].upper(), asked["uri"], {}, _bytes(asked["body"]))
+    return request, _decoded(response)
+
+
+def _bytes(body: str | bytes | None) -> bytes:
+    return body.encode() if isinstance(body, str) else body or b""
+
+
+def _decoded(response: Response) -> Response:
+    headers = dict(response.headers)
+    decode = _DECODERS.get(headers.pop("content-encoding", ""))
+    if decode is None:
+        return response
+    try:
+        return Response(response.status, headers, decode(response.body))
+    except (OSError, zlib.error):  # vcrpy can decode a body and keep its header.
+        return replace(response, headers=headers)

@@ -1,0 +1,71 @@
+"""Who answers a request: a stub, a cassette, or a real service that the user has listed."""
+
+import base64
+import http.client
+import ssl
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import cache
+from urllib.parse import unquote, urlsplit
+
+from ..errors import Untestable
+from .hosts import Address, HostGuard, own_errand
+from .messages import Request, Response
+
+Source = Callable[[Request], Response | None]
+
+_PATIENCE_SECONDS = 120
+_NOT_FORWARDED = (
+    *("accept-encoding", "connection", "content-length", "expect"),
+    *("proxy-authorization", "proxy-connection", "transfer-encoding"),
+)
+
+
+def answer(request: Request, sources: Sequence[Source], guard: HostGuard) -> Response:
+    for source in sources:
+        if (response := source(request)) is not None:
+            return response
+    address = Address.in_url(request.url)
+    if address not in guard.listed:
+        unmatched = f"nothing answers {request.method} {request.url}: " if sources else ""
+        raise Untestable(unmatched + guard.refusal(address))
+    return send(request)
+
+
+def call_url(method: str, url: str, flag: str) -> Response:
+    """A request to a URL that the user gave for the purpose, which therefore needs no listing."""
+    parts, headers = urlsplit(url), {}
+    if parts.username:
+        login = unquote(f"{parts.username}:{parts.password or ''}").encode()
+        headers["authorization"] = f"Basic {base64.b64encode(login).decode()}"
+    response = send(Request(method, url, headers))
+    if response.status >= 300:
+        raise Untestable(f"{flag}: {method} {url} answered {response.status}. Check the URL.")
+    return response
+
+
+def send(request: Request) -> Response:
+    """Really send it: once, directly, and without following redirects."""
+    parts, address = urlsplit(request.url), Address.in_url(request.url)
+    headers = {name: value for name, value in request.headers.items() if name not in _NOT_FORWARDED}
+    target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+    try:
+        with own_errand(), closing(_connection(address, parts.scheme)) as connection:
+            connection.request(request.method, target, request.body or None, headers)
+            reply = connection.getresponse()
+            rows = {name.lower(): "\n".join(reply.msg.get_all(name, ())) for name in reply.msg}
+            return Response(reply.status, rows, reply.read())
+    except (OSError, http.client.HTTPException) as error:
+        raise Untestable(
+            f"the service at {address} did not answer {request.method} {request.url} "
+            f"({type(error).__name__}: {error}). Start it, or check its address."
+        ) from None
+
+
+def _connection(address: Address, scheme: str) -> http.client.HTTPConnection:
+    if scheme == "https":
+        return http.client.HTTPSConnection(*address, timeout=_PATIENCE_SECONDS, context=_trusted())
+    return http.client.HTTPConnection(*address, timeout=_PATIENCE_SECONDS)
+
+
+_trusted = cache(ssl.create_default_context)

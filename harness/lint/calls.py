@@ -1,0 +1,238 @@
+"""Work out what a call may return, by reading the callee. Nothing is called."""
+
+import ast
+import copy
+import dataclasses
+import inspect
+import random
+import typing
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from types import FunctionType, MethodType
+from typing import Any
+
+from .engines import is_a, is_compiled, unbound
+from .expressions import Nested, Scope, Variables
+from .methods import changed_by, method_result
+from .source import Definition, Place, definition_of, is_library
+from .statements import Walk
+from .values import (
+    NONE,
+    UNKNOWN,
+    Choices,
+    Command,
+    Items,
+    Known,
+    Part,
+    Send,
+    Table,
+    Unknown,
+    Value,
+    derived,
+    each,
+    items_of,
+    opened,
+)
+
+_MAX_DEPTH = 8
+_MAX_EXPRESSIONS = 50_000
+_INJECTED = {"config", "runtime", "writer", "store", "previous", "error"}
+
+
+class TooLong(Exception):
+    """The function and its helpers are more than is worth reading."""
+
+
+@dataclass
+class Reading:
+    """One reading of a node, router, handler or tool, with the helpers that it calls."""
+
+    choices: Choices
+    subgraph: Callable[[Any, Value], Value]
+    """What a compiled graph returns for an input."""
+    place: Place | None = None
+    pauses: bool = False
+    raises: bool = False
+    reads: set[str] = field(default_factory=set)
+    """The keys that it cannot do without."""
+    _package: str | None = None
+    _active: list[Definition] = field(default_factory=list)
+    _spent: int = 0
+
+    def result(self, action: Any, arguments: Sequence[Value]) -> Value:
+        try:
+            return self._apply(Known(action), arguments, {}, None)
+        except (TooLong, RecursionError):
+            self.pauses = self.raises = True
+            return UNKNOWN
+
+    def spend(self) -> None:
+        self._spent += 1
+        if self._spent > _MAX_EXPRESSIONS:
+            raise TooLong
+
+    def note_read(self, value: Value) -> None:
+        if isinstance(value, Unknown) and value.holds:
+            self.reads.add(value.holds)
+
+    def call(self, scope: Scope, call: ast.Call) -> Value:
+        parts = list(scope.parts(call.args))
+        given = [UNKNOWN if part.spread or part.guard else part.value for part in parts]
+        named: Variables = {}
+        for keyword in call.keywords:
+            value = scope.value(keyword.value)
+            if keyword.arg:
+                named[keyword.arg] = value
+            elif isinstance(table := opened(value), Table):
+                named |= {part.key: part.value for part in table.parts if not part.guard}
+            else:
+                named["**"] = UNKNOWN
+        place = scope.place(call)
+        if not isinstance(call.func, ast.Attribute):
+            return each(scope.value(call.func), lambda one: self._apply(one, given, named, place))
+        holder, name = call.func.value, call.func.attr
+
+        def answer(owner: Value) -> Value:
+            if isinstance(owner, Known) and name in ("invoke", "ainvoke"):
+                return self._apply(owner, given[:1] or [named.get("input", UNKNOWN)], {}, place)
+            found = method_result(owner, name, given, named, self.choices)
+            return found or self._apply(scope.attribute(owner, name), given, named, place)
+
+        owners = scope.value(holder)
+        result = each(owners, answer)
+        change = partial(changed_by, name=name, given=given, named=named, place=place)
+        if (changed := change(owners)) is not None:
+            scope.bind(holder, changed)
+        return result
+
+    def _apply(
+        self, callee: Value, given: Sequence[Value], named: Variables, place: Place | None
+    ) -> Value:
+        if isinstance(callee, Nested):
+            return self._read(callee.definition, callee.scope.branch(), given, named, None)
+        if not isinstance(callee, Known):
+            return UNKNOWN
+        thing = unbound(callee.thing)
+        if is_compiled(thing):
+            return self.subgraph(thing, given[0] if given else UNKNOWN)
+        if isinstance(thing, partial):
+            fixed = {name: Known(value) for name, value in thing.keywords.items()}
+            all_given = [*map(Known, thing.args), *given]
+            return self._apply(Known(thing.func), all_given, fixed | named, place)
+        if is_a(thing, "RunnableSequence"):
+            return self._apply(Known(thing.last), [UNKNOWN], {}, place)
+        if is_a(thing, "RunnableCallable", "RunnableLambda", "StructuredTool", "Tool"):
+            inner = (getattr(thing, name, None) for name in ("func", "afunc", "coroutine"))
+            arguments = given if is_a(thing, "RunnableCallable", "RunnableLambda") else []
+            return self._apply(Known(next(filter(None, inner), None)), arguments, named, place)
+        if (made := self._builtin(thing, given, named, place)) is not None:
+            return made
+        if isinstance(thing, MethodType):
+            return self._apply(Known(thing.__func__), [Known(thing.__self__), *given], named, place)
+        if isinstance(thing, FunctionType):
+            return self._function(thing, given, named)
+        method = inspect.getattr_static(type(thing), "__call__", None)
+        if isinstance(method, FunctionType) and not isinstance(thing, type):
+            return self._function(method, [callee, *given], named)
+        return UNKNOWN
+
+    def _builtin(
+        self, thing: Any, given: Sequence[Value], named: Variables, place: Place | None
+    ) -> Value | None:
+        first = given[0] if given else None
+        keywords = Table(
+            tuple(Part(value, key, place=place) for key, value in named.items()), "**" in named
+        )
+        if isinstance(thing, type):
+            if thing.__name__ == "Command" and hasattr(thing, "PARENT"):
+                fields = (named.get(key, named.get("**", NONE)) for key in ("update", "goto"))
+                return Command(next(fields), next(fields), named.get("graph", NONE), place)
+            if thing.__name__ == "Send":
+                fields = iter(given)
+                node, payload = (next(fields, named.get(key, UNKNOWN)) for key in ("node", "arg"))
+                return Send(node, payload)
+            if thing is dict or typing.is_typeddict(thing) or hasattr(thing, "__required_keys__"):
+                return Table().updated(first or Table()).updated(keywords)
+            if dataclasses.is_dataclass(thing) or hasattr(thing, "model_fields"):
+                return replace(keywords, open=True)
+        elif isinstance(thing, FunctionType) and thing.__name__ == "interrupt":
+            self.pauses = True
+            return UNKNOWN
+        if thing is list or thing is tuple or thing is sorted:
+            return Items(items_of(first) if first else ())
+        if first is None:
+            return None
+        if thing is copy.copy or thing is copy.deepcopy or thing is typing.cast:
+            return given[-1]
+        if thing is dataclasses.replace and isinstance(first, Table):
+            return first.updated(keywords)
+        if thing is random.choice and not any(part.spread for part in items_of(first)):
+            return self.choices.any_of([part.value for part in items_of(first)])
+        if thing is range and len(given) == 1 and isinstance(first, Known):
+            few = isinstance(first.thing, int) and first.thing <= 8
+            return Items(tuple(Part(Known(n)) for n in range(first.thing))) if few else UNKNOWN
+        if any(thing is pure for pure in (len, int, float, str, abs, any, all)):
+            return derived(thing.__name__, *given)
+        return first if thing is bool and isinstance(first, Unknown) else None
+
+    def _function(self, function: FunctionType, given: Sequence[Value], named: Variables) -> Value:
+        code, package = function.__code__, function.__globals__.get("__name__", "").split(".")[0]
+        if is_library(code.co_filename):
+            if hasattr(function, "__wrapped__"):  # A library's decorator passes the result on.
+                return self._apply(Known(function.__wrapped__), given, named, None)
+            if self._package not in (None, package):
+                return UNKNOWN
+        self._package = self._package or package
+        if not self.place or is_library(self.place.file) or hasattr(function, "__wrapped__"):
+            own = getattr(inspect.unwrap(function), "__code__", code)
+            self.place = Place(own.co_filename, own.co_firstlineno)
+        definition = definition_of(code)
+        if definition is None or code.co_flags & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR):
+            return UNKNOWN
+        return self._read(definition, Scope(self, function, {}), given, named, function)
+
+    def _read(
+        self,
+        definition: Definition,
+        scope: Scope,
+        given: Sequence[Value],
+        named: Variables,
+        function: FunctionType | None,
+    ) -> Value:
+        if definition in self._active or len(self._active) >= _MAX_DEPTH:
+            return UNKNOWN
+        # The arguments of a tool are a model's to choose, whatever their defaults.
+        defaults = _defaults(function) if function and (given or self._active) else {}
+        scope.variables.update(_parameters(definition.args, given, named, defaults))
+        walk = Walk()
+        self._active.append(definition)
+        result = walk.result(definition, scope)
+        self._active.pop()
+        self.raises |= walk.raises
+        parts = getattr(result, "parts", ())
+        return parts[0].value if self._active and len(walk.returns) == len(parts) == 1 else result
+
+
+def _defaults(function: FunctionType) -> dict[str, Any]:
+    names = function.__code__.co_varnames[: function.__code__.co_argcount]
+    positional = zip(reversed(names), reversed(function.__defaults__ or ()), strict=False)
+    return dict(positional) | (function.__kwdefaults__ or {})
+
+
+def _parameters(
+    signature: ast.arguments, given: Sequence[Value], named: Variables, defaults: dict[str, Any]
+) -> Variables:
+    positional = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
+    names = [*positional, *(parameter.arg for parameter in signature.kwonlyargs)]
+    bound: Variables = dict.fromkeys(names, UNKNOWN)
+    if "**" not in named:
+        bound |= {name: Known(value) for name, value in defaults.items() if name not in _INJECTED}
+    bound |= {name: value for name, value in named.items() if name in names}
+    bound |= zip(positional, given, strict=False)
+    if signature.vararg:
+        bound[signature.vararg.arg] = Items(tuple(map(Part, given[len(positional) :])))
+    if signature.kwarg:
+        rest = (Part(value, name) for name, value in named.items() if name not in names)
+        bound[signature.kwarg.arg] = Table(tuple(rest))
+    return bound

@@ -1,0 +1,269 @@
+"""Work out what an expression may evaluate to."""
+
+import ast
+import builtins
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from types import FunctionType
+from typing import Protocol
+
+from .conditions import ALWAYS, UNGUARDED, Claims, Guard
+from .operations import attribute, claim_of, combine, compare, look_up, truth, with_entry
+from .source import Definition, Place, source_of
+from .values import (
+    UNKNOWN,
+    Choices,
+    Items,
+    Known,
+    Part,
+    Table,
+    Unknown,
+    Value,
+    derived,
+    each,
+    guarded,
+    items_of,
+    merged,
+    opened,
+)
+
+Variables = dict[str, Value]
+
+
+class Caller(Protocol):
+    choices: Choices
+
+    def spend(self) -> None: ...
+
+    def call(self, scope: "Scope", call: ast.Call) -> Value: ...
+
+    def note_read(self, value: Value) -> None: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Nested(Value):
+    """A function that is defined inside the one being read."""
+
+    definition: Definition
+    scope: "Scope"
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """One point in a function: its variables, and the conditions that lead there."""
+
+    caller: Caller
+    function: FunctionType
+    variables: Variables
+    path: Claims = ALWAYS
+
+    def branch(self, claims: Claims = ALWAYS) -> "Scope":
+        return Scope(self.caller, self.function, dict(self.variables), self.path | claims)
+
+    def place(self, node: ast.expr | ast.stmt) -> Place:
+        return Place(self.function.__code__.co_filename, node.lineno)
+
+    def is_rebound(self, name: str) -> bool:
+        return name in source_of(self.function.__code__.co_filename).rebound
+
+    def bind(self, target: ast.expr, value: Value) -> None:
+        match target:
+            case ast.Name(name):
+                self.variables[name] = value
+            case ast.Tuple(targets) | ast.List(targets):
+                starred = any(isinstance(one, ast.Starred) for one in targets)
+                for index, one in enumerate(targets):
+                    item = partial(self._item, key=Known(index))
+                    self.bind(one, UNKNOWN if starred else each(value, item))
+            case ast.Subscript(ast.Name(name), key):
+                self._set(name, self.value(key), Part(value, place=self.place(target)))
+            case ast.Attribute(ast.Name(name), field):
+                self._set(name, Known(field), Part(value, place=self.place(target)))
+
+    def _set(self, name: str, key: Value, part: Part) -> None:
+        def changed(old: Value) -> Value:
+            return old if isinstance(old, Known) and not old.is_scalar else with_entry(old, key, part)
+
+        self.variables[name] = each(self._variable(name), changed)
+        if isinstance(held := self.variables[name], Known) and isinstance(held.thing, dict | list):
+            self.variables[name] = UNKNOWN
+
+    def test(self, node: ast.expr) -> tuple[Claims | None, Claims | None]:
+        """What holds if it is true, and what if it is false. None where that cannot be."""
+        match node:
+            case ast.UnaryOp(ast.Not(), operand):
+                yes, no = self.test(operand)
+                return no, yes
+            case ast.BoolOp(operator, operands):
+                way = 1 if isinstance(operator, ast.And) else -1
+                tests = [self.test(operand)[::way] for operand in operands]
+                through = [passed for passed, _ in tests if passed is not None]
+                stops = [stopped for _, stopped in tests if stopped is not None]
+                all_pass = ALWAYS.union(*through) if len(through) == len(tests) else None
+                if len(stops) > 1:
+                    stops = [frozenset({self.caller.choices.unreadable()})]
+                one_stops = ALWAYS if all_pass is None else stops[0] if stops else None
+                return (all_pass, one_stops) if way == 1 else (one_stops, all_pass)
+        return self._sides(self.value(node))
+
+    def _sides(self, value: Value) -> tuple[Claims | None, Claims | None]:
+        if (answer := truth(value)) is not None:
+            return (ALWAYS, None) if answer else (None, ALWAYS)
+        claim = claim_of(value, self.caller.choices)
+        return frozenset({claim}), frozenset({claim.negated()})
+
+    def value(self, node: ast.expr) -> Value:
+        self.caller.spend()
+        match node:
+            case ast.Constant(thing):
+                return Known(thing)
+            case ast.Name(name):
+                return self._variable(name)
+            case ast.Await(inner):
+                return self.value(inner)
+            case ast.NamedExpr(target, inner):
+                self.bind(target, found := self.value(inner))
+                return found
+            case ast.Call():
+                return self.caller.call(self, node)
+            case ast.Lambda():
+                return Nested(node, self)
+            case ast.Attribute(owner, name):
+                return each(self.value(owner), partial(self.attribute, name=name))
+            case ast.Subscript(owner, ast.Slice(None, ast.Constant(1), None)):
+                return Items((Part(UNKNOWN),))
+            case ast.Subscript(owner, ast.Slice()):
+                return Unknown(several=True)
+            case ast.Subscript(owner, key):
+                found = each(self.value(owner), partial(self._item, key=self.value(key)))
+                self.caller.note_read(found)
+                return found
+            case ast.Dict(keys, values):
+                return self._table(keys, values)
+            case ast.List(items) | ast.Tuple(items) | ast.Set(items):
+                return Items(tuple(self.parts(items)))
+            case ast.ListComp(item, loops) | ast.GeneratorExp(item, loops):
+                rounds = self._rounds(loops, UNGUARDED)
+                return Items(tuple(Part(inner.value(item), guard=g) for inner, g in rounds))
+            case ast.DictComp(key, item, loops):
+                table: Value = Table()
+                for inner, guard in self._rounds(loops, UNGUARDED):
+                    part = Part(inner.value(item), guard=guard, place=self.place(key))
+                    table = with_entry(table, inner.value(key), part)
+                return table
+        return self._computed(node)
+
+    def _computed(self, node: ast.expr) -> Value:
+        match node:
+            case ast.IfExp(test, yes, no):
+                sides = zip(self.test(test), (yes, no), strict=True)
+                return self._one_of([(c, self.value(side)) for c, side in sides if c is not None])
+            case ast.BoolOp(ast.Or(), [first, *rest]):
+                value = self.value(first)
+                other = self.value(ast.BoolOp(ast.Or(), rest) if rest[1:] else rest[0])
+                ways = zip(self._sides(value), (value, other), strict=True)
+                return self._one_of([(claims, way) for claims, way in ways if claims is not None])
+            case ast.UnaryOp(ast.Not(), operand):
+                value = self.value(operand)
+                if (answer := truth(value)) is not None:
+                    return Known(not answer)
+                return Unknown(claim=claim_of(value, self.caller.choices).negated())
+            case ast.UnaryOp(ast.USub(), ast.Constant(int(number) | float(number))):
+                return Known(-number)
+            case ast.Compare(left, [comparison], [right]):
+                other = self.value(right)
+                return each(self.value(left), lambda one: compare(one, comparison, other))
+            case ast.BinOp(left, operator, right):
+                other = self.value(right)
+                return each(self.value(left), lambda one: combine(one, operator, other))
+            case ast.JoinedStr(pieces):
+                text: Value = Known("")
+                for piece in pieces:
+                    text = self._joined(text, self.value(piece))
+                return text
+            case ast.FormattedValue(inner, -1, None):
+                return each(self.value(inner), _as_text)
+        for child in ast.iter_child_nodes(node):
+            if isinstance(child, ast.expr):
+                self.value(child)  # It may pause, or call a subgraph.
+        return UNKNOWN
+
+    def _joined(self, text: Value, piece: Value) -> Value:
+        return each(text, lambda start: each(piece, lambda end: combine(start, ast.Add(), end)))
+
+    def _one_of(self, ways: list[tuple[Claims, Value]]) -> Value:
+        guards = self.caller.choices.among([claims for claims, _ in ways])
+        return merged([value for _, value in ways], guards) if ways else UNKNOWN
+
+    def _variable(self, name: str) -> Value:
+        if name in self.variables:
+            return self.variables[name]
+        function, code = self.function, self.function.__code__
+        if name in code.co_varnames or name in code.co_cellvars or self.is_rebound(name):
+            return UNKNOWN
+        if name in code.co_freevars and function.__closure__:
+            with suppress(ValueError):  # The cell is still empty.
+                return Known(function.__closure__[code.co_freevars.index(name)].cell_contents)
+            return UNKNOWN
+        for names in (function.__globals__, vars(builtins)):
+            if name in names:
+                return Known(names[name])
+        return UNKNOWN
+
+    def attribute(self, owner: Value, name: str) -> Value:
+        found = attribute(owner, name, self.caller.choices)
+        self.caller.note_read(found)
+        changes = isinstance(found, Known) and found.is_scalar and isinstance(owner, Known)
+        return UNKNOWN if changes and self.is_rebound(f".{name}") else found
+
+    def _item(self, container: Value, key: Value) -> Value:
+        return each(key, lambda one: look_up(container, one, None, self.caller.choices))
+
+    def _table(self, keys: list[ast.expr | None], values: list[ast.expr]) -> Value:
+        table: Value = Table()
+        for key, item in zip(keys, values, strict=True):
+            if key is not None:
+                part = Part(self.value(item), place=self.place(key))
+                table = with_entry(table, self.value(key), part)
+            elif isinstance(table, Table):
+                table = table.updated(self.value(item))
+        return table
+
+    def parts(self, items: list[ast.expr]) -> Iterator[Part]:
+        for item in items:
+            if isinstance(item, ast.Starred):
+                yield from items_of(self.value(item.value))
+            else:
+                yield Part(self.value(item))
+
+    def members(self, iterable: ast.expr) -> Iterator[Part]:
+        """What a loop meets. An unknown list has either no items or two, which stand for many."""
+        for part in items_of(opened(self.value(iterable))):
+            if not part.spread:
+                yield part
+                continue
+            some = claim_of(part.value, self.caller.choices)
+            [guard, _] = self.caller.choices.among([frozenset({some}), frozenset({some.negated()})])
+            yield from guarded([Part(UNKNOWN), Part(UNKNOWN)], part.guard | guard)
+
+    def _rounds(self, loops: list[ast.comprehension], guard: Guard) -> Iterator[tuple["Scope", Guard]]:
+        if not loops:
+            yield self, guard
+            return
+        for member in self.members(loops[0].iter):
+            inner = self.branch()
+            inner.bind(loops[0].target, member.value)
+            yes, no = inner.test(ast.BoolOp(ast.And(), loops[0].ifs))
+            if yes is not None:
+                kept = UNGUARDED if no is None else self.caller.choices.among([yes, no])[0]
+                yield from inner._rounds(loops[1:], guard | member.guard | kept)
+
+
+def _as_text(value: Value) -> Value:
+    plain = isinstance(value, Known) and type(value.thing) in (str, int)
+    if plain and isinstance(value, Known):
+        return Known(str(value.thing))
+    held = value.holds if isinstance(value, Unknown) else None
+    return replace(derived("str", value), holds=held)

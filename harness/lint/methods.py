@@ -1,0 +1,81 @@
+"""The methods of dicts, lists and state objects: what they return, and what they change."""
+
+from collections.abc import Mapping, Sequence
+
+from .operations import look_up
+from .source import Place
+from .statements import without
+from .values import (
+    NONE,
+    UNKNOWN,
+    Choices,
+    Items,
+    Known,
+    Part,
+    Table,
+    Unknown,
+    Value,
+    derived,
+    each,
+    items_of,
+    opened,
+)
+
+_COPIES = ("copy", "model_copy", "model_dump", "dict")
+_PURE = ("get", "lower", "upper", "strip", "casefold", "startswith", "endswith")
+_REMOVALS = ("pop", "popitem", "remove", "clear", "discard")
+
+
+def method_result(
+    owner: Value, name: str, given: Sequence[Value], named: Mapping[str, Value], choices: Choices
+) -> Value | None:
+    """None if the method has to be read like any other function."""
+    if isinstance(owner, Unknown):
+        pure = derived(f".{name}", owner, *given) if name in _PURE else UNKNOWN
+        return owner if name == "copy" else pure
+    table = opened(owner)
+    if isinstance(table, Items):
+        return table if name == "copy" else None
+    if not isinstance(table, Table):
+        return None
+    if name in _COPIES and not given and named.keys() <= {"update", "deep"}:
+        return table.updated(named.get("update", Table()))
+    if name == "get" and given:
+        default = given[1] if given[1:] else NONE
+        return each(given[0], lambda key: look_up(table, key, default, choices))
+    keys = items_of(table)
+    if name not in ("keys", "values", "items") or any(key.spread for key in keys):
+        return UNKNOWN
+    views = {
+        "keys": [key.value for key in keys],
+        "values": [part.value for part in table.parts],
+        "items": [Items((Part(Known(part.key)), Part(part.value))) for part in table.parts],
+    }
+    return Items(tuple(Part(v, guard=key.guard) for v, key in zip(views[name], keys, strict=True)))
+
+
+def changed_by(
+    owner: Value, name: str, given: Sequence[Value], named: Mapping[str, Value], place: Place
+) -> Value | None:
+    """The owner after the call. None if the method changes nothing."""
+    first = given[0] if given else UNKNOWN
+
+    def changed(old: Value) -> Value:
+        if name in _REMOVALS:
+            return without(old, first)
+        if isinstance(old, Known):  # It outlives the call, and holds what earlier ones added.
+            return UNKNOWN if isinstance(old.thing, dict | list | set) else old
+        if isinstance(old, Items):
+            added = items_of(first) if name in ("extend", "update") else (Part(given[-1]),)
+            return Items((*old.parts, *added))
+        if isinstance(old, Table) and name == "update":
+            keywords = Table(tuple(Part(value, key, place=place) for key, value in named.items()))
+            return old.updated(first if given else Table()).updated(keywords)
+        if isinstance(old, Table) and isinstance(first, Known) and first.is_scalar:
+            return Table((Part(given[-1], first.thing, place=place),)).updated(old)
+        return old
+
+    adds = name in ("append", "extend", "insert", "add", "setdefault") and given
+    if adds or name in _REMOVALS or (name == "update" and (given or named)):
+        return each(owner, changed)
+    return None

@@ -1,0 +1,52 @@
+"""Whether a reducer doubles a value that it is handed back. It is tried on a few small values."""
+
+from collections import abc
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from copy import deepcopy
+from types import SimpleNamespace
+from typing import Any, Literal
+
+from .hints import base_type
+from .shape import Key
+
+
+def _samples(key: Key) -> list[tuple[Any, Any]]:
+    """Pairs of an empty value and an update."""
+    fields = {"id": "a", "role": "user", "content": "a"}
+    lists: list[Any] = [([], [item]) for item in ("a", fields, SimpleNamespace(**fields))]
+    dicts: list[Any] = [({}, {"a": item}) for item in (1, ["a"])]
+    by_type: dict[Any, list[Any]] = {
+        **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping), dicts),
+        **{tuple: [((), ("a",))], set: [(set(), {"a"})], frozenset: [(frozenset(), {"a"})]},
+        **{int: [(0, 3)], float: [(0.0, 3.0)], str: [("", "a")], bool: [(False, True)]},
+    }
+    return by_type.get(base_type(key.annotation), lists)
+
+
+def _trials(key: Key, question: Callable[[Callable[..., Any], Any, Any], bool]) -> Iterator[bool]:
+    reducer = key.reducer
+    for empty, update in _samples(key) if reducer else ():
+        with suppress(Exception):  # The sample is not of the kind that it takes.
+            yield question(lambda a, b: reducer and reducer(deepcopy(a), deepcopy(b)), empty, update)
+
+
+def doubles(key: Key) -> Literal["sure", "maybe", "never"]:
+    def grows(reduce: Callable[..., Any], empty: Any, update: Any) -> bool:
+        once = reduce(empty, update)
+        return bool(reduce(once, once) != once)
+
+    answers = list(_trials(key, grows))
+    if answers and all(answers):
+        return "sure"
+    # One that tells items apart by their ids doubles only those that have none.
+    return "maybe" if any(answers) else "never"
+
+
+def keeps(key: Key) -> bool:
+    """Whether what the key held survives a write."""
+
+    def remembers(reduce: Callable[..., Any], empty: Any, update: Any) -> bool:
+        return bool(reduce(reduce(empty, update), empty) != empty)
+
+    return any(_trials(key, remembers))

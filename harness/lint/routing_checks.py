@@ -1,0 +1,191 @@
+"""Checks on where a run goes."""
+
+from collections.abc import Iterator
+
+from .analysis import Conduct, reachable
+from .behaviour import Behaviour
+from .conditions import FAILURE, GUESS, claims_of, together
+from .remarks import Remark, Subject, named
+from .shape import END, START
+from .source import is_library
+from .supersteps import Visit
+
+
+def mixed_routing(subject: Subject) -> Iterator[Remark | None]:
+    """A node with two of: plain edges, conditional edges, Command(goto=...)."""
+    for name, conduct in subject.graph.nodes.items():
+        joins = [join.target for join in subject.graph.shape.joins if name in join.sources]
+        ways: dict[str, set[str | None]] = {
+            "a Command's goto": {route.target for route in conduct.body.routes},
+            "a conditional edge": {r.target for router in conduct.routers for r in router.routes},
+            "a plain edge": {*conduct.node.edges, *joins},
+        }
+        used = {way: targets for way, targets in ways.items() if targets}
+        if len(used) < 2:
+            yield from [None] * len(used)
+            continue
+        (first, chosen), *_, (last, also) = used.items()
+        # An edge to END does nothing, and two ways to one node start it once.
+        sure = bool(also - {END}) and (len(also) > 1 or chosen != also) and name != START
+        if last == "a plain edge":
+            sure &= not (chosen <= also and len(chosen) == 1)
+        routes = [route for b in (conduct.body, *conduct.routers) for route in b.routes]
+        method = "add_edge" if last == "a plain edge" else "add_conditional_edges"
+        yield Remark(
+            subject=name,
+            sure=sure,
+            summary=f"{named([name])} routes by {first} ({_targets(chosen)}) and by {last} "
+            f"({_targets(also)}). Neither replaces the other: both are followed.",
+            remedy="Keep one of them, and let it name every node that should follow.",
+            place=subject.wiring(method, name, near=name),
+            related=(subject.place_of(name, routes[0].place),),
+            nodes=(name,),
+        )
+
+
+def _targets(targets: set[str | None]) -> str:
+    known = sorted(target for target in targets if target)
+    return f"to {named(known, 'or')}" if known else "computed as it runs"
+
+
+def undeclared_destination(subject: Subject) -> Iterator[Remark | None]:
+    """A Command whose goto is not among its node's declared destinations."""
+    for name, conduct in subject.graph.nodes.items():
+        body = conduct.body
+        allowed = {*body.declared, END}
+        missing = [route for route in body.routes if route.target not in allowed]
+        if not missing:
+            yield from [None] * bool(body.routes)
+            continue
+        yield Remark(
+            subject=name,
+            sure=False,  # It runs all the same.
+            summary=f"{name!r} has a goto ({_targets({route.target for route in missing})}) that it "
+            "does not declare, so compile() cannot check it and drawings leave it out.",
+            remedy="Annotate it with -> Command[Literal[...]], or pass destinations= to add_node.",
+            place=subject.place_of(name, missing[0].place),
+            nodes=(name,),
+        )
+
+
+def unknown_destination(subject: Subject) -> Iterator[Remark | None]:
+    """A route to a node that the graph lacks, or a router's answer that its path map lacks."""
+    nodes = subject.graph.nodes
+    for name, conduct in nodes.items():
+        for behaviour in conduct.behaviours:
+            lost = [(r.target, r.place) for r in behaviour.routes if r.target not in {*nodes, END, None}]
+            wrong = dict(behaviour.strays or lost)
+            if not wrong:
+                yield from [None] * bool(behaviour.routes)
+            for target, place in wrong.items():
+                lacking = "its path map" if behaviour.strays else "the graph"
+                own = place is not None and not is_library(place.file)
+                yield Remark(
+                    subject=f"{name}/{target}",
+                    sure=own and not _serves_others(subject, behaviour, target),
+                    summary=f"{named([name])} can route to {target!r}, which {lacking} lacks.",
+                    remedy="Correct the name, or add it.",
+                    place=subject.place_of(name, place),
+                    nodes=(name,),
+                )
+
+
+def _serves_others(subject: Subject, router: Behaviour, label: object) -> bool:
+    """A router that several nodes share may keep some of its answers for one of them."""
+    return any(
+        other.place == router.place and label not in dict(other.strays)
+        for conduct in subject.graph.nodes.values()
+        for other in conduct.routers
+        if router.strays
+    )
+
+
+def uneven_join(subject: Subject) -> Iterator[Remark | None]:
+    """A node that parallel branches reach in different supersteps, so that it runs for each."""
+    found: dict[str, list[tuple[bool, list[str], list[str]]]] = {}
+    for first, second in subject.steps.repeats:
+        conduct = subject.graph.nodes[first.node]
+        sure = _both_happen(first, second) and not _may_wait(conduct)
+        found.setdefault(first.node, []).append((not sure, sorted(first.via), sorted(second.via)))
+    for name, witnesses in sorted(found.items()):
+        unsure, early, late = min(witnesses)
+        sources = [*early, *late]
+        yield Remark(
+            subject=name,
+            sure=not unsure,
+            summary=f"{name!r} {'may run' if unsure else 'runs'} twice: after {named(early)}, and "
+            f"again when the longer branch arrives from {named(late)}.",
+            remedy=f"Pass defer=True to its add_node, or if both branches always run, use one "
+            f"edge for them: add_edge({sources!r}, {name!r}).",
+            place=subject.wiring("add_edge", late[0], name, near=name),
+            related=(subject.wiring("add_edge", early[0], name, near=name),),
+            nodes=(name, *sources),
+        )
+    if subject.steps.crowds and not found:
+        yield None
+
+
+def _both_happen(first: Visit, second: Visit) -> bool:
+    return together(first.needs, second.needs) == "sure" and FAILURE not in first.needs | second.needs
+
+
+def _may_wait(conduct: Conduct) -> bool:
+    """Whether the node can do nothing, as one does that checks whether all results are in."""
+    body = conduct.body
+    effects = [w.guard for w in body.writes] + [r.guard for r in body.routes if r.target != END]
+    if effects:
+        return not body.always(effects) and any(GUESS not in claims_of(g) for g in effects)
+    idle = (all(route.target == END for route, _ in o.starts) for o in conduct.options)
+    return bool(conduct.routers) and not body.unread and any(idle)
+
+
+def join_never_completes(subject: Subject) -> Iterator[Remark | None]:
+    """A joining edge that waits for nodes that never all run."""
+    steps, nodes = subject.steps, subject.graph.nodes
+    forks = any(b.may_fork for conduct in nodes.values() for b in conduct.behaviours)
+    is_known = steps.complete and not (steps.blind or steps.repeats or forks)
+    for join in subject.graph.shape.joins:
+        if join in steps.fired:
+            yield None
+        elif is_known and join.target != END and not steps.reached.isdisjoint(join.sources):
+            yield Remark(
+                subject=f"{'+'.join(join.sources)}/{join.target}",
+                sure=True,
+                summary=f"the edge to {join.target!r} waits for {named(join.sources)}, but no run "
+                "goes through all of them, so it is never followed.",
+                remedy="Give each of the alternatives an edge of its own.",
+                place=subject.wiring("add_edge", join.sources[0], join.target, near=join.target),
+                nodes=(join.target, *join.sources),
+            )
+
+
+def endless_loop(subject: Subject) -> Iterator[Remark | None]:
+    """A loop that no route leaves."""
+    graph = subject.graph
+    trapped = graph.inevitable(lambda conduct, option: False)
+    looping = [name for name in graph.nodes if name in graph.after(name)]
+    inside = {name: reachable(name, lambda n: graph.successors[n] & trapped) for name in trapped}
+    seen: set[str] = set()
+    for name in looping:
+        loop = [n for n in looping if n in inside.get(name, ()) and name in inside[n]]
+        if name in seen or not loop or name not in subject.steps.reached:
+            continue
+        seen.update(loop)
+        if any(other not in loop and other in inside[other] for other in inside[name]):
+            continue  # It leads on to another loop, which is the one to mend.
+        actors = [b for n in loop for b in (graph.nodes[n].body, *graph.nodes[n].routers)]
+        pauses = graph.shape.breakpoints or any(actor.pauses for actor in actors)
+        raises = any(actor.raises for actor in actors)
+        ending = "a pause" if pauses else "an error" if raises else "the recursion limit"
+        last = next(n for n in reversed(loop) if name in graph.successors[n])
+        yield Remark(
+            subject=min(loop),
+            sure=not pauses and not raises,
+            summary=f"nothing leads out of the loop through {named(loop)}: only {ending} stops it.",
+            remedy="Let a conditional edge or a Command choose END. A plain edge beside it would "
+            "still be followed, so remove that.",
+            place=subject.wiring("add_edge", last, name, near=last),
+            nodes=tuple(loop),
+        )
+    if looping and not seen:
+        yield None

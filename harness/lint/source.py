@@ -1,0 +1,122 @@
+"""From live functions and classes to their syntax trees and lines."""
+
+import ast
+import inspect
+import linecache
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+_LIBRARIES = (
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+    *getattr(sys.modules.get(f"{__name__.partition('.')[0]}.engine"), "__path__", ()),
+)
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Place:
+    file: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    nodes: tuple[ast.AST, ...]
+    definitions: dict[int, list[Definition]]
+    """By first line, which is that of the first decorator."""
+    rebound: frozenset[str]
+    """Outer variables and attributes that a function assigns to, so that they are no constants."""
+
+
+def is_library(file: str) -> bool:
+    return "site-packages" in Path(file).parts or file.startswith(_LIBRARIES)
+
+
+def source_of(file: str) -> Source:
+    linecache.checkcache(file)
+    return _parsed("".join(linecache.getlines(file)))
+
+
+@lru_cache(maxsize=64)
+def _parsed(text: str) -> Source:
+    try:
+        nodes = tuple(ast.walk(ast.parse(text)))
+    except SyntaxError:  # It has been edited since it was imported.
+        nodes = ()
+    definitions: dict[int, list[Definition]] = {}
+    rebound: set[str] = set()
+    for node in nodes:
+        if isinstance(node, ast.Global | ast.Nonlocal):
+            rebound.update(node.names)
+        elif isinstance(node, Definition):
+            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+            definitions.setdefault(first, []).append(node)
+            if getattr(node, "name", "") not in ("__init__", "__post_init__"):
+                rebound.update(_attributes_set_in(node))
+    return Source(nodes, definitions, frozenset(rebound))
+
+
+def _attributes_set_in(tree: ast.AST) -> Iterator[str]:
+    for node in ast.iter_child_nodes(tree):
+        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+            yield f".{node.attr}"
+        elif not isinstance(node, Definition):
+            yield from _attributes_set_in(node)
+
+
+def definition_of(code: CodeType) -> Definition | None:
+    on_its_line = source_of(code.co_filename).definitions.get(code.co_firstlineno, [])
+    named = [each for each in on_its_line if getattr(each, "name", "<lambda>") == code.co_name]
+    if len(named) < 2:
+        return named[0] if named else None
+    # Of several lambdas on a line, it is the innermost whose body holds all of its instructions.
+    starts = [(row, column) for row, _, column, end in code.co_positions() if column or end]
+    holding = [each for each in named if all(_holds(each, start) for start in starts)]
+    return holding[-1] if holding and starts else None
+
+
+def _holds(definition: Definition, position: tuple[Any, Any]) -> bool:
+    body: Any = definition.body
+    return bool((body.lineno, body.col_offset) <= position < (body.end_lineno, body.end_col_offset))
+
+
+def call_place(files: Iterable[str], method: str, *names: str, near: Place | None) -> Place | None:
+    """Where a builder's method is called with these names, if they are spelled out."""
+    places = [
+        Place(file, call.func.end_lineno or call.lineno)
+        for file in files
+        for call in source_of(file).nodes
+        if isinstance(call, ast.Call)
+        and isinstance(call.func, ast.Attribute)
+        and call.func.attr == method
+        and len(call.args) >= len(names)
+        and all(name in _names_in(given) for name, given in zip(names, call.args, strict=False))
+    ]
+    # A file may build several graphs. Each is wired after its functions are defined.
+    later = [place for place in places if near and place.file == near.file and place >= near]
+    return min(later or places, default=near)
+
+
+def _names_in(argument: ast.expr) -> set[object]:
+    parts = list(ast.walk(argument))
+    spelled: set[object] = {part.value for part in parts if isinstance(part, ast.Constant)}
+    variables = [part.id for part in parts if isinstance(part, ast.Name)]
+    return spelled.union(variables, (f"__{name.lower()}__" for name in variables))
+
+
+def key_place(schemas: Iterable[Any], key: str) -> Place | None:
+    for schema in schemas:
+        file = getattr(inspect.getmodule(schema), "__file__", None)
+        for node in source_of(file).nodes if file and not is_library(file) else ():
+            if isinstance(node, ast.ClassDef) and node.name == getattr(schema, "__name__", None):
+                for field in node.body:
+                    if isinstance(field, ast.AnnAssign) and getattr(field.target, "id", "") == key:
+                        return Place(str(file), field.lineno)
+    return None

@@ -1,0 +1,239 @@
+"""Walk through the supersteps that a graph allows, to learn what runs together and what twice."""
+
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations, islice, product
+from math import prod
+
+from .analysis import Analysis, Option
+from .conditions import ALWAYS, FAILURE, GUESS, Claims, possible, together
+from .shape import START, Join
+
+_MAX_COMBINATIONS = 256
+_MAX_WORK = 100_000
+"""Tasks, summed over the supersteps that are tried."""
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """A run of a node in which several edges meet."""
+
+    node: str
+    via: frozenset[str]
+    needs: Claims
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    name: str
+    copy: int = 0
+    """From 1, among the Sends to its node."""
+    given: frozenset[str] = frozenset()
+    """The keys that its Send is known to carry."""
+    needs: Claims = ALWAYS
+    """What must have held for it to start, since the run was last in one place."""
+    via: frozenset[str] = frozenset()
+    missed: frozenset[Visit] = frozenset()
+    """What other branches have already run."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    tasks: tuple[Task, ...]
+    arrived: frozenset[tuple[Join, str, Claims]] = frozenset()
+    deferred: tuple[Task, ...] = ()
+
+
+@dataclass
+class Supersteps:
+    graph: Analysis
+    crowds: dict[tuple[Task, ...], None] = field(default_factory=dict)
+    """Each set of two or more tasks that may run in one superstep."""
+    repeats: dict[tuple[Visit, Visit], None] = field(default_factory=dict)
+    reached: set[str] = field(default_factory=set)
+    fired: set[Join] = field(default_factory=set)
+    complete: bool = True
+    _work: int = 0
+
+    def __post_init__(self) -> None:
+        nodes = self.graph.nodes
+        entries = Counter(name for targets in self.graph.successors.values() for name in targets)
+        for join in self.graph.shape.joins:
+            entries[join.target] -= len(join.sources) - 1
+        self._meeting = {n for n in nodes if entries[n] > 1 and not nodes[n].node.deferred}
+        self._seen: set[Step] = set()
+        self._explore(START)
+        self.blind = any(
+            route.target is None for c in nodes.values() for b in c.behaviours for route in b.routes
+        ) or any(c.body.unread and not c.node.edges and not c.routers for c in nodes.values())
+        """Some route could not be read, and may lead anywhere."""
+        for name in nodes if self.blind or not self.complete else ():
+            if name not in self.reached:
+                self._explore(name)
+
+    def _explore(self, first: str) -> None:
+        queue = deque([Step((Task(first),))])
+        while queue:
+            step = queue.popleft()
+            self.reached.update(task.name for task in step.tasks)
+            if len(step.tasks) > 1:
+                self.crowds[step.tasks] = None
+            for chosen in self._combinations(step.tasks):
+                self._work += len(step.tasks)
+                following = self._next(step, chosen)
+                if following.tasks and following not in self._seen:
+                    self._seen.add(following)
+                    queue.append(following)
+
+    def _combinations(self, tasks: Sequence[Task]) -> Iterator[Sequence[Option]]:
+        options = [self._options(task) for task in tasks]
+        every: Iterator[Sequence[Option]] = product(*options)
+        if prod(map(len, options)) > _MAX_COMBINATIONS:
+            self.complete, every = False, islice(_pairwise(options), _MAX_COMBINATIONS)
+        if self._work > _MAX_WORK:
+            self.complete = False
+            every = islice(every, int(len(tasks) == 1))
+        return every
+
+    def _options(self, task: Task) -> list[Option]:
+        conduct = self.graph.nodes[task.name]
+        self.complete &= conduct.complete
+        needs = self._aged(task.needs, [task])
+        allowed = [
+            option
+            for option in conduct.options
+            if task.copy or all(possible(needs | own) for _, own in option.starts)
+        ]
+        return allowed or conduct.options
+
+    def _aged(self, claims: Claims, tasks: Sequence[Task]) -> Claims:
+        if not any(claim.keys for claim in claims):
+            return claims
+        actors = [actor for task in tasks for actor in self.graph.nodes[task.name].actors]
+        if any(actor.unread for actor in actors):
+            return frozenset(claim.past() for claim in claims)
+        written = {write.key for actor in actors for write in actor.writes if not write.if_set}
+        return frozenset(claim.past() if claim.keys & written else claim for claim in claims)
+
+    def _next(self, step: Step, chosen: Sequence[Option]) -> Step:
+        if any(option.leaves for option in chosen):
+            return Step(())
+        arrived, sent = set(step.arrived), list[Task]()
+        started: dict[str, list[Task]] = {}
+        for task, option in zip(step.tasks, chosen, strict=True):
+            needs = self._aged(task.needs, step.tasks)
+            missed = frozenset(
+                replace(visit, needs=self._aged(visit.needs, step.tasks))
+                for visit in task.missed
+                if task.name not in visit.via  # Otherwise a loop has begun a new round.
+            )
+            for route, own in option.starts:
+                if route.target not in self.graph.nodes:
+                    continue
+                own = for_task(own, task)
+                own = self._aged(own, [t for t in step.tasks if t is not task])
+                child = Task(route.target, 0, frozenset(), needs | own, frozenset({task.name}), missed)
+                if route.sent:
+                    sent.append(replace(child, given=route.carried | (route.payload or set())))
+                else:
+                    started.setdefault(child.name, []).append(child)
+            for join in self.graph.shape.joins if not option.failed else ():
+                if task.name in join.sources:
+                    self._arrive(join, replace(task, needs=needs, missed=missed), arrived, started)
+        tasks = [self._merged(arrivals, step.tasks) for arrivals in started.values()]
+        return self._settled(tasks, sent, frozenset(arrived), step.deferred)
+
+    def _arrive(
+        self,
+        join: Join,
+        task: Task,
+        arrived: set[tuple[Join, str, Claims]],
+        started: dict[str, list[Task]],
+    ) -> None:
+        if not any(entry[:2] == (join, task.name) for entry in arrived):
+            arrived.add((join, task.name, frozenset(claim.past() for claim in task.needs)))
+        entries = {entry for entry in arrived if entry[0] == join}
+        if len(entries) < len(set(join.sources)):
+            return
+        arrived -= entries
+        self.fired.add(join)
+        if join.target in self.graph.nodes:
+            needs = ALWAYS.union(*(entry[2] for entry in entries))
+            child = Task(join.target, needs=needs, via=frozenset(join.sources), missed=task.missed)
+            started.setdefault(join.target, []).append(child)
+
+    def _merged(self, children: Sequence[Task], beside: Sequence[Task]) -> Task:
+        """Edges that reach a node in one superstep start it once."""
+        via = frozenset().union(*(child.via for child in children))
+        missed = frozenset.intersection(*(child.missed for child in children)) | {
+            Visit(task.name, task.via, self._aged(task.needs, beside))
+            for task in beside
+            if task.name in self._meeting and not task.copy and task.name not in via
+        }
+        if any(len(child.via) > 1 for child in children):  # A join has waited for these.
+            missed = frozenset(v for v in missed if via.isdisjoint({v.node, *self.graph.after(v.node)}))
+        return replace(min(children, key=lambda child: len(child.needs)), via=via, missed=missed)
+
+    def _settled(
+        self,
+        tasks: list[Task],
+        sent: list[Task],
+        arrived: frozenset[tuple[Join, str, Claims]],
+        deferred: tuple[Task, ...],
+    ) -> Step:
+        waiting = {task.name: task for task in deferred}
+        ready = []
+        for task in sorted(tasks, key=lambda task: task.name):
+            if self.graph.nodes[task.name].node.deferred:
+                needs = frozenset(claim.past() for claim in task.needs)
+                waiting.setdefault(task.name, Task(task.name, needs=needs))
+            elif not self._repeats(task):
+                ready.append(task)
+        copies: Counter[str] = Counter()
+        for task in sent:
+            copies[task.name] += 1
+            if copies[task.name] <= 2:  # Two stand for any number.
+                ready.append(replace(task, copy=copies[task.name]))
+        later = tuple(waiting[name] for name in sorted(waiting))
+        step = Step(tuple(ready), arrived, later) if ready else Step(later, arrived)
+        if len(step.tasks) == 1 and not (step.arrived or step.deferred or step.tasks[0].missed):
+            return Step((replace(step.tasks[0], needs=ALWAYS, via=frozenset()),))
+        return step
+
+    def _repeats(self, task: Task) -> bool:
+        """Note a second run of a node. What follows from it is left out: it is the same mistake."""
+        earlier = [
+            visit
+            for visit in task.missed
+            if visit.node == task.name
+            and visit.via.isdisjoint(task.via)
+            and together(visit.needs, task.needs) != "never"
+        ]
+        for visit in earlier:
+            self.repeats[visit, Visit(task.name, task.via, task.needs)] = None
+        return bool(earlier)
+
+
+def for_task(claims: Claims, task: Task) -> Claims:
+    """A task that a Send started tests its own input, and not the state."""
+    if not task.copy:
+        return claims
+    return frozenset(
+        claim
+        if claim in (FAILURE, GUESS)
+        else replace(claim, subject=f"{claim.subject} in {task.name} {task.copy}").past()
+        for claim in claims
+    )
+
+
+def _pairwise(options: Sequence[Sequence[Option]]) -> Iterator[Sequence[Option]]:
+    """Every task on the same option, then one task off its first, then two."""
+    for index in range(max(map(len, options))):
+        yield [own[min(index, len(own) - 1)] for own in options]
+    open_places = [place for place, own in enumerate(options) if len(own) > 1]
+    for size in (1, 2):
+        for places in combinations(open_places, size):
+            for others in product(*(options[place][1:] for place in places)):
+                changed = dict(zip(places, others, strict=True))
+                yield [changed.get(place, own[0]) for place, own in enumerate(options)]
