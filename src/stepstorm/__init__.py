@@ -1,15 +1,19 @@
 """Conformance and chaos testing for LangGraph-style graph engines.
 
-`stepstorm.run(...)` and `stepstorm.replay(...)` do what the commands do, and return the report.
+These functions do what the commands do, and return the report.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .cli.api import UsageError, replay, run
+    from .cli.linting import lint
     from .cli.reducers_api import check_reducers
 
-__all__ = ["UsageError", "check_reducers", "replay", "run"]
+__all__ = ["UsageError", "check_reducers", "lint", "replay", "run"]
+
+_HOMES = {"check_reducers": "reducers_api", "lint": "linting"}
 
 
 def __getattr__(name: str) -> object:
@@ -18,12 +22,6 @@ def __getattr__(name: str) -> object:
         from importlib.metadata import version
 
         return version("stepstorm")
-    if name == "check_reducers":
-        from .cli.reducers_api import check_reducers
-
-        return check_reducers
     if name in __all__:
-        from .cli import api
-
-        return getattr(api, name)
+        return getattr(import_module(f".cli.{_HOMES.get(name, 'api')}", __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
