@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from ..model.baseline import BaselineResult, is_stale
 from ..model.record import Record
 from ..model.replay import TargetId
 from ..model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
@@ -88,12 +89,13 @@ class ChaosReport(Record):
     virtual_seconds: float = 0
     """How long the application ran in all, without the pauses before each resume."""
     real_seconds: float = 0
+    baseline: BaselineResult | None = None
 
     @property
     def exit_code(self) -> int:
         if self.untested:
             return EXIT_UNTESTED
-        return EXIT_FINDINGS if self.findings else EXIT_CLEAN
+        return EXIT_FINDINGS if self.findings or is_stale(self.baseline) else EXIT_CLEAN
 
 
 class ChaosReplay(Record):

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ..model.baseline import BaselineResult, is_stale
 from ..model.clause import Verdict
 from ..model.record import Record
 from ..model.replay import TargetId
@@ -57,9 +58,10 @@ class LintReport(Record):
     """The nodes whose updates or routes could not all be read from their source."""
     partly_explored: tuple[str, ...] = ()
     """The graphs that allow more combinations of routes than were tried."""
+    baseline: BaselineResult | None = None
 
     @property
     def exit_code(self) -> int:
-        if self.findings:
+        if self.findings or is_stale(self.baseline):
             return EXIT_FINDINGS
         return EXIT_CLEAN if self.scenarios else EXIT_UNTESTED

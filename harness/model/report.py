@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from .baseline import BaselineResult, is_stale
 from .clause import Basis, Verdict
 from .record import Record
 from .replay import BriefHistory, BriefScenario, TargetId
@@ -106,12 +107,13 @@ class Report(Record):
     findings: tuple[Finding, ...] = ()
     errors: tuple[HarnessError, ...] = ()
     replayed: Replayed | None = None
+    baseline: BaselineResult | None = None
 
     @property
     def exit_code(self) -> int:
         if any(error.source == ADAPTER for error in self.errors):
             return EXIT_UNTESTED  # Even with findings, which rest on that adapter's word.
-        if self.findings:
+        if self.findings or is_stale(self.baseline):
             return EXIT_FINDINGS
         if self.replayed:
             return EXIT_CLEAN if self._replay_was_judged(self.replayed) else EXIT_UNTESTED

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
+from ..model.baseline import BaselineResult, is_stale
 from ..model.clause import Verdict
 from ..model.record import Record
 from ..model.replay import TargetId
@@ -87,10 +88,11 @@ class ReducersReport(Record):
     advice: tuple[Evidence, ...]
     reducers: tuple[ReducerResult, ...]
     errors: tuple[HarnessError, ...] = ()
+    baseline: BaselineResult | None = None
 
     @property
     def exit_code(self) -> int:
-        if self.findings:
+        if self.findings or is_stale(self.baseline):
             return EXIT_FINDINGS
         statuses = {status for reducer in self.reducers for status in reducer.laws.values()}
         return EXIT_CLEAN if statuses & {"holds", "broken"} and not self.errors else EXIT_UNTESTED

@@ -1,0 +1,55 @@
+"""A baseline: the findings that a team has accepted, and what a run made of them."""
+
+from typing import Any, Literal
+
+from .record import Record
+
+BASELINE_FORMAT = 1
+
+Command = Literal["run", "reducers", "chaos", "lint"]
+
+
+class Entry(Record):
+    id: str
+    """A finding's id. It names one kind of violation, and so hides no other of the same check."""
+    reason: str
+    witness: dict[str, Any] | None = None
+    """What shows the finding: a scenario for `run`, and a replay file's content for `reducers`."""
+
+
+class Baseline(Record):
+    format: Literal[1] = 1
+    command: Command
+    made_on: str = ""
+    """The engine and its version, for people to read."""
+    entries: tuple[Entry, ...] = ()
+
+
+class Known(Record):
+    """A finding that still shows, and that does not fail the run."""
+
+    id: str
+    check: str
+    summary: str
+    reason: str
+
+
+class Stale(Record):
+    id: str
+    reason: str
+
+
+class BaselineResult(Record):
+    file: str
+    known: tuple[Known, ...] = ()
+    stale: tuple[Stale, ...] = ()
+    """The entries that no longer show. They fail the run."""
+    unchecked: tuple[str, ...] = ()
+    """The ids of the entries that the run could neither confirm nor refute."""
+    added: tuple[str, ...] = ()
+    """By `--update-baseline`, as is `dropped`."""
+    dropped: tuple[str, ...] = ()
+
+
+def is_stale(baseline: BaselineResult | None) -> bool:
+    return baseline is not None and bool(baseline.stale)
