@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from .baseline import BaselineResult, is_stale
 from .clause import Basis, Verdict
 from .record import Record
@@ -39,7 +41,7 @@ class Finding(Record):
     expected: str
     observed: str
     occurrences: int
-    """How many of the scenarios showed it."""
+    """How many of the search's scenarios showed it: 0 if only an earlier finding's did."""
     shrink_runs: int
     """How many smaller scenarios were tried."""
     scenario: BriefScenario
@@ -89,6 +91,21 @@ class Replayed(Record):
     other_violations: tuple[str, ...] = ()
 
 
+class Shard(Record):
+    index: int
+    """From 1."""
+    count: int
+
+
+class ShardResult(Shard):
+    """What merging needs to know, beyond the shard's own results."""
+
+    examples: int | None = None
+    timed: bool = False
+    ranks: dict[str, tuple[int, int, float, int, str]] = Field(default_factory=dict)
+    """For each finding of the search, the size of its scenario before shrinking."""
+
+
 class Report(Record):
     format: Literal[1] = 1
     command: Literal["run", "replay"]
@@ -100,13 +117,14 @@ class Report(Record):
     profile: str
     interrupted: bool = False
     digest: str
-    """Of every history in order. Two runs with the same digest saw the same events."""
+    """Of the search's histories. Two runs with the same digest saw the same events."""
     suites: tuple[SuiteResult, ...] = ()
     cuts: tuple[CutCount, ...] = ()
     clauses: tuple[ClauseResult, ...] = ()
     findings: tuple[Finding, ...] = ()
     errors: tuple[HarnessError, ...] = ()
     replayed: Replayed | None = None
+    shard: ShardResult | None = None
     baseline: BaselineResult | None = None
 
     @property

@@ -34,6 +34,8 @@ def finding_lines(finding: Finding, replay_command: str | None, width: int) -> I
 
 
 def _origin(finding: Finding) -> str:
+    if not finding.occurrences:
+        return "  of an earlier finding; this run's search did not meet it"
     shrunk = (
         f"shrunk in {plural(finding.shrink_runs, 'run')}" if finding.shrink_runs else "as found"
     )

@@ -23,8 +23,11 @@ class BadReplayFile(Exception):
 
 
 def write_json(path: Path, document: object) -> None:
+    write_text(path, json.dumps(document, indent=2, ensure_ascii=False) + "\n")
+
+
+def write_text(path: Path, text: str) -> None:
     """A reader sees the old file or the new one, never a part."""
-    text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
     # For a lone surrogate, Python's escape is also JSON's.
     data = text.encode("utf-8", "backslashreplace")
     if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
@@ -73,14 +76,14 @@ def load_replay(path: Path) -> Replay:
         raise BadReplayFile(f"{path} is not a valid replay file ({problem}). {_REMEDY}") from None
 
 
-def read_json(path: Path) -> object:
+def read_json(path: Path, remedy: str = _REMEDY, max_bytes: int = MAX_REPLAY_BYTES) -> object:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_REPLAY_BYTES + 1)
+            data = file.read(max_bytes + 1)
     except OSError as error:
-        raise BadReplayFile(f"cannot read {path}: {error.strerror}. {_REMEDY}") from None
-    if len(data) > MAX_REPLAY_BYTES:
-        raise BadReplayFile(f"{path} is larger than {MAX_REPLAY_BYTES >> 20} MiB. {_REMEDY}")
+        raise BadReplayFile(f"cannot read {path}: {error.strerror}. {remedy}") from None
+    if len(data) > max_bytes:
+        raise BadReplayFile(f"{path} is larger than {max_bytes >> 20} MiB. {remedy}")
     try:
         document = json.loads(data)
         if not _deeper_than(MAX_REPLAY_DEPTH, document):
@@ -88,8 +91,8 @@ def read_json(path: Path) -> object:
     except RecursionError:
         pass
     except ValueError as error:
-        raise BadReplayFile(f"{path} is truncated or is not JSON ({error}). {_REMEDY}") from None
-    raise BadReplayFile(f"{path} is nested too deeply (over {MAX_REPLAY_DEPTH} levels). {_REMEDY}")
+        raise BadReplayFile(f"{path} is truncated or is not JSON ({error}). {remedy}") from None
+    raise BadReplayFile(f"{path} is nested too deeply (over {MAX_REPLAY_DEPTH} levels). {remedy}")
 
 
 def _deeper_than(levels: int, value: object) -> bool:

@@ -1,16 +1,34 @@
-"""What a run is made of, and how it is cut into batches."""
+"""What a run is made of, and how it is cut into batches and shards."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count, islice
 
+from ..model.baseline import Entry
 from ..model.clause import EVERY_SUITE, Clause
 from ..model.profile import Profile
+from ..model.report import Shard
+from ..model.scenario import Scenario
 from ..model.suite import Suite
 from ..model.trace import Trace
 from ..targets.target import Target
 
 BATCH_SIZE = 250
 """Scenarios to a batch. Changing it changes what every seed means."""
+
+_ROUNDS_PER_BUDGET = 5
+"""A timed run goes round the suites in small steps, so that a short one meets them all."""
+
+
+@dataclass(frozen=True, slots=True)
+class Lead:
+    """A scenario that once showed a finding. It is played before the search."""
+
+    check: str
+    kind: str
+    scenario: Scenario
+    entry: Entry | None = None
+    """The baseline's entry that it is the witness of."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,6 +47,12 @@ class Plan:
     texts: Sequence[str] = ("text",)
     features: Sequence[str] = ()
     features_of: Callable[[Trace], Collection[str]] = lambda trace: ()
+    shard: Shard | None = None
+    time_is_up: Callable[[], bool] | None = None
+    """If given, the search goes round the suites until it says so."""
+    leads: Sequence[Lead] = ()
+    baseline: str | None = None
+    """The file that the leads' entries came from."""
 
     def budget(self, suite: Suite) -> int:
         return suite.examples if self.examples is None else self.examples
@@ -38,9 +62,30 @@ class Plan:
         return [clause for clause in self.clauses if suite.all_clauses or clause.suite in own]
 
     def batches(self) -> Iterator["Batch"]:
+        """This shard's part of the work."""
+        whole = self._rounds(self.time_is_up) if self.time_is_up else self._budgeted()
+        if self.shard is None:
+            return whole
+        if self.time_is_up or len(list(self._budgeted())) >= 2 * self.shard.count:
+            return islice(whole, self.shard.index - 1, None, self.shard.count)
+        # Too few to deal out evenly. Sharing a batch costs more, as each shard plays all its cases.
+        return (replace(batch, share=self.shard) for batch in whole)
+
+    def _budgeted(self) -> Iterator["Batch"]:
         for position, suite in enumerate(self.suites):
             for number, start in enumerate(range(0, self.budget(suite), BATCH_SIZE)):
                 yield Batch(position, number, min(BATCH_SIZE, self.budget(suite) - start))
+
+    def _rounds(self, time_is_up: Callable[[], bool]) -> Iterator["Batch"]:
+        # Each suite gives one batch in turn to every shard, or a shard might never meet it.
+        shards = self.shard.count if self.shard else 1
+        for first in count(0, shards):
+            for position, suite in enumerate(self.suites):
+                size = min(BATCH_SIZE, -(-self.budget(suite) // _ROUNDS_PER_BUDGET))
+                for number in range(first, first + shards):
+                    if time_is_up():
+                        return
+                    yield Batch(position, number, size)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,3 +96,8 @@ class Batch:
     """Position among the plan's suites."""
     number: int
     size: int
+    share: Shard | None = None
+    """Which of its scenarios count, if other shards take the rest."""
+
+    def counts(self, position: int) -> bool:
+        return self.share is None or position % self.share.count == self.share.index - 1

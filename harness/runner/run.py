@@ -1,13 +1,16 @@
-"""A whole run: search every suite, shrink each finding, save the replay files, report."""
+"""A whole run: replay old findings, search every suite, shrink what is new, save it, report."""
 
 from concurrent.futures import BrokenExecutor
+from dataclasses import replace
+from itertools import tee
 from pathlib import Path
 
 from ..model.replay import Replay, TargetId
-from ..model.report import Finding, HarnessError, Report
+from ..model.report import Finding, HarnessError, Report, ShardResult
 from ..model.scenario import Scenario
 from . import verdicts
 from .files import save_replay
+from .leads import Recall, follow_leads, saved_leads
 from .plan import Plan
 from .tally import Incident, Tally, Witness
 from .trial import mishap
@@ -35,15 +38,21 @@ def run_plan(
     plan: Plan, *, folder: Path = OUTPUT_FOLDER, jobs: int = 1, watcher: Watcher | None = None
 ) -> Report:
     watcher = watcher or Watcher()
-    tally, interrupted = Tally(), False
+    plan = replace(plan, leads=(*plan.leads, *saved_leads(folder / "findings", plan)))
+    tally, recall, interrupted = Tally(), Recall(), False
     try:
-        _search_all(plan, tally, watcher, jobs)
+        follow_leads(plan, recall, tally, watcher.pulse)
         if not tally.abandoned:
-            _shrink_all(plan, tally, watcher, jobs)
+            _search_all(plan, tally, watcher, jobs)
+        if not tally.abandoned:
+            _shrink_all(plan, _convictions(plan, tally, recall), tally, watcher, jobs)
     except KeyboardInterrupt:
         interrupted = True
     except BrokenExecutor as error:
         tally.add_mishap(mishap("worker process", error))
+    for key, witness in recall.witnesses.items():
+        tally.witnesses.setdefault(key, witness)
+    convictions = _convictions(plan, tally, recall)
     return Report(
         command="run",
         seed=plan.seed,
@@ -56,15 +65,30 @@ def run_plan(
         suites=verdicts.suite_results(plan, tally),
         cuts=verdicts.cut_counts(tally),
         clauses=verdicts.clause_results(plan, tally),
-        findings=tuple(_saved_finding(plan, w, folder) for w in _convictions(plan, tally)),
+        findings=tuple(_saved_finding(plan, w, folder) for w in convictions),
         errors=tuple(_saved_error(plan, i, folder) for i in tally.incidents.values()),
+        shard=_shard_result(plan, convictions),
+        baseline=recall.result(plan.baseline) if plan.baseline else None,
+    )
+
+
+def _shard_result(plan: Plan, convictions: list[Witness]) -> ShardResult | None:
+    return plan.shard and ShardResult(
+        index=plan.shard.index,
+        count=plan.shard.count,
+        examples=plan.examples,
+        timed=plan.time_is_up is not None,
+        ranks={verdicts.finding_id(w): w.size for w in convictions if w.occurrences},
     )
 
 
 def _search_all(plan: Plan, tally: Tally, watcher: Watcher, jobs: int) -> None:
-    results = perform(search, plan, plan.batches(), watcher.pulse, jobs)
-    for batch in plan.batches():
-        if batch.number == 0 and not watcher.pulse(0):
+    to_do, to_announce = tee(plan.batches())
+    results = perform(search, plan, to_do, watcher.pulse, jobs)
+    announced = set()
+    for batch in to_announce:
+        if batch.suite not in announced and not watcher.pulse(0):
+            announced.add(batch.suite)
             watcher.searching(plan.suites[batch.suite].name)
         if (result := next(results, None)) is None:
             return
@@ -74,8 +98,9 @@ def _search_all(plan: Plan, tally: Tally, watcher: Watcher, jobs: int) -> None:
             return
 
 
-def _shrink_all(plan: Plan, tally: Tally, watcher: Watcher, jobs: int) -> None:
-    witnesses = _convictions(plan, tally)
+def _shrink_all(
+    plan: Plan, witnesses: list[Witness], tally: Tally, watcher: Watcher, jobs: int
+) -> None:
     results = perform(minimise, plan, witnesses, watcher.pulse, jobs)
     for position, witness in enumerate(witnesses, 1):
         if not watcher.pulse(0):
@@ -90,9 +115,11 @@ def _shrink_all(plan: Plan, tally: Tally, watcher: Watcher, jobs: int) -> None:
             return
 
 
-def _convictions(plan: Plan, tally: Tally) -> list[Witness]:
+def _convictions(plan: Plan, tally: Tally, recall: Recall) -> list[Witness]:
     convicting = {clause.id for clause in plan.clauses if clause.convicts}
-    return [tally.witnesses[key] for key in sorted(tally.witnesses) if key[0] in convicting]
+    found = (tally.witnesses[key] for key in sorted(tally.witnesses) if key[0] in convicting)
+    excused = recall.excused
+    return [witness for witness in found if verdicts.finding_id(witness) not in excused]
 
 
 def _saved_finding(plan: Plan, witness: Witness, folder: Path) -> Finding:

@@ -66,6 +66,7 @@ class Tally:
     """By clause and kind of violation."""
     incidents: dict[tuple[str, ...], Incident] = field(default_factory=dict)
     digest: str = ""
+    """A sum of hashes, so that it does not depend on how the work was split."""
 
     @property
     def abandoned(self) -> bool:
@@ -81,7 +82,7 @@ class Tally:
         if trial.trace:
             self._add_checks(trial, trial.trace.history)
             self._add_cuts(trial.trace)
-            self._extend_digest(_canonical(trial.trace.history))
+            self.digest = digest_sum(self.digest, _hash_of(trial.trace.history))
 
     def add_mishap(self, mishap: Mishap, scenario: Scenario | None = None) -> None:
         incident = Incident(mishap, scenario, size_of(scenario)) if scenario else Incident(mishap)
@@ -103,7 +104,7 @@ class Tally:
             _keep_smallest(self.witnesses, key, witness)
         for identity, incident in later.incidents.items():
             _keep_smallest(self.incidents, identity, incident)
-        self._extend_digest(later.digest)
+        self.digest = digest_sum(self.digest, later.digest)
 
     def _add_checks(self, trial: Trial, history: History) -> None:
         for clause, checks in trial.checks.items():
@@ -126,13 +127,15 @@ class Tally:
             if cut and any(e.kind == cut.kind and e.id is None for e in call.struck):
                 self.fired[cut.kind] += 1
 
-    def _extend_digest(self, text: str) -> None:
-        self.digest = hashlib.blake2b((self.digest + text).encode(), digest_size=16).hexdigest()
+
+def digest_sum(*digests: str) -> str:
+    return f"{sum(int(digest or '0', 16) for digest in digests) % 2**128:032x}"
 
 
-def _canonical(history: History) -> str:
+def _hash_of(history: History) -> str:
     """The order of a state's keys means nothing, and may follow the hash seed."""
-    return json.dumps(to_jsonable_python(history, serialize_unknown=True), sort_keys=True)
+    text = json.dumps(to_jsonable_python(history, serialize_unknown=True), sort_keys=True)
+    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
 
 
 def _keep_smallest(samples: dict[K, Sample], key: K, new: Sample) -> None:

@@ -43,11 +43,11 @@ def search(plan: Plan, batch: Batch, pulse: Pulse) -> Tally:
     suite, tally = plan.suites[batch.suite], Tally()
     with _bench_conditions():
         try:
-            for trial in islice(_trials(plan, suite, batch), batch.size):
+            for trial in _trials(plan, suite, batch):
                 tally.add(suite.name, trial)
                 if suite.all_clauses:
                     _add_features(plan, suite, trial, tally)
-                if pulse(1) or tally.abandoned:
+                if pulse(1) or tally.abandoned or (plan.time_is_up and plan.time_is_up()):
                     break
         except KeyboardInterrupt:
             if not pulse(0):
@@ -61,22 +61,27 @@ def every_trial(plan: Plan) -> Generator[Trial, None, None]:
     """The trials that `search` would make, batch after batch. Close it to stop early."""
     with _bench_conditions():
         for batch in plan.batches():
-            yield from islice(_trials(plan, plan.suites[batch.suite], batch), batch.size)
+            yield from _trials(plan, plan.suites[batch.suite], batch)
 
 
 def _trials(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Trial]:
     bench = Bench(plan.target, plan.profile, plan.clauses_of(suite))
     # Two streams, so that every target meets the same cases, whatever their histories are.
     drawing, sampling = (Random(f"{plan.seed}/{suite.name}/{batch.number}/{use}") for use in "ds")
-    room = batch.size
+    done = 0
     for case in draw_cases(suite.cases(plan.texts), drawing, simplest=batch.number == 0):
         base = bench.examine(case.scenario)
-        room -= 1
-        yield base
-        if base.trace:
-            for scenario in derived(case, base.trace.history, sampling, room):
-                room -= 1
+        if batch.counts(done):
+            yield base
+        done += 1
+        room = batch.size - done
+        further = derived(case, base.trace.history, sampling, room) if base.trace else ()
+        for scenario in islice(further, room):
+            if batch.counts(done):
                 yield bench.examine(scenario)
+            done += 1
+        if done == batch.size:
+            return
 
 
 def _add_features(plan: Plan, suite: Suite, trial: Trial, tally: Tally) -> None:

@@ -1,0 +1,1 @@
+"""What turns reports into a regression gate: baselines, and the comparison of two runs."""

@@ -1,0 +1,145 @@
+"""Read, apply, update and write a baseline, for the report of any command."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from ..chaos.report import ChaosReport
+from ..lint.report import LintReport
+from ..model.baseline import (
+    BASELINE_FORMAT,
+    Baseline,
+    BaselineResult,
+    Command,
+    Entry,
+    Known,
+    Stale,
+)
+from ..model.replay import brief
+from ..model.report import Report
+from ..model.scenario import Scenario
+from ..reducers.report import ReducersReport
+from ..runner.files import BadReplayFile, first_problem, read_json
+from ..runner.plan import Lead
+
+R = TypeVar("R", Report, ReducersReport, LintReport, ChaosReport)
+
+StillShows = Callable[[Entry], bool | None]
+"""Asked about an entry that the run did not report. None if there is no telling."""
+
+_REMEDY = "Mend it, or delete it and make a new one with --update-baseline."
+
+
+def load_baseline(path: Path, command: Command) -> Baseline:
+    document = read_json(path, _REMEDY)
+    found = document.get("format") if isinstance(document, dict) else None
+    if isinstance(found, int) and found > BASELINE_FORMAT:
+        raise BadReplayFile(
+            f"{path} has format {found}, and this stepstorm reads format {BASELINE_FORMAT}. "
+            "Upgrade stepstorm."
+        )
+    if not isinstance(document, dict) or "entries" not in document:
+        raise BadReplayFile(f"{path} is JSON but no baseline. Give --baseline another path.")
+    try:
+        baseline = Baseline.model_validate(document)
+    except ValidationError as error:
+        problem = first_problem(error)
+        raise BadReplayFile(f"{path} is not a valid baseline ({problem}). {_REMEDY}") from None
+    if baseline.command != command:
+        raise BadReplayFile(
+            f"{path} is a baseline for `{baseline.command}`. Give `{command}` a file of its own."
+        )
+    ids = [entry.id for entry in baseline.entries]
+    if len(set(ids)) < len(ids):
+        twice = next(a for a, b in zip(sorted(ids), sorted(ids)[1:], strict=False) if a == b)
+        raise BadReplayFile(f"{path} has two entries for {twice}. Delete one.")
+    return baseline
+
+
+def leads_of(baseline: Baseline, path: Path) -> list[Lead]:
+    """The witnesses of a baseline for `run`."""
+    leads = []
+    for entry in baseline.entries:
+        try:
+            scenario = Scenario.model_validate(entry.witness)
+        except ValidationError as error:
+            raise BadReplayFile(
+                f"in {path}, the witness of {entry.id} is not a valid scenario "
+                f"({first_problem(error)}). Mend the entry, or delete it."
+            ) from None
+        check, _, kind = entry.id.partition("/")
+        leads.append(Lead(check, kind, scenario, entry))
+    return leads
+
+
+def baseline_text(baseline: Baseline) -> str:
+    """Sorted, and with a line for each field of an entry, so that a change shows as a short diff."""
+
+    def fields(values: dict[str, Any], indent: str) -> str:
+        return ",\n".join(
+            f'{indent}"{key}": {json.dumps(value, ensure_ascii=False)}'
+            for key, value in values.items()
+            if value is not None
+        )
+
+    entries = (entry.model_dump() for entry in sorted(baseline.entries, key=lambda e: e.id))
+    body = ",".join(f"\n    {{\n{fields(entry, ' ' * 6)}\n    }}" for entry in entries)
+    head = fields(baseline.model_dump(exclude={"entries"}), "  ")
+    return f'{{\n{head},\n  "entries": [{body}\n  ]\n}}\n'
+
+
+def excused(report: R, baseline: Baseline, file: str, still_shows: StillShows) -> R:
+    """The report with its known findings set aside. `run` does this by itself, before shrinking."""
+    found = {finding.id: finding for finding in report.findings}
+    known, stale, unchecked = [], [], []
+    for entry in baseline.entries:
+        finding = found.pop(entry.id, None)
+        shows = finding is not None or still_shows(entry)
+        if shows:
+            check = finding.check if finding else entry.id.partition("/")[0]
+            summary = finding.summary if finding else "only the entry's own witness showed it"
+            known.append(Known(id=entry.id, check=check, summary=summary, reason=entry.reason))
+        elif shows is None:
+            unchecked.append(entry.id)
+        else:
+            stale.append(Stale(id=entry.id, reason=entry.reason))
+    result = BaselineResult(
+        file=file, known=tuple(known), stale=tuple(stale), unchecked=tuple(unchecked)
+    )
+    return report.model_copy(update={"findings": tuple(found.values()), "baseline": result})
+
+
+def accepted(
+    report: R, baseline: Baseline, witness_of: Callable[[Any], dict[str, Any] | None]
+) -> tuple[R, Baseline]:
+    """The baseline with the report's findings in it and its stale entries out, and that report."""
+    assert report.baseline is not None
+    old = {entry.id: entry for entry in baseline.entries}
+    stale = {entry.id for entry in report.baseline.stale}
+    entries = {name: entry for name, entry in old.items() if name not in stale}
+    known = list(report.baseline.known)
+    for finding in report.findings:
+        name, summary = finding.id, finding.summary
+        reason = old[name].reason if name in old else summary
+        entries[name] = Entry(id=name, reason=reason, witness=witness_of(finding))
+        known.append(Known(id=name, check=finding.check, summary=summary, reason=reason))
+    added = tuple(finding.id for finding in report.findings)
+    result = BaselineResult(
+        file=report.baseline.file,
+        known=tuple(sorted(known, key=lambda entry: entry.id)),
+        unchecked=tuple(name for name in report.baseline.unchecked if name not in added),
+        added=added,
+        dropped=tuple(name for name in old if name not in entries),
+    )
+    engine = f"{report.target.name} {report.target.version}"
+    return (
+        report.model_copy(update={"findings": (), "baseline": result}),
+        Baseline(command=baseline.command, made_on=engine, entries=tuple(entries.values())),
+    )
+
+
+def scenario_of(finding: Any) -> dict[str, Any]:
+    return brief(finding.scenario)

@@ -1,0 +1,109 @@
+"""What changed between two reports. It reads only the keys that every report has."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel
+
+from ..model.clause import Verdict
+from ..model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
+
+
+class Engine(BaseModel):
+    name: str
+    version: str
+
+
+class Judged(BaseModel):
+    id: str
+    verdict: Verdict
+
+
+class Found(BaseModel):
+    id: str
+    check: str
+    summary: str = ""
+    replay: str | None = None
+
+
+class Excused(BaseModel):
+    known: tuple[Found, ...] = ()
+
+
+class Outline(BaseModel):
+    format: Literal[1]
+    command: str
+    seed: int
+    target: Engine
+    clauses: tuple[Judged, ...] = ()
+    findings: tuple[Found, ...]
+    baseline: Excused | None = None
+    profile: str | None = None
+    interrupted: bool = False
+    errors: tuple[object, ...] = ()
+    untested: str | None = None
+
+    @property
+    def found(self) -> dict[str, Found]:
+        """A baseline decides what fails a run, and not what an engine does."""
+        known = self.baseline.known if self.baseline else ()
+        return {finding.id: finding for finding in (*self.findings, *known)}
+
+    @property
+    def tested(self) -> dict[str, Verdict]:
+        """With every check that has a finding, since a few have no row among the clauses."""
+        judged = {c.id: c.verdict for c in self.clauses if c.verdict in ("pass", "fail", "differs")}
+        return judged | {finding.check: "fail" for finding in self.found.values()}
+
+    @property
+    def is_partial(self) -> bool:
+        return self.interrupted or bool(self.errors) or bool(self.untested)
+
+
+@dataclass(frozen=True, slots=True)
+class Diff:
+    old: Outline
+    new: Outline
+    broken: tuple[Found, ...]
+    fixed: tuple[Found, ...]
+    remaining: tuple[Found, ...]
+    uncovered: tuple[Found, ...]
+    """New findings under clauses that the old run did not test, so they may have been there."""
+    untested: tuple[str, ...]
+    """The clauses that only the old run tested."""
+    changed: tuple[tuple[str, Verdict, Verdict], ...]
+    """The clauses that went from `pass` to `differs`, or back."""
+    compared: int
+
+    @property
+    def exit_code(self) -> int:
+        if self.broken:
+            return EXIT_FINDINGS
+        return EXIT_CLEAN if self.compared and not self.new.is_partial else EXIT_UNTESTED
+
+
+def compare(old: Outline, new: Outline) -> Diff:
+    before, after = old.tested, new.tested
+    old_found, new_found = old.found, new.found
+    appeared = [finding for name, finding in new_found.items() if name not in old_found]
+    gone = [finding for name, finding in old_found.items() if name not in new_found]
+
+    def is_news(finding: Found) -> bool:
+        # The other commands test the user's code, which may have had nothing to judge before.
+        return finding.check in before or old.command != "run"
+
+    return Diff(
+        old,
+        new,
+        broken=tuple(filter(is_news, appeared)),
+        fixed=tuple(finding for finding in gone if finding.check in after),
+        remaining=tuple(finding for name, finding in new_found.items() if name in old_found),
+        uncovered=tuple(finding for finding in appeared if not is_news(finding)),
+        untested=tuple(name for name in before if name not in after),
+        changed=tuple(
+            (name, verdict, after[name])
+            for name, verdict in before.items()
+            if {verdict, after.get(name)} == {"pass", "differs"}
+        ),
+        compared=len(before.keys() & after.keys()),
+    )

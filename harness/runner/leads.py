@@ -1,0 +1,82 @@
+"""Play the scenarios of earlier findings, and find out which still show."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ..model.baseline import BaselineResult, Known, Stale
+from ..sim import frozen_wall_clock
+from . import verdicts
+from .files import BadReplayFile, load_replay
+from .plan import Lead, Plan
+from .tally import Tally, Witness
+from .trial import Bench
+from .work import Pulse
+
+
+@dataclass(slots=True)
+class Recall:
+    """What came of the leads. It stays apart from the tally, which depends on the seed alone."""
+
+    witnesses: dict[tuple[str, str], Witness] = field(default_factory=dict)
+    known: list[Known] = field(default_factory=list)
+    stale: list[Stale] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+
+    @property
+    def excused(self) -> set[str]:
+        """An entry excuses its finding only for as long as its own witness fails."""
+        return {known.id for known in self.known}
+
+    def result(self, file: str) -> BaselineResult:
+        return BaselineResult(
+            file=file,
+            known=tuple(self.known),
+            stale=tuple(self.stale),
+            unchecked=tuple(self.unchecked),
+        )
+
+
+def saved_leads(folder: Path, plan: Plan) -> Iterator[Lead]:
+    """The findings of earlier runs on any version of this engine."""
+    engine = (plan.target.name, plan.target_option, plan.profile.name)
+    for path in sorted(folder.glob("*.json")):
+        try:
+            saved = load_replay(path)
+        except BadReplayFile:  # Other commands keep their findings here too.
+            continue
+        same_engine = (saved.target.name, saved.target_option, saved.profile) == engine
+        if same_engine and saved.check and saved.kind:
+            yield Lead(saved.check, saved.kind, saved.scenario)
+
+
+def follow_leads(plan: Plan, recall: Recall, tally: Tally, pulse: Pulse) -> None:
+    """Only the mishaps go into the tally."""
+    convicting = {clause.id for clause in plan.clauses if clause.convicts}
+    in_scope = {clause.id for suite in plan.suites for clause in plan.clauses_of(suite)}
+    with frozen_wall_clock():
+        for lead in plan.leads:
+            if pulse(0) or tally.abandoned:
+                return
+            key = (lead.check, lead.kind)
+            if not lead.entry and (key in recall.witnesses or lead.check not in in_scope):
+                continue
+            # An entry is stale only if `replay` would not show it. Others are judged as in a search.
+            bench = Bench(plan.target, plan.profile, plan.clauses, echoes=bool(lead.entry))
+            trial = bench.examine(lead.scenario)
+            played = Tally()
+            played.add("leads", trial)
+            for fault in trial.mishaps:
+                tally.add_mishap(fault, lead.scenario)
+            witness = played.witnesses.get(key) if lead.check in convicting else None
+            if witness:
+                recall.witnesses[key] = replace(witness, occurrences=0)
+            if entry := lead.entry:
+                if witness:
+                    summary = verdicts.summary_of(witness.violation)
+                    known = Known(id=entry.id, check=lead.check, summary=summary, reason=entry.reason)
+                    recall.known.append(known)
+                elif trial.refusal is not None or trial.mishaps:
+                    recall.unchecked.append(entry.id)
+                else:
+                    recall.stale.append(Stale(id=entry.id, reason=entry.reason))

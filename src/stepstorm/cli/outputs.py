@@ -1,0 +1,94 @@
+"""Where a command's result goes: the terminal, and the files that were asked for."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from .terminal import Terminal
+from .usage import UsageError
+
+if TYPE_CHECKING:
+    from ..harness.documents import AnyReport
+
+
+@dataclass(frozen=True, slots=True)
+class Outputs:
+    json: Path | None = None
+    junit: Path | None = None
+    html: Path | None = None
+    markdown: Path | None = None
+
+    @property
+    def files(self) -> dict[str, Path]:
+        return {name: path for name in self.__slots__ if (path := getattr(self, name))}
+
+    def check(self, *inputs: str | Path | None) -> None:
+        """Find out before a long run. No report may overwrite an input, or another report."""
+        taken = {os.path.realpath(path): f"the input {path}" for path in inputs if path}
+        for name, path in self.files.items():
+            remedy = f"Give --{name} another path."
+            check_writable(path, remedy)
+            if path.exists() and not path.is_file():
+                continue
+            if other := taken.get(os.path.realpath(path)):
+                raise UsageError(f"the report would overwrite {other}. {remedy}")
+            taken[os.path.realpath(path)] = f"the file of --{name}"
+
+    def deliver(
+        self, reports: Sequence["AnyReport"], lines: Iterable[Text], terminal: Terminal
+    ) -> None:
+        try:
+            for name, path in self.files.items():
+                write(path, _rendered(name, reports), f"Give --{name} another path.")
+        finally:
+            terminal.show(lines)
+
+
+def _rendered(name: str, reports: Sequence["AnyReport"]) -> str:
+    if name == "json":
+        from ..harness.runner.files import json_text
+
+        return json_text(reports[0].model_dump(mode="json"))
+    from ..harness.publish.html import html
+    from ..harness.publish.junit import junit
+    from ..harness.publish.markdown import markdown
+
+    return {"junit": junit, "html": html, "markdown": markdown}[name](reports)
+
+
+def write(path: Path, text: str, remedy: str) -> None:
+    from ..harness.runner.files import write_text
+
+    try:
+        write_text(path, text)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}. {remedy}") from None
+
+
+def check_writable(path: Path, remedy: str) -> None:
+    """Leaves nothing behind."""
+    try:
+        obstacle = _obstacle(path)
+    except OSError as error:
+        obstacle = error.strerror
+    if obstacle:
+        raise UsageError(f"cannot write {path}: {obstacle}. {remedy}")
+
+
+def _obstacle(path: Path) -> str | None:
+    if path.is_dir():
+        return "it is a folder"
+    if path.exists() and not os.access(path, os.W_OK):
+        return "it is read-only"
+    if path.exists() and not path.is_file():
+        return None
+    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    if not folder.is_dir():
+        return f"{folder} is not a folder"
+    tempfile.TemporaryFile(dir=folder).close()
+    return None
