@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from ..model.clause import EVERY_SUITE, Check, Clause, Violation
+from ..model.history import History
 from ..model.profile import Profile
 from ..model.replay import fingerprint
+from ..model.report import ADAPTER
 from ..model.scenario import Scenario, twin_of
 from ..model.trace import Trace, trace_of
-from ..targets.target import Target, Unsupported
+from ..targets.target import AdapterAbandoned, AdapterFault, Target, Unsupported, refuse_if_lacking
 
 _FRAMES_KEPT = 4
 
@@ -28,6 +30,10 @@ class Mishap:
     def identity(self) -> tuple[str, ...]:
         return (self.source, self.type, *self.frames[-1:])
 
+    @property
+    def ends_the_run(self) -> bool:
+        return (self.source, self.type) == (ADAPTER, AdapterAbandoned.__name__)
+
 
 def mishap(source: str, error: BaseException) -> Mishap:
     frames = traceback.extract_tb(error.__traceback__)[-_FRAMES_KEPT:]
@@ -43,6 +49,10 @@ class Trial:
     """By clause, for those that were exercised."""
     mishaps: tuple[Mishap, ...] = ()
     refusal: str | None = None
+
+    @property
+    def twin_history(self) -> History:
+        return self.trace.twin.history if self.trace and self.trace.twin else ()
 
     def violation(self, check: str, kind: str | None) -> Violation | None:
         found = (c for c in self.checks.get(check, ()) if isinstance(c, Violation))
@@ -93,9 +103,13 @@ class Bench:
 
     def _play(self, scenario: Scenario, twin: Trace | None) -> Trace:
         try:
-            history = self._target.run(scenario)
+            refuse_if_lacking(self._target, scenario)
+            if not (history := self._target.run(scenario)):
+                raise AdapterFault("the adapter returned a history with no events")
         except (Unsupported, KeyboardInterrupt):
             raise
+        except AdapterFault as fault:
+            raise _Broke(Mishap(ADAPTER, type(fault).__name__, str(fault), ())) from fault
         except BaseException as error:  # A leaked cancellation is no Exception.
             raise _Broke(mishap("target", error)) from error
         try:
@@ -110,8 +124,13 @@ def _without_echoes(
     """Keep only the earliest violation of the general invariants.
 
     A run that has left the rails breaks one invariant after another, and each would count as a
-    finding of its own. A second bug shows first in some other history.
+    finding of its own. A second bug shows first in some other history. A violation that eclipses
+    the rest stands alone, whatever their suites.
     """
+    for name, found in checks.items():
+        for check in found:
+            if isinstance(check, Violation) and check.eclipses:
+                return {name: (check,)}
     broken = [c for name in general for c in checks.get(name, ()) if isinstance(c, Violation)]
     if len(broken) < 2:
         return checks

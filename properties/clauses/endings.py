@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from ...harness.model.clause import EVERY_SUITE, HELD, Check, Clause, expect, violation
-from ...harness.model.fates import origin_of
-from ...harness.model.graph import NOWHERE, Hang, UseTools, targets
+from ...harness.model.fates import origin_of, unbundled
+from ...harness.model.graph import NOWHERE, Ask, Graph, Hang, UseTools, targets
 from ...harness.model.history import ErrorView, Moment
 from ...harness.model.profile import Profile
 from ...harness.model.scenario import HEALING_CALLS, Scenario
 from ...harness.model.trace import Trace
 from ...harness.model.views import VALID_FORMS, CallView
+from .aftermath import stopped_for_nothing
 
 _HARMLESS_KEYS = {"tally", "echo", "votes", "loose", "brittle"}
 _CLASHING_KEYS = {"note", "private", "scratch"}
@@ -21,6 +22,8 @@ def failures_surface(trace: Trace, profile: Profile) -> Iterator[Check]:
         stretch, last = series.stretch, series.last
         if not last.went_wrong or series.handler or stretch.kind == "tools" or not stretch.end:
             continue
+        if stopped_for_nothing(last):
+            continue  # The engine stopped it, which is no failure of its own.
         if stretch.how == "raised":
             yield HELD
         elif stretch.how in ("returned", "paused", "drained") and stretch.undisturbed:
@@ -37,15 +40,17 @@ def no_invented_errors(trace: Trace, profile: Profile) -> Iterator[Check]:
     if _misuses_the_engine(trace.scenario):
         return
     if trace.rejected:
-        if trace.rejected.stage == "build":
+        stranded = any(map(_has_a_stranded_node, trace.scenario.graph.all_graphs()))
+        if trace.rejected.stage == "build" and not stranded:
             error = trace.rejected.error
             yield violation("build", "the graph compiles", _quoted(error), trace.rejected)
         return
     for call in trace.calls:
         strange = [
             (error, moment)
-            for error, moment in _errors_met(call)
-            if not _explained(trace, call, error)
+            for met, moment in _errors_met(call)
+            for error in unbundled(met)
+            if not (_explained(trace, call, error) or _is_a_side_effect(call, met, error))
         ]
         for error, moment in strange[:1]:
             kind = "stale" if error.injected else error.type
@@ -53,6 +58,14 @@ def no_invented_errors(trace: Trace, profile: Profile) -> Iterator[Check]:
                 kind, "only errors that this call's code raised", _quoted(error), moment
             )
         yield HELD
+
+
+def _has_a_stranded_node(graph: Graph) -> bool:
+    """Nothing leads to it, which an engine may take for a mistake."""
+    reached = {*graph.entry, *(join.target for join in graph.joins)}
+    reached.update(name for node in graph.nodes for name in node.next if name != node.name)
+    reached.update(name for route in graph.routes() for name in targets(route))
+    return any(node.name not in reached for node in graph.nodes)
 
 
 def _quoted(error: ErrorView) -> str:
@@ -75,9 +88,18 @@ def _explained(trace: Trace, call: CallView, error: ErrorView) -> bool:
         return origin.series.stretch.call is call
     if error.injected or error.timeout:
         return True
+    if trace.scenario.store is None and "checkpointer" in error.message:
+        return any(isinstance(step, Ask) for step in trace.scenario.graph.all_steps())
     if error.type == "GraphRecursionError":
         return _may_reach_the_limit(trace, call)
     return error.type == "InvalidUpdateError" and bool(_keys(trace.scenario) & _CLASHING_KEYS)
+
+
+def _is_a_side_effect(call: CallView, bundle: ErrorView, error: ErrorView) -> bool:
+    """What a body threw when it was told to stop, bundled with the failure that stopped it."""
+    stopped = any(a.ended and a.ended.how == "cancelled" for a in call.attempts)
+    cause = any(part.injected or part.timeout for part in unbundled(bundle))
+    return error.type == "AbortError" and stopped and cause
 
 
 def _may_reach_the_limit(trace: Trace, call: CallView) -> bool:
