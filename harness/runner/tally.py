@@ -31,6 +31,9 @@ class Witness:
     size: Size
     occurrences: int = 1
     shrink_runs: int = 0
+    faults: tuple[tuple[Mishap, Scenario], ...] = ()
+    """How the adapter misbehaved during shrinking."""
+    twin: History = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +66,10 @@ class Tally:
     """By clause and kind of violation."""
     incidents: dict[tuple[str, ...], Incident] = field(default_factory=dict)
     digest: str = ""
+
+    @property
+    def abandoned(self) -> bool:
+        return any(incident.mishap.ends_the_run for incident in self.incidents.values())
 
     def add(self, suite: str, trial: Trial) -> None:
         self.scenarios[suite] += 1
@@ -108,7 +115,8 @@ class Tally:
                 elif isinstance(check, Violation):
                     firsts.setdefault(check.kind, check)
             for kind, first in firsts.items():
-                witness = Witness(clause, first, trial.scenario, history, size_of(trial.scenario))
+                size, twin = size_of(trial.scenario), trial.twin_history
+                witness = Witness(clause, first, trial.scenario, history, size, twin=twin)
                 _keep_smallest(self.witnesses, (clause, kind), witness)
 
     def _add_cuts(self, trace: Trace) -> None:

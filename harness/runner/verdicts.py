@@ -2,12 +2,24 @@
 
 from itertools import combinations
 
-from ..model.clause import EVERY_SUITE, Clause, Verdict
-from ..model.report import ClauseResult, CutCount, FeaturePair, Finding, HarnessError, SuiteResult
+from ..model.clause import EVERY_SUITE, Clause, Verdict, Violation
+from ..model.history import History
+from ..model.replay import Evidence
+from ..model.report import (
+    ADAPTER,
+    ClauseResult,
+    CutCount,
+    FeaturePair,
+    Finding,
+    HarnessError,
+    SuiteResult,
+)
+from ..targets.target import Target
 from .plan import Plan
 from .tally import Incident, Tally, Witness
 
 _MAX_MESSAGE = 500
+_MAX_EVIDENCE = 6000
 
 
 def clause_result(clause: Clause, tally: Tally, refusal: str | None) -> ClauseResult:
@@ -29,7 +41,7 @@ def _verdict(clause: Clause, tally: Tally, refusal: str | None) -> tuple[Verdict
     if any(incident.mishap.source == clause.id for incident in tally.incidents.values()):
         return "inconclusive", None
     if witness:
-        return "differs", summary_of(witness)
+        return "differs", summary_of(witness.violation)
     if clause.id in tally.dialects:
         return "differs", tally.dialects[clause.id]
     if tally.exercised[clause.id]:
@@ -41,8 +53,10 @@ def clause_results(plan: Plan, tally: Tally) -> tuple[ClauseResult, ...]:
     """The clauses of the plan's suites, and those of other suites that had something to say."""
     chosen = {EVERY_SUITE, *(suite.name for suite in plan.suites)}
     refusals = dict(tally.refusals)
-    if refusals and tally.refused.total() == tally.scenarios.total():
-        refusals[EVERY_SUITE] = next(iter(refusals.values()))
+    if refusals:  # Any of the refused scenarios might have exercised an invariant.
+        reasons = list(dict.fromkeys(refusals.values()))
+        several = f"scenarios of {len(refusals)} suites were refused"
+        refusals[EVERY_SUITE] = reasons[0] if len(reasons) == 1 else several
     results = (clause_result(c, tally, refusals.get(c.suite)) for c in plan.clauses)
     return tuple(r for r in results if r.suite in chosen or r.verdict != "not-exercised")
 
@@ -74,8 +88,15 @@ def finding_id(witness: Witness) -> str:
     return f"{witness.check}/{witness.violation.kind}"
 
 
-def summary_of(witness: Witness) -> str:
-    return f"expected {witness.violation.expected}; observed {witness.violation.observed}"
+def summary_of(violation: Violation) -> str:
+    return f"expected {violation.expected}; observed {violation.observed}"
+
+
+def evidence_of(target: Target, violation: Violation, history: History, twin: History) -> Evidence:
+    imports = dict(getattr(target, "imports", {}))
+    return Evidence.model_construct(
+        events=violation.events, history=history, twin=twin, imports=imports
+    )
 
 
 def finding_of(witness: Witness, clause: Clause, replay: str) -> Finding:
@@ -85,7 +106,7 @@ def finding_of(witness: Witness, clause: Clause, replay: str) -> Finding:
         id=finding_id(witness),
         check=clause.id,
         kind=violation.kind,
-        summary=summary_of(witness),
+        summary=summary_of(violation),
         replay=replay,
         rule=clause.rule,
         expected=violation.expected,
@@ -100,9 +121,10 @@ def finding_of(witness: Witness, clause: Clause, replay: str) -> Finding:
 
 def error_of(incident: Incident, replay: str | None) -> HarnessError:
     mishap = incident.mishap
+    limit = _MAX_EVIDENCE if mishap.source == ADAPTER else _MAX_MESSAGE
     return HarnessError(
         source=mishap.source,
-        error=f"{mishap.type}: {mishap.message[:_MAX_MESSAGE]}".removesuffix(": "),
+        error=f"{mishap.type}: {mishap.message[:limit]}".removesuffix(": "),
         frames=mishap.frames,
         occurrences=incident.occurrences,
         replay=replay,

@@ -28,8 +28,9 @@ def build(scenario: Scenario, performer: Performer, saver: Any, cache: Any) -> A
     if not options.nested:
         return graph
     outer = lib.StateGraph(outer_schema(performer.api, wiring.keys))
-    outer.add_node("outer", graph).add_edge(g.START, "outer")
-    return outer.compile(checkpointer=saver, cache=cache)
+    outer.add_node("outer", graph)
+    outer.add_edge(g.START, "outer")
+    return outer.compile(**given(checkpointer=saver, cache=cache))
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,12 +58,12 @@ class _Wiring:
             self._compile_subgraphs(body.steps, all_sync or body.sync)
         for router in graph.routers():
             self._compile_subgraphs(router.steps, all_sync)
-        arguments = {
-            "checkpointer": saver,
-            "cache": self.cache,
-            "interrupt_before": [node.name for node in graph.nodes if node.pause_before],
-            "interrupt_after": [node.name for node in graph.nodes if node.pause_after],
-        }
+        arguments = given(
+            checkpointer=saver,
+            cache=self.cache,
+            interrupt_before=[node.name for node in graph.nodes if node.pause_before] or None,
+            interrupt_after=[node.name for node in graph.nodes if node.pause_after] or None,
+        )
         compiled = builder.compile(**arguments)
         if not self.scenario.options.compile_twice:
             return compiled
@@ -85,12 +86,12 @@ class _Wiring:
             builder.set_node_defaults(**unset)
             unset = {}
         for node in graph.nodes:
-            destinations = None if node.undeclared else _destinations(graph, node)
-            policies = self._policies(node, bodies, node.name)
+            destinations = None if node.undeclared else destinations_of(graph, node)
+            options = given(destinations=destinations) | self._policies(node, bodies, node.name)
             body = bodies.node(node)
             # A cache knows a node by its function, so nodes of two graphs must not share a name.
             body.__qualname__ = f"graph{number}.{node.name}"
-            builder.add_node(node.name, body, destinations=destinations, **policies)
+            builder.add_node(node.name, body, **options)
             if unset and order == "split":
                 builder.set_node_defaults(**dict([unset.popitem()]))
         if unset:
@@ -129,7 +130,7 @@ def _add_edges(builder: Any, graph: g.Graph, bodies: Bodies) -> None:
         builder.add_edge(list(join.sources), join.target)
 
 
-def _destinations(graph: g.Graph, node: g.Node) -> tuple[str, ...] | None:
+def destinations_of(graph: g.Graph, node: g.Node) -> tuple[str, ...] | None:
     own = () if node.result.to_parent else node.result.goto
     routes = (*own, *g.routes_from_below(node.steps))
     names = dict.fromkeys(name for route in routes for name in g.targets(route))
