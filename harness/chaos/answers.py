@@ -7,7 +7,9 @@ from typing import Any
 
 _YES = {
     **dict.fromkeys(("approve", "approved", "confirm", "confirmed", "ok"), True),
-    **{"action": "approve", "decision": "approve", "type": "accept"},
+    "action": "approve",
+    "decision": "approve",
+    "type": "accept",
     "decisions": [{"type": "approve"}],
 }
 _USUAL: tuple[Any, ...] = (True, "yes", "approve", "approved", _YES, [_YES])
@@ -33,6 +35,8 @@ def guesses(modules: list[ModuleType], files: set[str]) -> Iterator[Any]:
 
 def _words(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
-        for value in sorted(constant, key=repr) if isinstance(constant, tuple | frozenset) else [constant]:
+        for value in (
+            sorted(constant, key=repr) if isinstance(constant, tuple | frozenset) else [constant]
+        ):
             if isinstance(value, str) and value.isidentifier():
                 yield value

@@ -37,7 +37,9 @@ class Chaos:
         except ValidationError as error:
             problem = error.errors()[0]
             known = ", ".join(list(Settings.model_fields)[2:])
-            raise BadSetting(f"{problem['loc'][0]}: {problem['msg']}. The settings are: {known}.") from None
+            raise BadSetting(
+                f"{problem['loc'][0]}: {problem['msg']}. The settings are: {known}."
+            ) from None
         self._session: Session | None = None
 
     def points(self, *, revealed: bool = False) -> list[Point]:
@@ -54,9 +56,18 @@ class Chaos:
         with self._open() as session:
             played = session.run(_find(session, point))
             findings, advice = causes_in(session, [played], Path(folder) if folder else None)
-            run, events = run_of(played.view), timeline(played.log, frozenset(), session.stage.secrets)
+            run, events = (
+                run_of(played.view),
+                timeline(played.log, frozenset(), session.stage.secrets),
+            )
         inherited = {field.name: getattr(run, field.name) for field in fields(run)}
-        return Trial(**inherited, outcome=played.judgement.outcome, findings=findings, advice=advice, timeline=events)
+        return Trial(
+            **inherited,
+            outcome=played.judgement.outcome,
+            findings=findings,
+            advice=advice,
+            timeline=events,
+        )
 
     def sweep(
         self,
@@ -84,11 +95,19 @@ class Chaos:
         if self._session is None:
             label = self.settings.graph if isinstance(self.settings.graph, str) else "graph"
             unknown = TargetId(name="unknown", version="")
-            return ChaosReport(seed=self.settings.seed, scenarios=0, target=unknown, graph=label, untested=untested)
+            return ChaosReport(
+                seed=self.settings.seed, scenarios=0, target=unknown, graph=label, untested=untested
+            )
         played = self._session.played
         trials = [played[point] for point in dict.fromkeys(points) if point in played]
         seconds = round(real_monotonic() - began, 3)
-        return report_of(self._session, trials, Path(folder) if folder else None, untested=untested, real_seconds=seconds)
+        return report_of(
+            self._session,
+            trials,
+            Path(folder) if folder else None,
+            untested=untested,
+            real_seconds=seconds,
+        )
 
     @contextmanager
     def _open(self) -> Iterator[Session]:

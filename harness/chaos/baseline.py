@@ -31,7 +31,10 @@ def first_run(stage: Stage, play: PlayClean) -> Log:
     files = {a.place.rpartition(":")[0] for a in log.attempts if a.how == "paused" and a.place}
     runs = (play(0, (guess,)) for guess in list(guesses(stage.app.modules(), files))[1:])
     lens = Lens(stage.settings, [log])
-    return max((log, *runs), key=lambda run: (run.finished, len(lens.view(run).signatures), len(ground_of(run))))
+    return max(
+        (log, *runs),
+        key=lambda run: (run.finished, len(lens.view(run).signatures), len(ground_of(run))),
+    )
 
 
 def _threads() -> set[threading.Thread]:
@@ -41,10 +44,16 @@ def _threads() -> set[threading.Thread]:
 def failure_of(log: Log, guessed: bool) -> str:
     last = log.calls[-1]
     if last.how == "paused":
-        return "with no fault injected, the graph keeps asking. Answer its interrupts with --resume."
+        return (
+            "with no fault injected, the graph keeps asking. Answer its interrupts with --resume."
+        )
     failed = [attempt for attempt in log.attempts if attempt.how == "raised"]
-    culprit = min(failed[-len(failed[-1].lineage()) :], key=lambda a: a.ended_seq) if failed else None
-    where = f" in {culprit.node}" + (f" ({culprit.place})" if culprit.place else "") if culprit else ""
+    culprit = (
+        min(failed[-len(failed[-1].lineage()) :], key=lambda a: a.ended_seq) if failed else None
+    )
+    where = (
+        f" in {culprit.node}" + (f" ({culprit.place})" if culprit.place else "") if culprit else ""
+    )
     hint = "--input and --resume" if guessed and log.questions else "--input"
     return f"the graph fails with no fault injected{where}: {last.detail}. Check {hint}, and the services."
 
@@ -67,7 +76,9 @@ def check_agreement(first: Log, other: Log, lens: Lens, has_reset: bool) -> None
 
 
 def _deeds(log: Log, lens: Lens) -> Iterator[str]:
-    yield from {f"the node {attempt.node} ran" for attempt in log.attempts if attempt.how == "returned"}
+    yield from {
+        f"the node {attempt.node} ran" for attempt in log.attempts if attempt.how == "returned"
+    }
     yield from (f"{effect.endpoint} took effect" for effect in lens.view(log).effects)
 
 

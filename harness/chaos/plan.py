@@ -53,7 +53,9 @@ class Planner:
             groups[sent.attempt.node, sent.endpoint].append(sent)
         for (node, endpoint), alike in groups.items():
             for sent in self._some(alike):
-                fault = partial(Fault, moment="request", nodes=(node,), endpoint=endpoint, nth=sent.nth)
+                fault = partial(
+                    Fault, moment="request", nodes=(node,), endpoint=endpoint, nth=sent.nth
+                )
                 once, lasting = _ONCE, _LASTING
                 if sent.request.method == CALL:
                     once = lasting = ("lost", "error")
@@ -81,7 +83,11 @@ class Planner:
     def _at_store(self, log: Log) -> Iterator[Fault]:
         writes = range(1, log.counts["store",] + 1)
         # An odd stride meets both kinds of write, which tend to alternate.
-        stride = 1 if self.all_points or len(writes) <= _STORE_WRITES else len(writes) // _STORE_WRITES | 1
+        stride = (
+            1
+            if self.all_points or len(writes) <= _STORE_WRITES
+            else len(writes) // _STORE_WRITES | 1
+        )
         self.skipped += len(writes) - len(writes[::stride])
         for nth in writes[::stride]:
             for slow_store in (False, True):
@@ -100,7 +106,9 @@ def _paces(attempts: list[Attempt], log: Log) -> Iterator[Fault]:
     for attempt in attempts:
         if attempt.idle_limit:
             # Requests that leave together take the time of one.
-            waves = {s.sent: len(s.answer.events()) for s in exchanges_under(attempt, log) if s.answer}
+            waves = {
+                s.sent: len(s.answer.events()) for s in exchanges_under(attempt, log) if s.answer
+            }
             if (events := sum(waves.values())) >= _FEWEST_STEADY_EVENTS:
                 pace = _PAST_THE_LIMIT * attempt.idle_limit / events
                 paces[attempt.node] = min(pace, paces.get(attempt.node, pace))

@@ -1,7 +1,9 @@
 """Plays a saved finding again."""
 
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -12,36 +14,45 @@ from .report import ChaosReplay, ChaosReport
 _FORMAT = 1
 
 
-def is_chaos_replay(document: object) -> bool:
-    return isinstance(document, dict) and document.get("kind") == "chaos"
-
-
-def replay(document: object, path: Path) -> ChaosReport:
+def replay(document: object, path: Path, overrides: Mapping[str, Any]) -> ChaosReport:
     """The report has the saved finding if it shows again, and no other."""
     saved = _validated(document, path)
-    if saved.unsaved:
+    if lacking := [name for name in saved.unsaved if name not in overrides]:
         raise BadSetting(
-            f"{path} does not hold the whole of {', '.join(saved.unsaved)}: credentials and Python "
+            f"{path} does not hold the whole of {', '.join(lacking)}: credentials and Python "
             f"objects are never saved. Repeat the sweep with --fault {shlex.quote(saved.point.id)}, "
             "or pass that id to Chaos.run."
         )
-    report = Chaos(**saved.settings).sweep([saved.point], folder=None)
+    report = Chaos(**{**saved.settings, **overrides}).sweep([saved.point], folder=None)
     same = [finding for finding in report.findings if finding.id == saved.finding]
     others = [f"Also seen: {finding.id}." for finding in report.findings if finding not in same]
     gone = [] if same or report.untested else [f"{saved.finding} does not show any more."]
     findings = tuple(finding.model_copy(update={"replay": path.as_posix()}) for finding in same)
-    return report.model_copy(update={"findings": findings, "notes": (*gone, *others), "unreached": ()})
+    return report.model_copy(
+        update={"findings": findings, "notes": (*gone, *others), "unreached": ()}
+    )
 
 
 def _validated(document: object, path: Path) -> ChaosReplay:
     found = document.get("format") if isinstance(document, dict) else None
     if isinstance(found, int) and found > _FORMAT:
-        raise BadSetting(f"{path} has format {found}, and this stepstorm reads format {_FORMAT}. Upgrade stepstorm.")
+        raise BadSetting(
+            f"{path} has format {found}, and this stepstorm reads format {_FORMAT}. Upgrade stepstorm."
+        )
     try:
         saved = ChaosReplay.model_validate(document)
-        problem = next((f"settings.{name}: missing" for name in ("graph", "input") if name not in (*saved.settings, *saved.unsaved)), None)
+        problem = next(
+            (
+                f"settings.{name}: missing"
+                for name in ("graph", "input")
+                if name not in (*saved.settings, *saved.unsaved)
+            ),
+            None,
+        )
     except ValidationError as error:
         problem = f"{'.'.join(map(str, error.errors()[0]['loc']))}: {error.errors()[0]['msg']}"
     if problem:
-        raise BadSetting(f"{path} is not a valid replay file ({problem}). Give one that `stepstorm chaos` saved.")
+        raise BadSetting(
+            f"{path} is not a valid replay file ({problem}). Give one that `stepstorm chaos` saved."
+        )
     return saved

@@ -31,16 +31,29 @@ def causes_in(
     causes: dict[str, _Cause] = {}
     for played in trials:
         for violation in played.judgement.violations:
-            causes.setdefault(violation.id, _Cause(violation, played)).trials.append(played.log.point.id)
-    failing = {cause.violation.node for cause in causes.values() if cause.violation.check == "duplicate-effect"}
+            causes.setdefault(violation.id, _Cause(violation, played)).trials.append(
+                played.log.point.id
+            )
+    failing = {
+        cause.violation.node
+        for cause in causes.values()
+        if cause.violation.check == "duplicate-effect"
+    }
     findings, advice, secrets = [], [], session.stage.secrets
     for id, cause in causes.items():
         violation, log = cause.violation, cause.first.log
-        fields = {name: getattr(violation, name) for name in ("check", "summary", "remedy", "node", "place")}
-        fields = secrets.document({**fields, "id": id, "fault": log.point.description, "trials": cause.trials})
+        fields = {
+            name: getattr(violation, name)
+            for name in ("check", "summary", "remedy", "node", "place")
+        }
+        fields = secrets.document(
+            {**fields, "id": id, "fault": log.point.description, "trials": cause.trials}
+        )
         if not violation.is_advice:
             replay = _save_replay(session, cause, folder) if folder else ""
-            findings.append(Finding(**fields, replay=replay, timeline=timeline(log, violation.marks, secrets)))
+            findings.append(
+                Finding(**fields, replay=replay, timeline=timeline(log, violation.marks, secrets))
+            )
         elif violation.check != "needs-sync-durability" or violation.node not in failing:
             advice.append(Advice(**fields))
     return tuple(findings), tuple(advice)
@@ -52,7 +65,9 @@ def _save_replay(session: Session, cause: _Cause, folder: Path) -> str:
     if cause.first.log.questions:
         settings.setdefault("resume", list(cause.first.log.answers))
     if not any(fault.real_signal for fault in point.faults):
-        settings = {name: settings[name] for name in settings if name not in ("process", "checkpointer")}
+        settings = {
+            name: settings[name] for name in settings if name not in ("process", "checkpointer")
+        }
     safe = secrets.document(settings)
     unsaved += [name for name in settings if safe[name] != settings[name]]
     replay = ChaosReplay(
@@ -121,7 +136,10 @@ def _endpoints(session: Session, trials: Sequence[Played]) -> list[Endpoint]:
             if sent.answer:
                 answered.setdefault(sent.endpoint, sent)
     reads, writes = session.settings.reads, session.settings.writes
-    return [Endpoint(name=name, **nature_of(sent, reads, writes)._asdict()) for name, sent in answered.items()]
+    return [
+        Endpoint(name=name, **nature_of(sent, reads, writes)._asdict())
+        for name, sent in answered.items()
+    ]
 
 
 def _notes(session: Session) -> Iterator[str]:

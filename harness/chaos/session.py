@@ -26,7 +26,12 @@ from .wire.hosts import HostGuard
 from .wire.messages import Request
 
 FAULT_FREE = Point()
-_EXPLAIN_A_FAILURE = ("concurrent-update", "dangling-tool-call", "stuck", "timeout-while-progressing")
+_EXPLAIN_A_FAILURE = (
+    "concurrent-update",
+    "dangling-tool-call",
+    "stuck",
+    "timeout-while-progressing",
+)
 _COMPARISONS = ("diverged-after-resume", "lost-effect")
 _CONFIRMING_RUNS = 4
 # Each fault-free run has another time of day, so that whatever reads the clock varies.
@@ -156,7 +161,11 @@ class Session:
 
     def _judged(self, log: Log) -> Played:
         base = self.played[log.point.parent] if log.point.faults else None
-        known = frozenset(violation.id for violation in base.judgement.violations) if base else frozenset[str]()
+        known = (
+            frozenset(violation.id for violation in base.judgement.violations)
+            if base
+            else frozenset[str]()
+        )
         case = Case(self.lens.view(log), base.view if base else None, self.lens, self.stage.secrets)
         return Played(case.view, judge(case, self.checks, known))
 

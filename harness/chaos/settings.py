@@ -41,7 +41,9 @@ class Settings(Record):
     def _path_as_text(cls, value: object) -> object:
         return fspath(value) if isinstance(value, PathLike) else value
 
-    @field_validator("allow_hosts", "resume", "reads", "writes", "effects", "invariants", mode="before")
+    @field_validator(
+        "allow_hosts", "resume", "reads", "writes", "effects", "invariants", mode="before"
+    )
     @classmethod
     def _one_or_several(cls, value: object) -> object:
         return value if isinstance(value, list | tuple | set) else (value,)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from ..render.words import command, joined, line, plural, some_of, wrapped
+from .faults import Point
 from .report import Advice, ChaosReport, Event, Finding
 
 _MAX_EVENTS = 14
@@ -31,16 +32,28 @@ def report_lines(report: ChaosReport, width: int) -> Iterator[Text]:
         for text in _coverage(report):
             yield from wrapped(line(), text, width)
     if report.untested:
-        yield line(("Could not test: ", "bold red"), report.untested)
+        yield untested_line(report.untested)
     elif report.findings:
         yield line((f"{plural(len(report.findings), 'finding')}.", "bold red"))
     else:
         yield line(("No findings.", "bold green"))
 
 
+def untested_line(reason: str) -> Text:
+    return line(("Could not test: ", "bold red"), reason)
+
+
+def point_lines(points: Sequence[Point]) -> Iterator[Text]:
+    column = max(len(point.id) for point in points)
+    for point in points:
+        yield line(f"{point.id:<{column}}  ", (point.description, "dim"))
+
+
 def _heading(word: str, colour: str, entry: Advice) -> Text:
     where = joined((entry.node and f"node {entry.node}", entry.place), "   ")
-    return line((f"{word} ", f"bold {colour}"), (entry.check, "bold"), f"   {where}" if where else "")
+    return line(
+        (f"{word} ", f"bold {colour}"), (entry.check, "bold"), f"   {where}" if where else ""
+    )
 
 
 def _finding(finding: Finding, width: int) -> Iterator[Text]:
@@ -48,7 +61,9 @@ def _finding(finding: Finding, width: int) -> Iterator[Text]:
     yield from wrapped(line("  "), f"{finding.summary} {finding.remedy}", width)
     yield from wrapped(line(("  fault    ", "dim")), finding.fault, width)
     yield from _timeline(finding.timeline)
-    yield line(("  seen in  ", "dim"), f"{plural(len(finding.trials), 'trial')}, first {finding.trials[0]}")
+    yield line(
+        ("  seen in  ", "dim"), f"{plural(len(finding.trials), 'trial')}, first {finding.trials[0]}"
+    )
     if finding.replay:
         yield line(("  replay   ", "dim"), command("replay", finding.replay))
 
@@ -65,7 +80,10 @@ def _timeline(events: Sequence[Event]) -> Iterator[Text]:
             yield line((f"{'':14}... {plural(index - before - 1, 'event')}", "dim"))
         event = events[index]
         text = f"{event.node:<{column}}  {event.text}" if event.node else event.text
-        yield line((f"  {'>' if event.marked else ' '} {event.at:7.3f}s  ", "dim"), (text, "bold" if event.marked else ""))
+        yield line(
+            (f"  {'>' if event.marked else ' '} {event.at:7.3f}s  ", "dim"),
+            (text, "bold" if event.marked else ""),
+        )
 
 
 def _coverage(report: ChaosReport) -> Iterator[str]:
@@ -73,7 +91,9 @@ def _coverage(report: ChaosReport) -> Iterator[str]:
     outcomes = Counter(trial.outcome for trial in trials)
     unfired = [trial.id for trial in trials if trial.outcome == "not-fired"]
     counts = joined(f"{outcomes[key]} {word}" for key, word in _OUTCOMES.items() if outcomes[key])  # type: ignore[index]
-    yield f"{plural(len(trials), 'fault')} tried, {len(trials) - len(unfired)} fired" + (f": {counts}." if counts else ".")
+    yield f"{plural(len(trials), 'fault')} tried, {len(trials) - len(unfired)} fired" + (
+        f": {counts}." if counts else "."
+    )
     yield f"They covered {report.virtual_seconds:,.0f} virtual seconds in {report.real_seconds:.1f} real ones."
     for label, writes in (("Writes", True), ("Reads", False)):
         rows = [

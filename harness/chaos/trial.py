@@ -49,6 +49,8 @@ def run_of(view: View) -> Run:
     for sent in (effect.exchange for effect in view.effects if effect.exchange):
         request, key = sent.request, key_of(sent.request)
         body = document_in(request.body)
-        writes.append(Write(sent.endpoint, body, request.url, key.value if key else None, sent.attempt.node))
+        writes.append(
+            Write(sent.endpoint, body, request.url, key.value if key else None, sent.attempt.node)
+        )
     nodes = tuple(attempt.node for attempt in log.attempts)
     return Run(log.point, log.finished, log.state, tuple(writes), nodes)

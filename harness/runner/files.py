@@ -44,11 +44,21 @@ def save_replay(folder: Path, replay: Replay, *subject: str) -> str:
     """One file for each subject, target, version and profile. Returns its path."""
     identity = (replay.target.name, replay.target.version, replay.profile, *subject)
     identity += (replay.target_option,) if replay.target_option else ()
+    identity += ("process",) if replay.process else ()
     mark = hashlib.blake2b(ascii(identity).encode(), digest_size=3).hexdigest()
     stem = re.sub(r"[^A-Za-z0-9.]+", "-", "-".join((replay.target.name, *subject[:2])))
     path = folder / f"{stem.strip('-.')[:_MAX_STEM]}-{mark}.json"
     write_json(path, replay.model_dump(mode="json"))
     return path.as_posix()
+
+
+def chaos_replay_in(path: Path) -> dict[str, object] | None:
+    """The document, if `chaos` saved it. What is wrong with any other file, `load_replay` says."""
+    try:
+        document = _read_json(path) if path.is_file() else None  # A pipe can be read only once.
+    except (BadReplayFile, OSError):
+        return None
+    return document if isinstance(document, dict) and document.get("kind") == "chaos" else None
 
 
 def load_replay(path: Path) -> Replay:
@@ -59,6 +69,8 @@ def load_replay(path: Path) -> Replay:
         raise BadReplayFile(
             f"{path} is a report, not a replay file. Give the `replay` path of one of its findings."
         )
+    if document.get("kind") == "chaos":
+        raise BadReplayFile(f"{path} is a finding of `chaos`. Play it with `stepstorm replay`.")
     for part, known in ((document, REPLAY_FORMAT), (document.get("scenario"), SCENARIO_FORMAT)):
         found = part.get("format") if isinstance(part, dict) else None
         if isinstance(found, int) and found > known:

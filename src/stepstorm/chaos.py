@@ -8,4 +8,15 @@ from .harness.chaos.trial import Run, Trial, Write
 from .harness.chaos.wire.messages import Request, Response
 from .harness.specs import BadSpec
 
-__all__ = ["BadSpec", "Chaos", "ChaosReport", "Point", "Request", "Response", "Run", "Trial", "Untestable", "Write"]
+__all__ = [
+    "BadSpec",
+    "Chaos",
+    "ChaosReport",
+    "Point",
+    "Request",
+    "Response",
+    "Run",
+    "Trial",
+    "Untestable",
+    "Write",
+]

@@ -35,7 +35,9 @@ class Application:
         self.engine = engine
         self.nodes = list(dict.fromkeys(engine.nodes(self._graph)))
         self._kept = self._users_modules(self._before)
-        self.reimports = bool(module and module.__name__ not in self._before and not settings.keep_modules)
+        self.reimports = bool(
+            module and module.__name__ not in self._before and not settings.keep_modules
+        )
         self.reimports = self.reimports and self._can_reimport()
         if not self.reimports:
             self._kept |= self._own_modules()
@@ -45,7 +47,7 @@ class Application:
         if self.reimports:
             self.forget()
             self._found = load_spec(self._given)
-        if self.reimports or engine_of(self._found) is None and callable(self._found):
+        if self.reimports or (engine_of(self._found) is None and callable(self._found)):
             self._graph = compiled_graph(self._found, self.label, self._config)
         return copy.copy(self._graph)
 
@@ -87,7 +89,9 @@ class Application:
         return own
 
     def _users_modules(self, names: set[str]) -> dict[str, ModuleType]:
-        files = {name: getattr(sys.modules.get(name), "__dict__", {}).get("__file__") for name in names}
+        files = {
+            name: getattr(sys.modules.get(name), "__dict__", {}).get("__file__") for name in names
+        }
         return {
             name: sys.modules[name]
             for name, file in files.items()

@@ -33,11 +33,18 @@ def _graph_in(module: ModuleType, label: str) -> Any:
     compiled = [name for name in graphs if hasattr(graphs[name], "ainvoke")]
     factories = [name for name in _USUAL_FACTORIES if callable(getattr(module, name, None))]
     usual = [name for name in _USUAL_NAMES if name in graphs]
-    for names in (sorted(usual, key=lambda name: name not in compiled)[:1], factories, compiled, list(graphs)):
+    for names in (
+        sorted(usual, key=lambda name: name not in compiled)[:1],
+        factories,
+        compiled,
+        list(graphs),
+    ):
         if len(names) == 1:
             return getattr(module, names[0])
     if graphs:
-        raise BadSetting(f"{label} has several graphs: {', '.join(graphs)}. Name one, as {label}:NAME.")
+        raise BadSetting(
+            f"{label} has several graphs: {', '.join(graphs)}. Name one, as {label}:NAME."
+        )
     raise BadSetting(f"{label} has no graph. Name the function that makes one, as {label}:NAME.")
 
 

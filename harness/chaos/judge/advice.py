@@ -25,7 +25,9 @@ def _on(case: Case, fault: Fault, first: Exchange) -> Iterator[tuple[str, str, s
     later = [
         sent
         for sent in log.exchanges
-        if sent.seq >= first.seq and sent.attempt.call == first.attempt.call and sent.endpoint == endpoint
+        if sent.seq >= first.seq
+        and sent.attempt.call == first.attempt.call
+        and sent.endpoint == endpoint
     ]
     tries = [sent for sent in later if _is_same_request(sent, first)]
     attempts = len({sent.attempt for sent in tries})
@@ -36,8 +38,14 @@ def _on(case: Case, fault: Fault, first: Exchange) -> Iterator[tuple[str, str, s
             f"{endpoint} is sent {len(tries)} times although it gets a 401.",
             "Give the retry policy a retry_on that leaves out permanent errors.",
         )
-    if fault.kind in _TRANSIENT and not fault.lasting and len(tries) == 1 and not any(
-        sent.attempt.task == first.attempt.task and sent.attempt is not first.attempt for sent in later
+    if (
+        fault.kind in _TRANSIENT
+        and not fault.lasting
+        and len(tries) == 1
+        and not any(
+            sent.attempt.task == first.attempt.task and sent.attempt is not first.attempt
+            for sent in later
+        )
     ):
         yield (
             "transient-error-not-retried",

@@ -59,7 +59,11 @@ def _words(value: Any) -> set[str]:
 def canonical(value: Any) -> str:
     """Equal for equal data, in whichever order its lists are: parallel work ends in any order."""
     if isinstance(value, dict):
-        return "{" + ",".join(f"{json.dumps(key)}:{canonical(value[key])}" for key in sorted(value)) + "}"
+        return (
+            "{"
+            + ",".join(f"{json.dumps(key)}:{canonical(value[key])}" for key in sorted(value))
+            + "}"
+        )
     if isinstance(value, list):
         return "[" + ",".join(sorted(map(canonical, value))) + "]"
     return json.dumps(float(f"{value:.9g}") if isinstance(value, float) else value)

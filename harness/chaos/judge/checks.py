@@ -26,8 +26,16 @@ def _has_effects(case: Case) -> bool:
 
 CHECKS = (
     Check("duplicate-effect", _has_effects, duplicate_effects),
-    Check("timeout-while-progressing", progress.has_steady_service, progress.timeouts_while_progressing),
-    Check("dangling-tool-call", lambda case: any(tool_calls.conversations(case)), tool_calls.dangling_tool_calls),
+    Check(
+        "timeout-while-progressing",
+        progress.has_steady_service,
+        progress.timeouts_while_progressing,
+    ),
+    Check(
+        "dangling-tool-call",
+        lambda case: any(tool_calls.conversations(case)),
+        tool_calls.dangling_tool_calls,
+    ),
     Check("reducer-mutates", lambda case: case.log.counts["fold",], state.mutating_reducers),
     Check("state-mutated", lambda case: case.log.attempts, state.mutated_state),
     Check("concurrent-update", state.has_parallel_tasks, state.concurrent_updates),
@@ -56,7 +64,9 @@ def judge(case: Case, checks: Iterable[Check], known: frozenset[str]) -> Judgeme
             for violation in check.violations(case):
                 found.setdefault(violation.id, violation)
     violations = (*found.values(), *advice(case))
-    return Judgement(_outcome(case, violations), violations, frozenset(check.name for check in checks))
+    return Judgement(
+        _outcome(case, violations), violations, frozenset(check.name for check in checks)
+    )
 
 
 def _outcome(case: Case, violations: Iterable[Violation]) -> Outcome:

@@ -38,7 +38,11 @@ def repeats(view: View, base: View | None) -> Iterator[tuple[Effect, Effect]]:
     for signature, alike in groups.items():
         if len(alike) > max(known[signature], 1):
             for index, again in enumerate(alike):
-                earlier = (first for first in reversed(alike[:index]) if _repeats(first, again, view, signature in known))
+                earlier = (
+                    first
+                    for first in reversed(alike[:index])
+                    if _repeats(first, again, view, signature in known)
+                )
                 if first := next(earlier, None):
                     yield first, again
     if base:
@@ -64,7 +68,9 @@ def _repeats(first: Effect, again: Effect, view: View, exceeds_base: bool) -> bo
 
 def _are_siblings(one: Exchange, other: Exchange) -> bool:
     """Do they belong to two parallel tasks, as Send makes them?"""
-    for ours, theirs in zip(one.attempt.lineage()[::-1], other.attempt.lineage()[::-1], strict=False):
+    for ours, theirs in zip(
+        one.attempt.lineage()[::-1], other.attempt.lineage()[::-1], strict=False
+    ):
         if ours.task != theirs.task:
             return ours.step == theirs.step
         if ours is not theirs:
@@ -87,7 +93,10 @@ def _was_undone(one: Exchange, other: Exchange, view: View) -> bool:
 
 def _undoes(exchange: Exchange) -> bool:
     name = exchange.endpoint.lower()
-    return any(word in name for word in ("cancel", "delete", "refund", "release", "rever", "rollback", "undo", "void"))
+    return any(
+        word in name
+        for word in ("cancel", "delete", "refund", "release", "rever", "rollback", "undo", "void")
+    )
 
 
 def _reworded(view: View, base: View) -> Iterator[tuple[Effect, Effect]]:
@@ -102,10 +111,20 @@ def _reworded(view: View, base: View) -> Iterator[tuple[Effect, Effect]]:
         if sent is None or sent.request.method != "POST" or again.endpoint not in expected:
             continue
         turns[sent.attempt, again.endpoint] += 1
-        first = by_turn.setdefault((sent.attempt.task, again.endpoint, turns[sent.attempt, again.endpoint]), again)
-        if surplus[again.endpoint] > 0 and (first.signature in base.signatures) and again.signature not in base.signatures:
+        first = by_turn.setdefault(
+            (sent.attempt.task, again.endpoint, turns[sent.attempt, again.endpoint]), again
+        )
+        if (
+            surplus[again.endpoint] > 0
+            and (first.signature in base.signatures)
+            and again.signature not in base.signatures
+        ):
             differences = list(changes(first.content, again.content))
-            if len(differences) == 1 and not differences[0].admits_trouble and differences[0].path[-1] != "*":
+            if (
+                len(differences) == 1
+                and not differences[0].admits_trouble
+                and differences[0].path[-1] != "*"
+            ):
                 yield first, again
 
 
@@ -118,11 +137,16 @@ def _explained(first: Exchange, again: Exchange, log: Log) -> Violation:
         if again.request.method == "PUT":
             cause, remedy = "Its URL changed.", "Derive the URL from the state."
     elif keys[0] == keys[1]:
-        cause, remedy = f"The service ignores its {keys[1].name}.", "Send the key as the service expects it."
+        cause, remedy = (
+            f"The service ignores its {keys[1].name}.",
+            "Send the key as the service expects it.",
+        )
     else:
         cause, remedy = "Its idempotency key changed.", "Derive the key from the state."
     if first.attempt.how == "paused":
-        remedy = f"A node starts again on resume, so move the write behind the interrupt. Or: {remedy}"
+        remedy = (
+            f"A node starts again on resume, so move the write behind the interrupt. Or: {remedy}"
+        )
     if keys[0] != keys[1] and _lost_its_checkpoint(first, again):
         remedy = 'Derive the key from the input, or run with durability="sync".'
         if not _minted_earlier(first, again, log):
@@ -130,7 +154,16 @@ def _explained(first: Exchange, again: Exchange, log: Log) -> Violation:
                 f"{again.endpoint} repeats if the process dies before the checkpointer has caught "
                 "up, because its key comes from the engine or from a service's answer."
             )
-            return Violation("needs-sync-durability", node, node, again.place, summary, remedy, marks, is_advice=True)
+            return Violation(
+                "needs-sync-durability",
+                node,
+                node,
+                again.place,
+                summary,
+                remedy,
+                marks,
+                is_advice=True,
+            )
         cause = "Its idempotency key was made up in a step whose checkpoint had not been saved yet."
     summary = f"{again.endpoint} took effect twice {occasion}. {cause}"
     return Violation(CHECK, f"{node}/{again.endpoint}", node, again.place, summary, remedy, marks)
@@ -153,5 +186,9 @@ def _lost_its_checkpoint(first: Exchange, again: Exchange) -> bool:
 
 def _minted_earlier(first: Exchange, again: Exchange, log: Log) -> bool:
     """Did the part of the key that changed come from the state, and from no service?"""
-    answers = b" ".join(sent.answer.body for sent in log.exchanges if sent.answer and sent.seq < first.seq)
-    return any(part.encode(errors="replace") not in answers for part in first.key_parts - again.key_parts)
+    answers = b" ".join(
+        sent.answer.body for sent in log.exchanges if sent.answer and sent.seq < first.seq
+    )
+    return any(
+        part.encode(errors="replace") not in answers for part in first.key_parts - again.key_parts
+    )

@@ -19,13 +19,17 @@ def invariant_checks(invariants: Sequence[Callable[..., Any]], code: UsersCode) 
     return [check] if invariants else []
 
 
-def _broken(invariants: Sequence[Callable[..., Any]], code: UsersCode, case: Case) -> Iterator[Violation]:
+def _broken(
+    invariants: Sequence[Callable[..., Any]], code: UsersCode, case: Case
+) -> Iterator[Violation]:
     for invariant in invariants:
         name = getattr(invariant, "__name__", type(invariant).__name__)
         try:
             problem = "it returned False" if invariant(run_of(case.view)) is False else None
         except AssertionError as error:
-            problem = str(error) or traceback.extract_tb(error.__traceback__)[-1].line or "it failed"
+            problem = (
+                str(error) or traceback.extract_tb(error.__traceback__)[-1].line or "it failed"
+            )
         except Exception as error:
             raise Untestable(
                 f"the invariant {name} raised {error!r} in the trial {case.log.point.id}. "

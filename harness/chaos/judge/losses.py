@@ -78,23 +78,35 @@ def _facts(effects: list[Effect]) -> set[Any]:
 
 
 def _says_more(new: Effect, old: Effect) -> bool:
-    return any(change.is_news or _is_renumbered(change) for change in changes(old.content, new.content))
+    return any(
+        change.is_news or _is_renumbered(change) for change in changes(old.content, new.content)
+    )
 
 
 def _is_renumbered(change: Change) -> bool:
     """Services number things in order of arrival, which a fault can change."""
     texts = [value for value in (change.before, change.after) if isinstance(value, str)]
-    return len({re.sub(r"\d+", "0", text) for text in texts}) == 1 and len(texts) == 2 and " " not in texts[0]
+    return (
+        len({re.sub(r"\d+", "0", text) for text in texts}) == 1
+        and len(texts) == 2
+        and " " not in texts[0]
+    )
 
 
 def _model_changed_its_mind(view: View, base: View) -> bool:
     models = {sent.endpoint for sent in view.log.exchanges if is_model_call(sent.request)}
-    return not view.absorbed and any(endpoint in models for endpoint, _ in view.answers - base.answers)
+    return not view.absorbed and any(
+        endpoint in models for endpoint, _ in view.answers - base.answers
+    )
 
 
 def _status_of(state: Any) -> dict[str, Any]:
     rows = state.items() if isinstance(state, dict) else ()
-    return {key: value for key, value in rows if _STATUS_KEY.fullmatch(key) and isinstance(value, str | bool)}
+    return {
+        key: value
+        for key, value in rows
+        if _STATUS_KEY.fullmatch(key) and isinstance(value, str | bool)
+    }
 
 
 def _explained(case: Case, base: View, missing: list[Effect]) -> Violation:
@@ -104,8 +116,12 @@ def _explained(case: Case, base: View, missing: list[Effect]) -> Violation:
     done = sum(effect.endpoint == first.endpoint for effect in view.effects)
     content = case.show(first.content.get("body") if first.exchange else first.content)
     count = f"{done} of {expected} took effect" if done < expected else "it carried less"
-    status = "".join(f" with {key} {case.show(value)}" for key, value in list(_status_of(view.state).items())[:1])
-    summary = f"{first.endpoint} {content} never happened ({count}), yet the run ended normally{status}."
+    status = "".join(
+        f" with {key} {case.show(value)}" for key, value in list(_status_of(view.state).items())[:1]
+    )
+    summary = (
+        f"{first.endpoint} {content} never happened ({count}), yet the run ended normally{status}."
+    )
     if victim and fault.kind not in STOPS:
         node, place = victim.node, view.victim_place
         remedy = "Let the error reach the engine, or record the failure in the state."
@@ -125,7 +141,9 @@ def _shared_keys(case: Case) -> Iterator[Violation]:
     for again in case.lens.commits(case.log) if case.log.ledger is None else ():
         if key := key_of(again.request):
             first = seen.setdefault((again.request.method, again.request.url, key), again)
-            is_retry = first.attempt.task == again.attempt.task and first.attempt is not again.attempt
+            is_retry = (
+                first.attempt.task == again.attempt.task and first.attempt is not again.attempt
+            )
             assert first.answer and again.answer
             is_dropped = not is_retry and first.answer.body == again.answer.body
             if is_dropped and any(changes(case.lens.content(first), case.lens.content(again))):

@@ -27,9 +27,17 @@ def timeouts_while_progressing(case: Case) -> Iterator[Violation]:
             continue
         sent = exchanges_under(attempt, case.log)
         start = attempt.ended - limit
-        moments = [start, *(at for at in _arrivals(sent, case.log) if start < at < attempt.ended), attempt.ended]
+        moments = [
+            start,
+            *(at for at in _arrivals(sent, case.log) if start < at < attempt.ended),
+            attempt.ended,
+        ]
         longest = max(later - earlier for earlier, later in pairwise(moments))
-        if longest <= limit / 2 + _SLACK_SECONDS and len(moments) > 2 and not any(s.disturbed for s in sent):
+        if (
+            longest <= limit / 2 + _SLACK_SECONDS
+            and len(moments) > 2
+            and not any(s.disturbed for s in sent)
+        ):
             yield Violation(
                 "timeout-while-progressing",
                 attempt.node,
@@ -46,7 +54,10 @@ def _arrivals(exchanges: list[Exchange], log: Log) -> list[float]:
     """When news came. The same answer to the same poll is none."""
     moments, seen = [], set()
     for sent in exchanges:
-        if sent.answer and (news := (sent.request.url, sent.request.body, sent.answer.body)) not in seen:
+        if (
+            sent.answer
+            and (news := (sent.request.url, sent.request.body, sent.answer.body)) not in seen
+        ):
             seen.add(news)
             if sent.fault == "steady":
                 pace, events = log.point.faults[-1].seconds, len(sent.answer.events())

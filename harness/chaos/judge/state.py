@@ -33,7 +33,9 @@ def mutated_state(case: Case) -> Iterator[Violation]:
     by_reducers = {mutation.key for mutation in case.log.mutations}
     blamed: set[str] = set()
     # Subgraph nodes and siblings see the change too. The one with a mutating line made it.
-    for attempt in sorted(case.log.attempts, key=lambda a: (not any(a.mutated.values()), a.ended_seq)):
+    for attempt in sorted(
+        case.log.attempts, key=lambda a: (not any(a.mutated.values()), a.ended_seq)
+    ):
         for key in attempt.mutated.keys() - by_reducers - blamed:
             blamed.add(key)
             harm = "The engine holds the same object, so the change outlives a failed attempt."

@@ -36,7 +36,12 @@ _CALL_ENDS = {
 def timeline(log: Log, marks: frozenset[int], secrets: Secrets) -> tuple[Event, ...]:
     struck = {victim.seq for victim in log.fired.values() if victim}
     return tuple(
-        Event(at=round(at, 3), node=node, text=text, marked=seq in marks or (seq in struck and bool(node)))
+        Event(
+            at=round(at, 3),
+            node=node,
+            text=text,
+            marked=seq in marks or (seq in struck and bool(node)),
+        )
         for seq, at, node, text in sorted(_rows(log, secrets))
     )
 
@@ -45,7 +50,12 @@ def _rows(log: Log, secrets: Secrets) -> Iterator[tuple[int, float, str, str]]:
     tries: dict[str, int] = {}
     for attempt in log.attempts:
         tries[attempt.task] = number = tries.get(attempt.task, 0) + 1
-        yield attempt.seq, attempt.began, attempt.node, "starts" if number == 1 else f"starts attempt {number}"
+        yield (
+            attempt.seq,
+            attempt.began,
+            attempt.node,
+            "starts" if number == 1 else f"starts attempt {number}",
+        )
         if ending := _ending(attempt):
             yield attempt.ended_seq, attempt.ended, attempt.node, clipped(secrets.text(ending), 160)
     for sent in log.exchanges:

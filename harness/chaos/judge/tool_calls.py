@@ -72,7 +72,10 @@ def _calls_in(message: dict[str, Any]) -> dict[Any, str]:
 
 
 def _answers_in(message: dict[str, Any]) -> set[str]:
-    ids = [message.get("tool_call_id"), *(block.get("tool_use_id") for block in _blocks(message, "tool_result"))]
+    ids = [
+        message.get("tool_call_id"),
+        *(block.get("tool_use_id") for block in _blocks(message, "tool_result")),
+    ]
     if message.get("type") == "function_call_output":
         ids.append(message.get("call_id"))
     return {str(id) for id in ids if id}

@@ -79,7 +79,11 @@ class Lens:
             yield Effect(LEDGER, content, canonical(content), None)
         earlier: dict[object, list[Exchange]] = defaultdict(list)
         for exchange in self.commits(log) if log.ledger is None else ():
-            content, request, key = self.content(exchange), exchange.request, key_of(exchange.request)
+            content, request, key = (
+                self.content(exchange),
+                exchange.request,
+                key_of(exchange.request),
+            )
             signature = f"{request.method} {canonical(content)}"
             alike = earlier[(request.method, request.path, key) if key else signature]
             if not any(_is_same_effect(first, exchange) for first in alike):
@@ -132,7 +136,9 @@ def _is_same_effect(first: Exchange, again: Exchange) -> bool:
         return True
     is_echo = again.answer.body == first.answer.body and not is_receipt(again.answer)
     made_by_service = [id for id in ids[0] if str(id).encode() not in first.request.body]
-    recognised = first.answer.status == 201 or bool(made_by_service) or again.request.method == "PATCH"
+    recognised = (
+        first.answer.status == 201 or bool(made_by_service) or again.request.method == "PATCH"
+    )
     return recognised and (ids[0] == ids[1] if ids[0] else is_echo)
 
 

@@ -46,10 +46,16 @@ class Case:
 
     def tell(self, change: Change) -> str:
         key = ".".join(change.path).replace(".*", "[]") or "the result"
-        hidden = without_secret_fields([{change.path[-1]: change.after}, {change.path[-1]: change.before}])
+        hidden = without_secret_fields(
+            [{change.path[-1]: change.after}, {change.path[-1]: change.before}]
+        )
         after, before = (self.show(row[change.path[-1]]) for row in hidden)
         if change.path[-1] == "*" and ABSENT in (change.before, change.after):
-            return f"{key[:-2]} lacks {before}" if change.after is ABSENT else f"{key[:-2]} has an extra {after}"
+            return (
+                f"{key[:-2]} lacks {before}"
+                if change.after is ABSENT
+                else f"{key[:-2]} has an extra {after}"
+            )
         return f"{key} is {after}, not {before}"
 
 

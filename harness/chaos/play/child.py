@@ -62,14 +62,18 @@ def _live(stage: Stage, log: Log, database: str, line: Connection) -> int:
         trouble = stage.guard.refusals and Untestable(stage.guard.refusals[0])
         line.send(("error", trouble or BadSetting(str(error))))
     except BaseException as error:
-        line.send(("error", Untestable(f"a child process failed with {error!r}. Check --checkpointer.")))
+        line.send(
+            ("error", Untestable(f"a child process failed with {error!r}. Check --checkpointer."))
+        )
     return 0
 
 
 def _saver(stage: Stage, database: str, stack: ExitStack) -> Any:
     spec, sqlite = stage.settings.checkpointer, stage.app.engine.api.lib.SqliteSaver
     if spec is None and sqlite is None:
-        raise BadSetting("--process needs a durable checkpointer. Install langgraph-checkpoint-sqlite, or pass --checkpointer.")
+        raise BadSetting(
+            "--process needs a durable checkpointer. Install langgraph-checkpoint-sqlite, or pass --checkpointer."
+        )
     if spec is None:
         return stack.enter_context(sqlite.from_conn_string(database))
     found: Any = load_spec(str(spec))

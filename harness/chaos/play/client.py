@@ -67,7 +67,11 @@ class Client:
     async def _call(self, graph: Any, given: Any) -> tuple[CallEnd, str, Any]:
         settings = self._settings
         options = {"control": self._control, "durability": settings.durability}
-        context = copy.deepcopy(settings.context) if isinstance(settings.context, dict) else settings.context
+        context = (
+            copy.deepcopy(settings.context)
+            if isinstance(settings.context, dict)
+            else settings.context
+        )
         self._run = run = asyncio.ensure_future(
             graph.ainvoke(given, self.config, context=context, **options)
         )
@@ -99,5 +103,7 @@ class Client:
             answers[interrupt.id] = log.answers[min(log.questions[question], len(log.answers) - 1)]
             asked.add(question)
         self._answered = asked
-        shown = ", ".join(json.dumps(plain(answer), ensure_ascii=False) for answer in answers.values())
+        shown = ", ".join(
+            json.dumps(plain(answer), ensure_ascii=False) for answer in answers.values()
+        )
         return f"answered with {shown}", self._lib.Command(resume=copy.deepcopy(answers))

@@ -44,11 +44,15 @@ class Exchanges:
         running = self._witness.running()
         return running, self._code.caller(running.task.function) if running else ""
 
-    def begin(self, running: Running, place: str, request: Request) -> tuple[Exchange, Fault | None]:
+    def begin(
+        self, running: Running, place: str, request: Request
+    ) -> tuple[Exchange, Fault | None]:
         self._witness.check_alive()
         log, endpoint, key = self._log, endpoint_of(request), key_of(request)
         texts = (str(leaf) for _, leaf in leaves(running.input)) if key else ()
-        parts = (text for text in texts if key and len(text) >= _SHORTEST_KEY_PART and text in key.value)
+        parts = (
+            text for text in texts if key and len(text) >= _SHORTEST_KEY_PART and text in key.value
+        )
         exchange = Exchange(
             seq=log.count("event"),
             attempt=running.attempt,

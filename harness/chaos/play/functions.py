@@ -46,7 +46,11 @@ def patches(
 ) -> Iterator[Patch]:
     for owner, name in map(resolve, hooks):
         function = getattr(owner, name)
-        label = name if isinstance(owner, ModuleType) else f"{getattr(owner, '__name__', type(owner).__name__)}.{name}"
+        label = (
+            name
+            if isinstance(owner, ModuleType)
+            else f"{getattr(owner, '__name__', type(owner).__name__)}.{name}"
+        )
         watched: Any = _watched(function, label, exchanges, injector)
         if isinstance(inspect.getattr_static(owner, name), staticmethod | classmethod):
             watched = staticmethod(watched)

@@ -14,7 +14,17 @@ from ..errors import BadSetting, Untestable
 from ..log import Log
 from .stage import Stage
 
-_NEEDED = ("graph", "input", "allow_hosts", "effects", "context", "config", "durability", "checkpointer", "keep_modules")
+_NEEDED = (
+    "graph",
+    "input",
+    "allow_hosts",
+    "effects",
+    "context",
+    "config",
+    "durability",
+    "checkpointer",
+    "keep_modules",
+)
 
 
 class Processes:
@@ -26,7 +36,9 @@ class Processes:
     def __init__(self, stage: Stage) -> None:
         saved, unsaved = stage.settings.portable()
         if not hasattr(os, "fork"):
-            raise BadSetting("--process needs fork and SIGKILL, which this system lacks. Leave it out.")
+            raise BadSetting(
+                "--process needs fork and SIGKILL, which this system lacks. Leave it out."
+            )
         if lacking := [name for name in unsaved if name in _NEEDED]:
             raise BadSetting(
                 f"a child process cannot be given the Python object in {lacking[0]!r}. "
@@ -99,7 +111,9 @@ def _receive(line: Connection) -> Any:
     try:
         return line.recv()
     except (EOFError, ConnectionError):
-        raise Untestable("a child process could not start. Run without --process to see why.") from None
+        raise Untestable(
+            "a child process could not start. Run without --process to see why."
+        ) from None
 
 
 def _end(child: subprocess.Popen[bytes]) -> None:

@@ -114,7 +114,9 @@ class Stage:
         self, log: Log, injector: Injector, check_alive: Callable[[], None]
     ) -> Iterator[Any]:
         witness = Witness(log, self.app, injector, check_alive)
-        exchanges = Exchanges(log, witness, injector, self.app.code, self.ask_parent or partial(self.serve, log))
+        exchanges = Exchanges(
+            log, witness, injector, self.app.code, self.ask_parent or partial(self.serve, log)
+        )
         with ExitStack() as stack:
             stack.enter_context(self.app.engine.api.isolation())
             stack.enter_context(wired(exchanges.dial, self.guard))
@@ -159,7 +161,9 @@ def _connect(graph: Any, storage: Storage, lib: Any, injector: Injector, fence: 
 
 def _end_abruptly(log: Log, injector: Injector, error: BaseException) -> None:
     hanging = (
-        exchange.fault == "hang" and exchange.attempt.life == log.life and exchange.attempt.how == "running"
+        exchange.fault == "hang"
+        and exchange.attempt.life == log.life
+        and exchange.attempt.how == "running"
         for exchange in log.exchanges
     )
     if isinstance(error, SystemExit):

@@ -138,7 +138,9 @@ class Witness:
             real(error, node, elapsed, **options)
             began = time.monotonic() - elapsed
             for attempt in reversed(self._log.attempts):
-                is_it = attempt.node.rpartition("/")[2] == shown_name(node) and not attempt.timed_out
+                is_it = (
+                    attempt.node.rpartition("/")[2] == shown_name(node) and not attempt.timed_out
+                )
                 if is_it and math.isclose(attempt.began, began, abs_tol=1e-4):
                     attempt.timed_out = options.get("kind", "run")
                     return

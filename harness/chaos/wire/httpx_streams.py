@@ -78,7 +78,9 @@ def patches(dial: Dial) -> Iterator[Patch]:
         core = importlib.import_module(name.replace("httpx", "httpcore"))
         yield core.SyncBackend, "connect_tcp", partial(_connecting, dial, core)
         yield core.AnyIOBackend, "connect_tcp", partial(_connecting_async, dial, core)
-        transports = importlib.import_module(importlib.import_module(name).HTTPTransport.__init__.__module__)
+        transports = importlib.import_module(
+            importlib.import_module(name).HTTPTransport.__init__.__module__
+        )
         if hasattr(transports, "create_ssl_context"):
             yield transports, "create_ssl_context", _sharing_default_context
 

@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -37,6 +37,19 @@ Profile = Annotated[
         metavar="NAME",
         help="The dialect to allow: spec, langgraph-python or langgraph-js. "
         "A built-in target defaults to its own, any other to spec.",
+    ),
+]
+AllowHost = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="HOST:PORT",
+        help="A test service that chaos may send repeated writes to. Repeat it for several.",
+    ),
+]
+Reset = Annotated[
+    str | None,
+    typer.Option(
+        metavar="URL|SPEC", help="A URL to POST to, or a function, before each chaos trial."
     ),
 ]
 
@@ -81,32 +94,42 @@ def run(
             metavar="N", min=1, max=_MAX_JOBS, help="Processes to use, for the same result."
         ),
     ] = 1,
+    process: Annotated[
+        bool,
+        typer.Option("--process", help="Crash and drain with a real SIGKILL and SIGTERM."),
+    ] = False,
     json: Json = None,
 ) -> int:
     """Test an engine on generated graphs and faults, and shrink what fails."""
     from . import commands
 
-    return commands.run(target, suite or [], profile, seed, examples, jobs, json)
+    return commands.run(target, suite or [], profile, seed, examples, jobs, json, process)
 
 
 @app.command()
 def replay(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", readable=False, help="A file that `run` saved.")
+        Path,
+        typer.Argument(metavar="FILE", readable=False, help="A file that `run` or `chaos` saved."),
     ],
     target: Annotated[
         str | None,
         typer.Option(
-            metavar="T", help="The engine to play it on. Defaults to the file's, if it is built in."
+            metavar="T",
+            help="The engine to play it on. Defaults to the file's, if it is built in. "
+            "For a finding of `chaos`: the SPEC of another graph.",
         ),
     ] = None,
     profile: Profile = None,
+    allow_host: AllowHost = None,
+    reset: Reset = None,
     json: Json = None,
 ) -> int:
     """Play a saved finding again. Exits 1 if it shows, and 0 if it does not."""
     from . import commands
 
-    return commands.replay(file, target, profile, json)
+    services = {"allow_hosts": allow_host, "reset": reset}
+    return commands.replay(file, target, profile, json, services)
 
 
 @app.command()
@@ -146,6 +169,103 @@ def lint(
     from .linting import lint_command
 
     return lint_command(spec, json)
+
+
+def _several(flag: str, metavar: str, help: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=f"{help} Repeat it for several.")
+
+
+@app.command()
+def chaos(
+    spec: Annotated[
+        str,
+        typer.Argument(metavar="SPEC", help="A module or .py file, with an optional :attr."),
+    ],
+    input: Annotated[str, typer.Option(metavar="JSON|@FILE", help="The graph's input.")],
+    allow_host: AllowHost = None,
+    reset: Reset = None,
+    resume: Annotated[
+        list[str] | None, _several("--resume", "VALUE", "The next interrupt's answer.")
+    ] = None,
+    stubs: Annotated[
+        str | None,
+        typer.Option(metavar="FILE|SPEC", help="Answers for requests, in place of a service."),
+    ] = None,
+    cassette: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Answers that vcrpy recorded.")
+    ] = None,
+    read: Annotated[
+        list[str] | None, _several("--read", "'POST /path'", "A request that changes nothing.")
+    ] = None,
+    write: Annotated[
+        list[str] | None, _several("--write", "'GET /path'", "A request that has an effect.")
+    ] = None,
+    effect: Annotated[
+        list[str] | None, _several("--effect", "SPEC", "A function that has an effect.")
+    ] = None,
+    ledger: Annotated[
+        str | None,
+        typer.Option(metavar="URL|SPEC", help="Lists the effects that were really committed."),
+    ] = None,
+    invariant: Annotated[
+        list[str] | None, _several("--invariant", "SPEC", "A check of each finished trial.")
+    ] = None,
+    context: Annotated[
+        str | None, typer.Option(metavar="JSON|@FILE", help="The graph's runtime context.")
+    ] = None,
+    config: Annotated[
+        str | None, typer.Option(metavar="JSON|@FILE", help="The config of each call.")
+    ] = None,
+    durability: Annotated[
+        str | None, typer.Option(metavar="MODE", help="sync, async or exit, as in production.")
+    ] = None,
+    process: Annotated[
+        bool,
+        typer.Option("--process", help="Repeat crashes and drains with real signals in a child."),
+    ] = False,
+    checkpointer: Annotated[
+        str | None,
+        typer.Option(metavar="SPEC", help="Makes the saver for --process, in place of SQLite."),
+    ] = None,
+    fault: Annotated[list[str] | None, _several("--fault", "ID", "Run only this trial.")] = None,
+    listing: Annotated[
+        bool, typer.Option("--list", help="Print the fault points, and inject none.")
+    ] = False,
+    all_points: Annotated[
+        bool, typer.Option("--all-points", help="Fault every turn of a loop, not a sample.")
+    ] = False,
+    keep_modules: Annotated[
+        bool, typer.Option("--keep-modules", help="Import the application only once.")
+    ] = False,
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds scheduling and `random`.")] = 0,
+    json: Json = None,
+) -> int:
+    """Inject faults into your own graph, resume it, and compare what it did."""
+    from .sweeping import chaos_command
+
+    options = {
+        "graph": spec,
+        "input": input,
+        "allow_hosts": allow_host,
+        "reset": reset,
+        "resume": resume,
+        "stubs": stubs,
+        "cassette": cassette,
+        "reads": read,
+        "writes": write,
+        "effects": effect,
+        "ledger": ledger,
+        "invariants": invariant,
+        "context": context,
+        "config": config,
+        "durability": durability,
+        "process": process,
+        "checkpointer": checkpointer,
+        "all_points": all_points,
+        "keep_modules": keep_modules,
+        "seed": seed,
+    }
+    return chaos_command(options, fault or [], listing, json)
 
 
 @app.command()

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from ..harness.model.clause import Clause, Omission
 from ..harness.model.replay import TargetId
@@ -10,7 +11,7 @@ from ..harness.model.report import EXIT_CLEAN, Report
 from ..harness.render import clauses as reference
 from ..harness.render.report import report_lines, target_words
 from ..harness.render.words import line
-from ..harness.runner.files import write_json
+from ..harness.runner.files import chaos_replay_in, write_json
 from ..harness.runner.run import OUTPUT_FOLDER, run_plan
 from ..properties import registry
 from . import api
@@ -30,11 +31,12 @@ def run(
     examples: int | None,
     jobs: int,
     json: Path | None,
+    process: bool = False,
 ) -> int:
     _check_writable(json, _OTHER_PATH)
     _check_writable(OUTPUT_FOLDER / "findings" / "*.json", "Run from a folder that you can write.")
     terminal = Terminal()
-    with api.planned(target, suites, profile, seed, examples) as plan:
+    with api.planned(target, suites, profile, seed, examples, process) as plan:
         engine = target_words(
             TargetId(name=plan.target.name, version=plan.target.version), plan.profile.name
         )
@@ -47,10 +49,20 @@ def run(
     return _deliver(report, json, terminal)
 
 
-def replay(file: Path, target: str | None, profile: str | None, json: Path | None) -> int:
+def replay(
+    file: Path, target: str | None, profile: str | None, json: Path | None, services: dict[str, Any]
+) -> int:
     _check_writable(json, _OTHER_PATH)
     if json and os.path.realpath(json) == os.path.realpath(file):
         raise UsageError(f"the report would overwrite the replay file {file}. {_OTHER_PATH}")
+    if document := chaos_replay_in(file):
+        from .sweeping import replay_command
+
+        if profile:
+            raise UsageError("--profile has no meaning for a finding of `chaos`. Leave it out.")
+        return replay_command(file, document, {"graph": target, **services}, json)
+    if any(services.values()):
+        raise UsageError("--allow-host and --reset are for findings of `chaos`. Leave them out.")
     return _deliver(api.replay(file, target, profile=profile), json, Terminal())
 
 

@@ -1,0 +1,147 @@
+"""`chaos`, and `replay` of its findings, as commands."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress
+
+from ..harness.chaos import replay
+from ..harness.chaos.api import OUTPUT_FOLDER, Chaos
+from ..harness.chaos.errors import Untestable
+from ..harness.chaos.report import ChaosReport
+from ..harness.chaos.sweep import Progress as OnProgress
+from ..harness.chaos.text import point_lines, report_lines, untested_line
+from ..harness.chaos.wire.recordings import read_document
+from ..harness.model.report import EXIT_CLEAN, EXIT_UNTESTED
+from ..harness.render.words import line, plural
+from ..harness.sim import real_monotonic
+from ..harness.specs import BadSpec, split_spec
+from .commands import _OTHER_PATH, _check_writable, _write
+from .terminal import Terminal
+from .usage import UsageError
+
+_JSON_OPTIONS = ("input", "context", "config")
+_FILE_OPTIONS = ("graph", "stubs", "cassette", "reset", "ledger", "checkpointer")
+
+
+def chaos_command(
+    options: Mapping[str, Any], only: Sequence[str], listing: bool, output: Path | None
+) -> int:
+    _check_writable(output, _OTHER_PATH)
+    _check_writable(OUTPUT_FOLDER / "findings" / "*.json", "Run from a folder that you can write.")
+    _check_not_an_input(output, options)
+    terminal = Terminal()
+    with _bad_input_as_usage():
+        chaos = Chaos(**_settings(options))
+        if listing:
+            return _list(chaos, terminal)
+        with _progress(terminal) as progress:
+            report = chaos.sweep(only, progress=progress)
+    return _deliver(report, output, terminal)
+
+
+def replay_command(
+    file: Path, document: object, overrides: Mapping[str, Any], output: Path | None
+) -> int:
+    with _bad_input_as_usage():
+        given = {name: value for name, value in overrides.items() if value}
+        report = replay.replay(document, file, given)
+    return _deliver(report, output, Terminal())
+
+
+@contextmanager
+def _bad_input_as_usage() -> Iterator[None]:
+    try:
+        yield
+    except BadSpec as error:
+        raise UsageError(str(error)) from None
+
+
+def _settings(options: Mapping[str, Any]) -> dict[str, Any]:
+    settings = {name: value for name, value in options.items() if value is not None}
+    for name in settings.keys() & _JSON_OPTIONS:
+        settings[name] = _document(settings[name], f"--{name}")
+    settings["resume"] = [_answer(text) for text in settings.get("resume", ())]
+    return settings
+
+
+def _document(text: str, flag: str) -> Any:
+    if text.startswith("@"):
+        return read_document(Path(text[1:]).expanduser(), flag)
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        # The text itself is not repeated: it may hold a credential.
+        remedy = f"For a file, write {flag} @{text}." if os.path.isfile(text) else _QUOTING
+        raise UsageError(f"{flag} is not JSON ({error}). {remedy}") from None
+
+
+_QUOTING = """Write it as '{"key": "value"}', with double quotes inside, or as @FILE."""
+
+
+def _answer(text: str) -> Any:
+    """`--resume yes` means the text, and `--resume true` the boolean."""
+    try:
+        return _document(text, "--resume")
+    except UsageError:
+        if text.lstrip().startswith(("{", "[")):
+            raise
+        return text
+
+
+def _check_not_an_input(output: Path | None, options: Mapping[str, Any]) -> None:
+    files = [options[name][1:] for name in _JSON_OPTIONS if options[name]]
+    for name in _FILE_OPTIONS:
+        if (given := options[name]) and "://" not in given:
+            with _bad_input_as_usage():
+                files.append(split_spec(given)[0] if ".py" in given else given)
+    if output and os.path.realpath(output) in map(os.path.realpath, files):
+        raise UsageError(f"the report would overwrite {output}, which is an input. {_OTHER_PATH}")
+
+
+def _list(chaos: Chaos, terminal: Terminal) -> int:
+    try:
+        terminal.show(point_lines(chaos.points()))
+    except Untestable as trouble:
+        Terminal(stderr=True).show([untested_line(str(trouble))])
+        return EXIT_UNTESTED
+    return EXIT_CLEAN
+
+
+@contextmanager
+def _progress(terminal: Terminal) -> Iterator[OnProgress]:
+    # No drawing thread: it would write while the application's output is being discarded.
+    bar = Progress(
+        BarColumn(),
+        MofNCompleteColumn(),
+        console=terminal,
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+        get_time=real_monotonic,
+        disable=not terminal.is_interactive,
+    )
+    task = bar.add_task("", total=None)
+
+    def show(done: int, planned: int) -> None:
+        if done == 0 and planned:
+            text = f"{plural(planned, 'trial')} planned, and more if a fault reveals a new path."
+            terminal.show([line((text, "bold")), line()])
+        bar.update(task, completed=done, total=planned, refresh=True)
+
+    with bar:
+        yield show
+
+
+def _deliver(report: ChaosReport, output: Path | None, terminal: Terminal) -> int:
+    try:
+        if output:
+            _write(output, report.model_dump(mode="json"))
+    finally:
+        terminal.show(report_lines(report, terminal.text_width))
+    return report.exit_code
