@@ -58,6 +58,8 @@ class Replay(Record):
     target_option: str | None = None
     """The SPEC or command that was given as `--target`. It is only ever shown, never run."""
     profile: str
+    process: bool = False
+    """Whether its crashes and drains were real signals."""
     check: str | None
     """The clause that was violated; None for a scenario saved after a harness error."""
     kind: str | None

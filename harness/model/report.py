@@ -97,6 +97,8 @@ class Report(Record):
     target_option: str | None = None
     """What `--target` must be given to replay, unless the target is built in."""
     profile: str
+    process: bool = False
+    """Whether each crash that fired was a real SIGKILL, and each drain a real SIGTERM."""
     interrupted: bool = False
     digest: str
     """Of every history in order. Two runs with the same digest saw the same events."""

@@ -101,6 +101,10 @@ def _coverage(report: Report, width: int) -> Iterator[Text]:
     if report.cuts:
         fired = joined(f"{cut.kind} {cut.fired:,} of {cut.planned:,}" for cut in report.cuts)
         yield from wrapped(line(("Cuts fired: ", "bold")), fired, width)
+    if report.process:
+        sent = {cut.kind: cut.fired for cut in report.cuts}
+        signals = f"{sent.get('crash', 0):,} SIGKILL, {sent.get('drain', 0):,} SIGTERM"
+        yield line(("Real signals: ", "bold"), signals)
     for suite in report.suites:
         if suite.pairs:
             yield from wrapped(line(("Feature pairs: ", "bold")), _pairs(suite), width)

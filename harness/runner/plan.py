@@ -18,6 +18,8 @@ class Plan:
     target: Target
     target_option: str | None = None
     """The SPEC or command that the target came from."""
+    process: bool = False
+    """Whether the target sends real signals."""
     profile: Profile
     suites: Sequence[Suite]
     """The suites to run."""

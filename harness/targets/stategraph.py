@@ -42,11 +42,8 @@ class StateGraphTarget:
         api = self.api
         with _undisturbed(), Simulation(scenario.seed) as sim, api.isolation():
             recorder = Recorder(sim)
-            with (
-                recorder.capturing_warnings(api.logger),
-                opened(api, scenario.store, recorder) as store,
-            ):
-                Client(api, scenario, recorder, store).play()
+            with recorder.capturing_warnings(api.logger):
+                self.play(scenario, recorder)
         if recorder.own_bug:
             raise recorder.own_bug
         for event in recorder.events:
@@ -55,6 +52,10 @@ class StateGraphTarget:
             if error and "builtins.NotImplementedError" in error.lineage:
                 raise Unsupported(f"{api.name} raised NotImplementedError({error.message!r})")
         return tuple(recorder.events)
+
+    def play(self, scenario: Scenario, recorder: Recorder) -> None:
+        with opened(self.api, scenario.store, recorder) as store:
+            Client(self.api, scenario, recorder, store).play()
 
 
 @contextmanager

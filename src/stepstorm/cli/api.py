@@ -15,6 +15,7 @@ from ..harness.runner.plan import Plan
 from ..harness.runner.replay import run_replay
 from ..harness.runner.run import OUTPUT_FOLDER, run_plan
 from ..harness.targets.builtin import TARGETS
+from ..harness.targets.processes import in_real_processes, obstacle_to_processes
 from ..harness.targets.target import Target
 from ..properties import registry
 from ..properties.features import FEATURES, features_of
@@ -35,10 +36,11 @@ def run(
     seed: int | None = None,
     examples: int | None = None,
     jobs: int = 1,
+    process: bool = False,
     folder: str | Path = OUTPUT_FOLDER,
 ) -> Report:
     """Run the named suites, or all of them. Replay files go under `folder`."""
-    with planned(target, suites, profile, seed, examples) as plan:
+    with planned(target, suites, profile, seed, examples, process) as plan:
         return run_plan(plan, folder=Path(folder), jobs=jobs)
 
 
@@ -57,8 +59,10 @@ def replay(
         profile = saved.profile
     dialect = _profile(target, profile)
     with opened(target) as engine:
-        report = run_replay(saved, str(file), engine, dialect, registry.CLAUSES)
-    return report.model_copy(update={"target_option": _option_of(target)})
+        process = saved.process and obstacle_to_processes(engine) is None
+        player = _in_processes(engine) if process else engine
+        report = run_replay(saved, str(file), player, dialect, registry.CLAUSES)
+    return report.model_copy(update={"target_option": _option_of(target), "process": process})
 
 
 @contextmanager
@@ -68,6 +72,7 @@ def planned(
     profile: str | Profile | None,
     seed: int | None,
     examples: int | None,
+    process: bool = False,
 ) -> Iterator[Plan]:
     known = {suite.name: suite for suite in registry.SUITES}
     names = {choose("suite", name, known).name for name in suites} or set(known)
@@ -75,7 +80,8 @@ def planned(
     seed = secrets.randbelow(_PICKED_SEEDS) if seed is None else seed
     with opened(target) as engine:
         yield Plan(
-            target=engine,
+            target=_in_processes(engine) if process else engine,
+            process=process,
             target_option=_option_of(target),
             profile=dialect,
             suites=[suite for suite in registry.SUITES if suite.name in names],
@@ -86,6 +92,12 @@ def planned(
             features=FEATURES,
             features_of=features_of,
         )
+
+
+def _in_processes(engine: Target) -> Target:
+    if obstacle := obstacle_to_processes(engine):
+        raise UsageError(obstacle)
+    return in_real_processes(engine)
 
 
 def _target_of(saved: Replay, file: str | Path) -> str:

@@ -1,0 +1,50 @@
+"""Run a function in a forked child, which may die half way, and hear what it had to say."""
+
+import multiprocessing
+import random
+import signal
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+CAN_FORK = "fork" in multiprocessing.get_all_start_methods()
+
+_LIFE_SECONDS = 300
+"""A child ends itself after this long, so not even a killed parent leaves one behind."""
+
+Tell = Callable[[object], None]
+
+
+def in_child(work: Callable[[Tell], None]) -> tuple[Any, int]:
+    """The one message that `work` told, or None, and the child's exit code: -N for signal N."""
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe(duplex=False)
+    chance = random.getstate()
+
+    def live() -> None:
+        ours.close()
+        random.setstate(chance)  # Forking reseeds it.
+        # Ctrl-C reaches the whole process group, and it is for the parent to act on.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(_LIFE_SECONDS)
+        with suppress(BrokenPipeError):
+            work(theirs.send)
+
+    child, message = context.Process(target=live), None
+    try:
+        with ours:
+            with theirs, warnings.catch_warnings():
+                # The other threads are the watchdog, which resets itself, and the progress bar.
+                warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
+                child.start()
+            with suppress(EOFError):
+                message = ours.recv()
+        child.join()
+    finally:
+        if child.is_alive():
+            child.kill()
+            child.join()
+    assert child.exitcode is not None
+    return message, child.exitcode

@@ -1,0 +1,230 @@
+"""A target whose crashes are a real SIGKILL, and whose drains begin with a real SIGTERM.
+
+The client stays in the runner's process, as a real one stays outside the worker. Each call runs in
+a child of its own, so only a SQLite file takes the engine from one call to the next. The child is
+on virtual time too, and hands the client's notes back just before it ends.
+"""
+
+import asyncio
+import os
+import random
+import signal
+import sqlite3
+import tempfile
+import traceback
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..model import history as h
+from ..model.scenario import Call, Cut, Scenario, Store
+from ..sim.world import here
+from .api import EngineApi
+from .client import Client
+from .correspondent import Request
+from .forking import CAN_FORK, Tell, in_child
+from .policies import given
+from .recorder import Recorder
+from .replies import Reply
+from .stategraph import StateGraphTarget
+from .store import WitnessedStore
+from .target import Target, Unsupported
+
+_SIGNALLED = ("crash", "drain")
+
+
+class ChildFailed(Exception):
+    """A child ended in a way that no cut asked for."""
+
+
+def obstacle_to_processes(target: Target) -> str | None:
+    """Why this target cannot be sent real signals, in one line with the remedy."""
+    if not CAN_FORK:
+        return "--process needs fork, which this system lacks. Leave it out."
+    if not isinstance(target, StateGraphTarget):
+        return (
+            f"--process cannot reach into the adapter of {target.name}. "
+            "Leave it out, or test a Python engine with the StateGraph API."
+        )
+    if "sqlite" not in target.capabilities:
+        return (
+            f"--process needs a SqliteSaver, which {target.name} lacks. "
+            "For LangGraph, run: pip install langgraph-checkpoint-sqlite"
+        )
+    return None
+
+
+def in_real_processes(target: Target) -> Target:
+    assert isinstance(target, StateGraphTarget), "that is one of the obstacles"
+    return ProcessTarget(target.api)
+
+
+class ProcessTarget(StateGraphTarget):
+    """A scenario with neither a crash nor a drain among its cuts is played as usual."""
+
+    def play(self, scenario: Scenario, recorder: Recorder) -> None:
+        if not any(call.cut and call.cut.kind in _SIGNALLED for call in scenario.calls):
+            super().play(scenario, recorder)
+        elif scenario.options.cache:
+            raise Unsupported("a cache in memory does not outlive a real process")
+        else:
+            with tempfile.TemporaryDirectory(prefix="stepstorm-") as folder:
+                store = scenario.store and _FileStore(Path(folder), scenario.store, recorder)
+                _ForkingClient(self.api, scenario, recorder, store).play()
+
+
+@dataclass(slots=True)
+class _Turns:
+    """Like `itertools.cycle`, which cannot be sent between processes."""
+
+    values: tuple[int, ...]
+    taken: int = 0
+
+    def __iter__(self) -> "_Turns":
+        return self
+
+    def __next__(self) -> int:
+        self.taken += 1
+        return self.values[(self.taken - 1) % len(self.values)]
+
+
+class _FileStore(WitnessedStore):
+    def __init__(self, folder: Path, spec: Store, recorder: Recorder) -> None:
+        super().__init__(None, spec, recorder)
+        self._file = folder / "checkpoints.sqlite"
+        self._latencies = {
+            "checkpoint": _Turns(spec.checkpoint_ms or (0,)),
+            "writes": _Turns(spec.writes_ms or (0,)),
+        }
+
+    @contextmanager
+    def opened(self, api: EngineApi) -> Iterator[None]:
+        """Only for a moment in the parent, since SQLite forbids a connection to cross a fork."""
+        with closing(sqlite3.connect(self._file, check_same_thread=False)) as connection:
+            # The process dies and the machine does not, so there is no need to wait for the disk.
+            connection.execute("PRAGMA synchronous=OFF")
+            self._saver = api.lib.SqliteSaver(connection)
+            yield
+
+
+@dataclass(frozen=True, slots=True)
+class _Notes:
+    """What a child knows that is no part of the engine's process."""
+
+    fields: list[dict[str, Any]]
+    seconds: float
+    chance: tuple[Any, Any]
+    drain_reason: str | None
+
+
+class _ForkingClient(Client):
+    store: _FileStore | None
+    _tell: Tell
+
+    # In the parent
+
+    def _boot(self) -> bool:
+        with self._store_opened():
+            return super()._boot()
+
+    def _read_state(self, config: h.Values, request: Request) -> None:
+        with self._connected():
+            super()._read_state(config, request)
+
+    def _run(self, call: Call, request: Request, arguments: h.Values) -> None:
+        message, exit_code = in_child(partial(self._live, call, request, arguments))
+        if isinstance(message, Exception):
+            raise message
+        if message is not None:
+            self._adopt(message)
+        killed = self.ended is None
+        if message is None or exit_code != (-signal.SIGKILL if killed else 0):
+            raise ChildFailed(f"the child process ended by itself, with exit code {exit_code}")
+        if killed:
+            self.recorder.fence.close()
+            self._end(Reply(self.recorder, self.scenario.options), "crashed")
+
+    def _adopt(self, notes: _Notes) -> None:
+        for (owner, _), fields in zip(self._kept(), notes.fields, strict=True):
+            for name, value in fields.items():
+                setattr(owner, name, value)
+        assert here.world
+        here.world.clock.advance_to(notes.seconds)
+        here.world.schedule.setstate(notes.chance[0])
+        random.setstate(notes.chance[1])
+        if notes.drain_reason is not None:  # A later call may be given the same control.
+            self.control.request_drain(notes.drain_reason)
+
+    # In a child
+
+    def _live(self, call: Call, request: Request, arguments: h.Values, tell: Tell) -> None:
+        self._tell = tell
+        if call.cut and call.cut.kind == "drain":
+            reason = given(reason=call.cut.reason)
+            signal.signal(signal.SIGTERM, lambda *_: self.control.request_drain(**reason))
+        try:
+            with self._connected():
+                super()._run(call, request, arguments)
+        except Unsupported as refusal:
+            tell(refusal)
+        except Exception as error:
+            tell(_portable(error))
+        else:
+            tell(self._notes())
+
+    def _strike(self, cut: Cut, task: asyncio.Future[None] | None) -> None:
+        if cut.kind == "crash":
+            try:
+                self._tell(self._notes())
+            finally:
+                os.kill(os.getpid(), signal.SIGKILL)
+        elif cut.kind == "drain":
+            signal.raise_signal(signal.SIGTERM)
+        else:
+            super()._strike(cut, task)
+
+    def _notes(self) -> _Notes | ChildFailed:
+        if self.recorder.own_bug:
+            return _portable(self.recorder.own_bug)
+        assert here.world
+        return _Notes(
+            [{name: getattr(owner, name) for name in names} for owner, names in self._kept()],
+            here.world.clock.seconds,
+            (here.world.schedule.getstate(), random.getstate()),
+            self.control and self.control.drain_reason,
+        )
+
+    # In both
+
+    def _kept(self) -> Iterator[tuple[object, tuple[str, ...]]]:
+        """The fields that a call changes, and that the next one needs."""
+        yield self, ("ended",)
+        yield self.correspondent, ("pending",)
+        yield self.recorder, ("events", "faults_spent", "_numbers", "_passes")
+        if self.store:
+            yield self.store, ("_latencies",)
+
+    @contextmanager
+    def _store_opened(self) -> Iterator[None]:
+        if self.store is None:
+            yield
+        else:
+            with self.store.opened(self.api):
+                yield
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        """Compile the graph anew, on a connection of this process's own."""
+        control = self.control
+        with self._store_opened():
+            super()._boot()
+            self.control = control
+            yield
+
+
+def _portable(error: BaseException) -> ChildFailed:
+    """Not every exception can be pickled, and none keeps its frames."""
+    return ChildFailed("".join(traceback.format_exception(error, limit=-1, chain=False)).strip())
