@@ -115,6 +115,8 @@ class Report(Record):
     target_option: str | None = None
     """What `--target` must be given to replay, unless the target is built in."""
     profile: str
+    process: bool = False
+    """Whether each crash that fired was a real SIGKILL, and each drain a real SIGTERM."""
     interrupted: bool = False
     digest: str
     """Of the search's histories. Two runs with the same digest saw the same events."""
