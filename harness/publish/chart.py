@@ -1,0 +1,159 @@
+"""A story laid out in pixels.
+
+Most events share their instant with many others, and waits range from a millisecond to hours. So
+the axis is the order of events: each has a column, and where time passes there is a labelled band
+of a fixed width.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ..model.history import MICROS_PER_MS, MICROS_PER_SECOND
+from ..render.words import duration
+from .story import Beat, Lane, Span, Story
+
+MAX_BEATS = 2000
+
+_ROOM = 900
+"""The width that a chart fits if it can. A longer one scrolls."""
+_MARGIN = 14
+_COLUMN = (13, 56)
+_MINOR_SHARE = 0.7
+_MARKED_COLUMN = 20
+_BAND = 46
+_HEAD = 44
+_FOOT = 20
+_ROW = 26
+_LANE_PADDING = 5
+_LETTER = 6.7
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    beat: Beat
+    x: int
+    y: int
+    number: int
+    """Among the marked beats, from 1; otherwise 0."""
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    span: Span
+    x: int
+    y: int
+    width: int
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Band:
+    x: int
+    width: int
+    passed: str
+    then: str
+
+
+@dataclass(frozen=True, slots=True)
+class Track:
+    lane: Lane
+    y: int
+    height: int
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    width: int
+    top: int
+    bottom: int
+    height: int
+    tracks: list[Track]
+    start: str
+    bands: list[Band]
+    bars: list[Bar]
+    points: list[Point]
+
+    @property
+    def symbols(self) -> set[str]:
+        """What the legend has to explain."""
+        styles = {word for bar in self.bars for word in bar.span.style.split()}
+        return styles | {point.beat.glyph for point in self.points}
+
+
+def chart(story: Story) -> Chart | None:
+    if not 0 < len(story.beats) <= MAX_BEATS:
+        return None
+    xs, bands, width = _axis(story.beats)
+    rows = _rows(story, xs)
+    depths: dict[str, int] = defaultdict(int)
+    for beat, row in rows.items():
+        depths[beat.lane] = max(depths[beat.lane], row)
+    tracks, bottom = {}, _HEAD
+    for key, lane in story.lanes.items():
+        tracks[key] = Track(lane, bottom, (depths[key] + 1) * _ROW + 2 * _LANE_PADDING)
+        bottom += tracks[key].height
+
+    def y(beat: Beat) -> int:
+        row = rows.get(beat.owner or beat, 0)
+        return tracks[beat.lane].y + _LANE_PADDING + row * _ROW + _ROW // 2
+
+    numbers = {beat: n for n, beat in enumerate((b for b in story.beats if b.marked), 1)}
+    points = [Point(beat, xs[beat], y(beat), numbers.get(beat, 0)) for beat in story.beats]
+    glyphs = [point for point in points if point.beat.glyph]
+    bars = [_bar(span, xs, y(span.first), glyphs) for span in story.spans]
+    start = clock(story.beats[0].at)
+    return Chart(width, _HEAD, bottom, bottom + _FOOT, [*tracks.values()], start, bands, bars, points)
+
+
+def clock(at: int) -> str:
+    return f"{at / MICROS_PER_SECOND:.3f}".rstrip("0").rstrip(".") + "s"
+
+
+def _axis(beats: list[Beat]) -> tuple[dict[Beat, int], list[Band], int]:
+    waits = {after: after.at - before.at for before, after in pairwise(beats)}
+    shares = {beat: _MINOR_SHARE if beat.minor else 1 for beat in beats}
+    room = _ROOM - 2 * _MARGIN - _BAND * sum(wait > 0 for wait in waits.values())
+    room -= _MARKED_COLUMN * sum(beat.marked for beat in beats)
+    column = min(max(room / sum(shares.values()), _COLUMN[0]), _COLUMN[1])
+    xs, bands, x = {}, [], float(_MARGIN)
+    for beat in beats:
+        if waits.get(beat, 0) > 0:
+            bands.append(Band(round(x), _BAND, f"+{_rounded(waits[beat])}", clock(beat.at)))
+            x += _BAND
+        width = max(column * shares[beat], _MARKED_COLUMN if beat.marked else 0)
+        xs[beat] = round(x + width / 2)
+        x += width
+    return xs, bands, max(round(x) + _MARGIN, _ROOM)
+
+
+def _rounded(micros: int) -> str:
+    ms = micros / MICROS_PER_MS
+    return duration(float(f"{ms:.3g}")) if ms >= 1 else f"{micros}µs"
+
+
+def _rows(story: Story, xs: dict[Beat, int]) -> dict[Beat, int]:
+    """Spans that overlap in one lane, such as an attempt that outstays its timeout, are stacked."""
+    rows: dict[Beat, int] = {}
+    ends: dict[str, list[int]] = defaultdict(list)
+    # A wait has no row of its own: it starts in that of the attempt before it.
+    for span in sorted((s for s in story.spans if not s.first.owner), key=lambda s: xs[s.first]):
+        taken = ends[span.first.lane]
+        row = next((i for i, end in enumerate(taken) if end < xs[span.first]), len(taken))
+        taken[row : row + 1] = [xs[span.last]]
+        rows[span.first] = row
+        if span.last.lane == span.first.lane:
+            rows.setdefault(span.last, row)
+    return rows
+
+
+def _bar(span: Span, xs: dict[Beat, int], y: int, glyphs: list[Point]) -> Bar:
+    x, end = xs[span.first], xs[span.last]
+    # A label may not run into a mark on its bar.
+    room = min([end, *(p.x - 5 for p in glyphs if p.y == y and x < p.x <= end)]) - x
+    return Bar(span, x, y, end - x, next(_fitting(span.labels, room), ""))
+
+
+def _fitting(labels: tuple[str, ...], room: int) -> Iterator[str]:
+    return (label for label in labels if len(label) * _LETTER <= room + 2)
