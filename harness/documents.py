@@ -1,8 +1,74 @@
-"""The reports of all the commands, as one type."""
+"""The reports of all the commands: as one type, from a file, and as text."""
 
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from rich.text import Text
+
+from .chaos import text as chaos_text
 from .chaos.report import ChaosReport
 from .lint.report import LintReport
-from .model.report import Report
+from .lint.text import lint_lines
+from .model.report import REPORT_FORMAT, Report
 from .reducers.report import ReducersReport
+from .render.baseline import baseline_lines
+from .render.reducers import reducers_lines
+from .render.report import report_lines
+from .runner.files import BadReplayFile, first_problem, read_json
 
 AnyReport = Report | ReducersReport | LintReport | ChaosReport
+M = TypeVar("M", bound=BaseModel)
+
+MAX_REPORT_BYTES = 64 * 2**20
+_REMEDY = "Give a file that --json wrote."
+
+
+def load_report(path: Path) -> AnyReport:
+    document = _report_in(path)
+    if "reducers" in document:
+        return _parsed(ReducersReport, document, path)
+    if "trials" in document:
+        return _parsed(ChaosReport, document, path)
+    if document["command"] == "lint":
+        return _parsed(LintReport, document, path)
+    return _parsed(Report, document, path)
+
+
+def load_report_as(model: type[M], path: Path) -> M:
+    return _parsed(model, _report_in(path), path)
+
+
+def lines_of(report: AnyReport, width: int) -> Iterator[Text]:
+    match report:
+        case Report():
+            yield from report_lines(report, width)
+        case ReducersReport():
+            yield from reducers_lines(report, width)
+        case LintReport():
+            yield from lint_lines(report, width)
+        case ChaosReport():
+            yield from chaos_text.report_lines(report, width)
+    yield from baseline_lines(report.baseline, width)
+
+
+def _report_in(path: Path) -> dict[str, Any]:
+    document = read_json(path, _REMEDY, MAX_REPORT_BYTES)
+    if not isinstance(document, dict) or not {"command", "findings"} <= document.keys():
+        raise BadReplayFile(f"{path} is JSON but no report. {_REMEDY}")
+    found = document.get("format")
+    if isinstance(found, int) and found > REPORT_FORMAT:
+        raise BadReplayFile(
+            f"{path} has format {found}, and this stepstorm reads format {REPORT_FORMAT}. "
+            "Upgrade stepstorm."
+        )
+    return document
+
+
+def _parsed(model: type[M], document: dict[str, Any], path: Path) -> M:
+    try:
+        return model.model_validate(document)
+    except ValidationError as error:
+        problem = first_problem(error)
+        raise BadReplayFile(f"{path} is not a valid report ({problem}). {_REMEDY}") from None

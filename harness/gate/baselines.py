@@ -76,7 +76,7 @@ def leads_of(baseline: Baseline, path: Path) -> list[Lead]:
 
 
 def baseline_text(baseline: Baseline) -> str:
-    """Sorted, and with a line for each field of an entry, so that a change shows as a short diff."""
+    """Sorted, with a line for each field of an entry, so that a change makes a short diff."""
 
     def fields(values: dict[str, Any], indent: str) -> str:
         return ",\n".join(

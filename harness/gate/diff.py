@@ -8,6 +8,8 @@ from pydantic import BaseModel
 from ..model.clause import Verdict
 from ..model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
 
+_JUDGED: tuple[Verdict, ...] = ("pass", "fail", "differs")
+
 
 class Engine(BaseModel):
     name: str
@@ -42,6 +44,7 @@ class Outline(BaseModel):
     interrupted: bool = False
     errors: tuple[object, ...] = ()
     untested: str | None = None
+    shard: object = None
 
     @property
     def found(self) -> dict[str, Found]:
@@ -52,8 +55,9 @@ class Outline(BaseModel):
     @property
     def tested(self) -> dict[str, Verdict]:
         """With every check that has a finding, since a few have no row among the clauses."""
-        judged = {c.id: c.verdict for c in self.clauses if c.verdict in ("pass", "fail", "differs")}
-        return judged | {finding.check: "fail" for finding in self.found.values()}
+        judged = {clause.id: clause.verdict for clause in self.clauses if clause.verdict in _JUDGED}
+        judged.update((finding.check, "fail") for finding in self.found.values())
+        return judged
 
     @property
     def is_partial(self) -> bool:

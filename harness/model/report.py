@@ -10,6 +10,8 @@ from .record import Record
 from .replay import BriefHistory, BriefScenario, TargetId
 from .scenario import CutKind
 
+REPORT_FORMAT = 1
+
 EXIT_CLEAN = 0
 EXIT_FINDINGS = 1
 EXIT_USAGE = 2

@@ -133,13 +133,16 @@ def _run_outcome(report: Report, width: int) -> Iterator[Text]:
         headline = (plural(len(report.findings), "finding"), "bold red")
     elif report.exit_code == EXIT_UNTESTED:
         headline = ("Could not test", "bold magenta")
+    elif report.baseline:
+        headline = ("No new findings", "bold" if report.exit_code else "bold green")
     else:
         headline = ("No findings", "bold green")
+    part = f", shard {report.shard.index}/{report.shard.count}" if report.shard else ""
     yield line(
         headline,
         f" ({joined(caveats)})" if any(caveats) else "",
         f": {plural(report.scenarios, 'scenario')} on ",
-        f"{target_words(report.target, report.profile)}, seed {report.seed}",
+        f"{target_words(report.target, report.profile)}, seed {report.seed}{part}",
     )
 
 

@@ -23,7 +23,11 @@ class BadReplayFile(Exception):
 
 
 def write_json(path: Path, document: object) -> None:
-    write_text(path, json.dumps(document, indent=2, ensure_ascii=False) + "\n")
+    write_text(path, json_text(document))
+
+
+def json_text(document: object) -> str:
+    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
 def write_text(path: Path, text: str) -> None:
@@ -58,7 +62,7 @@ def save_replay(folder: Path, replay: Replay, *subject: str) -> str:
 def chaos_replay_in(path: Path) -> dict[str, object] | None:
     """The document, if `chaos` saved it. What is wrong with any other file, `load_replay` says."""
     try:
-        document = _read_json(path) if path.is_file() else None  # A pipe can be read only once.
+        document = read_json(path) if path.is_file() else None  # A pipe can be read only once.
     except (BadReplayFile, OSError):
         return None
     return document if isinstance(document, dict) and document.get("kind") == "chaos" else None

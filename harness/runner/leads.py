@@ -39,14 +39,14 @@ class Recall:
 
 def saved_leads(folder: Path, plan: Plan) -> Iterator[Lead]:
     """The findings of earlier runs on any version of this engine."""
-    engine = (plan.target.name, plan.target_option, plan.profile.name)
+    engine = (plan.target.name, plan.target_option, plan.profile.name, plan.process)
     for path in sorted(folder.glob("*.json")):
         try:
             saved = load_replay(path)
         except BadReplayFile:  # Other commands keep their findings here too.
             continue
-        same_engine = (saved.target.name, saved.target_option, saved.profile) == engine
-        if same_engine and saved.check and saved.kind:
+        saved_on = (saved.target.name, saved.target_option, saved.profile, saved.process)
+        if saved_on == engine and saved.check and saved.kind:
             yield Lead(saved.check, saved.kind, saved.scenario)
 
 
@@ -61,7 +61,7 @@ def follow_leads(plan: Plan, recall: Recall, tally: Tally, pulse: Pulse) -> None
             key = (lead.check, lead.kind)
             if not lead.entry and (key in recall.witnesses or lead.check not in in_scope):
                 continue
-            # An entry is stale only if `replay` would not show it. Others are judged as in a search.
+            # An entry is stale only if `replay` would not show it.
             bench = Bench(plan.target, plan.profile, plan.clauses, echoes=bool(lead.entry))
             trial = bench.examine(lead.scenario)
             played = Tally()
@@ -74,7 +74,9 @@ def follow_leads(plan: Plan, recall: Recall, tally: Tally, pulse: Pulse) -> None
             if entry := lead.entry:
                 if witness:
                     summary = verdicts.summary_of(witness.violation)
-                    known = Known(id=entry.id, check=lead.check, summary=summary, reason=entry.reason)
+                    known = Known(
+                        id=entry.id, check=lead.check, summary=summary, reason=entry.reason
+                    )
                     recall.known.append(known)
                 elif trial.refusal is not None or trial.mishaps:
                     recall.unchecked.append(entry.id)

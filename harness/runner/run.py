@@ -74,7 +74,9 @@ def run_plan(
 
 
 def _shard_result(plan: Plan, convictions: list[Witness]) -> ShardResult | None:
-    return plan.shard and ShardResult(
+    if plan.shard is None:
+        return None
+    return ShardResult(
         index=plan.shard.index,
         count=plan.shard.count,
         examples=plan.examples,

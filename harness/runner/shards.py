@@ -35,7 +35,7 @@ class BadShards(Exception):
 
 def whole_runs(shards: Iterable[Report]) -> list[Report]:
     """One report for each engine among the shards."""
-    by_engine = _grouped(shards, lambda r: (r.target, r.target_option, r.profile))
+    by_engine = _grouped(shards, lambda r: (r.target, r.target_option, r.profile, r.process))
     return [_merged(sorted(parts, key=lambda r: _shard(r).index)) for parts in by_engine]
 
 

@@ -1,31 +1,35 @@
 """`run` and `replay` as functions: names in, a report out."""
 
-import secrets
+import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ..fixtures.payloads import payloads
 from ..harness.model.profile import Profile
 from ..harness.model.replay import Replay
-from ..harness.model.report import Report
+from ..harness.model.report import Report, Shard
 from ..harness.runner.files import BadReplayFile, load_replay
 from ..harness.runner.plan import Plan
 from ..harness.runner.replay import run_replay
 from ..harness.runner.run import OUTPUT_FOLDER, run_plan
+from ..harness.sim import real_monotonic
 from ..harness.targets.builtin import TARGETS
 from ..harness.targets.processes import in_real_processes, obstacle_to_processes
 from ..harness.targets.target import Target
 from ..properties import registry
 from ..properties.features import FEATURES, features_of
 from ..properties.profiles import PROFILES
+from .gating import Gate, open_gate
+from .options import is_left_to_chance, seed_of
 from .targets import opened
 from .usage import UsageError, choose
 
 __all__ = ["UsageError", "planned", "replay", "run"]
 
-_PICKED_SEEDS = 1_000_000
+_MAX_SHARDS = 1000
+_SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
 def run(
@@ -37,10 +41,12 @@ def run(
     examples: int | None = None,
     jobs: int = 1,
     process: bool = False,
+    baseline: str | Path | None = None,
     folder: str | Path = OUTPUT_FOLDER,
 ) -> Report:
     """Run the named suites, or all of them. Replay files go under `folder`."""
-    with planned(target, suites, profile, seed, examples, process) as plan:
+    gate = open_gate("run", baseline)
+    with planned(target, suites, profile, seed, examples, process, gate=gate) as plan:
         return run_plan(plan, folder=Path(folder), jobs=jobs)
 
 
@@ -70,14 +76,25 @@ def planned(
     target: str | Target,
     suites: Iterable[str],
     profile: str | Profile | None,
-    seed: int | None,
+    seed: int | str | None,
     examples: int | None,
     process: bool = False,
+    *,
+    shard: str | None = None,
+    time_budget: str | None = None,
+    gate: Gate | None = None,
 ) -> Iterator[Plan]:
     known = {suite.name: suite for suite in registry.SUITES}
     names = {choose("suite", name, known).name for name in suites} or set(known)
     dialect = _profile(target, profile)
-    seed = secrets.randbelow(_PICKED_SEEDS) if seed is None else seed
+    if shard and is_left_to_chance(seed):
+        raise UsageError("the shards of a run must share a seed. Add --seed N.")
+    if time_budget is not None and examples is not None:
+        raise UsageError("--time-budget and --examples both set a run's length. Give only one.")
+    seed = seed_of(seed)
+    part = None if shard is None else _shard(shard)
+    seconds = None if time_budget is None else _seconds(time_budget)
+    leads = gate.leads() if gate else ()
     with opened(target) as engine:
         yield Plan(
             target=_in_processes(engine) if process else engine,
@@ -91,7 +108,33 @@ def planned(
             texts=payloads(seed),
             features=FEATURES,
             features_of=features_of,
+            shard=part,
+            time_is_up=None if seconds is None else _timer(seconds),
+            leads=leads,
+            baseline=gate.path.as_posix() if gate else None,
         )
+
+
+def _shard(text: str) -> Shard:
+    parts = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]) <= _MAX_SHARDS:
+        raise UsageError(
+            f"{text!r} is no shard. Give --shard I/N, as in 1/4, "
+            f"with I from 1 to N, and N at most {_MAX_SHARDS}."
+        )
+    return Shard(index=int(parts[1]), count=int(parts[2]))
+
+
+def _seconds(text: str) -> float:
+    parts = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([smh]?)\s*", text.lower())
+    if not parts or not float(parts[1]):
+        raise UsageError(f"{text!r} is no time budget. Write it as 90s, 30m or 2h.")
+    return float(parts[1]) * _SECONDS_IN[parts[2]]
+
+
+def _timer(seconds: float) -> Callable[[], bool]:
+    deadline = real_monotonic() + seconds
+    return lambda: real_monotonic() >= deadline
 
 
 def _in_processes(engine: Target) -> Target:

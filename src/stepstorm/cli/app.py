@@ -10,6 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from ..harness.render.words import line
+from .config import configured_defaults
+from .options import Baseline, Html, Json, Junit, Markdown, Seed, UpdateBaseline, seed_of
+from .outputs import Outputs
 from .reducers_grammar import reducers
 from .terminal import Terminal
 from .usage import UsageError
@@ -20,10 +23,6 @@ _MAX_JOBS = 256
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 
-Json = Annotated[
-    Path | None,
-    typer.Option("--json", metavar="FILE", readable=False, help="Also write the result as JSON."),
-]
 Target = Annotated[
     str,
     typer.Option(
@@ -72,6 +71,8 @@ def stepstorm(
     if context.invoked_subcommand is None:
         typer.echo(context.get_help())
         raise typer.Exit(_EXIT_USAGE)
+    name, commands = context.invoked_subcommand, context.command.commands  # type: ignore[attr-defined]
+    context.default_map = {name: configured_defaults(Path.cwd(), name, commands)}
 
 
 @app.command()
@@ -82,12 +83,18 @@ def run(
         typer.Option(metavar="NAME", help="Run only this suite. Repeat it for several."),
     ] = None,
     profile: Profile = None,
-    seed: Annotated[
-        int | None, typer.Option(metavar="N", help="Repeat an earlier run. Picked if not given.")
-    ] = None,
+    seed: Seed = None,
     examples: Annotated[
         int | None,
         typer.Option(metavar="N", min=1, help="Scenarios for each suite, in place of its default."),
+    ] = None,
+    time_budget: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Search for this long, as in 90s, 30m or 2h."),
+    ] = None,
+    shard: Annotated[
+        str | None,
+        typer.Option(metavar="I/N", help="Do one of N parts. `stepstorm report` merges them."),
     ] = None,
     jobs: Annotated[
         int,
@@ -97,14 +104,31 @@ def run(
     ] = 1,
     process: Annotated[
         bool,
-        typer.Option("--process", help="Crash and drain with a real SIGKILL and SIGTERM."),
+        typer.Option(help="Crash and drain with a real SIGKILL and SIGTERM."),
     ] = False,
     json: Json = None,
+    junit: Junit = None,
+    html: Html = None,
+    markdown: Markdown = None,
+    baseline: Baseline = None,
+    update_baseline: UpdateBaseline = False,
 ) -> int:
     """Test an engine on generated graphs and faults, and shrink what fails."""
     from . import commands
+    from .gating import open_gate
 
-    return commands.run(target, suite or [], profile, seed, examples, jobs, json, process)
+    choices = {
+        "target": target,
+        "suites": suite or [],
+        "profile": profile,
+        "seed": seed,
+        "examples": examples,
+        "process": process,
+        "shard": shard,
+        "time_budget": time_budget,
+    }
+    gate = open_gate("run", baseline, update_baseline)
+    return commands.run(choices, jobs, Outputs(json, junit, html, markdown), gate)
 
 
 app.command()(reducers)
@@ -128,14 +152,15 @@ def replay(
     allow_host: AllowHost = None,
     reset: Reset = None,
     json: Json = None,
+    junit: Junit = None,
+    html: Html = None,
+    markdown: Markdown = None,
 ) -> int:
     """Play a saved finding again. Exits 1 if it shows, and 0 if it does not."""
-    from . import commands, reducers_commands
+    from . import commands
 
-    if reducers_commands.is_replay(file):
-        return reducers_commands.replay(file, target, profile, json)
     services = {"allow_hosts": allow_host, "reset": reset}
-    return commands.replay(file, target, profile, json, services)
+    return commands.replay(file, target, profile, Outputs(json, junit, html, markdown), services)
 
 
 @app.command()
@@ -170,11 +195,18 @@ def lint(
         typer.Argument(metavar="SPEC", help="A module or .py file, with an optional :attr."),
     ],
     json: Json = None,
+    junit: Junit = None,
+    html: Html = None,
+    markdown: Markdown = None,
+    baseline: Baseline = None,
+    update_baseline: UpdateBaseline = False,
 ) -> int:
     """Find the mistakes that a graph's structure shows, without running a node."""
+    from .gating import open_gate
     from .linting import lint_command
 
-    return lint_command(spec, json)
+    gate = open_gate("lint", baseline, update_baseline)
+    return lint_command(spec, Outputs(json, junit, html, markdown), gate)
 
 
 def _several(flag: str, metavar: str, help: str) -> Any:
@@ -227,7 +259,7 @@ def chaos(
     ] = None,
     process: Annotated[
         bool,
-        typer.Option("--process", help="Repeat crashes and drains with real signals in a child."),
+        typer.Option(help="Repeat crashes and drains with real signals in a child."),
     ] = False,
     checkpointer: Annotated[
         str | None,
@@ -238,15 +270,21 @@ def chaos(
         bool, typer.Option("--list", help="Print the fault points, and inject none.")
     ] = False,
     all_points: Annotated[
-        bool, typer.Option("--all-points", help="Fault every turn of a loop, not a sample.")
+        bool, typer.Option(help="Fault every turn of a loop, not a sample.")
     ] = False,
-    keep_modules: Annotated[
-        bool, typer.Option("--keep-modules", help="Import the application only once.")
-    ] = False,
-    seed: Annotated[int, typer.Option(metavar="N", help="Seeds scheduling and `random`.")] = 0,
+    keep_modules: Annotated[bool, typer.Option(help="Import the application only once.")] = False,
+    seed: Annotated[
+        str, typer.Option(metavar="N|random", help="Seeds scheduling and the `random` module.")
+    ] = "0",
     json: Json = None,
+    junit: Junit = None,
+    html: Html = None,
+    markdown: Markdown = None,
+    baseline: Baseline = None,
+    update_baseline: UpdateBaseline = False,
 ) -> int:
     """Inject faults into your own graph, resume it, and compare what it did."""
+    from .gating import open_gate
     from .sweeping import chaos_command
 
     options = {
@@ -269,9 +307,38 @@ def chaos(
         "checkpointer": checkpointer,
         "all_points": all_points,
         "keep_modules": keep_modules,
-        "seed": seed,
+        "seed": seed_of(seed),
     }
-    return chaos_command(options, fault or [], listing, json)
+    gate = open_gate("chaos", baseline, update_baseline)
+    return chaos_command(options, fault or [], listing, Outputs(json, junit, html, markdown), gate)
+
+
+@app.command()
+def report(
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="RESULT.json...", readable=False, help="Files that --json wrote."),
+    ],
+    json: Json = None,
+    junit: Junit = None,
+    html: Html = None,
+    markdown: Markdown = None,
+) -> int:
+    """Merge the shards of a run, and show saved reports in any format. Exits as they did."""
+    from . import reporting
+
+    return reporting.report(files, Outputs(json, junit, html, markdown))
+
+
+@app.command()
+def diff(
+    old: Annotated[Path, typer.Argument(metavar="OLD.json", readable=False)],
+    new: Annotated[Path, typer.Argument(metavar="NEW.json", readable=False)],
+) -> int:
+    """Say what an upgrade fixes, breaks and leaves untested. Exits 1 if it breaks something."""
+    from . import reporting
+
+    return reporting.diff(old, new)
 
 
 @app.command()

@@ -1,76 +1,68 @@
 """What each command does, once its arguments are parsed. Each returns its exit code."""
 
-import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
+from ..harness.gate.baselines import scenario_of
 from ..harness.model.clause import Clause, Omission
 from ..harness.model.replay import TargetId
-from ..harness.model.report import EXIT_CLEAN, Report
+from ..harness.model.report import EXIT_CLEAN
 from ..harness.render import clauses as reference
-from ..harness.render.report import report_lines, target_words
+from ..harness.render.report import target_words
 from ..harness.render.words import line
-from ..harness.runner.files import chaos_replay_in, write_json
+from ..harness.runner.files import chaos_replay_in, json_text
 from ..harness.runner.run import OUTPUT_FOLDER, run_plan
 from ..properties import registry
-from . import api
+from . import api, reducers_commands
+from .gating import Gate
+from .outputs import Outputs, check_findings_folder, write
 from .progress import watching
 from .terminal import Terminal
 from .usage import UsageError, choose
 
-_OTHER_PATH = "Give --json another path."
 _FORK_HINT = "For a fork of LangGraph, pass --profile langgraph-python or langgraph-js."
 
 
-def run(
-    target: str,
-    suites: list[str],
-    profile: str | None,
-    seed: int | None,
-    examples: int | None,
-    jobs: int,
-    json: Path | None,
-    process: bool = False,
-) -> int:
-    _check_writable(json, _OTHER_PATH)
-    _check_writable(OUTPUT_FOLDER / "findings" / "*.json", "Run from a folder that you can write.")
+def run(choices: dict[str, Any], jobs: int, outputs: Outputs, gate: Gate | None) -> int:
+    """`choices` are the arguments of `planned`."""
+    outputs.check(gate.path if gate else None)
+    check_findings_folder(OUTPUT_FOLDER)
     terminal = Terminal()
-    with api.planned(target, suites, profile, seed, examples, process) as plan:
+    with api.planned(**choices, gate=gate) as plan:
         engine = target_words(
             TargetId(name=plan.target.name, version=plan.target.version), plan.profile.name
         )
         terminal.show([line((f"Testing {engine} with --seed {plan.seed}", "bold"))])
-        if plan.target_option and profile is None:
+        if plan.target_option and choices["profile"] is None:
             terminal.show([line((_FORK_HINT, "dim"))])
         with watching(plan, terminal) as watcher:
             report = run_plan(plan, jobs=jobs, watcher=watcher)
     terminal.show([line()])
-    return _deliver(report, json, terminal)
+    return outputs.deliver(gate.updated(report, scenario_of) if gate else report)
 
 
 def replay(
-    file: Path, target: str | None, profile: str | None, json: Path | None, services: dict[str, Any]
+    file: Path, target: str | None, profile: str | None, outputs: Outputs, services: dict[str, Any]
 ) -> int:
-    _check_writable(json, _OTHER_PATH)
-    if json and os.path.realpath(json) == os.path.realpath(file):
-        raise UsageError(f"the report would overwrite the replay file {file}. {_OTHER_PATH}")
+    outputs.check(file)
     if document := chaos_replay_in(file):
         from .sweeping import replay_command
 
         if profile:
             raise UsageError("--profile has no meaning for a finding of `chaos`. Leave it out.")
-        return replay_command(file, document, {"graph": target, **services}, json)
+        return replay_command(file, document, {"graph": target, **services}, outputs)
     if any(services.values()):
         raise UsageError("--allow-host and --reset are for findings of `chaos`. Leave them out.")
-    return _deliver(api.replay(file, target, profile=profile), json, Terminal())
+    if reducers_commands.is_replay(file):
+        return reducers_commands.replay(file, target, profile, outputs)
+    return outputs.deliver(api.replay(file, target, profile=profile))
 
 
 def clauses(json: Path | None, markdown: bool) -> int:
-    _check_writable(json, _OTHER_PATH)
+    Outputs(json).check()
     catalogue, terminal = _catalogue(), Terminal()
     if json:
-        _write(json, reference.as_json(catalogue))
+        write(json, json_text(reference.as_json(catalogue)), "Give --json another path.")
     if markdown:
         terminal.show(reference.markdown_lines(catalogue))
     else:
@@ -89,43 +81,3 @@ def explain(name: str) -> int:
 
 def _catalogue() -> reference.Catalogue:
     return reference.Catalogue(registry.CLAUSES, registry.SUITES, registry.OMISSIONS)
-
-
-def _deliver(report: Report, json: Path | None, terminal: Terminal) -> int:
-    try:
-        if json:
-            _write(json, report.model_dump(mode="json"))
-    finally:
-        terminal.show(report_lines(report, terminal.text_width))
-    return report.exit_code
-
-
-def _write(path: Path, document: object) -> None:
-    try:
-        write_json(path, document)
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}. {_OTHER_PATH}") from None
-
-
-def _check_writable(path: Path | None, remedy: str) -> None:
-    """Find out before a long run, and leave nothing behind."""
-    try:
-        obstacle = path and _obstacle(path)
-    except OSError as error:
-        obstacle = error.strerror
-    if obstacle:
-        raise UsageError(f"cannot write {path}: {obstacle}. {remedy}")
-
-
-def _obstacle(path: Path) -> str | None:
-    if path.is_dir():
-        return "it is a folder"
-    if path.exists() and not os.access(path, os.W_OK):
-        return "it is read-only"
-    if path.exists() and not path.is_file():
-        return None
-    folder = next(parent for parent in path.resolve().parents if parent.exists())
-    if not folder.is_dir():
-        return f"{folder} is not a folder"
-    tempfile.TemporaryFile(dir=folder).close()
-    return None

@@ -3,14 +3,13 @@
 import os
 import sys
 from contextlib import redirect_stdout
-from pathlib import Path
 
 from ..harness.lint.loading import graphs_of
 from ..harness.lint.report import LintReport
 from ..harness.lint.run import lint_graphs
-from ..harness.lint.text import lint_lines
 from ..harness.specs import BadSpec, split_spec
-from .terminal import Terminal
+from .gating import Gate
+from .outputs import Outputs
 from .usage import UsageError
 
 
@@ -27,18 +26,11 @@ def lint(graph: object) -> LintReport:
         raise UsageError(str(error)) from error.__cause__
 
 
-def lint_command(spec: str, json: Path | None) -> int:
-    from .commands import _OTHER_PATH, _check_writable, _write
-
-    _check_writable(json, _OTHER_PATH)
+def lint_command(spec: str, outputs: Outputs, gate: Gate | None) -> int:
     with redirect_stdout(sys.stderr):  # What the module prints is no part of the report.
         report = lint(spec)
-    if json and os.path.realpath(json) == os.path.realpath(split_spec(spec)[0]):
-        raise UsageError(f"the report would overwrite the graph's source, {json}. {_OTHER_PATH}")
-    terminal = Terminal()
-    try:
-        if json:
-            _write(json, report.model_dump(mode="json"))
-    finally:
-        terminal.show(lint_lines(report, terminal.text_width))
-    return report.exit_code
+    outputs.check(gate.path if gate else None, split_spec(spec)[0])
+    if gate:
+        absent = False if report.scenarios else None
+        report = gate.judged(report, lambda entry: absent, lambda finding: None)
+    return outputs.deliver(report)

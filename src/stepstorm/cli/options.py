@@ -42,13 +42,16 @@ Seed = Annotated[
 ]
 
 
-def seed_of(given: int | str | None) -> int:
+def is_left_to_chance(seed: int | str | None) -> bool:
     """Under CI the default is fixed, so that a gate cannot turn red by chance."""
-    if given is None and os.environ.get("CI", "").lower() not in ("", "0", "false"):
-        return CI_SEED
-    if given is None or given == "random":
+    under_ci = os.environ.get("CI", "").lower() not in ("", "0", "false")
+    return seed == "random" or (seed is None and not under_ci)
+
+
+def seed_of(given: int | str | None) -> int:
+    if is_left_to_chance(given):
         return secrets.randbelow(_PICKED_SEEDS)
     try:
-        return int(given)
+        return CI_SEED if given is None else int(given)
     except ValueError:
         raise UsageError(f"{given!r} is no seed. Give --seed a whole number, or random.") from None

@@ -2,12 +2,10 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from rich.text import Text
 
 from .terminal import Terminal
 from .usage import UsageError
@@ -39,14 +37,19 @@ class Outputs:
                 raise UsageError(f"the report would overwrite {other}. {remedy}")
             taken[os.path.realpath(path)] = f"the file of --{name}"
 
-    def deliver(
-        self, reports: Sequence["AnyReport"], lines: Iterable[Text], terminal: Terminal
-    ) -> None:
+    def deliver(self, *reports: "AnyReport") -> int:
+        """Returns the worst exit code. The text is shown even if a file cannot be written."""
+        from ..harness.documents import lines_of
+
+        terminal = Terminal()
         try:
             for name, path in self.files.items():
                 write(path, _rendered(name, reports), f"Give --{name} another path.")
         finally:
-            terminal.show(lines)
+            for position, report in enumerate(reports):
+                terminal.show([""] if position else [])
+                terminal.show(lines_of(report, terminal.text_width))
+        return max(report.exit_code for report in reports)
 
 
 def _rendered(name: str, reports: Sequence["AnyReport"]) -> str:
@@ -59,6 +62,10 @@ def _rendered(name: str, reports: Sequence["AnyReport"]) -> str:
     from ..harness.publish.markdown import markdown
 
     return {"junit": junit, "html": html, "markdown": markdown}[name](reports)
+
+
+def check_findings_folder(folder: Path) -> None:
+    check_writable(folder / "findings" / "*.json", "Run from a folder that you can write.")
 
 
 def write(path: Path, text: str, remedy: str) -> None:

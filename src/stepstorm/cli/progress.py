@@ -2,6 +2,7 @@
 
 import signal
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -32,11 +33,12 @@ class _Stoppable(Watcher):
 
 class _Lines(_Stoppable):
     def __init__(self, plan: Plan, terminal: Terminal) -> None:
-        self._budgets = {suite.name: plan.budget(suite) for suite in plan.suites}
+        self._budgets = _budgets(plan)
         self._terminal = terminal
 
     def searching(self, suite: str) -> None:
-        self._terminal.show([line(f"running {suite}: {plural(self._budgets[suite], 'scenario')}")])
+        size = f": {plural(self._budgets[suite], 'scenario')}" if self._budgets else ""
+        self._terminal.show([line(f"running {suite}{size}")])
 
     def shrinking(self, finding: str, position: int, total: int) -> None:
         self._terminal.show([line(f"shrinking {position}/{total}: {finding}")])
@@ -57,7 +59,7 @@ class _Bar(_Stoppable):
             redirect_stderr=False,
             get_time=real_monotonic,
         )
-        self._task = self.progress.add_task("", total=sum(map(plan.budget, plan.suites)))
+        self._task = self.progress.add_task("", total=_budgets(plan).total() or None)
         self._drawn_at = 0.0
 
     def searching(self, suite: str) -> None:
@@ -73,6 +75,14 @@ class _Bar(_Stoppable):
             self._drawn_at = real_monotonic()
             self.progress.refresh()
         return self.stopped
+
+
+def _budgets(plan: Plan) -> Counter[str]:
+    """How many scenarios of each suite there will be. Empty if the clock decides."""
+    budgets: Counter[str] = Counter()
+    for batch in () if plan.time_is_up else plan.batches():
+        budgets[plan.suites[batch.suite].name] += sum(map(batch.counts, range(batch.size)))
+    return budgets
 
 
 @contextmanager

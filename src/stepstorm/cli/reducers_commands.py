@@ -1,20 +1,23 @@
 """`stepstorm reducers`, and `stepstorm replay` on one of its findings."""
 
-import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+from ..harness.model.baseline import Entry
 from ..harness.model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
 from ..harness.reducers.replays import is_near, load_reducer_replay, with_replays
 from ..harness.reducers.replays import is_reducer_replay as is_replay
-from ..harness.reducers.report import ReducersReport
+from ..harness.reducers.report import MAX_EXAMPLES, Evidence, ReducersReport
 from ..harness.reducers.run import examine_all
-from ..harness.render.reducers import reducers_lines
+from ..harness.reducers.subject import Options, Subject
 from ..harness.render.words import line, plural
 from ..harness.runner.files import BadReplayFile
 from ..harness.runner.run import OUTPUT_FOLDER
-from ..harness.specs import BadSpec
-from .commands import _OTHER_PATH, _check_writable, _write
+from ..harness.specs import BadSpec, split_spec
+from .gating import Gate
+from .outputs import Outputs, check_findings_folder
 from .reducers_api import REFERENCE, options_of, subjects_of
 from .terminal import Terminal
 from .usage import UsageError
@@ -23,24 +26,54 @@ __all__ = ["is_replay", "reducers", "replay"]
 
 
 def reducers(
-    specs: list[str], require: list[str], seed: int | None, examples: int | None, json: Path | None
+    specs: list[str],
+    require: list[str],
+    seed: int,
+    examples: int | None,
+    outputs: Outputs,
+    gate: Gate | None,
 ) -> int:
     folder = OUTPUT_FOLDER / "findings"
-    _check_writable(json, _OTHER_PATH)
-    _check_writable(folder / "*.json", "Run from a folder that you can write.")
+    check_findings_folder(OUTPUT_FOLDER)
     options, terminal = options_of(require, seed, examples), Terminal()
     subjects = subjects_of(specs)
+    outputs.check(gate.path if gate else None, *(split_spec(spec)[0] for spec in specs))
     heading = f"Testing {plural(len(subjects), 'reducer')} with --seed {options.seed}"
     terminal.show([line((heading, "bold")), line()])
-    report = with_replays(examine_all(subjects, options, REFERENCE, specs), options.examples, folder)
-    _deliver(report, json, terminal)
-    return report.exit_code
+    report = with_replays(
+        examine_all(subjects, options, REFERENCE, specs), options.examples, folder
+    )
+    if gate:
+        still_shows = partial(_still_shows, report, subjects, options)
+        report = gate.judged(report, still_shows, partial(_witness_of, options))
+    return outputs.deliver(report)
 
 
-def replay(file: Path, target: str | None, profile: str | None, json: Path | None) -> int:
-    _check_writable(json, _OTHER_PATH)
-    if json and os.path.realpath(json) == os.path.realpath(file):
-        raise UsageError(f"the report would overwrite the replay file {file}. {_OTHER_PATH}")
+def _witness_of(options: Options, finding: Evidence) -> dict[str, Any]:
+    return {"seed": options.seed, "examples": options.examples}
+
+
+def _still_shows(
+    report: ReducersReport, subjects: list[Subject], options: Options, entry: Entry
+) -> bool | None:
+    """This seed may have missed a rare case, so the search that found it is repeated."""
+    check, _, name = entry.id.partition("/")
+    subject = next((subject for subject in subjects if subject.name == name), None)
+    if subject is None:
+        return False
+    match entry.witness:
+        case {"seed": int(seed), "examples": int(examples)} if 1 <= examples <= MAX_EXAMPLES:
+            if (seed, examples) != (options.seed, options.examples):
+                again = replace(options, seed=seed, examples=examples)
+                report = examine_all([subject], again, REFERENCE, report.specs)
+    if any(evidence.id == entry.id for evidence in (*report.findings, *report.advice)):
+        return True
+    laws = next(reducer.laws for reducer in report.reducers if reducer.name == name)
+    statuses = [status for law, status in laws.items() if law == check] or laws.values()
+    return None if all(status == "not-tested" for status in statuses) else False
+
+
+def replay(file: Path, target: str | None, profile: str | None, outputs: Outputs) -> int:
     if profile:
         raise UsageError(f"{file} is about a reducer, which has no profile. Leave out --profile.")
     try:
@@ -66,17 +99,9 @@ def replay(file: Path, target: str | None, profile: str | None, json: Path | Non
     findings = tuple(it.model_copy(update={"replay": str(file)}) for it in shown)
     report = report.model_copy(update={"command": "replay", "findings": findings, "advice": ()})
     terminal.show([line()])
-    _deliver(report, json, terminal)
+    outputs.deliver(report)
     if findings:
         return EXIT_FINDINGS
     laws = report.reducers[0].laws
     judged = laws["no-mutation" if saved.check == "terminates" else saved.check] != "not-tested"
     return EXIT_CLEAN if judged else EXIT_UNTESTED
-
-
-def _deliver(report: ReducersReport, json: Path | None, terminal: Terminal) -> None:
-    try:
-        if json:
-            _write(json, report.model_dump(mode="json"))
-    finally:
-        terminal.show(reducers_lines(report, terminal.text_width))

@@ -1,9 +1,11 @@
 """The grammar of `stepstorm reducers`. It imports little, so that `--help` is quick."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from .options import Baseline, Html, Json, Junit, Markdown, Seed, UpdateBaseline, seed_of
+from .outputs import Outputs
 
 
 def reducers(
@@ -21,18 +23,21 @@ def reducers(
             help="Also fail on associative, order-independent or idempotent. Repeat it for several.",
         ),
     ] = None,
-    seed: Annotated[
-        int | None, typer.Option(metavar="N", help="Repeat an earlier run. Picked if not given.")
-    ] = None,
+    seed: Seed = None,
     examples: Annotated[
         int | None, typer.Option(metavar="N", help="Cases for each reducer, in place of 400.")
     ] = None,
-    json: Annotated[
-        Path | None,
-        typer.Option("--json", metavar="FILE", readable=False, help="Also write the result as JSON."),
-    ] = None,
+    json: Json = None,
+    junit: Junit = None,
+    html: Html = None,
+    markdown: Markdown = None,
+    baseline: Baseline = None,
+    update_baseline: UpdateBaseline = False,
 ) -> int:
     """Check that your own reducers are safe to replay."""
     from . import reducers_commands
+    from .gating import open_gate
 
-    return reducers_commands.reducers(specs, require or [], seed, examples, json)
+    outputs = Outputs(json, junit, html, markdown)
+    gate = open_gate("reducers", baseline, update_baseline)
+    return reducers_commands.reducers(specs, require or [], seed_of(seed), examples, outputs, gate)

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,15 @@ from ..harness.chaos.api import OUTPUT_FOLDER, Chaos
 from ..harness.chaos.errors import Untestable
 from ..harness.chaos.report import ChaosReport
 from ..harness.chaos.sweep import Progress as OnProgress
-from ..harness.chaos.text import point_lines, report_lines, untested_line
+from ..harness.chaos.text import point_lines, untested_line
 from ..harness.chaos.wire.recordings import read_document
+from ..harness.model.baseline import Entry
 from ..harness.model.report import EXIT_CLEAN, EXIT_UNTESTED
 from ..harness.render.words import line, plural
 from ..harness.sim import real_monotonic
 from ..harness.specs import BadSpec, split_spec
-from .commands import _OTHER_PATH, _check_writable, _write
+from .gating import Gate
+from .outputs import Outputs, check_findings_folder
 from .terminal import Terminal
 from .usage import UsageError
 
@@ -29,11 +32,14 @@ _FILE_OPTIONS = ("graph", "stubs", "cassette", "reset", "ledger", "checkpointer"
 
 
 def chaos_command(
-    options: Mapping[str, Any], only: Sequence[str], listing: bool, output: Path | None
+    options: Mapping[str, Any],
+    only: Sequence[str],
+    listing: bool,
+    outputs: Outputs,
+    gate: Gate | None,
 ) -> int:
-    _check_writable(output, _OTHER_PATH)
-    _check_writable(OUTPUT_FOLDER / "findings" / "*.json", "Run from a folder that you can write.")
-    _check_not_an_input(output, options)
+    outputs.check(gate.path if gate else None, *_input_files(options))
+    check_findings_folder(OUTPUT_FOLDER)
     terminal = Terminal()
     with _bad_input_as_usage():
         chaos = Chaos(**_settings(options))
@@ -41,16 +47,26 @@ def chaos_command(
             return _list(chaos, terminal)
         with _progress(terminal) as progress:
             report = chaos.sweep(only, progress=progress)
-    return _deliver(report, output, terminal)
+    if gate:
+        still_shows = partial(_still_shows, report, bool(only))
+        report = gate.judged(report, still_shows, lambda finding: {"trial": finding.trials[0]})
+    return outputs.deliver(report)
+
+
+def _still_shows(report: ChaosReport, is_partial: bool, entry: Entry) -> bool | None:
+    """A whole sweep that lacks the finding refutes it, and so does the entry's own trial."""
+    own = (entry.witness or {}).get("trial")
+    was_played = not is_partial or any(trial.id == own for trial in report.trials)
+    return False if was_played and not report.untested else None
 
 
 def replay_command(
-    file: Path, document: object, overrides: Mapping[str, Any], output: Path | None
+    file: Path, document: object, overrides: Mapping[str, Any], outputs: Outputs
 ) -> int:
     with _bad_input_as_usage():
         given = {name: value for name, value in overrides.items() if value}
         report = replay.replay(document, file, given)
-    return _deliver(report, output, Terminal())
+    return outputs.deliver(report)
 
 
 @contextmanager
@@ -93,14 +109,13 @@ def _answer(text: str) -> Any:
         return text
 
 
-def _check_not_an_input(output: Path | None, options: Mapping[str, Any]) -> None:
+def _input_files(options: Mapping[str, Any]) -> list[str]:
     files = [options[name][1:] for name in _JSON_OPTIONS if options[name]]
     for name in _FILE_OPTIONS:
         if (given := options[name]) and "://" not in given:
             with _bad_input_as_usage():
                 files.append(split_spec(given)[0] if ".py" in given else given)
-    if output and os.path.realpath(output) in map(os.path.realpath, files):
-        raise UsageError(f"the report would overwrite {output}, which is an input. {_OTHER_PATH}")
+    return files
 
 
 def _list(chaos: Chaos, terminal: Terminal) -> int:
@@ -136,12 +151,3 @@ def _progress(terminal: Terminal) -> Iterator[OnProgress]:
 
     with bar:
         yield show
-
-
-def _deliver(report: ChaosReport, output: Path | None, terminal: Terminal) -> int:
-    try:
-        if output:
-            _write(output, report.model_dump(mode="json"))
-    finally:
-        terminal.show(report_lines(report, terminal.text_width))
-    return report.exit_code

@@ -1,0 +1,88 @@
+"""`--baseline` and `--update-baseline`, for every command that takes them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..fixtures.baselines import SHIPPED
+from ..harness.gate import baselines
+from ..harness.gate.baselines import R, StillShows
+from ..harness.model.baseline import Baseline, Command
+from ..harness.model.report import EXIT_UNTESTED
+from ..harness.render.words import line
+from ..harness.runner.files import BadReplayFile
+from ..harness.runner.plan import Lead
+from .outputs import check_writable, write
+from .terminal import Terminal
+from .usage import UsageError
+
+WitnessOf = Callable[[Any], dict[str, Any] | None]
+
+_OTHER_PATH = "Give --baseline another path."
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    path: Path
+    """As it was given: a file, or the name of a baseline that ships with stepstorm."""
+    baseline: Baseline
+    update: bool
+
+    def leads(self) -> list[Lead]:
+        """The entries' witnesses, then those of every finding known upstream.
+
+        No one seed meets all the rare findings. Without these, a baseline would lack some, and
+        another seed would report them as new.
+        """
+        with bad_file_as_usage():
+            leads = baselines.leads_of(self.baseline, self.path)
+        for path in SHIPPED.values():
+            shipped = baselines.leads_of(baselines.load_baseline(path, "run"), path)
+            leads += (Lead(lead.check, lead.kind, lead.scenario) for lead in shipped)
+        return leads
+
+    def judged(self, report: R, still_shows: StillShows, witness_of: WitnessOf) -> R:
+        excused = baselines.excused(report, self.baseline, self.path.as_posix(), still_shows)
+        return self.updated(excused, witness_of)
+
+    def updated(self, report: R, witness_of: WitnessOf) -> R:
+        if not self.update:
+            return report
+        settled, baseline = baselines.accepted(report, self.baseline, witness_of)
+        if settled.exit_code == EXIT_UNTESTED:
+            left = f"{self.path} is left as it was, because the run could not test everything."
+            Terminal(stderr=True).show([line(("stepstorm: ", "bold red"), left)])
+            return report
+        write(self.path, baselines.baseline_text(baseline), _OTHER_PATH)
+        return settled
+
+
+def open_gate(command: Command, given: str | Path | None, update: bool = False) -> Gate | None:
+    if given is None:
+        if update:
+            raise UsageError("--update-baseline needs a file. Add --baseline FILE.")
+        return None
+    path = source = Path(given)
+    if not path.exists() and path.as_posix() in SHIPPED:
+        if update:
+            raise UsageError(f"the baseline {path} ships with stepstorm. {_OTHER_PATH}")
+        source = SHIPPED[path.as_posix()]
+    if update:
+        check_writable(path, _OTHER_PATH)
+        if not path.exists() or (path.is_file() and not path.stat().st_size):
+            return Gate(path, Baseline(command=command), update)
+    if not source.exists():
+        others = f" These ship with stepstorm: {', '.join(SHIPPED)}." if command == "run" else ""
+        raise UsageError(f"there is no baseline {path}. Make it with --update-baseline.{others}")
+    with bad_file_as_usage():
+        return Gate(path, baselines.load_baseline(source, command), update)
+
+
+@contextmanager
+def bad_file_as_usage() -> Iterator[None]:
+    try:
+        yield
+    except BadReplayFile as error:
+        raise UsageError(str(error)) from None
