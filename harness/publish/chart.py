@@ -6,7 +6,6 @@ of a fixed width.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -16,18 +15,19 @@ from .story import Beat, Lane, Span, Story
 
 MAX_BEATS = 2000
 
-_ROOM = 900
+_ROOM = 940
 """The width that a chart fits if it can. A longer one scrolls."""
 _MARGIN = 14
-_COLUMN = (13, 56)
-_MINOR_SHARE = 0.7
+_COLUMN = (13, 50)
 _MARKED_COLUMN = 20
 _BAND = 46
 _HEAD = 44
+_BANNER = 16
 _FOOT = 20
 _ROW = 26
 _LANE_PADDING = 5
 _LETTER = 6.7
+_CLEARANCE = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +46,7 @@ class Bar:
     y: int
     width: int
     label: str
+    label_x: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +77,10 @@ class Chart:
     points: list[Point]
 
     @property
+    def scrolls(self) -> bool:
+        return self.width > _ROOM
+
+    @property
     def symbols(self) -> set[str]:
         """What the legend has to explain."""
         styles = {word for bar in self.bars for word in bar.span.style.split()}
@@ -90,7 +95,8 @@ def chart(story: Story) -> Chart | None:
     depths: dict[str, int] = defaultdict(int)
     for beat, row in rows.items():
         depths[beat.lane] = max(depths[beat.lane], row)
-    tracks, bottom = {}, _HEAD
+    top = _HEAD + (_BANNER if any(beat.banner for beat in story.beats) else 0)
+    tracks, bottom = {}, top
     for key, lane in story.lanes.items():
         tracks[key] = Track(lane, bottom, (depths[key] + 1) * _ROW + 2 * _LANE_PADDING)
         bottom += tracks[key].height
@@ -101,10 +107,13 @@ def chart(story: Story) -> Chart | None:
 
     numbers = {beat: n for n, beat in enumerate((b for b in story.beats if b.marked), 1)}
     points = [Point(beat, xs[beat], y(beat), numbers.get(beat, 0)) for beat in story.beats]
-    glyphs = [point for point in points if point.beat.glyph]
-    bars = [_bar(span, xs, y(span.first), glyphs) for span in story.spans]
+    marks: dict[int, list[int]] = defaultdict(list)
+    for point in points:
+        if point.beat.glyph or point.number:
+            marks[point.y].append(point.x)
+    bars = [_bar(span, xs, y(span.first), marks[y(span.first)]) for span in story.spans]
     start = clock(story.beats[0].at)
-    return Chart(width, _HEAD, bottom, bottom + _FOOT, [*tracks.values()], start, bands, bars, points)
+    return Chart(width, top, bottom, bottom + _FOOT, [*tracks.values()], start, bands, bars, points)
 
 
 def clock(at: int) -> str:
@@ -113,19 +122,19 @@ def clock(at: int) -> str:
 
 def _axis(beats: list[Beat]) -> tuple[dict[Beat, int], list[Band], int]:
     waits = {after: after.at - before.at for before, after in pairwise(beats)}
-    shares = {beat: _MINOR_SHARE if beat.minor else 1 for beat in beats}
     room = _ROOM - 2 * _MARGIN - _BAND * sum(wait > 0 for wait in waits.values())
     room -= _MARKED_COLUMN * sum(beat.marked for beat in beats)
-    column = min(max(room / sum(shares.values()), _COLUMN[0]), _COLUMN[1])
+    column = min(max(room / sum(beat.weight for beat in beats), _COLUMN[0]), _COLUMN[1])
     xs, bands, x = {}, [], float(_MARGIN)
     for beat in beats:
         if waits.get(beat, 0) > 0:
             bands.append(Band(round(x), _BAND, f"+{_rounded(waits[beat])}", clock(beat.at)))
             x += _BAND
-        width = max(column * shares[beat], _MARKED_COLUMN if beat.marked else 0)
-        xs[beat] = round(x + width / 2)
+        width = max(column * beat.weight, _MARKED_COLUMN if beat.marked else 0)
+        # What a heavy beat gets beyond one column lies to its right, where its label goes.
+        xs[beat] = round(x + min(width, max(column, _MARKED_COLUMN)) / 2)
         x += width
-    return xs, bands, max(round(x) + _MARGIN, _ROOM)
+    return xs, bands, round(x) + _MARGIN
 
 
 def _rounded(micros: int) -> str:
@@ -148,12 +157,10 @@ def _rows(story: Story, xs: dict[Beat, int]) -> dict[Beat, int]:
     return rows
 
 
-def _bar(span: Span, xs: dict[Beat, int], y: int, glyphs: list[Point]) -> Bar:
+def _bar(span: Span, xs: dict[Beat, int], y: int, marks: list[int]) -> Bar:
     x, end = xs[span.first], xs[span.last]
     # A label may not run into a mark on its bar.
-    room = min([end, *(p.x - 5 for p in glyphs if p.y == y and x < p.x <= end)]) - x
-    return Bar(span, x, y, end - x, next(_fitting(span.labels, room), ""))
-
-
-def _fitting(labels: tuple[str, ...], room: int) -> Iterator[str]:
-    return (label for label in labels if len(label) * _LETTER <= room + 2)
+    start = x + (_CLEARANCE + 3 if span.first.marked else 0)
+    room = min([end + 3, *(mark - _CLEARANCE for mark in marks if x < mark <= end)]) - start
+    label = next((label for label in span.labels if len(label) * _LETTER <= room), "")
+    return Bar(span, x, y, end - x, label, start)

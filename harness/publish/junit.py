@@ -85,7 +85,7 @@ def _cases(outline: Outline) -> list[_Case]:
 
 
 def _check_cases(outline: Outline) -> Iterator[_Case]:
-    checks = outline.laws or outline.checks
+    checks = outline.finest
     for check in checks:
         yield _case(check)
     # What no case tells of gets its own, such as a known finding whose clause fails anew.

@@ -58,7 +58,7 @@ def _blocks(found: Sequence[Outline]) -> Iterator[str]:
 
 
 def _verdict_row(outline: Outline) -> tuple[str, ...]:
-    counts = joined(f"{count:,} {mark.word}" for mark, count in tally(outline.checks))
+    counts = joined(f"{count:,} {mark.word}" for mark, count in tally(outline.finest))
     result = f"{_SIGNS[outline.tone]} **{outline.headline}**"
     return _prose(outline.title), result, counts or "none", _prose(outline.facts)
 
@@ -89,10 +89,10 @@ def _matrix(matrix: Matrix) -> Iterator[str]:
     if not matrix.rows:
         return
     yield f"### {matrix.noun.capitalize()}s of `stepstorm {matrix.command}`"
-    if notable := [row for row in matrix.rows if not row.passes]:
+    if notable := [row for row in matrix.rows if not row.held]:
         yield table(notable)
-    if passed := [row for row in matrix.rows if row.passes]:
-        yield _folded(f"{plural(len(passed), matrix.noun)} passed", table(passed))
+    if held := [row for row in matrix.rows if row.held]:
+        yield _folded(matrix.held_words, table(held))
 
 
 def _cell(check: Check) -> str:

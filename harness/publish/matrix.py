@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..render.words import plural
 from . import marks
 from .outline import Check, Outline
 
@@ -14,8 +15,8 @@ class Row:
     cells: tuple[Check, ...]
 
     @property
-    def passes(self) -> bool:
-        return all(cell.mark is marks.PASS for cell in self.cells)
+    def held(self) -> bool:
+        return all(cell.mark in (marks.PASS, marks.UNCONFIRMED) for cell in self.cells)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,14 @@ class Matrix:
     @property
     def noun(self) -> str:
         return {"run": "clause", "reducers": "law"}.get(self.command, "check")
+
+    @property
+    def held_words(self) -> str:
+        """What to call the rows that are folded away."""
+        held = [row for row in self.rows if row.held]
+        doubtful = any(cell.mark is marks.UNCONFIRMED for row in held for cell in row.cells)
+        verb = "held, but unconfirmed" if doubtful else "passed"
+        return f"{plural(len(held), self.noun)} that {verb}"
 
 
 def matrices(outlines: Sequence[Outline]) -> list[Matrix]:

@@ -63,6 +63,11 @@ class Outline:
     """Each reducer under each law, with the reducer's name as the suite."""
 
     @property
+    def finest(self) -> tuple[Check, ...]:
+        """A law that passes over all reducers may still be untested for one of them."""
+        return self.laws or self.checks
+
+    @property
     def tone(self) -> Tone:
         return _TONES[self.report.exit_code]
 

@@ -13,6 +13,7 @@ from .story import Beat, Lane, Span, Story
 
 _CLIENT, _ENGINE, _STORE = "client", "engine", "store"
 _ENDING_GLYPHS = {"raised": "error", "stuck": "error", "paused": "pause", "drained": "pause"}
+_WEIGHTS = {"began": 2, "call-began": 2, "stored": 0.75, "snapshot": 0.75, "streamed": 0.6}
 _STYLES = {
     "succeeded": "ok",
     "returned": "ok",
@@ -32,7 +33,7 @@ def run_story(trace: Trace, offending: Collection[int]) -> Story:
     beats: dict[int, Beat] = {}
     for event in trace.history:
         beats[event.seq] = _beat(event, trace, beats, event.seq in offending)
-    spans = [*_calls(trace, beats), *_attempts(trace, beats), *_waits(trace, beats)]
+    spans = [*_waits(trace, beats), *_calls(trace, beats), *_attempts(trace, beats)]
     writes = list(_writes(trace, beats))
     # A write that takes no time is one mark, which halves the width of most histories.
     instant = {w.first for w in writes if w.first.at == w.last.at and not w.first.marked}
@@ -90,7 +91,7 @@ def _beat(event: h.Event, trace: Trace, earlier: dict[int, Beat], marked: bool) 
         glyph=_glyph(event),
         banner=banner,
         marked=marked,
-        minor=isinstance(event, h.Stored | h.Snapshot | h.Streamed | h.Logged | h.Received),
+        weight=_WEIGHTS.get(event.event, 1),
         owner=earlier.get(attempt.began.seq) if attempt else None,
     )
 
@@ -117,6 +118,8 @@ def _glyph(event: h.Event) -> str:
             return "read"
         case h.Signalled():
             return "heartbeat" if event.kind == "heartbeat" else "signal"
+        case h.Asked():
+            return "question"
         case h.Cancelled():
             return "stop"
         case _:

@@ -16,7 +16,8 @@ class Beat:
     banner: str = ""
     """What happens to the whole run is a line across all lanes, with this word above it."""
     marked: bool = False
-    minor: bool = False
+    weight: float = 1
+    """Its share of the axis."""
     owner: "Beat | None" = None
     """The start of the span that it belongs to."""
 
