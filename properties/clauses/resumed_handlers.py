@@ -8,7 +8,7 @@ from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, CallView, Series
 from .eligibility import from_a_task
-from .lineage import restarted_between, tampered_threads
+from .lineage import circumstance, restarted_between, tampered_threads
 from .saving import acknowledged, promised
 
 _Place = tuple[str, int, str, str | None]
@@ -42,9 +42,10 @@ def handler_resumes(trace: Trace, profile: Profile) -> Iterator[Check]:
         if sequel and series.handler and last.went_wrong:
             proof = acknowledged(trace, last) or promised(trace, last)
             if proof and proof.seq < sequel.first.began.seq:
+                under_retry = circumstance(trace, last) == "-under-retry"
                 yield expect(
                     sequel.role == "handler",
-                    "node-rerun",
+                    "node-rerun-under-retry" if under_retry else "node-rerun",
                     f"the resume goes on with the handler of {series.label}",
                     f"{series.label} ran again",
                     last.stop,

@@ -45,7 +45,7 @@ def assert_refused(outcome, *words):
         ("explain toy.surface", ["unknown clause", "Did you mean 'toy.surfaces'?"]),
         ("run --examples 0", ["--examples", "stepstorm run --help"]),
         ("run --examples 1e3", ["--examples", "integer"]),
-        ("run --seed one", ["--seed", "integer"]),
+        ("run --seed one", ["--seed", "whole number"]),
         ("run --jobs -1", ["--jobs"]),
         ("run --sweet x", ["--sweet"]),
         ("rum", ["rum"]),

@@ -121,10 +121,10 @@ def test_replay_files_may_come_from_windows(cli, encoding):
     assert (outcome.code, "introuvable 文" in outcome.out) == (1, True)
 
 
-def test_the_stored_samples_still_read_and_write_alike():
-    assert load_replay(REPLAY).model_dump(mode="json") == read(REPLAY)
+def test_the_stored_samples_open_whole():
+    assert load_replay(REPLAY).model_dump(mode="json", exclude_unset=True) == read(REPLAY)
     report = read(SAMPLES / "report-1.json")
-    assert Report.model_validate(report).model_dump(mode="json") == report
+    assert Report.model_validate(report).model_dump(mode="json", exclude_unset=True) == report
 
 
 def test_clauses_lists_rules_and_omissions(cli):

@@ -71,8 +71,8 @@ def stepstorm(
     if context.invoked_subcommand is None:
         typer.echo(context.get_help())
         raise typer.Exit(_EXIT_USAGE)
-    name, commands = context.invoked_subcommand, context.command.commands  # type: ignore[attr-defined]
-    context.default_map = {name: configured_defaults(Path.cwd(), name, commands)}
+    name = context.invoked_subcommand
+    context.default_map = {name: configured_defaults(Path.cwd(), name, context)}
 
 
 @app.command()

@@ -20,18 +20,18 @@ _FLAGS_ONLY = ("update-baseline", "list", "fault")
 _FILE_IN = re.compile(r"(@?)(.+?)(:[\w.]+)?", re.DOTALL)
 
 
-def configured_defaults(folder: Path, name: str, commands: Mapping[str, Any]) -> dict[str, Any]:
+def configured_defaults(folder: Path, name: str, context: Any) -> dict[str, Any]:
     """By parameter, for the command `name`. The other commands' tables are checked too."""
     if name not in CONFIGURED or not (found := _nearest_table(folder)):
         return {}
     path, table = found
     tables = {command: table.pop(command, {}) for command in CONFIGURED}
-    defaults = {"run": _defaults(table, path, "[tool.stepstorm]", "run", commands)}
+    defaults = {"run": _defaults(table, path, "[tool.stepstorm]", "run", context)}
     for command, own in tables.items():
         title = f"[tool.stepstorm.{command}]"
         if not isinstance(own, dict):
             raise UsageError(f"in {path}, {command} must be a table. Put its keys under {title}.")
-        defaults.setdefault(command, {}).update(_defaults(own, path, title, command, commands))
+        defaults.setdefault(command, {}).update(_defaults(own, path, title, command, context))
     return defaults[name]
 
 
@@ -63,8 +63,9 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _defaults(
-    table: Mapping[str, Any], path: Path, title: str, name: str, commands: Mapping[str, Any]
+    table: Mapping[str, Any], path: Path, title: str, name: str, context: Any
 ) -> dict[str, Any]:
+    commands = context.command.commands
     known, defaults = _keys(commands[name]), {}
     for key, value in table.items():
         parameter = known.get(key.replace("_", "-"))
@@ -72,7 +73,8 @@ def _defaults(
             raise UsageError(f"in {path}, {title} {_unknown(key, name, commands)}")
         try:
             defaults[parameter.name] = _setting(parameter, value, path.parent)
-        except ValueError as error:
+            parameter.process_value(context, defaults[parameter.name])
+        except Exception as error:  # Typer exports its class under no name that all versions share.
             raise UsageError(f"in {path}, {key} under {title} is wrong: {error}") from None
     return defaults
 
@@ -101,7 +103,7 @@ def _setting(parameter: Any, value: Any, folder: Path) -> Any:
 
 
 def _word(parameter: Any, value: Any, folder: Path) -> str:
-    """The value as it would be typed after its flag, and valid there."""
+    """The value as it would be typed after its flag."""
     metavar = parameter.metavar or ""
     if "JSON" in metavar or metavar == "VALUE":
         word = value if isinstance(value, str) else json.dumps(value, default=str)
@@ -111,10 +113,6 @@ def _word(parameter: Any, value: Any, folder: Path) -> str:
         raise ValueError(f"give {metavar}, and not true or false.")
     else:
         word = str(value)
-    try:
-        parameter.type.convert(word, parameter, None)
-    except Exception as error:  # Typer exports the class under no name that all versions share.
-        raise ValueError(str(error)) from None
     return _rebased(word, metavar, folder)
 
 

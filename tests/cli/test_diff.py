@@ -1,0 +1,68 @@
+import json
+from pathlib import Path
+
+import pytest
+
+
+def saved(name, verdicts, *found, **fields):
+    """A report with only the keys that every release keeps."""
+    document = {
+        "format": 1,
+        "command": "run",
+        "seed": 1,
+        "scenarios": 10,
+        "target": {"name": "engine", "version": name},
+        "clauses": [{"id": clause, "verdict": verdict} for clause, verdict in verdicts.items()],
+        "findings": [{"id": it, "check": it.split("/")[0], "summary": "why"} for it in found],
+    }
+    Path(name).write_text(json.dumps(document | fields))
+    return name
+
+
+def section(text, title):
+    return text.partition(title)[2].partition("\n\n")[0]
+
+
+def test_each_change_is_put_under_its_heading(cli):
+    old = {"a": "fail", "b": "fail", "c": "fail", "d": "pass", "e": "unsupported", "f": "pass"}
+    new = {"a": "pass", "b": "fail", "c": "not-exercised", "d": "fail", "e": "fail", "f": "differs"}
+    outcome = cli(
+        "diff", saved("1", old, "a/x", "b/x", "c/x"), saved("2", new, "b/x", "b/y", "d/x", "e/x")
+    )
+    assert outcome.code == 1
+    assert section(outcome.out, "Fixes").split() == ["(1)", "a/x", "why"]
+    assert section(outcome.out, "Still failing").split() == ["(1)", "b/x"]
+    assert section(outcome.out, "Leaves untested").split() == ["(1)", "c"]
+    assert section(outcome.out, "Breaks").split() == ["(2)", "b/y", "why", "d/x", "why"]
+    assert "e/x" in section(outcome.out, "not tested before")
+    assert "f (pass to differs)" in outcome.out
+
+
+def test_real_reports_in_both_directions(cli):
+    cli("run", "--target", "toy", "--seed", 1, "--json", "buggy.json")
+    cli("run", "--seed", 2, "--json", "mended.json")
+    assert cli("diff", "buggy.json", "mended.json").code == 0
+    worse = cli("diff", "mended.json", "buggy.json")
+    assert (worse.code, "The seeds differ" in worse.out) == (1, True)
+
+
+def test_a_finding_that_a_baseline_excuses_is_not_fixed(cli):
+    known = {"known": [{"id": "a/x", "check": "a"}]}
+    outcome = cli("diff", saved("1", {"a": "fail"}, "a/x"), saved("2", {}, baseline=known))
+    assert "a/x" in section(outcome.out, "Still failing")
+
+
+@pytest.mark.parametrize(
+    ("verdict", "fields"), [("not-exercised", {}), ("pass", {"interrupted": True})]
+)
+def test_a_new_run_that_could_not_test_is_no_all_clear(cli, verdict, fields):
+    assert cli("diff", saved("1", {"a": "pass"}), saved("2", {"a": verdict}, **fields)).code == 3
+
+
+@pytest.mark.parametrize(
+    ("fields", "complaint"),
+    [({"command": "lint"}, "of one command"), ({"format": 2}, "Upgrade"), ({"seed": []}, "seed")],
+)
+def test_reports_that_cannot_be_compared(cli, fields, complaint):
+    outcome = cli("diff", saved("1", {}), saved("2", {}, **fields))
+    assert (outcome.code, complaint in outcome.err) == (2, True)
