@@ -44,6 +44,7 @@ _PARSED = {
     "split": ("a b", "b c a"),
     "splitlines": ("a\nb", "b\nc\na"),
 }
+_MAX_TEXT = 100_000
 _NAN_NAMES = {"isnan", "isfinite", "nan"}
 
 
@@ -112,8 +113,10 @@ def _magic(clues: Clues, alphabet: Alphabet) -> dict[str, list[Any]]:
     whole = [int(n) + step for n in clues.numbers for step in (0, 1, -1)]
     parsed = [text for name, texts in _PARSED.items() if name in clues.names for text in texts]
     odd = [math.nan] if _NAN_NAMES & {*clues.names, *clues.texts} else []
+    limits = [n for n in clues.numbers if type(n) is int and 3 <= n <= _MAX_TEXT]
+    long = [word.ljust(n + 1, "x") for n in limits] if clues.measures else []
     return {
-        "str": [*clues.texts, *glued, *parsed],
+        "str": [*clues.texts, *glued, *parsed, *long],
         "int": whole,
         "count": [n for n in whole if n > 0],
         "float": [*(n + step for n in clues.numbers for step in (0.0, 0.25, -0.25)), *odd],

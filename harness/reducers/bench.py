@@ -2,10 +2,12 @@
 
 import os
 import random
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from types import FrameType
 from typing import Any
 
@@ -21,8 +23,13 @@ CLOCKS = (
     datetime(2024, 1, 1, 9, 0, 0),
     datetime(2031, 7, 19, 23, 41, 37, 500_000),
 )
-# Looking through these for clocks to replace would import all that they offer lazily.
-_UNFROZEN = ("langchain_core.", "langgraph.", "langsmith", "hypothesis", "faker.", "pydantic.")
+# Looking through these for clocks to replace takes longer than testing a reducer.
+_UNFROZEN = sys.stdlib_module_names | {
+    *("langchain_core", "langgraph", "langgraph_sdk", "langsmith", "openai", "pydantic", "numpy"),
+    *("anyio", "httpx", "requests", "urllib3", "websockets", "yaml", "typing_extensions"),
+    *("faker", "hypothesis", "pytest", "_pytest", "rich", "pygments", "typer", "click"),
+}
+_OURS = ("stepstorm.cli.", "stepstorm.engine.", "stepstorm.harness.", "stepstorm.properties.")
 _MAX_STATE_BYTES = 2**21
 
 
@@ -44,13 +51,28 @@ def frozen_clock() -> Iterator[Callable[[datetime], None]]:
     """Gives the function that sets it."""
     settings = freezegun.config.settings
     before = settings.default_ignore_list, freezegun.api.call_stack_inspection_limit
-    # By default a user's module stays on the real clock if its name begins like `queue` or `gi`.
-    settings.default_ignore_list, freezegun.api.call_stack_inspection_limit = list(_UNFROZEN), 0
+    settings.default_ignore_list, freezegun.api.call_stack_inspection_limit = _unfrozen(), 0
     try:
         with freezegun.freeze_time(CLOCKS[0]) as clock:
             yield clock.move_to
     finally:
         settings.default_ignore_list, freezegun.api.call_stack_inspection_limit = before
+
+
+def _unfrozen() -> list[str]:
+    """freezegun takes prefixes, and `queue` must not stand for a user's `queue_reducers`."""
+    loaded = {name.partition(".")[0] for name in sys.modules}
+    others = loaded - _UNFROZEN
+    prefixes = [
+        f"{name}." if any(other.startswith(name) for other in others) else name
+        for name in loaded & _UNFROZEN
+    ]
+    return [*_OURS, *prefixes]
+
+
+@cache
+def _first_draw(seed: int) -> float:
+    return random.Random(seed).random()
 
 
 @dataclass
@@ -77,6 +99,11 @@ class Bench:
         finally:
             Watch.call = None
 
+    def draws(self, state: Snapshot, update: Snapshot) -> bool:
+        """Whether this call takes anything from the `random` module."""
+        self.run(state, update)
+        return random.random() != _first_draw(self.seed)
+
     def fold(self, state: Snapshot, *updates: Snapshot) -> Snapshot:
         for update in updates:
             state = snapshot(self.run(state, update)[2])
@@ -87,12 +114,14 @@ class Bench:
     @contextmanager
     def at(self, clock: int = 0, seed: int = 0) -> Iterator[None]:
         self.seed = seed
-        self.set_clock(CLOCKS[clock])
+        if clock:
+            self.set_clock(CLOCKS[clock])
         try:
             yield
         finally:
             self.seed = 0
-            self.set_clock(CLOCKS[0])
+            if clock:
+                self.set_clock(CLOCKS[0])
 
     def form(self, value: Snapshot) -> Any:
         return form_of(thaw(value), self.ignore_ids)

@@ -10,12 +10,13 @@ from .alphabets import Alphabet, fresh, realistic_texts
 from .clues import Clues
 from .guessing import Layout, guess
 from .readings import Reading
-from .recipes import Case, Group, Leaf, Part, Recipe, with_leaves
+from .recipes import Case, Group, Leaf, Part, Recipe, size, with_leaves
 
 _SINGLE_CASES = 30
 _USUAL_LENGTH = 12
 _MAX_LENGTH = 5000
 _MAX_STEPS = 300
+_WAYS = 6
 
 
 class Source(NamedTuple):
@@ -59,6 +60,8 @@ class Writer:
     def case(self, length: int) -> Case:
         reading, chance = self.reading, self.chance
         empty = reading.empty if chance.random() < 0.65 else None
+        if empty and reading.nullable and chance.random() < 0.35:
+            empty = Leaf(None)
         start = empty or self.state()
         updates = [self.update() for _ in range(length)]
         if length > 1 and chance.random() < 0.25:
@@ -78,9 +81,17 @@ class Writer:
             return replace(case, start=start, reachable=self.reading.empty is None)
         case = replace(case, start=self.reading.empty or case.start, reachable=True)
         model = self._largest(self.update)
-        if way < 3 and isinstance(model, Group) and model.growable:
-            last = case.updates[-1] if way == 1 else _grown(model, 2, count(length + 1))
-            return case.folding(_grown(model, length, numbers), case.updates[0], last)
+        if way != 3 and size(large := _grown(model, length, numbers)) > size(model):
+            first, last = case.updates
+            if way == 1:
+                return case.folding(large, first, last)
+            if way == 2:
+                return case.folding(large, first, _grown(model, 2, count(length + 1)))
+            # Later updates overlap the items that a window has dropped, and those it has kept.
+            overlap = _grown(model, self.chance.choice((1, 2, length)), count(1))
+            if way == 4:
+                return case.folding(first, large)
+            return case.folding(large, _grown(model, length, count(length)), overlap)
         if isinstance(model, Group) and model.growable:
             model = model.holding(model.parts[:1])
         many = [_renumbered(model, number) for number in range(1, min(length, _MAX_STEPS) + 1)]
@@ -134,6 +145,6 @@ def cases_of(sources: Sequence[Source], clues: Clues, seed: int, total: int) -> 
     cases = [writer().case(length) for length in lengths]
     limits = [int(n) for n in clues.numbers if 3 <= n <= _MAX_LENGTH and n == int(n)]
     for limit in [*sorted(set(limits))[:6], _USUAL_LENGTH]:
-        for number in range(24 if limit <= 30 else 8):
-            cases.append(writer().long_case(limit + 1 + number // 4 % 2, number % 4))
+        for number in range(_WAYS * (4 if limit <= 30 else 2)):
+            cases.append(writer().long_case(limit + 1 + number // _WAYS % 2, number % _WAYS))
     return [case for case in cases if all(map(can_build, (case.start, *case.updates)))]

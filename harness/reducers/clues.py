@@ -34,6 +34,8 @@ class Clues:
     objects: list[Any] = field(default_factory=list)
     none_matters: bool = False
     """Whether it asks if something is None."""
+    measures: bool = False
+    """Whether it takes a length or a slice, so that its numbers may be limits on a text."""
     messages_engine: str | None = None
     """The module of the `add_messages` that it is or calls."""
 
@@ -114,6 +116,7 @@ def _read_function(function: FunctionType, clues: Clues) -> Iterator[Any]:
         for step, following in pairwise([*dis.get_instructions(code), None]):
             assert step is not None
             clues.none_matters |= step.opname.endswith("_NONE") or step.opname == "IS_OP"
+            clues.measures |= step.argval == "len" or "SLICE" in step.opname
             if step.opname in ("LOAD_CONST", "RETURN_CONST", "LOAD_SMALL_INT"):
                 after = following.opname if following else ""
                 _note(step.argval, clues, may_be_key=after != "COMPARE_OP")

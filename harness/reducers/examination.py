@@ -1,5 +1,6 @@
 """Tries every law on one reducer. This is what runs in the fork."""
 
+import math
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -27,6 +28,8 @@ Check = Callable[[Case], Breach | None]
 _SECONDS_PER_LAW = 20
 _MAX_SHOWN = 400
 _HELPER_CASES = 150
+_MANY_SEEDS = range(1, 3000)
+_SAMPLING_CASES = 6
 # freezegun cannot reach these, or a clock function that was bound before it started.
 _UNFROZEN_NAMES = {"ctime", "asctime"}
 _CLOCK_FUNCTIONS = {"time", "time_ns", "monotonic", "now", "utcnow"}
@@ -75,11 +78,15 @@ class Examination:
     def _determinism(self, cases: list[Case]) -> None:
         laws = self.laws
         thorough = partial(laws.deterministic, repeats=REPEATS)
+        sampling = partial(laws.under_seeds, _MANY_SEEDS)
         found, count = self._search(laws.deterministic, cases)
         if found:
             found = shrunk(found, partial(self._failing, partial(laws.deterministic, repeats=10)))
         elif found := self._search(thorough, cases[20:200:30])[0]:
             found = shrunk(found, partial(self._failing, thorough))
+        elif found := self._search(sampling, cases[::-1], _SAMPLING_CASES)[0]:
+            seeded = partial(laws.under_seeds, [found[1].settings[1]])
+            found = shrunk(found, partial(self._failing, seeded))
         elif count:
             found = self._after_a_second(cases) or self._in_other_processes(cases)
         self._settle("deterministic", found, 0 if self.notes and not found else count)
@@ -120,7 +127,9 @@ class Examination:
         if found:
             self._record(law, found)
 
-    def _search(self, check: Check, cases: list[Case]) -> tuple[tuple[Case, Breach] | None, int]:
+    def _search(
+        self, check: Check, cases: list[Case], enough: float = math.inf
+    ) -> tuple[tuple[Case, Breach] | None, int]:
         """The first breach, and how many cases tested the law."""
         count, deadline = 0, elapsed() + _SECONDS_PER_LAW
         for case in cases:
@@ -134,7 +143,7 @@ class Examination:
                 count += 1
                 if breach:
                     return (case, breach), count
-            if elapsed() > deadline:
+            if count >= enough or elapsed() > deadline:
                 break
         return None, count
 

@@ -51,7 +51,7 @@ class Laws:
     def deterministic(self, case: Case, repeats: int = 1) -> Breach | None:
         state, update = self.last(case, 1)
         first, raised = self._outcome(state, update)
-        trials = [("calls", 0, 0)] * repeats + [("random", 0, n + 1) for n in range(repeats)]
+        trials = [("calls", 0, 0)] * repeats + [("random", 0, 1)]
         for kind, clock, seed in (*trials, ("clock", 2, 0), ("clock", 1, 0)):
             with self.bench.at(clock, seed):
                 again, refused = self._outcome(state, update)
@@ -59,6 +59,19 @@ class Laws:
                 return _breach(kind, first, again, (0, clock or seed))
         if raised:
             raise raised
+        return None
+
+    def under_seeds(self, seeds: Sequence[int], case: Case) -> Breach | None:
+        """A reducer that samples may go the other way only once in a thousand calls."""
+        state, update = self.last(case, 1)
+        if not self.bench.draws(state, update):
+            raise Vacuous
+        first = self.bench.fold(state, update)
+        for seed in seeds:
+            with self.bench.at(seed=seed):
+                again = self._outcome(state, update)[0]
+            if not self.bench.same(first, again):
+                return _breach("random", first, again, (0, seed))
         return None
 
     def after(self, pause: Callable[[], None], case: Case) -> Breach | None:

@@ -4,6 +4,7 @@ import importlib
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from types import ModuleType
 from typing import Any
 
@@ -36,6 +37,10 @@ class Reading:
     """Whether it counts only if the readings before it fail."""
 
     @property
+    def nullable(self) -> bool:
+        return NONE in self.state.options
+
+    @cached_property
     def has_holes(self) -> bool:
         recipes = (*self.states, *self.updates)
         return any(leaf.kind in ("any", "dict") for it in recipes for leaf in leaves(it))

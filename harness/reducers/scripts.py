@@ -21,6 +21,7 @@ from .subject import Serializer, Subject
 _BRACKETS = {list: "[]", tuple: "()", set: "{}"}
 _OWN_NAMES = ("state", "update", "saved", "serde", "first", "code", "results", "reduce", "random")
 _MAX_NESTED_CALLS = 2
+_MAX_PADDING = 12
 
 
 class Script:
@@ -104,13 +105,16 @@ class Script:
     def _leaf(self, value: Any) -> str:
         if type(value) is Marker:
             return self._imported(*value)
+        if type(value) is str and len(padding := value[len(value.rstrip("x")) :]) > _MAX_PADDING:
+            head = value.rstrip("x")
+            return f"{f'{head!r} + ' if head else ''}'x' * {len(padding)}"
         if isinstance(value, Enum):
             return f"{self._named(type(value))}.{value.name}"
         if isinstance(value, float) and value - value != 0:
             return f"float('{value}')"
         if isinstance(value, date | time | timedelta):
             self._need("import datetime")
-            return repr(value).replace("FakeDate", "datetime.date")
+            return repr(value)
         if isinstance(value, PurePath):
             self._need("from pathlib import Path")
             return f"Path({str(value)!r})"
@@ -195,6 +199,10 @@ def _deterministic(script: Script, call: str, breach: Breach) -> str:
         first, second = breach.settings
         lines = [_at(first, f"first = {call}"), _at(second, f"assert {call} == first")]
         return script.text(["from freezegun import freeze_time", *lines])
+    if breach.kind == "random":
+        first, second = (f"random.seed({seed})" for seed in breach.settings)
+        lines = ["import random", first, f"first = {call}", second, f"assert {call} == first"]
+        return script.text(lines)
     if breach.kind == "pause":
         lines = ["import time", f"first = {call}", "time.sleep(1)", f"assert {call} == first"]
         return script.text(lines)

@@ -7,7 +7,7 @@ import re
 from collections import OrderedDict, deque
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
@@ -17,12 +17,20 @@ from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 from uuid import UUID
 
+from freezegun.api import FakeDate, FakeDatetime
+
 Snapshot = bytes
 """A value that nothing can change. It means something only in the process that took it."""
 
 TOLERANCE = 1e-9
 _MAX_DEPTH = 60
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_REAL_CLASSES: dict[type, Any] = {
+    datetime: datetime,
+    date: date,
+    FakeDatetime: datetime,
+    FakeDate: date,
+}
 _uncopied: dict[int, Any] = {}
 
 
@@ -41,7 +49,10 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if value is _kept:
             return NotImplemented
-        if isinstance(value, type | FunctionType) or type(value) is object:
+        # A serializer would not know freezegun's stand-ins.
+        if real := _REAL_CLASSES.get(type(value)):
+            return real, real.__reduce_ex__(value, pickle.HIGHEST_PROTOCOL)[1]
+        if isinstance(value, (type, FunctionType)) or type(value) is object:
             keep_identity(value)
         return (_kept, (id(value),)) if id(value) in _uncopied else NotImplemented
 
