@@ -44,7 +44,7 @@ _PARSED = {
     "split": ("a b", "b c a"),
     "splitlines": ("a\nb", "b\nc\na"),
 }
-_MAX_TEXT = 100_000
+_MAX_TEXT = 200_000
 _NAN_NAMES = {"isnan", "isfinite", "nan"}
 
 
@@ -114,7 +114,8 @@ def _magic(clues: Clues, alphabet: Alphabet) -> dict[str, list[Any]]:
     parsed = [text for name, texts in _PARSED.items() if name in clues.names for text in texts]
     odd = [math.nan] if _NAN_NAMES & {*clues.names, *clues.texts} else []
     limits = [n for n in clues.numbers if type(n) is int and 3 <= n <= _MAX_TEXT]
-    long = [word.ljust(n + 1, "x") for n in limits] if clues.measures else []
+    # The second is past the limit in words too, and in tokens of four letters.
+    long = [text for n in limits if clues.measures for text in ("x" * (n + 1), "x " * (2 * n + 2))]
     return {
         "str": [*clues.texts, *glued, *parsed, *long],
         "int": whole,

@@ -15,7 +15,7 @@ from .recipes import Case, Group, Leaf, Part, Recipe, size, with_leaves
 _SINGLE_CASES = 30
 _USUAL_LENGTH = 12
 _MAX_LENGTH = 5000
-_MAX_STEPS = 300
+_MAX_STEPS = 260
 _WAYS = 6
 
 
@@ -133,6 +133,12 @@ def _holds_lists(recipe: Group) -> bool:
     return any(isinstance(part.value, Group) and part.value.growable for part in recipe.parts)
 
 
+def _holds_objects(recipe: Recipe) -> bool:
+    if isinstance(recipe, Leaf):
+        return False
+    return recipe.style == "fields" or any(_holds_objects(part.value) for part in recipe.parts)
+
+
 def cases_of(sources: Sequence[Source], clues: Clues, seed: int, total: int) -> list[Case]:
     """The first have one update, so that a reducer with a memory meets each of them fresh."""
     chance = Random(seed)
@@ -144,7 +150,13 @@ def cases_of(sources: Sequence[Source], clues: Clues, seed: int, total: int) -> 
     lengths = [1] * singles + chance.choices((2, 2, 2, 3, 3, 4, 6), k=total - singles)
     cases = [writer().case(length) for length in lengths]
     limits = [int(n) for n in clues.numbers if 3 <= n <= _MAX_LENGTH and n == int(n)]
+    heavy = any(map(_holds_objects, (it for case in cases for it in (case.start, *case.updates))))
     for limit in [*sorted(set(limits))[:6], _USUAL_LENGTH]:
-        for number in range(_WAYS * (4 if limit <= 30 else 2)):
-            cases.append(writer().long_case(limit + 1 + number // _WAYS % 2, number % _WAYS))
+        # Objects are slow to copy, and a large limit beside them is one on their texts.
+        if limit > _MAX_STEPS and heavy:
+            continue
+        rounds = 3 if limit <= 30 else 2 if limit <= 100 and not heavy else 1
+        for number in range(_WAYS * rounds):
+            length = limit + 1 + number // _WAYS % 2
+            cases.append(writer().long_case(length, number % _WAYS))
     return [case for case in cases if all(map(can_build, (case.start, *case.updates)))]

@@ -43,7 +43,9 @@ class Clues:
 def is_add_messages(function: Any) -> bool:
     inner = innermost(function)
     name, module = getattr(inner, "__name__", ""), getattr(inner, "__module__", None) or ""
-    return name.lstrip("_") in ("add_messages", "messages_delta_reducer") and module.startswith(_ENGINES)
+    return name.lstrip("_") in ("add_messages", "messages_delta_reducer") and module.startswith(
+        _ENGINES
+    )
 
 
 def is_library(path: str) -> bool:

@@ -27,7 +27,8 @@ Check = Callable[[Case], Breach | None]
 
 _SECONDS_PER_LAW = 20
 _MAX_SHOWN = 400
-_HELPER_CASES = 150
+_HELPER_CASES = 100
+_LARGE = 200
 _MANY_SEEDS = range(1, 3000)
 _SAMPLING_CASES = 6
 # freezegun cannot reach these, or a clock function that was bound before it started.
@@ -104,16 +105,20 @@ class Examination:
         return None
 
     def _in_other_processes(self, cases: list[Case]) -> tuple[Case, Breach] | None:
-        stride = max(1, len(cases) // _HELPER_CASES)
-        sample = list(dict.fromkeys(cases[:30] + cases[::stride] + cases[-24:]))
+        # Order shows where there are several items, and so in the larger cases.
+        ranked = sorted(cases, key=lambda case: case.size)
+        large = [case for case in ranked if case.size > _LARGE]
+        usual = ranked[: len(ranked) - len(large)]
+        stride = max(1, len(usual) // _HELPER_CASES)
+        sample = list(dict.fromkeys(cases[:20] + usual[::stride] + usual[-20:] + large[::3]))
         try:
             failing = list(self.laws.across_hash_seeds(sample))
             smallest = min(failing, key=lambda found: found[0].size, default=None)
             return smallest and shrunk(smallest, self.laws.across_hash_seeds)
         except Unavailable as reason:
             self.notes.append(
-                f"It held in one process, but could not be tried under other hash seeds ({reason}). "
-                "Define it at the top of a module that can be imported twice."
+                f"It held in one process, but could not be tried under other hash seeds ({reason})."
+                " Define it at the top of a module that can be imported twice."
             )
             return None
 

@@ -37,7 +37,10 @@ _BY_KIND = {
         "depends on the clock", ("at {0}", "at {1}"), _REFOLDED, f"Read the time {_IN_THE_NODE}"
     ),
     "pause": Explanation(
-        "depends on the clock", ("now", "a second later"), _REFOLDED, f"Read the time {_IN_THE_NODE}"
+        "depends on the clock",
+        ("now", "a second later"),
+        _REFOLDED,
+        f"Read the time {_IN_THE_NODE}",
     ),
     "hash-seed": Explanation(
         "gives different results in different processes",

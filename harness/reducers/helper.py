@@ -65,5 +65,7 @@ def _outcomes(bench: Bench, calls: list[tuple[Any, Any]]) -> list[tuple[Any, str
             pickled = None
             with suppress(Exception):
                 pickled = pickle.dumps(result)
-            outcomes.append((form_of(result, bench.ignore_ids), shown(result)[:_MAX_SHOWN], pickled))
+            outcomes.append(
+                (form_of(result, bench.ignore_ids), shown(result)[:_MAX_SHOWN], pickled)
+            )
     return outcomes

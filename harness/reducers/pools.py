@@ -87,7 +87,9 @@ def _collection(shape: Shape) -> st.SearchStrategy[Recipe]:
 def _members(shape: Shape) -> st.SearchStrategy[Recipe]:
     def member(it: Member) -> st.SearchStrategy[Part | None]:
         part = _part(Leaf(it.name), it.shape, optional=it.optional)
-        return st.sampled_from([st.none(), part, part]).flatmap(lambda s: s) if it.optional else part
+        return (
+            st.sampled_from([st.none(), part, part]).flatmap(lambda s: s) if it.optional else part
+        )
 
     def group(parts: tuple[Part | None, ...]) -> Recipe:
         present = tuple(part for part in parts if part)

@@ -68,7 +68,7 @@ class Case:
     guessed: bool = False
     """Whether it goes beyond what the hints promise, so that the reducer may refuse it."""
 
-    @property
+    @cached_property
     def size(self) -> int:
         return sum(size(recipe) for recipe in (self.start, *self.updates))
 

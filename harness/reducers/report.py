@@ -53,7 +53,7 @@ class Evidence(Record):
 class ReducerResult(Record):
     name: str
     laws: dict[Law, Status]
-    exercised: dict[Law, int] = {}
+    exercised: dict[Law, int] = Field(default_factory=dict)
     """How many cases tested each law. The search ends at the first that breaks it."""
     cases: int = 0
     spec: str | None = None

@@ -3,6 +3,7 @@
 import builtins
 import keyword
 import os
+import re
 import sys
 from collections.abc import Sequence
 from datetime import date, time, timedelta
@@ -19,9 +20,9 @@ from .recipes import Case, Group, Leaf, Marker, Recipe, recipe_of
 from .subject import Serializer, Subject
 
 _BRACKETS = {list: "[]", tuple: "()", set: "{}"}
-_OWN_NAMES = ("state", "update", "saved", "serde", "first", "code", "results", "reduce", "random")
+_OWN_NAMES = ("state", "update", "saved", "serde", "first", "reduce", "random")
 _MAX_NESTED_CALLS = 2
-_MAX_PADDING = 12
+_PADDED = re.compile(r"(.{0,60}?)(x{12,}|(?:x ){6,})")
 
 
 class Script:
@@ -105,9 +106,10 @@ class Script:
     def _leaf(self, value: Any) -> str:
         if type(value) is Marker:
             return self._imported(*value)
-        if type(value) is str and len(padding := value[len(value.rstrip("x")) :]) > _MAX_PADDING:
-            head = value.rstrip("x")
-            return f"{f'{head!r} + ' if head else ''}'x' * {len(padding)}"
+        if type(value) is str and (padded := _PADDED.fullmatch(value)):
+            head, padding = padded.groups()
+            unit = "x " if " " in padding else "x"
+            return f"{f'{head!r} + ' if head else ''}{unit!r} * {len(padding) // len(unit)}"
         if isinstance(value, Enum):
             return f"{self._named(type(value))}.{value.name}"
         if isinstance(value, float) and value - value != 0:
@@ -192,8 +194,8 @@ def _deterministic(script: Script, call: str, breach: Breach) -> str:
         return (
             f"import os, subprocess, sys\ncode = {quoted}\n"
             'envs = [{**os.environ, "PYTHONHASHSEED": str(seed)} for seed in range(1, 9)]\n'
-            'results = {subprocess.check_output([sys.executable, "-c", code], env=e) for e in envs}\n'
-            "assert len(results) == 1"
+            'python = [sys.executable, "-c", code]\n'
+            "assert len({subprocess.check_output(python, env=env) for env in envs}) == 1"
         )
     if breach.kind == "clock":
         first, second = breach.settings

@@ -53,7 +53,9 @@ def check_reducers(
     if any(isinstance(given, list | tuple) and not given for given in (states, updates)):
         raise UsageError("states or updates is empty. Give at least one value, or leave it out.")
     laws = [require] if isinstance(require, str) else require
-    options = options_of(laws, seed, cases, states=states, updates=updates, pairs=pairs, equal=equal)
+    options = options_of(
+        laws, seed, cases, states=states, updates=updates, pairs=pairs, equal=equal
+    )
     specs = [target for target in targets if isinstance(target, str)]
     report = examine_all(subjects_of(targets), options, REFERENCE, specs)
     if report.exit_code:

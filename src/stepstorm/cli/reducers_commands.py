@@ -32,7 +32,9 @@ def reducers(
     subjects = subjects_of(specs)
     heading = f"Testing {plural(len(subjects), 'reducer')} with --seed {options.seed}"
     terminal.show([line((heading, "bold")), line()])
-    report = with_replays(examine_all(subjects, options, REFERENCE, specs), options.examples, folder)
+    report = with_replays(
+        examine_all(subjects, options, REFERENCE, specs), options.examples, folder
+    )
     _deliver(report, json, terminal)
     return report.exit_code
 

@@ -18,7 +18,7 @@ def reducers(
         list[str] | None,
         typer.Option(
             metavar="LAW",
-            help="Also fail on associative, order-independent or idempotent. Repeat it for several.",
+            help="Also fail on associative, order-independent or idempotent. Repeatable.",
         ),
     ] = None,
     seed: Annotated[
@@ -29,7 +29,9 @@ def reducers(
     ] = None,
     json: Annotated[
         Path | None,
-        typer.Option("--json", metavar="FILE", readable=False, help="Also write the result as JSON."),
+        typer.Option(
+            "--json", metavar="FILE", readable=False, help="Also write the result as JSON."
+        ),
     ] = None,
 ) -> int:
     """Check that your own reducers are safe to replay."""
