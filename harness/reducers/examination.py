@@ -1,5 +1,6 @@
 """Tries every law on one reducer. This is what runs in the fork."""
 
+import math
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -26,7 +27,10 @@ Check = Callable[[Case], Breach | None]
 
 _SECONDS_PER_LAW = 20
 _MAX_SHOWN = 400
-_HELPER_CASES = 150
+_HELPER_CASES = 100
+_LARGE = 200
+_MANY_SEEDS = range(1, 3000)
+_SAMPLING_CASES = 6
 # freezegun cannot reach these, or a clock function that was bound before it started.
 _UNFROZEN_NAMES = {"ctime", "asctime"}
 _CLOCK_FUNCTIONS = {"time", "time_ns", "monotonic", "now", "utcnow"}
@@ -75,11 +79,15 @@ class Examination:
     def _determinism(self, cases: list[Case]) -> None:
         laws = self.laws
         thorough = partial(laws.deterministic, repeats=REPEATS)
+        sampling = partial(laws.under_seeds, _MANY_SEEDS)
         found, count = self._search(laws.deterministic, cases)
         if found:
             found = shrunk(found, partial(self._failing, partial(laws.deterministic, repeats=10)))
         elif found := self._search(thorough, cases[20:200:30])[0]:
             found = shrunk(found, partial(self._failing, thorough))
+        elif found := self._search(sampling, cases[::-1], _SAMPLING_CASES)[0]:
+            seeded = partial(laws.under_seeds, [found[1].settings[1]])
+            found = shrunk(found, partial(self._failing, seeded))
         elif count:
             found = self._after_a_second(cases) or self._in_other_processes(cases)
         self._settle("deterministic", found, 0 if self.notes and not found else count)
@@ -97,16 +105,20 @@ class Examination:
         return None
 
     def _in_other_processes(self, cases: list[Case]) -> tuple[Case, Breach] | None:
-        stride = max(1, len(cases) // _HELPER_CASES)
-        sample = list(dict.fromkeys(cases[:30] + cases[::stride] + cases[-24:]))
+        # Order shows where there are several items, and so in the larger cases.
+        ranked = sorted(cases, key=lambda case: case.size)
+        large = [case for case in ranked if case.size > _LARGE]
+        usual = ranked[: len(ranked) - len(large)]
+        stride = max(1, len(usual) // _HELPER_CASES)
+        sample = list(dict.fromkeys(cases[:20] + usual[::stride] + usual[-20:] + large[::3]))
         try:
             failing = list(self.laws.across_hash_seeds(sample))
             smallest = min(failing, key=lambda found: found[0].size, default=None)
             return smallest and shrunk(smallest, self.laws.across_hash_seeds)
         except Unavailable as reason:
             self.notes.append(
-                f"It held in one process, but could not be tried under other hash seeds ({reason}). "
-                "Define it at the top of a module that can be imported twice."
+                f"It held in one process, but could not be tried under other hash seeds ({reason})."
+                " Define it at the top of a module that can be imported twice."
             )
             return None
 
@@ -120,7 +132,9 @@ class Examination:
         if found:
             self._record(law, found)
 
-    def _search(self, check: Check, cases: list[Case]) -> tuple[tuple[Case, Breach] | None, int]:
+    def _search(
+        self, check: Check, cases: list[Case], enough: float = math.inf
+    ) -> tuple[tuple[Case, Breach] | None, int]:
         """The first breach, and how many cases tested the law."""
         count, deadline = 0, elapsed() + _SECONDS_PER_LAW
         for case in cases:
@@ -134,7 +148,7 @@ class Examination:
                 count += 1
                 if breach:
                     return (case, breach), count
-            if elapsed() > deadline:
+            if count >= enough or elapsed() > deadline:
                 break
         return None, count
 

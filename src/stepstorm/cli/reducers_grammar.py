@@ -20,7 +20,7 @@ def reducers(
         list[str] | None,
         typer.Option(
             metavar="LAW",
-            help="Also fail on associative, order-independent or idempotent. Repeat it for several.",
+            help="Also fail on associative, order-independent or idempotent. Repeatable.",
         ),
     ] = None,
     seed: Seed = None,
