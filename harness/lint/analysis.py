@@ -11,7 +11,7 @@ from .behaviour import MAX_CASES, Behaviour, Interpreter, Route
 from .calls import Reading
 from .conditions import ALWAYS, FAILURE, UNGUARDED, Claims, claims_of
 from .engines import is_a, shape_of, unbound
-from .hints import destinations_in, may_be_list, result_hint
+from .hints import destinations_in, is_prebuilt, may_be_list, result_hint
 from .shape import END, START, Node, Router, Shape
 from .source import is_library
 from .values import (
@@ -64,7 +64,9 @@ class Conduct:
         return [*self.actors, *self.routers]
 
     def always_writes(self, key: str) -> bool:
-        return self.body.always([w.guard for w in self.body.writes if w.key == key and not w.if_set])
+        return self.body.always(
+            [w.guard for w in self.body.writes if w.key == key and not w.if_set]
+        )
 
 
 class Analysis:
@@ -100,7 +102,7 @@ class Analysis:
 
         reading, hint = Reading(self._choices, subgraph), result_hint(action)
         state = state_table(self.shape.keys if router else conduct.node.reads, self._lists)
-        if is_a(unbound(action), "ToolNode"):
+        if runs_tools := is_a(unbound(action), "ToolNode"):
             tools = unbound(action).tools_by_name.values()
             results = [part for tool in tools for part in alternatives(reading.result(tool, []))]
             bubbled += [part.value for part in results if isinstance(part.value, Command)]
@@ -116,8 +118,11 @@ class Analysis:
             reads=frozenset(reading.reads),
             pauses=reading.pauses,
             raises=reading.raises,
+            assumes=reading.assumes,
+            prebuilt=is_prebuilt(action),
+            runs_tools=runs_tools,
         )
-        interpreter = Interpreter(behaviour, self._choices, router and router.paths)
+        interpreter = Interpreter(behaviour, self._choices, router.paths if router else None)
         if router:
             interpreter.routing(result, UNGUARDED, None, many=bool(may_be_list(hint)))
             behaviour.may_fork &= may_be_list(hint) is None
@@ -234,11 +239,13 @@ class Analysis:
         return left
 
     def _is_dependable(self, sources: Sequence[str]) -> bool:
-        """Whether plain edges lead from one node to all of a join's sources, and nothing else does."""
+        """Whether plain edges alone lead from one node to all of a join's sources."""
 
         def before(name: str) -> list[str]:
             leading = [other for other, targets in self.successors.items() if name in targets]
-            return leading if len(leading) == 1 and name in self.nodes[leading[0]].node.edges else []
+            return (
+                leading if len(leading) == 1 and name in self.nodes[leading[0]].node.edges else []
+            )
 
         return bool(frozenset.intersection(*(reachable(s, before) | {s} for s in sources)))
 
@@ -272,7 +279,9 @@ def _list_options(conduct: Conduct) -> None:
 
 def _options_of(conduct: Conduct, behaviour: Behaviour, changed: set[str]) -> list[Option]:
     routes = behaviour.routes
-    found, complete = behaviour.cases([r.guard for r in routes] + [g for g, _ in behaviour.to_parent])
+    found, complete = behaviour.cases(
+        [r.guard for r in routes] + [g for g, _ in behaviour.to_parent]
+    )
     conduct.complete &= complete
     live = [[routes[position] for position in case if position < len(routes)] for case in found]
     certain = set.intersection(*({r.target for r in case} for case in live)) if live else set()

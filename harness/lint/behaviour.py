@@ -22,6 +22,7 @@ from .values import (
     Value,
     alternatives,
     holders,
+    is_empty,
     opened,
 )
 
@@ -37,6 +38,7 @@ class Write:
     """It hands back what the state held, if it held anything."""
     echo: Unknown | None
     """The key's own earlier value, if the update contains it."""
+    empty: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +71,11 @@ class Behaviour:
     """A route that was taken to be one name may be a list of them."""
     pauses: bool = False
     raises: bool = False
+    assumes: bool = False
+    """What was read of it rests on containers or attributes that a run may change."""
+    prebuilt: bool = False
+    """A library made it for this graph, and wired it."""
+    runs_tools: bool = False
 
     def cases(self, guards: Sequence[Guard]) -> tuple[list[list[int]], bool]:
         """Which of the guards hold in each case, and whether those are all the cases."""
@@ -125,7 +132,14 @@ class Interpreter:
                 echo = next((held for held in holders(part.value) if held.holds == part.key), None)
                 where = part.place or own_place
                 self.into.writes.append(
-                    Write(part.key, own_guard | part.guard, where, part.if_set, echo)
+                    Write(
+                        part.key,
+                        own_guard | part.guard,
+                        where,
+                        part.if_set,
+                        echo,
+                        is_empty(part.value),
+                    )
                 )
 
     def routing(self, result: Value, guard: Guard, place: Place | None, many: bool = False) -> None:
@@ -158,7 +172,9 @@ class Interpreter:
             self._unknown_route(value, guard, place, many or getattr(value, "several", None))
         elif self.paths is not None and value.thing in self.paths:
             self.into.routes.append(Route(self.paths[value.thing], guard, place))
-        elif value.thing is None:  # It fell off a chain of tests that its author knows to be whole.
+        elif value.thing is None or (self.paths is not None and self.into.prebuilt):
+            # It fell off a chain of tests that its author knows to be whole, or a library left
+            # out of its map what cannot happen.
             self.into.impossible.append(guard)
         elif self.paths is not None:
             self.into.strays.append((value.thing, place))
@@ -166,7 +182,9 @@ class Interpreter:
         else:
             self.into.routes.append(Route(getattr(value.thing, "value", value.thing), guard, place))
 
-    def _unknown_route(self, value: Value, guard: Guard, place: Place | None, many: bool | None) -> None:
+    def _unknown_route(
+        self, value: Value, guard: Guard, place: Place | None, many: bool | None
+    ) -> None:
         paths = self.paths or {name: name for name in self.into.declared}
         if not paths:
             self.into.routes.append(Route(None, guard, place))

@@ -1,37 +1,32 @@
 """Work out what a call may return, by reading the callee. Nothing is called."""
 
 import ast
-import copy
-import dataclasses
 import inspect
-import random
-import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import dropwhile, islice
 from types import FunctionType, MethodType
 from typing import Any
 
 from .engines import is_a, is_compiled, unbound
 from .expressions import Nested, Scope, Variables
+from .library import Call, known_result
 from .methods import changed_by, method_result
-from .source import Definition, Place, definition_of, is_library
+from .source import Definition, Place, assigned_in, changed_in, definition_of, is_library
 from .statements import Walk
 from .values import (
-    NONE,
     UNKNOWN,
     Choices,
-    Command,
+    Either,
     Items,
     Known,
     Part,
-    Send,
     Table,
     Unknown,
     Value,
-    derived,
+    alternatives,
     each,
-    items_of,
     opened,
 )
 
@@ -54,11 +49,15 @@ class Reading:
     place: Place | None = None
     pauses: bool = False
     raises: bool = False
+    assumes: bool = False
+    """It took a container or an attribute to stay as it is now."""
     reads: set[str] = field(default_factory=set)
     """The keys that it cannot do without."""
     _package: str | None = None
     _active: list[Definition] = field(default_factory=list)
     _spent: int = 0
+    _changed: dict[Value, Value] = field(default_factory=dict)
+    """What the last helper made of the dicts and lists that it changed in place."""
 
     def result(self, action: Any, arguments: Sequence[Value]) -> Value:
         try:
@@ -77,6 +76,13 @@ class Reading:
             self.reads.add(value.holds)
 
     def call(self, scope: Scope, call: ast.Call) -> Value:
+        result = self._call(scope, call)
+        for name, value in scope.variables.items() if self._changed else ():
+            scope.variables[name] = self._changed.get(value, value)
+        self._changed = {}
+        return result
+
+    def _call(self, scope: Scope, call: ast.Call) -> Value:
         parts = list(scope.parts(call.args))
         given = [UNKNOWN if part.spread or part.guard else part.value for part in parts]
         named: Variables = {}
@@ -92,6 +98,8 @@ class Reading:
         if not isinstance(call.func, ast.Attribute):
             return each(scope.value(call.func), lambda one: self._apply(one, given, named, place))
         holder, name = call.func.value, call.func.attr
+        if ast.unparse(holder) == "super()":
+            return self._apply(_inherited(scope, name), given, named, place)
 
         def answer(owner: Value) -> Value:
             if isinstance(owner, Known) and name in ("invoke", "ainvoke"):
@@ -107,7 +115,7 @@ class Reading:
         return result
 
     def _apply(
-        self, callee: Value, given: Sequence[Value], named: Variables, place: Place | None
+        self, callee: Value, given: Sequence[Value], named: Mapping[str, Value], place: Place | None
     ) -> Value:
         if isinstance(callee, Nested):
             return self._read(callee.definition, callee.scope.branch(), given, named, None)
@@ -119,14 +127,20 @@ class Reading:
         if isinstance(thing, partial):
             fixed = {name: Known(value) for name, value in thing.keywords.items()}
             all_given = [*map(Known, thing.args), *given]
-            return self._apply(Known(thing.func), all_given, fixed | named, place)
+            return self._apply(Known(thing.func), all_given, {**fixed, **named}, place)
         if is_a(thing, "RunnableSequence"):
             return self._apply(Known(thing.last), [UNKNOWN], {}, place)
+        if is_a(thing, "RunnableParallel"):
+            return Table(tuple(Part(UNKNOWN, key) for key in thing.steps__))
         if is_a(thing, "RunnableCallable", "RunnableLambda", "StructuredTool", "Tool"):
             inner = (getattr(thing, name, None) for name in ("func", "afunc", "coroutine"))
             arguments = given if is_a(thing, "RunnableCallable", "RunnableLambda") else []
             return self._apply(Known(next(filter(None, inner), None)), arguments, named, place)
-        if (made := self._builtin(thing, given, named, place)) is not None:
+        if isinstance(thing, FunctionType) and thing.__name__ == "interrupt":
+            self.pauses = True
+            return UNKNOWN
+        apply = partial(self._apply, place=place)
+        if made := known_result(thing, Call(given, named, place), self.choices, apply):
             return made
         if isinstance(thing, MethodType):
             return self._apply(Known(thing.__func__), [Known(thing.__self__), *given], named, place)
@@ -137,46 +151,9 @@ class Reading:
             return self._function(method, [callee, *given], named)
         return UNKNOWN
 
-    def _builtin(
-        self, thing: Any, given: Sequence[Value], named: Variables, place: Place | None
-    ) -> Value | None:
-        first = given[0] if given else None
-        keywords = Table(
-            tuple(Part(value, key, place=place) for key, value in named.items()), "**" in named
-        )
-        if isinstance(thing, type):
-            if thing.__name__ == "Command" and hasattr(thing, "PARENT"):
-                fields = (named.get(key, named.get("**", NONE)) for key in ("update", "goto"))
-                return Command(next(fields), next(fields), named.get("graph", NONE), place)
-            if thing.__name__ == "Send":
-                fields = iter(given)
-                node, payload = (next(fields, named.get(key, UNKNOWN)) for key in ("node", "arg"))
-                return Send(node, payload)
-            if thing is dict or typing.is_typeddict(thing) or hasattr(thing, "__required_keys__"):
-                return Table().updated(first or Table()).updated(keywords)
-            if dataclasses.is_dataclass(thing) or hasattr(thing, "model_fields"):
-                return replace(keywords, open=True)
-        elif isinstance(thing, FunctionType) and thing.__name__ == "interrupt":
-            self.pauses = True
-            return UNKNOWN
-        if thing is list or thing is tuple or thing is sorted:
-            return Items(items_of(first) if first else ())
-        if first is None:
-            return None
-        if thing is copy.copy or thing is copy.deepcopy or thing is typing.cast:
-            return given[-1]
-        if thing is dataclasses.replace and isinstance(first, Table):
-            return first.updated(keywords)
-        if thing is random.choice and not any(part.spread for part in items_of(first)):
-            return self.choices.any_of([part.value for part in items_of(first)])
-        if thing is range and len(given) == 1 and isinstance(first, Known):
-            few = isinstance(first.thing, int) and first.thing <= 8
-            return Items(tuple(Part(Known(n)) for n in range(first.thing))) if few else UNKNOWN
-        if any(thing is pure for pure in (len, int, float, str, abs, any, all)):
-            return derived(thing.__name__, *given)
-        return first if thing is bool and isinstance(first, Unknown) else None
-
-    def _function(self, function: FunctionType, given: Sequence[Value], named: Variables) -> Value:
+    def _function(
+        self, function: FunctionType, given: Sequence[Value], named: Mapping[str, Value]
+    ) -> Value:
         code, package = function.__code__, function.__globals__.get("__name__", "").split(".")[0]
         if is_library(code.co_filename):
             if hasattr(function, "__wrapped__"):  # A library's decorator passes the result on.
@@ -188,7 +165,7 @@ class Reading:
             own = getattr(inspect.unwrap(function), "__code__", code)
             self.place = Place(own.co_filename, own.co_firstlineno)
         definition = definition_of(code)
-        if definition is None or code.co_flags & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR):
+        if definition is None or code.co_flags & inspect.CO_ASYNC_GENERATOR:
             return UNKNOWN
         return self._read(definition, Scope(self, function, {}), given, named, function)
 
@@ -197,7 +174,7 @@ class Reading:
         definition: Definition,
         scope: Scope,
         given: Sequence[Value],
-        named: Variables,
+        named: Mapping[str, Value],
         function: FunctionType | None,
     ) -> Value:
         if definition in self._active or len(self._active) >= _MAX_DEPTH:
@@ -205,13 +182,33 @@ class Reading:
         # The arguments of a tool are a model's to choose, whatever their defaults.
         defaults = _defaults(function) if function and (given or self._active) else {}
         scope.variables.update(_parameters(definition.args, given, named, defaults))
-        walk = Walk()
+        before, walk = dict(scope.variables), Walk()
         self._active.append(definition)
         result = walk.result(definition, scope)
         self._active.pop()
         self.raises |= walk.raises
-        parts = getattr(result, "parts", ())
-        return parts[0].value if self._active and len(walk.returns) == len(parts) == 1 else result
+        self._changed = {
+            old: walk.last_value(name) if name not in assigned_in(definition) else _blurred(old)
+            for name in changed_in(definition)
+            if isinstance(old := before.get(name), Table | Items)
+        }
+        only = isinstance(result, Either) and len(walk.returns) == len(result.parts) == 1
+        return alternatives(result)[0].value if only and self._active else result
+
+
+def _blurred(value: Value) -> Value:
+    return replace(value, open=True) if isinstance(value, Table) else UNKNOWN
+
+
+def _inherited(scope: Scope, name: str) -> Value:
+    """The method that `super()` finds."""
+    owner = scope.value(ast.Name("__class__"))
+    instance = scope.variables.get(next(iter(scope.function.__code__.co_varnames), ""))
+    if not (isinstance(owner, Known) and isinstance(instance, Known)):
+        return UNKNOWN
+    classes = dropwhile(lambda cls: cls is not owner.thing, type(instance.thing).__mro__)
+    method = next((vars(cls)[name] for cls in islice(classes, 1, None) if name in vars(cls)), None)
+    return Known(MethodType(method, instance.thing)) if inspect.isfunction(method) else UNKNOWN
 
 
 def _defaults(function: FunctionType) -> dict[str, Any]:
@@ -221,7 +218,10 @@ def _defaults(function: FunctionType) -> dict[str, Any]:
 
 
 def _parameters(
-    signature: ast.arguments, given: Sequence[Value], named: Variables, defaults: dict[str, Any]
+    signature: ast.arguments,
+    given: Sequence[Value],
+    named: Mapping[str, Value],
+    defaults: dict[str, Any],
 ) -> Variables:
     positional = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
     names = [*positional, *(parameter.arg for parameter in signature.kwonlyargs)]

@@ -5,12 +5,13 @@ import builtins
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from enum import Enum
 from functools import partial
 from types import FunctionType
 from typing import Protocol
 
 from .conditions import ALWAYS, UNGUARDED, Claims, Guard
-from .operations import attribute, claim_of, combine, compare, look_up, truth, with_entry
+from .operations import attribute, combine, compare, look_up, truth, with_entry
 from .source import Definition, Place, source_of
 from .values import (
     UNKNOWN,
@@ -21,12 +22,12 @@ from .values import (
     Table,
     Unknown,
     Value,
+    claim_of,
     derived,
     each,
-    guarded,
     items_of,
+    members_of,
     merged,
-    opened,
 )
 
 Variables = dict[str, Value]
@@ -34,6 +35,7 @@ Variables = dict[str, Value]
 
 class Caller(Protocol):
     choices: Choices
+    assumes: bool
 
     def spend(self) -> None: ...
 
@@ -84,7 +86,9 @@ class Scope:
 
     def _set(self, name: str, key: Value, part: Part) -> None:
         def changed(old: Value) -> Value:
-            return old if isinstance(old, Known) and not old.is_scalar else with_entry(old, key, part)
+            return (
+                old if isinstance(old, Known) and not old.is_scalar else with_entry(old, key, part)
+            )
 
         self.variables[name] = each(self._variable(name), changed)
         if isinstance(held := self.variables[name], Known) and isinstance(held.thing, dict | list):
@@ -146,12 +150,12 @@ class Scope:
                 return Items(tuple(self.parts(items)))
             case ast.ListComp(item, loops) | ast.GeneratorExp(item, loops):
                 rounds = self._rounds(loops, UNGUARDED)
-                return Items(tuple(Part(inner.value(item), guard=g) for inner, g in rounds))
+                return Items(tuple(Part(scope.value(item), guard=g) for scope, g in rounds))
             case ast.DictComp(key, item, loops):
                 table: Value = Table()
-                for inner, guard in self._rounds(loops, UNGUARDED):
-                    part = Part(inner.value(item), guard=guard, place=self.place(key))
-                    table = with_entry(table, inner.value(key), part)
+                for scope, guard in self._rounds(loops, UNGUARDED):
+                    part = Part(scope.value(item), guard=guard, place=self.place(key))
+                    table = with_entry(table, scope.value(key), part)
                 return table
         return self._computed(node)
 
@@ -198,25 +202,41 @@ class Scope:
         return merged([value for _, value in ways], guards) if ways else UNKNOWN
 
     def _variable(self, name: str) -> Value:
-        if name in self.variables:
-            return self.variables[name]
         function, code = self.function, self.function.__code__
+        if name in self.variables and not (name in code.co_cellvars and self.is_rebound(name)):
+            return self.variables[name]
         if name in code.co_varnames or name in code.co_cellvars or self.is_rebound(name):
             return UNKNOWN
         if name in code.co_freevars and function.__closure__:
             with suppress(ValueError):  # The cell is still empty.
-                return Known(function.__closure__[code.co_freevars.index(name)].cell_contents)
+                cell = function.__closure__[code.co_freevars.index(name)]
+                return self._outer(name, Known(cell.cell_contents))
             return UNKNOWN
         for names in (function.__globals__, vars(builtins)):
             if name in names:
-                return Known(names[name])
+                return self._outer(name, Known(names[name]))
         return UNKNOWN
+
+    def _outer(self, name: str, value: Value) -> Value:
+        """A container that outlives the call holds what it holds now, unless something fills it."""
+        if not (isinstance(value, Known) and isinstance(value.thing, dict | list | set)):
+            return value
+        self.caller.assumes = True
+        return UNKNOWN if name in source_of(self.function.__code__.co_filename).filled else value
 
     def attribute(self, owner: Value, name: str) -> Value:
         found = attribute(owner, name, self.caller.choices)
         self.caller.note_read(found)
-        changes = isinstance(found, Known) and found.is_scalar and isinstance(owner, Known)
-        return UNKNOWN if changes and self.is_rebound(f".{name}") else found
+        if not (isinstance(found, Known) and isinstance(owner, Known)):
+            return found
+        if (
+            found.is_scalar
+            and not isinstance(found.thing, Enum)
+            and not isinstance(owner.thing, Enum)
+        ):
+            self.caller.assumes = True
+        is_data = found.is_scalar or isinstance(found.thing, dict | list | set)
+        return UNKNOWN if is_data and self.is_rebound(f".{name}") else self._outer(name, found)
 
     def _item(self, container: Value, key: Value) -> Value:
         return each(key, lambda one: look_up(container, one, None, self.caller.choices))
@@ -239,16 +259,11 @@ class Scope:
                 yield Part(self.value(item))
 
     def members(self, iterable: ast.expr) -> Iterator[Part]:
-        """What a loop meets. An unknown list has either no items or two, which stand for many."""
-        for part in items_of(opened(self.value(iterable))):
-            if not part.spread:
-                yield part
-                continue
-            some = claim_of(part.value, self.caller.choices)
-            [guard, _] = self.caller.choices.among([frozenset({some}), frozenset({some.negated()})])
-            yield from guarded([Part(UNKNOWN), Part(UNKNOWN)], part.guard | guard)
+        return members_of(self.value(iterable), self.caller.choices)
 
-    def _rounds(self, loops: list[ast.comprehension], guard: Guard) -> Iterator[tuple["Scope", Guard]]:
+    def _rounds(
+        self, loops: list[ast.comprehension], guard: Guard
+    ) -> Iterator[tuple["Scope", Guard]]:
         if not loops:
             yield self, guard
             return

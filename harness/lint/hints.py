@@ -1,4 +1,4 @@
-"""What annotations say of a function's result."""
+"""What a function's annotations and origin say of it."""
 
 import inspect
 import typing
@@ -10,6 +10,7 @@ from types import SimpleNamespace, UnionType
 from typing import Any, Literal, get_args, get_origin
 
 from .engines import is_a, unbound
+from .source import is_library
 
 _LISTS = (list, tuple, abc.Sequence)
 
@@ -32,13 +33,23 @@ def may_be_list(hint: Any) -> bool | None:
     return False if all(kind in (str, bool, int, Literal, type(None)) for kind in kinds) else None
 
 
-def result_hint(action: Any) -> Any:
+def _function_of(action: Any) -> Any:
     function = unbound(action)
     if is_a(function, "RunnableCallable", "RunnableLambda"):
         function = getattr(function, "func", None) or function.afunc
     while isinstance(function, partial):
         function = function.func
-    function = inspect.unwrap(function if inspect.isroutine(function) else type(function).__call__)
+    return inspect.unwrap(function if inspect.isroutine(function) else type(function).__call__)
+
+
+def is_prebuilt(action: Any) -> bool:
+    """A function that a library's factory made, unlike one that it offers for users to wire."""
+    code = getattr(_function_of(action), "__code__", None)
+    return bool(code and "<locals>" in code.co_qualname and is_library(code.co_filename))
+
+
+def result_hint(action: Any) -> Any:
+    function = _function_of(action)
     # Its other annotations may name what only a type checker imports.
     alone = SimpleNamespace(__annotations__=dict(getattr(function, "__annotations__", {})))
     with suppress(Exception):

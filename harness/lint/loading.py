@@ -55,7 +55,9 @@ def _in_module(module: ModuleType, label: str) -> dict[str, Any]:
     ]
     if len(factories) != 1:
         example = factories[0] if factories else "NAME"
-        raise BadSpec(f"{label} holds no graph. Name the function that makes one, as {label}:{example}.")
+        raise BadSpec(
+            f"{label} holds no graph. Name the function that makes one, as {label}:{example}."
+        )
     return {factories[0]: _made(getattr(module, factories[0]), f"{label}:{factories[0]}")}
 
 
@@ -72,10 +74,12 @@ def _made(found: Any, label: str) -> Any:
 
 
 def _arguments(factory: Any, label: str) -> dict[str, Any]:
-    offers = {"config": {"configurable": {}}, **dict.fromkeys(_NEEDLESS)}
+    offers: dict[str, object] = {"config": {"configurable": {}}, **dict.fromkeys(_NEEDLESS)}
     needed = [
         name
-        for name, parameter in users_code(label, lambda: inspect.signature(factory)).parameters.items()
+        for name, parameter in users_code(
+            label, lambda: inspect.signature(factory)
+        ).parameters.items()
         if parameter.default is parameter.empty
         and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     ]

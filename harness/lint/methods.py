@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from .operations import look_up
-from .source import Place
+from .source import ADDING_METHODS, REMOVING_METHODS, Place
 from .statements import without
 from .values import (
     NONE,
@@ -23,7 +23,6 @@ from .values import (
 
 _COPIES = ("copy", "model_copy", "model_dump", "dict")
 _PURE = ("get", "lower", "upper", "strip", "casefold", "startswith", "endswith")
-_REMOVALS = ("pop", "popitem", "remove", "clear", "discard")
 
 
 def method_result(
@@ -46,7 +45,7 @@ def method_result(
     keys = items_of(table)
     if name not in ("keys", "values", "items") or any(key.spread for key in keys):
         return UNKNOWN
-    views = {
+    views: dict[str, Sequence[Value]] = {
         "keys": [key.value for key in keys],
         "values": [part.value for part in table.parts],
         "items": [Items((Part(Known(part.key)), Part(part.value))) for part in table.parts],
@@ -61,7 +60,7 @@ def changed_by(
     first = given[0] if given else UNKNOWN
 
     def changed(old: Value) -> Value:
-        if name in _REMOVALS:
+        if name in REMOVING_METHODS:
             return without(old, first)
         if isinstance(old, Known):  # It outlives the call, and holds what earlier ones added.
             return UNKNOWN if isinstance(old.thing, dict | list | set) else old
@@ -75,7 +74,7 @@ def changed_by(
             return Table((Part(given[-1], first.thing, place=place),)).updated(old)
         return old
 
-    adds = name in ("append", "extend", "insert", "add", "setdefault") and given
-    if adds or name in _REMOVALS or (name == "update" and (given or named)):
+    adds = name in ADDING_METHODS and given
+    if adds or name in REMOVING_METHODS or (name == "update" and (given or named)):
         return each(owner, changed)
     return None

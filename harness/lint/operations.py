@@ -28,9 +28,16 @@ from .values import (
 )
 
 _COMPARISONS: dict[type[ast.cmpop], tuple[str, bool]] = {
-    **{ast.Eq: ("==", True), ast.NotEq: ("==", False), ast.Is: ("==", True)},
-    **{ast.IsNot: ("==", False), ast.In: ("in", True), ast.NotIn: ("in", False)},
-    **{ast.Lt: ("<", True), ast.GtE: ("<", False), ast.Gt: (">", True), ast.LtE: (">", False)},
+    ast.Eq: ("==", True),
+    ast.NotEq: ("==", False),
+    ast.Is: ("==", True),
+    ast.IsNot: ("==", False),
+    ast.In: ("in", True),
+    ast.NotIn: ("in", False),
+    ast.Lt: ("<", True),
+    ast.GtE: ("<", False),
+    ast.Gt: (">", True),
+    ast.LtE: (">", False),
 }
 _MISSING = object()
 
@@ -45,17 +52,8 @@ def _truth(value: Value) -> bool | None:
         if value.is_scalar or type(value.thing) in (tuple, frozenset, FunctionType):
             return bool(value.thing)
     elif isinstance(value, Table | Items):
-        if any(not (part.guard or part.if_set or part.spread) for part in value.parts):
-            return True
+        return any(not (p.guard or p.if_set or p.spread) for p in value.parts) or None
     return True if isinstance(value, Command | Send) else None
-
-
-def claim_of(value: Value, choices: Choices) -> Claim:
-    """What it means that the value is true."""
-    value = opened(value)
-    if isinstance(value, Unknown) and (value.claim or value.text):
-        return value.claim or Claim(str(value.text), value.keys)
-    return choices.unreadable()
 
 
 def compare(left: Value, operator: ast.cmpop, right: Value) -> Value:
@@ -64,7 +62,9 @@ def compare(left: Value, operator: ast.cmpop, right: Value) -> Value:
     if operand is not _MISSING:
         if isinstance(left, Known) and (left.is_scalar or operand is None):
             try:
-                return Known(bool(TESTS[test](left.thing if left.is_scalar else 1, operand)) == holds)
+                return Known(
+                    bool(TESTS[test](left.thing if left.is_scalar else 1, operand)) == holds
+                )
             except TypeError:
                 return UNKNOWN
         if operand is None and isinstance(left, Table | Items | Command | Send):

@@ -18,8 +18,13 @@ def _samples(key: Key) -> list[tuple[Any, Any]]:
     dicts: list[Any] = [({}, {"a": item}) for item in (1, ["a"])]
     by_type: dict[Any, list[Any]] = {
         **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping), dicts),
-        **{tuple: [((), ("a",))], set: [(set(), {"a"})], frozenset: [(frozenset(), {"a"})]},
-        **{int: [(0, 3)], float: [(0.0, 3.0)], str: [("", "a")], bool: [(False, True)]},
+        tuple: [((), ("a",))],
+        set: [(set(), {"a"})],
+        frozenset: [(frozenset(), {"a"})],
+        int: [(0, 3)],
+        float: [(0.0, 3.0)],
+        str: [("", "a")],
+        bool: [(False, True)],
     }
     return by_type.get(base_type(key.annotation), lists)
 
@@ -28,7 +33,9 @@ def _trials(key: Key, question: Callable[[Callable[..., Any], Any, Any], bool]) 
     reducer = key.reducer
     for empty, update in _samples(key) if reducer else ():
         with suppress(Exception):  # The sample is not of the kind that it takes.
-            yield question(lambda a, b: reducer and reducer(deepcopy(a), deepcopy(b)), empty, update)
+            yield question(
+                lambda a, b: reducer and reducer(deepcopy(a), deepcopy(b)), empty, update
+            )
 
 
 def doubles(key: Key) -> Literal["sure", "maybe", "never"]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .analysis import Conduct, reachable
+from .analysis import Conduct
 from .behaviour import Behaviour
 from .conditions import FAILURE, GUESS, claims_of, together
 from .remarks import Remark, Subject, named
@@ -21,12 +21,15 @@ def mixed_routing(subject: Subject) -> Iterator[Remark | None]:
             "a plain edge": {*conduct.node.edges, *joins},
         }
         used = {way: targets for way, targets in ways.items() if targets}
-        if len(used) < 2:
-            yield from [None] * len(used)
+        if len(used) < 2 or any(router.prebuilt for router in conduct.routers):
+            yield from [None] * bool(used)
             continue
         (first, chosen), *_, (last, also) = used.items()
         # An edge to END does nothing, and two ways to one node start it once.
-        sure = bool(also - {END}) and (len(also) > 1 or chosen != also) and name != START
+        # One to a deferred node is the usual way to say what comes after all else.
+        deferred = {other for other, its in subject.graph.nodes.items() if its.node.deferred}
+        idle = {END, *deferred} if last == "a plain edge" else {END}
+        sure = bool(also - idle) and (len(also) > 1 or chosen != also) and name != START
         if last == "a plain edge":
             sure &= not (chosen <= also and len(chosen) == 1)
         routes = [route for b in (conduct.body, *conduct.routers) for route in b.routes]
@@ -60,8 +63,8 @@ def undeclared_destination(subject: Subject) -> Iterator[Remark | None]:
         yield Remark(
             subject=name,
             sure=False,  # It runs all the same.
-            summary=f"{name!r} has a goto ({_targets({route.target for route in missing})}) that it "
-            "does not declare, so compile() cannot check it and drawings leave it out.",
+            summary=f"{name!r} has a goto ({_targets({route.target for route in missing})}) "
+            "that it does not declare, so compile() cannot check it and drawings leave it out.",
             remedy="Annotate it with -> Command[Literal[...]], or pass destinations= to add_node.",
             place=subject.place_of(name, missing[0].place),
             nodes=(name,),
@@ -73,16 +76,18 @@ def unknown_destination(subject: Subject) -> Iterator[Remark | None]:
     nodes = subject.graph.nodes
     for name, conduct in nodes.items():
         for behaviour in conduct.behaviours:
-            lost = [(r.target, r.place) for r in behaviour.routes if r.target not in {*nodes, END, None}]
-            wrong = dict(behaviour.strays or lost)
+            lost = [
+                (r.target, r.place) for r in behaviour.routes if r.target not in {*nodes, END, None}
+            ]
+            wrong = {} if behaviour.prebuilt else dict(behaviour.strays or lost)
             if not wrong:
                 yield from [None] * bool(behaviour.routes)
             for target, place in wrong.items():
                 lacking = "its path map" if behaviour.strays else "the graph"
-                own = place is not None and not is_library(place.file)
                 yield Remark(
                     subject=f"{name}/{target}",
-                    sure=own and not _serves_others(subject, behaviour, target),
+                    sure=not _serves_others(subject, behaviour, target)
+                    and (bool(behaviour.strays) or not (place and is_library(place.file))),
                     summary=f"{named([name])} can route to {target!r}, which {lacking} lacks.",
                     remedy="Correct the name, or add it.",
                     place=subject.place_of(name, place),
@@ -126,7 +131,9 @@ def uneven_join(subject: Subject) -> Iterator[Remark | None]:
 
 
 def _both_happen(first: Visit, second: Visit) -> bool:
-    return together(first.needs, second.needs) == "sure" and FAILURE not in first.needs | second.needs
+    return (
+        together(first.needs, second.needs) == "sure" and FAILURE not in first.needs | second.needs
+    )
 
 
 def _may_wait(conduct: Conduct) -> bool:
@@ -157,35 +164,3 @@ def join_never_completes(subject: Subject) -> Iterator[Remark | None]:
                 place=subject.wiring("add_edge", join.sources[0], join.target, near=join.target),
                 nodes=(join.target, *join.sources),
             )
-
-
-def endless_loop(subject: Subject) -> Iterator[Remark | None]:
-    """A loop that no route leaves."""
-    graph = subject.graph
-    trapped = graph.inevitable(lambda conduct, option: False)
-    looping = [name for name in graph.nodes if name in graph.after(name)]
-    inside = {name: reachable(name, lambda n: graph.successors[n] & trapped) for name in trapped}
-    seen: set[str] = set()
-    for name in looping:
-        loop = [n for n in looping if n in inside.get(name, ()) and name in inside[n]]
-        if name in seen or not loop or name not in subject.steps.reached:
-            continue
-        seen.update(loop)
-        if any(other not in loop and other in inside[other] for other in inside[name]):
-            continue  # It leads on to another loop, which is the one to mend.
-        actors = [b for n in loop for b in (graph.nodes[n].body, *graph.nodes[n].routers)]
-        pauses = graph.shape.breakpoints or any(actor.pauses for actor in actors)
-        raises = any(actor.raises for actor in actors)
-        ending = "a pause" if pauses else "an error" if raises else "the recursion limit"
-        last = next(n for n in reversed(loop) if name in graph.successors[n])
-        yield Remark(
-            subject=min(loop),
-            sure=not pauses and not raises,
-            summary=f"nothing leads out of the loop through {named(loop)}: only {ending} stops it.",
-            remedy="Let a conditional edge or a Command choose END. A plain edge beside it would "
-            "still be followed, so remove that.",
-            place=subject.wiring("add_edge", last, name, near=last),
-            nodes=tuple(loop),
-        )
-    if looping and not seen:
-        yield None

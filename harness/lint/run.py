@@ -11,7 +11,7 @@ from ..model.clause import Verdict
 from ..model.replay import TargetId
 from ..render.words import command
 from ..specs import users_code
-from . import routing_checks, state_checks
+from . import loop_checks, routing_checks, setup_checks, state_checks
 from .analysis import Analysis
 from .engines import shape_of
 from .remarks import Check, Remark, Subject
@@ -27,9 +27,9 @@ CHECKS: dict[str, Check] = {
     "uneven-join": routing_checks.uneven_join,
     "join-never-completes": routing_checks.join_never_completes,
     "echoed-update": state_checks.echoed_update,
-    "endless-loop": routing_checks.endless_loop,
-    "cache-missing": state_checks.cache_missing,
-    "private-key-streamed": state_checks.private_key_streamed,
+    "endless-loop": loop_checks.endless_loop,
+    "cache-missing": setup_checks.cache_missing,
+    "private-key-streamed": setup_checks.private_key_streamed,
 }
 
 
@@ -61,11 +61,15 @@ def lint_graphs(graphs: Mapping[str, Any], files: Sequence[str], spec: str | Non
         target=_engine_of(next(iter(graphs.values()))),
         spec=spec,
         nodes=sum(len(subject.graph.nodes) - 1 for subject in subjects),
-        clauses=tuple(CheckResult(id=n, verdict=verdict(n), exercised=exercised[n]) for n in CHECKS),
+        clauses=tuple(
+            CheckResult(id=n, verdict=verdict(n), exercised=exercised[n]) for n in CHECKS
+        ),
         findings=findings,
         advice=advice,
         unread=tuple(name for subject in subjects for name in _unread(subject)),
-        partly_explored=tuple("/".join(s.path) or "the graph" for s in subjects if not s.steps.complete),
+        partly_explored=tuple(
+            "/".join(s.path) or "the graph" for s in subjects if not s.steps.complete
+        ),
     )
 
 

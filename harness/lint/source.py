@@ -14,10 +14,15 @@ from typing import Any
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
+ADDING_METHODS = ("append", "extend", "insert", "add", "setdefault")
+REMOVING_METHODS = ("pop", "popitem", "remove", "clear", "discard")
+CHANGING_METHODS = (*ADDING_METHODS, *REMOVING_METHODS, "update")
+
 _LIBRARIES = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     *getattr(sys.modules.get(f"{__name__.partition('.')[0]}.engine"), "__path__", ()),
 )
+_INSTALLED = {"site-packages", "dist-packages"}
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -33,10 +38,12 @@ class Source:
     """By first line, which is that of the first decorator."""
     rebound: frozenset[str]
     """Outer variables and attributes that a function assigns to, so that they are no constants."""
+    filled: frozenset[str]
+    """The names of the outer containers that a function changes."""
 
 
 def is_library(file: str) -> bool:
-    return "site-packages" in Path(file).parts or file.startswith(_LIBRARIES)
+    return not _INSTALLED.isdisjoint(Path(file).parts) or file.startswith(_LIBRARIES)
 
 
 def source_of(file: str) -> Source:
@@ -52,6 +59,7 @@ def _parsed(text: str) -> Source:
         nodes = ()
     definitions: dict[int, list[Definition]] = {}
     rebound: set[str] = set()
+    filled: set[str] = set()
     for node in nodes:
         if isinstance(node, ast.Global | ast.Nonlocal):
             rebound.update(node.names)
@@ -60,15 +68,49 @@ def _parsed(text: str) -> Source:
             definitions.setdefault(first, []).append(node)
             if getattr(node, "name", "") not in ("__init__", "__post_init__"):
                 rebound.update(_attributes_set_in(node))
-    return Source(nodes, definitions, frozenset(rebound))
+                filled.update(changed_in(node) - assigned_in(node))
+    return Source(nodes, definitions, frozenset(rebound), frozenset(filled))
+
+
+def own_nodes(tree: ast.AST) -> Iterator[ast.AST]:
+    """Those of a function, without those of the functions in it."""
+    for node in ast.iter_child_nodes(tree):
+        if not isinstance(node, Definition):
+            yield node
+            yield from own_nodes(node)
+
+
+def assigned_in(definition: Definition) -> set[str]:
+    names = (node for node in own_nodes(definition) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+
+def changed_in(definition: Definition) -> set[str]:
+    """The variables and attributes whose content it changes in place."""
+    names = set()
+    for node in own_nodes(definition):
+        match node:
+            case ast.Subscript(holder, _, ast.Store() | ast.Del()) | ast.Attribute(
+                holder, _, ast.Store()
+            ):
+                pass
+            case ast.Call(ast.Attribute(holder, method)) if method in CHANGING_METHODS:
+                pass
+            case _:
+                continue
+        while isinstance(holder, ast.Subscript):
+            holder = holder.value
+        names.add(getattr(holder, "id", None) or getattr(holder, "attr", ""))
+    return names
 
 
 def _attributes_set_in(tree: ast.AST) -> Iterator[str]:
-    for node in ast.iter_child_nodes(tree):
-        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
-            yield f".{node.attr}"
-        elif not isinstance(node, Definition):
-            yield from _attributes_set_in(node)
+    for node in own_nodes(tree):
+        match node:
+            case ast.Attribute(_, name, ast.Store()):
+                yield f".{name}"
+            case ast.Call(ast.Name("setattr"), [_, ast.Constant(str(name)), _]):
+                yield f".{name}"
 
 
 def definition_of(code: CodeType) -> Definition | None:

@@ -1,23 +1,16 @@
-"""Checks on what is written to the state, and who sees it."""
+"""Checks on what is written to the state."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
 from . import reducers
-from .analysis import Analysis
+from .analysis import Analysis, Conduct
 from .behaviour import Behaviour, Write
 from .conditions import ALWAYS, FAILURE, GUESS, Claims, claims_of, together
 from .remarks import Remark, Subject, named
-from .source import key_place
+from .source import is_library, key_place
 from .supersteps import Task, for_task
-
-_CREDENTIAL = re.compile(
-    r"(^|_)(password|passwd|secret|credentials?|(api|secret|private|access)_?key"
-    r"|(access|auth|api|bearer|refresh|session)_?token)$",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,9 +39,13 @@ def concurrent_update(subject: Subject) -> Iterator[Remark | None]:
                 verdict = "never" if one.task is other.task else together(one.needs, other.needs)
                 if verdict == "sure" or (verdict == "maybe" and key not in clashes):
                     clashes[key] = verdict == "sure", one, other
+    for key, writer in _tool_writers(graph):
+        clashes.setdefault(key, (False, writer, writer))
     # A node that hands back the whole state clashes on many keys, for one reason.
     groups: dict[object, list[str]] = {}
     for key, (sure, one, other) in sorted(clashes.items()):
+        if not sure and all(w.write.place and is_library(w.write.place.file) for w in (one, other)):
+            continue  # A library guards its own keys in ways that cannot be read.
         whole = one.write.if_set or other.write.if_set
         groups.setdefault((one.task.name, other.task.name) if whole else key, []).append(key)
     for keys in groups.values():
@@ -71,6 +68,13 @@ def _writers(graph: Analysis, task: Task) -> Iterator[_Writer]:
             if not doubt or write.key in graph.shape.inputs:
                 own = for_task(_conditions(actor, write), task) | ({GUESS} if doubt else ALWAYS)
                 yield _Writer(task, write, needs | own)
+
+
+def _tool_writers(graph: Analysis) -> Iterator[tuple[str, _Writer]]:
+    """A model may ask for several calls at once, of one tool too."""
+    for name, conduct in graph.nodes.items():
+        for writer in _writers(graph, Task(name)) if conduct.body.runs_tools else ():
+            yield writer.write.key, writer
 
 
 def _conditions(actor: Behaviour, write: Write) -> Claims:
@@ -98,9 +102,10 @@ def _is_required(graph: Analysis, key: str) -> bool:
 
 def _clash(subject: Subject, keys: list[str], sure: bool, one: _Writer, other: _Writer) -> Remark:
     nodes = tuple(dict.fromkeys((one.task.name, other.task.name)))
-    who = named(nodes) if nodes[1:] else f"several Sends to {named(nodes)}"
+    several = "tool calls in" if subject.graph.nodes[nodes[0]].body.runs_tools else "Sends to"
+    who = named(nodes) if nodes[1:] else f"several {several} {named(nodes)}"
     failing = ", after a failure" if FAILURE in one.needs | other.needs else ""
-    remedy = "Give the key a reducer, as in Annotated[list, operator.add], or each writer its own key."
+    remedy = "Give the key a reducer, as in Annotated[list, operator.add], or each writer its own."
     if one.write.if_set or other.write.if_set:
         remedy = (
             "A node that returns its state, as a subgraph does, writes every key that has a value. "
@@ -129,11 +134,32 @@ def echoed_update(subject: Subject) -> Iterator[Remark | None]:
             if graph.shape.keys[key].reducer is None:
                 continue
             verdict = reducers.doubles(graph.shape.keys[key])
-            filled = _written_before(graph, name, key)
+            given = key in graph.shape.inputs and _is_used(graph, key)
+            # No conversation starts without a message.
+            filled = _filled_before(graph, name, key) or (given and key == "messages")
             if verdict == "never" or not _receives(graph, name, key):
                 yield None
-            elif filled or key in graph.shape.inputs:
+            elif filled or given:
                 yield _echo(subject, name, write, verdict == "sure" and filled)
+
+
+def _filled_before(graph: Analysis, node: str, key: str) -> bool:
+    def fills(conduct: Conduct) -> bool:
+        writes = (write for actor in conduct.actors for write in actor.writes)
+        return any(w.key == key and not (w.if_set or w.empty) for w in writes)
+
+    return any(
+        node in graph.after(name) and fills(graph.nodes[name]) for name in graph.writers(key)
+    )
+
+
+def _is_used(graph: Analysis, key: str) -> bool:
+    return bool(graph.writers(key)) or any(
+        conduct.body.unread
+        or any(key in behaviour.reads for behaviour in conduct.behaviours)
+        or any(_is_used(inner, key) for inner in conduct.subgraphs)
+        for conduct in graph.nodes.values()
+    )
 
 
 def _receives(graph: Analysis, node: str, key: str) -> bool:
@@ -146,6 +172,7 @@ def _receives(graph: Analysis, node: str, key: str) -> bool:
 
 def _echo(subject: Subject, node: str, write: Write, sure: bool) -> Remark:
     by_subgraph = write.echo and write.echo.through
+    who = f"the subgraph in {node!r}" if by_subgraph else repr(node)
     remedy = (
         "Leave the key out of the subgraph's input_schema, or use a reducer that tolerates "
         "getting its own items back."
@@ -155,58 +182,11 @@ def _echo(subject: Subject, node: str, write: Write, sure: bool) -> Remark:
     return Remark(
         subject=f"{node}/{write.key}",
         sure=sure,
-        summary=f"{'the subgraph in ' if by_subgraph else ''}{node!r} returns all of {write.key!r}, "
-        f"and the reducer adds that to what is there, so earlier items {'are' if sure else 'may be'} "
-        "doubled.",
+        summary=f"{who} returns all of {write.key!r}, and the reducer adds that to what is there, "
+        f"so earlier items {'are' if sure else 'may be'} doubled.",
         remedy=remedy,
         place=subject.place_of(node, write.place),
         related=(key_place(subject.graph.shape.schemas, write.key),),
         nodes=(node,),
         keys=(write.key,),
     )
-
-
-def private_key_streamed(subject: Subject) -> Iterator[Remark | None]:
-    """A key that the output schema leaves out, but that streams show."""
-    shape = subject.graph.shape
-    hidden = [key for key in shape.keys if key not in shape.outputs]
-    if not subject.is_root or not hidden:
-        return
-    shown = [key for key in hidden if key in shape.streamed]
-    secret = [key for key in shown if _CREDENTIAL.search(key) and shape.keys[key].saved]
-    private = [key for key in shown if key not in secret and key not in shape.inputs]
-    for name, keys in (*((key, [key]) for key in secret), ("state", private)):
-        if not keys:
-            continue
-        sure = keys is not private
-        yield Remark(
-            subject=name,
-            sure=sure,
-            summary=f"the output schema hides {named(keys)} from invoke() alone: "
-            "stream() and checkpoints show every key.",
-            remedy="Pass a credential in the run's context, and keep it out of the state."
-            if sure
-            else "Where a stream reaches users, pass output_keys or filter it.",
-            place=key_place(shape.schemas, keys[0]) or subject.place_of(next(reversed(shape.nodes))),
-            keys=tuple(keys),
-        )
-    if not secret and not private:
-        yield None
-
-
-def cache_missing(subject: Subject) -> Iterator[Remark | None]:
-    """A cache policy in a graph that has no cache."""
-    cached = tuple(name for name, node in subject.graph.shape.nodes.items() if node.cached)
-    if cached and subject.has_cache:
-        yield None
-    elif cached:
-        sure = subject.has_cache is False
-        state = "the graph was compiled without a cache" if sure else "a builder has no cache yet"
-        yield Remark(
-            subject=cached[0],
-            sure=sure,
-            summary=f"the cache policy of {named(cached)} does nothing: {state}.",
-            remedy="Pass one, as in compile(cache=InMemoryCache()).",
-            place=subject.wiring("add_node", cached[0], near=cached[0]),
-            nodes=cached,
-        )

@@ -8,20 +8,25 @@ from dataclasses import dataclass, field, replace
 from .conditions import ALWAYS, FAILURE, Claims, claims_of
 from .expressions import Nested, Scope
 from .operations import attribute
-from .source import Definition
+from .source import Definition, own_nodes
 from .values import (
     IMPOSSIBLE,
     NONE,
     UNKNOWN,
     Either,
+    Items,
     Known,
     Part,
     Table,
     Value,
     each,
     either,
+    items_of,
     merged,
 )
+
+_YIELDED = "<yielded>"
+"""A generator is read as the list of what it yields, which is kept like a variable."""
 
 
 @dataclass
@@ -30,18 +35,30 @@ class Walk:
 
     returns: list[tuple[Claims, Part]] = field(default_factory=list)
     raises: bool = False
+    _ends: list[Scope] = field(default_factory=list)
     _breaks: list[Scope] = field(default_factory=list)
     _continues: list[Scope] = field(default_factory=list)
 
     def result(self, definition: Definition, scope: Scope) -> Value:
+        yields = any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(definition))
+        scope.variables[_YIELDED] = Items()
         if isinstance(definition, ast.Lambda):
             body = definition.body
             self.returns.append((ALWAYS, Part(scope.value(body), place=scope.place(body))))
+            self._ends.append(scope)
         elif end := self._block(definition.body, scope):
             self.returns.append((end.path, Part(NONE, place=scope.place(definition))))
+            self._ends.append(end)
+        if yields:
+            return self.last_value(_YIELDED)
         guards = scope.caller.choices.among([path for path, _ in self.returns])
         parts = [replace(part, guard=g) for (_, part), g in zip(self.returns, guards, strict=True)]
         return either(parts) if parts else IMPOSSIBLE
+
+    def last_value(self, name: str) -> Value:
+        """What the variable holds when the function is left."""
+        end = _joined(self._ends)
+        return end.variables.get(name, UNKNOWN) if end else UNKNOWN
 
     def _block(self, statements: Sequence[ast.stmt], scope: Scope | None) -> Scope | None:
         for statement in statements:
@@ -53,6 +70,7 @@ class Walk:
             case ast.Return(value):
                 part = Part(scope.value(value) if value else NONE, place=scope.place(statement))
                 self.returns.append((scope.path, part))
+                self._ends.append(scope)
             case ast.Raise(error):
                 self.raises |= error is not None and FAILURE not in scope.path
             case ast.Break():
@@ -173,6 +191,10 @@ def _joined(branches: Iterable[Scope | None]) -> Scope | None:
 
 def _perform(statement: ast.stmt, scope: Scope) -> None:
     match statement:
+        case ast.Expr(ast.Yield(ast.expr() as item)):
+            _yield(scope, Items((Part(scope.value(item)),)))
+        case ast.Expr(ast.YieldFrom(items)):
+            _yield(scope, scope.value(items))
         case ast.Expr(value):
             scope.value(value)
         case ast.Assign(targets, value):
@@ -187,11 +209,17 @@ def _perform(statement: ast.stmt, scope: Scope) -> None:
             removed = scope.value(key)
             scope.variables[name] = each(scope.variables[name], lambda old: without(old, removed))
         case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
-            scope.variables[name] = UNKNOWN if statement.decorator_list else Nested(statement, scope)
+            scope.variables[name] = (
+                UNKNOWN if statement.decorator_list else Nested(statement, scope)
+            )
         case ast.ImportFrom(module, names, 0) if module in sys.modules:
             for alias in names:
                 imported = attribute(Known(sys.modules[module]), alias.name, scope.caller.choices)
                 scope.variables[alias.asname or alias.name] = imported
+
+
+def _yield(scope: Scope, items: Value) -> None:
+    scope.variables[_YIELDED] = Items((*items_of(scope.variables[_YIELDED]), *items_of(items)))
 
 
 def without(table: Value, key: Value) -> Value:

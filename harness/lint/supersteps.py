@@ -133,7 +133,9 @@ class Supersteps:
                     continue
                 own = for_task(own, task)
                 own = self._aged(own, [t for t in step.tasks if t is not task])
-                child = Task(route.target, 0, frozenset(), needs | own, frozenset({task.name}), missed)
+                child = Task(
+                    route.target, 0, frozenset(), needs | own, frozenset({task.name}), missed
+                )
                 if route.sent:
                     sent.append(replace(child, given=route.carried | (route.payload or set())))
                 else:
@@ -172,7 +174,9 @@ class Supersteps:
             if task.name in self._meeting and not task.copy and task.name not in via
         }
         if any(len(child.via) > 1 for child in children):  # A join has waited for these.
-            missed = frozenset(v for v in missed if via.isdisjoint({v.node, *self.graph.after(v.node)}))
+            missed = frozenset(
+                v for v in missed if via.isdisjoint({v.node, *self.graph.after(v.node)})
+            )
         return replace(min(children, key=lambda child: len(child.needs)), via=via, missed=missed)
 
     def _settled(

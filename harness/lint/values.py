@@ -187,7 +187,7 @@ def opened(value: Value) -> Value:
         inner = [opened(part.value) for part in live]
         alike = {type(one) for one in inner} in ({Table}, {Items})
         return merged(inner, [part.guard for part in live]) if alike else value
-    thing = value.thing if isinstance(value, Known) else None
+    thing: Any = value.thing if isinstance(value, Known) else None
     if isinstance(thing, dict | list | tuple | set | frozenset) and len(thing) > MAX_ALTERNATIVES:
         return UNKNOWN
     if isinstance(thing, dict):
@@ -198,7 +198,7 @@ def opened(value: Value) -> Value:
         ordered = thing if isinstance(thing, list | tuple) else sorted(thing, key=str)
         return Items(tuple(Part(_member(item)) for item in ordered))
     if is_a(thing, "Command") and hasattr(thing, "PARENT"):
-        return Command(*(Known(getattr(thing, name)) for name in ("update", "goto", "graph")))
+        return Command(Known(thing.update), Known(thing.goto), Known(thing.graph))
     return value
 
 
@@ -237,6 +237,31 @@ def items_of(value: Value) -> tuple[Part, ...]:
     if isinstance(value, Table) and not value.open and not any(p.if_set for p in value.parts):
         return tuple(Part(Known(part.key), guard=part.guard) for part in value.parts)
     return (Part(value, spread=True),)
+
+
+def claim_of(value: Value, choices: Choices) -> Claim:
+    """What it means that the value is true."""
+    value = opened(value)
+    if isinstance(value, Unknown) and (value.claim or value.text):
+        return value.claim or Claim(str(value.text), value.keys)
+    return choices.unreadable()
+
+
+def members_of(iterable: Value, choices: Choices) -> Iterator[Part]:
+    """What a loop meets. An unknown list has either no items or two, which stand for many."""
+    for part in items_of(opened(iterable)):
+        if not part.spread:
+            yield part
+            continue
+        some = claim_of(part.value, choices)
+        [guard, _] = choices.among([frozenset({some}), frozenset({some.negated()})])
+        yield from guarded([Part(UNKNOWN), Part(UNKNOWN)], part.guard | guard)
+
+
+def is_empty(value: Value) -> bool:
+    if isinstance(value, Known):
+        return value.is_scalar and not value.thing
+    return isinstance(value, Items | Table) and not (value.parts or getattr(value, "open", False))
 
 
 def holders(value: Value) -> Iterator[Unknown]:

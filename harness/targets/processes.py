@@ -72,7 +72,8 @@ class ProcessTarget(StateGraphTarget):
             raise Unsupported("a cache in memory does not outlive a real process")
         else:
             with tempfile.TemporaryDirectory(prefix="stepstorm-") as folder:
-                store = scenario.store and _FileStore(Path(folder), scenario.store, recorder)
+                spec = scenario.store
+                store = _FileStore(Path(folder), spec, recorder) if spec else None
                 _ForkingClient(self.api, scenario, recorder, store).play()
 
 

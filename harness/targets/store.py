@@ -22,7 +22,7 @@ class WitnessedStore:
         self.trouble: CutKind | None = None
         self._saver = saver
         self._recorder = recorder
-        self._latencies = {
+        self._latencies: dict[str, Iterator[int]] = {
             "checkpoint": cycle(spec.checkpoint_ms or (0,)),
             "writes": cycle(spec.writes_ms or (0,)),
         }

@@ -73,13 +73,14 @@ def symptoms(graph, given, label):
     try:
         asyncio.run(run())
     except Exception as error:
-        yield ERRORS[type(error).__name__]
+        # The reference engine has one class for both mistakes.
+        yield "unknown-destination" if "path" in str(error) else ERRORS[type(error).__name__]
         return
     runs = Counter(name for step in steps for name in step)
-    trail = states[-1].get("trail", []) if states else []
+    lists = [value for value in (states[-1] if states else {}).values() if isinstance(value, list)]
     if not label.twice and max(runs.values()) > 1:
         yield "uneven-join"
-    elif not label.twice and len(set(trail)) < len(trail):
+    elif not label.twice and any(items.count(item) > 1 for items in lists for item in items):
         yield "echoed-update"
     if any(runs[one] and runs[other] for one, other in ALTERNATIVES) or (
         states and states[-1].get("status") == "refused" and runs["ship"]

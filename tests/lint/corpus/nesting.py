@@ -203,7 +203,9 @@ def a_subgraph_that_uses_its_parents_cache():
 
 @case(advice=["private-key-streamed/state"], inputs=[{"query": "q"}])
 def a_working_key_outside_the_output_schema():
-    return single(lambda s: {"result": "x", "other": "y"}, Pair, input_schema=Query, output_schema=Result)
+    return single(
+        lambda s: {"result": "x", "other": "y"}, Pair, input_schema=Query, output_schema=Result
+    )
 
 
 @case(inputs=[{"query": "q"}])

@@ -211,7 +211,7 @@ def decorated_methods():
         @functools.wraps(function)
         def wrapper(*args, **kwargs):
             result = function(*args, **kwargs)
-            return result
+            return result  # noqa: RET504
 
         return wrapper
 
@@ -269,7 +269,7 @@ class Job:
     log: Annotated[list, operator.add] = field(default_factory=list)
 
 
-@case("concurrent-update/name", advice=["echoed-update/measure/log", "echoed-update/price/log"])
+@case("concurrent-update/name")
 def dataclass_state_returned_whole():
     return side_by_side(
         Job,
@@ -449,7 +449,9 @@ def a_diamond_inside_a_loop():
     builder = with_steps("plan", "b1", a=web, b2=papers, review=review).add_edge(START, "plan")
     builder.add_edge("plan", "a").add_edge("plan", "b1").add_edge("b1", "b2")
     builder.add_edge(["a", "b2"], "review")
-    return builder.add_conditional_edges("review", lambda s: ["plan", "a"][0] if s["score"] < 2 else END)
+    return builder.add_conditional_edges(
+        "review", lambda s: ["plan", "a"][0] if s["score"] < 2 else END
+    )
 
 
 @case(inputs=[{"score": 0}], twice=True)

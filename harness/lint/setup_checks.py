@@ -1,0 +1,81 @@
+"""Checks on how a graph is set up: its schemas and its cache."""
+
+import inspect
+import re
+from collections.abc import Iterator
+
+from .analysis import Analysis
+from .hints import base_type
+from .remarks import Remark, Subject, named
+from .shape import Key
+from .source import is_library, key_place
+
+_CREDENTIAL = re.compile(
+    r"(^|_)(password|passwd|secret|credentials?|(api|secret|private|access)_?key"
+    r"|(access|auth|api|bearer|refresh|session)_?token)$",
+    re.IGNORECASE,
+)
+
+
+def private_key_streamed(subject: Subject) -> Iterator[Remark | None]:
+    """A key that the output schema leaves out, but that streams show."""
+    shape = subject.graph.shape
+    hidden = [key for key in shape.keys if key not in shape.outputs]
+    if not subject.is_root or not hidden:
+        return
+    shown = [key for key in hidden if key in shape.streamed and _holds_own(subject.graph, key)]
+    secret = [key for key in shown if _is_credential(key, shape.keys[key])]
+    # What only the caller writes, the caller may see.
+    made = [key for key in shown if key not in shape.inputs or subject.graph.writers(key)]
+    private = [key for key in made if key not in secret]
+    for name, keys in (*((key, [key]) for key in secret), ("state", private)):
+        if not keys:
+            continue
+        sure = keys is not private
+        yield Remark(
+            subject=name,
+            sure=sure,
+            summary=f"the output schema hides {named(keys)} from invoke() alone: "
+            "stream() and checkpoints show every key.",
+            remedy="Pass a credential in the run's context, and keep it out of the state."
+            if sure
+            else "Where a stream reaches users, pass output_keys or filter it.",
+            place=key_place(shape.schemas, keys[0])
+            or subject.place_of([*shape.nodes][-1]),
+            keys=tuple(keys),
+        )
+    if not secret and not private:
+        yield None
+
+
+def _holds_own(graph: Analysis, key: str) -> bool:
+    """False for a library's working keys, and for those that only a Send carries."""
+    homes = [s for s in graph.shape.schemas if key in getattr(s, "__annotations__", ())]
+    files = [getattr(inspect.getmodule(home), "__file__", None) for home in homes]
+    if files and all(file and is_library(file) for file in files):
+        return False
+    unread = any(actor.unread for conduct in graph.nodes.values() for actor in conduct.actors)
+    return unread or key in graph.shape.inputs or bool(graph.writers(key))
+
+
+def _is_credential(name: str, key: Key) -> bool:
+    is_text = base_type(key.annotation) not in (bool, int, float)
+    return key.saved and is_text and bool(_CREDENTIAL.search(name))
+
+
+def cache_missing(subject: Subject) -> Iterator[Remark | None]:
+    """A cache policy in a graph that has no cache."""
+    cached = tuple(name for name, node in subject.graph.shape.nodes.items() if node.cached)
+    if cached and subject.has_cache:
+        yield None
+    elif cached:
+        sure = subject.has_cache is False
+        state = "the graph was compiled without a cache" if sure else "a builder has no cache yet"
+        yield Remark(
+            subject=cached[0],
+            sure=sure,
+            summary=f"the cache policy of {named(cached)} does nothing: {state}.",
+            remedy="Pass one, as in compile(cache=InMemoryCache()).",
+            place=subject.wiring("add_node", cached[0], near=cached[0]),
+            nodes=cached,
+        )
