@@ -75,18 +75,23 @@ class Chaos:
         *,
         folder: str | Path | None = OUTPUT_FOLDER,
         progress: Progress | None = None,
+        follow: bool = False,
     ) -> ChaosReport:
-        """Run every point, or `only` these. What prevents a verdict is in the report's `untested`."""
+        """Run every point, or `only` these: with `follow`, the points that they reveal too.
+
+        What prevents a verdict is in the report's `untested`.
+        """
         points, untested, began = [FAULT_FREE], None, real_monotonic()
         try:
             with self._open() as session:
                 began = real_monotonic()
                 session.prepare()
                 chosen = [_find(session, point) for point in only]
-                for point in chosen or sweep(session, progress or _silent):
+                is_exact = bool(chosen) and not follow
+                for point in chosen if is_exact else sweep(session, progress or _silent, chosen):
                     is_fired = session.run(point).log.all_fired
                     points.append(point)
-                    if chosen and not is_fired:
+                    if is_exact and not is_fired:
                         raise Untestable(f"the fault {point.id} never fired. Run the whole sweep.")
         except Untestable as trouble:
             untested = str(trouble)

@@ -1,7 +1,7 @@
 """Runs every fault point, and those that the faults reveal."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from .faults import Point
 from .plan import ground_of
@@ -13,8 +13,8 @@ Progress = Callable[[int, int], object]
 _MAX_FAULTS = 3
 
 
-def sweep(session: Session, progress: Progress) -> Iterator[Point]:
-    queue = deque(session.points())
+def sweep(session: Session, progress: Progress, roots: Sequence[Point] = ()) -> Iterator[Point]:
+    queue = deque(roots or session.points())
     explored: set[frozenset[tuple[str, str]]] = set()
     done = 0
     progress(done, len(queue))

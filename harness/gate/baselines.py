@@ -143,3 +143,10 @@ def accepted(
 
 def scenario_of(finding: Any) -> dict[str, Any]:
     return brief(finding.scenario)
+
+
+def chaos_entry_shows(report: ChaosReport, is_partial: bool, entry: Entry) -> bool | None:
+    """A whole sweep that lacks the finding refutes it, and so does the entry's own trial."""
+    own = (entry.witness or {}).get("trial")
+    was_played = not is_partial or any(trial.id == own for trial in report.trials)
+    return False if was_played and not report.untested else None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from ..model.baseline import BaselineResult
+from ..model.baseline import BaselineResult, Stale
 from .words import joined, line, wrapped
 
 
@@ -20,8 +20,7 @@ def baseline_lines(result: BaselineResult | None, width: int) -> Iterator[Text]:
     for title, names in sections.items():
         if names:
             yield from wrapped(line((f"{title}: ", "bold")), ", ".join(names), width, "dim")
-    for stale in result.stale:
-        yield line(("STALE ", "bold red"), stale.id, " no longer shows. Drop its entry.")
+    yield from map(stale_line, result.stale)
     counts = (
         f"{len(result.known)} known",
         result.added and f"{len(result.added)} of them added",
@@ -31,3 +30,7 @@ def baseline_lines(result: BaselineResult | None, width: int) -> Iterator[Text]:
     )
     headline = ("Stale baseline", "bold red") if result.stale else ("Baseline", "bold")
     yield line(headline, f" {result.file}: {joined(counts)}")
+
+
+def stale_line(stale: Stale) -> Text:
+    return line(("STALE ", "bold red"), stale.id, " no longer shows. Drop its entry.")

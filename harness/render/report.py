@@ -31,7 +31,7 @@ _STYLES: dict[Verdict, str] = {
 _MISSED_PAIRS_NAMED = 5
 
 
-def report_lines(report: Report, width: int) -> Iterator[Text]:
+def failure_lines(report: Report, width: int) -> Iterator[Text]:
     for finding in report.findings:
         replay = None if report.replayed else _replay_command(report, finding.replay)
         yield from finding_lines(finding, replay, width)
@@ -39,6 +39,10 @@ def report_lines(report: Report, width: int) -> Iterator[Text]:
     for error in report.errors:
         yield from _error_lines(report, error, width)
         yield line()
+
+
+def report_lines(report: Report, width: int) -> Iterator[Text]:
+    yield from failure_lines(report, width)
     if report.replayed:
         yield from _replay_outcome(report, report.replayed, width)
         return

@@ -13,11 +13,10 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress
 from ..harness.chaos import replay
 from ..harness.chaos.api import OUTPUT_FOLDER, Chaos
 from ..harness.chaos.errors import Untestable
-from ..harness.chaos.report import ChaosReport
 from ..harness.chaos.sweep import Progress as OnProgress
 from ..harness.chaos.text import point_lines, untested_line
 from ..harness.chaos.wire.recordings import read_document
-from ..harness.model.baseline import Entry
+from ..harness.gate.baselines import chaos_entry_shows
 from ..harness.model.report import EXIT_CLEAN, EXIT_UNTESTED
 from ..harness.render.words import line, plural
 from ..harness.sim import real_monotonic
@@ -48,16 +47,9 @@ def chaos_command(
         with _progress(terminal) as progress:
             report = chaos.sweep(only, progress=progress)
     if gate:
-        still_shows = partial(_still_shows, report, bool(only))
+        still_shows = partial(chaos_entry_shows, report, bool(only))
         report = gate.judged(report, still_shows, lambda finding: {"trial": finding.trials[0]})
     return outputs.deliver(report)
-
-
-def _still_shows(report: ChaosReport, is_partial: bool, entry: Entry) -> bool | None:
-    """A whole sweep that lacks the finding refutes it, and so does the entry's own trial."""
-    own = (entry.witness or {}).get("trial")
-    was_played = not is_partial or any(trial.id == own for trial in report.trials)
-    return False if was_played and not report.untested else None
 
 
 def replay_command(

@@ -1,0 +1,128 @@
+"""A test for each clause of an engine."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from filelock import FileLock, Timeout
+from rich.text import Text
+
+from ..cli.api import planned
+from ..cli.gating import open_gate
+from ..cli.usage import UsageError, choose
+from ..harness.documents import load_report_as
+from ..harness.model.clause import EVERY_SUITE
+from ..harness.model.profile import Profile
+from ..harness.model.report import Report
+from ..harness.render.baseline import stale_line
+from ..harness.render.report import failure_lines, target_words
+from ..harness.render.words import line
+from ..harness.runner.files import write_json
+from ..harness.runner.run import run_plan
+from ..harness.runner.shards import whole_runs
+from ..harness.targets.target import Target
+from ..properties import registry
+from .items import (
+    TEXT_WIDTH,
+    TestFunction,
+    excuse,
+    fail,
+    one_item_each,
+    seed_for,
+    selected_subjects,
+)
+
+
+def engine_tests(
+    target: str | Target = "reference",
+    *,
+    suites: Iterable[str] = (),
+    profile: str | Profile | None = None,
+    seed: int | None = None,
+    examples: int | None = None,
+    baseline: str | Path | None = None,
+) -> TestFunction:
+    """An item for each clause. The arguments are those of `stepstorm.run`."""
+    by_name = {suite.name: suite for suite in registry.SUITES}
+    chosen = [choose("suite", name, by_name) for name in suites] or registry.SUITES
+    judged_in = {
+        clause.id: names
+        for clause in registry.CLAUSES
+        if (
+            names := [
+                s.name for s in chosen if s.all_clauses or clause.suite in (s.name, EVERY_SUITE)
+            ]
+        )
+    }
+    runs: dict[pytest.Session, Report | Exception] = {}
+
+    def search(request: pytest.FixtureRequest) -> Report:
+        needed = {name for clause in selected_subjects(request) for name in judged_in[clause]}
+
+        def play(shard: str | None) -> Report:
+            gate, own_seed = open_gate("run", baseline), seed_for(request, seed)
+            with planned(
+                target, needed, profile, own_seed, examples, shard=shard, gate=gate
+            ) as plan:
+                return run_plan(plan)
+
+        return _among_workers(request, play)
+
+    def judge(clause: str, request: pytest.FixtureRequest) -> None:
+        if request.session not in runs:
+            try:
+                runs[request.session] = search(request)
+            except Exception as error:  # Kept, or each item would start the search again.
+                runs[request.session] = error
+        if isinstance(run := runs[request.session], Exception):
+            raise run.with_traceback(None) if isinstance(run, UsageError) else run
+        _conclude(run, clause)
+
+    return one_item_each(list(judged_in), judge)
+
+
+def _among_workers(request: pytest.FixtureRequest, play: Callable[[str | None], Report]) -> Report:
+    """A verdict rests on the whole search, so the xdist workers of one machine share it as shards."""
+    workers = getattr(request.config, "workerinput", {}).get("workercount", 1)
+    if workers == 1:
+        return play(None)
+    function = (request.config.workerinput["testrunuid"], request.node.nodeid.partition("[")[0])  # type: ignore[attr-defined]
+    name = hashlib.blake2b(ascii(function).encode(), digest_size=8).hexdigest()
+    folder = request.getfixturevalue("tmp_path_factory").getbasetemp().parent
+    files = [folder / f"stepstorm-{name}-{index}.json" for index in range(1, workers + 1)]
+    # First the shards that nobody has taken. Then wait for the rest, or do a dead worker's.
+    for patience in (0, -1):
+        for index, file in enumerate(files, 1):
+            with suppress(Timeout), FileLock(file.with_suffix(".lock"), timeout=patience):
+                if not file.exists():
+                    write_json(file, play(f"{index}/{workers}").model_dump(mode="json"))
+    return whole_runs(load_report_as(Report, file) for file in files)[0]
+
+
+def _conclude(report: Report, clause: str) -> None:
+    if report.interrupted:
+        raise KeyboardInterrupt
+    if lines := list(_failures(report, clause)):
+        engine = target_words(report.target, report.profile)
+        fail([*lines, line(f"On {engine}, seed {report.seed}")])
+    excuse(
+        [known for known in report.baseline.known if known.check == clause]
+        if report.baseline
+        else ()
+    )
+    result = next((result for result in report.clauses if result.id == clause), None)
+    if result is None or result.verdict in ("not-exercised", "unsupported"):
+        pytest.skip(f"unsupported: {result.note}" if result and result.note else "not-exercised")
+
+
+def _failures(report: Report, clause: str) -> Iterator[Text]:
+    """A harness error fails every clause: none of them saw all the scenarios."""
+    own = tuple(finding for finding in report.findings if finding.check == clause)
+    yield from failure_lines(report.model_copy(update={"findings": own}), TEXT_WIDTH)
+    for stale in report.baseline.stale if report.baseline else ():
+        if stale.id.partition("/")[0] == clause:
+            yield stale_line(stale)
+    if not any(result.exercised for result in report.clauses):
+        yield line("Could not test: no clause was exercised.")
