@@ -64,7 +64,8 @@ def card(outline: Outline, item: Item) -> Card:
 
 def _run_card(report: Report, finding: Finding) -> Card:
     target = ("--target", report.target_option) if report.target_option else ()
-    seen = "" if report.replayed else plural(finding.occurrences, "scenario")
+    is_counted = finding.occurrences and not report.replayed
+    seen = plural(finding.occurrences, "scenario") if is_counted else ""
     plain = Card(
         lead=finding.rule,
         teaser=finding.summary,

@@ -8,10 +8,14 @@ of a fixed width.
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
+from math import ceil
+
+from rich.cells import cell_len
 
 from ..model.history import MICROS_PER_MS, MICROS_PER_SECOND
 from ..render.words import duration
 from .story import Beat, Lane, Span, Story
+from .wording import visible
 
 MAX_BEATS = 2000
 
@@ -26,6 +30,7 @@ _BANNER = 16
 _FOOT = 20
 _ROW = 26
 _LANE_PADDING = 5
+_NAME_LETTERS, _NAME_LINES, _NAME_LINE = 25, 3, 14
 _LETTER = 6.7
 _CLEARANCE = 8
 
@@ -81,6 +86,13 @@ class Chart:
         return self.width > _ROOM
 
     @property
+    def focus(self) -> tuple[int, int]:
+        """The part to scroll to, from and to: the last marked beat, and what fits before it."""
+        last = max((point.x for point in self.points if point.number), default=0)
+        end = min(last + _ROOM // 5, self.width)
+        return max(end - _ROOM * 3 // 4, 0), end
+
+    @property
     def symbols(self) -> set[str]:
         """What the legend has to explain."""
         styles = {word for bar in self.bars for word in bar.span.style.split()}
@@ -98,7 +110,8 @@ def chart(story: Story) -> Chart | None:
     top = _HEAD + (_BANNER if any(beat.banner for beat in story.beats) else 0)
     tracks, bottom = {}, top
     for key, lane in story.lanes.items():
-        tracks[key] = Track(lane, bottom, (depths[key] + 1) * _ROW + 2 * _LANE_PADDING)
+        height = max((depths[key] + 1) * _ROW, _name_height(lane))
+        tracks[key] = Track(lane, bottom, height + 2 * _LANE_PADDING)
         bottom += tracks[key].height
 
     def y(beat: Beat) -> int:
@@ -111,13 +124,21 @@ def chart(story: Story) -> Chart | None:
     for point in points:
         if point.beat.glyph or point.number:
             marks[point.y].append(point.x)
-    bars = [_bar(span, xs, y(span.first), marks[y(span.first)]) for span in story.spans]
+    bars = [
+        _bar(span, xs, y(span.first), marks[y(span.first)]) for span in story.spans if span.style
+    ]
     start = clock(story.beats[0].at)
     return Chart(width, top, bottom, bottom + _FOOT, [*tracks.values()], start, bands, bars, points)
 
 
 def clock(at: int) -> str:
     return f"{at / MICROS_PER_SECOND:.3f}".rstrip("0").rstrip(".") + "s"
+
+
+def _name_height(lane: Lane) -> int:
+    """Labels differ in their middle as often as at their end, so a long one wraps."""
+    lines = min(ceil(cell_len(visible(lane.name)) / _NAME_LETTERS), _NAME_LINES)
+    return (lines + bool(lane.note)) * _NAME_LINE
 
 
 def _axis(beats: list[Beat]) -> tuple[dict[Beat, int], list[Band], int]:

@@ -16,6 +16,7 @@ MAX_BOXES = 40
 MAX_ARROWS = 120
 
 _MAX_LETTERS = 26
+_TAIL = len(":handler")
 _LETTER, _SMALL_LETTER = 7.9, 5.8
 _BOX_HEIGHT, _END_HEIGHT = 40, 22
 _LAYER = 78
@@ -175,7 +176,7 @@ def _note(graph: g.Graph, body: g.Body) -> str:
 def _label(name: str) -> str:
     label = _ENDS.get(name) or visible(name)
     fits = cell_len(label) <= _MAX_LETTERS
-    return label if fits else set_cell_size(label, _MAX_LETTERS - 1) + "…"
+    return label if fits else f"{set_cell_size(label, _MAX_LETTERS - _TAIL - 1)}…{label[-_TAIL:]}"
 
 
 def _width(name: str, note: str) -> int:
@@ -193,9 +194,8 @@ def _centre(spot: Spot) -> tuple[int, int]:
 
 
 def _arrow(source: Box, target: Box, route: list[Spot], kinds: list[str]) -> Arrow:
-    style, label = "error" if "error" in kinds else "routed" if all(kinds) else "", joined(kinds)
-    if kinds == ["join"]:
-        style = ""
+    style = "error" if "error" in kinds else "" if {"", "join"} & {*kinds} else "routed"
+    label = joined(kinds)
     if source is target:
         x, y = source.x + source.width // 2, source.y
         path = f"M{x} {y - 9}C{x + 30} {y - 20} {x + 30} {y + 20} {x + 2} {y + 9}"
@@ -212,6 +212,7 @@ def _arrow(source: Box, target: Box, route: list[Spot], kinds: list[str]) -> Arr
         f"C{x0} {(y0 + y1) // 2} {x1} {(y0 + y1) // 2} {x1} {y1}"
         for (x0, y0), (x1, y1) in pairwise(points)
     )
-    (x0, y0), (x1, y1) = points[:2]
+    # Arrows crowd together at their boxes, so a long one is labelled where it runs alone.
+    (x0, y0), (x1, y1) = points[1:3] if len(points) > 2 else points
     middle = (x0 + x1) // 2 + aside // 2, (y0 + y1) // 2 + (6 if aside else -2)
     return Arrow(f"M{x0} {y0}{''.join(curves)}", style, label, *middle)

@@ -56,7 +56,8 @@ def _suite(outline: Outline) -> Element:
     }.items():
         SubElement(properties, "property", name=name, value=visible(str(value)))
     suite.extend([_element(outline, case) for case in cases])
-    SubElement(suite, "system-out").text = outline.closing
+    said = (*(item.text for item in outline.advice), outline.closing)
+    SubElement(suite, "system-out").text = "\n\n".join(said)
     return suite
 
 
@@ -87,7 +88,7 @@ def _cases(outline: Outline) -> list[_Case]:
 def _check_cases(outline: Outline) -> Iterator[_Case]:
     checks = outline.finest
     for check in checks:
-        yield _case(check)
+        yield _case(check, has_verdict=outline.tone != "broken")
     # What no case tells of gets its own, such as a known finding whose clause fails anew.
     told = {item.id for check in checks for item in check.findings or check.known}
     for finding in outline.findings:
@@ -98,7 +99,7 @@ def _check_cases(outline: Outline) -> Iterator[_Case]:
             yield _known("baseline", known.id, (known,))
 
 
-def _case(check: Check) -> _Case:
+def _case(check: Check, has_verdict: bool) -> _Case:
     if check.findings:
         return _failure(check.suite, check.id, check.findings)
     if check.known:
@@ -106,9 +107,8 @@ def _case(check: Check) -> _Case:
     if check.mark is marks.PASS:
         return _Case(check.suite, check.id, None)
     remark = f"{check.mark.word}: {check.note or check.mark.meaning}"
-    if check.mark in (marks.DIFFERS, marks.ADVICE):
-        text = "\n\n".join(item.text for item in check.advice) or visible(remark)
-        return _Case(check.suite, check.id, None, text=text)
+    if has_verdict and check.mark in (marks.DIFFERS, marks.ADVICE):
+        return _Case(check.suite, check.id, None, text=visible(remark))
     return _Case(check.suite, check.id, "skipped", remark)
 
 

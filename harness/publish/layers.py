@@ -1,4 +1,4 @@
-"""Places a small directed graph in layers from top to bottom, with lanes kept free for long edges."""
+"""Places a small directed graph in layers, with room kept free for its long edges."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ def layout(widths: Mapping[str, float], links: Sequence[Link]) -> Layout:
     """The first name goes on top. No link may lead from a name to itself."""
     backward = _backward(list(widths), links)
     down = {link: (link[1], link[0]) if link in backward else link for link in links}
-    layer: dict[Hashable, int] = {**_layers(list(widths), list(down.values()))}  # type: ignore[dict-item]
+    layer = _layers(list(widths), list(down.values()))
     chains: dict[Link, list[Hashable]] = {}
     for link, (upper, lower) in down.items():
         waypoints = {(link, depth): depth for depth in range(layer[upper] + 1, layer[lower])}
@@ -69,7 +69,7 @@ def _backward(names: list[str], links: Sequence[Link]) -> set[Link]:
     return backward
 
 
-def _layers(names: list[str], links: list[Link]) -> dict[str, int]:
+def _layers(names: list[str], links: list[Link]) -> dict[Hashable, int]:
     above = {name: [upper for upper, lower in links if lower == name] for name in names}
     layer = {names[0]: 0}
     for name in TopologicalSorter(above).static_order():

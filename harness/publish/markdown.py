@@ -27,7 +27,7 @@ _SIGNS: dict[Tone, str] = {
     "broken": "⚠️",
 }
 # Escapes do not stop GitHub from making links, mentions, emoji and formulas of text. Code does.
-_PLAIN_WORD = re.compile(r"""[("']?[^\W_]+(?:[-'][^\W_]+|[.,]\d+)*[)"']?[,.:;?]?""")
+_PLAIN_WORD = re.compile(r"""[("']?[^\W_]+(?:[-'][^\W_]+|(?<=\d)[.,]\d+)*[)"']?[,.:;?]?""")
 
 
 def markdown(reports: Sequence[AnyReport]) -> str:

@@ -75,9 +75,10 @@ class Outline:
     def headline(self) -> str:
         new = "new " if self.report.baseline else ""
         stale = len(self.baseline.stale)
+        clean = "Not reproduced" if self.report.command == "replay" else f"No {new}findings"
         parts = (
             self.tone == "broken" and "Could not test",
-            self.tone == "good" and f"No {new}findings",
+            self.tone == "good" and clean,
             self.findings and plural(len(self.findings), f"{new}finding"),
             stale and f"{stale:,} stale baseline {'entry' if stale == 1 else 'entries'}",
             self.baseline.known and f"{len(self.baseline.known):,} known",
@@ -135,7 +136,9 @@ def _identity(report: AnyReport) -> tuple[str, str, str, str]:
         case Report():
             replayed = report.replayed and f"replay of {report.replayed.file}"
             work = replayed or plural(report.scenarios, "scenario")
-            facts = joined((work, f"profile {report.profile}", seed))
+            shard = report.shard and f"only shard {report.shard.index}/{report.shard.count}"
+            signals = report.process and "real signals"
+            facts = joined((work, f"profile {report.profile}", seed, signals, shard))
             return "run", report.target.name, engine, facts
         case ReducersReport():
             command, subject = "reducers", " ".join(report.specs)
@@ -186,7 +189,7 @@ def _judged(outline: Outline, check: Check, key: str, value: str) -> Check:
     mark = check.mark
     if findings or known:
         mark = marks.FAIL if findings else marks.KNOWN
-    elif advice:
+    elif advice and mark is not marks.NOT_EXERCISED:
         mark = marks.ADVICE
     elif mark is marks.PASS and outline.tone == "broken":
         mark = marks.UNCONFIRMED

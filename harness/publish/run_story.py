@@ -1,7 +1,7 @@
 """A finding's history as a story: calls, attempts, waits, deadlines and store writes."""
 
 from collections.abc import Collection, Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from ..model import history as h
 from ..model.graph import Nest, Spawn, UseTools
@@ -37,11 +37,17 @@ def run_story(trace: Trace, offending: Collection[int]) -> Story:
     writes = list(_writes(trace, beats))
     # A write that takes no time is one mark, which halves the width of most histories.
     instant = {w.first for w in writes if w.first.at == w.last.at and not w.first.marked}
-    spans += (write for write in writes if write.first not in instant)
-    order: dict[Beat, float] = {beat: seq for seq, beat in beats.items() if beat not in instant}
+    spans += (Span(w.last, w.last, "", "") if w.first in instant else w for w in writes)
+    # Events keep their order even if an adapter's clock steps back.
+    times = accumulate((beat.at for beat in beats.values()), max)
+    order: dict[Beat, tuple[int, float]] = {
+        beat: (at, seq)
+        for at, (seq, beat) in zip(times, beats.items(), strict=True)
+        if beat not in instant
+    }
     for attempt in trace.attempts:
         order.update(_deadlines(attempt, beats))
-    ordered = sorted(order, key=lambda beat: (beat.at, order[beat]))
+    ordered = sorted(order, key=order.__getitem__)
     used = {beat.lane for beat in ordered}
     lanes = {key: lane for key, lane in _lanes(trace) if key in used}
     return Story(lanes, ordered, spans, list(timeline(trace.history, offending)))
@@ -140,13 +146,20 @@ def _attempts(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
         last = ended or attempt.cancelled or call.ended or trace.history[-1]
         if last.seq < began.seq:  # It began after its call was over.
             last = began
-        is_router = began.owner is not None
-        fate = (ended.how if ended else "unfinished") if is_router else attempt.fate
-        number = f"#{began.id}"
-        nth = len(attempt.series.attempts) > 1 and not is_router and f"attempt {attempt.number}"
+        fate, number = _fate(attempt), f"#{began.id}"
+        is_retried = len(attempt.series.attempts) > 1 and began.owner is None
+        nth = is_retried and f"attempt {attempt.number}"
         text = joined((attempt.token, nth, fate))
         labels = (joined((number, nth), " "), number)
         yield Span(beats[began.seq], beats[last.seq], _STYLES.get(fate, "cut"), text, labels)
+
+
+def _fate(attempt: Attempt) -> str:
+    if attempt.began.owner is not None:  # A router has no fate apart from its node's.
+        return attempt.ended.how if attempt.ended else "unfinished"
+    # To the clauses, whatever was stopped for no outside reason has timed out.
+    unexplained = attempt.fate == "timed-out" and attempt.series.timeout is None
+    return "cancelled" if unexplained else attempt.fate
 
 
 def _waits(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
@@ -156,7 +169,10 @@ def _waits(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
             if stop and stop.seq < start.seq and attempt.went_wrong:
                 wait = duration(round((start.at - stop.at) / h.MICROS_PER_MS))
                 text = f"backoff {wait}"
-                yield Span(beats[stop.seq], beats[start.seq], "backoff", text, (text, wait))
+                # The wait counts from the stop, but the attempt's bar runs on to its end.
+                ended = attempt.ended
+                first = ended if ended and stop.seq < ended.seq < start.seq else stop
+                yield Span(beats[first.seq], beats[start.seq], "backoff", text, (text, wait))
 
 
 def _writes(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
@@ -171,7 +187,9 @@ def _writes(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
                 yield Span(first, beats[end.seq], "unsaved", "a write that never lands")
 
 
-def _deadlines(attempt: Attempt, beats: dict[int, Beat]) -> Iterator[tuple[Beat, float]]:
+def _deadlines(
+    attempt: Attempt, beats: dict[int, Beat]
+) -> Iterator[tuple[Beat, tuple[int, float]]]:
     """Each with its place among the events. A deadline shows if it came, or was acted on early."""
     stop = attempt.stop or attempt.series.stretch.call.ended
     due = sorted(_due(attempt))
@@ -179,7 +197,7 @@ def _deadlines(attempt: Attempt, beats: dict[int, Beat]) -> Iterator[tuple[Beat,
     for at, text in reached or (due[:1] if attempt.fate == "timed-out" else ()):
         began = beats[attempt.began.seq]
         place = stop.seq - 0.5 if stop and stop.at == at else -1
-        yield Beat(at, began.lane, text, "deadline", owner=began), place
+        yield Beat(at, began.lane, text, "deadline", owner=began), (at, place)
 
 
 def _due(attempt: Attempt) -> Iterator[tuple[int, str]]:

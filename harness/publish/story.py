@@ -27,6 +27,7 @@ class Span:
     first: Beat
     last: Beat
     style: str
+    """Without one it only keeps its place free."""
     text: str
     labels: tuple[str, ...] = ()
     """The first that fits is written on it."""

@@ -1,23 +1,14 @@
 """The command line's own words, cut into the pieces that other formats quote."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
-from rich.text import Text
-
-from ..chaos import text as chaos_text
-from ..chaos.report import ChaosReport
-from ..documents import AnyReport
-from ..lint.report import LintReport
-from ..lint.text import lint_lines
-from ..reducers.report import ReducersReport
-from ..render.reducers import reducers_lines
-from ..render.report import report_lines
+from ..documents import AnyReport, lines_of
 from ..render.words import inert
 
 _WIDTH = 100
-_LISTS = ("findings", "advice", "errors")
+_LISTS = ("findings", "advice", "errors", "reducers", "trials")
 _NOT_IN_XML = re.compile(r"[\ufffe\uffff]")
 
 
@@ -33,13 +24,16 @@ def printed(report: AnyReport) -> str:
 def printed_for(report: AnyReport, field: str, item: object) -> str:
     """What the command prints for one of its `findings`, `advice` or `errors`.
 
-    Each command prints these before its summary. So a report that holds the item once and one that
-    holds it twice read the same up to the item's end, and no further.
+    The text of a report that holds the item once parts from that of a report without it where the
+    item begins, and from that of a report that holds it twice where the item ends.
     """
     bare = {name: () for name in _LISTS if hasattr(report, name)} | {"baseline": None}
-    once, twice = (_rows(report.model_copy(update=bare | {field: (item,) * n})) for n in (1, 2))
-    shared = takewhile(lambda pair: pair[0] == pair[1], zip(once, twice, strict=False))
-    return _text(row for row, _ in shared)
+
+    def rows(times: int) -> Iterator[str]:
+        return _rows(report.model_copy(update=bare | {field: (item,) * times}))
+
+    once = list(_shared(rows(1), rows(2)))
+    return _text(once[len(list(_shared(once, rows(0)))) :])
 
 
 def without(text: str, pieces: Iterable[str]) -> str:
@@ -52,17 +46,10 @@ def _text(rows: Iterable[str]) -> str:
     return "\n".join(rows).strip("\n")
 
 
-def _rows(report: AnyReport) -> list[str]:
-    return [visible(line.plain).rstrip() for line in _lines(report)]
+def _shared(one: Iterable[str], other: Iterable[str]) -> Iterator[str]:
+    pairs = takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))
+    return (row for row, _ in pairs)
 
 
-def _lines(report: AnyReport) -> Iterable[Text]:
-    match report:
-        case ReducersReport():
-            return reducers_lines(report, _WIDTH)
-        case LintReport():
-            return lint_lines(report, _WIDTH)
-        case ChaosReport():
-            return chaos_text.report_lines(report, _WIDTH)
-        case _:
-            return report_lines(report, _WIDTH)
+def _rows(report: AnyReport) -> Iterator[str]:
+    return (visible(line.plain).rstrip() for line in lines_of(report, _WIDTH))
