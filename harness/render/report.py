@@ -89,12 +89,24 @@ def _exceptions(clauses: Sequence[ClauseResult], width: int) -> Iterator[Text]:
         chosen = [clause for clause in clauses if clause.verdict == verdict]
         if chosen:
             yield line((verdict, _STYLES[chosen[0].verdict]))
+        if verdict == "unsupported":
+            yield from _by_refusal(chosen, width)
+            continue
         column = max((len(clause.id) for clause in chosen), default=0)
         for clause in chosen:
             if clause.note:
                 yield from wrapped(line(f"  {clause.id:{column}}  "), clause.note, width, "dim")
         if bare := [clause.id for clause in chosen if not clause.note]:
             yield from wrapped(line("  "), ", ".join(bare), width)
+
+
+def _by_refusal(clauses: Sequence[ClauseResult], width: int) -> Iterator[Text]:
+    """A note gives one refused scenario's reason, which need not be what each clause needs."""
+    for note in dict.fromkeys(clause.note for clause in clauses):
+        names = ", ".join(clause.id for clause in clauses if clause.note == note)
+        yield from wrapped(line("  "), names, width)
+        if note:
+            yield from wrapped(line(("    a refusal: ", "dim")), note, width, "dim")
 
 
 def _coverage(report: Report, width: int) -> Iterator[Text]:
@@ -131,10 +143,12 @@ def _run_outcome(report: Report, width: int) -> Iterator[Text]:
         headline = ("Could not test", "bold magenta")
     else:
         headline = ("No findings", "bold green")
+    refused = sum(suite.unsupported for suite in report.suites)
     yield line(
         headline,
         f" ({joined(caveats)})" if any(caveats) else "",
-        f": {plural(report.scenarios, 'scenario')} on ",
+        f": {plural(report.scenarios, 'scenario')}",
+        f" ({refused:,} refused) on " if refused else " on ",
         f"{target_words(report.target, report.profile)}, seed {report.seed}",
     )
 

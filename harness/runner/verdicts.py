@@ -54,9 +54,7 @@ def clause_results(plan: Plan, tally: Tally) -> tuple[ClauseResult, ...]:
     chosen = {EVERY_SUITE, *(suite.name for suite in plan.suites)}
     refusals = dict(tally.refusals)
     if refusals:  # Any of the refused scenarios might have exercised an invariant.
-        reasons = list(dict.fromkeys(refusals.values()))
-        several = f"scenarios of {len(refusals)} suites were refused"
-        refusals[EVERY_SUITE] = reasons[0] if len(reasons) == 1 else several
+        refusals[EVERY_SUITE] = refusals[min(refusals)]
     results = (clause_result(c, tally, refusals.get(c.suite)) for c in plan.clauses)
     return tuple(r for r in results if r.suite in chosen or r.verdict != "not-exercised")
 

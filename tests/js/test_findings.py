@@ -29,6 +29,7 @@ SAME_BUG = {
     "run.writes-once--under-retry": "run.no-skipped-work--under-retry",
     "store.matches-result--question-extra": "resume.saved-work--redone-without-writes",
     "store.matches-result--state": "input.update--misapplied",
+    "store.matches-result--work-left": "run.no-skipped-work--left-queued",
 }
 
 
@@ -71,7 +72,7 @@ def searched(target, suite, examples):
             {"abort.resume", "handler.sibling-unhandled", "handler.resume-error", "handler.rerun"},
         ),
         ("handlers", 60, {"defaults.handler-timeout"}),
-        ("tasks", 40, {"task.fails-in-node"}),
+        ("tasks", 100, {"task.fails-in-node"}),
     ],
 )
 def test_a_search_finds_the_known_bugs_and_no_others(js, suite, examples, checks):

@@ -121,7 +121,10 @@ def test_endless_errors_end_the_run(cli):
 
 @pytest.mark.parametrize(("mode", "note"), [("refuses", "not today"), ("no-store", "lacks store")])
 def test_refusals_are_never_a_pass(cli, mode, note):
-    assert run(cli, mode, 0, "--examples", 3).code == 3
+    ran = run(cli, mode, 0, "--examples", 3)
+    assert ran.code == 3
+    assert ran.out.count(note) == 1
+    assert ": 3 scenarios (3 refused) on " in ran.out
     assert {(c["verdict"], note in c["note"]) for c in report()["clauses"]} == {
         ("unsupported", True)
     }
