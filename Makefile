@@ -3,6 +3,9 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 INSTALLED_JS := tests/js/node_modules/.installed
 
+# Many tests start a Python of their own, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: docs mutants run test lint setup setup-js
 
 run: setup

@@ -59,6 +59,8 @@ class Clause:
     suite: str
     basis: Basis
     judge: Judge
+    derailing: tuple[str, ...] = ()
+    """The kinds of violation after which a run does other work than it was meant to."""
 
     @property
     def rule(self) -> str:

@@ -54,6 +54,8 @@ def follow_leads(plan: Plan, recall: Recall, tally: Tally, pulse: Pulse) -> None
     """Only the mishaps go into the tally."""
     convicting = {clause.id for clause in plan.clauses if clause.convicts}
     in_scope = {clause.id for suite in plan.suites for clause in plan.clauses_of(suite)}
+    # As in a replay, no other violation may hide the one that is sought.
+    bench = Bench(plan.target, plan.profile, plan.clauses, echoes=True)
     with frozen_wall_clock():
         for lead in plan.leads:
             if pulse(0) or tally.abandoned:
@@ -61,8 +63,6 @@ def follow_leads(plan: Plan, recall: Recall, tally: Tally, pulse: Pulse) -> None
             key = (lead.check, lead.kind)
             if not lead.entry and (key in recall.witnesses or lead.check not in in_scope):
                 continue
-            # An entry is stale only if `replay` would not show it.
-            bench = Bench(plan.target, plan.profile, plan.clauses, echoes=bool(lead.entry))
             trial = bench.examine(lead.scenario)
             played = Tally()
             played.add("leads", trial)

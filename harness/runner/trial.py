@@ -89,7 +89,7 @@ class Bench:
             except Exception as error:
                 mishaps.append(mishap(clause.id, error))
         if not self._echoes:
-            checks = _without_echoes(checks, self._general)
+            checks = _without_echoes(_until_derailed(checks, self._clauses), self._general)
         return Trial(scenario, trace, checks, tuple(mishaps))
 
     def _twin_trace(self, scenario: Scenario) -> Trace | None:
@@ -118,6 +118,35 @@ class Bench:
             raise _Broke(mishap("trace", error)) from error
 
 
+def _until_derailed(
+    checks: dict[str, tuple[Check, ...]], clauses: Iterable[Clause]
+) -> dict[str, tuple[Check, ...]]:
+    """Drop the violations that come with or after a derailing one, whatever their suites.
+
+    They are its symptoms, and each would be a rare finding that comes and goes with the seed.
+    """
+    causes = [
+        check
+        for clause in clauses
+        for check in (checks.get(clause.id, ()) if clause.derailing else ())
+        if isinstance(check, Violation) and check.kind in clause.derailing
+    ]
+    if not causes:
+        return checks
+    cause = min(causes, key=_moment)
+
+    def counts(check: Check) -> bool:
+        if not isinstance(check, Violation) or check is cause or check.eclipses:
+            return True
+        return _moment(check) < _moment(cause)
+
+    return {name: kept for name, found in checks.items() if (kept := tuple(filter(counts, found)))}
+
+
+def _moment(violation: Violation) -> int:
+    return max(violation.events, default=0)
+
+
 def _without_echoes(
     checks: dict[str, tuple[Check, ...]], general: list[str]
 ) -> dict[str, tuple[Check, ...]]:
@@ -134,7 +163,7 @@ def _without_echoes(
     broken = [c for name in general for c in checks.get(name, ()) if isinstance(c, Violation)]
     if len(broken) < 2:
         return checks
-    first = min(broken, key=lambda violation: max(violation.events, default=0))
+    first = min(broken, key=_moment)
     for name in checks.keys() & general:
         checks[name] = tuple(c for c in checks[name] if c is first or not isinstance(c, Violation))
     return {name: kept for name, kept in checks.items() if kept}

@@ -174,7 +174,13 @@ def answers_are_kept(trace: Trace, profile: Profile) -> Iterator[Check]:
 CLAUSES = (
     Clause("input.resume", "resume", "documented", resume_answers),
     Clause("interrupt.reaches-caller", EVERY_SUITE, "invariant", pauses_reach_the_caller),
-    Clause("interrupt.own-answer", EVERY_SUITE, "invariant", own_answer),
+    Clause(
+        "interrupt.own-answer",
+        EVERY_SUITE,
+        "invariant",
+        own_answer,
+        ("bare-answer-misdelivered", "bare-answer-reused"),
+    ),
     Clause("interrupt.answer-kept", EVERY_SUITE, "invariant", answers_are_kept),
-    Clause("interrupt.duplicate-resume", EVERY_SUITE, "invariant", duplicate_resume),
+    Clause("interrupt.duplicate-resume", EVERY_SUITE, "invariant", duplicate_resume, ("reused",)),
 )

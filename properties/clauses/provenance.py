@@ -220,7 +220,13 @@ def _extra(standing: Standing) -> Violation | None:
 
 
 CLAUSES = (
-    Clause("run.writes-once", EVERY_SUITE, "invariant", writes_apply_once),
-    Clause("run.no-skipped-work", EVERY_SUITE, "invariant", no_skipped_work),
+    Clause("run.writes-once", EVERY_SUITE, "invariant", writes_apply_once, ("under-retry",)),
+    Clause(
+        "run.no-skipped-work",
+        EVERY_SUITE,
+        "invariant",
+        no_skipped_work,
+        ("router-unfinished", "under-retry"),
+    ),
     Clause("run.no-extra-work", EVERY_SUITE, "invariant", no_extra_work),
 )

@@ -168,9 +168,11 @@ def _decision(attempt: Attempt, *, due: bool, why: str) -> Iterator[Check]:
     following = attempt.following
     if following or gave_up(attempt):
         failure = f"{_named(error_of(attempt))} in {attempt.label}"
+        # An engine reads each client's errors with other code, so each can be a bug of its own.
+        client = _client_of(error_of(attempt))
         yield expect(
             bool(following) == due,
-            "retried" if following else "gave-up",
+            ("retried" + (f"-{client}" if client else "")) if following else "gave-up",
             f"{failure} is {'retried' if due else 'final'} {why}",
             f"attempt {following.number} followed" if following else "no attempt followed",
             attempt.stop,
@@ -178,11 +180,15 @@ def _decision(attempt: Attempt, *, due: bool, why: str) -> Iterator[Check]:
         )
 
 
+def _client_of(error: ErrorView | None) -> str | None:
+    package = error.lineage[0].partition(".")[0] if error and error.lineage else None
+    return package if package in ("httpx", "requests", "openai") else None
+
+
 def _named(error: ErrorView | None) -> str:
     if error is None:
         return "a timeout"
-    package = error.lineage[0].partition(".")[0] if error.lineage else ""
-    name = f"{package}.{error.type}" if package in ("httpx", "requests", "openai") else error.type
+    name = f"{client}.{error.type}" if (client := _client_of(error)) else error.type
     return f"{name} {status}" if (status := status_of(error)) else name
 
 

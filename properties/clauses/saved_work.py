@@ -96,8 +96,8 @@ def saved_tasks(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 CLAUSES = (
-    Clause("resume.saved-work", EVERY_SUITE, "invariant", saved_nodes),
+    Clause("resume.saved-work", EVERY_SUITE, "invariant", saved_nodes, ("redone-under-retry",)),
     Clause("handler.rerun", EVERY_SUITE, "invariant", saved_handlers),
-    Clause("task.reuse", EVERY_SUITE, "documented", saved_tasks),
+    Clause("task.reuse", EVERY_SUITE, "documented", saved_tasks, ("redone-under-retry",)),
     Clause("fail.siblings", "resume", "invariant", finished_siblings),
 )

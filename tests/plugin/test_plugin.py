@@ -161,6 +161,6 @@ def test_the_plugin_loads_nothing_until_it_is_used(tmp_path):
     tests = """
 import sys
 def test_inert():
-    assert {m for m in sys.modules if "stepstorm" in m} == {"stepstorm", "stepstorm.pytest_plugin"}
+    assert [m for m in sys.modules if m.startswith("stepstorm.")] == ["stepstorm.pytest_plugin"]
 """
     assert outcomes(project_with(tmp_path, tests)) == {"test_inert": ("passed", "")}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from stepstorm.harness.model.clause import Clause, violation
+from stepstorm.harness.model.clause import Clause, Violation, violation
 from stepstorm.harness.model.graph import Node
 from stepstorm.harness.model.report import Report
 from stepstorm.harness.model.scenario import Scenario, Store, Twin
@@ -202,3 +202,21 @@ def test_a_stopped_run_keeps_what_it_found(jobs):
 def test_a_stopped_run_without_findings_is_not_clean():
     report = run_plan(plan(target=Toy(buggy=False)), watcher=StopAfter(5))
     assert (report.scenarios, report.exit_code) == (5, 3)
+
+
+def test_what_follows_a_derailing_violation_is_no_finding_of_its_own():
+    def broken_at(seq):
+        def judge(trace, profile):
+            """It never holds."""
+            yield Violation("broken", "one thing", "another", (seq,))
+
+        return judge
+
+    clauses = [
+        Clause("toy.before", "calm", "documented", broken_at(1)),
+        Clause("toy.cause", "calm", "documented", broken_at(2), derailing=("broken",)),
+        Clause("toy.with", "calm", "documented", broken_at(2)),
+        Clause("toy.after", "calm", "documented", broken_at(3)),
+    ]
+    report = run_plan(plan(clauses=clauses, suites=(CALM,), examples=1))
+    assert [finding.check for finding in report.findings] == ["toy.before", "toy.cause"]

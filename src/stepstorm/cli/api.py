@@ -94,7 +94,6 @@ def planned(
     seed = seed_of(seed)
     part = None if shard is None else _shard(shard)
     seconds = None if time_budget is None else _seconds(time_budget)
-    leads = gate.leads() if gate else ()
     with opened(target) as engine:
         yield Plan(
             target=_in_processes(engine) if process else engine,
@@ -110,7 +109,7 @@ def planned(
             features_of=features_of,
             shard=part,
             time_is_up=None if seconds is None else _timer(seconds),
-            leads=leads,
+            leads=gate.leads(engine.name, dialect.name) if gate else (),
             baseline=gate.path.as_posix() if gate else None,
         )
 

@@ -30,17 +30,18 @@ class Gate:
     baseline: Baseline
     update: bool
 
-    def leads(self) -> list[Lead]:
-        """The entries' witnesses, then those of every finding known upstream.
+    def leads(self, target: str, profile: str) -> list[Lead]:
+        """The entries' witnesses, then those known upstream for this engine or its profile's.
 
         No one seed meets all the rare findings. Without these, a baseline would lack some, and
         another seed would report them as new.
         """
         with bad_file_as_usage():
             leads = baselines.leads_of(self.baseline, self.path)
-        for path in SHIPPED.values():
-            shipped = baselines.leads_of(baselines.load_baseline(path, "run"), path)
-            leads += (Lead(lead.check, lead.kind, lead.scenario) for lead in shipped)
+        for name, path in SHIPPED.items():
+            if name.rpartition("-")[0] in (target, profile.removesuffix("-python")):
+                shipped = baselines.leads_of(baselines.load_baseline(path, "run"), path)
+                leads += (Lead(lead.check, lead.kind, lead.scenario) for lead in shipped)
         return leads
 
     def judged(self, report: R, still_shows: StillShows, witness_of: WitnessOf) -> R:

@@ -84,7 +84,7 @@ def engine_tests(
 
 
 def _among_workers(request: pytest.FixtureRequest, play: Callable[[str | None], Report]) -> Report:
-    """A verdict rests on the whole search, so the xdist workers of one machine share it as shards."""
+    """A verdict rests on the whole search, so the workers of one machine share it as shards."""
     workers = getattr(request.config, "workerinput", {}).get("workercount", 1)
     if workers == 1:
         return play(None)

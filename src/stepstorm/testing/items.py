@@ -30,7 +30,7 @@ def _selectable(subject: str) -> str:
 
 
 def selected_subjects(request: pytest.FixtureRequest) -> list[str]:
-    """Those of the running test function that `-k` and the like have left. Workers agree on them."""
+    """What `-k` and the like have left of the running test function. Workers agree on it."""
     return [
         str(item.callspec.params["subject"])
         for item in request.session.items
