@@ -6,7 +6,7 @@ INSTALLED_JS := tests/js/node_modules/.installed
 # Many tests start a Python of their own, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: docs mutants run test lint setup setup-js
+.PHONY: docs mutants reports run test lint setup setup-js
 
 run: setup
 	$(BIN)/stepstorm run $(ARGS)
@@ -22,6 +22,10 @@ lint: setup
 
 mutants: setup
 	$(BIN)/python -m stepstorm.fixtures.mutants --seed 1 --seed 2 --seed 3 --examples 40 > reports/mutants.md
+
+reports: setup setup-js
+	$(BIN)/python -m stepstorm.fixtures.baselines
+	$(BIN)/python -m stepstorm.fixtures.upstream.publish reports tests/js
 
 docs: setup
 	$(BIN)/stepstorm clauses --markdown > docs/clauses.md

@@ -77,7 +77,7 @@ def test_an_abort_during_the_wait_leaves_the_question_open():
     [
         ("retry.default-status", failing(ErrorSpec(type="http", status=429)), "gave-up"),
         ("retry.default-other", failing(ErrorSpec(type="ValueError")), "gave-up"),
-        ("retry.default-quota", failing(ErrorSpec(type="quota")), "retried"),
+        ("retry.default-quota", failing(ErrorSpec(type="quota")), "retried-openai"),
         ("retry.max-interval", failing(cap_ms=10, max_attempts=5), "jitter-past-cap"),
         ("retry.log-warning", failing(), "missing"),
         (
@@ -104,4 +104,4 @@ def test_no_profile_excuses_retrying_a_requests_404():
     trace = traced(failing(error, retry_on="always"))
     judged = traced(failing(error), trace.history)
     for profile in ("spec", "langgraph-python", "langgraph-js"):
-        assert kinds(checks("retry.default-status", judged, profile)) == {"retried"}
+        assert kinds(checks("retry.default-status", judged, profile)) == {"retried-requests"}

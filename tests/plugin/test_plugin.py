@@ -50,7 +50,7 @@ import pytest
 
 from stepstorm.testing import chaos_tests, engine_tests, reducer_tests
 
-STUBS = {{"POST https://pay.example/charges": {{"json": {{"id": 1}}}}}}
+STUBS = {{"POST https://pay.example/charges": {{"ok": True}}}}
 
 test_engine = engine_tests({MUTANT!r}, **{SEARCH!r})
 test_reducers = reducer_tests("app.py:extend", "app.py:join", cases=30)

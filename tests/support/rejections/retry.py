@@ -22,9 +22,9 @@ def failing(error=APP_ERROR, times=None, scenario=None, handler=None, **policy):
     return lone(node, **scenario or {})
 
 
-def final(clause, **error):
+def final(clause, kind="retried", **error):
     spec = ErrorSpec(**error)
-    return Rejection(clause, "retried", failing(spec), played=failing(spec, retry_on="always"))
+    return Rejection(clause, kind, failing(spec), played=failing(spec, retry_on="always"))
 
 
 def retryable(clause, **error):
@@ -78,7 +78,7 @@ PAIR = Scenario(graph=g.Graph(nodes=(g.Node(name="a"), g.Node(name="b")), entry=
 CASES = [
     Rejection("retry.opt-in", "retried", NO_POLICY, played=failing()),
     Rejection("retry.opt-in", "gave-up", failing(), played=NO_POLICY),
-    final("retry.default-status", type="http", client="requests", status=404),
+    final("retry.default-status", "retried-requests", type="http", client="requests", status=404),
     retryable("retry.default-status", type="http", status=408),
     final("retry.status-lookup", status=503, response_status=404),
     retryable("retry.status-lookup", cause=ErrorSpec(type="http", status=404)),
@@ -87,7 +87,7 @@ CASES = [
     final("retry.default-graph-value", type="GraphValueError"),
     final("retry.default-code", code="ECONNABORTED"),
     retryable("retry.default-code", code="ECONNRESET"),
-    final("retry.default-quota", type="quota"),
+    final("retry.default-quota", "retried-openai", type="quota"),
     retryable("retry.default-quota", code="insufficient_quota"),
     retryable("retry.default-other", type="TypeError"),
     policy("retry.predicate", "retried", {"retry_on": "never"}, {"retry_on": "default"}),
