@@ -148,7 +148,16 @@ def passed_over(attempt: Attempt) -> bool:
 def ended_by(stretch: Stretch, attempt: Attempt) -> bool:
     """Whether the stretch raised this attempt's error, and nobody else's."""
     others = [culprit for culprit in stretch.culprits if culprit is not attempt]
-    return bool(stretch.error and blames(stretch.error, attempt) and not others)
+    error = stretch.error
+    return bool(error and blames(error, attempt) and not others and not _may_be_its_own(stretch))
+
+
+def _may_be_its_own(stretch: Stretch) -> bool:
+    """A graph and its subgraph can each meet a clash or the limit, and word it alike."""
+    kind = stretch.error.type if stretch.error else None
+    steps = [series.first.began.step for series in stretch.series if series.role == "node"]
+    had_siblings = bool(steps) and steps.count(steps[-1]) > 1
+    return kind == "GraphRecursionError" or (kind == "InvalidUpdateError" and had_siblings)
 
 
 def error_text(error: ErrorView | None) -> str:
