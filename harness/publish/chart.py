@@ -160,7 +160,7 @@ def _axis(beats: list[Beat]) -> tuple[dict[Beat, int], list[Band], int]:
 
 def _rounded(micros: int) -> str:
     ms = micros / MICROS_PER_MS
-    return duration(float(f"{ms:.3g}")) if ms >= 1 else f"{micros}µs"
+    return duration(round(ms)) if ms >= 1 else f"{micros}µs"
 
 
 def _rows(story: Story, xs: dict[Beat, int]) -> dict[Beat, int]:

@@ -1,7 +1,7 @@
 """A scenario's graph, and each of its subgraphs, as boxes and arrows."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from rich.cells import cell_len, set_cell_size
@@ -135,8 +135,15 @@ def _diagram(caption: str, graph: g.Graph, ran: dict[str, bool]) -> Diagram:
         _arrow(boxes[link[0]], boxes[link[1]], placed.routes.get(link, []), list(kinds[link]))
         for link in kinds
     )
+    width = round(placed.width) + 2 * _MARGIN
     height = max(box.y + box.height // 2 for box in boxes.values()) + 4
-    return Diagram(caption, round(placed.width) + 2 * _MARGIN, height, (*boxes.values(),), arrows)
+    inside = tuple(_kept_inside(arrow, width) for arrow in arrows)
+    return Diagram(caption, width, height, tuple(boxes.values()), inside)
+
+
+def _kept_inside(arrow: Arrow, width: int) -> Arrow:
+    half = round(len(arrow.label) * _SMALL_LETTER / 2) + 4
+    return replace(arrow, x=max(half, min(arrow.x, width - half)))
 
 
 def _edges(graph: g.Graph, bodies: dict[str, g.Body]) -> Iterator[tuple[str, str, str]]:
@@ -195,7 +202,7 @@ def _centre(spot: Spot) -> tuple[int, int]:
 
 def _arrow(source: Box, target: Box, route: list[Spot], kinds: list[str]) -> Arrow:
     style = "error" if "error" in kinds else "" if {"", "join"} & {*kinds} else "routed"
-    label = joined(kinds)
+    label = "/".join(filter(None, kinds))
     if source is target:
         x, y = source.x + source.width // 2, source.y
         path = f"M{x} {y - 9}C{x + 30} {y - 20} {x + 30} {y + 20} {x + 2} {y + 9}"

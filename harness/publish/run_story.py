@@ -13,7 +13,7 @@ from .story import Beat, Lane, Span, Story
 
 _CLIENT, _ENGINE, _STORE = "client", "engine", "store"
 _ENDING_GLYPHS = {"raised": "error", "stuck": "error", "paused": "pause", "drained": "pause"}
-_WEIGHTS = {"began": 2, "call-began": 2, "stored": 0.75, "snapshot": 0.75, "streamed": 0.6}
+_WEIGHTS = {"began": 2.6, "call-began": 2, "stored": 0.75, "snapshot": 0.75, "streamed": 0.6}
 _STYLES = {
     "succeeded": "ok",
     "returned": "ok",
