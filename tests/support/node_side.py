@@ -24,5 +24,5 @@ _LACK = _lack()
 
 # CI sets the variable, so that there these tests fail where they would skip.
 needs_node = pytest.mark.skipif(
-    bool(_LACK) and not os.environ.get("STEPSTORM_TESTS_NEED_NODE"), reason=str(_LACK)
+    bool(_LACK) and not os.environ.get("STEPSTORM_REQUIRE_NODE"), reason=str(_LACK)
 )
