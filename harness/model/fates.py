@@ -9,7 +9,7 @@ def settle(stretch: Stretch, *, punctual: bool) -> None:
     """Fill in doom, culprits and fates, from the outside in."""
     if stretch.error:
         lasts = [series.last for series in stretch.series if not series.handler]
-        stretch.culprits = [attempt for attempt in lasts if blames(stretch.error, attempt)]
+        stretch.culprits = _culprits(stretch.error, lasts)
     stretch.doomed_at = min(_outside_doom(stretch), _own_doom(stretch, punctual))
     for series in stretch.series:
         for attempt in series.attempts:
@@ -17,6 +17,14 @@ def settle(stretch: Stretch, *, punctual: bool) -> None:
             for part in (attempt, *([attempt.router] if attempt.router else [])):
                 for child in part.children:
                     settle(child, punctual=punctual)
+
+
+def _culprits(error: ErrorView, lasts: list[Attempt]) -> list[Attempt]:
+    suspects = [attempt for attempt in lasts if blames(error, attempt)]
+    if error.members or not any(attempt.failure and not attempt.cancelled for attempt in suspects):
+        return suspects
+    # A timeout that a body passed on from its subgraph may name a node that has a namesake here.
+    return [a for a in suspects if a.failure or a.cancelled or (a.router and a.router.cancelled)]
 
 
 def origin_of(error: ErrorView) -> int | None:
