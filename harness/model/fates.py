@@ -43,7 +43,9 @@ def share_of(error: ErrorView | None, attempt: Attempt) -> ErrorView | None:
 
 def _is_failure_of(error: ErrorView, attempt: Attempt) -> bool:
     if attempt.failure and (bundle := attempt.failure.error) and bundle.members:
-        return error in unbundled(bundle)
+        # The stopped siblings in any two bundles have errors that look alike.
+        members = unbundled(bundle)
+        return error in ([m for m in members if m.timeout or origin_of(m) is not None] or members)
     if attempt.failure and (raised := attempt.failure.error) and not attempt.cancelled:
         origin = origin_of(error)
         same_origin = origin is not None and origin == origin_of(raised)

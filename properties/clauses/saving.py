@@ -98,6 +98,8 @@ def promised(trace: Trace, attempt: Attempt) -> Moment | None:
         caller.fate in ("cancelled", "timed-out", "unfinished") for caller in ancestors(attempt)
     ):
         return None  # A caller that was stopped may simply run again, with all that is below it.
+    if attempt.ended and attempt.ended.to_parent and stretch.how == "raised":
+        return None  # The Command lost to a failure, and never reached the graph that saves it.
     # Under `exit`, a subgraph that ran to its end need not be saved apart from its caller.
     stretches = (each.series.stretch for each in (attempt, *ancestors(attempt)))
     returned = any(s.kind == "subgraph" and s.how in ("returned", "to-parent") for s in stretches)

@@ -35,6 +35,14 @@ def test_the_seed_alone_picks_the_jitter(js):
     assert events(first, h.Began)[-1].at != events(other, h.Began)[-1].at
 
 
+def test_a_warning_of_nodes_own_is_no_event(js):
+    """Node warns of so many listeners on one signal, and names its process id."""
+    nodes = [{"name": name, "steps": [{"do": "sleep", "ms": 1}]} for name in "abcdefghijklmnopqrst"]
+    graph = {"nodes": nodes, "entry": [node["name"] for node in nodes]}
+    history = js.run(Scenario.model_validate({"graph": graph}))
+    assert (len(events(history, h.Ended)), events(history, h.Logged)) == (len(nodes), [])
+
+
 def test_the_retry_warning_becomes_an_event(js):
     history = js.run(scenario({"name": "a", "steps": [FAILS], "retry": {"max_attempts": 2}}))
     [warning] = events(history, h.Logged)

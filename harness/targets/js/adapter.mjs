@@ -13,6 +13,9 @@ const write = process.stdout.write.bind(process.stdout);
 process.stdout.write = process.stderr.write.bind(process.stderr);
 const send = (messages) => write(messages.map((each) => `${JSON.stringify(each)}\n`).join(""));
 
+// Node prints its own warnings through the console, where they would pass for the engine's.
+process.removeAllListeners("warning");
+
 let engine;
 
 function greet() {
