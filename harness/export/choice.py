@@ -120,6 +120,8 @@ def _tied_to(event: h.Event, contrast: Contrast) -> Iterator[Probe]:
     match event:
         case h.Began():
             yield from _of_start(event, contrast)
+        case h.Ended() if _is_the_engines_last_word(event, story):
+            yield from (Probe("outcome", call=call), Probe("finishes", site), Probe("runs", site))
         case h.Ended() | h.Cancelled():
             yield from (Probe("runs", site), Probe("finishes", site))
             yield from (Probe("runs", f"{site}:handler"), Probe("drain", site))
@@ -148,6 +150,12 @@ def _tied_to(event: h.Event, contrast: Contrast) -> Iterator[Probe]:
             yield Probe("consulted")
         case h.Logged():
             yield Probe("warnings")
+
+
+def _is_the_engines_last_word(event: h.Ended, story: Story) -> bool:
+    """Whether a body passed on an error of the engine's own making, and the call raised it."""
+    ended = story.trace.calls[story.call_of(event) - 1].ended
+    return bool(event.error and not event.error.injected and ended and ended.error == event.error)
 
 
 def _hinted_at(event: h.Event, story: Story, words: set[str]) -> Iterator[Probe]:

@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+from pathlib import Path
 
 import pytest
 from node_side import JS_FOLDER, needs_node
@@ -15,6 +16,7 @@ from stepstorm.fixtures.upstream.refresh import FOLDER
 pytestmark = pytest.mark.usefixtures("frozen")
 
 PYTHON, JS = (sorted(FOLDER.glob(f"{name}--*.json")) for name in ("langgraph", "langgraph-js"))
+MENDED = sorted(Path(__file__).with_name("mended").glob("*.json"))
 MOST_LINES = 200
 ALLOWED = {"langgraph", "langchain_core", "pydantic", "httpx", "requests", "openai"}
 
@@ -50,3 +52,12 @@ def test_every_js_script_exits_1_on_langgraph_js(tmp_path):
     ends = dict(zip((file.stem for file in files), run_js(files, JS_FOLDER), strict=True))
     assert ends
     assert {name: ran.output for name, ran in ends.items() if ran.code != 1} == {}
+
+
+@needs_node
+@pytest.mark.parametrize("finding", MENDED, ids=lambda file: file.stem)
+def test_the_script_of_a_bug_in_js_1_4_0_exits_0_where_it_is_mended(tmp_path, finding):
+    file = tmp_path / "bug.js"
+    file.write_text(script_for(finding), encoding="utf-8")
+    [ran] = run_js([file], JS_FOLDER)
+    assert ran.as_expected, ran.output

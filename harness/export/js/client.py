@@ -73,6 +73,9 @@ def _config(plan: Plan, turn: Turn) -> str:
 
 def _work(plan: Plan, turn: Turn) -> str:
     call, options, sent = turn.call, plan.scenario.options, _input(turn)
+    is_last = turn.number == len(plan.scenario.calls)
+    # Version 1.4 leaves answers by id in the caller's config, where the next call would find them.
+    leaks = (sent.startswith("reply") or call.action == "repeat") and not is_last
     if turn.resends:
         sent = f"lost ? {_update(turn.resends, f'input {turn.number}')} : {sent}"
     if call.action == "edit":
@@ -85,7 +88,9 @@ def _work(plan: Plan, turn: Turn) -> str:
         context=fields(secret=literal(f"context {turn.number}")) if call.context else None,
         signal="aborter.signal" if call.cut and call.cut.kind == "abort" else None,
     )
-    config = "config" if extras == "{}" else f"{{ ...config,{extras[1:]}"
+    config = "structuredClone(config)" if leaks else "config"
+    if extras != "{}":
+        config = f"{{ ...{config},{extras[1:]}"
     if options.stream:
         return f"consume(graph.stream({sent}, {config}))"
     return f"graph.invoke({sent}, {config})"
