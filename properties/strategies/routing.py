@@ -5,6 +5,7 @@ from ...harness.model.graph import (
     NOWHERE,
     Ask,
     Dispatch,
+    Fail,
     Graph,
     Join,
     Node,
@@ -72,7 +73,7 @@ def _routed(dice: Dice) -> Case:
 
 
 def _joined(dice: Dice) -> Case:
-    """Chains of unequal length meet in a join, perhaps across a pause, perhaps twice."""
+    """Chains of unequal length meet in a join, perhaps across a pause or failure, or twice."""
     lengths = dice.several(2, 3, lambda: dice.between(1, 3))
     chains = [
         [f"{name}{n}" for n in range(size)] for name, size in zip("xyz", lengths, strict=False)
@@ -91,7 +92,8 @@ def _joined(dice: Dice) -> Case:
     )
     if dice.chance(30):
         return Case(Scenario(graph=graph, options=_options(dice), seed=dice.seed()))
-    graph = changed(graph, dice.pick(nodes).name, steps=(Ask(text=dice.text()),))
+    setback = dice.one(Ask(text=dice.text()), Fail(times=1))
+    graph = changed(graph, dice.pick(nodes).name, steps=(setback,))
     scenario = Scenario(graph=graph, store=Store(), heal=True, options=_options(dice))
     return Case(scenario, cuts=("crash",), points=1)
 

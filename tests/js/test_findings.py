@@ -5,11 +5,14 @@ import subprocess
 from contextlib import chdir
 
 import pytest
+from judging import checks, kinds, traced
 from node_side import JS_FOLDER, needs_node
 
 import stepstorm
 from stepstorm.cli.api import planned
 from stepstorm.fixtures.upstream.refresh import FOLDER
+from stepstorm.harness.model.graph import Fail, Graph, Handler, Nest, Node, Sleep, Spawn, Task
+from stepstorm.harness.model.scenario import Scenario
 from stepstorm.harness.runner.work import search
 
 pytestmark = needs_node
@@ -21,9 +24,12 @@ SCRIPTS = sorted((JS_FOLDER / "scripts").glob("*.mjs"))
 SAME_BUG = {
     "command.parent--clash-ignored": "command.parent--update-lost",
     "command.parent--route-lost": "command.parent--update-lost",
+    "input.resume--ignored": "interrupt.own-answer--bare-answer-misdelivered",
     "input.update-fresh--duplicated": "input.update--misapplied",
     "resume.saved-work--redone-in-subgraph": "resume.saved-work--redone-without-writes",
     "retry.default-other--gave-up": "drain.retrying--retry",
+    "route.breakpoint--wrong-next": "run.no-skipped-work--never-started",
+    "route.edges--skipped": "run.no-skipped-work--never-started",
     "run.no-skipped-work--node-unfinished": "abort.resume--skipped",
     "run.writes-once--lost": "command.parent--update-lost",
     "run.writes-once--under-retry": "run.no-skipped-work--under-retry",
@@ -54,6 +60,23 @@ def test_every_plain_script_shows_its_bug():
     assert codes == {str(script): 1 for script in SCRIPTS}
 
 
+def test_two_bundles_of_errors_are_not_taken_for_one(js):
+    """Each holds a task's error, and the AbortError of a task that was stopped."""
+
+    def spawning(name, ms):
+        tasks = Task(steps=(Sleep(ms=ms), Fail())), Task(steps=(Sleep(ms=2 * ms),))
+        return Node(name=name, steps=(Spawn(tasks=tasks),))
+
+    inner = Graph(nodes=(spawning("b", 10),), entry=("b",))
+    handled = Node(name="a", steps=(Nest(graph=inner),), handler=Handler())
+    scenario = Scenario(graph=Graph(nodes=(handled, spawning("c", 100)), entry=("a", "c")))
+    trace = traced(scenario, js.run(scenario))
+    assert trace.calls[0].ended.error.members
+    found = checks("handler.absorbs", trace, "langgraph-js")
+    assert found
+    assert not kinds(found)
+
+
 def searched(target, suite, examples):
     with planned(target, [suite], "langgraph-js", 1, examples) as plan:
         [batch] = plan.batches()
@@ -64,7 +87,7 @@ def searched(target, suite, examples):
 
 
 @pytest.mark.parametrize(
-    ("suite", "examples", "checks"),
+    ("suite", "examples", "known"),
     [
         (
             "resume",
@@ -75,9 +98,9 @@ def searched(target, suite, examples):
         ("tasks", 100, {"task.fails-in-node"}),
     ],
 )
-def test_a_search_finds_the_known_bugs_and_no_others(js, suite, examples, checks):
+def test_a_search_finds_the_known_bugs_and_no_others(js, suite, examples, known):
     _, found = searched(js, suite, examples)
-    assert checks <= {check for check, _ in found}
+    assert known <= {check for check, _ in found}
     assert {"--".join(key) for key in found} <= set(map(name_of, STORED))
 
 
