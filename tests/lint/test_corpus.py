@@ -77,7 +77,7 @@ def symptoms(graph, given, label):
         yield "unknown-destination" if "path" in str(error) else ERRORS[type(error).__name__]
         return
     runs = Counter(name for step in steps for name in step)
-    lists = [value for value in (states[-1] if states else {}).values() if isinstance(value, list)]
+    lists = [states[-1].get(key, []) for key in ("trail", "notes") if states]
     if not label.twice and max(runs.values()) > 1:
         yield "uneven-join"
     elif not label.twice and any(items.count(item) > 1 for items in lists for item in items):
