@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from ..model.replay import TargetId
 from ..sim import real_monotonic
+from ..specs import BadSpec
 from .errors import BadSetting, Untestable
 from .faults import Point
 from .judge.timeline import timeline
@@ -76,7 +77,7 @@ class Chaos:
         folder: str | Path | None = OUTPUT_FOLDER,
         progress: Progress | None = None,
     ) -> ChaosReport:
-        """Run every point, or `only` these. What prevents a verdict is in the report's `untested`."""
+        """Run every point, or `only` these. The report's `untested` says why it has no verdict."""
         points, untested, began = [FAULT_FREE], None, real_monotonic()
         try:
             with self._open() as session:
@@ -115,9 +116,9 @@ class Chaos:
             self._session = self._session or Session(self.settings)
             with self._session.open():
                 yield self._session
-        except Untestable as trouble:
+        except (Untestable, BadSpec) as trouble:
             secrets = self._session.stage.secrets if self._session else Secrets()
-            raise Untestable(secrets.text(str(trouble))) from None
+            raise type(trouble)(secrets.text(str(trouble))) from None
 
 
 def _silent(done: int, planned: int) -> None:

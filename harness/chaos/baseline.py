@@ -55,7 +55,10 @@ def failure_of(log: Log, guessed: bool) -> str:
         f" in {culprit.node}" + (f" ({culprit.place})" if culprit.place else "") if culprit else ""
     )
     hint = "--input and --resume" if guessed and log.questions else "--input"
-    return f"the graph fails with no fault injected{where}: {last.detail}. Check {hint}, and the services."
+    return (
+        f"the graph fails with no fault injected{where}: {last.detail}. "
+        f"Check {hint}, and the services."
+    )
 
 
 def check_agreement(first: Log, other: Log, lens: Lens, has_reset: bool) -> None:

@@ -11,12 +11,15 @@ from .wire.messages import Request
 
 STANDARD_KEY = "idempotency-key"
 _KEY_NAME = re.compile(r"idempoten|dedup|client_?token|repeatability-request-id", re.IGNORECASE)
+_KEY_ARGUMENTS = ("key", "request_id")
 _VARIABLE = re.compile(r"(?!v\d+[a-z0-9]*$).*([\d@%]|.{20})")
 
 
 class Key(NamedTuple):
     name: str
     value: str
+    is_certain: bool = True
+    """A function's `key` may also be that of a row, under which different values are written."""
 
 
 def endpoint_of(request: Request) -> str:
@@ -39,4 +42,6 @@ def key_of(request: Request) -> Key | None:
     for path, value in leaves([dict(places[0]), *places[1:]]):
         if value and len(path) <= 3 and _KEY_NAME.search(path[-1]):
             return Key(path[-1], str(value))
-    return None
+    arguments = places[2] if request.method == CALL else {}
+    name = next((name for name in _KEY_ARGUMENTS if arguments.get(name)), None)
+    return Key(name, str(arguments[name]), is_certain=False) if name else None

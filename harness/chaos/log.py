@@ -131,6 +131,8 @@ class Log:
     played: set[int] = field(default_factory=set)
     """The takes of the cassette that were used."""
     over: bool = False
+    is_endless: bool = False
+    """The trial was given up in a loop."""
 
     def count(self, *subject: object) -> int:
         self.counts[subject] += 1

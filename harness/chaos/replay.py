@@ -19,9 +19,9 @@ def replay(document: object, path: Path, overrides: Mapping[str, Any]) -> ChaosR
     saved = _validated(document, path)
     if lacking := [name for name in saved.unsaved if name not in overrides]:
         raise BadSetting(
-            f"{path} does not hold the whole of {', '.join(lacking)}: credentials and Python "
-            f"objects are never saved. Repeat the sweep with --fault {shlex.quote(saved.point.id)}, "
-            "or pass that id to Chaos.run."
+            f"{path} does not hold the whole of {', '.join(lacking)}: credentials and "
+            "Python objects are never saved. Repeat the sweep with "
+            f"--fault {shlex.quote(saved.point.id)}, or pass that id to Chaos.run."
         )
     report = Chaos(**{**saved.settings, **overrides}).sweep([saved.point], folder=None)
     same = [finding for finding in report.findings if finding.id == saved.finding]
@@ -37,7 +37,8 @@ def _validated(document: object, path: Path) -> ChaosReplay:
     found = document.get("format") if isinstance(document, dict) else None
     if isinstance(found, int) and found > _FORMAT:
         raise BadSetting(
-            f"{path} has format {found}, and this stepstorm reads format {_FORMAT}. Upgrade stepstorm."
+            f"{path} has format {found}, and this stepstorm reads format {_FORMAT}. "
+            "Upgrade stepstorm."
         )
     try:
         saved = ChaosReplay.model_validate(document)

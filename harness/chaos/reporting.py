@@ -13,6 +13,7 @@ from .baseline import answers_note
 from .judge.timeline import timeline
 from .judge.violation import Violation
 from .judge.writes import nature_of
+from .log import Exchange
 from .report import Advice, ChaosReplay, ChaosReport, CheckResult, Endpoint, Finding, TrialSummary
 from .session import Played, Session
 
@@ -130,7 +131,7 @@ def _result(check: str, trials: Sequence[Played], findings: Sequence[Finding]) -
 
 
 def _endpoints(session: Session, trials: Sequence[Played]) -> list[Endpoint]:
-    answered = {}
+    answered: dict[str, Exchange] = {}
     for played in trials:
         for sent in played.log.exchanges:
             if sent.answer:
@@ -153,9 +154,11 @@ def _notes(session: Session) -> Iterator[str]:
     elif not settings.effects:
         yield "Not observed: effects other than HTTP requests. Name such functions with --effect."
     if session.guard.unobserved:
-        yield f"Not observed: what was sent to {some_of(sorted(session.guard.unobserved), 5)} by other clients or threads."
+        hosts = some_of(sorted(session.guard.unobserved), 5)
+        yield f"Not observed: what was sent to {hosts} by other clients or threads."
     if session.planner.skipped:
-        yield f"Not tested: {plural(session.planner.skipped, 'repeat')} of a node, request or store write. Pass --all-points."
+        repeats = plural(session.planner.skipped, "repeat")
+        yield f"Not tested: {repeats} of a node, request or store write. Pass --all-points."
     if not session.stage.app.reimports:
         yield "Not tested: the loss of module-level variables, since the modules stayed loaded."
     if not settings.process and not settings.checkpointer:

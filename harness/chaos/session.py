@@ -22,8 +22,10 @@ from .play import functions
 from .play.processes import Processes
 from .play.stage import Stage, quiet
 from .settings import Settings
+from .values import plain
 from .wire.hosts import HostGuard
 from .wire.messages import Request
+from .wire.secrets import Secrets
 
 FAULT_FREE = Point()
 _EXPLAIN_A_FAILURE = (
@@ -69,7 +71,7 @@ class Session:
         if self.guard.refusals:
             raise Untestable(f"while it was being imported, {self.guard.refusals[0]}")
         app.forget()
-        self.stage = Stage(settings, app, hooks, self.guard)
+        self.stage = Stage(settings, app, hooks, self.guard, Secrets(plain(settings.input)))
         self.checks = [*CHECKS, *invariant_checks(hooks.invariants, app.code)]
         for url in (settings.reset, settings.ledger):
             if isinstance(url, str) and "://" in url:

@@ -7,10 +7,10 @@ from rich.text import Text
 
 from ..render.words import command, joined, line, plural, some_of, wrapped
 from .faults import Point
-from .report import Advice, ChaosReport, Event, Finding
+from .report import Advice, ChaosReport, Event, Finding, Outcome
 
 _MAX_EVENTS = 14
-_OUTCOMES = {
+_OUTCOMES: dict[Outcome, str] = {
     "recovered": "recovered",
     "compensated": "compensated",
     "failed-loudly": "failed loudly",
@@ -71,7 +71,8 @@ def _finding(finding: Finding, width: int) -> Iterator[Text]:
 def _timeline(events: Sequence[Event]) -> Iterator[Text]:
     """The marked events, and as many around them as there is room for."""
     events = [event for event in events if event.text != "starts" or event.marked]
-    anchors = [index for index, event in enumerate(events) if event.marked][:4] + [len(events) - 1]
+    marked = [index for index, event in enumerate(events) if event.marked]
+    anchors = [*marked[:4], len(events) - 1]
     by_distance = sorted(range(len(events)), key=lambda i: min(abs(i - at) for at in anchors))
     chosen = sorted(by_distance[:_MAX_EVENTS])
     column = max((len(events[index].node) for index in chosen), default=0)
@@ -90,11 +91,12 @@ def _coverage(report: ChaosReport) -> Iterator[str]:
     trials = report.trials[1:]
     outcomes = Counter(trial.outcome for trial in trials)
     unfired = [trial.id for trial in trials if trial.outcome == "not-fired"]
-    counts = joined(f"{outcomes[key]} {word}" for key, word in _OUTCOMES.items() if outcomes[key])  # type: ignore[index]
+    counts = joined(f"{outcomes[key]} {word}" for key, word in _OUTCOMES.items() if outcomes[key])
     yield f"{plural(len(trials), 'fault')} tried, {len(trials) - len(unfired)} fired" + (
         f": {counts}." if counts else "."
     )
-    yield f"They covered {report.virtual_seconds:,.0f} virtual seconds in {report.real_seconds:.1f} real ones."
+    virtual, real = report.virtual_seconds, report.real_seconds
+    yield f"They covered {virtual:,.0f} virtual seconds in {real:.1f} real ones."
     for label, writes in (("Writes", True), ("Reads", False)):
         rows = [
             endpoint.name + ("" if _is_plain(endpoint.layer) else f" (by {endpoint.layer})")
@@ -116,4 +118,4 @@ def _coverage(report: ChaosReport) -> Iterator[str]:
 
 
 def _is_plain(layer: str) -> bool:
-    return layer == "its method"
+    return layer == "its method" or layer.startswith("status")

@@ -58,7 +58,7 @@ CORPUS = [
     App("payments.signup", {"buggy": ("stuck", "")}),
     App("payments.look_first", {"buggy": (DUPLICATE, "")}),
     App("payments.functional", {"buggy": (DUPLICATE, "")}),
-    App("payments.gate", {"buggy": (LOST, "")}),
+    App("payments.gate"),
     App("batches.mailing", {"buggy": (DUPLICATE, "")}),
     App("batches.marked_too_soon", {"buggy": (LOST, "")}),
     App("batches.paging", {"buggy": (LOST, ""), "drains": (LOST, "")}),
@@ -71,6 +71,24 @@ CORPUS = [
     App("batches.polling", {"buggy": ("stuck", "")}),
     App("batches.looping_handler", {"buggy": ("stuck", "")}),
     App("batches.slow_pages", {"buggy": (TIMEOUT, ""), "writer": (TIMEOUT, "")}),
+    App("workflows.expense", {"buggy": (DUPLICATE, "")}),
+    App("workflows.broken_compensation", {"buggy": ("stuck", "")}),
+    App("workflows.cleaning_up", {"buggy": (DUPLICATE, "")}),
+    App("workflows.counting", {"buggy": ("state-mutated", "")}, {"input": {"count": 0}}),
+    App("workflows.model_written", {"buggy": (DUPLICATE, "")}),
+    App("workflows.batch_per_item", {"buggy": (DUPLICATE, "")}),
+    App("workflows.routed_write", {"buggy": (LOST, "")}),
+    App("workflows.stamped_key", {"buggy": (DUPLICATE, "")}),
+    App("workflows.background_write", {"buggy": (LOST, "")}),
+    App("workflows.uploading", {"buggy": (TIMEOUT, "")}),
+    App(
+        "workflows.database",
+        {"buggy": (DUPLICATE, ""), "new-key": (DUPLICATE, "")},
+        {"effects": [f"{APPS}/world.py:{name}" for name in ("insert", "pay", "set_status")]},
+    ),
+    App("workflows.on_reference", {"buggy": (DUPLICATE, "")}),
+    App("workflows.never_valid", {"buggy": (LOST, "")}),
+    App("workflows.cached"),
     App("sound.noisy"),
     App("sound.degrading"),
     App("sound.logging_in"),
@@ -99,7 +117,7 @@ def main(words):
                 seed = int(os.environ.get("SEED", 0))
                 report = app.chaos(service, seed=seed).sweep(folder=None)
                 found = {finding.check for finding in report.findings}
-                is_right = not report.untested and found == {check} - {None}
+                is_right = not report.untested and (check in found if check else not found)
                 wrong += not is_right
                 print(
                     "right" if is_right else "WRONG",

@@ -51,6 +51,8 @@ class Service(HTTPServer):
 
     def write(self, method, path, body, key):
         entry = {"path": path, "body": body}
+        if path == "/emails" and not body:
+            return 422, {"error": "no recipient"}
         if path == "/users" and entry in self.ledger:
             return 409, {"error": "exists"}
         key = method if method in ("PUT", "DELETE") else key

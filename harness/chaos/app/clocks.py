@@ -6,7 +6,7 @@ and pydantic cannot define a model under it. These stand-ins only ever return re
 
 import datetime as real
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
@@ -39,15 +39,30 @@ class _Datetime(real.datetime, metaclass=_StandIn):
 _MODULE = ModuleType("datetime")
 vars(_MODULE).update(vars(real), datetime=_Datetime)
 
+
+def _defaulting_to_now(convert: Callable[[float], Any]) -> Callable[..., Any]:
+    return lambda seconds=None: convert(time.time() if seconds is None else seconds)
+
+
+_real_strftime = time.strftime
+_MORE_TIME_FUNCTIONS: dict[str, Any] = {
+    "perf_counter": TIME_FUNCTIONS["monotonic"],
+    "perf_counter_ns": TIME_FUNCTIONS["monotonic_ns"],
+    "strftime": lambda layout, moment=None: _real_strftime(layout, moment or time.localtime()),
+    **{name: _defaulting_to_now(getattr(time, name)) for name in ("ctime", "gmtime", "localtime")},
+}
 _STAND_INS: dict[int, object] = {
     id(real): _MODULE,
     id(real.datetime): _Datetime,
-    **{id(getattr(time, name)): stand_in for name, stand_in in TIME_FUNCTIONS.items()},
+    **{
+        id(getattr(time, name)): stand_in
+        for name, stand_in in (TIME_FUNCTIONS | _MORE_TIME_FUNCTIONS).items()
+    },
 }
 
 
 def patches(modules: Iterable[ModuleType]) -> Iterator[Patch]:
-    for module in modules:
+    for module in (time, *modules):
         for name, value in list(vars(module).items()):
             if id(value) in _STAND_INS:
                 yield module, name, lambda original: _STAND_INS[id(original)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..faults import Fault
 from ..log import Exchange
 from .changes import ABSENT
-from .losses import is_owned_up_to, missing_effects
+from .losses import claims_success, is_owned_up_to, missing_effects, status_of
 from .violation import Case, Violation
 
 _TRANSIENT = {"429": "a 429", "503": "a 503", "reset": "a connection reset"}
@@ -16,11 +16,12 @@ def advice(case: Case) -> Iterator[Violation]:
     first = log.fired.get(len(log.point.faults) - 1)
     if isinstance(first, Exchange):
         node = first.attempt.node
-        for name, summary, remedy in _on(case, log.point.faults[-1], first):
+        remarks = (*_on_retries(case, log.point.faults[-1], first), *_on_outcome(case, first))
+        for name, summary, remedy in remarks:
             yield Violation(name, node, node, first.place, summary, remedy, is_advice=True)
 
 
-def _on(case: Case, fault: Fault, first: Exchange) -> Iterator[tuple[str, str, str]]:
+def _on_retries(case: Case, fault: Fault, first: Exchange) -> Iterator[tuple[str, str, str]]:
     log, endpoint = case.log, first.endpoint
     later = [
         sent
@@ -66,15 +67,36 @@ def _on(case: Case, fault: Fault, first: Exchange) -> Iterator[tuple[str, str, s
             f"{endpoint} waits for ever if no response comes.",
             "Give the request or the node a time-out.",
         )
-    view, base = case.view, case.base
-    if base and log.finished and view.absorbed and not is_owned_up_to(view, base):
-        losses = [change for change in view.changes_from(base) if change.before is not ABSENT]
-        if losses and not missing_effects(view, base):
-            yield (
-                "error-swallowed",
-                f"When {endpoint} fails, nothing says so, but {case.tell(losses[0])}.",
-                "Let the error reach the engine, or record the failure in the state.",
-            )
+
+
+def _on_outcome(case: Case, first: Exchange) -> Iterator[tuple[str, str, str]]:
+    view, base, endpoint = case.view, case.base, first.endpoint
+    if not (base and case.log.finished and view.absorbed):
+        return
+    missing, is_told = missing_effects(view, base), is_owned_up_to(view, base)
+    losses = [change for change in view.changes_from(base) if change.before is not ABSENT]
+    if losses and not is_told and not missing:
+        yield (
+            "error-swallowed",
+            f"When {endpoint} fails, nothing says so, but {case.tell(losses[0])}.",
+            "Let the error reach the engine, or record the failure in the state.",
+        )
+    if missing and is_told and claims_success(view, base):
+        yield (
+            "success-despite-failure",
+            f"When {endpoint} fails, {missing[0].endpoint} never happens. The state shows a trace "
+            f"of that, but still has {case.show(status_of(view.state))}.",
+            "If the write matters, end with another status.",
+        )
+    last = view.effects[-1].exchange if view.effects else None
+    has_heard = any(s.heard and s.endpoint == endpoint for s in case.log.exchanges)
+    if last is first and not has_heard and missing and not claims_success(view, base):
+        yield (
+            "effect-left-behind",
+            f"{endpoint} can take effect although its response is lost. The run then gives up, "
+            "and nothing takes the write back.",
+            "Compensate for a failed write as if it had happened.",
+        )
 
 
 def _is_same_request(one: Exchange, other: Exchange) -> bool:

@@ -72,7 +72,9 @@ def canonical(value: Any) -> str:
 def changes(before: Any, after: Any, path: Path = ()) -> Iterator[Change]:
     if isinstance(before, dict) and isinstance(after, dict) and after != ERROR_BODY:
         for key in before | after:
-            yield from changes(before.get(key, ABSENT), after.get(key, ABSENT), (*path, key))
+            # A model that has been through a checkpoint writes the None that it first left out.
+            if before.get(key) is not None or after.get(key) is not None:
+                yield from changes(before.get(key, ABSENT), after.get(key, ABSENT), (*path, key))
     elif isinstance(before, list) and isinstance(after, list):
         gone, new = _unmatched(before, after), _unmatched(after, before)
         # From the end, because the last item of a log or a chat is the one that sums it up.

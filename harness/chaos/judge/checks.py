@@ -24,6 +24,10 @@ def _has_effects(case: Case) -> bool:
     return bool(case.view.effects or (case.base and case.base.effects))
 
 
+def _has_writes(case: Case) -> bool:
+    return _has_effects(case) or any(case.lens.nature(sent).writes for sent in case.log.exchanges)
+
+
 CHECKS = (
     Check("duplicate-effect", _has_effects, duplicate_effects),
     Check(
@@ -39,7 +43,7 @@ CHECKS = (
     Check("reducer-mutates", lambda case: case.log.counts["fold",], state.mutating_reducers),
     Check("state-mutated", lambda case: case.log.attempts, state.mutated_state),
     Check("concurrent-update", state.has_parallel_tasks, state.concurrent_updates),
-    Check("lost-effect", _has_effects, lost_effects, is_symptom=True),
+    Check("lost-effect", _has_writes, lost_effects, is_symptom=True),
     Check("stuck", lambda case: True, progress.stuck_runs, is_symptom=True),
     Check("diverged-after-resume", state.is_comparable, state.divergences, is_symptom=True),
 )

@@ -2,15 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import product
 
 from ..endpoints import key_of
+from ..faults import CALL
 from ..log import Exchange, Log
-from .changes import changes
+from .changes import ABSENT, Change, changes
 from .views import Effect, View
 from .violation import Case, Violation
 from .writes import ids_in
 
 CHECK = "duplicate-effect"
+_ROUTING_FIELDS = ("backend", "gateway", "processor", "provider", "region", "via")
 
 
 def duplicate_effects(case: Case) -> Iterator[Violation]:
@@ -47,6 +50,7 @@ def repeats(view: View, base: View | None) -> Iterator[tuple[Effect, Effect]]:
                     yield first, again
     if base:
         yield from _reworded(view, base)
+        yield from _rerouted(view, base)
 
 
 def _repeats(first: Effect, again: Effect, view: View, exceeds_base: bool) -> bool:
@@ -128,12 +132,44 @@ def _reworded(view: View, base: View) -> Iterator[tuple[Effect, Effect]]:
                 yield first, again
 
 
+def _rerouted(view: View, base: View) -> Iterator[tuple[Effect, Effect]]:
+    """A write whose answer was lost was made again in another way, as with a second provider."""
+    kinds = Counter(map(_kind, view.effects))
+    kinds.subtract(map(_kind, base.effects))
+    unheard = [effect for effect in view.effects if effect.exchange and effect.exchange.disturbed]
+    for first, again in product(unheard, view.effects):
+        one, other = first.exchange, again.exchange
+        if (
+            one
+            and other
+            and one.seq < other.seq
+            and other.request.method == "POST"
+            and _kind(first) == _kind(again) != "*"
+            and kinds[_kind(again)] > 0
+            and again.signature not in (first.signature, *base.signatures)
+            and not _was_undone(one, other, view)
+            and all(map(_is_routing, changes(first.content, again.content)))
+        ):
+            yield first, again
+
+
+def _kind(effect: Effect) -> str:
+    return effect.endpoint.rpartition("/")[2]
+
+
+def _is_routing(change: Change) -> bool:
+    is_added = change.before is ABSENT and not change.admits_trouble
+    return is_added or change.path[0] in ("host", "path") or change.path[-1] in _ROUTING_FIELDS
+
+
 def _explained(first: Exchange, again: Exchange, log: Log) -> Violation:
     node, keys = again.attempt.node, (key_of(first.request), key_of(again.request))
     marks = frozenset((first.seq, again.seq))
     occasion = _occasion(first, again, log)
     if keys[1] is None:
         cause, remedy = "It has no idempotency key.", "Send a key that is derived from the state."
+        if again.request.method == CALL:
+            remedy = "Give the function an idempotency_key that is derived from the state."
         if again.request.method == "PUT":
             cause, remedy = "Its URL changed.", "Derive the URL from the state."
     elif keys[0] == keys[1]:

@@ -8,6 +8,8 @@ from typing import Any
 from ..values import GENERATED, ITEM, Path
 from .changes import ABSENT, changes
 
+MASKED = "<>"
+
 _BOOKKEEPING = re.compile(
     r"(^|_)(attempts?|duration|elapsed|latency|nonce|retries|retry_count|timestamp|took|tries)($|_)"
     r"|_(at|ms|secs|seconds)$|idempoten|dedup|client_?token",
@@ -28,7 +30,7 @@ def scrubbed(value: Any, stable: frozenset[str]) -> Any:
         return [scrubbed(item, stable) for item in value]
     if value is None or not GENERATED.search(text := str(value)):
         return value
-    masked = GENERATED.sub(lambda match: match[0] if match[0] in stable else "<>", text)
+    masked = GENERATED.sub(lambda match: match[0] if match[0] in stable else MASKED, text)
     return value if masked == text else masked
 
 
@@ -51,7 +53,7 @@ class Mask:
 
     def over(self, value: Any, path: Path = ()) -> Any:
         if path in self.paths:
-            return "<>"
+            return MASKED
         if isinstance(value, dict) and self.paths:
             return {key: self.over(part, (*path, key)) for key, part in value.items()}
         if isinstance(value, list) and self.paths:

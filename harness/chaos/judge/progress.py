@@ -7,6 +7,10 @@ from ..log import Attempt, Exchange, Log
 from .violation import Case, Violation
 
 _SLACK_SECONDS = 0.01
+_SLIPS = (
+    *("AttributeError", "IndexError", "InvalidUpdateError", "KeyError", "NameError"),
+    *("TypeError", "UnboundLocalError", "ValidationError", "ZeroDivisionError"),
+)
 
 
 def exchanges_under(attempt: Attempt, log: Log) -> list[Exchange]:
@@ -72,7 +76,7 @@ def stuck_runs(case: Case) -> Iterator[Violation]:
     marks = frozenset((last.seq,))
     if last.how == "stuck":
         culprit = next((a for a in reversed(log.attempts) if a.how == "running"), None)
-        if "supersteps" in last.detail or "had run" in last.detail or "was sent" in last.detail:
+        if log.is_endless:
             culprit = case.view.victim or culprit
         node, place = (culprit.node, culprit.place) if culprit else ("", "")
         summary = f"The run never ends: {last.detail}."
@@ -83,7 +87,7 @@ def stuck_runs(case: Case) -> Iterator[Violation]:
         culprit = min(failed, key=lambda attempt: attempt.ended_seq, default=None)
         node, place = (culprit.node, culprit.place) if culprit else ("", "")
         # Once it has handled a failure, an application may refuse to go on by design.
-        by_design = case.view.absorbed
+        by_design = case.view.absorbed and not _is_slip(culprit, log)
         yield Violation(
             "cannot-resume" if by_design else "stuck",
             node or "graph",
@@ -94,3 +98,15 @@ def stuck_runs(case: Case) -> Iterator[Violation]:
             marks,
             is_advice=by_design,
         )
+
+
+def _is_slip(culprit: Attempt | None, log: Log) -> bool:
+    """Is it a failure that nobody means: a bug on the path that the fault led to?"""
+    if culprit is None:  # The engine itself refuses to go on.
+        return True
+    if any(s.attempt is culprit and s.answer and s.answer.status >= 400 for s in log.exchanges):
+        return True
+    # A resumed handler may get another class of error than it first got, so the first counts too.
+    first = next(a for a in log.attempts if a.node == culprit.node and a.how == "raised")
+    is_injected = first.struck or any(s.attempt is first and s.disturbed for s in log.exchanges)
+    return all(a.error.startswith(_SLIPS) for a in (culprit, culprit if is_injected else first))

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 from ..log import Attempt
 from ..values import ITEM, leaves
@@ -11,6 +13,7 @@ from .views import View
 from .violation import Case, Violation
 
 _CLASH = re.compile(r"InvalidUpdateError: .*?key '([^']*)'.*INVALID_CONCURRENT_GRAPH_UPDATE")
+_KEEP_PROGRESS = "Keep progress in the state alone, and do not return from unfinished work."
 _RESUMED_AFTER = ("raised", "aborted", "drained", "crashed", "hung")
 
 
@@ -36,18 +39,29 @@ def mutated_state(case: Case) -> Iterator[Violation]:
     for attempt in sorted(
         case.log.attempts, key=lambda a: (not any(a.mutated.values()), a.ended_seq)
     ):
-        for key in attempt.mutated.keys() - by_reducers - blamed:
+        for key in sorted(attempt.mutated.keys() - by_reducers - blamed):
             blamed.add(key)
             harm = "The engine holds the same object, so the change outlives a failed attempt."
             yield _mutation(attempt, key, attempt.mutated[key], harm)
+    for attempt in case.log.attempts if base is None and not blamed else ():
+        # No run shows how it should have ended, but an item that is there twice speaks for itself.
+        for key in filter(partial(_has_twins, view.state), attempt.inherited):
+            harm = "Its retry started from the changed value, and added to it again."
+            yield _mutation(attempt, key, attempt.inherited[key], harm)
     if base and not blamed and view.log.finished and not view.absorbed:
         differences = view.changes_from(base)
         if differences or view.signatures != base.signatures:
             result = case.tell(differences[0]) if differences else "other writes were sent"
             for attempt in case.log.attempts:
-                for key in list(attempt.inherited)[:1]:
+                harmed = [c.path[0] for c in differences if c.path[0] in attempt.inherited]
+                for key in [*harmed, *attempt.inherited][:1]:
                     harm = f"Its retry started from the changed value, and in the end {result}."
                     yield _mutation(attempt, key, attempt.inherited[key], harm)
+
+
+def _has_twins(state: Any, key: str) -> bool:
+    items = state.get(key) if isinstance(state, dict) else None
+    return isinstance(items, list) and len(set(map(canonical, items))) < len(items)
 
 
 def _mutation(attempt: Attempt, key: str, place: str, harm: str) -> Violation:
@@ -80,7 +94,7 @@ def concurrent_updates(case: Case) -> Iterator[Violation]:
                 clash[1],
                 names,
                 next((attempt.place for attempt in writers), ""),
-                f"Parallel tasks ({names}) write {clash[1]!r} in one step, and it has no reducer.",
+                f"Parallel tasks ({names}) write {clash[1]!r} in one step, with no reducer.",
                 "Give the key a reducer, or give each task a key of its own.",
                 frozenset((seq,)),
             )
@@ -117,7 +131,7 @@ def divergences(case: Case) -> Iterator[Violation]:
             node,
             view.victim_place,
             f"The run ends differently from the fault-free one: {case.tell(change)}.",
-            "Keep progress in the state and nowhere else, and do not return from unfinished work.",
+            _KEEP_PROGRESS,
         )
 
 

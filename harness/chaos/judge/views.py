@@ -9,16 +9,18 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..endpoints import STANDARD_KEY, key_of
-from ..faults import STOPS
+from ..faults import CALL, STOPS
 from ..log import Attempt, Exchange, Log
 from ..settings import Settings
 from ..values import GENERATED, plain
 from ..wire.bodies import document_in, fields_in
 from .changes import Change, canonical, changes
 from .masks import Mask, scrubbed
-from .writes import ids_in, is_receipt, nature_of
+from .writes import Nature, ids_in, is_receipt, nature_of
 
 LEDGER = "ledger"
+_OVERWRITES = re.compile(r"(.*\.)?_?(delete|ensure|put|remove|set|upsert)(_\w+)?")
+"""Functions that may repeat, as PUT and DELETE may."""
 _SAYS_REPEATED = re.compile(rb"already|duplicate[^,}]*true|replay[^,}]*true", re.IGNORECASE)
 
 
@@ -67,8 +69,11 @@ class Lens:
             for exchange in log.exchanges
             if exchange.answer
             and (exchange.answer.status < 300 or exchange.answer.status == 303)
-            and nature_of(exchange, self._settings.reads, self._settings.writes).writes
+            and self.nature(exchange).writes
         ]
+
+    def nature(self, exchange: Exchange) -> Nature:
+        return nature_of(exchange, self._settings.reads, self._settings.writes)
 
     def content(self, exchange: Exchange) -> Any:
         return self._masked("write", exchange.endpoint, self._request(exchange))
@@ -85,7 +90,8 @@ class Lens:
                 key_of(exchange.request),
             )
             signature = f"{request.method} {canonical(content)}"
-            alike = earlier[(request.method, request.path, key) if key else signature]
+            is_keyed = key is not None and key.is_certain
+            alike = earlier[(request.method, request.path, key) if is_keyed else (signature, key)]
             if not any(_is_same_effect(first, exchange) for first in alike):
                 alike.append(exchange)
                 yield Effect(exchange.endpoint, content, signature, exchange)
@@ -107,7 +113,7 @@ class Lens:
         url = urlsplit(exchange.request.url)
         path = {str(index): part for index, part in enumerate(url.path.split("/"))}
         body = document_in(exchange.request.body)
-        content = {"host": url.netloc, "path": path, "query": fields_in(url.query), "body": body}
+        content = {"host": url.hostname, "path": path, "query": fields_in(url.query), "body": body}
         return scrubbed(content, self._stable)
 
     def _answers(self, log: Log) -> Iterator[tuple[Exchange, Any]]:
@@ -130,7 +136,9 @@ def _is_same_effect(first: Exchange, again: Exchange) -> bool:
         return key.name == STANDARD_KEY or ids[0] == ids[1]
     if again.request.method in ("PUT", "DELETE"):
         return first.request.url == again.request.url
-    if again.answer.status == 201 or again.request.method == "CALL":
+    if again.request.method == CALL:
+        return bool(_OVERWRITES.fullmatch(again.request.url)) and first.request == again.request
+    if again.answer.status == 201:
         return False
     if _SAYS_REPEATED.search(again.answer.body) and again.answer.body != first.answer.body:
         return True

@@ -72,7 +72,8 @@ def _saver(stage: Stage, database: str, stack: ExitStack) -> Any:
     spec, sqlite = stage.settings.checkpointer, stage.app.engine.api.lib.SqliteSaver
     if spec is None and sqlite is None:
         raise BadSetting(
-            "--process needs a durable checkpointer. Install langgraph-checkpoint-sqlite, or pass --checkpointer."
+            "--process needs a durable checkpointer. "
+            "Install langgraph-checkpoint-sqlite, or pass --checkpointer."
         )
     if spec is None:
         return stack.enter_context(sqlite.from_conn_string(database))

@@ -64,9 +64,9 @@ class Injector:
     def bound_attempts(self, attempt: Attempt) -> None:
         allowance = self._log.allowance
         if allowance is None and attempt.step > _FAULT_FREE_ALLOWANCE:
-            _give_up(f"the graph was still going after {_FAULT_FREE_ALLOWANCE:,} supersteps")
+            self._give_up(f"the graph was still going after {_FAULT_FREE_ALLOWANCE:,} supersteps")
         if allowance is not None and attempt.nth > 10 * (allowance + _PATIENT_REPEATS):
-            _give_up(f"{attempt.node} had run {attempt.nth:,} times, and was still being run")
+            self._give_up(f"{attempt.node} had run {attempt.nth:,} times, and was still being run")
 
     def _bound_repeats(self, exchange: Exchange) -> None:
         """A loop with a deadline gets to meet it. A loop with none is stuck."""
@@ -74,11 +74,17 @@ class Injector:
         repeats = self._log.count("repeat", _identity(exchange.request))
         excess = repeats - (_FAULT_FREE_ALLOWANCE if allowance is None else allowance)
         if excess > _ENDLESS_REPEATS:
-            self._log.count("endless")
-            _give_up(f"{exchange.endpoint} was sent {repeats:,} times, with no sign of a limit")
+            self._give_up(
+                f"{exchange.endpoint} was sent {repeats:,} times, with no sign of a limit"
+            )
         if excess > _PATIENT_REPEATS:
             time.sleep(_HURRY_SECONDS)
             self._log.seconds -= _HURRY_SECONDS
+
+    def _give_up(self, reason: str) -> None:
+        assert here.world and here.world.guard
+        self._log.is_endless = True
+        here.world.guard.convict("livelock", reason)
 
     def _armed(self) -> Iterator[tuple[int, Fault]]:
         """The latest first."""
@@ -131,8 +137,3 @@ def _identity(request: Request) -> str:
 @lru_cache(maxsize=256)
 def _without_generated(method: str, url: str, body: bytes) -> str:
     return GENERATED.sub("", f"{method} {url} {body.decode('latin-1')}")
-
-
-def _give_up(reason: str) -> None:
-    assert here.world and here.world.guard
-    here.world.guard.convict("livelock", reason)

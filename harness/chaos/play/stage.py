@@ -64,12 +64,14 @@ class Stage:
         """One trial, with as many processes as it takes."""
         live = live or partial(self.live, storage=Storage())
         try:
-            self.hooks.reset()
+            with self.guard.overlooking():
+                self.hooks.reset()
             while not log.over:
                 log = live(log)
                 log.life += 1
                 self._check_refusals()
-            log.ledger = self.hooks.ledger()
+            with self.guard.overlooking():
+                log.ledger = self.hooks.ledger()
         finally:
             for exchange in log.exchanges:
                 self.secrets.learn(exchange.request)
@@ -154,6 +156,8 @@ def _connect(graph: Any, storage: Storage, lib: Any, injector: Injector, fence: 
     if storage.store is None:
         storage.store = graph.store
     graph.store = storage.store
+    if type(graph.cache).__name__ == "InMemoryCache":  # It lives and dies with its process.
+        graph.cache = type(graph.cache)()
     graph.checkpointer = faulty_store(
         storage.saver, latency=injector.store_latency, observer=injector.at_store, fence=fence
     )
@@ -169,7 +173,7 @@ def _end_abruptly(log: Log, injector: Injector, error: BaseException) -> None:
     if isinstance(error, SystemExit):
         stop_the_clock(log, "raised", error_text(error))
         log.over = not injector.heal() and log.count("exit") > len(log.point.faults)
-    elif any(hanging) and not log.counts["endless",]:
+    elif any(hanging) and not log.is_endless:
         # Nothing limits the wait, so an operator kills the process.
         stop_the_clock(log, "hung")
         injector.heal()

@@ -8,6 +8,7 @@ import socket
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from typing import Any, NamedTuple, NoReturn, Self
 from urllib.parse import urlsplit
 
@@ -15,6 +16,7 @@ from ...sim.world import here
 from ..errors import BadSetting
 from ..patching import patched
 
+_ARGUMENTS_WITH_ADDRESS = {"connect": 1, "connect_ex": 1, "sendto": 2, "sendmsg": 4}
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -105,21 +107,28 @@ class HostGuard:
         self.refusals.append(message)
         raise ConnectionRefusedError(errno.ECONNREFUSED, f"stepstorm: {message}")
 
+    @contextmanager
+    def overlooking(self) -> Iterator[None]:
+        """What a user's hook sends is guarded, but is no part of the application's traffic."""
+        before = set(self.unobserved)
+        yield
+        self.unobserved = before
+
     def on_duty(self) -> AbstractContextManager[None]:
         """Guards Python's sockets on every thread, and the lookup of names."""
-        sending = ("connect", "connect_ex", "sendto")
+        sending = [name for name in _ARGUMENTS_WITH_ADDRESS if hasattr(socket.socket, name)]
         return patched(
             [
-                *((socket.socket, name, self._guarding_socket) for name in sending),
+                *((socket.socket, name, partial(self._guarding_socket, name)) for name in sending),
                 (socket, "getaddrinfo", self._guarding_lookup),
                 (socket, "gethostbyname", self._guarding_lookup),
                 (socket, "gethostbyname_ex", self._guarding_lookup),
             ]
         )
 
-    def _guarding_socket(self, real: Callable[..., Any]) -> Callable[..., Any]:
+    def _guarding_socket(self, name: str, real: Callable[..., Any]) -> Callable[..., Any]:
         def guarded(sock: socket.socket, *args: Any) -> Any:
-            if not _errand.running:
+            if not _errand.running and len(args) >= _ARGUMENTS_WITH_ADDRESS[name] and args[-1]:
                 to = args[-1]
                 is_path = not isinstance(to, tuple)
                 self._admit(Address(os.fsdecode(to), 0) if is_path else Address.of(*to[:2]))

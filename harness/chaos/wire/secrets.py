@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus, urlsplit
 
+from ..values import leaves
 from .messages import Request
 
 HIDDEN = "***"
@@ -29,14 +30,21 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name)) and "idempoten" not in name.lower()
 
 
+def _is_id_name(name: str) -> bool:
+    return bool(re.search(r"(^|_)id$|[a-z]Id$", name)) and not is_secret_name(name)
+
+
 class Secrets:
     """Learns credentials from requests, and hides them wherever else they turn up."""
 
-    def __init__(self) -> None:
+    def __init__(self, given: Any = None) -> None:
+        """An id in the `given` input is no credential, though it looks like one in a URL's path."""
         self._known: set[str] = set()
+        self._ids = {leaf for path, leaf in leaves(given) if path and _is_id_name(path[-1])}
 
     def learn(self, request: Request) -> None:
-        for value in _credentials(request):
+        tokens = set(filter(_PATH_TOKEN.fullmatch, request.path.split("/"))) - self._ids
+        for value in (*tokens, *_credentials(request)):
             if len(value) >= _SHORTEST_SOUGHT:
                 self._known |= {value, quote(value, safe=""), quote_plus(value)}
 
@@ -69,7 +77,7 @@ def without_secret_fields(value: Any) -> Any:
 def _credentials(request: Request) -> Iterator[str]:
     url = urlsplit(request.url)
     yield url.password or url.username or ""
-    yield from filter(_PATH_TOKEN.fullmatch, url.path.split("/"))
+
     yield from (value for name, value in parse_qsl(url.query) if is_secret_name(name))
     for name, value in request.headers.items():
         scheme, _, rest = value.partition(" ")

@@ -155,11 +155,14 @@ def escalating():
         return {"status": post("/bookings", {"room": 1}, "room-1")["id"]}
 
     def give_up(state, error: NodeError):
+        return Command(goto="leave")
+
+    def leave(state):
         return Command(graph=Command.PARENT, goto="escalate", update={"status": "manual"})
 
     def escalate(state):
         post("/tickets", {"about": "room 1"}, None if BUGGY else "ticket-1")
 
-    inner = chain(Payroll, book, error_handler=give_up).compile()
+    inner = chain(Payroll, book, error_handler=give_up).add_node(leave).compile()
     builder = StateGraph(Payroll).add_node("inner", inner).add_node(escalate, retry_policy=RETRY)
     return builder.add_edge(START, "inner").add_edge("escalate", END)

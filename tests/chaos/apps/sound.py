@@ -189,11 +189,10 @@ def flagging():
 
 
 def rebinding():
-    """It sets a key of its input, which is its own copy, and returns the whole."""
+    """It sets a key of its input and returns the whole. To do so twice changes nothing."""
 
     def work(state):
         state["result"] = get("/prices/mug")["price"]
-        state["count"] = state.get("count", 0) + 1
         return state
 
     return chain(State, work)
