@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from .conditions import GUESS, UNGUARDED, Claim, Guard, cases
-from .operations import truth
+from .operations import table_of_pairs, truth
 from .shape import END
 from .source import Place
 from .values import (
@@ -124,6 +124,8 @@ class Interpreter:
 
     def _update(self, update: Value, guard: Guard, place: Place | None) -> None:
         for value, own_guard, own_place in self._ways(update, guard, place):
+            if isinstance(value, Items):
+                value = table_of_pairs(value)
             if not isinstance(value, Table):
                 self.into.unread |= truth(value) is not False
                 continue

@@ -13,9 +13,11 @@ from .engines import is_a, is_compiled, unbound
 from .expressions import Nested, Scope, Variables
 from .library import Call, known_result
 from .methods import changed_by, method_result
+from .operations import with_entry
 from .source import Definition, Place, assigned_in, changed_in, definition_of, is_library
 from .statements import Walk
 from .values import (
+    NONE,
     UNKNOWN,
     Choices,
     Either,
@@ -139,6 +141,9 @@ class Reading:
         if isinstance(thing, FunctionType) and thing.__name__ == "interrupt":
             self.pauses = True
             return UNKNOWN
+        if thing is setattr and len(given) == 3 and isinstance(given[0], Table):
+            self._changed = {given[0]: with_entry(given[0], given[1], Part(given[2], place=place))}
+            return NONE
         apply = partial(self._apply, place=place)
         if made := known_result(thing, Call(given, named, place), self.choices, apply):
             return made

@@ -1,5 +1,6 @@
 """The conditions under which code takes a branch, and whether two of them can hold together."""
 
+import hashlib
 import operator
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -58,6 +59,16 @@ UNGUARDED: Guard = frozenset()
 
 def claims_of(guard: Iterable[Pick]) -> Claims:
     return ALWAYS.union(*(pick.ways[pick.index] for pick in guard))
+
+
+def any_holds(ways: Sequence[Claims]) -> Claim | None:
+    """That one of the ways holds, as one claim. None unless all of them are about the state."""
+    claims = ALWAYS.union(*ways)
+    if not claims or not all(claim.keys for claim in claims):
+        return None
+    spelled = [sorted(claim.past().subject for claim in way) for way in ways]
+    digest = hashlib.blake2b(repr(spelled).encode(), digest_size=8).hexdigest()
+    return Claim(f"any of {digest}", frozenset().union(*(claim.keys for claim in claims)))
 
 
 @lru_cache(maxsize=4096)

@@ -10,7 +10,7 @@ from functools import partial
 from types import FunctionType
 from typing import Protocol
 
-from .conditions import ALWAYS, UNGUARDED, Claims, Guard
+from .conditions import ALWAYS, UNGUARDED, Claims, Guard, any_holds
 from .operations import attribute, combine, compare, look_up, truth, with_entry
 from .source import Definition, Place, source_of
 from .values import (
@@ -107,7 +107,10 @@ class Scope:
                 stops = [stopped for _, stopped in tests if stopped is not None]
                 all_pass = ALWAYS.union(*through) if len(through) == len(tests) else None
                 if len(stops) > 1:
-                    stops = [frozenset({self.caller.choices.unreadable()})]
+                    some = any_holds(stops) or self.caller.choices.unreadable()
+                    stops = [frozenset({some})]
+                    if some.keys and all_pass is not None:
+                        all_pass |= {some.negated()}
                 one_stops = ALWAYS if all_pass is None else stops[0] if stops else None
                 return (all_pass, one_stops) if way == 1 else (one_stops, all_pass)
         return self._sides(self.value(node))

@@ -31,7 +31,8 @@ _MAX_RANGE = 8
 _LISTING = (list, tuple, sorted, reversed, set, frozenset)
 _PURE = (len, int, float, str, abs, any, all)
 # A coroutine is read as its result, so these hand on what they are given.
-_PASSING = (copy.copy, copy.deepcopy, asyncio.wait_for, asyncio.run, asyncio.shield)
+_PASSING = (asyncio.wait_for, asyncio.run, asyncio.shield)
+_COPYING = (copy.copy, copy.deepcopy, dataclasses.asdict, vars)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +61,8 @@ def known_result(thing: Any, call: Call, choices: Choices, apply: Apply) -> Valu
     first, *rest = call.given
     if _among(thing, _PASSING) or (thing is bool and isinstance(first, Unknown)):
         return first
+    if _among(thing, _COPYING):
+        return replace(first)
     if thing is typing.cast:
         return call.given[-1]
     if thing is asyncio.to_thread:
@@ -82,7 +85,11 @@ def _instance(cls: type, call: Call) -> Value | None:
         return Send(node, payload)
     if cls is dict or hasattr(cls, "__required_keys__"):
         return Table().updated(call.given[0] if call.given else Table()).updated(call.keywords)
-    if dataclasses.is_dataclass(cls) or hasattr(cls, "model_fields"):
+    if dataclasses.is_dataclass(cls):
+        pairs = zip(dataclasses.fields(cls), call.given, strict=False)
+        placed = (Part(value, field.name, place=call.place) for field, value in pairs)
+        return Table((*placed, *call.keywords.parts), open=True)
+    if hasattr(cls, "model_fields"):
         return replace(call.keywords, open=True)
     return None
 

@@ -1,6 +1,8 @@
 """The methods of dicts, lists and state objects: what they return, and what they change."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from .operations import look_up
 from .source import ADDING_METHODS, REMOVING_METHODS, Place
@@ -22,6 +24,7 @@ from .values import (
 )
 
 _COPIES = ("copy", "model_copy", "model_dump", "dict")
+_VIEWS = ("keys", "values", "items")
 _PURE = ("get", "lower", "upper", "strip", "casefold", "startswith", "endswith")
 
 
@@ -32,6 +35,8 @@ def method_result(
     if isinstance(owner, Unknown):
         pure = derived(f".{name}", owner, *given) if name in _PURE else UNKNOWN
         return owner if name == "copy" else pure
+    if isinstance(owner, Known) and type(owner.thing) is str and name in _PURE:
+        return _of_text(owner.thing, name, given)
     table = opened(owner)
     if isinstance(table, Items):
         return table if name == "copy" else None
@@ -43,7 +48,7 @@ def method_result(
         default = given[1] if given[1:] else NONE
         return each(given[0], lambda key: look_up(table, key, default, choices))
     keys = items_of(table)
-    if name not in ("keys", "values", "items") or any(key.spread for key in keys):
+    if name not in _VIEWS or any(key.spread for key in keys):
         return UNKNOWN
     views: dict[str, Sequence[Value]] = {
         "keys": [key.value for key in keys],
@@ -51,6 +56,13 @@ def method_result(
         "items": [Items((Part(Known(part.key)), Part(part.value))) for part in table.parts],
     }
     return Items(tuple(Part(v, guard=key.guard) for v, key in zip(views[name], keys, strict=True)))
+
+
+def _of_text(text: str, name: str, given: Sequence[Value]) -> Value:
+    texts = [one.thing for one in given if isinstance(one, Known) and type(one.thing) is str]
+    with suppress(AttributeError, TypeError):
+        return Known(getattr(text, name)(*texts)) if len(texts) == len(given) else UNKNOWN
+    return UNKNOWN
 
 
 def changed_by(
@@ -77,4 +89,6 @@ def changed_by(
     adds = name in ADDING_METHODS and given
     if adds or name in REMOVING_METHODS or (name == "update" and (given or named)):
         return each(owner, changed)
+    if isinstance(owner, Table) and name not in (*_COPIES, *_PURE, *_VIEWS):
+        return replace(owner, open=True)  # A state class's own method may set any field.
     return None

@@ -39,6 +39,7 @@ _COMPARISONS: dict[type[ast.cmpop], tuple[str, bool]] = {
     ast.Gt: (">", True),
     ast.LtE: (">", False),
 }
+_MIRRORED = {"==": "==", "<": ">", ">": "<"}
 _MISSING = object()
 
 
@@ -58,6 +59,8 @@ def _truth(value: Value) -> bool | None:
 
 def compare(left: Value, operator: ast.cmpop, right: Value) -> Value:
     test, holds = _COMPARISONS[type(operator)]
+    if isinstance(left, Known) and isinstance(right, Unknown) and test in _MIRRORED:
+        left, test, right = right, _MIRRORED[test], left
     operand = _operand(right, test)
     if operand is not _MISSING:
         if isinstance(left, Known) and (left.is_scalar or operand is None):
@@ -140,6 +143,15 @@ def attribute(owner: Value, name: str, choices: Choices) -> Value:
         found = getattr(thing, name, _MISSING)
     # A property would have to run.
     return UNKNOWN if found is _MISSING or hasattr(type(found), "__get__") else Known(found)
+
+
+def table_of_pairs(pairs: Items) -> Value:
+    table: Value = Table()
+    for pair in pairs.parts:
+        if pair.spread or len(both := items_of(pair.value)) != 2:
+            return UNKNOWN
+        table = with_entry(table, both[0].value, Part(both[1].value, guard=pair.guard))
+    return table
 
 
 def with_entry(table: Value, key: Value, part: Part) -> Value:

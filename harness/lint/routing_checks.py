@@ -7,7 +7,7 @@ from .behaviour import Behaviour
 from .conditions import FAILURE, GUESS, claims_of, together
 from .remarks import Remark, Subject, named
 from .shape import END, START
-from .source import is_library
+from .source import is_spelled_at
 from .supersteps import Visit
 
 
@@ -84,10 +84,11 @@ def unknown_destination(subject: Subject) -> Iterator[Remark | None]:
                 yield from [None] * bool(behaviour.routes)
             for target, place in wrong.items():
                 lacking = "its path map" if behaviour.strays else "the graph"
+                # A variable may hold a name that no run leaves in it.
+                plain = place is not None and is_spelled_at(place, target)
                 yield Remark(
                     subject=f"{name}/{target}",
-                    sure=not _serves_others(subject, behaviour, target)
-                    and (bool(behaviour.strays) or not (place and is_library(place.file))),
+                    sure=plain and not _serves_others(subject, behaviour, target),
                     summary=f"{named([name])} can route to {target!r}, which {lacking} lacks.",
                     remedy="Correct the name, or add it.",
                     place=subject.place_of(name, place),

@@ -40,8 +40,7 @@ def private_key_streamed(subject: Subject) -> Iterator[Remark | None]:
             remedy="Pass a credential in the run's context, and keep it out of the state."
             if sure
             else "Where a stream reaches users, pass output_keys or filter it.",
-            place=key_place(shape.schemas, keys[0])
-            or subject.place_of([*shape.nodes][-1]),
+            place=key_place(shape.schemas, keys[0]) or subject.place_of([*shape.nodes][-1]),
             keys=tuple(keys),
         )
     if not secret and not private:

@@ -146,6 +146,12 @@ def call_place(files: Iterable[str], method: str, *names: str, near: Place | Non
     return min(later or places, default=near)
 
 
+def is_spelled_at(place: Place, name: object) -> bool:
+    """Whether what starts on this line has the name in it, and not a variable that holds it."""
+    starting = (n for n in source_of(place.file).nodes if getattr(n, "lineno", 0) == place.line)
+    return any(isinstance(node, ast.expr) and name in _names_in(node) for node in starting)
+
+
 def _names_in(argument: ast.expr) -> set[object]:
     parts = list(ast.walk(argument))
     spelled: set[object] = {part.value for part in parts if isinstance(part, ast.Constant)}
