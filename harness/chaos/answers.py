@@ -1,7 +1,9 @@
 """Guesses an answer to interrupts, for when the user gives none."""
 
 import inspect
+import math
 from collections.abc import Iterator
+from functools import partial
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -16,21 +18,35 @@ _USUAL: tuple[Any, ...] = (True, "yes", "approve", "approved", _YES, [_YES])
 _MAX_WORDS = 24
 
 
-def guesses(modules: list[ModuleType], files: set[str]) -> Iterator[Any]:
+def guesses(modules: list[ModuleType], places: set[tuple[str, int]]) -> Iterator[Any]:
     """The usual ways to say yes, then the words that the interrupting code knows."""
     yield from _USUAL
     functions = [
         value
         for module in modules
         for value in vars(module).values()
-        if inspect.isfunction(value) and any(value.__code__.co_filename.endswith(f) for f in files)
+        if inspect.isfunction(value) and _distance(places, value.__code__) < math.inf
     ]
-    functions.sort(key=lambda function: "interrupt" not in function.__code__.co_names)
-    words = [word for function in functions for word in _words(function.__code__)]
+    codes = [code for function in functions for code in _with_nested(function.__code__)]
+    # The code that asks comes first, and then what stands nearest to it, such as its router.
+    codes.sort(key=partial(_distance, places))
+    words = [word for code in codes for word in _words(code)]
     words = [word for word in dict.fromkeys(words) if word not in _USUAL][:_MAX_WORDS]
     yield from words
     yield dict.fromkeys(words, True) | _YES
     yield from ({key: word for key in words if key != word} for word in words)
+
+
+def _with_nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _with_nested(constant)
+
+
+def _distance(places: set[tuple[str, int]], code: CodeType) -> float:
+    lines = (line for file, line in places if code.co_filename.endswith(file))
+    return min((abs(code.co_firstlineno - line) for line in lines), default=math.inf)
 
 
 def _words(code: CodeType) -> Iterator[str]:

@@ -37,10 +37,10 @@ class Chaos:
             self.settings = Settings(graph=graph, input=input, **settings)
         except ValidationError as error:
             problem = error.errors()[0]
-            known = ", ".join(list(Settings.model_fields)[2:])
-            raise BadSetting(
-                f"{problem['loc'][0]}: {problem['msg']}. The settings are: {known}."
-            ) from None
+            text = f"{problem['loc'][0]}: {problem['msg'].removeprefix('Value error, ')}."
+            if problem["type"] == "extra_forbidden":
+                text += f" The settings are: {', '.join(list(Settings.model_fields)[2:])}."
+            raise BadSetting(text) from None
         self._session: Session | None = None
 
     def points(self, *, revealed: bool = False) -> list[Point]:

@@ -26,10 +26,13 @@ def first_run(stage: Stage, play: PlayClean) -> Log:
             "the graph waits for a thread of its own, which virtual time cannot follow. "
             "Use asyncio.to_thread or a ThreadPoolExecutor, or a fake for this test."
         )
+    if log.finished and not log.attempts:
+        raise Untestable("no node was seen to run. Check --input, and the graph's entry point.")
     if stage.settings.resume or not log.questions:
         return log
-    files = {a.place.rpartition(":")[0] for a in log.attempts if a.how == "paused" and a.place}
-    runs = (play(0, (guess,)) for guess in list(guesses(stage.app.modules(), files))[1:])
+    asking = (a.place.rpartition(":") for a in log.attempts if a.how == "paused" and a.place)
+    places = {(file, int(line)) for file, _, line in asking}
+    runs = (play(0, (guess,)) for guess in list(guesses(stage.app.modules(), places))[1:])
     lens = Lens(stage.settings, [log])
     return max(
         (log, *runs),

@@ -1,11 +1,12 @@
 """What a request is called, and which idempotency key it carries."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from .faults import CALL
-from .values import leaves
+from .values import GENERATED, leaves
 from .wire.bodies import document_in, fields_in
 from .wire.messages import Request
 
@@ -45,3 +46,13 @@ def key_of(request: Request) -> Key | None:
     arguments = places[2] if request.method == CALL else {}
     name = next((name for name in _KEY_ARGUMENTS if arguments.get(name)), None)
     return Key(name, str(arguments[name]), is_certain=False) if name else None
+
+
+def identity_of(request: Request) -> str:
+    """The same for a request and its retry, although each has its own ids and times."""
+    return _without_generated(request.method, request.url, request.body)
+
+
+@lru_cache(maxsize=256)
+def _without_generated(method: str, url: str, body: bytes) -> str:
+    return GENERATED.sub("", f"{method} {url} {body.decode('latin-1')}")

@@ -29,7 +29,7 @@ def replay(document: object, path: Path, overrides: Mapping[str, Any]) -> ChaosR
     gone = [] if same or report.untested else [f"{saved.finding} does not show any more."]
     findings = tuple(finding.model_copy(update={"replay": path.as_posix()}) for finding in same)
     return report.model_copy(
-        update={"findings": findings, "notes": (*gone, *others), "unreached": ()}
+        update={"findings": findings, "notes": (*gone, *others), "replayed": path.as_posix()}
     )
 
 

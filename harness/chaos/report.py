@@ -83,6 +83,8 @@ class ChaosReport(Record):
     """The parts of the state that differ between fault-free runs."""
     notes: tuple[str, ...] = ()
     """What was assumed, and what was not observed or not tested."""
+    replayed: str | None = None
+    """The replay file, if the report comes from one."""
     untested: str | None = None
     """Why there is no verdict."""
     virtual_seconds: float = 0

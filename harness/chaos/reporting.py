@@ -163,3 +163,6 @@ def _notes(session: Session) -> Iterator[str]:
         yield "Not tested: the loss of module-level variables, since the modules stayed loaded."
     if not settings.process and not settings.checkpointer:
         yield "Not tested: a real SIGKILL or SIGTERM. Pass --process."
+    elif count := sum(f.real_signal for point in session.played for f in point.faults):
+        saver = "your checkpointer" if settings.checkpointer else "SQLite"
+        yield f"A real SIGKILL or SIGTERM stopped {plural(count, 'trial')}, on {saver}."

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter, field_validator
 
 from ..model.record import Record
+from .wire.recordings import is_pattern
 
 Hook = str | Callable[..., Any]
 """A function, or its SPEC. Some settings take a URL too."""
@@ -47,6 +48,14 @@ class Settings(Record):
     @classmethod
     def _one_or_several(cls, value: object) -> object:
         return value if isinstance(value, list | tuple | set) else (value,)
+
+    @field_validator("reads", "writes")
+    @classmethod
+    def _patterns(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        for pattern in patterns:
+            if not is_pattern(pattern):
+                raise ValueError("write each as 'METHOD /path', in quotes")
+        return patterns
 
     def portable(self) -> tuple[dict[str, Any], list[str]]:
         """The settings as JSON for another process, and the names of those that cannot be."""

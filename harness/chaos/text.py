@@ -28,7 +28,9 @@ def report_lines(report: ChaosReport, width: int) -> Iterator[Text]:
         yield from wrapped(line("  "), f"{advice.summary} {advice.remedy}", width)
     if report.advice:
         yield line()
-    if len(report.trials) > 1 or not report.untested:
+    if report.replayed:
+        yield from map(line, report.notes)
+    elif len(report.trials) > 1 or not report.untested:
         for text in _coverage(report):
             yield from wrapped(line(), text, width)
     if report.untested:

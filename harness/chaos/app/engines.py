@@ -8,6 +8,7 @@ from datetime import timedelta
 from typing import Any, Protocol
 
 from ...targets.api import EngineApi
+from ..errors import Untestable
 from ..patching import Patch
 
 _HANDLER_PREFIX = "__error_handler__"
@@ -69,9 +70,16 @@ def engine_of(graph: object) -> Engine | None:
     for kind in type(graph).__mro__:
         for package, name in (("langgraph.", "langgraph"), ("stepstorm.engine.", "reference")):
             if kind.__module__.startswith(package) and kind.__name__ in _GRAPH_CLASSES:
-                engine: Engine = importlib.import_module(f".on_{name}", __package__).ENGINE
-                return engine
+                return _engine(name)
     return None
+
+
+def _engine(name: str) -> Engine:
+    try:
+        engine: Engine = importlib.import_module(f".on_{name}", __package__).ENGINE
+    except ImportError as error:
+        raise Untestable(f"the installed {name} is too old ({error}). Upgrade it.") from None
+    return engine
 
 
 _GRAPH_CLASSES = ("StateGraph", "Pregel", "CompiledGraph")

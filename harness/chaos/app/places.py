@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import sysconfig
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
@@ -37,8 +37,9 @@ class UsersCode:
     def _holds(self, path: Path) -> bool:
         if self._home and path.is_relative_to(self._home):
             return True
-        is_installed = {"site-packages", "dist-packages"} & set(path.parts)
-        return not is_installed and not any(map(path.is_relative_to, _NOT_USERS))
+        return not any(map(_holds_libraries, path.parents)) and not any(
+            map(path.is_relative_to, _NOT_USERS)
+        )
 
     def definition(self, function: Any) -> str:
         code = code_of(function)
@@ -70,6 +71,15 @@ class UsersCode:
         suspects = [n for n, line in enumerate(lines) if _MUTATION.search(line)] or [0]
         likeliest = next((n for n in suspects if name in lines[n]), suspects[0])
         return _shown(code.co_filename, first + likeliest)
+
+
+@cache
+def _holds_libraries(folder: Path) -> bool:
+    if folder.name in ("site-packages", "dist-packages"):
+        return True
+    # As `pip install --target` leaves it. The current folder is the user's, whatever it holds.
+    is_searched = folder != Path.cwd() and any(folder == Path(p).resolve() for p in sys.path)
+    return is_searched and any(folder.glob("*.dist-info"))
 
 
 def code_of(function: Any) -> CodeType | None:

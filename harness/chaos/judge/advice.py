@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..endpoints import identity_of
 from ..faults import Fault
 from ..log import Exchange
 from .changes import ABSENT
@@ -30,7 +31,8 @@ def _on_retries(case: Case, fault: Fault, first: Exchange) -> Iterator[tuple[str
         and sent.attempt.call == first.attempt.call
         and sent.endpoint == endpoint
     ]
-    tries = [sent for sent in later if _is_same_request(sent, first)]
+    identity = identity_of(first.request)
+    tries = [s for s in later if s.fault == first.fault or identity_of(s.request) == identity]
     attempts = len({sent.attempt for sent in tries})
     # A second try after a 401 may carry a fresh token.
     if fault.kind == "401" and fault.lasting and (len(tries) > 2 or attempts > 1):
@@ -90,14 +92,11 @@ def _on_outcome(case: Case, first: Exchange) -> Iterator[tuple[str, str, str]]:
         )
     last = view.effects[-1].exchange if view.effects else None
     has_heard = any(s.heard and s.endpoint == endpoint for s in case.log.exchanges)
-    if last is first and not has_heard and missing and not claims_success(view, base):
+    has_given_up = bool(missing or status_of(view.state)) and not claims_success(view, base)
+    if last is first and not has_heard and has_given_up:
         yield (
             "effect-left-behind",
             f"{endpoint} can take effect although its response is lost. The run then gives up, "
             "and nothing takes the write back.",
             "Compensate for a failed write as if it had happened.",
         )
-
-
-def _is_same_request(one: Exchange, other: Exchange) -> bool:
-    return (one.request.url, one.request.body) == (other.request.url, other.request.body)

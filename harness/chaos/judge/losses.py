@@ -159,7 +159,7 @@ def _explained(case: Case, base: View, missing: list[Effect]) -> Violation:
         remedy = (
             "A node that returns counts as done. Finish its work, or route back to it."
             if fault.kind == "drain"
-            else "A node starts again on resume. Make each of its steps safe to repeat, and skip none."
+            else "A node starts again on resume. Make each step safe to repeat, and skip none."
         )
     return Violation(CHECK, node or first.endpoint, node, place, summary, remedy)
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..endpoints import STANDARD_KEY, key_of
+from ..endpoints import STANDARD_KEY, identity_of, key_of
 from ..faults import CALL, STOPS
 from ..log import Attempt, Exchange, Log
 from ..settings import Settings
@@ -56,12 +56,12 @@ class Lens:
 
     def view(self, log: Log) -> "View":
         state = scrubbed(log.state, self._stable)
-        answers = {
-            (exchange.endpoint, canonical(self._masked("answer", exchange.endpoint, answer)))
+        heard = {
+            exchange: canonical(self._masked("answer", exchange.endpoint, answer))
             for exchange, answer in self._answers(log)
             if exchange.heard
         }
-        return View(log, list(self._effects(log)), state, self.masks["state", ""], answers)
+        return View(log, list(self._effects(log)), state, self.masks["state", ""], heard)
 
     def commits(self, log: Log) -> list[Exchange]:
         return [
@@ -156,8 +156,24 @@ class View:
     effects: list[Effect]
     state: Any
     mask: Mask
-    answers: set[tuple[str, str]]
-    """What the services told the application."""
+    heard: dict[Exchange, str]
+    """What the services told the application, masked."""
+
+    @cached_property
+    def answers(self) -> set[tuple[str, str]]:
+        return {(sent.endpoint, answer) for sent, answer in self.heard.items()}
+
+    @cached_property
+    def polls(self) -> Counter[str]:
+        """What finished attempts heard, where the answer to one request changed over time."""
+        told = defaultdict(set)
+        for sent, answer in self.heard.items():
+            told[identity_of(sent.request)].add(answer)
+        return Counter(
+            answer
+            for sent, answer in self.heard.items()
+            if sent.attempt.how == "returned" and len(told[identity_of(sent.request)]) > 1
+        )
 
     @cached_property
     def signatures(self) -> Counter[str]:

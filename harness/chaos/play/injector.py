@@ -3,14 +3,12 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
 from ...faults import Phase, StoreWrite
 from ...sim.world import here
+from ..endpoints import identity_of
 from ..faults import STOPS, Fault, Moment
 from ..log import Attempt, Exchange, Log
-from ..values import GENERATED
-from ..wire.messages import Request
 
 SLOW_STORE_SECONDS = 2.5
 _PATIENT_REPEATS = 50
@@ -71,7 +69,7 @@ class Injector:
     def _bound_repeats(self, exchange: Exchange) -> None:
         """A loop with a deadline gets to meet it. A loop with none is stuck."""
         allowance = self._log.allowance
-        repeats = self._log.count("repeat", _identity(exchange.request))
+        repeats = self._log.count("repeat", identity_of(exchange.request))
         excess = repeats - (_FAULT_FREE_ALLOWANCE if allowance is None else allowance)
         if excess > _ENDLESS_REPEATS:
             self._give_up(
@@ -117,23 +115,14 @@ def _hits_exchange(fault: Fault, first: object, exchange: Exchange, log: Log) ->
         return False
     if not isinstance(first, Exchange):
         return exchange.nth == fault.nth
-    identity = _identity(exchange.request)
-    if identity == _identity(first.request):
+    identity = identity_of(exchange.request)
+    if identity == identity_of(first.request):
         return True
     # A retry may differ, as by a counter. What went through before the fault still goes through.
     earlier = (other for other in log.exchanges if other.seq < first.seq)
-    is_new = all(_identity(other.request) != identity for other in earlier)
+    is_new = all(identity_of(other.request) != identity for other in earlier)
     return exchange.attempt.task == first.attempt.task and is_new
 
 
 def _is_under(attempt: Attempt, fault: Fault) -> bool:
     return any(outer.node in fault.nodes for outer in attempt.lineage())
-
-
-def _identity(request: Request) -> str:
-    return _without_generated(request.method, request.url, request.body)
-
-
-@lru_cache(maxsize=256)
-def _without_generated(method: str, url: str, body: bytes) -> str:
-    return GENERATED.sub("", f"{method} {url} {body.decode('latin-1')}")

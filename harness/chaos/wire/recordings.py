@@ -2,10 +2,12 @@
 
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Callable, Mapping, MutableSet
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -26,6 +28,10 @@ _DECODERS: dict[str, Callable[[bytes], bytes]] = {
 }
 
 
+def is_pattern(text: str) -> bool:
+    return bool(re.fullmatch(r"\s*([A-Za-z]+\s+)?(/|\*|https?://)\S*\s*", text))
+
+
 def matches(pattern: str, request: Request) -> bool:
     """`METHOD /path` or `METHOD https://host/path`, where `*` is any text. The method may lack."""
     method, _, target = pattern.strip().rpartition(" ")
@@ -36,11 +42,12 @@ def matches(pattern: str, request: Request) -> bool:
 
 
 def read_document(path: Path, flag: str) -> Any:
-    """A YAML or JSON file."""
+    """YAML if its name says so, and else JSON."""
+    language = "YAML" if path.suffix.lower() in (".yaml", ".yml") else "JSON"
     try:
         if path.stat().st_size > _MAX_FILE_BYTES:
             raise BadSetting(f"{flag}: {path} is over {_MAX_FILE_BYTES >> 20} MiB. Trim it.")
-        parse = json.loads if path.suffix.lower() == ".json" else yaml.safe_load
+        parse = yaml.safe_load if language == "YAML" else json.loads
         return parse(path.read_bytes())
     except OSError as error:
         raise BadSetting(f"{flag}: cannot read {path}: {error.strerror}. Check the path.") from None
@@ -48,7 +55,7 @@ def read_document(path: Path, flag: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         line = mark.line + 1 if mark else getattr(error, "lineno", None)
         where = f" (see line {line})" if line else ""
-        raise BadSetting(f"{flag}: {path} is not plain YAML or JSON{where}. Mend it.") from None
+        raise BadSetting(f"{flag}: {path} is not plain {language}{where}. Mend it.") from None
 
 
 def stubs_from(given: object) -> Source:
@@ -59,6 +66,9 @@ def stubs_from(given: object) -> Source:
             f"--stubs got a {type(given).__name__}. Give a function of the request, "
             "or a mapping from patterns such as 'POST /charges' to JSON answers."
         )
+
+    for key in filterfalse(is_pattern, table):
+        raise BadSetting(f"--stubs has the key {key!r}. Write each as 'METHOD /path'.")
 
     def stub(request: Request) -> Response | None:
         found = next((value for key, value in table.items() if matches(key, request)), None)

@@ -196,3 +196,16 @@ def rebinding():
         return state
 
     return chain(State, work)
+
+
+def watching():
+    """The job goes on while the graph is down, so a resumed run polls less often."""
+
+    def wait(state):
+        count = 1
+        while get("/jobs/1")["state"] != "done":
+            count += 1
+            time.sleep(1)
+        return {"count": count}
+
+    return chain(State, wait)

@@ -1,4 +1,4 @@
-"""A loopback service for the applications in `apps`. Its ledger is the truth about effects."""
+"""A loopback service for the applications that chaos is tested on."""
 
 import json
 import threading

@@ -1,0 +1,44 @@
+import sys
+from dataclasses import dataclass
+
+import pytest
+from chaos_service import serving
+
+from stepstorm.cli.app import exit_code_of
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    before = set(sys.modules)
+    yield
+    # The applications' modules read the environment of the test that first imports them.
+    for name in sys.modules.keys() - before:
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__") or ""
+        if file.startswith(str(tmp_path)) or "/chaos/apps/" in file:
+            del sys.modules[name]
+
+
+@pytest.fixture
+def service(monkeypatch):
+    with serving() as running:
+        monkeypatch.setenv("APP_URL", running.url)
+        yield running
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments):
+        code = exit_code_of([str(argument) for argument in arguments])
+        return Outcome(code, *capsys.readouterr())
+
+    return run

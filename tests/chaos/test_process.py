@@ -1,0 +1,60 @@
+"""Real signals, on real stores."""
+
+from pathlib import Path
+
+from chaos_corpus import App
+
+ON_POSTGRES = """
+import os
+from langgraph.checkpoint.postgres import PostgresSaver
+
+def saver():
+    with PostgresSaver.from_conn_string(os.environ["DATABASE_URL"]) as opened:
+        opened.setup()
+        yield opened
+"""
+
+
+def test_real_and_simulated_stops_agree_on_sqlite(service, monkeypatch):
+    monkeypatch.setenv("APP_VARIANT", "buggy")
+    chaos = App("payments.minted_key").chaos(service, process=True)
+    stops = ["charge:POST /charges#1:crash", "charge#1:end:crash-slow-store", "mint#1:start:drain"]
+    stops += ["store#2:crash", "store#5:crash"]
+    report = chaos.sweep([f"{stop}{suffix}" for stop in stops for suffix in ("", "-signal")])
+    outcomes = [trial.outcome for trial in report.trials[1:]]
+    assert outcomes[0::2] == outcomes[1::2]
+    assert set(outcomes) == {"recovered", "finding"}
+    assert "A real SIGKILL or SIGTERM stopped 5 trials, on SQLite." in report.notes
+
+
+def test_a_key_made_with_hash_shows_only_in_real_processes(cli, service, monkeypatch):
+    monkeypatch.setenv("APP_VARIANT", "hash")
+    fault = "charge:POST /charges#1:crash"
+    report = App("payments.keys").chaos(service, process=True).sweep([fault, f"{fault}-signal"])
+    [finding] = report.findings
+    assert finding.trials == (f"{fault}-signal",)
+    assert len(service.ledger) == 2
+
+
+def test_a_killed_run_resumes_from_postgres(service, postgres_url, monkeypatch):
+    import psycopg
+
+    monkeypatch.setenv("APP_VARIANT", "buggy")
+    monkeypatch.setenv("DATABASE_URL", postgres_url)
+    Path("database.py").write_text(ON_POSTGRES)
+    chaos = App("payments.minted_key").chaos(service, checkpointer="database.py:saver")
+    stops = ["charge:POST /charges#1:crash", "mint#1:start:drain", "charge#1:end:crash-slow-store"]
+    report = chaos.sweep([f"{stop}-signal" for stop in stops])
+    assert report.untested is None
+    # The key is random, so only a key that came back from the database makes one charge of two.
+    assert [trial.outcome for trial in report.trials[1:]] == ["recovered", "recovered", "finding"]
+    with psycopg.connect(postgres_url) as connection:
+        assert connection.execute("SELECT count(*) FROM checkpoints").fetchone() == (0,)
+
+
+def test_a_checkpointer_that_cannot_outlive_its_process_is_refused(cli):
+    example = ["stepstorm.fixtures.apps.checkout", "--input", '{"order": "o-1"}']
+    example += ["--stubs", "stepstorm.fixtures.apps.shop:STUBS"]
+    outcome = cli("chaos", *example, "--checkpointer", "langgraph.checkpoint.memory:InMemorySaver")
+    assert outcome.code == 2
+    assert "durable saver" in outcome.err
