@@ -63,6 +63,12 @@ class Conduct:
     def behaviours(self) -> list[Behaviour]:
         return [*self.actors, *self.routers]
 
+    @property
+    def targets(self) -> set[str]:
+        """Where it may lead, other than through a join."""
+        routed = (route.target for b in self.behaviours for route in b.routes)
+        return {*self.node.edges, *filter(None, routed)}
+
     def always_writes(self, key: str) -> bool:
         return self.body.always(
             [w.guard for w in self.body.writes if w.key == key and not w.if_set]
@@ -195,11 +201,7 @@ class Analysis:
 
     @cached_property
     def successors(self) -> dict[str, set[str]]:
-        found = {
-            name: {r.target for b in conduct.behaviours for r in b.routes if r.target in self.nodes}
-            | (set(conduct.node.edges) - {END})
-            for name, conduct in self.nodes.items()
-        }
+        found = {name: c.targets & self.nodes.keys() for name, c in self.nodes.items()}
         for join in self.shape.joins:
             for source in join.sources if join.target != END else ():
                 found[source].add(join.target)

@@ -33,7 +33,7 @@ from .values import (
 )
 
 _MAX_DEPTH = 8
-_MAX_EXPRESSIONS = 50_000
+_MAX_VALUES = 50_000
 _INJECTED = {"config", "runtime", "writer", "store", "previous", "error"}
 
 
@@ -68,9 +68,9 @@ class Reading:
             self.pauses = self.raises = True
             return UNKNOWN
 
-    def spend(self) -> None:
-        self._spent += 1
-        if self._spent > _MAX_EXPRESSIONS:
+    def spend(self, values: int) -> None:
+        self._spent += values
+        if self._spent > _MAX_VALUES:
             raise TooLong
 
     def note_read(self, value: Value) -> None:

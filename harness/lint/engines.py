@@ -22,6 +22,14 @@ def is_compiled(thing: object) -> bool:
     return is_a(thing, "Pregel") or (is_a(thing, "CompiledGraph") and _is_reference(thing))
 
 
+def is_compiled_from(graph: Any, builder: Any) -> bool:
+    if not (is_compiled(graph) and _is_reference(graph) and _is_reference(builder)):
+        return getattr(graph, "builder", None) is builder
+    # The reference engine's graphs keep no builder.
+    made, own = shape_of(graph), shape_of(builder)
+    return bool(made and own and made.identity == own.identity)
+
+
 def unbound(thing: Any) -> Any:
     """What `with_retry`, `with_fallbacks` and their like have wrapped."""
     while is_a(thing, "RunnableBindingBase", "RunnableWithFallbacks"):

@@ -22,6 +22,7 @@ from .values import (
     Table,
     Unknown,
     Value,
+    alternatives,
     claim_of,
     derived,
     each,
@@ -37,7 +38,7 @@ class Caller(Protocol):
     choices: Choices
     assumes: bool
 
-    def spend(self) -> None: ...
+    def spend(self, values: int) -> None: ...
 
     def call(self, scope: "Scope", call: ast.Call) -> Value: ...
 
@@ -122,7 +123,11 @@ class Scope:
         return frozenset({claim}), frozenset({claim.negated()})
 
     def value(self, node: ast.expr) -> Value:
-        self.caller.spend()
+        found = self._value(node)
+        self.caller.spend(len(alternatives(found)))
+        return found
+
+    def _value(self, node: ast.expr) -> Value:
         match node:
             case ast.Constant(thing):
                 return Known(thing)

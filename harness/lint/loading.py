@@ -4,11 +4,12 @@ import asyncio
 import inspect
 from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from functools import partial
 from types import ModuleType
 from typing import Any
 
 from ..specs import BadSpec, load_module, load_spec, split_spec, users_code
-from .engines import is_builder, is_compiled, unbound
+from .engines import is_builder, is_compiled, is_compiled_from, unbound
 
 _FACTORY_VERBS = ("build", "make", "create", "get", "compile")
 _FACTORY_NOUNS = ("graph", "workflow", "app", "agent")
@@ -26,7 +27,11 @@ def graphs_of(given: object) -> tuple[dict[str, Any], list[str]]:
         return _in_module(found, label), files
     if is_builder(found) and module:
         # What the module compiled from it also shows the cache and the breakpoints.
-        compiled = {n: g for n, g in _graphs_in(module) if getattr(g, "builder", None) is found}
+        compiled = {
+            name: graph
+            for name, graph in _graphs_in(module)
+            if users_code(f"compiling {label}", partial(is_compiled_from, graph, found))
+        }
         return compiled or {label: found}, files
     return {label: _made(found, label)}, files
 

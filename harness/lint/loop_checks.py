@@ -103,7 +103,7 @@ def _needs(option: Option) -> Claims:
 
 
 def _may_change(graph: Analysis, conduct: Conduct, keys: frozenset[str]) -> bool:
-    return any(actor.unread for actor in conduct.actors) or any(
+    return any(actor.unread or actor.runs_tools for actor in conduct.actors) or any(
         write.key in keys and not (write.if_set and graph.shape.keys[write.key].single)
         for actor in conduct.actors
         for write in actor.writes

@@ -115,7 +115,7 @@ def uneven_join(subject: Subject) -> Iterator[Remark | None]:
         found.setdefault(first.node, []).append((not sure, sorted(first.via), sorted(second.via)))
     for name, witnesses in sorted(found.items()):
         unsure, early, late = min(witnesses)
-        sources = [*early, *late]
+        sources = list(dict.fromkeys([*early, *late]))
         yield Remark(
             subject=name,
             sure=not unsure,

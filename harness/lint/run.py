@@ -81,19 +81,9 @@ def _subjects(graphs: Mapping[str, Any], files: tuple[str, ...]) -> Iterator[Sub
         name: users_code(f"compiling {name}", lambda graph=graph: shape_of(graph))  # type: ignore[misc]
         for name, graph in graphs.items()
     }
-    analyses = {name: Analysis(shape, known, choices) for name, shape in shapes.items() if shape}
-    compiled = [a.shape.identity for a in analyses.values() if a.shape.has_cache is not None]
-    roots = {
-        name: analysis
-        for name, analysis in analyses.items()
-        if (analysis.shape.has_cache is not None or analysis.shape.identity not in compiled)
-        and not any(
-            inner.shape.identity == analysis.shape.identity
-            for other in analyses.values()
-            if other.shape.identity != analysis.shape.identity
-            for _, inner, _ in _descendants(other, (), None, [])
-        )
-    }
+    roots = _roots(
+        {name: Analysis(shape, known, choices) for name, shape in shapes.items() if shape}
+    )
     for name, root in roots.items():
         top = (name,) if len(roots) > 1 else ()
         family = list(_descendants(root, top, root.shape.has_cache, []))
@@ -102,6 +92,26 @@ def _subjects(graphs: Mapping[str, Any], files: tuple[str, ...]) -> Iterator[Sub
         for path, graph, has_cache in family:
             own_first = tuple(dict.fromkeys((*graph.files, *everywhere)))
             yield Subject(graph, path, own_first, has_cache, is_root=graph is root)
+
+
+def _roots(analyses: Mapping[str, Analysis]) -> dict[str, Analysis]:
+    """Without the subgraphs, the builders that were compiled, and the second compilations."""
+    shapes = [analysis.shape for analysis in analyses.values()]
+    compiled = [shape.identity for shape in shapes if shape.has_cache is not None]
+    nested = [
+        inner.shape.identity
+        for outer in analyses.values()
+        for _, inner, _ in _descendants(outer, (), None, [])
+        if inner.shape.identity != outer.shape.identity
+    ]
+    roots: dict[object, tuple[str, Analysis]] = {}
+    for name, analysis in analyses.items():
+        shape = analysis.shape
+        if shape.identity in nested or (shape.has_cache is None and shape.identity in compiled):
+            continue
+        actions = tuple(id(node.action) for node in shape.nodes.values())
+        roots.setdefault((shape.identity, shape.has_cache, actions), (name, analysis))
+    return dict(roots.values())
 
 
 def _descendants(

@@ -80,11 +80,18 @@ def own_nodes(tree: ast.AST) -> Iterator[ast.AST]:
             yield from own_nodes(node)
 
 
+@lru_cache(maxsize=1024)
+def is_generator(definition: Definition) -> bool:
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(definition))
+
+
+@lru_cache(maxsize=1024)
 def assigned_in(definition: Definition) -> set[str]:
     names = (node for node in own_nodes(definition) if isinstance(node, ast.Name))
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
+@lru_cache(maxsize=1024)
 def changed_in(definition: Definition) -> set[str]:
     """The variables and attributes whose content it changes in place."""
     names = set()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from .conditions import ALWAYS, FAILURE, Claims, claims_of
 from .expressions import Nested, Scope
 from .operations import attribute
-from .source import Definition, own_nodes
+from .source import Definition, is_generator
 from .values import (
     IMPOSSIBLE,
     NONE,
@@ -40,7 +40,6 @@ class Walk:
     _continues: list[Scope] = field(default_factory=list)
 
     def result(self, definition: Definition, scope: Scope) -> Value:
-        yields = any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(definition))
         scope.variables[_YIELDED] = Items()
         if isinstance(definition, ast.Lambda):
             body = definition.body
@@ -49,7 +48,7 @@ class Walk:
         elif end := self._block(definition.body, scope):
             self.returns.append((end.path, Part(NONE, place=scope.place(definition))))
             self._ends.append(end)
-        if yields:
+        if is_generator(definition):
             return self.last_value(_YIELDED)
         guards = scope.caller.choices.among([path for path, _ in self.returns])
         parts = [replace(part, guard=g) for (_, part), g in zip(self.returns, guards, strict=True)]

@@ -11,6 +11,7 @@ from .conditions import ALWAYS, FAILURE, GUESS, Claims, possible, together
 from .shape import START, Join
 
 _MAX_COMBINATIONS = 256
+_MAX_FACTS = 4
 _MAX_WORK = 100_000
 """Tasks, summed over the supersteps that are tried."""
 
@@ -43,6 +44,8 @@ class Step:
     tasks: tuple[Task, ...]
     arrived: frozenset[tuple[Join, str, Claims]] = frozenset()
     deferred: tuple[Task, ...] = ()
+    facts: Claims = ALWAYS
+    """What earlier routers found of the state, where it still holds and is tested again."""
 
 
 @dataclass
@@ -58,10 +61,13 @@ class Supersteps:
 
     def __post_init__(self) -> None:
         nodes = self.graph.nodes
-        entries = Counter(name for targets in self.graph.successors.values() for name in targets)
-        for join in self.graph.shape.joins:
-            entries[join.target] -= len(join.sources) - 1
-        self._meeting = {n for n in nodes if entries[n] > 1 and not nodes[n].node.deferred}
+        entries = Counter(name for conduct in nodes.values() for name in conduct.targets)
+        entries.update(join.target for join in self.graph.shape.joins)
+        self._meeting = {n for n in nodes if entries[n] > 1}
+        self._testers: dict[str, set[str]] = {}
+        for name, conduct in nodes.items():
+            for claim in ALWAYS.union(*(own for o in conduct.options for _, own in o.starts)):
+                self._testers.setdefault(claim.subject, set()).add(name)
         self._seen: set[Step] = set()
         self._explore(START)
         self.blind = any(
@@ -79,27 +85,27 @@ class Supersteps:
             self.reached.update(task.name for task in step.tasks)
             if len(step.tasks) > 1:
                 self.crowds[step.tasks] = None
-            for chosen in self._combinations(step.tasks):
+            for chosen in self._combinations(step):
                 self._work += len(step.tasks)
                 following = self._next(step, chosen)
                 if following.tasks and following not in self._seen:
                     self._seen.add(following)
                     queue.append(following)
 
-    def _combinations(self, tasks: Sequence[Task]) -> Iterator[Sequence[Option]]:
-        options = [self._options(task) for task in tasks]
+    def _combinations(self, step: Step) -> Iterator[Sequence[Option]]:
+        options = [self._options(task, step.facts) for task in step.tasks]
         every: Iterator[Sequence[Option]] = product(*options)
         if prod(map(len, options)) > _MAX_COMBINATIONS:
             self.complete, every = False, islice(_pairwise(options), _MAX_COMBINATIONS)
         if self._work > _MAX_WORK:
             self.complete = False
-            every = islice(every, int(len(tasks) == 1))
+            every = islice(every, int(len(step.tasks) == 1))
         return every
 
-    def _options(self, task: Task) -> list[Option]:
+    def _options(self, task: Task, facts: Claims) -> list[Option]:
         conduct = self.graph.nodes[task.name]
         self.complete &= conduct.complete
-        needs = self._aged(task.needs, [task])
+        needs = self._aged(task.needs | facts, [task])
         allowed = [
             option
             for option in conduct.options
@@ -144,7 +150,19 @@ class Supersteps:
                 if task.name in join.sources:
                     self._arrive(join, replace(task, needs=needs, missed=missed), arrived, started)
         tasks = [self._merged(arrivals, step.tasks) for arrivals in started.values()]
-        return self._settled(tasks, sent, frozenset(arrived), step.deferred)
+        waiting = [self._merged([task], step.tasks) for task in step.deferred]
+        following = self._settled(tasks, sent, frozenset(arrived), waiting)
+        return self._forgetful(replace(following, facts=self._aged(step.facts, step.tasks)))
+
+    def _forgetful(self, step: Step) -> Step:
+        """Once the run is in one place, how it came there matters only to tests still to come."""
+        facts = step.facts
+        if len(step.tasks) == 1 and not (step.arrived or step.deferred or step.tasks[0].missed):
+            [task] = step.tasks
+            facts, step = facts | task.needs, Step((replace(task, needs=ALWAYS, via=frozenset()),))
+        ahead = frozenset().union(*({t.name, *self.graph.after(t.name)} for t in step.tasks))
+        tested = (c for c in facts if c.keys and not ahead.isdisjoint(self._testers[c.subject]))
+        return replace(step, facts=frozenset(islice(sorted(tested, key=repr), _MAX_FACTS)))
 
     def _arrive(
         self,
@@ -184,14 +202,14 @@ class Supersteps:
         tasks: list[Task],
         sent: list[Task],
         arrived: frozenset[tuple[Join, str, Claims]],
-        deferred: tuple[Task, ...],
+        deferred: list[Task],
     ) -> Step:
         waiting = {task.name: task for task in deferred}
         ready = []
         for task in sorted(tasks, key=lambda task: task.name):
             if self.graph.nodes[task.name].node.deferred:
-                needs = frozenset(claim.past() for claim in task.needs)
-                waiting.setdefault(task.name, Task(task.name, needs=needs))
+                late = replace(task, needs=frozenset(claim.past() for claim in task.needs))
+                waiting[task.name] = self._merged([waiting.get(task.name, late), late], ())
             elif not self._repeats(task):
                 ready.append(task)
         copies: Counter[str] = Counter()
@@ -200,18 +218,19 @@ class Supersteps:
             if copies[task.name] <= 2:  # Two stand for any number.
                 ready.append(replace(task, copy=copies[task.name]))
         later = tuple(waiting[name] for name in sorted(waiting))
-        step = Step(tuple(ready), arrived, later) if ready else Step(later, arrived)
-        if len(step.tasks) == 1 and not (step.arrived or step.deferred or step.tasks[0].missed):
-            return Step((replace(step.tasks[0], needs=ALWAYS, via=frozenset()),))
-        return step
+        if ready:
+            return Step(tuple(ready), arrived, later)
+        return Step(tuple(task for task in later if not self._repeats(task)), arrived)
 
     def _repeats(self, task: Task) -> bool:
         """Note a second run of a node. What follows from it is left out: it is the same mistake."""
+        joins = (join for join in self.graph.shape.joins if join.target == task.name)
+        joined = any(task.via == set(join.sources) for join in joins)
         earlier = [
             visit
             for visit in task.missed
             if visit.node == task.name
-            and visit.via.isdisjoint(task.via)
+            and (visit.via.isdisjoint(task.via) or (joined and visit.via < task.via))
             and together(visit.needs, task.needs) != "never"
         ]
         for visit in earlier:

@@ -1,5 +1,6 @@
 """Graphs with LangChain's tools and runnables, which only LangGraph runs."""
 
+import operator
 import warnings
 from typing import Annotated, TypedDict
 
@@ -41,9 +42,9 @@ def react(tools=(weather,)):
     return builder.add_edge(START, "agent").add_edge("tools", "agent")
 
 
-def prebuilt(**settings):
+def prebuilt(tools=(weather,), **settings):
     with warnings.catch_warnings(action="ignore"):
-        return create_react_agent(model(), [weather], **settings)
+        return create_react_agent(model(), tools, **settings)
 
 
 @case(inputs=QUESTION, twice=True)
@@ -115,3 +116,46 @@ def runnables_as_nodes():
 @case()
 def channels_that_take_several_writes():
     return side_by_side(*[lambda state: {"last": "x", "seen": "y"}] * 2)
+
+
+@case("concurrent-update/text")
+def runnables_that_give_a_dict():
+    return side_by_side(*[RunnableLambda(str) | {"text": RunnableLambda(str)}] * 2)
+
+
+@case("unknown-destination/agent/tools", inputs=QUESTION)
+def the_prebuilt_router_with_a_map_that_lacks_its_answer():
+    return react().add_conditional_edges("agent", tools_condition, {"act": "tools", END: END})
+
+
+@case(advice=["concurrent-update/city"], inputs=[])
+def a_tool_that_writes_a_plain_key():
+    class Trip(MessagesState):
+        city: str
+
+    @tool
+    def remember(city: str, call_id: Annotated[str, InjectedToolCallId]):
+        """Note the city."""
+        return Command(update={"city": city, "messages": [ToolMessage("ok", tool_call_id=call_id)]})
+
+    return StateGraph(Trip).add_node("tools", ToolNode([remember])).add_edge(START, "tools")
+
+
+@case("echoed-update/agent/messages", inputs=[])
+def the_prebuilt_agent_under_a_list_that_only_appends():
+    class Chat(TypedDict):
+        messages: Annotated[list, operator.add]
+
+    return StateGraph(Chat).add_node("agent", prebuilt()).add_edge(START, "agent")
+
+
+@case(inputs=QUESTION, twice=True)
+def a_supervisor_whose_tools_hand_over():
+    @tool
+    def to_expert():
+        """Hand over."""
+        return Command(goto="expert", graph=Command.PARENT)
+
+    builder = StateGraph(MessagesState).add_node("expert", prebuilt())
+    builder.add_node("supervisor", prebuilt([weather, to_expert]), destinations=("expert", END))
+    return builder.add_edge(START, "supervisor").add_edge("expert", "supervisor")

@@ -573,3 +573,21 @@ def an_appending_reducer_that_a_node_can_reset():
 
     tidy = lambda state: {"trail": {"replace": state.trail}}  # noqa: E731
     return graph_of("START first", "first tidy", schema=Notes, first=first, tidy=tidy)
+
+
+@case("uneven-join/c")
+def a_join_beside_the_edge_that_it_replaced():
+    return graph_of("START a", "START b", "b b2", "a c", "a,b2 c")
+
+
+@case("uneven-join/report")
+def a_node_that_is_reached_before_and_after_a_deferred_one():
+    builder = graph_of("START a", "a report").add_node("tidy", nothing, defer=True)
+    return builder.add_edge("a", "tidy").add_edge("tidy", "report")
+
+
+@case(inputs=[{"done": True}, {"done": False}])
+def a_fan_out_that_an_earlier_test_rules_out():
+    builder = graph_of("START first", middle=nothing, a=gives_result, b=gives_result)
+    builder.add_conditional_edges("first", lambda state: "middle" if state["done"] else END)
+    return builder.add_conditional_edges("middle", lambda s: "a" if s["done"] else ["a", "b"])
