@@ -1,6 +1,7 @@
 """What a request is called, and which idempotency key it carries."""
 
 import re
+from collections.abc import Container
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -8,11 +9,12 @@ from urllib.parse import urlsplit
 from .faults import CALL
 from .values import GENERATED, leaves
 from .wire.bodies import document_in, fields_in
-from .wire.messages import Request
+from .wire.messages import Request, Response
 
 STANDARD_KEY = "idempotency-key"
 _KEY_NAME = re.compile(r"idempoten|dedup|client_?token|repeatability-request-id", re.IGNORECASE)
 _KEY_ARGUMENTS = ("key", "request_id")
+_ISSUED = re.compile(r'(?:id|Id|ID|ref)"\s*:\s*"([\w-]{4,64})"')
 _VARIABLE = re.compile(r"(?!v\d+[a-z0-9]*$).*([\d@%]|.{20})")
 
 
@@ -23,12 +25,19 @@ class Key(NamedTuple):
     """A function's `key` may also be that of a row, under which different values are written."""
 
 
-def endpoint_of(request: Request) -> str:
+def endpoint_of(request: Request, issued: Container[str]) -> str:
     """Such as `GET /rows/*`. It holds no host, query or token, so it can be part of an id."""
     if request.method == CALL:
         return f"{CALL} {request.url}"
-    segments = ("*" if _is_variable(part) else part for part in request.path.split("/"))
+    segments = (
+        "*" if part in issued or _is_variable(part) else part for part in request.path.split("/")
+    )
     return f"{request.method} {'/'.join(segments) or '/'}"
+
+
+def ids_issued(answer: Response) -> set[str]:
+    """A service's random id may look like a word, and would give each run its own endpoints."""
+    return set(_ISSUED.findall(answer.body.decode("latin-1")))
 
 
 def _is_variable(segment: str) -> bool:

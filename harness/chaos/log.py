@@ -128,6 +128,8 @@ class Log:
     healed: set[int] = field(default_factory=set)
     questions: dict[str, int] = field(default_factory=dict)
     """The index of the answer that each interrupt gets."""
+    issued: set[str] = field(default_factory=set)
+    """The ids that services have handed out."""
     played: set[int] = field(default_factory=set)
     """The takes of the cassette that were used."""
     over: bool = False

@@ -47,6 +47,7 @@ def test_a_bug_is_found_and_its_fix_is_not(chaos_on, name, variant):
         ("sound.outbox", "send:POST /emails#2:503", "compensated"),
         ("sound.flagging", "notify:POST /emails#1:401", "compensated"),
         ("sound.watching", "wait:GET /jobs/*#2:crash", "recovered"),
+        ("tangles.capturing", "capture:POST /intents/*/capture#2:lost", "recovered"),
         ("sound.rebinding", "work#1:end:error", "recovered"),
         ("workflows.cached", "wait:GET /jobs/*#1:503-always", "failed-loudly"),
         ("workflows.uploading", "files#1:start:drain", "recovered"),
@@ -70,6 +71,7 @@ def test_what_only_looks_wrong_is_no_finding(chaos_on, name, fault, outcome):
             "charge:POST /charges#1:lost-always",
             "effect-left-behind",
         ),
+        ("tangles.assumed_paid", "buggy", "charge:POST /charges#1:503", "success-despite-failure"),
         ("sound.engine_keys", "fixed", "charge#1:end:crash-slow-store", "needs-sync-durability"),
         ("workflows.cleaning_up", "fixed", "hold:POST /holds#1:503-always", "cannot-resume"),
         (

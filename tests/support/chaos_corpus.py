@@ -22,6 +22,8 @@ class App:
     bugs: dict = field(default_factory=dict)
     """For each faulty variant, the check that must convict it, and a fault that shows it."""
     settings: dict = field(default_factory=dict)
+    also: str | None = None
+    """A second check that its bug rightly breaks."""
 
     def chaos(self, service, **settings):
         module, name = self.graph.split(".")
@@ -140,7 +142,11 @@ CORPUS = [
         {"input": {"count": 0}},
     ),
     App("workflows.model_written", {"buggy": (DUPLICATE, "announce:POST /posts#1:lost")}),
-    App("workflows.batch_per_item", {"buggy": (DUPLICATE, "one/pay:POST /payouts#1:lost")}),
+    App(
+        "workflows.batch_per_item",
+        {"buggy": (DUPLICATE, "one/pay:POST /payouts#1:lost")},
+        also=LOST,
+    ),
     App("workflows.routed_write", {"buggy": (LOST, "check:POST /audits#1:503-always")}),
     App("workflows.stamped_key", {"buggy": (DUPLICATE, "pay:POST /payouts#1:hang")}),
     App("workflows.background_write", {"buggy": (LOST, "finish:POST /notifications#1:reset")}),
@@ -185,6 +191,21 @@ CORPUS = [
         {"buggy": ("concurrent-update", "fault-free")},
         {"input": {"done": False}},
     ),
+    App("tangles.capturing"),
+    App("tangles.fan_out_with_handlers"),
+    App("tangles.parallel_questions"),
+    App("tangles.tasks_in_a_node"),
+    App("tangles.defaults"),
+    App("tangles.remembering"),
+    App("tangles.cancelling_on_drain"),
+    App("tangles.digest", {"buggy": (LOST, "work:GET /prices/mug#1:503-always")}),
+    App("tangles.replanning", {"buggy": (DUPLICATE, "ship:POST /shipments#1:503-always")}),
+    App("tangles.swallowed_timeout", {"buggy": (LOST, "send:slow")}),
+    App(
+        "tangles.approving_tools", {"buggy": (DANGLING, "fault-free")}, {**ASKING, "resume": ["no"]}
+    ),
+    App("tangles.appended_twice", {"buggy": (DIVERGED, "read:GET /rows/*#1:drain")}),
+    App("tangles.assumed_paid"),
     App("sound.watching"),
     App("sound.noisy"),
     App("sound.degrading"),
@@ -212,7 +233,9 @@ def main(words):
                 seed = int(os.environ.get("SEED", 0))
                 report = app.chaos(service, seed=seed).sweep(folder=None)
                 found = {finding.check for finding in report.findings}
-                is_right = not report.untested and (check in found if check else not found)
+                is_right = not report.untested and found == (
+                    {check, app.also} - {None} if check else set()
+                )
                 wrong += not is_right
                 print(
                     "right" if is_right else "WRONG",

@@ -1,12 +1,15 @@
 """A loopback service for the applications that chaos is tested on."""
 
 import json
+import random
+import string
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 LAST_PAGE = 3
+CHANCE = random.Random(1)
 
 
 class Service(HTTPServer):
@@ -55,15 +58,21 @@ class Service(HTTPServer):
             return 422, {"error": "no recipient"}
         if path == "/users" and entry in self.ledger:
             return 409, {"error": "exists"}
-        key = method if method in ("PUT", "DELETE") else key
+        key = method if method in ("PUT", "DELETE") or path.endswith("/capture") else key
         if key and (path, key) in self.by_key:
             return 200, self.by_key[path, key]
         self.ledger.append(entry)
         if path == "/hooks/chat":
             return 200, {"ok": True}
         number = sum(other["path"] == path for other in self.ledger)
-        self.by_key[path, key] = made = {"id": f"{path[1:4]}_{number}"}
-        return 201, made
+        is_random = path.startswith("/intents")
+        self.by_key[path, key] = made = {"id": f"{path[1:4]}_{made_up() if is_random else number}"}
+        return 200 if is_random else 201, made
+
+
+def made_up():
+    """Unlike any earlier one, whatever `random` has been seeded with."""
+    return "".join(CHANCE.choices(string.ascii_letters, k=10))
 
 
 def completion(body):
@@ -73,15 +82,15 @@ def completion(body):
             {"index": 0, "delta": {"content": word}} for word in ["a", "b", "c", "d", "e", "f"]
         ]
         return "".join(f"data: {json.dumps({'choices': [d]})}\n\n" for d in deltas)
-    reply = {"role": "assistant", "content": f"Found: {last['content']}"}
+    reply = {"role": "assistant", "content": f"Found: {last['content']} ({made_up()})"}
     if last["role"] == "user" and body.get("tools"):
         calls = [
             {
-                "id": f"call_{len(body['messages'])}_{number}",
+                "id": f"call_{made_up()}",
                 "type": "function",
                 "function": {"name": tool["function"]["name"], "arguments": '{"order": "A1"}'},
             }
-            for number, tool in enumerate(body["tools"])
+            for tool in body["tools"]
         ]
         reply = {"role": "assistant", "content": None, "tool_calls": calls}
     return {"id": "chat-1", "model": body["model"], "choices": [{"index": 0, "message": reply}]}

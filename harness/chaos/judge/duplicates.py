@@ -1,5 +1,6 @@
 """duplicate-effect: something that was meant once was done twice."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import product
@@ -67,7 +68,16 @@ def _repeats(first: Effect, again: Effect, view: View, exceeds_base: bool) -> bo
     if one.attempt.superstep[0][1] == other.attempt.superstep[0][1] and _are_siblings(one, other):
         return False
     is_unkeyed = key_of(other.request) is None and one.attempt.node == other.attempt.node
-    return exceeds_base or not one.heard or is_unkeyed
+    return (
+        exceeds_base or not one.heard or (is_unkeyed and _names_same_things(one, other, view.log))
+    )
+
+
+def _names_same_things(one: Exchange, other: Exchange, log: Log) -> bool:
+    """Random ids are masked, so that writes about two different things can look equal."""
+    texts = (f"{sent.request.url} {sent.request.body!r}" for sent in (one, other))
+    ours, theirs = (log.issued.intersection(re.findall(r"[\w-]+", text)) for text in texts)
+    return ours == theirs
 
 
 def _are_siblings(one: Exchange, other: Exchange) -> bool:

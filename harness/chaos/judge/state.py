@@ -1,5 +1,6 @@
 """The checks on state: mutation, clashing writes, and a resumed run that ends differently."""
 
+import json
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -34,6 +35,8 @@ def mutating_reducers(case: Case) -> Iterator[Violation]:
 def mutated_state(case: Case) -> Iterator[Violation]:
     view, base = case.view, case.base
     by_reducers = {mutation.key for mutation in case.log.mutations}
+    if "" in by_reducers:  # The engine does not say which key, so any change may be the reducer's.
+        return
     blamed: set[str] = set()
     # Subgraph nodes and siblings see the change too. The one with a mutating line made it.
     for attempt in sorted(
@@ -43,12 +46,13 @@ def mutated_state(case: Case) -> Iterator[Violation]:
             blamed.add(key)
             harm = "The engine holds the same object, so the change outlives a failed attempt."
             yield _mutation(attempt, key, attempt.mutated[key], harm)
-    for attempt in case.log.attempts if base is None and not blamed else ():
+    is_explained = blamed or by_reducers
+    for attempt in case.log.attempts if base is None and not is_explained else ():
         # No run shows how it should have ended, but an item that is there twice speaks for itself.
         for key in filter(partial(_has_twins, view.state), attempt.inherited):
             harm = "Its retry started from the changed value, and added to it again."
             yield _mutation(attempt, key, attempt.inherited[key], harm)
-    if base and not blamed and view.log.finished and not view.absorbed:
+    if base and not is_explained and view.log.finished and not view.absorbed:
         differences = view.changes_from(base)
         if differences or view.signatures != base.signatures:
             result = case.tell(differences[0]) if differences else "other writes were sent"
@@ -120,9 +124,15 @@ def divergences(case: Case) -> Iterator[Violation]:
     elif drained and is_owned_up_to(view, base):
         return
     elif _steps(view) != _steps(base):
-        # A node that stops early and is routed back to leaves traces. Only a loss counts.
-        differences = [change for change in differences if change.after is ABSENT]
-        differences = differences if not any(c.is_news for c in view.changes_from(base)) else []
+        # A node that stops early and is routed back to leaves traces. What counts is a plain
+        # loss, or a service's data twice.
+        is_loss = not any(change.is_news for change in differences)
+        differences = [
+            change
+            for change in differences
+            if (is_loss and change.after is ABSENT)
+            or (_is_doubled(change, base) and _came_from_a_service(change.after, view))
+        ]
     for change in differences[:1]:
         node = view.victim.node if view.victim else ""
         yield Violation(
@@ -144,3 +154,9 @@ def _is_doubled(change: Change, base: View) -> bool:
         return False
     known = {(path, canonical(leaf)) for path, leaf in leaves(base.state)}
     return all((path, canonical(leaf)) in known for path, leaf in leaves(change.after, change.path))
+
+
+def _came_from_a_service(value: Any, view: View) -> bool:
+    bodies = [json.loads(answer).get("body") for answer in view.heard.values() if answer[0] == "{"]
+    told = {canonical(leaf) for _, leaf in leaves(bodies)}
+    return all(canonical(leaf) in told for _, leaf in leaves(value))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..app.places import UsersCode
-from ..endpoints import endpoint_of, key_of
+from ..endpoints import endpoint_of, ids_issued, key_of
 from ..errors import Untestable
 from ..faults import Fault
 from ..log import Exchange, Log
@@ -48,7 +48,7 @@ class Exchanges:
         self, running: Running, place: str, request: Request
     ) -> tuple[Exchange, Fault | None]:
         self._witness.check_alive()
-        log, endpoint, key = self._log, endpoint_of(request), key_of(request)
+        log, endpoint, key = self._log, endpoint_of(request, self._log.issued), key_of(request)
         texts = (str(leaf) for _, leaf in leaves(running.input)) if key else ()
         parts = (
             text for text in texts if key and len(text) >= _SHORTEST_KEY_PART and text in key.value
@@ -87,6 +87,7 @@ class Exchanges:
         if exchange.fault == "reset":
             return Delivery(None, "reset")
         exchange.answer = answer = self._serve(exchange.request)
+        self._log.issued |= ids_issued(answer)
         self._injector.stop(fault)
         spread = fault.seconds if fault else 0
         if exchange.fault == "steady":
