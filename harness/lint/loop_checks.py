@@ -45,7 +45,7 @@ def _ending(graph: Analysis, loop: Sequence[str]) -> str | None:
     if graph.shape.breakpoints or any(b.pauses for b in behaviours):
         return "a pause"
     handled = any(conduct.handler and conduct.handler.routes for conduct in conducts)
-    return "an error" if handled or any(b.raises for b in behaviours) else None
+    return "an error's handler" if handled else None
 
 
 def _no_exit(subject: Subject, loop: list[str], trapped: set[str]) -> Remark:
@@ -80,7 +80,8 @@ def _frozen_exit(subject: Subject, loop: list[str]) -> Remark | None:
     conducts = [graph.nodes[name] for name in loop]
     exits = [c for c in conducts if not all(stays(o) for o in c.options if not o.failed)]
     sends = any(r.sent for conduct in conducts for b in conduct.behaviours for r in b.routes)
-    if len(exits) != 1 or sends or not exits[0].complete:
+    # At a breakpoint, the caller may write the key.
+    if len(exits) != 1 or sends or not exits[0].complete or graph.shape.breakpoints:
         return None
     [chooser] = exits
     beside = (crowd for crowd in subject.steps.crowds if any(t.name in loop for t in crowd))
@@ -116,10 +117,14 @@ def _never_changed(subject: Subject, loop: list[str], chooser: Conduct, keys: li
     plain = all(
         base_type(graph.shape.keys[key].annotation) in (bool, int, float, str) for key in keys
     )
+    bodies = [graph.nodes[other].body for other in loop]
+    # A builder is given its breakpoints later, and a node that does nothing is the place for one.
+    may_break = subject.has_cache is None and any(not (b.writes or b.routes) for b in bodies)
+    may_raise = any(b.raises for b in (*bodies, *chooser.routers))
     deciders = (b.place for b in chooser.behaviours if b.routes)
     return Remark(
         subject=min(loop),
-        sure=plain and _ending(graph, loop) is None,
+        sure=plain and not (may_break or may_raise or _ending(graph, loop)),
         summary=f"{name!r} leaves the loop through {named(loop)} according to {named(keys)}, which "
         "no node of the loop returns. A run that goes round once goes round for ever.",
         remedy="Return the new value from a node of the loop. An assignment to the state is lost.",

@@ -32,6 +32,8 @@ def method_result(
     owner: Value, name: str, given: Sequence[Value], named: Mapping[str, Value], choices: Choices
 ) -> Value | None:
     """None if the method has to be read like any other function."""
+    if isinstance(owner, Unknown) and name in ("split", "splitlines"):
+        return Unknown(several=True)
     if isinstance(owner, Unknown):
         pure = derived(f".{name}", owner, *given) if name in _PURE else UNKNOWN
         return owner if name == "copy" else pure

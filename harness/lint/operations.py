@@ -131,7 +131,7 @@ def attribute(owner: Value, name: str, choices: Choices) -> Value:
         return Known(getattr(thing, name))
     if isinstance(thing, type) and issubclass(thing, Enum) and name in thing.__members__:
         return Known(thing[name])
-    found = inspect.getattr_static(thing, name, _MISSING)
+    found = Known(inspect.getattr_static(thing, name, _MISSING)).thing
     if isinstance(found, staticmethod):
         return Known(found.__func__)
     if isinstance(found, classmethod):

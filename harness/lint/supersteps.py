@@ -150,7 +150,8 @@ class Supersteps:
                 if task.name in join.sources:
                     self._arrive(join, replace(task, needs=needs, missed=missed), arrived, started)
         tasks = [self._merged(arrivals, step.tasks) for arrivals in started.values()]
-        waiting = [self._merged([task], step.tasks) for task in step.deferred]
+        older = (replace(t, needs=self._aged(t.needs, step.tasks)) for t in step.deferred)
+        waiting = [self._merged([task], step.tasks) for task in older]
         following = self._settled(tasks, sent, frozenset(arrived), waiting)
         return self._forgetful(replace(following, facts=self._aged(step.facts, step.tasks)))
 
@@ -208,8 +209,7 @@ class Supersteps:
         ready = []
         for task in sorted(tasks, key=lambda task: task.name):
             if self.graph.nodes[task.name].node.deferred:
-                late = replace(task, needs=frozenset(claim.past() for claim in task.needs))
-                waiting[task.name] = self._merged([waiting.get(task.name, late), late], ())
+                waiting[task.name] = self._merged([waiting.get(task.name, task), task], ())
             elif not self._repeats(task):
                 ready.append(task)
         copies: Counter[str] = Counter()
@@ -230,7 +230,7 @@ class Supersteps:
             visit
             for visit in task.missed
             if visit.node == task.name
-            and (visit.via.isdisjoint(task.via) or (joined and visit.via < task.via))
+            and (visit.via.isdisjoint(task.via) or (joined and visit.via != task.via))
             and together(visit.needs, task.needs) != "never"
         ]
         for visit in earlier:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import count
+from types import FunctionType
 from typing import Any
 
 from .conditions import ALWAYS, UNGUARDED, Claim, Claims, Guard, Pick
@@ -12,6 +13,14 @@ from .source import Place
 
 MAX_ALTERNATIVES = 200
 _SCALARS = (str, int, float, bytes, Enum, type(None))
+
+
+def _is_proxy(cls: type) -> bool:
+    """Even `isinstance` would wake such an object, as it does a framework's lazy settings."""
+    return any(
+        "__class__" in vars(base) or isinstance(vars(base).get("__getattribute__"), FunctionType)
+        for base in cls.__mro__[:-1]
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +33,10 @@ class Known(Value):
     """A live object: a literal, a global, or a variable of a closure."""
 
     thing: Any
+
+    def __post_init__(self) -> None:
+        if _is_proxy(type(self.thing)):
+            object.__setattr__(self, "thing", object())
 
     @property
     def is_scalar(self) -> bool:
@@ -204,7 +217,8 @@ def opened(value: Value) -> Value:
 
 def _member(thing: object) -> Value:
     """Numbers and flags in a container are often counters and switches, which a run changes."""
-    return UNKNOWN if isinstance(thing, int | float | None) else Known(thing)
+    known = Known(thing)
+    return UNKNOWN if isinstance(known.thing, int | float | None) else known
 
 
 def state_table(keys: Iterable[str], lists: Mapping[str, bool | None]) -> Table:

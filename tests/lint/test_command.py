@@ -166,6 +166,21 @@ graph = builder.add_edge(START, "a").compile(cache=InMemoryCache())
     )
 
 
+def test_a_lazy_proxy_is_not_woken(lint):
+    tail = """
+class Lazy:
+    @property
+    def __class__(self):
+        raise RuntimeError("not configured yet")
+settings = Lazy()
+TABLE = {"settings": settings}
+def node(state):
+    return {"text": settings.name(TABLE["settings"]) if settings else ""}
+graph = clashing().add_node(node).add_edge("a", "node")
+"""
+    assert lint(HEAD + tail)[0] == 1
+
+
 def test_a_builder_is_left_as_it_was(lint):
     exec(HEAD, names := {})
     builder = names["clashing"]()

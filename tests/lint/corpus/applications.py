@@ -431,7 +431,30 @@ def a_loop_whose_exit_tests_a_key_that_it_never_changes():
     def judge(state):
         return "publish" if state.get("approved") else "write"
 
+    return drafting(lambda state: {}).add_conditional_edges("review", judge).compile()
+
+
+@case(advice=["endless-loop/review"], inputs=[])
+def the_same_loop_in_a_builder_that_may_get_a_breakpoint():
+    judge = lambda state: "publish" if state.get("approved") else "write"  # noqa: E731
     return drafting(lambda state: {}).add_conditional_edges("review", judge)
+
+
+@case(inputs=[])
+def the_same_loop_with_a_breakpoint():
+    return the_same_loop_in_a_builder_that_may_get_a_breakpoint().compile(
+        interrupt_before=["review"]
+    )
+
+
+@case("endless-loop/review")
+def a_loop_with_no_exit_that_checks_its_input():
+    def review(state):
+        if not state["draft"]:
+            raise ValueError("there is no draft")
+        return {"approved": False}
+
+    return drafting(review, ("review", "write"))
 
 
 @case(twice=True)

@@ -241,7 +241,7 @@ def a_counter_that_is_assigned_and_not_returned():
         state["tries"] += 1
         return {"error": "failed"}
 
-    return retrying(attempt, until_spent)
+    return retrying(attempt, until_spent).compile()
 
 
 @case(inputs=[{"tries": 0}], twice=True)
@@ -344,7 +344,7 @@ def a_loop_whose_two_exits_are_both_frozen():
             return "finish"
         return "wait"
 
-    return retrying(lambda state: {"result": "r"}, router)
+    return retrying(lambda state: {"result": "r"}, router).compile()
 
 
 @case("endless-loop/attempt", "mixed-routing/attempt", inputs=[])
