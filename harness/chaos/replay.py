@@ -1,5 +1,6 @@
 """Plays a saved finding again."""
 
+import json
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,14 +8,21 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from . import trust
 from .api import Chaos
 from .errors import BadSetting
 from .report import ChaosReplay, ChaosReport
 
 _FORMAT = 1
+_POWERS = (
+    *("graph", "allow_hosts", "reset", "stubs", "cassette"),
+    *("effects", "ledger", "invariants", "checkpointer"),
+)
 
 
-def replay(document: object, path: Path, overrides: Mapping[str, Any]) -> ChaosReport:
+def replay(
+    document: object, path: Path, overrides: Mapping[str, Any], *, trusted: bool
+) -> ChaosReport:
     """The report has the saved finding if it shows again, and no other."""
     saved = _validated(document, path)
     if lacking := [name for name in saved.unsaved if name not in overrides]:
@@ -23,7 +31,14 @@ def replay(document: object, path: Path, overrides: Mapping[str, Any]) -> ChaosR
             "Python objects are never saved. Repeat the sweep with "
             f"--fault {shlex.quote(saved.point.id)}, or pass that id to Chaos.run."
         )
-    report = Chaos(**{**saved.settings, **overrides}).sweep([saved.point], folder=None)
+    chaos = Chaos(**{**saved.settings, **overrides})
+    if not trusted and not trust.is_remembered(saved.settings):
+        named = {name: saved.settings[name] for name in _POWERS if name in saved.settings}
+        raise BadSetting(
+            f"{path} was edited or comes from elsewhere, and names code to run and hosts to "
+            f"reach: {json.dumps(named, ensure_ascii=False)}. If you accept those, pass --trust."
+        )
+    report = chaos.sweep([saved.point], folder=None)
     same = [finding for finding in report.findings if finding.id == saved.finding]
     others = [f"Also seen: {finding.id}." for finding in report.findings if finding not in same]
     gone = [] if same or report.untested else [f"{saved.finding} does not show any more."]

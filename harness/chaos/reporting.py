@@ -9,6 +9,7 @@ from typing import Any, Literal
 from ..model.replay import TargetId
 from ..render.words import plural, some_of
 from ..runner.files import write_json
+from . import trust
 from .baseline import answers_note
 from .judge.timeline import timeline
 from .judge.violation import Violation
@@ -81,6 +82,7 @@ def _save_replay(session: Session, cause: _Cause, folder: Path) -> str:
     mark = hashlib.blake2b(ascii((session.stage.app.label, violation.id)).encode(), digest_size=3)
     path = folder / "findings" / f"{violation.check}-{mark.hexdigest()}.json"
     write_json(path, replay.model_dump(mode="json"))
+    trust.remember(safe)
     return path.as_posix()
 
 

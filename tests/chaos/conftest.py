@@ -10,6 +10,7 @@ from stepstorm.cli.app import exit_code_of
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(sys, "path", sys.path.copy())
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     before = set(sys.modules)

@@ -35,13 +35,23 @@ def test_a_replay_can_follow_a_service_to_another_port(cli, service, monkeypatch
     saved = json.loads((SAMPLES / "chaos-replay-1.json").read_text())
     saved["settings"] = {"graph": f"{APPS}/payments.py:keys", "input": {}}
     Path("moved.json").write_text(json.dumps(saved))
-    assert cli("replay", "moved.json").code == 3
+    assert cli("replay", "moved.json", "--trust").code == 3
     reach = ("--allow-host", service.address, "--reset", f"{service.url}/_reset")
-    assert cli("replay", "moved.json", *reach).code == 1
+    assert cli("replay", "moved.json", "--trust", *reach).code == 1
+
+
+def test_a_file_from_elsewhere_runs_nothing_unasked(cli, service):
+    Path("theirs.py").write_text("open('ran', 'w').close()")
+    saved = json.loads((SAMPLES / "chaos-replay-1.json").read_text())
+    saved["settings"] |= {"graph": "theirs.py", "reset": f"{service.url}/_reset"}
+    Path("theirs.json").write_text(json.dumps(saved))
+    outcome = cli("replay", "theirs.json")
+    assert (outcome.code, Path("ran").exists(), service.connections) == (2, False, 0)
+    assert all(word in outcome.err for word in ("theirs.py", service.url, "--trust"))
 
 
 def test_the_samples_of_format_1_are_still_read(cli):
-    assert cli("replay", SAMPLES / "chaos-replay-1.json").code == 1
+    assert cli("replay", SAMPLES / "chaos-replay-1.json", "--trust").code == 1
     report = ChaosReport.model_validate_json((SAMPLES / "chaos-report-1.json").read_bytes())
     assert report.exit_code == 1
 

@@ -123,13 +123,16 @@ def replay(
     profile: Profile = None,
     allow_host: AllowHost = None,
     reset: Reset = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Obey a file that `chaos` saved on another machine.")
+    ] = False,
     json: Json = None,
 ) -> int:
     """Play a saved finding again. Exits 1 if it shows, and 0 if it does not."""
     from . import commands
 
     services = {"allow_hosts": allow_host, "reset": reset}
-    return commands.replay(file, target, profile, json, services)
+    return commands.replay(file, target, profile, json, services, trust)
 
 
 @app.command()

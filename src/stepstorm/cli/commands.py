@@ -50,7 +50,12 @@ def run(
 
 
 def replay(
-    file: Path, target: str | None, profile: str | None, json: Path | None, services: dict[str, Any]
+    file: Path,
+    target: str | None,
+    profile: str | None,
+    json: Path | None,
+    services: dict[str, Any],
+    trust: bool,
 ) -> int:
     _check_writable(json, _OTHER_PATH)
     if json and os.path.realpath(json) == os.path.realpath(file):
@@ -60,9 +65,9 @@ def replay(
 
         if profile:
             raise UsageError("--profile has no meaning for a finding of `chaos`. Leave it out.")
-        return replay_command(file, document, {"graph": target, **services}, json)
-    if any(services.values()):
-        raise UsageError("--allow-host and --reset are for findings of `chaos`. Leave them out.")
+        return replay_command(file, document, {"graph": target, **services}, trust, json)
+    if trust or any(services.values()):
+        raise UsageError("--allow-host, --reset and --trust are for `chaos` only. Leave them out.")
     return _deliver(api.replay(file, target, profile=profile), json, Terminal())
 
 

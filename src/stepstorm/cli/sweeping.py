@@ -45,11 +45,11 @@ def chaos_command(
 
 
 def replay_command(
-    file: Path, document: object, overrides: Mapping[str, Any], output: Path | None
+    file: Path, document: object, overrides: Mapping[str, Any], trusted: bool, output: Path | None
 ) -> int:
     with _bad_input_as_usage():
         given = {name: value for name, value in overrides.items() if value}
-        report = replay.replay(document, file, given)
+        report = replay.replay(document, file, given, trusted=trusted)
     return _deliver(report, output, Terminal())
 
 
