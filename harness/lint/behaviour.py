@@ -182,7 +182,8 @@ class Interpreter:
             self.into.strays.append((value.thing, place))
             self.into.routes.append(Route(END, guard, place))
         else:
-            self.into.routes.append(Route(getattr(value.thing, "value", value.thing), guard, place))
+            name = str(getattr(value.thing, "value", value.thing))
+            self.into.routes.append(Route(name, guard, place))
 
     def _unknown_route(
         self, value: Value, guard: Guard, place: Place | None, many: bool | None

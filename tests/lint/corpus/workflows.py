@@ -591,3 +591,10 @@ def a_fan_out_that_an_earlier_test_rules_out():
     builder = graph_of("START first", middle=nothing, a=gives_result, b=gives_result)
     builder.add_conditional_edges("first", lambda state: "middle" if state["done"] else END)
     return builder.add_conditional_edges("middle", lambda s: "a" if s["done"] else ["a", "b"])
+
+
+@case(advice=["unknown-destination/pick/True"], inputs=[])
+def a_router_that_answers_with_a_flag_and_has_no_map():
+    return graph_of("START pick").add_conditional_edges(
+        "pick", lambda s: END if s["done"] else True
+    )
