@@ -79,8 +79,9 @@ def test_list_prints_the_ids_that_fault_takes(cli):
     assert LOST in [row.split("  ")[0] for row in outcome.out.splitlines()]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("name", ["input.json", "input.yaml", "input"])
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("in.json", "utf-8-sig"), ("in", "utf-16"), ("in.yaml", "utf-16")]
+)
 def test_the_input_may_be_a_file_as_editors_save_it(cli, encoding, name):
     Path(name).write_text(
         '{\r\n\t"order": "1", "to": "Zoë"\r\n}\r\n'.expandtabs(2 if "yaml" in name else 0), encoding

@@ -3,16 +3,7 @@
 from pathlib import Path
 
 from chaos_corpus import App
-
-ON_POSTGRES = """
-import os
-from langgraph.checkpoint.postgres import PostgresSaver
-
-def saver():
-    with PostgresSaver.from_conn_string(os.environ["DATABASE_URL"]) as opened:
-        opened.setup()
-        yield opened
-"""
+from chaos_manual import blocks
 
 
 def test_real_and_simulated_stops_agree_on_sqlite(service, monkeypatch):
@@ -41,7 +32,7 @@ def test_a_killed_run_resumes_from_postgres(service, postgres_url, monkeypatch):
 
     monkeypatch.setenv("APP_VARIANT", "buggy")
     monkeypatch.setenv("DATABASE_URL", postgres_url)
-    Path("database.py").write_text(ON_POSTGRES)
+    Path("database.py").write_text(*blocks("py"))
     chaos = App("payments.minted_key").chaos(service, checkpointer="database.py:saver")
     stops = ["charge:POST /charges#1:crash", "mint#1:start:drain", "charge#1:end:crash-slow-store"]
     report = chaos.sweep([f"{stop}-signal" for stop in stops])

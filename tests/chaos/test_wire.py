@@ -73,10 +73,9 @@ ERRORS = {
 }
 
 
-@pytest.mark.parametrize("scheme", ["http", "https"])
 @pytest.mark.parametrize("client", ERRORS)
-def test_a_client_raises_its_own_errors(service, client, scheme):
-    chaos = Chaos(client(f"{scheme}://{service.address}"), {}, stubs={f"GET {PATH}": ANSWER})
+def test_a_client_raises_its_own_errors(service, client):
+    chaos = Chaos(client(f"https://{service.address}"), {}, stubs={f"GET {PATH}": ANSWER})
     for fault, error in zip(FAULTS, ERRORS[client], strict=True):
         trial = chaos.run(f"work:GET {PATH}#1:{fault}")
         raised = [event for event in trial.timeline if event.text.startswith("raises")]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ..log import Attempt
 from ..wire.bodies import document_in
 from .violation import Case, Violation
 from .writes import is_model_call
@@ -13,13 +14,20 @@ _PROMPTERS = ("human", "user", "system")
 
 
 def dangling_tool_calls(case: Case) -> Iterator[Violation]:
-    victim = case.view.victim
-    node, place = (victim.node, case.view.victim_place or victim.place) if victim else ("", "")
     for where, seq, messages in conversations(case):
         for name in _unanswered(messages)[:1]:
+            culprit = _culprit(case, seq)
+            node, place = culprit.node, culprit.place or case.view.victim_place
             summary = f"The call of the tool {case.show(name)} has no answer in {where}."
             yield Violation(CHECK, "messages", node, place, summary, _REMEDY, frozenset((seq,)))
             return
+
+
+def _culprit(case: Case, seq: int) -> Attempt:
+    """The handler that took over, or else what failed, or else the last node to have its say."""
+    done = [a for a in case.log.attempts if a.how == "returned" and (not seq or a.ended_seq < seq)]
+    handler = next((attempt for attempt in done if attempt.is_handler), None)
+    return handler or case.view.victim or (done or case.log.attempts)[-1]
 
 
 def conversations(case: Case) -> Iterator[tuple[str, int, list[Any]]]:
