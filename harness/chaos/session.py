@@ -168,7 +168,10 @@ class Session:
             if base
             else frozenset[str]()
         )
-        case = Case(self.lens.view(log), base.view if base else None, self.lens, self.stage.secrets)
+        fewer = (Point(faults=log.point.faults[:n]) for n in range(len(log.point.faults) - 1))
+        earlier = tuple(self.played[point].view for point in fewer)
+        view = self.lens.view(log)
+        case = Case(view, base.view if base else None, self.lens, self.stage.secrets, earlier)
         return Played(case.view, judge(case, self.checks, known))
 
 

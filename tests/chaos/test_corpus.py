@@ -48,6 +48,12 @@ def test_a_bug_is_found_and_its_fix_is_not(chaos_on, name, variant):
         ("sound.flagging", "notify:POST /emails#1:401", "compensated"),
         ("sound.watching", "wait:GET /jobs/*#2:crash", "recovered"),
         ("tangles.capturing", "capture:POST /intents/*/capture#2:lost", "recovered"),
+        (
+            "services.dead_letters",
+            "deliver:POST /emails#1:lost + deliver:POST /queue#1:reset",
+            "compensated",
+        ),
+        ("services.summarising", "send:POST /emails#1:reset", "compensated"),
         ("sound.rebinding", "work#1:end:error", "recovered"),
         ("workflows.cached", "wait:GET /jobs/*#1:503-always", "failed-loudly"),
         ("workflows.uploading", "files#1:start:drain", "recovered"),

@@ -45,10 +45,20 @@ class Change:
         if after in (ERROR_BODY, ERROR_BODY["error"]):
             return self.admits_trouble
         if isinstance(after, str) and isinstance(before, str):
-            return bool(_words(after) - _words(before))
+            return bool(_words(after) - _words(before)) or _counts_failures(before, after)
         if type(after) in (int, float) and type(before) in (int, float):
             return bool(after > before)
         return True
+
+
+def _counts_failures(before: str, after: str) -> bool:
+    """As do "1 sent, 1 failed" and "sent 1 of 2", in the words of a run in which all went well."""
+    if " " not in after:
+        return False
+    old, new = (map(float, re.findall(r"\d+", text)) for text in (before, after))
+    shares = re.findall(r"(\d+) ?(?:of|out of|/) ?(\d+)", after)
+    has_risen = any(later > earlier for earlier, later in zip(old, new, strict=False))
+    return has_risen or any(part != whole for part, whole in shares)
 
 
 def _words(value: Any) -> set[str]:

@@ -30,7 +30,7 @@ def lost_effects(case: Case) -> Iterator[Violation]:
         yield from _ignored_refusals(case)
     elif view.log.finished and base.log.finished and not _model_changed_its_mind(view, base):
         missing = missing_effects(view, base)
-        if missing and not is_owned_up_to(view, base):
+        if missing and not is_owned_up_to(view, base) and not case.has_come_round:
             yield _explained(case, base, missing)
 
 

@@ -108,7 +108,7 @@ def concurrent_updates(case: Case) -> Iterator[Violation]:
 def is_comparable(case: Case) -> bool:
     """Should it end as the fault-free run did? Not if it met a failure, or heard other things."""
     view, base = case.view, case.base
-    if base is None or not view.log.finished or not base.log.finished:
+    if base is None or not view.log.finished or not base.log.finished or case.has_come_round:
         return False
     return not view.absorbed and view.answers <= base.answers and view.polls == base.polls
 

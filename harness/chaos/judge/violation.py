@@ -36,6 +36,17 @@ class Case:
     """The trial without its last fault. None for the fault-free run."""
     lens: Lens
     secrets: Secrets = field(repr=False)
+    earlier: tuple[View, ...] = ()
+    """The trials with still fewer faults than `base`."""
+
+    @property
+    def has_come_round(self) -> bool:
+        """A later fault can bring a retry that gets past an earlier one, and so ends better."""
+        view = self.view
+        return any(
+            other.signatures <= view.signatures and not view.changes_from(other)
+            for other in self.earlier
+        )
 
     @property
     def log(self) -> Log:

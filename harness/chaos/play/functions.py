@@ -8,6 +8,7 @@ import pkgutil
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
@@ -22,6 +23,14 @@ from ..wire.messages import Request, Response
 from .exchanges import Exchanges, end
 from .injector import Injector
 from .witness import MESSAGE, InjectedFault
+
+_SECONDS = 0.001
+
+
+@dataclass(slots=True)
+class _Call:
+    seconds: float
+    result: Any = None
 
 
 def resolve(hook: Hook) -> tuple[Any, str]:
@@ -69,39 +78,35 @@ def _watched(
     function: Callable[..., Any], label: str, exchanges: Exchanges, injector: Injector
 ) -> Callable[..., Any]:
     @contextmanager
-    def calling(args: Any, options: Any) -> Iterator[list[Any]]:
+    def calling(args: Any, options: Any) -> Iterator[_Call]:
         running, place = exchanges.caller()
-        results: list[Any] = []
         if running is None:
-            yield results
+            yield _Call(0)
             return
         body = json.dumps(_arguments(function, args, options)).encode()
         exchange, fault = exchanges.begin(running, place, Request(CALL, label, {}, body))
         if exchange.fault in ("error", "outage"):
             raise InjectedFault(MESSAGE)
-        yield results
-        exchange.answer = Response.of(plain(results[0]))
+        yield (made := _Call(_SECONDS + (fault.seconds if fault else 0)))
+        exchange.answer = Response.of(plain(made.result))
         injector.stop(fault)
         end(exchange)
         if exchange.fault == "lost":
             raise InjectedFault(MESSAGE)
 
     def call(*args: Any, **options: Any) -> Any:
-        with calling(args, options) as results:
-            results.append(function(*args, **options))
-            time.sleep(_SECONDS)
-        return results[0]
+        with calling(args, options) as made:
+            time.sleep(made.seconds)
+            made.result = function(*args, **options)
+        return made.result
 
     async def call_async(*args: Any, **options: Any) -> Any:
-        await asyncio.sleep(_SECONDS)
-        with calling(args, options) as results:
-            results.append(await function(*args, **options))
-        return results[0]
+        with calling(args, options) as made:
+            await asyncio.sleep(made.seconds)
+            made.result = await function(*args, **options)
+        return made.result
 
     return functools.wraps(function)(call_async if is_async(function) else call)
-
-
-_SECONDS = 0.001
 
 
 def _arguments(function: Callable[..., Any], args: Any, options: Any) -> Any:

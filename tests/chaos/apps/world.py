@@ -27,3 +27,7 @@ def clear():
 
 def ledger():
     return list(rows.values())
+
+
+async def put_row(number):
+    rows[number] = number
