@@ -6,7 +6,7 @@ INSTALLED_JS := tests/js/node_modules/.installed
 # Many tests start a Python of their own, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: docs mutants reports run test lint setup setup-js
+.PHONY: chaos-corpus docs mutants reports run test lint setup setup-js
 
 run: setup
 	$(BIN)/stepstorm run $(ARGS)
@@ -26,6 +26,9 @@ mutants: setup
 reports: setup setup-js
 	$(BIN)/python -m stepstorm.fixtures.baselines
 	$(BIN)/python -m stepstorm.fixtures.upstream.publish reports tests/js
+
+chaos-corpus: setup
+	$(BIN)/python tests/support/chaos_corpus.py $(ARGS)
 
 docs: setup
 	$(BIN)/stepstorm clauses --markdown > docs/clauses.md

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from ..model.replay import TargetId
 from ..sim import real_monotonic
+from ..specs import BadSpec
 from .errors import BadSetting, Untestable
 from .faults import Point
 from .judge.timeline import timeline
@@ -36,10 +37,10 @@ class Chaos:
             self.settings = Settings(graph=graph, input=input, **settings)
         except ValidationError as error:
             problem = error.errors()[0]
-            known = ", ".join(list(Settings.model_fields)[2:])
-            raise BadSetting(
-                f"{problem['loc'][0]}: {problem['msg']}. The settings are: {known}."
-            ) from None
+            text = f"{problem['loc'][0]}: {problem['msg'].removeprefix('Value error, ')}."
+            if problem["type"] == "extra_forbidden":
+                text += f" The settings are: {', '.join(list(Settings.model_fields)[2:])}."
+            raise BadSetting(text) from None
         self._session: Session | None = None
 
     def points(self, *, revealed: bool = False) -> list[Point]:
@@ -120,9 +121,9 @@ class Chaos:
             self._session = self._session or Session(self.settings)
             with self._session.open():
                 yield self._session
-        except Untestable as trouble:
+        except (Untestable, BadSpec) as trouble:
             secrets = self._session.stage.secrets if self._session else Secrets()
-            raise Untestable(secrets.text(str(trouble))) from None
+            raise type(trouble)(secrets.text(str(trouble))) from None
 
 
 def _silent(done: int, planned: int) -> None:

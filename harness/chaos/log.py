@@ -128,9 +128,13 @@ class Log:
     healed: set[int] = field(default_factory=set)
     questions: dict[str, int] = field(default_factory=dict)
     """The index of the answer that each interrupt gets."""
+    issued: set[str] = field(default_factory=set)
+    """The ids that services have handed out."""
     played: set[int] = field(default_factory=set)
     """The takes of the cassette that were used."""
     over: bool = False
+    is_endless: bool = False
+    """The trial was given up in a loop."""
 
     def count(self, *subject: object) -> int:
         self.counts[subject] += 1

@@ -1,5 +1,6 @@
 """Plays a saved finding again."""
 
+import json
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,29 +8,43 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from . import trust
 from .api import Chaos
 from .errors import BadSetting
 from .report import ChaosReplay, ChaosReport
 
 _FORMAT = 1
+_POWERS = (
+    *("graph", "allow_hosts", "reset", "stubs", "cassette"),
+    *("effects", "ledger", "invariants", "checkpointer"),
+)
 
 
-def replay(document: object, path: Path, overrides: Mapping[str, Any]) -> ChaosReport:
+def replay(
+    document: object, path: Path, overrides: Mapping[str, Any], *, trusted: bool
+) -> ChaosReport:
     """The report has the saved finding if it shows again, and no other."""
     saved = _validated(document, path)
     if lacking := [name for name in saved.unsaved if name not in overrides]:
         raise BadSetting(
-            f"{path} does not hold the whole of {', '.join(lacking)}: credentials and Python "
-            f"objects are never saved. Repeat the sweep with --fault {shlex.quote(saved.point.id)}, "
-            "or pass that id to Chaos.run."
+            f"{path} does not hold the whole of {', '.join(lacking)}: credentials and "
+            "Python objects are never saved. Repeat the sweep with "
+            f"--fault {shlex.quote(saved.point.id)}, or pass that id to Chaos.run."
         )
-    report = Chaos(**{**saved.settings, **overrides}).sweep([saved.point], folder=None)
+    chaos = Chaos(**{**saved.settings, **overrides})
+    if not trusted and not trust.is_remembered(saved.settings):
+        named = {name: saved.settings[name] for name in _POWERS if name in saved.settings}
+        raise BadSetting(
+            f"{path} was edited or comes from elsewhere, and names code to run and hosts to "
+            f"reach: {json.dumps(named, ensure_ascii=False)}. If you accept those, pass --trust."
+        )
+    report = chaos.sweep([saved.point], folder=None)
     same = [finding for finding in report.findings if finding.id == saved.finding]
     others = [f"Also seen: {finding.id}." for finding in report.findings if finding not in same]
     gone = [] if same or report.untested else [f"{saved.finding} does not show any more."]
     findings = tuple(finding.model_copy(update={"replay": path.as_posix()}) for finding in same)
     return report.model_copy(
-        update={"findings": findings, "notes": (*gone, *others), "unreached": ()}
+        update={"findings": findings, "notes": (*gone, *others), "replayed": path.as_posix()}
     )
 
 
@@ -37,7 +52,8 @@ def _validated(document: object, path: Path) -> ChaosReplay:
     found = document.get("format") if isinstance(document, dict) else None
     if isinstance(found, int) and found > _FORMAT:
         raise BadSetting(
-            f"{path} has format {found}, and this stepstorm reads format {_FORMAT}. Upgrade stepstorm."
+            f"{path} has format {found}, and this stepstorm reads format {_FORMAT}. "
+            "Upgrade stepstorm."
         )
     try:
         saved = ChaosReplay.model_validate(document)

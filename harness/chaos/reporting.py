@@ -9,10 +9,12 @@ from typing import Any, Literal
 from ..model.replay import TargetId
 from ..render.words import plural, some_of
 from ..runner.files import write_json
+from . import trust
 from .baseline import answers_note
 from .judge.timeline import timeline
 from .judge.violation import Violation
 from .judge.writes import nature_of
+from .log import Exchange
 from .report import Advice, ChaosReplay, ChaosReport, CheckResult, Endpoint, Finding, TrialSummary
 from .session import Played, Session
 
@@ -80,6 +82,7 @@ def _save_replay(session: Session, cause: _Cause, folder: Path) -> str:
     mark = hashlib.blake2b(ascii((session.stage.app.label, violation.id)).encode(), digest_size=3)
     path = folder / "findings" / f"{violation.check}-{mark.hexdigest()}.json"
     write_json(path, replay.model_dump(mode="json"))
+    trust.remember(safe)
     return path.as_posix()
 
 
@@ -130,7 +133,7 @@ def _result(check: str, trials: Sequence[Played], findings: Sequence[Finding]) -
 
 
 def _endpoints(session: Session, trials: Sequence[Played]) -> list[Endpoint]:
-    answered = {}
+    answered: dict[str, Exchange] = {}
     for played in trials:
         for sent in played.log.exchanges:
             if sent.answer:
@@ -153,10 +156,15 @@ def _notes(session: Session) -> Iterator[str]:
     elif not settings.effects:
         yield "Not observed: effects other than HTTP requests. Name such functions with --effect."
     if session.guard.unobserved:
-        yield f"Not observed: what was sent to {some_of(sorted(session.guard.unobserved), 5)} by other clients or threads."
+        hosts = some_of(sorted(session.guard.unobserved), 5)
+        yield f"Not observed: what was sent to {hosts} by other clients or threads."
     if session.planner.skipped:
-        yield f"Not tested: {plural(session.planner.skipped, 'repeat')} of a node, request or store write. Pass --all-points."
+        repeats = plural(session.planner.skipped, "repeat")
+        yield f"Not tested: {repeats} of a node, request or store write. Pass --all-points."
     if not session.stage.app.reimports:
         yield "Not tested: the loss of module-level variables, since the modules stayed loaded."
     if not settings.process and not settings.checkpointer:
         yield "Not tested: a real SIGKILL or SIGTERM. Pass --process."
+    elif count := sum(f.real_signal for point in session.played for f in point.faults):
+        saver = "your checkpointer" if settings.checkpointer else "SQLite"
+        yield f"A real SIGKILL or SIGTERM stopped {plural(count, 'trial')}, on {saver}."

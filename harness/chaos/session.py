@@ -22,8 +22,10 @@ from .play import functions
 from .play.processes import Processes
 from .play.stage import Stage, quiet
 from .settings import Settings
+from .values import plain
 from .wire.hosts import HostGuard
 from .wire.messages import Request
+from .wire.secrets import Secrets
 
 FAULT_FREE = Point()
 _EXPLAIN_A_FAILURE = (
@@ -69,7 +71,7 @@ class Session:
         if self.guard.refusals:
             raise Untestable(f"while it was being imported, {self.guard.refusals[0]}")
         app.forget()
-        self.stage = Stage(settings, app, hooks, self.guard)
+        self.stage = Stage(settings, app, hooks, self.guard, Secrets(plain(settings.input)))
         self.checks = [*CHECKS, *invariant_checks(hooks.invariants, app.code)]
         for url in (settings.reset, settings.ledger):
             if isinstance(url, str) and "://" in url:
@@ -166,7 +168,10 @@ class Session:
             if base
             else frozenset[str]()
         )
-        case = Case(self.lens.view(log), base.view if base else None, self.lens, self.stage.secrets)
+        fewer = (Point(faults=log.point.faults[:n]) for n in range(len(log.point.faults) - 1))
+        earlier = tuple(self.played[point].view for point in fewer)
+        view = self.lens.view(log)
+        case = Case(view, base.view if base else None, self.lens, self.stage.secrets, earlier)
         return Played(case.view, judge(case, self.checks, known))
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from .conditions import GUESS, UNGUARDED, Claim, Guard, cases
-from .operations import truth
+from .operations import table_of_pairs, truth
 from .shape import END
 from .source import Place
 from .values import (
@@ -124,6 +124,8 @@ class Interpreter:
 
     def _update(self, update: Value, guard: Guard, place: Place | None) -> None:
         for value, own_guard, own_place in self._ways(update, guard, place):
+            if isinstance(value, Items):
+                value = table_of_pairs(value)
             if not isinstance(value, Table):
                 self.into.unread |= truth(value) is not False
                 continue
@@ -180,7 +182,8 @@ class Interpreter:
             self.into.strays.append((value.thing, place))
             self.into.routes.append(Route(END, guard, place))
         else:
-            self.into.routes.append(Route(getattr(value.thing, "value", value.thing), guard, place))
+            name = str(getattr(value.thing, "value", value.thing))
+            self.into.routes.append(Route(name, guard, place))
 
     def _unknown_route(
         self, value: Value, guard: Guard, place: Place | None, many: bool | None

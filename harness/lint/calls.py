@@ -13,9 +13,11 @@ from .engines import is_a, is_compiled, unbound
 from .expressions import Nested, Scope, Variables
 from .library import Call, known_result
 from .methods import changed_by, method_result
+from .operations import with_entry
 from .source import Definition, Place, assigned_in, changed_in, definition_of, is_library
 from .statements import Walk
 from .values import (
+    NONE,
     UNKNOWN,
     Choices,
     Either,
@@ -31,7 +33,7 @@ from .values import (
 )
 
 _MAX_DEPTH = 8
-_MAX_EXPRESSIONS = 50_000
+_MAX_VALUES = 50_000
 _INJECTED = {"config", "runtime", "writer", "store", "previous", "error"}
 
 
@@ -66,9 +68,9 @@ class Reading:
             self.pauses = self.raises = True
             return UNKNOWN
 
-    def spend(self) -> None:
-        self._spent += 1
-        if self._spent > _MAX_EXPRESSIONS:
+    def spend(self, values: int) -> None:
+        self._spent += values
+        if self._spent > _MAX_VALUES:
             raise TooLong
 
     def note_read(self, value: Value) -> None:
@@ -139,6 +141,9 @@ class Reading:
         if isinstance(thing, FunctionType) and thing.__name__ == "interrupt":
             self.pauses = True
             return UNKNOWN
+        if thing is setattr and len(given) == 3 and isinstance(given[0], Table):
+            self._changed = {given[0]: with_entry(given[0], given[1], Part(given[2], place=place))}
+            return NONE
         apply = partial(self._apply, place=place)
         if made := known_result(thing, Call(given, named, place), self.choices, apply):
             return made

@@ -10,7 +10,7 @@ from functools import partial
 from types import FunctionType
 from typing import Protocol
 
-from .conditions import ALWAYS, UNGUARDED, Claims, Guard
+from .conditions import ALWAYS, UNGUARDED, Claims, Guard, any_holds
 from .operations import attribute, combine, compare, look_up, truth, with_entry
 from .source import Definition, Place, source_of
 from .values import (
@@ -22,6 +22,7 @@ from .values import (
     Table,
     Unknown,
     Value,
+    alternatives,
     claim_of,
     derived,
     each,
@@ -37,7 +38,7 @@ class Caller(Protocol):
     choices: Choices
     assumes: bool
 
-    def spend(self) -> None: ...
+    def spend(self, values: int) -> None: ...
 
     def call(self, scope: "Scope", call: ast.Call) -> Value: ...
 
@@ -107,7 +108,10 @@ class Scope:
                 stops = [stopped for _, stopped in tests if stopped is not None]
                 all_pass = ALWAYS.union(*through) if len(through) == len(tests) else None
                 if len(stops) > 1:
-                    stops = [frozenset({self.caller.choices.unreadable()})]
+                    some = any_holds(stops) or self.caller.choices.unreadable()
+                    stops = [frozenset({some})]
+                    if some.keys and all_pass is not None:
+                        all_pass |= {some.negated()}
                 one_stops = ALWAYS if all_pass is None else stops[0] if stops else None
                 return (all_pass, one_stops) if way == 1 else (one_stops, all_pass)
         return self._sides(self.value(node))
@@ -119,7 +123,11 @@ class Scope:
         return frozenset({claim}), frozenset({claim.negated()})
 
     def value(self, node: ast.expr) -> Value:
-        self.caller.spend()
+        found = self._value(node)
+        self.caller.spend(len(alternatives(found)))
+        return found
+
+    def _value(self, node: ast.expr) -> Value:
         match node:
             case ast.Constant(thing):
                 return Known(thing)

@@ -80,11 +80,18 @@ def own_nodes(tree: ast.AST) -> Iterator[ast.AST]:
             yield from own_nodes(node)
 
 
+@lru_cache(maxsize=1024)
+def is_generator(definition: Definition) -> bool:
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(definition))
+
+
+@lru_cache(maxsize=1024)
 def assigned_in(definition: Definition) -> set[str]:
     names = (node for node in own_nodes(definition) if isinstance(node, ast.Name))
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
+@lru_cache(maxsize=1024)
 def changed_in(definition: Definition) -> set[str]:
     """The variables and attributes whose content it changes in place."""
     names = set()
@@ -144,6 +151,12 @@ def call_place(files: Iterable[str], method: str, *names: str, near: Place | Non
     # A file may build several graphs. Each is wired after its functions are defined.
     later = [place for place in places if near and place.file == near.file and place >= near]
     return min(later or places, default=near)
+
+
+def is_spelled_at(place: Place, name: object) -> bool:
+    """Whether what starts on this line has the name in it, and not a variable that holds it."""
+    starting = (n for n in source_of(place.file).nodes if getattr(n, "lineno", 0) == place.line)
+    return any(isinstance(node, ast.expr) and name in _names_in(node) for node in starting)
 
 
 def _names_in(argument: ast.expr) -> set[object]:

@@ -1,7 +1,10 @@
 """The checks on state: mutation, clashing writes, and a resumed run that ends differently."""
 
+import json
 import re
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 from ..log import Attempt
 from ..values import ITEM, leaves
@@ -11,6 +14,7 @@ from .views import View
 from .violation import Case, Violation
 
 _CLASH = re.compile(r"InvalidUpdateError: .*?key '([^']*)'.*INVALID_CONCURRENT_GRAPH_UPDATE")
+_KEEP_PROGRESS = "Keep progress in the state alone, and do not return from unfinished work."
 _RESUMED_AFTER = ("raised", "aborted", "drained", "crashed", "hung")
 
 
@@ -31,23 +35,37 @@ def mutating_reducers(case: Case) -> Iterator[Violation]:
 def mutated_state(case: Case) -> Iterator[Violation]:
     view, base = case.view, case.base
     by_reducers = {mutation.key for mutation in case.log.mutations}
+    if "" in by_reducers:  # The engine does not say which key, so any change may be the reducer's.
+        return
     blamed: set[str] = set()
     # Subgraph nodes and siblings see the change too. The one with a mutating line made it.
     for attempt in sorted(
         case.log.attempts, key=lambda a: (not any(a.mutated.values()), a.ended_seq)
     ):
-        for key in attempt.mutated.keys() - by_reducers - blamed:
+        for key in sorted(attempt.mutated.keys() - by_reducers - blamed):
             blamed.add(key)
             harm = "The engine holds the same object, so the change outlives a failed attempt."
             yield _mutation(attempt, key, attempt.mutated[key], harm)
-    if base and not blamed and view.log.finished and not view.absorbed:
+    is_explained = blamed or by_reducers
+    for attempt in case.log.attempts if base is None and not is_explained else ():
+        # No run shows how it should have ended, but an item that is there twice speaks for itself.
+        for key in filter(partial(_has_twins, view.state), attempt.inherited):
+            harm = "Its retry started from the changed value, and added to it again."
+            yield _mutation(attempt, key, attempt.inherited[key], harm)
+    if base and not is_explained and view.log.finished and not view.absorbed:
         differences = view.changes_from(base)
         if differences or view.signatures != base.signatures:
             result = case.tell(differences[0]) if differences else "other writes were sent"
             for attempt in case.log.attempts:
-                for key in list(attempt.inherited)[:1]:
+                harmed = [c.path[0] for c in differences if c.path[0] in attempt.inherited]
+                for key in [*harmed, *attempt.inherited][:1]:
                     harm = f"Its retry started from the changed value, and in the end {result}."
                     yield _mutation(attempt, key, attempt.inherited[key], harm)
+
+
+def _has_twins(state: Any, key: str) -> bool:
+    items = state.get(key) if isinstance(state, dict) else None
+    return isinstance(items, list) and len(set(map(canonical, items))) < len(items)
 
 
 def _mutation(attempt: Attempt, key: str, place: str, harm: str) -> Violation:
@@ -80,7 +98,7 @@ def concurrent_updates(case: Case) -> Iterator[Violation]:
                 clash[1],
                 names,
                 next((attempt.place for attempt in writers), ""),
-                f"Parallel tasks ({names}) write {clash[1]!r} in one step, and it has no reducer.",
+                f"Parallel tasks ({names}) write {clash[1]!r} in one step, with no reducer.",
                 "Give the key a reducer, or give each task a key of its own.",
                 frozenset((seq,)),
             )
@@ -88,11 +106,11 @@ def concurrent_updates(case: Case) -> Iterator[Violation]:
 
 
 def is_comparable(case: Case) -> bool:
-    """Should it end as the fault-free run did? Not if it met a failure, or was told other things."""
+    """Should it end as the fault-free run did? Not if it met a failure, or heard other things."""
     view, base = case.view, case.base
-    if base is None or not view.log.finished or not base.log.finished:
+    if base is None or not view.log.finished or not base.log.finished or case.has_come_round:
         return False
-    return not view.absorbed and view.answers <= base.answers
+    return not view.absorbed and view.answers <= base.answers and view.polls == base.polls
 
 
 def divergences(case: Case) -> Iterator[Violation]:
@@ -106,9 +124,15 @@ def divergences(case: Case) -> Iterator[Violation]:
     elif drained and is_owned_up_to(view, base):
         return
     elif _steps(view) != _steps(base):
-        # A node that stops early and is routed back to leaves traces. Only a loss counts.
-        differences = [change for change in differences if change.after is ABSENT]
-        differences = differences if not any(c.is_news for c in view.changes_from(base)) else []
+        # A node that stops early and is routed back to leaves traces. What counts is a plain
+        # loss, or a service's data twice.
+        is_loss = not any(change.is_news for change in differences)
+        differences = [
+            change
+            for change in differences
+            if (is_loss and change.after is ABSENT)
+            or (_is_doubled(change, base) and _came_from_a_service(change.after, view))
+        ]
     for change in differences[:1]:
         node = view.victim.node if view.victim else ""
         yield Violation(
@@ -117,7 +141,7 @@ def divergences(case: Case) -> Iterator[Violation]:
             node,
             view.victim_place,
             f"The run ends differently from the fault-free one: {case.tell(change)}.",
-            "Keep progress in the state and nowhere else, and do not return from unfinished work.",
+            _KEEP_PROGRESS,
         )
 
 
@@ -130,3 +154,9 @@ def _is_doubled(change: Change, base: View) -> bool:
         return False
     known = {(path, canonical(leaf)) for path, leaf in leaves(base.state)}
     return all((path, canonical(leaf)) in known for path, leaf in leaves(change.after, change.path))
+
+
+def _came_from_a_service(value: Any, view: View) -> bool:
+    bodies = [json.loads(answer).get("body") for answer in view.heard.values() if answer[0] == "{"]
+    told = {canonical(leaf) for _, leaf in leaves(bodies)}
+    return all(canonical(leaf) in told for _, leaf in leaves(value))

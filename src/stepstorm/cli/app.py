@@ -151,6 +151,9 @@ def replay(
     profile: Profile = None,
     allow_host: AllowHost = None,
     reset: Reset = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Obey a file that `chaos` saved on another machine.")
+    ] = False,
     json: Json = None,
     junit: Junit = None,
     html: Html = None,
@@ -160,7 +163,8 @@ def replay(
     from . import commands
 
     services = {"allow_hosts": allow_host, "reset": reset}
-    return commands.replay(file, target, profile, Outputs(json, junit, html, markdown), services)
+    outputs = Outputs(json, junit, html, markdown)
+    return commands.replay(file, target, profile, outputs, services, trust)
 
 
 @app.command()

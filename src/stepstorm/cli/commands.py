@@ -42,7 +42,12 @@ def run(choices: dict[str, Any], jobs: int, outputs: Outputs, gate: Gate | None)
 
 
 def replay(
-    file: Path, target: str | None, profile: str | None, outputs: Outputs, services: dict[str, Any]
+    file: Path,
+    target: str | None,
+    profile: str | None,
+    outputs: Outputs,
+    services: dict[str, Any],
+    trust: bool,
 ) -> int:
     outputs.check(file)
     if document := chaos_replay_in(file):
@@ -50,9 +55,9 @@ def replay(
 
         if profile:
             raise UsageError("--profile has no meaning for a finding of `chaos`. Leave it out.")
-        return replay_command(file, document, {"graph": target, **services}, outputs)
-    if any(services.values()):
-        raise UsageError("--allow-host and --reset are for findings of `chaos`. Leave them out.")
+        return replay_command(file, document, {"graph": target, **services}, trust, outputs)
+    if trust or any(services.values()):
+        raise UsageError("--allow-host, --reset and --trust are for `chaos` only. Leave them out.")
     if reducers_commands.is_replay(file):
         return reducers_commands.replay(file, target, profile, outputs)
     return outputs.deliver(api.replay(file, target, profile=profile))

@@ -53,11 +53,11 @@ def chaos_command(
 
 
 def replay_command(
-    file: Path, document: object, overrides: Mapping[str, Any], outputs: Outputs
+    file: Path, document: object, overrides: Mapping[str, Any], trusted: bool, outputs: Outputs
 ) -> int:
     with _bad_input_as_usage():
         given = {name: value for name, value in overrides.items() if value}
-        report = replay.replay(document, file, given)
+        report = replay.replay(document, file, given, trusted=trusted)
     return outputs.deliver(report)
 
 

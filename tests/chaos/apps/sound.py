@@ -189,11 +189,23 @@ def flagging():
 
 
 def rebinding():
-    """It sets a key of its input, which is its own copy, and returns the whole."""
+    """It sets a key of its input and returns the whole. To do so twice changes nothing."""
 
     def work(state):
         state["result"] = get("/prices/mug")["price"]
-        state["count"] = state.get("count", 0) + 1
         return state
 
     return chain(State, work)
+
+
+def watching():
+    """The job goes on while the graph is down, so a resumed run polls less often."""
+
+    def wait(state):
+        count = 1
+        while get("/jobs/1")["state"] != "done":
+            count += 1
+            time.sleep(1)
+        return {"count": count}
+
+    return chain(State, wait)
