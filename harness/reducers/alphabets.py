@@ -70,6 +70,8 @@ class Alphabet:
         }
         self.keys = self.letters["str"][:count]
         self.letters["str"] += [chance.choice((*realistic, *OPEN["str"]))] if not plain else ["b"]
+        self.trunk = chance.choice((0, 0, 0, 1, 1, 2))
+        """How many levels of a tree have one and the same key, so that trees meet below them."""
         self._magic_rate = chance.choice((0, 0.15, 0.3, 0.6, 1))
         self._aware = bool(clues.names & _ZONE_NAMES) and chance.random() < 0.8
         if chance.random() < 0.6:  # So that two messages can be told to be one.
@@ -98,7 +100,7 @@ class Alphabet:
         return Leaf(f"{value}+00:00" if kind == "iso" and self._aware else value, kind)
 
     def one_of(self, choices: tuple[Any, ...]) -> Leaf:
-        if self._aware and choices == CLOSED[datetime]:
+        if self._aware and choices[0] is CLOSED[datetime][0]:
             choices = tuple(moment.replace(tzinfo=UTC) for moment in choices)
         return Leaf(self.chance.choice(choices), "", choices)
 

@@ -87,16 +87,22 @@ class Bench:
     """Whether the order of a result is known to vary, and so says nothing."""
     seed: int = field(default=0, init=False)
 
-    def run(self, state: Snapshot, update: Snapshot) -> tuple[Any, Any, Any]:
+    def run(self, state: Snapshot, update: Snapshot, tracer: Any = None) -> tuple[Any, Any, Any]:
         """The two arguments as the call left them, and its result."""
         left, right = thaw(state), thaw(update)
         random.seed(self.seed)
         Watch.call = lambda frame: self.describe(state, update, frame)
+        before = sys.gettrace()
         try:
+            if tracer:
+                sys._getframe().f_trace_opcodes = True  # Python 3.12 wants to know beforehand.
+                sys.settrace(tracer)
             return left, right, self.function(left, right)
         except (Exception, SystemExit) as error:
             raise Raised(error) from None
         finally:
+            if tracer:
+                sys.settrace(before)
             Watch.call = None
 
     def draws(self, state: Snapshot, update: Snapshot) -> bool:

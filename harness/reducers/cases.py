@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count, cycle
 from random import Random
 from typing import NamedTuple
 
 from .alphabets import Alphabet, fresh, realistic_texts
 from .clues import Clues
-from .guessing import Layout, guess
+from .guessing import MAX_KEYS, Layout, guess
 from .readings import Reading
 from .recipes import Case, Group, Leaf, Part, Recipe, size, with_leaves
 
@@ -32,6 +33,9 @@ class Writer:
         self.chance = chance
         self.alphabet = Alphabet(clues, realistic_texts(seed), chance)
         self.guessed = self.reading.guessed
+        self.anew = partial(Writer, source, clues, seed, chance)
+        """Gives a writer of the same types, with another alphabet."""
+        self._names = clues.keys[:MAX_KEYS] if chance.random() < 0.4 else []
 
     def state(self) -> Recipe:
         return self._filled(self.reading.states, self.layout)
@@ -47,7 +51,7 @@ class Writer:
             return guess(leaf, layout, self.alphabet)
 
         for _ in range(8):  # A class may refuse values of the right types.
-            recipe = with_leaves(self.chance.choice(pool), fill)
+            recipe = with_leaves(_with_keys(self.chance.choice(pool), self._names), fill)
             if can_build(recipe):
                 break
         return recipe
@@ -109,6 +113,18 @@ def can_build(recipe: Recipe) -> bool:
         return False
 
 
+def _with_keys(recipe: Recipe, names: Sequence[str]) -> Recipe:
+    """A `dict[str, T]` may really be a record, with the keys that the reducer names."""
+    if isinstance(recipe, Leaf) or not names or not recipe.parts:
+        return recipe
+    parts = [it._replace(value=_with_keys(it.value, names)) for it in recipe.parts]
+    key = parts[0].key
+    if recipe.growable and isinstance(key, Leaf) and key.kind == "str":
+        named = zip(names, cycle(parts), strict=False)
+        parts = [*parts[1:], *(Part(part.value, Leaf(name)) for name, part in named)]
+    return recipe.holding(tuple(parts))
+
+
 def _renumbered(recipe: Recipe, number: int) -> Recipe:
     return with_leaves(recipe, lambda leaf: fresh(leaf, number))
 
@@ -139,16 +155,22 @@ def _holds_objects(recipe: Recipe) -> bool:
     return recipe.style == "fields" or any(_holds_objects(part.value) for part in recipe.parts)
 
 
-def cases_of(sources: Sequence[Source], clues: Clues, seed: int, total: int) -> list[Case]:
+def cases_of(sources: Sequence[Source], clues: Clues, seed: int, total: int) -> dict[Case, Writer]:
     """The first have one update, so that a reducer with a memory meets each of them fresh."""
     chance = Random(seed)
 
-    def writer() -> Writer:
-        return Writer(chance.choice(sources), clues, seed, chance)
+    cases: dict[Case, Writer] = {}
+
+    def write(how: Callable[..., Case], *arguments: int) -> None:
+        writer = Writer(chance.choice(sources), clues, seed, chance)
+        case = how(writer, *arguments)
+        if all(map(can_build, (case.start, *case.updates))):
+            cases[case] = writer
 
     singles = min(_SINGLE_CASES, total // 4)
     lengths = [1] * singles + chance.choices((2, 2, 2, 3, 3, 4, 6), k=total - singles)
-    cases = [writer().case(length) for length in lengths]
+    for length in lengths:
+        write(Writer.case, length)
     limits = [int(n) for n in clues.numbers if 3 <= n <= _MAX_LENGTH and n == int(n)]
     heavy = any(map(_holds_objects, (it for case in cases for it in (case.start, *case.updates))))
     for limit in [*sorted(set(limits))[:6], _USUAL_LENGTH]:
@@ -158,5 +180,5 @@ def cases_of(sources: Sequence[Source], clues: Clues, seed: int, total: int) -> 
         rounds = 3 if limit <= 30 else 2 if limit <= 100 and not heavy else 1
         for number in range(_WAYS * rounds):
             length = limit + 1 + number // _WAYS % 2
-            cases.append(writer().long_case(length, number % _WAYS))
-    return [case for case in cases if all(map(can_build, (case.start, *case.updates)))]
+            write(Writer.long_case, length, number % _WAYS)
+    return cases

@@ -31,6 +31,7 @@ class Clues:
     names: set[str] = field(default_factory=set)
     sentinels: list[tuple[str, str]] = field(default_factory=list)
     """The module and name of each marker object, such as `DELETE = object()`."""
+    codes: list[CodeType] = field(default_factory=list)
     objects: list[Any] = field(default_factory=list)
     none_matters: bool = False
     """Whether it asks if something is None."""
@@ -56,7 +57,8 @@ def clues_of(function: Any) -> Clues:
     """Follows helpers, closures, defaults and globals, but not into libraries."""
     clues = Clues()
     own = getattr(getattr(innermost(function), "__code__", None), "co_filename", None)
-    waiting, seen = deque([function]), set()
+    waiting = deque([function])
+    seen: set[int] = set()
     while waiting and len(seen) < _MAX_OBJECTS:
         thing = waiting.popleft()
         if id(thing) not in seen:
@@ -114,6 +116,7 @@ def _attributes(thing: Any, names: set[str]) -> Iterator[Any]:
 
 def _read_function(function: FunctionType, clues: Clues) -> Iterator[Any]:
     for code in _codes(function.__code__):
+        clues.codes.append(code)
         clues.names.update(code.co_names)
         for step, following in pairwise([*dis.get_instructions(code), None]):
             assert step is not None

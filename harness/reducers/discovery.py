@@ -118,7 +118,7 @@ def _is_own_reducer(thing: Any, module: ModuleType) -> bool:
 
 def _is_node(function: Any) -> bool:
     """A node may call a model or charge a card, so it must not be tried as a reducer."""
-    first, second, *_ = positional(function) or ()
+    first, second, *_ = positional(function) or []
     if _INJECTED.search(str(second.annotation)):
         return True
     return first.name == "state" and second.name in _INJECTED_NAMES

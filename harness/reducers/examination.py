@@ -47,9 +47,16 @@ class Examination:
     notes: list[str] = field(default_factory=list)
     _refusal: str = ""
 
-    def run(self, cases: list[Case]) -> None:
+    def run(self, cases: list[Case], more: Callable[[], list[Case]]) -> int:
+        """Returns the number of cases. `more` calls the reducer, and so must not come first."""
         laws = self.laws
-        self._determinism(cases)
+        found, count = self._search(laws.deterministic, cases)
+        varied = more()
+        cases = cases + varied
+        if not found:
+            found, others = self._search(laws.deterministic, varied)
+            count += others
+        self._determinism(cases, found, count)
         self._judge("no-mutation", laws.no_mutation, cases)
         # A state that no run reaches, such as an unsorted one, says nothing about these laws.
         # But some reducers only ever change what the graph's input put there.
@@ -69,6 +76,7 @@ class Examination:
                 f"No input got through {', '.join(untested)}{self._refusal}. Make the type hints "
                 "more precise, or pass states and updates to stepstorm.check_reducers."
             ]
+        return len(cases)
 
     def _leaves_the_start(self, case: Case) -> bool:
         with suppress(Raised):
@@ -76,11 +84,12 @@ class Examination:
             return bool(thaw(state)) and not self.laws.bench.same(state, case.start.saved)
         return False
 
-    def _determinism(self, cases: list[Case]) -> None:
+    def _determinism(
+        self, cases: list[Case], found: tuple[Case, Breach] | None, count: int
+    ) -> None:
         laws = self.laws
         thorough = partial(laws.deterministic, repeats=REPEATS)
         sampling = partial(laws.under_seeds, _MANY_SEEDS)
-        found, count = self._search(laws.deterministic, cases)
         if found:
             found = shrunk(found, partial(self._failing, partial(laws.deterministic, repeats=10)))
         elif found := self._search(thorough, cases[20:200:30])[0]:

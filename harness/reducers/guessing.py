@@ -11,7 +11,7 @@ from .recipes import Group, Leaf, Marker, Part, Recipe
 KINDS = ("str", "int", "magic", "texts", "counts", "records", "record", "float", "bool", "tree")
 KINDS_OF_MOMENT = ("iso", "datetime")
 _LOOSE_KINDS = ("tree", "str", "int", "texts", "counts", "float", "pair")
-_MAX_KEYS = 10
+MAX_KEYS = 10
 _BY_NAME = (
     (r"op|action|type|kind|mode|cmd|command|status|role", "magic"),
     (r".*(count|score|priority|rank|version|total|time|stamp|_at|tokens|qty)|ts|n|seq", "int"),
@@ -37,7 +37,7 @@ class Layout:
 
 
 def first_layouts(clues: Clues) -> list[Layout]:
-    keys = clues.keys[:_MAX_KEYS]
+    keys = clues.keys[:MAX_KEYS]
     named = tuple((key, _kind_by_name(key)) for key in keys)
     layouts = [Layout(kind, named) for kind in _LOOSE_KINDS]
     if keys:
@@ -85,7 +85,7 @@ def _value(kind: str, layout: Layout, alphabet: Alphabet, depth: int) -> Recipe:
         case "magic":
             compared = [text for text in clues.texts if text not in clues.keys]
             words = compared if compared and chance.random() < 0.7 else clues.texts
-            return Leaf(chance.choice(words or ["a"]))
+            return Leaf(chance.choice(words or ["a"]), "", tuple(clues.texts))
         case "bool" | "odd":
             choices = (False, True) if kind == "bool" else (None, None, True)
             return Leaf(chance.choice(choices), "", choices)
@@ -99,6 +99,8 @@ def _value(kind: str, layout: Layout, alphabet: Alphabet, depth: int) -> Recipe:
 def _dict(kind: str, layout: Layout, alphabet: Alphabet, depth: int) -> Group:
     count = alphabet.chance.choice((0, 1, 1, 1, 2, 2, 3))
     keys = {key.value: key for key in (alphabet.key() for _ in range(count))}
+    if kind == "tree" and depth < alphabet.trunk:
+        keys = {"": Leaf(alphabet.keys[0], "str")}
     parts = [Part(_value(kind, layout, alphabet, depth), key) for key in keys.values()]
     return Group(dict, "pairs", tuple(parts))
 

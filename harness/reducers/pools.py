@@ -4,15 +4,18 @@ import re
 from collections import deque
 from functools import lru_cache
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 from hypothesis import strategies as st
 
 from ..runner.draw import draw_some
 from .alphabets import OPEN
 from .fitting import is_open_dict
-from .recipes import Group, Leaf, Part, Recipe, recipe_of
+from .recipes import Group, Leaf, Part, Recipe
 from .shapes import NONE, Member, Shape, factory_of
+from .values import shown
+
+T = TypeVar("T")
 
 _RUNS, _PER_EXAMPLE = 2, 8
 _SIZES = (0, 1, 1, 1, 1, 2, 2, 2, 3)
@@ -24,15 +27,15 @@ def pool_of(shape: Shape, seed: int) -> tuple[Recipe, ...]:
 
 
 def given_pool(given: Any, seed: int) -> tuple[Recipe, ...]:
-    """From a user's strategy or list of values."""
-    if isinstance(given, st.SearchStrategy):
-        return _drawn(given.map(recipe_of), seed)
-    return tuple(map(recipe_of, given))
+    """From a user's strategy or list. Its values stay whole, since a part may not be valid."""
+    values = _drawn(given, seed) if isinstance(given, st.SearchStrategy) else given
+    choices = tuple(sorted(values, key=lambda value: len(shown(value))))
+    return tuple(Leaf(value, "", choices) for value in choices)
 
 
-def _drawn(strategy: st.SearchStrategy[Recipe], seed: int) -> tuple[Recipe, ...]:
+def _drawn(strategy: st.SearchStrategy[T], seed: int) -> tuple[T, ...]:
     chance, batches = Random(seed), st.tuples(*[strategy] * _PER_EXAMPLE)
-    pool: list[Recipe] = []
+    pool: list[T] = []
     for _ in range(_RUNS):
         simplest, *others = draw_some(batches, chance)
         pool += [simplest[0], *(recipe for batch in others for recipe in batch)]

@@ -111,8 +111,8 @@ def _shapes(
     if module is None:
         return found
     usual = list_of(messages(module))
-    spoken = [(refined(s, usual), refined_update(u, usual), *rest) for s, u, *rest in found]
-    return spoken if clues.messages_engine else [*found, *spoken]  # type: ignore[return-value]
+    spoken = [(refined(s, usual), refined_update(u, usual), g, f) for s, u, g, f in found]
+    return spoken if clues.messages_engine else [*found, *spoken]
 
 
 def refined_update(update: Shape, state: Shape) -> Shape:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -31,6 +31,10 @@ class Leaf(_Built):
     """The alphabet of its other values. `any` and `dict` mark a value that is yet to be guessed."""
     choices: tuple[Any, ...] = ()
     """Its other values, if it has no alphabet. The simplest comes first."""
+
+    def is_like(self, other: "Leaf") -> bool:
+        """Whether each could have the other's value. A user's values may have no sound `==`."""
+        return self.kind == other.kind and [*map(id, self.choices)] == [*map(id, other.choices)]
 
 
 class Part(NamedTuple):
@@ -96,8 +100,13 @@ def build(recipe: Recipe | None) -> Any:
 
 
 def recipe_of(value: Any) -> Recipe:
-    """Plain containers are opened, so that they can shrink."""
-    if type(value) in (list, set, frozenset):
+    """The outermost step that makes a value, as far as it can be told."""
+    cls = type(value)
+    names = [it.name for it in fields(cls) if it.init] if is_dataclass(cls) else None
+    if names := names or getattr(value, "__pydantic_fields_set__", None):
+        parts = [Part(Leaf(getattr(value, name)), Leaf(name)) for name in sorted(names)]
+        return Group(cls, "fields", tuple(parts))
+    if type(value) in (list, tuple, set, frozenset):
         return Group(type(value), "items", tuple(Part(recipe_of(item)) for item in value))
     if type(value) is dict:
         return Group(dict, "pairs", tuple(Part(recipe_of(v), Leaf(k)) for k, v in value.items()))

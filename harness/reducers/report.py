@@ -108,4 +108,4 @@ class ReducerReplay(Record):
     examples: Annotated[int, Field(ge=1, le=MAX_EXAMPLES)]
     summary: str = ""
     counterexample: str | None = None
-    """For people to read. A replay never runs it."""
+    """What `export` prints. A replay never runs it."""

@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Sequence
 from functools import partial
+from random import Random
 
 from hypothesis.errors import HypothesisException
 
@@ -15,6 +16,7 @@ from .bench import Bench, frozen_clock
 from .cases import Source, cases_of
 from .clues import Clues, clues_of
 from .examination import Examination, cut_off, hang
+from .exploring import explored
 from .guessing import Layout
 from .hash_seeds import Helpers, started
 from .isolation import Stopped, isolated
@@ -22,7 +24,7 @@ from .laws import Laws
 from .places import definition
 from .probing import accepted
 from .readings import Reading, readings_of
-from .recipes import Case, recipe_of
+from .recipes import Case, Leaf
 from .report import (
     ALWAYS_REQUIRED,
     LAWS,
@@ -136,17 +138,18 @@ def _try_laws(
     examination = Examination(subject, laws, clues)
     states_only = sources[0].reading.update_is_state
     given = [
-        Case(recipe_of(state), (recipe_of(update),), states_only=states_only)
+        Case(Leaf(state), (Leaf(update),), states_only=states_only)
         for state, update in options.pairs
     ]
-    cases = given + cases_of(sources, clues, options.seed, options.examples)
+    written = cases_of(sources, clues, options.seed, options.examples)
+    more = partial(explored, laws, clues.codes, written, Random(options.seed), options.examples)
     with frozen_clock() as laws.bench.set_clock:
-        examination.run(cases)
+        tried = examination.run([*given, *written], more)
     result = _untested(subject, *examination.notes).model_copy(
         update={
             "laws": examination.statuses,
             "exercised": examination.exercised,
-            "cases": len(cases),
+            "cases": tried,
             "serializer": laws.serializer.name,
         }
     )

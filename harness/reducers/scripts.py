@@ -19,7 +19,7 @@ from .loading import is_script
 from .recipes import Case, Group, Leaf, Marker, Recipe, recipe_of
 from .subject import Serializer, Subject
 
-_BRACKETS = {list: "[]", tuple: "()", set: "{}"}
+_BRACKETS = {list: ("[", "]"), tuple: ("(", ")"), set: ("{", "}")}
 _OWN_NAMES = ("state", "update", "saved", "serde", "first", "reduce", "random")
 _MAX_NESTED_CALLS = 2
 _PADDED = re.compile(r"(.{0,60}?)(x{12,}|(?:x ){6,})")
@@ -79,8 +79,9 @@ class Script:
         return name
 
     def _named(self, cls: Any) -> str:
-        if getattr(builtins, cls.__name__, None) is cls:
-            return str(cls.__name__)
+        name: str = cls.__name__
+        if getattr(builtins, name, None) is cls:
+            return name
         return self._imported(cls.__module__, cls.__qualname__)
 
     def value(self, recipe: Recipe | None) -> str:
@@ -120,12 +121,8 @@ class Script:
         if isinstance(value, PurePath):
             self._need("from pathlib import Path")
             return f"Path({str(value)!r})"
-        if type(value) is tuple:
-            parts = recipe_of(list(value))
-            assert isinstance(parts, Group)
-            return self.value(Group(tuple, "items", parts.parts))
-        if type(value) in (list, set, frozenset, dict):
-            return self.value(recipe_of(value))
+        if isinstance(opened := recipe_of(value), Group):
+            return self.value(opened)
         if value is not None:
             self._named(type(value))
         return repr(value)
@@ -202,8 +199,8 @@ def _deterministic(script: Script, call: str, breach: Breach) -> str:
         lines = [_at(first, f"first = {call}"), _at(second, f"assert {call} == first")]
         return script.text(["from freezegun import freeze_time", *lines])
     if breach.kind == "random":
-        first, second = (f"random.seed({seed})" for seed in breach.settings)
-        lines = ["import random", first, f"first = {call}", second, f"assert {call} == first"]
+        one, other = (f"random.seed({seed})" for seed in breach.settings)
+        lines = ["import random", one, f"first = {call}", other, f"assert {call} == first"]
         return script.text(lines)
     if breach.kind == "pause":
         lines = ["import time", f"first = {call}", "time.sleep(1)", f"assert {call} == first"]

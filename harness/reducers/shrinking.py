@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 _MAX_ROUNDS = 60
 _MAX_CANDIDATES = 150
+_MAX_SIMPLER = 7
 _MAX_SECONDS = 15
 
 
@@ -43,20 +44,21 @@ def _smaller(case: Case) -> Iterator[Case]:
     recipes = (case.start, *case.updates)
     for index in sorted(range(len(recipes)), key=lambda i: -len(getattr(recipes[i], "parts", ()))):
         for smaller in _pruned(recipes[index]):
-            start, *updates = (*recipes[:index], smaller, *recipes[index + 1 :])
+            start, *updates = [*recipes[:index], smaller, *recipes[index + 1 :]]
             yield replace(case, start=start, updates=tuple(updates))
     # Equal values change together, so that keys which collide go on colliding.
     known = {(it.kind, repr(it.value)): it for recipe in recipes for it in leaves(recipe)}
     for leaf in known.values():
-        for value in (OPEN.get(leaf.kind) or leaf.choices)[:3]:
-            if value == leaf.value:
+        simpler = {repr(value): value for value in OPEN.get(leaf.kind) or leaf.choices}
+        for text, value in islice(simpler.items(), _MAX_SIMPLER):
+            if text == repr(leaf.value):
                 break
             yield _respelled(case, leaf, Leaf(value, leaf.kind, leaf.choices))
 
 
 def _respelled(case: Case, old: Leaf, new: Leaf) -> Case:
     def change(leaf: Leaf) -> Leaf:
-        alike = (leaf.kind, leaf.choices) == (old.kind, old.choices)
+        alike = leaf.is_like(old)
         return new if alike and repr(leaf.value) == repr(old.value) else leaf
 
     return case.mapped(lambda recipe: with_leaves(recipe, change))

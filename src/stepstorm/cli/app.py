@@ -122,9 +122,11 @@ def export(
     ],
 ) -> int:
     """Print a finding as a script that needs only its engine, and exits 1 if the bug shows."""
-    from .exporting import export
+    from . import exporting, reducers_commands
 
-    return export(file)
+    if reducers_commands.is_replay(file):
+        return reducers_commands.export(file)
+    return exporting.export(file)
 
 
 @app.command()

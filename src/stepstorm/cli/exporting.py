@@ -25,7 +25,10 @@ _JS = "langgraph-js"
 
 
 def export(file: Path) -> int:
-    script = script_for(file)
+    return print_script(script_for(file))
+
+
+def print_script(script: str) -> int:
     try:
         # Source files are UTF-8 whatever the terminal is.
         sys.stdout.buffer.write(script.encode("utf-8"))

@@ -1,4 +1,4 @@
-"""`stepstorm reducers`, and `stepstorm replay` on one of its findings."""
+"""`stepstorm reducers`, and `replay` and `export` on one of its findings."""
 
 import os
 from dataclasses import replace
@@ -15,11 +15,12 @@ from ..harness.runner.files import BadReplayFile
 from ..harness.runner.run import OUTPUT_FOLDER
 from ..harness.specs import BadSpec
 from .commands import _OTHER_PATH, _check_writable, _write
+from .exporting import print_script
 from .reducers_api import REFERENCE, options_of, subjects_of
 from .terminal import Terminal
 from .usage import UsageError
 
-__all__ = ["is_replay", "reducers", "replay"]
+__all__ = ["export", "is_replay", "reducers", "replay"]
 
 
 def reducers(
@@ -74,6 +75,16 @@ def replay(file: Path, target: str | None, profile: str | None, json: Path | Non
     laws = report.reducers[0].laws
     judged = laws["no-mutation" if saved.check == "terminates" else saved.check] != "not-tested"
     return EXIT_CLEAN if judged else EXIT_UNTESTED
+
+
+def export(file: Path) -> int:
+    try:
+        script = load_reducer_replay(file).counterexample
+    except BadReplayFile as error:
+        raise UsageError(str(error)) from None
+    if script is None:
+        raise UsageError(f"{file} holds no input to export. Use `stepstorm replay` on it.")
+    return print_script(f"{script}\n")
 
 
 def _deliver(report: ReducersReport, json: Path | None, terminal: Terminal) -> None:
