@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 INSTALLED_JS := tests/js/node_modules/.installed
 
-.PHONY: docs mutants run test lint setup setup-js
+.PHONY: docs mutants reducers run test lint setup setup-js
 
 run: setup
 	$(BIN)/stepstorm run $(ARGS)
@@ -19,6 +19,9 @@ lint: setup
 
 mutants: setup
 	$(BIN)/python -m stepstorm.fixtures.mutants --seed 1 --seed 2 --seed 3 --examples 40 > reports/mutants.md
+
+reducers: setup
+	$(BIN)/python -m stepstorm.fixtures.reducers $(ARGS)
 
 docs: setup
 	$(BIN)/stepstorm clauses --markdown > docs/clauses.md

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from .bench import CLOCKS, Bench, Raised
 from .hash_seeds import SEEDS, Helpers
-from .recipes import Case, Marker, leaves
+from .recipes import Case
 from .subject import Serializer
 from .values import MASKED, Snapshot, form_of, has_assigned_id, masked, same, shown, snapshot, thaw
 
@@ -91,7 +91,7 @@ class Laws:
         calls = {}
         for case in cases:
             # A sentinel would not be itself in another process.
-            if not any(type(it.value) is Marker for u in case.updates for it in leaves(u)):
+            if not case.has_marker:
                 try:
                     state, update = self.last(case, 1)
                 except Raised:
@@ -138,7 +138,9 @@ class Laws:
         try:
             restored = snapshot(self.serializer.trip(thaw(state)))
         except Exception as error:
-            if "64-bit" in str(error):  # Repeated products get there, and real states do not.
+            # Repeated products get that large, and real states do not. Nor do they hold a
+            # sentinel that was put where the reducer does not look for it.
+            if "64-bit" in str(error) or case.has_marker:
                 raise Vacuous from None
             return Breach("unsavable", shown(thaw(state)), f"raises {Raised(error)}")
         if restored == state:

@@ -76,6 +76,10 @@ class Case:
     def size(self) -> int:
         return sum(size(recipe) for recipe in (self.start, *self.updates))
 
+    @property
+    def has_marker(self) -> bool:
+        return any(type(it.value) is Marker for update in self.updates for it in leaves(update))
+
     def folding(self, *updates: Recipe) -> "Case":
         return Case(self.start, updates, self.reachable, self.states_only, self.guessed)
 

@@ -52,6 +52,8 @@ def check_reducers(
         raise UsageError("examples must be (state, update) pairs. For their number, pass cases.")
     if any(isinstance(given, list | tuple) and not given for given in (states, updates)):
         raise UsageError("states or updates is empty. Give at least one value, or leave it out.")
+    if equal is not None and not callable(equal):
+        raise UsageError("equal must be a function that compares two results.")
     laws = [require] if isinstance(require, str) else require
     options = options_of(
         laws, seed, cases, states=states, updates=updates, pairs=pairs, equal=equal

@@ -1,0 +1,108 @@
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from stepstorm.harness.reducers.report import ReducersReport
+
+ROOT = Path(__file__).parents[2]
+SAMPLES = ROOT / "tests/samples"
+MANUAL = (ROOT / "docs/reducers.md").read_text(encoding="utf-8")
+NOTES, TESTS = re.findall(r"^```python\n(.*?)^```", MANUAL, re.DOTALL | re.MULTILINE)
+[PRINTED] = re.findall(r"^```text\n(.*?)^```", MANUAL, re.DOTALL | re.MULTILINE)
+
+
+def test_the_manual_s_finding_is_printed_exported_and_replayed_until_it_is_fixed(cli, project):
+    outcome = cli("reducers", project("notes.py", NOTES), "--seed", "1", "--json", "r.json")
+    assert outcome.code == 1
+    assert outcome.out.endswith(PRINTED)
+    sample = json.loads((SAMPLES / "reducers-report-1.json").read_bytes())
+    assert outcome.report == sample
+    [finding] = outcome.report["findings"]
+    assert cli("export", finding["replay"]).out == finding["counterexample"] + "\n"
+
+    shutil.copy(SAMPLES / "reducers-replay-1.json", "kept.json")
+    assert cli("replay", "kept.json").code == 1
+    fixed = "merged[key] = merged.get(key, []) + values"
+    project("notes.py", NOTES.replace("merged.setdefault(key, []).extend(values)", fixed))
+    assert cli("replay", finding["replay"]).code == 0
+
+
+def test_the_manual_s_tests_pass():
+    tests = {}
+    exec(TESTS, tests)
+    tests["test_reducers"]()
+    tests["test_a_reducer_without_hints"]()
+
+
+def test_a_stored_report_can_be_read():
+    report = ReducersReport.model_validate_json((SAMPLES / "reducers-report-1.json").read_bytes())
+    assert report.exit_code == 1
+
+
+def test_the_usual_reducers_pass(cli, project):
+    source = """
+        import operator
+        from typing import Annotated
+        from langgraph.graph import MessagesState
+
+        class State(MessagesState):
+            log: Annotated[list, operator.add]
+    """
+    spec = project("usual.py", source)
+    outcome = cli("reducers", spec, "--seed", "1", "--examples", "100", "--json", "r.json")
+    assert outcome.code == 0
+    for reducer in outcome.report["reducers"]:
+        assert list(reducer["laws"].values())[:3] == ["holds"] * 3
+    assert [it["name"] for it in outcome.report["reducers"]] == ["State.messages", "State.log"]
+
+
+def test_a_required_law_fails_the_run(cli, project):
+    spec = project("sums.py", "def add(a: int, b: int): return a + b")
+    required = ("--require", "idempotent", "--require", "associative")
+    outcome = cli("reducers", spec, *required, "--seed", "1", "--json", "r.json")
+    assert outcome.code == 1
+    assert [it["id"] for it in outcome.report["findings"]] == ["idempotent/add"]
+
+
+@pytest.mark.parametrize(
+    ("source", "said"),
+    [("def merge(a, b): return a + b", "Add type hints"), ("x = 1", "No reducers found")],
+)
+def test_nothing_tested_is_no_pass(cli, project, source, said):
+    outcome = cli("reducers", project("vague.py", source))
+    assert outcome.code == 3
+    assert said in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["broken.py"], "KeyError: 'API_KEY' (at broken.py:2)"),
+        (["missing.py"], "there is no file"),
+        (["fine.py:mrege"], "Did you mean 'merge'?"),
+        (["fine.py:LIMIT"], "is no reducer"),
+        (["fine.py", "--require", "idempotant"], "Did you mean 'idempotent'?"),
+        (["fine.py", "--examples", "0"], "from 1 to"),
+    ],
+)
+def test_bad_input_exits_2_with_the_cause(cli, project, arguments, said):
+    project("broken.py", "settings = {}\nsettings['API_KEY']")
+    project("fine.py", "LIMIT = 3\ndef merge(a: int, b: int): return b")
+    outcome = cli("reducers", *arguments)
+    assert outcome.code == 2
+    assert said in " ".join(outcome.err.split())
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [({"spec": "../elsewhere.py"}, "--target"), ({"format": 2}, "not a replay file that this")],
+)
+def test_a_replay_file_is_not_taken_on_trust(cli, change, said):
+    saved = json.loads((SAMPLES / "reducers-replay-1.json").read_bytes())
+    Path("sent.json").write_text(json.dumps(saved | change))
+    outcome = cli("replay", "sent.json")
+    assert outcome.code == 2
+    assert said in " ".join(outcome.err.split())

@@ -1,0 +1,97 @@
+import operator
+from dataclasses import dataclass
+from typing import Annotated, NotRequired, TypedDict
+
+import pytest
+from langgraph import graph as langgraph
+from langgraph.channels import BinaryOperatorAggregate
+from pydantic import BaseModel, Field
+
+from stepstorm import UsageError, engine
+from stepstorm.cli.reducers_api import subjects_of
+
+
+def names(*targets):
+    return [subject.name for subject in subjects_of(targets)]
+
+
+class Plain(TypedDict):
+    log: Annotated[list, operator.add]
+    late: NotRequired[Annotated[int, "a note", max]]
+    channel: Annotated[list, BinaryOperatorAggregate(list, operator.add)]
+    documented: Annotated[str, "no reducer"]
+    bare: int
+
+
+@dataclass
+class Data:
+    total: Annotated[int, lambda old, new: old + new] = 0
+
+
+class Model(BaseModel):
+    total: Annotated[int, operator.add] = 0
+    positive: Annotated[int, Field(gt=0)] = 1
+
+
+def test_each_kind_of_state_gives_its_reducer_fields():
+    found = names(Plain, Data, Model)
+    assert found == ["Plain.log", "Plain.late", "Plain.channel", "Data.total", "Model.total"]
+
+
+class Outer(TypedDict):
+    log: Annotated[list, operator.add]
+
+
+class Inner(TypedDict):
+    count: Annotated[int, operator.add]
+
+
+class Called(TypedDict):
+    tags: Annotated[set, operator.or_]
+
+
+@pytest.mark.parametrize("api", [langgraph, engine], ids=["langgraph", "reference"])
+@pytest.mark.parametrize("compiled", [False, True], ids=["builder", "compiled"])
+def test_a_graph_gives_the_reducers_of_its_subgraphs_too(api, compiled):
+    def small(state):
+        return api.StateGraph(state).add_node("a", lambda s: {}).add_edge(api.START, "a")
+
+    called = small(Called).compile()
+    builder = small(Outer).add_node("inner", small(Inner).compile())
+    builder.add_node("caller", lambda state: called.invoke({}))
+    builder.add_edge("a", "inner").add_edge("inner", "caller")
+    found = names(builder.compile() if compiled else builder)
+    assert sorted(found) == ["Called.tags", "Inner.count", "Outer.log"]
+
+
+def test_a_module_gives_its_own_public_reducers_and_no_node(project):
+    source = """
+        from os.path import join
+        from typing import Annotated, TypedDict
+        import operator
+
+        def merge(left, right, deep=False): ...
+        def _private(left, right): ...
+        def one(state): ...
+        def three(a, b, c): ...
+        def charge(state, config): ...
+        def notify(current, rt: "Runtime[dict]"): ...
+
+        class State(TypedDict):
+            a: Annotated[dict, merge]
+            b: Annotated[list, operator.add]
+    """
+    merge, added = subjects_of([project("mixed.py", source)])
+    assert (merge.name, [field.name for field in merge.fields]) == ("merge", ["State.a"])
+    assert added.name == "State.b"
+
+
+def test_two_reducers_with_one_name_are_both_kept(project):
+    files = [project(name, "def merge(a, b): ...") for name in ("one.py", "two.py")]
+    assert names(*files, files[0]) == ["merge", "merge#2"]
+
+
+def test_a_script_that_exits_at_its_end_is_read_and_one_that_exits_early_is_not(project):
+    assert names(project("a-script.py", "def merge(a, b): ...\nraise SystemExit(1)")) == ["merge"]
+    with pytest.raises(UsageError, match="SystemExit"):
+        names(project("early.py", "raise SystemExit(1)\ndef merge(a, b): ..."))
