@@ -45,6 +45,7 @@ def explored(
         weights = list(accumulate(rarity[path] for path in reached.values()))
         for parent in chance.choices(list(reached), cum_weights=weights, k=total // _ROUNDS):
             child = _varied(parent, writers[parent], chance)
+            child = replace(child, guessed=child.guessed or writers[parent].guessed)
             if all(map(can_build, (child.start, *child.updates))):
                 writers[child] = writers[parent]
                 found.append(child)

@@ -37,6 +37,8 @@ def serve(descriptor: int) -> None:
     for source in sources:
         with suppress(BadSpec):  # It will fail again, and say why, if a reducer needs it.
             load(source)
+    with frozen_clock():  # freezegun remembers where the clocks are, so no fork has to look.
+        pass
     with suppress(EOFError, OSError):
         while True:
             token, request = line.recv()

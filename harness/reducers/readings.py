@@ -11,7 +11,7 @@ from typing import Any
 from hypothesis.strategies import SearchStrategy
 
 from .clues import Clues, is_add_messages
-from .fitting import is_within, refined
+from .fitting import is_open_dict, is_within, refined
 from .hints import argument_hints
 from .pools import given_pool, pool_of
 from .recipes import Group, Leaf, Marker, Recipe, leaves, recipe_of
@@ -125,11 +125,22 @@ def _with_updates(
 ) -> Iterator[tuple[Shape, Shape, bool, bool]]:
     if update is not None or batched:
         yield state, update or list_of(state), False, False
+        if update and any(map(is_open_dict, update.options)):
+            yield from ((state, patch, True, False) for patch in _patches(state))
         return
     yield state, state, False, False
     items = [option.parts[0] for option in state.options if option.kind == "items"]
-    others = (*items, *map(list_of, items), *_SCALARS, shape_of(dict), list_of(ANY))
+    loose = (*_SCALARS, shape_of(dict), list_of(ANY))
+    others = (*items, *map(list_of, items), *_patches(state), *loose)
     yield from ((state, other, True, True) for other in others if other != state)
+
+
+def _patches(state: Shape) -> Iterator[Shape]:
+    """Dicts with some of the fields of an object."""
+    for option in state.options:
+        if option.kind == "object":
+            members = tuple(member._replace(optional=True) for member in option.members)
+            yield Shape("record", members=members)
 
 
 def _messages_module(clues: Clues) -> ModuleType | None:

@@ -16,7 +16,7 @@ def test_each_reducer_of_the_corpus_has_a_label(module):
 
 
 def test_verdicts_match_their_labels_and_counterexamples_fail():
-    report = examine_all(subjects_of([MODULE]), options_of([], 1, None), REFERENCE, [MODULE])
+    report = examine_all(subjects_of([MODULE]), options_of([], 1, 200), REFERENCE, [MODULE])
     assert report.errors == ()
     assert list(disagreements(MODULE, report)) == []
     steady = {it.name for it in report.reducers if it.laws["deterministic"] == "holds"}
