@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 from types import FrameType
 from typing import Any
@@ -22,6 +22,8 @@ CLOCKS = (
     datetime(1970, 1, 1, 0, 0, 2),
     datetime(2024, 1, 1, 9, 0, 0),
     datetime(2031, 7, 19, 23, 41, 37, 500_000),
+    # For a reducer that reads the calendar: each weekday, hour and month.
+    *(datetime(2026, 1, 1) + timedelta(days=16 * n, hours=n, minutes=2 * n) for n in range(24)),
 )
 # Looking through these for clocks to replace takes longer than testing a reducer.
 _UNFROZEN = sys.stdlib_module_names | {

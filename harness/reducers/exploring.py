@@ -101,7 +101,9 @@ def _with_one_change(case: Case, writer: Writer, chance: Random) -> Case:
     def change(recipe: Recipe) -> Recipe:
         if not any(leaf is old for leaf in leaves(recipe)):
             return recipe
-        return with_leaves(recipe, lambda it: Leaf(new.value, it.kind, it.choices) if it is old else it)
+        return with_leaves(
+            recipe, lambda it: Leaf(new.value, it.kind, it.choices) if it is old else it
+        )
 
     return case.mapped(change)
 

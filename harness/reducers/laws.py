@@ -35,6 +35,8 @@ class Laws:
     bench: Bench
     serializer: Serializer
     helpers: Helpers
+    calendar: bool = False
+    """Whether the reducer may read the date, and so is worth trying on many."""
     noisy: bool = False
     """Whether equal calls are known to give unequal results."""
     _reached: dict[tuple[Case, int], Snapshot] = field(default_factory=dict)
@@ -49,10 +51,11 @@ class Laws:
         return [self._reached[case, count], *saved[-count:]]
 
     def deterministic(self, case: Case, repeats: int = 1) -> Breach | None:
+        clocks = [("clock", n, 0) for n in (2, 1, *range(3, len(CLOCKS) if self.calendar else 0))]
         state, update = self.last(case, 1)
         first, raised = self._outcome(state, update)
         trials = [("calls", 0, 0)] * repeats + [("random", 0, 1)]
-        for kind, clock, seed in (*trials, ("clock", 2, 0), ("clock", 1, 0)):
+        for kind, clock, seed in (*trials, *clocks):
             with self.bench.at(clock, seed):
                 again, refused = self._outcome(state, update)
             if bool(raised) != bool(refused) or not (raised or self.bench.same(first, again)):
@@ -112,7 +115,7 @@ class Laws:
     def no_mutation(self, case: Case) -> Breach | None:
         before = self.last(case, 1)
         refusals = []
-        for clock in (0, len(CLOCKS) - 1):
+        for clock in (0, 2):
             try:
                 with self.bench.at(clock, seed=clock):
                     after = self.bench.run(*before)[:2]

@@ -15,7 +15,18 @@ from .fitting import is_open_dict, is_within, refined
 from .hints import argument_hints
 from .pools import given_pool, pool_of
 from .recipes import Group, Leaf, Marker, Recipe, leaves, recipe_of
-from .shapes import ANY, NONE, TEXT, Shape, list_of, messages, removal, shape_of, union
+from .shapes import (
+    ANY,
+    NONE,
+    TEXT,
+    Shape,
+    list_of,
+    messages,
+    removal,
+    shape_of,
+    union,
+    with_details,
+)
 from .subject import UNKNOWN, Field, Options, Subject
 
 _MESSAGE_NAMES = {"content", "tool_calls", "tool_call_id", "id", "type"}
@@ -162,6 +173,8 @@ def _reading(
     clues: Clues,
     seed: int,
 ) -> Reading:
+    named = {*clues.names, *clues.texts}
+    state, update = with_details(state, named), with_details(update, named)
     extras: list[Recipe] = []
     if argument_hints(subject.function)[1] is UNKNOWN or ANY in update.options:
         extras += [Leaf(text) for text in clues.texts if text not in clues.keys]

@@ -39,6 +39,7 @@ from .subject import Options, Serializer, Subject
 
 Outcome = tuple[ReducerResult, list[Evidence]]
 
+_CALENDAR = {"now", "utcnow", "today", "localtime", "gmtime", "strftime"}
 _NO_HINTS = (
     "Nothing says what it takes. Add type hints to its two parameters, name a state schema that "
     "uses it, or pass states and updates to stepstorm.check_reducers."
@@ -118,7 +119,7 @@ def _examine(
         if len(readings) > 1 or readings[0].has_holes:
             # In a fork apart, so that a reducer with a memory starts the laws with none.
             chosen = isolated(partial(accepted, readings, bench, clues, options.seed))
-        laws = Laws(bench, serializer, helpers)
+        laws = Laws(bench, serializer, helpers, bool(clues.names & _CALENDAR))
         return isolated(partial(_try_laws, subject, laws, clues, readings, chosen, options))
     except Stopped as stopped:
         found: Evidence = stopped.witness or hang(subject)

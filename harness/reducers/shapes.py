@@ -50,6 +50,8 @@ NONE = Shape("leaf", type(None), choices=(None,))
 TEXT = Shape("leaf", str, alphabet="str")
 COUNT = Shape("leaf", int, alphabet="count")
 _MESSAGE_ID = Shape("leaf", str, alphabet="id")
+_TEXTS = Shape("pairs", dict, (TEXT, TEXT))
+_DETAILS = {"name": TEXT, "additional_kwargs": _TEXTS, "response_metadata": _TEXTS}
 
 
 def union(*shapes: Shape) -> Shape:
@@ -166,9 +168,20 @@ def _message(cls: type) -> Shape:
         if name.startswith(prefix):
             members.append(Member(required, TEXT))
     if name == "AIMessage":
-        call = (Member("name", TEXT), Member("args", Shape("record")), Member("id", TEXT))
+        call = (Member("name", TEXT), Member("args", _TEXTS), Member("id", TEXT))
         members.append(Member("tool_calls", list_of(Shape("record", members=call)), optional=True))
     return Shape("object", cls, members=tuple(members))
+
+
+def with_details(shape: Shape, named: set[str]) -> Shape:
+    """Messages get those of their lesser fields that the reducer names."""
+    members = [it._replace(shape=with_details(it.shape, named)) for it in shape.members]
+    if shape.kind == "object" and _is_message(shape.cls) and len(members) > 1:
+        wanted = named.intersection(getattr(shape.cls, "model_fields", ()))
+        wanted -= {member.name for member in members}
+        members += [Member(name, it, True) for name, it in _DETAILS.items() if name in wanted]
+    parts = tuple(with_details(part, named) for part in shape.parts)
+    return replace(shape, parts=parts, members=tuple(members))
 
 
 def _class(cls: Any, within: tuple[Any, ...], bound: dict[Any, Any]) -> Shape:

@@ -24,7 +24,7 @@ Snapshot = bytes
 
 TOLERANCE = 1e-9
 _MAX_DEPTH = 60
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_MADE_ID = re.compile(r"(lc_)?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _REAL_CLASSES: dict[type, Any] = {
     datetime: datetime,
     date: date,
@@ -126,7 +126,9 @@ def form_of(value: Any, ignore_ids: bool = False, ordered: bool = False, depth: 
 
 def _mapping(kind: str, held: Mapping[Any, Any], inner: Any, ignore_ids: bool) -> Form:
     content = {_key(inner(key)): inner(part) for key, part in held.items()}
-    if ignore_ids and "content" in content and _UUID.fullmatch(str(content.get("id"))):
+    # LangChain gives each new message an `lc_` id, which its own `==` overlooks.
+    made = _MADE_ID.fullmatch(str(content.get("id"))) if "content" in content else None
+    if made and (ignore_ids or made[1]):
         content["id"] = None
     return Form(kind, content)
 
