@@ -67,7 +67,8 @@ def _reach(laws: Laws, own: set[int], case: Case) -> Reach:
         return step
 
     with suppress(Raised):
-        laws.bench.run(*laws.last(case, 1), tracer=enter)
+        state, update = laws.last(case, 1)
+        laws.bench.run(state, update, enter)
     return frozenset(seen)
 
 
@@ -87,15 +88,20 @@ def _varied(case: Case, writer: Writer, chance: Random) -> Case:
 
 
 def _with_one_change(case: Case, writer: Writer, chance: Random) -> Case:
-    """One plain value becomes another: one of its neighbours, or one from a new alphabet."""
+    """One plain value becomes another: a neighbour's, a constant, or one of a new alphabet."""
     known = [it for recipe in (case.start, *case.updates) for it in leaves(recipe)]
     known = [leaf for leaf in known if leaf.kind or len(leaf.choices) > 1]
     if not known:
         return replace(case, updates=(*case.updates[1:], writer.update()))
-    old = chance.choice(known)
+    recent = [leaf for leaf in leaves(case.updates[-1]) if leaf in known]
+    old = chance.choice(recent if recent and chance.random() < 0.5 else known)
     alike = [it for it in known if it.is_like(old)]
     new = chance.choice(alike)
-    if new is old or chance.random() < 0.6:
+    clues = writer.alphabet.clues
+    constants = [it for it in (*clues.texts, *clues.numbers) if type(it).__name__ == old.kind]
+    if constants and chance.random() < 0.5:
+        new = Leaf(chance.choice(constants))
+    elif new is old or chance.random() < 0.6:
         new = writer.anew().alphabet.respelled(old)
 
     def change(recipe: Recipe) -> Recipe:

@@ -44,8 +44,8 @@ def _smaller(case: Case) -> Iterator[Case]:
     recipes = (case.start, *case.updates)
     for index in sorted(range(len(recipes)), key=lambda i: -len(getattr(recipes[i], "parts", ()))):
         for smaller in _pruned(recipes[index]):
-            start, *updates = [*recipes[:index], smaller, *recipes[index + 1 :]]
-            yield replace(case, start=start, updates=tuple(updates))
+            changed = (*recipes[:index], smaller, *recipes[index + 1 :])
+            yield replace(case, start=changed[0], updates=changed[1:])
     # Equal values change together, so that keys which collide go on colliding.
     known = {(it.kind, repr(it.value)): it for recipe in recipes for it in leaves(recipe)}
     for leaf in known.values():
