@@ -62,6 +62,7 @@ _UNTRACKED = frozenset({"scratch", "loose"})
 def needs(scenario: Scenario) -> frozenset[Capability]:
     """What it takes to play the scenario itself. Its twin is another scenario."""
     store = scenario.store
+    found: list[tuple[Capability, object]]
     found = [("store", store), ("sqlite", store and store.kind == "sqlite")]
     found += _of_options(scenario.options)
     found += (need for call in scenario.calls for need in _of_call(call))

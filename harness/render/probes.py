@@ -24,7 +24,7 @@ def probe_lines(
         duty = (result.probe.duty,) if result.outcome == "wrong" else ()
         yield from (line(f"{'':14}{text}") for text in (*duty, *result.details))
     yield line()
-    counts = Counter(result.outcome for result in results)
+    counts: Counter[str] = Counter(result.outcome for result in results)
     if counts["wrong"] or counts["error"]:
         headline = ("Mend the adapter before you trust a verdict", "bold red")
     elif counts["ok"]:

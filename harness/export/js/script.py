@@ -84,7 +84,8 @@ def _in_js(plan: Plan, line: str) -> str:
 def _subject(plan: Plan) -> Iterator[str]:
     parts = list(parts_of(plan.scenario.graph, sync=False))
     names, builders = identifiers(parts), []
-    saver = plan.scenario.store and f"new {'' if helpers.needs_saver(plan) else 'Memory'}Saver()"
+    saver_class = "Saver" if helpers.needs_saver(plan) else "MemorySaver"
+    saver = f"new {saver_class}()" if plan.scenario.store else None
     for part in parts:
         if isinstance(part, Function):
             yield FunctionWriter(plan, names, part).source()

@@ -164,6 +164,6 @@ def retry_policy(retry: Retry | None, watched: list[Probe]) -> str | None:
 
 def timeout_policy(timeout: Timeout | None) -> str | None:
     if timeout is None or timeout.bare:
-        return timeout and repr(timeout.run_ms)
+        return repr(timeout.run_ms) if timeout else None
     mode = None if timeout.refresh_on == "auto" else literal(timeout.refresh_on)
     return fields(runTimeout=timeout.run_ms, idleTimeout=timeout.idle_ms, refreshOn=mode)

@@ -133,7 +133,7 @@ def error_of(spec: ErrorSpec, message: str) -> str:
         code = called(made, text, detail=literal(spec.message))
     else:
         code = called("asyncio.CancelledError" if made == "cancelled" else made, text)
-    attributes["__cause__"] = spec.cause and error_of(spec.cause, message)
+    attributes["__cause__"] = error_of(spec.cause, message) if spec.cause else None
     extras = {name: value for name, value in attributes.items() if value}
     return called("having", code, **extras) if extras else code
 
@@ -173,7 +173,7 @@ def retry_policy(retry: Retry | None, plan: Plan) -> str | None:
 
 def timeout_policy(timeout: Timeout | None) -> str | None:
     if timeout is None or timeout.bare:
-        return timeout and repr(seconds(timeout.run_ms))
+        return repr(seconds(timeout.run_ms)) if timeout else None
     return called(
         "TimeoutPolicy",
         run_timeout=seconds(timeout.run_ms),
