@@ -45,6 +45,7 @@ _PARSED = {
     "splitlines": ("a\nb", "b\nc\na"),
 }
 _MAX_TEXT = 200_000
+_PATTERN_NAMES = {"match", "fullmatch", "search", "findall", "finditer", "sub"}
 _NAN_NAMES = {"isnan", "isfinite", "nan"}
 
 
@@ -76,7 +77,10 @@ class Alphabet:
         self._aware = bool(clues.names & _ZONE_NAMES) and chance.random() < 0.8
         if chance.random() < 0.6:  # So that two messages can be told to be one.
             self.letters["id"] = ["1", "2", "3"]
-        self._magic = {kind: self._some(found, 3) for kind, found in _magic(clues, self).items()}
+        magic = _magic(clues, self)
+        if clues.names & _PATTERN_NAMES:  # Most patterns look for an address, a date or a name.
+            magic["str"] += realistic
+        self._magic = {kind: self._some(found, 3) for kind, found in magic.items()}
 
     def _some(self, values: Any, count: int) -> list[Any]:
         return self.chance.sample(values, min(count, len(values)))
