@@ -6,7 +6,7 @@ INSTALLED_JS := tests/js/node_modules/.installed
 # Many tests start a Python of their own, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: chaos-corpus docs mutants reports run test lint setup setup-js
+.PHONY: chaos-corpus docs mutants reducers reports run test lint setup setup-js
 
 run: setup
 	$(BIN)/stepstorm run $(ARGS)
@@ -29,6 +29,9 @@ reports: setup setup-js
 
 chaos-corpus: setup
 	$(BIN)/python tests/support/chaos_corpus.py $(ARGS)
+
+reducers: setup
+	$(BIN)/python -m stepstorm.fixtures.reducers $(ARGS)
 
 docs: setup
 	$(BIN)/stepstorm clauses --markdown > docs/clauses.md

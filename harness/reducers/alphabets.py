@@ -45,6 +45,7 @@ _PARSED = {
     "splitlines": ("a\nb", "b\nc\na"),
 }
 _MAX_TEXT = 200_000
+_PATTERN_NAMES = {"match", "fullmatch", "search", "findall", "finditer", "sub"}
 _NAN_NAMES = {"isnan", "isfinite", "nan"}
 
 
@@ -70,11 +71,16 @@ class Alphabet:
         }
         self.keys = self.letters["str"][:count]
         self.letters["str"] += [chance.choice((*realistic, *OPEN["str"]))] if not plain else ["b"]
+        self.trunk = chance.choice((0, 0, 0, 1, 1, 2))
+        """How many levels of a tree have one and the same key, so that trees meet below them."""
         self._magic_rate = chance.choice((0, 0.15, 0.3, 0.6, 1))
         self._aware = bool(clues.names & _ZONE_NAMES) and chance.random() < 0.8
         if chance.random() < 0.6:  # So that two messages can be told to be one.
             self.letters["id"] = ["1", "2", "3"]
-        self._magic = {kind: self._some(found, 3) for kind, found in _magic(clues, self).items()}
+        magic = _magic(clues, self)
+        if clues.names & _PATTERN_NAMES:  # Most patterns look for an address, a date or a name.
+            magic["str"] += realistic
+        self._magic = {kind: self._some(found, 3) for kind, found in magic.items()}
 
     def _some(self, values: Any, count: int) -> list[Any]:
         return self.chance.sample(values, min(count, len(values)))
@@ -98,7 +104,7 @@ class Alphabet:
         return Leaf(f"{value}+00:00" if kind == "iso" and self._aware else value, kind)
 
     def one_of(self, choices: tuple[Any, ...]) -> Leaf:
-        if self._aware and choices == CLOSED[datetime]:
+        if self._aware and choices[0] is CLOSED[datetime][0]:
             choices = tuple(moment.replace(tzinfo=UTC) for moment in choices)
         return Leaf(self.chance.choice(choices), "", choices)
 

@@ -11,11 +11,22 @@ from typing import Any
 from hypothesis.strategies import SearchStrategy
 
 from .clues import Clues, is_add_messages
-from .fitting import is_within, refined
+from .fitting import is_open_dict, is_within, refined
 from .hints import argument_hints
 from .pools import given_pool, pool_of
 from .recipes import Group, Leaf, Marker, Recipe, leaves, recipe_of
-from .shapes import ANY, NONE, TEXT, Shape, list_of, messages, removal, shape_of, union
+from .shapes import (
+    ANY,
+    NONE,
+    TEXT,
+    Shape,
+    list_of,
+    messages,
+    removal,
+    shape_of,
+    union,
+    with_details,
+)
 from .subject import UNKNOWN, Field, Options, Subject
 
 _MESSAGE_NAMES = {"content", "tool_calls", "tool_call_id", "id", "type"}
@@ -111,8 +122,8 @@ def _shapes(
     if module is None:
         return found
     usual = list_of(messages(module))
-    spoken = [(refined(s, usual), refined_update(u, usual), *rest) for s, u, *rest in found]
-    return spoken if clues.messages_engine else [*found, *spoken]  # type: ignore[return-value]
+    spoken = [(refined(s, usual), refined_update(u, usual), g, f) for s, u, g, f in found]
+    return spoken if clues.messages_engine else [*found, *spoken]
 
 
 def refined_update(update: Shape, state: Shape) -> Shape:
@@ -125,11 +136,22 @@ def _with_updates(
 ) -> Iterator[tuple[Shape, Shape, bool, bool]]:
     if update is not None or batched:
         yield state, update or list_of(state), False, False
+        if update and any(map(is_open_dict, update.options)):
+            yield from ((state, patch, True, False) for patch in _patches(state))
         return
     yield state, state, False, False
     items = [option.parts[0] for option in state.options if option.kind == "items"]
-    others = (*items, *map(list_of, items), *_SCALARS, shape_of(dict), list_of(ANY))
+    loose = (*_SCALARS, shape_of(dict), list_of(ANY))
+    others = (*items, *map(list_of, items), *_patches(state), *loose)
     yield from ((state, other, True, True) for other in others if other != state)
+
+
+def _patches(state: Shape) -> Iterator[Shape]:
+    """Dicts with some of the fields of an object."""
+    for option in state.options:
+        if option.kind == "object":
+            members = tuple(member._replace(optional=True) for member in option.members)
+            yield Shape("record", members=members)
 
 
 def _messages_module(clues: Clues) -> ModuleType | None:
@@ -151,6 +173,8 @@ def _reading(
     clues: Clues,
     seed: int,
 ) -> Reading:
+    named = {*clues.names, *clues.texts}
+    state, update = with_details(state, named), with_details(update, named)
     extras: list[Recipe] = []
     if argument_hints(subject.function)[1] is UNKNOWN or ANY in update.options:
         extras += [Leaf(text) for text in clues.texts if text not in clues.keys]

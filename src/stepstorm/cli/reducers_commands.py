@@ -1,4 +1,4 @@
-"""`stepstorm reducers`, and `stepstorm replay` on one of its findings."""
+"""`stepstorm reducers`, and `replay` and `export` on one of its findings."""
 
 from dataclasses import replace
 from functools import partial
@@ -16,13 +16,14 @@ from ..harness.render.words import line, plural
 from ..harness.runner.files import BadReplayFile
 from ..harness.runner.run import OUTPUT_FOLDER
 from ..harness.specs import BadSpec, split_spec
+from .exporting import print_script
 from .gating import Gate
 from .outputs import Outputs, check_findings_folder
 from .reducers_api import REFERENCE, options_of, subjects_of
 from .terminal import Terminal
 from .usage import UsageError
 
-__all__ = ["is_replay", "reducers", "replay"]
+__all__ = ["export", "is_replay", "reducers", "replay"]
 
 
 def reducers(
@@ -105,3 +106,13 @@ def replay(file: Path, target: str | None, profile: str | None, outputs: Outputs
     laws = report.reducers[0].laws
     judged = laws["no-mutation" if saved.check == "terminates" else saved.check] != "not-tested"
     return EXIT_CLEAN if judged else EXIT_UNTESTED
+
+
+def export(file: Path) -> int:
+    try:
+        script = load_reducer_replay(file).counterexample
+    except BadReplayFile as error:
+        raise UsageError(str(error)) from None
+    if script is None:
+        raise UsageError(f"{file} holds no input to export. Use `stepstorm replay` on it.")
+    return print_script(f"{script}\n")
