@@ -14,6 +14,7 @@ from ..log import Attempt, Exchange, Log
 from ..settings import Settings
 from ..values import GENERATED, plain
 from ..wire.bodies import document_in, fields_in
+from ..wire.messages import Canned
 from .changes import Change, canonical, changes
 from .masks import Mask, scrubbed
 from .writes import Nature, ids_in, is_receipt, nature_of
@@ -138,7 +139,8 @@ def _is_same_effect(first: Exchange, again: Exchange) -> bool:
         return first.request.url == again.request.url
     if again.request.method == CALL:
         return bool(_OVERWRITES.fullmatch(again.request.url)) and first.request == again.request
-    if again.answer.status == 201:
+    is_canned = isinstance(again.answer, Canned) and again.request.method != "PATCH"
+    if again.answer.status == 201 or is_canned:
         return False
     if _SAYS_REPEATED.search(again.answer.body) and again.answer.body != first.answer.body:
         return True

@@ -48,6 +48,15 @@ class Response:
         return [event + gap for event in whole] + ([rest] if rest else [])
 
 
+@dataclass(frozen=True, slots=True)
+class Canned(Response):
+    """Given whatever was asked before, so it cannot show that a service knew a repeat for one."""
+
+    @classmethod
+    def like(cls, response: Response) -> Self:
+        return cls(response.status, response.headers, response.body)
+
+
 Ending = Literal["complete", "truncated", "closed", "reset", "hang"]
 
 

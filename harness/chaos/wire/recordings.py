@@ -17,7 +17,7 @@ import yaml
 from ..errors import BadSetting, Untestable
 from .bodies import document_in
 from .hosts import Address
-from .messages import Request, Response
+from .messages import Canned, Request, Response
 from .secrets import is_secret_name
 from .services import Source
 
@@ -73,8 +73,9 @@ def stubs_from(given: object) -> Source:
     def stub(request: Request) -> Response | None:
         found = next((value for key, value in table.items() if matches(key, request)), None)
         try:
-            found = found(request) if callable(found) else found
-            return found if found is None or isinstance(found, Response) else Response.of(found)
+            given = found(request) if callable(found) else found
+            answer = given if given is None or isinstance(given, Response) else Response.of(given)
+            return answer if answer is None or callable(found) else Canned.like(answer)
         except Exception as error:
             raise Untestable(
                 f"the stub for {request.method} {request.url} raised {error!r}. Fix the stub."
@@ -105,8 +106,9 @@ class Cassette:
         if not fitting:
             return None
         number = next((n for n in fitting if n not in played), fitting[-1])
+        answer = Canned.like(self.takes[number][1]) if number in played else self.takes[number][1]
         played.add(number)
-        return self.takes[number][1]
+        return answer
 
 
 def _target(request: Request) -> object:
