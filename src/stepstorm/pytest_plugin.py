@@ -4,7 +4,7 @@ import inspect
 import secrets
 from collections.abc import Generator
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -27,8 +27,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "stepstorm: a test that stepstorm.testing made")
-    given = config.option.stepstorm_seed
-    if given == "random":  # xdist hands the options to its workers, so they share this pick.
+    given = getattr(config, "workerinput", {}).get("stepstorm_seed", config.option.stepstorm_seed)
+    if given == "random":
         given = secrets.randbelow(_PICKED_SEEDS)
         config.option.stepstorm_seed_was_picked = True
     try:
@@ -37,6 +37,12 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError(
             f"--stepstorm-seed takes a number or random, not {given!r}"
         ) from None
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    # A worker of xdist parses the command line anew, and would pick a seed of its own.
+    node.workerinput["stepstorm_seed"] = node.config.option.stepstorm_seed
 
 
 def pytest_report_header(config: pytest.Config) -> list[str]:

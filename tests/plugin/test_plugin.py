@@ -1,15 +1,22 @@
 """The plugin as a user meets it: pytest in a child process, in a project of its own."""
 
+import json
+import re
 import subprocess
 import sys
 import xml.etree.ElementTree as ET
-
-import pytest
+from pathlib import Path
 
 from stepstorm.cli.app import exit_code_of
 
 MUTANT = "stepstorm.fixtures.mutants:one_attempt_too_many"
-SEARCH = {"suites": ["retry"], "examples": 60}
+SEARCH = ["--target", MUTANT, "--suite", "retry", "--examples", "6", "--seed", "1"]
+ATTEMPTS = "test_engine[retry.max-attempts]"
+LOST = "test_chaos[charge:POST_/charges_1:lost]"
+DUPLICATE = "duplicate-effect/charge/POST /charges"
+UNUSED = [f"-pno:{plugin}" for plugin in ("faker", "hypothesispytest")]
+"""Plugins that would only slow the start of each child."""
+GATED = re.compile("test_(known|mended|no_file)")
 
 APP = """
 import operator
@@ -51,11 +58,15 @@ import pytest
 from stepstorm.testing import chaos_tests, engine_tests, reducer_tests
 
 STUBS = {{"POST https://pay.example/charges": {{"ok": True}}}}
+SEARCH = {{"suites": "retry", "examples": 6, "seed": 1}}
 
-test_engine = engine_tests({MUTANT!r}, **{SEARCH!r})
-test_reducers = reducer_tests("app.py:extend", "app.py:join", cases=30)
+test_engine = engine_tests({MUTANT!r}, **SEARCH)
 test_chaos = chaos_tests("app.py:builder", {{"log": []}}, stubs=STUBS)
 test_unlisted_host = chaos_tests("app.py:builder", {{"log": []}}, stubs={{}})
+
+
+class TestInAClass:
+    test_reducers = reducer_tests("app.py:extend", cases=20, seed=1)
 
 
 def test_clock(virtual_clock, faults):
@@ -64,103 +75,142 @@ def test_clock(virtual_clock, faults):
     assert time.monotonic() - began == 3600
 
 
-@pytest.mark.asyncio
 async def test_asyncio():
     await asyncio.sleep(0.001)
 
 
-@pytest.mark.anyio
-@pytest.mark.parametrize("anyio_backend", ["asyncio"])
-async def test_anyio():
-    await asyncio.sleep(0.001)
-
-
-@pytest.mark.asyncio
 async def test_clock_in_a_coroutine(virtual_clock):
     await asyncio.sleep(3600)
 """
 
+GATED_TESTS = f"""
+from test_mine import SEARCH, STUBS
+
+from stepstorm.testing import chaos_tests, engine_tests, reducer_tests
+
+test_known = engine_tests({MUTANT!r}, baseline="run.json", **SEARCH)
+test_mended = engine_tests(suites="idle-timeout", examples=1, baseline="run.json")
+test_no_file = engine_tests(baseline="absent.json", **SEARCH)
+test_known_reducers = reducer_tests(
+    "app.py:extend", "app.py:join", cases=20, baseline="reducers.json"
+)
+test_known_chaos = chaos_tests("app.py:builder", {{"log": []}}, stubs=STUBS, baseline="chaos.json")
+"""
+
+INI = """
+[pytest]
+asyncio_mode = auto
+asyncio_default_fixture_loop_scope = function
+filterwarnings = error
+"""
+
+CONFTEST = """
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def pytest_sessionfinish(session):
+    with open("seeds.txt", "a") as seeds:
+        print(session.config.option.stepstorm_seed, file=seeds)
+"""
+
 
 def outcomes(project, *arguments):
-    """By item: how it ended, with what text, and after how many seconds."""
-    command = [sys.executable, "-m", "pytest", "--junitxml=out.xml", *arguments]
+    """By item: how it ended, and with what text."""
+    command = [sys.executable, "-m", "pytest", "--junitxml=out.xml", *UNUSED, *arguments]
     subprocess.run(command, cwd=project, capture_output=True, check=False, timeout=300)
-    cases = ET.parse(project / "out.xml").iter("testcase")
-    return {
-        case.get("name"): (
-            (case[0].tag, case[0].text or case[0].get("message")) if len(case) else ("passed", "")
-        )
-        for case in cases
-    }
+    found = {}
+    for case in ET.parse(project / "out.xml").iter("testcase"):
+        end = case[0] if len(case) else ET.Element("passed", message="")
+        how = "xfailed" if end.get("type") == "pytest.xfail" else end.tag
+        found[case.get("name")] = (how, end.text or end.get("message"))
+    return found
 
 
-def project_with(folder, tests):
-    (folder / "app.py").write_text(APP)
-    (folder / "test_mine.py").write_text(tests)
+def project_in(folder):
+    folder.mkdir()
+    for name, text in {"app.py": APP, "test_mine.py": TESTS, "conftest.py": CONFTEST}.items():
+        (folder / name).write_text(text)
+    (folder / "pytest.ini").write_text(INI)
     return folder
 
 
-@pytest.fixture(scope="module")
-def serial(tmp_path_factory):
-    return outcomes(project_with(tmp_path_factory.mktemp("my project"), TESTS))
+def ended(found, how, prefix):
+    return [name for name, (end, _) in found.items() if end == how and name.startswith(prefix)]
 
 
-def ended(serial, how, prefix):
-    return [name for name, (tag, _) in serial.items() if tag == how and name.startswith(prefix)]
+def write_baseline(command, witnesses):
+    entries = [{"id": name, "reason": "", "witness": it} for name, it in witnesses.items()]
+    Path(f"{command}.json").write_text(json.dumps({"command": command, "entries": entries}))
 
 
 def test_a_user_sees_the_same_in_series_under_xdist_and_on_the_command_line(
-    serial, tmp_path, monkeypatch, capsys
+    tmp_path, monkeypatch, capsys
 ):
-    assert "test_engine[retry.max-attempts]" in ended(serial, "failure", "test_engine")
-    assert ended(serial, "passed", "test_engine[retry.")
-    assert ended(serial, "skipped", "test_engine")
-    assert ended(serial, "failure", "test_reducers") == ["test_reducers[extend]"]
-    assert ended(serial, "passed", "test_reducers") == ["test_reducers[join]"]
-    assert "test_chaos[fault-free]" in ended(serial, "passed", "test_chaos")
-    assert any(
-        "duplicate-effect" in serial[name][1] for name in ended(serial, "failure", "test_ch")
-    )
-    assert "pay.example" in serial[ended(serial, "failure", "test_unlisted_host")[0]][1]
-    for name in ("test_clock", "test_asyncio", "test_anyio[asyncio]"):
-        assert serial[name][0] == "passed"
-    assert "plain `def`" in serial["test_clock_in_a_coroutine"][1]
+    """One test, because each child takes seconds to start."""
+    parallel = outcomes(project_in(tmp_path / "xdist"), "-n", "2", "--stepstorm-seed", "random")
+    first, *others = (tmp_path / "xdist" / "seeds.txt").read_text().split()
+    assert others == [first, first]
 
-    parallel = outcomes(project_with(tmp_path, TESTS), "-n", "2")
+    monkeypatch.chdir(project_in(tmp_path / "my project"))
+    assert exit_code_of(["run", *SEARCH]) == 1
+    printed = capsys.readouterr().out
+    assert exit_code_of(["run", *SEARCH, "--baseline", "run.json", "--update-baseline"]) == 0
+    write_baseline("reducers", {"no-mutation/extend": None, "no-mutation/gone": None})
+    write_baseline("chaos", {DUPLICATE: {"trial": "fault-free"}, "stuck/gone": {"trial": "gone"}})
+    Path("test_gated.py").write_text(GATED_TESTS)
+    serial = outcomes(Path.cwd())
+
+    check_verdicts(serial)
+    check_baselines(serial)
     assert {name: how for name, (how, _) in parallel.items()} == {
-        name: how for name, (how, _) in serial.items()
+        name: how for name, (how, _) in serial.items() if not GATED.match(name)
     }
-    item = "test_engine[retry.max-attempts]"
-    assert parallel[item][1].endswith(serial[item][1])
-
-    monkeypatch.chdir(tmp_path)
-    exit_code_of(["run", "--target", MUTANT, "--suite", "retry", "--examples", "60", "--seed", "1"])
-    assert serial[item][1].rpartition("\n\n")[0] in capsys.readouterr().out
+    assert parallel[ATTEMPTS][1].endswith(serial[ATTEMPTS][1])
+    assert serial[ATTEMPTS][1].rpartition("\n\n")[0] in printed
 
 
-def test_a_baseline_makes_a_known_finding_an_expected_failure_until_it_is_mended(
-    tmp_path, monkeypatch
-):
-    monkeypatch.chdir(tmp_path)
-    search = ["--suite", "retry", "--examples", "60", "--seed", "1"]
-    exit_code_of(["run", "--target", MUTANT, *search, "--baseline", "b.json", "--update-baseline"])
-    tests = f"""
-from stepstorm.testing import engine_tests
-test_known = engine_tests({MUTANT!r}, baseline="b.json", **{SEARCH!r})
-test_mended = engine_tests("reference", baseline="b.json", **{SEARCH!r})
-"""
-    found = outcomes(project_with(tmp_path, tests), "-k", "retry.max-attempts")
-    assert {name: how for name, (how, _) in found.items()} == {
-        "test_known[retry.max-attempts]": "skipped",
-        "test_mended[retry.max-attempts]": "failure",
-    }
+def check_verdicts(found):
+    assert ATTEMPTS in ended(found, "failure", "test_engine")
+    assert ended(found, "passed", "test_engine[retry.")
+    assert ended(found, "skipped", "test_engine")
+    assert ended(found, "failure", "test_reducers") == ["test_reducers[extend]"]
+    assert "test_chaos[fault-free]" in ended(found, "passed", "test_chaos")
+    assert LOST in ended(found, "failure", "test_chaos")
+    assert "pay.example" in found[ended(found, "failure", "test_unlisted_host")[0]][1]
+    assert found["test_clock"][0] == found["test_asyncio"][0] == "passed"
+    assert "plain `def`" in found["test_clock_in_a_coroutine"][1]
+
+
+def check_baselines(found):
+    assert found["test_known[retry.max-attempts]"][0] == "xfailed"
+    assert not ended(found, "failure", "test_known[")
     assert "STALE retry.max-attempts/" in found["test_mended[retry.max-attempts]"][1]
+    assert "there is no baseline" in found["test_no_file[retry.max-attempts]"][1]
+    assert found["test_known_reducers[extend]"][0] == "xfailed"
+    assert found["test_known_reducers[join]"][0] == "passed"
+    assert "STALE no-mutation/gone" in found["test_known_reducers[gone]"][1]
+    assert found[LOST.replace("test_", "test_known_")][0] == "xfailed"
+    assert ended(found, "failure", "test_known_chaos") == ["test_known_chaos[fault-free]"]
+    stale = re.findall(r"STALE (\S+)", found["test_known_chaos[fault-free]"][1])
+    assert stale == ["stuck/gone"]
 
 
 def test_the_plugin_loads_nothing_until_it_is_used(tmp_path):
     tests = """
 import sys
-def test_inert():
+
+import pytest
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("anyio_backend", ["asyncio"])
+async def test_inert():
     assert [m for m in sys.modules if m.startswith("stepstorm.")] == ["stepstorm.pytest_plugin"]
 """
-    assert outcomes(project_with(tmp_path, tests)) == {"test_inert": ("passed", "")}
+    (tmp_path / "test_mine.py").write_text(tests)
+    assert outcomes(tmp_path, "-pno:langsmith_plugin") == {"test_inert[asyncio]": ("passed", "")}

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from ..cli.api import planned
 from ..cli.gating import open_gate
-from ..cli.usage import UsageError, choose
+from ..cli.usage import choose
 from ..harness.documents import load_report_as
 from ..harness.model.clause import EVERY_SUITE
 from ..harness.model.profile import Profile
@@ -27,6 +27,7 @@ from ..properties import registry
 from .items import (
     TEXT_WIDTH,
     TestFunction,
+    entry_ids,
     excuse,
     fail,
     one_item_each,
@@ -38,7 +39,7 @@ from .items import (
 def engine_tests(
     target: str | Target = "reference",
     *,
-    suites: Iterable[str] = (),
+    suites: str | Iterable[str] = (),
     profile: str | Profile | None = None,
     seed: int | None = None,
     examples: int | None = None,
@@ -46,7 +47,8 @@ def engine_tests(
 ) -> TestFunction:
     """An item for each clause. The arguments are those of `stepstorm.run`."""
     by_name = {suite.name: suite for suite in registry.SUITES}
-    chosen = [choose("suite", name, by_name) for name in suites] or registry.SUITES
+    asked = [suites] if isinstance(suites, str) else suites
+    chosen = [choose("suite", name, by_name) for name in asked] or registry.SUITES
     judged_in = {
         clause.id: names
         for clause in registry.CLAUSES
@@ -56,7 +58,10 @@ def engine_tests(
             ]
         )
     }
-    runs: dict[pytest.Session, Report | Exception] = {}
+    # Every witness is played, whatever the suites, so each entry needs an item to be stale in.
+    for entry in entry_ids("run", baseline):
+        judged_in.setdefault(entry.partition("/")[0], [chosen[0].name])
+    runs: dict[pytest.Session, Report | str] = {}
 
     def search(request: pytest.FixtureRequest) -> Report:
         needed = {name for clause in selected_subjects(request) for name in judged_in[clause]}
@@ -74,10 +79,12 @@ def engine_tests(
         if request.session not in runs:
             try:
                 runs[request.session] = search(request)
-            except Exception as error:  # Kept, or each item would start the search again.
-                runs[request.session] = error
-        if isinstance(run := runs[request.session], Exception):
-            raise run.with_traceback(None) if isinstance(run, UsageError) else run
+            except Exception as error:
+                # Or each item would start the search again, and take seconds to show a traceback.
+                runs[request.session] = f"{type(error).__name__}: {error}"
+                raise
+        if isinstance(run := runs[request.session], str):
+            fail([line(f"The search could not run. {run}")])
         _conclude(run, clause)
 
     return one_item_each(list(judged_in), judge)
@@ -85,10 +92,11 @@ def engine_tests(
 
 def _among_workers(request: pytest.FixtureRequest, play: Callable[[str | None], Report]) -> Report:
     """A verdict rests on the whole search, so the workers of one machine share it as shards."""
-    workers = getattr(request.config, "workerinput", {}).get("workercount", 1)
+    worker = getattr(request.config, "workerinput", {})
+    workers = worker.get("workercount", 1)
     if workers == 1:
         return play(None)
-    function = (request.config.workerinput["testrunuid"], request.node.nodeid.partition("[")[0])  # type: ignore[attr-defined]
+    function = (worker["testrunuid"], request.node.parent.nodeid, request.node.originalname)
     name = hashlib.blake2b(ascii(function).encode(), digest_size=8).hexdigest()
     folder = request.getfixturevalue("tmp_path_factory").getbasetemp().parent
     files = [folder / f"stepstorm-{name}-{index}.json" for index in range(1, workers + 1)]

@@ -11,9 +11,8 @@ from ..harness.chaos.api import Chaos
 from ..harness.chaos.errors import Untestable
 from ..harness.chaos.session import FAULT_FREE
 from ..harness.chaos.text import untested_line
-from ..harness.documents import lines_of
-from ..harness.gate.baselines import chaos_entry_shows
-from .items import TEXT_WIDTH, TestFunction, excuse, fail, one_item_each
+from ..harness.model.baseline import Entry
+from .items import TestFunction, excuse, fail, fail_with, one_item_each
 
 
 def chaos_tests(
@@ -24,20 +23,31 @@ def chaos_tests(
     The arguments are those of `stepstorm.chaos.Chaos`. The graph runs fault-free during
     collection, since that is how its points are found.
     """
-    chaos, gate = Chaos(graph, input, **settings), open_gate("chaos", baseline)
+    chaos = Chaos(graph, input, **settings)
     try:
         points = {point.id: point for point in chaos.points()}
     except Untestable as trouble:  # An error in collection would stop every other test.
         reason = untested_line(str(trouble))
         return one_item_each([FAULT_FREE.id], lambda name, request: fail([reason]))
 
+    def still_shows(name: str, entry: Entry) -> bool | None:
+        """One item answers for each entry. As on the command line, a whole sweep refutes it."""
+        first_fault = str((entry.witness or {}).get("trial")).partition(" + ")[0]
+        if name != (first_fault if first_fault in points else FAULT_FREE.id):
+            return None
+        whole = chaos.sweep(folder=None)
+        return None if whole.untested or entry.id in (f.id for f in whole.findings) else False
+
     def judge(name: str, request: pytest.FixtureRequest) -> None:
-        report = chaos.sweep([points[name]], follow=name != FAULT_FREE.id)
+        gate, is_faulty = open_gate("chaos", baseline), name != FAULT_FREE.id
+        report = chaos.sweep([points[name]], follow=is_faulty)
+        if is_faulty:  # What shows without a fault has its own item.
+            own = tuple(f for f in report.findings if f.trials != (FAULT_FREE.id,))
+            report = report.model_copy(update={"findings": own})
         if gate:
-            still_shows = partial(chaos_entry_shows, report, True)
-            report = gate.judged(report, still_shows, lambda finding: None)
+            report = gate.judged(report, partial(still_shows, name), lambda finding: None)
         if report.exit_code:
-            fail(lines_of(report.model_copy(update={"advice": ()}), TEXT_WIDTH))
+            fail_with(report)
         excuse(report.baseline.known if report.baseline else ())
         if any(trial.id == name and trial.outcome == "not-fired" for trial in report.trials):
             pytest.skip("the fault never fired")

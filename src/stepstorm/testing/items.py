@@ -2,12 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import chdir
+from pathlib import Path
 from typing import NoReturn
 
 import pytest
 from rich.text import Text
 
-from ..harness.model.baseline import Known
+from ..cli.gating import open_gate
+from ..cli.usage import UsageError
+from ..harness.documents import AnyReport, lines_of
+from ..harness.model.baseline import Command, Known
+from ..harness.render.words import line
 
 TEXT_WIDTH = 100
 
@@ -18,10 +24,25 @@ Judge = Callable[[str, pytest.FixtureRequest], None]
 def one_item_each(subjects: Sequence[str], judge: Judge) -> TestFunction:
     @pytest.mark.stepstorm
     @pytest.mark.parametrize("subject", subjects, ids=_selectable)
-    def test(subject: str, request: pytest.FixtureRequest) -> None:
-        judge(subject, request)
+    def test(_self: object = None, /, *, subject: str, request: pytest.FixtureRequest) -> None:
+        try:
+            # A project's own fixtures may have moved to another folder.
+            with chdir(request.config.invocation_params.dir):
+                return judge(subject, request)
+        except UsageError as error:
+            complaint = line(str(error))
+        fail([complaint])
 
     return test
+
+
+def entry_ids(command: Command, baseline: str | Path | None) -> list[str]:
+    """A bad file is for the items to report: an error in collection would stop every other test."""
+    try:
+        gate = open_gate(command, baseline)
+    except UsageError:
+        return []
+    return [entry.id for entry in gate.baseline.entries] if gate else []
 
 
 def _selectable(subject: str) -> str:
@@ -43,7 +64,13 @@ def seed_for(request: pytest.FixtureRequest, given: int | None) -> int:
 
 
 def fail(lines: Iterable[Text]) -> NoReturn:
-    pytest.fail("\n".join(line.plain for line in lines), pytrace=False)
+    pytest.fail("\n".join(each.plain for each in lines), pytrace=False)
+
+
+def fail_with(report: AnyReport) -> NoReturn:
+    """The command line's text, without advice and without the entries that other items judge."""
+    baseline = report.baseline and report.baseline.model_copy(update={"unchecked": ()})
+    fail(lines_of(report.model_copy(update={"advice": (), "baseline": baseline}), TEXT_WIDTH))
 
 
 def excuse(known: Sequence[Known]) -> None:
