@@ -1,6 +1,7 @@
 """The reports of all the commands: as one type, from a file, and as text."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,6 +10,7 @@ from rich.text import Text
 
 from .chaos import text as chaos_text
 from .chaos.report import ChaosReport
+from .gate.bare import BareReport, bare_lines
 from .lint.report import LintReport
 from .lint.text import lint_lines
 from .model.report import REPORT_FORMAT, Report
@@ -27,21 +29,27 @@ _REMEDY = "Give a file that --json wrote."
 
 def load_report(path: Path) -> AnyReport:
     document = _report_in(path)
-    if "reducers" in document:
-        return _parsed(ReducersReport, document, path)
-    if "trials" in document:
-        return _parsed(ChaosReport, document, path)
-    if document["command"] == "lint":
-        return _parsed(LintReport, document, path)
-    return _parsed(Report, document, path)
+    try:
+        return _model_of(document).model_validate(document)
+    except ValidationError as error:
+        lacks_keys = any(problem["type"] == "missing" for problem in error.errors())
+        if lacks_keys and not document.get("shard"):  # Shards can be merged only whole.
+            with suppress(ValidationError):
+                return BareReport.model_validate(document)
+        raise _invalid(path, error) from None
 
 
 def load_report_as(model: type[M], path: Path) -> M:
-    return _parsed(model, _report_in(path), path)
+    try:
+        return model.model_validate(_report_in(path))
+    except ValidationError as error:
+        raise _invalid(path, error) from None
 
 
 def lines_of(report: AnyReport, width: int) -> Iterator[Text]:
     match report:
+        case BareReport():
+            yield from bare_lines(report, width)
         case Report():
             yield from report_lines(report, width)
         case ReducersReport():
@@ -66,9 +74,13 @@ def _report_in(path: Path) -> dict[str, Any]:
     return document
 
 
-def _parsed(model: type[M], document: dict[str, Any], path: Path) -> M:
-    try:
-        return model.model_validate(document)
-    except ValidationError as error:
-        problem = first_problem(error)
-        raise BadReplayFile(f"{path} is not a valid report ({problem}). {_REMEDY}") from None
+def _model_of(document: dict[str, Any]) -> type[AnyReport]:
+    if "reducers" in document:
+        return ReducersReport
+    if "trials" in document:
+        return ChaosReport
+    return LintReport if document["command"] == "lint" else Report
+
+
+def _invalid(path: Path, error: ValidationError) -> BadReplayFile:
+    return BadReplayFile(f"{path} is not a valid report ({first_problem(error)}). {_REMEDY}")

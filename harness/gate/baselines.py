@@ -1,7 +1,9 @@
 """Read, apply, update and write a baseline, for the report of any command."""
 
 import json
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,7 +24,7 @@ from ..model.replay import brief
 from ..model.report import Report
 from ..model.scenario import Scenario
 from ..reducers.report import ReducersReport
-from ..runner.files import BadReplayFile, first_problem, read_json
+from ..runner.files import MAX_REPLAY_BYTES, BadReplayFile, first_problem, read_json
 from ..runner.plan import Lead
 
 R = TypeVar("R", Report, ReducersReport, LintReport, ChaosReport)
@@ -34,7 +36,11 @@ _REMEDY = "Mend it, or delete it and make a new one with --update-baseline."
 
 
 def load_baseline(path: Path, command: Command) -> Baseline:
-    document = read_json(path, _REMEDY)
+    try:
+        document = read_json(path, _REMEDY)
+    except BadReplayFile:
+        _refuse_conflict(path)
+        raise
     found = document.get("format") if isinstance(document, dict) else None
     if isinstance(found, int) and found > BASELINE_FORMAT:
         raise BadReplayFile(
@@ -57,6 +63,18 @@ def load_baseline(path: Path, command: Command) -> Baseline:
         twice = next(a for a, b in zip(sorted(ids), sorted(ids)[1:], strict=False) if a == b)
         raise BadReplayFile(f"{path} has two entries for {twice}. Delete one.")
     return baseline
+
+
+def _refuse_conflict(path: Path) -> None:
+    """The usual remedy, a new file, would lose every reason that people wrote."""
+    with suppress(OSError):
+        data = path.read_bytes() if 0 < path.stat().st_size <= MAX_REPLAY_BYTES else b""
+        if marker := re.search(rb"^(<{7}|={7}|>{7})", data, re.MULTILINE):
+            row = data.count(b"\n", 0, marker.start()) + 1
+            raise BadReplayFile(
+                f"{path} has a merge conflict at line {row}. Keep the entries of both sides, "
+                "each id once, and then run with --update-baseline."
+            )
 
 
 def leads_of(baseline: Baseline, path: Path) -> list[Lead]:

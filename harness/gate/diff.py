@@ -1,12 +1,13 @@
 """What changed between two reports. It reads only the keys that every report has."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from pydantic import BaseModel
 
 from ..model.clause import Verdict
-from ..model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
+from ..model.report import ADAPTER, EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
 
 _JUDGED: tuple[Verdict, ...] = ("pass", "fail", "differs")
 
@@ -32,6 +33,15 @@ class Excused(BaseModel):
     known: tuple[Found, ...] = ()
 
 
+class Trouble(BaseModel):
+    source: str = ""
+
+
+class Reducer(BaseModel):
+    name: str
+    laws: dict[str, str]
+
+
 class Outline(BaseModel):
     format: Literal[1]
     command: str
@@ -42,22 +52,31 @@ class Outline(BaseModel):
     baseline: Excused | None = None
     profile: str | None = None
     interrupted: bool = False
-    errors: tuple[object, ...] = ()
+    reducers: tuple[Reducer, ...] = ()
+    errors: tuple[Trouble, ...] = ()
     untested: str | None = None
     shard: object = None
 
-    @property
+    @cached_property
     def found(self) -> dict[str, Found]:
         """A baseline decides what fails a run, and not what an engine does."""
         known = self.baseline.known if self.baseline else ()
         return {finding.id: finding for finding in (*self.findings, *known)}
 
-    @property
+    @cached_property
     def tested(self) -> dict[str, Verdict]:
         """With every check that has a finding, since a few have no row among the clauses."""
         judged = {clause.id: clause.verdict for clause in self.clauses if clause.verdict in _JUDGED}
         judged.update((finding.check, "fail") for finding in self.found.values())
         return judged
+
+    def would_show(self, finding: Found) -> bool:
+        """A law that holds for some reducers may be untested for the one that broke it."""
+        for reducer in self.reducers:
+            if finding.id == f"{finding.check}/{reducer.name}":
+                own = reducer.laws.get(finding.check)
+                return any(s != "not-tested" for s in ([own] if own else reducer.laws.values()))
+        return finding.check in self.tested
 
     @property
     def is_partial(self) -> bool:
@@ -74,13 +93,15 @@ class Diff:
     uncovered: tuple[Found, ...]
     """New findings under clauses that the old run did not test, so they may have been there."""
     untested: tuple[str, ...]
-    """The clauses that only the old run tested."""
+    """The clauses that only the old run tested, and findings that the new one could not see."""
     changed: tuple[tuple[str, Verdict, Verdict], ...]
     """The clauses that went from `pass` to `differs`, or back."""
     compared: int
 
     @property
     def exit_code(self) -> int:
+        if any(error.source == ADAPTER for error in self.new.errors):
+            return EXIT_UNTESTED  # As for the run itself: its findings rest on that adapter's word.
         if self.broken:
             return EXIT_FINDINGS
         return EXIT_CLEAN if self.compared and not self.new.is_partial else EXIT_UNTESTED
@@ -92,6 +113,16 @@ def compare(old: Outline, new: Outline) -> Diff:
     appeared = [finding for name, finding in new_found.items() if name not in old_found]
     gone = [finding for name, finding in old_found.items() if name not in new_found]
 
+    with_finding = {finding.check for finding in new_found.values()}
+    appeared += (
+        Found(id=name, check=name, summary="It fails, and the report holds no finding for it.")
+        for name, verdict in after.items()
+        if verdict == "fail" != before.get(name) and name not in with_finding
+    )
+    fixed = tuple(filter(new.would_show, gone))
+    settled = {finding.check for finding in fixed}
+    unseen = (f.id for f in gone if f.check in after and not new.would_show(f))
+
     def is_news(finding: Found) -> bool:
         # The other commands test the user's code, which may have had nothing to judge before.
         return finding.check in before or old.command != "run"
@@ -100,10 +131,10 @@ def compare(old: Outline, new: Outline) -> Diff:
         old,
         new,
         broken=tuple(filter(is_news, appeared)),
-        fixed=tuple(finding for finding in gone if finding.check in after),
+        fixed=fixed,
         remaining=tuple(finding for name, finding in new_found.items() if name in old_found),
         uncovered=tuple(finding for finding in appeared if not is_news(finding)),
-        untested=tuple(name for name in before if name not in after),
+        untested=(*(name for name in before if name not in after and name not in settled), *unseen),
         changed=tuple(
             (name, verdict, after[name])
             for name, verdict in before.items()

@@ -21,10 +21,10 @@ def diff_lines(diff: Diff, width: int) -> Iterator[Text]:
     yield from _findings("Breaks", "red", diff.broken, width)
     for caveat in _caveats(diff):
         yield from wrapped(line(), caveat, width, "yellow")
-    if diff.broken:
-        headline = (f"Breaks {len(diff.broken)}", "bold red")
-    elif diff.exit_code == EXIT_UNTESTED:
+    if diff.exit_code == EXIT_UNTESTED:
         headline = ("Could not compare", "bold magenta")
+    elif diff.broken:
+        headline = (f"Breaks {len(diff.broken)}", "bold red")
     else:
         headline = ("Breaks nothing", "bold green")
     counts = (f"fixes {len(diff.fixed)}", f"leaves {len(diff.untested)} untested")
@@ -60,7 +60,12 @@ def _caveats(diff: Diff) -> Iterator[str]:
             "The seeds differ, so a rare finding may be in one report by chance. "
             "Replay it on the other engine to be sure."
         )
-    if diff.old.profile != diff.new.profile:
+    if (diff.old.baseline is None) != (diff.new.baseline is None) and (diff.broken or diff.fixed):
+        yield (
+            "Only one run had a baseline and played its witnesses, so the other may have missed "
+            "a rare finding. Give both the same --baseline."
+        )
+    if diff.old.profile and diff.new.profile and diff.old.profile != diff.new.profile:
         yield f"The profiles differ: {diff.old.profile} and {diff.new.profile}."
     for name, outline in (("old", diff.old), ("new", diff.new)):
         if outline.is_partial:

@@ -145,6 +145,12 @@ def test_a_bad_baseline_is_refused_and_never_overwritten(cli, known, change, com
     assert complaint in outcome.err
 
 
+def test_a_merge_conflict_is_named_as_the_cause(cli, known):
+    known.write_text(known.read_text().replace("    {", "<<<<<<< HEAD\n=======\n>>>>>>> b\n    {"))
+    outcome = cli(*TOY, *GATE, "--update-baseline")
+    assert (outcome.code, "merge conflict at line 6" in outcome.err) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [

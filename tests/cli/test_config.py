@@ -37,6 +37,21 @@ def test_flags_win(cli):
     assert ran() == ("reference", ["calm"], 2)
 
 
+@pytest.mark.parametrize(
+    ("setting", "flags", "code"),
+    [
+        ("examples = 5", ("--time-budget", "0.000001s"), 3),
+        ("time-budget = '0.000001s'", ("--examples", 5), 0),
+        ("time-budget = '0.000001s'", (), 3),
+        ("examples = 5", ("--time-budget", "1s", "--examples", 5), 2),
+        ("examples = 5\ntime-budget = '1s'", (), 2),
+    ],
+)
+def test_a_flag_for_the_length_of_a_run_wins_over_either_key(cli, setting, flags, code):
+    configure(f"[tool.stepstorm]\n{setting}\n")
+    assert cli("run", *flags).code == code
+
+
 def test_a_subfolder_finds_the_table_and_its_paths(cli, monkeypatch):
     configure(SETTINGS)
     Path("sub").mkdir()

@@ -12,7 +12,15 @@ def saved(name, verdicts, *found, **fields):
         "seed": 1,
         "scenarios": 10,
         "target": {"name": "engine", "version": name},
-        "clauses": [{"id": clause, "verdict": verdict} for clause, verdict in verdicts.items()],
+        "clauses": [
+            {
+                "id": clause,
+                "suite": "s",
+                "verdict": verdict,
+                "exercised": int(verdict != "not-exercised"),
+            }
+            for clause, verdict in verdicts.items()
+        ],
         "findings": [{"id": it, "check": it.split("/")[0], "summary": "why"} for it in found],
     }
     Path(name).write_text(json.dumps(document | fields))
@@ -57,6 +65,48 @@ def test_a_finding_that_a_baseline_excuses_is_not_fixed(cli):
 )
 def test_a_new_run_that_could_not_test_is_no_all_clear(cli, verdict, fields):
     assert cli("diff", saved("1", {"a": "pass"}), saved("2", {"a": verdict}, **fields)).code == 3
+
+
+def test_a_clause_that_starts_to_fail_breaks_even_with_no_finding(cli):
+    passing, failing = saved("1", {"a": "pass"}), saved("2", {"a": "fail"})
+    assert cli("diff", passing, failing).code == 1
+    assert cli("diff", failing, failing).code == 0
+
+
+def test_the_findings_of_a_broken_adapter_are_no_break(cli):
+    new = saved("2", {"a": "fail"}, "a/x", errors=[{"source": "adapter"}])
+    assert cli("diff", saved("1", {"a": "pass"}), new).code == 3
+
+
+def test_a_reducer_that_is_no_longer_tested_is_not_fixed(cli):
+    statuses = {"mended": "holds", "hidden": "not-tested", "slow": "holds"}
+    reducers = [{"name": name, "laws": {"law": status}} for name, status in statuses.items()]
+    old = saved("1", {}, "law/mended", "law/hidden", "terminates/slow", command="reducers")
+    out = cli("diff", old, saved("2", {"law": "pass"}, command="reducers", reducers=reducers)).out
+    assert section(out, "Fixes").split() == ["(2)", "law/mended", "why", "terminates/slow", "why"]
+    assert section(out, "Leaves untested").split() == ["(1)", "law/hidden"]
+
+
+@pytest.mark.parametrize("command", ["run", "reducers", "chaos", "lint"])
+def test_such_a_report_shows_in_every_format(cli, command):
+    file = saved("1", {"a": "fail", "b": "pass"}, "a/<script>", command=command)
+    outcome = cli("report", file, "--html", "h", "--junit", "j", "--markdown", "m", "--json", "2")
+    assert (outcome.code, "FAIL a/<script>" in outcome.out) == (1, True)
+    assert all("a/&lt;script&gt;" in Path(name).read_text(encoding="utf-8") for name in "hjm")
+    assert cli("report", "2").out == outcome.out
+
+
+@pytest.mark.parametrize(
+    ("verdict", "fields", "code"),
+    [
+        ("pass", {}, 0),
+        ("not-exercised", {}, 3),
+        ("pass", {"interrupted": True}, 3),
+        ("pass", {"command": "chaos", "untested": "why"}, 2),
+    ],
+)
+def test_such_a_report_is_clean_only_if_it_tested_something(cli, verdict, fields, code):
+    assert cli("report", saved("1", {"a": verdict}, **fields)).code == code
 
 
 @pytest.mark.parametrize(

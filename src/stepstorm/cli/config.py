@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ MAX_CONFIG_BYTES = 2**20
 
 _FLAGS_ONLY = ("update-baseline", "list", "fault")
 """Left on by mistake, each would make a gate pass on anything."""
+_RIVALS = (("examples", "time_budget"), ("time_budget", "examples"))
+"""Each sets the length of `run`, which refuses the two together."""
 _FILE_IN = re.compile(r"(@?)(.+?)(:[\w.]+)?", re.DOTALL)
 
 
@@ -32,7 +35,17 @@ def configured_defaults(folder: Path, name: str, context: Any) -> dict[str, Any]
         if not isinstance(own, dict):
             raise UsageError(f"in {path}, {command} must be a table. Put its keys under {title}.")
         defaults.setdefault(command, {}).update(_defaults(own, path, title, command, context))
+    for parameter in context.command.commands[name].params:
+        for own, rival in _RIVALS:
+            if parameter.name == own and own in defaults[name] and rival not in defaults[name]:
+                parameter.callback = partial(_unless_given, rival)
     return defaults[name]
+
+
+def _unless_given(rival: str, context: Any, parameter: Any, value: Any) -> Any:
+    """A flag also wins over its rival in the file. Typed flags are read first."""
+    is_typed = context.get_parameter_source(parameter.name).name == "COMMANDLINE"
+    return value if is_typed or context.params.get(rival) is None else None
 
 
 def _nearest_table(folder: Path) -> tuple[Path, dict[str, Any]] | None:
