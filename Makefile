@@ -12,7 +12,7 @@ run: setup
 	$(BIN)/stepstorm run $(ARGS)
 
 test: setup setup-js
-	$(BIN)/python -m pytest -n 2 -rfEs $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist worksteal -rfEs $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

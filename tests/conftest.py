@@ -1,5 +1,7 @@
 import os
+import sys
 
+import pytest
 from hypothesis import settings
 from postgres import postgres_server, postgres_url  # noqa: F401
 
@@ -9,3 +11,14 @@ os.environ.pop("CI", None)
 
 settings.register_profile("project", derandomize=True, deadline=None, database=None)
 settings.load_profile("project")
+
+
+@pytest.fixture(autouse=True)
+def forget_scratch_modules(tmp_path_factory):
+    """Two tests may each write a module of one name."""
+    known = set(sys.modules)
+    yield
+    scratch = str(tmp_path_factory.getbasetemp())
+    for name in sys.modules.keys() - known:
+        if str(getattr(sys.modules[name], "__file__", "")).startswith(scratch):
+            del sys.modules[name]

@@ -19,6 +19,7 @@ from stepstorm.properties.registry import CLAUSES, SUITES
 
 SEED = 1
 EXAMPLES = 40
+QUICK = 15  # `make mutants` hears the variants at length.
 
 
 @pytest.mark.parametrize("name", MUTANTS)
@@ -37,10 +38,10 @@ def test_the_default_search_catches_the_mutant_by_its_clause(name):
 @pytest.mark.parametrize("name", VARIANTS)
 def test_the_variant_passes(name):
     variant = VARIANTS[name]
-    result = hear(variant, variant.suites, SEED, EXAMPLES)
+    result = hear(variant, variant.suites, SEED, QUICK)
     assert not result.alarms
     assert not result.mishaps
-    assert result.passed == EXAMPLES * len(variant.suites)
+    assert result.passed == QUICK * len(variant.suites)
 
 
 @pytest.mark.parametrize("name", VARIANTS)

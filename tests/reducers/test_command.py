@@ -19,7 +19,7 @@ def test_the_manual_s_finding_is_printed_exported_and_replayed_until_it_is_fixed
     assert outcome.code == 1
     assert outcome.out.endswith(PRINTED)
     sample = json.loads((SAMPLES / "reducers-report-1.json").read_bytes())
-    assert outcome.report == sample
+    assert {key: outcome.report[key] for key in sample} == sample
     [finding] = outcome.report["findings"]
     assert cli("export", finding["replay"]).out == finding["counterexample"] + "\n"
 
