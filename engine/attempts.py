@@ -9,6 +9,7 @@ from functools import partial
 
 from . import retry
 from .calling import share_config_with_langchain
+from .commands import Interrupt
 from .errors import GraphBubbleUp, GraphDrained, GraphInterrupt, NodeCancelledError
 from .journal import release
 from .outcome import DONE, DRAINED, FAILED, PAUSED, Outcome
@@ -24,6 +25,8 @@ async def run_attempts(job: Job, work: Work) -> Outcome:
     scope = Scope(job, 1, time.time(), 0 if saved is None else saved.generation(job.id))
     while True:
         outcome = await run_attempt(scope, work)
+        if outcome.kind == DRAINED:
+            return outcome._replace(interrupts=unanswered(job))
         error = outcome.error
         if outcome.kind != FAILED or error is None or not job.policies.retry:
             return outcome
@@ -38,6 +41,13 @@ async def run_attempts(job: Job, work: Work) -> Outcome:
         retry.log_retry(policy, job.name, error, scope.number, wait)
         await asyncio.sleep(wait)
         scope = next_scope(scope)
+
+
+def unanswered(job: Job) -> list[Interrupt]:
+    """What the job asked in an earlier call. A drain saves nothing, so it leaves that open."""
+    saved, answers = job.run.ledger.saved, job.run.session.answers
+    earlier = None if saved is None else saved.outcome(job.id)
+    return [asked for asked in earlier.interrupts if asked.id not in answers] if earlier else []
 
 
 def next_scope(failed: Scope) -> Scope:

@@ -137,7 +137,9 @@ class GraphRun:
     def leave_step(self, tasks: Sequence[Task], outcomes: Mapping[str, Outcome]) -> Any:
         """End the run inside a step: a pause comes first, then a drain, then parent commands."""
         ordered = [outcomes[task.id] for task in tasks]
-        if pauses := [outcome for outcome in ordered if outcome.kind == PAUSED]:
+        if any(outcome.kind == PAUSED for outcome in ordered):
+            # A task that was drained before it could ask again is waiting for its answer too.
+            pauses = [each for each in ordered if each.kind == PAUSED or each.interrupts]
             writes = position.writes_in_fold_order(tasks, outcomes)
             values = self.plan.layout.fold(self.position.values, writes)
             for pause in pauses:

@@ -11,15 +11,6 @@ from .lineage import tampered_threads
 from .saving import receipts
 
 
-def _same_questions(call: CallView) -> bool:
-    """A subgraph that was drained before it could ask again still has its old question open."""
-    assert call.after and call.ended
-    stored, returned = call.after.questions, call.ended.questions
-    drained = call.before and any(attempt.fate == "drained" for attempt in call.attempts)
-    unasked = set(call.before.questions) - set(returned) if call.before and drained else set()
-    return tuple(question for question in stored if question not in unasked) == returned
-
-
 def store_matches_result(trace: Trace, profile: Profile) -> Iterator[Check]:
     """`get_state` agrees with what the call returned: the same state, the same open questions, and
     work left exactly if the run is not finished."""
@@ -30,7 +21,7 @@ def store_matches_result(trace: Trace, profile: Profile) -> Iterator[Check]:
         if call.began.action == "edit":
             continue
         yield expect(
-            _same_questions(call) or not (call.finished or ended.questions),
+            after.questions == ended.questions or not (call.finished or ended.questions),
             "question-missing" if set(ended.questions) - set(after.questions) else "question-extra",
             f"the open questions are {list(ended.questions)}, as returned",
             f"the store has {list(after.questions)}",

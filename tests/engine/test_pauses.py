@@ -1,7 +1,7 @@
 import pytest
 from engine_kit import RETRY, THREAD, Script, beside, chain, saved, single
 
-from stepstorm.engine import Command, EmptyInputError, GraphDrained, RunControl, interrupt
+from stepstorm.engine import START, Command, EmptyInputError, GraphDrained, RunControl, interrupt
 
 
 def ask(state):
@@ -119,6 +119,24 @@ def test_a_drain_in_a_subgraph_resumes_inside_it(sim, durability):
         sim.run(graph.ainvoke({}, THREAD, durability=durability))
     assert graph.get_state(THREAD).values == {"log": ["slow"]}
     assert graph.invoke(None, THREAD) == {"log": ["drain", "b", "slow"]}
+
+
+@pytest.mark.parametrize("answered", [False, True])
+def test_a_pause_lists_the_open_question_of_a_drained_sibling(answered):
+    def drain_and_ask(state, runtime):
+        if resumed:
+            runtime.control.request_drain("sigterm")
+        return ask(state)
+
+    resumed = []
+    builder = single(drain_and_ask)
+    builder.add_node("z", single(ask).compile()).add_edge(START, "z")
+    graph, config = saved(builder), THREAD | {"max_concurrency": 1}
+    own, nested = graph.invoke({}, config)["__interrupt__"]
+    resumed.append(True)
+    result = graph.invoke(Command(resume={nested.id: "yes"}) if answered else None, config)
+    assert result["__interrupt__"] == ([own] if answered else [own, nested])
+    assert list(graph.get_state(THREAD).interrupts) == result["__interrupt__"]
 
 
 def test_a_stream_consumer_can_stop_the_run_between_steps():
