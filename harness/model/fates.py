@@ -1,15 +1,17 @@
 """Tell from the history alone why each attempt stopped."""
 
 from .graph import Node
-from .history import ErrorView
+from .history import ErrorView, TimeoutView
 from .views import VALID_FORMS, Attempt, Fate, Stretch
+
+_ROUNDING_S = 0.002
 
 
 def settle(stretch: Stretch, *, punctual: bool) -> None:
     """Fill in doom, culprits and fates, from the outside in."""
     if stretch.error:
         lasts = [series.last for series in stretch.series if not series.handler]
-        stretch.culprits = _culprits(stretch.error, lasts)
+        stretch.culprits = _culprits(stretch.error, lasts, punctual)
     stretch.doomed_at = min(_outside_doom(stretch), _own_doom(stretch, punctual))
     for series in stretch.series:
         for attempt in series.attempts:
@@ -19,12 +21,48 @@ def settle(stretch: Stretch, *, punctual: bool) -> None:
                     settle(child, punctual=punctual)
 
 
-def _culprits(error: ErrorView, lasts: list[Attempt]) -> list[Attempt]:
-    suspects = [attempt for attempt in lasts if blames(error, attempt)]
+def _culprits(error: ErrorView, lasts: list[Attempt], punctual: bool) -> list[Attempt]:
+    blamed = {attempt for part in unbundled(error) for attempt in _behind(part, lasts, punctual)}
+    suspects = [attempt for attempt in lasts if attempt in blamed]
     if error.members or not any(attempt.failure and not attempt.cancelled for attempt in suspects):
         return suspects
     # A timeout that a body passed on from its subgraph may name a node that has a namesake here.
-    return [a for a in suspects if a.failure or a.cancelled or (a.router and a.router.cancelled)]
+    return [a for a in suspects if a.failure or _told_to_stop(a)]
+
+
+def _behind(error: ErrorView, lasts: list[Attempt], punctual: bool) -> list[Attempt]:
+    """A timeout names only a node, which all the Sends to that node share."""
+    suspects = [attempt for attempt in lasts if _is_failure_of(error, attempt)]
+    if (timeout := error.timeout) is None:
+        return suspects
+    overdue = [attempt for attempt in suspects if _reached_its_limit(attempt, timeout)]
+    if not overdue:
+        return suspects  # If the engine is wrong about the limit, that is for the clauses to say.
+    stopped = [a for a in overdue if _told_to_stop(a) and _lasted_exactly(a, timeout.elapsed)]
+    if punctual and stopped:
+        # On a free thread, a body that got to end by itself can have timed out only in a tie.
+        ties = {attempt.stop.at for attempt in stopped if attempt.stop}
+        overdue = [a for a in overdue if _told_to_stop(a) or (a.stop and a.stop.at in ties)]
+    return [a for a in suspects if a in overdue or (a.failure and not a.cancelled)]
+
+
+def _reached_its_limit(attempt: Attempt, timeout: TimeoutView) -> bool:
+    policy = attempt.series.timeout
+    limit_ms = policy and (policy.idle_ms if timeout.kind == "idle" else policy.run_ms)
+    return limit_ms is not None and _lasted(attempt) >= limit_ms / 1e3 - _ROUNDING_S
+
+
+def _lasted(attempt: Attempt) -> float:
+    """In seconds; less than any limit if it never stopped."""
+    return (attempt.stop.at - attempt.began.at) / 1e6 if attempt.stop else float("-inf")
+
+
+def _lasted_exactly(attempt: Attempt, seconds: float | None) -> bool:
+    return abs((seconds or 0) - _lasted(attempt)) <= _ROUNDING_S
+
+
+def _told_to_stop(attempt: Attempt) -> bool:
+    return bool(attempt.cancelled or (attempt.router and attempt.router.cancelled))
 
 
 def origin_of(error: ErrorView) -> int | None:
@@ -69,8 +107,7 @@ def _outlasted(attempt: Attempt, seconds: float | None) -> bool:
     stop = attempt.stop
     if stop is None or seconds is None:
         return stop is not None
-    told_to_stop = (attempt.router or attempt).cancelled or attempt.cancelled
-    return bool(told_to_stop) or stop.at - attempt.began.at >= (seconds - 0.002) * 1e6
+    return _told_to_stop(attempt) or _lasted(attempt) >= seconds - _ROUNDING_S
 
 
 def _outside_doom(stretch: Stretch) -> float:
@@ -135,9 +172,8 @@ def _timeout_passed_its_caller(task: Attempt) -> bool:
         return False
     while stretch.kind in ("task", "tools") and stretch.parent:
         stretch = stretch.parent.series.stretch
-    lasted = (stop.at - task.began.at) / 1e6
     return any(
-        task.label.endswith(f":{timeout.node}") and abs((timeout.elapsed or 0) - lasted) <= 0.002
+        task.label.endswith(f":{timeout.node}") and _lasted_exactly(task, timeout.elapsed)
         for timeout in (error.timeout for error in unbundled(stretch.error))
         if timeout
     )

@@ -2,7 +2,8 @@
 
 A crash may lose supersteps, which then run again and may go another way. One local rule sorts
 that out: work that starts in a superstep voids all later supersteps of its graph, and a node's
-new attempt replaces what its handler did before.
+new attempt replaces what its handler did before. It may also lose a caller's whole retry, and then
+nothing tells which of the caller's attempts its subgraph goes on from.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from ...harness.model.graph import START
 from ...harness.model.history import Moment, token_label, token_number
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, CallView, Stretch
-from .lineage import has_rival_commands, tampered_threads
+from .lineage import ancestors, has_rival_commands, tampered_threads
 
 TaskName = tuple[str, str | None]
 """A node, and the key of the Send that started it."""
@@ -108,11 +109,29 @@ def standings(trace: Trace) -> tuple[Standing, ...]:
     tampered = tampered_threads(trace)
     ledgers: dict[str, Ledger] = {}
     found: list[Standing] = []
+    in_doubt: set[str] = set()
     for call in trace.calls:
         if (thread := call.began.thread) not in tampered:
             ledgers[thread] = _after_request(trace, ledgers.get(thread, Ledger()), call)
-            found += _during(call, ledgers)
+            during = list(_during(call, ledgers))
+            found += (each for each in during if _scope_name(each.stretch) not in in_doubt)
+            in_doubt |= _unsaved_retries(call, during)
     return tuple(found)
+
+
+def _unsaved_retries(call: CallView, during: list[Standing]) -> set[str]:
+    """The subgraphs that a retry started over, in a call that was cut before it saved that."""
+    if call.orderly:
+        return set()
+    applied = (event for event in call.stored if event.phase == "applied")
+    saved = {event.checkpoint_id for event in applied if event.kind == "checkpoint"}
+    latest = {_scope_name(each.stretch): each.stretch for each in during if each.attempt}
+    return {
+        scope
+        for scope, stretch in latest.items()
+        if any(caller.number > 1 for caller in ancestors(stretch.series[0].first))
+        and not any(series.first.began.claims.checkpoint_id in saved for series in stretch.series)
+    }
 
 
 def _during(call: CallView, ledgers: dict[str, Ledger]) -> Iterator[Standing]:

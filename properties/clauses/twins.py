@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ...harness.model.clause import EVERY_SUITE, Check, Clause, expect
+from ...harness.model.clause import EVERY_SUITE, Check, Clause, Violation, expect
 from ...harness.model.history import token_label
 from ...harness.model.profile import Profile
 from ...harness.model.scenario import Options
 from ...harness.model.trace import Trace
+from . import provenance
 from .lineage import has_rival_commands, tampered_threads
 
 _NEUTRAL_OPTIONS = (
@@ -44,10 +45,18 @@ def _one_legal_outcome(one: Trace, other: Trace) -> bool:
     return not handled & returned and not has_rival_commands(one)
 
 
-def _same_end(trace: Trace, kind: str, how: str) -> Iterator[Check]:
+def _went_astray(twin: Trace, profile: Profile) -> bool:
+    """A twin that lost or skipped work is no standard. Its own invariant reports that elsewhere."""
+    checks = (check for clause in provenance.CLAUSES for check in clause.judge(twin, profile))
+    return any(isinstance(check, Violation) for check in checks)
+
+
+def _same_end(trace: Trace, profile: Profile, kind: str, how: str) -> Iterator[Check]:
     twin = trace.twin
     ours, theirs = _final_labels(trace), twin and _final_labels(twin)
     if twin is None or ours is None or theirs is None or not _one_legal_outcome(trace, twin):
+        return
+    if ours != theirs and _went_astray(twin, profile):
         return
     yield expect(ours == theirs, kind, f"{theirs}, as {how}", f"{ours}", trace.calls[-1].ended)
 
@@ -64,7 +73,7 @@ def options_are_neutral(trace: Trace, profile: Profile) -> Iterator[Check]:
         if changed and all(name in _NEUTRAL_OPTIONS for name in changed):
             name = next(name for name in _NEUTRAL_OPTIONS if name in changed)
             how = f"with {name}={getattr(twin.options, name)!r}"
-            yield from _same_end(trace, name.replace("_", "-"), how)
+            yield from _same_end(trace, profile, name.replace("_", "-"), how)
 
 
 def faults_leave_no_mark(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -73,7 +82,7 @@ def faults_leave_no_mark(trace: Trace, profile: Profile) -> Iterator[Check]:
     twin = trace.scenario.twin
     struck = any(cut.id is None for call in trace.calls for cut in call.struck)
     if twin and twin.calm and struck and twin.options == trace.scenario.options:
-        yield from _same_end(trace, "differs", "without outside faults")
+        yield from _same_end(trace, profile, "differs", "without outside faults")
 
 
 CLAUSES = (

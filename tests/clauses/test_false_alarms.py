@@ -1,8 +1,11 @@
 """Sound histories that are easy to mistake for a violation."""
 
+import pytest
 from judging import checks, kinds, traced
 
+from stepstorm.harness.model.clause import HELD
 from stepstorm.harness.model.scenario import Scenario
+from stepstorm.properties.clauses.ledger import standings
 
 
 def test_a_handled_clash_in_a_subgraph_is_not_the_clash_of_its_parent():
@@ -37,5 +40,61 @@ def test_a_drained_subgraph_keeps_the_question_that_it_did_not_get_to_ask_again(
     calls = [{}, drained]
     graph = {"nodes": nodes, "entry": ["a", "b"]}
     trace = traced(Scenario.model_validate({"graph": graph, "store": {}, "calls": calls}))
-    assert len(trace.calls[1].after.questions) > len(trace.calls[1].ended.questions)
+    assert len(trace.calls[1].ended.questions) == 2
     assert not kinds(checks("store.matches-result", trace))
+
+
+@pytest.mark.parametrize("sibling", [{}, {"run_ms": 900}, {"idle_ms": 150}])
+@pytest.mark.parametrize("limit", [{"run_ms": 100}, {"idle_ms": 50}])
+def test_a_timeout_is_not_laid_on_another_send_that_returned(limit, sibling):
+    steps = [{"do": "sleep", "ms": 80}, {"do": "signal"}] * 3
+    sends = [{"node": "a", "timeout": timeout} for timeout in (limit, sibling)]
+    node = {"name": "a", "steps": steps, "retry": {}}
+    graph = {"nodes": [node], "entry_router": {"routes": [{"sends": sends}]}}
+    root = traced(Scenario.model_validate({"graph": graph})).calls[0].root
+    fates = {series.last.began.key[-1]: series.last.fate for series in root.series[1:]}
+    assert fates == {"0": "timed-out", "1": "succeeded"}
+    assert len(root.culprits) == 1
+
+
+def test_a_timeout_is_not_laid_on_another_send_that_it_stopped():
+    sends = [{"node": "a", "timeout": {"run_ms": ms}} for ms in (100, 900)]
+    node = {"name": "a", "steps": [{"do": "hang"}]}
+    graph = {"nodes": [node], "entry_router": {"routes": [{"sends": sends}]}}
+    root = traced(Scenario.model_validate({"graph": graph})).calls[0].root
+    fates = {series.last.began.key[-1]: series.last.fate for series in root.series[1:]}
+    assert fates == {"0": "timed-out", "1": "cancelled"}
+
+
+def crash_in_a_retried_subgraph(durability):
+    inner = {"nodes": [{"name": "b"}], "entry": ["b"], "entry_router": {}}
+    steps = [{"do": "nest", "graph": inner}, {"do": "fail", "times": 1}]
+    graph = {"nodes": [{"name": "a", "retry": {}, "steps": steps}], "entry": ["a"]}
+    calls = [{"cut": {"at": {"label": "a|__start__:router", "nth": 2}}}, {"action": "resume"}]
+    options = {"sync_calls": True, "durability": durability}
+    scenario = {"graph": graph, "store": {}, "calls": calls, "options": options}
+    return traced(Scenario.model_validate(scenario))
+
+
+@pytest.mark.parametrize("clause", ["run.writes-once", "run.no-skipped-work"])
+def test_a_crash_may_lose_a_retry_so_that_the_attempt_before_it_counts(clause):
+    trace = crash_in_a_retried_subgraph("async")
+    assert [attempt.label for attempt in trace.calls[1].attempts] == ["a"]
+    assert set(checks(clause, trace)) == {HELD}
+
+
+def test_a_retry_that_was_saved_before_the_crash_is_still_judged():
+    trace = crash_in_a_retried_subgraph("sync")
+    judged = {standing.stretch for standing in standings(trace)}
+    assert trace.calls[1].attempts[0].children[0] in judged
+
+
+def test_an_option_is_not_blamed_for_the_work_that_the_twin_skipped():
+    routing = {"name": "a", "router": {"routes": [{"to": ["c"]}]}}
+    nodes = [routing, {"name": "b", "steps": [{"do": "fail", "times": 1}]}, {"name": "c"}]
+    entry = {"entry": ["a"], "entry_router": {"routes": [{"sends": [{"node": "b"}]}]}}
+    run = {"store": {}, "heal": True, "options": {"sync_calls": True}, "twin": {}}
+    scenario = Scenario.model_validate({"graph": {"nodes": nodes} | entry} | run)
+    trace = traced(scenario, on="langgraph")
+    assert kinds(checks("run.no-skipped-work", trace.twin)) == {"router-unfinished"}
+    assert not checks("options.same-outcome", trace)
