@@ -148,7 +148,7 @@ def exit_durability(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 CLAUSES = (
-    Clause("store.matches-result", EVERY_SUITE, "invariant", store_matches_result),
+    Clause("store.matches-result", EVERY_SUITE, "invariant", store_matches_result, ("work-left",)),
     Clause("store.failure-reported", EVERY_SUITE, "invariant", store_failure_is_reported),
     Clause("durability.sync", EVERY_SUITE, "invariant", sync_durability),
     Clause("durability.async", EVERY_SUITE, "invariant", async_durability),

@@ -88,7 +88,9 @@ def _calls_at_rest(
     """The calls that ended so, on a thread whose previous call had left nothing to do."""
     for previous, call in zip(trace.calls, trace.calls[1:], strict=False):
         before, after = call.before, call.after
-        if call.began.action != action or not (before and after) or before.error or after.error:
+        if call.began.action != action or not (before and after) or before.error:
+            continue
+        if after.error and how != "raised":  # A refusal may well leave the thread unreadable.
             continue
         at_rest = previous.how == "returned" and not previous.store_failed and not before.next
         if at_rest and previous.root.how != "paused" and call.how == how and call.orderly:

@@ -156,7 +156,7 @@ def aborted_node_reruns(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 CLAUSES = (
-    Clause("handler.resume", "resume", "documented", handler_resumes),
+    Clause("handler.resume", "resume", "documented", handler_resumes, ("node-rerun-under-retry",)),
     Clause("handler.resume-error", "resume", "documented", same_error_on_resume),
     Clause("handler.pending-next", "resume", "observed", owed_handler_is_next),
     Clause("handler.sibling-unhandled", "resume", "documented", bystander_reruns),

@@ -1,11 +1,14 @@
 """Sound histories that are easy to mistake for a violation."""
 
 import pytest
-from judging import checks, kinds, traced
+from judging import checks, kinds, target, traced
 
 from stepstorm.harness.model.clause import HELD
 from stepstorm.harness.model.scenario import Scenario
+from stepstorm.harness.runner.trial import Bench
 from stepstorm.properties.clauses.ledger import standings
+from stepstorm.properties.profiles import PROFILES
+from stepstorm.properties.registry import CLAUSES
 
 
 def test_a_handled_clash_in_a_subgraph_is_not_the_clash_of_its_parent():
@@ -98,3 +101,13 @@ def test_an_option_is_not_blamed_for_the_work_that_the_twin_skipped():
     trace = traced(scenario, on="langgraph")
     assert kinds(checks("run.no-skipped-work", trace.twin)) == {"router-unfinished"}
     assert not checks("options.same-outcome", trace)
+
+
+def test_a_run_that_returned_with_work_left_is_one_finding():
+    tasks = [{"steps": [{"do": "fail"}]}, {"steps": [{"do": "ask"}]}]
+    node = {"name": "a", "steps": [{"do": "spawn", "tasks": tasks}], "handler": {}}
+    run = {"store": {}, "heal": True, "options": {"stream": ["updates"]}}
+    scenario = Scenario.model_validate({"graph": {"nodes": [node], "entry": ["a"]}} | run)
+    trial = Bench(target("langgraph"), PROFILES["langgraph-python"], CLAUSES).examine(scenario)
+    found = {(name, kind) for name, yielded in trial.checks.items() for kind in kinds(yielded)}
+    assert found == {("store.matches-result", "work-left")}
