@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from ...harness.model.clause import EVERY_SUITE, HELD, Check, Clause, Violation, violation
 from ...harness.model.fates import delegate_of
 from ...harness.model.graph import Graph, Node
-from ...harness.model.history import Ended, token_number
+from ...harness.model.history import Ended, Role, token_number
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt
@@ -166,8 +166,10 @@ def _left_queued(trace: Trace, standing: Standing) -> Violation | None:
     if len(ran) < limit or len(supersteps) < 2:
         return None
     triggers, tasks = supersteps[-2]
-    waiting = triggers.due - ran - {name for name, work in tasks.items() if work.winners}
-    if not waiting:
+    # Work that was lost with a router in an earlier call was never in this call's queue.
+    done = {name for name, work in tasks.items() if work.winners or _owing(work) == "router"}
+    waiting = triggers.due - ran - done
+    if not waiting or triggers.cut_short:
         return None
     expected = f"{min(node for node, _ in waiting)} runs once a slot is free"
     found = violation("left-queued", expected, "its graph returned without it", standing.moment)
@@ -186,11 +188,16 @@ def _skipped(standing: Standing) -> Violation | None:
         for work in tasks.values():
             if not work.winners:
                 last = work.latest.router or work.latest
-                unrouted = last.ended and last.ended.how == "returned"
-                kind = f"{'router' if unrouted else last.began.role}-unfinished"
+                kind = f"{_owing(work)}-unfinished"
                 observed = f"it {_last_seen(last)}, yet {went_on}"
                 return violation(kind, f"{last.label} finishes", observed, last.stop, end)
     return None
+
+
+def _owing(work: Work) -> Role:
+    """The part of an unfinished task that it stopped at."""
+    last = work.latest.router or work.latest
+    return "router" if last.ended and last.ended.how == "returned" else last.began.role
 
 
 def _last_seen(attempt: Attempt) -> str:

@@ -111,3 +111,11 @@ def test_a_run_that_returned_with_work_left_is_one_finding():
     trial = Bench(target("langgraph"), PROFILES["langgraph-python"], CLAUSES).examine(scenario)
     found = {(name, kind) for name, yielded in trial.checks.items() for kind in kinds(yielded)}
     assert found == {("store.matches-result", "work-left")}
+
+
+def test_a_concurrency_limit_is_not_blamed_for_a_router_that_a_resume_skips():
+    routing = {"name": "b", "router": {"steps": [{"do": "fail"}]}}
+    graph = {"nodes": [{"name": "a", "steps": [{"do": "ask"}]}, routing], "entry": ["a", "b"]}
+    run = {"store": {}, "heal": True, "options": {"max_concurrency": 1}}
+    trace = traced(Scenario.model_validate({"graph": graph} | run), on="langgraph")
+    assert kinds(checks("run.no-skipped-work", trace)) == {"router-unfinished"}
