@@ -7,8 +7,6 @@ import sys
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
-from stepstorm.cli.app import exit_code_of
-
 MUTANT = "stepstorm.fixtures.mutants:one_attempt_too_many"
 SEARCH = ["--target", MUTANT, "--suite", "retry", "--examples", "6", "--seed", "1"]
 ATTEMPTS = "test_engine[retry.max-attempts]"
@@ -84,9 +82,16 @@ async def test_clock_in_a_coroutine(virtual_clock):
 """
 
 GATED_TESTS = f"""
+from contextlib import redirect_stdout
+
 from test_mine import SEARCH, STUBS
 
+from stepstorm.cli.app import exit_code_of
 from stepstorm.testing import chaos_tests, engine_tests, reducer_tests
+
+with open("printed.txt", "w", encoding="utf-8") as printed, redirect_stdout(printed):
+    assert exit_code_of(["run", *{SEARCH!r}]) == 1
+    assert exit_code_of(["run", *{SEARCH!r}, "--baseline", "run.json", "--update-baseline"]) == 0
 
 test_known = engine_tests({MUTANT!r}, baseline="run.json", **SEARCH)
 test_mended = engine_tests(suites="idle-timeout", examples=1, baseline="run.json")
@@ -148,18 +153,13 @@ def write_baseline(command, witnesses):
     Path(f"{command}.json").write_text(json.dumps({"command": command, "entries": entries}))
 
 
-def test_a_user_sees_the_same_in_series_under_xdist_and_on_the_command_line(
-    tmp_path, monkeypatch, capsys
-):
+def test_a_user_sees_the_same_in_series_under_xdist_and_on_the_command_line(tmp_path, monkeypatch):
     """One test, because each child takes seconds to start."""
     parallel = outcomes(project_in(tmp_path / "xdist"), "-n", "2", "--stepstorm-seed", "random")
     first, *others = (tmp_path / "xdist" / "seeds.txt").read_text().split()
     assert others == [first, first]
 
     monkeypatch.chdir(project_in(tmp_path / "my project"))
-    assert exit_code_of(["run", *SEARCH]) == 1
-    printed = capsys.readouterr().out
-    assert exit_code_of(["run", *SEARCH, "--baseline", "run.json", "--update-baseline"]) == 0
     write_baseline("reducers", {"no-mutation/extend": None, "no-mutation/gone": None})
     write_baseline("chaos", {DUPLICATE: {"trial": "fault-free"}, "stuck/gone": {"trial": "gone"}})
     Path("test_gated.py").write_text(GATED_TESTS)
@@ -171,7 +171,7 @@ def test_a_user_sees_the_same_in_series_under_xdist_and_on_the_command_line(
         name: how for name, (how, _) in serial.items() if not GATED.match(name)
     }
     assert parallel[ATTEMPTS][1].endswith(serial[ATTEMPTS][1])
-    assert serial[ATTEMPTS][1].rpartition("\n\n")[0] in printed
+    assert serial[ATTEMPTS][1].rpartition("\n\n")[0] in Path("printed.txt").read_text("utf-8")
 
 
 def check_verdicts(found):
