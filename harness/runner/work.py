@@ -36,6 +36,7 @@ def _bench_conditions() -> Iterator[None]:
         try:
             yield
         finally:
+            gc.collect()  # Or the next batch would freeze this one's garbage.
             gc.unfreeze()
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 import freezegun.api
 
@@ -46,6 +47,7 @@ def _freeze(undo: ExitStack) -> None:
         undo.callback(vars(time).pop, "clock", None)
     before = {name: getattr(time, name) for name in _FAKED_BY_FREEZEGUN}
     undo.callback(vars(time).update, before)
+    undo.enter_context(patch.object(freezegun.api, "_get_module_attributes", _loaded_attributes))
     freezer = freezegun.freeze_time(_START, ignore=_LEFT_ALONE)
     undo.callback(freezer.stop)
     freezer.start()
@@ -56,6 +58,11 @@ def _freeze(undo: ExitStack) -> None:
     for module, name, original in freezer.undo_changes:
         if not isinstance(original, type):
             setattr(module, name, TIME_FUNCTIONS.get(original.__name__, original))
+
+
+def _loaded_attributes(module: object) -> list[tuple[str, object]]:
+    """freezegun's own scan sets off lazy imports, and pydantic refuses the fake date classes."""
+    return list(getattr(module, "__dict__", {}).items())
 
 
 def _set_frozen(frozen: bool) -> None:

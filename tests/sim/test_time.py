@@ -2,8 +2,10 @@ import asyncio
 import contextvars
 import datetime
 import random
+import sys
 import threading
 import time
+import types
 from concurrent.futures import ThreadPoolExecutor
 from time import monotonic as imported_monotonic
 
@@ -161,3 +163,14 @@ def test_entering_is_cheap_inside_a_batch():
 
     with frozen_wall_clock():
         assert min(cost() for _ in range(20)) < 0.001
+
+
+def test_entering_sets_off_no_lazy_import(monkeypatch):
+    asked = []
+    lazy = types.ModuleType("lazy")
+    lazy.__dir__ = lambda: ["heavy"]
+    lazy.__getattr__ = asked.append
+    monkeypatch.setitem(sys.modules, "lazy", lazy)
+    with Simulation():
+        pass
+    assert "heavy" not in asked

@@ -45,7 +45,7 @@ def reducers(
         examine_all(subjects, options, REFERENCE, specs), options.examples, folder
     )
     if gate:
-        still_shows = partial(_still_shows, report, subjects, options)
+        still_shows = partial(entry_shows, report, subjects, options)
         report = gate.judged(report, still_shows, partial(_witness_of, options))
     return outputs.deliver(report)
 
@@ -54,7 +54,7 @@ def _witness_of(options: Options, finding: Evidence) -> dict[str, Any]:
     return {"seed": options.seed, "examples": options.examples}
 
 
-def _still_shows(
+def entry_shows(
     report: ReducersReport, subjects: list[Subject], options: Options, entry: Entry
 ) -> bool | None:
     """This seed may have missed a rare case, so the search that found it is repeated."""

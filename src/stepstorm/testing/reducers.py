@@ -8,7 +8,7 @@ import pytest
 
 from ..cli.gating import open_gate
 from ..cli.reducers_api import REFERENCE, options_of, subjects_of
-from ..cli.reducers_commands import _still_shows
+from ..cli.reducers_commands import entry_shows
 from ..harness.model.baseline import Entry
 from ..harness.reducers.replays import with_replays
 from ..harness.reducers.run import examine_all
@@ -35,7 +35,7 @@ def reducer_tests(
 
         def still_shows(entry: Entry) -> bool | None:
             is_own = _reducer_in(entry.id) == name
-            return _still_shows(found, own, options, entry) if is_own else None
+            return entry_shows(found, own, options, entry) if is_own else None
 
         report = gate.judged(found, still_shows, lambda finding: None) if gate else found
         if report.exit_code:
