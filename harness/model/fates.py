@@ -48,7 +48,9 @@ def _behind(error: ErrorView, lasts: list[Attempt], punctual: bool) -> list[Atte
 
 def _reached_its_limit(attempt: Attempt, timeout: TimeoutView) -> bool:
     policy = attempt.series.timeout
-    limit_ms = policy and (policy.idle_ms if timeout.kind == "idle" else policy.run_ms)
+    if policy is None:
+        return False
+    limit_ms = policy.idle_ms if timeout.kind == "idle" else policy.run_ms
     return limit_ms is not None and _lasted(attempt) >= limit_ms / 1e3 - _ROUNDING_S
 
 
