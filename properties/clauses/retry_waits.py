@@ -120,7 +120,7 @@ def log_warning(trace: Trace, profile: Profile) -> Iterator[Check]:
         )
         observed = f"{len(warnings)} warnings"
         if len(warnings) > (most if profile.warns_on_retry else 0):
-            expected = f"{len(loud) if profile.warns_on_retry else 0} retry warnings"
+            expected = f"at most {most if profile.warns_on_retry else 0} retry warnings"
             yield violation("unwanted", expected, observed, *warnings)
         elif len(warnings) >= len(loud):
             yield HELD
