@@ -58,6 +58,9 @@ async def call_router(body: Body, scope: Scope, state: Any) -> Any:
 
 
 async def call_in_executor(call: Callable[[], Any], scope: Scope) -> Any:
+    if scope.number > 1 and scope.generation:
+        # What the thread saves may overtake this loop's writes, and is lost without its generation.
+        await scope.run.ledger.settle()
     pool = None if scope.parent is None else scope.run.session.nested_pool()
     loop = asyncio.get_running_loop()
     scope.run.on_threads.add(scope.job.id)

@@ -223,6 +223,8 @@ def _extra(standing: Standing) -> Violation | None:
                 due = sorted(node for node, _ in triggers.due)
                 kind = "untriggered"
                 return violation(kind, f"only {due} run", f"{name[0]} ran", work.latest.began)
+        if triggers.due - set(tasks):
+            return None  # It may yet run late, which is for `run.no-skipped-work` to report.
     return None
 
 
@@ -237,3 +239,9 @@ CLAUSES = (
     ),
     Clause("run.no-extra-work", EVERY_SUITE, "invariant", no_extra_work),
 )
+
+
+def went_astray(twin: Trace, profile: Profile) -> bool:
+    """A twin that lost or skipped work is no standard. Its own invariant reports that elsewhere."""
+    checks = (check for clause in CLAUSES for check in clause.judge(twin, profile))
+    return any(isinstance(check, Violation) for check in checks)

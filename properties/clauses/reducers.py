@@ -10,6 +10,7 @@ from ...harness.model.clause import HELD, Check, Clause, Omission, expect, viola
 from ...harness.model.history import Began, Values
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
+from .provenance import went_astray
 from .superstep_index import (
     Reading,
     Superstep,
@@ -191,7 +192,8 @@ def deterministic(trace: Trace, profile: Profile) -> Iterator[Check]:
             found, due = _unnumbered(ours.values, key), _unnumbered(theirs.values, key)
             if found != due:
                 kind = "order" if sorted(found) == sorted(due) else "content"
-                yield violation(kind, f"{key} is {due}, as in the twin", f"{found}", ours.event)
+                if not went_astray(twin, profile):
+                    yield violation(kind, f"{key} is {due}, as in the twin", f"{found}", ours.event)
                 return
     yield HELD
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ...harness.model.clause import EVERY_SUITE, Check, Clause, Violation, expect
+from ...harness.model.clause import EVERY_SUITE, Check, Clause, expect
 from ...harness.model.history import token_label
 from ...harness.model.profile import Profile
 from ...harness.model.scenario import Options
@@ -45,18 +45,12 @@ def _one_legal_outcome(one: Trace, other: Trace) -> bool:
     return not handled & returned and not has_rival_commands(one)
 
 
-def _went_astray(twin: Trace, profile: Profile) -> bool:
-    """A twin that lost or skipped work is no standard. Its own invariant reports that elsewhere."""
-    checks = (check for clause in provenance.CLAUSES for check in clause.judge(twin, profile))
-    return any(isinstance(check, Violation) for check in checks)
-
-
 def _same_end(trace: Trace, profile: Profile, kind: str, how: str) -> Iterator[Check]:
     twin = trace.twin
     ours, theirs = _final_labels(trace), twin and _final_labels(twin)
     if twin is None or ours is None or theirs is None or not _one_legal_outcome(trace, twin):
         return
-    if ours != theirs and _went_astray(twin, profile):
+    if ours != theirs and provenance.went_astray(twin, profile):
         return
     yield expect(ours == theirs, kind, f"{theirs}, as {how}", f"{ours}", trace.calls[-1].ended)
 

@@ -1,7 +1,9 @@
 """Sound histories that are easy to mistake for a violation."""
 
+from unittest.mock import AsyncMock
+
 import pytest
-from judging import checks, kinds, target, traced
+from judging import CLAUSE, checks, kinds, target, traced
 
 from stepstorm.harness.model.clause import HELD
 from stepstorm.harness.model.scenario import Scenario
@@ -80,7 +82,9 @@ def crash_in_a_retried_subgraph(durability):
 
 
 @pytest.mark.parametrize("clause", ["run.writes-once", "run.no-skipped-work"])
-def test_a_crash_may_lose_a_retry_so_that_the_attempt_before_it_counts(clause):
+def test_a_crash_may_lose_a_retry_so_that_the_attempt_before_it_counts(clause, monkeypatch):
+    # Under async durability, an engine need not wait for its record of a retry as this one does.
+    monkeypatch.setattr("stepstorm.engine.ledger.Ledger.settle", AsyncMock())
     trace = crash_in_a_retried_subgraph("async")
     assert [attempt.label for attempt in trace.calls[1].attempts] == ["a"]
     assert set(checks(clause, trace)) == {HELD}
@@ -119,3 +123,21 @@ def test_a_concurrency_limit_is_not_blamed_for_a_router_that_a_resume_skips():
     run = {"store": {}, "heal": True, "options": {"max_concurrency": 1}}
     trace = traced(Scenario.model_validate({"graph": graph} | run), on="langgraph")
     assert kinds(checks("run.no-skipped-work", trace)) == {"router-unfinished"}
+
+
+@pytest.mark.parametrize("durability", ["sync", "async"])
+@pytest.mark.parametrize("options", [{"sync_calls": True}, {}])
+@pytest.mark.parametrize("cut", [None, {"at": {"label": "a:router"}}])
+def test_a_sync_retry_of_a_subgraph_is_saved_on_a_slow_store(durability, options, cut):
+    inner = {"nodes": [{"name": "b", "steps": [{"do": "fail", "times": 1}]}], "entry": ["b"]}
+    caller = {"name": "a", "sync": True, "retry": {"jitter": False}, "router": {}}
+    graph = {"nodes": [caller | {"steps": [{"do": "nest", "graph": inner}]}], "entry": ["a"]}
+    scenario = {
+        "graph": graph,
+        "calls": [{"cut": cut}],
+        "store": {"writes_ms": [50]},
+        "heal": True,
+        "options": options | {"durability": durability},
+    }
+    trace = traced(Scenario.model_validate(scenario))
+    assert {name: found for name in CLAUSE if (found := kinds(checks(name, trace)))} == {}

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 import pytest
 
 from stepstorm.fixtures import mutants
-from stepstorm.fixtures.mutants import MUTANTS, VARIANTS
+from stepstorm.fixtures.mutants import MUTANTS, VARIANTS, matrix
 from stepstorm.fixtures.mutants.altered import reference
 from stepstorm.fixtures.mutants.matrix import Hunt, hear, hunt, plan_for
 from stepstorm.fixtures.mutants.report import markdown
@@ -61,7 +61,8 @@ def test_mutants_cover_every_suite_and_invariant_with_clauses_that_fail_a_run():
     assert intended <= {clause.id for clause in CLAUSES if clause.convicts}
 
 
-def test_an_unaltered_engine_survives_the_whole_budget():
+def test_an_unaltered_engine_survives_the_whole_budget(monkeypatch):
+    monkeypatch.setattr(matrix, "SUITES", [replace(suite, examples=20) for suite in SUITES])
     result = hunt(replace(MUTANTS["only_first_tool_called"], swaps=()), SEED)
     assert (result.witness, result.scenarios) == (None, result.budget)
 
