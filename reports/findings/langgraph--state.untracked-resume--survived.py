@@ -1,0 +1,103 @@
+# state.untracked-resume: What a node writes to an untracked key can be read during that call, and
+# no later.
+#
+# Seen on langgraph 1.3.6: expected loose is reset; observed loose=b#1
+#
+# Run it with Python 3.11 or later. It exits 1 if the bug shows, 0 if it does not, and 2 if the
+# script itself broke.
+
+import asyncio
+import json
+import operator
+import os
+import sys
+import traceback
+from types import SimpleNamespace
+from typing import Annotated, TypedDict
+
+os.environ["LANGSMITH_TRACING"] = os.environ["LANGSMITH_TRACING_V2"] = "false"
+sys.excepthook = lambda *error: (traceback.print_exception(*error), sys.exit(2))
+
+from langgraph.channels import UntrackedValue
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph
+from langgraph.types import Command, interrupt
+
+# What the notes below record on an engine without the bug:
+EXPECTED = [
+    "call 1: b read loose: null",
+    "call 2: b read loose: null",
+]
+# What they record when the bug shows:
+FAULTY = [
+    "call 1: b read loose: null",
+    'call 2: b read loose: "loose=b"',
+]
+
+
+class State(TypedDict, total=False):
+    log: Annotated[list[str], operator.add]
+    loose: Annotated[str | None, UntrackedValue(str, guard=False)]
+
+
+async def a_node(state):
+    interrupt("a?1")
+    return {"log": ["a"]}
+
+
+async def b_node(state):
+    note("b read loose", state.get("loose") or None)
+    return {"loose": "loose=b", "log": ["b"]}
+
+
+builder = StateGraph(State)
+builder.add_node("a", a_node)
+builder.add_node("b", b_node)
+builder.add_edge(START, "b")
+builder.add_edge(START, "a")
+builder.add_edge("a", "b")
+graph = builder.compile(checkpointer=InMemorySaver())
+
+
+async def main():
+    config = {"configurable": {"thread_id": "thread1"}}
+    await call(graph.ainvoke({"log": ["input 1"]}, config, durability="exit"))
+    await call(graph.ainvoke(Command(resume="answer 2.1"), config, durability="exit"))
+
+
+# The rest only makes the calls, keeps the notes and compares them.
+observed = []
+now = SimpleNamespace(call=0)
+
+
+def note(what, *values):
+    style = {"sort_keys": True, "ensure_ascii": False, "separators": (",", ":")}
+    shown = [json.dumps(value, default=repr, **style) for value in values]
+    observed.append(": ".join([f"call {now.call}", what, *shown]))
+
+
+async def call(work):
+    now.call, now.result, now.error = now.call + 1, {}, None
+    try:
+        now.result = await asyncio.wait_for(work, timeout=20) or {}
+        now.outcome = "paused" if now.result.get("__interrupt__") else "returned"
+    except (AttributeError, ImportError, NameError, TypeError):
+        raise  # This script does not fit this engine.
+    except Exception as error:
+        now.error, now.outcome = error, f"raised {type(error).__name__}"
+    print(f"call {now.call} {now.outcome}:", now.error or now.result)
+
+
+def verdict():
+    print("expected:", *EXPECTED or ["nothing"], sep="\n  ")
+    print("observed:", *observed or ["nothing"], sep="\n  ")
+    if sorted(observed) == sorted(FAULTY):
+        print("The bug shows.")
+        return 1
+    is_sound = sorted(observed) == sorted(EXPECTED)
+    print("The bug does not show" + ("." if is_sound else " as recorded: compare the notes."))
+    return 0
+
+
+asyncio.run(main())
+sys.exit(verdict())

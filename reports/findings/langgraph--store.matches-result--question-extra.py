@@ -1,0 +1,131 @@
+# store.matches-result: `get_state` agrees with what the call returned: the same state, the same
+# open questions, and work left exactly if the run is not finished.
+#
+# Seen on langgraph 1.3.6: expected the open questions are ['a?2'], as returned; observed the store
+# has ['a?2', 'b?1']
+#
+# Run it with Python 3.11 or later. It exits 1 if the bug shows, 0 if it does not, and 2 if the
+# script itself broke.
+
+import asyncio
+import itertools
+import json
+import operator
+import os
+import sys
+import traceback
+from types import SimpleNamespace
+from typing import Annotated, TypedDict
+
+os.environ["LANGSMITH_TRACING"] = os.environ["LANGSMITH_TRACING_V2"] = "false"
+sys.excepthook = lambda *error: (traceback.print_exception(*error), sys.exit(2))
+
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.errors import NodeError
+from langgraph.graph import START, StateGraph
+from langgraph.types import Command, interrupt
+
+# What the notes below record on an engine without the bug:
+EXPECTED = ['call 2: get_state has the questions: ["a?2"]']
+# What they record when the bug shows:
+FAULTY = ['call 2: get_state has the questions: ["a?2","b?1"]']
+
+
+class State(TypedDict, total=False):
+    log: Annotated[list[str], operator.add]
+
+
+class AppError(Exception):
+    def __init__(self, message, *, detail):
+        super().__init__(message)
+        self.detail = detail
+
+
+async def a_node(state):
+    interrupt("a?1")
+    interrupt("a?2")
+    return {"log": ["a"]}
+
+
+async def b_node(state):
+    interrupt("b?1")
+    raise AppError("(b failed)", detail="")
+
+
+async def b_handler(state, error: NodeError):
+    return {"log": ["b:handler"]}
+
+
+builder = StateGraph(State)
+builder.add_node("a", a_node)
+builder.add_node("b", b_node, error_handler=b_handler)
+builder.add_edge(START, "a")
+builder.add_edge(START, "b")
+graph = builder.compile(checkpointer=InMemorySaver())
+
+
+async def main():
+    config = {"configurable": {"thread_id": "thread1"}}
+    await call(graph.ainvoke({"log": ["input 1"]}, config))
+    await call(graph.ainvoke(reply(now.asked), config))
+    note("get_state has the questions", read_state(config, lambda saved: sorted(question.value for question in saved.interrupts)))
+
+
+# The rest only makes the calls, keeps the notes and compares them.
+observed = []
+now = SimpleNamespace(call=0)
+answered = {}  # The latest answers, by interrupt id.
+
+
+def read_state(config, part):
+    try:
+        saved = graph.get_state(config)
+    except Exception as error:
+        print("get_state raised", repr(error))
+        return "unreadable"
+    return part(saved)
+
+
+def reply(questions, values=None, by_id=False, update=None):
+    """Answer these questions, or resume with None if there are none."""
+    if not questions:
+        return None
+    values = values or [f"answer {now.call + 1}.{n + 1}" for n in range(len(questions))]
+    answered.clear()
+    answered.update(zip([question.id for question in questions], itertools.cycle(values)))
+    by_id = by_id or len(now.asked) > 1 or values[0] in (None, {})
+    return Command(resume=dict(answered) if by_id else values[0], update=update)
+
+
+def note(what, *values):
+    style = {"sort_keys": True, "ensure_ascii": False, "separators": (",", ":")}
+    shown = [json.dumps(value, default=repr, **style) for value in values]
+    observed.append(": ".join([f"call {now.call}", what, *shown]))
+
+
+async def call(work):
+    now.call, now.result, now.error = now.call + 1, {}, None
+    try:
+        now.result = await asyncio.wait_for(work, timeout=20) or {}
+        now.outcome = "paused" if now.result.get("__interrupt__") else "returned"
+    except (AttributeError, ImportError, NameError, TypeError):
+        raise  # This script does not fit this engine.
+    except Exception as error:
+        now.error, now.outcome = error, f"raised {type(error).__name__}"
+    now.asked = sorted(now.result.get("__interrupt__", []), key=lambda q: q.value)
+    print(f"call {now.call} {now.outcome}:", now.error or now.result)
+
+
+def verdict():
+    print("expected:", *EXPECTED or ["nothing"], sep="\n  ")
+    print("observed:", *observed or ["nothing"], sep="\n  ")
+    if sorted(observed) == sorted(FAULTY):
+        print("The bug shows.")
+        return 1
+    is_sound = sorted(observed) == sorted(EXPECTED)
+    print("The bug does not show" + ("." if is_sound else " as recorded: compare the notes."))
+    return 0
+
+
+asyncio.run(main())
+sys.exit(verdict())

@@ -1,0 +1,110 @@
+// defaults.handler-timeout: The default timeout covers handlers: one that is stuck is stopped like
+// any node.
+//
+// Seen on langgraph-js 1.7.5: expected a:handler times out after 100 ms; observed it ran for 1000
+// ms (waits are rescaled below)
+//
+// Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
+// it does not, and 2 if the script itself broke.
+
+// What the notes below record on an engine without the bug:
+const EXPECTED = [];
+// What they record when the bug shows:
+const FAULTY = ["call 1: a:handler finished"];
+const observed = [];
+const now = { call: 0 };
+
+async function main() {
+  const { ReducedValue, START, StateGraph, StateSchema } = await import("@langchain/langgraph");
+  const { z } = await import("zod");
+
+  const append = (list, more) => [...list, ...more];
+
+  class AppError extends Error {}
+  AppError.prototype.name = "AppError";
+
+  const State = new StateSchema({
+    log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
+  });
+
+  async function a_node(state) {
+    throw new AppError("(a failed)");
+  }
+
+  async function a_handler(state, failure, config) {
+    await sleep(2500, config.signal);
+    config.signal?.throwIfAborted();
+    note("a:handler finished");
+    return { log: ["a:handler"] };
+  }
+
+  const builder = new StateGraph(State);
+  builder.setNodeDefaults({ timeout: { idleTimeout: 500 } });
+  builder.addNode("a", a_node, { errorHandler: a_handler });
+  builder.addEdge(START, "a");
+  const graph = builder.compile();
+
+  let config = {};
+  await call(() => graph.invoke({ log: ["input 1"] }, config));
+
+  // The rest only makes the calls, keeps the notes and compares them.
+
+  function classOf(error) {
+    if (!(error instanceof Error)) return typeof error;
+    return error.name === "Error" ? error.constructor.name : error.name;
+  }
+
+  function sleep(ms, signal) {
+    return new Promise((wake, stop) => {
+      signal?.throwIfAborted();
+      signal?.addEventListener("abort", () => stop(signal.reason));
+      setTimeout(wake, ms);
+    });
+  }
+
+  function note(what) {
+    observed.push(`call ${now.call}: ${what}`);
+  }
+
+  async function call(work) {
+    now.call += 1;
+    const ending = await new Promise((end) => {
+      setTimeout(end, 30000, "hung");
+      work().then((result) => end({ result }), (error) => end({ error }));
+    });
+    const { result, error } = ending;
+    Object.assign(now, { result: result ?? {}, error, outcome: outcomeOf(ending) });
+    console.log(`call ${now.call} ${now.outcome}:`, error?.message ?? now.result);
+  }
+
+  function outcomeOf(ending) {
+    if (typeof ending === "string") return ending;
+    if (ending.result?.__interrupt__?.length) return "paused";
+    if ("result" in ending) return "returned";
+    const name = classOf(ending.error);
+    // These mean that the script does not fit this engine.
+    if (["ReferenceError", "TypeError"].includes(name)) throw ending.error;
+    return `raised ${name}`;
+  }
+}
+
+function finish() {
+  for (const [title, lines] of [["expected", EXPECTED], ["observed", observed]]) {
+    console.log([`${title}:`, ...(lines.length ? lines : ["nothing"])].join("\n  "));
+  }
+  const saw = (lines) => JSON.stringify(observed.toSorted()) === JSON.stringify(lines.toSorted());
+  const caveat = saw(EXPECTED) ? "" : " as recorded: compare the notes";
+  console.log(saw(FAULTY) ? "The bug shows." : `The bug does not show${caveat}.`);
+  process.exit(saw(FAULTY) ? 1 : 0);
+}
+
+function broke(error) {
+  console.error(error);
+  process.exit(2);
+}
+
+process.env.LANGSMITH_TRACING = process.env.LANGSMITH_TRACING_V2 = "false";
+process.env.LANGCHAIN_TRACING = process.env.LANGCHAIN_TRACING_V2 = "false";
+process.on("uncaughtException", broke);
+process.on("unhandledRejection", (error) => console.log(`unhandled rejection: ${error}`));
+main().then(finish, broke);

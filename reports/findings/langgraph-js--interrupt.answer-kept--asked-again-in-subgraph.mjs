@@ -1,0 +1,162 @@
+// interrupt.answer-kept: A body that pauses at a later question still has its earlier answers when
+// it runs again.
+//
+// Seen on langgraph-js 1.7.5: expected a?1 still returns 'answer 2.1'; observed it paused again
+//
+// Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
+// it does not, and 2 if the script itself broke.
+
+// What the notes below record on an engine without the bug:
+const EXPECTED = [
+  'call 2: a got the answer: "a?1": "answer 2.1"',
+  'call 3: a got the answer: "a?1": "answer 2.1"',
+  "call 3: returned",
+];
+// What they record when the bug shows:
+const FAULTY = [
+  'call 2: a got the answer: "a?1": "answer 2.1"',
+  "call 3: paused",
+];
+const observed = [];
+const now = { call: 0 };
+
+async function main() {
+  const { Annotation, Command, MemorySaver, ReducedValue, START, StateGraph, StateSchema, interrupt, task } =
+    await import("@langchain/langgraph");
+  const { z } = await import("zod");
+
+  const append = (list, more) => [...list, ...more];
+
+  const State = new StateSchema({
+    log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
+  });
+
+  const Outer = Annotation.Root({
+    log: Annotation(),
+  });
+
+  async function a_b_node(state) {
+    return { log: ["a|b"] };
+  }
+
+  async function a_node(state, config) {
+    note("a got the answer", "a?1", interrupt("a?1"));
+    await a_subgraph.invoke({ log: [] }, config);
+    return { log: ["a"] };
+  }
+
+  async function c_task1() {
+    interrupt("c:task1?1");
+    interrupt("c:task1?2");
+    return "c:task1";
+  }
+
+  async function c_task2() {
+    interrupt("c:task2?1");
+    interrupt("c:task2?2");
+    return "c:task2";
+  }
+
+  async function c_node(state) {
+    for (const promise of started([task({ name: "task1" }, c_task1)(), task({ name: "task2" }, c_task2)()])) {
+      await promise;
+    }
+    return { log: ["c"] };
+  }
+
+  const a_subgraph_builder = new StateGraph(State);
+  a_subgraph_builder.addNode("b", a_b_node);
+  a_subgraph_builder.addEdge(START, "b");
+  const a_subgraph = a_subgraph_builder.compile({ interruptBefore: ["b"] });
+
+  const builder = new StateGraph(State);
+  builder.addNode("a", a_node);
+  builder.addNode("c", c_node);
+  builder.addEdge(START, "a");
+  builder.addEdge(START, "c");
+  const outer = new StateGraph(Outer).addNode("outer", builder.compile());
+  const graph = outer.addEdge(START, "outer").compile({ checkpointer: new MemorySaver() });
+
+  let config = { configurable: { thread_id: "thread1" } };
+  await call(() => graph.invoke({ log: ["input 1"] }, config));
+  await call(() => graph.invoke(reply(now.asked), structuredClone(config)));
+  await call(() => graph.invoke(reply(now.asked), config));
+  note(now.outcome);
+
+  // The rest only makes the calls, keeps the notes and compares them.
+
+  function classOf(error) {
+    if (!(error instanceof Error)) return typeof error;
+    return error.name === "Error" ? error.constructor.name : error.name;
+  }
+
+  // A task may fail before its turn to be awaited comes.
+  function started(promises) {
+    for (const promise of promises) promise.catch(() => {});
+    return promises;
+  }
+
+  function inOrder(questions) {
+    const distinct = new Map(questions.map((each) => [each.id + each.value, each]));
+    return [...distinct.values()].sort((one, other) => (one.value < other.value ? -1 : 1));
+  }
+
+  // Answer these questions, or resume with null if there are none.
+  function reply(questions, { values, byId, update } = {}) {
+    if (!questions.length) return null;
+    values ??= questions.map((_, n) => `answer ${now.call}.${n + 1}`);
+    now.answered = Object.fromEntries(
+      questions.map(({ id }, n) => [id, values[n % values.length]])
+    );
+    byId ||= now.asked.length > 1 || ["null", "{}"].includes(JSON.stringify(values[0]));
+    return new Command({ resume: byId ? now.answered : values[0], update });
+  }
+
+  function note(what, ...values) {
+    const shown = values.map((value) => JSON.stringify(value ?? null));
+    observed.push([`call ${now.call}`, what, ...shown].join(": "));
+  }
+
+  async function call(work) {
+    now.call += 1;
+    const ending = await new Promise((end) => {
+      setTimeout(end, 20000, "hung");
+      work().then((result) => end({ result }), (error) => end({ error }));
+    });
+    const { result, error } = ending;
+    Object.assign(now, { result: result ?? {}, error, outcome: outcomeOf(ending) });
+    now.asked = inOrder(result?.__interrupt__ ?? []);
+    console.log(`call ${now.call} ${now.outcome}:`, error?.message ?? now.result);
+  }
+
+  function outcomeOf(ending) {
+    if (typeof ending === "string") return ending;
+    if (ending.result?.__interrupt__?.length) return "paused";
+    if ("result" in ending) return "returned";
+    const name = classOf(ending.error);
+    // These mean that the script does not fit this engine.
+    if (["ReferenceError", "TypeError"].includes(name)) throw ending.error;
+    return `raised ${name}`;
+  }
+}
+
+function finish() {
+  for (const [title, lines] of [["expected", EXPECTED], ["observed", observed]]) {
+    console.log([`${title}:`, ...(lines.length ? lines : ["nothing"])].join("\n  "));
+  }
+  const saw = (lines) => JSON.stringify(observed.toSorted()) === JSON.stringify(lines.toSorted());
+  const caveat = saw(EXPECTED) ? "" : " as recorded: compare the notes";
+  console.log(saw(FAULTY) ? "The bug shows." : `The bug does not show${caveat}.`);
+  process.exit(saw(FAULTY) ? 1 : 0);
+}
+
+function broke(error) {
+  console.error(error);
+  process.exit(2);
+}
+
+process.env.LANGSMITH_TRACING = process.env.LANGSMITH_TRACING_V2 = "false";
+process.env.LANGCHAIN_TRACING = process.env.LANGCHAIN_TRACING_V2 = "false";
+process.on("uncaughtException", broke);
+process.on("unhandledRejection", (error) => console.log(`unhandled rejection: ${error}`));
+main().then(finish, broke);

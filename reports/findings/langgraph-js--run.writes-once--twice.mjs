@@ -1,0 +1,120 @@
+// run.writes-once: What a node reads, and what a run returns, holds each earlier superstep's writes
+// exactly once, and nothing from an attempt that failed or was replaced.
+//
+// Seen on langgraph-js 1.7.5: expected d once; observed the result holds ['input 1', 'c', 'a', 'b',
+// 'e', 'd', 'd']
+//
+// Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
+// it does not, and 2 if the script itself broke.
+
+// What the notes below record on an engine without the bug:
+const EXPECTED = ["call 2: raised InvalidUpdateError"];
+// What they record when the bug shows:
+const FAULTY = ["call 2: returned"];
+const observed = [];
+const now = { call: 0 };
+
+async function main() {
+  const { Command, MemorySaver, ReducedValue, START, Send, StateGraph, StateSchema } =
+    await import("@langchain/langgraph");
+  const { z } = await import("zod");
+
+  const append = (list, more) => [...list, ...more];
+
+  const State = new StateSchema({
+    log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
+    note: z.string().optional(),
+  });
+
+  async function c_node(state) {
+    return new Command(
+      { update: { log: ["c"] }, goto: new Send("d", { sent: "c:0", by: "c", text: "" }) }
+    );
+  }
+
+  async function b_node(state) {
+    return { note: "note=b", log: ["b"] };
+  }
+
+  async function a_node(state) {
+    return { log: ["a"] };
+  }
+
+  async function e_node(state) {
+    return { note: "note=e", log: ["e"] };
+  }
+
+  async function d_node(state) {
+    return { log: ["d"] };
+  }
+
+  const builder = new StateGraph(State);
+  builder.addNode("c", c_node, { ends: ["d"] });
+  builder.addNode("b", b_node);
+  builder.addNode("a", a_node);
+  builder.addNode("e", e_node);
+  builder.addNode("d", d_node);
+  builder.addEdge(START, "c");
+  builder.addEdge("c", "b");
+  builder.addEdge("c", "a");
+  builder.addEdge("c", "e");
+  const graph = builder.compile({ checkpointer: new MemorySaver() });
+
+  let config = { configurable: { thread_id: "thread1" }, durability: "exit" };
+  await call(() => graph.invoke({ log: ["input 1"] }, config));
+  await call(() => graph.invoke(null, config));
+  note(now.outcome);
+
+  // The rest only makes the calls, keeps the notes and compares them.
+
+  function classOf(error) {
+    if (!(error instanceof Error)) return typeof error;
+    return error.name === "Error" ? error.constructor.name : error.name;
+  }
+
+  function note(what) {
+    observed.push(`call ${now.call}: ${what}`);
+  }
+
+  async function call(work) {
+    now.call += 1;
+    const ending = await new Promise((end) => {
+      setTimeout(end, 20000, "hung");
+      work().then((result) => end({ result }), (error) => end({ error }));
+    });
+    const { result, error } = ending;
+    Object.assign(now, { result: result ?? {}, error, outcome: outcomeOf(ending) });
+    console.log(`call ${now.call} ${now.outcome}:`, error?.message ?? now.result);
+  }
+
+  function outcomeOf(ending) {
+    if (typeof ending === "string") return ending;
+    if (ending.result?.__interrupt__?.length) return "paused";
+    if ("result" in ending) return "returned";
+    const name = classOf(ending.error);
+    // These mean that the script does not fit this engine.
+    if (["ReferenceError", "TypeError"].includes(name)) throw ending.error;
+    return `raised ${name}`;
+  }
+}
+
+function finish() {
+  for (const [title, lines] of [["expected", EXPECTED], ["observed", observed]]) {
+    console.log([`${title}:`, ...(lines.length ? lines : ["nothing"])].join("\n  "));
+  }
+  const saw = (lines) => JSON.stringify(observed.toSorted()) === JSON.stringify(lines.toSorted());
+  const caveat = saw(EXPECTED) ? "" : " as recorded: compare the notes";
+  console.log(saw(FAULTY) ? "The bug shows." : `The bug does not show${caveat}.`);
+  process.exit(saw(FAULTY) ? 1 : 0);
+}
+
+function broke(error) {
+  console.error(error);
+  process.exit(2);
+}
+
+process.env.LANGSMITH_TRACING = process.env.LANGSMITH_TRACING_V2 = "false";
+process.env.LANGCHAIN_TRACING = process.env.LANGCHAIN_TRACING_V2 = "false";
+process.on("uncaughtException", broke);
+process.on("unhandledRejection", (error) => console.log(`unhandled rejection: ${error}`));
+main().then(finish, broke);
