@@ -13,6 +13,7 @@ from ...harness.model.graph import Node
 from ...harness.model.history import ErrorView, Moment, Sent, Values, token_number
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, CallView, Series, Stretch
+from .lineage import ancestors
 
 UNTRACKED = ("scratch", "loose")
 
@@ -214,6 +215,9 @@ def triggered(step: Superstep) -> set[tuple[str, str | None]]:
 def started_next(step: Superstep) -> set[tuple[str, str | None]] | None:
     """The tasks of the next superstep; None unless all of them had their chance to start."""
     if step.following is None:
-        return set() if step.completed else None
+        # A run that a stray pause stopped is `run.no-skipped-work`'s, whatever routed the rest.
+        strays = (a for a in step.stretch.call.attempts if a.fate == "paused")
+        stopped = any(step.holds(caller) for stray in strays for caller in ancestors(stray))
+        return set() if step.completed and not stopped else None
     firsts = (task.first.began for task in step.following.tasks)
     return {(began.node, began.key) for began in firsts} if step.following.completed else None

@@ -141,3 +141,12 @@ def test_a_sync_retry_of_a_subgraph_is_saved_on_a_slow_store(durability, options
     }
     trace = traced(Scenario.model_validate(scenario))
     assert {name: found for name in CLAUSE if (found := kinds(checks(name, trace)))} == {}
+
+
+def test_work_that_a_stray_pause_stopped_is_not_laid_on_its_route():
+    rivals = [{"steps": [{"do": "fail"}]}, {"steps": [{"do": "ask"}]}]
+    spawn = {"do": "spawn", "tasks": [{"steps": [{"do": "spawn", "tasks": rivals}]}], "catch": True}
+    graph = {"nodes": [{"name": "a", "steps": [spawn], "next": ["b"]}, {"name": "b"}]}
+    trace = traced(Scenario.model_validate({"graph": graph | {"entry": ["a"]}}), on="langgraph")
+    assert kinds(checks("run.no-skipped-work", trace)) == {"never-started"}
+    assert not kinds(checks("route.edges", trace))
