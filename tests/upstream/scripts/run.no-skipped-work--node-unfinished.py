@@ -41,7 +41,8 @@ async def ask():
 
 
 async def node(state):
-    await asyncio.gather(nested(), ask())
+    for future in [nested(), ask()]:
+        await future
     return {"done": True}
 
 
