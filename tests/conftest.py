@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 
 import pytest
@@ -8,6 +9,8 @@ from postgres import postgres_server, postgres_url  # noqa: F401
 os.environ["LANGSMITH_TRACING"] = os.environ["LANGCHAIN_TRACING_V2"] = "false"
 # The default seed depends on it.
 os.environ.pop("CI", None)
+# A shell starts a background job with SIGINT ignored, and some tests press Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("project", derandomize=True, deadline=None, database=None)
 settings.load_profile("project")

@@ -47,10 +47,12 @@ def _audit(trace: Trace, standing: Standing, log: list[str]) -> Violation | None
         if count > 1:
             kind = "twice" if _writer(trace, token) else "input-twice"
             return violation(kind, f"{token} once", f"{who} {log}", standing.moment)
-    for token in ledger.certain:
+    works = list(ledger.works_before(reader.began.step if reader else math.inf))
+    # An entrypoint that never finished has returned nothing, its input included.
+    for token in ledger.certain if log or all(work.winners for work in works) else ():
         if not left.pop(token, 0):
             return violation("input-lost", f"{token} kept", f"{who} {log}", standing.moment)
-    for work in ledger.works_before(reader.began.step if reader else math.inf):
+    for work in works:
         tokens = [token for winner in work.winners for token in _tokens(winner)]
         if not tokens and not work.winners:
             return None  # unfinished work is for `run.no-skipped-work` to report
