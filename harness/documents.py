@@ -18,7 +18,7 @@ from .reducers.report import ReducersReport
 from .render.baseline import baseline_lines
 from .render.reducers import reducers_lines
 from .render.report import report_lines
-from .runner.files import BadReplayFile, first_problem, read_json
+from .runner.files import BadReplayFile, first_problem, read_json, refuse_newer_format
 
 AnyReport = Report | ReducersReport | LintReport | ChaosReport
 M = TypeVar("M", bound=BaseModel)
@@ -65,12 +65,7 @@ def _report_in(path: Path) -> dict[str, Any]:
     document = read_json(path, _REMEDY, MAX_REPORT_BYTES)
     if not isinstance(document, dict) or not {"command", "findings"} <= document.keys():
         raise BadReplayFile(f"{path} is JSON but no report. {_REMEDY}")
-    found = document.get("format")
-    if isinstance(found, int) and found > REPORT_FORMAT:
-        raise BadReplayFile(
-            f"{path} has format {found}, and this stepstorm reads format {REPORT_FORMAT}. "
-            "Upgrade stepstorm."
-        )
+    refuse_newer_format(path, document, REPORT_FORMAT)
     return document
 
 

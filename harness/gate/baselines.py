@@ -24,7 +24,13 @@ from ..model.replay import brief
 from ..model.report import Report
 from ..model.scenario import Scenario
 from ..reducers.report import ReducersReport
-from ..runner.files import MAX_REPLAY_BYTES, BadReplayFile, first_problem, read_json
+from ..runner.files import (
+    MAX_REPLAY_BYTES,
+    BadReplayFile,
+    first_problem,
+    read_json,
+    refuse_newer_format,
+)
 from ..runner.plan import Lead
 
 R = TypeVar("R", Report, ReducersReport, LintReport, ChaosReport)
@@ -41,12 +47,7 @@ def load_baseline(path: Path, command: Command) -> Baseline:
     except BadReplayFile:
         _refuse_conflict(path)
         raise
-    found = document.get("format") if isinstance(document, dict) else None
-    if isinstance(found, int) and found > BASELINE_FORMAT:
-        raise BadReplayFile(
-            f"{path} has format {found}, and this stepstorm reads format {BASELINE_FORMAT}. "
-            "Upgrade stepstorm."
-        )
+    refuse_newer_format(path, document, BASELINE_FORMAT)
     if not isinstance(document, dict) or "entries" not in document:
         raise BadReplayFile(f"{path} is JSON but no baseline. Give --baseline another path.")
     try:

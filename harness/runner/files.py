@@ -78,18 +78,22 @@ def load_replay(path: Path) -> Replay:
         )
     if document.get("kind") == "chaos":
         raise BadReplayFile(f"{path} is a finding of `chaos`. Play it with `stepstorm replay`.")
-    for part, known in ((document, REPLAY_FORMAT), (document.get("scenario"), SCENARIO_FORMAT)):
-        found = part.get("format") if isinstance(part, dict) else None
-        if isinstance(found, int) and found > known:
-            raise BadReplayFile(
-                f"{path} has format {found}, and this stepstorm reads format {known}. "
-                "Upgrade stepstorm."
-            )
+    refuse_newer_format(path, document, REPLAY_FORMAT)
+    refuse_newer_format(path, document.get("scenario"), SCENARIO_FORMAT)
     try:
         return Replay.model_validate(document)
     except ValidationError as error:
         problem = first_problem(error)
         raise BadReplayFile(f"{path} is not a valid replay file ({problem}). {_REMEDY}") from None
+
+
+def refuse_newer_format(path: Path, document: object, known: int) -> None:
+    found = document.get("format") if isinstance(document, dict) else None
+    if isinstance(found, int) and found > known:
+        raise BadReplayFile(
+            f"{path} has format {found}, and this stepstorm reads format {known}. "
+            "Upgrade stepstorm."
+        )
 
 
 def read_json(path: Path, remedy: str = _REMEDY, max_bytes: int = MAX_REPLAY_BYTES) -> object:

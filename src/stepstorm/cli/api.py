@@ -10,7 +10,7 @@ from ..fixtures.payloads import payloads
 from ..harness.model.profile import Profile
 from ..harness.model.replay import Replay
 from ..harness.model.report import Report, Shard
-from ..harness.runner.files import BadReplayFile, load_replay
+from ..harness.runner.files import load_replay
 from ..harness.runner.plan import Plan
 from ..harness.runner.replay import run_replay
 from ..harness.runner.run import OUTPUT_FOLDER, run_plan
@@ -21,7 +21,7 @@ from ..harness.targets.target import Target
 from ..properties import registry
 from ..properties.features import FEATURES, features_of
 from ..properties.profiles import PROFILES
-from .gating import Gate, open_gate
+from .gating import Gate, bad_file_as_usage, open_gate
 from .options import is_left_to_chance, seed_of
 from .targets import opened
 from .usage import UsageError, choose
@@ -54,10 +54,8 @@ def replay(
     file: str | Path, target: str | Target | None = None, *, profile: str | Profile | None = None
 ) -> Report:
     """Replay a saved finding, by default on the target and profile that it was found with."""
-    try:
+    with bad_file_as_usage():
         saved = load_replay(Path(file))
-    except BadReplayFile as error:
-        raise UsageError(str(error)) from None
     if saved.check is not None:
         choose("clause", saved.check, {clause.id: clause for clause in registry.CLAUSES})
     target = _target_of(saved, file) if target is None else target

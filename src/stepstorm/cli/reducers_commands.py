@@ -17,7 +17,7 @@ from ..harness.runner.files import BadReplayFile
 from ..harness.runner.run import OUTPUT_FOLDER
 from ..harness.specs import BadSpec, split_spec
 from .exporting import print_script
-from .gating import Gate
+from .gating import Gate, bad_file_as_usage
 from .outputs import Outputs, check_findings_folder
 from .reducers_api import REFERENCE, options_of, subjects_of
 from .terminal import Terminal
@@ -109,10 +109,8 @@ def replay(file: Path, target: str | None, profile: str | None, outputs: Outputs
 
 
 def export(file: Path) -> int:
-    try:
+    with bad_file_as_usage():
         script = load_reducer_replay(file).counterexample
-    except BadReplayFile as error:
-        raise UsageError(str(error)) from None
     if script is None:
         raise UsageError(f"{file} holds no input to export. Use `stepstorm replay` on it.")
     return print_script(f"{script}\n")
