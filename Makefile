@@ -2,11 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 INSTALLED_JS := tests/js/node_modules/.installed
+MEASURE := PYTHONPATH=tests $(BIN)/python -m
 
 # Many tests start a Python of their own, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: chaos-corpus docs mutants reducers reports run test lint setup setup-js
+.PHONY: bench chaos-corpus detection docs lint mutants mutation reach reducers reports run setup setup-js test
 
 run: setup
 	$(BIN)/stepstorm run $(ARGS)
@@ -19,6 +20,19 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: setup
+	$(MEASURE) benchmarks.engine_speed
+	$(MEASURE) benchmarks.harness_speed
+
+detection: setup setup-js
+	$(MEASURE) benchmarks.detection $(ARGS)
+
+reach: setup
+	$(MEASURE) benchmarks.reach $(ARGS)
+
+mutation: setup
+	$(MEASURE) mutation $(ARGS)
 
 mutants: setup
 	$(BIN)/python -m stepstorm.fixtures.mutants --seed 1 --seed 2 --seed 3 --examples 40 > reports/mutants.md
