@@ -12,7 +12,8 @@ from . import clauses, strategies
 
 _ORDER = (
     *("retry", "idle-timeout", "reducers", "handlers", "resume"),
-    *("drain", "tasks", "subgraphs", "state", "routing", "limits", "tools", "options", "swarm"),
+    *("drain", "tasks", "subgraphs", "state", "routing", "limits", "tools", "options"),
+    *("collisions", "swarm"),
     EVERY_SUITE,
 )
 

@@ -163,8 +163,8 @@ def runtime(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 CLAUSES = (
-    Clause("drain.running-node", "drain", "documented", running_node),
-    Clause("drain.retrying", "drain", "documented", retrying),
+    Clause("drain.running-node", "drain", "documented", running_node, ("cut-short",)),
+    Clause("drain.retrying", "drain", "documented", retrying, ("retry",)),
     Clause("drain.last-step", "drain", "documented", last_step),
     Clause("drain.more-steps", "drain", "documented", more_steps),
     Clause("drain.subgraph", "drain", "documented", subgraph),

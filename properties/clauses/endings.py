@@ -174,6 +174,8 @@ def runs_end(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 CLAUSES = (
     Clause("run.failure-surfaces", EVERY_SUITE, "invariant", failures_surface),
-    Clause("run.no-invented-error", EVERY_SUITE, "invariant", no_invented_errors),
+    Clause(
+        "run.no-invented-error", EVERY_SUITE, "invariant", no_invented_errors, ("ParentCommand",)
+    ),
     Clause("run.ends", EVERY_SUITE, "invariant", runs_end),
 )

@@ -1,4 +1,4 @@
-"""Small parts of graphs, for the suites on handlers, drains, tasks, subgraphs and tools.
+"""Small parts of graphs and scenarios, which several suites share.
 
 Work lasts a multiple of 100 ms and limits end in 50, so that no body ties with its deadline.
 """
@@ -7,7 +7,8 @@ from itertools import pairwise
 
 from ...harness.model.graph import Fail, Graph, Handler, Node, Result, Route, Sleep, Step
 from ...harness.model.policies import Retry, Timeout
-from ...harness.model.scenario import Options, Store, StreamMode
+from ...harness.model.scenario import Call, Options, Scenario, Store, StreamMode
+from ...harness.model.suite import Case
 from .dice import Dice
 from .errors import final_error, transient_error
 
@@ -61,6 +62,11 @@ def hiccup(dice: Dice) -> Fail:
     return Fail(error=transient_error(dice), times=dice.one(1, 1, 2))
 
 
+def stumble(dice: Dice) -> Fail:
+    """Raised once."""
+    return Fail(error=transient_error(dice), times=1)
+
+
 def trouble(dice: Dice) -> Fail:
     return dice.one(failure, hiccup)(dice)
 
@@ -76,6 +82,10 @@ def rescuer(dice: Dice, *goto: str) -> Handler:
 def chain(*nodes: Node) -> Graph:
     linked = [node.model_copy(update={"next": (after.name,)}) for node, after in pairwise(nodes)]
     return Graph(nodes=(*linked, nodes[-1]), entry=(nodes[0].name,))
+
+
+def side_by_side(*nodes: Node) -> Graph:
+    return Graph(nodes=nodes, entry=tuple(node.name for node in nodes))
 
 
 def any_options(dice: Dice, **fixed: object) -> Options:
@@ -94,3 +104,27 @@ def any_store(dice: Dice) -> Store:
     if dice.chance(35):
         return Store(checkpoint_ms=(dice.one(3, 7),), writes_ms=(dice.one(0, 3, 11),))
     return Store()
+
+
+def healed(
+    dice: Dice,
+    graph: Graph,
+    calls: tuple[Call, ...] = (Call(),),
+    store: Store | None = None,
+    *,
+    sync_percent: int = 8,
+    **fixed: object,
+) -> Case:
+    """Run on a store and resumed to its end, now and then through the sync calls."""
+    aborted = any(call.cut and call.cut.kind == "abort" for call in calls)
+    if not aborted and not any(graph.timeouts()) and dice.chance(sync_percent):
+        fixed = {"sync_calls": True, "stream": (), "stream_subgraphs": False, **fixed}
+    scenario = Scenario(
+        graph=graph,
+        calls=calls,
+        store=store or any_store(dice),
+        heal=True,
+        options=any_options(dice, **fixed),
+        seed=dice.seed(),
+    )
+    return Case(scenario)

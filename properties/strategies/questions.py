@@ -1,0 +1,112 @@
+"""Bodies that ask several questions, side by side or at several depths, and stumble between them."""
+
+from ...harness.model.graph import (
+    Ask,
+    Graph,
+    Nest,
+    Node,
+    Result,
+    Route,
+    Router,
+    Sleep,
+    Spawn,
+    Step,
+    Task,
+)
+from ...harness.model.scenario import Call
+from ...harness.model.suite import Case
+from .dice import Dice
+from .parts import chain, healed, rescuer, side_by_side, stumble, work
+
+
+def _ask(dice: Dice) -> Ask:
+    return Ask(text=dice.text())
+
+
+def _asks(dice: Dice, count: int, aside: Step | None = None, after: int = 1) -> tuple[Step, ...]:
+    """`count` questions, with `aside` following the first `after` of them."""
+    asks = dice.several(count, count, lambda: _ask(dice))
+    return (*asks[:after], aside, *asks[after:]) if aside else asks
+
+
+def uneven_interviews(dice: Dice) -> Case:
+    """Siblings with unequal numbers of questions, so that one is done while another goes on."""
+
+    def asker(name: str, count: int) -> Node:
+        handled = dice.chance(25)
+        aside = stumble(dice) if handled else dice.one(None, Sleep(ms=100), stumble(dice))
+        return Node(
+            name=name,
+            steps=_asks(dice, count, aside, after=dice.between(1, count)),
+            result=Result(silent=dice.chance(60)),
+            handler=rescuer(dice) if handled else None,
+        )
+
+    graph = side_by_side(asker("a", 1), asker("b", dice.one(2, 2, 3)))
+    return healed(dice, graph, _answers(dice), nested=dice.chance(40))
+
+
+def _answers(dice: Dice) -> tuple[Call, ...]:
+    """Mostly none, which leaves healing to answer everything at once."""
+    if dice.chance(75):
+        return (Call(),)
+    partial = Call(action="resume", answer=dice.one("first", "last"), by_id=dice.chance(50))
+    return (Call(), partial, *dice.several(0, 1, lambda: Call(action="repeat")))
+
+
+def interrupted_interview(dice: Dice) -> Case:
+    """A sibling's failure stops a node between two questions, once it holds several answers."""
+    count = dice.one(2, 3, 3, 4)
+    slow = Node(name="a", steps=_asks(dice, count, Sleep(ms=100), dice.one(1, 1, count - 1)))
+    failing = Node(name="b", steps=_asks(dice, count, stumble(dice), dice.one(count, count, 1)))
+    return healed(dice, side_by_side(slow, failing), nested=dice.chance(50))
+
+
+def _asked_below(dice: Dice, deeper: int = 20) -> Step:
+    """A task or a subgraph that pauses, `deeper` times in a hundred in one of its own."""
+    pause = _asked_below(dice, 0) if dice.chance(deeper) else _ask(dice)
+    steps = (*work(dice), pause, *dice.one((), (), (_ask(dice),)))
+    if dice.chance(45):
+        return Spawn(tasks=(Task(steps=steps),))
+    halting = Node(name="x", pause_before=True)
+    return Nest(graph=chain(halting if dice.chance(15) else Node(name="x", steps=steps)))
+
+
+def _steady_client(dice: Dice) -> tuple[Call, ...]:
+    """One that always says yes hides a misdelivered answer, and so shows what comes after it."""
+    agreeing, addressing = Call(action="resume", values=(True,)), Call(action="resume", by_id=True)
+    return (Call(), *dice.one((), (addressing,), (agreeing,), (agreeing,)) * 3)
+
+
+def at_several_depths(dice: Dice) -> Case:
+    """A body asks for itself after, or before, something below it has asked."""
+    steps = (_asked_below(dice), _ask(dice))[:: dice.one(1, 1, 1, -1)]
+    peers = (Node(name="b", steps=(_asked_below(dice),)),) * dice.chance(20)
+    graph = side_by_side(Node(name="a", steps=steps), *peers)
+    durability = dice.one(None, "sync", "exit", "exit", "exit")
+    return healed(dice, graph, _steady_client(dice), nested=dice.chance(15), durability=durability)
+
+
+def staggered_tasks(dice: Dice) -> Case:
+    """One task asks at once, and another later and from further down."""
+    late = Task(steps=(Sleep(ms=100), _asked_below(dice, 0)))
+    tasks = dice.sample((late, Task(steps=(_ask(dice),))), 2)
+    return healed(dice, chain(Node(name="a", steps=(Spawn(tasks=tasks),))), _steady_client(dice))
+
+
+def answered_with_updates(dice: Dice) -> Case:
+    """Answers come with updates, which must outlast the pauses that follow."""
+    asker = Node(name="x", steps=_asks(dice, dice.between(2, 3)))
+    graph = chain(Node(name="a", steps=(Nest(graph=chain(asker)),)) if dice.chance(65) else asker)
+    later = dice.several(1, 2, lambda: Call(action="resume", with_update=dice.chance(75)))
+    return healed(dice, graph, (Call(), *later))
+
+
+def from_a_router(dice: Dice) -> Case:
+    """A router asks or fails: the one at the entry, or that of a node whose sibling asks too."""
+    router = Router(steps=(dice.one(_ask, _ask, stumble)(dice),), routes=(Route(to=("z",)),))
+    if dice.chance(65):
+        target = Node(name="z", pause_before=dice.chance(60))
+        return healed(dice, Graph(nodes=(target,), entry_router=router))
+    nodes = (Node(name="a", router=router), Node(name="b", steps=(_ask(dice),)), Node(name="z"))
+    return healed(dice, Graph(nodes=nodes, entry=("a", "b")))

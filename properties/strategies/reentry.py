@@ -1,0 +1,84 @@
+"""A retried caller of tasks or a subgraph, whose two attempts leave different work in the store."""
+
+from ...harness.model.graph import (
+    Ask,
+    Fail,
+    Graph,
+    Handler,
+    Nest,
+    Node,
+    Route,
+    Router,
+    Spawn,
+    Step,
+    Task,
+)
+from ...harness.model.policies import Retry
+from ...harness.model.scenario import Store
+from ...harness.model.suite import Case
+from .dice import Dice
+from .errors import transient_error
+from .parts import chain, healed, side_by_side, stumble
+
+_RETRY = Retry(max_attempts=2, initial_ms=100)
+
+
+def _stop(dice: Dice) -> Step:
+    """Ends a call, and lets a later one through."""
+    return Ask(text=dice.text()) if dice.chance(70) else Fail(error=transient_error(dice), times=2)
+
+
+def _retried(dice: Dice, *steps: Step) -> Graph:
+    if dice.chance(20):
+        return chain(Node(name="a", steps=(Spawn(tasks=(Task(steps=steps, retry=_RETRY),)),)))
+    return chain(Node(name="a", steps=steps, retry=_RETRY))
+
+
+def _unfinished(dice: Dice, name: str) -> Node:
+    """Stops a call, by itself or in the handler of its failure."""
+    if dice.chance(40):
+        failure = Fail(error=transient_error(dice))
+        return Node(name=name, steps=(failure,), handler=Handler(steps=(_stop(dice),)))
+    return Node(name=name, steps=(_stop(dice),))
+
+
+def failure_inside(dice: Dice) -> Case:
+    """The subgraph fails once, gets further on the retry, and stops there."""
+    flaky = Node(name="x", steps=(stumble(dice),))
+    match dice.below(5):
+        case 0:
+            inner = chain(flaky, _unfinished(dice, "y"))
+        case 1 | 2:
+            peers = [_unfinished(dice, name) for name in dice.sample("wvy", dice.one(1, 2, 2))]
+            inner = side_by_side(*peers, flaky)
+        case _:
+            deeper = Nest(graph=chain(_unfinished(dice, "y")))
+            inner = chain(Node(name="x", steps=(*flaky.steps, deeper)))
+    store = Store(writes_ms=dice.one((), (5,), (5,)))
+    return healed(dice, _retried(dice, Nest(graph=inner)), store=store)
+
+
+def _errand(dice: Dice) -> Step:
+    """Work that is saved apart from its caller's."""
+    again = Router(routes=(Route(to=("x",), laps=1),))
+    asking = Node(name="x", steps=(Ask(text=dice.text()),))
+    inner = dice.one(
+        chain(Node(name="x"), Node(name="y")), chain(Node(name="x", router=again)), chain(asking)
+    )
+    tasks = (Task(), *dice.several(0, 1, lambda: Task(steps=asking.steps)))
+    return dice.one(Nest(graph=inner), Spawn(tasks=tasks))
+
+
+def failure_between(dice: Dice) -> Case:
+    """The caller itself fails after one errand, and the retry stops in or after the next."""
+    later = dice.several(0, 1, lambda: _errand(dice))
+    steps = (_errand(dice), stumble(dice), *later, _stop(dice))
+    return healed(dice, _retried(dice, *steps))
+
+
+def remembered_outcomes(dice: Dice) -> Case:
+    """Tasks have failed or returned nothing, and their caller meets those outcomes again."""
+    doomed, silent = Task(steps=(Fail(error=transient_error(dice)),)), Task(returns_none=True)
+    spawn = Spawn(tasks=dice.one((doomed,), (silent,), (silent, doomed)), catch=True)
+    steps = (spawn, *dice.several(0, 1, lambda: stumble(dice)), _stop(dice))
+    return healed(dice, _retried(dice, *steps))
