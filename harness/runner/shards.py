@@ -15,7 +15,7 @@ from ..model.report import (
     ShardResult,
     SuiteResult,
 )
-from .tally import digest_sum
+from .digest import digest_sum
 
 T = TypeVar("T")
 

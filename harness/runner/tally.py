@@ -1,19 +1,16 @@
 """What some trials add up to. It stays small however many there are, and tallies can be merged."""
 
-import hashlib
-import json
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import TypeVar
 
-from pydantic_core import to_jsonable_python
-
 from ..model.clause import Dialect, Violation
 from ..model.history import History
 from ..model.scenario import CutKind, Scenario
 from ..model.trace import Trace
+from .digest import digest_of, digest_sum
 from .tree import Size, size_of
 from .trial import Mishap, Trial
 
@@ -82,7 +79,7 @@ class Tally:
         if trial.trace:
             self._add_checks(trial, trial.trace.history)
             self._add_cuts(trial.trace)
-            self.digest = digest_sum(self.digest, _hash_of(trial.trace.history))
+            self.digest = digest_sum(self.digest, digest_of(trial.trace.history))
 
     def add_mishap(self, mishap: Mishap, scenario: Scenario | None = None) -> None:
         incident = Incident(mishap, scenario, size_of(scenario)) if scenario else Incident(mishap)
@@ -126,16 +123,6 @@ class Tally:
             cut = call.spec and call.spec.cut
             if cut and any(e.kind == cut.kind and e.id is None for e in call.struck):
                 self.fired[cut.kind] += 1
-
-
-def digest_sum(*digests: str) -> str:
-    return f"{sum(int(digest or '0', 16) for digest in digests) % 2**128:032x}"
-
-
-def _hash_of(history: History) -> str:
-    """The order of a state's keys means nothing, and may follow the hash seed."""
-    text = json.dumps(to_jsonable_python(history, serialize_unknown=True), sort_keys=True)
-    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
 
 
 def _keep_smallest(samples: dict[K, Sample], key: K, new: Sample) -> None:

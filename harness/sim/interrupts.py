@@ -2,31 +2,36 @@
 
 import signal
 import threading
+
+# `signal` wraps these two in a search of its enums, which for a function ends in an exception.
+# That costs several times as much as the call, and a scenario borrows a dozen handlers.
+from _signal import getsignal as _owner_of  # type: ignore[import-not-found]
+from _signal import signal as _install
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
 def can_handle(number: int) -> bool:
-    # getsignal gives None for a handler installed from C, which could not be put back.
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    return on_main_thread and signal.getsignal(number) is not None
+    # There is no owner if the handler was installed from C, and then it could not be put back.
+    on_main_thread = threading.get_ident() == threading.main_thread().ident
+    return on_main_thread and _owner_of(number) is not None
 
 
 @contextmanager
 def handling(number: int, handler: Callable[[Callable[[], None]], None]) -> Iterator[None]:
     """Call `handler` on a signal, giving it a function that passes the signal to its owner."""
-    owner = signal.getsignal(number)
+    owner = _owner_of(number)
     if not can_handle(number) or (number == signal.SIGINT and not callable(owner)):
         yield
         return
     try:
-        signal.signal(
+        _install(
             number,
             lambda _, frame: handler(lambda: owner(number, frame) if callable(owner) else None),
         )
         yield
     finally:
-        signal.signal(number, owner)
+        _install(number, owner)
 
 
 @contextmanager

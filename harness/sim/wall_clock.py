@@ -48,6 +48,7 @@ def _freeze(undo: ExitStack) -> None:
     before = {name: getattr(time, name) for name in _FAKED_BY_FREEZEGUN}
     undo.callback(vars(time).update, before)
     undo.enter_context(patch.object(freezegun.api, "_get_module_attributes", _loaded_attributes))
+    undo.enter_context(patch.object(freezegun.api, "_get_module_attributes_hash", _loaded_version))
     freezer = freezegun.freeze_time(_START, ignore=_LEFT_ALONE)
     undo.callback(freezer.stop)
     freezer.start()
@@ -63,6 +64,11 @@ def _freeze(undo: ExitStack) -> None:
 def _loaded_attributes(module: object) -> list[tuple[str, object]]:
     """freezegun's own scan sets off lazy imports, and pydantic refuses the fake date classes."""
     return list(getattr(module, "__dict__", {}).items())
+
+
+def _loaded_version(module: object) -> str:
+    """Tells freezegun when to scan a module again. Its own way sorts every name of every module."""
+    return f"{id(module)}:{len(getattr(module, '__dict__', ()))}"
 
 
 def _set_frozen(frozen: bool) -> None:

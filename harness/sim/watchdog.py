@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from time import sleep as real_sleep
 from typing import Protocol
@@ -136,9 +136,9 @@ if hasattr(os, "register_at_fork"):
 def watchdog(run: Watched, seconds: float) -> Iterator[None]:
     """Convict and interrupt this thread once `run.pulse` has stood still for `seconds`."""
     watch = _Watch(run, seconds)
-    with ExitStack() as stack:
-        if watch.signal is not None:
-            stack.enter_context(handling(watch.signal, watch.on_signal))
-        stack.callback(_patrol.end)
-        _patrol.begin(watch)
-        yield
+    with nullcontext() if watch.signal is None else handling(watch.signal, watch.on_signal):
+        try:
+            _patrol.begin(watch)
+            yield
+        finally:
+            _patrol.end()

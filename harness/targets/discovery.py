@@ -195,7 +195,8 @@ def _isolated(package: str, is_langgraph: bool) -> Iterator[None]:
     import langsmith
 
     # Thousands of made-up runs must not reach a user's tracing project.
-    with langsmith.tracing_context(enabled=False), langgraph_hooks.fresh_checkpoint_ids(package):
+    untraced = langsmith.tracing_context(enabled=False, parent=False)
+    with untraced, langgraph_hooks.fresh_checkpoint_ids(package):
         yield
 
 

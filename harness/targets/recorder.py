@@ -90,14 +90,18 @@ class Recorder:
     def capturing_warnings(self, logger_name: str) -> Iterator[None]:
         logger, handler = logging.getLogger(logger_name), _Warnings(self)
         level, propagate = logger.level, logger.propagate
+        # Setting a level visits every logger in the process.
+        relevel = logger.getEffectiveLevel() != logging.WARNING
         logger.addHandler(handler)
-        logger.setLevel(logging.WARNING)
+        if relevel:
+            logger.setLevel(logging.WARNING)
         logger.propagate = False
         try:
             yield
         finally:
             logger.removeHandler(handler)
-            logger.setLevel(level)
+            if relevel:
+                logger.setLevel(level)
             logger.propagate = propagate
 
 

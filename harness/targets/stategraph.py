@@ -39,18 +39,23 @@ class StateGraphTarget:
 
     def run(self, scenario: Scenario) -> History:
         refuse_if_lacking(self, scenario)
-        api = self.api
-        with _undisturbed(), Simulation(scenario.seed) as sim, api.isolation():
-            recorder = Recorder(sim)
-            with recorder.capturing_warnings(api.logger):
-                self.play(scenario, recorder)
-        if recorder.own_bug:
-            raise recorder.own_bug
-        for event in recorder.events:
+        with _undisturbed():
+            history = self._record(scenario)
+        for event in history:
             # No scenario injects this error, so it is the engine's way to own up to a gap.
             error = getattr(event, "error", None)
             if error and "builtins.NotImplementedError" in error.lineage:
-                raise Unsupported(f"{api.name} raised NotImplementedError({error.message!r})")
+                raise Unsupported(f"{self.name} raised NotImplementedError({error.message!r})")
+        return history
+
+    def _record(self, scenario: Scenario) -> History:
+        """Only the history outlives this, so one young collection clears away all the rest."""
+        with Simulation(scenario.seed) as sim, self.api.isolation():
+            recorder = Recorder(sim)
+            with recorder.capturing_warnings(self.api.logger):
+                self.play(scenario, recorder)
+        if recorder.own_bug:
+            raise recorder.own_bug
         return tuple(recorder.events)
 
     def play(self, scenario: Scenario, recorder: Recorder) -> None:
