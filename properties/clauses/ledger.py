@@ -194,9 +194,10 @@ def _provenance_is_visible(trace: Trace) -> bool:
             return False
     if has_rival_commands(trace) or any(call.same_input for call in scenario.calls):
         return False
-    graphs = scenario.graph.all_graphs()
-    if scenario.options.cache:
+    graphs = list(scenario.graph.all_graphs())
+    owners = (owner for graph in graphs for owner in (graph.defaults, *graph.nodes))
+    if scenario.options.cache and any(owner.cache for owner in owners):
         # A cache answers for a node that meets the same input twice.
-        nested = scenario.options.nested or len(list(scenario.graph.all_graphs())) > 1
+        nested = scenario.options.nested or len(graphs) > 1
         return not nested and not any(b.result.silent for graph in graphs for b in graph.bodies())
     return True

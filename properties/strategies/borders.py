@@ -32,7 +32,7 @@ def resumed_clash(dice: Dice) -> Case:
     one, other, plain, sent = dice.sample("abcd", 4)
     clashing = Result(keys=(dice.one("note", "note", "scratch"),))
     twice = dice.chance(30)
-    sends = (Dispatch(node=one),) * 2 if twice else (Dispatch(node=sent),) * dice.between(0, 1)
+    sends = (Dispatch(node=one),) * 2 if twice else (Dispatch(node=sent),) * dice.chance(70)
     rivals = () if twice else (one, other)
     onward = dice.one("edge", "join", "none")
     nodes = (

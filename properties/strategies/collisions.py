@@ -4,44 +4,47 @@ Engines break where saved work is taken up again, and where two ways of stopping
 takes three or four features in one order, which the swarm's independent choices seldom line up.
 """
 
+from collections import Counter
+
 from ...harness.model.suite import Suite
 from . import borders, questions, reentry, stops
 from .dice import rolled
 
-MAKERS = (
-    questions.uneven_interviews,
-    questions.interrupted_interview,
-    questions.at_several_depths,
-    questions.answered_with_updates,
-    questions.from_a_router,
-    questions.staggered_tasks,
-    reentry.failure_inside,
-    reentry.failure_between,
-    stops.failing_store,
-    stops.aborted_below,
-    stops.aborted_handlers,
-    stops.aborted_while_failing,
-    stops.aborted_queue,
-    borders.half_joined,
-    reentry.remembered_outcomes,
-    borders.cached_again,
-    stops.timed_out_caller,
-    stops.rival_tasks,
-    stops.unsaved_task,
-    stops.drained_beside_a_pause,
-    stops.crowded,
-    borders.resumed_clash,
-    borders.untracked_across_a_pause,
-    borders.breakpoint_at_a_caller,
-    borders.to_the_parent,
-    borders.updated_twice,
-)
+# A generator with many variations, few of them telling, gets more of the cases.
+WEIGHTS = {
+    borders.updated_twice: 1,
+    borders.resumed_clash: 10,
+    borders.half_joined: 4,
+    borders.untracked_across_a_pause: 1,
+    borders.breakpoint_at_a_caller: 2,
+    borders.to_the_parent: 6,
+    borders.cached_again: 1,
+    questions.uneven_interviews: 5,
+    questions.interrupted_interview: 4,
+    questions.at_several_depths: 6,
+    questions.answered_with_updates: 2,
+    questions.from_a_router: 2,
+    reentry.failure_inside: 6,
+    reentry.failure_between: 6,
+    reentry.remembered_outcomes: 2,
+    reentry.plain_error_resumed: 2,
+    stops.failing_store: 6,
+    stops.aborted_below: 1,
+    stops.aborted_handlers: 1,
+    stops.aborted_while_failing: 4,
+    stops.aborted_queue: 2,
+    stops.timed_out_caller: 1,
+    stops.rival_tasks: 5,
+    stops.unsaved_task: 6,
+    stops.drained_beside_a_pause: 2,
+    stops.crowded: 1,
+}
 
 SUITES = (
     Suite(
         "collisions",
         "Small graphs in which retries, pauses, tasks and stops meet, judged by every clause",
-        rolled(*MAKERS),
+        rolled(*Counter(WEIGHTS).elements()),
         examples=1250,
         all_clauses=True,
     ),

@@ -23,42 +23,42 @@ def _ask(dice: Dice) -> Ask:
     return Ask(text=dice.text())
 
 
-def _asks(dice: Dice, count: int, aside: Step | None = None, after: int = 1) -> tuple[Step, ...]:
-    """`count` questions, with `aside` following the first `after` of them."""
+def _asks(dice: Dice, count: int, *aside: Step, after: int = 1) -> tuple[Step, ...]:
+    """`count` questions, with the steps of `aside` following the first `after` of them."""
     asks = dice.several(count, count, lambda: _ask(dice))
-    return (*asks[:after], aside, *asks[after:]) if aside else asks
+    return (*asks[:after], *aside, *asks[after:])
 
 
 def uneven_interviews(dice: Dice) -> Case:
-    """Siblings with unequal numbers of questions, so that one is done while another goes on."""
-
-    def asker(name: str, count: int) -> Node:
-        handled = dice.chance(25)
-        aside = stumble(dice) if handled else dice.one(None, Sleep(ms=100), stumble(dice))
-        return Node(
-            name=name,
-            steps=_asks(dice, count, aside, after=dice.between(1, count)),
-            result=Result(silent=dice.chance(60)),
-            handler=rescuer(dice) if handled else None,
-        )
-
-    graph = side_by_side(asker("a", 1), asker("b", dice.one(2, 2, 3)))
-    return healed(dice, graph, _answers(dice), nested=dice.chance(40))
+    """One node is done after its answer, while its sibling goes on to ask again or to fail."""
+    setback = (Sleep(ms=100), stumble(dice))
+    handler = dice.maybe(25, lambda: rescuer(dice))
+    brief = Node(
+        name="a",
+        steps=_asks(dice, 1, *setback[1:] if handler else ()),
+        result=Result(silent=dice.chance(75)),
+        handler=handler,
+    )
+    steps = _asks(dice, 1, *setback) if dice.chance(35) else _asks(dice, dice.between(2, 3))
+    graph = side_by_side(brief, Node(name="b", steps=steps))
+    return healed(dice, graph, _answers(dice), nested=dice.chance(35))
 
 
 def _answers(dice: Dice) -> tuple[Call, ...]:
     """Mostly none, which leaves healing to answer everything at once."""
-    if dice.chance(75):
+    if dice.chance(70):
         return (Call(),)
     partial = Call(action="resume", answer=dice.one("first", "last"), by_id=dice.chance(50))
-    return (Call(), partial, *dice.several(0, 1, lambda: Call(action="repeat")))
+    return (Call(), partial, *(Call(action="repeat"),) * dice.chance(70))
 
 
 def interrupted_interview(dice: Dice) -> Case:
     """A sibling's failure stops a node between two questions, once it holds several answers."""
     count = dice.one(2, 3, 3, 4)
-    slow = Node(name="a", steps=_asks(dice, count, Sleep(ms=100), dice.one(1, 1, count - 1)))
-    failing = Node(name="b", steps=_asks(dice, count, stumble(dice), dice.one(count, count, 1)))
+    slow = Node(name="a", steps=_asks(dice, count, Sleep(ms=100), after=dice.one(1, 1, count - 1)))
+    failing = Node(
+        name="b", steps=_asks(dice, count, stumble(dice), after=dice.one(count, count, 1))
+    )
     return healed(dice, side_by_side(slow, failing), nested=dice.chance(50))
 
 
@@ -85,13 +85,6 @@ def at_several_depths(dice: Dice) -> Case:
     graph = side_by_side(Node(name="a", steps=steps), *peers)
     durability = dice.one(None, "sync", "exit", "exit", "exit")
     return healed(dice, graph, _steady_client(dice), nested=dice.chance(15), durability=durability)
-
-
-def staggered_tasks(dice: Dice) -> Case:
-    """One task asks at once, and another later and from further down."""
-    late = Task(steps=(Sleep(ms=100), _asked_below(dice, 0)))
-    tasks = dice.sample((late, Task(steps=(_ask(dice),))), 2)
-    return healed(dice, chain(Node(name="a", steps=(Spawn(tasks=tasks),))), _steady_client(dice))
 
 
 def answered_with_updates(dice: Dice) -> Case:

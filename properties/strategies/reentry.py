@@ -1,4 +1,4 @@
-"""A retried caller of tasks or a subgraph, whose two attempts leave different work in the store."""
+"""Bodies that are entered again, by a retry and a resume, and meet what they left in the store."""
 
 from ...harness.model.graph import (
     Ask,
@@ -13,7 +13,7 @@ from ...harness.model.graph import (
     Step,
     Task,
 )
-from ...harness.model.policies import Retry
+from ...harness.model.policies import ErrorSpec, Retry
 from ...harness.model.scenario import Store
 from ...harness.model.suite import Case
 from .dice import Dice
@@ -65,7 +65,7 @@ def _errand(dice: Dice) -> Step:
     inner = dice.one(
         chain(Node(name="x"), Node(name="y")), chain(Node(name="x", router=again)), chain(asking)
     )
-    tasks = (Task(), *dice.several(0, 1, lambda: Task(steps=asking.steps)))
+    tasks = (Task(), *(Task(steps=asking.steps),) * dice.chance(35))
     return dice.one(Nest(graph=inner), Spawn(tasks=tasks))
 
 
@@ -82,3 +82,11 @@ def remembered_outcomes(dice: Dice) -> Case:
     spawn = Spawn(tasks=dice.one((doomed,), (silent,), (silent, doomed)), catch=True)
     steps = (spawn, *dice.several(0, 1, lambda: stumble(dice)), _stop(dice))
     return healed(dice, _retried(dice, *steps))
+
+
+def plain_error_resumed(dice: Dice) -> Case:
+    """An error of the base class waits for its handler, so only its details can be lost."""
+    detail = dice.one({"code": "ECONNRESET"}, {"status": 503}, {"cause": transient_error(dice)})
+    error = ErrorSpec.model_validate({"type": "Exception", "message": dice.text(), **detail})
+    handler = Handler(steps=(stumble(dice),))
+    return healed(dice, chain(Node(name="a", steps=(Fail(error=error),), handler=handler)))

@@ -90,12 +90,12 @@ def rival_tasks(dice: Dice) -> Case:
     """Two tasks of one node stop in different ways."""
     ask, two_steps = Ask(text=dice.text()), Nest(graph=chain(Node(name="x"), Node(name="y")))
     rivals: tuple[tuple[Step, ...], tuple[Step, ...]] = dice.one(
-        ((failure(dice),), (ask,)),
+        *(((failure(dice),), (ask,)),) * 2,
         ((two_steps,), (Drain(times=1), ask)),
         ((Drain(times=1), two_steps), (dice.one(ask, stumble(dice)),)),
     )
     tasks = dice.sample([Task(steps=steps) for steps in rivals], 2)
-    handler, shared = dice.maybe(75, Handler), dice.chance(50)
+    handler, shared = dice.maybe(90, Handler), dice.chance(50)
     node = Node(name="a", steps=(Spawn(tasks=tasks),), handler=None if shared else handler)
     defaults = Defaults(handler=handler if shared else None)
     return healed(dice, Graph(nodes=(node,), entry=("a",), defaults=defaults))
