@@ -137,15 +137,15 @@ own, number = Own(), 7
 @pytest.mark.parametrize("spec", ["own:own", "own.py:Own"])
 def test_a_target_object_is_only_given_what_it_claims(folder, spec):
     write("own.py", OWN)
-    report = stepstorm.run(spec, suites=["retry", "drain"], seed=1, examples=4)
+    report = stepstorm.run(spec, suites=["retry", "drain"], seed=1, examples=30)
     retry, drain = report.suites
-    assert (report.exit_code, retry.unsupported < 4, drain.unsupported) == (0, True, 4)
+    assert (report.exit_code, retry.unsupported < 30, drain.unsupported) == (0, True, 30)
 
 
 def test_an_incoherent_history_is_laid_on_the_adapter(folder):
     write("own.py", OWN)
-    report = stepstorm.run("own:Lazy", suites=["retry"], seed=1, examples=30)
-    assert (report.exit_code, report.findings, report.scenarios < 30) == (3, (), True)
+    report = stepstorm.run("own:Lazy", suites=["retry"], seed=1, examples=250)
+    assert (report.exit_code, report.findings, report.scenarios < 250) == (3, (), True)
 
 
 @pytest.mark.parametrize(
