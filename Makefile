@@ -35,7 +35,7 @@ mutation: setup
 	$(MEASURE) mutation $(ARGS)
 
 mutants: setup
-	$(BIN)/python -m stepstorm.fixtures.mutants --seed 1 --seed 2 --seed 3 --examples 40 > reports/mutants.md
+	$(BIN)/python -m stepstorm.fixtures.mutants --seeds 10 --examples 15 > reports/mutants.md
 
 reports: setup setup-js
 	$(BIN)/python -m stepstorm.fixtures.baselines

@@ -1,4 +1,4 @@
-"""Bodies that ask several questions, side by side or at several depths, and stumble between them."""
+"""Bodies that ask several questions, side by side or at several depths, and stumble in between."""
 
 from ...harness.model.graph import (
     Ask,

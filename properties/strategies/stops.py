@@ -1,4 +1,4 @@
-"""Two ways of stopping at once: a failure, a pause or a drain, met by an abort or a failing store."""
+"""Two ways of stopping at once: a failure, pause or drain, met by an abort or a failing store."""
 
 from ...harness.model.graph import (
     Ask,

@@ -86,4 +86,4 @@ def test_the_report_shows_a_survivor():
     survived = Hunt(scenarios=50, budget=50, witness=None, mishaps=frozenset())
     page = markdown([7], 1, {MUTANTS["only_first_tool_called"]: [survived]}, {})
     assert "0 of 1 mutants were caught" in page
-    assert "| `tool.node` | tools | 50 | **survived** |" in page
+    assert "| `tool.node` | tools | 50 | inf | **survived** |" in page
