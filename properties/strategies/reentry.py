@@ -66,7 +66,7 @@ def _errand(dice: Dice) -> Step:
         chain(Node(name="x"), Node(name="y")), chain(Node(name="x", router=again)), chain(asking)
     )
     tasks = (Task(), *(Task(steps=asking.steps),) * dice.chance(35))
-    return dice.one(Nest(graph=inner), Spawn(tasks=tasks))
+    return Nest(graph=inner) if dice.chance(50) else Spawn(tasks=tasks)
 
 
 def failure_between(dice: Dice) -> Case:
@@ -86,7 +86,10 @@ def remembered_outcomes(dice: Dice) -> Case:
 
 def plain_error_resumed(dice: Dice) -> Case:
     """An error of the base class waits for its handler, so only its details can be lost."""
-    detail = dice.one({"code": "ECONNRESET"}, {"status": 503}, {"cause": transient_error(dice)})
-    error = ErrorSpec.model_validate({"type": "Exception", "message": dice.text(), **detail})
+    error = dice.one(
+        ErrorSpec(type="Exception", code="ECONNRESET"),
+        ErrorSpec(type="Exception", status=503),
+        ErrorSpec(type="Exception", cause=transient_error(dice)),
+    )
     handler = Handler(steps=(stumble(dice),))
     return healed(dice, chain(Node(name="a", steps=(Fail(error=error),), handler=handler)))

@@ -89,14 +89,17 @@ def timed_out_caller(dice: Dice) -> Case:
 def rival_tasks(dice: Dice) -> Case:
     """Two tasks of one node stop in different ways."""
     ask, two_steps = Ask(text=dice.text()), Nest(graph=chain(Node(name="x"), Node(name="y")))
-    rivals: tuple[tuple[Step, ...], tuple[Step, ...]] = dice.one(
-        *(((failure(dice),), (ask,)),) * 2,
-        ((two_steps,), (Drain(times=1), ask)),
-        ((Drain(times=1), two_steps), (dice.one(ask, stumble(dice)),)),
-    )
-    tasks = dice.sample([Task(steps=steps) for steps in rivals], 2)
+    match dice.below(4):
+        case 0 | 1:
+            rivals = Task(steps=(failure(dice),)), Task(steps=(ask,))
+        case 2:
+            rivals = Task(steps=(two_steps,)), Task(steps=(Drain(times=1), ask))
+        case _:
+            other = ask if dice.chance(50) else stumble(dice)
+            rivals = Task(steps=(Drain(times=1), two_steps)), Task(steps=(other,))
     handler, shared = dice.maybe(90, Handler), dice.chance(50)
-    node = Node(name="a", steps=(Spawn(tasks=tasks),), handler=None if shared else handler)
+    spawn = Spawn(tasks=dice.sample(rivals, 2))
+    node = Node(name="a", steps=(spawn,), handler=None if shared else handler)
     defaults = Defaults(handler=handler if shared else None)
     return healed(dice, Graph(nodes=(node,), entry=("a",), defaults=defaults))
 
