@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from chaos_corpus import App
-from chaos_manual import blocks
+from manual import blocks
 
 
 def test_real_and_simulated_stops_agree_on_sqlite(service, monkeypatch):
@@ -32,7 +32,7 @@ def test_a_killed_run_resumes_from_postgres(service, postgres_url, monkeypatch):
 
     monkeypatch.setenv("APP_VARIANT", "buggy")
     monkeypatch.setenv("DATABASE_URL", postgres_url)
-    Path("database.py").write_text(*blocks("py"))
+    Path("database.py").write_text(*blocks("docs/chaos.md", "py"))
     chaos = App("payments.minted_key").chaos(service, checkpointer="database.py:saver")
     stops = ["charge:POST /charges#1:crash", "mint#1:start:drain", "charge#1:end:crash-slow-store"]
     report = chaos.sweep([f"{stop}-signal" for stop in stops])

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from manual import blocks
 from node_side import JS_FOLDER, needs_node
 from scripts import run_js, run_python
 
@@ -15,7 +16,6 @@ from stepstorm.fixtures.mutants import MUTANTS
 from stepstorm.fixtures.upstream.refresh import FOLDER
 
 from ..cli.test_bad_input import assert_refused
-from ..test_docs import blocks
 
 RERUN = FOLDER / "langgraph--handler.rerun--redone.json"
 HOSTILE = "\"\"\"'''\\\n\r\u2028\x1b\x00 文🙂 {x} %s ${x} `*/ # // now.x\nraise SystemExit(7)\\"
@@ -99,7 +99,7 @@ def test_a_file_without_evidence_is_played_first(frozen, folder):
 
 
 def test_the_documented_script_is_current(frozen):
-    [shown] = blocks("docs/export.md", "python")
+    [shown] = blocks("docs/export.md", "py")
     assert shown in script_for(RERUN)
 
 

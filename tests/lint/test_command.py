@@ -6,14 +6,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from manual import ROOT, blocks, text_of
 
 import stepstorm
 from stepstorm.cli.app import exit_code_of
 from stepstorm.harness.lint.report import LintReport
 from stepstorm.harness.lint.run import CHECKS
 
-ROOT = Path(__file__).parents[2]
-MANUAL = (ROOT / "docs/lint.md").read_text(encoding="utf-8")
 HEAD = """\
 import operator
 from typing import Annotated, TypedDict
@@ -49,8 +48,8 @@ def lint(tmp_path, monkeypatch, capsys):
 
 
 def test_the_manuals_example_prints_what_it_says_and_is_the_sample(lint):
-    [source, _] = re.findall(r"^```python\n(.*?)^```", MANUAL, re.DOTALL | re.MULTILINE)
-    [printed] = re.findall(r"^```text\n(.*?)^```", MANUAL, re.DOTALL | re.MULTILINE)
+    [source, _] = blocks("docs/lint.md", "python")
+    [printed] = blocks("docs/lint.md", "text")
     assert lint(source, "research.py", "--json", "lint.json", name="research.py") == (
         1,
         printed,
@@ -61,16 +60,9 @@ def test_the_manuals_example_prints_what_it_says_and_is_the_sample(lint):
     assert written == sample.model_dump(mode="json") | {"target": written["target"]}
 
 
-def test_the_manuals_test_fails_on_the_example(lint):
-    [source, test] = re.findall(r"^```python\n(.*?)^```", MANUAL, re.DOTALL | re.MULTILINE)
-    lint(source, name="research.py")
-    exec(test, names := {})
-    with pytest.raises(AssertionError):
-        names["test_structure"]()
-
-
 def test_the_manual_lists_every_check():
-    assert re.findall(r"^\| `([a-z]+-[a-z-]+)` \|", MANUAL, re.MULTILINE) == list(CHECKS)
+    rows = re.findall(r"^\| `([a-z]+-[a-z-]+)` \|", text_of("docs/lint.md"), re.MULTILINE)
+    assert rows == list(CHECKS)
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,15 @@
 import json
-import re
 import shutil
 from pathlib import Path
 
 import pytest
+from manual import ROOT, blocks
 
 from stepstorm.harness.reducers.report import ReducersReport
 
-ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "tests/samples"
-MANUAL = (ROOT / "docs/reducers.md").read_text(encoding="utf-8")
-NOTES, TESTS = re.findall(r"^```python\n(.*?)^```", MANUAL, re.DOTALL | re.MULTILINE)
-[PRINTED] = re.findall(r"^```text\n(.*?)^```", MANUAL, re.DOTALL | re.MULTILINE)
+NOTES, _ = blocks("docs/reducers.md", "python")
+[PRINTED] = blocks("docs/reducers.md", "text")
 
 
 def test_the_manual_s_finding_is_printed_exported_and_replayed_until_it_is_fixed(cli, project):
@@ -28,13 +26,6 @@ def test_the_manual_s_finding_is_printed_exported_and_replayed_until_it_is_fixed
     fixed = "merged[key] = merged.get(key, []) + values"
     project("notes.py", NOTES.replace("merged.setdefault(key, []).extend(values)", fixed))
     assert cli("replay", finding["replay"]).code == 0
-
-
-def test_the_manual_s_tests_pass():
-    tests = {}
-    exec(TESTS, tests)
-    tests["test_reducers"]()
-    tests["test_a_reducer_without_hints"]()
 
 
 def test_a_stored_report_can_be_read():

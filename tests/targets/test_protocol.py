@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
+from manual import ROOT, blocks
 
 import stepstorm
 from stepstorm.fixtures.probes import PROBES
@@ -16,8 +17,6 @@ from stepstorm.harness.targets.stdio import messages
 from stepstorm.harness.targets.stdio.schemas import schemas
 from stepstorm.harness.targets.stdio.server import serve
 from stepstorm.harness.targets.target import TargetUnavailable
-
-from ..test_docs import ROOT, blocks
 
 NOISY = """
 import os

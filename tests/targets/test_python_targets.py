@@ -5,13 +5,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from manual import ROOT, blocks
 
 import stepstorm
 from stepstorm.adapters import CAPABILITIES
 from stepstorm.cli.targets import load_target
 from stepstorm.harness.specs import load_spec
-
-from ..test_docs import ROOT, blocks
 
 EVERYTHING = "from stepstorm.engine import *\n"
 BUGGY, DECLARED, PROGRAM = blocks("docs/adapters.md", "python")

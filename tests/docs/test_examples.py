@@ -1,0 +1,169 @@
+"""Follows each page as a reader would. docs/testing.md says what is done with each block."""
+
+import re
+import shlex
+import sys
+from itertools import pairwise
+from pathlib import Path
+from types import ModuleType
+
+import pytest
+import typer
+from judging import kinds, play, traced
+from manual import PAGES, ROOT, all_blocks, blocks, prose_of
+
+from stepstorm.cli.app import app, exit_code_of
+from stepstorm.cli.config import configured_defaults
+from stepstorm.harness.model.history import CallEnded
+from stepstorm.harness.model.scenario import Scenario
+from stepstorm.properties.profiles import PROFILES
+from stepstorm.properties.registry import SUITES
+
+COMMANDS = typer.main.get_command(app)
+
+OWN_TESTS = {
+    ("adapters", "python"): "targets/test_python_targets.py",
+    ("architecture", "diff"): "docs/test_examples.py",
+    ("architecture", "py"): "docs/test_examples.py",
+    ("chaos", "py"): "chaos/test_process.py",
+    ("ci", "toml"): "docs/test_examples.py",
+    ("cli", "json"): "export/test_command.py",
+    ("export", "py"): "export/test_command.py",
+    ("protocol", "jsonl"): "targets/test_protocol.py",
+    ("scenarios", "json"): "docs/test_examples.py",
+}
+"""Where the blocks are tested that following their page does not reach."""
+
+
+def commands_in(script):
+    """The arguments of each stepstorm command, less redirections and bash's arrays."""
+    joined = re.sub(r'\\\n|"\$\{\w+\[@\]\}"| > \S+', "", script).replace('"$(nproc)"', "2")
+    lines = re.findall(r"^ *stepstorm (.*)", joined, re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+def transcripts(page):
+    """Each `sh` block that has its output next, with that output."""
+    pairs = pairwise(all_blocks(page))
+    return {one: two for one, two in pairs if (one.language, two.language) == ("sh", "text")}
+
+
+def assert_prints(script, shown, capsys):
+    capsys.readouterr()
+    [arguments] = commands_in(script)
+    code, printed = exit_code_of(arguments), capsys.readouterr().out
+    assert re.search(re.escape(shown).replace(r"\.\.\.", ".*"), printed, re.DOTALL), printed
+    assert code == (1 if "FAIL" in shown else 0)
+
+
+def run_python(page, block, module):
+    # The padding makes a traceback point at the page's own lines.
+    source = "\n" * (block.line - 1) + block.text
+    exec(compile(source, ROOT / page, "exec"), vars(module))
+    for name in re.findall(r"^def (test_\w+)\(\)", block.text, re.MULTILINE):
+        getattr(module, name)()
+
+
+def has_examples(page):
+    return blocks(page, "python") or transcripts(page)
+
+
+@pytest.mark.parametrize("page", list(filter(has_examples, PAGES)))
+def test_the_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
+    module, outputs = ModuleType("reader"), transcripts(page)
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("COLUMNS", "100")
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    for block in all_blocks(page):
+        if block in outputs:
+            assert_prints(block.text, outputs[block].text, capsys)
+        elif block.language == "python" and block.file:
+            Path(block.file).write_text(block.text, encoding="utf-8")
+        elif block.language == "python":
+            run_python(page, block, module)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_commands_parse(page):
+    for script in blocks(page, "sh") + blocks(page, "yaml"):
+        for name, *arguments in commands_in(script):
+            given = COMMANDS.commands[name].make_context(name, arguments).params
+            assert set(given.get("suite") or ()) <= {suite.name for suite in SUITES}
+
+
+def is_reached(block, outputs):
+    if block.language == "python" and block.file:
+        return any(block.file in script.text for script in outputs)
+    return block.language in ("python", "sh", "yaml") or block in outputs.values()
+
+
+def test_no_block_goes_untested():
+    unreached = {
+        (Path(page).stem, block.language)
+        for page in PAGES
+        for block in all_blocks(page)
+        if not is_reached(block, transcripts(page))
+    }
+    assert unreached == OWN_TESTS.keys()
+    for (page, language), file in OWN_TESTS.items():
+        source = (ROOT / "tests" / file).read_text(encoding="utf-8")
+        assert f'blocks("docs/{page}.md", "{language}")' in source
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_no_command_escapes_in_an_indented_block(page):
+    assert re.findall(r"^ {4,}(?:stepstorm|make|python) .*", prose_of(page), re.MULTILINE) == []
+
+
+def test_the_corrected_graph_passes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    [[name, graph, *options]] = commands_in(blocks("docs/chaos.md", "sh")[0])
+    assert exit_code_of([name, f"{graph}:fixed", *options]) == 0
+
+
+def test_the_test_that_takes_fixtures_passes(virtual_clock, faults):
+    exec(blocks("docs/pytest.md", "python")[-1], names := {})
+    names["test_an_hour_takes_no_time"](virtual_clock, faults)
+
+
+def test_the_scenario_crashes_and_recovers():
+    [example] = blocks("docs/scenarios.md", "json")
+    history = play(Scenario.model_validate_json(example))
+    endings = [event.how for event in history if isinstance(event, CallEnded)]
+    assert endings == ["crashed", "returned"]
+
+
+@pytest.mark.parametrize(
+    ("command", "key", "value"),
+    [("run", "suite", ["retry", "resume"]), ("chaos", "input", '{"order": 1}')],
+)
+def test_the_configuration_gives_defaults(tmp_path, command, key, value):
+    (tmp_path / "pyproject.toml").write_text(*blocks("docs/ci.md", "toml"))
+    context = typer.main.get_command(app).make_context("stepstorm", [command])
+    assert configured_defaults(tmp_path, command, context)[key] == value
+
+
+def test_the_new_clause_rejects_its_history():
+    names = {"__package__": "stepstorm.properties.clauses", "__name__": "retry_input"}
+    for example in blocks("docs/architecture.md", "py"):
+        exec(example, names)
+    [clause], [case] = names["CLAUSES"], names["CASES"]
+    honest, spoiled = (
+        list(clause.judge(traced(case.scenario, history), PROFILES["spec"]))
+        for history in (None, case.spoiled())
+    )
+    assert honest
+    assert (kinds(honest), kinds(spoiled)) == (set(), {case.kind})
+
+
+def test_the_diffs_still_fit_the_source():
+    for diff in blocks("docs/architecture.md", "diff"):
+        for file, lines in re.findall(r"^--- (.+)\n((?:(?!---).+\n)+)", diff, re.MULTILINE):
+            source = (ROOT / file).read_text(encoding="utf-8").splitlines()
+            kept_or_removed = [line[1:] for line in lines.splitlines() if line[0] != "+"]
+            assert [line for line in kept_or_removed if line not in source] == [], file
