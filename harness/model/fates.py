@@ -13,9 +13,10 @@ def settle(stretch: Stretch, *, punctual: bool) -> None:
         lasts = [series.last for series in stretch.series if not series.handler]
         stretch.culprits = _culprits(stretch.error, lasts, punctual)
     stretch.doomed_at = min(_outside_doom(stretch), _own_doom(stretch, punctual))
+    culprits = set(stretch.culprits)
     for series in stretch.series:
         for attempt in series.attempts:
-            attempt.fate = _fate(attempt)
+            attempt.fate = _fate(attempt, culprits)
             for part in (attempt, *([attempt.router] if attempt.router else [])):
                 for child in part.children:
                     settle(child, punctual=punctual)
@@ -43,7 +44,8 @@ def _behind(error: ErrorView, lasts: list[Attempt], punctual: bool) -> list[Atte
         # On a free thread, a body that got to end by itself can have timed out only in a tie.
         ties = {attempt.stop.at for attempt in stopped if attempt.stop}
         overdue = [a for a in overdue if _told_to_stop(a) or (a.stop and a.stop.at in ties)]
-    return [a for a in suspects if a in overdue or (a.failure and not a.cancelled)]
+    timed_out = set(overdue)
+    return [a for a in suspects if a in timed_out or (a.failure and not a.cancelled)]
 
 
 def _reached_its_limit(attempt: Attempt, timeout: TimeoutView) -> bool:
@@ -118,10 +120,7 @@ def _outside_doom(stretch: Stretch) -> float:
     if parent := stretch.parent:
         stop = parent.cancelled or parent.ended
         return min(parent.series.stretch.doomed_at, stop.at if stop else float("inf"))
-    call = stretch.call
-    cuts = [event.at for event in call.struck if event.kind in ("crash", "abort")]
-    failures = [event.at for event in call.stored if event.phase == "failed"]
-    return min((*cuts, *failures), default=float("inf"))
+    return stretch.call.cut_at
 
 
 def _own_doom(stretch: Stretch, punctual: bool) -> float:
@@ -146,12 +145,12 @@ def _could_end_the_run(attempt: Attempt) -> bool:
     return ended.to_parent or ended.form not in VALID_FORMS
 
 
-def _fate(attempt: Attempt) -> Fate:
+def _fate(attempt: Attempt, culprits: set[Attempt]) -> Fate:
     series, stop = attempt.series, attempt.stop
     ended = (attempt.router or attempt).ended
     if stop is None:
         return "unfinished"
-    blamed = attempt in series.stretch.culprits or _timeout_passed_its_caller(attempt)
+    blamed = attempt in culprits or _timeout_passed_its_caller(attempt)
     moved_on = bool(attempt.following or series.handler or blamed)
     if stop is not ended or ended.how == "cancelled":
         return "timed-out" if moved_on or series.stretch.calm_at(stop.at) else "cancelled"

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
+from .memo import MEMO_SLOTS, once
 from .policies import Cache, ErrorSpec, Retry, Timeout
 from .record import Count, Millis, Name, Positive, Record
 
@@ -224,6 +225,8 @@ class Join(Record):
 
 
 class Graph(Record):
+    __slots__ = MEMO_SLOTS
+
     nodes: Annotated[tuple[Node, ...], Field(min_length=1, max_length=1000)]
     entry: tuple[Name, ...] = ()
     entry_router: Router | None = None
@@ -257,13 +260,11 @@ class Graph(Record):
         return self.nodes == (lone,) and wiring == ((), None, Defaults())
 
     def node(self, name: str) -> Node | None:
-        return next((node for node in self.nodes if node.name == name), None)
+        return once(_nodes_by_name, self).get(name)
 
     def bodies(self) -> Iterator[Body]:
         """This graph's nodes and handlers, without those of its subgraphs."""
-        yield from self.nodes
-        owners: tuple[Policies, ...] = (*self.nodes, self.defaults)
-        yield from (owner.handler for owner in owners if owner.handler)
+        return iter(once(_bodies, self))
 
     def routers(self) -> Iterator[Router]:
         routers = (self.entry_router, *(node.router for node in self.nodes))
@@ -292,13 +293,28 @@ class Graph(Record):
 
     def all_steps(self) -> Iterator[Step]:
         """Every step at any depth."""
-        scripts: tuple[Body | Router, ...] = (*self.bodies(), *self.routers())
-        for script in scripts:
-            yield from steps_within(script.steps)
+        return iter(once(_all_steps, self))
 
     def all_graphs(self) -> Iterator[Graph]:
-        yield self
-        yield from (step.graph for step in self.all_steps() if isinstance(step, Nest))
+        return iter((self, *once(_subgraphs, self)))
+
+
+def _nodes_by_name(graph: Graph) -> dict[str, Node]:
+    return {node.name: node for node in reversed(graph.nodes)}
+
+
+def _bodies(graph: Graph) -> tuple[Body, ...]:
+    owners: tuple[Policies, ...] = (*graph.nodes, graph.defaults)
+    return (*graph.nodes, *(owner.handler for owner in owners if owner.handler))
+
+
+def _all_steps(graph: Graph) -> tuple[Step, ...]:
+    scripts: tuple[Body | Router, ...] = (*graph.bodies(), *graph.routers())
+    return tuple(step for script in scripts for step in steps_within(script.steps))
+
+
+def _subgraphs(graph: Graph) -> tuple[Graph, ...]:
+    return tuple(step.graph for step in graph.all_steps() if isinstance(step, Nest))
 
 
 def targets(route: Route) -> tuple[str, ...]:

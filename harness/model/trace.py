@@ -8,12 +8,13 @@ from typing import Literal
 from . import history as h
 from .fates import settle
 from .graph import Body, Graph, Nest, Node, Router, Spawn, Task, Tool, UseTools
+from .memo import Remembers
 from .scenario import Scenario
 from .views import Attempt, CallView, Series, Stretch, TaskKey
 
 
 @dataclass(slots=True, eq=False)
-class Trace:
+class Trace(Remembers):
     scenario: Scenario
     history: h.History
     twin: Trace | None = None
@@ -100,12 +101,16 @@ class _Indexer:
         match event:
             case h.Stored():
                 call.stored.append(event)
+                if event.phase == "failed":
+                    call.store_failed, call.cut_at = True, min(call.cut_at, event.at)
             case h.CallEnded():
                 call.ended = call.root.end = event
             case h.Snapshot():
                 call.after = self.snapshots[call.began.thread] = event
             case h.Struck():
                 call.struck.append(event)
+                if event.kind in ("crash", "abort"):
+                    call.cut_at = min(call.cut_at, event.at)
             case h.Streamed():
                 call.streamed.append(event)
             case h.Consulted():

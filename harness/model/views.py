@@ -31,6 +31,7 @@ from .history import (
     Streamed,
     Struck,
 )
+from .memo import Remembers
 from .policies import Retry, Timeout
 from .scenario import Call
 
@@ -128,7 +129,7 @@ class Series:
 
 
 @dataclass(slots=True, eq=False)
-class Stretch:
+class Stretch(Remembers):
     """One go at a scope: a client's call, or one invocation's call of a subgraph, task or tools."""
 
     call: CallView
@@ -172,7 +173,7 @@ class Stretch:
 
 
 @dataclass(slots=True, eq=False)
-class CallView:
+class CallView(Remembers):
     """A client's call, with all that happened until the next one."""
 
     began: CallBegan
@@ -192,14 +193,13 @@ class CallView:
     streamed: list[Streamed] = field(default_factory=list)
     consulted: list[Consulted] = field(default_factory=list)
     logged: list[Logged] = field(default_factory=list)
+    store_failed: bool = False
+    cut_at: float = math.inf
+    """When it crashed, was aborted, or lost its store."""
 
     @property
     def how(self) -> CallEnding | None:
         return self.ended.how if self.ended else None
-
-    @property
-    def store_failed(self) -> bool:
-        return any(event.phase == "failed" for event in self.stored)
 
     @property
     def orderly(self) -> bool:

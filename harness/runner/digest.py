@@ -31,7 +31,10 @@ def _reader(kind: type) -> Callable[[Any], Any]:
     return lambda record: dict(zip(names, values_of(record)))  # noqa: B905
 
 
+def _as_json(value: object) -> Any:
+    kind: type = type(value)
+    return _reader(kind)(value)
+
+
 # The order of a state's keys means nothing, and may follow the hash seed.
-_ENCODER = json.JSONEncoder(
-    sort_keys=True, check_circular=False, default=lambda value: _reader(type(value))(value)
-)
+_ENCODER = json.JSONEncoder(sort_keys=True, check_circular=False, default=_as_json)

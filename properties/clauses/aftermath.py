@@ -4,9 +4,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ...harness.model.clause import HELD, Check, violation
 from ...harness.model.fates import blames
 from ...harness.model.graph import NOWHERE
-from ...harness.model.history import MICROS_PER_MS, Ended, ErrorView
+from ...harness.model.history import MICROS_PER_MS, Began, Ended, ErrorView
+from ...harness.model.memo import Remembers, once
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, CallView, Series, Stretch
@@ -15,7 +17,7 @@ from .eligibility import due_a_retry
 
 
 @dataclass(frozen=True, slots=True)
-class Superstep:
+class Superstep(Remembers):
     """The nodes that one stretch ran together. A resumed superstep may be only a part."""
 
     stretch: Stretch
@@ -49,8 +51,12 @@ def legible(call: CallView) -> bool:
 
 
 def legible_stretches(trace: Trace) -> Iterator[Stretch]:
+    return iter(once(_legible_stretches, trace))
+
+
+def _legible_stretches(trace: Trace) -> list[Stretch]:
     calls = {call for call in trace.calls if legible(call)}
-    return (stretch for stretch in trace.stretches if stretch.call in calls)
+    return [stretch for stretch in trace.stretches if stretch.call in calls]
 
 
 def legible_series(trace: Trace, *roles: str) -> Iterator[Series]:
@@ -59,8 +65,12 @@ def legible_series(trace: Trace, *roles: str) -> Iterator[Series]:
 
 
 def supersteps(trace: Trace) -> Iterator[Superstep]:
-    for stretch in legible_stretches(trace):
-        yield from supersteps_of(stretch, cached=trace.scenario.options.cache)
+    return iter(once(_supersteps, trace))
+
+
+def _supersteps(trace: Trace) -> list[Superstep]:
+    cached, stretches = trace.scenario.options.cache, legible_stretches(trace)
+    return [step for stretch in stretches for step in supersteps_of(stretch, cached=cached)]
 
 
 def supersteps_of(stretch: Stretch, *, cached: bool) -> Iterator[Superstep]:
@@ -124,9 +134,31 @@ def destinations(ended: Ended) -> tuple[str, ...]:
     return (*ended.goto, *(sent.node for sent in ended.sends))
 
 
+def logged(step: Superstep, token: str, kind: str, expected: str, end: Ended | None) -> Check:
+    """That the log after the superstep holds this token."""
+    holds = token in once(_tokens_logged, step)
+    return HELD if holds else violation(kind, expected, f"{step.log}", end)
+
+
+def _tokens_logged(step: Superstep) -> set[str]:
+    return set(step.log or ())
+
+
+def successors_by_node(step: Superstep) -> dict[str, Began]:
+    return once(_successors_by_node, step)
+
+
+def _successors_by_node(step: Superstep) -> dict[str, Began]:
+    return {after.first.began.node: after.first.began for after in step.successors or ()}
+
+
+def _started_next(step: Superstep) -> set[tuple[str, str | None]]:
+    return {(s.first.began.node, s.first.began.key) for s in step.successors or ()}
+
+
 def unstarted(ended: Ended, step: Superstep) -> list[str]:
     """The destinations of a Command that the next superstep left out."""
-    started = {(s.first.began.node, s.first.began.key) for s in step.successors or ()}
+    started = once(_started_next, step)
     wanted = [*((name, None) for name in ended.goto), *((s.node, s.key) for s in ended.sends)]
     graph = step.stretch.graph
     return [name for name, key in wanted if graph.node(name) and (name, key) not in started]
@@ -147,7 +179,7 @@ def passed_over(attempt: Attempt) -> bool:
 
 def ended_by(stretch: Stretch, attempt: Attempt) -> bool:
     """Whether the stretch raised this attempt's error, and nobody else's."""
-    others = [culprit for culprit in stretch.culprits if culprit is not attempt]
+    others = any(culprit is not attempt for culprit in stretch.culprits)
     error = stretch.error
     return bool(error and blames(error, attempt) and not others and not _may_be_its_own(stretch))
 

@@ -65,16 +65,20 @@ def _lookups(trace: Trace) -> Iterator[_Lookup]:
     graph = trace.scenario.graph
     if graph.entrypoint or trace.scenario.options.nested:
         return
-    earlier: list[Series] = []
+    owners = (graph.defaults, *graph.nodes)
+    if not (trace.scenario.options.cache or any(owner.cache for owner in owners)):
+        return
+    earlier: dict[str, list[Series]] = {node.name: [] for node in graph.nodes}
     for call in trace.calls:
         runs = [series for series in call.root.series if series.role == "node"]
         result = result_of(trace, call.root) if call.finished and starts_afresh(call) else None
         for node in graph.nodes:
-            own = [series for series in earlier if series.first.began.node == node.name]
-            if result and own and node.name in graph.entry:
+            if result and earlier[node.name] and node.name in graph.entry:
+                own = list(earlier[node.name])
                 run = next((s for s in runs if s.task[1:] == (1, node.name)), None)
                 yield _Lookup(call, node, node.cache or graph.defaults.cache, run, result.log, own)
-        earlier += runs
+        for series in runs:
+            earlier[series.first.began.node].append(series)
 
 
 def both_ends(trace: Trace, profile: Profile) -> Iterator[Check]:

@@ -6,11 +6,13 @@ microseconds.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from ...harness.model.graph import Nest, Node, Spawn, UseTools
 from ...harness.model.history import MICROS_PER_MS, Cancelled, Moment, Signalled
+from ...harness.model.memo import once
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, CallView
 
@@ -98,19 +100,12 @@ def interfered_at(attempt: Attempt) -> float:
     stretch = attempt.series.stretch
     parent = stretch.parent
     if parent is None:
-        return cut_at(stretch.call)
+        return stretch.call.cut_at
     if parent.cancelled is None:
         return interfered_at(parent)
     # A cancellation reaches the innermost bodies first, and their callers once they have ended.
     owner = parent.series.attempts[parent.number - 1]
     return min(interfered_at(parent), parent.cancelled.at, deadlines(owner)[0] - TIE)
-
-
-def cut_at(call: CallView) -> float:
-    """When the call crashed, was aborted, or lost its store."""
-    cuts = [event.at for event in call.struck if event.kind in ("crash", "abort")]
-    failures = [event.at for event in call.stored if event.phase == "failed"]
-    return min((*cuts, *failures), default=math.inf)
 
 
 def run_deadline(attempt: Attempt) -> float:
@@ -173,12 +168,17 @@ def _doubtful_resets(attempt: Attempt) -> Iterator[int]:
         events += [attempt.ended, *attempt.received, *attempt.asks]
         for other in others:
             events += [other.began, other.ended, other.cancelled, *other.received]
-        if _calls_out(attempt):
-            # A subgraph moves on when its store answers, unseen by any body.
-            events += attempt.series.stretch.call.stored
     # What happens as it is told to stop is the timeout's effect, not progress.
     start, end = attempt.began.at, attempt.stop.at if attempt.stop else math.inf
     yield from (event.at for event in events if event and start <= event.at < end)
+    if _calls_out(attempt) and not _heartbeats_only(attempt):
+        # A subgraph moves on when its store answers, unseen by any body.
+        times = once(_store_times, attempt.series.stretch.call)
+        yield from times[bisect_left(times, start) : bisect_left(times, end)]
+
+
+def _store_times(call: CallView) -> list[int]:
+    return sorted({event.at for event in call.stored})
 
 
 def _family(attempt: Attempt) -> Iterator[Attempt]:

@@ -1,12 +1,15 @@
 """A handler within its superstep: what it sees, its siblings, and where the graph goes next."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 
-from ...harness.model.clause import Check, Clause, expect
+from ...harness.model.clause import HELD, Check, Clause, expect
 from ...harness.model.graph import Graph, targets
+from ...harness.model.history import Streamed
+from ...harness.model.memo import once
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt, Series
+from ...harness.model.views import Attempt, CallView, Series
 from .aftermath import (
     Superstep,
     broke_down,
@@ -14,7 +17,9 @@ from .aftermath import (
     failed_for_good,
     in_ms,
     legible_series,
+    logged,
     stopped_for_nothing,
+    successors_by_node,
     supersteps,
     unstarted,
 )
@@ -36,8 +41,7 @@ def _logs(attempt: Attempt) -> bool:
 
 def _kept(step: Superstep, attempt: Attempt, kind: str) -> Iterator[Check]:
     if step.log is not None and _logs(attempt):
-        expected = f"the log holds {attempt.token}"
-        yield expect(attempt.token in step.log, kind, expected, f"{step.log}", attempt.ended)
+        yield logged(step, attempt.token, kind, f"the log holds {attempt.token}", attempt.ended)
 
 
 def command(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -68,14 +72,16 @@ def static_edges(trace: Trace, profile: Profile) -> Iterator[Check]:
         if attempt.began.role == "node" and attempt.ended
         if attempt.ended.how in ("returned", "to-parent")
     }
+    judged: dict[tuple[int, str], list[str]] = {}
     for step, series, handler in _recoveries(trace):
-        name = series.first.began.node
+        graph, name = step.stretch.graph, series.first.began.node
         if step.successors is None or name in returned:
             continue
-        started = {after.first.began.node: after.first.began for after in step.successors}
-        for target in _reached_only_through(step.stretch.graph, name):
+        if (id(graph), name) not in judged:
+            judged[id(graph), name] = _reached_only_through(graph, name)
+        for target in judged[id(graph), name]:
             expected = f"{target} does not run, as {series.label} failed"
-            began = started.get(target)
+            began = successors_by_node(step).get(target)
             yield expect(not began, "fired", expected, "it ran", handler.ended, began)
 
 
@@ -104,12 +110,21 @@ def same_step(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def _streamed_as(trace: Trace, handler: Attempt, name: str) -> Iterator[Check]:
-    for event in handler.series.stretch.call.streamed:
-        if event.mode != "updates" or event.from_subgraph != trace.scenario.options.nested:
-            continue
-        for key, update in (event.chunk or {}).items():
-            if isinstance(update, dict) and update.get("log") == [handler.token]:
-                yield expect(key == name, "stream-name", name, key, event)
+    for key, event in once(_updates_by_token, handler.series.stretch.call).get(handler.token, ()):
+        if event.from_subgraph == trace.scenario.options.nested:
+            yield expect(key == name, "stream-name", name, key, event)
+
+
+def _updates_by_token(call: CallView) -> dict[str, list[tuple[str, Streamed]]]:
+    """Each streamed update that logs just one token, with the name that it came under."""
+    found: dict[str, list[tuple[str, Streamed]]] = {}
+    for event in call.streamed:
+        updates = event.chunk if event.mode == "updates" and isinstance(event.chunk, dict) else {}
+        for key, update in updates.items():
+            match update:
+                case {"log": [str(token)]}:
+                    found.setdefault(token, []).append((key, event))
+    return found
 
 
 def router_failure(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -132,20 +147,35 @@ def sibling_running(trace: Trace, profile: Profile) -> Iterator[Check]:
         failed = series.last.stop
         if not (trace.punctual and failed and broke_down(series.last)):
             continue
-        siblings = [other.last for other in step.nodes if other is not series]
-        running = [s for s in siblings if s.stop and s.began.at <= failed.at < s.stop.at]
+        starts, stops = once(_starts_and_stops, step)
+        running = bisect_right(starts, failed.at) - bisect_right(stops, failed.at)
         if running and unhindered:
             began = handler.series.first.began
             wait, expected = began.at - failed.at, f"{handler.label} starts at once"
             yield expect(wait <= TIE, "late", expected, f"after {in_ms(wait)}", failed, began)
-        for sibling in running:
+        siblings = once(_siblings_to_watch, step)
+        watched = [s for s in siblings if s.stop and s.began.at <= failed.at < s.stop.at]
+        if running > len(watched):
+            yield HELD
+        for sibling in watched:
             stopped, expected = stopped_for_nothing(sibling), f"{sibling.label} runs to its end"
             yield expect(not stopped, "stopped", expected, "it was cancelled", failed, sibling.stop)
             yield from _folded_by_name(step.log or [], handler, sibling)
 
 
+def _starts_and_stops(step: Superstep) -> tuple[list[int], list[int]]:
+    spans = [(s.last.began.at, s.last.stop.at) for s in step.nodes if s.last.stop]
+    return sorted(start for start, _ in spans), sorted(stop for _, stop in spans)
+
+
+def _siblings_to_watch(step: Superstep) -> list[Attempt]:
+    """A Send that ran to its end breaks nothing, however many handlers it overlaps."""
+    lasts = (series.last for series in step.nodes)
+    return [last for last in lasts if not last.began.key or stopped_for_nothing(last)]
+
+
 def _folded_by_name(log: list[str], *pair: Attempt) -> Iterator[Check]:
-    if all(attempt.token in log and not attempt.began.key for attempt in pair):
+    if all(not attempt.began.key and attempt.token in log for attempt in pair):
         first, second = (a.token for a in sorted(pair, key=lambda attempt: attempt.began.node))
         ordered = log.index(first) < log.index(second)
         yield expect(ordered, "position", f"{first} before {second}", f"{log}", pair[0].ended)

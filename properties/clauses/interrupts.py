@@ -46,18 +46,19 @@ def pauses_reach_the_caller(trace: Trace, profile: Profile) -> Iterator[Check]:
         if ended.how == "drained" and any(a.fate == "drained" for a in call.attempts):
             continue
         latest = {ask.question: (attempt, ask) for attempt, ask in _asks(call)}
+        reported = set(ended.questions)
+        observed = f"the call {ended.how} with the questions {list(ended.questions)}"
         for question, (attempt, ask) in latest.items():
             if not ask.answered and _stays_paused(attempt):
                 yield expect(
-                    question in ended.questions
-                    or (ended.questions and _shares_a_tool_node(attempt)),
+                    question in reported or (reported and _shares_a_tool_node(attempt)),
                     "hidden-by-drain" if ended.how == "drained" else f"hidden-{attempt.began.role}",
                     f"the caller is asked {question}",
-                    f"the call {ended.how} with the questions {list(ended.questions)}",
+                    observed,
                     ask,
                     ended,
                 )
-            elif ask.answered and question in ended.questions:
+            elif ask.answered and question in reported:
                 expected = f"{question} is settled"
                 yield violation("answered", expected, "the caller was asked again", ask, ended)
 
@@ -125,11 +126,12 @@ def resume_answers(trace: Trace, profile: Profile) -> Iterator[Check]:
         if call.began.action != "resume" or not paused.orderly or call.began.thread in tampered:
             continue
         askers = {ask.question: attempt for attempt, ask in _asks(paused)}
+        firsts = {ask.question: (attempt, ask) for attempt, ask in reversed(list(_asks(call)))}
         for question in call.began.answers:
             asker = askers.get(question)
             if asker is None or not _stays_paused(asker):
                 continue
-            again = next(((a, ask) for a, ask in _asks(call) if ask.question == question), None)
+            again = firsts.get(question)
             if again and not restarted_between(trace, asker, again[0]):
                 yield expect(
                     again[1].answered,

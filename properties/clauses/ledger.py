@@ -9,17 +9,21 @@ nothing tells which of the caller's attempts its subgraph goes on from.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass, replace
 
+from ...harness.model.fates import delegate_of
 from ...harness.model.graph import START
-from ...harness.model.history import Moment, token_label, token_number
+from ...harness.model.history import Ended, Moment, token_label, token_number
+from ...harness.model.memo import once
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt, CallView, Stretch
+from ...harness.model.views import Attempt, CallView, Stretch, TaskKey
 from .lineage import ancestors, has_rival_commands, tampered_threads
 
 TaskName = tuple[str, str | None]
 """A node, and the key of the Send that started it."""
+
+Scope = str | tuple[TaskKey, str, int]
+"""A thread, or the task, role and slot that call a subgraph."""
 
 ENTRY_STEP = -1
 
@@ -47,6 +51,17 @@ class Work:
         """Handled attempts that returned before their router failed. Their update may count."""
         return tuple(attempt for attempt in self.nodes if attempt.router and self.handlers)
 
+    @property
+    def tokens(self) -> list[str]:
+        ends = (ended for winner in self.winners for ended in results_of(winner))
+        return [token for ended in ends for token in ended.writes.get("log", ())]
+
+
+def results_of(attempt: Attempt) -> Iterator[Ended]:
+    """What the attempt handed to its graph: its own result or its subgraph's, and its router's."""
+    parts = (delegate_of(attempt) or attempt, attempt.router)
+    return (part.ended for part in parts if part and part.ended)
+
 
 def _delivered(attempt: Attempt) -> bool:
     # An engine may keep the result of a body that outlived a sibling's failure.
@@ -54,11 +69,27 @@ def _delivered(attempt: Attempt) -> bool:
     return attempt.fate == "succeeded" or bool(outlived)
 
 
+@dataclass(slots=True, eq=False)
+class Page:
+    """One superstep's work. Ledgers share their pages, so each is sealed before it is read."""
+
+    step: int
+    tasks: dict[TaskName, Work]
+    previous: Page | None
+    telling: tuple[Work, ...] | None = None
+    """Once sealed: the work so far, less what finished and can have left no token."""
+
+    def seal(self) -> None:
+        if self.telling is None:
+            own = (w for w in self.tasks.values() if w.tokens or w.half_done or not w.winners)
+            self.telling = ((self.previous and self.previous.telling) or ()) + tuple(own)
+
+
 @dataclass(frozen=True, slots=True)
 class Ledger:
     """The standing work of one graph in its current turn."""
 
-    steps: dict[int, dict[TaskName, Work]] = field(default_factory=dict)
+    last: Page | None = None
     certain: tuple[str, ...] = ()
     """Tokens from the client and from earlier turns that the log must hold."""
     possible: tuple[str, ...] = ()
@@ -66,26 +97,43 @@ class Ledger:
 
     def with_attempt(self, attempt: Attempt) -> Ledger:
         began = attempt.began
-        step = ENTRY_STEP if began.node == START else began.step
+        page = self._open_page(ENTRY_STEP if began.node == START else began.step)
         name = (began.node, began.key)
-        work = self.steps.get(step, {}).get(name, Work())
+        work = page.tasks.get(name, _NO_WORK)
         if began.role == "handler":
-            work = Work(work.nodes, (*work.handlers, attempt))
+            page.tasks[name] = Work(work.nodes, (*work.handlers, attempt))
         else:
-            work = Work((*work.nodes, attempt))
-        steps = {number: tasks for number, tasks in self.steps.items() if number < step}
-        steps[step] = {**self.steps.get(step, {}), name: work}
-        return Ledger(steps, self.certain, self.possible, self.first_turn)
+            page.tasks[name] = Work((*work.nodes, attempt))
+        if page is self.last:
+            return self
+        return Ledger(page, self.certain, self.possible, self.first_turn)
 
-    def works_before(self, step: float) -> Iterator[Work]:
-        for number, tasks in self.steps.items():
-            if number < step:
-                yield from tasks.values()
+    def telling_before(self, step: float) -> tuple[Work, ...]:
+        page = self._last_before(step)
+        return (page and page.telling) or ()
+
+    def _open_page(self, step: int) -> Page:
+        page = self._last_before(step + 1)
+        if page and page.step == step:
+            return page if page.telling is None else Page(step, dict(page.tasks), page.previous)
+        if page:
+            page.seal()
+        return Page(step, {}, page)
+
+    def _last_before(self, step: float) -> Page | None:
+        page = self.last
+        while page and page.step >= step:
+            page = page.previous
+        return page
+
+
+_NO_WORK = Work()
+_EMPTY = Ledger()
 
 
 @dataclass(frozen=True, slots=True)
 class Standing:
-    """The ledger as one attempt found it, or as one stretch left it."""
+    """The ledger as one stretch left it, or its earlier supersteps as one attempt found them."""
 
     ledger: Ledger
     stretch: Stretch
@@ -102,24 +150,27 @@ class Standing:
         return self.attempt.began if self.attempt else self.stretch.end
 
 
-@lru_cache(maxsize=1)
 def standings(trace: Trace) -> tuple[Standing, ...]:
+    return once(_standings, trace)
+
+
+def _standings(trace: Trace) -> tuple[Standing, ...]:
     if not _provenance_is_visible(trace):
         return ()
     tampered = tampered_threads(trace)
-    ledgers: dict[str, Ledger] = {}
+    ledgers: dict[Scope, Ledger] = {}
     found: list[Standing] = []
-    in_doubt: set[str] = set()
+    in_doubt: set[Scope] = set()
     for call in trace.calls:
         if (thread := call.began.thread) not in tampered:
-            ledgers[thread] = _after_request(trace, ledgers.get(thread, Ledger()), call)
+            ledgers[thread] = _after_request(trace, ledgers.get(thread, _EMPTY), call)
             during = list(_during(call, ledgers))
             found += (each for each in during if _scope_name(each.stretch) not in in_doubt)
             in_doubt |= _unsaved_retries(call, during)
     return tuple(found)
 
 
-def _unsaved_retries(call: CallView, during: list[Standing]) -> set[str]:
+def _unsaved_retries(call: CallView, during: list[Standing]) -> set[Scope]:
     """The subgraphs that a retry started over, in a call that was cut before it saved that."""
     if call.orderly:
         return set()
@@ -134,7 +185,7 @@ def _unsaved_retries(call: CallView, during: list[Standing]) -> set[str]:
     }
 
 
-def _during(call: CallView, ledgers: dict[str, Ledger]) -> Iterator[Standing]:
+def _during(call: CallView, ledgers: dict[Scope, Ledger]) -> Iterator[Standing]:
     stretches = [call.root]
     moments: list[tuple[int, Stretch, Attempt | None]] = []
     for attempt in call.attempts:
@@ -145,15 +196,17 @@ def _during(call: CallView, ledgers: dict[str, Ledger]) -> Iterator[Standing]:
     moments += [(stretch.end.seq, stretch, None) for stretch in stretches if stretch.end]
     for _, stretch, starting in sorted(moments, key=lambda moment: moment[0]):
         scope = _scope_name(stretch)
-        ledger = ledgers.get(scope, Ledger())
+        ledger = ledgers.get(scope, _EMPTY)
         if starting:
             ledger = ledgers[scope] = ledger.with_attempt(starting)
+        elif ledger.last:
+            ledger.last.seal()
         yield Standing(ledger, stretch, starting)
 
 
-def _scope_name(stretch: Stretch) -> str:
+def _scope_name(stretch: Stretch) -> Scope:
     if parent := stretch.parent:
-        return repr((parent.series.task, parent.began.role, stretch.slot))
+        return parent.series.task, parent.began.role, stretch.slot
     return stretch.call.began.thread
 
 
@@ -162,27 +215,28 @@ def _after_request(trace: Trace, ledger: Ledger, call: CallView) -> Ledger:
     if call.began.action != "start":
         refused = call.how == "raised" and not call.attempts
         certain, possible = (sent, ()) if call.orderly and not refused else ((), sent)
-        return Ledger(
-            ledger.steps, ledger.certain + certain, ledger.possible + possible, ledger.first_turn
+        return replace(
+            ledger, certain=ledger.certain + certain, possible=ledger.possible + possible
         )
     if call.before is None or call.before.step is None:
         return Ledger(certain=sent)
     # New input may drop what was pending in an unfinished superstep.
     earlier = call.before.values.get("log", ())
-    kept = tuple(token for token in earlier if _is_settled(trace, token, call))
-    return Ledger({}, kept + sent, tuple(t for t in earlier if t not in kept), first_turn=False)
+    finished = any(other.finished and other.after is call.before for other in trace.calls)
+    settled = {token for token in earlier if _is_settled(trace, token, call.before.step, finished)}
+    kept = tuple(token for token in earlier if token in settled)
+    possible = tuple(token for token in earlier if token not in settled)
+    return Ledger(None, kept + sent, possible, first_turn=False)
 
 
-def _is_settled(trace: Trace, token: str, call: CallView) -> bool:
-    assert call.before and call.before.step is not None
+def _is_settled(trace: Trace, token: str, saved_step: int, finished: bool) -> bool:
     writer = trace.by_id.get(token_number(token) or 0)
     if writer is None:
-        finished = any(earlier.finished and earlier.after is call.before for earlier in trace.calls)
         return token_label(token) == "input" and finished
     outermost = writer
     while outermost.series.stretch.parent:
         outermost = outermost.series.stretch.parent
-    return outermost.began.step <= call.before.step
+    return outermost.began.step <= saved_step
 
 
 def _provenance_is_visible(trace: Trace) -> bool:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from ...harness.model.memo import once
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt
+from ...harness.model.views import Attempt, TaskKey
 
 
 def ancestors(attempt: Attempt) -> Iterator[Attempt]:
@@ -20,8 +21,16 @@ def in_subgraph(trace: Trace, attempt: Attempt) -> bool:
 
 def was_retried(trace: Trace, attempt: Attempt) -> bool:
     """Whether its task, or that of one of its callers, has had a retry in any call."""
-    tasks = {each.series.task for each in (attempt, *ancestors(attempt))}
-    return any(series.task in tasks and len(series.attempts) > 1 for series in trace.series)
+    retries = once(_retries, trace)
+    return any(each.series.task in retries for each in (attempt, *ancestors(attempt)))
+
+
+def _retries(trace: Trace) -> dict[TaskKey, list[Attempt]]:
+    retries: dict[TaskKey, list[Attempt]] = {}
+    for attempt in trace.attempts:
+        if attempt.number > 1:
+            retries.setdefault(attempt.series.task, []).append(attempt)
+    return retries
 
 
 def circumstance(trace: Trace, attempt: Attempt) -> str:
@@ -38,10 +47,9 @@ def restarted_between(trace: Trace, earlier: Attempt, later: Attempt) -> bool:
     if not callers:
         return False
     return any(ancestor.fate == "timed-out" for ancestor in ancestors(earlier)) or any(
-        attempt.number > 1
-        and attempt.series.task in callers
-        and earlier.began.seq < attempt.began.seq < later.began.seq
-        for attempt in trace.attempts
+        earlier.began.seq < retry.began.seq < later.began.seq
+        for caller in callers
+        for retry in once(_retries, trace).get(caller, ())
     )
 
 

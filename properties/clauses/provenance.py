@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from ...harness.model.clause import EVERY_SUITE, HELD, Check, Clause, Violation, violation
-from ...harness.model.fates import delegate_of
 from ...harness.model.graph import Graph, Node
-from ...harness.model.history import Ended, Role, token_number
+from ...harness.model.history import Role, token_number
+from ...harness.model.memo import once
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt
-from .ledger import ENTRY_STEP, Standing, TaskName, Work, standings
+from .ledger import ENTRY_STEP, Page, Standing, TaskName, Work, results_of, standings
 from .lineage import was_retried
 
 
@@ -47,13 +47,13 @@ def _audit(trace: Trace, standing: Standing, log: list[str]) -> Violation | None
         if count > 1:
             kind = "twice" if _writer(trace, token) else "input-twice"
             return violation(kind, f"{token} once", f"{who} {log}", standing.moment)
-    works = list(ledger.works_before(reader.began.step if reader else math.inf))
+    works = ledger.telling_before(reader.began.step if reader else math.inf)
     # An entrypoint that never finished has returned nothing, its input included.
     for token in ledger.certain if log or all(work.winners for work in works) else ():
         if not left.pop(token, 0):
             return violation("input-lost", f"{token} kept", f"{who} {log}", standing.moment)
     for work in works:
-        tokens = [token for winner in work.winners for token in _tokens(winner)]
+        tokens = work.tokens
         if not tokens and not work.winners:
             return None  # unfinished work is for `run.no-skipped-work` to report
         if tokens and not any(left.pop(token, 0) for token in reversed(tokens)):
@@ -61,7 +61,8 @@ def _audit(trace: Trace, standing: Standing, log: list[str]) -> Violation | None
             return violation("lost", f"{tokens[-1]} applied", f"{who} {log}", *events)
         for attempt in work.half_done:
             left.pop(attempt.token, 0)
-    stray = next((token for token in left if token not in ledger.possible), None)
+    possible = set(ledger.possible)
+    stray = next((token for token in left if token not in possible), None)
     if stray is None:
         return None
     writer = _writer(trace, stray)
@@ -71,16 +72,6 @@ def _audit(trace: Trace, standing: Standing, log: list[str]) -> Violation | None
 
 def _writer(trace: Trace, token: str) -> Attempt | None:
     return trace.by_id.get(token_number(token) or 0)
-
-
-def _results(attempt: Attempt) -> Iterator[Ended]:
-    """What the attempt handed to its graph: its own result or its subgraph's, and its router's."""
-    parts = (delegate_of(attempt) or attempt, attempt.router)
-    return (part.ended for part in parts if part and part.ended)
-
-
-def _tokens(attempt: Attempt) -> list[str]:
-    return [token for ended in _results(attempt) for token in ended.writes.get("log", ())]
 
 
 def _verdict(trace: Trace, standing: Standing, found: Violation | None) -> Check:
@@ -104,7 +95,7 @@ class _Triggers:
 def _triggered_by(attempt: Attempt, graph: Graph) -> set[TaskName]:
     names = list(attempt.script.next) if isinstance(attempt.script, Node) else []
     sends: list[TaskName] = []
-    for ended in _results(attempt):
+    for ended in results_of(attempt):
         names += ended.goto
         sends += [(sent.node, sent.key) for sent in ended.sends]
     return {task for task in (*((name, None) for name in names), *sends) if graph.node(task[0])}
@@ -115,34 +106,73 @@ def _routed_too_late(attempt: Attempt) -> bool:
     return bool(routed and attempt.stop and not attempt.series.stretch.calm_at(attempt.stop.at))
 
 
-def _supersteps(standing: Standing) -> Iterator[tuple[_Triggers, dict[TaskName, Work]]]:
-    """Each superstep with what called for it, and last an empty one with what is still due."""
-    graph, ledger = standing.stretch.graph, standing.ledger
-    arrived: list[set[str]] = [set() for _ in graph.joins]
-    # A join keeps its arrivals from earlier turns, which this ledger does not know.
-    joins_are_known = ledger.first_turn
-    triggers = _Triggers({(name, None) for name in graph.entry})
-    for step, tasks in sorted(ledger.steps.items()):
-        if step != ENTRY_STEP:
-            yield triggers, tasks
-            triggers = _Triggers()
-        finished = set()
-        for work in tasks.values():
-            for winner in work.winners[-1:]:
-                triggers.due |= _triggered_by(winner, graph)
-                triggers.cut_short |= _routed_too_late(winner)
-                finished |= {winner.began.node} if winner.began.role == "node" else set()
-            for attempt in work.half_done:
-                triggers.allowed |= _triggered_by(attempt, graph)
-                joins_are_known = False
-        for join, sources in zip(graph.joins, arrived, strict=True):
-            sources |= finished & set(join.sources)
-            if not joins_are_known:
-                triggers.allowed.add((join.target, None))
-            elif sources == set(join.sources):
-                triggers.due.add((join.target, None))
-                sources.clear()
-    yield triggers, {}
+@dataclass(frozen=True, slots=True)
+class _Course:
+    """How a graph got past one page of its ledger."""
+
+    triggers: _Triggers
+    arrived: tuple[frozenset[str], ...]
+    """At each join."""
+    joins_are_known: bool
+    entry: dict[TaskName, Work] = field(default_factory=dict)
+    supersteps: tuple[tuple[_Triggers, dict[TaskName, Work]], ...] = ()
+    """With what called for each: the latest, and those before it that were not in order."""
+
+
+def _courses(trace: Trace) -> dict[Page, _Course]:
+    """Filled in as they are needed, so that no resume goes through earlier supersteps again."""
+    return {}
+
+
+def _course(trace: Trace, standing: Standing) -> _Course:
+    graph, ledger, known = standing.stretch.graph, standing.ledger, once(_courses, trace)
+    page, unread = ledger.last, []
+    while page and page not in known:
+        unread.append(page)
+        page = page.previous
+    if page:
+        course = known[page]
+    else:
+        triggers = _Triggers({(name, None) for name in graph.entry})
+        # A join keeps its arrivals from earlier turns, which this ledger does not know.
+        course = _Course(triggers, (frozenset(),) * len(graph.joins), ledger.first_turn)
+    for page in reversed(unread):
+        course = known[page] = _past(page, course, graph)
+    return course
+
+
+def _past(page: Page, course: _Course, graph: Graph) -> _Course:
+    entry, supersteps, before = course.entry, course.supersteps, course.triggers
+    if page.step == ENTRY_STEP:
+        entry, triggers = page.tasks, _Triggers({*before.due}, {*before.allowed}, before.cut_short)
+    else:
+        sound = supersteps and _in_order(*supersteps[-1])
+        supersteps = (*(supersteps[:-1] if sound else supersteps), (before, page.tasks))
+        triggers = _Triggers()
+    finished, joins_are_known = set(), course.joins_are_known
+    for work in page.tasks.values():
+        for winner in work.winners[-1:]:
+            triggers.due |= _triggered_by(winner, graph)
+            triggers.cut_short |= _routed_too_late(winner)
+            finished |= {winner.began.node} if winner.began.role == "node" else set()
+        for attempt in work.half_done:
+            triggers.allowed |= _triggered_by(attempt, graph)
+            joins_are_known = False
+    arrived = []
+    for join, sources in zip(graph.joins, course.arrived, strict=True):
+        sources |= finished.intersection(join.sources)
+        if not joins_are_known:
+            triggers.allowed.add((join.target, None))
+        elif sources == set(join.sources):
+            triggers.due.add((join.target, None))
+            sources = frozenset()
+        arrived.append(sources)
+    return _Course(triggers, tuple(arrived), joins_are_known, entry, supersteps)
+
+
+def _in_order(triggers: _Triggers, tasks: dict[TaskName, Work]) -> bool:
+    called_for = triggers.due <= tasks.keys() <= triggers.due | triggers.allowed
+    return called_for and all(work.winners for work in tasks.values())
 
 
 def no_skipped_work(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -151,10 +181,11 @@ def no_skipped_work(trace: Trace, profile: Profile) -> Iterator[Check]:
     for standing in standings(trace):
         if standing.attempt:
             continue
+        last = standing.ledger.last
         if queued := _left_queued(trace, standing):
             yield queued
-        elif standing.finished or len(standing.ledger.steps) > 1:
-            yield _verdict(trace, standing, _skipped(standing))
+        elif standing.finished or (last and last.previous):
+            yield _verdict(trace, standing, _skipped(standing, _course(trace, standing)))
 
 
 def _left_queued(trace: Trace, standing: Standing) -> Violation | None:
@@ -164,10 +195,10 @@ def _left_queued(trace: Trace, standing: Standing) -> Violation | None:
         return None
     last = stretch.series[-1].task[1]
     ran = {(s.first.began.node, s.first.began.key) for s in stretch.series if s.task[1] == last}
-    supersteps = list(_supersteps(standing))
-    if len(ran) < limit or len(supersteps) < 2:
+    supersteps = _course(trace, standing).supersteps
+    if len(ran) < limit or not supersteps:
         return None
-    triggers, tasks = supersteps[-2]
+    triggers, tasks = supersteps[-1]
     # Work that was lost with a router in an earlier call was never in this call's queue.
     done = {name for name, work in tasks.items() if work.winners or _owing(work) == "router"}
     waiting = triggers.due - ran - done
@@ -178,11 +209,10 @@ def _left_queued(trace: Trace, standing: Standing) -> Violation | None:
     return replace(found, eclipses=True)
 
 
-def _skipped(standing: Standing) -> Violation | None:
+def _skipped(standing: Standing, course: _Course) -> Violation | None:
     end = standing.moment
     went_on = "the run reported success" if standing.finished else "the next superstep began"
-    entry = standing.ledger.steps.get(ENTRY_STEP, {})
-    supersteps = [(_Triggers(), entry), *_supersteps(standing)]
+    supersteps = [(_Triggers(), course.entry), *course.supersteps, (course.triggers, {})]
     for triggers, tasks in supersteps if standing.finished else supersteps[:-2]:
         for node, _ in sorted(triggers.due - set(tasks), key=str):
             kind = "router-unfinished" if triggers.cut_short else "never-started"
@@ -212,16 +242,16 @@ def no_extra_work(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A node starts only if an edge, a route, a Send or a full join of the superstep before calls
     for it."""
     for standing in standings(trace):
-        if standing.attempt is None and standing.ledger.steps:
-            yield _verdict(trace, standing, _extra(standing))
+        if standing.attempt is None and (last := standing.ledger.last):
+            yield _verdict(trace, standing, _extra(trace, standing, last))
 
 
-def _extra(standing: Standing) -> Violation | None:
-    if any(not work.winners for work in standing.ledger.works_before(max(standing.ledger.steps))):
+def _extra(trace: Trace, standing: Standing, last: Page) -> Violation | None:
+    if any(not work.winners for work in standing.ledger.telling_before(last.step)):
         return None  # unfinished work is for `run.no-skipped-work` to report
-    for triggers, tasks in _supersteps(standing):
+    for triggers, tasks in _course(trace, standing).supersteps:
         for name, work in tasks.items():
-            if name not in triggers.due | triggers.allowed:
+            if name not in triggers.due and name not in triggers.allowed:
                 due = sorted(node for node, _ in triggers.due)
                 kind = "untriggered"
                 return violation(kind, f"only {due} run", f"{name[0]} ran", work.latest.began)

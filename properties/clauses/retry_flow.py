@@ -7,9 +7,10 @@ from ...harness.model.clause import HELD, Check, Clause, expect, violation
 from ...harness.model.fates import delegate_of
 from ...harness.model.graph import NOWHERE
 from ...harness.model.history import Began, Struck
+from ...harness.model.memo import once
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import VALID_FORMS, Attempt, Series
+from ...harness.model.views import VALID_FORMS, Attempt, Series, Stretch
 from .deadlines import interfered_at, muddled, reached_a_deadline
 from .eligibility import (
     accepts,
@@ -196,7 +197,7 @@ def _scope_of_a_return(attempt: Attempt, profile: Profile) -> Iterator[Check]:
         return
     retried, error = attempt.following is not None, stretch.error
     if ended.form not in VALID_FORMS | profile.ignored_returns:
-        alone = sum(each.task[1] == attempt.began.step for each in stretch.series) == 1
+        alone = once(_tasks_by_step, stretch)[attempt.began.step] == 1
         refused = alone and error and stretch.end and stretch.end.at < interfered_at(attempt)
         if retried or refused or (attempt.series.handler and gave_up(attempt)):
             expected = f"{attempt.label} is retried after an invalid return ({ended.form})"
@@ -204,6 +205,10 @@ def _scope_of_a_return(attempt: Attempt, profile: Profile) -> Iterator[Check]:
     elif set(ended.writes) == {"log", "brittle"} and error and error.injected == "reducer":
         expected = f"{attempt.label} is not retried when a reducer fails"
         yield expect(not retried, "reducer", expected, "another attempt", ended)
+
+
+def _tasks_by_step(stretch: Stretch) -> Counter[int]:
+    return Counter(series.task[1] for series in stretch.series)
 
 
 def _saved_in_between(trace: Trace, before: Series, after: Series) -> bool:

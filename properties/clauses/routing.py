@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from ...harness.model.clause import HELD, Check, Clause, expect, violation
-from ...harness.model.graph import NOWHERE, Join, Nest, Node
+from ...harness.model.graph import NOWHERE, Graph, Join, Nest, Node
+from ...harness.model.memo import once
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import VALID_FORMS, Attempt
@@ -133,8 +134,8 @@ def join(trace: Trace, profile: Profile) -> Iterator[Check]:
     if any(call.began.action == "edit" for call in trace.calls):
         return  # An edit can stand in for a source without leaving its token.
     for step in supersteps(trace):
-        graph, started = step.stretch.graph, started_next(step)
-        if not graph.joins or started is None or step.after is None:
+        graph = step.stretch.graph
+        if not graph.joins or (started := started_next(step)) is None or step.after is None:
             continue
         for edge in graph.joins:
             arrivals = [writer for writer in step.writers if writer.began.node in edge.sources]
@@ -175,7 +176,7 @@ def breakpoints(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A static breakpoint stops the run before or after its node, until the caller resumes it."""
     for step in supersteps(trace):
         stretch = step.stretch
-        stops = {node.name for node in stretch.graph.nodes if node.pause_before}
+        stops = once(_paused_before, stretch.graph)
         ran = [
             w.began.node
             for w in step.writers
@@ -193,6 +194,10 @@ def breakpoints(trace: Trace, profile: Profile) -> Iterator[Check]:
             if stretch.kind == "root" and after and not trace.scenario.options.nested:
                 expected, observed = f"{sorted(due)} are next", f"{list(after.next)}"
                 yield expect(due <= set(after.next), "wrong-next", expected, observed, after)
+
+
+def _paused_before(graph: Graph) -> set[str]:
+    return {node.name for node in graph.nodes if node.pause_before}
 
 
 def concurrency(trace: Trace, profile: Profile) -> Iterator[Check]:

@@ -1,11 +1,11 @@
 """When an attempt's outcome counts as saved."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 from ...harness.model.history import Moment, Stored
+from ...harness.model.memo import once
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt
+from ...harness.model.views import Attempt, CallView
 from .lineage import ancestors
 
 
@@ -47,8 +47,11 @@ def _may_hold(write: Stored, attempt: Attempt) -> bool:
     return not (ended and ended.to_parent) or attempt.token in write.tokens
 
 
-@lru_cache(maxsize=1)
 def receipts(trace: Trace) -> Receipts:
+    return once(_receipts, trace)
+
+
+def _receipts(trace: Trace) -> Receipts:
     found = Receipts({}, {}, {})
     issued: dict[int, Stored] = {}
     for event in (event for call in trace.calls for event in call.stored):
@@ -69,11 +72,11 @@ def acknowledged(trace: Trace, attempt: Attempt) -> Stored | None:
         return None
     receipt = receipts(trace).for_outcome(attempt)
     # For a result that ties with an abort or a sibling's failure, the write may say "cancelled".
-    return receipt if receipt and (stretch.calm_at(stop.at) or _only_a_crash(attempt)) else None
+    meant = stretch.calm_at(stop.at) or once(_only_a_crash, stretch.call)
+    return receipt if meant else None
 
 
-def _only_a_crash(attempt: Attempt) -> bool:
-    call = attempt.series.stretch.call
+def _only_a_crash(call: CallView) -> bool:
     lasts = (series.last for series in {each.series: None for each in call.attempts})
     stopped = any(a.cancelled or (a.went_wrong and not a.series.handler) for a in lasts)
     return call.how == "crashed" and not call.store_failed and not stopped

@@ -1,6 +1,7 @@
 """Streams show what was written: all of it, once, and in order."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any
 
 from ...harness.model.clause import HELD, Check, Clause, expect, violation
 from ...harness.model.history import Streamed
@@ -9,14 +10,17 @@ from ...harness.model.scenario import StreamMode
 from ...harness.model.trace import Trace
 from .superstep_index import Superstep, author, log_of, strings_in, supersteps, writes_of
 
+_Index = dict[Hashable, list[Streamed]]
+
 
 def values(trace: Trace, profile: Profile) -> Iterator[Check]:
     """After each superstep that wrote, a values stream shows the state that the next one reads."""
-    for step, chunks in _streamed_steps(trace, "values"):
+    for step, chunks in _streamed_steps(trace, "values", lambda chunk: [len(log_of(chunk))]):
         writers, after = step.writing("log"), step.after
         if not (writers and after):
             continue
-        chunk = next((c for c in chunks if log_of(c.chunk) == after.log), None)
+        alike = chunks.get(len(after.log), ())
+        chunk = next((c for c in alike if log_of(c.chunk) == after.log), None)
         if chunk is None:
             yield violation("missing", f"a chunk with {after.log}", "none", after.event)
             continue
@@ -28,11 +32,11 @@ def values(trace: Trace, profile: Profile) -> Iterator[Check]:
 def updates(trace: Trace, profile: Profile) -> Iterator[Check]:
     """An updates stream shows each node's update once, under the node's name."""
     keys = ["log"] if trace.scenario.options.only_log else ["log", "note", "tally"]
-    for step, chunks in _streamed_steps(trace, "updates"):
+    for step, chunks in _streamed_steps(trace, "updates", strings_in):
         for writer in step.writing("log"):
             if writer.began.role != "node":
                 continue
-            own = [chunk for chunk in chunks if writer.token in strings_in(chunk.chunk)]
+            own = chunks.get(writer.token, [])
             expected = f"one chunk for {writer.token}"
             if len(own) != 1:
                 kind = "repeated" if own else "missing"
@@ -46,33 +50,47 @@ def updates(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 def custom(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A custom stream shows all that a node gave its stream writer, once each and in order."""
-    for step, chunks in _streamed_steps(trace, "custom"):
+    for step, chunks in _streamed_steps(trace, "custom", lambda chunk: [author(trace, chunk)]):
         for writer in step.writers:
             sent = [signal for signal in writer.signals if signal.kind == "stream"]
             due = [signal.value for signal in sent]
-            found = [c.chunk for c in chunks if author(trace, c.chunk) is writer]
+            found = [c.chunk for c in chunks.get(writer, ())]
             if found != due:
                 yield violation("wrong-chunks", f"{due}", f"{found}", *sent)
             elif due:
                 yield HELD
 
 
-def _streamed_steps(trace: Trace, mode: StreamMode) -> Iterator[tuple[Superstep, list[Streamed]]]:
-    """Only a call that returned is sure to have been read to its end."""
+def _streamed_steps(
+    trace: Trace, mode: StreamMode, keys_of: Callable[[Any], Iterable[Hashable]]
+) -> Iterator[tuple[Superstep, _Index]]:
+    """Each superstep, with its call's chunks under each of their keys.
+
+    Only a call that returned is sure to have been read to its end.
+    """
     options = trace.scenario.options
     if mode not in options.stream or options.nested:
         return
-    # A custom chunk names its author, so the namespace that it came under does not matter.
     chunks = {
-        call.root: [
-            c for c in call.streamed if c.mode == mode and (mode == "custom" or not c.from_subgraph)
-        ]
+        call.root: _indexed(call.streamed, mode, keys_of)
         for call in trace.calls
         if call.how == "returned" and call.orderly
     }
     yield from (
         (step, chunks[step.stretch]) for step in supersteps(trace) if step.stretch in chunks
     )
+
+
+def _indexed(
+    events: list[Streamed], mode: StreamMode, keys_of: Callable[[Any], Iterable[Hashable]]
+) -> _Index:
+    index: _Index = {}
+    for event in events:
+        # A custom chunk names its author, so the namespace that it came under does not matter.
+        if event.mode == mode and (mode == "custom" or not event.from_subgraph):
+            for key in set(keys_of(event.chunk)):
+                index.setdefault(key, []).append(event)
+    return index
 
 
 CLAUSES = (

@@ -15,9 +15,11 @@ from .aftermath import (
     failed_for_good,
     legible,
     legible_stretches,
+    logged,
     outcome_text,
     passed_over,
     stopped_for_nothing,
+    successors_by_node,
     supersteps,
     unstarted,
 )
@@ -144,13 +146,10 @@ def _command_from_below(wrapper: Attempt) -> Ended | None:
 
 def _obeyed(step: Superstep, wrapper: Attempt, command: Ended) -> Iterator[Check]:
     for token in command.writes.get("log", ()) if step.log is not None else ():
-        holds = token in (step.log or ())
-        yield expect(
-            holds, "update-lost", f"the parent's log holds {token}", f"{step.log}", command
-        )
+        yield logged(step, token, "update-lost", f"the parent's log holds {token}", command)
     if step.successors is None or not isinstance(wrapper.script, Node):
         return
-    started = {series.first.began.node for series in step.successors}
+    started = successors_by_node(step)
     wired = [name for name in wrapper.script.next if step.stretch.graph.node(name)]
     missing = [*unstarted(command, step), *(name for name in wired if name not in started)]
     if due := (*destinations(command), *wired):

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
 from ...harness.model.graph import Node
 from ...harness.model.history import ErrorView, Moment, Sent, Values, token_number
+from ...harness.model.memo import Remembers, once
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, CallView, Series, Stretch
 from .lineage import ancestors
@@ -37,7 +37,7 @@ class Reading:
 
 
 @dataclass(slots=True, eq=False)
-class Superstep:
+class Superstep(Remembers):
     """What one stretch ran of one superstep. An entry router makes a superstep of its own."""
 
     stretch: Stretch
@@ -82,9 +82,12 @@ class Superstep:
         return attempt.series.task[:2] == self.tasks[0].task[:2]
 
 
-@lru_cache(maxsize=4)
 def supersteps(trace: Trace) -> tuple[Superstep, ...]:
     """There are none under a node cache, whose hits are tasks that the harness cannot see."""
+    return once(_supersteps, trace)
+
+
+def _supersteps(trace: Trace) -> tuple[Superstep, ...]:
     if caching(trace):
         return ()
     begun: set[tuple[str, int]] = set()
@@ -214,10 +217,18 @@ def triggered(step: Superstep) -> set[tuple[str, str | None]]:
 
 def started_next(step: Superstep) -> set[tuple[str, str | None]] | None:
     """The tasks of the next superstep; None unless all of them had their chance to start."""
+    return once(_started_next, step)
+
+
+def _started_next(step: Superstep) -> set[tuple[str, str | None]] | None:
     if step.following is None:
         # A run that a stray pause stopped is `run.no-skipped-work`'s, whatever routed the rest.
-        strays = (a for a in step.stretch.call.attempts if a.fate == "paused")
-        stopped = any(step.holds(caller) for stray in strays for caller in ancestors(stray))
+        stopped = step.tasks[0].task[:2] in once(_steps_above_pauses, step.stretch.call)
         return set() if step.completed and not stopped else None
     firsts = (task.first.began for task in step.following.tasks)
     return {(began.node, began.key) for began in firsts} if step.following.completed else None
+
+
+def _steps_above_pauses(call: CallView) -> set[tuple[str, int]]:
+    paused = (attempt for attempt in call.attempts if attempt.fate == "paused")
+    return {caller.series.task[:2] for attempt in paused for caller in ancestors(attempt)}

@@ -90,14 +90,15 @@ def _addresses_the_parent(task: Task) -> bool:
 
 def reuse_on_retry(trace: Trace, profile: Profile) -> Iterator[Check]:
     """When a node is retried, the tasks that it had finished run again."""
+    places = {(s.parent, s.slot, s.index): s for s in trace.stretches if s.kind == "task"}
     for stretch, caller, _ in _task_calls(trace):
         again = caller.following
         if stretch.how != "returned" or not again or stretch.call.began.action != "start":
             continue
-        for twin in again.children:
-            if (twin.slot, twin.index) == (stretch.slot, stretch.index) and twin.how == "returned":
-                expected = f"attempt {again.number} of {caller.label} runs its task again"
-                yield expect(twin.series, "reused", expected, "it got the old result", twin.end)
+        twin = places.get((again, stretch.slot, stretch.index))
+        if twin and twin.how == "returned":
+            expected = f"attempt {again.number} of {caller.label} runs its task again"
+            yield expect(twin.series, "reused", expected, "it got the old result", twin.end)
 
 
 def fails_in_node(trace: Trace, profile: Profile) -> Iterator[Check]:

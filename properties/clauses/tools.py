@@ -6,6 +6,7 @@ from typing import Any
 from ...harness.model.clause import HELD, Check, Clause, Dialect, expect, violation
 from ...harness.model.graph import Tool
 from ...harness.model.history import Values
+from ...harness.model.memo import once
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, Stretch
@@ -36,12 +37,22 @@ def _objects(value: Any) -> Iterator[Values]:
 
 
 def _answers(stretch: Stretch, tool: Attempt) -> list[Values]:
-    call_id = f"call{tool.began.index}"
-    return [found for found in _objects(stretch.value) if found.get("tool_call_id") == call_id]
+    return once(_answers_by_call, stretch).get(f"call{tool.began.index}", [])
+
+
+def _answers_by_call(stretch: Stretch) -> dict[str, list[Values]]:
+    answers: dict[str, list[Values]] = {}
+    for found in _objects(stretch.value):
+        answers.setdefault(str(found.get("tool_call_id")), []).append(found)
+    return answers
 
 
 def _passed_on(stretch: Stretch, tool: Attempt) -> bool:
-    return any(found.get("log") == [tool.token] for found in _objects(stretch.value))
+    return repr([tool.token]) in once(_logs_passed_on, stretch)
+
+
+def _logs_passed_on(stretch: Stretch) -> set[str]:
+    return {repr(found.get("log")) for found in _objects(stretch.value)}
 
 
 def _must_be_refused(tool: Attempt, profile: Profile) -> bool:
@@ -60,7 +71,7 @@ def pairing(trace: Trace, profile: Profile) -> Iterator[Check]:
             if _reply(tool) not in ("unpaired-command", "bare-command"):
                 continue
             due, accepted = _must_be_refused(tool, profile), _passed_on(stretch, tool)
-            others = [other for other in tools if other is not tool]
+            others = (other for other in tools if other is not tool)
             if not accepted and any(o.failure or _must_be_refused(o, profile) for o in others):
                 continue
             yield _paired(stretch, tool, due=due, accepted=accepted)

@@ -27,7 +27,7 @@ def multiple(trace: Trace, profile: Profile) -> Iterator[Check]:
         failed = [s.last for s in step.nodes if not s.due_handler and failed_for_good(s, profile)]
         if len(failed) < 2 or not ended_freely(stretch):
             continue
-        others = [attempt for attempt in step.finals if attempt not in failed]
+        others = set(step.finals).difference(failed)
         if all(plainly_succeeded(a) or a.fate in ("cancelled", "paused") for a in others):
             expected = f"the error of {' or '.join(attempt.label for attempt in failed)}"
             events = (*(attempt.stop for attempt in failed), stretch.end)

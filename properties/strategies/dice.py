@@ -16,7 +16,7 @@ T = TypeVar("T")
 # modules, which would tie a seed to a set of imports, are all shorter than a block.
 _BLOCK = st.binary(min_size=192, max_size=192)
 _ROLL = struct.Struct(">H")
-_FACES = 256**_ROLL.size
+_FACES: int = 256**_ROLL.size
 _FAIR_SIDES = _FACES // 100
 """Up to this many sides, one roll gives each its share to within a hundredth of that share."""
 
