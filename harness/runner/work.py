@@ -24,30 +24,37 @@ from .trial import Bench, Mishap, Trial, mishap
 _SLACK = 80
 """How many events a history may grow by in one step of shrinking."""
 
+_YOUNG_OBJECTS = 500_000
+"""How many may pile up before a collection. A Python target collects after each scenario anyway."""
+
 Pulse = Callable[[int], bool]
 """Told how many more scenarios are done; answers whether to stop."""
 
 
 @contextmanager
-def _bench_conditions() -> Iterator[None]:
-    """One frozen clock for many scenarios, and no sweeps over the imported libraries' objects."""
+def bench_conditions() -> Iterator[None]:
+    """One frozen clock for many scenarios, and few sweeps over objects that are still in use."""
+    thresholds = gc.get_threshold()
     with frozen_wall_clock():
         gc.freeze()
+        gc.set_threshold(_YOUNG_OBJECTS)
         try:
             yield
         finally:
+            gc.set_threshold(*thresholds)
             gc.collect()  # Or the next batch would freeze this one's garbage.
             gc.unfreeze()
 
 
 def search(plan: Plan, batch: Batch, pulse: Pulse) -> Tally:
     suite, tally = plan.suites[batch.suite], Tally()
-    with _bench_conditions():
+    with bench_conditions():
         try:
             for trial in _trials(plan, suite, batch):
                 tally.add(suite.name, trial)
                 if suite.all_clauses:
                     _add_features(plan, suite, trial, tally)
+                del trial  # So that the next scenario's collection takes it while it is young.
                 if pulse(1) or tally.abandoned or (plan.time_is_up and plan.time_is_up()):
                     break
         except KeyboardInterrupt:
@@ -60,7 +67,7 @@ def search(plan: Plan, batch: Batch, pulse: Pulse) -> Tally:
 
 def every_trial(plan: Plan) -> Generator[Trial, None, None]:
     """The trials that `search` would make, batch after batch. Close it to stop early."""
-    with _bench_conditions():
+    with bench_conditions():
         for batch in plan.batches():
             yield from _trials(plan, plan.suites[batch.suite], batch)
 
@@ -77,6 +84,7 @@ def _trials(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Trial]:
         done += 1
         room = batch.size - done
         further = derived(case, base.trace.history, sampling, room) if base.trace else ()
+        del base
         for scenario in islice(further, room):
             if batch.counts(done):
                 yield bench.examine(scenario)
@@ -114,7 +122,7 @@ def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Witness:
         return True
 
     suspects = _root_nodes_at(witness.history, witness.violation.events)
-    with _bench_conditions():
+    with bench_conditions():
         shrunk = shrink(witness.scenario, fails, suspects=suspects, should_stop=should_stop)
     return replace(best, shrink_runs=shrunk.runs, faults=tuple(faults))
 

@@ -16,6 +16,9 @@ from .recorder import Recorder
 from .store import opened
 from .target import Unsupported, refuse_if_lacking
 
+_YOUNG_COLLECTIONS = 50
+"""After so many, one also takes what outlived a scenario, such as a twin's trace."""
+
 
 @dataclass(frozen=True, slots=True)
 class StateGraphTarget:
@@ -75,7 +78,7 @@ def _undisturbed() -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "coroutine .* was never awaited", RuntimeWarning)
             yield
-            gc.collect(0)
+            gc.collect(0 if gc.get_count()[1] < _YOUNG_COLLECTIONS else 1)
     finally:
         if was_enabled:
             gc.enable()

@@ -60,13 +60,11 @@ class Superstep(Remembers):
     @property
     def readers(self) -> list[Attempt]:
         """The invocations that were handed the state, and not a Send's payload."""
-        series = (*self.tasks, *(task.handler for task in self.tasks if task.handler))
-        attempts = (attempt for one in series if one.role != "router" for attempt in one.attempts)
-        return [attempt for attempt in attempts if attempt.began.key is None]
+        return once(_readers, self)
 
     @property
     def before(self) -> Reading | None:
-        return next((Reading(a.began.seen, a.began) for a in self.readers), None)
+        return once(_before, self)
 
     @property
     def error(self) -> ErrorView | None:
@@ -75,11 +73,29 @@ class Superstep(Remembers):
         return error if error and not error.injected and not self.following else None
 
     def writing(self, key: str) -> list[Attempt]:
-        return [writer for writer in self.writers if key in writes_of(writer)]
+        return once(_writers_by_key, self).get(key, [])
 
     def holds(self, attempt: Attempt) -> bool:
         """Whether the attempt belongs to this superstep, in this stretch or another."""
         return attempt.series.task[:2] == self.tasks[0].task[:2]
+
+
+def _readers(step: Superstep) -> list[Attempt]:
+    series = (*step.tasks, *(task.handler for task in step.tasks if task.handler))
+    attempts = (attempt for one in series if one.role != "router" for attempt in one.attempts)
+    return [attempt for attempt in attempts if attempt.began.key is None]
+
+
+def _before(step: Superstep) -> Reading | None:
+    return next((Reading(a.began.seen, a.began) for a in step.readers), None)
+
+
+def _writers_by_key(step: Superstep) -> dict[str, list[Attempt]]:
+    writers: dict[str, list[Attempt]] = {}
+    for writer in step.writers:
+        for key in writes_of(writer):
+            writers.setdefault(key, []).append(writer)
+    return writers
 
 
 def supersteps(trace: Trace) -> tuple[Superstep, ...]:
@@ -208,6 +224,10 @@ def sends_of(writer: Attempt) -> tuple[Sent, ...]:
 
 def triggered(step: Superstep) -> set[tuple[str, str | None]]:
     """The tasks that its writers called for, joins aside, as a node and a Send's key."""
+    return once(_triggered, step)
+
+
+def _triggered(step: Superstep) -> set[tuple[str, str | None]]:
     tasks: set[tuple[str, str | None]] = set()
     for writer in step.writers:
         tasks.update((name, None) for name in (*edges_of(writer), *gotos_of(writer)))

@@ -1,0 +1,74 @@
+"""What it costs to index and judge a history, at two sizes a factor of ten apart."""
+
+import gc
+import tracemalloc
+from dataclasses import dataclass
+from time import process_time
+
+from stepstorm.harness.model.clause import Violation
+from stepstorm.harness.model.history import History
+from stepstorm.harness.runner.trial import Bench
+from stepstorm.harness.runner.work import bench_conditions
+from stepstorm.harness.targets.builtin import TARGETS
+from stepstorm.properties.profiles import PROFILES
+from stepstorm.properties.registry import CLAUSES
+
+GROWTH = 10
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A target that has already played its one scenario."""
+
+    history: History
+    name = "recording"
+    version = "1"
+
+    def run(self, scenario):
+        return self.history
+
+
+def measure(workload, repeats):
+    engine = TARGETS["reference"].load()
+    scenarios = [workload.scenario(size) for size in (workload.size, workload.size * GROWTH)]
+    recorded = [(scenario, engine.run(scenario)) for scenario in scenarios]
+    with bench_conditions():
+        # The sizes take turns, so that a busy spell of the machine falls on both.
+        rounds = [[_seconds(*each) for each in recorded] for _ in range(repeats)]
+        peaks = [_peak_bytes(*each) for each in recorded]
+    seconds = [min(times) for times in zip(*rounds, strict=True)]
+    return {
+        "workload": workload.name,
+        "sizes": [workload.size, workload.size * GROWTH],
+        "events": [len(history) for _, history in recorded],
+        "seconds": [round(each, 5) for each in seconds],
+        "peak_bytes": peaks,
+        "time_ratio": round(seconds[1] / seconds[0], 2),
+        "memory_ratio": round(peaks[1] / peaks[0], 2),
+    }
+
+
+def judged(scenario, history):
+    """By every clause, as a run does."""
+    return Bench(Recording(history), PROFILES["spec"], CLAUSES).examine(scenario)
+
+
+def _seconds(scenario, history):
+    gc.collect()
+    scenario = scenario.model_copy(deep=True)  # A graph remembers what was worked out from it.
+    began = process_time()
+    trial = judged(scenario, history)
+    spent = process_time() - began
+    found = [c for checks in trial.checks.values() for c in checks if isinstance(c, Violation)]
+    if trouble := (*trial.mishaps, *found):
+        raise RuntimeError(f"the reference engine's history did not pass: {trouble[0]}")
+    return spent
+
+
+def _peak_bytes(scenario, history):
+    tracemalloc.start()
+    try:
+        judged(scenario, history)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
