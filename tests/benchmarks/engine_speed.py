@@ -1,0 +1,159 @@
+"""The reference engine's speed beside LangGraph's, and how its costs grow with the work."""
+
+import asyncio
+import gc
+import logging
+import math
+import os
+import statistics
+import time
+import tracemalloc
+from contextlib import contextmanager
+
+from stepstorm.harness.sim import Simulation
+
+from . import results
+from .engine_workloads import ENGINES, WORKLOADS, play
+
+COMPARED = {
+    "chain": 10,
+    "retry, timeout, handler": 5,
+    "Send": 1_000,
+    "loop": 1_000,
+    "chain, sync": 10,
+    "Send, sync": 1_000,
+    "loop, sync": 1_000,
+}
+GROWN = (
+    "Send",
+    "loop",
+    "chain",
+    "static fan-out",
+    "Send with retries",
+    "Send with a resume",
+    "appending loop",
+)
+SMALL, LARGE = 1_000, 10_000
+ROUNDS = 7
+_BATCH_SECONDS = 0.15
+
+
+@contextmanager
+def _runner(workload):
+    if workload.waits:
+        with Simulation(wall_clock=False, watchdog_seconds=600) as simulation:
+            yield simulation.run
+    else:
+        yield asyncio.run
+
+
+def seconds(name, engine, size, runs=1):
+    """CPU seconds for each of `runs` builds and runs, with the garbage collector on."""
+    workload = WORKLOADS[name]
+
+    async def batch():
+        started = time.process_time()
+        states = [await play(workload, ENGINES[engine], size) for _ in range(runs)]
+        spent = time.process_time() - started
+        assert states == [workload.expected(size)] * runs, f"{engine} got {name} wrong"
+        return spent / runs
+
+    gc.collect()
+    with _runner(workload) as run:
+        return run(batch())
+
+
+def peak_bytes(name, engine, size):
+    tracemalloc.start()
+    try:
+        seconds(name, engine, size)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def interleaved(name, sides, rounds):
+    """Samples for each (engine, size). They take turns, so that all meet the same machine."""
+    warm_ups = [seconds(name, *side) for side in sides]
+    runs = [math.ceil(_BATCH_SECONDS / warm_up) for warm_up in warm_ups]
+    turns = [
+        [seconds(name, *side, count) for side, count in zip(sides, runs, strict=True)]
+        for _ in range(rounds)
+    ]
+    return list(zip(*turns, strict=True))
+
+
+def median_ratio(numerators, denominators):
+    return statistics.median(a / b for a, b in zip(numerators, denominators, strict=True))
+
+
+def compare(name, size, rounds=ROUNDS):
+    ours, theirs = interleaved(name, [("reference", size), ("langgraph", size)], rounds)
+    return {
+        "workload": name,
+        "size": size,
+        "seconds": {"reference": ours, "langgraph": theirs},
+        "ratio": median_ratio(theirs, ours),
+    }
+
+
+def grow(name, sizes=(SMALL, LARGE), rounds=ROUNDS):
+    small, large = interleaved(name, [("reference", size) for size in sizes], rounds)
+    return _growth(name, "reference", sizes, small, large)
+
+
+def grow_once(name, engine, sizes=(SMALL, LARGE)):
+    small, large = ([seconds(name, engine, size)] for size in sizes)
+    return _growth(name, engine, sizes, small, large)
+
+
+def _growth(name, engine, sizes, small, large):
+    peaks = [peak_bytes(name, engine, size) for size in sizes]
+    return {
+        "workload": name,
+        "engine": engine,
+        "sizes": sizes,
+        "seconds": [small, large],
+        "peak_bytes": peaks,
+        "time_ratio": median_ratio(large, small),
+        "memory_ratio": peaks[1] / peaks[0],
+    }
+
+
+def _millis(samples):
+    return f"{statistics.median(samples) * 1e3:.2f}"
+
+
+def print_comparison(row):
+    ours, theirs = map(_millis, row["seconds"].values())
+    print(f"{row['workload']:<26}{row['size']:>7}{ours:>11}{theirs:>11}{row['ratio']:>8.1f}")
+
+
+def print_growth(row):
+    label = f"{row['workload']} ({row['engine']})"
+    times = "".join(f"{_millis(samples):>10}" for samples in row["seconds"])
+    peaks = "".join(f"{peak / 1e6:>9.2f}" for peak in row["peak_bytes"])
+    print(f"{label:<32}{times}{row['time_ratio']:>7.1f}{peaks}{row['memory_ratio']:>7.1f}")
+
+
+def main():
+    os.environ["LANGSMITH_TRACING"] = os.environ["LANGCHAIN_TRACING_V2"] = "false"
+    # Both engines log a retry, but at different levels: neither is to pay for printing it.
+    logging.disable(logging.WARNING)
+    # Or each full collection would walk all of LangGraph's modules, whichever engine caused it.
+    gc.freeze()
+
+    print(f"{'CPU ms to build and run':<26}{'size':>7}{'reference':>11}{'langgraph':>11}{'ratio':>8}")
+    comparisons = [compare(name, size) for name, size in COMPARED.items()]
+    for row in comparisons:
+        print_comparison(row)
+
+    print(f"\n{f'From {SMALL:,} to {LARGE:,}':<32}{'CPU ms':>20}{'ratio':>7}{'peak MB':>18}{'ratio':>7}")
+    growths = [*map(grow, GROWN), grow_once("Send", "langgraph")]
+    for row in growths:
+        print_growth(row)
+    results.save("engine_speed", {"comparisons": comparisons, "growths": growths})
+
+
+if __name__ == "__main__":
+    main()
