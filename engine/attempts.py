@@ -18,6 +18,8 @@ from .timeouts import TimeoutPolicy, Watchdog
 
 Work = Callable[[Scope], Awaitable[Outcome]]
 
+_ORDINARY = (Exception, asyncio.CancelledError, GeneratorExit)
+
 
 async def run_attempts(job: Job, work: Work) -> Outcome:
     """Only cancellation and crashes are raised; every other ending is an outcome."""
@@ -25,6 +27,8 @@ async def run_attempts(job: Job, work: Work) -> Outcome:
     scope = Scope(job, 1, time.time(), 0 if saved is None else saved.generation(job.id))
     while True:
         outcome = await run_attempt(scope, work)
+        if outcome.kind == DONE:
+            return outcome
         if outcome.kind == DRAINED:
             return outcome._replace(interrupts=unanswered(job))
         error = outcome.error
@@ -97,8 +101,7 @@ def was_stopped(job: Job) -> bool:
 
 def report_crash(scope: Scope, error: BaseException | None) -> None:
     """A crash ends the call even if it happened where nobody is waiting, or gets caught."""
-    ordinary = Exception | asyncio.CancelledError | GeneratorExit
-    if error is not None and not isinstance(error, ordinary):
+    if error is not None and not isinstance(error, _ORDINARY):
         scope.run.session.halt(error)
 
 

@@ -25,6 +25,13 @@ class Body(NamedTuple):
     schema: Any = None
 
 
+class Parameter(NamedTuple):
+    name: str
+    annotation: Any
+    is_required: bool = True
+    kind: object = inspect.Parameter.POSITIONAL_OR_KEYWORD
+
+
 def is_async_callable(call: Any) -> bool:
     return inspect.iscoroutinefunction(call) or (
         not isinstance(call, FunctionType) and inspect.iscoroutinefunction(type(call).__call__)
@@ -33,18 +40,17 @@ def is_async_callable(call: Any) -> bool:
 
 def as_body(action: Any, role: str) -> Body:
     """Inspect a "node", "handler", "router" or "entrypoint"."""
-    if type(action) is FunctionType and _takes_only_state(action):
-        first = action.__annotations__.get(action.__code__.co_varnames[0])
-        is_async = bool(action.__code__.co_flags & inspect.CO_COROUTINE)
-        return Body(action, is_async, (), (), _schema_in(first, action))
+    if type(action) is FunctionType and _is_simple(action):
+        return _simple_body(action, role)
     if hasattr(action, "ainvoke"):
         return Body(action.ainvoke, True, positional=("config",))
     if not callable(action):
         raise TypeError(f"A {role} must be a function or a compiled graph, not {action!r}.")
     try:
-        parameters = list(inspect.signature(action).parameters.values())
+        declared = inspect.signature(action).parameters.values()
     except ValueError:  # Some built-ins publish no signature.
         return Body(action, False)
+    parameters = [Parameter(p.name, p.annotation, p.default is p.empty, p.kind) for p in declared]
     if not parameters:
         raise TypeError(f"The {role} {action!r} takes no argument. Give it one for its input.")
     positional, keywords = _injections(action, parameters[1:], role)
@@ -52,40 +58,56 @@ def as_body(action: Any, role: str) -> Body:
     return Body(action, is_async_callable(action), positional, keywords, schema)
 
 
-def _takes_only_state(function: FunctionType) -> bool:
-    """The common case, recognised without `inspect.signature`, which dominates build time."""
+def _is_simple(function: FunctionType) -> bool:
+    """Is it undecorated, with only required parameters of the ordinary kind?"""
     code = function.__code__
-    return code.co_argcount == 1 and not code.co_kwonlyargcount and not function.__dict__
+    return code.co_argcount > 0 and not (
+        code.co_kwonlyargcount
+        or code.co_posonlyargcount
+        or function.__defaults__
+        or function.__dict__
+    )
+
+
+def _simple_body(function: FunctionType, role: str) -> Body:
+    """The common case, read without `inspect.signature`, which would dominate build time."""
+    code, hints = function.__code__, function.__annotations__
+    names, is_async = code.co_varnames, bool(code.co_flags & inspect.CO_COROUTINE)
+    schema = _schema_in(hints.get(names[0]), function) if hints else None
+    if code.co_argcount == 1:
+        return Body(function, is_async, (), (), schema)
+    others = [Parameter(name, hints.get(name)) for name in names[1 : code.co_argcount]]
+    return Body(function, is_async, *_injections(function, others, role), schema)
 
 
 def _injections(
-    action: Any, parameters: Sequence[inspect.Parameter], role: str
+    action: Any, parameters: Sequence[Parameter], role: str
 ) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
     positional: list[str] = []
     keywords: list[tuple[str, str]] = []
     for index, parameter in enumerate(parameters):
-        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+        if parameter.kind in (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD):
             continue
         wanted = injection_for(parameter, role, is_second=index == 0)
-        if wanted is None and parameter.default is parameter.empty:
+        if wanted is None and parameter.is_required:
             raise TypeError(
                 f"Nothing can be passed as {parameter.name!r} to the {role} {action!r}. Name it "
                 "config, runtime or (in a handler) error, or give it a default."
             )
-        if wanted is not None and parameter.kind is parameter.POSITIONAL_ONLY:
+        if wanted is not None and parameter.kind is inspect.Parameter.POSITIONAL_ONLY:
             positional.append(wanted)
         elif wanted is not None:
             keywords.append((parameter.name, wanted))
     return tuple(positional), tuple(keywords)
 
 
-def injection_for(parameter: inspect.Parameter, role: str, is_second: bool) -> str | None:
+def injection_for(parameter: Parameter, role: str, is_second: bool) -> str | None:
     if parameter.name in _INJECTED_BY_NAME or (parameter.name, role) == ("error", "handler"):
         return parameter.name
     named = _TYPE_NAME.search(str(parameter.annotation))
     if named and (named[1] != "NodeError" or role == "handler"):
         return _INJECTED_BY_TYPE[named[1]]
-    if is_second and parameter.default is parameter.empty:
+    if is_second and parameter.is_required:
         return "error" if role == "handler" else "runtime"
     return None
 

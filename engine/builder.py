@@ -10,7 +10,7 @@ from .bodies import Body, as_body
 from .cache import CachePolicy, InMemoryCache
 from .compiled import CompiledGraph
 from .constants import END, HANDLER_PREFIX, START
-from .plan import Join, Node, Plan, Policies, Router
+from .plan import NO_POLICIES, Join, Node, Plan, Policies, Router
 from .retry import RetryOption, as_policies, either
 from .schema import Schema, read_schema
 from .session import Breakpoints
@@ -45,11 +45,11 @@ class StateGraph(Generic[StateT]):
         output_schema: type[Any] | None = None,
     ) -> None:
         self._schemas: dict[Any, Schema] = {}
-        self._state = self._use_schema(state_schema)
-        self._input = self._use_schema(input_schema or state_schema)
-        self._output = self._use_schema(output_schema or state_schema)
+        self._state = self._add_schema(state_schema)
+        self._input = self._use_schema(input_schema)
+        self._output = self._use_schema(output_schema)
         self._context_schema = context_schema
-        self._defaults = Policies()
+        self._defaults = NO_POLICIES
         self._nodes: dict[str, _Declared] = {}
         self._edges: dict[str, list[str]] = {}
         self._routers: dict[str, list[Router]] = {}
@@ -75,7 +75,7 @@ class StateGraph(Generic[StateT]):
             node, action = _own_name(node), node
         self._check_name(node)
         body = as_body(action, "node")
-        reads = self._use_schema(input_schema or body.schema or self._state.cls)
+        reads = self._use_schema(input_schema or body.schema)
         policies = self._policies(either(retry_policy, retry), timeout, cache_policy, error_handler)
         ends = tuple(destinations or ())
         self._nodes[node] = _Declared(body, reads, policies, ends, defer, metadata)
@@ -117,7 +117,7 @@ class StateGraph(Generic[StateT]):
         body = as_body(path, "router")
         if path_map is not None and not isinstance(path_map, Mapping):
             path_map = {name: name for name in path_map}
-        reads = self._use_schema(body.schema or self._state.cls)
+        reads = self._use_schema(body.schema)
         self._routers.setdefault(source, []).append(Router(body, reads, path_map))
         return self
 
@@ -157,7 +157,7 @@ class StateGraph(Generic[StateT]):
     ) -> CompiledGraph:
         """Check the graph and resolve its defaults. The builder stays as it is."""
         self._check_wiring()
-        nodes = {START: Node(START, None, self._input, Policies(), None, *self._exits(START))}
+        nodes = {START: Node(START, None, self._input, NO_POLICIES, None, *self._exits(START))}
         for key, declared in self._nodes.items():
             nodes[key] = self._compile_node(key, declared)
         layout = StateLayout(self._schemas.values(), self._input, self._output)
@@ -182,11 +182,14 @@ class StateGraph(Generic[StateT]):
                 self._schemas.get(policies.handler.schema, reads),
                 plan.handler_policies(own, self._defaults),
             )
-        exits = self._exits(name)
-        return Node(name, body, reads, policies, handler, *exits, defer, metadata, ends)
+        edges, routers, joins = self._exits(name)
+        return Node(
+            name, body, reads, policies, handler, edges, routers, joins, defer, metadata, ends
+        )
 
     def _exits(self, name: str) -> tuple[tuple[str, ...], tuple[Router, ...], tuple[Join, ...]]:
-        routers = tuple(map(self._with_private_keys, self._routers.get(name, ())))
+        declared = self._routers.get(name)
+        routers = tuple(map(self._with_private_keys, declared)) if declared else ()
         return tuple(self._edges.get(name, ())), routers, tuple(self._joins.get(name, ()))
 
     def _with_private_keys(self, router: Router) -> Router:
@@ -199,6 +202,8 @@ class StateGraph(Generic[StateT]):
     def _policies(
         self, retry: RetryOption, timeout: TimeoutOption, cache: CachePolicy | None, handler: Any
     ) -> Policies:
+        if retry is None and timeout is None and cache is None and handler is None:
+            return NO_POLICIES
         if cache is not None and not isinstance(cache, CachePolicy):
             raise TypeError(f"cache_policy got {cache!r}. Pass a CachePolicy.")
         body = None if handler is None else as_body(handler, "handler")
@@ -207,6 +212,9 @@ class StateGraph(Generic[StateT]):
         return Policies(as_policies(retry), as_timeout(timeout), cache, body)
 
     def _use_schema(self, cls: Any) -> Schema:
+        return self._add_schema(cls) if cls else self._state
+
+    def _add_schema(self, cls: Any) -> Schema:
         cls = get_origin(cls) or cls  # A generic schema with its parameters filled in.
         if cls not in self._schemas:
             self._schemas[cls] = read_schema(cls)

@@ -14,7 +14,7 @@ from typing import Any
 from .errors import RunHalted
 from .storage.savers import never_waits
 
-# One of the saver's async write methods, and its arguments.
+# One of the journal's two write methods, and its arguments.
 Operation = tuple[Callable[..., Any], tuple[Any, ...]]
 # What "exit" durability holds back: a run's operations, and a list for each of its subgraphs.
 Held = list["Operation | Held"]
@@ -75,19 +75,22 @@ class Journal:
         self.broken = False
         self._closed = False
         self._halt = halt
-        self._immediate = never_waits(saver)
-        self._home = Lane(self, asyncio.get_running_loop())
-        self._lanes = {self._home.loop: self._home}
+        self._home: Lane | None = None
+        if never_waits(saver):  # A built-in saver finishes in one go, so it needs no lane.
+            self.put, self.put_writes = saver.put, saver.put_writes
+        else:
+            self.put, self.put_writes = saver.aput, saver.aput_writes
+            self._home = Lane(self, asyncio.get_running_loop())
+            self._lanes = {self._home.loop: self._home}
 
     def submit(self, operation: Operation) -> None:
         if self.broken or self._closed:
             return
-        if not self._immediate:
-            self._lane().add(operation)
+        if self._home is not None:
+            self._lane(self._home).add(operation)
             return
-        try:  # A built-in saver finishes in one go, so it needs no task to run in.
-            for _ in operation[0](*operation[1]).__await__():
-                raise RuntimeError("A saver that claims never to wait has waited.")
+        try:
+            operation[0](*operation[1])
         except BaseException as error:
             self.fail(error)
 
@@ -97,9 +100,10 @@ class Journal:
 
     async def settle(self) -> None:
         """Return once everything submitted so far is acknowledged."""
-        lane = self._lane()
-        if lane.loop is asyncio.get_running_loop():
-            await lane.catch_up()
+        if self._home is not None:
+            lane = self._lane(self._home)
+            if lane.loop is asyncio.get_running_loop():
+                await lane.catch_up()
         if self.broken:
             raise RunHalted
 
@@ -109,7 +113,7 @@ class Journal:
             self.submit(operation)
         self._closed = True
         cancelled = None
-        while self._home.worker is not None:
+        while self._home is not None and self._home.worker is not None:
             try:
                 await self._home.catch_up()
             except asyncio.CancelledError as error:
@@ -117,11 +121,11 @@ class Journal:
         if cancelled is not None:
             raise cancelled
 
-    def _lane(self) -> Lane:
+    def _lane(self, home: Lane) -> Lane:
         # Work on a nested loop blocks the home loop, so it cannot wait for the home lane. Under
         # "sync" it has to wait, and all it builds on is saved already: it gets a lane of its own.
         if self.durability != "sync":
-            return self._home
+            return home
         loop = asyncio.get_running_loop()
         if loop not in self._lanes:
             self._lanes[loop] = Lane(self, loop)

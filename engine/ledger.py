@@ -95,9 +95,7 @@ class Ledger:
         if self.journal is not None:
             metadata = {**self.labels, "source": position.source, "step": position.step}
             checkpoint = to_checkpoint(position, self.plan)
-            self._submit(
-                (self.journal.saver.aput, (self._parent_address, checkpoint, metadata, {}))
-            )
+            self._submit((self.journal.put, (self._parent_address, checkpoint, metadata, {})))
 
     def save_outcome(self, task_id: str, outcome: Outcome) -> None:
         if self.journal is not None and outcome.kind not in (DRAINED, REJECTED):
@@ -122,7 +120,7 @@ class Ledger:
 
     def _save_writes(self, task_id: str, writes: list[Write]) -> None:
         if self.journal is not None:
-            self._submit((self.journal.saver.aput_writes, (self._address, writes, task_id)))
+            self._submit((self.journal.put_writes, (self._address, writes, task_id)))
 
     def _submit(self, operation: Operation) -> None:
         if self._held is not None:

@@ -23,6 +23,9 @@ class Policies(NamedTuple):
     handler: Body | None = None
 
 
+NO_POLICIES = Policies()
+
+
 class Router(NamedTuple):
     body: Body
     reads: Schema
@@ -43,7 +46,7 @@ class Node(NamedTuple):
     name: str
     body: Body | None
     reads: Schema
-    policies: Policies = Policies()
+    policies: Policies = NO_POLICIES
     handler: Node | None = None
     edges: Sequence[str] = ()
     routers: Sequence[Router] = ()
@@ -61,6 +64,8 @@ class Plan(NamedTuple):
 
 def resolve_policies(own: Policies, defaults: Policies) -> Policies:
     """A node's own setting replaces the default whole."""
+    if defaults is NO_POLICIES:
+        return own
     return Policies(
         defaults.retry if own.retry is None else own.retry,
         defaults.timeout if own.timeout is None else own.timeout,

@@ -56,10 +56,13 @@ def http_status(error: BaseException) -> int | None:
 
 def is_quota_error(error: BaseException) -> bool:
     holders = [_field(error, "error")]
-    if any(cls.__module__.partition(".")[0] == "openai" for cls in type(error).__mro__):
-        body = _field(error, "body")
+    if (body := _field(error, "body")) is not None and _is_from_openai(error):
         holders += [body, _field(body, "error")]
-    return any(_field(holder, "code") == "insufficient_quota" for holder in holders)
+    return "insufficient_quota" in [_field(holder, "code") for holder in holders]
+
+
+def _is_from_openai(error: BaseException) -> bool:
+    return any(cls.__module__.partition(".")[0] == "openai" for cls in type(error).__mro__)
 
 
 def message_of(error: BaseException) -> str:
@@ -71,6 +74,8 @@ def message_of(error: BaseException) -> str:
 
 
 def _field(holder: object, name: str) -> Any:
+    if holder is None:
+        return None
     try:
         return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
     except Exception:  # httpx has properties that raise when they are unset.
@@ -104,8 +109,7 @@ def either(retry_policy: RetryOption, retry: RetryOption) -> RetryOption:
 def as_policies(option: RetryOption) -> tuple[RetryPolicy, ...] | None:
     if option is None:
         return None
-    policies = tuple(option) if type(option) in (list, tuple) else (option,)
-    return tuple(_checked(policy) for policy in policies)
+    return tuple(map(_checked, option if type(option) in (list, tuple) else (option,)))
 
 
 def _checked(policy: object) -> RetryPolicy:
@@ -135,7 +139,7 @@ def policy_for_retry(
 
 
 def bypasses_retry(error: Exception) -> bool:
-    return isinstance(error, GraphBubbleUp | NodeCancelledError)
+    return isinstance(error, (GraphBubbleUp, NodeCancelledError))
 
 
 def has_attempts_left(policy: RetryPolicy, attempts: int) -> bool:

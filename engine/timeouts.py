@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -30,18 +31,19 @@ def as_timeout(option: TimeoutOption) -> TimeoutPolicy | None:
     """Validate a `timeout=` argument. A bare number is a run limit; an empty policy is none."""
     if option is None:
         return None
-    policy = option if isinstance(option, TimeoutPolicy) else TimeoutPolicy(run_timeout=option)
-    if policy.refresh_on not in ("auto", "heartbeat"):
-        raise ValueError(f"refresh_on got {policy.refresh_on!r}. Use 'auto' or 'heartbeat'.")
-    run, idle = _seconds(policy.run_timeout), _seconds(policy.idle_timeout)
+    if not isinstance(option, TimeoutPolicy):
+        return TimeoutPolicy(run_timeout=_seconds(option))
+    if option.refresh_on not in ("auto", "heartbeat"):
+        raise ValueError(f"refresh_on got {option.refresh_on!r}. Use 'auto' or 'heartbeat'.")
+    run, idle = _seconds(option.run_timeout), _seconds(option.idle_timeout)
     if run is None and idle is None:
         return None
-    return TimeoutPolicy(run_timeout=run, idle_timeout=idle, refresh_on=policy.refresh_on)
+    return TimeoutPolicy(run_timeout=run, idle_timeout=idle, refresh_on=option.refresh_on)
 
 
 def _seconds(limit: float | timedelta | None) -> float | None:
-    if limit is None:
-        return None
+    if limit is None or (type(limit) is float and limit > 0):
+        return limit
     seconds = limit.total_seconds() if isinstance(limit, timedelta) else limit
     if isinstance(seconds, bool) or not isinstance(seconds, int | float):
         raise TypeError(f"A timeout got {limit!r}. Pass seconds, a timedelta or a TimeoutPolicy.")
@@ -77,9 +79,8 @@ class Watchdog:
 
     def deadline(self) -> tuple[float, Literal["idle", "run"]]:
         """When the earlier of the two limits falls, and which one that is."""
-        never = float("inf")
-        run = never if self.run_limit is None else self.started + self.run_limit
-        idle = never if self.idle_limit is None else self.last_progress + self.idle_limit
+        run = math.inf if self.run_limit is None else self.started + self.run_limit
+        idle = math.inf if self.idle_limit is None else self.last_progress + self.idle_limit
         return (run, "run") if run <= idle else (idle, "idle")
 
     def is_overdue(self) -> bool:
@@ -96,7 +97,7 @@ class Watchdog:
 
     def arm(self, on_expiry: Callable[[], None]) -> None:
         due = self.deadline()[0]
-        if due != float("inf"):
+        if due != math.inf:
             self._timer = self.loop.call_at(due, self._ring, due, on_expiry)
 
     def disarm(self) -> None:

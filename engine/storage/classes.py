@@ -33,7 +33,7 @@ def plain_name(cls: type) -> str:
 
 def name_of(cls: type) -> str:
     name = plain_name(cls)
-    if _saved.get(name) is not cls and _exposed(name) is not cls:
+    if _exposed(name) is not cls and _saved.get(name) is not cls:
         _saved[name] = cls
         _newest_when_saved[name] = _namesakes(name, _exposed_base(cls))[-1]
     return name
@@ -52,7 +52,7 @@ def _exposed(name: str) -> type | None:
     holder: Any = sys.modules.get(module)
     for part in qualname.split("."):
         # Not getattr, vars or isinstance: any of them wakes a lazy module, which then imports.
-        if not issubclass(type(holder), ModuleType | type):
+        if not issubclass(type(holder), (ModuleType, type)):
             return None
         holder = object.__getattribute__(holder, "__dict__").get(part)
     return holder if issubclass(type(holder), type) else None

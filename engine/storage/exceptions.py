@@ -21,6 +21,7 @@ from .records import set_field
 Encode = Callable[[Any], Any]
 
 _MAX_DEPTH = 20
+_WITHOUT_FIELDS = (object, BaseException, Exception, BaseExceptionGroup)
 # The exceptions being described, outermost first. Causes and attributes may form a cycle.
 _enclosing: ContextVar[tuple[int, ...]] = ContextVar("stepstorm_engine_exceptions", default=())
 
@@ -61,7 +62,7 @@ def _attributes(error: BaseException) -> dict[str, Any]:
     """The instance dict, slots, and the fields of built-ins such as `OSError.errno`."""
     found = {}
     for cls in type(error).__mro__:
-        if cls in (BaseException, BaseExceptionGroup):
+        if cls in _WITHOUT_FIELDS:
             continue
         for name, slot in vars(cls).items():
             # AttributeError.obj is whatever object lacked the attribute: it may be anything.
@@ -75,6 +76,8 @@ def _attributes(error: BaseException) -> dict[str, Any]:
 
 
 def _leniently(value: Any, encode: Encode, depth: int = 0) -> Any:
+    if value is None or type(value) in (str, int, float, bool):
+        return encode(value)
     if (exchange := http.describe(value)) is not None:
         return {"$": "http", "v": encode(exchange)}
     with suppress(UnsavableValueError, RecursionError):

@@ -12,6 +12,7 @@ from ..commands import Send
 from ..constants import RESERVED_KEYS
 from ..errors import CheckpointFormatError, UnsavableValueError
 from .codec import decode, dumps, loads, parsed, refusing_damage
+from .frozen import as_json, freeze
 from .shape import check_shape
 
 FORMAT_VERSION = 1
@@ -48,6 +49,9 @@ def check_version(version: object) -> None:
 class BaseSaver(ABC):
     """LangGraph's saver methods, over seven that move bytes. A shallow copy shares the storage."""
 
+    # What the `_store` methods are given. The `_fetch` methods always return JSON.
+    _serialise = staticmethod(dumps)
+
     @abstractmethod
     def _store_checkpoint(self, line: Line, checkpoint_id: str, data: bytes) -> None: ...
 
@@ -77,18 +81,18 @@ class BaseSaver(ABC):
         where = config["configurable"]
         line = _line(where)
         try:
-            data = dumps([checkpoint, metadata, where.get("checkpoint_id")])
+            data = self._serialise([checkpoint, metadata, where.get("checkpoint_id")])
         except UnsavableValueError as error:
             sends = [("sends", send) for send in checkpoint.get("sends", ())]
             raise _blame([*checkpoint["channel_values"].items(), *sends], error) from None
         self._store_checkpoint(line, checkpoint["id"], data)
-        return address(*line, checkpoint["id"])
+        return address(line[0], line[1], checkpoint["id"])
 
     def put_writes(self, config: Config, writes: Writes, task_id: str, task_path: str = "") -> None:
         """Save a task's writes as one record, which replaces the task's earlier one."""
         where = config["configurable"]
         try:
-            data = dumps([[channel, value] for channel, value in writes])
+            data = self._serialise([[channel, value] for channel, value in writes])
         except UnsavableValueError as error:
             raise _blame(writes, error) from None
         self._store_writes(_line(where), where["checkpoint_id"], task_id, data)
@@ -167,14 +171,12 @@ class BaseSaver(ABC):
         return CheckpointTuple(address(*line, checkpoint_id), checkpoint, metadata, parent, pending)
 
 
-def never_waits(saver: object) -> bool:
+def never_waits(saver: Any) -> bool:
     """Are the saver's async write methods the built-in ones, which only call the sync ones?"""
-    return all(
-        getattr(getattr(saver, name), "__func__", None) is method for name, method in _BUILT_IN
+    return (
+        getattr(saver.aput, "__func__", None) is BaseSaver.aput
+        and getattr(saver.aput_writes, "__func__", None) is BaseSaver.aput_writes
     )
-
-
-_BUILT_IN = (("aput", BaseSaver.aput), ("aput_writes", BaseSaver.aput_writes))
 
 
 def _line(where: Config) -> Line:
@@ -201,6 +203,8 @@ def _blame(entries: Writes, error: UnsavableValueError) -> UnsavableValueError:
 class InMemorySaver(BaseSaver):
     """Keeps serialised checkpoints for as long as the process lives."""
 
+    _serialise = staticmethod(freeze)
+
     def __init__(self) -> None:
         self._checkpoints: dict[Line, dict[str, bytes]] = {}
         self._writes: dict[tuple[Line, str], dict[str, bytes]] = {}
@@ -219,10 +223,12 @@ class InMemorySaver(BaseSaver):
         return [max(known)] if only_latest and known else sorted(known, reverse=True)
 
     def _fetch_checkpoint(self, line: Line, checkpoint_id: str) -> bytes | None:
-        return self._checkpoints.get(line, {}).get(checkpoint_id)
+        frozen = self._checkpoints.get(line, {}).get(checkpoint_id)
+        return None if frozen is None else as_json(frozen)
 
     def _fetch_writes(self, line: Line, checkpoint_id: str) -> Iterable[tuple[str, bytes]]:
-        return sorted(self._writes.get((line, checkpoint_id), {}).items())
+        records = sorted(self._writes.get((line, checkpoint_id), {}).items())
+        return [(task_id, as_json(frozen)) for task_id, frozen in records]
 
     def delete_thread(self, thread_id: str) -> None:
         for line in [line for line in self._checkpoints if line[0] == str(thread_id)]:

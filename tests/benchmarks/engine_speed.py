@@ -44,23 +44,24 @@ def _runner(workload):
         with Simulation(wall_clock=False, watchdog_seconds=600) as simulation:
             yield simulation.run
     else:
-        yield asyncio.run
+        with asyncio.Runner() as runner:
+            yield runner.run
 
 
 def seconds(name, engine, size, runs=1):
-    """CPU seconds for each of `runs` builds and runs, with the garbage collector on."""
+    """Mean CPU seconds to build and run a workload, with the garbage collector on."""
     workload = WORKLOADS[name]
 
-    async def batch():
+    async def timed():
         started = time.process_time()
-        states = [await play(workload, ENGINES[engine], size) for _ in range(runs)]
+        state = await play(workload, ENGINES[engine], size)
         spent = time.process_time() - started
-        assert states == [workload.expected(size)] * runs, f"{engine} got {name} wrong"
-        return spent / runs
+        assert state == workload.expected(size), f"{engine} got {name!r} wrong"
+        return spent
 
     gc.collect()
     with _runner(workload) as run:
-        return run(batch())
+        return statistics.fmean(run(timed()) for _ in range(runs))
 
 
 def peak_bytes(name, engine, size):
@@ -143,12 +144,16 @@ def main():
     # Or each full collection would walk all of LangGraph's modules, whichever engine caused it.
     gc.freeze()
 
-    print(f"{'CPU ms to build and run':<26}{'size':>7}{'reference':>11}{'langgraph':>11}{'ratio':>8}")
+    print(
+        f"{'CPU ms to build and run':<26}{'size':>7}{'reference':>11}{'langgraph':>11}{'ratio':>8}"
+    )
     comparisons = [compare(name, size) for name, size in COMPARED.items()]
     for row in comparisons:
         print_comparison(row)
 
-    print(f"\n{f'From {SMALL:,} to {LARGE:,}':<32}{'CPU ms':>20}{'ratio':>7}{'peak MB':>18}{'ratio':>7}")
+    print(
+        f"\n{f'From {SMALL:,} to {LARGE:,}':<32}{'CPU ms':>20}{'ratio':>7}{'peak MB':>18}{'ratio':>7}"
+    )
     growths = [*map(grow, GROWN), grow_once("Send", "langgraph")]
     for row in growths:
         print_growth(row)
