@@ -43,6 +43,7 @@ async def run_attempts(job: Job, work: Work) -> Outcome:
             return outcome
         wait = retry.backoff(policy, scope.number)
         retry.log_retry(policy, job.name, error, scope.number, wait)
+        del outcome, error  # Thousands of tasks may be waiting, each with a traceback.
         await asyncio.sleep(wait)
         scope = next_scope(scope)
 
@@ -174,14 +175,20 @@ async def _watched(
     scope: Scope, work: Work, watchdog: Watchdog, ended: asyncio.Future[None]
 ) -> Outcome | BaseException | None:
     """The work's result or error; None if it blocked the loop until it was too late."""
-    result: Outcome | BaseException
     try:
-        result = await work(scope)
+        outcome = await work(scope)
     except GeneratorExit:
         raise
     except BaseException as error:
         report_crash(scope, error)
-        result = error
+        # Kept in a variable, it would form a cycle with its traceback that holds the whole run.
+        return _hand_over(error, watchdog, ended)
+    return _hand_over(outcome, watchdog, ended)
+
+
+def _hand_over(
+    result: Outcome | BaseException, watchdog: Watchdog, ended: asyncio.Future[None]
+) -> Outcome | BaseException | None:
     release(ended)
     return None if finished_late(watchdog) else result
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import ids
@@ -32,8 +32,9 @@ class SavedStep:
         """Which of a task's attempts owns the nested work that a resume may reuse."""
         return int(self._note(ids.generation_id(task_id), 0))
 
-    def answers(self) -> dict[str, Any]:
-        return dict(self._note(RESUME, {}))
+    def answers(self) -> Mapping[str, Any]:
+        answers: Mapping[str, Any] = self._note(RESUME, {})
+        return answers
 
     def _note(self, note_id: str, default: Any) -> Any:
         return self.records[note_id][0][1] if note_id in self.records else default

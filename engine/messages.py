@@ -120,9 +120,20 @@ def _identified(given: Any) -> Any:
 
 def add_messages(left: Any, right: Any) -> list[Any]:
     """Append new messages, replace those whose id is known, and apply removals."""
+    return add_all_messages(left, right)
+
+
+def add_all_messages(left: Any, *updates: Any) -> list[Any]:
+    """`add_messages` with each update in turn."""
     merged = {message.id: message for message in _with_ids(left)}
+    for update in updates:
+        _merge_into(merged, update)
+    return list(merged.values())
+
+
+def _merge_into(merged: dict[str, Any], update: Any) -> None:
     removed: set[str] = set()
-    for message in _with_ids(right):
+    for message in _with_ids(update):
         if message.type != "remove":
             merged[message.id] = message
             removed.discard(message.id)
@@ -135,7 +146,8 @@ def add_messages(left: Any, right: Any) -> list[Any]:
                 f"No message has the id {message.id!r}, so it cannot be removed. "
                 "Take the id from a message in the state."
             )
-    return [message for key, message in merged.items() if key not in removed]
+    for key in removed:
+        merged.pop(key, None)
 
 
 class MessagesState(TypedDict):

@@ -79,7 +79,7 @@ def resume(run: GraphRun, found: Position) -> None:
         run.move_to(position.successor(found, "fork", found.values, found.agenda, found.ran))
     else:
         run.position = found
-        run.session.answers = saved.answers()
+        run.session.answers = dict(saved.answers())
 
 
 def apply_command(run: GraphRun, found: Position | None, command: Command[Any]) -> None:

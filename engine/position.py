@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from . import ids
@@ -38,7 +39,8 @@ class Position(NamedTuple):
     ran: Sequence[str] = ()
 
 
-class Task(NamedTuple):
+@dataclass(slots=True)
+class Task:
     id: str
     node: Node
     send: Send | None = None
@@ -47,8 +49,10 @@ class Task(NamedTuple):
 def tasks_at(position: Position, plan: Plan) -> list[Task]:
     """The step's tasks in fold order: triggered nodes by name, then Sends as they were listed."""
     agenda, nodes, prefix = position.agenda, plan.nodes, position.id
+    tasks = []
     try:
-        tasks = [Task(f"{prefix}.{name}", nodes[name]) for name in agenda.nodes]
+        for name in agenda.nodes:
+            tasks.append(Task(f"{prefix}.{name}", nodes[name]))
         for index, send in enumerate(agenda.sends):
             tasks.append(Task(f"{prefix}-{index}", nodes[send.node], send))
     except KeyError as missing:
@@ -77,24 +81,40 @@ def next_agenda(
     agenda: Agenda, tasks: Sequence[Task], outcomes: Mapping[str, Outcome], plan: Plan
 ) -> Agenda:
     routes: list[str | Send] = []
-    joins = agenda.joins
-    reached: dict[str, Join] = {}
+    arrivals: list[tuple[Join, str]] = []
     for task in tasks:
         outcome, node = outcomes[task.id], task.node
         routes += outcome.routes
         if fires_edges(outcome):
             routes += node.edges
             for join in node.joins:
-                joins = {**joins, join.key: sorted({*joins.get(join.key, ()), node.name})}
-                reached[join.key] = join
-    for join in reached.values():
-        if join_is_complete(join, joins[join.key]):
-            routes.append(join.target)
-            joins = {key: arrived for key, arrived in joins.items() if key != join.key}
+                arrivals.append((join, node.name))
+    joins = agenda.joins
+    if arrivals:
+        joins, targets = advance_joins(joins, arrivals)
+        routes += targets
     return schedule(routes, joins, agenda.deferred, plan)
 
 
-def join_is_complete(join: Join, arrived: Sequence[str]) -> bool:
+def advance_joins(
+    joins: Mapping[str, Sequence[str]], arrivals: Sequence[tuple[Join, str]]
+) -> tuple[Mapping[str, Sequence[str]], list[str]]:
+    """The joins that still wait once these nodes have arrived, and the targets of the others."""
+    reached = {join.key: join for join, _ in arrivals}
+    arrived = {key: set(joins.get(key, ())) for key in reached}
+    for join, name in arrivals:
+        arrived[join.key].add(name)
+    waiting, targets = dict(joins), []
+    for key, join in reached.items():
+        if join_is_complete(join, arrived[key]):
+            targets.append(join.target)
+            waiting.pop(key, None)
+        else:
+            waiting[key] = sorted(arrived[key])
+    return waiting, targets
+
+
+def join_is_complete(join: Join, arrived: Collection[str]) -> bool:
     return all(source in arrived for source in join.sources)
 
 
@@ -107,15 +127,18 @@ def schedule(
     """A node runs once however many routes name it; a deferred one, when nothing else is left."""
     names: set[str] = set()
     sends: list[Send] = []
+    put_off: list[str] = []
     for route in routes:
         if isinstance(route, Send):
             sends.append(route)
         elif route == END:
             continue
         elif plan.nodes[route].defer:
-            deferred = sorted({*deferred, route})
+            put_off.append(route)
         else:
             names.add(route)
+    if put_off:
+        deferred = sorted({*deferred, *put_off})
     if names or sends:
         return Agenda(sorted(names), sends, joins, deferred)
     return Agenda(deferred, (), joins, ())

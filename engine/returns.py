@@ -20,7 +20,7 @@ def read_return(returned: Any, name: str, plan: Plan) -> Outcome:
     layout = plan.layout
     if type(returned) is dict:
         return Outcome(DONE, layout.with_message_ids(layout.writes_in(returned) or ()))
-    is_list = isinstance(returned, list | tuple) and any(isinstance(x, Command) for x in returned)
+    is_list = isinstance(returned, (list, tuple)) and any(isinstance(x, Command) for x in returned)
     writes: list[Write] = []
     routes: list[str | Send] = []
     to_parent: list[Command[Any]] = []
@@ -54,7 +54,7 @@ def command_writes(command: Command[Any], name: str, layout: StateLayout) -> lis
     update = command.update
     if update is None:
         return []
-    if isinstance(update, list | tuple) and all(_is_pair(item) for item in update):
+    if isinstance(update, (list, tuple)) and all(_is_pair(item) for item in update):
         return [(key, value) for key, value in update if key in layout.channels]
     return required_writes(update, name, layout)
 
@@ -64,9 +64,9 @@ def _is_pair(item: Any) -> bool:
 
 
 def as_list(choice: Any) -> Sequence[Any]:
-    if isinstance(choice, set | frozenset):
+    if isinstance(choice, (set, frozenset)):
         return sorted(choice, key=repr)
-    return choice if isinstance(choice, list | tuple) else [choice]
+    return choice if isinstance(choice, (list, tuple)) else [choice]
 
 
 def router_routes(router: Router, choice: Any, name: str, plan: Plan) -> list[str | Send]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 from . import nodes, position
@@ -18,6 +19,8 @@ from .session import Options, Session
 from .state import Values
 from .streaming import Emitter
 from .superstep import Superstep
+
+_node_name = attrgetter("node.name")
 
 
 class GraphRun:
@@ -113,8 +116,10 @@ class GraphRun:
         known: dict[str, Outcome] = {}
         if first.node.body is None and first.send is not None and not first.node.routers:
             known[first.id] = Outcome(DONE, list(first.send.arg.items()))
-        for task in tasks if saved is not None else ():
-            if saved is not None and (outcome := nodes.saved_result(saved, task)) is not None:
+        if saved is None:
+            return known
+        for task in tasks:
+            if (outcome := nodes.saved_result(saved, task)) is not None:
                 known[task.id] = outcome
                 name = handler_name(task.node.name) if outcome.recovered else task.node.name
                 self.emit_update(name, outcome, reused=True)
@@ -129,7 +134,7 @@ class GraphRun:
         writes = position.writes_in_fold_order(tasks, outcomes)
         values = self.plan.layout.fold(current.values, writes)
         agenda = position.next_agenda(current.agenda, tasks, outcomes, self.plan)
-        ran = list({task.node.name: None for task in tasks})
+        ran = list(dict.fromkeys(map(_node_name, tasks)))
         self.move_to(position.successor(current, "loop", values, agenda, ran))
         if self.emitter.outlets:
             self.emitter.values(values, writes)

@@ -55,7 +55,10 @@ class Schema(NamedTuple):
 
     def read(self, values: Mapping[str, Any]) -> Any:
         """The state as a node with this schema sees it."""
-        visible = {key: values[key] for key in self.channels if key in values}
+        visible = {}
+        for key in self.channels:
+            if key in values:
+                visible[key] = values[key]
         if self.kind == "typeddict":
             return visible
         if self.kind == "pydantic":

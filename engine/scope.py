@@ -51,7 +51,7 @@ class Scope:
     watchdog: Watchdog | None = None
     runtime: Runtime[Any] | None = None
     config: dict[str, Any] | None = None
-    buffered: Sequence[Write] = ()
+    slots: asyncio.Semaphore | None = None
     # The node's update, held while its routers run: it outlives a router's failure.
     routed_writes: Sequence[Write] = ()
 
@@ -68,7 +68,7 @@ class Scope:
         self.children: list[asyncio.Task[Any]] = []
         self.calls: dict[tuple[str, object], int] = {}
         self.counts: dict[tuple[str, object], int] = {}
-        self.slots: asyncio.Semaphore | None = None
+        self.buffered: list[Write] = []
 
     def namespace(self) -> str:
         outer = self.job.caller.namespace() if self.job.caller else self.run.ledger.ns
@@ -129,7 +129,7 @@ class Scope:
                 "Return the value, and write it from the node."
             )
         self.progress("write")
-        self.buffered = [*self.buffered, *self.run.plan.layout.with_message_ids(writes)]
+        self.buffered += self.run.plan.layout.with_message_ids(writes)
 
     def ask(self, question: Any) -> Any:
         # The id leaves the generation out, so that a retry keeps the answers already given.

@@ -83,12 +83,13 @@ class Session:
 
     async def close(self) -> None:
         """Finish saving. A crash or store failure replaces whatever else the call ended with."""
-        self.on_halt = None
+        # Both point back here, and the cycles would keep the call's data until a collection.
+        journal, self.journal, self.on_halt = self.journal, None, None
         if self._pool is not None:
             self._pool.shutdown(wait=False)
         try:
-            if self.journal is not None:
-                await self.journal.close()
+            if journal is not None:
+                await journal.close()
         finally:
             if self.fatal is not None:
                 self.fatal.__suppress_context__ = True
@@ -98,17 +99,23 @@ class Session:
 def merge_config(inherited: Config, given: Config | None) -> Config:
     if given is None:
         return inherited
-    if not isinstance(given, Mapping):
+    if type(given) is not dict and not isinstance(given, Mapping):
         raise TypeError(f"config got {given!r}. Pass a dict.")
-    if stray := {key: value for key, value in given.items() if key not in _TOP_LEVEL_KEYS}:
-        given = {**given, "configurable": {**stray, **(given.get("configurable") or {})}}
-    merged = {**inherited, **{key: value for key, value in given.items() if key not in stray}}
+    if not _TOP_LEVEL_KEYS.issuperset(given):
+        given = _with_strays_configurable(given)
+    merged = {**inherited, **given}
     for section in ("configurable", "metadata"):
         if inherited.get(section):
             merged[section] = {**inherited[section], **(given.get(section) or {})}
     if inherited.get("tags"):
         merged["tags"] = list(dict.fromkeys([*inherited["tags"], *(given.get("tags") or ())]))
     return merged
+
+
+def _with_strays_configurable(config: Config) -> Config:
+    known = {key: value for key, value in config.items() if key in _TOP_LEVEL_KEYS}
+    stray = {key: value for key, value in config.items() if key not in known}
+    return {**known, "configurable": {**stray, **(known.get("configurable") or {})}}
 
 
 def configured(config: Config | None, key: str) -> Any:
@@ -147,8 +154,9 @@ def breakpoint_nodes(given: Breakpoints, plan: Plan) -> Collection[str]:
         return ()
     nodes = [name for name, node in plan.nodes.items() if node.body is not None]
     names = nodes if given == "*" else [given] if isinstance(given, str) else list(given)
+    known = frozenset(nodes)
     for name in names:
-        if name not in nodes:
+        if not isinstance(name, str) or name not in known:
             raise ValueError(f"A breakpoint names the unknown node {name!r}. Use one of {nodes}.")
     return frozenset(names)
 

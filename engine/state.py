@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 from .commands import Command, Send
 from .errors import InvalidUpdateError
-from .messages import add_messages, identified
+from .messages import add_all_messages, add_messages, identified
 from .schema import Channel, Schema, read_schema, schema_kind
 
 Values = dict[str, Any]
 Write = tuple[str, Any]
 Keys = str | Sequence[str] | None
+
+_CONCATENATIONS: dict[type, Callable[..., Any]] = {
+    list: lambda *parts: list(chain(*parts)),
+    tuple: lambda *parts: tuple(chain(*parts)),
+    str: lambda *parts: "".join(parts),
+}
+_UNIONS: dict[type, Callable[..., Any]] = {
+    dict: lambda *parts: {key: value for part in parts for key, value in part.items()},
+    set: set.union,
+    frozenset: frozenset.union,
+}
 
 
 class StateLayout:
@@ -169,16 +180,26 @@ def overwrite(key: str, channel: Channel, updates: Sequence[Any]) -> Any:
 
 
 def reduce_updates(reducer: Any, current: Any, updates: Sequence[Any]) -> Any:
-    if (
-        len(updates) > 1
-        and reducer is operator.add
-        and all(type(part) is list for part in (current, *updates))
-    ):
-        # Adding the lists one by one would be quadratic in the width of a Send.
-        return list(chain(current, *updates))
+    # One by one, each update would copy all before it: quadratic in the width of a Send.
+    if len(updates) > 1 and (at_once := _reducing_at_once(reducer, current, updates)):
+        return at_once(current, *updates)
     for update in updates:
         current = reducer(current, update)
     return current
+
+
+def _reducing_at_once(
+    reducer: Any, current: Any, updates: Sequence[Any]
+) -> Callable[..., Any] | None:
+    """What gives this reducer's result in one pass, if the reducer is a known one."""
+    if reducer is add_messages:
+        return add_all_messages
+    kind = type(current)
+    if any(type(update) is not kind for update in updates):
+        return None
+    if reducer is operator.add or reducer is operator.concat:
+        return _CONCATENATIONS.get(kind)
+    return _UNIONS.get(kind) if reducer is operator.or_ else None
 
 
 def _is_message(value: object) -> bool:

@@ -103,6 +103,7 @@ class Watchdog:
     def disarm(self) -> None:
         if self._timer is not None:
             self._timer.cancel()
+            self._timer = None  # Its context leads back here.
 
     def _ring(self, due: float, on_expiry: Callable[[], None]) -> None:
         if self.deadline()[0] > due:

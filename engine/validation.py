@@ -40,10 +40,10 @@ def type_check(annotation: Any) -> Check | None:
     item = type_check(args[-1]) if args and origin is not tuple else None
 
     def fits(value: Any) -> bool:
-        if type(value) not in _KINDS:
-            return True
-        if _KINDS[type(value)] != kind:
+        if _KINDS.get(type(value), kind) != kind:
             return False
-        return item is None or all(map(item, value.values() if origin is dict else value))
+        if item is None or type(value) not in _KINDS:
+            return True
+        return all(map(item, value.values() if origin is dict else value))
 
     return fits

@@ -48,6 +48,6 @@ def _are_plain(items: Collection[Any], depth: int) -> bool:
             item = item.values()
         elif kind is not list:
             return False
-        if not depth or not _are_plain(item, depth - 1):
+        if item and not (depth and _are_plain(item, depth - 1)):
             return False
     return True

@@ -13,6 +13,7 @@ from ..constants import RESERVED_KEYS
 from ..errors import CheckpointFormatError, UnsavableValueError
 from .codec import decode, dumps, loads, parsed, refusing_damage
 from .frozen import as_json, freeze
+from .pieces import Pieces, split
 from .shape import check_shape
 
 FORMAT_VERSION = 1
@@ -86,7 +87,7 @@ class BaseSaver(ABC):
             sends = [("sends", send) for send in checkpoint.get("sends", ())]
             raise _blame([*checkpoint["channel_values"].items(), *sends], error) from None
         self._store_checkpoint(line, checkpoint["id"], data)
-        return address(line[0], line[1], checkpoint["id"])
+        return address(*line, checkpoint["id"])
 
     def put_writes(self, config: Config, writes: Writes, task_id: str, task_path: str = "") -> None:
         """Save a task's writes as one record, which replaces the task's earlier one."""
@@ -200,41 +201,59 @@ def _blame(entries: Writes, error: UnsavableValueError) -> UnsavableValueError:
     return error
 
 
+class _Shelf:
+    """The records of one line."""
+
+    def __init__(self) -> None:
+        self.checkpoints: dict[str, Pieces] = {}
+        self.writes: dict[str, dict[str, bytes]] = {}
+        self.latest = ""
+
+
 class InMemorySaver(BaseSaver):
     """Keeps serialised checkpoints for as long as the process lives."""
 
     _serialise = staticmethod(freeze)
 
     def __init__(self) -> None:
-        self._checkpoints: dict[Line, dict[str, bytes]] = {}
-        self._writes: dict[tuple[Line, str], dict[str, bytes]] = {}
+        self._threads: dict[str, dict[str, _Shelf]] = {}
+
+    def _shelf(self, line: Line, to_write: bool = False) -> _Shelf:
+        thread_id, ns = line
+        try:
+            return self._threads[thread_id][ns]
+        except KeyError:
+            shelves = self._threads.setdefault(thread_id, {}) if to_write else {}
+            return shelves.setdefault(ns, _Shelf())
 
     def _store_checkpoint(self, line: Line, checkpoint_id: str, data: bytes) -> None:
-        self._checkpoints.setdefault(line, {})[checkpoint_id] = data
+        shelf = self._shelf(line, to_write=True)
+        shelf.checkpoints[checkpoint_id] = split(data, shelf.checkpoints.get(shelf.latest, ()))
+        if checkpoint_id > shelf.latest:
+            shelf.latest = checkpoint_id
 
     def _store_writes(self, line: Line, checkpoint_id: str, task_id: str, data: bytes) -> None:
-        self._writes.setdefault((line, checkpoint_id), {})[task_id] = data
+        self._shelf(line, to_write=True).writes.setdefault(checkpoint_id, {})[task_id] = data
 
     def _lines(self) -> Iterable[Line]:
-        return tuple(self._checkpoints)
+        return [(key, ns) for key, shelves in self._threads.copy().items() for ns in tuple(shelves)]
 
     def _checkpoint_ids(self, line: Line, only_latest: bool) -> Sequence[str]:
-        known = self._checkpoints.get(line, {})
-        return [max(known)] if only_latest and known else sorted(known, reverse=True)
+        shelf = self._shelf(line)
+        if only_latest and shelf.latest:
+            return [shelf.latest]
+        return sorted(shelf.checkpoints, reverse=True)
 
     def _fetch_checkpoint(self, line: Line, checkpoint_id: str) -> bytes | None:
-        frozen = self._checkpoints.get(line, {}).get(checkpoint_id)
-        return None if frozen is None else as_json(frozen)
+        pieces = self._shelf(line).checkpoints.get(checkpoint_id)
+        return None if pieces is None else as_json(b"".join(pieces))
 
     def _fetch_writes(self, line: Line, checkpoint_id: str) -> Iterable[tuple[str, bytes]]:
-        records = sorted(self._writes.get((line, checkpoint_id), {}).items())
+        records = sorted(self._shelf(line).writes.get(checkpoint_id, {}).items())
         return [(task_id, as_json(frozen)) for task_id, frozen in records]
 
     def delete_thread(self, thread_id: str) -> None:
-        for line in [line for line in self._checkpoints if line[0] == str(thread_id)]:
-            del self._checkpoints[line]
-        for key in [key for key in self._writes if key[0][0] == str(thread_id)]:
-            del self._writes[key]
+        self._threads.pop(str(thread_id), None)
 
 
 MemorySaver = InMemorySaver

@@ -8,12 +8,10 @@ import os
 import statistics
 import time
 import tracemalloc
-from contextlib import contextmanager
-
-from stepstorm.harness.sim import Simulation
 
 from . import results
 from .engine_workloads import ENGINES, WORKLOADS, play
+from .leaping_loop import LeapingLoop
 
 COMPARED = {
     "chain": 10,
@@ -38,16 +36,6 @@ ROUNDS = 7
 _BATCH_SECONDS = 0.15
 
 
-@contextmanager
-def _runner(workload):
-    if workload.waits:
-        with Simulation(wall_clock=False, watchdog_seconds=600) as simulation:
-            yield simulation.run
-    else:
-        with asyncio.Runner() as runner:
-            yield runner.run
-
-
 def seconds(name, engine, size, runs=1):
     """Mean CPU seconds to build and run a workload, with the garbage collector on."""
     workload = WORKLOADS[name]
@@ -59,9 +47,12 @@ def seconds(name, engine, size, runs=1):
         assert state == workload.expected(size), f"{engine} got {name!r} wrong"
         return spent
 
+    async def batch():
+        return statistics.fmean([await timed() for _ in range(runs)])
+
     gc.collect()
-    with _runner(workload) as run:
-        return statistics.fmean(run(timed()) for _ in range(runs))
+    with asyncio.Runner(loop_factory=LeapingLoop if workload.waits else None) as runner:
+        return runner.run(batch())
 
 
 def peak_bytes(name, engine, size):
@@ -151,9 +142,8 @@ def main():
     for row in comparisons:
         print_comparison(row)
 
-    print(
-        f"\n{f'From {SMALL:,} to {LARGE:,}':<32}{'CPU ms':>20}{'ratio':>7}{'peak MB':>18}{'ratio':>7}"
-    )
+    title = f"From {SMALL:,} to {LARGE:,}"
+    print(f"\n{title:<32}{'CPU ms':>20}{'ratio':>7}{'peak MB':>18}{'ratio':>7}")
     growths = [*map(grow, GROWN), grow_once("Send", "langgraph")]
     for row in growths:
         print_growth(row)
