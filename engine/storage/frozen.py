@@ -22,10 +22,10 @@ _MARSHALLED = b"("
 _MARSHAL_VERSION = 2
 
 
-def freeze(items: list[Any]) -> bytes:
-    if _are_plain(items, _MAX_DEPTH):
-        return marshal.dumps((items,), _MARSHAL_VERSION)
-    return dumps(items)
+def freeze(record: list[Any]) -> bytes:
+    if _are_plain(record, _MAX_DEPTH):
+        return marshal.dumps((record,), _MARSHAL_VERSION)
+    return dumps(record)
 
 
 def as_json(frozen: bytes) -> bytes:

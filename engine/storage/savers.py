@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -51,7 +51,7 @@ class BaseSaver(ABC):
     """LangGraph's saver methods, over seven that move bytes. A shallow copy shares the storage."""
 
     # What the `_store` methods are given. The `_fetch` methods always return JSON.
-    _serialise = staticmethod(dumps)
+    _serialise: Callable[[builtins.list[Any]], bytes] = staticmethod(dumps)
 
     @abstractmethod
     def _store_checkpoint(self, line: Line, checkpoint_id: str, data: bytes) -> None: ...
