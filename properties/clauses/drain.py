@@ -113,9 +113,7 @@ def _resumable(trace: Trace, step: Superstep, later: CallView | None) -> Iterato
     for attempt in () if trace.scenario.options.nested else step.finals:
         if plainly_succeeded(attempt) and attempt.ended and attempt.ended.writes:
             expected = f"the saved log holds {attempt.token}"
-            yield expect(
-                attempt.token in saved, "unsaved", expected, shown, attempt.ended, after
-            )
+            yield expect(attempt.token in saved, "unsaved", expected, shown, attempt.ended, after)
     if later and later.began.action == "resume" and later.before is after and later.finished:
         yield expect(later.attempts, "no-resume", "the resume goes on", "nothing ran", later.ended)
 

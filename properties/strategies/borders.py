@@ -59,7 +59,7 @@ def _without_strays(graph: Graph) -> Graph:
 def half_joined(dice: Dice) -> Case:
     """One source of a join is done when the other fails or pauses."""
     late = Node(name="b", steps=(*work(dice), dice.one(stumble(dice), Ask(text=dice.text()))))
-    nodes = (Node(name="a"), late, Node(name="z"))
+    nodes = (Node(name="a", handler=dice.maybe(35, Handler)), late, Node(name="z"))
     join = Join(sources=dice.sample("ab", 2), target="z")
     return healed(dice, Graph(nodes=nodes, entry=("a", "b"), joins=(join,)))
 
@@ -80,7 +80,7 @@ def breakpoint_at_a_caller(dice: Dice) -> Case:
     errand = dice.one(Spawn(tasks=dice.several(1, 2, Task)), Nest(graph=chain(Node(name="x"))))
     after = dice.chance(75)
     caller = Node(name="a", steps=(errand,), pause_after=after, pause_before=not after)
-    return healed(dice, chain(caller, Node(name="b")))
+    return healed(dice, chain(caller, Node(name="b")), (Call(),) * dice.between(1, 2))
 
 
 def to_the_parent(dice: Dice) -> Case:
@@ -101,8 +101,9 @@ def to_the_parent(dice: Dice) -> Case:
         return Node(name=name, steps=(*earlier, Nest(graph=inner)), router=router, next=("z",))
 
     wrappers = tuple(map(wrapper, names))
-    nodes = (*wrappers, Node(name="t"), Node(name="z", next=("t",)))
-    return healed(dice, Graph(nodes=nodes, entry=tuple(node.name for node in wrappers)))
+    first = (*wrappers, *(Node(name="p", steps=(Ask(text=dice.text()),)),) * dice.chance(25))
+    nodes = (*first, Node(name="t"), Node(name="z", next=("t",)))
+    return healed(dice, Graph(nodes=nodes, entry=tuple(node.name for node in first)))
 
 
 def updated_twice(dice: Dice) -> Case:
@@ -110,8 +111,10 @@ def updated_twice(dice: Dice) -> Case:
     keys: tuple[Key, ...] = dice.one(("note",), ())
     update = Call(action="update", keys=keys)
     later = (update, dice.one(update, Call(action="edit", goto="a")))
-    calls = (dice.one(Call(), Call(), update), *later)
-    case = healed(dice, side_by_side(Node(name="a")), calls)
+    calls = (dice.one(Call(), update), *later)
+    case = healed(
+        dice, chain(Node(name="a")), calls, durability=dice.one(None, "sync", "exit", "exit")
+    )
     return Case(case.scenario.model_copy(update={"heal": False}))
 
 

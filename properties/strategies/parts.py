@@ -115,7 +115,11 @@ def healed(
     sync_percent: int = 8,
     **fixed: object,
 ) -> Case:
-    """Run on a store and resumed to its end, now and then through the sync calls."""
+    """Run on a store and resumed to its end, now and then through the sync calls.
+
+    There is no concurrency limit unless it is given: it would keep the branches from meeting.
+    """
+    fixed = {"max_concurrency": None, **fixed}
     aborted = any(call.cut and call.cut.kind == "abort" for call in calls)
     if not aborted and not any(graph.timeouts()) and dice.chance(sync_percent):
         fixed = {"sync_calls": True, "stream": (), "stream_subgraphs": False, **fixed}

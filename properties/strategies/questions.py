@@ -41,23 +41,24 @@ def uneven_interviews(dice: Dice) -> Case:
     )
     steps = _asks(dice, 1, *setback) if dice.chance(35) else _asks(dice, dice.between(2, 3))
     graph = side_by_side(brief, Node(name="b", steps=steps))
-    return healed(dice, graph, _answers(dice), nested=dice.chance(35))
+    return healed(dice, graph, nested=dice.chance(35))
 
 
-def _answers(dice: Dice) -> tuple[Call, ...]:
-    """Mostly none, which leaves healing to answer everything at once."""
-    if dice.chance(70):
-        return (Call(),)
-    partial = Call(action="resume", answer=dice.one("first", "last"), by_id=dice.chance(50))
-    return (Call(), partial, *(Call(action="repeat"),) * dice.chance(70))
+def answered_in_part(dice: Dice) -> Case:
+    """The client answers one of two waiting nodes, and may then send that answer again."""
+    askers = (Node(name=name, steps=_asks(dice, dice.one(1, 2, 2))) for name in "ab")
+    partial = Call(action="resume", answer=dice.one("first", "last"))
+    calls = (Call(), partial, *(Call(action="repeat"),) * dice.chance(80))
+    return healed(dice, side_by_side(*askers), calls, nested=dice.chance(20))
 
 
 def interrupted_interview(dice: Dice) -> Case:
     """A sibling's failure stops a node between two questions, once it holds several answers."""
-    count = dice.one(2, 3, 3, 4)
-    slow = Node(name="a", steps=_asks(dice, count, Sleep(ms=100), after=dice.one(1, 1, count - 1)))
+    count = dice.one(2, 3, 3, 3, 4)
+    steps = _asks(dice, count, Sleep(ms=100), after=dice.one(1, 1, 1, count - 1))
+    slow = Node(name="a", steps=(Spawn(tasks=(Task(steps=steps),)),) if dice.chance(50) else steps)
     failing = Node(
-        name="b", steps=_asks(dice, count, stumble(dice), after=dice.one(count, count, 1))
+        name="b", steps=_asks(dice, count, stumble(dice), after=dice.one(count, count, count, 1))
     )
     return healed(dice, side_by_side(slow, failing), nested=dice.chance(50))
 

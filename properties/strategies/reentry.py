@@ -93,3 +93,14 @@ def plain_error_resumed(dice: Dice) -> Case:
     )
     handler = Handler(steps=(stumble(dice),))
     return healed(dice, chain(Node(name="a", steps=(Fail(error=error),), handler=handler)))
+
+
+def outlived_by_a_task(dice: Dice) -> Case:
+    """A caller is retried for one task's failure, while another, also answered, waits to retry."""
+    ask = Ask(text=dice.text())
+    doomed = Task(steps=(ask, Fail(error=transient_error(dice), times=dice.one(1, 2))))
+    flaky = Task(
+        steps=(ask, stumble(dice)), retry=Retry(initial_ms=dice.one(50, 400), jitter=False)
+    )
+    caller = Node(name="a", steps=(Spawn(tasks=dice.sample((doomed, flaky), 2)),), retry=_RETRY)
+    return healed(dice, chain(caller), nested=dice.chance(50))
