@@ -58,7 +58,8 @@ def _without_strays(graph: Graph) -> Graph:
 
 def half_joined(dice: Dice) -> Case:
     """One source of a join is done when the other fails or pauses."""
-    late = Node(name="b", steps=(*work(dice), dice.one(stumble(dice), Ask(text=dice.text()))))
+    setback = stumble(dice) if dice.chance(75) else Ask(text=dice.text())
+    late = Node(name="b", steps=(*dice.one((), work(dice)), setback))
     nodes = (Node(name="a", handler=dice.maybe(35, Handler)), late, Node(name="z"))
     join = Join(sources=dice.sample("ab", 2), target="z")
     return healed(dice, Graph(nodes=nodes, entry=("a", "b"), joins=(join,)))

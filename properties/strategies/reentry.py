@@ -5,6 +5,7 @@ from ...harness.model.graph import (
     Fail,
     Graph,
     Handler,
+    Hang,
     Nest,
     Node,
     Route,
@@ -13,7 +14,7 @@ from ...harness.model.graph import (
     Step,
     Task,
 )
-from ...harness.model.policies import ErrorSpec, Retry
+from ...harness.model.policies import ErrorSpec, Retry, Timeout
 from ...harness.model.scenario import Store
 from ...harness.model.suite import Case
 from .dice import Dice
@@ -96,11 +97,12 @@ def plain_error_resumed(dice: Dice) -> Case:
 
 
 def outlived_by_a_task(dice: Dice) -> Case:
-    """A caller is retried for one task's failure, while another, also answered, waits to retry."""
-    ask = Ask(text=dice.text())
-    doomed = Task(steps=(ask, Fail(error=transient_error(dice), times=dice.one(1, 2))))
-    flaky = Task(
-        steps=(ask, stumble(dice)), retry=Retry(initial_ms=dice.one(50, 400), jitter=False)
-    )
-    caller = Node(name="a", steps=(Spawn(tasks=dice.sample((doomed, flaky), 2)),), retry=_RETRY)
-    return healed(dice, chain(caller), nested=dice.chance(50))
+    """A caller is retried while a task of its own, which has had its answer, waits to retry."""
+    ask, slow_retry = Ask(text=dice.text()), Retry(initial_ms=1000, jitter=False)
+    if dice.chance(50):
+        flaky = Task(steps=(ask, stumble(dice)), retry=slow_retry)
+        spawn = Spawn(tasks=(Task(steps=(ask, stumble(dice))), flaky))
+        return healed(dice, _retried(dice, spawn), nested=dice.chance(75))
+    stuck = Task(steps=(ask, Hang(times=1)), retry=_RETRY, timeout=Timeout(run_ms=1050))
+    caller = Task(steps=(Spawn(tasks=(stuck,)),), retry=_RETRY, timeout=Timeout(idle_ms=150))
+    return healed(dice, chain(Node(name="a", steps=(Spawn(tasks=(caller,)),))))

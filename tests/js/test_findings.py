@@ -25,10 +25,10 @@ SAME_BUG = {
     "command.parent--clash-ignored": "command.parent--update-lost",
     "command.parent--route-lost": "command.parent--update-lost",
     "handler.resume-error--attributes": "handler.resume-error--class",
-    "input.resume--ignored": "interrupt.own-answer--bare-answer-misdelivered",
+    "handler.resume-error--cause": "handler.resume-error--class",
+    "input.plain--input": "run.no-skipped-work--never-started",
     "input.update-fresh--duplicated": "input.update--misapplied",
     "resume.saved-work--redone-in-subgraph": "resume.saved-work--redone-without-writes",
-    "retry.default-other--gave-up": "drain.retrying--retry",
     "route.breakpoint--wrong-next": "run.no-skipped-work--never-started",
     "route.edges--skipped": "run.no-skipped-work--never-started",
     "run.no-skipped-work--handler-unfinished": "abort.resume--skipped",
@@ -37,7 +37,6 @@ SAME_BUG = {
     "run.writes-once--under-retry": "run.no-skipped-work--under-retry",
     "store.matches-result--question-extra": "resume.saved-work--redone-without-writes",
     "store.matches-result--state": "input.update--misapplied",
-    "store.matches-result--work-left": "run.no-skipped-work--left-queued",
 }
 
 
