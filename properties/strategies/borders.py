@@ -21,7 +21,7 @@ from ...harness.model.policies import Cache
 from ...harness.model.scenario import Call
 from ...harness.model.suite import Case
 from .dice import Dice
-from .parts import chain, failure, healed, side_by_side, stumble, work
+from .parts import chain, failure, healed, rescuer, stumble, work
 
 
 def resumed_clash(dice: Dice) -> Case:
@@ -62,6 +62,17 @@ def half_joined(dice: Dice) -> Case:
     late = Node(name="b", steps=(*dice.one((), work(dice)), setback))
     nodes = (Node(name="a", handler=dice.maybe(35, Handler)), late, Node(name="z"))
     join = Join(sources=dice.sample("ab", 2), target="z")
+    return healed(dice, Graph(nodes=nodes, entry=("a", "b"), joins=(join,)))
+
+
+def joined_by_a_handler(dice: Dice) -> Case:
+    """A join's source fails, in its body or its router, and its handler may route to the target."""
+    handler, fail = rescuer(dice, *dice.one(("z",), ("z",), ())), (failure(dice),)
+    source = Node(name="a", router=Router(steps=fail), handler=handler)
+    if dice.chance(30):
+        source = Node(name="a", steps=fail, handler=handler)
+    nodes = (source, Node(name="b", steps=work(dice)), Node(name="z"))
+    join = Join(sources=("a", "b"), target="z")
     return healed(dice, Graph(nodes=nodes, entry=("a", "b"), joins=(join,)))
 
 

@@ -14,7 +14,8 @@ from .dice import rolled
 WEIGHTS = {
     borders.updated_twice: 3,
     borders.resumed_clash: 10,
-    borders.half_joined: 5,
+    borders.half_joined: 3,
+    borders.joined_by_a_handler: 2,
     borders.untracked_across_a_pause: 1,
     borders.breakpoint_at_a_caller: 4,
     borders.to_the_parent: 7,

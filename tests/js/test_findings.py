@@ -92,10 +92,10 @@ def searched(target, suite, examples):
     [
         (
             "resume",
-            100,
+            200,
             {"abort.resume", "handler.sibling-unhandled", "handler.resume-error", "handler.rerun"},
         ),
-        ("handlers", 60, {"defaults.handler-timeout"}),
+        ("handlers", 200, {"defaults.handler-timeout"}),
         ("tasks", 100, {"task.fails-in-node"}),
     ],
 )

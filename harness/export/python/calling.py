@@ -65,9 +65,9 @@ def _call(plan: Plan, reads_questions: bool) -> Iterator[str]:
     lines += ["now.took = time.monotonic() - now.began"] if timed else []
     lines += ["timer.cancel()"] if sync and plan.may_hang else []
     if reads_questions:
-        lines.append(
-            'now.asked = sorted(now.result.get("__interrupt__", []), key=lambda q: q.value)'
-        )
+        # An engine may list a question twice, which must not shift the numbers of the answers.
+        lines.append('asked = {q.value: q for q in now.result.get("__interrupt__", [])}')
+        lines.append("now.asked = [asked[value] for value in sorted(asked)]")
     lines += _aftermath(plan)
     yield from indented(lines, INDENT)
 
