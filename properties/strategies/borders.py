@@ -21,7 +21,7 @@ from ...harness.model.policies import Cache
 from ...harness.model.scenario import Call
 from ...harness.model.suite import Case
 from .dice import Dice
-from .parts import chain, failure, healed, rescuer, stumble, work
+from .parts import chain, failure, healed, rescuer, side_by_side, stumble, work
 
 
 def resumed_clash(dice: Dice) -> Case:
