@@ -5,6 +5,7 @@ import builtins
 import re
 import traceback
 from dataclasses import fields
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, Literal
 
@@ -101,17 +102,21 @@ def view_of(error: object, causes: int = _CAUSES_SHOWN) -> ErrorView:
     }
     if not isinstance(error, BaseException):
         return ErrorView(**view)
-    classes = type(error).__mro__[:-1]
     cause = error.__cause__
     members = error.exceptions if isinstance(error, BaseExceptionGroup) and causes else ()
     return ErrorView(
         **view,
-        lineage=tuple(f"{cls.__module__}.{cls.__name__}" for cls in classes),
+        lineage=_lineage(type(error)),
         attributes=_plain_attributes(error),
         cause=view_of(cause, causes - 1) if cause is not None and causes else None,
         timeout=_timeout_view(error) if view["type"] == "NodeTimeoutError" else None,
         members=tuple(view_of(member, causes - 1) for member in members),
     )
+
+
+@lru_cache(maxsize=256)
+def _lineage(kind: type) -> tuple[str, ...]:
+    return tuple(f"{cls.__module__}.{cls.__name__}" for cls in kind.__mro__[:-1])
 
 
 def _plain_attributes(error: BaseException) -> Values:

@@ -35,6 +35,8 @@ class Recorder:
         """Passes through steps that will one day act differently."""
         self._errors: list[BaseException] = []
         self._numbers = 0
+        self._tasks: set[tuple[str, int, str]] = set()
+        self._counted = 0
         self._passes: Counter[tuple[str, int]] = Counter()
 
     def next_number(self) -> int:
@@ -75,7 +77,10 @@ class Recorder:
         return earlier >= step.skip and (within or step.times is None)
 
     def tasks_seen(self) -> int:
-        return len({(e.scope, e.step, e.label) for e in self.events if isinstance(e, Began)})
+        news = (event for event in self.events[self._counted :] if isinstance(event, Began))
+        self._tasks.update((began.scope, began.step, began.label) for began in news)
+        self._counted = len(self.events)
+        return len(self._tasks)
 
     def arm(self, cut: Cut | None, strike: Callable[[Cut], None]) -> None:
         def record_and_strike(cut: Cut) -> None:

@@ -12,6 +12,8 @@ from ..model.history import Values, token_number
 _ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}\b")
 _RANDOM_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[47][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}")
 _ROLES = {"human": "user", "ai": "assistant"}
+# Built once, and with `dict` ahead of its slow abstract base, because every state comes this way.
+_SCALARS, _SEQUENCES, _MAPPINGS = (str, int, float), (list, tuple), (dict, Mapping)
 
 
 def without_noise(text: str) -> str:
@@ -20,11 +22,11 @@ def without_noise(text: str) -> str:
 
 
 def as_json(value: Any) -> Any:
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, _SCALARS):
         return value
-    if isinstance(value, list | tuple):
+    if isinstance(value, _SEQUENCES):
         return [item if type(item) is str else as_json(item) for item in value]
-    if isinstance(value, Mapping):
+    if isinstance(value, _MAPPINGS):
         return {str(key): as_json(item) for key, item in value.items()}
     if hasattr(value, "content"):
         return _message(value)
@@ -45,10 +47,10 @@ def tokens_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         if token_number(value) is not None:
             yield value
-    elif isinstance(value, list | tuple):
+    elif isinstance(value, _SEQUENCES):
         for item in value:
             yield from tokens_in(item)
-    elif isinstance(value, Mapping):
+    elif isinstance(value, _MAPPINGS):
         for item in value.values():
             yield from tokens_in(item)
     elif value is not None and not isinstance(value, BaseException):

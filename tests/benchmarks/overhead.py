@@ -2,24 +2,30 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import process_time, thread_time
 
-from .owners import ENGINE, LANGGRAPH, owner_of
+from .owners import ENGINE, GARBAGE, SIMULATOR, owner_of
 from .sampling import sampled
 
 
 def measure(seed, examples=None):
+    other_threads = process_time() - thread_time()
     with sampled(owner_of) as seconds:
         report = run_without_shrinking(seed, examples)
+    seconds[SIMULATOR] += process_time() - thread_time() - other_threads  # Its watchdog.
     if report.errors:
         raise RuntimeError(f"the run did not test what it should: {report.errors[0]}")
+    engine = sum(seconds[owner] for owner in ENGINE)
     return {
         "seed": seed,
         "examples": examples,
         "scenarios": report.scenarios,
         "digest": report.digest,
         "seconds": {owner: round(spent, 3) for owner, spent in seconds.most_common()},
-        "ratio": round(seconds.total() / sum(seconds[owner] for owner in ENGINE), 3),
-        "ratio_to_langgraph_alone": round(seconds.total() / seconds[LANGGRAPH], 3),
+        "ratio": round(seconds.total() / engine, 3),
+        "ratio_if_the_engine_paid_for_garbage": round(
+            seconds.total() / (engine + seconds[GARBAGE]), 3
+        ),
     }
 
 

@@ -2,8 +2,13 @@
 
 The innermost frame that has an owner decides, and any other library works for its caller. asyncio's
 own code for stepping tasks, and for the tasks, futures and timers that LangGraph asks for, is the
-engine's, which needs a loop anywhere. All that the simulator adds to the loop is the harness's.
+engine's, which needs a loop anywhere. All that the simulator adds to the loop is the harness's,
+and so is garbage collection, whoever made the garbage.
 """
+
+from functools import cache
+
+from .sampling import COLLECTOR
 
 LANGGRAPH = "LangGraph and the libraries that it calls"
 LANGGRAPH_IMPORTS = "importing LangGraph"
@@ -11,6 +16,7 @@ EVENT_LOOP = "asyncio, working for LangGraph"
 ENGINE = (LANGGRAPH, EVENT_LOOP, LANGGRAPH_IMPORTS)
 
 SIMULATOR = "simulator"
+GARBAGE = "garbage collection"
 ELSEWHERE = "imports, set-up and report"
 
 _HARNESS = "stepstorm.harness"
@@ -40,12 +46,15 @@ def owner_of(stack):
         return ELSEWHERE
     if _IMPORT in modules:
         return LANGGRAPH_IMPORTS if owners[position] == LANGGRAPH else ELSEWHERE
+    if stack[0] == COLLECTOR:
+        return GARBAGE
     in_asyncio = any(module.startswith("asyncio.") for module in modules[:position])
     if in_asyncio and owners[position] == SIMULATOR and _serves_the_engine(stack[position:]):
         return EVENT_LOOP
     return owners[position]
 
 
+@cache
 def _owner_of_module(module):
     for owner, packages in _PACKAGES.items():
         if any(f"{module}.".startswith(f"{package}.") for package in packages):

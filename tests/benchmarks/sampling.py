@@ -4,16 +4,18 @@ import gc
 import signal
 from collections import Counter
 from contextlib import contextmanager
-from time import thread_time
-from traceback import walk_stack
 
-COLLECTOR = "garbage collection"
-_INTERVAL_SECONDS = 0.002
+# While an interval timer is armed, Linux moves the process's CPU clock only at each tick.
+from time import thread_time
+
+COLLECTOR = ("gc", "collect")
+"""Stands for the garbage collector on a stack."""
+_INTERVAL_SECONDS = 0.005
 
 
 @contextmanager
 def sampled(account_of):
-    """Gives CPU seconds by `account_of(stack)`, or by COLLECTOR. The sampler's own are left out.
+    """Gives CPU seconds by `account_of(stack)`. The sampler's own are left out.
 
     A stack is a (module, function) for each frame, innermost first. A signal waits for a long call
     into C, so each sample weighs as much as the time since the one before.
@@ -32,7 +34,8 @@ def sampled(account_of):
             return
         spent, since = thread_time() - since, None
         try:
-            seconds[COLLECTOR if collecting else account_of(_stack(frame))] += spent
+            stack = tuple(_stack(frame))
+            seconds[account_of((COLLECTOR, *stack) if collecting else stack)] += spent
         finally:
             since = thread_time()
 
@@ -48,7 +51,6 @@ def sampled(account_of):
 
 
 def _stack(frame):
-    return tuple(
-        (each.f_globals.get("__name__", ""), each.f_code.co_qualname)
-        for each, _ in walk_stack(frame)
-    )
+    while frame is not None:
+        yield frame.f_globals.get("__name__", ""), frame.f_code.co_qualname
+        frame = frame.f_back
