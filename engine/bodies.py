@@ -6,8 +6,9 @@ import inspect
 import re
 from collections.abc import Callable, Sequence
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any
 
+from .record import Record, record
 from .schema import schema_kind
 
 _INJECTED_BY_NAME = frozenset({"config", "runtime", "writer", "store", "previous"})
@@ -15,7 +16,8 @@ _INJECTED_BY_TYPE = {"NodeError": "error", "Runtime": "runtime", "RunnableConfig
 _TYPE_NAME = re.compile(rf"\b({'|'.join(_INJECTED_BY_TYPE)})\b")
 
 
-class Body(NamedTuple):
+@record
+class Body(Record):
     """A callable ready to run. The injections name what follows its first argument."""
 
     call: Callable[..., Any]
@@ -25,7 +27,8 @@ class Body(NamedTuple):
     schema: Any = None
 
 
-class Parameter(NamedTuple):
+@record
+class Parameter(Record):
     name: str
     annotation: Any
     is_required: bool = True

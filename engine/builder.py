@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Generic, NamedTuple, Self, TypeVar, get_origin
+from typing import Any, Generic, Self, TypeVar, get_origin
 
 from . import plan
 from .bodies import Body, as_body
@@ -11,6 +11,7 @@ from .cache import CachePolicy, InMemoryCache
 from .compiled import CompiledGraph
 from .constants import END, HANDLER_PREFIX, START
 from .plan import NO_POLICIES, Join, Node, Plan, Policies, Router
+from .record import Record, record
 from .retry import RetryOption, as_policies, either
 from .schema import Schema, read_schema
 from .session import Breakpoints
@@ -20,7 +21,8 @@ from .timeouts import TimeoutOption, as_timeout
 StateT = TypeVar("StateT")
 
 
-class _Declared(NamedTuple):
+@record
+class _Declared(Record):
     body: Body
     reads: Schema
     policies: Policies
@@ -172,7 +174,7 @@ class StateGraph(Generic[StateT]):
         )
 
     def _compile_node(self, name: str, declared: _Declared) -> Node:
-        body, reads, own, ends, defer, metadata = declared
+        reads, own = declared.reads, declared.policies
         policies = plan.resolve_policies(own, self._defaults)
         handler = None
         if policies.handler is not None:
@@ -184,7 +186,17 @@ class StateGraph(Generic[StateT]):
             )
         edges, routers, joins = self._exits(name)
         return Node(
-            name, body, reads, policies, handler, edges, routers, joins, defer, metadata, ends
+            name,
+            declared.body,
+            reads,
+            policies,
+            handler,
+            edges,
+            routers,
+            joins,
+            declared.defer,
+            declared.metadata,
+            declared.destinations,
         )
 
     def _exits(self, name: str) -> tuple[tuple[str, ...], tuple[Router, ...], tuple[Join, ...]]:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 from .commands import Command, Interrupt, Send
 from .constants import ERROR, GOTO, INTERRUPT, NO_WRITES, PARENT, RETURN
+from .record import Record, record
 from .state import StateLayout, Write
 
 DONE = "done"
@@ -17,7 +18,8 @@ DRAINED = "drained"
 REJECTED = "rejected"
 
 
-class Outcome(NamedTuple):
+@record
+class Outcome(Record):
     """A failed outcome has writes only if its node had returned and a router threw."""
 
     kind: str
@@ -72,4 +74,5 @@ def recovered_outcome(failure: Outcome, handled: Outcome) -> Outcome:
     """What a failed node and its handler add to the step together."""
     if handled.kind != DONE:
         return handled
-    return handled._replace(writes=[*failure.writes, *handled.writes], recovered=True)
+    writes = [*failure.writes, *handled.writes]
+    return Outcome(DONE, writes, handled.routes, handled.to_parent, recovered=True)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from .bodies import Body
 from .cache import CachePolicy
 from .constants import HANDLER_PREFIX
+from .record import Record, record
 from .retry import RetryPolicy
 from .schema import Schema
 from .state import StateLayout
@@ -26,7 +27,8 @@ class Policies(NamedTuple):
 NO_POLICIES = Policies()
 
 
-class Router(NamedTuple):
+@record
+class Router(Record):
     body: Body
     reads: Schema
     path_map: Mapping[Any, str] | None
@@ -40,7 +42,8 @@ class Join(NamedTuple):
     target: str
 
 
-class Node(NamedTuple):
+@record
+class Node(Record):
     """A node or an error handler. START is a node without a body."""
 
     name: str
@@ -56,7 +59,8 @@ class Node(NamedTuple):
     destinations: Sequence[str] = ()
 
 
-class Plan(NamedTuple):
+@record
+class Plan(Record):
     nodes: dict[str, Node]
     layout: StateLayout
     context_schema: Any = None

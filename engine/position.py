@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from . import ids
@@ -13,6 +12,7 @@ from .constants import END
 from .errors import CheckpointFormatError
 from .outcome import DONE, Outcome
 from .plan import Join, Node, Plan
+from .record import Record, record
 from .state import Values, Write
 from .storage.savers import FORMAT_VERSION, CheckpointTuple, check_version
 
@@ -26,7 +26,8 @@ class Agenda(NamedTuple):
     deferred: Sequence[str] = ()
 
 
-class Position(NamedTuple):
+@record
+class Position(Record):
     """A checkpoint in memory. Its tasks run as step `step + 1`."""
 
     id: str
@@ -39,8 +40,8 @@ class Position(NamedTuple):
     ran: Sequence[str] = ()
 
 
-@dataclass(slots=True)
-class Task:
+@record
+class Task(Record):
     id: str
     node: Node
     send: Send | None = None

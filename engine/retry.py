@@ -150,7 +150,7 @@ def is_eligible(policy: RetryPolicy, error: Exception) -> bool:
     rule = policy.retry_on
     if isinstance(rule, type):
         return isinstance(error, rule)
-    if isinstance(rule, Sequence):
+    if isinstance(rule, (list, tuple)):
         return isinstance(error, tuple(rule))
     return bool(rule(error))
 

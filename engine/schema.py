@@ -8,10 +8,11 @@ import sys
 from collections import abc
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Annotated, Any, NamedTuple, NotRequired, Required, get_args, get_origin
+from typing import Annotated, Any, NotRequired, Required, get_args, get_origin
 from typing import get_type_hints as _get_type_hints
 
 from .constants import RESERVED_KEYS
+from .record import Record, record
 from .validation import Check, type_check
 
 _EMPTY_VALUES: dict[Any, Callable[[], Any]] = {
@@ -35,7 +36,8 @@ class UntrackedValue:
     guard: bool = True
 
 
-class Channel(NamedTuple):
+@record
+class Channel(Record):
     """How one state key takes writes."""
 
     annotation: Any = Any
@@ -46,7 +48,8 @@ class Channel(NamedTuple):
     fits: Check | None = None
 
 
-class Schema(NamedTuple):
+@record
+class Schema(Record):
     """A schema class and its channels."""
 
     cls: Any

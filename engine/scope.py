@@ -6,12 +6,13 @@ import asyncio
 import threading
 from collections.abc import Coroutine, Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import ids
 from .commands import Interrupt
 from .errors import GraphInterrupt, InvalidUpdateError
 from .plan import Policies
+from .record import Record, record
 from .state import Write
 from .timeouts import Watchdog
 
@@ -26,7 +27,8 @@ CURRENT: ContextVar[Scope | None] = ContextVar("stepstorm_engine_scope", default
 STRAND: ContextVar[tuple[Scope, str] | None] = ContextVar("stepstorm_engine_strand", default=None)
 
 
-class Job(NamedTuple):
+@record
+class Job(Record):
     """A node, handler or `@task` call: what stays the same over its attempts."""
 
     run: GraphRun

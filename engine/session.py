@@ -5,12 +5,13 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
 from .constants import DEFAULT_RECURSION_LIMIT
 from .errors import RunHalted
 from .journal import Journal
 from .plan import Plan
+from .record import Record, record
 from .schema import read_schema, schema_kind
 from .state import Keys
 
@@ -44,7 +45,8 @@ class RunControl:
         return self._reason
 
 
-class Options(NamedTuple):
+@record
+class Options(Record):
     """The settings of one graph run, with what it inherits already merged in."""
 
     config: Config

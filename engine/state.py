@@ -79,7 +79,7 @@ class StateLayout:
         return {k: v for k, v in fields.items() if v is not None or k in update.model_fields_set}
 
     def accept_input(self, given: Any) -> Values:
-        fields = given if isinstance(given, Mapping) else self._fields_of(given)
+        fields = given if isinstance(given, (dict, Mapping)) else self._fields_of(given)
         if fields is None or isinstance(given, Command):
             raise InvalidUpdateError(
                 f"The graph's input is a {type(given).__name__}. Pass a dict of state keys."

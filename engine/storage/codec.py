@@ -76,7 +76,7 @@ def encode(value: Any) -> Json:
     if kind is int:
         return value if -_SMALL_INT <= value < _SMALL_INT else tagged("int", hex(value))
     if kind is list:
-        return [item if type(item) is str else encode(item) for item in value]
+        return [item if type(item) is str else encode(item) for item in value] if value else []
     if kind is dict:
         encoded = {}
         for key, item in value.items():

@@ -21,6 +21,7 @@ from .records import set_field
 Encode = Callable[[Any], Any]
 
 _MAX_DEPTH = 20
+_SCALARS = (str, int, float, bool)
 _WITHOUT_FIELDS = (object, BaseException, Exception, BaseExceptionGroup)
 # The exceptions being described, outermost first. Causes and attributes may form a cycle.
 _enclosing: ContextVar[tuple[int, ...]] = ContextVar("stepstorm_engine_exceptions", default=())
@@ -76,7 +77,7 @@ def _attributes(error: BaseException) -> dict[str, Any]:
 
 
 def _leniently(value: Any, encode: Encode, depth: int = 0) -> Any:
-    if value is None or type(value) in (str, int, float, bool):
+    if value is None or type(value) in _SCALARS:
         return encode(value)
     if (exchange := http.describe(value)) is not None:
         return {"$": "http", "v": encode(exchange)}
@@ -100,8 +101,7 @@ def _public_scalars(value: Any) -> dict[str, Any]:
     return {
         name: item
         for name, item in fields.items()
-        if type(item) in (str, int, float, bool)
-        and not (name.startswith("_") or http.is_credential(name))
+        if type(item) in _SCALARS and not (name.startswith("_") or http.is_credential(name))
     }
 
 

@@ -8,32 +8,33 @@ import os
 import statistics
 import time
 import tracemalloc
+from itertools import starmap
 
 from . import results
 from .engine_workloads import ENGINES, WORKLOADS, play
 from .leaping_loop import LeapingLoop
 
+# Each workload's size, and how many rounds it gets.
 COMPARED = {
-    "chain": 10,
-    "retry, timeout, handler": 5,
-    "Send": 1_000,
-    "loop": 1_000,
-    "chain, sync": 10,
-    "Send, sync": 1_000,
-    "loop, sync": 1_000,
+    "chain": (10, 21),
+    "retry, timeout, handler": (5, 21),
+    "Send": (1_000, 11),
+    "loop": (1_000, 11),
+    "chain, sync": (10, 5),
+    "Send, sync": (1_000, 3),
+    "loop, sync": (1_000, 3),
 }
-GROWN = (
-    "Send",
-    "loop",
-    "chain",
-    "static fan-out",
-    "Send with retries",
-    "Send with a resume",
-    "appending loop",
-)
-SMALL, LARGE = 1_000, 10_000
-ROUNDS = 7
-_BATCH_SECONDS = 0.15
+GROWN = {
+    "Send": 11,
+    "loop": 7,
+    "chain": 5,
+    "static fan-out": 5,
+    "Send with retries": 5,
+    "Send with a resume": 5,
+    "appending loop": 1,
+}
+SIZES = (1_000, 10_000)
+_BATCH_SECONDS = 0.1
 
 
 def seconds(name, engine, size, runs=1):
@@ -79,7 +80,7 @@ def median_ratio(numerators, denominators):
     return statistics.median(a / b for a, b in zip(numerators, denominators, strict=True))
 
 
-def compare(name, size, rounds=ROUNDS):
+def compare(name, size, rounds):
     ours, theirs = interleaved(name, [("reference", size), ("langgraph", size)], rounds)
     return {
         "workload": name,
@@ -89,26 +90,25 @@ def compare(name, size, rounds=ROUNDS):
     }
 
 
-def grow(name, sizes=(SMALL, LARGE), rounds=ROUNDS):
-    small, large = interleaved(name, [("reference", size) for size in sizes], rounds)
-    return _growth(name, "reference", sizes, small, large)
+def grow(name, rounds):
+    small, large = interleaved(name, [("reference", size) for size in SIZES], rounds)
+    peaks = [peak_bytes(name, "reference", size) for size in SIZES]
+    memory = {"peak_bytes": peaks, "memory_ratio": peaks[1] / peaks[0]}
+    return {**_growth(name, "reference", small, large), **memory}
 
 
-def grow_once(name, engine, sizes=(SMALL, LARGE)):
-    small, large = ([seconds(name, engine, size)] for size in sizes)
-    return _growth(name, engine, sizes, small, large)
+def grow_langgraph(name):
+    """Once, and without tracing memory: that alone would take a minute."""
+    return _growth(name, "langgraph", *([seconds(name, "langgraph", size)] for size in SIZES))
 
 
-def _growth(name, engine, sizes, small, large):
-    peaks = [peak_bytes(name, engine, size) for size in sizes]
+def _growth(name, engine, small, large):
     return {
         "workload": name,
         "engine": engine,
-        "sizes": sizes,
+        "sizes": SIZES,
         "seconds": [small, large],
-        "peak_bytes": peaks,
         "time_ratio": median_ratio(large, small),
-        "memory_ratio": peaks[1] / peaks[0],
     }
 
 
@@ -124,8 +124,10 @@ def print_comparison(row):
 def print_growth(row):
     label = f"{row['workload']} ({row['engine']})"
     times = "".join(f"{_millis(samples):>10}" for samples in row["seconds"])
-    peaks = "".join(f"{peak / 1e6:>9.2f}" for peak in row["peak_bytes"])
-    print(f"{label:<32}{times}{row['time_ratio']:>7.1f}{peaks}{row['memory_ratio']:>7.1f}")
+    line = f"{label:<32}{times}{row['time_ratio']:>7.1f}"
+    if peaks := row.get("peak_bytes"):
+        line += f"{peaks[0] / 1e6:>9.2f}{peaks[1] / 1e6:>9.2f}{row['memory_ratio']:>7.1f}"
+    print(line)
 
 
 def main():
@@ -138,13 +140,13 @@ def main():
     print(
         f"{'CPU ms to build and run':<26}{'size':>7}{'reference':>11}{'langgraph':>11}{'ratio':>8}"
     )
-    comparisons = [compare(name, size) for name, size in COMPARED.items()]
+    comparisons = [compare(name, *plan) for name, plan in COMPARED.items()]
     for row in comparisons:
         print_comparison(row)
 
-    title = f"From {SMALL:,} to {LARGE:,}"
+    title = f"From {SIZES[0]:,} to {SIZES[1]:,}"
     print(f"\n{title:<32}{'CPU ms':>20}{'ratio':>7}{'peak MB':>18}{'ratio':>7}")
-    growths = [*map(grow, GROWN), grow_once("Send", "langgraph")]
+    growths = [*starmap(grow, GROWN.items()), grow_langgraph("Send")]
     for row in growths:
         print_growth(row)
     results.save("engine_speed", {"comparisons": comparisons, "growths": growths})
