@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from . import ids
@@ -58,11 +58,15 @@ class Ledger:
         self._parent_address = self._address
         self._held: Held | None = None
         self._holds_checkpoint = False
+        self._submit: Callable[[Operation], None]
         if journal is not None and journal.durability == "exit":
             self._held = []
             (journal.held if outer is None or outer._held is None else outer._held).append(
                 self._held
             )
+            self._submit = self._held.append
+        elif journal is not None:
+            self._submit = journal.submit
 
     async def read(self, checkpoint_id: str | None = None) -> CheckpointTuple | None:
         if self.journal is None:
@@ -122,9 +126,3 @@ class Ledger:
     def _save_writes(self, task_id: str, writes: list[Write]) -> None:
         if self.journal is not None:
             self._submit((self.journal.put_writes, (self._address, writes, task_id)))
-
-    def _submit(self, operation: Operation) -> None:
-        if self._held is not None:
-            self._held.append(operation)
-        elif self.journal is not None:
-            self.journal.submit(operation)

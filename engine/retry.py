@@ -73,11 +73,13 @@ def message_of(error: BaseException) -> str:
         return ""
 
 
-def _field(holder: object, name: str) -> Any:
-    if holder is None:
-        return None
+def _field(holder: Any, name: str) -> Any:
     try:
-        return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
+        match holder:
+            case {}:  # Any mapping.
+                return holder.get(name)
+            case _:
+                return getattr(holder, name, None)
     except Exception:  # httpx has properties that raise when they are unset.
         return None
 
@@ -150,9 +152,7 @@ def is_eligible(policy: RetryPolicy, error: Exception) -> bool:
     rule = policy.retry_on
     if isinstance(rule, type):
         return isinstance(error, rule)
-    if isinstance(rule, (list, tuple)):
-        return isinstance(error, tuple(rule))
-    return bool(rule(error))
+    return bool(rule(error)) if callable(rule) else isinstance(error, tuple(rule))
 
 
 def backoff(policy: RetryPolicy, failures: int) -> float:

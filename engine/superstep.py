@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections import deque
 from collections.abc import Sequence
 from contextvars import copy_context
 from typing import TYPE_CHECKING
@@ -36,7 +37,7 @@ class Superstep:
         self.outcomes = outcomes
         self.failure: BaseException | None = None
         self.running: dict[str, asyncio.Task[None]] = {}
-        self._waiting = iter(launch_order(tasks))
+        self._waiting = deque(launch_order(tasks))
         self._batch_due = False
         # Not the context of whichever task happens to make room for the next one.
         self._context = copy_context()
@@ -88,18 +89,17 @@ class Superstep:
     def _launch(self) -> None:
         """Start tasks while there is room, and end the step when none is left."""
         self._batch_due = False
-        for _ in range(_BATCH):
-            if self._over.done() or not self.has_room():
-                return
-            task = next(self._waiting, None)
-            if task is None:
-                if not self.running:
-                    self._over.set_result(None)
-                return
-            context = self._context.copy()
+        started = 0
+        while self._waiting and not self._over.done() and self.has_room():
+            task, context = self._waiting.popleft(), self._context.copy()
             self.running[task.id] = self._loop.create_task(self._perform(task), context=context)
-        self._batch_due = True
-        self._loop.call_soon(self._launch)
+            started += 1
+            if started == _BATCH:
+                self._batch_due = True
+                self._loop.call_soon(self._launch)
+                return
+        if not (self._waiting or self.running):
+            release(self._over)
 
     async def _perform(self, task: Task) -> None:
         try:

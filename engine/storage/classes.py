@@ -12,6 +12,8 @@ from weakref import WeakValueDictionary
 # newest class of that name at the time.
 _saved: WeakValueDictionary[str, type] = WeakValueDictionary()
 _newest_when_saved: WeakValueDictionary[str, type] = WeakValueDictionary()
+# In the lineage of nearly every error that is saved.
+_ROOTS = (Exception, BaseException)
 
 
 class Unloaded:
@@ -33,7 +35,7 @@ def plain_name(cls: type) -> str:
 
 def name_of(cls: type) -> str:
     name = plain_name(cls)
-    if _exposed(name) is not cls and _saved.get(name) is not cls:
+    if cls not in _ROOTS and _exposed(name) is not cls and _saved.get(name) is not cls:
         _saved[name] = cls
         _newest_when_saved[name] = _namesakes(name, _exposed_base(cls))[-1]
     return name

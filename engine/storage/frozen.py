@@ -38,15 +38,14 @@ def _are_plain(items: Collection[Any], depth: int) -> bool:
     if len(items) > _LONG and _SCALARS.issuperset(map(type, items)):
         return True
     for item in items:
-        kind = type(item)
-        if kind in _SCALARS:
+        if type(item) in _SCALARS:
             continue
-        if kind is dict:
+        if type(item) is dict:
             for key in item:
                 if type(key) is not str:
                     return False
             item = item.values()
-        elif kind is not list:
+        elif type(item) is not list:
             return False
         if item and not (depth and _are_plain(item, depth - 1)):
             return False

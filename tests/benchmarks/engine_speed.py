@@ -20,6 +20,7 @@ COMPARED = {
     "retry, timeout, handler": (5, 21),
     "Send": (1_000, 11),
     "loop": (1_000, 11),
+    "three timeouts, handler": (5, 11),
     "chain, sync": (10, 5),
     "Send, sync": (1_000, 3),
     "loop, sync": (1_000, 3),

@@ -123,33 +123,48 @@ def _fan_out(engine, size, node, **policies):
     return builder.add_conditional_edges(START, route).add_edge("work", END)
 
 
-def recovery(engine, size):
-    """A chain whose middle node times out, is retried twice, and is then handled."""
-    names, attempts = [f"n{index}" for index in range(size)], []
-    middle = size // 2
+def recovery(each_attempt_hangs):
+    """A chain with two retries, and a node that passes its 1 s timeout and is handled.
 
-    async def hang(state):
-        attempts.append(state["count"])
-        await asyncio.sleep(60)
+    Either the second node fails twice before the third hangs, or the third hangs three times.
+    """
 
-    async def handle(state, error: NodeError):
-        update = {"log": [type(error.error).__name__, len(attempts)]}
-        return engine.Command(update=update, goto=names[middle + 1])
+    def build(engine, size):
+        names, attempts = [f"n{index}" for index in range(size)], []
 
-    policies = {"retry_policy": engine.RetryPolicy(), "timeout": 1, "error_handler": handle}
-    builder = engine.StateGraph(State)
-    for name in names:
-        if name == names[middle]:
-            builder.add_node(name, hang, **policies)
+        async def flaky(state):
+            attempts.append(state["count"])
+            if len(attempts) < 3:
+                raise ConnectionError("reset")
+            return await count(state)
+
+        async def hang(state):
+            attempts.append(state["count"])
+            await asyncio.sleep(60)
+
+        async def handle(state, error: NodeError):
+            update = {"log": [type(error.error).__name__, *attempts]}
+            return engine.Command(update=update, goto="n3")
+
+        retried = {"retry_policy": engine.RetryPolicy()}
+        timed = {"timeout": 1, "error_handler": handle}
+        if each_attempt_hangs:
+            special = {"n2": (hang, retried | timed)}
         else:
-            builder.add_node(name, count)
-    for source, target in pairwise([START, *names, END]):
-        builder.add_edge(source, target)
-    return builder
+            special = {"n1": (flaky, retried), "n2": (hang, timed)}
+        builder = engine.StateGraph(State)
+        for name in names:
+            node, policies = special.get(name, (count, {}))
+            builder.add_node(name, node, **policies)
+        for source, target in pairwise([START, *names, END]):
+            builder.add_edge(source, target)
+        return builder
 
+    def expected(size):
+        attempts = [2, 2, 2] if each_attempt_hangs else [1, 1, 1, 2]
+        return {"count": size - 1, "log": ["NodeTimeoutError", *attempts]}
 
-def recovered(size):
-    return {"count": size - 1, "log": ["NodeTimeoutError", 3]}
+    return Workload(build, expected, waits=True)
 
 
 def send_with_retries(engine, size):
@@ -192,7 +207,8 @@ def static_fan_out(engine, size):
 
 WORKLOADS = {
     "chain": Workload(chain(count), counted),
-    "retry, timeout, handler": Workload(recovery, recovered, waits=True),
+    "retry, timeout, handler": recovery(each_attempt_hangs=False),
+    "three timeouts, handler": recovery(each_attempt_hangs=True),
     "Send": Workload(send(log), logged),
     "loop": Workload(loop(count), counted),
     "chain, sync": Workload(chain(count_sync), counted),
