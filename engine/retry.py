@@ -6,7 +6,7 @@ import errno
 import inspect
 import logging
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .errors import GraphBubbleUp, NodeCancelledError
