@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from . import ids
@@ -32,8 +32,9 @@ class SavedStep:
         """Which of a task's attempts owns the nested work that a resume may reuse."""
         return int(self._note(ids.generation_id(task_id), 0))
 
-    def answers(self) -> dict[str, Any]:
-        return dict(self._note(RESUME, {}))
+    def answers(self) -> Mapping[str, Any]:
+        answers: Mapping[str, Any] = self._note(RESUME, {})
+        return answers
 
     def _note(self, note_id: str, default: Any) -> Any:
         return self.records[note_id][0][1] if note_id in self.records else default
@@ -57,11 +58,15 @@ class Ledger:
         self._parent_address = self._address
         self._held: Held | None = None
         self._holds_checkpoint = False
+        self._submit: Callable[[Operation], None]
         if journal is not None and journal.durability == "exit":
             self._held = []
             (journal.held if outer is None or outer._held is None else outer._held).append(
                 self._held
             )
+            self._submit = self._held.append
+        elif journal is not None:
+            self._submit = journal.submit
 
     async def read(self, checkpoint_id: str | None = None) -> CheckpointTuple | None:
         if self.journal is None:
@@ -95,9 +100,7 @@ class Ledger:
         if self.journal is not None:
             metadata = {**self.labels, "source": position.source, "step": position.step}
             checkpoint = to_checkpoint(position, self.plan)
-            self._submit(
-                (self.journal.saver.aput, (self._parent_address, checkpoint, metadata, {}))
-            )
+            self._submit((self.journal.put, (self._parent_address, checkpoint, metadata, {})))
 
     def save_outcome(self, task_id: str, outcome: Outcome) -> None:
         if self.journal is not None and outcome.kind not in (DRAINED, REJECTED):
@@ -122,10 +125,4 @@ class Ledger:
 
     def _save_writes(self, task_id: str, writes: list[Write]) -> None:
         if self.journal is not None:
-            self._submit((self.journal.saver.aput_writes, (self._address, writes, task_id)))
-
-    def _submit(self, operation: Operation) -> None:
-        if self._held is not None:
-            self._held.append(operation)
-        elif self.journal is not None:
-            self.journal.submit(operation)
+            self._submit((self.journal.put_writes, (self._address, writes, task_id)))

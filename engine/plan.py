@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from .bodies import Body
 from .cache import CachePolicy
 from .constants import HANDLER_PREFIX
+from .record import Record, record
 from .retry import RetryPolicy
 from .schema import Schema
 from .state import StateLayout
@@ -23,7 +24,11 @@ class Policies(NamedTuple):
     handler: Body | None = None
 
 
-class Router(NamedTuple):
+NO_POLICIES = Policies()
+
+
+@record
+class Router(Record):
     body: Body
     reads: Schema
     path_map: Mapping[Any, str] | None
@@ -37,13 +42,14 @@ class Join(NamedTuple):
     target: str
 
 
-class Node(NamedTuple):
+@record
+class Node(Record):
     """A node or an error handler. START is a node without a body."""
 
     name: str
     body: Body | None
     reads: Schema
-    policies: Policies = Policies()
+    policies: Policies = NO_POLICIES
     handler: Node | None = None
     edges: Sequence[str] = ()
     routers: Sequence[Router] = ()
@@ -53,7 +59,8 @@ class Node(NamedTuple):
     destinations: Sequence[str] = ()
 
 
-class Plan(NamedTuple):
+@record
+class Plan(Record):
     nodes: dict[str, Node]
     layout: StateLayout
     context_schema: Any = None
@@ -61,6 +68,8 @@ class Plan(NamedTuple):
 
 def resolve_policies(own: Policies, defaults: Policies) -> Policies:
     """A node's own setting replaces the default whole."""
+    if defaults is NO_POLICIES:
+        return own
     return Policies(
         defaults.retry if own.retry is None else own.retry,
         defaults.timeout if own.timeout is None else own.timeout,
