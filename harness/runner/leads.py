@@ -78,7 +78,7 @@ def follow_leads(plan: Plan, recall: Recall, tally: Tally, pulse: Pulse) -> None
                         id=entry.id, check=lead.check, summary=summary, reason=entry.reason
                     )
                     recall.known.append(known)
-                elif trial.refusal is not None or trial.mishaps:
+                elif trial.refusal is not None or trial.mishaps or lead.unmended:
                     recall.unchecked.append(entry.id)
                 else:
                     recall.stale.append(Stale(id=entry.id, reason=entry.reason))

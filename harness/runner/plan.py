@@ -29,6 +29,8 @@ class Lead:
     scenario: Scenario
     entry: Entry | None = None
     """The baseline's entry that it is the witness of."""
+    unmended: bool = False
+    """This release is known to have the bug, so a witness that passes does not prove a fix."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -111,6 +111,16 @@ def test_shipped_witnesses_add_what_the_search_misses(cli, known, monkeypatch):
     assert "ships with" in cli(*TOY, "--baseline", "toy-1.0", "--update-baseline").err
 
 
+@pytest.mark.parametrize(("version", "code", "unchecked"), [("1.0", 0, [FOUND]), ("1.1", 1, [])])
+def test_a_shipped_entry_goes_stale_only_on_another_release(
+    cli, known, monkeypatch, version, code, unchecked
+):
+    monkeypatch.setattr(gating, "SHIPPED", {"toy-1.0": known.resolve()})
+    monkeypatch.setattr(api.TARGETS["toy"], "load", lambda: toys.Toy(version=version, buggy=False))
+    assert cli(*TOY, "--baseline", "toy-1.0", "--json", "r.json").code == code
+    assert report()["baseline"]["unchecked"] == unchecked
+
+
 def test_a_saved_finding_is_replayed_by_later_runs(cli):
     assert cli(*TOY, "--examples", 1).code == 0
     assert cli(*TOY).code == 1

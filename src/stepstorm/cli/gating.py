@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ class Gate:
     baseline: Baseline
     update: bool
 
-    def leads(self, target: str, profile: str) -> list[Lead]:
+    def leads(self, target: str, version: str, profile: str) -> list[Lead]:
         """The entries' witnesses, then those known upstream for this engine or its profile's.
 
         No one seed meets all the rare findings. Without these, a baseline would lack some, and
@@ -38,6 +38,9 @@ class Gate:
         """
         with bad_file_as_usage():
             leads = baselines.leads_of(self.baseline, self.path)
+        if self.path.as_posix() == f"{target}-{version}" and not self.path.exists():
+            # Some witnesses need one Python's order of tasks, and nobody can drop a shipped entry.
+            leads = [replace(lead, unmended=True) for lead in leads]
         for name, path in SHIPPED.items():
             if name.rpartition("-")[0] in (target, profile.removesuffix("-python")):
                 shipped = baselines.leads_of(baselines.load_baseline(path, "run"), path)
