@@ -63,6 +63,7 @@ def _reach(laws: Laws, own: set[int], case: Case) -> Reach:
     def enter(frame: FrameType, event: str, _: Any) -> Any:
         if id(frame.f_code) not in own:
             return None
+        frame.f_trace = step  # Without it, Python 3.13 reports only lines in the first call.
         frame.f_trace_opcodes = True
         return step
 

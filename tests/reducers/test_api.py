@@ -25,6 +25,13 @@ def test_a_finding_is_an_assertion_error_with_the_text(project, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_reducer_without_branches_gets_no_further_cases():
+    def add(left: int, right: int) -> int:
+        return left + right
+
+    assert check_reducers(add, cases=80).scenarios < 2 * 80
+
+
 def test_an_example_reaches_what_no_search_would():
     def merge(left: list[str], right: str):
         if sum(map(ord, right)) == sum(map(ord, "sesame")) + len(right):
