@@ -79,7 +79,7 @@ def _side_by_side(dice: Dice, nodes: tuple[g.Node, ...], *, stored: bool = False
     scenario = Scenario(
         graph=g.Graph(nodes=nodes, entry=tuple(node.name for node in nodes)),
         store=Store() if stored else None,
-        options=Options(stream=stream),
+        options=Options(stream=stream, stream_subgraphs=bool(stream) and dice.chance(35)),
         seed=dice.seed(),
     )
     return Case(scenario)

@@ -9,7 +9,7 @@ from .dice import Dice, rolled
 from .errors import any_error, final_error, transient_error
 from .graphs import any_graph
 from .mix import Feature, Mix, draw_mix
-from .parts import chain
+from .parts import chain, side_by_side
 
 _OUT_OF_PLACE: tuple[Feature, ...] = (
     *("subgraph", "task", "tool", "entrypoint", "nested", "cache", "drain", "breakpoint"),
@@ -92,13 +92,22 @@ def _bystander(dice: Dice) -> Case:
     return Case(scenario.model_copy(update={"calls": (Call(cut=cut),)}))
 
 
+def _finished_sends(dice: Dice) -> Case:
+    """Sends are done when a sibling stops their superstep."""
+    sends = dice.several(1, 3, lambda: g.Dispatch(node="w", text=dice.text()))
+    late = g.Node(name="a", steps=(g.Sleep(ms=10), _stumble(dice)))
+    router = g.Router(routes=(g.Route(to=("a",), sends=sends),))
+    graph = g.Graph(nodes=(late, g.Node(name="w")), entry_router=router)
+    return Case(any_scenario(_mix(dice), graph))
+
+
 def _answered_twice(dice: Dice) -> Case:
-    """The client repeats an answer while the next question, of this node or a later one, waits."""
+    """The client repeats an answer while the next question, of this node or another, waits."""
 
     def asker(name: str) -> g.Node:
         return g.Node(name=name, steps=dice.several(1, 2, lambda: g.Ask(text=dice.text())))
 
-    scenario = any_scenario(_mix(dice), chain(asker("a"), asker("b")))
+    scenario = any_scenario(_mix(dice), dice.one(chain, side_by_side)(asker("a"), asker("b")))
     calls = (Call(), Call(action="resume", by_id=True), Call(action="repeat"))
     return Case(scenario.model_copy(update={"calls": calls}))
 
@@ -111,9 +120,10 @@ SUITES = (
             *[_stumbling_handler] * 4,
             *[_any_handled_graph] * 3,
             *[_bystander] * 2,
-            _answered_twice,
+            *[_answered_twice] * 2,
+            _finished_sends,
             _every_crash_point,
         ),
-        examples=450,
+        examples=500,
     ),
 )

@@ -3,7 +3,7 @@
 from typing import get_args
 
 from ...harness.model import graph as g
-from ...harness.model.policies import ErrorSpec, Retry, Timeout
+from ...harness.model.policies import BuiltinErrorType, ErrorSpec, Retry, Timeout
 from ...harness.model.scenario import Anchor, Call, Cut, Options, Scenario, Store
 from ...harness.model.suite import Case, Suite
 from .dice import Dice, rolled
@@ -85,6 +85,17 @@ def _default_rule(dice: Dice) -> Case:
         handler = g.Handler() if nodes or dice.chance(50) else None
         nodes.append(g.Node(name=name, steps=steps, retry=retry, handler=handler))
     return _case(dice, _wired(dice, tuple(reversed(nodes))), can_be_sync=True)
+
+
+def _every_class(dice: Dice) -> Case:
+    """A default rule may go by the class alone, so each built-in one is tried many times a run."""
+
+    def node(name: str, kind: BuiltinErrorType) -> g.Node:
+        steps = (g.Fail(error=ErrorSpec(type=kind, message=dice.text()), times=1),)
+        return g.Node(name=name, steps=steps, retry=Retry(), handler=g.Handler())
+
+    kinds = dice.sample(get_args(BuiltinErrorType), len(_NAMES))
+    return _case(dice, _wired(dice, tuple(map(node, _NAMES, kinds))), can_be_sync=True)
 
 
 def _budgets(dice: Dice) -> Case:
@@ -198,7 +209,8 @@ SUITES = (
         rolled(
             *(_default_rule, _default_rule, _default_rule, _budgets, _budgets, _aborted),
             *(_predicates, _predicates, _beyond_the_body, _control_flow, _resumed, _aborted),
+            _every_class,
         ),
-        450,
+        500,
     ),
 )
