@@ -93,7 +93,10 @@ async def run_attempt(scope: Scope, work: Work) -> Outcome:
         scope.abandon()
     if scope.parent is not None:
         scope.parent.progress("callback")
-    return outcome
+    try:
+        return outcome
+    finally:
+        del outcome  # Its error's traceback holds this frame: a cycle that would keep the run.
 
 
 def was_stopped(job: Job) -> bool:

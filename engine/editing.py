@@ -27,6 +27,7 @@ async def update_thread(run: GraphRun, values: Any, as_node: str | None) -> None
         known = list(run.plan.nodes)
         raise InvalidUpdateError(f"as_node names the unknown node {as_node!r}. Use one of {known}.")
     found = await opening.load(run)
+    run.loop = asyncio.get_running_loop()
     run.position = found or position.origin(run.plan, ids.new_salt())._replace(step=-1)
     command = values if isinstance(values, Command) else Command[Any](update=values)
     if as_node == END:

@@ -24,7 +24,7 @@ def new_salt() -> str:
 
 def checkpoint_id(sequence: int, salt: str) -> str:
     """Ids sort by sequence number, which makes the greatest one the latest."""
-    return f"{sequence:010d}-{salt}"
+    return f"{str(sequence).zfill(10)}-{salt}"
 
 
 def handler_id(task_id: str) -> str:

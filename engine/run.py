@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Mapping, Sequence
-from operator import attrgetter
 from typing import Any
 
 from . import nodes, position
@@ -20,11 +20,15 @@ from .state import Values
 from .streaming import Emitter
 from .superstep import Superstep
 
-_node_name = attrgetter("node.name")
+
+def _node_names(tasks: Sequence[Task]) -> list[str]:
+    return list({task.node.name: None for task in tasks})
 
 
 class GraphRun:
+    # Both are set once the run is open, which for a subgraph may be on another thread.
     position: Position
+    loop: asyncio.AbstractEventLoop
 
     def __init__(
         self,
@@ -52,6 +56,7 @@ class GraphRun:
 
     async def execute(self) -> Any:
         """Take supersteps until the graph ends or pauses, and return its result."""
+        self.loop = asyncio.get_running_loop()
         options, holds_next_step = self.options, self.ledger.holds_next_step()
         while True:
             if holds_next_step:
@@ -94,7 +99,7 @@ class GraphRun:
         """Raise if another step may not start. Taking in the input costs no step."""
         counted = tasks[0].node.name != START
         if counted and self.is_out_of_steps():
-            names = list(dict.fromkeys(task.node.name for task in tasks))
+            names = _node_names(tasks)
             raise GraphRecursionError(
                 f"The graph took {self.steps_taken} steps, its recursion limit, and still has "
                 f"{names} to run. Check its stop condition, or raise config['recursion_limit']. "
@@ -134,7 +139,7 @@ class GraphRun:
         writes = position.writes_in_fold_order(tasks, outcomes)
         values = self.plan.layout.fold(current.values, writes)
         agenda = position.next_agenda(current.agenda, tasks, outcomes, self.plan)
-        ran = list(dict.fromkeys(map(_node_name, tasks)))
+        ran = [tasks[0].node.name] if len(tasks) == 1 else _node_names(tasks)
         self.move_to(position.successor(current, "loop", values, agenda, ran))
         if self.emitter.outlets:
             self.emitter.values(values, writes)

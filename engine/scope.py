@@ -46,17 +46,6 @@ class Scope:
     A retry moves to the next generation, and so leaves the failed attempt's work behind.
     """
 
-    # Most attempts never change these, and a class-level default costs nothing to set up.
-    is_open = True
-    abandoned = False
-    sync_bodies = 0
-    watchdog: Watchdog | None = None
-    runtime: Runtime[Any] | None = None
-    config: dict[str, Any] | None = None
-    slots: asyncio.Semaphore | None = None
-    # The node's update, held while its routers run: it outlives a router's failure.
-    routed_writes: Sequence[Write] = ()
-
     def __init__(self, job: Job, number: int, first_time: float, generation: int) -> None:
         self.job = job
         self.run = run = job.run
@@ -65,12 +54,22 @@ class Scope:
         self.number = number
         self.first_time = first_time
         self.generation = generation
-        self.loop = asyncio.get_running_loop()
+        # A task may be on a nested loop. Asking for the running one costs a system call.
+        self.loop = run.loop if job.caller is None else asyncio.get_running_loop()
         self.thread = threading.get_ident()
         self.children: list[asyncio.Task[Any]] = []
         self.calls: dict[tuple[str, object], int] = {}
         self.counts: dict[tuple[str, object], int] = {}
+        self.slots: asyncio.Semaphore | None = None
+        self.is_open = True
+        self.abandoned = False
+        self.sync_bodies = 0
+        self.watchdog: Watchdog | None = None
+        self.runtime: Runtime[Any] | None = None
+        self.config: dict[str, Any] | None = None
         self.buffered: list[Write] = []
+        # The node's update, held while its routers run: it outlives a router's failure.
+        self.routed_writes: Sequence[Write] = ()
 
     def namespace(self) -> str:
         outer = self.job.caller.namespace() if self.job.caller else self.run.ledger.ns

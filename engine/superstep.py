@@ -41,7 +41,7 @@ class Superstep:
         self._batch_due = False
         # Not the context of whichever task happens to make room for the next one.
         self._context = copy_context()
-        self._loop = asyncio.get_running_loop()
+        self._loop = run.loop
         self._over: asyncio.Future[None] = self._loop.create_future()
 
     async def execute(self) -> None:

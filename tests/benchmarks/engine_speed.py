@@ -42,15 +42,12 @@ def seconds(name, engine, size, runs=1):
     """Mean CPU seconds to build and run a workload, with the garbage collector on."""
     workload = WORKLOADS[name]
 
-    async def timed():
-        started = time.process_time()
-        state = await play(workload, ENGINES[engine], size)
-        spent = time.process_time() - started
-        assert state == workload.expected(size), f"{engine} got {name!r} wrong"
-        return spent
-
     async def batch():
-        return statistics.fmean([await timed() for _ in range(runs)])
+        started = time.process_time()
+        states = [await play(workload, ENGINES[engine], size) for _ in range(runs)]
+        spent = time.process_time() - started
+        assert states == [workload.expected(size)] * runs, f"{engine} got {name!r} wrong"
+        return spent / runs
 
     gc.collect()
     with asyncio.Runner(loop_factory=LeapingLoop if workload.waits else None) as runner:
