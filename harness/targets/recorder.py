@@ -35,6 +35,8 @@ class Recorder:
         """Passes through steps that will one day act differently."""
         self._errors: list[BaseException] = []
         self._numbers = 0
+        self._tasks: set[tuple[str, int, str]] = set()
+        self._counted = 0
         self._passes: Counter[tuple[str, int]] = Counter()
 
     def next_number(self) -> int:
@@ -75,7 +77,10 @@ class Recorder:
         return earlier >= step.skip and (within or step.times is None)
 
     def tasks_seen(self) -> int:
-        return len({(e.scope, e.step, e.label) for e in self.events if isinstance(e, Began)})
+        news = (event for event in self.events[self._counted :] if isinstance(event, Began))
+        self._tasks.update((began.scope, began.step, began.label) for began in news)
+        self._counted = len(self.events)
+        return len(self._tasks)
 
     def arm(self, cut: Cut | None, strike: Callable[[Cut], None]) -> None:
         def record_and_strike(cut: Cut) -> None:
@@ -90,14 +95,18 @@ class Recorder:
     def capturing_warnings(self, logger_name: str) -> Iterator[None]:
         logger, handler = logging.getLogger(logger_name), _Warnings(self)
         level, propagate = logger.level, logger.propagate
+        # Setting a level visits every logger in the process.
+        relevel = logger.getEffectiveLevel() != logging.WARNING
         logger.addHandler(handler)
-        logger.setLevel(logging.WARNING)
+        if relevel:
+            logger.setLevel(logging.WARNING)
         logger.propagate = False
         try:
             yield
         finally:
             logger.removeHandler(handler)
-            logger.setLevel(level)
+            if relevel:
+                logger.setLevel(level)
             logger.propagate = propagate
 
 
