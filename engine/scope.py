@@ -54,7 +54,7 @@ class Scope:
         self.number = number
         self.first_time = first_time
         self.generation = generation
-        # A task may be on a nested loop. Asking for the running one costs a system call.
+        # A task may be on a nested loop. On Python 3.11, asking for it costs a system call.
         self.loop = run.loop if job.caller is None else asyncio.get_running_loop()
         self.thread = threading.get_ident()
         self.children: list[asyncio.Task[Any]] = []
