@@ -1,6 +1,7 @@
 """An endless, seeded supply of distinct cases from a Hypothesis strategy."""
 
 import os
+import sys
 from collections.abc import Iterator
 from random import Random
 from typing import TypeVar
@@ -46,7 +47,14 @@ def draw_some(strategy: SearchStrategy[T], rng: Random) -> list[T]:
         hypothesis.seed(rng.getrandbits(64))(collect)()
     finally:
         set_hypothesis_home_dir(None)
+        _forget_the_run()
     return drawn
+
+
+def _forget_the_run() -> None:
+    """Hypothesis 6.177 has a weak cache whose values hold their keys, so it keeps every run."""
+    module = sys.modules.get("hypothesis.internal.conjecture.data")
+    getattr(module, "_DRAW_CHOICE_DATA", {}).clear()
 
 
 def draw_cases(strategy: SearchStrategy[Case], rng: Random, *, simplest: bool) -> Iterator[Case]:

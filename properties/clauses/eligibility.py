@@ -120,7 +120,8 @@ def with_precedents(trace: Trace) -> Iterator[tuple[Series, Series | None]]:
     call = None
     for series in trace.series:
         if series.stretch.call is not call:
-            call, earlier, current = series.stretch.call, earlier | current, {}
+            earlier.update(current)
+            call, current = series.stretch.call, {}
         current[series.task] = series
         if series.role in ("node", "handler", "task"):
             yield series, earlier.get(series.task)

@@ -40,7 +40,8 @@ def untracked_guard(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 def _in_fold_order(trace: Trace, step: Superstep, writers: list[Attempt]) -> list[Attempt] | None:
     """None if the log does not tell."""
-    ordered = writers if len(writers) == 1 else [a for a in folded(trace, step) if a in writers]
+    among = set(writers)
+    ordered = writers if len(writers) == 1 else [a for a in folded(trace, step) if a in among]
     return ordered if len(ordered) == len(writers) else None
 
 

@@ -52,6 +52,8 @@ class Superstep(Remembers):
     completed: bool = False
     """The engine went on from it, or reported the run complete."""
     after: Reading | None = None
+    folded: list[Attempt] | None = None
+    """Kept here by the function `folded`, once a clause has asked."""
 
     @property
     def settled(self) -> bool:
@@ -184,8 +186,10 @@ def author(trace: Trace, value: object) -> Attempt | None:
 
 def folded(trace: Trace, step: Superstep) -> list[Attempt]:
     """Whose tokens the superstep added to the log, in order, those saved before a resume too."""
-    authors = (author(trace, token) for token in (step.after.log if step.after else ()))
-    return [attempt for attempt in authors if attempt and step.holds(attempt)]
+    if step.folded is None:
+        authors = (author(trace, token) for token in (step.after.log if step.after else ()))
+        step.folded = [attempt for attempt in authors if attempt and step.holds(attempt)]
+    return step.folded
 
 
 def strings_in(value: Any) -> Iterator[str]:

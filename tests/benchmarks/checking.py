@@ -1,8 +1,10 @@
 """What it costs to index and judge a history, at two sizes a factor of ten apart."""
 
+import cProfile
 import gc
 import tracemalloc
 from dataclasses import dataclass
+from functools import partial
 from time import process_time
 
 from stepstorm.harness.model.clause import Violation
@@ -29,13 +31,12 @@ class Recording:
 
 
 def measure(workload, repeats):
-    engine = TARGETS["reference"].load()
-    scenarios = [workload.scenario(size) for size in (workload.size, workload.size * GROWTH)]
-    recorded = [(scenario, engine.run(scenario)) for scenario in scenarios]
     with bench_conditions():
+        recorded = record(workload, (workload.size, workload.size * GROWTH))
         # The sizes take turns, so that a busy spell of the machine falls on both.
         rounds = [[_seconds(*each) for each in recorded] for _ in range(repeats)]
         peaks = [_peak_bytes(*each) for each in recorded]
+        calls = [function_calls(*each) for each in recorded]
     seconds = [min(times) for times in zip(*rounds, strict=True)]
     return {
         "workload": workload.name,
@@ -43,21 +44,36 @@ def measure(workload, repeats):
         "events": [len(history) for _, history in recorded],
         "seconds": [round(each, 5) for each in seconds],
         "peak_bytes": peaks,
+        "function_calls": calls,
         "time_ratio": round(seconds[1] / seconds[0], 2),
         "memory_ratio": round(peaks[1] / peaks[0], 2),
+        "calls_ratio": round(calls[1] / calls[0], 2),
     }
 
 
-def judged(scenario, history):
-    """By every clause, as a run does."""
-    return Bench(Recording(history), PROFILES["spec"], CLAUSES).examine(scenario)
+def record(workload, sizes):
+    engine = TARGETS["reference"].load()
+    return [(scenario, engine.run(scenario)) for scenario in map(workload.scenario, sizes)]
+
+
+def function_calls(scenario, history):
+    """A measure of the work that, unlike time, does not depend on what fits in a CPU's cache."""
+    profile = cProfile.Profile()
+    profile.runcall(_judge(scenario, history))
+    return sum(entry.callcount for entry in profile.getstats())
+
+
+def _judge(scenario, history):
+    """A function that judges by every clause, as a run does."""
+    unseen = scenario.model_copy(deep=True)  # A graph remembers what was worked out from it.
+    return partial(Bench(Recording(history), PROFILES["spec"], CLAUSES).examine, unseen)
 
 
 def _seconds(scenario, history):
+    judge = _judge(scenario, history)
     gc.collect()
-    scenario = scenario.model_copy(deep=True)  # A graph remembers what was worked out from it.
     began = process_time()
-    trial = judged(scenario, history)
+    trial = judge()
     spent = process_time() - began
     found = [c for checks in trial.checks.values() for c in checks if isinstance(c, Violation)]
     if trouble := (*trial.mishaps, *found):
@@ -66,9 +82,10 @@ def _seconds(scenario, history):
 
 
 def _peak_bytes(scenario, history):
+    judge = _judge(scenario, history)
     tracemalloc.start()
     try:
-        judged(scenario, history)
+        judge()
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -41,16 +41,17 @@ def _print_run(run):
 
 
 def _checking(repeats):
+    # Imported here, because the run must find nothing of stepstorm loaded.
     from .checking import measure
     from .long_histories import WORKLOADS
 
-    print(f"{'Checking ten times as many':<40}{'events':>8}{'seconds':>9}{'time':>7}{'memory':>8}")
+    print(f"{'Checking ten times as many':<40}  events  seconds    time  memory   calls")
     rows = []
     for workload in WORKLOADS:
         rows.append(row := measure(workload, repeats))
         print(
             f"  {row['workload']:<38}{row['events'][1]:8,}{row['seconds'][1]:9.2f}"
-            f"{row['time_ratio']:6.1f}x{row['memory_ratio']:7.1f}x",
+            f"{row['time_ratio']:7.1f}x{row['memory_ratio']:7.1f}x{row['calls_ratio']:7.1f}x",
             flush=True,
         )
     print()

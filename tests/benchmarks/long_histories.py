@@ -10,8 +10,6 @@ from stepstorm.harness.model.scenario import Anchor, Call, Cut, Options, Scenari
 # Each body records the state that it reads. If a long run kept appending to the log, its history
 # would grow with the square of its length, and no check could be linear in the number of events.
 _SILENT = g.Result(silent=True)
-_RECURSION_LIMIT = 1000
-"""The most that the scenario format takes, so a longer loop spans several calls."""
 
 
 @dataclass(frozen=True)
@@ -37,14 +35,17 @@ def sends(count):
 
 
 def supersteps(count):
-    """Ten calls, each cut off by the recursion limit. The last superstep leaves by a handler."""
+    """A scenario's recursion limit is at most 1,000, so the loop spans ten calls.
+
+    Its last superstep leaves by a handler.
+    """
     fail = g.Fail(skip=count - 3)
     loop = g.Node(name="loop", steps=(fail,), result=_SILENT, next=("loop",), handler=g.Handler())
     return Scenario(
         graph=g.Graph(nodes=(loop,), entry=("loop",)),
         calls=(Call(), *(Call(action="resume"),) * 9),
         store=Store(),
-        options=Options(recursion_limit=min(count // 10, _RECURSION_LIMIT)),
+        options=Options(recursion_limit=count // 10),
     )
 
 

@@ -1,5 +1,6 @@
 """The generators' percentages are true, and their simplest case comes first."""
 
+import gc
 from collections import Counter
 from random import Random
 
@@ -42,3 +43,12 @@ def test_the_lowest_and_highest_rolls_give_the_end_sides(sides):
 def test_a_die_with_no_sides_is_refused():
     with pytest.raises(ValueError, match="nothing to choose from"):
         Dice(iter([LOWEST]), []).below(0)
+
+
+def test_a_run_of_hypothesis_leaves_no_generator_behind():
+    def generators_after(runs):
+        drawn(lambda dice: dice.below(100), runs)
+        gc.collect()
+        return sum(type(each) is Random for each in gc.get_objects())
+
+    assert generators_after(1) == generators_after(5)
