@@ -5,6 +5,7 @@ from ...harness.model.graph import (
     Fail,
     Graph,
     Handler,
+    Hang,
     Nest,
     Node,
     Route,
@@ -13,7 +14,7 @@ from ...harness.model.graph import (
     Step,
     Task,
 )
-from ...harness.model.policies import ErrorSpec, Retry
+from ...harness.model.policies import ErrorSpec, Retry, Timeout
 from ...harness.model.scenario import Store
 from ...harness.model.suite import Case
 from .dice import Dice
@@ -93,3 +94,15 @@ def plain_error_resumed(dice: Dice) -> Case:
     )
     handler = Handler(steps=(stumble(dice),))
     return healed(dice, chain(Node(name="a", steps=(Fail(error=error),), handler=handler)))
+
+
+def outlived_by_a_task(dice: Dice) -> Case:
+    """A caller is retried while a task of its own, which has had its answer, waits to retry."""
+    ask, slow_retry = Ask(text=dice.text()), Retry(initial_ms=1000, jitter=False)
+    if dice.chance(50):
+        flaky = Task(steps=(ask, stumble(dice)), retry=slow_retry)
+        spawn = Spawn(tasks=(Task(steps=(ask, stumble(dice))), flaky))
+        return healed(dice, _retried(dice, spawn), nested=dice.chance(75))
+    stuck = Task(steps=(ask, Hang(times=1)), retry=_RETRY, timeout=Timeout(run_ms=1050))
+    caller = Task(steps=(Spawn(tasks=(stuck,)),), retry=_RETRY, timeout=Timeout(idle_ms=150))
+    return healed(dice, chain(Node(name="a", steps=(Spawn(tasks=(caller,)),))))
