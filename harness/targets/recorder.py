@@ -51,7 +51,7 @@ class Recorder:
     def witness(self, kind: Callable[..., Event], /, **fields: Any) -> None:
         """Record what the process did, unless it is dead or being cleaned up."""
         if self.listening and not self.fence.closed and not self.sim.given_up:
-            self.write(kind, **fields)
+            self.events.append(kind(seq=len(self.events), at=self.sim.micros, **fields))
 
     def view(self, error: BaseException) -> ErrorView:
         """Describe an error that came out of the engine, noting any that is the harness's own."""
