@@ -102,11 +102,12 @@ def view_of(error: object, causes: int = _CAUSES_SHOWN) -> ErrorView:
     }
     if not isinstance(error, BaseException):
         return ErrorView(**view)
+    kind: type = type(error)
     cause = error.__cause__
     members = error.exceptions if isinstance(error, BaseExceptionGroup) and causes else ()
     return ErrorView(
         **view,
-        lineage=_lineage(type(error)),
+        lineage=_lineage(kind),
         attributes=_plain_attributes(error),
         cause=view_of(cause, causes - 1) if cause is not None and causes else None,
         timeout=_timeout_view(error) if view["type"] == "NodeTimeoutError" else None,
