@@ -18,6 +18,7 @@ T = TypeVar("T")
 HANG_SECONDS = 3
 _TICK_SECONDS = 0.25
 _SILENCE_SECONDS = 30
+_EXIT_SECONDS = 2
 _MAX_GROWTH = 2**30
 
 
@@ -50,6 +51,9 @@ def isolated(work: Callable[[], T]) -> T:
     try:
         while reader.poll(_SILENCE_SECONDS):
             kind, payload = reader.recv()
+            if kind != "alive":
+                # Let it end by itself: a profiler or coverage.py saves its data on the way out.
+                reader.poll(_EXIT_SECONDS)
             if kind == "result":
                 result: T = payload
                 return result
