@@ -18,7 +18,7 @@ from .reducers.report import ReducersReport
 from .render.baseline import baseline_lines
 from .render.reducers import reducers_lines
 from .render.report import report_lines
-from .runner.files import BadReplayFile, first_problem, read_json, refuse_newer_format
+from .runner.files import BadFile, first_problem, read_json, refuse_newer_format
 
 AnyReport = Report | ReducersReport | LintReport | ChaosReport
 M = TypeVar("M", bound=BaseModel)
@@ -64,7 +64,7 @@ def lines_of(report: AnyReport, width: int) -> Iterator[Text]:
 def _report_in(path: Path) -> dict[str, Any]:
     document = read_json(path, _REMEDY, MAX_REPORT_BYTES)
     if not isinstance(document, dict) or not {"command", "findings"} <= document.keys():
-        raise BadReplayFile(f"{path} is JSON but no report. {_REMEDY}")
+        raise BadFile(f"{path} is JSON but no report. {_REMEDY}")
     refuse_newer_format(path, document, REPORT_FORMAT)
     return document
 
@@ -77,5 +77,5 @@ def _model_of(document: dict[str, Any]) -> type[AnyReport]:
     return LintReport if document["command"] == "lint" else Report
 
 
-def _invalid(path: Path, error: ValidationError) -> BadReplayFile:
-    return BadReplayFile(f"{path} is not a valid report ({first_problem(error)}). {_REMEDY}")
+def _invalid(path: Path, error: ValidationError) -> BadFile:
+    return BadFile(f"{path} is not a valid report ({first_problem(error)}). {_REMEDY}")

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..model.replay import TargetId
+from ..runner.files import OUTPUT_FOLDER
 from ..sim import real_monotonic
 from ..specs import BadSpec
 from .errors import BadSetting, Untestable
@@ -22,8 +23,6 @@ from .settings import Settings
 from .sweep import Progress, sweep
 from .trial import Trial, run_of
 from .wire.secrets import Secrets
-
-OUTPUT_FOLDER = Path(".stepstorm")
 
 
 class Chaos:

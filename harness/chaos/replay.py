@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ..runner.files import first_problem, refuse_newer_format
 from . import trust
 from .api import Chaos
 from .errors import BadSetting
@@ -49,12 +50,7 @@ def replay(
 
 
 def _validated(document: object, path: Path) -> ChaosReplay:
-    found = document.get("format") if isinstance(document, dict) else None
-    if isinstance(found, int) and found > _FORMAT:
-        raise BadSetting(
-            f"{path} has format {found}, and this stepstorm reads format {_FORMAT}. "
-            "Upgrade stepstorm."
-        )
+    refuse_newer_format(path, document, _FORMAT)
     try:
         saved = ChaosReplay.model_validate(document)
         problem = next(
@@ -66,7 +62,7 @@ def _validated(document: object, path: Path) -> ChaosReplay:
             None,
         )
     except ValidationError as error:
-        problem = f"{'.'.join(map(str, error.errors()[0]['loc']))}: {error.errors()[0]['msg']}"
+        problem = first_problem(error)
     if problem:
         raise BadSetting(
             f"{path} is not a valid replay file ({problem}). Give one that `stepstorm chaos` saved."

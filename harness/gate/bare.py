@@ -1,10 +1,12 @@
 """A report with only the keys that every release keeps, as a script may trim or write one."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from pydantic import BaseModel
 from rich.text import Text
 
+from ..model.baseline import Command
 from ..model.clause import Verdict
 from ..model.report import EXIT_UNTESTED, Report
 from ..render.words import command, joined, line, plural, wrapped
@@ -27,6 +29,13 @@ class BareReport(Report):
     clauses: tuple[BareClause, ...] = ()  # type: ignore[assignment]
     findings: tuple[Found, ...]  # type: ignore[assignment]
     reducers: tuple[Reducer, ...] = ()
+
+    @property
+    def made_by(self) -> str:
+        """A replay counts as the command that made its file, as far as the keys tell."""
+        if self.reducers:
+            return "reducers"
+        return self.command if self.command in get_args(Command) else "run"
 
 
 def bare_lines(report: BareReport, width: int) -> Iterator[Text]:

@@ -18,15 +18,15 @@ from ..model.baseline import (
     Command,
     Entry,
     Known,
-    Stale,
 )
 from ..model.replay import brief
 from ..model.report import Report
 from ..model.scenario import Scenario
 from ..reducers.report import ReducersReport
+from ..runner.entries import Entries
 from ..runner.files import (
     MAX_REPLAY_BYTES,
-    BadReplayFile,
+    BadFile,
     first_problem,
     read_json,
     refuse_newer_format,
@@ -44,25 +44,25 @@ _REMEDY = "Mend it, or delete it and make a new one with --update-baseline."
 def load_baseline(path: Path, command: Command) -> Baseline:
     try:
         document = read_json(path, _REMEDY)
-    except BadReplayFile:
+    except BadFile:
         _refuse_conflict(path)
         raise
     refuse_newer_format(path, document, BASELINE_FORMAT)
     if not isinstance(document, dict) or "entries" not in document:
-        raise BadReplayFile(f"{path} is JSON but no baseline. Give --baseline another path.")
+        raise BadFile(f"{path} is JSON but no baseline. Give --baseline another path.")
     try:
         baseline = Baseline.model_validate(document)
     except ValidationError as error:
         problem = first_problem(error)
-        raise BadReplayFile(f"{path} is not a valid baseline ({problem}). {_REMEDY}") from None
+        raise BadFile(f"{path} is not a valid baseline ({problem}). {_REMEDY}") from None
     if baseline.command != command:
-        raise BadReplayFile(
+        raise BadFile(
             f"{path} is a baseline for `{baseline.command}`. Give `{command}` a file of its own."
         )
     ids = [entry.id for entry in baseline.entries]
     if len(set(ids)) < len(ids):
         twice = next(a for a, b in zip(sorted(ids), sorted(ids)[1:], strict=False) if a == b)
-        raise BadReplayFile(f"{path} has two entries for {twice}. Delete one.")
+        raise BadFile(f"{path} has two entries for {twice}. Delete one.")
     return baseline
 
 
@@ -72,7 +72,7 @@ def _refuse_conflict(path: Path) -> None:
         data = path.read_bytes() if 0 < path.stat().st_size <= MAX_REPLAY_BYTES else b""
         if marker := re.search(rb"^(<{7}|={7}|>{7})", data, re.MULTILINE):
             row = data.count(b"\n", 0, marker.start()) + 1
-            raise BadReplayFile(
+            raise BadFile(
                 f"{path} has a merge conflict at line {row}. Keep the entries of both sides, "
                 "each id once, and then run with --update-baseline."
             )
@@ -85,7 +85,7 @@ def leads_of(baseline: Baseline, path: Path) -> list[Lead]:
         try:
             scenario = Scenario.model_validate(entry.witness)
         except ValidationError as error:
-            raise BadReplayFile(
+            raise BadFile(
                 f"in {path}, the witness of {entry.id} is not a valid scenario "
                 f"({first_problem(error)}). Mend the entry, or delete it."
             ) from None
@@ -113,21 +113,14 @@ def baseline_text(baseline: Baseline) -> str:
 def excused(report: R, baseline: Baseline, file: str, still_shows: StillShows) -> R:
     """The report with its known findings set aside. `run` does this by itself, before shrinking."""
     found = {finding.id: finding for finding in report.findings}
-    known, stale, unchecked = [], [], []
+    entries = Entries()
     for entry in baseline.entries:
         finding = found.pop(entry.id, None)
         shows = finding is not None or still_shows(entry)
-        if shows:
-            check = finding.check if finding else entry.id.partition("/")[0]
-            summary = finding.summary if finding else "only the entry's own witness showed it"
-            known.append(Known(id=entry.id, check=check, summary=summary, reason=entry.reason))
-        elif shows is None:
-            unchecked.append(entry.id)
-        else:
-            stale.append(Stale(id=entry.id, reason=entry.reason))
-    result = BaselineResult(
-        file=file, known=tuple(known), stale=tuple(stale), unchecked=tuple(unchecked)
-    )
+        check = finding.check if finding else entry.id.partition("/")[0]
+        summary = finding.summary if finding else "only the entry's own witness showed it"
+        entries.add(entry, shows, check, summary)
+    result = entries.result(file)
     return report.model_copy(update={"findings": tuple(found.values()), "baseline": result})
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..chaos.report import ChaosReport
 from ..documents import AnyReport
+from ..gate.bare import BareReport
 from ..lint.report import LintReport
 from ..model.baseline import BaselineResult, Known
 from ..model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED, Report
@@ -133,6 +134,8 @@ def _identity(report: AnyReport) -> tuple[str, str, str, str]:
     """The command, the name, the title and the facts."""
     engine, seed = f"{report.target.name} {report.target.version}".strip(), f"seed {report.seed}"
     match report:
+        case BareReport(made_by=command) if command != "run":
+            subject, work = "", plural(report.scenarios, "scenario")
         case Report():
             replayed = report.replayed and f"replay of {report.replayed.file}"
             work = replayed or plural(report.scenarios, "scenario")

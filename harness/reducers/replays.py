@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from ..render.words import command
-from ..runner.files import BadReplayFile, first_problem, read_json, write_json
+from ..runner.files import BadFile, first_problem, write_json
 from ..specs import split_spec
 from .report import Evidence, ReducerReplay, ReducersReport
 from .scripts import shortest
@@ -55,21 +55,11 @@ def is_near(spec: str) -> bool:
     return "__main__" not in parts and parts[0] not in sys.stdlib_module_names
 
 
-def is_reducer_replay(path: Path) -> bool:
+def reducer_replay_in(path: Path, document: object) -> ReducerReplay:
     try:
-        # A pipe can be read only once, so it is left to the other kind of replay.
-        document = read_json(path) if path.is_file() else None
-    except (BadReplayFile, OSError):
-        return False
-    is_ours = isinstance(document, dict) and document.get("command") == "reducers"
-    return is_ours and "findings" not in document  # type: ignore[operator]
-
-
-def load_reducer_replay(path: Path) -> ReducerReplay:
-    try:
-        return ReducerReplay.model_validate(read_json(path))
+        return ReducerReplay.model_validate(document)
     except ValidationError as error:
-        raise BadReplayFile(
+        raise BadFile(
             f"{path} is not a replay file that this stepstorm reads ({first_problem(error)}). "
             "Run `stepstorm reducers` again to get one."
         ) from None

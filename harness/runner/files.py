@@ -1,16 +1,18 @@
-"""Read and write replay files and reports."""
+"""Read and write replay files, reports and baselines."""
 
 import hashlib
 import json
 import os
 import re
 from pathlib import Path
+from typing import Literal
 
 from pydantic import ValidationError
 
 from ..model.replay import REPLAY_FORMAT, Replay
 from ..model.scenario import SCENARIO_FORMAT
 
+OUTPUT_FOLDER = Path(".stepstorm")
 MAX_REPLAY_BYTES = 8 * 2**20
 MAX_REPLAY_DEPTH = 100
 """Levels of JSON. Much deeper graphs would overflow an engine's stack, and look like its fault."""
@@ -18,7 +20,7 @@ _MAX_STEM = 120
 _REMEDY = "Give a file that `stepstorm run` saved in .stepstorm/findings."
 
 
-class BadReplayFile(Exception):
+class BadFile(Exception):
     """The message is one line with the cause and the remedy."""
 
 
@@ -59,38 +61,42 @@ def save_replay(folder: Path, replay: Replay, *subject: str) -> str:
     return path.as_posix()
 
 
-def chaos_replay_in(path: Path) -> dict[str, object] | None:
-    """The document, if `chaos` saved it. What is wrong with any other file, `load_replay` says."""
-    try:
-        document = read_json(path) if path.is_file() else None  # A pipe can be read only once.
-    except (BadReplayFile, OSError):
-        return None
-    return document if isinstance(document, dict) and document.get("kind") == "chaos" else None
+def maker_of(document: object) -> Literal["run", "reducers", "chaos"]:
+    """The command that saved this finding. What is wrong with any other file, `replay_in` says."""
+    if isinstance(document, dict):
+        if document.get("kind") == "chaos":
+            return "chaos"
+        if document.get("command") == "reducers" and "findings" not in document:
+            return "reducers"
+    return "run"
 
 
 def load_replay(path: Path) -> Replay:
-    document = read_json(path)
+    return replay_in(path, read_json(path))
+
+
+def replay_in(path: Path, document: object) -> Replay:
     if not isinstance(document, dict):
-        raise BadReplayFile(f"{path} is JSON but no replay file. {_REMEDY}")
+        raise BadFile(f"{path} is JSON but no replay file. {_REMEDY}")
     if "command" in document and "findings" in document:
-        raise BadReplayFile(
+        raise BadFile(
             f"{path} is a report, not a replay file. Give the `replay` path of one of its findings."
         )
-    if document.get("kind") == "chaos":
-        raise BadReplayFile(f"{path} is a finding of `chaos`. Play it with `stepstorm replay`.")
+    if (maker := maker_of(document)) != "run":
+        raise BadFile(f"{path} is a finding of `{maker}`. Play it with `stepstorm replay`.")
     refuse_newer_format(path, document, REPLAY_FORMAT)
     refuse_newer_format(path, document.get("scenario"), SCENARIO_FORMAT)
     try:
         return Replay.model_validate(document)
     except ValidationError as error:
         problem = first_problem(error)
-        raise BadReplayFile(f"{path} is not a valid replay file ({problem}). {_REMEDY}") from None
+        raise BadFile(f"{path} is not a valid replay file ({problem}). {_REMEDY}") from None
 
 
 def refuse_newer_format(path: Path, document: object, known: int) -> None:
     found = document.get("format") if isinstance(document, dict) else None
     if isinstance(found, int) and found > known:
-        raise BadReplayFile(
+        raise BadFile(
             f"{path} has format {found}, and this stepstorm reads format {known}. "
             "Upgrade stepstorm."
         )
@@ -101,9 +107,9 @@ def read_json(path: Path, remedy: str = _REMEDY, max_bytes: int = MAX_REPLAY_BYT
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
     except OSError as error:
-        raise BadReplayFile(f"cannot read {path}: {error.strerror}. {remedy}") from None
+        raise BadFile(f"cannot read {path}: {error.strerror}. {remedy}") from None
     if len(data) > max_bytes:
-        raise BadReplayFile(f"{path} is larger than {max_bytes >> 20} MiB. {remedy}")
+        raise BadFile(f"{path} is larger than {max_bytes >> 20} MiB. {remedy}")
     try:
         document = json.loads(data)
         if not _deeper_than(MAX_REPLAY_DEPTH, document):
@@ -111,8 +117,8 @@ def read_json(path: Path, remedy: str = _REMEDY, max_bytes: int = MAX_REPLAY_BYT
     except RecursionError:
         pass
     except ValueError as error:
-        raise BadReplayFile(f"{path} is truncated or is not JSON ({error}). {remedy}") from None
-    raise BadReplayFile(f"{path} is nested too deeply (over {MAX_REPLAY_DEPTH} levels). {remedy}")
+        raise BadFile(f"{path} is truncated or is not JSON ({error}). {remedy}") from None
+    raise BadFile(f"{path} is nested too deeply (over {MAX_REPLAY_DEPTH} levels). {remedy}")
 
 
 def _deeper_than(levels: int, value: object) -> bool:

@@ -1,13 +1,15 @@
 """Play the scenarios of earlier findings, and find out which still show."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..model.baseline import BaselineResult, Known, Stale
+from ..model.scenario import Scenario
 from ..sim import frozen_wall_clock
 from . import verdicts
-from .files import BadReplayFile, load_replay
+from .entries import Entries
+from .files import BadFile, load_replay
 from .plan import Lead, Plan
 from .tally import Tally, Witness
 from .trial import Bench
@@ -19,22 +21,12 @@ class Recall:
     """What came of the leads. It stays apart from the tally, which depends on the seed alone."""
 
     witnesses: dict[tuple[str, str], Witness] = field(default_factory=dict)
-    known: list[Known] = field(default_factory=list)
-    stale: list[Stale] = field(default_factory=list)
-    unchecked: list[str] = field(default_factory=list)
+    entries: Entries = field(default_factory=Entries)
 
     @property
     def excused(self) -> set[str]:
         """An entry excuses its finding only for as long as its own witness fails."""
-        return {known.id for known in self.known}
-
-    def result(self, file: str) -> BaselineResult:
-        return BaselineResult(
-            file=file,
-            known=tuple(self.known),
-            stale=tuple(self.stale),
-            unchecked=tuple(self.unchecked),
-        )
+        return {known.id for known in self.entries.known}
 
 
 def saved_leads(folder: Path, plan: Plan) -> Iterator[Lead]:
@@ -43,7 +35,7 @@ def saved_leads(folder: Path, plan: Plan) -> Iterator[Lead]:
     for path in sorted(folder.glob("*.json")):
         try:
             saved = load_replay(path)
-        except BadReplayFile:  # Other commands keep their findings here too.
+        except BadFile:  # Other commands keep their findings here too.
             continue
         saved_on = (saved.target.name, saved.target_option, saved.profile, saved.process)
         if saved_on == engine and saved.check and saved.kind:
@@ -56,13 +48,16 @@ def follow_leads(plan: Plan, recall: Recall, tally: Tally, pulse: Pulse) -> None
     in_scope = {clause.id for suite in plan.suites for clause in plan.clauses_of(suite)}
     # As in a replay, no other violation may hide the one that is sought.
     bench = Bench(plan.target, plan.profile, plan.clauses, echoes=True)
+    tried: dict[tuple[str, str], list[Scenario]] = defaultdict(list)
     with frozen_wall_clock():
         for lead in plan.leads:
             if pulse(0) or tally.abandoned:
                 return
             key = (lead.check, lead.kind)
-            if not lead.entry and (key in recall.witnesses or lead.check not in in_scope):
+            is_answered = key in recall.witnesses or lead.scenario in tried[key]
+            if not lead.entry and (is_answered or lead.check not in in_scope):
                 continue
+            tried[key].append(lead.scenario)
             trial = bench.examine(lead.scenario)
             played = Tally()
             played.add("leads", trial)
@@ -71,14 +66,8 @@ def follow_leads(plan: Plan, recall: Recall, tally: Tally, pulse: Pulse) -> None
             witness = played.witnesses.get(key) if lead.check in convicting else None
             if witness:
                 recall.witnesses[key] = replace(witness, occurrences=0)
-            if entry := lead.entry:
-                if witness:
-                    summary = verdicts.summary_of(witness.violation)
-                    known = Known(
-                        id=entry.id, check=lead.check, summary=summary, reason=entry.reason
-                    )
-                    recall.known.append(known)
-                elif trial.refusal is not None or trial.mishaps:
-                    recall.unchecked.append(entry.id)
-                else:
-                    recall.stale.append(Stale(id=entry.id, reason=entry.reason))
+            if lead.entry:
+                is_unclear = trial.refusal is not None or trial.mishaps
+                shows = True if witness else None if is_unclear else False
+                summary = verdicts.summary_of(witness.violation) if witness else ""
+                recall.entries.add(lead.entry, shows, lead.check, summary)

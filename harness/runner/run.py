@@ -9,15 +9,13 @@ from ..model.replay import Replay, TargetId
 from ..model.report import Finding, HarnessError, Report, ShardResult
 from ..model.scenario import Scenario
 from . import verdicts
-from .files import save_replay
+from .files import OUTPUT_FOLDER, save_replay
 from .leads import Recall, follow_leads, saved_leads
 from .plan import Plan
 from .tally import Incident, Tally, Witness
 from .trial import mishap
 from .work import minimise, search
 from .workers import perform
-
-OUTPUT_FOLDER = Path(".stepstorm")
 
 
 class Watcher:
@@ -69,7 +67,7 @@ def run_plan(
         findings=tuple(_saved_finding(plan, w, folder) for w in convictions),
         errors=tuple(_saved_error(plan, i, folder) for i in tally.incidents.values()),
         shard=_shard_result(plan, convictions),
-        baseline=recall.result(plan.baseline) if plan.baseline else None,
+        baseline=recall.entries.result(plan.baseline) if plan.baseline else None,
     )
 
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -167,3 +168,16 @@ def test_wrong_flags(cli, arguments, complaint):
 
 def test_format_1_opens_whole():
     assert baseline_text(load_baseline(SAMPLE, "run")) == SAMPLE.read_text(encoding="utf-8")
+
+
+def test_a_witness_that_is_also_shipped_is_played_once(cli, known, monkeypatch):
+    def scenarios_played():
+        mended = toys.Toy(buggy=False)
+        monkeypatch.setattr(api.TARGETS["toy"], "load", lambda: mended)
+        assert cli(*TOY, *GATE, "--examples", 1).code == 1
+        return mended.played
+
+    shutil.rmtree(".stepstorm")
+    alone = scenarios_played()
+    monkeypatch.setattr(gating, "SHIPPED", {"toy-1.0": known.resolve()})
+    assert scenarios_played() == alone

@@ -94,6 +94,7 @@ def test_such_a_report_shows_in_every_format(cli, command):
     assert (outcome.code, "FAIL a/<script>" in outcome.out) == (1, True)
     assert all("a/&lt;script&gt;" in Path(name).read_text(encoding="utf-8") for name in "hjm")
     assert cli("report", "2").out == outcome.out
+    assert f"of <code>stepstorm {command}</code>" in Path("h").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

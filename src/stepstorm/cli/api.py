@@ -10,10 +10,10 @@ from ..fixtures.payloads import payloads
 from ..harness.model.profile import Profile
 from ..harness.model.replay import Replay
 from ..harness.model.report import Report, Shard
-from ..harness.runner.files import load_replay
+from ..harness.runner.files import OUTPUT_FOLDER, load_replay
 from ..harness.runner.plan import Plan
 from ..harness.runner.replay import run_replay
-from ..harness.runner.run import OUTPUT_FOLDER, run_plan
+from ..harness.runner.run import run_plan
 from ..harness.sim import real_monotonic
 from ..harness.targets.builtin import TARGETS
 from ..harness.targets.processes import in_real_processes, obstacle_to_processes
@@ -56,6 +56,12 @@ def replay(
     """Replay a saved finding, by default on the target and profile that it was found with."""
     with bad_file_as_usage():
         saved = load_replay(Path(file))
+    return replay_saved(saved, file, target, profile)
+
+
+def replay_saved(
+    saved: Replay, file: str | Path, target: str | Target | None, profile: str | Profile | None
+) -> Report:
     if saved.check is not None:
         choose("clause", saved.check, {clause.id: clause for clause in registry.CLAUSES})
     target = _target_of(saved, file) if target is None else target

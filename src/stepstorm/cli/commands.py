@@ -10,11 +10,11 @@ from ..harness.model.report import EXIT_CLEAN
 from ..harness.render import clauses as reference
 from ..harness.render.report import target_words
 from ..harness.render.words import line
-from ..harness.runner.files import chaos_replay_in, json_text
-from ..harness.runner.run import OUTPUT_FOLDER, run_plan
+from ..harness.runner.files import OUTPUT_FOLDER, json_text, maker_of, read_json, replay_in
+from ..harness.runner.run import run_plan
 from ..properties import registry
-from . import api, reducers_commands
-from .gating import Gate
+from . import api
+from .gating import Gate, bad_file_as_usage
 from .outputs import Outputs, check_findings_folder, write
 from .progress import watching
 from .terminal import Terminal
@@ -50,7 +50,10 @@ def replay(
     trust: bool,
 ) -> int:
     outputs.check(file)
-    if document := chaos_replay_in(file):
+    with bad_file_as_usage():
+        document = read_json(file)
+    maker = maker_of(document)
+    if maker == "chaos":
         from .sweeping import replay_command
 
         if profile:
@@ -58,9 +61,13 @@ def replay(
         return replay_command(file, document, {"graph": target, **services}, trust, outputs)
     if trust or any(services.values()):
         raise UsageError("--allow-host, --reset and --trust are for `chaos` only. Leave them out.")
-    if reducers_commands.is_replay(file):
-        return reducers_commands.replay(file, target, profile, outputs)
-    return outputs.deliver(api.replay(file, target, profile=profile))
+    if maker == "reducers":
+        from . import reducers_commands
+
+        return reducers_commands.replay(file, document, target, profile, outputs)
+    with bad_file_as_usage():
+        saved = replay_in(file, document)
+    return outputs.deliver(api.replay_saved(saved, file, target, profile))
 
 
 def clauses(json: Path | None, markdown: bool) -> int:

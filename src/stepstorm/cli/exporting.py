@@ -8,7 +8,8 @@ from ..harness.export import CannotExport, js_script, plan_for, python_script
 from ..harness.model.profile import Profile
 from ..harness.model.replay import Replay, TargetId
 from ..harness.model.report import EXIT_CLEAN
-from ..harness.runner.files import BadReplayFile, load_replay
+from ..harness.reducers.replays import reducer_replay_in
+from ..harness.runner.files import maker_of, read_json, replay_in
 from ..harness.runner.trial import Bench
 from ..harness.runner.verdicts import evidence_of, summary_of
 from ..harness.sim import frozen_wall_clock
@@ -17,6 +18,7 @@ from ..harness.targets.custom import COMMAND_PREFIX
 from ..harness.targets.target import Target, TargetUnavailable
 from ..properties import registry
 from ..properties.profiles import PROFILES
+from .gating import bad_file_as_usage
 from .targets import opened
 from .terminal import Terminal
 from .usage import UsageError, choose
@@ -25,10 +27,7 @@ _JS = "langgraph-js"
 
 
 def export(file: Path) -> int:
-    return print_script(script_for(file))
-
-
-def print_script(script: str) -> int:
+    script = script_for(file)
     try:
         # Source files are UTF-8 whatever the terminal is.
         sys.stdout.buffer.write(script.encode("utf-8"))
@@ -39,10 +38,22 @@ def print_script(script: str) -> int:
 
 
 def script_for(file: Path) -> str:
-    try:
-        replay = load_replay(file)
-    except BadReplayFile as error:
-        raise UsageError(str(error)) from None
+    with bad_file_as_usage():
+        document = read_json(file)
+        if maker_of(document) == "reducers":
+            return _reducer_script(file, document)
+        replay = replay_in(file, document)
+    return _engine_script(file, replay)
+
+
+def _reducer_script(file: Path, document: object) -> str:
+    script = reducer_replay_in(file, document).counterexample
+    if script is None:
+        raise UsageError(f"{file} holds no input to export. Use `stepstorm replay` on it.")
+    return f"{script}\n"
+
+
+def _engine_script(file: Path, replay: Replay) -> str:
     if replay.check is None:
         raise UsageError(
             f"{file} holds a harness error, not a finding. Give a file from .stepstorm/findings."

@@ -12,7 +12,7 @@ from ..harness.gate.baselines import R, StillShows
 from ..harness.model.baseline import Baseline, Command
 from ..harness.model.report import EXIT_UNTESTED
 from ..harness.render.words import line
-from ..harness.runner.files import BadReplayFile
+from ..harness.runner.files import BadFile
 from ..harness.runner.plan import Lead
 from .outputs import check_writable, write
 from .terminal import Terminal
@@ -85,5 +85,5 @@ def open_gate(command: Command, given: str | Path | None, update: bool = False) 
 def bad_file_as_usage() -> Iterator[None]:
     try:
         yield
-    except BadReplayFile as error:
+    except BadFile as error:
         raise UsageError(str(error)) from None

@@ -1,6 +1,5 @@
 """`stepstorm reducers` as a function."""
 
-import secrets
 from collections.abc import Callable, Iterable, Sequence
 from importlib import metadata
 from typing import Any
@@ -12,11 +11,11 @@ from ..harness.reducers.run import examine_all
 from ..harness.reducers.subject import Options, Serializer, Subject
 from ..harness.render.reducers import reducers_lines
 from ..harness.specs import BadSpec
+from .options import seed_of
 from .usage import UsageError, choose
 
 __all__ = ["check_reducers"]
 
-_PICKED_SEEDS = 1_000_000
 _TEXT_WIDTH = 100
 
 REFERENCE = Serializer(
@@ -56,7 +55,7 @@ def check_reducers(
         raise UsageError("equal must be a function that compares two results.")
     laws = [require] if isinstance(require, str) else require
     options = options_of(
-        laws, seed, cases, states=states, updates=updates, pairs=pairs, equal=equal
+        laws, seed_of(seed), cases, states=states, updates=updates, pairs=pairs, equal=equal
     )
     specs = [target for target in targets if isinstance(target, str)]
     report = examine_all(subjects_of(targets), options, REFERENCE, specs)
@@ -66,13 +65,10 @@ def check_reducers(
     return report
 
 
-def options_of(
-    require: Iterable[str], seed: int | None, examples: int | None, **given: Any
-) -> Options:
+def options_of(require: Iterable[str], seed: int, examples: int | None, **given: Any) -> Options:
     laws = frozenset(choose("law", name, {law: law for law in LAWS}) for name in require)
     if examples is not None and not 1 <= examples <= MAX_EXAMPLES:
         raise UsageError(f"cannot try {examples} cases. Give a number from 1 to {MAX_EXAMPLES}.")
-    seed = secrets.randbelow(_PICKED_SEEDS) if seed is None else seed
     return Options(seed, examples or DEFAULT_EXAMPLES, laws, **given)
 
 

@@ -1,4 +1,4 @@
-"""`stepstorm reducers`, and `replay` and `export` on one of its findings."""
+"""`stepstorm reducers`, and `replay` of one of its findings."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,23 +7,18 @@ from typing import Any
 
 from ..harness.model.baseline import Entry
 from ..harness.model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
-from ..harness.reducers.replays import is_near, load_reducer_replay, with_replays
-from ..harness.reducers.replays import is_reducer_replay as is_replay
+from ..harness.reducers.replays import is_near, reducer_replay_in, with_replays
 from ..harness.reducers.report import MAX_EXAMPLES, Evidence, ReducersReport
 from ..harness.reducers.run import examine_all
 from ..harness.reducers.subject import Options, Subject
 from ..harness.render.words import line, plural
-from ..harness.runner.files import BadReplayFile
-from ..harness.runner.run import OUTPUT_FOLDER
+from ..harness.runner.files import OUTPUT_FOLDER, BadFile
 from ..harness.specs import BadSpec, split_spec
-from .exporting import print_script
-from .gating import Gate, bad_file_as_usage
+from .gating import Gate
 from .outputs import Outputs, check_findings_folder
 from .reducers_api import REFERENCE, options_of, subjects_of
 from .terminal import Terminal
 from .usage import UsageError
-
-__all__ = ["export", "is_replay", "reducers", "replay"]
 
 
 def reducers(
@@ -74,17 +69,19 @@ def entry_shows(
     return None if all(status == "not-tested" for status in statuses) else False
 
 
-def replay(file: Path, target: str | None, profile: str | None, outputs: Outputs) -> int:
+def replay(
+    file: Path, document: object, target: str | None, profile: str | None, outputs: Outputs
+) -> int:
     if profile:
         raise UsageError(f"{file} is about a reducer, which has no profile. Leave out --profile.")
     try:
-        saved = load_reducer_replay(file)
+        saved = reducer_replay_in(file, document)
         if target is None and not is_near(saved.spec):
             raise UsageError(
                 f"{file} names {saved.spec}, which is neither in the current folder nor an "
                 "installed package. If you trust it, name it with --target."
             )
-    except (BadReplayFile, BadSpec) as error:
+    except (BadFile, BadSpec) as error:
         raise UsageError(str(error)) from None
     spec, terminal = target or saved.spec, Terminal()
     terminal.show([line((f"Importing {spec} to replay {saved.check}/{saved.reducer}", "bold"))])
@@ -106,11 +103,3 @@ def replay(file: Path, target: str | None, profile: str | None, outputs: Outputs
     laws = report.reducers[0].laws
     judged = laws["no-mutation" if saved.check == "terminates" else saved.check] != "not-tested"
     return EXIT_CLEAN if judged else EXIT_UNTESTED
-
-
-def export(file: Path) -> int:
-    with bad_file_as_usage():
-        script = load_reducer_replay(file).counterexample
-    if script is None:
-        raise UsageError(f"{file} holds no input to export. Use `stepstorm replay` on it.")
-    return print_script(f"{script}\n")

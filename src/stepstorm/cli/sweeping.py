@@ -11,7 +11,7 @@ from typing import Any
 from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
 from ..harness.chaos import replay
-from ..harness.chaos.api import OUTPUT_FOLDER, Chaos
+from ..harness.chaos.api import Chaos
 from ..harness.chaos.errors import Untestable
 from ..harness.chaos.sweep import Progress as OnProgress
 from ..harness.chaos.text import point_lines, untested_line
@@ -19,9 +19,10 @@ from ..harness.chaos.wire.recordings import read_document
 from ..harness.gate.baselines import chaos_entry_shows
 from ..harness.model.report import EXIT_CLEAN, EXIT_UNTESTED
 from ..harness.render.words import line, plural
+from ..harness.runner.files import OUTPUT_FOLDER
 from ..harness.sim import real_monotonic
 from ..harness.specs import BadSpec, split_spec
-from .gating import Gate
+from .gating import Gate, bad_file_as_usage
 from .outputs import Outputs, check_findings_folder
 from .terminal import Terminal
 from .usage import UsageError
@@ -55,7 +56,7 @@ def chaos_command(
 def replay_command(
     file: Path, document: object, overrides: Mapping[str, Any], trusted: bool, outputs: Outputs
 ) -> int:
-    with _bad_input_as_usage():
+    with _bad_input_as_usage(), bad_file_as_usage():
         given = {name: value for name, value in overrides.items() if value}
         report = replay.replay(document, file, given, trusted=trusted)
     return outputs.deliver(report)

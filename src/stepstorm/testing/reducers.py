@@ -12,7 +12,7 @@ from ..cli.reducers_commands import entry_shows
 from ..harness.model.baseline import Entry
 from ..harness.reducers.replays import with_replays
 from ..harness.reducers.run import examine_all
-from ..harness.runner.run import OUTPUT_FOLDER
+from ..harness.runner.files import OUTPUT_FOLDER
 from .items import TestFunction, entry_ids, excuse, fail_with, one_item_each, seed_for
 
 
