@@ -3,17 +3,28 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 INSTALLED_JS := tests/js/node_modules/.installed
 MEASURE := PYTHONPATH=tests $(BIN)/python -m
+PYTEST := pytest -n 2 --dist worksteal -rfEs
 
 # Many tests start a Python of their own, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench chaos-corpus detection docs lint mutants mutation reach reducers reports run setup setup-js test
+.PHONY: bench chaos-corpus coverage detection docs lint mutants mutation reach reducers reports run setup setup-js test
 
 run: setup
 	$(BIN)/stepstorm run $(ARGS)
 
+# With STEPSTORM_REQUIRE_COVERAGE=1, as in CI, the whole suite is measured and must reach the floor.
 test: setup setup-js
-	$(BIN)/python -m pytest -n 2 --dist worksteal -rfEs $(ARGS)
+ifeq ($(STEPSTORM_REQUIRE_COVERAGE)$(ARGS),1)
+	rm -rf .coverage-data
+	$(BIN)/coverage run -m $(PYTEST)
+	$(MEASURE) support.coverage_totals $(TOTALS)
+else
+	$(BIN)/python -m $(PYTEST) $(ARGS)
+endif
+
+coverage:
+	$(MAKE) test STEPSTORM_REQUIRE_COVERAGE=1 ARGS= TOTALS=--save
 
 lint: setup
 	$(BIN)/ruff check .

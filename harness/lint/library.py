@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from .operations import table_of_pairs
 from .source import Place
 from .values import (
     NONE,
@@ -84,7 +85,9 @@ def _instance(cls: type, call: Call) -> Value | None:
         node, payload = (next(given, named.get(key, UNKNOWN)) for key in ("node", "arg"))
         return Send(node, payload)
     if cls is dict or hasattr(cls, "__required_keys__"):
-        return Table().updated(call.given[0] if call.given else Table()).updated(call.keywords)
+        first = call.given[0] if call.given else Table()
+        start = table_of_pairs(first) if isinstance(first, Items) else first
+        return Table().updated(start).updated(call.keywords)
     if dataclasses.is_dataclass(cls):
         pairs = zip(dataclasses.fields(cls), call.given, strict=False)
         placed = (Part(value, field.name, place=call.place) for field, value in pairs)

@@ -24,22 +24,17 @@ class UsersCode:
     """Tells the application's files from those of libraries, even if it is installed with them."""
 
     def __init__(self, home: Path | None) -> None:
-        self._home = home
+        self._home = None if home is None else os.path.join(home, "")
         self._verdicts: dict[str, bool] = {}
 
     def holds(self, filename: str | None) -> bool:
         if not filename or not filename.endswith(".py"):
             return False
         if filename not in self._verdicts:
-            self._verdicts[filename] = self._holds(Path(filename).resolve())
+            path, is_library = _located(os.path.join(os.getcwd(), filename))
+            is_at_home = self._home is not None and f"{path}{os.sep}".startswith(self._home)
+            self._verdicts[filename] = is_at_home or not is_library
         return self._verdicts[filename]
-
-    def _holds(self, path: Path) -> bool:
-        if self._home and path.is_relative_to(self._home):
-            return True
-        return not any(map(_holds_libraries, path.parents)) and not any(
-            map(path.is_relative_to, _NOT_USERS)
-        )
 
     def definition(self, function: Any) -> str:
         code = code_of(function)
@@ -74,6 +69,19 @@ class UsersCode:
 
 
 @cache
+def _located(filename: str) -> tuple[str, bool]:
+    """Its real path, and whether it is a library's. Each sweep asks about every loaded module."""
+    path = os.path.realpath(filename)
+    return path, _is_among_libraries(Path(os.path.dirname(path)))
+
+
+@cache
+def _is_among_libraries(folder: Path) -> bool:
+    if folder in _NOT_USERS or _holds_libraries(folder):
+        return True
+    return folder != folder.parent and _is_among_libraries(folder.parent)
+
+
 def _holds_libraries(folder: Path) -> bool:
     if folder.name in ("site-packages", "dist-packages"):
         return True
