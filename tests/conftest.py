@@ -3,6 +3,7 @@ import signal
 import sys
 
 import pytest
+from coverage import Coverage
 from hypothesis import settings
 from postgres import postgres_server, postgres_url  # noqa: F401
 
@@ -11,6 +12,10 @@ os.environ["LANGSMITH_TRACING"] = os.environ["LANGCHAIN_TRACING_V2"] = "false"
 os.environ.pop("CI", None)
 # A shell starts a background job with SIGINT ignored, and some tests press Ctrl-C.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# Or each fork would save all that its parent has measured so far. A switch writes that out.
+if measuring := Coverage.current():
+    os.register_at_fork(before=lambda: measuring.switch_context(""))
 
 settings.register_profile("project", derandomize=True, deadline=None, database=None)
 settings.load_profile("project")

@@ -48,7 +48,7 @@ def client_statements(plan: Plan) -> Iterator[str]:
             delay = [str(cut.at.delay_ms)] if cut.at.delay_ms else []
             yield called("planFault", strike, literal(plan.moments(turn.number)), *delay)
         yield f"await call(() => {_work(plan, turn)})"
-        yield from (note(p, _reading(p)) for p in plan.probes if p.call == turn.number)
+        yield from (note(p, _reading(plan, p)) for p in plan.probes if p.call == turn.number)
 
 
 def _config(plan: Plan, turn: Turn) -> str:
@@ -123,10 +123,12 @@ def _input(turn: Turn) -> str:
     return "null"
 
 
-def _reading(probe: Probe) -> str:
+def _reading(plan: Plan, probe: Probe) -> str:
     """What the client can read once the call is over."""
+    # An entrypoint has no values until it returns.
+    values = "(saved.values ?? {})" if plan.scenario.graph.entrypoint else "saved.values"
     from_state = {
-        "state": js.value_at("saved.values", probe.detail),
+        "state": js.value_at(values, probe.detail),
         "next": "saved.next.length > 0",
         "open": "inOrder(saved.tasks.flatMap((each) => each.interrupts)).map((each) => each.value)",
     }

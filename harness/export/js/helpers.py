@@ -251,6 +251,7 @@ def _consume(plan: Plan) -> Iterator[str]:
         'if (mode === "values" && Object.keys(rest).length) values = rest;',
     ]
     if watched:
+        body.append("for (const name in rest) if (rest[name] == null) delete rest[name];")
         body.append('const shown = mode === "custom" ? chunk : orNull(rest);')
         body.append("if (shown) (now.chunks[mode] ??= []).push(shown);")
     parts = "[namespace, mode, chunk]" if nested else "[mode, chunk]"

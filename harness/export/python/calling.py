@@ -36,7 +36,12 @@ def _consume(plan: Plan) -> Iterator[str]:
             asked |= {question.id: question for question in chunk.pop("__interrupt__", [])}
         if mode == "values" and chunk:
             values = chunk"""
-    yield from ["        if chunk:\n            chunks.append((mode, chunk))"] * watched
+    if watched:
+        yield """\
+        if mode == "updates":
+            chunk = {name: update for name, update in chunk.items() if update is not None}
+        if chunk:
+            chunks.append((mode, chunk))"""
     yield '    return {**values, "__interrupt__": list(asked.values())}'
 
 

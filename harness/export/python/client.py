@@ -29,7 +29,7 @@ def main_function(plan: Plan) -> str:
         if following and following.resends and (turn.call.action == "start" or turn.resends):
             lines.append("before = graph.get_state(config).created_at")
         lines += _call(plan, turn)
-        lines += (note(p, _reading(p)) for p in plan.probes if p.call == turn.number)
+        lines += (note(p, _reading(plan, p)) for p in plan.probes if p.call == turn.number)
     head = "def main():" if plan.scenario.options.sync_calls else "async def main():"
     return "\n".join((head, *indented(lines, INDENT)))
 
@@ -113,10 +113,12 @@ def _input(turn: Turn) -> str:
     return "None"
 
 
-def _reading(probe: Probe) -> str:
+def _reading(plan: Plan, probe: Probe) -> str:
     """What the client can read once the call is over."""
+    # An entrypoint has no values until it returns.
+    values = "(saved.values or {})" if plan.scenario.graph.entrypoint else "saved.values"
     from_state = {
-        "state": py.value_at("saved.values", probe.detail),
+        "state": py.value_at(values, probe.detail),
         "next": "bool(saved.next)",
         "open": "sorted(question.value for question in saved.interrupts)",
     }

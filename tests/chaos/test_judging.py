@@ -1,0 +1,239 @@
+"""What counts as an effect, as a repeat of one, and as a run that is stuck."""
+
+import enum
+import itertools
+import json
+import sys
+import time
+import uuid
+
+import httpx
+import pytest
+from chaos_graphs import State, doing, graph_of
+from langgraph.func import entrypoint, task
+from langgraph.graph import START, StateGraph
+from langgraph.types import RetryPolicy, TimeoutPolicy
+
+from stepstorm.chaos import Chaos, Response
+
+RETRY = RetryPolicy(retry_on=Exception)
+
+
+@pytest.fixture
+def post(service):
+    def send(path, body=None, method="POST", **options):
+        answer = httpx.request(method, service.url + path, json=body, **options)
+        return answer.raise_for_status()
+
+    return send
+
+
+def numbering():
+    """A service that makes a new thing for each request."""
+    numbers = itertools.count()
+    return lambda request: {"id": f"thing_{next(numbers)}"}
+
+
+def checks(remarks):
+    return [remark.check for remark in remarks]
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "answer", "is_effect"),
+    [
+        ("/graphql", {"query": " mutation { pay }"}, {"data": {}}, True),
+        ("/graphql", {"query": "{ price }"}, {"id": 1}, False),
+        ("/things", {}, "OK", True),
+        ("/things", {}, "a long and useful text", False),
+        ("/things", {"idempotency_key": "k"}, {"items": []}, True),
+    ],
+)
+def test_whether_a_post_is_an_effect(post, path, body, answer, is_effect):
+    chaos = Chaos(doing(lambda: post(path, body).text), {}, stubs={"*": answer})
+    assert bool(chaos.run("fault-free").effects) == is_effect
+
+
+def test_a_get_can_be_declared_a_write(post):
+    graph = doing(lambda: post("/send", method="GET").text)
+    [effect] = Chaos(graph, {}, stubs={"*": {}}, writes="GET /send").run("fault-free").effects
+    assert effect.endpoint == "GET /send"
+
+
+def test_a_key_that_a_stub_ignores_still_makes_one_effect(post):
+    graph = doing(lambda: post("/charges", {"idempotency_key": "k"}).text, retry_policy=RETRY)
+    trial = Chaos(graph, {}, stubs={"*": {"id": "ch"}}).run("work:POST /charges#1:lost")
+    assert ([effect.key for effect in trial.effects], trial.findings) == (["k"], ())
+
+
+def test_a_service_that_says_it_knew_the_request_made_one_effect(post):
+    seen = []
+
+    def answer(request):
+        seen.append(request)
+        return {"status": "already exists" if seen[1:] else "created"}
+
+    graph = doing(lambda: post("/charges", {}).status_code, retry_policy=RETRY)
+    trial = Chaos(graph, {}, stubs=answer, reset=seen.clear).run("work:POST /charges#1:lost")
+    assert (len(trial.effects), trial.findings) == (1, ())
+
+
+def test_a_write_that_is_taken_back_may_be_made_again(post):
+    def reserve():
+        hold = post("/holds", {"sku": "mug"}).json()["id"]
+        try:
+            post("/stock", method="GET")
+        except httpx.HTTPError:
+            post(f"/holds/{hold}/release")
+            raise
+
+    chaos = Chaos(doing(reserve, retry_policy=RETRY), {}, stubs=numbering())
+    trial = chaos.run("work:GET /stock#1:503")
+    assert (len(trial.effects), trial.findings) == (3, ())
+
+
+def test_a_repeat_with_a_new_field_value_is_still_a_repeat(post):
+    def charge(state, runtime):
+        colour = ("red", "green", "blue")[runtime.execution_info.node_attempt - 1]
+        post("/charges", {"cents": 5, "tag": colour})
+
+    chaos = Chaos(graph_of(charge, retry_policy=RETRY), {}, stubs=numbering())
+    assert checks(chaos.run("work:POST /charges#1:lost").findings) == ["duplicate-effect"]
+
+
+def test_a_second_provider_after_a_lost_answer_is_a_repeat(post):
+    def charge():
+        try:
+            post("/first/charges", {"cents": 5})
+        except httpx.HTTPError:
+            post("/second/charges", {"cents": 5})
+
+    chaos = Chaos(doing(charge), {}, stubs=numbering())
+    assert checks(chaos.run("work:POST /first/charges#1:lost").findings) == ["duplicate-effect"]
+    assert chaos.run("work:POST /first/charges#1:reset").findings == ()
+
+
+def test_a_put_to_a_new_address_is_a_repeat(post):
+    def upload():
+        post(f"/files/{uuid.uuid4()}", {"text": "report"}, method="PUT")
+
+    chaos = Chaos(doing(upload, retry_policy=RETRY), {}, stubs={"*": {}})
+    [finding] = chaos.run("work:PUT /files/*#1:lost").findings
+    assert finding.remedy == "Derive the URL from the state."
+
+
+def test_two_writes_under_one_key_lose_the_second(post):
+    def charge():
+        for cents in (5, 7):
+            post("/charges", {"cents": cents}, headers={"Idempotency-Key": "order"})
+
+    trial = Chaos(doing(charge), {}, stubs={"*": {"id": "ch"}}).run("fault-free")
+    assert checks(trial.findings) == ["lost-effect"]
+
+
+def test_a_failed_read_that_changes_the_result_unsaid_is_advice(post):
+    def prices():
+        try:
+            return post("/prices", method="GET").json()
+        except httpx.HTTPError:
+            return []
+
+    trial = Chaos(doing(prices), {}, stubs={"*": [3, 4]}).run("work:GET /prices#1:503")
+    assert ("error-swallowed" in checks(trial.advice), trial.findings) == (True, ())
+
+
+@pytest.mark.parametrize("is_answered", [True, False])
+def test_a_tool_call_in_the_format_of_the_responses_api(post, is_answered):
+    items = [{"role": "user", "content": "hi"}]
+    items += [{"type": "function_call", "call_id": "c1", "name": "search"}]
+    items += [{"type": "function_call_output", "call_id": "c1"}] * is_answered
+    graph = doing(lambda: post("/v1/responses", {"model": "m", "input": items}).text)
+    trial = Chaos(graph, {}, stubs={"*": {}}).run("fault-free")
+    assert checks(trial.findings) == ([] if is_answered else ["dangling-tool-call"])
+
+
+@pytest.mark.parametrize("beats", [True, False])
+def test_a_stream_that_keeps_coming_needs_heartbeats(service, beats):
+    async def listen(state, runtime):
+        async with httpx.AsyncClient() as client, client.stream("GET", service.url) as answer:
+            async for _ in answer.aiter_lines():
+                if beats:
+                    runtime.heartbeat()
+
+    events = Response(200, {"content-type": "text/event-stream"}, b"data: word\n\n" * 8)
+    chaos = Chaos(graph_of(listen, timeout=TimeoutPolicy(idle_timeout=1)), {}, stubs={"*": events})
+    trial = chaos.run("work:steady")
+    assert checks(trial.findings) == ([] if beats else ["timeout-while-progressing"])
+
+
+def test_an_exit_on_failure_is_loud_and_the_run_is_resumed(post):
+    def fetch():
+        try:
+            return post("/prices", method="GET").text
+        except httpx.HTTPError:
+            sys.exit("no prices")
+
+    trial = Chaos(doing(fetch), {}, stubs={"*": 1}).run("work:GET /prices#1:503")
+    assert (trial.outcome, trial.finished) == ("failed-loudly", True)
+
+
+def test_a_sync_entrypoint_may_wait_for_its_tasks(post):
+    @task
+    def charge(cents):
+        return post("/charges", {"cents": cents}).json()
+
+    @entrypoint()
+    def checkout(order):
+        return [future.result() for future in (charge(5), charge(7))]
+
+    chaos = Chaos(checkout, {"order": 1}, stubs={"*": {"id": "ch"}})
+    assert [effect.body["cents"] for effect in chaos.run("fault-free").effects] == [5, 7]
+    assert checks(chaos.run("checkout/charge:POST /charges#1:crash").findings) == [
+        "duplicate-effect"
+    ]
+
+
+def test_an_injected_error_is_one_that_the_node_retries():
+    graph = doing(lambda: 1, retry_policy=RetryPolicy(retry_on=KeyError))
+    trial = Chaos(graph, {}).run("work#1:start:error")
+    assert trial.outcome == "recovered"
+    assert any("KeyError" in event.text for event in trial.timeline)
+
+
+def test_a_fault_free_run_that_shows_a_finding_has_no_fault_points():
+    builder = StateGraph(State)
+    for name in ("one", "other"):
+        builder.add_node(name, lambda state: {"result": 1}).add_edge(START, name)
+    report = Chaos(builder, {}).sweep()
+    assert (checks(report.findings), len(report.trials)) == (["concurrent-update"], 1)
+
+
+def test_a_graph_in_which_no_node_runs_cannot_be_tested():
+    builder = StateGraph(State).add_node("work", lambda state: {})
+    builder.add_conditional_edges(START, lambda state: [])
+    assert "no node was seen to run" in Chaos(builder, {}).sweep().untested
+
+
+def test_a_node_that_retries_for_ever_is_stuck(post):
+    def insist():
+        broken = False
+        while True:
+            try:
+                if not broken:
+                    return post("/prices", method="GET").text
+            except httpx.HTTPError:
+                broken = True
+            time.sleep(100_000)
+
+    trial = Chaos(doing(insist), {}, stubs={"*": 1}).run("work:GET /prices#1:503")
+    assert checks(trial.findings) == ["stuck"]
+
+
+def test_a_ledger_is_reported_as_plain_data():
+    class Colour(enum.Enum):
+        RED = "red"
+
+    entry = [Colour.RED, {2, 1}, object()]
+    entry.append(entry)
+    chaos = Chaos(doing(lambda: 1), {}, ledger=lambda: [entry])
+    [effect] = chaos.run("fault-free").effects
+    assert json.dumps(effect.body) == '["red", [1, 2], "<object>", "<nested>"]'
