@@ -63,7 +63,7 @@ def pausing_router():
 
 BUILDING = {
     "must be a function or a compiled graph": lambda: single(3),
-    "takes no argument": lambda: single(dict),
+    "takes no argument": lambda: single(lambda: {"x": 1}),
     "END": lambda: single(idle).add_edge(END, "n"),
     "Pass a CachePolicy": lambda: single(idle, cache_policy=60),
     "has no name": lambda: StateGraph(State).add_node("", idle),
