@@ -21,6 +21,18 @@ settings.register_profile("project", derandomize=True, deadline=None, database=N
 settings.load_profile("project")
 
 
+def pytest_sessionfinish():
+    """Now, because xdist kills a worker that is slow to exit, as on a busy machine."""
+    if measuring:
+        measuring.save()
+
+
+@pytest.fixture
+def unmeasured_programs(monkeypatch):
+    """Programs start much faster without coverage. For those that other tests already measure."""
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
+
+
 @pytest.fixture(autouse=True)
 def forget_scratch_modules(tmp_path_factory):
     """Two tests may each write a module of one name."""

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from datetime import date, time, timedelta
 from enum import Enum
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, get_type_hints
 
 from .bench import CLOCKS
 from .clues import is_library
@@ -44,11 +44,16 @@ class Script:
             wrappers = list(layers(class_hints(field.schema)[field.key]))
             depth = next(i for i, it in enumerate(wrappers) if hasattr(it, "__metadata__"))
             marks = wrappers[depth].__metadata__
-            index = next((i for i, mark in enumerate(marks) if mark is field.function), -1)
-            inside = "" if index >= 0 else ".reducer" if field.batched else ".operator"
+            index = _place_of(field.function, marks)
+            inside = "" if callable(marks[index]) else ".reducer" if field.batched else ".operator"
+            if _has_plain_hints(field.schema):
+                self._need("from typing import get_type_hints")
+                hints = f"get_type_hints({schema}, include_extras=True)"
+            else:
+                self._need(f"from {__package__}.hints import class_hints")
+                hints = f"class_hints({schema})"
             self._need(
-                "from typing import get_type_hints",
-                f"hint = get_type_hints({schema}, include_extras=True)[{field.key!r}]",
+                f"hint = {hints}[{field.key!r}]",
                 f"reducer = hint{'.__args__[0]' * depth}.__metadata__[{index}]{inside}",
             )
         else:
@@ -137,6 +142,22 @@ class Script:
 
     def text(self, lines: Sequence[str]) -> str:
         return "\n".join((*self.head, *lines))
+
+
+def _place_of(reducer: Any, marks: Sequence[Any]) -> int:
+    """A channel hides its reducer, and a postponed annotation makes its lambda anew each time."""
+    same = [index for index, mark in enumerate(marks) if mark is reducer]
+    alike = [index for index, mark in enumerate(marks) if type(mark) is type(reducer)]
+    return (same or alike or [-1])[-1]
+
+
+def _has_plain_hints(schema: type) -> bool:
+    """Not if they name what only a type checker imports."""
+    try:
+        get_type_hints(schema)
+    except NameError:
+        return False
+    return True
 
 
 def shortest(path: str) -> str:

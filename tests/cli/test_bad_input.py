@@ -102,3 +102,32 @@ def test_replay_files(cli, name):
     content, said = FILES[name]
     Path("bad.json").write_bytes(content)
     assert_refused(cli("replay", "bad.json"), said)
+
+
+@pytest.mark.parametrize(
+    ("command", "sample", "options", "said"),
+    [
+        ("replay", "replay-1.json", ["--trust"], "for `chaos` only"),
+        ("replay", "chaos-replay-1.json", ["--profile", "spec"], "has no meaning"),
+        ("replay", "reducers-replay-1.json", ["--profile", "spec"], "has no profile"),
+        ("replay", "reducers-replay-1.json", ["--target", "operator:add"], "has no reducer"),
+        ("report", "replay-1.json", [], "JSON but no report"),
+    ],
+)
+def test_a_file_of_another_kind(cli, command, sample, options, said):
+    outcome = cli(command, SAMPLES / sample, *options)
+    assert (outcome.code, said in outcome.err) == (2, True)
+
+
+def test_a_baseline_that_is_no_json(cli):
+    Path("known.json").write_text("entries:")
+    assert_refused(cli("run", "--baseline", "known.json"), "is not JSON", "--update-baseline")
+
+
+def test_settings_that_are_no_table(cli):
+    Path("pyproject.toml").write_text("[tool]\nstepstorm = 1")
+    assert_refused(cli("run"), "must be a table")
+
+
+def test_a_spec_that_is_neither_a_module_nor_a_file(cli):
+    assert_refused(cli("lint", "my graph"), "neither a module's name nor a .py file")

@@ -97,6 +97,18 @@ def test_such_a_report_shows_in_every_format(cli, command):
     assert f"of <code>stepstorm {command}</code>" in Path("h").read_text(encoding="utf-8")
 
 
+def test_such_a_report_keeps_its_reducers_errors_and_replay_files(cli):
+    finding = {"id": "law/merge", "check": "law", "summary": "why", "replay": "found.json"}
+    fields = {"findings": [finding], "reducers": [{"name": "merge", "laws": {"law": "broken"}}]}
+    errors = [{"source": "merge", "error": "it broke", "frames": []}]
+    out = cli(
+        "report", saved("1", {}, command="replay", errors=errors, **fields), "--html", "h"
+    ).out
+    wanted = ("stepstorm replay found.json", "HARNESS ERROR merge: it broke", "merge: law broken")
+    assert [words for words in wanted if words not in out] == []
+    assert "reducers" in Path("h").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize(
     ("verdict", "fields", "code"),
     [

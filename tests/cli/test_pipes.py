@@ -1,5 +1,6 @@
-"""A finding of any command may come through a pipe, which can be read only once."""
+"""Files may be pipes, which can be read only once and must not be replaced."""
 
+import json
 import os
 from pathlib import Path
 
@@ -42,3 +43,11 @@ def test_a_finding_of_reducers(piped, capsys):
 def test_the_function_leaves_other_findings_to_the_command(command):
     with pytest.raises(UsageError, match=f"is a finding of `{command}`"):
         replay(SAMPLES / f"{command}-replay-1.json")
+
+
+def test_a_report_may_go_into_a_pipe(cli):
+    reader, writer = os.pipe()
+    with open(reader, "rb") as pipe:
+        code = cli("replay", SAMPLES / "replay-1.json", "--json", f"/dev/fd/{writer}").code
+        os.close(writer)
+        assert (code, json.load(pipe)["command"]) == (1, "replay")

@@ -155,7 +155,9 @@ def write_baseline(command, witnesses):
 
 def test_a_user_sees_the_same_in_series_under_xdist_and_on_the_command_line(tmp_path, monkeypatch):
     """One test, because each child takes seconds to start."""
-    parallel = outcomes(project_in(tmp_path / "xdist"), "-n", "2", "--stepstorm-seed", "random")
+    with monkeypatch.context() as unmeasured:  # The run in series goes through the same code.
+        unmeasured.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
+        parallel = outcomes(project_in(tmp_path / "xdist"), "-n", "2", "--stepstorm-seed", "random")
     first, *others = (tmp_path / "xdist" / "seeds.txt").read_text().split()
     assert others == [first, first]
 

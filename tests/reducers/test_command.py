@@ -8,6 +8,8 @@ import pytest
 from stepstorm.harness.reducers.report import ReducersReport
 
 ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.usefixtures("unmeasured_programs")
+
 SAMPLES = ROOT / "tests/samples"
 MANUAL = (ROOT / "docs/reducers.md").read_text(encoding="utf-8")
 NOTES, TESTS = re.findall(r"^```python\n(.*?)^```", MANUAL, re.DOTALL | re.MULTILINE)

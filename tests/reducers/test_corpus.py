@@ -1,17 +1,31 @@
-"""One seed of one part of the corpus. `make reducers` runs all of it on ten."""
+"""One seed of some of the corpus. `make reducers` runs all of it on ten."""
+
+from importlib import import_module
 
 import pytest
 
 from stepstorm.cli.reducers_api import REFERENCE, options_of, subjects_of
 from stepstorm.fixtures.reducers.campaign import MODULES, disagreements
+from stepstorm.harness.reducers.report import LAWS
 from stepstorm.harness.reducers.run import examine_all
 
-MODULE = "stepstorm.fixtures.reducers.pipelines"
+CORPUS = "stepstorm.fixtures.reducers"
+MODULE = f"{CORPUS}.pipelines"
+# From the other parts, those that the harness has a rule of its own for.
+ODD_ONES = {
+    "everyday": ("tally", "plain_object", "last_three"),
+    "agents": ("touch", "worst"),
+    "loose": ("merge_with_removal", "touch_metadata", "best_score", "one_system_message"),
+    "services": ("cite", "unique_lines", "patch_from_dict"),
+    "assistants": ("newer_note",),
+}
+
+pytestmark = pytest.mark.usefixtures("unmeasured_programs")
 
 
 @pytest.mark.parametrize("module", MODULES)
 def test_each_reducer_of_the_corpus_has_a_label(module):
-    labels = __import__(module, fromlist=["label"]).label
+    labels = import_module(module).label
     assert sorted(subject.name for subject in subjects_of([module])) == sorted(labels)
 
 
@@ -19,6 +33,23 @@ def test_verdicts_match_their_labels_and_counterexamples_fail():
     report = examine_all(subjects_of([MODULE]), options_of([], 1, 200), REFERENCE, [MODULE])
     assert report.errors == ()
     assert list(disagreements(MODULE, report)) == []
+    assert failing_scripts(report) > 30
+
+
+def test_the_odd_ones_of_the_other_parts():
+    modules = {name: import_module(f"{CORPUS}.{name}") for name in ODD_ONES}
+    chosen = [(modules[part], name) for part, names in ODD_ONES.items() for name in names]
+    specs = [f"{module.__name__}:{name}" for module, name in chosen]
+    report = examine_all(subjects_of(specs), options_of([], 1, 60), REFERENCE, specs)
+    assert report.errors == ()
+    for (module, name), found in zip(chosen, report.reducers, strict=True):
+        required = [found.laws[law] for law in LAWS[:3]]
+        assert (name, required) == (name, module.label.statuses(name)[:3])
+    assert failing_scripts(report) > 10
+
+
+def failing_scripts(report):
+    """How many counterexamples were run. Each must fail."""
     steady = {it.name for it in report.reducers if it.laws["deterministic"] == "holds"}
     scripts = [
         it
@@ -27,8 +58,8 @@ def test_verdicts_match_their_labels_and_counterexamples_fail():
         if "subprocess" not in it.counterexample
         and (it.reducer in steady or it.check == "deterministic")
     ]
-    assert len(scripts) > 30
     for evidence in scripts:
-        expected = (AssertionError, TypeError, KeyError, ValueError)
+        expected = (AssertionError, AttributeError, TypeError, KeyError, ValueError)
         with pytest.raises(expected if evidence.check in ("raises", "round-trip") else expected[0]):
             exec(evidence.counterexample, {})
+    return len(scripts)

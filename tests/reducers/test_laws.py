@@ -3,7 +3,11 @@
 import subprocess
 import sys
 
+import pytest
+
 from stepstorm.harness.reducers import isolation
+
+pytestmark = pytest.mark.usefixtures("unmeasured_programs")
 
 
 def statuses(outcome, law):

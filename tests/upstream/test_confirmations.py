@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("unmeasured_programs")
+
 SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.py"))
 
 
