@@ -199,7 +199,7 @@ def a_dict_is_not_none(state):
 
 @readable
 def keys_of_a_global_dict(state):
-    return {key: 0 for key in sorted(DEFAULTS)}
+    return {key: key.upper() for key in sorted(DEFAULTS)}
 
 
 @readable
