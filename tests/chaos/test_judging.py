@@ -1,6 +1,9 @@
 """What counts as an effect, as a repeat of one, and as a run that is stuck."""
 
+import asyncio
+import contextlib
 import enum
+import functools
 import itertools
 import json
 import sys
@@ -14,6 +17,7 @@ from langgraph.func import entrypoint, task
 from langgraph.graph import START, StateGraph
 from langgraph.types import RetryPolicy, TimeoutPolicy
 
+from stepstorm import engine
 from stepstorm.chaos import Chaos, Response
 
 RETRY = RetryPolicy(retry_on=Exception)
@@ -237,3 +241,65 @@ def test_a_ledger_is_reported_as_plain_data():
     chaos = Chaos(doing(lambda: 1), {}, ledger=lambda: [entry])
     [effect] = chaos.run("fault-free").effects
     assert json.dumps(effect.body) == '["red", [1, 2], "<object>", "<nested>"]'
+
+
+def test_a_loop_that_a_fault_makes_endless_is_stuck(post):
+    def fetch(state):
+        with contextlib.suppress(httpx.HTTPError):
+            return {"result": state.get("token") or post("/prices", method="GET").text}
+        return {"token": "failed", "result": "failed"}
+
+    builder = graph_of(fetch)
+    builder.add_conditional_edges("work", lambda state: ["work"] * (state["result"] == "failed"))
+    chaos = Chaos(builder, {}, stubs={"*": 1}, config={"recursion_limit": 100_000})
+    [finding] = chaos.run("work:GET /prices#1:503").findings
+    assert (finding.check, "still being run" in finding.summary) == ("stuck", True)
+
+
+@pytest.mark.parametrize(("key", "advice"), [("error", []), ("prices", ["error-swallowed"])])
+def test_an_error_body_in_the_state_owns_up_only_under_a_name_that_says_so(service, key, advice):
+    def fetch():
+        answer = httpx.get(f"{service.url}/prices")
+        return {"prices": [3], key if answer.is_error else "prices": answer.json()}
+
+    trial = Chaos(doing(fetch), {}, stubs={"*": [3]}).run("work:GET /prices#1:503")
+    assert [check for check in checks(trial.advice) if check == "error-swallowed"] == advice
+
+
+def test_polls_that_bring_news_are_progress(service):
+    async def poll(state):
+        async with httpx.AsyncClient() as client:
+            for page in range(8):
+                await client.get(f"{service.url}/pages/{page}")
+                await asyncio.sleep(0.2)
+
+    graph = graph_of(poll, timeout=TimeoutPolicy(idle_timeout=1))
+    trial = Chaos(graph, {}, stubs={"*": []}).run("fault-free")
+    assert checks(trial.findings) == ["timeout-while-progressing"]
+
+
+def test_a_default_handler_is_named_and_a_partial_is_placed_at_its_function(post):
+    def notify(path, state):
+        post(path, {"to": "ann"})
+
+    builder = graph_of(functools.partial(notify, "/emails"))
+    builder.set_node_defaults(error_handler=lambda state: {"result": "failed"})
+    chaos = Chaos(builder, {}, stubs={"*": {}})
+    assert chaos.run("work:POST /emails#1:503").nodes == ("work", "default.on_error")
+    [finding] = chaos.run("work#1:end:crash").findings
+    assert "test_judging.py" in finding.place
+
+
+def test_tasks_and_handlers_of_the_reference_engine_are_watched(service):
+    @engine.task
+    async def charge():
+        async with httpx.AsyncClient() as client:
+            (await client.post(f"{service.url}/charges", json={})).raise_for_status()
+
+    async def work(state):
+        return {"result": await charge()}
+
+    builder = engine.StateGraph(State).add_node(work, error_handler=lambda state: {"result": "no"})
+    chaos = Chaos(builder.add_edge(engine.START, "work"), {}, stubs={"*": {}})
+    trial = chaos.run("work/charge:POST /charges#1:503")
+    assert (trial.state, len(trial.nodes)) == ({"result": "no"}, 3)

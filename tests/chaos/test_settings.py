@@ -1,5 +1,6 @@
 """The ways to name a graph, a hook or a recording, and what a wrong one is told."""
 
+import gc
 import gzip
 import json
 from pathlib import Path
@@ -160,3 +161,20 @@ def test_a_long_loop_is_sampled_and_said_to_be():
     )
     report = Chaos(builder, {"token": ""}).sweep(["work#1:end:crash"])
     assert any("Pass --all-points" in note for note in report.notes)
+
+
+def test_a_reset_url_that_answers_with_an_error_leaves_no_verdict(service):
+    report = Chaos(doing(int), {}, reset=f"{service.url}/users").sweep(["work#1:end:crash"])
+    assert "Check the URL" in report.untested
+
+
+def test_a_builder_that_was_compiled_out_of_sight_is_compiled_again():
+    spec = app("builder.compile()") + ":builder"
+    assert Chaos(spec, {}).run("fault-free").state == {"result": 1}
+
+
+def test_a_replay_file_names_a_hook_that_can_be_imported():
+    spec = app(work="Mail.send('ann')", head=MAILING)
+    chaos = Chaos(spec, {}, effects="app.py:Mail.send", reset=gc.isenabled)
+    [finding] = chaos.run("work#1:end:crash", folder=".").findings
+    assert json.loads(Path(finding.replay).read_bytes())["settings"]["reset"] == "gc:isenabled"

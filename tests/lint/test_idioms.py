@@ -27,6 +27,7 @@ LOCK = threading.Lock()
 DONE = Command(update={"a": 1})
 DEFAULTS = {"a": 1, "b": 2}
 TABLE = tuple(range(40))
+SHARED, NOTHING_YET = {}, []
 MANY = dict.fromkeys(map(str, range(1000)), "a")
 
 
@@ -257,6 +258,19 @@ def lookup(key):
     return {key: 1}
 
 
+@readable
+def helper_with_unknown_keywords(state):
+    def made(key="a", **rest):
+        return {"b": 1}
+
+    return made(**json.loads("{}"))
+
+
+@readable
+def helper_that_returns_a_dict_to_spread(state):
+    return {**lookup("a"), "c": 1}
+
+
 class Base:
     def __call__(self, state):
         return self.fixed() | self.named()
@@ -343,6 +357,17 @@ def helper_that_rebinds_its_argument(state):
     return update
 
 
+@opaque
+def global_dict_that_the_node_changes(state):
+    SHARED["a"] = 1
+    return SHARED
+
+
+@opaque
+def keys_from_a_list_that_is_still_empty(state):
+    return {key: 1 for key in NOTHING_YET}  # noqa: C420
+
+
 @pytest.mark.parametrize("node", READABLE)
 def test_lint_reads_the_keys_that_a_node_writes(node):
     assert linted(node) == (keys_written(node), ())
@@ -364,3 +389,21 @@ def test_a_node_that_is_too_long_to_read_is_named():
         return {"a": [(x, y, z) for x in TABLE for y in TABLE for z in TABLE]}
 
     assert linted(busy) == (set(), ("node",))
+
+
+def test_a_factory_may_be_a_context_manager_and_a_field_be_set_by_name():
+    @dataclass
+    class Fields:
+        a: object = None
+
+    def node(state):
+        update = Fields()
+        setattr(update, "a", 1)  # noqa: B010
+        return update
+
+    @contextlib.contextmanager
+    def make():
+        builder = StateGraph(Fields).add_node("one", node).add_node("other", node)
+        yield builder.add_edge(START, "one").add_edge(START, "other")
+
+    assert [finding.id for finding in stepstorm.lint(make).findings] == ["concurrent-update/a"]
