@@ -8,7 +8,7 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 MUTANT = "stepstorm.fixtures.mutants:one_attempt_too_many"
-SEARCH = ["--target", MUTANT, "--suite", "retry", "--examples", "6", "--seed", "1"]
+SEARCH = ["--target", MUTANT, "--suite", "retry", "--examples", "20", "--seed", "1"]
 ATTEMPTS = "test_engine[retry.max-attempts]"
 LOST = "test_chaos[charge:POST_/charges_1:lost]"
 DUPLICATE = "duplicate-effect/charge/POST /charges"
@@ -56,7 +56,7 @@ import pytest
 from stepstorm.testing import chaos_tests, engine_tests, reducer_tests
 
 STUBS = {{"POST https://pay.example/charges": {{"ok": True}}}}
-SEARCH = {{"suites": "retry", "examples": 6, "seed": 1}}
+SEARCH = {{"suites": "retry", "examples": 20, "seed": 1}}
 
 test_engine = engine_tests({MUTANT!r}, **SEARCH)
 test_chaos = chaos_tests("app.py:builder", {{"log": []}}, stubs=STUBS)
