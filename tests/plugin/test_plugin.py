@@ -8,7 +8,7 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 MUTANT = "stepstorm.fixtures.mutants:one_attempt_too_many"
-SEARCH = ["--target", MUTANT, "--suite", "retry", "--examples", "6", "--seed", "1"]
+SEARCH = ["--target", MUTANT, "--suite", "retry", "--examples", "20", "--seed", "1"]
 ATTEMPTS = "test_engine[retry.max-attempts]"
 LOST = "test_chaos[charge:POST_/charges_1:lost]"
 DUPLICATE = "duplicate-effect/charge/POST /charges"
@@ -56,7 +56,7 @@ import pytest
 from stepstorm.testing import chaos_tests, engine_tests, reducer_tests
 
 STUBS = {{"POST https://pay.example/charges": {{"ok": True}}}}
-SEARCH = {{"suites": "retry", "examples": 6, "seed": 1}}
+SEARCH = {{"suites": "retry", "examples": 20, "seed": 1}}
 
 test_engine = engine_tests({MUTANT!r}, **SEARCH)
 test_chaos = chaos_tests("app.py:builder", {{"log": []}}, stubs=STUBS)
@@ -155,7 +155,9 @@ def write_baseline(command, witnesses):
 
 def test_a_user_sees_the_same_in_series_under_xdist_and_on_the_command_line(tmp_path, monkeypatch):
     """One test, because each child takes seconds to start."""
-    parallel = outcomes(project_in(tmp_path / "xdist"), "-n", "2", "--stepstorm-seed", "random")
+    with monkeypatch.context() as unmeasured:  # The run in series goes through the same code.
+        unmeasured.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
+        parallel = outcomes(project_in(tmp_path / "xdist"), "-n", "2", "--stepstorm-seed", "random")
     first, *others = (tmp_path / "xdist" / "seeds.txt").read_text().split()
     assert others == [first, first]
 

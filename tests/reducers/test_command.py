@@ -7,6 +7,8 @@ from manual import ROOT, blocks
 
 from stepstorm.harness.reducers.report import ReducersReport
 
+pytestmark = pytest.mark.usefixtures("unmeasured_programs")
+
 SAMPLES = ROOT / "tests/samples"
 NOTES, _ = blocks("docs/reducers.md", "python")
 [PRINTED] = blocks("docs/reducers.md", "text")
