@@ -68,6 +68,7 @@ def has_examples(page):
     return blocks(page, "python") or transcripts(page)
 
 
+@pytest.mark.usefixtures("unmeasured_programs")
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)))
 def test_the_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
     module, outputs = ModuleType("reader"), transcripts(page)

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import pytest
 import typer
-from manual import PAGES, ROOT, prose_of, text_of
+from manual import PAGES, ROOT, blocks, prose_of, text_of
 
 from stepstorm.cli.app import app, exit_code_of
 
@@ -95,7 +95,8 @@ def test_the_readme_links_every_page():
     assert [page for page in PAGES[1:] if f"]({page})" not in text_of("README.md")] == []
 
 
-def test_every_make_target_is_described():
+def test_the_make_targets_are_those_described():
     [targets] = re.findall(r"^\.PHONY: (.+)", text_of("Makefile"), re.MULTILINE)
-    described = re.findall(r"\bmake ([\w-]+)", text_of("README.md") + text_of("docs/testing.md"))
-    assert set(targets.split()) - set(described) == set()
+    code = [text for page in PAGES for text in (*code_spans(page), *blocks(page, "sh"))]
+    described = re.findall(r"^make ([\w-]+)", "\n".join(code), re.MULTILINE)
+    assert set(described) == set(targets.split())
