@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ...harness.model.memo import once
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, TaskKey
+from .eligibility import attempts_allowed
 
 
 def ancestors(attempt: Attempt) -> Iterator[Attempt]:
@@ -46,10 +47,20 @@ def restarted_between(trace: Trace, earlier: Attempt, later: Attempt) -> bool:
     callers = {ancestor.series.task for ancestor in ancestors(later)}
     if not callers:
         return False
-    return any(ancestor.fate == "timed-out" for ancestor in ancestors(earlier)) or any(
+    return any(map(_was_given_up, ancestors(earlier))) or any(
         earlier.began.seq < retry.began.seq < later.began.seq
         for caller in callers
         for retry in once(_retries, trace).get(caller, ())
+    )
+
+
+def _was_given_up(attempt: Attempt) -> bool:
+    """It timed out, or the call ended before its retry, for which an engine may have cleared up."""
+    series = attempt.series
+    if attempt.fate != "failed" or attempt.following or series.handler:
+        return attempt.fate == "timed-out"
+    return (
+        attempt.number < attempts_allowed(series.retry) and attempt not in series.stretch.culprits
     )
 
 

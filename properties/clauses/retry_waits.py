@@ -114,10 +114,7 @@ def log_warning(trace: Trace, profile: Profile) -> Iterator[Check]:
         warnings = [event for event in call.logged if "retr" in event.message.lower()]
         loud = [each.began for each in retries if _warns(each)]
         # A warning may come before the wait, and so before a retry that never starts.
-        most = sum(
-            _warns(each) and each.number < attempts_allowed(each.series.retry)
-            for each in call.attempts
-        )
+        most = sum(_warns(each) and _may_be_followed(each) for each in call.attempts)
         observed = f"{len(warnings)} warnings"
         if len(warnings) > (most if profile.warns_on_retry else 0):
             expected = f"at most {most if profile.warns_on_retry else 0} retry warnings"
@@ -130,6 +127,11 @@ def log_warning(trace: Trace, profile: Profile) -> Iterator[Check]:
             )
         else:
             yield Dialect("retries are not logged as warnings")
+
+
+def _may_be_followed(attempt: Attempt) -> bool:
+    """A retry too many is for `retry.max-attempts` to report, and is rightly logged."""
+    return bool(attempt.following) or attempt.number < attempts_allowed(attempt.series.retry)
 
 
 def _warns(attempt: Attempt) -> bool:

@@ -5,6 +5,7 @@ from unittest.mock import AsyncMock
 import pytest
 from judging import CLAUSE, checks, kinds, target, traced
 
+from stepstorm.fixtures.mutants import MUTANTS
 from stepstorm.harness.model.clause import HELD
 from stepstorm.harness.model.scenario import Scenario
 from stepstorm.harness.runner.trial import Bench
@@ -26,6 +27,31 @@ def test_a_handled_clash_in_a_subgraph_is_not_the_clash_of_its_parent():
     trace = traced(Scenario.model_validate({"graph": graph}))
     assert trace.calls[0].root.error.type == "InvalidUpdateError"
     assert not kinds(checks("handler.absorbs", trace))
+
+
+def test_the_tasks_of_an_attempt_may_be_dropped_for_a_retry_that_never_starts():
+    def caller(name, task, *later, **retry):
+        return {"name": name, "retry": retry, "steps": [{"do": "spawn", "tasks": [task]}, *later]}
+
+    flaky = caller("a", {}, {"do": "fail", "times": 1})
+    doomed = caller("b", {"steps": [{"do": "fail"}]}, max_attempts=2)
+    scenario = {
+        "graph": {"nodes": [flaky, doomed], "entry": ["a", "b"]},
+        "store": {"writes_ms": [400]},
+        "heal": True,
+        "options": {"sync_calls": True},
+    }
+    trace = traced(Scenario.model_validate(scenario))
+    assert [a.number for a in trace.attempts if a.label in ("a", "a:task1")] == [1, 1, 1, 1]
+    assert not kinds(checks("task.reuse", trace))
+
+
+def test_a_retry_too_many_is_not_also_a_warning_too_many():
+    node = {"name": "a", "retry": {}, "steps": [{"do": "fail"}]}
+    scenario = Scenario.model_validate({"graph": {"nodes": [node], "entry": ["a"]}})
+    trace = traced(scenario, MUTANTS["one_attempt_too_many"].run(scenario))
+    assert kinds(checks("retry.max-attempts", trace))
+    assert not kinds(checks("retry.log-warning", trace))
 
 
 def test_a_timeout_in_a_subgraph_is_not_laid_on_its_namesake():
