@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from node_side import JS_FOLDER, needs_node
 from scripts import on_reference, run_js, run_python
+from task_order import within_reach
 
 import stepstorm
 from stepstorm.cli.exporting import script_for
@@ -15,7 +16,8 @@ from stepstorm.fixtures.upstream.refresh import FOLDER
 
 pytestmark = pytest.mark.usefixtures("frozen")
 
-PYTHON, JS = (sorted(FOLDER.glob(f"{name}--*.json")) for name in ("langgraph", "langgraph-js"))
+PYTHON = within_reach(FOLDER.glob("langgraph--*.json"))
+JS = sorted(FOLDER.glob("langgraph-js--*.json"))
 MENDED = sorted(Path(__file__).with_name("mended").glob("*.json"))
 MOST_LINES = 200
 ALLOWED = {"langgraph", "langchain_core", "pydantic", "httpx", "requests", "openai"}

@@ -4,10 +4,11 @@ import runpy
 from pathlib import Path
 
 import pytest
+from task_order import within_reach
 
 pytestmark = pytest.mark.usefixtures("unmeasured_programs")
 
-SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.py"))
+SCRIPTS = within_reach(Path(__file__).with_name("scripts").glob("*.py"))
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)

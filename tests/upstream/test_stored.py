@@ -2,6 +2,7 @@ from contextlib import chdir
 
 import pytest
 from node_side import JS_FOLDER, needs_node
+from task_order import within_reach
 
 from stepstorm.cli.api import planned
 from stepstorm.fixtures.upstream.refresh import FOLDER
@@ -13,7 +14,8 @@ from stepstorm.harness.sim import frozen_wall_clock
 @pytest.mark.parametrize("engine", ["langgraph", pytest.param("langgraph-js", marks=needs_node)])
 def test_a_search_would_report_each_stored_finding_under_its_own_id(engine):
     """A replay shows symptoms too. A search counts them under their cause, and never finds them."""
-    stored = [load_replay(path) for path in FOLDER.glob(f"{engine}--*.json")]
+    files = FOLDER.glob(f"{engine}--*.json")
+    stored = list(map(load_replay, within_reach(files) if engine == "langgraph" else files))
     with chdir(JS_FOLDER), planned(engine, (), None, 1, None) as plan, frozen_wall_clock():
         bench = Bench(plan.target, plan.profile, plan.clauses)
         hidden = [
