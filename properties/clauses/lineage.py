@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ...harness.model.memo import once
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, TaskKey
+from .deadlines import reached_a_deadline
 from .eligibility import attempts_allowed
 
 
@@ -57,11 +58,13 @@ def restarted_between(trace: Trace, earlier: Attempt, later: Attempt) -> bool:
 def _was_given_up(attempt: Attempt) -> bool:
     """It timed out, or the call ended before its retry, for which an engine may have cleared up."""
     series = attempt.series
-    if attempt.fate != "failed" or attempt.following or series.handler:
-        return attempt.fate == "timed-out"
-    return (
-        attempt.number < attempts_allowed(series.retry) and attempt not in series.stretch.culprits
-    )
+    if attempt.fate == "timed-out":
+        return True
+    if attempt.following or series.handler or attempt.number >= attempts_allowed(series.retry):
+        return False
+    # A crash in the wait leaves no error by which to tell a timeout from another cancellation.
+    overdue = attempt.fate == "cancelled" and reached_a_deadline(attempt)
+    return overdue or (attempt.went_wrong and attempt not in series.stretch.culprits)
 
 
 def tampered_threads(trace: Trace) -> set[str]:

@@ -46,6 +46,16 @@ def test_the_tasks_of_an_attempt_may_be_dropped_for_a_retry_that_never_starts():
     assert not kinds(checks("task.reuse", trace))
 
 
+def test_the_tasks_of_a_timed_out_attempt_may_be_dropped_just_before_a_crash():
+    spawn = {"do": "spawn", "tasks": [{"steps": [{"do": "hang", "times": 1}]}, {}]}
+    node = {"name": "a", "retry": {}, "timeout": {"idle_ms": 100}, "steps": [spawn]}
+    calls = [{"cut": {"at": {"label": "a", "edge": "end", "saves": 2}}}]
+    scenario = {"graph": {"nodes": [node], "entry": ["a"]}, "calls": calls, "store": {}}
+    trace = traced(Scenario.model_validate(scenario | {"heal": True}))
+    assert [a.fate for a in trace.attempts if a.label == "a:task2"] == ["succeeded"] * 2
+    assert not kinds(checks("task.reuse", trace))
+
+
 def test_a_retry_too_many_is_not_also_a_warning_too_many():
     node = {"name": "a", "retry": {}, "steps": [{"do": "fail"}]}
     scenario = Scenario.model_validate({"graph": {"nodes": [node], "entry": ["a"]}})
