@@ -18,6 +18,8 @@ from .timeouts import TimeoutPolicy, Watchdog
 
 Work = Callable[[Scope], Awaitable[Outcome]]
 
+_ORDINARY = (Exception, asyncio.CancelledError, GeneratorExit)
+
 
 async def run_attempts(job: Job, work: Work) -> Outcome:
     """Only cancellation and crashes are raised; every other ending is an outcome."""
@@ -25,6 +27,8 @@ async def run_attempts(job: Job, work: Work) -> Outcome:
     scope = Scope(job, 1, time.time(), 0 if saved is None else saved.generation(job.id))
     while True:
         outcome = await run_attempt(scope, work)
+        if outcome.kind == DONE:
+            return outcome
         if outcome.kind == DRAINED:
             return outcome._replace(interrupts=unanswered(job))
         error = outcome.error
@@ -39,6 +43,7 @@ async def run_attempts(job: Job, work: Work) -> Outcome:
             return outcome
         wait = retry.backoff(policy, scope.number)
         retry.log_retry(policy, job.name, error, scope.number, wait)
+        del outcome, error  # Thousands of tasks may be waiting, each with a traceback.
         await asyncio.sleep(wait)
         scope = next_scope(scope)
 
@@ -97,8 +102,7 @@ def was_stopped(job: Job) -> bool:
 
 def report_crash(scope: Scope, error: BaseException | None) -> None:
     """A crash ends the call even if it happened where nobody is waiting, or gets caught."""
-    ordinary = Exception | asyncio.CancelledError | GeneratorExit
-    if error is not None and not isinstance(error, ordinary):
+    if error is not None and not isinstance(error, _ORDINARY):
         scope.run.session.halt(error)
 
 
@@ -171,14 +175,20 @@ async def _watched(
     scope: Scope, work: Work, watchdog: Watchdog, ended: asyncio.Future[None]
 ) -> Outcome | BaseException | None:
     """The work's result or error; None if it blocked the loop until it was too late."""
-    result: Outcome | BaseException
     try:
-        result = await work(scope)
+        outcome = await work(scope)
     except GeneratorExit:
         raise
     except BaseException as error:
         report_crash(scope, error)
-        result = error
+        # Kept in a variable, it would form a cycle with its traceback that holds the whole run.
+        return _hand_over(error, watchdog, ended)
+    return _hand_over(outcome, watchdog, ended)
+
+
+def _hand_over(
+    result: Outcome | BaseException, watchdog: Watchdog, ended: asyncio.Future[None]
+) -> Outcome | BaseException | None:
     release(ended)
     return None if finished_late(watchdog) else result
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
 from ...harness.model.graph import Node
 from ...harness.model.history import ErrorView, Moment, Sent, Values, token_number
+from ...harness.model.memo import Remembers, once
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, CallView, Series, Stretch
 from .lineage import ancestors
@@ -37,7 +37,7 @@ class Reading:
 
 
 @dataclass(slots=True, eq=False)
-class Superstep:
+class Superstep(Remembers):
     """What one stretch ran of one superstep. An entry router makes a superstep of its own."""
 
     stretch: Stretch
@@ -60,13 +60,11 @@ class Superstep:
     @property
     def readers(self) -> list[Attempt]:
         """The invocations that were handed the state, and not a Send's payload."""
-        series = (*self.tasks, *(task.handler for task in self.tasks if task.handler))
-        attempts = (attempt for one in series if one.role != "router" for attempt in one.attempts)
-        return [attempt for attempt in attempts if attempt.began.key is None]
+        return once(_readers, self)
 
     @property
     def before(self) -> Reading | None:
-        return next((Reading(a.began.seen, a.began) for a in self.readers), None)
+        return once(_before, self)
 
     @property
     def error(self) -> ErrorView | None:
@@ -75,16 +73,37 @@ class Superstep:
         return error if error and not error.injected and not self.following else None
 
     def writing(self, key: str) -> list[Attempt]:
-        return [writer for writer in self.writers if key in writes_of(writer)]
+        return once(_writers_by_key, self).get(key, [])
 
     def holds(self, attempt: Attempt) -> bool:
         """Whether the attempt belongs to this superstep, in this stretch or another."""
         return attempt.series.task[:2] == self.tasks[0].task[:2]
 
 
-@lru_cache(maxsize=4)
+def _readers(step: Superstep) -> list[Attempt]:
+    series = (*step.tasks, *(task.handler for task in step.tasks if task.handler))
+    attempts = (attempt for one in series if one.role != "router" for attempt in one.attempts)
+    return [attempt for attempt in attempts if attempt.began.key is None]
+
+
+def _before(step: Superstep) -> Reading | None:
+    return next((Reading(a.began.seen, a.began) for a in step.readers), None)
+
+
+def _writers_by_key(step: Superstep) -> dict[str, list[Attempt]]:
+    writers: dict[str, list[Attempt]] = {}
+    for writer in step.writers:
+        for key in writes_of(writer):
+            writers.setdefault(key, []).append(writer)
+    return writers
+
+
 def supersteps(trace: Trace) -> tuple[Superstep, ...]:
     """There are none under a node cache, whose hits are tasks that the harness cannot see."""
+    return once(_supersteps, trace)
+
+
+def _supersteps(trace: Trace) -> tuple[Superstep, ...]:
     if caching(trace):
         return ()
     begun: set[tuple[str, int]] = set()
@@ -205,6 +224,10 @@ def sends_of(writer: Attempt) -> tuple[Sent, ...]:
 
 def triggered(step: Superstep) -> set[tuple[str, str | None]]:
     """The tasks that its writers called for, joins aside, as a node and a Send's key."""
+    return once(_triggered, step)
+
+
+def _triggered(step: Superstep) -> set[tuple[str, str | None]]:
     tasks: set[tuple[str, str | None]] = set()
     for writer in step.writers:
         tasks.update((name, None) for name in (*edges_of(writer), *gotos_of(writer)))
@@ -214,10 +237,18 @@ def triggered(step: Superstep) -> set[tuple[str, str | None]]:
 
 def started_next(step: Superstep) -> set[tuple[str, str | None]] | None:
     """The tasks of the next superstep; None unless all of them had their chance to start."""
+    return once(_started_next, step)
+
+
+def _started_next(step: Superstep) -> set[tuple[str, str | None]] | None:
     if step.following is None:
         # A run that a stray pause stopped is `run.no-skipped-work`'s, whatever routed the rest.
-        strays = (a for a in step.stretch.call.attempts if a.fate == "paused")
-        stopped = any(step.holds(caller) for stray in strays for caller in ancestors(stray))
+        stopped = step.tasks[0].task[:2] in once(_steps_above_pauses, step.stretch.call)
         return set() if step.completed and not stopped else None
     firsts = (task.first.began for task in step.following.tasks)
     return {(began.node, began.key) for began in firsts} if step.following.completed else None
+
+
+def _steps_above_pauses(call: CallView) -> set[tuple[str, int]]:
+    paused = (attempt for attempt in call.attempts if attempt.fate == "paused")
+    return {caller.series.task[:2] for attempt in paused for caller in ancestors(attempt)}

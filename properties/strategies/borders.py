@@ -21,7 +21,7 @@ from ...harness.model.policies import Cache
 from ...harness.model.scenario import Call
 from ...harness.model.suite import Case
 from .dice import Dice
-from .parts import chain, failure, healed, side_by_side, stumble, work
+from .parts import chain, failure, healed, rescuer, side_by_side, stumble, work
 
 
 def resumed_clash(dice: Dice) -> Case:
@@ -58,9 +58,21 @@ def _without_strays(graph: Graph) -> Graph:
 
 def half_joined(dice: Dice) -> Case:
     """One source of a join is done when the other fails or pauses."""
-    late = Node(name="b", steps=(*work(dice), dice.one(stumble(dice), Ask(text=dice.text()))))
-    nodes = (Node(name="a"), late, Node(name="z"))
+    setback = stumble(dice) if dice.chance(75) else Ask(text=dice.text())
+    late = Node(name="b", steps=(*dice.one((), work(dice)), setback))
+    nodes = (Node(name="a", handler=dice.maybe(35, Handler)), late, Node(name="z"))
     join = Join(sources=dice.sample("ab", 2), target="z")
+    return healed(dice, Graph(nodes=nodes, entry=("a", "b"), joins=(join,)))
+
+
+def joined_by_a_handler(dice: Dice) -> Case:
+    """A join's source fails, in its body or its router, and its handler may route to the target."""
+    handler, fail = rescuer(dice, *dice.one(("z",), ("z",), ())), (failure(dice),)
+    source = Node(name="a", router=Router(steps=fail), handler=handler)
+    if dice.chance(30):
+        source = Node(name="a", steps=fail, handler=handler)
+    nodes = (source, Node(name="b", steps=work(dice)), Node(name="z"))
+    join = Join(sources=("a", "b"), target="z")
     return healed(dice, Graph(nodes=nodes, entry=("a", "b"), joins=(join,)))
 
 
@@ -80,7 +92,7 @@ def breakpoint_at_a_caller(dice: Dice) -> Case:
     errand = dice.one(Spawn(tasks=dice.several(1, 2, Task)), Nest(graph=chain(Node(name="x"))))
     after = dice.chance(75)
     caller = Node(name="a", steps=(errand,), pause_after=after, pause_before=not after)
-    return healed(dice, chain(caller, Node(name="b")))
+    return healed(dice, chain(caller, Node(name="b")), (Call(),) * dice.between(1, 2))
 
 
 def to_the_parent(dice: Dice) -> Case:
@@ -101,8 +113,9 @@ def to_the_parent(dice: Dice) -> Case:
         return Node(name=name, steps=(*earlier, Nest(graph=inner)), router=router, next=("z",))
 
     wrappers = tuple(map(wrapper, names))
-    nodes = (*wrappers, Node(name="t"), Node(name="z", next=("t",)))
-    return healed(dice, Graph(nodes=nodes, entry=tuple(node.name for node in wrappers)))
+    first = (*wrappers, *(Node(name="p", steps=(Ask(text=dice.text()),)),) * dice.chance(25))
+    nodes = (*first, Node(name="t"), Node(name="z", next=("t",)))
+    return healed(dice, Graph(nodes=nodes, entry=tuple(node.name for node in first)))
 
 
 def updated_twice(dice: Dice) -> Case:
@@ -110,8 +123,10 @@ def updated_twice(dice: Dice) -> Case:
     keys: tuple[Key, ...] = dice.one(("note",), ())
     update = Call(action="update", keys=keys)
     later = (update, dice.one(update, Call(action="edit", goto="a")))
-    calls = (dice.one(Call(), Call(), update), *later)
-    case = healed(dice, side_by_side(Node(name="a")), calls)
+    calls = (dice.one(Call(), update), *later)
+    case = healed(
+        dice, chain(Node(name="a")), calls, durability=dice.one(None, "sync", "exit", "exit")
+    )
     return Case(case.scenario.model_copy(update={"heal": False}))
 
 
