@@ -13,7 +13,7 @@ from . import clauses, strategies
 _ORDER = (
     *("retry", "idle-timeout", "reducers", "handlers", "resume"),
     *("drain", "tasks", "subgraphs", "state", "routing", "limits", "tools", "options"),
-    *("collisions", "swarm"),
+    *("collisions", "corners", "swarm"),
     EVERY_SUITE,
 )
 

@@ -22,7 +22,18 @@ from .measurement import ROOT
 SEED = 1
 _CONVICTING = [clause.id for clause in CLAUSES if clause.convicts]
 _ENGINE = Path(engine.__file__).parent
-_FREE_FIELDS = {"name", "node", "label", "text", "seed", "reason", "goto", "id", "values"}
+_FREE_FIELDS = {
+    "name",
+    "node",
+    "label",
+    "text",
+    "seed",
+    "reason",
+    "goto",
+    "id",
+    "values",
+    "message",
+}
 _FEW = 4
 
 
@@ -34,7 +45,9 @@ class Entry(NamedTuple):
     events: int
     """Of its history and its twin's. They stand for its cost, and are the same each time."""
     traits: int
-    """A bit for each arc of the engine, clause exercised, and setting of the scenario."""
+    """A bit for each arc of the engine that it takes, and each setting of the scenario."""
+    clauses: int
+    """A bit for each clause that it exercises, of those that can fail a run."""
 
 
 class Corpus(NamedTuple):
@@ -139,10 +152,11 @@ def _draw(files):
             for line in {(file, line) for file, _, line in arcs}:
                 reaching[line] |= bit
             text = trial.scenario.model_dump_json(exclude_defaults=True)
-            traits = {*arcs, *trial.checks, *_settings(json.loads(text))}
+            traits = {*arcs, *_settings(json.loads(text))}
             mask = sum(1 << bits.setdefault(trait, len(bits)) for trait in traits)
+            clauses = sum(1 << n for n, name in enumerate(_CONVICTING) if name in trial.checks)
             events = trial.trace.history + trial.twin_history
-            entries.append((name, suite, text, digest_of(events), len(events), mask))
+            entries.append((name, suite, text, digest_of(events), len(events), mask, clauses))
     return entries, dict(reaching)
 
 

@@ -9,7 +9,7 @@ import heapq
 from contextlib import ExitStack
 from functools import reduce
 from itertools import chain, islice
-from operator import or_
+from operator import attrgetter, or_
 
 from mutmut.mutation.trampoline import set_mutant_under_test
 from mutmut.runners.harness import TestRunner
@@ -29,9 +29,9 @@ from .measurement import ROOT
 from .mutants import mutants_of
 from .workspace import results_of
 
-_SCENARIOS = 30
+_SCENARIOS = 300
 """The most that one mutant is tried on."""
-_SCENARIOS_IF_EXCUSED = 30
+_SCENARIOS_IF_EXCUSED = 20
 """Enough to catch a careless excuse."""
 _BORROWED_KILLERS = 5
 _SPARE_SECONDS, _SECONDS_PER_EVENT = 0.5, 0.005
@@ -102,7 +102,13 @@ class Suites(TestRunner):
         entries, mask = self._corpus.entries, self._reaching[mutant]
         killers = (self._numbers[name] for name in proven_killers(mutant) if name in self._numbers)
         yield from islice((entries[n] for n in killers if mask >> n & 1), _BORROWED_KILLERS)
-        yield from _most_varied_first([entry for n, entry in enumerate(entries) if mask >> n & 1])
+        reaching = [entry for n, entry in enumerate(entries) if mask >> n & 1]
+        orders = (_most_varied_first(reaching, attrgetter(bits)) for bits in ("traits", "clauses"))
+        tried = set()
+        for entry in chain.from_iterable(zip(*orders, strict=True)):
+            if entry.name not in tried:
+                tried.add(entry.name)
+                yield entry
 
     def _is_as_drawn(self, entry):
         scenario = Scenario.model_validate_json(entry.scenario)
@@ -120,24 +126,24 @@ class Suites(TestRunner):
         return corpus.conviction(self._t)
 
 
-def _most_varied_first(entries):
-    """Next comes the one with the most new traits for its cost. Then all traits are new again."""
+def _most_varied_first(entries, bits_of):
+    """Next comes the one with the most new bits for its cost. Then all bits are new again."""
+
+    def worth_of(entry, seen):
+        return (bits_of(entry) & ~seen).bit_count() / (_SET_UP_EVENTS + entry.events)
+
     while entries:
         seen = 0
-        queue = [(-_worth(entry, seen), entry) for entry in entries]
+        queue = [(-worth_of(entry, seen), entry) for entry in entries]
         heapq.heapify(queue)
         entries = []
         while queue:
             _, entry = heapq.heappop(queue)
-            worth = _worth(entry, seen)
+            worth = worth_of(entry, seen)
             if seen and not worth:
                 entries.append(entry)
             elif queue and worth < -queue[0][0]:
                 heapq.heappush(queue, (-worth, entry))
             else:
-                seen |= entry.traits
+                seen |= bits_of(entry)
                 yield entry
-
-
-def _worth(entry, seen):
-    return (entry.traits & ~seen).bit_count() / (_SET_UP_EVENTS + entry.events)
