@@ -2,9 +2,10 @@
 
 from ...harness.model import graph as g
 from ...harness.model.policies import Cache, ErrorSpec, Retry
-from ...harness.model.scenario import Anchor, Call, Cut
+from ...harness.model.scenario import Anchor, Call, Cut, Scenario
 from ...harness.model.suite import Case, Suite
 from .dice import Dice, rolled
+from .layers import state_kind
 from .parts import chain, healed, hiccup, side_by_side, stumble, work
 
 
@@ -82,26 +83,42 @@ def _paused_with_output_keys(dice: Dice) -> Case:
     return healed(dice, graph, only_log=True, stream=(), stream_subgraphs=False)
 
 
-def _crash_at_a_breakpoint(dice: Dice) -> Case:
-    """The process dies once the superstep is saved, and before its pause has reached anyone."""
-    after = dice.chance(70)
-    graph = chain(g.Node(name="a", pause_after=after), g.Node(name="b", pause_before=not after))
-    cut = Cut(kind="crash", at=Anchor(label="a", edge="end", saves=dice.between(3, 5)))
-    return healed(dice, graph, (Call(cut=cut),))
+def _join_across_a_stop(dice: Dice) -> Case:
+    """One source of a join finished a superstep ago when the other stops the call."""
+    stop = dice.one(g.Ask(text=dice.text()), stumble(dice))
+    first, second = g.Node(name="a", next=("b",)), g.Node(name="b", steps=(stop,))
+    join = g.Join(sources=("a", "b"), target="t")
+    return healed(
+        dice, g.Graph(nodes=(first, second, g.Node(name="t")), entry=("a",), joins=(join,))
+    )
+
+
+def _updated(dice: Dice) -> Case:
+    """A Command updates a finished thread, with no misuse beside it to excuse an error."""
+    graph = chain(g.Node(name="a")).model_copy(update={"state": state_kind(dice)})
+    update = Call(action="update", keys=dice.one(("note",), ()), text=dice.text())
+    return healed(dice, graph, (Call(), update))
+
+
+def _written_early(dice: Dice) -> Case:
+    """An attempt writes as it goes, and then returns an update to a plain key."""
+    steps = dice.several(1, 2, lambda: g.Signal(kind="write"))
+    node = g.Node(name="a", steps=steps, result=g.Result(keys=("note",), text=dice.text()))
+    return Case(Scenario(graph=chain(node, g.Node(name="b")), seed=dice.seed()))
 
 
 _NARROW = (
     *(_cached_sends, _final_by_name, _final_by_name, _drained_while_unanswered),
     *(_saved_route, _saved_route, _reducer_before_a_router),
-    *(_paused_with_output_keys, _crash_at_a_breakpoint),
+    *(_paused_with_output_keys, _join_across_a_stop, _updated, _updated, _written_early),
 )
 
 SUITES = (
     Suite(
         "corners",
-        "Rare paths, such as a wide Send or a crash at a breakpoint, judged by every clause",
+        "Rare paths, such as a wide Send or a saved route, judged by every clause",
         rolled(*_NARROW * 3, _wide),
-        examples=150,
+        examples=160,
         all_clauses=True,
     ),
 )

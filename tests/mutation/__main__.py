@@ -5,10 +5,12 @@ They are saved to reports/measurements once every mutant has one.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
 from importlib import import_module
+from pathlib import Path
 
 from benchmarks.results import save
 
@@ -17,6 +19,7 @@ from .excuses import read_excuses
 from .mutants import mutants_of
 
 _NAMES = ("engine", "clauses")
+_LAST_RUN = Path("last-run.json")
 
 
 def _arguments():
@@ -30,32 +33,40 @@ def _arguments():
     return parser.parse_intermixed_args()
 
 
-def _measure(measurement, options):
+def _list_unexcused(survivors, excuses, patterns):
+    for mutant in survivors:
+        if mutant.key not in excuses and workspace.is_named(mutant.name, patterns):
+            print(f"{mutant.key[0]} {mutant.name.rpartition('_')[2]}: {mutant.change}")
+
+
+def _try(measurement, options, excused):
     commit = report.commit()
+    again = {"only_survivors": options.survivors, "spared": excused if options.survivors else ()}
+    if not workspace.choose(measurement, options.patterns, **again):
+        print("No mutant to try.")
+        return
+    workspace.run(measurement, options.children)
+    last_run = {
+        "commit": commit,
+        "every mutant tried at this commit": not (options.survivors or options.patterns),
+        "cpu seconds": round(sum(os.times()[:4])),
+    }
+    _LAST_RUN.write_text(json.dumps(last_run))
+
+
+def _measure(measurement, options):
     workspace.enter(measurement, options.children)
     excuses = read_excuses(measurement.excuses)
-    alive = [m for source in measurement.sources() for m in mutants_of(source) if not m.dead]
-    tried = [mutant for mutant in alive if mutant.fate != "not tried"]
+    mutants = (mutant for source in measurement.sources() for mutant in mutants_of(source))
+    survivors = [mutant for mutant in mutants if not mutant.dead and mutant.fate != "not tried"]
     if options.list:
-        for mutant in tried:
-            if mutant.key not in excuses and workspace.is_named(mutant.name, options.patterns):
-                print(f"{mutant.key[0]} {mutant.name.rpartition('_')[2]}: {mutant.change}")
+        _list_unexcused(survivors, excuses, options.patterns)
     else:
-        spared = {m.name for m in tried if m.key in excuses} if options.survivors else ()
-        again = {"only_survivors": options.survivors, "spared": spared}
-        if not workspace.choose(measurement, options.patterns, **again):
-            print("No mutant to try.")
-        else:
-            workspace.run(measurement, options.children)
+        _try(measurement, options, {mutant.name for mutant in survivors if mutant.key in excuses})
     results = report.results(measurement)
     print(report.summary(results))
-    if not options.list and not results["all"]["not tried"]:
-        conditions = {
-            "commit": commit,
-            "every mutant tried at this commit": not (options.survivors or options.patterns),
-            "cpu seconds": round(sum(os.times()[:4])),
-        }
-        save(f"mutation-{measurement.name}", conditions | results)
+    if _LAST_RUN.exists() and not results["all"]["not tried"]:
+        save(f"mutation-{measurement.name}", json.loads(_LAST_RUN.read_text()) | results)
 
 
 def main():

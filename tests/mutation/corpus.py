@@ -45,7 +45,7 @@ class Entry(NamedTuple):
     events: int
     """Of its history and its twin's. They stand for its cost, and are the same each time."""
     traits: int
-    """A bit for each arc of the engine that it takes, and each setting of the scenario."""
+    """A bit for each arc of the engine that it takes, each setting, and each turn of events."""
     clauses: int
     """A bit for each clause that it exercises, of those that can fail a run."""
 
@@ -128,8 +128,16 @@ def _settings(value, path=()):
         yield *path, min(len(value), _FEW)
         for item in value if path[-1] not in ("next", "to", "entry", "sources") else ():
             yield from _settings(item, path)
+    elif path[-1] == "message":
+        yield "message", value[:_FEW]
     else:
-        yield *path, bool(value) if str(path[-1]).endswith("ms") else value
+        yield *path, bool(value) if path[-1].endswith("ms") else value
+
+
+def _turns(history):
+    """Which kind of event came straight after which, leaving the store's aside."""
+    seen = (event for event in history if event.event != "stored")
+    return pairwise((e.event, getattr(e, "how", None), getattr(e, "action", None)) for e in seen)
 
 
 def _trials(plan):
@@ -152,7 +160,7 @@ def _draw(files):
             for line in {(file, line) for file, _, line in arcs}:
                 reaching[line] |= bit
             text = trial.scenario.model_dump_json(exclude_defaults=True)
-            traits = {*arcs, *_settings(json.loads(text))}
+            traits = {*arcs, *_settings(json.loads(text)), *_turns(trial.trace.history)}
             mask = sum(1 << bits.setdefault(trait, len(bits)) for trait in traits)
             clauses = sum(1 << n for n, name in enumerate(_CONVICTING) if name in trial.checks)
             events = trial.trace.history + trial.twin_history

@@ -29,9 +29,9 @@ from .measurement import ROOT
 from .mutants import mutants_of
 from .workspace import results_of
 
-_SCENARIOS = 300
+_SCENARIOS = 600
 """The most that one mutant is tried on."""
-_SCENARIOS_IF_EXCUSED = 20
+_SCENARIOS_IF_EXCUSED = 60
 """Enough to catch a careless excuse."""
 _BORROWED_KILLERS = 5
 _SPARE_SECONDS, _SECONDS_PER_EVENT = 0.5, 0.005
@@ -92,10 +92,6 @@ class Suites(TestRunner):
                     return SUSPICIOUS_EXIT_CODE
                 note_kill(mutant_name, entry.name, found[0])
                 return KILLED
-            with open("/tmp/em-differs.txt", "a") as f:  # SCRATCH
-                f.write(
-                    f"{mutant_name} {entry.name} {','.join(n for n in self._t.checks if self._t.violation(n, None))}\n"
-                )  # SCRATCH
         return SURVIVED
 
     def _in_order(self, mutant):
@@ -122,8 +118,7 @@ class Suites(TestRunner):
         plan = self._plan
         suite = next(suite for suite in plan.suites if suite.name == entry.suite)
         bench = Bench(plan.target, plan.profile, plan.clauses_of(suite))
-        self._t = bench.examine(Scenario.model_validate_json(entry.scenario))  # SCRATCH
-        return corpus.conviction(self._t)
+        return corpus.conviction(bench.examine(Scenario.model_validate_json(entry.scenario)))
 
 
 def _most_varied_first(entries, bits_of):

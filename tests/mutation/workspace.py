@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 from mutmut import __main__ as mutmut
+from mutmut.configuration import reset_config
 from mutmut.mutation.data import SourceFileMutationData
 from mutmut.workers.isolation import ForkRunner
 
@@ -47,6 +48,7 @@ def enter(measurement, children):
     }
     lines = (f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
     Path("pyproject.toml").write_text("[tool.mutmut]\n" + "".join(lines))
+    reset_config()  # Importing mutmut has read the settings of the folder that we started in.
     with mutmut.CatchOutput():
         mutmut.create_mutants(children)
 

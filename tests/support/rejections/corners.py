@@ -23,8 +23,10 @@ CACHED_SENDS = Scenario(
     ),
     options=Options(cache=True),
 )
+ROUTED = Scenario(graph=g.Graph(nodes=(g.Node(name="a"),), entry=("a",), entry_router=g.Router()))
 
 CASES = [
+    Rejection("route.entry", "skipped", ROUTED, (drop(Began, role="router"),)),
     Rejection("timeout.body-ran", "never-ran", HUNG, (drop(Began),)),
     Rejection("state.early-writes", "lost", WRITES, (draft_becomes(lambda draft: draft[1:]),)),
     Rejection("state.early-writes", "twice", WRITES, (draft_becomes(lambda draft: draft * 2),)),
