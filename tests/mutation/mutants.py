@@ -32,8 +32,6 @@ class Mutant:
     function: str
     change: str
     """The changed lines as `old => new`. A function's second such change ends in ` #2`."""
-    line: int
-    """Where the change begins, in the mutated file's copy of the original function."""
     fate: str
 
     @property
@@ -59,13 +57,12 @@ def mutants_of(source):
         plain, owner = orig_function_and_class_names_from_key(name)
         generated = name.rpartition(".")[2]
         original = generated.rpartition("_")[0] + "_orig"
-        offset, change = _difference(text_of(original, plain), text_of(generated, plain))
+        change = _difference(text_of(original, plain), text_of(generated, plain))
         seen[original, change] += 1
         if (nth := seen[original, change]) > 1:
             change += f" #{nth}"
         function = f"{owner}.{plain}" if owner else plain
-        line = spans[original].start + offset
-        yield Mutant(name, source, function, change, line, _FATES.get(code, "crashed"))
+        yield Mutant(name, source, function, change, _FATES.get(code, "crashed"))
 
 
 def _difference(old, new):
@@ -73,7 +70,7 @@ def _difference(old, new):
     edits = [step for step in steps if step[0] != "equal"] or [("equal", 0, 0, 0, 0)]
     (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = edits[0], edits[-1]
     change = f"{' '.join(old[old_start:old_end])} => {' '.join(new[new_start:new_end])}"
-    return old_start, change.strip()
+    return change.strip()
 
 
 def left_alone(source, mutants):
