@@ -27,4 +27,4 @@ def own_payload(trace: Trace, profile: Profile) -> Iterator[Check]:
                 yield expect(ran, "skipped", expected, "it did not", sender.stop, call.ended)
 
 
-CLAUSES = (Clause("cache.own-payload", "limits", "invariant", own_payload),)
+CLAUSES = (Clause("cache.own-payload", "corners", "invariant", own_payload),)

@@ -65,10 +65,8 @@ class Suites(TestRunner):
     def run_stats(self, *, tests):
         """To mutmut the suites are one test. `run_tests` chooses by line, which mutmut cannot."""
         state().duration_by_test["suites"] = 0
-        for mutant in self._reaching:
-            state().tests_by_mangled_function_name[mangled_name_from_mutant_name(mutant)].add(
-                "suites"
-            )
+        for function in map(mangled_name_from_mutant_name, self._reaching):
+            state().tests_by_mangled_function_name[function].add("suites")
         return SURVIVED
 
     def run_clean_tests(self, *, tests):
