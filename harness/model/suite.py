@@ -34,3 +34,5 @@ class Suite:
     """The default number of scenarios, derived ones included."""
     all_clauses: bool = False
     """Judge by every suite's clauses, not only by this one's and the invariants."""
+    counts_pairs: bool = False
+    """Report which features met. For a suite that is meant to bring every pair together."""

@@ -68,7 +68,7 @@ def suite_results(plan: Plan, tally: Tally) -> tuple[SuiteResult, ...]:
             unsupported=tally.refused[suite.name],
             pairs=tuple(
                 FeaturePair(features=pair, scenarios=tally.pairs[suite.name, *pair])
-                for pair in (pairs if suite.all_clauses else ())
+                for pair in (pairs if suite.counts_pairs else ())
             ),
         )
         for suite in plan.suites

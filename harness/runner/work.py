@@ -52,7 +52,7 @@ def search(plan: Plan, batch: Batch, pulse: Pulse) -> Tally:
         try:
             for trial in _trials(plan, suite, batch):
                 tally.add(suite.name, trial)
-                if suite.all_clauses:
+                if suite.counts_pairs:
                     _add_features(plan, suite, trial, tally)
                 del trial  # So that the next scenario's collection takes it while it is young.
                 if pulse(1) or tally.abandoned or (plan.time_is_up and plan.time_is_up()):

@@ -24,5 +24,6 @@ SUITES = (
         rolled(_swarm),
         examples=1000,
         all_clauses=True,
+        counts_pairs=True,
     ),
 )

@@ -169,7 +169,7 @@ def test_refused_scenarios_make_clauses_unsupported():
 
 
 def test_a_mixed_suite_applies_every_clause_and_counts_feature_pairs():
-    swarm = replace(ERRORS, name="swarm", all_clauses=True, examples=12)
+    swarm = replace(ERRORS, name="swarm", all_clauses=True, counts_pairs=True, examples=12)
     features = {"features": ("x", "y", "z"), "features_of": lambda trace: {"z", "x"}}
     report = run_plan(plan(suites=(swarm,), **features))
     assert set(verdicts(report)) == {clause.id for clause in CLAUSES} - {"toy.never"}
