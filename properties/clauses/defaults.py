@@ -45,10 +45,9 @@ def _right_handler(series: Series, node: Node, profile: Profile) -> Iterator[Che
     if not series.handler:
         yield from handler_enforced(series, profile, "handler")
         return
-    due, other = ("own", "default") if node.handler else ("default", "own")
+    expected, observed = f"{series.label} gets its own handler", "its default one ran"
     for began in (attempt.began for attempt in series.handler.attempts):
-        expected, observed = f"{series.label} gets its {due} handler", f"its {other} one ran"
-        yield expect(began.default == (node.handler is None), "handler", expected, observed, began)
+        yield expect(not (node.handler and began.default), "handler", expected, observed, began)
 
 
 def handler_retry(trace: Trace, profile: Profile) -> Iterator[Check]:

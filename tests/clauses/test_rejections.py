@@ -1,17 +1,10 @@
-from importlib import import_module
-from pkgutil import iter_modules
-
 import pytest
 import rejections
 from judging import CLAUSE, checks, kinds, target, traced
 
 from stepstorm.harness.sim import frozen_wall_clock
 
-CASES = [
-    case
-    for module in iter_modules(rejections.__path__)
-    for case in import_module(f"rejections.{module.name}").CASES
-]
+CASES = rejections.every()
 
 
 @pytest.fixture(scope="module", autouse=True)

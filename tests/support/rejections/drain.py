@@ -1,4 +1,6 @@
-from judging import Rejection, change, drop
+from dataclasses import replace
+
+from judging import Rejection, change, drop, find
 
 from stepstorm.harness.model.graph import Ask, Drain, Fail, Graph, Nest, Node, Sleep
 from stepstorm.harness.model.history import Began, CallEnded, Ended, Snapshot
@@ -28,10 +30,17 @@ def as_one_call(events):
     return [*events[:first], *events[first + 3 :]]
 
 
+def b_starts_before_the_drain_ends(events):
+    began, end = events[find(events, Began, label="b")], find(events, CallEnded)
+    early = replace(began, at=events[end].at)
+    return [*events[:end], early, *(event for event in events[end:] if event is not began)]
+
+
 DRAINED = scenario(two_steps(REQUEST, Sleep(ms=100)))
 LAST = scenario(Graph(nodes=(Node(name="a", steps=(REQUEST,)),), entry=("a",)))
 EARLY = scenario(two_steps(), Cut(kind="drain"))
 BELOW = scenario(two_steps(Nest(graph=two_steps(REQUEST))))
+TWO_REASONS = scenario(two_steps(REQUEST, Drain(reason="outage", times=1)))
 DRAINS = ends("drained", reason="deploy", error=None, questions=())
 
 CASES = [
@@ -51,11 +60,13 @@ CASES = [
     Rejection("drain.more-steps", "unsaved", DRAINED, (change(Snapshot, {"values": {}}),)),
     Rejection("drain.more-steps", "no-resume", DRAINED, (drop(Began, label="b"),)),
     Rejection("drain.subgraph", "parent-ran-on", BELOW, (ends("returned"),)),
+    Rejection("drain.subgraph", "parent-ran-on", BELOW, (b_starts_before_the_drain_ends,)),
     Rejection("drain.subgraph", "as-failure", BELOW, (as_one_call,)),
     Rejection("drain.runtime", "reason", DRAINED, (change(Ended, {"drain_reason": None}),)),
     Rejection("drain.early", "ran", EARLY, (as_one_call,)),
     Rejection("drain.early", "input-lost", EARLY, (change(Snapshot, {"next": ()}),)),
     Rejection("drain.early", "reason", EARLY, (ends("drained", reason="other"),)),
+    Rejection("drain.early", "reason", TWO_REASONS, (DRAINS,)),
     Rejection("drain.priority", "interrupt", scenario(two_steps(REQUEST, Ask())), (DRAINS,)),
     Rejection(
         "drain.priority", "limit", scenario(two_steps(REQUEST), recursion_limit=1), (DRAINS,)

@@ -7,6 +7,8 @@ from stepstorm.harness.model.history import Began, CallEnded
 from stepstorm.harness.model.policies import Cache
 from stepstorm.harness.model.scenario import Call, Options, Scenario, Store
 
+from .state import UNCODED
+
 
 def looping(supersteps, limit, misplaced=False, **scenario):
     loop = Node(name="a", result=Result(goto=(Route(to=("a",), laps=supersteps - 1),)))
@@ -37,6 +39,7 @@ CASES = [
     Rejection("limit.default", "wrong-limit", looping(27, None), played=looping(27, 30)),
     Rejection("limit.boundary", "late", looping(5, 3), played=looping(5, 4)),
     Rejection("limit.boundary", "early", looping(5, 3), played=looping(5, 2)),
+    Rejection("limit.boundary", "uncoded", looping(5, 3), (UNCODED,)),
     Rejection("limit.resume", "count", RESUMED, (drop(Began, nth=-1),)),
     Rejection("limit.placement", "obeyed", looping(4, 2, misplaced=True), played=looping(4, 2)),
     Rejection("limit.zero", "accepted", looping(2, 0), played=looping(2, 9)),

@@ -151,6 +151,9 @@ CASES = [
         "retry.control-flow", "answer-lost", ANSWERED, (change(h.Asked, {"answered": False}, -1),)
     ),
     Rejection(
+        "retry.control-flow", "answer-lost", ANSWERED, (change(h.Asked, {"answer": "other"}, -1),)
+    ),
+    Rejection(
         "retry.scope",
         "router",
         always(router=BAD_ROUTER),
@@ -161,6 +164,12 @@ CASES = [
         "return",
         always(result=g.Result(form="one")),
         played=lone(g.Node(name="a", result=g.Result(form="one"))),
+    ),
+    Rejection(
+        "retry.scope",
+        "return",
+        always(result=g.Result(form="one"), handler=g.Handler()),
+        played=lone(g.Node(name="a", result=g.Result(form="one"), handler=g.Handler())),
     ),
     Rejection(
         "retry.scope",
@@ -187,6 +196,7 @@ CASES = [
     Rejection("info.attempt", "wrong", failing(), told(1, attempt=1)),
     Rejection("info.first-time", "wrong", NO_POLICY, told(first_attempt_at=10**12)),
     Rejection("info.first-time", "moved", failing(), told(1, first_attempt_at=500_000)),
+    Rejection("info.first-time", "moved", failing(), told(1, first_attempt_at=None)),
     Rejection("info.ids", "missing", NO_POLICY, told(checkpoint_id=None)),
     Rejection("info.ids", "changed", failing(), told(2, task_id="new")),
     Rejection("info.ids", "shared", PAIR, told(0, task_id="one") + told(1, task_id="one")),

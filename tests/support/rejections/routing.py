@@ -89,6 +89,12 @@ CASES = [
     Rejection("route.join", "skipped", JOINED, (drop(Began, label="meet"),)),
     Rejection("route.join", "early", JOINED, played=meeting(next=("meet",))),
     Rejection("route.breakpoint", "ignored", BREAKING, played=CHAIN),
+    Rejection(
+        "route.breakpoint",
+        "ignored",
+        from_a(B, next=("b",), pause_after=True, scenario=STORED),
+        played=CHAIN,
+    ),
     Rejection("route.breakpoint", "wrong-next", BREAKING, (change(Snapshot, {"next": ()}),)),
     Rejection("route.concurrency", "exceeded", crowded(2), played=crowded(None)),
     Rejection("command.parent-at-root", "applied", ORPHAN, (holds("input#1", "a#2"),)),
@@ -125,6 +131,12 @@ CASES = [
         "wrong-update",
         streaming("updates"),
         (change(Streamed, {"chunk": lambda old: {"b": old["a"]}}),),
+    ),
+    Rejection(
+        "stream.updates",
+        "wrong-update",
+        from_a(result=Result(keys=("note",)), scenario={"options": Options(stream=("updates",))}),
+        (change(Streamed, {"chunk": {"a": {"log": ["a#2"]}}}),),
     ),
     Rejection(
         "stream.custom",

@@ -5,7 +5,7 @@ from dataclasses import replace
 from judging import Rejection, change
 
 from stepstorm.harness.model.graph import Ask, Graph, MessageEdit, Node, Result, Sleep
-from stepstorm.harness.model.history import Began, CallEnded, Ended, Stored, Streamed
+from stepstorm.harness.model.history import Began, CallEnded, Ended, ErrorView, Stored, Streamed
 from stepstorm.harness.model.scenario import Call, Options, Scenario, Store, Twin
 
 
@@ -43,6 +43,15 @@ def streams(chunk):
     return change(Streamed, {"chunk": chunk}, nth=-1)
 
 
+def refuses(message):
+    error = ErrorView(type="InvalidUpdateError", message=message)
+    return change(CallEnded, {"how": "raised", "values": None, "error": error})
+
+
+def twinned(scenario):
+    return scenario.model_copy(update={"twin": Twin(options=Options(stagger=3), seed=1)})
+
+
 def accepted(clause, form):
     edit = change(Ended, {"form": form, "writes": {}})
     return Rejection(clause, "accepted", together(node("a", form=form)), (edit,), LONE)
@@ -51,7 +60,8 @@ def accepted(clause, form):
 UNCODED = change(CallEnded, {"error": lambda old: replace(old, message="no", attributes={})})
 LONE = together(node("a"))
 PAIR = together(node("a", "tally"), node("b", "tally", steps=(Sleep(ms=10),)))
-TWINNED = PAIR.model_copy(update={"twin": Twin(options=Options(stagger=3), seed=1)})
+TWINNED = twinned(PAIR)
+KEYED = together(node("a", "note", "echo"))
 CLASH = together(node("a", "note"), node("b", "note"))
 LOOSE = together(node("a", "loose"), node("b", "loose"))
 PAUSED = in_turn(node("a", "scratch"), node("b", steps=(Ask(),)), store=Store(), heal=True)
@@ -92,6 +102,9 @@ CASES = [
     Rejection("state.snapshot", "unequal", PAIR, (reads("b", note="x"),)),
     Rejection("state.deterministic", "order", TWINNED, (returns(log=["input#1", "b#3", "a#2"]),)),
     Rejection("state.deterministic", "content", TWINNED, (returns(tally={}),)),
+    Rejection("state.deterministic", "content", twinned(KEYED), (returns(note="x"),)),
+    Rejection("state.deterministic", "content", twinned(KEYED), (returns(echo=[]),)),
+    Rejection("state.untracked-guard", "refused", LOOSE, (refuses("At key 'loose'"),)),
     Rejection("state.untracked-guard", "not-last", LOOSE, (returns(loose="loose=a#2"),)),
     Rejection(
         "state.untracked-guard",
@@ -120,6 +133,7 @@ CASES = [
         in_turn(node("a", "note"), node("b"), state="dataclass"),
         (reads("b", note=None),),
     ),
+    Rejection("state.schema-kinds", "unreadable", KEYED, (returns(echo=[]),)),
     Rejection(
         "state.validation",
         "accepted",
@@ -158,6 +172,7 @@ CASES = [
     accepted("return.array", "empty-list"),
     accepted("return.string", "empty-string"),
     accepted("return.scalar", "zero"),
+    accepted("return.scalar", "false"),
     accepted("return.null", "none"),
     accepted("return.message", "message"),
     Rejection("return.string", "wrong-error", together(node("a", form="string")), (UNCODED,)),
@@ -166,6 +181,12 @@ CASES = [
     ),
     Rejection(
         "return.unknown-key", "misapplied", together(node("a", "unknown")), (returns(unknown="x"),)
+    ),
+    Rejection(
+        "return.unknown-key",
+        "refused",
+        together(node("a", "unknown")),
+        (refuses("INVALID_GRAPH_NODE_RETURN_VALUE"),),
     ),
     Rejection("return.no-writes", "not-empty", IDLE, (returns(tally=None),)),
 ]

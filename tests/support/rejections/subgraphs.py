@@ -61,6 +61,12 @@ CASES = [
         (drop(Began, nth=1, label="a|x"),),
     ),
     Rejection(
+        "retry.subgraph",
+        "resumed",
+        wrapping(child(Fail(times=1)), retry=Retry()),
+        (change(Began, {"seen": {"log": ["a|x#3"]}}, nth=1, label="a|x"),),
+    ),
+    Rejection(
         "defaults.subgraph",
         "retry",
         wrapping(FAILING, {"retry": Retry()}),

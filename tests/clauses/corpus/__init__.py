@@ -1,0 +1,1 @@
+"""Stored histories, and what each clause says of them today. See README.md in this folder."""
