@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ...harness.model.clause import HELD, Check, Clause, expect, violation
+from ...harness.model.history import Struck
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import CallView, Stretch
@@ -86,15 +87,20 @@ def more_steps(trace: Trace, profile: Profile) -> Iterator[Check]:
         if not may_finish:
             yield from _stops_at_the_boundary(call.root, draining)
         if call.ended and call.how == "drained":
-            reason, asked = call.ended.reason, [request.reason for request in draining.requests]
+            reason, expected = call.ended.reason, _reasons(draining.requests)
             holds = gives(reason, draining.requests)
-            yield expect(holds, "reason", f"a reason among {asked}", f"{reason!r}", call.ended)
+            yield expect(holds, "reason", expected, f"{reason!r}", call.ended)
         if not (step and call.orderly and leads_on(trace, step)):
             continue
         if call.finished:
             yield violation("returned", "GraphDrained", "the call returned", call.ended)
         elif call.how == "drained":
             yield from _resumable(trace, step, next_calls.get(call))
+
+
+def _reasons(requests: list[Struck]) -> str:
+    given = (f"the reason {each.reason!r}" if each.reason else "a reason" for each in requests)
+    return " or ".join(given)
 
 
 def _stops_at_the_boundary(stretch: Stretch, draining: Draining) -> Iterator[Check]:
@@ -158,7 +164,7 @@ def runtime(trace: Trace, profile: Profile) -> Iterator[Check]:
             if attempt.began.role in ("node", "handler"):
                 requests, shown = draining.until(ended), ended.drain_reason
                 holds = gives(shown, requests) if requests else shown is None
-                expected = f"{attempt.label} sees {[request.reason for request in requests]}"
+                expected = f"{attempt.label} sees {_reasons(requests) or 'no drain'}"
                 yield expect(holds, "reason", expected, f"{shown!r}", *requests, ended)
 
 

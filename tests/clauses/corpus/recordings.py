@@ -22,9 +22,10 @@ class Recording(Record):
     twin: BriefHistory = ()
 
     def trace(self):
-        """A new one each time, or a clause's cache would answer in place of its code."""
-        twin = twin_of(self.scenario)
-        return trace_of(self.scenario, self.history, twin and trace_of(twin, self.twin))
+        """All new each time, or a memo would answer in place of a mutated clause."""
+        scenario = self.scenario.model_copy(deep=True)
+        twin = twin_of(scenario)
+        return trace_of(scenario, self.history, twin and trace_of(twin, self.twin))
 
     def name(self):
         digest = sha256(self.model_dump_json().encode()).hexdigest()
