@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ from ..commands import Send
 from ..constants import RESERVED_KEYS
 from ..errors import CheckpointFormatError, UnsavableValueError
 from .codec import decode, dumps, loads, parsed, refusing_damage
+from .frozen import as_json, freeze
+from .pieces import Pieces, split
 from .shape import check_shape
 
 FORMAT_VERSION = 1
@@ -48,6 +50,9 @@ def check_version(version: object) -> None:
 class BaseSaver(ABC):
     """LangGraph's saver methods, over seven that move bytes. A shallow copy shares the storage."""
 
+    # What the `_store` methods are given. The `_fetch` methods always return JSON.
+    _serialise: Callable[[builtins.list[Any]], bytes] = staticmethod(dumps)
+
     @abstractmethod
     def _store_checkpoint(self, line: Line, checkpoint_id: str, data: bytes) -> None: ...
 
@@ -77,7 +82,7 @@ class BaseSaver(ABC):
         where = config["configurable"]
         line = _line(where)
         try:
-            data = dumps([checkpoint, metadata, where.get("checkpoint_id")])
+            data = self._serialise([checkpoint, metadata, where.get("checkpoint_id")])
         except UnsavableValueError as error:
             sends = [("sends", send) for send in checkpoint.get("sends", ())]
             raise _blame([*checkpoint["channel_values"].items(), *sends], error) from None
@@ -88,7 +93,7 @@ class BaseSaver(ABC):
         """Save a task's writes as one record, which replaces the task's earlier one."""
         where = config["configurable"]
         try:
-            data = dumps([[channel, value] for channel, value in writes])
+            data = self._serialise([[channel, value] for channel, value in writes])
         except UnsavableValueError as error:
             raise _blame(writes, error) from None
         self._store_writes(_line(where), where["checkpoint_id"], task_id, data)
@@ -167,14 +172,12 @@ class BaseSaver(ABC):
         return CheckpointTuple(address(*line, checkpoint_id), checkpoint, metadata, parent, pending)
 
 
-def never_waits(saver: object) -> bool:
+def never_waits(saver: Any) -> bool:
     """Are the saver's async write methods the built-in ones, which only call the sync ones?"""
-    return all(
-        getattr(getattr(saver, name), "__func__", None) is method for name, method in _BUILT_IN
+    return (
+        getattr(saver.aput, "__func__", None) is BaseSaver.aput
+        and getattr(saver.aput_writes, "__func__", None) is BaseSaver.aput_writes
     )
-
-
-_BUILT_IN = (("aput", BaseSaver.aput), ("aput_writes", BaseSaver.aput_writes))
 
 
 def _line(where: Config) -> Line:
@@ -198,37 +201,59 @@ def _blame(entries: Writes, error: UnsavableValueError) -> UnsavableValueError:
     return error
 
 
+class _Shelf:
+    """The records of one line."""
+
+    def __init__(self) -> None:
+        self.checkpoints: dict[str, Pieces] = {}
+        self.writes: dict[str, dict[str, bytes]] = {}
+        self.latest = ""
+
+
 class InMemorySaver(BaseSaver):
     """Keeps serialised checkpoints for as long as the process lives."""
 
+    _serialise = staticmethod(freeze)
+
     def __init__(self) -> None:
-        self._checkpoints: dict[Line, dict[str, bytes]] = {}
-        self._writes: dict[tuple[Line, str], dict[str, bytes]] = {}
+        self._threads: dict[str, dict[str, _Shelf]] = {}
+
+    def _shelf(self, line: Line, to_write: bool = False) -> _Shelf:
+        thread_id, ns = line
+        try:
+            return self._threads[thread_id][ns]
+        except KeyError:
+            shelves = self._threads.setdefault(thread_id, {}) if to_write else {}
+            return shelves.setdefault(ns, _Shelf())
 
     def _store_checkpoint(self, line: Line, checkpoint_id: str, data: bytes) -> None:
-        self._checkpoints.setdefault(line, {})[checkpoint_id] = data
+        shelf = self._shelf(line, to_write=True)
+        shelf.checkpoints[checkpoint_id] = split(data, shelf.checkpoints.get(shelf.latest, ()))
+        if checkpoint_id > shelf.latest:
+            shelf.latest = checkpoint_id
 
     def _store_writes(self, line: Line, checkpoint_id: str, task_id: str, data: bytes) -> None:
-        self._writes.setdefault((line, checkpoint_id), {})[task_id] = data
+        self._shelf(line, to_write=True).writes.setdefault(checkpoint_id, {})[task_id] = data
 
     def _lines(self) -> Iterable[Line]:
-        return tuple(self._checkpoints)
+        return [(key, ns) for key, shelves in self._threads.copy().items() for ns in tuple(shelves)]
 
     def _checkpoint_ids(self, line: Line, only_latest: bool) -> Sequence[str]:
-        known = self._checkpoints.get(line, {})
-        return [max(known)] if only_latest and known else sorted(known, reverse=True)
+        shelf = self._shelf(line)
+        if only_latest and shelf.latest:
+            return [shelf.latest]
+        return sorted(shelf.checkpoints, reverse=True)
 
     def _fetch_checkpoint(self, line: Line, checkpoint_id: str) -> bytes | None:
-        return self._checkpoints.get(line, {}).get(checkpoint_id)
+        pieces = self._shelf(line).checkpoints.get(checkpoint_id)
+        return None if pieces is None else as_json(b"".join(pieces))
 
     def _fetch_writes(self, line: Line, checkpoint_id: str) -> Iterable[tuple[str, bytes]]:
-        return sorted(self._writes.get((line, checkpoint_id), {}).items())
+        records = sorted(self._shelf(line).writes.get(checkpoint_id, {}).items())
+        return [(task_id, as_json(frozen)) for task_id, frozen in records]
 
     def delete_thread(self, thread_id: str) -> None:
-        for line in [line for line in self._checkpoints if line[0] == str(thread_id)]:
-            del self._checkpoints[line]
-        for key in [key for key in self._writes if key[0][0] == str(thread_id)]:
-            del self._writes[key]
+        self._threads.pop(str(thread_id), None)
 
 
 MemorySaver = InMemorySaver

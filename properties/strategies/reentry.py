@@ -5,6 +5,7 @@ from ...harness.model.graph import (
     Fail,
     Graph,
     Handler,
+    Hang,
     Nest,
     Node,
     Route,
@@ -13,7 +14,7 @@ from ...harness.model.graph import (
     Step,
     Task,
 )
-from ...harness.model.policies import ErrorSpec, Retry
+from ...harness.model.policies import ErrorSpec, Retry, Timeout
 from ...harness.model.scenario import Store
 from ...harness.model.suite import Case
 from .dice import Dice
@@ -66,7 +67,7 @@ def _errand(dice: Dice) -> Step:
         chain(Node(name="x"), Node(name="y")), chain(Node(name="x", router=again)), chain(asking)
     )
     tasks = (Task(), *(Task(steps=asking.steps),) * dice.chance(35))
-    return dice.one(Nest(graph=inner), Spawn(tasks=tasks))
+    return Nest(graph=inner) if dice.chance(50) else Spawn(tasks=tasks)
 
 
 def failure_between(dice: Dice) -> Case:
@@ -86,7 +87,22 @@ def remembered_outcomes(dice: Dice) -> Case:
 
 def plain_error_resumed(dice: Dice) -> Case:
     """An error of the base class waits for its handler, so only its details can be lost."""
-    detail = dice.one({"code": "ECONNRESET"}, {"status": 503}, {"cause": transient_error(dice)})
-    error = ErrorSpec.model_validate({"type": "Exception", "message": dice.text(), **detail})
+    error = dice.one(
+        ErrorSpec(type="Exception", code="ECONNRESET"),
+        ErrorSpec(type="Exception", status=503),
+        ErrorSpec(type="Exception", cause=transient_error(dice)),
+    )
     handler = Handler(steps=(stumble(dice),))
     return healed(dice, chain(Node(name="a", steps=(Fail(error=error),), handler=handler)))
+
+
+def outlived_by_a_task(dice: Dice) -> Case:
+    """A caller is retried while a task of its own, which has had its answer, waits to retry."""
+    ask, slow_retry = Ask(text=dice.text()), Retry(initial_ms=1000, jitter=False)
+    if dice.chance(50):
+        flaky = Task(steps=(ask, stumble(dice)), retry=slow_retry)
+        spawn = Spawn(tasks=(Task(steps=(ask, stumble(dice))), flaky))
+        return healed(dice, _retried(dice, spawn), nested=dice.chance(75))
+    stuck = Task(steps=(ask, Hang(times=1)), retry=_RETRY, timeout=Timeout(run_ms=1050))
+    caller = Task(steps=(Spawn(tasks=(stuck,)),), retry=_RETRY, timeout=Timeout(idle_ms=150))
+    return healed(dice, chain(Node(name="a", steps=(Spawn(tasks=(caller,)),))))
