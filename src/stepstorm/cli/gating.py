@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from ..harness.gate.baselines import R, StillShows
 from ..harness.model.baseline import Baseline, Command
 from ..harness.model.report import EXIT_UNTESTED
 from ..harness.render.words import line
-from ..harness.runner.files import BadReplayFile
+from ..harness.runner.files import BadFile
 from ..harness.runner.plan import Lead
 from .outputs import check_writable, write
 from .terminal import Terminal
@@ -30,7 +30,7 @@ class Gate:
     baseline: Baseline
     update: bool
 
-    def leads(self, target: str, profile: str) -> list[Lead]:
+    def leads(self, target: str, version: str, profile: str) -> list[Lead]:
         """The entries' witnesses, then those known upstream for this engine or its profile's.
 
         No one seed meets all the rare findings. Without these, a baseline would lack some, and
@@ -38,6 +38,9 @@ class Gate:
         """
         with bad_file_as_usage():
             leads = baselines.leads_of(self.baseline, self.path)
+        if self.path.as_posix() == f"{target}-{version}" and not self.path.exists():
+            # Some witnesses need one Python's order of tasks, and nobody can drop a shipped entry.
+            leads = [replace(lead, unmended=True) for lead in leads]
         for name, path in SHIPPED.items():
             if name.rpartition("-")[0] in (target, profile.removesuffix("-python")):
                 shipped = baselines.leads_of(baselines.load_baseline(path, "run"), path)
@@ -85,5 +88,5 @@ def open_gate(command: Command, given: str | Path | None, update: bool = False) 
 def bad_file_as_usage() -> Iterator[None]:
     try:
         yield
-    except BadReplayFile as error:
+    except BadFile as error:
         raise UsageError(str(error)) from None
