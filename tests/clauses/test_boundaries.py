@@ -10,7 +10,7 @@ from stepstorm.harness.model import graph as g
 from stepstorm.harness.model import history as h
 from stepstorm.harness.model.clause import HELD
 from stepstorm.harness.model.policies import Retry, Timeout
-from stepstorm.harness.model.scenario import Call, Options, Scenario, Store
+from stepstorm.harness.model.scenario import Anchor, Call, Cut, Options, Scenario, Store
 from stepstorm.properties.clauses.eligibility import attempts_allowed, ground_of, retried_by_default
 from stepstorm.properties.profiles import PROFILES
 
@@ -124,9 +124,56 @@ def test_the_default_handler_is_right_only_for_a_node_without_its_own(own, due):
     assert verdict(clause, scenario(own), played=scenario(None)) == due
 
 
+@pytest.mark.parametrize(("sends", "due"), [((), {"raised"}), ((g.NOWHERE,), "not exercised")])
+def test_an_engine_may_refuse_a_send_to_nowhere_but_not_a_goto(sends, due):
+    def going(*sends):
+        route = g.Route(to=(g.NOWHERE,), sends=tuple(g.Dispatch(node=name) for name in sends))
+        return lone(g.Node(name="a", result=g.Result(goto=(route,))))
+
+    assert verdict("route.unknown", going(*sends), raises("ValueError", g.NOWHERE)) == due
+
+
+@pytest.mark.parametrize(("action", "due"), [("start", "held"), ("edit", "not exercised")])
+@pytest.mark.parametrize(
+    ("clause", "steps"), [("route.join", ()), ("handler.static-edges", (g.Fail(),))]
+)
+def test_an_edit_may_stand_in_for_the_source_of_a_join(clause, steps, action, due):
+    nodes = (g.Node(name="a", steps=steps, handler=g.Handler()), g.Node(name="b"), g.Node(name="c"))
+    graph = g.Graph(nodes=nodes, entry=("a", "b"), joins=(g.Join(sources=("a", "b"), target="c"),))
+    assert (
+        verdict(clause, stored(Scenario(graph=graph), calls=(Call(), Call(action=action)))) == due
+    )
+
+
+@pytest.mark.parametrize(("kind", "due"), [("abort", {"reason"}), ("crash", set())])
+def test_a_reused_control_keeps_its_drain_unless_the_process_died(kind, due):
+    node = g.Node(name="a", steps=(g.Drain(reason="deploy", times=1), g.Sleep(ms=100)))
+    cut = Cut(kind=kind, at=Anchor(delay_ms=50))
+
+    def resumed(same_control):
+        again = Call(action="resume", same_control=same_control)
+        return stored(lone(node), calls=(Call(cut=cut), again))
+
+    trace = traced(resumed(True), traced(resumed(False)).history)
+    assert kinds(checks("drain.runtime", trace)) == due
+
+
+@pytest.mark.parametrize(("keys", "due"), [((), {"wrong-error"}), (("mistyped",), "not exercised")])
+def test_a_clash_may_lose_to_another_reason_for_refusing_the_superstep(keys, due):
+    def clashing(*keys):
+        nodes = tuple(g.Node(name=name, result=g.Result(keys=("note", *keys))) for name in "ab")
+        return Scenario(graph=g.Graph(nodes=nodes, entry=("a", "b")))
+
+    assert verdict("state.concurrent", clashing(*keys), raises("ValidationError")) == due
+
+
 @pytest.mark.parametrize(("asked", "allowed"), [(None, 3), (-1, 1), (0, 1), (1, 1), (2, 2)])
 def test_a_policy_allows_at_least_one_attempt(asked, allowed):
     assert attempts_allowed(Retry(max_attempts=asked)) == allowed
+
+
+def test_no_policy_allows_one_attempt():
+    assert attempts_allowed(None) == 1
 
 
 @pytest.mark.parametrize("profile", PROFILES.values(), ids=PROFILES)
