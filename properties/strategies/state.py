@@ -104,7 +104,7 @@ def _narrowed(dice: Dice) -> Case:
         graph = Graph(nodes=(Node(name="wrap", steps=(Nest(graph=graph),)),), entry=("wrap",))
     options = Options(
         stream=dice.one((), (), ("values",), ("updates",), ("values", "updates")),
-        only_log=dice.chance(25),
+        only_log=dice.chance(50),
     )
     call = Call(keys=dice.one((), ("private",), ("private", "note")), text=dice.text())
     return Case(Scenario(graph=graph, calls=(call,), options=options, store=dice.maybe(25, Store)))
