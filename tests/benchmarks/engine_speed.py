@@ -147,7 +147,7 @@ def main():
     growths = [*starmap(grow, GROWN.items()), grow_langgraph("Send")]
     for row in growths:
         print_growth(row)
-    results.save("engine_speed", {"comparisons": comparisons, "growths": growths})
+    results.save("engine-speed", {"comparisons": comparisons, "growths": growths})
 
 
 if __name__ == "__main__":
