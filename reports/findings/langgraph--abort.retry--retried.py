@@ -1,7 +1,7 @@
 # abort.retry: Once the client aborts, no further attempt starts, and the node's handler does not
 # run.
 #
-# Seen on langgraph 1.3.6: expected nothing starts after the abort; observed b|d started 1408.11 ms
+# Seen on langgraph 1.3.6: expected nothing starts after the abort; observed b|c started 1408.11 ms
 # later (waits are rescaled below)
 #
 # Run it with Python 3.11 or later. It exits 1 if the bug shows, 0 if it does not, and 2 if the
@@ -27,9 +27,9 @@ from langgraph.types import RetryPolicy
 EXPECTED = []
 # What they record when the bug shows:
 FAULTY = [
-    "call 1: b|d started",
-    "call 1: b|d started",
-    "call 1: b|d started",
+    "call 1: b|c started",
+    "call 1: b|c started",
+    "call 1: b|c started",
 ]
 
 
@@ -64,12 +64,12 @@ async def a_node(state):
 
 
 async def b_c_node(state):
-    return {"log": ["b|c"]}
+    note("b|c started")
+    raise AppError("(b|c failed)", detail="")
 
 
 async def b_d_node(state):
-    note("b|d started")
-    raise AppError("(b|d failed)", detail="")
+    return {"log": ["b|d"]}
 
 
 async def b_node(state):
@@ -78,8 +78,8 @@ async def b_node(state):
 
 
 builder = StateGraph(State)
-builder.add_node("c", b_c_node)
-builder.add_node("d", b_d_node, retry_policy=RetryPolicy(initial_interval=0.2, jitter=False))
+builder.add_node("c", b_c_node, retry_policy=RetryPolicy(initial_interval=0.2, jitter=False))
+builder.add_node("d", b_d_node)
 builder.add_edge(START, "c")
 builder.add_edge(START, "d")
 b_subgraph = builder.compile()

@@ -8,6 +8,7 @@
 # script itself broke.
 
 import asyncio
+import json
 import operator
 import os
 import sys
@@ -23,34 +24,36 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import TimeoutPolicy
 
 # What the notes below record on an engine without the bug:
-EXPECTED = []
+EXPECTED = ["call 1: defaults:error_handler was given an error with cause: null"]
 # What they record when the bug shows:
-FAULTY = ["call 1: a:handler finished"]
+FAULTY = [
+    "call 1: defaults:error_handler finished",
+    'call 1: defaults:error_handler was given an error with cause: "TimeoutError"',
+]
 
 
 class State(TypedDict, total=False):
     log: Annotated[list[str], operator.add]
 
 
-class AppError(Exception):
-    def __init__(self, message, *, detail):
-        super().__init__(message)
-        self.detail = detail
-
-
 async def a_node(state):
-    raise AppError("(a failed)", detail="")
-
-
-async def a_handler(state, error: NodeError):
     await asyncio.sleep(2.5)
-    note("a:handler finished")
-    return {"log": ["a:handler"]}
+    return {"log": ["a"]}
+
+
+async def defaults_error_handler(state, error: NodeError):
+    note("defaults:error_handler was given an error with cause", cause_of(error.error))
+    await asyncio.sleep(2.5)
+    note("defaults:error_handler finished")
+    return {"log": ["defaults:error_handler"]}
 
 
 builder = StateGraph(State)
-builder.set_node_defaults(timeout=TimeoutPolicy(idle_timeout=0.5))
-builder.add_node("a", a_node, error_handler=a_handler)
+builder.set_node_defaults(
+    timeout=TimeoutPolicy(run_timeout=0.5),
+    error_handler=defaults_error_handler,
+)
+builder.add_node("a", a_node)
 builder.add_edge(START, "a")
 graph = builder.compile()
 
@@ -65,14 +68,21 @@ observed = []
 now = SimpleNamespace(call=0)
 
 
-def note(what):
-    observed.append(f"call {now.call}: {what}")
+def cause_of(error):
+    cause = getattr(error, "__cause__", None)
+    return cause and type(cause).__name__
+
+
+def note(what, *values):
+    style = {"sort_keys": True, "ensure_ascii": False, "separators": (",", ":")}
+    shown = [json.dumps(value, default=repr, **style) for value in values]
+    observed.append(": ".join([f"call {now.call}", what, *shown]))
 
 
 async def call(work):
     now.call, now.result, now.error = now.call + 1, {}, None
     try:
-        now.result = await asyncio.wait_for(work, timeout=30) or {}
+        now.result = await asyncio.wait_for(work, timeout=31) or {}
         now.outcome = "paused" if now.result.get("__interrupt__") else "returned"
     except (AttributeError, ImportError, NameError, TypeError):
         raise  # This script does not fit this engine.

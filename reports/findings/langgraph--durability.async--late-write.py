@@ -43,7 +43,7 @@ class AppError(Exception):
 
 class Saver(InMemorySaver):
     checkpoint_seconds = itertools.cycle([0.0])
-    writes_seconds = itertools.cycle([0.0, 0.0, 0.2, 0.0])
+    writes_seconds = itertools.cycle([0.0, 0.0, 0.2])
 
     async def aput(self, config, checkpoint, *rest):
         save = partial(super().put, config, checkpoint, *rest)

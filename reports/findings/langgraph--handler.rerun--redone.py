@@ -21,6 +21,7 @@ sys.excepthook = lambda *error: (traceback.print_exception(*error), sys.exit(2))
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import NodeError
 from langgraph.graph import START, StateGraph
+from langgraph.types import Command, TimeoutPolicy, interrupt
 
 # What the notes below record on an engine without the bug:
 EXPECTED = ["call 1: a:handler started"]
@@ -35,14 +36,9 @@ class State(TypedDict, total=False):
     log: Annotated[list[str], operator.add]
 
 
-class AppError(Exception):
-    def __init__(self, message, *, detail):
-        super().__init__(message)
-        self.detail = detail
-
-
 async def a_node(state):
-    raise AppError("(a failed)", detail="")
+    await asyncio.Event().wait()  # Forever.
+    return {"log": ["a"]}
 
 
 async def a_handler(state, error: NodeError):
@@ -51,12 +47,12 @@ async def a_handler(state, error: NodeError):
 
 
 async def b_node(state):
-    await asyncio.sleep(0.2)
-    raise AppError("(b failed)", detail="")
+    interrupt("b?1")
+    return {"log": ["b"]}
 
 
 builder = StateGraph(State)
-builder.add_node("a", a_node, error_handler=a_handler)
+builder.add_node("a", a_node, timeout=TimeoutPolicy(idle_timeout=0.5), error_handler=a_handler)
 builder.add_node("b", b_node)
 builder.add_edge(START, "a")
 builder.add_edge(START, "b")
@@ -66,7 +62,7 @@ graph = builder.compile(checkpointer=InMemorySaver())
 async def main():
     config = {"configurable": {"thread_id": "thread1"}}
     await call(graph.ainvoke({"log": ["input 1"]}, config))
-    await call(graph.ainvoke(None, config))
+    await call(graph.ainvoke(Command(resume="answer 2.1"), config))
 
 
 # The rest only makes the calls, keeps the notes and compares them.

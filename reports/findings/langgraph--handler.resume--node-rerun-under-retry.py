@@ -1,20 +1,18 @@
 # handler.resume: Once a node's failure has gone to its handler and is saved, a resume runs the
 # handler, and not the node again.
 #
-# Seen on langgraph 1.3.6: expected the resume goes on with the handler of a|b|b; observed a|b|b
+# Seen on langgraph 1.3.6: expected the resume goes on with the handler of a|b|c; observed a|b|c
 # ran again (waits are rescaled below)
 #
 # Run it with Python 3.11 or later. It exits 1 if the bug shows, 0 if it does not, and 2 if the
 # script itself broke.
 
 import asyncio
-import itertools
 import operator
 import os
 import sys
 import traceback
 from collections import Counter
-from functools import partial
 from types import SimpleNamespace
 from typing import Annotated, TypedDict
 
@@ -24,22 +22,14 @@ sys.excepthook = lambda *error: (traceback.print_exception(*error), sys.exit(2))
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import NodeError
 from langgraph.graph import START, StateGraph
-from langgraph.types import RetryPolicy
+from langgraph.types import Command, RetryPolicy, interrupt
 
 # What the notes below record on an engine without the bug:
-EXPECTED = [
-    "call 1: a|b|b started",
-    "call 1: a|b|b started",
-    "call 2: a|b|b started",
-    "call 2: a|b|b started",
-    "call 2: raised AppError",
-]
+EXPECTED = ["call 1: a|b|c started"]
 # What they record when the bug shows:
 FAULTY = [
-    "call 1: a|b|b started",
-    "call 1: a|b|b started",
-    "call 2: a|b|b started",
-    "call 2: raised AppError",
+    "call 1: a|b|c started",
+    "call 2: a|b|c started",
 ]
 
 
@@ -53,31 +43,14 @@ class AppError(Exception):
         self.detail = detail
 
 
-class Saver(InMemorySaver):
-    checkpoint_seconds = itertools.cycle([0.0])
-    writes_seconds = itertools.cycle([0.091])
-
-    async def aput(self, config, checkpoint, *rest):
-        save = partial(super().put, config, checkpoint, *rest)
-        return await self.write(save, checkpoint["channel_values"], next(self.checkpoint_seconds))
-
-    async def aput_writes(self, config, writes, task_id, task_path=""):
-        save = partial(super().put_writes, config, list(writes), task_id, task_path)
-        return await self.write(save, writes, next(self.writes_seconds))
-
-    async def write(self, save, data, seconds):
-        if seconds:
-            await asyncio.sleep(seconds)
-        return save()
+async def a_b_c_node(state):
+    note("a|b|c started")
+    raise AppError("(a|b|c failed)", detail="")
 
 
-async def a_b_b_node(state):
-    note("a|b|b started")
-    raise AppError("(a|b|b failed)", detail="")
-
-
-async def a_b_b_handler(state, error: NodeError):
-    raise AppError("(a|b|b:handler failed)", detail="")
+async def a_b_c_handler(state, error: NodeError):
+    interrupt("a|b|c:handler?1")
+    return {"log": ["a|b|c:handler"]}
 
 
 async def a_b_node(state):
@@ -93,8 +66,8 @@ async def a_node(state):
 
 
 builder = StateGraph(State)
-builder.add_node("b", a_b_b_node, error_handler=a_b_b_handler)
-builder.add_edge(START, "b")
+builder.add_node("c", a_b_c_node, error_handler=a_b_c_handler)
+builder.add_edge(START, "c")
 a_b_subgraph = builder.compile()
 
 builder = StateGraph(State)
@@ -103,16 +76,15 @@ builder.add_edge(START, "b")
 a_subgraph = builder.compile()
 
 builder = StateGraph(State)
-builder.add_node("a", a_node, retry_policy=RetryPolicy(initial_interval=0.455, jitter=False))
+builder.add_node("a", a_node, retry_policy=RetryPolicy(initial_interval=0.2, jitter=False))
 builder.add_edge(START, "a")
-graph = builder.compile(checkpointer=Saver())
+graph = builder.compile(checkpointer=InMemorySaver())
 
 
 async def main():
     config = {"configurable": {"thread_id": "thread1"}}
     await call(graph.ainvoke({"log": ["input 1"]}, config))
-    await call(graph.ainvoke(None, config))
-    note(now.outcome)
+    await call(graph.ainvoke(Command(resume="answer 2.1"), config))
 
 
 # The rest only makes the calls, keeps the notes and compares them.
@@ -133,7 +105,7 @@ def note(what):
 async def call(work):
     now.call, now.result, now.error = now.call + 1, {}, None
     try:
-        now.result = await asyncio.wait_for(work, timeout=28) or {}
+        now.result = await asyncio.wait_for(work, timeout=20) or {}
         now.outcome = "paused" if now.result.get("__interrupt__") else "returned"
     except (AttributeError, ImportError, NameError, TypeError):
         raise  # This script does not fit this engine.

@@ -13,7 +13,6 @@ import operator
 import os
 import sys
 import traceback
-from functools import partial
 from types import SimpleNamespace
 from typing import Annotated, TypedDict
 
@@ -46,93 +45,47 @@ class AppError(Exception):
         self.detail = detail
 
 
-class Saver(InMemorySaver):
-    async def aput(self, config, checkpoint, *rest):
-        save = partial(super().put, config, checkpoint, *rest)
-        return await self.write(save, checkpoint["channel_values"])
-
-    async def aput_writes(self, config, writes, task_id, task_path=""):
-        save = partial(super().put_writes, config, list(writes), task_id, task_path)
-        return await self.write(save, writes)
-
-    async def write(self, save, data):
-        if now.dead:
-            raise ConnectionError("the process is dead")
-        return save()
-
-
 async def a_node(state):
     raise AppError("(a failed)", detail="")
 
 
 async def a_handler(state, error: NodeError):
     note("a:handler was given an error with class", type(error.error).__name__)
-    reached("a:handler starts")
-    return {"log": ["a:handler"]}
+    raise AppError("(a:handler failed)", detail="")
 
 
 builder = StateGraph(State)
 builder.add_node("a", a_node, error_handler=a_handler)
 builder.add_edge(START, "a")
-graph = builder.compile(checkpointer=Saver())
+graph = builder.compile(checkpointer=InMemorySaver())
 
 
 async def main():
     config = {"configurable": {"thread_id": "thread1"}}
-    plan_fault(crash, after=["a:handler starts"])
     await call(graph.ainvoke({"log": ["input 1"]}, config))
     await call(graph.ainvoke(None, config))
 
 
 # The rest only makes the calls, keeps the notes and compares them.
 observed = []
-now = SimpleNamespace(call=0, dead=False, moments=[])
-PATIENCE = 20  # Seconds until a call counts as hung.
-
-
-def plan_fault(strike, after, delay=0):
-    """In the next call, strike once these moments have passed in turn."""
-    now.strike, now.moments, now.delay = strike, after, delay
-
-
-def crash():
-    """As if the process died: until the next call, nothing is saved or noted."""
-    now.dead = True
-    now.run.cancel()
+now = SimpleNamespace(call=0)
 
 
 def note(what, *values):
     style = {"sort_keys": True, "ensure_ascii": False, "separators": (",", ":")}
     shown = [json.dumps(value, default=repr, **style) for value in values]
-    if not now.dead:
-        observed.append(": ".join([f"call {now.call}", what, *shown]))
-
-
-def reached(moment):
-    if now.moments[:1] == [moment]:
-        del now.moments[0]
-        if not now.moments:
-            now.strike()
+    observed.append(": ".join([f"call {now.call}", what, *shown]))
 
 
 async def call(work):
     now.call, now.result, now.error = now.call + 1, {}, None
-    now.run = asyncio.ensure_future(work)
-    await asyncio.wait([now.run], timeout=PATIENCE)
     try:
-        now.result = now.run.result() or {}
+        now.result = await asyncio.wait_for(work, timeout=20) or {}
         now.outcome = "paused" if now.result.get("__interrupt__") else "returned"
-    except asyncio.InvalidStateError:
-        now.outcome = "hung"
     except (AttributeError, ImportError, NameError, TypeError):
         raise  # This script does not fit this engine.
-    except (Exception, asyncio.CancelledError) as error:
+    except Exception as error:
         now.error, now.outcome = error, f"raised {type(error).__name__}"
-    now.moments = []
-    if leftovers := asyncio.all_tasks() - {asyncio.current_task()}:
-        await asyncio.wait(leftovers, timeout=1.0)
-    if now.dead:
-        now.dead, now.outcome, now.result, now.asked = False, "crashed", {}, []
     print(f"call {now.call} {now.outcome}:", now.error or now.result)
 
 

@@ -1,7 +1,7 @@
 # input.resume: `Command(resume=...)` runs the paused body again from its top, and this time
 # `interrupt` returns the answer, whatever its value.
 #
-# Seen on langgraph 1.3.6: expected a?1 returns 'answer 3.1'; observed it paused again
+# Seen on langgraph 1.3.6: expected a?1 returns True; observed it paused again
 #
 # Run it with Python 3.11 or later. It exits 1 if the bug shows, 0 if it does not, and 2 if the
 # script itself broke.
@@ -24,13 +24,13 @@ from langgraph.types import Command, interrupt
 
 # What the notes below record on an engine without the bug:
 EXPECTED = [
-    'call 2: a|b got the answer: "a|b?1": "answer 2.1"',
-    'call 3: a got the answer: "a?1": "answer 3.1"',
+    'call 2: a|b got the answer: "a|b?1": true',
+    'call 3: a got the answer: "a?1": true',
 ]
 # What they record when the bug shows:
 FAULTY = [
-    'call 2: a|b got the answer: "a|b?1": "answer 2.1"',
-    'call 3: a|b got the answer: "a|b?1": "answer 3.1"',
+    'call 2: a|b got the answer: "a|b?1": true',
+    'call 3: a|b got the answer: "a|b?1": true',
 ]
 
 
@@ -63,8 +63,8 @@ graph = builder.compile(checkpointer=InMemorySaver())
 async def main():
     config = {"configurable": {"thread_id": "thread1"}}
     await call(graph.ainvoke({"log": ["input 1"]}, config, durability="exit"))
-    await call(graph.ainvoke(Command(resume="answer 2.1"), config, durability="exit"))
-    await call(graph.ainvoke(Command(resume="answer 3.1"), config, durability="exit"))
+    await call(graph.ainvoke(Command(resume=True), config, durability="exit"))
+    await call(graph.ainvoke(Command(resume=True), config, durability="exit"))
 
 
 # The rest only makes the calls, keeps the notes and compares them.

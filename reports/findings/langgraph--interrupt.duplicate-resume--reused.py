@@ -91,7 +91,8 @@ async def call(work):
         raise  # This script does not fit this engine.
     except Exception as error:
         now.error, now.outcome = error, f"raised {type(error).__name__}"
-    now.asked = sorted(now.result.get("__interrupt__", []), key=lambda q: q.value)
+    asked = {q.value: q for q in now.result.get("__interrupt__", [])}
+    now.asked = [asked[value] for value in sorted(asked)]
     print(f"call {now.call} {now.outcome}:", now.error or now.result)
 
 

@@ -1,7 +1,7 @@
 # interrupt.own-answer: `interrupt` returns only a value that the client gave for that very
 # question, unchanged.
 #
-# Seen on langgraph 1.3.6: expected a?2 gets an answer that was given to it, or pauses; observed it
+# Seen on langgraph 1.3.6: expected a?1 gets an answer that was given to it, or pauses; observed it
 # got 'answer 2.1'
 #
 # Run it with Python 3.11 or later. It exits 1 if the bug shows, 0 if it does not, and 2 if the
@@ -15,7 +15,7 @@ import sys
 import traceback
 from collections import Counter
 from types import SimpleNamespace
-from typing import Annotated, TypedDict
+from typing import Annotated, Any, TypedDict
 
 os.environ["LANGSMITH_TRACING"] = os.environ["LANGSMITH_TRACING_V2"] = "false"
 sys.excepthook = lambda *error: (traceback.print_exception(*error), sys.exit(2))
@@ -33,12 +33,16 @@ EXPECTED = [
 FAULTY = [
     'call 2: a got the answer: "a?1": "answer 2.1"',
     'call 3: a got the answer: "a?1": "answer 2.1"',
-    'call 3: a got the answer: "a?2": "answer 2.1"',
+    'call 3: a got the answer: "a?1": "answer 2.1"',
 ]
 
 
 class State(TypedDict, total=False):
     log: Annotated[list[str], operator.add]
+
+
+class Outer(TypedDict, total=False):
+    log: Any
 
 
 class AppError(Exception):
@@ -51,14 +55,19 @@ async def a_node(state):
     note("a got the answer", "a?1", interrupt("a?1"))
     if count("a, step 2") <= 1:
         raise AppError("(a failed)", detail="")
-    note("a got the answer", "a?2", interrupt("a?2"))
     return {"log": ["a"]}
+
+
+async def a_router(state):
+    return "a" if laps(state, "a") < 2 else []
 
 
 builder = StateGraph(State)
 builder.add_node("a", a_node)
 builder.add_edge(START, "a")
-graph = builder.compile(checkpointer=InMemorySaver())
+builder.add_conditional_edges("a", a_router)
+outer = StateGraph(Outer).add_node("outer", builder.compile())
+graph = outer.add_edge(START, "outer").compile(checkpointer=InMemorySaver())
 
 
 async def main():
@@ -72,6 +81,10 @@ async def main():
 observed = []
 now = SimpleNamespace(call=0)
 counts = Counter()
+
+
+def laps(state, name):
+    return sum(name in (entry, entry.rpartition("#")[0]) for entry in state.get("log", []))
 
 
 def count(*key):

@@ -43,7 +43,7 @@ async def a_node(state):
 builder = StateGraph(State)
 builder.add_node("a", a_node)
 builder.add_conditional_edges(START, start_router)
-graph = builder.compile()
+graph = builder.compile(interrupt_before=["a"])
 
 
 async def main():

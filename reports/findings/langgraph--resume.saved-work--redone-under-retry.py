@@ -1,7 +1,7 @@
 # resume.saved-work: A node whose result was saved does not run again.
 #
-# Seen on langgraph 1.3.6: expected a|c#2 finished and was saved, so a|c does not run again;
-# observed it ran again as a|c#3 (waits are rescaled below)
+# Seen on langgraph 1.3.6: expected a|b#2 finished and was saved, so a|b does not run again;
+# observed it ran again as a|b#3 (waits are rescaled below)
 #
 # Run it with Python 3.11 or later. It exits 1 if the bug shows, 0 if it does not, and 2 if the
 # script itself broke.
@@ -12,7 +12,6 @@ import os
 import sys
 import traceback
 from collections import Counter
-from functools import partial
 from types import SimpleNamespace
 from typing import Annotated, TypedDict
 
@@ -21,18 +20,18 @@ sys.excepthook = lambda *error: (traceback.print_exception(*error), sys.exit(2))
 
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
-from langgraph.types import RetryPolicy, TimeoutPolicy
+from langgraph.types import Command, RetryPolicy, interrupt
 
 # What the notes below record on an engine without the bug:
 EXPECTED = [
-    "call 2: a|c started",
-    "call 2: a|c started",
+    "call 1: a|b started",
+    "call 1: a|b started",
 ]
 # What they record when the bug shows:
 FAULTY = [
-    "call 2: a|c started",
-    "call 2: a|c started",
-    "call 3: a|c started",
+    "call 1: a|b started",
+    "call 1: a|b started",
+    "call 2: a|b started",
 ]
 
 
@@ -46,40 +45,21 @@ class AppError(Exception):
         self.detail = detail
 
 
-class Saver(InMemorySaver):
-    async def aput(self, config, checkpoint, *rest):
-        save = partial(super().put, config, checkpoint, *rest)
-        return await self.write(save, checkpoint["channel_values"])
-
-    async def aput_writes(self, config, writes, task_id, task_path=""):
-        save = partial(super().put_writes, config, list(writes), task_id, task_path)
-        return await self.write(save, writes)
-
-    async def write(self, save, data):
-        if now.dead:
-            raise ConnectionError("the process is dead")
-        return save()
-
-
 async def a_b_node(state):
-    if count("a|b, step 1") <= 2:
+    note("a|b started")
+    if count("a|b, step 1") <= 1:
         raise AppError("(a|b failed)", detail="")
     return {"log": ["a|b"]}
 
 
 async def a_c_node(state):
-    note("a|c started")
-    if count("a|c, step 1") <= 1:
-        await asyncio.Event().wait()  # Forever.
+    interrupt("a|c?1")
     return {"log": ["a|c"]}
 
 
 async def a_node(state):
-    try:
-        await a_subgraph.ainvoke({"log": []})
-        return {"log": ["a"]}
-    finally:
-        reached("a ends")
+    await a_subgraph.ainvoke({"log": []})
+    return {"log": ["a"]}
 
 
 builder = StateGraph(State)
@@ -90,79 +70,41 @@ builder.add_edge("b", "c")
 a_subgraph = builder.compile()
 
 builder = StateGraph(State)
-builder.set_node_defaults(timeout=TimeoutPolicy(run_timeout=0.364))
-builder.add_node(
-    "a",
-    a_node,
-    retry_policy=RetryPolicy(max_attempts=2, initial_interval=1.818, jitter=False),
-)
+builder.add_node("a", a_node, retry_policy=RetryPolicy(initial_interval=0.2, jitter=False))
 builder.add_edge(START, "a")
-graph = builder.compile(checkpointer=Saver())
+graph = builder.compile(checkpointer=InMemorySaver())
 
 
 async def main():
     config = {"configurable": {"thread_id": "thread1"}}
     await call(graph.ainvoke({"log": ["input 1"]}, config))
-    plan_fault(crash, after=["a ends", "a ends"])
-    await call(graph.ainvoke({"log": ["input 2"]}, config))
-    await call(graph.ainvoke(None, config))
+    await call(graph.ainvoke(Command(resume="answer 2.1"), config))
 
 
 # The rest only makes the calls, keeps the notes and compares them.
 observed = []
-now = SimpleNamespace(call=0, dead=False, moments=[])
+now = SimpleNamespace(call=0)
 counts = Counter()
-PATIENCE = 35  # Seconds until a call counts as hung.
-
-
-def plan_fault(strike, after, delay=0):
-    """In the next call, strike once these moments have passed in turn."""
-    now.strike, now.moments, now.delay = strike, after, delay
 
 
 def count(*key):
-    if now.dead:
-        return 0
     counts[key] += 1
     return counts[key]
 
 
-def crash():
-    """As if the process died: until the next call, nothing is saved or noted."""
-    now.dead = True
-    now.run.cancel()
-
-
 def note(what):
-    if not now.dead:
-        observed.append(f"call {now.call}: {what}")
-
-
-def reached(moment):
-    if now.moments[:1] == [moment]:
-        del now.moments[0]
-        if not now.moments:
-            now.strike()
+    observed.append(f"call {now.call}: {what}")
 
 
 async def call(work):
     now.call, now.result, now.error = now.call + 1, {}, None
-    now.run = asyncio.ensure_future(work)
-    await asyncio.wait([now.run], timeout=PATIENCE)
     try:
-        now.result = now.run.result() or {}
+        now.result = await asyncio.wait_for(work, timeout=20) or {}
         now.outcome = "paused" if now.result.get("__interrupt__") else "returned"
-    except asyncio.InvalidStateError:
-        now.outcome = "hung"
     except (AttributeError, ImportError, NameError, TypeError):
         raise  # This script does not fit this engine.
-    except (Exception, asyncio.CancelledError) as error:
+    except Exception as error:
         now.error, now.outcome = error, f"raised {type(error).__name__}"
-    now.moments = []
-    if leftovers := asyncio.all_tasks() - {asyncio.current_task()}:
-        await asyncio.wait(leftovers, timeout=9.7)
-    if now.dead:
-        now.dead, now.outcome, now.result, now.asked = False, "crashed", {}, []
     print(f"call {now.call} {now.outcome}:", now.error or now.result)
 
 

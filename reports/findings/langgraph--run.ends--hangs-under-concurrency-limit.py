@@ -7,18 +7,15 @@
 # script itself broke.
 
 import asyncio
-import operator
 import os
 import sys
 import traceback
 from types import SimpleNamespace
-from typing import Annotated, TypedDict
 
 os.environ["LANGSMITH_TRACING"] = os.environ["LANGSMITH_TRACING_V2"] = "false"
 sys.excepthook = lambda *error: (traceback.print_exception(*error), sys.exit(2))
 
-from langgraph.func import task
-from langgraph.graph import START, StateGraph
+from langgraph.func import entrypoint, task
 
 # What the notes below record on an engine without the bug:
 EXPECTED = ["call 1: returned"]
@@ -26,30 +23,17 @@ EXPECTED = ["call 1: returned"]
 FAULTY = ["call 1: hung"]
 
 
-class State(TypedDict, total=False):
-    log: Annotated[list[str], operator.add]
-
-
-@task
-async def a_task1_task1():
-    return "a:task1:task1"
-
-
 @task
 async def a_task1():
-    await a_task1_task1()
     return "a:task1"
 
 
 async def a_node(state):
     await a_task1()
-    return {"log": ["a"]}
+    return {"log": [*state["log"], "a"]}
 
 
-builder = StateGraph(State)
-builder.add_node("a", a_node)
-builder.add_edge(START, "a")
-graph = builder.compile()
+graph = entrypoint()(a_node)
 
 
 async def main():

@@ -4,13 +4,12 @@
 # Seen on langgraph 1.3.6: expected only errors that this call's code raised; observed
 # RuntimeError: When there are multiple pending interrupts, you must specify the interrupt id when
 # resuming. Docs: https://docs.langchain.com/oss/python/langgraph/interrupts#handling-multiple-
-# interrupts.
+# interrupts. (waits are rescaled below)
 #
 # Run it with Python 3.11 or later. It exits 1 if the bug shows, 0 if it does not, and 2 if the
 # script itself broke.
 
 import asyncio
-import itertools
 import operator
 import os
 import sys
@@ -24,12 +23,12 @@ sys.excepthook = lambda *error: (traceback.print_exception(*error), sys.exit(2))
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import task
 from langgraph.graph import START, StateGraph
-from langgraph.types import Command, interrupt
+from langgraph.types import Command, RetryPolicy, TimeoutPolicy, interrupt
 
 # What the notes below record on an engine without the bug:
-EXPECTED = ["call 2: returned"]
+EXPECTED = ["call 3: paused"]
 # What they record when the bug shows:
-FAULTY = ["call 2: raised RuntimeError"]
+FAULTY = ["call 3: raised RuntimeError"]
 
 
 class State(TypedDict, total=False):
@@ -37,20 +36,23 @@ class State(TypedDict, total=False):
 
 
 @task
+async def a_task1_task1():
+    interrupt("a:task1:task1?1")
+    await asyncio.Event().wait()  # Forever.
+    return "a:task1:task1"
+
+
+@task(
+    retry_policy=RetryPolicy(initial_interval=1.667, jitter=False),
+    timeout=TimeoutPolicy(idle_timeout=0.333),
+)
 async def a_task1():
-    interrupt("a:task1?1")
+    await a_task1_task1()
     return "a:task1"
 
 
-@task
-async def a_task2():
-    interrupt("a:task2?1")
-    return "a:task2"
-
-
 async def a_node(state):
-    for future in [a_task1(), a_task2()]:
-        await future
+    await a_task1()
     return {"log": ["a"]}
 
 
@@ -63,25 +65,14 @@ graph = builder.compile(checkpointer=InMemorySaver())
 async def main():
     config = {"configurable": {"thread_id": "thread1"}}
     await call(graph.ainvoke({"log": ["input 1"]}, config))
-    await call(graph.ainvoke(reply(now.asked), config))
+    await call(graph.ainvoke(Command(resume="answer 2.1"), config))
+    await call(graph.ainvoke(Command(resume="answer 3.1"), config))
     note(now.outcome)
 
 
 # The rest only makes the calls, keeps the notes and compares them.
 observed = []
 now = SimpleNamespace(call=0)
-answered = {}  # The latest answers, by interrupt id.
-
-
-def reply(questions, values=None, by_id=False, update=None):
-    """Answer these questions, or resume with None if there are none."""
-    if not questions:
-        return None
-    values = values or [f"answer {now.call + 1}.{n + 1}" for n in range(len(questions))]
-    answered.clear()
-    answered.update(zip([question.id for question in questions], itertools.cycle(values)))
-    by_id = by_id or len(now.asked) > 1 or values[0] in (None, {})
-    return Command(resume=dict(answered) if by_id else values[0], update=update)
 
 
 def note(what):
@@ -91,13 +82,12 @@ def note(what):
 async def call(work):
     now.call, now.result, now.error = now.call + 1, {}, None
     try:
-        now.result = await asyncio.wait_for(work, timeout=20) or {}
+        now.result = await asyncio.wait_for(work, timeout=29) or {}
         now.outcome = "paused" if now.result.get("__interrupt__") else "returned"
     except (AttributeError, ImportError, NameError, TypeError):
         raise  # This script does not fit this engine.
     except Exception as error:
         now.error, now.outcome = error, f"raised {type(error).__name__}"
-    now.asked = sorted(now.result.get("__interrupt__", []), key=lambda q: q.value)
     print(f"call {now.call} {now.outcome}:", now.error or now.result)
 
 

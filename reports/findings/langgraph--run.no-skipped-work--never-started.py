@@ -1,13 +1,12 @@
 # run.no-skipped-work: A graph neither moves on nor reports success until every triggered task has
 # finished, by its own result or by its handler's. A concurrency limit only makes a task wait.
 #
-# Seen on langgraph 1.3.6: expected a runs; observed the run reported success without it
+# Seen on langgraph 1.3.6: expected d runs; observed the run reported success without it
 #
 # Run it with Python 3.11 or later. It exits 1 if the bug shows, 0 if it does not, and 2 if the
 # script itself broke.
 
 import asyncio
-import json
 import operator
 import os
 import sys
@@ -18,41 +17,45 @@ from typing import Annotated, TypedDict
 os.environ["LANGSMITH_TRACING"] = os.environ["LANGSMITH_TRACING_V2"] = "false"
 sys.excepthook = lambda *error: (traceback.print_exception(*error), sys.exit(2))
 
-from langgraph.channels import UntrackedValue
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 
 # What the notes below record on an engine without the bug:
-EXPECTED = ['call 2: the result has log: ["input 1","a","b","c","a"]']
+EXPECTED = ["call 2: raised InvalidUpdateError"]
 # What they record when the bug shows:
-FAULTY = ['call 2: the result has log: ["input 1","a","b","c"]']
+FAULTY = ["call 2: returned"]
 
 
 class State(TypedDict, total=False):
     log: Annotated[list[str], operator.add]
-    scratch: Annotated[str | None, UntrackedValue(str)]
+    note: str | None
 
 
 async def c_node(state):
-    return {"scratch": "scratch=c", "log": ["c"]}
+    return {"note": "note=c", "log": ["c"]}
 
 
 async def b_node(state):
-    return {"scratch": "scratch=b", "log": ["b"]}
+    return {"note": "note=b", "log": ["b"]}
 
 
 async def a_node(state):
     return {"log": ["a"]}
 
 
+async def d_node(state):
+    return {"log": ["d"]}
+
+
 builder = StateGraph(State)
 builder.add_node("c", c_node)
 builder.add_node("b", b_node)
 builder.add_node("a", a_node)
+builder.add_node("d", d_node)
 builder.add_edge(START, "a")
 builder.add_edge(START, "c")
 builder.add_edge(START, "b")
-builder.add_edge("b", "a")
+builder.add_edge(["c", "a"], "d")
 graph = builder.compile(checkpointer=InMemorySaver())
 
 
@@ -60,7 +63,7 @@ async def main():
     config = {"configurable": {"thread_id": "thread1"}}
     await call(graph.ainvoke({"log": ["input 1"]}, config, durability="exit"))
     await call(graph.ainvoke(None, config, durability="exit"))
-    note("the result has log", now.result.get("log") or None)
+    note(now.outcome)
 
 
 # The rest only makes the calls, keeps the notes and compares them.
@@ -68,10 +71,8 @@ observed = []
 now = SimpleNamespace(call=0)
 
 
-def note(what, *values):
-    style = {"sort_keys": True, "ensure_ascii": False, "separators": (",", ":")}
-    shown = [json.dumps(value, default=repr, **style) for value in values]
-    observed.append(": ".join([f"call {now.call}", what, *shown]))
+def note(what):
+    observed.append(f"call {now.call}: {what}")
 
 
 async def call(work):

@@ -40,14 +40,14 @@ async def a_task1_b_node(state):
 
 @task
 async def a_task1():
+    runtime = get_runtime()
+    runtime.control.request_drain()
     await a_task1_subgraph.ainvoke({"log": []})
     return "a:task1"
 
 
 @task
 async def a_task2():
-    runtime = get_runtime()
-    runtime.control.request_drain()
     interrupt("a:task2?1")
     return "a:task2"
 
@@ -72,7 +72,7 @@ graph = builder.compile(checkpointer=InMemorySaver())
 async def main():
     config = {"configurable": {"thread_id": "thread1"}}
     control = RunControl()
-    await call(graph.ainvoke({"log": ["input 1"]}, config, durability="sync", control=control))
+    await call(graph.ainvoke({"log": ["input 1"]}, config, control=control))
     note(now.outcome)
 
 

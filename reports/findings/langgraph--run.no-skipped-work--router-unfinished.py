@@ -1,8 +1,8 @@
 # run.no-skipped-work: A graph neither moves on nor reports success until every triggered task has
 # finished, by its own result or by its handler's. A concurrency limit only makes a task wait.
 #
-# Seen on langgraph 1.3.6: expected a:router finishes; observed it raised, yet the run reported
-# success
+# Seen on langgraph 1.3.6: expected __start__:router finishes; observed it paused, yet the run
+# reported success
 #
 # Run it with Python 3.11 or later. It exits 1 if the bug shows, 0 if it does not, and 2 if the
 # script itself broke.
@@ -18,52 +18,37 @@ from typing import Annotated, TypedDict
 os.environ["LANGSMITH_TRACING"] = os.environ["LANGSMITH_TRACING_V2"] = "false"
 sys.excepthook = lambda *error: (traceback.print_exception(*error), sys.exit(2))
 
-from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
+from langgraph.types import interrupt
 
 # What the notes below record on an engine without the bug:
-EXPECTED = [
-    "call 1: a:router started",
-    "call 2: raised AppError",
-    "call 2: a:router started",
-]
+EXPECTED = ["call 1: paused"]
 # What they record when the bug shows:
-FAULTY = [
-    "call 1: a:router started",
-    "call 2: returned",
-]
+FAULTY = ["call 1: returned"]
 
 
 class State(TypedDict, total=False):
     log: Annotated[list[str], operator.add]
 
 
-class AppError(Exception):
-    def __init__(self, message, *, detail):
-        super().__init__(message)
-        self.detail = detail
+async def start_router(state):
+    interrupt("__start__:router?1")
+    return []
 
 
 async def a_node(state):
     return {"log": ["a"]}
 
 
-async def a_router(state):
-    note("a:router started")
-    raise AppError("(a:router failed)", detail="")
-
-
 builder = StateGraph(State)
 builder.add_node("a", a_node)
-builder.add_edge(START, "a")
-builder.add_conditional_edges("a", a_router)
-graph = builder.compile(checkpointer=InMemorySaver())
+builder.add_conditional_edges(START, start_router)
+graph = builder.compile()
 
 
 async def main():
-    config = {"configurable": {"thread_id": "thread1"}}
+    config = {}
     await call(graph.ainvoke({"log": ["input 1"]}, config))
-    await call(graph.ainvoke(None, config))
     note(now.outcome)
 
 

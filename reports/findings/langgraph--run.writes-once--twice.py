@@ -1,8 +1,8 @@
 # run.writes-once: What a node reads, and what a run returns, holds each earlier superstep's writes
 # exactly once, and nothing from an attempt that failed or was replaced.
 #
-# Seen on langgraph 1.3.6: expected d once; observed the result holds ['input 1', 'c', 'a', 'b',
-# 'e', 'd', 'd']
+# Seen on langgraph 1.3.6: expected b once; observed the result holds ['input 1', 'e', 'a', 'c',
+# 'd', 'b', 'b']
 #
 # Run it with Python 3.11 or later. It exits 1 if the bug shows, 0 if it does not, and 2 if the
 # script itself broke.
@@ -33,36 +33,36 @@ class State(TypedDict, total=False):
     note: str | None
 
 
+async def e_node(state):
+    return Command(update={"log": ["e"]}, goto=Send("b", {"sent": "e:0", "by": "e", "text": ""}))
+
+
+async def d_node(state):
+    return {"note": "note=d", "log": ["d"]}
+
+
 async def c_node(state):
-    return Command(update={"log": ["c"]}, goto=Send("d", {"sent": "c:0", "by": "c", "text": ""}))
-
-
-async def b_node(state):
-    return {"note": "note=b", "log": ["b"]}
+    return {"note": "note=c", "log": ["c"]}
 
 
 async def a_node(state):
     return {"log": ["a"]}
 
 
-async def e_node(state):
-    return {"note": "note=e", "log": ["e"]}
-
-
-async def d_node(state):
-    return {"log": ["d"]}
+async def b_node(state):
+    return {"log": ["b"]}
 
 
 builder = StateGraph(State)
-builder.add_node("c", c_node, destinations=("d",))
-builder.add_node("b", b_node)
-builder.add_node("a", a_node)
-builder.add_node("e", e_node)
+builder.add_node("e", e_node, destinations=("b",))
 builder.add_node("d", d_node)
-builder.add_edge(START, "c")
-builder.add_edge("c", "b")
-builder.add_edge("c", "a")
-builder.add_edge("c", "e")
+builder.add_node("c", c_node)
+builder.add_node("a", a_node)
+builder.add_node("b", b_node)
+builder.add_edge(START, "e")
+builder.add_edge("e", "a")
+builder.add_edge("e", "d")
+builder.add_edge("e", "c")
 graph = builder.compile(checkpointer=InMemorySaver())
 
 

@@ -22,7 +22,7 @@ sys.excepthook = lambda *error: (traceback.print_exception(*error), sys.exit(2))
 
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
-from langgraph.types import RetryPolicy, TimeoutPolicy
+from langgraph.types import RetryPolicy
 
 # What the notes below record on an engine without the bug:
 EXPECTED = [
@@ -64,6 +64,12 @@ class State(TypedDict, total=False):
     log: Annotated[list[str], operator.add]
 
 
+class AppError(Exception):
+    def __init__(self, message, *, detail):
+        super().__init__(message)
+        self.detail = detail
+
+
 async def a_b_node(state):
     token = "a|b#" + str(count("a|b"))
     note("a|b started")
@@ -78,8 +84,7 @@ async def a_b_router(state):
 async def a_node(state):
     token = "a#" + str(count("a"))
     note("a got back", (await a_subgraph.ainvoke({"log": []})).get("log"))
-    await asyncio.Event().wait()  # Forever.
-    return {"log": [token]}
+    raise AppError("(a failed)", detail="")
 
 
 builder = StateGraph(State)
@@ -89,8 +94,7 @@ builder.add_conditional_edges("b", a_b_router)
 a_subgraph = builder.compile()
 
 builder = StateGraph(State)
-builder.set_node_defaults(timeout=TimeoutPolicy(run_timeout=0.125))
-builder.add_node("a", a_node, retry_policy=RetryPolicy(initial_interval=0.625, jitter=False))
+builder.add_node("a", a_node, retry_policy=RetryPolicy(initial_interval=0.2, jitter=False))
 builder.add_edge(START, "a")
 graph = builder.compile(checkpointer=InMemorySaver())
 
@@ -125,7 +129,7 @@ def note(what, *values):
 async def call(work):
     now.call, now.result, now.error = now.call + 1, {}, None
     try:
-        now.result = await asyncio.wait_for(work, timeout=29) or {}
+        now.result = await asyncio.wait_for(work, timeout=22) or {}
         now.outcome = "paused" if now.result.get("__interrupt__") else "returned"
     except (AttributeError, ImportError, NameError, TypeError):
         raise  # This script does not fit this engine.

@@ -1,7 +1,7 @@
 # state.untracked-resume: What a node writes to an untracked key can be read during that call, and
 # no later.
 #
-# Seen on langgraph 1.3.6: expected loose is reset; observed loose=b#1
+# Seen on langgraph 1.3.6: expected scratch is reset; observed scratch=b
 #
 # Run it with Python 3.11 or later. It exits 1 if the bug shows, 0 if it does not, and 2 if the
 # script itself broke.
@@ -24,20 +24,14 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Command, interrupt
 
 # What the notes below record on an engine without the bug:
-EXPECTED = [
-    "call 1: b read loose: null",
-    "call 2: b read loose: null",
-]
+EXPECTED = ["call 2: c read scratch: null"]
 # What they record when the bug shows:
-FAULTY = [
-    "call 1: b read loose: null",
-    'call 2: b read loose: "loose=b"',
-]
+FAULTY = ['call 2: c read scratch: "scratch=b"']
 
 
 class State(TypedDict, total=False):
     log: Annotated[list[str], operator.add]
-    loose: Annotated[str | None, UntrackedValue(str, guard=False)]
+    scratch: Annotated[str | None, UntrackedValue(str)]
 
 
 async def a_node(state):
@@ -46,16 +40,21 @@ async def a_node(state):
 
 
 async def b_node(state):
-    note("b read loose", state.get("loose") or None)
-    return {"loose": "loose=b", "log": ["b"]}
+    return {"scratch": "scratch=b", "log": ["b"]}
+
+
+async def c_node(state):
+    note("c read scratch", state.get("scratch") or None)
+    return {"log": ["c"]}
 
 
 builder = StateGraph(State)
 builder.add_node("a", a_node)
 builder.add_node("b", b_node)
-builder.add_edge(START, "b")
+builder.add_node("c", c_node)
 builder.add_edge(START, "a")
-builder.add_edge("a", "b")
+builder.add_edge(START, "b")
+builder.add_edge("b", "c")
 graph = builder.compile(checkpointer=InMemorySaver())
 
 

@@ -1,6 +1,6 @@
 # state.untracked-storage: The value of an untracked key never reaches the store, whoever wrote it.
 #
-# Seen on langgraph 1.3.6: expected loose is never stored; observed the store was given loose=a
+# Seen on langgraph 1.3.6: expected scratch is never stored; observed the store was given scratch=b
 #
 # Run it with Python 3.11 or later. It exits 1 if the bug shows, 0 if it does not, and 2 if the
 # script itself broke.
@@ -24,14 +24,14 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import interrupt
 
 # What the notes below record on an engine without the bug:
-EXPECTED = ["call 1: the store was given loose=a: false"]
+EXPECTED = ["call 1: the store was given scratch=b: false"]
 # What they record when the bug shows:
-FAULTY = ["call 1: the store was given loose=a: true"]
+FAULTY = ["call 1: the store was given scratch=b: true"]
 
 
 class State(TypedDict, total=False):
     log: Annotated[list[str], operator.add]
-    loose: Annotated[str | None, UntrackedValue(str, guard=False)]
+    scratch: Annotated[str | None, UntrackedValue(str)]
 
 
 class Saver(InMemorySaver):
@@ -50,12 +50,12 @@ class Saver(InMemorySaver):
 
 
 async def a_node(state):
-    return {"loose": "loose=a", "log": ["a"]}
+    interrupt("a?1")
+    return {"log": ["a"]}
 
 
 async def b_node(state):
-    interrupt("b?1")
-    return {"log": ["b"]}
+    return {"scratch": "scratch=b", "log": ["b"]}
 
 
 builder = StateGraph(State)
@@ -69,7 +69,7 @@ graph = builder.compile(checkpointer=Saver())
 async def main():
     config = {"configurable": {"thread_id": "thread1"}}
     await call(graph.ainvoke({"log": ["input 1"]}, config, durability="exit"))
-    note("the store was given loose=a", was_stored("loose=a"))
+    note("the store was given scratch=b", was_stored("scratch=b"))
 
 
 # The rest only makes the calls, keeps the notes and compares them.

@@ -1,8 +1,8 @@
 # store.failure-reported: If a store write fails, somebody is told: the call raises, or a handler
 # gets the error.
 #
-# Seen on langgraph 1.3.6: expected the store's error is raised; observed the call returned as if
-# all was saved
+# Seen on langgraph 1.3.6: expected the store's error is raised; observed the call paused as if all
+# was saved
 #
 # Run it with Python 3.11 or later. It exits 1 if the bug shows, 0 if it does not, and 2 if the
 # script itself broke.
@@ -14,22 +14,27 @@ import sys
 import traceback
 from functools import partial
 from types import SimpleNamespace
-from typing import Annotated, TypedDict
+from typing import Annotated, Any, TypedDict
 
 os.environ["LANGSMITH_TRACING"] = os.environ["LANGSMITH_TRACING_V2"] = "false"
 sys.excepthook = lambda *error: (traceback.print_exception(*error), sys.exit(2))
 
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
+from langgraph.types import interrupt
 
 # What the notes below record on an engine without the bug:
 EXPECTED = ["call 1: raised ConnectionError"]
 # What they record when the bug shows:
-FAULTY = ["call 1: returned"]
+FAULTY = ["call 1: paused"]
 
 
 class State(TypedDict, total=False):
     log: Annotated[list[str], operator.add]
+
+
+class Outer(TypedDict, total=False):
+    log: Any
 
 
 class Saver(InMemorySaver):
@@ -48,25 +53,17 @@ class Saver(InMemorySaver):
         return save()
 
 
-async def a_b_node(state):
-    return {"log": ["a|b"]}
-
-
 async def a_node(state):
     reached("a starts")
-    await a_subgraph.ainvoke({"log": []})
+    interrupt("a?1")
     return {"log": ["a"]}
 
 
 builder = StateGraph(State)
-builder.add_node("b", a_b_node)
-builder.add_edge(START, "b")
-a_subgraph = builder.compile(interrupt_before=["b"])
-
-builder = StateGraph(State)
 builder.add_node("a", a_node)
 builder.add_edge(START, "a")
-graph = builder.compile(checkpointer=Saver())
+outer = StateGraph(Outer).add_node("outer", builder.compile())
+graph = outer.add_edge(START, "outer").compile(checkpointer=Saver())
 
 
 async def main():

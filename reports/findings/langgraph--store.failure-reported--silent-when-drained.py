@@ -20,7 +20,7 @@ os.environ["LANGSMITH_TRACING"] = os.environ["LANGSMITH_TRACING_V2"] = "false"
 sys.excepthook = lambda *error: (traceback.print_exception(*error), sys.exit(2))
 
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.errors import GraphDrained, NodeError
+from langgraph.errors import GraphDrained
 from langgraph.graph import START, StateGraph
 from langgraph.runtime import RunControl
 
@@ -32,12 +32,6 @@ FAULTY = ["call 1: drained"]
 
 class State(TypedDict, total=False):
     log: Annotated[list[str], operator.add]
-
-
-class AppError(Exception):
-    def __init__(self, message, *, detail):
-        super().__init__(message)
-        self.detail = detail
 
 
 class Saver(InMemorySaver):
@@ -56,27 +50,23 @@ class Saver(InMemorySaver):
         return save()
 
 
+async def a_b_node(state):
+    return {"log": ["a|b"]}
+
+
 async def a_node(state, runtime):
     runtime.control.request_drain()
-    raise AppError("(a failed)", detail="")
-
-
-async def a_handler_b_node(state):
-    return {"log": ["a:handler|b"]}
-
-
-async def a_handler(state, error: NodeError):
-    await a_handler_subgraph.ainvoke({"log": []})
-    return {"log": ["a:handler"]}
+    await a_subgraph.ainvoke({"log": []})
+    return {"log": ["a"]}
 
 
 builder = StateGraph(State)
-builder.add_node("b", a_handler_b_node)
+builder.add_node("b", a_b_node)
 builder.add_edge(START, "b")
-a_handler_subgraph = builder.compile()
+a_subgraph = builder.compile()
 
 builder = StateGraph(State)
-builder.add_node("a", a_node, error_handler=a_handler)
+builder.add_node("a", a_node)
 builder.add_edge(START, "a")
 graph = builder.compile(checkpointer=Saver())
 

@@ -1,8 +1,8 @@
 # store.matches-result: `get_state` agrees with what the call returned: the same state, the same
 # open questions, and work left exactly if the run is not finished.
 #
-# Seen on langgraph 1.3.6: expected the open questions are ['a?2'], as returned; observed the store
-# has ['a?2', 'b?1']
+# Seen on langgraph 1.3.6: expected the open questions are ['b?2'], as returned; observed the store
+# has ['a?1', 'b?2']
 #
 # Run it with Python 3.11 or later. It exits 1 if the bug shows, 0 if it does not, and 2 if the
 # script itself broke.
@@ -26,9 +26,9 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Command, interrupt
 
 # What the notes below record on an engine without the bug:
-EXPECTED = ['call 2: get_state has the questions: ["a?2"]']
+EXPECTED = ['call 2: get_state has the questions: ["b?2"]']
 # What they record when the bug shows:
-FAULTY = ['call 2: get_state has the questions: ["a?2","b?1"]']
+FAULTY = ['call 2: get_state has the questions: ["a?1","b?2"]']
 
 
 class State(TypedDict, total=False):
@@ -43,22 +43,22 @@ class AppError(Exception):
 
 async def a_node(state):
     interrupt("a?1")
-    interrupt("a?2")
-    return {"log": ["a"]}
+    raise AppError("(a failed)", detail="")
+
+
+async def a_handler(state, error: NodeError):
+    return {"log": ["a:handler"]}
 
 
 async def b_node(state):
     interrupt("b?1")
-    raise AppError("(b failed)", detail="")
-
-
-async def b_handler(state, error: NodeError):
-    return {"log": ["b:handler"]}
+    interrupt("b?2")
+    return {"log": ["b"]}
 
 
 builder = StateGraph(State)
-builder.add_node("a", a_node)
-builder.add_node("b", b_node, error_handler=b_handler)
+builder.add_node("a", a_node, error_handler=a_handler)
+builder.add_node("b", b_node)
 builder.add_edge(START, "a")
 builder.add_edge(START, "b")
 graph = builder.compile(checkpointer=InMemorySaver())
@@ -112,7 +112,8 @@ async def call(work):
         raise  # This script does not fit this engine.
     except Exception as error:
         now.error, now.outcome = error, f"raised {type(error).__name__}"
-    now.asked = sorted(now.result.get("__interrupt__", []), key=lambda q: q.value)
+    asked = {q.value: q for q in now.result.get("__interrupt__", [])}
+    now.asked = [asked[value] for value in sorted(asked)]
     print(f"call {now.call} {now.outcome}:", now.error or now.result)
 
 

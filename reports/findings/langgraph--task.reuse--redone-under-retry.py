@@ -53,18 +53,12 @@ async def a_task2():
     return "a:task2"
 
 
-@task
-async def a_task3():
-    interrupt("a:task3?1")
-    return "a:task3"
-
-
 async def a_node(state):
     await a_task1()
     if count("a, step 2") <= 1:
         raise AppError("(a failed)", detail="")
-    for future in [a_task2(), a_task3()]:
-        await future
+    await a_task2()
+    interrupt("a?1")
     return {"log": ["a"]}
 
 

@@ -1,7 +1,7 @@
 // abort.resume: A node that was running when the client aborted runs again on resume.
 //
 // Seen on langgraph-js 1.7.5: expected a never failed, so the resume runs it again; observed its
-// handler ran instead (waits are rescaled below)
+// handler ran instead
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
@@ -20,35 +20,33 @@ const observed = [];
 const now = { call: 0, moments: [] };
 
 async function main() {
-  const { MemorySaver, ReducedValue, START, StateGraph, StateSchema, getConfig, task } =
+  const { MemorySaver, ReducedValue, START, StateGraph, StateSchema, task } =
     await import("@langchain/langgraph");
   const { z } = await import("zod");
 
   const append = (list, more) => [...list, ...more];
+
+  class AppError extends Error {}
+  AppError.prototype.name = "AppError";
 
   const State = new StateSchema({
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
   });
 
   async function a_task1() {
-    const config = getConfig();
-    await sleep(600, config.signal);
-    config.signal?.throwIfAborted();
     return "a:task1";
-  }
-
-  async function a_task2() {
-    return "a:task2";
   }
 
   async function a_node(state, config) {
     note("a started");
-    config.signal?.throwIfAborted();
-    for (const promise of started([task({ name: "task1" }, a_task1)(), task({ name: "task2" }, a_task2)()])) {
-      await unlessAborted(config.signal, promise);
+    try {
+      config.signal?.throwIfAborted();
+      await unlessAborted(config.signal, task({ name: "task1" }, a_task1)());
+      config.signal?.throwIfAborted();
+      return { log: ["a"] };
+    } finally {
+      reached("a ends");
     }
-    config.signal?.throwIfAborted();
-    return { log: ["a"] };
   }
 
   async function a_handler(state, failure) {
@@ -56,14 +54,20 @@ async function main() {
     return { log: ["a:handler"] };
   }
 
+  async function b_node(state) {
+    throw new AppError("(b failed)");
+  }
+
   const builder = new StateGraph(State);
   builder.addNode("a", a_node, { errorHandler: a_handler });
+  builder.addNode("b", b_node);
   builder.addEdge(START, "a");
+  builder.addEdge(START, "b");
   const graph = builder.compile({ checkpointer: new MemorySaver() });
 
   let config = { configurable: { thread_id: "thread1" } };
   let aborter = new AbortController();
-  planFault(() => aborter.abort(), ["the call starts"], 200);
+  planFault(() => aborter.abort(), ["a ends"]);
   await call(() => graph.invoke({ log: ["input 1"] }, { ...config, signal: aborter.signal }));
   await call(() => graph.invoke(null, config));
 
@@ -95,12 +99,6 @@ async function main() {
     });
   }
 
-  // A task may fail before its turn to be awaited comes.
-  function started(promises) {
-    for (const promise of promises) promise.catch(() => {});
-    return promises;
-  }
-
   // In the next call, strike once these moments have passed in turn.
   function planFault(strike, moments, delay = 0) {
     Object.assign(now, { strike, moments, delay });
@@ -121,14 +119,13 @@ async function main() {
   async function call(work) {
     now.call += 1;
     const ending = await new Promise((end) => {
-      setTimeout(end, 22000, "hung");
-      reached("the call starts");
+      setTimeout(end, 20000, "hung");
       work().then((result) => end({ result }), (error) => end({ error }));
     });
     const { result, error } = ending;
     Object.assign(now, { result: result ?? {}, error, outcome: outcomeOf(ending) });
     now.moments = [];
-    await sleep(1160); // For whatever is still running.
+    await sleep(200); // For whatever is still running.
     console.log(`call ${now.call} ${now.outcome}:`, error?.message ?? now.result);
   }
 

@@ -1,6 +1,6 @@
 // abort.resume: A node that was running when the client aborted runs again on resume.
 //
-// Seen on langgraph-js 1.7.5: expected a never failed, so the resume runs it again; observed the
+// Seen on langgraph-js 1.7.5: expected b never failed, so the resume runs it again; observed the
 // run finished without it (waits are rescaled below)
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
@@ -24,23 +24,23 @@ async function main() {
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
   });
 
-  async function a_node(state, config) {
-    await sleep(1000, config.signal);
-    config.signal?.throwIfAborted();
+  async function a_node(state) {
     return { log: ["a"] };
   }
 
-  async function a_handler(state, failure) {
-    return { log: ["a:handler"] };
-  }
-
-  async function b_node(state) {
+  async function b_node(state, config) {
+    await sleep(600, config.signal);
+    config.signal?.throwIfAborted();
     return { log: ["b"] };
   }
 
+  async function b_handler(state, failure) {
+    return { log: ["b:handler"] };
+  }
+
   const builder = new StateGraph(State);
-  builder.addNode("a", a_node, { errorHandler: a_handler });
-  builder.addNode("b", b_node);
+  builder.addNode("a", a_node);
+  builder.addNode("b", b_node, { errorHandler: b_handler });
   builder.addEdge(START, "a");
   builder.addEdge(START, "b");
   const graph = builder.compile({ checkpointer: new MemorySaver() });

@@ -10,7 +10,7 @@
 // What the notes below record on an engine without the bug:
 const EXPECTED = [];
 // What they record when the bug shows:
-const FAULTY = ["call 1: a:handler finished"];
+const FAULTY = ["call 1: defaults:error_handler finished"];
 const observed = [];
 const now = { call: 0 };
 
@@ -20,27 +20,26 @@ async function main() {
 
   const append = (list, more) => [...list, ...more];
 
-  class AppError extends Error {}
-  AppError.prototype.name = "AppError";
-
   const State = new StateSchema({
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
   });
 
-  async function a_node(state) {
-    throw new AppError("(a failed)");
-  }
-
-  async function a_handler(state, failure, config) {
+  async function a_node(state, config) {
     await sleep(2500, config.signal);
     config.signal?.throwIfAborted();
-    note("a:handler finished");
-    return { log: ["a:handler"] };
+    return { log: ["a"] };
+  }
+
+  async function defaults_error_handler(state, failure, config) {
+    await sleep(2500, config.signal);
+    config.signal?.throwIfAborted();
+    note("defaults:error_handler finished");
+    return { log: ["defaults:error_handler"] };
   }
 
   const builder = new StateGraph(State);
-  builder.setNodeDefaults({ timeout: { idleTimeout: 500 } });
-  builder.addNode("a", a_node, { errorHandler: a_handler });
+  builder.setNodeDefaults({ timeout: { runTimeout: 500 }, errorHandler: defaults_error_handler });
+  builder.addNode("a", a_node);
   builder.addEdge(START, "a");
   const graph = builder.compile();
 
@@ -69,7 +68,7 @@ async function main() {
   async function call(work) {
     now.call += 1;
     const ending = await new Promise((end) => {
-      setTimeout(end, 30000, "hung");
+      setTimeout(end, 31000, "hung");
       work().then((result) => end({ result }), (error) => end({ error }));
     });
     const { result, error } = ending;

@@ -1,25 +1,25 @@
 // drain.retrying: Retries play out before a drain applies. If they run out, the handler or the
 // error wins.
 //
-// Seen on langgraph-js 1.7.5: expected a retry of c:(a:router:1) after attempt 1; observed the
-// engine gave up (waits are rescaled below)
+// Seen on langgraph-js 1.7.5: expected a retry of b:(__start__:router:0) after attempt 1; observed
+// the engine gave up (waits are rescaled below)
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
 
 // What the notes below record on an engine without the bug:
 const EXPECTED = [
-  "call 1: c started",
-  "call 1: c started",
-  "call 1: c started",
-  "call 1: c started",
+  "call 1: b started",
+  "call 1: b started",
+  "call 1: b started",
+  "call 1: b started",
   "call 1: paused",
 ];
 // What they record when the bug shows:
 const FAULTY = [
-  "call 1: c started",
-  "call 1: c started",
-  "call 1: c started",
+  "call 1: b started",
+  "call 1: b started",
+  "call 1: b started",
   "call 1: drained",
 ];
 const observed = [];
@@ -39,45 +39,39 @@ async function main() {
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
   });
 
-  async function a_node(state) {
-    return { log: ["a"] };
-  }
-
-  async function a_router(state) {
+  async function start_router(state) {
     return [
-      new Send("b", { sent: "a:router:0", by: "a:router", text: "" }),
-      new Send("c", { sent: "a:router:1", by: "a:router", text: "" }),
-      new Send("c", { sent: "a:router:2", by: "a:router", text: "" }),
+      "a",
+      new Send("b", { sent: "__start__:router:0", by: "__start__:router", text: "" }),
+      new Send("b", { sent: "__start__:router:1", by: "__start__:router", text: "" }),
     ];
   }
 
-  async function b_node(state) {
-    interrupt("b?1");
-    return { log: ["b"] };
+  async function a_node(state) {
+    interrupt("a?1");
+    return { log: ["a"] };
   }
 
-  async function c_a_node(state) {
-    return { log: ["c|a"] };
+  async function b_c_node(state) {
+    return { log: ["b|c"] };
   }
 
-  async function c_node(state, config) {
-    note("c started");
-    await c_subgraph.invoke({ log: [] }, config);
+  async function b_node(state, config) {
+    note("b started");
+    await b_subgraph.invoke({ log: [] }, config);
     config.control.requestDrain();
-    throw new AppError("(c failed)");
+    throw new AppError("(b failed)");
   }
 
-  const c_subgraph_builder = new StateGraph(State);
-  c_subgraph_builder.addNode("a", c_a_node);
-  c_subgraph_builder.addEdge(START, "a");
-  const c_subgraph = c_subgraph_builder.compile();
+  const b_subgraph_builder = new StateGraph(State);
+  b_subgraph_builder.addNode("c", b_c_node);
+  b_subgraph_builder.addEdge(START, "c");
+  const b_subgraph = b_subgraph_builder.compile();
 
   const builder = new StateGraph(State);
   builder.addNode("a", a_node);
-  builder.addNode("b", b_node);
-  builder.addNode("c", c_node, { retryPolicy: { initialInterval: 200, jitter: false } });
-  builder.addEdge(START, "a");
-  builder.addConditionalEdges("a", a_router);
+  builder.addNode("b", b_node, { retryPolicy: { initialInterval: 200, jitter: false } });
+  builder.addConditionalEdges(START, start_router);
   const graph = builder.compile({ checkpointer: new MemorySaver() });
 
   let config = { configurable: { thread_id: "thread1" } };

@@ -1,7 +1,6 @@
 // drain.running-node: A node or handler that is running when a drain is requested runs to its end.
 //
-// Seen on langgraph-js 1.7.5: expected b:(__start__:router:1) runs to its end; observed it was
-// stopped
+// Seen on langgraph-js 1.7.5: expected a runs to its end; observed it was stopped
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
@@ -11,88 +10,56 @@ const EXPECTED = ["call 1: paused"];
 // What they record when the bug shows:
 const FAULTY = ["call 1: drained"];
 const observed = [];
-const now = { call: 0, moments: [] };
+const now = { call: 0 };
 
 async function main() {
-  const { MemorySaver, ReducedValue, RunControl, START, Send, StateGraph, StateSchema, interrupt } =
+  const { MemorySaver, ReducedValue, RunControl, START, StateGraph, StateSchema, getConfig, interrupt, task } =
     await import("@langchain/langgraph");
   const { z } = await import("zod");
 
   const append = (list, more) => [...list, ...more];
 
-  class Saver extends MemorySaver {
-    checkpointMs = [0];
-    writesMs = [200];
-
-    put(config, checkpoint, ...rest) {
-      const save = () => super.put(config, checkpoint, ...rest);
-      return this.write(save, checkpoint.channel_values, this.checkpointMs);
-    }
-
-    putWrites(config, [...writes], ...rest) {
-      return this.write(() => super.putWrites(config, writes, ...rest), writes, this.writesMs);
-    }
-
-    async write(save, data, delays) {
-      const ms = delays.shift();
-      delays.push(ms);
-      if (ms) await sleep(ms);
-      const saving = save();
-      return saving;
-    }
-  }
-
   const State = new StateSchema({
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
   });
 
-  async function start_router(state) {
-    return [
-      new Send("b", { sent: "__start__:router:0", by: "__start__:router", text: "" }),
-      new Send("b", { sent: "__start__:router:1", by: "__start__:router", text: "" }),
-      new Send("b", { sent: "__start__:router:2", by: "__start__:router", text: "" }),
-    ];
+  async function a_task1_b_node(state) {
+    return { log: ["a:task1|b"] };
   }
 
-  async function a_node(state) {
-    interrupt("a?1");
+  async function a_task1() {
+    const config = getConfig();
+    config.control.requestDrain();
+    await a_task1_subgraph.invoke({ log: [] }, config);
+    return "a:task1";
+  }
+
+  async function a_task2() {
+    interrupt("a:task2?1");
+    return "a:task2";
+  }
+
+  async function a_node(state, config) {
+    config.signal?.throwIfAborted();
+    for (const promise of started([task({ name: "task1" }, a_task1)(), task({ name: "task2" }, a_task2)()])) {
+      await unlessAborted(config.signal, promise);
+    }
+    config.signal?.throwIfAborted();
     return { log: ["a"] };
   }
 
-  async function b_start_router(state) {
-    reached("b|__start__:router starts");
-    return "c";
-  }
-
-  async function b_c_node(state) {
-    return { log: ["b|c"] };
-  }
-
-  async function b_node(state, config) {
-    config.signal?.throwIfAborted();
-    await unlessAborted(config.signal, b_subgraph.invoke({ log: [] }, config));
-    config.signal?.throwIfAborted();
-    return { log: ["b"] };
-  }
-
-  const b_subgraph_builder = new StateGraph(State);
-  b_subgraph_builder.addNode("c", b_c_node);
-  b_subgraph_builder.addConditionalEdges(START, b_start_router);
-  const b_subgraph = b_subgraph_builder.compile();
+  const a_task1_subgraph_builder = new StateGraph(State);
+  a_task1_subgraph_builder.addNode("b", a_task1_b_node);
+  a_task1_subgraph_builder.addEdge(START, "b");
+  const a_task1_subgraph = a_task1_subgraph_builder.compile();
 
   const builder = new StateGraph(State);
   builder.addNode("a", a_node);
-  builder.addNode("b", b_node);
   builder.addEdge(START, "a");
-  builder.addConditionalEdges(START, start_router);
-  const graph = builder.compile({ checkpointer: new Saver() });
+  const graph = builder.compile({ checkpointer: new MemorySaver() });
 
   let config = { configurable: { thread_id: "thread1" } };
   let control = new RunControl();
-  planFault(
-    () => control.requestDrain(),
-    ["b|__start__:router starts", "b|__start__:router starts", "b|__start__:router starts"],
-  );
   await call(() => graph.invoke({ log: ["input 1"] }, { ...config, control }));
   note(now.outcome);
 
@@ -119,17 +86,10 @@ async function main() {
     });
   }
 
-  // In the next call, strike once these moments have passed in turn.
-  function planFault(strike, moments, delay = 0) {
-    Object.assign(now, { strike, moments, delay });
-  }
-
-  function reached(moment) {
-    if (now.moments[0] !== moment) return;
-    now.moments.shift();
-    if (now.moments.length) return;
-    if (now.delay) setTimeout(now.strike, now.delay);
-    else now.strike();
+  // A task may fail before its turn to be awaited comes.
+  function started(promises) {
+    for (const promise of promises) promise.catch(() => {});
+    return promises;
   }
 
   function note(what) {
@@ -139,13 +99,12 @@ async function main() {
   async function call(work) {
     now.call += 1;
     const ending = await new Promise((end) => {
-      setTimeout(end, 22000, "hung");
+      setTimeout(end, 20000, "hung");
       work().then((result) => end({ result }), (error) => end({ error }));
     });
     const { result, error } = ending;
     Object.assign(now, { result: result ?? {}, error, outcome: outcomeOf(ending) });
-    now.moments = [];
-    await sleep(1400); // For whatever is still running.
+    await sleep(200); // For whatever is still running.
     console.log(`call ${now.call} ${now.outcome}:`, error?.message ?? now.result);
   }
 

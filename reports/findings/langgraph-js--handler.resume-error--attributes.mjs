@@ -1,25 +1,24 @@
 // handler.resume-error: A resumed handler gets the same NodeError as at first: the node, and an
 // error of the same class with the same message, attributes and cause.
 //
-// Seen on langgraph-js 1.7.5: expected attributes {'code': 'ECONNREFUSED'}, as when a failed;
-// observed attributes {}
+// Seen on langgraph-js 1.7.5: expected attributes {'status': 404}, as when a failed; observed
+// attributes {}
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
 
 // What the notes below record on an engine without the bug:
 const EXPECTED = [
-  "call 1: a started",
-  "call 2: a started",
+  "call 1: a:handler was given an error with status: 404",
+  "call 2: a:handler was given an error with status: 404",
 ];
 // What they record when the bug shows:
 const FAULTY = [
-  "call 1: a:handler started",
-  "call 1: a started",
-  "call 2: a:handler started",
+  "call 1: a:handler was given an error with status: 404",
+  "call 2: a:handler was given an error with status: null",
 ];
 const observed = [];
-const now = { call: 0, moments: [] };
+const now = { call: 0 };
 
 async function main() {
   const { MemorySaver, ReducedValue, START, StateGraph, StateSchema } =
@@ -31,60 +30,25 @@ async function main() {
   class AppError extends Error {}
   AppError.prototype.name = "AppError";
 
-  class Saver extends MemorySaver {
-    put(config, checkpoint, ...rest) {
-      const save = () => super.put(config, checkpoint, ...rest);
-      return this.write(save, checkpoint.channel_values);
-    }
-
-    putWrites(config, [...writes], ...rest) {
-      return this.write(() => super.putWrites(config, writes, ...rest), writes);
-    }
-
-    async write(save, data) {
-      if (now.failures) {
-        now.failures -= 1;
-        throw having(new Error("the store is down"), { code: "ECONNREFUSED" });
-      }
-      const saving = save();
-      return saving;
-    }
-  }
-
   const State = new StateSchema({
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
   });
 
-  async function a_b_node(state) {
-    return { log: ["a|b"] };
-  }
-
-  async function a_node(state, config) {
-    note("a started");
-    reached("a starts");
-    config.signal?.throwIfAborted();
-    await unlessAborted(config.signal, a_subgraph.invoke({ log: [] }, config));
-    config.signal?.throwIfAborted();
-    return { log: ["a"] };
+  async function a_node(state) {
+    throw having(new Error("(a failed)"), { status: 404 });
   }
 
   async function a_handler(state, failure) {
-    note("a:handler started");
+    note("a:handler was given an error with status", failure.error.status || null);
     throw new AppError("(a:handler failed)");
   }
-
-  const a_subgraph_builder = new StateGraph(State);
-  a_subgraph_builder.addNode("b", a_b_node);
-  a_subgraph_builder.addEdge(START, "b");
-  const a_subgraph = a_subgraph_builder.compile();
 
   const builder = new StateGraph(State);
   builder.addNode("a", a_node, { errorHandler: a_handler });
   builder.addEdge(START, "a");
-  const graph = builder.compile({ checkpointer: new Saver() });
+  const graph = builder.compile({ checkpointer: new MemorySaver() });
 
   let config = { configurable: { thread_id: "thread1" } };
-  planFault(failNextWrite, ["a starts"]);
   await call(() => graph.invoke({ log: ["input 1"] }, config));
   await call(() => graph.invoke(null, config));
 
@@ -99,41 +63,9 @@ async function main() {
     return error.name === "Error" ? error.constructor.name : error.name;
   }
 
-  function sleep(ms, signal) {
-    return new Promise((wake, stop) => {
-      signal?.throwIfAborted();
-      signal?.addEventListener("abort", () => stop(signal.reason));
-      setTimeout(wake, ms);
-    });
-  }
-
-  function unlessAborted(signal, promise) {
-    return new Promise((resolve, reject) => {
-      promise.then(resolve, reject);
-      signal?.throwIfAborted();
-      signal?.addEventListener("abort", () => reject(signal.reason));
-    });
-  }
-
-  function failNextWrite() {
-    now.failures = 1;
-  }
-
-  // In the next call, strike once these moments have passed in turn.
-  function planFault(strike, moments, delay = 0) {
-    Object.assign(now, { strike, moments, delay });
-  }
-
-  function reached(moment) {
-    if (now.moments[0] !== moment) return;
-    now.moments.shift();
-    if (now.moments.length) return;
-    if (now.delay) setTimeout(now.strike, now.delay);
-    else now.strike();
-  }
-
-  function note(what) {
-    observed.push(`call ${now.call}: ${what}`);
+  function note(what, ...values) {
+    const shown = values.map((value) => JSON.stringify(value ?? null));
+    observed.push([`call ${now.call}`, what, ...shown].join(": "));
   }
 
   async function call(work) {
@@ -144,9 +76,6 @@ async function main() {
     });
     const { result, error } = ending;
     Object.assign(now, { result: result ?? {}, error, outcome: outcomeOf(ending) });
-    now.moments = [];
-    now.failures = 0;
-    await sleep(200); // For whatever is still running.
     console.log(`call ${now.call} ${now.outcome}:`, error?.message ?? now.result);
   }
 

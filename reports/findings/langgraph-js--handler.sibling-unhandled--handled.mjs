@@ -1,7 +1,7 @@
 // handler.sibling-unhandled: A healthy node that was stopped by a sibling's unhandled failure has
 // not failed: a resume runs it again, and not its handler.
 //
-// Seen on langgraph-js 1.7.5: expected b never failed, so the resume runs it again; observed its
+// Seen on langgraph-js 1.7.5: expected a never failed, so the resume runs it again; observed its
 // handler ran instead
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
@@ -9,13 +9,13 @@
 
 // What the notes below record on an engine without the bug:
 const EXPECTED = [
-  "call 1: b started",
-  "call 2: b started",
+  "call 1: a started",
+  "call 2: a started",
 ];
 // What they record when the bug shows:
 const FAULTY = [
-  "call 1: b started",
-  "call 2: b:handler started",
+  "call 1: a started",
+  "call 2: a:handler started",
 ];
 const observed = [];
 const now = { call: 0 };
@@ -34,30 +34,30 @@ async function main() {
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
   });
 
-  async function a_node(state) {
-    throw new AppError("(a failed)");
+  async function a_task1() {
+    return "a:task1";
   }
 
-  async function b_task1() {
-    return "b:task1";
-  }
-
-  async function b_node(state, config) {
-    note("b started");
+  async function a_node(state, config) {
+    note("a started");
     config.signal?.throwIfAborted();
-    await unlessAborted(config.signal, task({ name: "task1" }, b_task1)());
+    await unlessAborted(config.signal, task({ name: "task1" }, a_task1)());
     config.signal?.throwIfAborted();
-    return { log: ["b"] };
+    return { log: ["a"] };
   }
 
-  async function b_handler(state, failure) {
-    note("b:handler started");
-    return { log: ["b:handler"] };
+  async function a_handler(state, failure) {
+    note("a:handler started");
+    return { log: ["a:handler"] };
+  }
+
+  async function b_node(state) {
+    throw new AppError("(b failed)");
   }
 
   const builder = new StateGraph(State);
-  builder.addNode("a", a_node);
-  builder.addNode("b", b_node, { errorHandler: b_handler });
+  builder.addNode("a", a_node, { errorHandler: a_handler });
+  builder.addNode("b", b_node);
   builder.addEdge(START, "a");
   builder.addEdge(START, "b");
   const graph = builder.compile({ checkpointer: new MemorySaver() });

@@ -1,16 +1,15 @@
 // input.resume: `Command(resume=...)` runs the paused body again from its top, and this time
 // `interrupt` returns the answer, whatever its value.
 //
-// Seen on langgraph-js 1.7.5: expected a|b?1 returns 'answer 2.1'; observed it paused again (waits
-// are rescaled below)
+// Seen on langgraph-js 1.7.5: expected a|b|c?1 returns 'answer 2.1'; observed it paused again
+// (waits are rescaled below)
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
 
 // What the notes below record on an engine without the bug:
 const EXPECTED = [
-  'call 2: a|b got the answer: "a|b?1": "answer 2.1"',
-  'call 2: a|c got the answer: "a|c?1": "answer 2.2"',
+  'call 2: a|b|c got the answer: "a|b|c?1": "answer 2.1"',
   "call 2: returned",
 ];
 // What they record when the bug shows:
@@ -34,26 +33,17 @@ async function main() {
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
   });
 
-  async function a_b_b_node(state) {
-    return { log: ["a|b|b"] };
-  }
-
-  async function a_b_b_router(state) {
-    if (count("a|b|b:router, step 1") <= 1) {
-      throw new AppError("(a|b|b:router failed)");
-    }
-    return [];
+  async function a_b_c_node(state) {
+    note("a|b|c got the answer", "a|b|c?1", interrupt("a|b|c?1"));
+    return { log: ["a|b|c"] };
   }
 
   async function a_b_node(state, config) {
+    if (count("a|b, step 1") <= 1) {
+      throw new AppError("(a|b failed)");
+    }
     await a_b_subgraph.invoke({ log: [] }, config);
-    note("a|b got the answer", "a|b?1", interrupt("a|b?1"));
     return { log: ["a|b"] };
-  }
-
-  async function a_c_node(state) {
-    note("a|c got the answer", "a|c?1", interrupt("a|c?1"));
-    return { log: ["a|c"] };
   }
 
   async function a_node(state, config) {
@@ -62,16 +52,13 @@ async function main() {
   }
 
   const a_b_subgraph_builder = new StateGraph(State);
-  a_b_subgraph_builder.addNode("b", a_b_b_node);
-  a_b_subgraph_builder.addEdge(START, "b");
-  a_b_subgraph_builder.addConditionalEdges("b", a_b_b_router);
+  a_b_subgraph_builder.addNode("c", a_b_c_node);
+  a_b_subgraph_builder.addEdge(START, "c");
   const a_b_subgraph = a_b_subgraph_builder.compile();
 
   const a_subgraph_builder = new StateGraph(State);
   a_subgraph_builder.addNode("b", a_b_node);
-  a_subgraph_builder.addNode("c", a_c_node);
   a_subgraph_builder.addEdge(START, "b");
-  a_subgraph_builder.addEdge(START, "c");
   const a_subgraph = a_subgraph_builder.compile();
 
   const builder = new StateGraph(State);
@@ -81,7 +68,7 @@ async function main() {
 
   let config = { configurable: { thread_id: "thread1" } };
   await call(() => graph.invoke({ log: ["input 1"] }, config));
-  await call(() => graph.invoke(reply(now.asked), config));
+  await call(() => graph.invoke(new Command({ resume: "answer 2.1" }), config));
   note(now.outcome);
 
   // The rest only makes the calls, keeps the notes and compares them.
@@ -89,22 +76,6 @@ async function main() {
   function classOf(error) {
     if (!(error instanceof Error)) return typeof error;
     return error.name === "Error" ? error.constructor.name : error.name;
-  }
-
-  function inOrder(questions) {
-    const distinct = new Map(questions.map((each) => [each.id + each.value, each]));
-    return [...distinct.values()].sort((one, other) => (one.value < other.value ? -1 : 1));
-  }
-
-  // Answer these questions, or resume with null if there are none.
-  function reply(questions, { values, byId, update } = {}) {
-    if (!questions.length) return null;
-    values ??= questions.map((_, n) => `answer ${now.call}.${n + 1}`);
-    now.answered = Object.fromEntries(
-      questions.map(({ id }, n) => [id, values[n % values.length]])
-    );
-    byId ||= now.asked.length > 1 || ["null", "{}"].includes(JSON.stringify(values[0]));
-    return new Command({ resume: byId ? now.answered : values[0], update });
   }
 
   function count(...parts) {
@@ -125,7 +96,6 @@ async function main() {
     });
     const { result, error } = ending;
     Object.assign(now, { result: result ?? {}, error, outcome: outcomeOf(ending) });
-    now.asked = inOrder(result?.__interrupt__ ?? []);
     console.log(`call ${now.call} ${now.outcome}:`, error?.message ?? now.result);
   }
 

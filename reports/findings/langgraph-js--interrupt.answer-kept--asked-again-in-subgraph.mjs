@@ -1,7 +1,8 @@
 // interrupt.answer-kept: A body that pauses at a later question still has its earlier answers when
 // it runs again.
 //
-// Seen on langgraph-js 1.7.5: expected a?1 still returns 'answer 2.1'; observed it paused again
+// Seen on langgraph-js 1.7.5: expected a?2 still returns 'answer 3.1'; observed it paused again
+// (waits are rescaled below)
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
@@ -10,22 +11,36 @@
 const EXPECTED = [
   'call 2: a got the answer: "a?1": "answer 2.1"',
   'call 3: a got the answer: "a?1": "answer 2.1"',
-  "call 3: returned",
+  'call 3: a got the answer: "a?2": "answer 3.1"',
+  'call 4: a got the answer: "a?1": "answer 2.1"',
+  'call 5: a got the answer: "a?1": "answer 2.1"',
+  'call 5: a got the answer: "a?2": "answer 3.1"',
+  'call 5: a got the answer: "a?3": "answer 4.1"',
+  "call 5: returned",
 ];
 // What they record when the bug shows:
 const FAULTY = [
   'call 2: a got the answer: "a?1": "answer 2.1"',
-  "call 3: paused",
+  'call 3: a got the answer: "a?1": "answer 2.1"',
+  'call 3: a got the answer: "a?2": "answer 3.1"',
+  'call 4: a got the answer: "a?1": "answer 2.1"',
+  'call 5: a got the answer: "a?1": "answer 2.1"',
+  "call 5: paused",
 ];
 const observed = [];
 const now = { call: 0 };
 
 async function main() {
-  const { Annotation, Command, MemorySaver, ReducedValue, START, StateGraph, StateSchema, interrupt, task } =
+  const { Annotation, Command, MemorySaver, ReducedValue, START, StateGraph, StateSchema, interrupt } =
     await import("@langchain/langgraph");
   const { z } = await import("zod");
 
+  const counts = new Map();
+
   const append = (list, more) => [...list, ...more];
+
+  class AppError extends Error {}
+  AppError.prototype.name = "AppError";
 
   const State = new StateSchema({
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
@@ -35,52 +50,42 @@ async function main() {
     log: Annotation(),
   });
 
-  async function a_b_node(state) {
-    return { log: ["a|b"] };
-  }
-
   async function a_node(state, config) {
+    config.signal?.throwIfAborted();
     note("a got the answer", "a?1", interrupt("a?1"));
-    await a_subgraph.invoke({ log: [] }, config);
+    await sleep(200, config.signal);
+    config.signal?.throwIfAborted();
+    note("a got the answer", "a?2", interrupt("a?2"));
+    config.signal?.throwIfAborted();
+    note("a got the answer", "a?3", interrupt("a?3"));
+    config.signal?.throwIfAborted();
     return { log: ["a"] };
   }
 
-  async function c_task1() {
-    interrupt("c:task1?1");
-    interrupt("c:task1?2");
-    return "c:task1";
-  }
-
-  async function c_task2() {
-    interrupt("c:task2?1");
-    interrupt("c:task2?2");
-    return "c:task2";
-  }
-
-  async function c_node(state) {
-    for (const promise of started([task({ name: "task1" }, c_task1)(), task({ name: "task2" }, c_task2)()])) {
-      await promise;
+  async function b_node(state) {
+    interrupt("b?1");
+    interrupt("b?2");
+    interrupt("b?3");
+    if (count("b, step 4") <= 1) {
+      throw new AppError("(b failed)");
     }
-    return { log: ["c"] };
+    return { log: ["b"] };
   }
-
-  const a_subgraph_builder = new StateGraph(State);
-  a_subgraph_builder.addNode("b", a_b_node);
-  a_subgraph_builder.addEdge(START, "b");
-  const a_subgraph = a_subgraph_builder.compile({ interruptBefore: ["b"] });
 
   const builder = new StateGraph(State);
   builder.addNode("a", a_node);
-  builder.addNode("c", c_node);
+  builder.addNode("b", b_node);
   builder.addEdge(START, "a");
-  builder.addEdge(START, "c");
+  builder.addEdge(START, "b");
   const outer = new StateGraph(Outer).addNode("outer", builder.compile());
   const graph = outer.addEdge(START, "outer").compile({ checkpointer: new MemorySaver() });
 
   let config = { configurable: { thread_id: "thread1" } };
   await call(() => graph.invoke({ log: ["input 1"] }, config));
   await call(() => graph.invoke(reply(now.asked), structuredClone(config)));
-  await call(() => graph.invoke(reply(now.asked), config));
+  await call(() => graph.invoke(reply(now.asked), structuredClone(config)));
+  await call(() => graph.invoke(reply(now.asked), structuredClone(config)));
+  await call(() => graph.invoke(null, config));
   note(now.outcome);
 
   // The rest only makes the calls, keeps the notes and compares them.
@@ -90,10 +95,12 @@ async function main() {
     return error.name === "Error" ? error.constructor.name : error.name;
   }
 
-  // A task may fail before its turn to be awaited comes.
-  function started(promises) {
-    for (const promise of promises) promise.catch(() => {});
-    return promises;
+  function sleep(ms, signal) {
+    return new Promise((wake, stop) => {
+      signal?.throwIfAborted();
+      signal?.addEventListener("abort", () => stop(signal.reason));
+      setTimeout(wake, ms);
+    });
   }
 
   function inOrder(questions) {
@@ -112,6 +119,11 @@ async function main() {
     return new Command({ resume: byId ? now.answered : values[0], update });
   }
 
+  function count(...parts) {
+    const key = JSON.stringify(parts);
+    return counts.set(key, (counts.get(key) ?? 0) + 1).get(key);
+  }
+
   function note(what, ...values) {
     const shown = values.map((value) => JSON.stringify(value ?? null));
     observed.push([`call ${now.call}`, what, ...shown].join(": "));
@@ -120,7 +132,7 @@ async function main() {
   async function call(work) {
     now.call += 1;
     const ending = await new Promise((end) => {
-      setTimeout(end, 20000, "hung");
+      setTimeout(end, 21000, "hung");
       work().then((result) => end({ result }), (error) => end({ error }));
     });
     const { result, error } = ending;

@@ -1,48 +1,39 @@
 // interrupt.own-answer: `interrupt` returns only a value that the client gave for that very
 // question, unchanged.
 //
-// Seen on langgraph-js 1.7.5: expected a?2 gets an answer that was given to it, or pauses; observed
-// it got 'answer 2.1'
+// Seen on langgraph-js 1.7.5: expected a?1 gets an answer that was given to it, or pauses; observed
+// it got True
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
 
 // What the notes below record on an engine without the bug:
-const EXPECTED = [
-  'call 2: a got the answer: "a?1": "answer 2.1"',
-  'call 3: a got the answer: "a?1": "answer 2.1"',
-];
+const EXPECTED = [];
 // What they record when the bug shows:
-const FAULTY = [
-  'call 2: a got the answer: "a?1": "answer 2.1"',
-  'call 3: a got the answer: "a?1": "answer 2.1"',
-  'call 3: a got the answer: "a?2": "answer 2.1"',
-];
+const FAULTY = ['call 3: a got the answer: "a?1": true'];
 const observed = [];
 const now = { call: 0 };
 
 async function main() {
-  const { Command, MemorySaver, ReducedValue, START, StateGraph, StateSchema, interrupt } =
+  const { Command, MemorySaver, ReducedValue, START, StateGraph, StateSchema, interrupt, task } =
     await import("@langchain/langgraph");
   const { z } = await import("zod");
 
-  const counts = new Map();
-
   const append = (list, more) => [...list, ...more];
-
-  class AppError extends Error {}
-  AppError.prototype.name = "AppError";
 
   const State = new StateSchema({
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
   });
 
+  async function a_task1() {
+    interrupt("a:task1?1");
+    interrupt("a:task1?2");
+    return "a:task1";
+  }
+
   async function a_node(state) {
+    await task({ name: "task1" }, a_task1)();
     note("a got the answer", "a?1", interrupt("a?1"));
-    if (count("a, step 2") <= 1) {
-      throw new AppError("(a failed)");
-    }
-    note("a got the answer", "a?2", interrupt("a?2"));
     return { log: ["a"] };
   }
 
@@ -53,19 +44,14 @@ async function main() {
 
   let config = { configurable: { thread_id: "thread1" } };
   await call(() => graph.invoke({ log: ["input 1"] }, config));
-  await call(() => graph.invoke(new Command({ resume: "answer 2.1" }), config));
-  await call(() => graph.invoke(null, config));
+  await call(() => graph.invoke(new Command({ resume: true }), config));
+  await call(() => graph.invoke(new Command({ resume: true }), config));
 
   // The rest only makes the calls, keeps the notes and compares them.
 
   function classOf(error) {
     if (!(error instanceof Error)) return typeof error;
     return error.name === "Error" ? error.constructor.name : error.name;
-  }
-
-  function count(...parts) {
-    const key = JSON.stringify(parts);
-    return counts.set(key, (counts.get(key) ?? 0) + 1).get(key);
   }
 
   function note(what, ...values) {

@@ -1,27 +1,27 @@
 // resume.saved-work: A node whose result was saved does not run again.
 //
-// Seen on langgraph-js 1.7.5: expected a|c#2 finished and was saved, so a|c does not run again;
-// observed it ran again as a|c#3
+// Seen on langgraph-js 1.7.5: expected a#2 finished and was saved, so a does not run again;
+// observed it ran again as a#3
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
 
 // What the notes below record on an engine without the bug:
 const EXPECTED = [
-  "call 1: a|c started",
-  "call 2: a|c started",
+  "call 1: a started",
+  "call 2: a started",
 ];
 // What they record when the bug shows:
 const FAULTY = [
-  "call 1: a|c started",
-  "call 2: a|c started",
-  "call 3: a|c started",
+  "call 1: a started",
+  "call 2: a started",
+  "call 3: a started",
 ];
 const observed = [];
 const now = { call: 0 };
 
 async function main() {
-  const { Command, MemorySaver, ReducedValue, START, StateGraph, StateSchema, interrupt } =
+  const { Annotation, Command, MemorySaver, ReducedValue, START, StateGraph, StateSchema, interrupt } =
     await import("@langchain/langgraph");
   const { z } = await import("zod");
 
@@ -31,34 +31,29 @@ async function main() {
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
   });
 
-  async function a_b_node(state) {
-    interrupt("a|b?1");
-    interrupt("a|b?2");
-    return { log: ["a|b"] };
-  }
+  const Outer = Annotation.Root({
+    log: Annotation(),
+  });
 
-  async function a_c_node(state) {
-    note("a|c started");
-    interrupt("a|c?1");
+  async function a_node(state) {
+    note("a started");
+    interrupt("a?1");
     return {};
   }
 
-  async function a_node(state, config) {
-    await a_subgraph.invoke({ log: [] }, config);
-    return { log: ["a"] };
+  async function b_node(state) {
+    interrupt("b?1");
+    interrupt("b?2");
+    return { log: ["b"] };
   }
-
-  const a_subgraph_builder = new StateGraph(State);
-  a_subgraph_builder.addNode("b", a_b_node);
-  a_subgraph_builder.addNode("c", a_c_node);
-  a_subgraph_builder.addEdge(START, "b");
-  a_subgraph_builder.addEdge(START, "c");
-  const a_subgraph = a_subgraph_builder.compile();
 
   const builder = new StateGraph(State);
   builder.addNode("a", a_node);
+  builder.addNode("b", b_node);
   builder.addEdge(START, "a");
-  const graph = builder.compile({ checkpointer: new MemorySaver() });
+  builder.addEdge(START, "b");
+  const outer = new StateGraph(Outer).addNode("outer", builder.compile());
+  const graph = outer.addEdge(START, "outer").compile({ checkpointer: new MemorySaver() });
 
   let config = { configurable: { thread_id: "thread1" } };
   await call(() => graph.invoke({ log: ["input 1"] }, config));

@@ -1,23 +1,27 @@
 // resume.saved-work: A node whose result was saved does not run again.
 //
-// Seen on langgraph-js 1.7.5: expected a:task1|b#1 finished and was saved, so a:task1|b does not
-// run again; observed it ran again as a:task1|b#2 (waits are rescaled below)
+// Seen on langgraph-js 1.7.5: expected a|b#2 finished and was saved, so a|b does not run again;
+// observed it ran again as a|b#3 (waits are rescaled below)
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
 
 // What the notes below record on an engine without the bug:
-const EXPECTED = ["call 1: a:task1|b started"];
+const EXPECTED = [
+  "call 1: a|b started",
+  "call 1: a|b started",
+];
 // What they record when the bug shows:
 const FAULTY = [
-  "call 1: a:task1|b started",
-  "call 2: a:task1|b started",
+  "call 1: a|b started",
+  "call 1: a|b started",
+  "call 2: a|b started",
 ];
 const observed = [];
 const now = { call: 0 };
 
 async function main() {
-  const { Command, MemorySaver, ReducedValue, START, StateGraph, StateSchema, getConfig, interrupt, task } =
+  const { Command, MemorySaver, ReducedValue, START, StateGraph, StateSchema, interrupt } =
     await import("@langchain/langgraph");
   const { z } = await import("zod");
 
@@ -32,38 +36,33 @@ async function main() {
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
   });
 
-  async function a_task1_start_router(state) {
-    if (count("a:task1|__start__:router, step 1") <= 1) {
-      throw new AppError("(a:task1|__start__:router failed)");
+  async function a_b_node(state) {
+    note("a|b started");
+    if (count("a|b, step 1") <= 1) {
+      throw new AppError("(a|b failed)");
     }
-    return [];
+    return { log: ["a|b"] };
   }
 
-  async function a_task1_b_node(state) {
-    note("a:task1|b started");
-    return { log: ["a:task1|b"] };
+  async function a_c_node(state) {
+    interrupt("a|c?1");
+    return { log: ["a|c"] };
   }
 
-  async function a_task1() {
-    const config = getConfig();
-    await a_task1_subgraph.invoke({ log: [] }, config);
-    interrupt("a:task1?1");
-    return "a:task1";
-  }
-
-  async function a_node(state) {
-    await task({ name: "task1", retry: { initialInterval: 200, jitter: false } }, a_task1)();
+  async function a_node(state, config) {
+    await a_subgraph.invoke({ log: [] }, config);
     return { log: ["a"] };
   }
 
-  const a_task1_subgraph_builder = new StateGraph(State);
-  a_task1_subgraph_builder.addNode("b", a_task1_b_node);
-  a_task1_subgraph_builder.addEdge(START, "b");
-  a_task1_subgraph_builder.addConditionalEdges(START, a_task1_start_router);
-  const a_task1_subgraph = a_task1_subgraph_builder.compile();
+  const a_subgraph_builder = new StateGraph(State);
+  a_subgraph_builder.addNode("b", a_b_node);
+  a_subgraph_builder.addNode("c", a_c_node);
+  a_subgraph_builder.addEdge(START, "b");
+  a_subgraph_builder.addEdge("b", "c");
+  const a_subgraph = a_subgraph_builder.compile();
 
   const builder = new StateGraph(State);
-  builder.addNode("a", a_node);
+  builder.addNode("a", a_node, { retryPolicy: { initialInterval: 200, jitter: false } });
   builder.addEdge(START, "a");
   const graph = builder.compile({ checkpointer: new MemorySaver() });
 

@@ -1,23 +1,21 @@
 // resume.saved-work: A node whose result was saved does not run again.
 //
-// Seen on langgraph-js 1.7.5: expected b#4 finished and was saved, so b does not run again;
-// observed it ran again as b#5 (waits are rescaled below)
+// Seen on langgraph-js 1.7.5: expected a#2 finished and was saved, so a does not run again;
+// observed it ran again as a#3 (waits are rescaled below)
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
 
 // What the notes below record on an engine without the bug:
 const EXPECTED = [
-  "call 1: b started",
-  "call 2: b started",
+  "call 1: a started",
+  "call 2: a started",
 ];
 // What they record when the bug shows:
 const FAULTY = [
-  "call 1: b started",
-  "call 2: b started",
-  "call 3: b started",
-  "call 4: b started",
-  "call 5: b started",
+  "call 1: a started",
+  "call 2: a started",
+  "call 3: a started",
 ];
 const observed = [];
 const now = { call: 0 };
@@ -29,26 +27,27 @@ async function main() {
 
   const append = (list, more) => [...list, ...more];
 
+  class AppError extends Error {}
+  AppError.prototype.name = "AppError";
+
   const State = new StateSchema({
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
   });
 
-  async function a_node(state, config) {
-    config.signal?.throwIfAborted();
+  async function a_node(state) {
+    note("a started");
     interrupt("a?1");
-    await sleep(2500, config.signal);
-    config.signal?.throwIfAborted();
-    return { log: ["a"] };
-  }
-
-  async function b_node(state) {
-    note("b started");
-    interrupt("b?1");
     return {};
   }
 
+  async function b_node(state, config) {
+    interrupt("b?1");
+    await sleep(200, config.signal);
+    throw new AppError("(b failed)");
+  }
+
   const builder = new StateGraph(State);
-  builder.addNode("a", a_node, { timeout: { idleTimeout: 500 } });
+  builder.addNode("a", a_node);
   builder.addNode("b", b_node);
   builder.addEdge(START, "a");
   builder.addEdge(START, "b");
@@ -56,8 +55,6 @@ async function main() {
 
   let config = { configurable: { thread_id: "thread1" } };
   await call(() => graph.invoke({ log: ["input 1"] }, config));
-  await call(() => graph.invoke(reply(now.asked), structuredClone(config)));
-  await call(() => graph.invoke(null, config));
   await call(() => graph.invoke(reply(now.asked), structuredClone(config)));
   await call(() => graph.invoke(null, config));
 
@@ -99,7 +96,7 @@ async function main() {
   async function call(work) {
     now.call += 1;
     const ending = await new Promise((end) => {
-      setTimeout(end, 24000, "hung");
+      setTimeout(end, 21000, "hung");
       work().then((result) => end({ result }), (error) => end({ error }));
     });
     const { result, error } = ending;

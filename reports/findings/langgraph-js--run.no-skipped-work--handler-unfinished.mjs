@@ -41,13 +41,13 @@ async function main() {
 
   async function a_handler(state, failure, config) {
     note("a:handler started");
-    await sleep(667, config.signal);
+    await sleep(400, config.signal);
     config.signal?.throwIfAborted();
     return { log: ["a:handler"] };
   }
 
   async function b_node(state, config) {
-    await sleep(467, config.signal);
+    await sleep(600, config.signal);
     config.signal?.throwIfAborted();
     return { log: ["b"] };
   }
@@ -65,7 +65,7 @@ async function main() {
 
   let config = { configurable: { thread_id: "thread1" } };
   let aborter = new AbortController();
-  planFault(() => aborter.abort(), ["the call starts"], 333);
+  planFault(() => aborter.abort(), ["the call starts"], 200);
   await call(() => graph.invoke({ log: ["input 1"] }, { ...config, signal: aborter.signal }));
   await call(() => graph.invoke(null, config));
   note("the result has log", orNull(now.result["log"]));
@@ -122,7 +122,7 @@ async function main() {
     const { result, error } = ending;
     Object.assign(now, { result: result ?? {}, error, outcome: outcomeOf(ending) });
     now.moments = [];
-    await sleep(1400); // For whatever is still running.
+    await sleep(1160); // For whatever is still running.
     console.log(`call ${now.call} ${now.outcome}:`, error?.message ?? now.result);
   }
 

@@ -8,14 +8,15 @@
 // it does not, and 2 if the script itself broke.
 
 // What the notes below record on an engine without the bug:
-const EXPECTED = ['call 1: the result has log: ["input 1","a","b"]'];
+const EXPECTED = ['call 1: the result has log: ["input 1","a","b","b"]'];
 // What they record when the bug shows:
-const FAULTY = ['call 1: the result has log: ["input 1"]'];
+const FAULTY = ['call 1: the result has log: ["input 1","a"]'];
 const observed = [];
 const now = { call: 0 };
 
 async function main() {
-  const { ReducedValue, START, StateGraph, StateSchema } = await import("@langchain/langgraph");
+  const { ReducedValue, START, Send, StateGraph, StateSchema } =
+    await import("@langchain/langgraph");
   const { z } = await import("zod");
 
   const append = (list, more) => [...list, ...more];
@@ -28,6 +29,13 @@ async function main() {
     return { log: ["a"] };
   }
 
+  async function a_router(state) {
+    return [
+      new Send("b", { sent: "a:router:0", by: "a:router", text: "" }),
+      new Send("b", { sent: "a:router:1", by: "a:router", text: "" }),
+    ];
+  }
+
   async function b_node(state) {
     return { log: ["b"] };
   }
@@ -36,7 +44,7 @@ async function main() {
   builder.addNode("a", a_node);
   builder.addNode("b", b_node);
   builder.addEdge(START, "a");
-  builder.addEdge(START, "b");
+  builder.addConditionalEdges("a", a_router);
   const graph = builder.compile();
 
   let config = { maxConcurrency: 1 };

@@ -10,31 +10,47 @@
 // What the notes below record on an engine without the bug:
 const EXPECTED = [
   "call 1: a started",
-  'call 2: the result has log: ["input 1","a","b"]',
+  'call 2: the result has log: ["input 1","a:handler"]',
   "call 2: a started",
 ];
 // What they record when the bug shows:
 const FAULTY = [
   "call 1: a started",
-  'call 2: the result has log: ["input 1","b"]',
+  'call 2: the result has log: ["input 1"]',
 ];
 const observed = [];
 const now = { call: 0, moments: [] };
 
 async function main() {
-  const { MemorySaver, ReducedValue, START, StateGraph, StateSchema } =
+  const { MemorySaver, ReducedValue, START, StateGraph, StateSchema, getConfig, task } =
     await import("@langchain/langgraph");
   const { z } = await import("zod");
 
   const append = (list, more) => [...list, ...more];
 
+  class AppError extends Error {}
+  AppError.prototype.name = "AppError";
+
   const State = new StateSchema({
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
   });
 
+  async function a_task1() {
+    const config = getConfig();
+    config.signal?.throwIfAborted();
+    throw new AppError("(a:task1 failed)");
+  }
+
+  async function a_task2() {
+    return "a:task2";
+  }
+
   async function a_node(state, config) {
     note("a started");
-    await sleep(1000, config.signal);
+    config.signal?.throwIfAborted();
+    for (const promise of started([task({ name: "task1", retry: { initialInterval: 1000, jitter: false } }, a_task1)(), task({ name: "task2" }, a_task2)()])) {
+      await unlessAborted(config.signal, promise);
+    }
     config.signal?.throwIfAborted();
     return { log: ["a"] };
   }
@@ -43,15 +59,9 @@ async function main() {
     return { log: ["a:handler"] };
   }
 
-  async function b_node(state) {
-    return { log: ["b"] };
-  }
-
   const builder = new StateGraph(State);
   builder.addNode("a", a_node, { errorHandler: a_handler });
-  builder.addNode("b", b_node);
   builder.addEdge(START, "a");
-  builder.addEdge(START, "b");
   const graph = builder.compile({ checkpointer: new MemorySaver() });
 
   let config = { configurable: { thread_id: "thread1" } };
@@ -85,6 +95,20 @@ async function main() {
     });
   }
 
+  function unlessAborted(signal, promise) {
+    return new Promise((resolve, reject) => {
+      promise.then(resolve, reject);
+      signal?.throwIfAborted();
+      signal?.addEventListener("abort", () => reject(signal.reason));
+    });
+  }
+
+  // A task may fail before its turn to be awaited comes.
+  function started(promises) {
+    for (const promise of promises) promise.catch(() => {});
+    return promises;
+  }
+
   // In the next call, strike once these moments have passed in turn.
   function planFault(strike, moments, delay = 0) {
     Object.assign(now, { strike, moments, delay });
@@ -106,14 +130,14 @@ async function main() {
   async function call(work) {
     now.call += 1;
     const ending = await new Promise((end) => {
-      setTimeout(end, 22000, "hung");
+      setTimeout(end, 26000, "hung");
       reached("the call starts");
       work().then((result) => end({ result }), (error) => end({ error }));
     });
     const { result, error } = ending;
     Object.assign(now, { result: result ?? {}, error, outcome: outcomeOf(ending) });
     now.moments = [];
-    await sleep(1640); // For whatever is still running.
+    await sleep(4040); // For whatever is still running.
     console.log(`call ${now.call} ${now.outcome}:`, error?.message ?? now.result);
   }
 

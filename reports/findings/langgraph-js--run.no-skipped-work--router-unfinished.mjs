@@ -1,58 +1,46 @@
 // run.no-skipped-work: A graph neither moves on nor reports success until every triggered task has
 // finished, by its own result or by its handler's. A concurrency limit only makes a task wait.
 //
-// Seen on langgraph-js 1.7.5: expected a:router finishes; observed it raised, yet the run reported
-// success
+// Seen on langgraph-js 1.7.5: expected __start__:router finishes; observed it paused, yet the run
+// reported success
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
 
 // What the notes below record on an engine without the bug:
-const EXPECTED = [
-  "call 1: a:router started",
-  "call 2: raised AppError",
-  "call 2: a:router started",
-];
+const EXPECTED = ["call 1: paused"];
 // What they record when the bug shows:
-const FAULTY = [
-  "call 1: a:router started",
-  "call 2: returned",
-];
+const FAULTY = ["call 1: returned"];
 const observed = [];
 const now = { call: 0 };
 
 async function main() {
-  const { MemorySaver, ReducedValue, START, StateGraph, StateSchema } =
+  const { MemorySaver, ReducedValue, START, StateGraph, StateSchema, interrupt } =
     await import("@langchain/langgraph");
   const { z } = await import("zod");
 
   const append = (list, more) => [...list, ...more];
 
-  class AppError extends Error {}
-  AppError.prototype.name = "AppError";
-
   const State = new StateSchema({
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
   });
+
+  async function start_router(state) {
+    interrupt("__start__:router?1");
+    return [];
+  }
 
   async function a_node(state) {
     return { log: ["a"] };
   }
 
-  async function a_router(state) {
-    note("a:router started");
-    throw new AppError("(a:router failed)");
-  }
-
   const builder = new StateGraph(State);
   builder.addNode("a", a_node);
-  builder.addEdge(START, "a");
-  builder.addConditionalEdges("a", a_router);
+  builder.addConditionalEdges(START, start_router);
   const graph = builder.compile({ checkpointer: new MemorySaver() });
 
   let config = { configurable: { thread_id: "thread1" } };
   await call(() => graph.invoke({ log: ["input 1"] }, config));
-  await call(() => graph.invoke(null, config));
   note(now.outcome);
 
   // The rest only makes the calls, keeps the notes and compares them.

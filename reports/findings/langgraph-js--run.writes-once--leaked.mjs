@@ -1,8 +1,8 @@
 // run.writes-once: What a node reads, and what a run returns, holds each earlier superstep's writes
 // exactly once, and nothing from an attempt that failed or was replaced.
 //
-// Seen on langgraph-js 1.7.5: expected no trace of b; observed the result holds ['input 1', 'a#2',
-// 'b', 'b:handler']
+// Seen on langgraph-js 1.7.5: expected no trace of a; observed the result holds ['input 1', 'a',
+// 'a:handler', 'b#2']
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
@@ -11,8 +11,8 @@
 const EXPECTED = ['call 2: the result has log: ["input 1","a","b"]'];
 // What they record when the bug shows:
 const FAULTY = [
-  'call 2: the result has log: ["input 1","a","b","b:handler"]',
-  "call 2: b:handler started",
+  'call 2: the result has log: ["input 1","a","a:handler","b"]',
+  "call 2: a:handler started",
 ];
 const observed = [];
 const now = { call: 0 };
@@ -34,24 +34,24 @@ async function main() {
   });
 
   async function a_node(state) {
-    if (count("a, step 1") <= 1) {
-      throw new AppError("(a failed)");
-    }
     return { log: ["a"] };
   }
 
+  async function a_handler(state, failure) {
+    note("a:handler started");
+    return { log: ["a:handler"] };
+  }
+
   async function b_node(state) {
+    if (count("b, step 1") <= 1) {
+      throw new AppError("(b failed)");
+    }
     return { log: ["b"] };
   }
 
-  async function b_handler(state, failure) {
-    note("b:handler started");
-    return { log: ["b:handler"] };
-  }
-
   const builder = new StateGraph(State);
-  builder.addNode("a", a_node);
-  builder.addNode("b", b_node, { errorHandler: b_handler });
+  builder.addNode("a", a_node, { errorHandler: a_handler });
+  builder.addNode("b", b_node);
   builder.addEdge(START, "a");
   builder.addEdge(START, "b");
   const graph = builder.compile({ checkpointer: new MemorySaver() });

@@ -1,21 +1,21 @@
 // run.writes-once: What a node reads, and what a run returns, holds each earlier superstep's writes
 // exactly once, and nothing from an attempt that failed or was replaced.
 //
-// Seen on langgraph-js 1.7.5: expected d once; observed the result holds ['input 1', 'c', 'a', 'b',
-// 'e', 'd', 'd']
+// Seen on langgraph-js 1.7.5: expected b#1 once; observed the result holds ['input 1', 'a', 'c',
+// 'b#1', 'b#2', 'b#1', 'b#2']
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
 
 // What the notes below record on an engine without the bug:
-const EXPECTED = ["call 2: raised InvalidUpdateError"];
+const EXPECTED = ['call 2: the result has log: ["input 1","a","c","b","b"]'];
 // What they record when the bug shows:
-const FAULTY = ["call 2: returned"];
+const FAULTY = ['call 2: the result has log: ["input 1","a","c","b","b","b","b"]'];
 const observed = [];
 const now = { call: 0 };
 
 async function main() {
-  const { Command, MemorySaver, ReducedValue, START, Send, StateGraph, StateSchema } =
+  const { Command, MemorySaver, ReducedValue, START, Send, StateGraph, StateSchema, UntrackedValue } =
     await import("@langchain/langgraph");
   const { z } = await import("zod");
 
@@ -23,47 +23,41 @@ async function main() {
 
   const State = new StateSchema({
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
-    note: z.string().optional(),
+    scratch: new UntrackedValue(z.string(), { guard: true }),
   });
 
-  async function c_node(state) {
+  async function a_node(state) {
     return new Command(
-      { update: { log: ["c"] }, goto: new Send("d", { sent: "c:0", by: "c", text: "" }) }
+      {
+          update: { log: ["a"] },
+          goto: [
+              new Send("b", { sent: "a:0", by: "a", text: "" }),
+              new Send("b", { sent: "a:1", by: "a", text: "" }),
+          ],
+      }
     );
   }
 
   async function b_node(state) {
-    return { note: "note=b", log: ["b"] };
+    return { scratch: "scratch=b", log: ["b"] };
   }
 
-  async function a_node(state) {
-    return { log: ["a"] };
-  }
-
-  async function e_node(state) {
-    return { note: "note=e", log: ["e"] };
-  }
-
-  async function d_node(state) {
-    return { log: ["d"] };
+  async function c_node(state) {
+    return { log: ["c"] };
   }
 
   const builder = new StateGraph(State);
-  builder.addNode("c", c_node, { ends: ["d"] });
+  builder.addNode("a", a_node, { ends: ["b"] });
   builder.addNode("b", b_node);
-  builder.addNode("a", a_node);
-  builder.addNode("e", e_node);
-  builder.addNode("d", d_node);
-  builder.addEdge(START, "c");
-  builder.addEdge("c", "b");
-  builder.addEdge("c", "a");
-  builder.addEdge("c", "e");
+  builder.addNode("c", c_node);
+  builder.addEdge(START, "a");
+  builder.addEdge("a", "c");
   const graph = builder.compile({ checkpointer: new MemorySaver() });
 
   let config = { configurable: { thread_id: "thread1" }, durability: "exit" };
   await call(() => graph.invoke({ log: ["input 1"] }, config));
   await call(() => graph.invoke(null, config));
-  note(now.outcome);
+  note("the result has log", orNull(now.result["log"]));
 
   // The rest only makes the calls, keeps the notes and compares them.
 
@@ -72,8 +66,13 @@ async function main() {
     return error.name === "Error" ? error.constructor.name : error.name;
   }
 
-  function note(what) {
-    observed.push(`call ${now.call}: ${what}`);
+  function orNull(value) {
+    return value && Object.keys(value).length ? value : null;
+  }
+
+  function note(what, ...values) {
+    const shown = values.map((value) => JSON.stringify(value ?? null));
+    observed.push([`call ${now.call}`, what, ...shown].join(": "));
   }
 
   async function call(work) {

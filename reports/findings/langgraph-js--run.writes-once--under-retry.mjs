@@ -1,7 +1,7 @@
 // run.writes-once: What a node reads, and what a run returns, holds each earlier superstep's writes
 // exactly once, and nothing from an attempt that failed or was replaced.
 //
-// Seen on langgraph-js 1.7.5: expected a|c#3 applied; observed the result holds ['a|b#1', 'a|c#1']
+// Seen on langgraph-js 1.7.5: expected a|b#6 applied; observed the result holds ['a|b#1', 'a|b#2']
 // (waits are rescaled below)
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
@@ -9,29 +9,37 @@
 
 // What the notes below record on an engine without the bug:
 const EXPECTED = [
-  'call 1: a got back: ["a|b#1","a|c#1"]',
-  'call 1: a got back: ["a|b#2","a|c#2"]',
-  'call 1: a got back: ["a|b#3","a|c#3"]',
-  "call 1: a|c started",
-  "call 1: a|c started",
-  "call 1: a|c started",
-  'call 2: a got back: ["a|b#3","a|c#3"]',
-  'call 2: a got back: ["a|b#4","a|c#4"]',
-  'call 2: a got back: ["a|b#5","a|c#5"]',
-  "call 2: a|c started",
-  "call 2: a|c started",
+  'call 1: a got back: ["a|b#1","a|b#2"]',
+  'call 1: a got back: ["a|b#3","a|b#4"]',
+  'call 1: a got back: ["a|b#5","a|b#6"]',
+  "call 1: a|b started",
+  "call 1: a|b started",
+  "call 1: a|b started",
+  "call 1: a|b started",
+  "call 1: a|b started",
+  "call 1: a|b started",
+  'call 2: a got back: ["a|b#5","a|b#6"]',
+  'call 2: a got back: ["a|b#7","a|b#8"]',
+  'call 2: a got back: ["a|b#9","a|b#10"]',
+  "call 2: a|b started",
+  "call 2: a|b started",
+  "call 2: a|b started",
+  "call 2: a|b started",
 ];
 // What they record when the bug shows:
 const FAULTY = [
-  'call 1: a got back: ["a|b#1","a|c#1"]',
-  'call 1: a got back: ["a|b#2","a|c#2"]',
-  'call 1: a got back: ["a|b#3","a|c#3"]',
-  "call 1: a|c started",
-  "call 1: a|c started",
-  "call 1: a|c started",
-  'call 2: a got back: ["a|b#1","a|c#1"]',
-  'call 2: a got back: ["a|b#2","a|c#2"]',
-  'call 2: a got back: ["a|b#3","a|c#3"]',
+  'call 1: a got back: ["a|b#1","a|b#2"]',
+  'call 1: a got back: ["a|b#3","a|b#4"]',
+  'call 1: a got back: ["a|b#5","a|b#6"]',
+  "call 1: a|b started",
+  "call 1: a|b started",
+  "call 1: a|b started",
+  "call 1: a|b started",
+  "call 1: a|b started",
+  "call 1: a|b started",
+  'call 2: a got back: ["a|b#1","a|b#2"]',
+  'call 2: a got back: ["a|b#3","a|b#4"]',
+  'call 2: a got back: ["a|b#5","a|b#6"]',
 ];
 const observed = [];
 const now = { call: 0 };
@@ -54,13 +62,13 @@ async function main() {
 
   async function a_b_node(state) {
     const token = "a|b#" + count("a|b");
+    note("a|b started");
     return { log: [token] };
   }
 
-  async function a_c_node(state) {
-    const token = "a|c#" + count("a|c");
-    note("a|c started");
-    return { log: [token] };
+  async function a_b_router(state) {
+    const token = "a|b:router#" + count("a|b:router");
+    return laps(state, "a|b") < 2 ? "b" : [];
   }
 
   async function a_node(state, config) {
@@ -71,9 +79,8 @@ async function main() {
 
   const a_subgraph_builder = new StateGraph(State);
   a_subgraph_builder.addNode("b", a_b_node);
-  a_subgraph_builder.addNode("c", a_c_node);
   a_subgraph_builder.addEdge(START, "b");
-  a_subgraph_builder.addEdge("b", "c");
+  a_subgraph_builder.addConditionalEdges("b", a_b_router);
   const a_subgraph = a_subgraph_builder.compile();
 
   const builder = new StateGraph(State);
@@ -90,6 +97,10 @@ async function main() {
   function classOf(error) {
     if (!(error instanceof Error)) return typeof error;
     return error.name === "Error" ? error.constructor.name : error.name;
+  }
+
+  function laps(state, name) {
+    return (state.log ?? []).filter((entry) => entry.replace(/#\d+$/, "") === name).length;
   }
 
   function count(...parts) {

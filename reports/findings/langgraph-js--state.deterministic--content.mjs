@@ -1,21 +1,21 @@
 // state.deterministic: A run ends in the same state, order included, however its nodes were timed
 // or resumed.
 //
-// Seen on langgraph-js 1.7.5: expected log is ['input', 'a', 'c', 'b:(a:0)', 'b:(a:1)', 'b:(a:2)'],
-// as in the twin; observed ['input', 'a', 'b:(a:0)', 'b:(a:1)', 'b:(a:2)']
+// Seen on langgraph-js 1.7.5: expected log is ['input', 'a', 'b', 'c', 'd'], as in the twin;
+// observed ['input', 'a', 'b', 'c']
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
 
 // What the notes below record on an engine without the bug:
-const EXPECTED = ['call 2: the result has log: ["input 1","a","c","b","b","b"]'];
+const EXPECTED = ['call 2: the result has log: ["input 1","a","b","c","d"]'];
 // What they record when the bug shows:
-const FAULTY = ['call 2: the result has log: ["input 1","a","b","b","b"]'];
+const FAULTY = ['call 2: the result has log: ["input 1","a","b","c"]'];
 const observed = [];
 const now = { call: 0, moments: [] };
 
 async function main() {
-  const { Command, MemorySaver, ReducedValue, START, Send, StateGraph, StateSchema } =
+  const { MemorySaver, ReducedValue, START, StateGraph, StateSchema } =
     await import("@langchain/langgraph");
   const { z } = await import("zod");
 
@@ -26,39 +26,37 @@ async function main() {
   });
 
   async function a_node(state) {
-    return new Command(
-      {
-          update: { log: ["a"] },
-          goto: [
-              new Send("b", { sent: "a:0", by: "a", text: "" }),
-              new Send("b", { sent: "a:1", by: "a", text: "" }),
-              new Send("b", { sent: "a:2", by: "a", text: "" }),
-          ],
-      }
-    );
+    return { log: ["a"] };
   }
 
-  async function b_node(state, config) {
-    reached("b starts");
-    config.signal?.throwIfAborted();
+  async function b_node(state) {
     return { log: ["b"] };
   }
 
-  async function c_node(state) {
+  async function c_node(state, config) {
+    reached("c starts");
+    config.signal?.throwIfAborted();
     return { log: ["c"] };
   }
 
+  async function d_node(state) {
+    return { log: ["d"] };
+  }
+
   const builder = new StateGraph(State);
-  builder.addNode("a", a_node, { ends: ["b"] });
+  builder.addNode("a", a_node);
   builder.addNode("b", b_node);
   builder.addNode("c", c_node);
+  builder.addNode("d", d_node);
   builder.addEdge(START, "a");
-  builder.addEdge("a", "c");
+  builder.addEdge(START, "b");
+  builder.addEdge(START, "c");
+  builder.addEdge(START, "d");
   const graph = builder.compile({ checkpointer: new MemorySaver() });
 
   let config = { configurable: { thread_id: "thread1" }, maxConcurrency: 2 };
   let aborter = new AbortController();
-  planFault(() => aborter.abort(), ["b starts", "b starts", "b starts"]);
+  planFault(() => aborter.abort(), ["c starts"]);
   await call(() => graph.invoke({ log: ["input 1"] }, { ...config, signal: aborter.signal }));
   await call(() => graph.invoke(null, config));
   note("the result has log", orNull(now.result["log"]));

@@ -1,21 +1,21 @@
 // state.snapshot: The nodes of a superstep all read the same state, with none of that superstep's
 // writes.
 //
-// Seen on langgraph-js 1.7.5: expected c reads the state from before its superstep; observed it
-// read a
+// Seen on langgraph-js 1.7.5: expected d reads the state from before its superstep; observed it
+// read c
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
 
 // What the notes below record on an engine without the bug:
-const EXPECTED = [];
+const EXPECTED = ['call 2: the result has log: ["input 1","a","c","b","b","d"]'];
 // What they record when the bug shows:
-const FAULTY = ["call 2: c started"];
+const FAULTY = ['call 2: the result has log: ["input 1","a","c","b","b","d","b","b"]'];
 const observed = [];
 const now = { call: 0 };
 
 async function main() {
-  const { MemorySaver, ReducedValue, START, Send, StateGraph, StateSchema } =
+  const { Command, MemorySaver, ReducedValue, START, Send, StateGraph, StateSchema, UntrackedValue } =
     await import("@langchain/langgraph");
   const { z } = await import("zod");
 
@@ -23,41 +23,47 @@ async function main() {
 
   const State = new StateSchema({
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
-    note: z.string().optional(),
+    scratch: new UntrackedValue(z.string(), { guard: true }),
   });
 
-  async function start_router(state) {
-    return [
-      new Send("b", { sent: "__start__:router:0", by: "__start__:router", text: "" }),
-      new Send("b", { sent: "__start__:router:1", by: "__start__:router", text: "" }),
-    ];
-  }
-
   async function a_node(state) {
-    return { log: ["a"] };
+    return new Command(
+      {
+          update: { log: ["a"] },
+          goto: [
+              new Send("b", { sent: "a:0", by: "a", text: "" }),
+              new Send("b", { sent: "a:1", by: "a", text: "" }),
+          ],
+      }
+    );
   }
 
   async function b_node(state) {
-    return { note: "note=b", log: ["b"] };
+    return { scratch: "scratch=b", log: ["b"] };
   }
 
   async function c_node(state) {
-    note("c started");
     return { log: ["c"] };
   }
 
+  async function d_node(state) {
+    return { log: ["d"] };
+  }
+
   const builder = new StateGraph(State);
-  builder.addNode("a", a_node);
+  builder.addNode("a", a_node, { ends: ["b"] });
   builder.addNode("b", b_node);
   builder.addNode("c", c_node);
+  builder.addNode("d", d_node);
   builder.addEdge(START, "a");
-  builder.addConditionalEdges(START, start_router);
-  builder.addEdge(["b", "a"], "c");
+  builder.addEdge("a", "c");
+  builder.addEdge(["b", "c"], "d");
   const graph = builder.compile({ checkpointer: new MemorySaver() });
 
   let config = { configurable: { thread_id: "thread1" }, durability: "exit" };
   await call(() => graph.invoke({ log: ["input 1"] }, config));
   await call(() => graph.invoke(null, config));
+  note("the result has log", orNull(now.result["log"]));
 
   // The rest only makes the calls, keeps the notes and compares them.
 
@@ -66,8 +72,13 @@ async function main() {
     return error.name === "Error" ? error.constructor.name : error.name;
   }
 
-  function note(what) {
-    observed.push(`call ${now.call}: ${what}`);
+  function orNull(value) {
+    return value && Object.keys(value).length ? value : null;
+  }
+
+  function note(what, ...values) {
+    const shown = values.map((value) => JSON.stringify(value ?? null));
+    observed.push([`call ${now.call}`, what, ...shown].join(": "));
   }
 
   async function call(work) {

@@ -50,6 +50,7 @@ async function main() {
   });
 
   async function a_node(state) {
+    reached("a starts");
     interrupt("a?1");
     return { log: ["a"] };
   }
@@ -60,8 +61,8 @@ async function main() {
   const outer = new StateGraph(Outer).addNode("outer", builder.compile());
   const graph = outer.addEdge(START, "outer").compile({ checkpointer: new Saver() });
 
-  let config = { configurable: { thread_id: "thread1" }, durability: "exit" };
-  planFault(failNextWrite, ["the call starts"]);
+  let config = { configurable: { thread_id: "thread1" } };
+  planFault(failNextWrite, ["a starts"]);
   await call(() => graph.invoke({ log: ["input 1"] }, config));
   note(now.outcome);
 
@@ -109,7 +110,6 @@ async function main() {
     now.call += 1;
     const ending = await new Promise((end) => {
       setTimeout(end, 20000, "hung");
-      reached("the call starts");
       work().then((result) => end({ result }), (error) => end({ error }));
     });
     const { result, error } = ending;

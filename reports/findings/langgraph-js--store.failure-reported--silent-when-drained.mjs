@@ -54,17 +54,11 @@ async function main() {
     return { log: ["b"] };
   }
 
-  async function c_node(state) {
-    return { log: ["c"] };
-  }
-
   const builder = new StateGraph(State);
   builder.addNode("a", a_node);
   builder.addNode("b", b_node);
-  builder.addNode("c", c_node);
   builder.addEdge(START, "a");
-  builder.addEdge(START, "b");
-  builder.addEdge("b", "c");
+  builder.addEdge("a", "b");
   const graph = builder.compile({ checkpointer: new Saver() });
 
   let config = { configurable: { thread_id: "thread1" } };

@@ -1,16 +1,16 @@
 // store.matches-result: `get_state` agrees with what the call returned: the same state, the same
 // open questions, and work left exactly if the run is not finished.
 //
-// Seen on langgraph-js 1.7.5: expected the open questions are ['a?2'], as returned; observed the
-// store has ['a?2', 'b?1']
+// Seen on langgraph-js 1.7.5: expected the open questions are ['b?2'], as returned; observed the
+// store has ['a?1', 'b?2']
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
 
 // What the notes below record on an engine without the bug:
-const EXPECTED = ['call 2: get_state has the questions: ["a?2"]'];
+const EXPECTED = ['call 2: get_state has the questions: ["b?2"]'];
 // What they record when the bug shows:
-const FAULTY = ['call 2: get_state has the questions: ["a?2","b?1"]'];
+const FAULTY = ['call 2: get_state has the questions: ["a?1","b?2"]'];
 const observed = [];
 const now = { call: 0 };
 
@@ -27,13 +27,13 @@ async function main() {
 
   async function a_node(state) {
     interrupt("a?1");
-    interrupt("a?2");
-    return { log: ["a"] };
+    return {};
   }
 
   async function b_node(state) {
     interrupt("b?1");
-    return {};
+    interrupt("b?2");
+    return { log: ["b"] };
   }
 
   const builder = new StateGraph(State);

@@ -1,27 +1,27 @@
 // store.matches-result: `get_state` agrees with what the call returned: the same state, the same
 // open questions, and work left exactly if the run is not finished.
 //
-// Seen on langgraph-js 1.7.5: expected nothing is next; observed next is ['b']
+// Seen on langgraph-js 1.7.5: expected nothing is next; observed next is ['c']
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
 
 // What the notes below record on an engine without the bug:
-const EXPECTED = ['call 1: the result has log: ["input 1","a","b"]'];
+const EXPECTED = ["call 1: get_state has work left: false"];
 // What they record when the bug shows:
-const FAULTY = ['call 1: the result has log: ["input 1"]'];
+const FAULTY = ["call 1: get_state has work left: true"];
 const observed = [];
 const now = { call: 0 };
 
 async function main() {
-  const { MemorySaver, ReducedValue, START, StateGraph, StateSchema } =
+  const { Command, MemorySaver, ReducedValue, START, StateGraph, StateSchema } =
     await import("@langchain/langgraph");
-  const { InMemoryCache } = await import("@langchain/langgraph-checkpoint");
   const { z } = await import("zod");
 
-  const cache = new InMemoryCache();
-
   const append = (list, more) => [...list, ...more];
+
+  class AppError extends Error {}
+  AppError.prototype.name = "AppError";
 
   const State = new StateSchema({
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
@@ -31,30 +31,35 @@ async function main() {
     return { log: ["a"] };
   }
 
-  async function b_c_node(state) {
-    return { log: ["b|c"] };
+  async function a_handler(state, failure) {
+    return new Command({ update: { log: ["a:handler"] }, goto: "c" });
   }
 
-  async function b_node(state, config) {
-    await b_subgraph.invoke({ log: [] }, config);
+  async function a_router(state) {
+    throw new AppError("(a:router failed)");
+  }
+
+  async function b_node(state) {
     return { log: ["b"] };
   }
 
-  const b_subgraph_builder = new StateGraph(State);
-  b_subgraph_builder.addNode("c", b_c_node);
-  b_subgraph_builder.addEdge(START, "c");
-  const b_subgraph = b_subgraph_builder.compile({ cache });
+  async function c_node(state) {
+    return { log: ["c"] };
+  }
 
   const builder = new StateGraph(State);
-  builder.addNode("a", a_node);
+  builder.addNode("a", a_node, { errorHandler: a_handler });
   builder.addNode("b", b_node);
+  builder.addNode("c", c_node);
   builder.addEdge(START, "a");
   builder.addEdge(START, "b");
-  const graph = builder.compile({ checkpointer: new MemorySaver(), cache });
+  builder.addConditionalEdges("a", a_router);
+  builder.addEdge(["a", "b"], "c");
+  const graph = builder.compile({ checkpointer: new MemorySaver() });
 
-  let config = { configurable: { thread_id: "thread1" }, maxConcurrency: 1 };
+  let config = { configurable: { thread_id: "thread1" } };
   await call(() => graph.invoke({ log: ["input 1"] }, config));
-  note("the result has log", orNull(now.result["log"]));
+  note("get_state has work left", await readState(config, (saved) => saved.next.length > 0));
 
   // The rest only makes the calls, keeps the notes and compares them.
 
@@ -63,8 +68,8 @@ async function main() {
     return error.name === "Error" ? error.constructor.name : error.name;
   }
 
-  function orNull(value) {
-    return value && Object.keys(value).length ? value : null;
+  function readState(config, part) {
+    return graph.getState({ configurable: config.configurable }).then(part, () => "unreadable");
   }
 
   function note(what, ...values) {

@@ -39,12 +39,13 @@ async function main() {
     return { log: ["a"] };
   }
 
-  async function a_handler(state, failure) {
-    return { log: ["a:handler"] };
+  async function defaults_error_handler(state, failure) {
+    return { log: ["defaults:error_handler"] };
   }
 
   const builder = new StateGraph(State);
-  builder.addNode("a", a_node, { errorHandler: a_handler });
+  builder.setNodeDefaults({ errorHandler: defaults_error_handler });
+  builder.addNode("a", a_node);
   builder.addEdge(START, "a");
   const graph = builder.compile();
 

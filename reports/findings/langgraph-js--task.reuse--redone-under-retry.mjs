@@ -41,19 +41,13 @@ async function main() {
     return "a:task2";
   }
 
-  async function a_task3() {
-    interrupt("a:task3?1");
-    return "a:task3";
-  }
-
   async function a_node(state) {
     await task({ name: "task1" }, a_task1)();
     if (count("a, step 2") <= 1) {
       throw new AppError("(a failed)");
     }
-    for (const promise of started([task({ name: "task2" }, a_task2)(), task({ name: "task3" }, a_task3)()])) {
-      await promise;
-    }
+    await task({ name: "task2" }, a_task2)();
+    interrupt("a?1");
     return { log: ["a"] };
   }
 
@@ -71,12 +65,6 @@ async function main() {
   function classOf(error) {
     if (!(error instanceof Error)) return typeof error;
     return error.name === "Error" ? error.constructor.name : error.name;
-  }
-
-  // A task may fail before its turn to be awaited comes.
-  function started(promises) {
-    for (const promise of promises) promise.catch(() => {});
-    return promises;
   }
 
   function count(...parts) {

@@ -35,6 +35,7 @@ SAME_BUG = {
     "run.no-skipped-work--node-unfinished": "abort.resume--skipped",
     "run.writes-once--lost": "command.parent--update-lost",
     "run.writes-once--under-retry": "run.no-skipped-work--under-retry",
+    "state.reducer--lost": "run.no-skipped-work--left-queued",
     "store.matches-result--question-extra": "resume.saved-work--redone-without-writes",
     "store.matches-result--state": "input.update--misapplied",
 }

@@ -1,65 +1,66 @@
-// input.resume: `Command(resume=...)` runs the paused body again from its top, and this time
-// `interrupt` returns the answer, whatever its value.
+// run.no-invented-error: A valid graph, used correctly, raises only its own errors and its store's:
+// none that the engine made up, and none left over from an earlier call.
 //
-// Seen on langgraph-js 1.7.5: expected a:task1:task1?1 returns 'answer 2.1'; observed it paused
-// again (waits are rescaled below)
+// Seen on langgraph-js 1.7.5: expected only errors that this call's code raised; observed
+// ParentCommand:
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
 
 // What the notes below record on an engine without the bug:
-const EXPECTED = [
-  'call 2: a:task1:task1 got the answer: "a:task1:task1?1": "answer 2.1"',
-  'call 2: a:task2 got the answer: "a:task2?1": "answer 2.2"',
-];
+const EXPECTED = ["call 1: paused"];
 // What they record when the bug shows:
-const FAULTY = ['call 2: a:task2 got the answer: "a:task2?1": "answer 2.1"'];
+const FAULTY = ["call 1: raised ParentCommand"];
 const observed = [];
 const now = { call: 0 };
 
 async function main() {
-  const { Command, MemorySaver, ReducedValue, START, StateGraph, StateSchema, getConfig, interrupt, task } =
+  const { Command, MemorySaver, ReducedValue, START, StateGraph, StateSchema, interrupt } =
     await import("@langchain/langgraph");
   const { z } = await import("zod");
 
   const append = (list, more) => [...list, ...more];
 
+  class AppError extends Error {}
+  AppError.prototype.name = "AppError";
+
   const State = new StateSchema({
     log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
   });
 
-  async function a_task1_task1() {
-    note("a:task1:task1 got the answer", "a:task1:task1?1", interrupt("a:task1:task1?1"));
-    return "a:task1:task1";
+  async function a_b_node(state) {
+    throw new AppError("(a|b failed)");
   }
 
-  async function a_task1() {
-    const config = getConfig();
-    await sleep(200, config.signal);
-    await task({ name: "task1" }, a_task1_task1)();
-    return "a:task1";
+  async function a_b_handler(state, failure) {
+    return new Command({ graph: Command.PARENT, update: { log: ["a|b:handler"] }, goto: [] });
   }
 
-  async function a_task2() {
-    note("a:task2 got the answer", "a:task2?1", interrupt("a:task2?1"));
-    return "a:task2";
-  }
-
-  async function a_node(state) {
-    for (const promise of started([task({ name: "task1" }, a_task1)(), task({ name: "task2" }, a_task2)()])) {
-      await promise;
-    }
+  async function a_node(state, config) {
+    await a_subgraph.invoke({ log: [] }, config);
     return { log: ["a"] };
   }
 
+  async function c_node(state) {
+    interrupt("c?1");
+    return { log: ["c"] };
+  }
+
+  const a_subgraph_builder = new StateGraph(State);
+  a_subgraph_builder.addNode("b", a_b_node, { errorHandler: a_b_handler });
+  a_subgraph_builder.addEdge(START, "b");
+  const a_subgraph = a_subgraph_builder.compile();
+
   const builder = new StateGraph(State);
   builder.addNode("a", a_node);
+  builder.addNode("c", c_node);
   builder.addEdge(START, "a");
+  builder.addEdge(START, "c");
   const graph = builder.compile({ checkpointer: new MemorySaver() });
 
   let config = { configurable: { thread_id: "thread1" } };
   await call(() => graph.invoke({ log: ["input 1"] }, config));
-  await call(() => graph.invoke(reply(now.asked), config));
+  note(now.outcome);
 
   // The rest only makes the calls, keeps the notes and compares them.
 
@@ -68,50 +69,18 @@ async function main() {
     return error.name === "Error" ? error.constructor.name : error.name;
   }
 
-  function sleep(ms, signal) {
-    return new Promise((wake, stop) => {
-      signal?.throwIfAborted();
-      signal?.addEventListener("abort", () => stop(signal.reason));
-      setTimeout(wake, ms);
-    });
-  }
-
-  // A task may fail before its turn to be awaited comes.
-  function started(promises) {
-    for (const promise of promises) promise.catch(() => {});
-    return promises;
-  }
-
-  function inOrder(questions) {
-    const distinct = new Map(questions.map((each) => [each.id + each.value, each]));
-    return [...distinct.values()].sort((one, other) => (one.value < other.value ? -1 : 1));
-  }
-
-  // Answer these questions, or resume with null if there are none.
-  function reply(questions, { values, byId, update } = {}) {
-    if (!questions.length) return null;
-    values ??= questions.map((_, n) => `answer ${now.call}.${n + 1}`);
-    now.answered = Object.fromEntries(
-      questions.map(({ id }, n) => [id, values[n % values.length]])
-    );
-    byId ||= now.asked.length > 1 || ["null", "{}"].includes(JSON.stringify(values[0]));
-    return new Command({ resume: byId ? now.answered : values[0], update });
-  }
-
-  function note(what, ...values) {
-    const shown = values.map((value) => JSON.stringify(value ?? null));
-    observed.push([`call ${now.call}`, what, ...shown].join(": "));
+  function note(what) {
+    observed.push(`call ${now.call}: ${what}`);
   }
 
   async function call(work) {
     now.call += 1;
     const ending = await new Promise((end) => {
-      setTimeout(end, 21000, "hung");
+      setTimeout(end, 20000, "hung");
       work().then((result) => end({ result }), (error) => end({ error }));
     });
     const { result, error } = ending;
     Object.assign(now, { result: result ?? {}, error, outcome: outcomeOf(ending) });
-    now.asked = inOrder(result?.__interrupt__ ?? []);
     console.log(`call ${now.call} ${now.outcome}:`, error?.message ?? now.result);
   }
 

@@ -1,31 +1,26 @@
-// retry.default-other: By default, every error that is not listed as final is retried.
+// handler.resume-error: A resumed handler gets the same NodeError as at first: the node, and an
+// error of the same class with the same message, attributes and cause.
 //
-// Seen on langgraph-js 1.7.5: expected AppError in c:(a:router:1) is retried by default; observed
-// no attempt followed (waits are rescaled below)
+// Seen on langgraph-js 1.7.5: expected cause 'AppError', as when a failed; observed cause None
 //
 // Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
 // it does not, and 2 if the script itself broke.
 
 // What the notes below record on an engine without the bug:
 const EXPECTED = [
-  "call 1: c started",
-  "call 1: c started",
-  "call 1: c started",
-  "call 1: c started",
-  "call 1: paused",
+  'call 1: a:handler was given an error with cause: "AppError"',
+  'call 2: a:handler was given an error with cause: "AppError"',
 ];
 // What they record when the bug shows:
 const FAULTY = [
-  "call 1: c started",
-  "call 1: c started",
-  "call 1: c started",
-  "call 1: drained",
+  'call 1: a:handler was given an error with cause: "AppError"',
+  "call 2: a:handler was given an error with cause: null",
 ];
 const observed = [];
 const now = { call: 0 };
 
 async function main() {
-  const { MemorySaver, ReducedValue, RunControl, START, Send, StateGraph, StateSchema, interrupt } =
+  const { MemorySaver, ReducedValue, START, StateGraph, StateSchema } =
     await import("@langchain/langgraph");
   const { z } = await import("zod");
 
@@ -39,79 +34,50 @@ async function main() {
   });
 
   async function a_node(state) {
-    return { log: ["a"] };
+    throw having(new Error("(a failed)"), { cause: new AppError("(a failed)") });
   }
 
-  async function a_router(state) {
-    return [
-      new Send("b", { sent: "a:router:0", by: "a:router", text: "" }),
-      new Send("c", { sent: "a:router:1", by: "a:router", text: "" }),
-      new Send("c", { sent: "a:router:2", by: "a:router", text: "" }),
-    ];
+  async function a_handler(state, failure) {
+    note(
+      "a:handler was given an error with cause",
+      failure.error.cause ? classOf(failure.error.cause) : null,
+    );
+    throw new AppError("(a:handler failed)");
   }
-
-  async function b_node(state) {
-    interrupt("b?1");
-    return { log: ["b"] };
-  }
-
-  async function c_a_node(state) {
-    return { log: ["c|a"] };
-  }
-
-  async function c_node(state, config) {
-    note("c started");
-    await c_subgraph.invoke({ log: [] }, config);
-    config.control.requestDrain();
-    throw new AppError("(c failed)");
-  }
-
-  const c_subgraph_builder = new StateGraph(State);
-  c_subgraph_builder.addNode("a", c_a_node);
-  c_subgraph_builder.addEdge(START, "a");
-  const c_subgraph = c_subgraph_builder.compile();
 
   const builder = new StateGraph(State);
-  builder.addNode("a", a_node);
-  builder.addNode("b", b_node);
-  builder.addNode("c", c_node, { retryPolicy: { initialInterval: 200, jitter: false } });
+  builder.addNode("a", a_node, { errorHandler: a_handler });
   builder.addEdge(START, "a");
-  builder.addConditionalEdges("a", a_router);
   const graph = builder.compile({ checkpointer: new MemorySaver() });
 
   let config = { configurable: { thread_id: "thread1" } };
-  let control = new RunControl();
-  await call(() => graph.invoke({ log: ["input 1"] }, { ...config, control }));
-  note(now.outcome);
+  await call(() => graph.invoke({ log: ["input 1"] }, config));
+  await call(() => graph.invoke(null, config));
 
   // The rest only makes the calls, keeps the notes and compares them.
+
+  function having(error, fields) {
+    return Object.defineProperties(error, Object.getOwnPropertyDescriptors(fields));
+  }
 
   function classOf(error) {
     if (!(error instanceof Error)) return typeof error;
     return error.name === "Error" ? error.constructor.name : error.name;
   }
 
-  function sleep(ms, signal) {
-    return new Promise((wake, stop) => {
-      signal?.throwIfAborted();
-      signal?.addEventListener("abort", () => stop(signal.reason));
-      setTimeout(wake, ms);
-    });
-  }
-
-  function note(what) {
-    observed.push(`call ${now.call}: ${what}`);
+  function note(what, ...values) {
+    const shown = values.map((value) => JSON.stringify(value ?? null));
+    observed.push([`call ${now.call}`, what, ...shown].join(": "));
   }
 
   async function call(work) {
     now.call += 1;
     const ending = await new Promise((end) => {
-      setTimeout(end, 21000, "hung");
+      setTimeout(end, 20000, "hung");
       work().then((result) => end({ result }), (error) => end({ error }));
     });
     const { result, error } = ending;
     Object.assign(now, { result: result ?? {}, error, outcome: outcomeOf(ending) });
-    await sleep(714); // For whatever is still running.
     console.log(`call ${now.call} ${now.outcome}:`, error?.message ?? now.result);
   }
 
@@ -122,7 +88,6 @@ async function main() {
     const name = classOf(ending.error);
     // These mean that the script does not fit this engine.
     if (["ReferenceError", "TypeError"].includes(name)) throw ending.error;
-    if (name === "GraphDrained") return "drained";
     return `raised ${name}`;
   }
 }

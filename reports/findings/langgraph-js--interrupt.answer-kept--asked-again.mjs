@@ -1,0 +1,185 @@
+// interrupt.answer-kept: A body that pauses at a later question still has its earlier answers when
+// it runs again.
+//
+// Seen on langgraph-js 1.7.5: expected a:task1?2 still returns 'answer 3.1'; observed it paused
+// again (waits are rescaled below)
+//
+// Run it with Node 20 or later, from a file beside node_modules. It exits 1 if the bug shows, 0 if
+// it does not, and 2 if the script itself broke.
+
+// What the notes below record on an engine without the bug:
+const EXPECTED = [
+  'call 2: a:task1 got the answer: "a:task1?1": "answer 2.1"',
+  'call 3: a:task1 got the answer: "a:task1?1": "answer 2.1"',
+  'call 3: a:task1 got the answer: "a:task1?2": "answer 3.1"',
+  'call 4: a:task1 got the answer: "a:task1?1": "answer 2.1"',
+  'call 5: a:task1 got the answer: "a:task1?1": "answer 2.1"',
+  'call 5: a:task1 got the answer: "a:task1?2": "answer 3.1"',
+  'call 5: a:task1 got the answer: "a:task1?3": "answer 4.1"',
+  "call 5: returned",
+];
+// What they record when the bug shows:
+const FAULTY = [
+  'call 2: a:task1 got the answer: "a:task1?1": "answer 2.1"',
+  'call 3: a:task1 got the answer: "a:task1?1": "answer 2.1"',
+  'call 3: a:task1 got the answer: "a:task1?2": "answer 3.1"',
+  'call 4: a:task1 got the answer: "a:task1?1": "answer 2.1"',
+  'call 5: a:task1 got the answer: "a:task1?1": "answer 2.1"',
+  "call 5: paused",
+];
+const observed = [];
+const now = { call: 0 };
+
+async function main() {
+  const { Command, MemorySaver, ReducedValue, START, StateGraph, StateSchema, getConfig, interrupt, task } =
+    await import("@langchain/langgraph");
+  const { z } = await import("zod");
+
+  const counts = new Map();
+
+  const append = (list, more) => [...list, ...more];
+
+  class AppError extends Error {}
+  AppError.prototype.name = "AppError";
+
+  const State = new StateSchema({
+    log: new ReducedValue(z.array(z.string()).default(() => []), { reducer: append }),
+  });
+
+  async function a_task1() {
+    const config = getConfig();
+    config.signal?.throwIfAborted();
+    note("a:task1 got the answer", "a:task1?1", interrupt("a:task1?1"));
+    await sleep(200, config.signal);
+    config.signal?.throwIfAborted();
+    note("a:task1 got the answer", "a:task1?2", interrupt("a:task1?2"));
+    config.signal?.throwIfAborted();
+    note("a:task1 got the answer", "a:task1?3", interrupt("a:task1?3"));
+    config.signal?.throwIfAborted();
+    return "a:task1";
+  }
+
+  async function a_node(state, config) {
+    config.signal?.throwIfAborted();
+    await unlessAborted(config.signal, task({ name: "task1" }, a_task1)());
+    config.signal?.throwIfAborted();
+    return { log: ["a"] };
+  }
+
+  async function b_node(state) {
+    interrupt("b?1");
+    interrupt("b?2");
+    interrupt("b?3");
+    if (count("b, step 4") <= 1) {
+      throw new AppError("(b failed)");
+    }
+    return { log: ["b"] };
+  }
+
+  const builder = new StateGraph(State);
+  builder.addNode("a", a_node);
+  builder.addNode("b", b_node);
+  builder.addEdge(START, "a");
+  builder.addEdge(START, "b");
+  const graph = builder.compile({ checkpointer: new MemorySaver() });
+
+  let config = { configurable: { thread_id: "thread1" } };
+  await call(() => graph.invoke({ log: ["input 1"] }, config));
+  await call(() => graph.invoke(reply(now.asked), structuredClone(config)));
+  await call(() => graph.invoke(reply(now.asked), structuredClone(config)));
+  await call(() => graph.invoke(reply(now.asked), structuredClone(config)));
+  await call(() => graph.invoke(null, config));
+  note(now.outcome);
+
+  // The rest only makes the calls, keeps the notes and compares them.
+
+  function classOf(error) {
+    if (!(error instanceof Error)) return typeof error;
+    return error.name === "Error" ? error.constructor.name : error.name;
+  }
+
+  function sleep(ms, signal) {
+    return new Promise((wake, stop) => {
+      signal?.throwIfAborted();
+      signal?.addEventListener("abort", () => stop(signal.reason));
+      setTimeout(wake, ms);
+    });
+  }
+
+  function unlessAborted(signal, promise) {
+    return new Promise((resolve, reject) => {
+      promise.then(resolve, reject);
+      signal?.throwIfAborted();
+      signal?.addEventListener("abort", () => reject(signal.reason));
+    });
+  }
+
+  function inOrder(questions) {
+    const distinct = new Map(questions.map((each) => [each.id + each.value, each]));
+    return [...distinct.values()].sort((one, other) => (one.value < other.value ? -1 : 1));
+  }
+
+  // Answer these questions, or resume with null if there are none.
+  function reply(questions, { values, byId, update } = {}) {
+    if (!questions.length) return null;
+    values ??= questions.map((_, n) => `answer ${now.call}.${n + 1}`);
+    now.answered = Object.fromEntries(
+      questions.map(({ id }, n) => [id, values[n % values.length]])
+    );
+    byId ||= now.asked.length > 1 || ["null", "{}"].includes(JSON.stringify(values[0]));
+    return new Command({ resume: byId ? now.answered : values[0], update });
+  }
+
+  function count(...parts) {
+    const key = JSON.stringify(parts);
+    return counts.set(key, (counts.get(key) ?? 0) + 1).get(key);
+  }
+
+  function note(what, ...values) {
+    const shown = values.map((value) => JSON.stringify(value ?? null));
+    observed.push([`call ${now.call}`, what, ...shown].join(": "));
+  }
+
+  async function call(work) {
+    now.call += 1;
+    const ending = await new Promise((end) => {
+      setTimeout(end, 21000, "hung");
+      work().then((result) => end({ result }), (error) => end({ error }));
+    });
+    const { result, error } = ending;
+    Object.assign(now, { result: result ?? {}, error, outcome: outcomeOf(ending) });
+    now.asked = inOrder(result?.__interrupt__ ?? []);
+    console.log(`call ${now.call} ${now.outcome}:`, error?.message ?? now.result);
+  }
+
+  function outcomeOf(ending) {
+    if (typeof ending === "string") return ending;
+    if (ending.result?.__interrupt__?.length) return "paused";
+    if ("result" in ending) return "returned";
+    const name = classOf(ending.error);
+    // These mean that the script does not fit this engine.
+    if (["ReferenceError", "TypeError"].includes(name)) throw ending.error;
+    return `raised ${name}`;
+  }
+}
+
+function finish() {
+  for (const [title, lines] of [["expected", EXPECTED], ["observed", observed]]) {
+    console.log([`${title}:`, ...(lines.length ? lines : ["nothing"])].join("\n  "));
+  }
+  const saw = (lines) => JSON.stringify(observed.toSorted()) === JSON.stringify(lines.toSorted());
+  const caveat = saw(EXPECTED) ? "" : " as recorded: compare the notes";
+  console.log(saw(FAULTY) ? "The bug shows." : `The bug does not show${caveat}.`);
+  process.exit(saw(FAULTY) ? 1 : 0);
+}
+
+function broke(error) {
+  console.error(error);
+  process.exit(2);
+}
+
+process.env.LANGSMITH_TRACING = process.env.LANGSMITH_TRACING_V2 = "false";
+process.env.LANGCHAIN_TRACING = process.env.LANGCHAIN_TRACING_V2 = "false";
+process.on("uncaughtException", broke);
+process.on("unhandledRejection", (error) => console.log(`unhandled rejection: ${error}`));
+main().then(finish, broke);
