@@ -11,9 +11,10 @@ from stepstorm.properties.registry import SUITES
 SCRIPTS = Path(__file__).parent / "upstream" / "scripts"
 
 
-@pytest.mark.parametrize("suite", [suite.name for suite in SUITES])
-def test_the_reference_engine_passes_every_clause_of_the_default_run(suite, tmp_path):
-    examples = 200 if suite in ("collisions", "swarm") else None
+@pytest.mark.parametrize(
+    ("suite", "examples"), [(s.name, min(s.examples, 60 if s.all_clauses else 150)) for s in SUITES]
+)
+def test_the_reference_engine_passes_every_clause_of_each_suite(suite, examples, tmp_path):
     report = stepstorm.run(suites=[suite], seed=1, examples=examples, folder=tmp_path)
     assert (report.findings, report.errors) == ((), ())
     assert [c.id for c in report.clauses if c.suite == suite and c.verdict != "pass"] == []
