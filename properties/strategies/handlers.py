@@ -33,6 +33,7 @@ from .parts import (
     overrun,
     rescuer,
     retries,
+    stumble,
     trouble,
     work,
 )
@@ -175,7 +176,7 @@ def no_failure(dice: Dice) -> Case:
     handler, own = rescuer(dice), dice.chance(60)
     retry = dice.maybe(40, lambda: retries(dice))
     # A retry stops again and a resume renews the retries, so a lasting error would never end.
-    fail = Fail(error=transient_error(dice), times=1) if retry else failure(dice)
+    fail = stumble(dice) if retry else failure(dice)
     node = Node(
         name="a",
         steps=(*work(dice), dice.pick(stops), *((fail,) * dice.chance(40))),

@@ -11,7 +11,7 @@ from ...harness.model.policies import Retry, Timeout
 from ...harness.model.scenario import Call, Options, Scenario, Store, StreamMode
 from ...harness.model.suite import Case, Suite
 from .dice import Dice, rolled
-from .errors import transient_error
+from .parts import side_by_side, stumble
 
 _SIGNALS: tuple[g.SignalKind, ...] = get_args(g.SignalKind)
 _STORABLE = tuple(kind for kind in _SIGNALS if kind != "write")
@@ -58,7 +58,7 @@ def _work(
         (g.Sleep(ms=pace),),
         (g.Hang(times=1), g.Sleep(ms=pace)),
         (g.Sleep(ms=pace + 100),),
-        (g.Sleep(ms=pace), g.Fail(error=transient_error(dice), times=1), g.Hang()),
+        (g.Sleep(ms=pace), stumble(dice), g.Hang()),
     )
     return (*steps, *ending)
 
@@ -77,7 +77,7 @@ def _timed(dice: Dice, name: str, kinds: tuple[g.SignalKind, ...] = _SIGNALS) ->
 def _side_by_side(dice: Dice, nodes: tuple[g.Node, ...], *, stored: bool = False) -> Case:
     stream = dice.one((), (), _CUSTOM, ("updates", "values"))
     scenario = Scenario(
-        graph=g.Graph(nodes=nodes, entry=tuple(node.name for node in nodes)),
+        graph=side_by_side(*nodes),
         store=Store() if stored else None,
         options=Options(stream=stream, stream_subgraphs=bool(stream) and dice.chance(35)),
         seed=dice.seed(),

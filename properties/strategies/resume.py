@@ -6,10 +6,10 @@ from ...harness.model.scenario import Anchor, Call, Cut
 from ...harness.model.suite import Case, Suite
 from .clients import any_scenario
 from .dice import Dice, rolled
-from .errors import any_error, final_error, transient_error
+from .errors import any_error, final_error
 from .graphs import any_graph
 from .mix import Feature, Mix, draw_mix
-from .parts import chain, side_by_side
+from .parts import chain, side_by_side, stumble
 
 _OUT_OF_PLACE: tuple[Feature, ...] = (
     *("subgraph", "task", "tool", "entrypoint", "nested", "cache", "drain", "breakpoint"),
@@ -34,10 +34,10 @@ def _failing_node(dice: Dice, handler_steps: tuple[g.Step, ...], goto: tuple[str
     )
 
 
-def _stumble(dice: Dice) -> g.Step:
+def _setback(dice: Dice) -> g.Step:
     if dice.chance(50):
         return g.Ask(text=dice.text())
-    return g.Fail(error=transient_error(dice), times=1)
+    return stumble(dice)
 
 
 def _saga(dice: Dice, handler_steps: tuple[g.Step, ...], siblings: int) -> g.Graph:
@@ -45,7 +45,7 @@ def _saga(dice: Dice, handler_steps: tuple[g.Step, ...], siblings: int) -> g.Gra
 
     def sibling(name: str) -> g.Node:
         pause = (g.Sleep(ms=dice.one(0, 10, 40, 3000)),)
-        steps = (*pause, _stumble(dice)) if dice.chance(55) else pause
+        steps = (*pause, _setback(dice)) if dice.chance(55) else pause
         handler = None if len(steps) > 1 else dice.maybe(50, g.Handler)
         result = g.Result(silent=dice.chance(30))
         return g.Node(name=name, steps=steps, handler=handler, result=result)
@@ -67,7 +67,7 @@ def _every_crash_point(dice: Dice) -> Case:
 
 
 def _stumbling_handler(dice: Dice) -> Case:
-    steps = (_stumble(dice),) if dice.chance(50) else (g.Sleep(ms=20),)
+    steps = (_setback(dice),) if dice.chance(50) else (g.Sleep(ms=20),)
     graph = _saga(dice, steps, siblings=dice.between(0, 3))
     return Case(any_scenario(_mix(dice, "interrupt"), graph), ("crash", "abort"), points=2)
 
@@ -81,7 +81,7 @@ def _bystander(dice: Dice) -> Case:
     """A healthy node with a handler is stopped, by an abort or a failure, beside finished work."""
     slow = g.Node(name="a", steps=(g.Sleep(ms=3000),), handler=g.Handler(), next=("z",))
     aborted = dice.chance(50)
-    failure = () if aborted else (g.Fail(error=transient_error(dice), times=1),)
+    failure = () if aborted else (stumble(dice),)
     peers = (
         g.Node(name="b", steps=(g.Sleep(ms=dice.one(0, 10, 40)), *failure)),
         *((g.Node(name="c"),) if dice.chance(50) else ()),
@@ -95,7 +95,7 @@ def _bystander(dice: Dice) -> Case:
 def _finished_sends(dice: Dice) -> Case:
     """Sends are done when a sibling stops their superstep."""
     sends = dice.several(1, 3, lambda: g.Dispatch(node="w", text=dice.text()))
-    late = g.Node(name="a", steps=(g.Sleep(ms=10), _stumble(dice)))
+    late = g.Node(name="a", steps=(g.Sleep(ms=10), _setback(dice)))
     router = g.Router(routes=(g.Route(to=("a",), sends=sends),))
     graph = g.Graph(nodes=(late, g.Node(name="w")), entry_router=router)
     return Case(any_scenario(_mix(dice), graph))
