@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from .faults import CALL
 from .values import GENERATED, leaves
 from .wire.bodies import document_in, fields_in
-from .wire.messages import Request, Response
+from .wire.messages import Action, Request, Response
 
 STANDARD_KEY = "idempotency-key"
 _KEY_NAME = re.compile(r"idempoten|dedup|client_?token|repeatability-request-id", re.IGNORECASE)
@@ -27,8 +27,8 @@ class Key(NamedTuple):
 
 def endpoint_of(request: Request, issued: Container[str]) -> str:
     """Such as `GET /rows/*`. It holds no host, query or token, so it can be part of an id."""
-    if request.method == CALL:
-        return f"{CALL} {request.url}"
+    if request.method == CALL or isinstance(request, Action):
+        return f"{request.method} {request.url}"
     segments = (
         "*" if part in issued or _is_variable(part) else part for part in request.path.split("/")
     )
@@ -46,6 +46,8 @@ def _is_variable(segment: str) -> bool:
 
 
 def key_of(request: Request) -> Key | None:
+    if isinstance(request, Action):  # A file or a table does not honour a key by itself.
+        return None
     if value := request.headers.get(STANDARD_KEY):
         return Key(STANDARD_KEY, value)
     places = (request.headers, fields_in(urlsplit(request.url).query), document_in(request.body))

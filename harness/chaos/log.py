@@ -99,6 +99,15 @@ class Mutation:
     place: str
 
 
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """Something happened that these checks cannot judge, so they are inconclusive."""
+
+    checks: tuple[str, ...]
+    reason: str
+    """Whole sentences, with the remedy."""
+
+
 @dataclass(eq=False, slots=True)
 class Log:
     point: Point
@@ -115,6 +124,7 @@ class Log:
     exchanges: list[Exchange] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     mutations: list[Mutation] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
     state: Any = None
     """As last read, in plain data."""
     ledger: list[Any] | None = None

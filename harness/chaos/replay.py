@@ -16,7 +16,7 @@ from .report import ChaosReplay, ChaosReport
 
 _FORMAT = 1
 _POWERS = (
-    *("graph", "allow_hosts", "reset", "stubs", "cassette"),
+    *("graph", "allow_hosts", "allow_writes", "allow_programs", "reset", "stubs", "cassette"),
     *("effects", "ledger", "invariants", "checkpointer"),
 )
 

@@ -8,7 +8,10 @@ from ..model.replay import TargetId
 from ..model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
 from .faults import Point
 
-Outcome = Literal["recovered", "compensated", "failed-loudly", "hung", "not-fired", "finding"]
+Outcome = Literal[
+    "recovered", "compensated", "failed-loudly", "hung", "not-fired", "inconclusive", "finding"
+]
+Verdict = Literal["pass", "fail", "not-exercised", "inconclusive"]
 
 
 class Event(Record):
@@ -44,7 +47,7 @@ class Finding(Advice):
 class CheckResult(Record):
     id: str
     suite: Literal["chaos"] = "chaos"
-    verdict: Literal["pass", "fail", "not-exercised"]
+    verdict: Verdict
     exercised: int
     """In how many trials there was something for it to judge."""
 
@@ -84,6 +87,8 @@ class ChaosReport(Record):
     """The parts of the state that differ between fault-free runs."""
     notes: tuple[str, ...] = ()
     """What was assumed, and what was not observed or not tested."""
+    inconclusive: tuple[str, ...] = ()
+    """What was seen to happen and could not be judged, each with its remedy."""
     replayed: str | None = None
     """The replay file, if the report comes from one."""
     untested: str | None = None
@@ -97,7 +102,9 @@ class ChaosReport(Record):
     def exit_code(self) -> int:
         if self.untested:
             return EXIT_UNTESTED
-        return EXIT_FINDINGS if self.findings or is_stale(self.baseline) else EXIT_CLEAN
+        if self.findings or is_stale(self.baseline):
+            return EXIT_FINDINGS
+        return EXIT_UNTESTED if self.inconclusive else EXIT_CLEAN
 
 
 class ChaosReplay(Record):

@@ -1,21 +1,19 @@
 """Gathers a session's trials into a report, merged by cause and free of credentials."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from ..model.replay import TargetId
-from ..render.words import plural, some_of
-from ..runner.files import write_json
-from . import trust
+from ..render.words import plural
 from .baseline import answers_note
 from .judge.timeline import timeline
 from .judge.violation import Violation
 from .judge.writes import nature_of
 from .log import Exchange
-from .report import Advice, ChaosReplay, ChaosReport, CheckResult, Endpoint, Finding, TrialSummary
+from .report import Advice, ChaosReport, CheckResult, Endpoint, Finding, TrialSummary, Verdict
+from .saving import save_replay
 from .session import Played, Session
 
 
@@ -52,38 +50,13 @@ def causes_in(
             {**fields, "id": id, "fault": log.point.description, "trials": cause.trials}
         )
         if not violation.is_advice:
-            replay = _save_replay(session, cause, folder) if folder else ""
+            replay = save_replay(session, violation, log, folder) if folder else ""
             findings.append(
                 Finding(**fields, replay=replay, timeline=timeline(log, violation.marks, secrets))
             )
         elif violation.check != "needs-sync-durability" or violation.node not in failing:
             advice.append(Advice(**fields))
     return tuple(findings), tuple(advice)
-
-
-def _save_replay(session: Session, cause: _Cause, folder: Path) -> str:
-    violation, point, secrets = cause.violation, cause.first.log.point, session.stage.secrets
-    settings, unsaved = session.settings.portable()
-    if cause.first.log.questions:
-        settings.setdefault("resume", list(cause.first.log.answers))
-    if not any(fault.real_signal for fault in point.faults):
-        settings = {
-            name: settings[name] for name in settings if name not in ("process", "checkpointer")
-        }
-    safe = secrets.document(settings)
-    unsaved += [name for name in settings if safe[name] != settings[name]]
-    replay = ChaosReplay(
-        finding=secrets.text(violation.id),
-        summary=secrets.text(violation.summary),
-        point=point,
-        settings=safe,
-        unsaved=tuple(unsaved),
-    )
-    mark = hashlib.blake2b(ascii((session.stage.app.label, violation.id)).encode(), digest_size=3)
-    path = folder / "findings" / f"{violation.check}-{mark.hexdigest()}.json"
-    write_json(path, replay.model_dump(mode="json"))
-    trust.remember(safe)
-    return path.as_posix()
 
 
 def report_of(
@@ -100,6 +73,7 @@ def report_of(
         "unreached": [node for node in app.nodes if node not in reached],
         "masked": sorted(".".join(path).replace(".*", "[]") for path in masked),
         "notes": list(_notes(session)),
+        "inconclusive": sorted({d.reason for played in trials for d in played.judgement.doubts}),
         **fields,
     }
     return ChaosReport(
@@ -126,7 +100,9 @@ def _summary(played: Played) -> TrialSummary:
 
 def _result(check: str, trials: Sequence[Played], findings: Sequence[Finding]) -> CheckResult:
     exercised = sum(check in played.judgement.exercised for played in trials)
-    verdict: Literal["pass", "fail", "not-exercised"] = "pass" if exercised else "not-exercised"
+    verdict: Verdict = "pass" if exercised else "not-exercised"
+    if any(check in doubt.checks for played in trials for doubt in played.judgement.doubts):
+        verdict = "inconclusive"
     if any(finding.check == check for finding in findings):
         verdict = "fail"
     return CheckResult(id=check, verdict=verdict, exercised=exercised)
@@ -153,11 +129,7 @@ def _notes(session: Session) -> Iterator[str]:
         yield "Not tested: any fault, because the fault-free run does not finish."
     if settings.ledger:
         yield "The ledger decided which effects happened."
-    elif not settings.effects:
-        yield "Not observed: effects other than HTTP requests. Name such functions with --effect."
-    if session.guard.unobserved:
-        hosts = some_of(sorted(session.guard.unobserved), 5)
-        yield f"Not observed: what was sent to {hosts} by other clients or threads."
+    yield from session.notes()
     if session.planner.skipped:
         repeats = plural(session.planner.skipped, "repeat")
         yield f"Not tested: {repeats} of a node, request or store write. Pass --all-points."

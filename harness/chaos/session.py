@@ -6,10 +6,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from ..render.words import some_of
 from ..specs import BadSpec
 from .app.application import Application
 from .app.hooks import Hooks
 from .baseline import check_agreement, failure_of, first_run
+from .credentials import secrets_in
 from .errors import Untestable
 from .faults import Fault, Point
 from .judge.checks import CHECKS, Judgement, judge
@@ -22,10 +24,7 @@ from .play import functions
 from .play.processes import Processes
 from .play.stage import Stage, quiet
 from .settings import Settings
-from .values import plain
 from .wire.hosts import HostGuard
-from .wire.messages import Request
-from .wire.secrets import Secrets
 
 FAULT_FREE = Point()
 _EXPLAIN_A_FAILURE = (
@@ -71,11 +70,8 @@ class Session:
         if self.guard.refusals:
             raise Untestable(f"while it was being imported, {self.guard.refusals[0]}")
         app.forget()
-        self.stage = Stage(settings, app, hooks, self.guard, Secrets(plain(settings.input)))
+        self.stage = Stage(settings, app, hooks, self.guard, secrets_in(settings))
         self.checks = [*CHECKS, *invariant_checks(hooks.invariants, app.code)]
-        for url in (settings.reset, settings.ledger):
-            if isinstance(url, str) and "://" in url:
-                self.stage.secrets.learn(Request("POST", url))
 
     @contextmanager
     def open(self) -> Iterator[None]:
@@ -107,6 +103,15 @@ class Session:
             return []
         points = self.planner.points(log, self.known_ground(parent))
         return [*points, *(_with_signal(point) for point in points if self._can_signal(point))]
+
+    def notes(self) -> Iterator[str]:
+        if not self.settings.ledger and not self.settings.effects:
+            yield (
+                "Not observed: effects other than HTTP requests. Name such functions with --effect."
+            )
+        if self.guard.unobserved:
+            hosts = some_of(sorted(self.guard.unobserved), 5)
+            yield f"Not observed: what was sent to {hosts} by other clients or threads."
 
     def known_ground(self, point: Point) -> frozenset[tuple[str, str]]:
         if not point.faults:

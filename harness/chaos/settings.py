@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter, field_validator
 
 from ..model.record import Record
-from .wire.recordings import is_pattern
+from .wire.patterns import is_pattern
 
 Hook = str | Callable[..., Any]
 """A function, or its SPEC. Some settings take a URL too."""
@@ -19,6 +19,8 @@ class Settings(Record):
     """A SPEC, a builder, a compiled graph, or a function that makes either."""
     input: Any
     allow_hosts: tuple[str, ...] = ()
+    allow_writes: tuple[str, ...] = ()
+    allow_programs: tuple[str, ...] = ()
     reset: Hook | None = None
     resume: tuple[Any, ...] = ()
     reads: tuple[str, ...] = ()
@@ -43,7 +45,9 @@ class Settings(Record):
         return fspath(value) if isinstance(value, PathLike) else value
 
     @field_validator(
-        "allow_hosts", "resume", "reads", "writes", "effects", "invariants", mode="before"
+        *("allow_hosts", "allow_writes", "allow_programs"),
+        *("resume", "reads", "writes", "effects", "invariants"),
+        mode="before",
     )
     @classmethod
     def _one_or_several(cls, value: object) -> object:

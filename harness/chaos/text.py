@@ -15,6 +15,7 @@ _OUTCOMES: dict[Outcome, str] = {
     "compensated": "compensated",
     "failed-loudly": "failed loudly",
     "hung": "hung",
+    "inconclusive": "inconclusive",
     "finding": "with a finding",
 }
 
@@ -33,10 +34,15 @@ def report_lines(report: ChaosReport, width: int) -> Iterator[Text]:
     elif len(report.trials) > 1 or not report.untested:
         for text in _coverage(report):
             yield from wrapped(line(), text, width)
+    for reason in report.inconclusive:
+        yield from wrapped(line(("INCONCLUSIVE ", "bold yellow")), reason, width)
     if report.untested:
         yield untested_line(report.untested)
     elif report.findings:
         yield line((f"{plural(len(report.findings), 'finding')}.", "bold red"))
+    elif report.inconclusive:
+        unsure = [check.id for check in report.clauses if check.verdict == "inconclusive"]
+        yield line((f"No findings, but no verdict on {joined(unsure)}.", "bold yellow"))
     else:
         yield line(("No findings.", "bold green"))
 

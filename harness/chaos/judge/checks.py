@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from ..log import Doubt
 from ..report import Outcome
 from . import progress, state, tool_calls
 from .advice import advice
@@ -54,6 +55,7 @@ class Judgement:
     outcome: Outcome
     violations: tuple[Violation, ...]
     exercised: frozenset[str]
+    doubts: tuple[Doubt, ...]
 
 
 def judge(case: Case, checks: Iterable[Check], known: frozenset[str]) -> Judgement:
@@ -68,15 +70,16 @@ def judge(case: Case, checks: Iterable[Check], known: frozenset[str]) -> Judgeme
             for violation in check.violations(case):
                 found.setdefault(violation.id, violation)
     violations = (*found.values(), *advice(case))
-    return Judgement(
-        _outcome(case, violations), violations, frozenset(check.name for check in checks)
-    )
+    exercised = frozenset(check.name for check in checks)
+    return Judgement(_outcome(case, violations), violations, exercised, tuple(case.log.doubts))
 
 
 def _outcome(case: Case, violations: Iterable[Violation]) -> Outcome:
     view, base, endings = case.view, case.base, {call.how for call in case.log.calls}
     if any(not violation.is_advice for violation in violations):
         return "finding"
+    if case.log.doubts:
+        return "inconclusive"
     if not case.log.all_fired:
         return "not-fired"
     if "hung" in endings:

@@ -8,6 +8,7 @@ from itertools import product
 from ..endpoints import key_of
 from ..faults import CALL
 from ..log import Exchange, Log
+from ..wire.messages import Action, Request
 from .changes import ABSENT, Change, changes
 from .views import Effect, View
 from .violation import Case, Violation
@@ -15,6 +16,12 @@ from .writes import ids_in
 
 CHECK = "duplicate-effect"
 _ROUTING_FIELDS = ("backend", "gateway", "processor", "provider", "region", "via")
+_SAFE_TO_REPEAT = {
+    "SQL": "Give the row a unique key from the state, and write it with ON CONFLICT.",
+    "FILE": "Write a whole file under a name from the state, or look for the entry first.",
+    "RUN": "Give the program a key from the state, or check first whether its work is done.",
+    "CONNECT": "Send a key that is derived from the state.",
+}
 
 
 def duplicate_effects(case: Case) -> Iterator[Violation]:
@@ -122,7 +129,7 @@ def _reworded(view: View, base: View) -> Iterator[tuple[Effect, Effect]]:
     turns: Counter[object] = Counter()
     for again in view.effects:
         sent = again.exchange
-        if sent is None or sent.request.method != "POST" or again.endpoint not in expected:
+        if sent is None or not _adds(sent.request) or again.endpoint not in expected:
             continue
         turns[sent.attempt, again.endpoint] += 1
         first = by_turn.setdefault(
@@ -140,6 +147,10 @@ def _reworded(view: View, base: View) -> Iterator[tuple[Effect, Effect]]:
                 and differences[0].path[-1] != "*"
             ):
                 yield first, again
+
+
+def _adds(request: Request) -> bool:
+    return not request.can_repeat if isinstance(request, Action) else request.method == "POST"
 
 
 def _rerouted(view: View, base: View) -> Iterator[tuple[Effect, Effect]]:
@@ -176,7 +187,9 @@ def _explained(first: Exchange, again: Exchange, log: Log) -> Violation:
     node, keys = again.attempt.node, (key_of(first.request), key_of(again.request))
     marks = frozenset((first.seq, again.seq))
     occasion = _occasion(first, again, log)
-    if keys[1] is None:
+    if isinstance(again.request, Action):
+        cause, remedy = "Nothing makes it safe to repeat.", _SAFE_TO_REPEAT[again.request.method]
+    elif keys[1] is None:
         cause, remedy = "It has no idempotency key.", "Send a key that is derived from the state."
         if again.request.method == CALL:
             remedy = "Give the function an idempotency_key that is derived from the state."

@@ -9,6 +9,7 @@ from ..faults import CALL
 from ..log import Attempt, Exchange, Log
 from ..report import Event
 from ..wire.bodies import document_in
+from ..wire.messages import Action
 from ..wire.secrets import Secrets
 from .violation import shown
 
@@ -76,12 +77,13 @@ def _ending(attempt: Attempt) -> str:
 def _exchange(sent: Exchange, secrets: Secrets) -> str:
     request, key = sent.request, key_of(sent.request)
     url = urlsplit(secrets.text(request.url))
-    target = request.url if request.method == CALL else joined((url.path, url.query), "?")
+    is_http = request.method != CALL and not isinstance(request, Action)
+    target = secrets.text(request.url) if not is_http else joined((url.path, url.query), "?")
     body = request.body and shown(document_in(request.body), secrets, 60)
     keyed = key and f"key {clipped(secrets.text(key.value), 24)}"
     if sent.answer is None:
         fate = _FATES.get(sent.fault, "no answer")
     else:
         note = _NOTES.get(sent.fault, "(not awaited)" if sent.ended is None else "")
-        fate = joined(("done" if request.method == CALL else sent.answer.status, note), " ")
+        fate = joined((sent.answer.status if is_http else "done", note), " ")
     return joined((f"{request.method} {clipped(target, 80)}", body, keyed, f"-> {fate}"), "  ")

@@ -14,7 +14,7 @@ from ..log import Attempt, Exchange, Log
 from ..settings import Settings
 from ..values import GENERATED, plain
 from ..wire.bodies import document_in, fields_in
-from ..wire.messages import Canned
+from ..wire.messages import Action, Canned
 from .changes import Change, canonical, changes
 from .masks import Mask, scrubbed
 from .writes import Nature, ids_in, is_receipt, nature_of
@@ -132,6 +132,8 @@ def _generated_in(log: Log) -> frozenset[str]:
 def _is_same_effect(first: Exchange, again: Exchange) -> bool:
     """They have the same key, or else the same content and no key."""
     assert first.answer and again.answer
+    if isinstance(again.request, Action):
+        return again.request.can_repeat
     key, ids = key_of(again.request), (ids_in(first.answer), ids_in(again.answer))
     if key:  # A key under another name counts unless the service showed that it ignores it.
         return key.name == STANDARD_KEY or ids[0] == ids[1]

@@ -9,8 +9,8 @@ from ..faults import CALL
 from ..log import Exchange
 from ..values import leaves
 from ..wire.bodies import document_in
-from ..wire.messages import Request, Response
-from ..wire.recordings import matches
+from ..wire.messages import Action, Request, Response
+from ..wire.patterns import matches
 
 _MODEL_PATH = re.compile(
     r"/(completions|embeddings|moderations|converse|converse-stream|count_tokens)$"
@@ -47,6 +47,8 @@ def nature_of(exchange: Exchange, reads: Sequence[str], writes: Sequence[str]) -
         return Nature(True, "--write")
     if request.method == CALL:
         return Nature(True, "--effect")
+    if isinstance(request, Action):
+        return Nature(True, "its method")
     if request.method != "POST":
         return Nature(request.method in ("PUT", "PATCH", "DELETE"), "its method")
     if is_model_call(request):

@@ -26,6 +26,20 @@ class Request:
         return json.loads(self.body)
 
 
+ACTIONS = ("SQL", "FILE", "RUN", "CONNECT")
+
+
+@dataclass(frozen=True, slots=True)
+class Action(Request):
+    """What the application did by other means than HTTP, in the form of a request.
+
+    The method is one of `ACTIONS`. The URL is a name, such as `INSERT orders`. The body is JSON.
+    """
+
+    can_repeat: bool = False
+    """Doing it twice leaves what doing it once does, as with a PUT."""
+
+
 @dataclass(frozen=True, slots=True)
 class Response:
     status: int = 200

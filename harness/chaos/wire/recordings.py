@@ -2,11 +2,9 @@
 
 import gzip
 import json
-import re
 import zlib
 from collections.abc import Callable, Mapping, MutableSet
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any
@@ -18,6 +16,7 @@ from ..errors import BadSetting, Untestable
 from .bodies import document_in
 from .hosts import Address
 from .messages import Canned, Request, Response
+from .patterns import is_pattern, matches
 from .secrets import is_secret_name
 from .services import Source
 
@@ -26,19 +25,6 @@ _DECODERS: dict[str, Callable[[bytes], bytes]] = {
     "gzip": gzip.decompress,
     "deflate": zlib.decompress,
 }
-
-
-def is_pattern(text: str) -> bool:
-    return bool(re.fullmatch(r"\s*([A-Za-z]+\s+)?(/|\*|https?://)\S*\s*", text))
-
-
-def matches(pattern: str, request: Request) -> bool:
-    """`METHOD /path` or `METHOD https://host/path`, where `*` is any text. The method may lack."""
-    method, _, target = pattern.strip().rpartition(" ")
-    whole = request.url.partition("?")[0]
-    return method.strip().upper() in ("", request.method) and any(
-        fnmatchcase(candidate, target) for candidate in (request.path, whole)
-    )
 
 
 def read_document(path: Path, flag: str) -> Any:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .chaos_grammar import AllowHost, Reset, chaos
+from .chaos_grammar import AllowHost, AllowProgram, AllowWrite, Reset, chaos
 from .config import configured_defaults
 from .exits import EXIT_USAGE, run_command
 from .options import Baseline, Html, Json, Junit, Markdown, Seed, UpdateBaseline
@@ -132,6 +132,8 @@ def replay(
     ] = None,
     profile: Profile = None,
     allow_host: AllowHost = None,
+    allow_write: AllowWrite = None,
+    allow_program: AllowProgram = None,
     reset: Reset = None,
     trust: Annotated[
         bool, typer.Option("--trust", help="Obey a file that `chaos` saved on another machine.")
@@ -144,7 +146,12 @@ def replay(
     """Play a saved finding again. Exits 1 if it shows, and 0 if it does not."""
     from . import commands
 
-    services = {"allow_hosts": allow_host, "reset": reset}
+    services = {
+        "allow_hosts": allow_host,
+        "allow_writes": allow_write,
+        "allow_programs": allow_program,
+        "reset": reset,
+    }
     outputs = Outputs(json, junit, html, markdown)
     return commands.replay(file, target, profile, outputs, services, trust)
 

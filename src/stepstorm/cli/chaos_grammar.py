@@ -14,6 +14,20 @@ AllowHost = Annotated[
         help="A test service that chaos may send repeated writes to. Repeat it for several.",
     ),
 ]
+AllowWrite = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="PATH",
+        help="A file or folder that chaos may change many times. Repeat it for several.",
+    ),
+]
+AllowProgram = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME",
+        help="A program that chaos may start many times. Repeat it for several.",
+    ),
+]
 Reset = Annotated[
     str | None,
     typer.Option(
@@ -33,6 +47,8 @@ def chaos(
     ],
     input: Annotated[str, typer.Option(metavar="JSON|@FILE", help="The graph's input.")],
     allow_host: AllowHost = None,
+    allow_write: AllowWrite = None,
+    allow_program: AllowProgram = None,
     reset: Reset = None,
     resume: Annotated[
         list[str] | None, _several("--resume", "VALUE", "The next interrupt's answer.")
@@ -103,6 +119,8 @@ def chaos(
         "graph": spec,
         "input": input,
         "allow_hosts": allow_host,
+        "allow_writes": allow_write,
+        "allow_programs": allow_program,
         "reset": reset,
         "resume": resume,
         "stubs": stubs,

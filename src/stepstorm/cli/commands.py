@@ -60,7 +60,7 @@ def replay(
             raise UsageError("--profile has no meaning for a finding of `chaos`. Leave it out.")
         return replay_command(file, document, {"graph": target, **services}, trust, outputs)
     if trust or any(services.values()):
-        raise UsageError("--allow-host, --reset and --trust are for `chaos` only. Leave them out.")
+        raise UsageError("--allow-*, --reset and --trust are for `chaos` only. Leave them out.")
     if maker == "reducers":
         from . import reducers_commands
 

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..fixtures.baselines import SHIPPED
+from ..harness.chaos.report import ChaosReport
 from ..harness.gate import baselines
 from ..harness.gate.baselines import R, StillShows
 from ..harness.model.baseline import Baseline, Command
@@ -50,6 +52,10 @@ class Gate:
     def judged(self, report: R, still_shows: StillShows, witness_of: WitnessOf) -> R:
         excused = baselines.excused(report, self.baseline, self.path.as_posix(), still_shows)
         return self.updated(excused, witness_of)
+
+    def judged_sweep(self, report: ChaosReport, is_partial: bool) -> ChaosReport:
+        still_shows = partial(baselines.chaos_entry_shows, report, is_partial)
+        return self.judged(report, still_shows, lambda finding: {"trial": finding.trials[0]})
 
     def updated(self, report: R, witness_of: WitnessOf) -> R:
         if not self.update:

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,6 @@ from ..harness.chaos.errors import Untestable
 from ..harness.chaos.sweep import Progress as OnProgress
 from ..harness.chaos.text import point_lines, untested_line
 from ..harness.chaos.wire.recordings import read_document
-from ..harness.gate.baselines import chaos_entry_shows
 from ..harness.model.report import EXIT_CLEAN, EXIT_UNTESTED
 from ..harness.render.words import line, plural
 from ..harness.runner.files import OUTPUT_FOLDER
@@ -48,8 +46,7 @@ def chaos_command(
         with _progress(terminal) as progress:
             report = chaos.sweep(only, progress=progress)
     if gate:
-        still_shows = partial(chaos_entry_shows, report, bool(only))
-        report = gate.judged(report, still_shows, lambda finding: {"trial": finding.trials[0]})
+        report = gate.judged_sweep(report, is_partial=bool(only))
     return outputs.deliver(report)
 
 
