@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -37,6 +38,9 @@ R = TypeVar("R", Report, ReducersReport, LintReport, ChaosReport)
 
 StillShows = Callable[[Entry], bool | None]
 """Asked about an entry that the run did not report. None if there is no telling."""
+
+WitnessShows = Callable[[Entry, Any], bool]
+"""Does the entry's witness show this finding? Asked if the entry names the finding's `group`."""
 
 _REMEDY = "Mend it, or delete it and make a new one with --update-baseline."
 
@@ -110,18 +114,40 @@ def baseline_text(baseline: Baseline) -> str:
     return f'{{\n{head},\n  "entries": [{body}\n  ]\n}}\n'
 
 
-def excused(report: R, baseline: Baseline, file: str, still_shows: StillShows) -> R:
+def excused(
+    report: R,
+    baseline: Baseline,
+    file: str,
+    still_shows: StillShows,
+    witness_shows: WitnessShows | None = None,
+) -> R:
     """The report with its known findings set aside. `run` does this by itself, before shrinking."""
+    entries, groups = Entries(), defaultdict(list)
     found = {finding.id: finding for finding in report.findings}
-    entries = Entries()
+    for finding in report.findings:
+        groups[_group_of(finding)].append(finding)
+    own = {entry.id: found.pop(entry.id) for entry in baseline.entries if entry.id in found}
     for entry in baseline.entries:
-        finding = found.pop(entry.id, None)
-        shows = finding is not None or still_shows(entry)
-        check = finding.check if finding else entry.id.partition("/")[0]
-        summary = finding.summary if finding else "only the entry's own witness showed it"
-        entries.add(entry, shows, check, summary)
+        shown = [own[entry.id]] if entry.id in own else []
+        shown += (f for f in groups[entry.id] if witness_shows and witness_shows(entry, f))
+        for finding in shown:
+            if finding.id == entry.id or found.pop(finding.id, None):
+                entries.known.append(_known(finding, entry.reason))
+        if not shown:
+            check, summary = entry.id.partition("/")[0], "only the entry's own witness showed it"
+            entries.add(entry, still_shows(entry), check, summary)
     result = entries.result(file)
     return report.model_copy(update={"findings": tuple(found.values()), "baseline": result})
+
+
+def _group_of(finding: Any) -> str | None:
+    group: str | None = getattr(finding, "group", None)
+    return None if group == finding.id else group
+
+
+def _known(finding: Any, reason: str) -> Known:
+    fields = {name: getattr(finding, name) for name in ("id", "check", "summary")}
+    return Known(**fields, reason=reason, group=_group_of(finding))
 
 
 def accepted(
@@ -130,15 +156,18 @@ def accepted(
     """The baseline with the report's findings in it and its stale entries out, and that report."""
     assert report.baseline is not None
     old = {entry.id: entry for entry in baseline.entries}
-    stale = {entry.id for entry in report.baseline.stale}
-    entries = {name: entry for name, entry in old.items() if name not in stale}
     known = list(report.baseline.known)
+    # An entry for a group gives way to one for each bug that it excused.
+    replaced = {it.group for it in known} - {*(it.id for it in known), *report.baseline.unchecked}
+    gone = replaced | {entry.id for entry in report.baseline.stale}
+    entries = {name: entry for name, entry in old.items() if name not in gone}
+    narrowed = {it.id: old[it.group] for it in known if it.group and it.id not in old}
+    entries |= {name: entry.model_copy(update={"id": name}) for name, entry in narrowed.items()}
     for finding in report.findings:
-        name, summary = finding.id, finding.summary
-        reason = old[name].reason if name in old else summary
-        entries[name] = Entry(id=name, reason=reason, witness=witness_of(finding))
-        known.append(Known(id=name, check=finding.check, summary=summary, reason=reason))
-    added = tuple(finding.id for finding in report.findings)
+        reason = old[finding.id].reason if finding.id in old else finding.summary
+        entries[finding.id] = Entry(id=finding.id, reason=reason, witness=witness_of(finding))
+        known.append(_known(finding, reason))
+    added = (*narrowed, *(finding.id for finding in report.findings))
     result = BaselineResult(
         file=report.baseline.file,
         known=tuple(sorted(known, key=lambda entry: entry.id)),

@@ -27,6 +27,8 @@ class Found(BaseModel):
     check: str
     summary: str = ""
     replay: str | None = None
+    group: str | None = None
+    """A report may name only this, which is the id without what tells a group's bugs apart."""
 
 
 class Excused(BaseModel):
@@ -73,7 +75,7 @@ class Outline(BaseModel):
     def would_show(self, finding: Found) -> bool:
         """A law that holds for some reducers may be untested for the one that broke it."""
         for reducer in self.reducers:
-            if finding.id == f"{finding.check}/{reducer.name}":
+            if (finding.group or finding.id) == f"{finding.check}/{reducer.name}":
                 own = reducer.laws.get(finding.check)
                 return any(s != "not-tested" for s in ([own] if own else reducer.laws.values()))
         return finding.check in self.tested
@@ -107,11 +109,19 @@ class Diff:
         return EXIT_CLEAN if self.compared and not self.new.is_partial else EXIT_UNTESTED
 
 
+def _only_in(one: Outline, other: Outline) -> list[Found]:
+    groups = {finding.group for finding in other.found.values()}
+    return [
+        finding
+        for name, finding in one.found.items()
+        if name not in other.found and name not in groups and finding.group not in other.found
+    ]
+
+
 def compare(old: Outline, new: Outline) -> Diff:
     before, after = old.tested, new.tested
-    old_found, new_found = old.found, new.found
-    appeared = [finding for name, finding in new_found.items() if name not in old_found]
-    gone = [finding for name, finding in old_found.items() if name not in new_found]
+    new_found = new.found
+    appeared, gone = _only_in(new, old), _only_in(old, new)
 
     with_finding = {finding.check for finding in new_found.values()}
     appeared += (
@@ -132,7 +142,7 @@ def compare(old: Outline, new: Outline) -> Diff:
         new,
         broken=tuple(filter(is_news, appeared)),
         fixed=fixed,
-        remaining=tuple(finding for name, finding in new_found.items() if name in old_found),
+        remaining=tuple(finding for finding in new_found.values() if finding not in appeared),
         uncovered=tuple(finding for finding in appeared if not is_news(finding)),
         untested=(*(name for name in before if name not in after and name not in settled), *unseen),
         changed=tuple(

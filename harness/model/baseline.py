@@ -11,7 +11,7 @@ Command = Literal["run", "reducers", "chaos", "lint"]
 
 class Entry(Record):
     id: str
-    """A finding's id. It names one kind of violation, and so hides no other of the same check."""
+    """A finding's id, which names one bug. Or its `group`: then the witness tells which bug."""
     reason: str
     witness: dict[str, Any] | None = None
     """What shows the finding: a scenario for `run`, and a replay file's content for `reducers`."""
@@ -32,6 +32,8 @@ class Known(Record):
     check: str
     summary: str
     reason: str
+    group: str | None = None
+    """The finding's own, if it has one."""
 
 
 class Stale(Record):

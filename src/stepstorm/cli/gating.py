@@ -10,7 +10,7 @@ from typing import Any
 from ..fixtures.baselines import SHIPPED
 from ..harness.chaos.report import ChaosReport
 from ..harness.gate import baselines
-from ..harness.gate.baselines import R, StillShows
+from ..harness.gate.baselines import R, StillShows, WitnessShows
 from ..harness.model.baseline import Baseline, Command
 from ..harness.model.report import EXIT_UNTESTED
 from ..harness.render.words import line
@@ -49,8 +49,15 @@ class Gate:
                 leads += (Lead(lead.check, lead.kind, lead.scenario) for lead in shipped)
         return leads
 
-    def judged(self, report: R, still_shows: StillShows, witness_of: WitnessOf) -> R:
-        excused = baselines.excused(report, self.baseline, self.path.as_posix(), still_shows)
+    def judged(
+        self,
+        report: R,
+        still_shows: StillShows,
+        witness_of: WitnessOf,
+        witness_shows: WitnessShows | None = None,
+    ) -> R:
+        file = self.path.as_posix()
+        excused = baselines.excused(report, self.baseline, file, still_shows, witness_shows)
         return self.updated(excused, witness_of)
 
     def judged_sweep(self, report: ChaosReport, is_partial: bool) -> ChaosReport:
