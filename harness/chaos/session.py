@@ -21,6 +21,8 @@ from .judge.violation import Case
 from .log import Log
 from .plan import Planner, ground_of
 from .play import functions
+from .play.limits import was_cut_short
+from .play.present import Present, same_course
 from .play.processes import Processes
 from .play.stage import Stage, quiet
 from .settings import Settings
@@ -35,8 +37,6 @@ _EXPLAIN_A_FAILURE = (
 )
 _COMPARISONS = ("diverged-after-resume", "lost-effect")
 _CONFIRMING_RUNS = 4
-# Each fault-free run has another time of day, so that whatever reads the clock varies.
-_SECONDS_APART = 11_843.457
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +70,8 @@ class Session:
         if self.guard.refusals:
             raise Untestable(f"while it was being imported, {self.guard.refusals[0]}")
         app.forget()
-        self.stage = Stage(settings, app, hooks, self.guard, secrets_in(settings))
+        present = Present(is_shared=bool(settings.allow_hosts))
+        self.stage = Stage(settings, app, hooks, self.guard, secrets_in(settings), present=present)
         self.checks = [*CHECKS, *invariant_checks(hooks.invariants, app.code)]
 
     @contextmanager
@@ -89,6 +90,8 @@ class Session:
             self.clean = [first_run(self.stage, self._play_clean)]
             self._learn()
         first = self.played[FAULT_FREE]
+        if was_cut_short(first.log):
+            return first
         if not first.log.finished:
             if not any(v.check in _EXPLAIN_A_FAILURE for v in first.judgement.violations):
                 raise Untestable(failure_of(first.log, not self.settings.resume))
@@ -147,9 +150,13 @@ class Session:
         self._learn()
 
     def _play_clean(self, number: int, answers: tuple[Any, ...], child: int | None = None) -> Log:
-        log = Log(FAULT_FREE, "", self.settings.seed + 1000 * number, answers, life=child or 0)
-        log.now, log.latency = _SECONDS_APART * number, log.latency * (1 + number % 2)
-        return self._play(log, in_child=child is not None)
+        for late in self.stage.present.head_starts(number):
+            log = Log(FAULT_FREE, "", self.settings.seed + 1000 * number, answers, life=child or 0)
+            log.now, log.latency = late, log.latency * (1 + number % 2)
+            log = self._play(log, in_child=child is not None)
+            if not self.clean or was_cut_short(log) or same_course(self.clean[0], log):
+                break
+        return log
 
     def _play(self, log: Log, in_child: bool = False) -> Log:
         self._trials += 1

@@ -14,15 +14,19 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
+from ..sim.clock import real_time
+
 Path = tuple[str, ...]
 ITEM = "*"
 """Stands in a path for any item of a list."""
 
+# The first three digits of the Unix times from about four months ago to as many months ahead.
+_THESE_DAYS = "|".join(str(int(real_time()) // 10**7 + step) for step in (-1, 0, 1))
 GENERATED = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # A UUID.
     r"|(?<![0-9a-z])(?=\d*[a-f])[0-9a-f]{16,}"  # Random hex.
     r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?"  # A time.
-    r"|(?<![\d.])17[34]\d{7}(?:\d{3}){0,3}(?:\.\d+)?(?!\d)",  # A Unix time on the virtual clock.
+    rf"|(?<![\d.])(?:{_THESE_DAYS})\d{{7}}(?:\d{{3}}){{0,3}}(?:\.\d+)?(?!\d)",  # A Unix time.
     re.IGNORECASE,
 )
 _MAX_DEPTH = 40

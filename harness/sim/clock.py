@@ -7,12 +7,17 @@ EPOCH = 1_735_689_600
 """Unix seconds when a simulation begins: 2025-01-01 00:00:00 UTC."""
 
 MICROS_PER_SECOND = 1_000_000
-_monotonic = time.monotonic
+_monotonic, _time = time.monotonic, time.time
 
 
 def real_monotonic() -> float:
     """The machine's monotonic clock, whatever is patched."""
     return _monotonic()
+
+
+def real_time() -> float:
+    """The machine's Unix time, whatever is patched."""
+    return _time()
 
 
 class Clock:
@@ -23,9 +28,18 @@ class Clock:
     and should not end a whole microsecond late for it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, epoch: float = EPOCH) -> None:
         self.micros = 0
         self.seconds = 0.0
+        self._epoch_micros = round(epoch * MICROS_PER_SECOND)
+
+    @property
+    def unix_micros(self) -> int:
+        return self._epoch_micros + self.micros
+
+    def catch_up(self, unix_seconds: float) -> None:
+        """Set the date forward, if it is earlier. As on a real machine, no timer notices."""
+        self._epoch_micros += max(round(unix_seconds * MICROS_PER_SECOND) - self.unix_micros, 0)
 
     def after(self, delay: float) -> float:
         """The moment `delay` seconds from now; a later one, however small a positive delay is."""

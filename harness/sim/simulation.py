@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from typing import Self, TypeVar
 
 from ..langgraph_hooks import fresh_checkpoint_ids
-from .clock import MICROS_PER_SECOND
+from .clock import EPOCH, MICROS_PER_SECOND
 from .interrupts import ctrl_c_postponed
 from .loop import VirtualLoop
 from .stand_ins import stand_ins_installed
@@ -28,7 +28,7 @@ class Simulation:
 
     The limits apply to each `run` or `call`, which raises Stuck beyond them: `max_seconds` of
     virtual time, `max_turns` loop turns, `max_still_turns` turns in a row at one instant, and
-    `watchdog_seconds` of real time without yielding.
+    `watchdog_seconds` of real time without yielding. The date starts at the Unix time `epoch`.
     """
 
     def __init__(
@@ -36,6 +36,7 @@ class Simulation:
         seed: int = 0,
         *,
         wall_clock: bool = True,
+        epoch: float = EPOCH,
         max_seconds: float = 100_000,
         max_turns: int = 100_000,
         max_still_turns: int = 20_000,
@@ -45,7 +46,8 @@ class Simulation:
             raise TypeError(f"the seed is {seed!r}: give an integer, so that the run can repeat")
         self.seed = seed
         self._wall_clock = wall_clock
-        self._world = World(seed, Limits(max_seconds, max_turns, max_still_turns, watchdog_seconds))
+        limits = Limits(max_seconds, max_turns, max_still_turns, watchdog_seconds)
+        self._world = World(seed, limits, epoch)
         self._undo = ExitStack()
         self._used = False
 

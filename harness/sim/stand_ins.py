@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from .clock import EPOCH, MICROS_PER_SECOND
+from .clock import MICROS_PER_SECOND
 from .futures import SeededFuture, SeededTask, SeededThreadFuture
 from .inline import run_inline
 from .loop import VirtualLoop
@@ -33,13 +33,9 @@ def _either(real: Callable[..., Any], simulated: Callable[..., Any]) -> Callable
     return staticmethod(choose)
 
 
-def _unix_micros(world: World) -> int:
-    return EPOCH * MICROS_PER_SECOND + world.clock.micros
-
-
 TIME_FUNCTIONS = {
-    "time": _either(time.time, lambda world: _unix_micros(world) / MICROS_PER_SECOND),
-    "time_ns": _either(time.time_ns, lambda world: _unix_micros(world) * 1000),
+    "time": _either(time.time, lambda world: world.clock.unix_micros / MICROS_PER_SECOND),
+    "time_ns": _either(time.time_ns, lambda world: world.clock.unix_micros * 1000),
     "monotonic": _either(time.monotonic, lambda world: world.clock.seconds),
     "monotonic_ns": _either(time.monotonic_ns, lambda world: world.clock.micros * 1000),
     "sleep": _either(time.sleep, World.sleep),

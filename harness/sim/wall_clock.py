@@ -14,6 +14,7 @@ from .stand_ins import TIME_FUNCTIONS
 from .world import here
 
 _START = datetime.fromtimestamp(EPOCH, UTC).replace(tzinfo=None)
+_UNIX_ZERO = datetime(1970, 1, 1)
 _LEFT_ALONE = [f"{__package__}.", "_pytest.", "hypothesis.", "rich."]
 _FAKED_BY_FREEZEGUN = (
     *("time", "time_ns", "monotonic", "monotonic_ns", "perf_counter", "perf_counter_ns"),
@@ -79,4 +80,4 @@ def _set_frozen(frozen: bool) -> None:
 def _now() -> datetime:
     if here.world is None:
         return datetime.now(UTC).replace(tzinfo=None)
-    return _START + timedelta(microseconds=here.world.clock.micros)
+    return _UNIX_ZERO + timedelta(microseconds=here.world.clock.unix_micros)

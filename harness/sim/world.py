@@ -22,8 +22,8 @@ _BETWEEN_RUNS = Limits(math.inf, sys.maxsize, sys.maxsize, math.inf)
 
 
 class World:
-    def __init__(self, seed: int, limits: Limits) -> None:
-        self.clock = Clock()
+    def __init__(self, seed: int, limits: Limits, epoch: float) -> None:
+        self.clock = Clock(epoch)
         self.limits = limits
         # Its own stream, so that the code's use of `random` does not disturb the schedule.
         self.schedule = random.Random(f"schedule {seed}")

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from ...faults import Crash, Fence, faulty_store
-from ...sim import Simulation, Stuck
+from ...sim import Stuck
 from ..app import clocks
 from ..app.application import Application
 from ..app.hooks import Hooks
@@ -28,10 +28,9 @@ from . import functions, waiting
 from .client import PAUSE_SECONDS, Client, end_call
 from .exchanges import Exchanges
 from .injector import Injector, Stops
+from .limits import cut_short, simulation_of
+from .present import Present
 from .witness import Witness, error_text
-
-_MAX_SECONDS = 10**8
-_MAX_TURNS = 300_000
 
 
 @dataclass(slots=True)
@@ -59,6 +58,7 @@ class Stage:
     secrets: Secrets = field(default_factory=Secrets)
     ask_parent: Callable[[Request], Response] | None = None
     """In a child process, the parent answers, so that stubs and cassettes keep their memory."""
+    present: Present = field(default_factory=partial(Present, is_shared=True))
 
     def play(self, log: Log, live: Callable[[Log], Log] | None = None) -> Log:
         """One trial, with as many processes as it takes."""
@@ -80,8 +80,7 @@ class Stage:
 
     def live(self, log: Log, storage: Storage, signals: Signals | None = None) -> Log:
         """One process, from its imports to its end."""
-        limits: dict[str, Any] = {"max_seconds": _MAX_SECONDS, "max_turns": _MAX_TURNS}
-        with quiet(), Simulation(log.seed + log.life, wall_clock=False, **limits) as sim:
+        with quiet(), simulation_of(log, self.present.epoch()) as sim:
             time.sleep(log.now)
             fence, client = Fence(), Client(log, self.settings, self.app.engine.api.lib)
 
@@ -116,9 +115,8 @@ class Stage:
         self, log: Log, injector: Injector, check_alive: Callable[[], None]
     ) -> Iterator[Any]:
         witness = Witness(log, self.app, injector, check_alive)
-        exchanges = Exchanges(
-            log, witness, injector, self.app.code, self.ask_parent or partial(self.serve, log)
-        )
+        serve = self.present.in_step(log, self.ask_parent or partial(self.serve, log))
+        exchanges = Exchanges(log, witness, injector, self.app.code, serve)
         with ExitStack() as stack:
             stack.enter_context(self.app.engine.api.isolation())
             stack.enter_context(wired(exchanges.dial, self.guard))
@@ -173,6 +171,9 @@ def _end_abruptly(log: Log, injector: Injector, error: BaseException) -> None:
     if isinstance(error, SystemExit):
         stop_the_clock(log, "raised", error_text(error))
         log.over = not injector.heal() and log.count("exit") > len(log.point.faults)
+    elif isinstance(error, Stuck) and error.kind == "blocked":
+        stop_the_clock(log, "hung", str(error))
+        cut_short(log, error)
     elif any(hanging) and not log.is_endless:
         # Nothing limits the wait, so an operator kills the process.
         stop_the_clock(log, "hung")

@@ -71,6 +71,11 @@ class Canned(Response):
         return cls(response.status, response.headers, response.body)
 
 
+@dataclass(frozen=True, slots=True)
+class Live(Response):
+    """Given by a real service, whose clock is the real one."""
+
+
 Ending = Literal["complete", "truncated", "closed", "reset", "hang"]
 
 

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from ..errors import Untestable
 from .hosts import Address, HostGuard, own_errand
-from .messages import Request, Response
+from .messages import Live, Request, Response
 
 Source = Callable[[Request], Response | None]
 
@@ -54,7 +54,7 @@ def send(request: Request) -> Response:
             connection.request(request.method, target, request.body or None, headers)
             reply = connection.getresponse()
             rows = {name.lower(): "\n".join(reply.msg.get_all(name, ())) for name in reply.msg}
-            return Response(reply.status, rows, reply.read())
+            return Live(reply.status, rows, reply.read())
     except (OSError, http.client.HTTPException) as error:
         raise Untestable(
             f"the service at {address} did not answer {request.method} {request.url} "
