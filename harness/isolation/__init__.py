@@ -1,0 +1,1 @@
+"""Keeps users' code from changing anything outside the process by accident. It is no sandbox."""

@@ -1,0 +1,156 @@
+"""Refuses each write, program and connection that the user has not named, before it happens."""
+
+import errno
+import io
+import os
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from typing import NoReturn
+from weakref import WeakKeyDictionary
+
+from . import audit, drivers, handles, late, network, postgres, scope, sqlite
+from .addresses import Address
+from .allowed import COMPANIONS, Allowed, Refusal, cache_folders, needs_no_flag
+from .journal import Journal
+from .kernel import Kernel
+from .observer import Observer, Verb
+from .scope import unguarded
+from .scratch import Scratch
+
+__all__ = ["Allowed", "Guard", "Refusal", "unguarded"]
+
+_TOOLS = ("coverage", "debugpy", "_pydevd_bundle", "_pydev_bundle", "pydevd")
+
+
+class Guard:
+    """Notes each refusal as well as raising it, because the guarded code may swallow errors."""
+
+    def __init__(self, allowed: Allowed, scratch: str | None = None) -> None:
+        self.allowed = allowed
+        self.observer = Observer()
+        self.scratch = Scratch(scratch)
+        self.thread = 0
+        self.kernel: Kernel | None = None
+        self.is_for_good = False
+        self.exit_hooks: list[late.ExitHook] = []
+        self.open_files: WeakKeyDictionary[io.IOBase, str] = WeakKeyDictionary()
+        """Those that were opened for writing, with their paths."""
+        self.resolved: dict[Address, Address] = {}
+        """The named host behind each number."""
+        self._free = [self.scratch.path, self.scratch.downloads, *cache_folders()]
+        with unguarded():
+            self._refusals = Journal[Refusal](self.scratch.path)
+            self._unseen = Journal[Refusal](self.scratch.path)
+        self._for_good = ExitStack()
+
+    @property
+    def refusals(self) -> list[Refusal]:
+        """Those of native code and of forks too."""
+        return self._refusals.entries()
+
+    @property
+    def unseen(self) -> list[Refusal]:
+        """What is named, and was opened in a way that hides its use from the observer."""
+        return self._unseen.entries()
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Guards every thread. Those that start meanwhile, and exit hooks, stay guarded."""
+        if scope.active and scope.active[-1] is self:
+            yield
+            return
+        _install()
+        network.install()
+        with self.scratch.in_use(), handles.taken_over(self):
+            self.thread = threading.get_ident()
+            scope.active.append(self)
+            try:
+                yield
+            finally:
+                scope.active.remove(self)
+
+    def activate_for_good(self) -> None:
+        """For a process that is stepstorm's own. Where the kernel can, it guards native code too.
+
+        Call it before `gc.freeze`, which would hide the files and databases that are already open.
+        """
+        self._for_good.enter_context(self.active())
+        self.is_for_good = True
+        with unguarded():
+            network.resolve_named(self)
+            self.kernel = Kernel.start(self)
+
+    def close(self) -> None:
+        """For a process that ends by `os._exit`."""
+        self.scratch.remove()
+
+    def is_free(self, path: str) -> bool:
+        return needs_no_flag(path, self._free)
+
+    def check_write(self, verb: Verb, path: str) -> bool:
+        """Returns whether the write is worth observing. The path is a real one."""
+        if self.is_free(path):
+            return False
+        is_named = self.allowed.has_path(path)
+        leads_there = verb == "create" and self.allowed.leads_to_path(path)
+        if not is_named and not leads_there and not _is_a_tool():
+            self.refuse(Refusal.of_write(verb, path))
+        self.vouch_for(path)
+        return is_named
+
+    def check_program(self, names: Sequence[str]) -> None:
+        """Any of the `names` may allow it. The first is the one to suggest."""
+        if not any(map(self.allowed.has_program, names)):
+            name = os.path.basename(names[0])
+            self.refuse(Refusal("program", name, f"run {name}"))
+
+    def check_host(self, address: Address) -> Address | None:
+        """Returns the address as the user named it, if it is worth observing."""
+        if named := self.named_host(address):
+            return named
+        if not self.is_free(address.host) and not _is_a_tool():
+            self.refuse(Refusal.of_host(address))
+        return None
+
+    def named_host(self, address: Address) -> Address | None:
+        return address if address in self.allowed.hosts else self.resolved.get(address)
+
+    def vouch_for(self, path: str) -> None:
+        """Python watches what is done to this file, so the kernel need not."""
+        if self.kernel:
+            self.kernel.tell("paths", [path, *(path + ending for ending in COMPANIONS)])
+
+    def note(self, refusal: Refusal) -> None:
+        self._refusals.add(refusal)
+
+    def note_unseen(self, what: Refusal) -> None:
+        self._unseen.add(what)
+
+    def refuse(self, refusal: Refusal) -> NoReturn:
+        self.note(refusal)
+        message = f"stepstorm does not let the code under test {refusal.attempt}"
+        raise OSError(errno.ECONNREFUSED if refusal.kind == "host" else errno.EACCES, message)
+
+    def flush(self, path: str) -> None:
+        for file in [file for file, its in self.open_files.items() if its == path]:
+            with unguarded(), suppress(OSError, ValueError, RuntimeError):
+                file.flush()
+
+    def descriptors(self) -> list[int]:
+        """What a fork must keep open in order to note refusals."""
+        return [self._refusals.fileno(), self._unseen.fileno()]
+
+
+@cache
+def _install() -> None:
+    sys.addaudithook(audit.hook)
+    for part in (drivers, late, postgres, sqlite):
+        part.install()
+
+
+def _is_a_tool() -> bool:
+    """A debugger or a coverage tool saves its own data."""
+    return audit.caller().partition(".")[0] in _TOOLS

@@ -1,0 +1,86 @@
+"""Files and SQLite databases that stay open: no audit event tells when they are written."""
+
+from __future__ import annotations
+
+import builtins
+import gc
+import io
+import os
+import sqlite3
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+from wrapt import wrap_function_wrapper
+
+from . import sqlite
+from .audit import path_of_descriptor
+from .observer import Verb
+from .scope import current
+
+if TYPE_CHECKING:
+    from .guard import Guard
+
+_FILE_TYPES = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, io.FileIO)
+
+
+@contextmanager
+def taken_over(guard: Guard) -> Iterator[None]:
+    """A module that was imported before the guard began may hold either."""
+    if guard.allowed.paths:
+        _watch_new_files()
+    kinds = frozenset((*_FILE_TYPES, sqlite3.Connection, *sqlite3.Connection.__subclasses__()))
+    with ExitStack() as undo:
+        for found in [thing for thing in gc.get_objects() if type(thing) in kinds]:
+            if isinstance(found, sqlite3.Connection):
+                undo.enter_context(sqlite.taken_over(found))
+            else:
+                _note(guard, found)
+        watch_open_files(guard, undo)
+        yield
+
+
+def watch_open_files(guard: Guard, undo: ExitStack) -> None:
+    """Not done as a file opens: this keeps it alive, and many are closed by being dropped."""
+    for file, path in list(guard.open_files.items()):
+        if not file.closed and "write" not in vars(file):
+            vars(file)["write"] = partial(_write, file, path)
+            undo.callback(vars(file).pop, "write", None)
+
+
+@cache
+def _watch_new_files() -> None:
+    wrap_function_wrapper(io, "open", _open)
+    builtins.open = io.open
+
+
+def _open(real: Callable[..., Any], _: None, args: Any, options: Any) -> Any:
+    file = real(*args, **options)
+    if guard := current(for_host=True):
+        _note(guard, file)
+    return file
+
+
+def _note(guard: Guard, file: Any) -> None:
+    with suppress(OSError, ValueError):  # It is closed, or no file at all.
+        if file.writable() and file.fileno() not in _standard_descriptors():
+            path = path_of_descriptor(file.fileno())
+            if not guard.is_free(path) and os.path.isfile(path):
+                guard.open_files[file] = path
+
+
+def _write(file: Any, path: str, data: Any) -> Any:
+    verb: Verb = "append to" if "a" in str(getattr(file, "mode", "")) else "write"
+    if (guard := current()) and guard.check_write(verb, path):
+        guard.observer.writing(verb, path)
+    return type(file).write(file, data)
+
+
+def _standard_descriptors() -> set[int]:
+    found = {1, 2}
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError, OSError, ValueError):
+            found.add(stream.fileno())
+    return found

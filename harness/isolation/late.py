@@ -1,0 +1,65 @@
+"""Threads and exit hooks, which run on after the guarded code has returned."""
+
+from __future__ import annotations
+
+import atexit
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from wrapt import wrap_function_wrapper
+
+from . import audit, scope
+
+if TYPE_CHECKING:
+    from .guard import Guard
+
+
+class ExitHook:
+    """It runs under its guard, and at most once."""
+
+    def __init__(self, guard: Guard, call: partial[Any]) -> None:
+        self._guard = guard
+        self._call: partial[Any] | None = call
+
+    def __call__(self) -> None:
+        call, self._call = self._call, None
+        if call:
+            # A refusal has been noted, and a traceback for each trial's hook would add nothing.
+            with self._guard.active(), suppress(Exception):
+                call()
+
+    def cancel(self, function: object) -> None:
+        if self._call and self._call.func == function:
+            self._call = None
+
+
+def install() -> None:
+    wrap_function_wrapper(threading.Thread, "start", _start)
+    wrap_function_wrapper(atexit, "register", _register)
+    wrap_function_wrapper(atexit, "unregister", _unregister)
+
+
+def _start(real: Callable[..., Any], thread: threading.Thread, args: Any, options: Any) -> Any:
+    if standing := scope.standing():
+        scope.started_under[thread] = standing
+    return real(*args, **options)
+
+
+def _register(real: Callable[..., Any], _: None, args: Any, options: Any) -> Any:
+    guard, module = scope.current(), audit.caller("wrapt".__eq__)
+    # Python's own hooks, such as those of logging and weakref, serve the whole process.
+    if guard is None or module.partition(".")[0] in sys.stdlib_module_names:
+        return real(*args, **options)
+    guard.exit_hooks.append(hook := ExitHook(guard, partial(*args, **options)))
+    real(hook)
+    return args[0]
+
+
+def _unregister(real: Callable[..., Any], _: None, args: Any, options: Any) -> Any:
+    for hook in guard.exit_hooks if (guard := scope.current()) else ():
+        hook.cancel(*args)
+    return real(*args, **options)
