@@ -1,14 +1,90 @@
-"""The credentials that a sweep is given."""
+"""Tells the redactor of all that a sweep is given and sees."""
 
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import wraps
+from typing import Any
+
+from pydantic import Secret, SecretBytes, SecretStr
+
+from ..redaction import SECRETS, Secrets
+from .log import Log
+from .patching import Patch
 from .settings import Settings
-from .values import plain
-from .wire.messages import Request
-from .wire.secrets import Secrets
+from .wire.bodies import document_in
+from .wire.messages import Request, Response
+
+# Webhooks and bots carry their token in the path. An id has a prefix, or comes in short groups.
+_PATH_TOKEN = re.compile(r"(?![a-z]{2,10}_[^\W_]+$|[0-9a-f]{8}-)[\w:%=~-]{20,}")
+_RUN = re.compile(r"[^\W_]{10,}")
+_WORDS_OR_NUMBER = re.compile(r"[a-z]*+(?:[A-Z][a-z]{2,}+)*+|[A-Z]{0,4}\d+")
+_ASKS_FOR_A_SECRET = re.compile(
+    r"pass.?(word|phrase|code)|secret|api.?key|token\b|\b(otp|pin|cvv|2fa|mfa)\b"
+    r"|(verification|security|one.time|sms).code",
+    re.IGNORECASE,
+)
+_LARGE_BODY = 2**16
+_HINTS = (b"token", b"secret", b"passw", b"key", b"auth", b"credential")
+_read: set[int] = set()
+"""The hashes of the bodies that were read. Each comes again in trial after trial."""
 
 
 def secrets_in(settings: Settings) -> Secrets:
-    secrets = Secrets(plain(settings.input))
-    for url in (settings.reset, settings.ledger):
-        if isinstance(url, str) and "://" in url:
-            secrets.learn(Request("POST", url))
-    return secrets
+    SECRETS.learn_modules()
+    for name, value in settings:
+        if name in ("reset", "ledger") and isinstance(value, str) and "://" in value:
+            learn_request(Request("POST", value))
+        elif name != "graph":
+            SECRETS.learn(dict(value) if isinstance(value, Mapping) else value)
+    return SECRETS
+
+
+def learn_request(request: Request) -> None:
+    SECRETS.learn(request.url)
+    _learn_message(request)
+    for segment in request.path.split("/") if "://" in request.url else ():
+        runs = _RUN.findall(segment) if _PATH_TOKEN.fullmatch(segment) else ()
+        if not all(map(_WORDS_OR_NUMBER.fullmatch, runs)):
+            SECRETS.add_suspect(segment)
+        else:
+            SECRETS.add_public([segment])
+
+
+def learn_trial(log: Log) -> None:
+    SECRETS.add_public(attempt.node for attempt in log.attempts)
+    for exchange in log.exchanges:
+        learn_request(exchange.request)
+        if exchange.answer:
+            _learn_message(exchange.answer)
+    SECRETS.learn([log.state, log.ledger])
+    for question, index in log.questions.items():
+        answer = log.answers[min(index, len(log.answers) - 1)]
+        is_one_word = isinstance(answer, str | int) and len(str(answer).split()) == 1
+        # "Approve the password reset?" is answered with a plain word.
+        is_choice = str(answer).isalpha() and "?" in question
+        if is_one_word and not is_choice and _ASKS_FOR_A_SECRET.search(question):
+            SECRETS.add(answer)
+
+
+def _learn_message(message: Request | Response) -> None:
+    SECRETS.learn_headers(message.headers)
+    body = message.body
+    if hash(body) not in _read:
+        _read.add(hash(body))
+        if len(body) < _LARGE_BODY or any(map(body.lower().__contains__, _HINTS)):
+            SECRETS.learn(document_in(body))
+
+
+def patches() -> Iterator[Patch]:
+    """What the application wraps as a secret is one, whatever its name."""
+    for kind in (Secret, SecretBytes, SecretStr):
+        yield kind, "__init__", _noting
+
+
+def _noting(initialise: Callable[..., None]) -> Callable[..., None]:
+    @wraps(initialise)
+    def noted(self: Any, secret_value: Any) -> None:
+        SECRETS.add(secret_value)
+        initialise(self, secret_value)
+
+    return noted

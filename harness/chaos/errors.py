@@ -1,5 +1,6 @@
 """The two ways in which a sweep ends without a verdict. Each message has a cause and a remedy."""
 
+from ..redaction import RedactedError
 from ..specs import BadSpec
 
 
@@ -7,5 +8,5 @@ class BadSetting(BadSpec):
     """Wrong usage or input."""
 
 
-class Untestable(Exception):
+class Untestable(RedactedError):
     """The application could not be tested."""

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
+from ..redaction import SECRETS
+
 # Control characters, line separators, bidirectional overrides and lone surrogates.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -38,6 +40,9 @@ def plural(count: int, noun: str) -> str:
 
 
 def clipped(text: str, limit: int) -> str:
+    """Secrets go first, since a part of one could not be recognised afterwards."""
+    if len(text) > limit:
+        text = SECRETS.text(text)
     return text if len(text) <= limit else f"{text[: limit - 3]}..."
 
 

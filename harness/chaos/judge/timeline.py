@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
+from ...redaction import Secrets
 from ...render.words import clipped, joined
 from ..endpoints import key_of
 from ..faults import CALL
@@ -10,7 +11,6 @@ from ..log import Attempt, Exchange, Log
 from ..report import Event
 from ..wire.bodies import document_in
 from ..wire.messages import Action
-from ..wire.secrets import Secrets
 from .violation import shown
 
 _FATES = {
@@ -58,11 +58,11 @@ def _rows(log: Log, secrets: Secrets) -> Iterator[tuple[int, float, str, str]]:
             "starts" if number == 1 else f"starts attempt {number}",
         )
         if ending := _ending(attempt):
-            yield attempt.ended_seq, attempt.ended, attempt.node, clipped(secrets.text(ending), 160)
+            yield attempt.ended_seq, attempt.ended, attempt.node, clipped(secrets.data(ending), 160)
     for sent in log.exchanges:
         yield sent.seq, sent.sent, sent.attempt.node, _exchange(sent, secrets)
     for call in log.calls:
-        text = joined((_CALL_ENDS[call.how], clipped(secrets.text(call.detail), 160)), ": ")
+        text = joined((_CALL_ENDS[call.how], clipped(secrets.data(call.detail), 160)), ": ")
         yield call.seq, call.at, "", text + ("" if call is log.calls[-1] else "; it is resumed")
 
 
@@ -77,8 +77,9 @@ def _ending(attempt: Attempt) -> str:
 def _exchange(sent: Exchange, secrets: Secrets) -> str:
     request, key = sent.request, key_of(sent.request)
     url = urlsplit(secrets.text(request.url))
+    query = secrets.text(url.query, words_too=True)
     is_http = request.method != CALL and not isinstance(request, Action)
-    target = secrets.text(request.url) if not is_http else joined((url.path, url.query), "?")
+    target = secrets.text(request.url) if not is_http else joined((url.path, query), "?")
     body = request.body and shown(document_in(request.body), secrets, 60)
     keyed = key and f"key {clipped(secrets.text(key.value), 24)}"
     if sent.answer is None:

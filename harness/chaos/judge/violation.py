@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...redaction import Secrets
 from ...render.words import clipped
 from ..log import Log
-from ..wire.secrets import Secrets, without_secret_fields
 from .changes import ABSENT, Change
 from .views import Lens, View
 
@@ -57,10 +57,10 @@ class Case:
 
     def tell(self, change: Change) -> str:
         key = ".".join(change.path).replace(".*", "[]") or "the result"
-        hidden = without_secret_fields(
-            [{change.path[-1]: change.after}, {change.path[-1]: change.before}]
+        after, before = (
+            self.show(value if value is ABSENT else self.secrets.data(value, under=change.path))
+            for value in (change.after, change.before)
         )
-        after, before = (self.show(row[change.path[-1]]) for row in hidden)
         if change.path[-1] == "*" and ABSENT in (change.before, change.after):
             return (
                 f"{key[:-2]} lacks {before}"
@@ -74,5 +74,5 @@ def shown(value: Any, secrets: Secrets, limit: int) -> str:
     """Credentials go before the text is clipped, or a part of one would stay."""
     if value is ABSENT:
         return "absent"
-    safe = secrets.document(without_secret_fields(value))
+    safe = secrets.data(value)
     return clipped(json.dumps(safe, ensure_ascii=False, separators=(",", ":")), limit)

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from ...redaction import SECRETS
 from ..app.application import Application
 from ..app.engines import Task, shown_name
 from ..faults import Moment
@@ -36,7 +37,7 @@ _current: ContextVar[Running | None] = ContextVar("stepstorm_attempt", default=N
 
 
 def error_text(error: BaseException) -> str:
-    return " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
+    return SECRETS.error(error)
 
 
 class Witness:

@@ -1,0 +1,215 @@
+"""Learns the secrets that this process holds, and hides them."""
+
+import base64
+import json
+import os
+import re
+import sys
+import traceback
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from types import FrameType, ModuleType
+from typing import Any, TypeVar
+
+from .known import KnownValues
+from .names import HIDDEN, Grade, grade_of, grade_on_the_wire, is_id_name, is_secret, is_words
+from .patterns import Span, named, unmistakable
+from .walking import fields, is_users, items, json_in, leaves
+
+T = TypeVar("T")
+
+_SCHEME = re.compile(r"(?i)(bearer|basic|token|bot|apikey|key) (\S+)")
+_COOKIE = re.compile(r"=([^;\s]+)")
+_MAX_DEPTH = 100
+_MAX_VARIABLES = 5_000
+_MAX_VARIABLE_TEXT = 10_000
+_QUOTED_FIELDS = ("code", "error", "frames", "message", "target_option")
+"""In stepstorm's own records, these hold someone else's words."""
+
+
+class Secrets:
+    """There are two strengths of hiding.
+
+    `text` and `document` are for stepstorm's own words, and take out only what cannot be anything
+    but a secret. `data` is for what users and their code supply, where a name is evidence too.
+    """
+
+    def __init__(self) -> None:
+        self._known = KnownValues()
+        self._environment: dict[str, str] = {}
+        self._modules: set[str] = set()
+
+    def __contains__(self, value: str) -> bool:
+        self._learn_environment()
+        return value in self._known
+
+    def add(self, secret: object) -> None:
+        """This is a secret, whatever it is called."""
+        self._learn(secret, Grade.ALWAYS)
+
+    def add_suspect(self, value: str) -> None:
+        """This is a secret unless it turns out to be an id."""
+        self._known.add(value, is_certain=False)
+
+    def add_public(self, names: Iterable[str]) -> None:
+        """These are in the open, as a node's name is, even if a weak password equals one."""
+        self._known.public.update(names)
+
+    def learn(self, value: object) -> None:
+        """Note the secrets in any value, so that they are hidden wherever else they turn up."""
+        self._learn(value, Grade.NO)
+
+    def learn_headers(self, headers: Mapping[str, str]) -> None:
+        for name, lines in headers.items():
+            for line in lines.split("\n"):
+                if name.endswith("cookie"):
+                    cookies = _COOKIE.findall(line)
+                    self._learn(cookies[:1] if name == "set-cookie" else cookies, Grade.MAYBE)
+                else:
+                    self._learn(line, grade_on_the_wire(name))
+
+    def learn_variables(self, variables: Mapping[str, object]) -> None:
+        own = {name: value for name, value in variables.items() if not name.startswith("__")}
+        for name, grade, text in leaves(own, Grade.NO, _MAX_VARIABLES):
+            # In code, a `token` that is a plain word is a marker, or a piece of a text.
+            is_marker = grade is Grade.USUALLY and is_words(text)
+            if len(text) <= _MAX_VARIABLE_TEXT:
+                self._note(name, Grade.MAYBE if is_marker else grade, text)
+
+    def learn_frames(self, frames: Iterable[tuple[FrameType, int]]) -> None:
+        for frame, _ in frames:
+            if is_users(frame.f_globals):
+                self.learn_variables(dict(frame.f_locals))
+
+    def learn_modules(self) -> None:
+        """The constants and settings of the user's modules, each read once."""
+        for module in list(sys.modules.values()):
+            if issubclass(type(module), ModuleType):
+                variables = object.__getattribute__(module, "__dict__")
+                if is_users(variables) and variables["__file__"] not in self._modules:
+                    self._modules.add(variables["__file__"])
+                    self.learn_variables(dict(variables))
+
+    def variable_holding(self, secret: object) -> str | None:
+        """The environment variable that has this value."""
+        self._learn_environment()
+        names = [name for name, value in self._environment.items() if value == secret]
+        return max(sorted(names), key=grade_of, default=None)
+
+    def text(self, text: str, *, words_too: bool = False) -> str:
+        """With `words_too`, known secrets go even if they are short, or plain words."""
+        self._learn_environment()
+        return self._text(text, words_too)
+
+    def document(self, record: T) -> T:
+        """One of stepstorm's own records, as a model or as JSON. Its form stays as it is."""
+        self._learn_environment()
+        self._record(record, "")  # What one field gives away may also stand in an earlier one.
+        hidden: T = self._record(record, "")
+        return hidden
+
+    def data(self, value: Any, under: Iterable[str] = ()) -> Any:
+        """A user's JSON value, or a text such as a command, a line of source or a message.
+
+        `under` has the keys that lead to it, if it is a part of a larger value.
+        """
+        grade = Grade.NO
+        for name in under:
+            grade = grade_of(name, grade)
+        self._learn_environment()
+        self._learn(value, grade)
+        return self._data(value, grade, 0)
+
+    def error(self, error: BaseException) -> str:
+        """An exception on one line. The variables of the code that raised it say what to hide."""
+        self.learn_frames(traceback.walk_tb(error.__traceback__))
+        return " ".join(self.data(f"{type(error).__name__}: {error}").split()).removesuffix(":")
+
+    def _learn_environment(self) -> None:
+        """Each time, since an application may load more of it at any moment."""
+        if (now := dict(os.environ)) != self._environment:
+            before, self._environment = self._environment, now
+            for name, value in now.items() - before.items():
+                if not (value.startswith("/") and os.path.exists(value)):
+                    self.learn({name: value})
+
+    def _learn(self, value: object, grade: Grade) -> None:
+        for leaf in leaves(value, grade, None):
+            self._note(*leaf)
+
+    def _note(self, name: str, grade: Grade, text: str) -> None:
+        self._known.public.add(name)
+        if is_secret(grade, text):
+            self._keep(text, grade)
+        elif is_id_name(name):
+            self._known.public.add(text)
+        for start, end, grade in (*unmistakable(text), *named(text)):
+            self._keep(text[start:end], grade)
+        if basic := re.search(r"\bBasic ([A-Za-z0-9+/]{4,}=*)", text):
+            with suppress(ValueError):
+                user, colon, password = base64.b64decode(basic[1]).decode().partition(":")
+                self._keep(colon and (password or user), Grade.ALWAYS)
+
+    def _keep(self, secret: str, grade: Grade) -> None:
+        scheme = _SCHEME.fullmatch(secret)
+        self._known.add(scheme[2] if scheme else secret.strip(), is_certain=grade > Grade.MAYBE)
+
+    def _text(self, text: str, words_too: bool, more: Iterable[Span] = ()) -> str:
+        spans = [*self._known.spans(text, words_too=words_too), *unmistakable(text), *more]
+        parts, position = [], 0
+        for start, end, grade in sorted(spans):
+            if grade > Grade.MAYBE or text[start:end] not in self._known.public:
+                parts += [text[position:start], HIDDEN] if start > position or not parts else []
+                position = max(position, end)
+        return "".join([*parts, text[position:]])
+
+    def _data(self, value: Any, grade: Grade, depth: int) -> Any:
+        if depth > _MAX_DEPTH:
+            return HIDDEN
+        if isinstance(value, Mapping):
+            return {
+                self._record(key, ""): self._data(part, own, depth + 1)
+                for key, own, part in fields(value, grade)
+            }
+        if isinstance(value, list | tuple):
+            return [self._data(item, own, depth + 1) for own, item in items(value, grade)]
+        if type(value) is int:
+            is_known = 10**5 <= value < 10**30 and str(value) in self._known
+            return HIDDEN if is_known or (grade and is_secret(grade, str(value))) else value
+        if not isinstance(value, str):
+            return value
+        if is_secret(grade, value) and (grade > Grade.MAYBE or value in self._known):
+            return HIDDEN
+        if (inner := json_in(value)) is not None:
+            hidden = self._data(inner, grade, depth + 1)
+            return self._text(value if hidden == inner else json.dumps(hidden), False)
+        return self._text(value, True, named(value))
+
+    def _record(self, value: Any, field: str) -> Any:
+        if field == "scenario":  # Generated, and of no use unless it is exact.
+            return value
+        if type(value) is str:
+            if field not in _QUOTED_FIELDS:
+                return self._text(value, False)
+            self.learn(value)
+            return self._text(value, True, named(value))
+        if type(value) in (list, tuple):
+            return type(value)(self._record(item, field) for item in value)
+        if isinstance(value, dict):
+            return {self._record(key, ""): self._record(part, key) for key, part in value.items()}
+        if hasattr(value, "model_copy"):
+            parts = ((name, part, self._record(part, name)) for name, part in value)
+            changes = {name: new for name, old, new in parts if new != old}
+            return value.model_copy(update=changes) if changes else value
+        return value
+
+
+SECRETS = Secrets()
+"""One for the process, since a secret that one part learns may be printed by any other."""
+
+
+class RedactedError(Exception):
+    """An error whose message is for the user, and so holds no secret."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(SECRETS.text(message))
