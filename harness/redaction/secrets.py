@@ -71,10 +71,13 @@ class Secrets:
     def learn_variables(self, variables: Mapping[str, object]) -> None:
         own = {name: value for name, value in variables.items() if not name.startswith("__")}
         for name, grade, text in leaves(own, Grade.NO, _MAX_VARIABLES):
-            # In code, a `token` that is a plain word is a marker, or a piece of a text.
-            is_marker = grade is Grade.USUALLY and is_words(text)
-            if len(text) <= _MAX_VARIABLE_TEXT:
-                self._note(name, Grade.MAYBE if is_marker else grade, text)
+            if len(text) <= _MAX_VARIABLE_TEXT and not _is_marker(grade, text):
+                self._note(name, grade, text)
+
+    def learn_source(self, source: str) -> None:
+        for start, end, grade in (*unmistakable(source), *named(source)):
+            if not _is_marker(grade, source[start:end]):
+                self._keep(source[start:end], grade)
 
     def learn_frames(self, frames: Iterable[tuple[FrameType, int]]) -> None:
         for frame, _ in frames:
@@ -202,6 +205,11 @@ class Secrets:
             changes = {name: new for name, old, new in parts if new != old}
             return value.model_copy(update=changes) if changes else value
         return value
+
+
+def _is_marker(grade: Grade, value: str) -> bool:
+    """In code, a `token` that is a plain word is a marker, or a piece of a text."""
+    return grade is Grade.USUALLY and is_words(value) and not is_secret(Grade.MAYBE, value)
 
 
 SECRETS = Secrets()

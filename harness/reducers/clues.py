@@ -4,15 +4,18 @@ import dis
 import functools
 import inspect
 import math
+import sys
 import sysconfig
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import islice, pairwise
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from ..redaction import SECRETS, is_users
 from .hints import innermost
 
 _LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
@@ -20,6 +23,7 @@ _ENGINES = ("langgraph", "stepstorm.engine")
 _MAX_OBJECTS = 400
 _MAX_MEMBERS = 20
 _MAX_TEXT = 40
+_TESTS_OF_TEXT = {"compare_digest", "startswith", "endswith", "find", "index", "count", "eq"}
 
 
 @dataclass
@@ -37,6 +41,8 @@ class Clues:
     """Whether it asks if something is None."""
     measures: bool = False
     """Whether it takes a length or a slice, so that its numbers may be limits on a text."""
+    compares: bool = False
+    """Whether it tests for equality or membership, so that a secret may open a branch."""
     messages_engine: str | None = None
     """The module of the `add_messages` that it is or calls."""
 
@@ -67,7 +73,27 @@ def clues_of(function: Any) -> Clues:
             waiting.extend(_visit(thing, clues, own))
     if "add_messages" in clues.names and not clues.messages_engine:
         clues.messages_engine = "langgraph"
+    _demote_secrets(clues)
     return clues
+
+
+def constant_holding(secret: str) -> tuple[str, str] | None:
+    """The module and name by which a script can use a secret without showing it."""
+    for module_name, module in list(sys.modules.items()):
+        if type(module) is ModuleType and is_users(vars(module)):
+            for name, value in vars(module).items():
+                if type(value) is str and value == secret:
+                    return module_name, name
+    return None
+
+
+def _demote_secrets(clues: Clues) -> None:
+    """A secret is an input only if the code may test for it, and is then the last to be tried."""
+    SECRETS.learn_modules()
+    secrets = [text for text in clues.texts if SECRETS.text(text, words_too=True) != text]
+    needed = secrets if clues.compares or clues.names & _TESTS_OF_TEXT else []
+    for found in (clues.texts, clues.keys):
+        found[:] = [it for it in found if it not in secrets] + [it for it in needed if it in found]
 
 
 def _visit(thing: Any, clues: Clues, own: str | None) -> Iterator[Any]:
@@ -83,6 +109,7 @@ def _visit(thing: Any, clues: Clues, own: str | None) -> Iterator[Any]:
     elif isinstance(thing, list | tuple):
         yield from thing[:_MAX_MEMBERS]
     elif isinstance(thing, functools.partial):
+        SECRETS.learn_variables(thing.keywords)
         yield from (thing.func, *thing.args, *thing.keywords.values())
     elif inspect.ismethod(thing):
         yield from (thing.__func__, thing.__self__)
@@ -115,6 +142,9 @@ def _attributes(thing: Any, names: set[str]) -> Iterator[Any]:
 
 
 def _read_function(function: FunctionType, clues: Clues) -> Iterator[Any]:
+    with suppress(OSError):  # Only the source says what a literal is called.
+        SECRETS.learn_source(inspect.getsource(function.__code__))
+    SECRETS.learn_variables(_closure(function))
     for code in _codes(function.__code__):
         clues.codes.append(code)
         clues.names.update(code.co_names)
@@ -122,6 +152,7 @@ def _read_function(function: FunctionType, clues: Clues) -> Iterator[Any]:
             assert step is not None
             clues.none_matters |= step.opname.endswith("_NONE") or step.opname == "IS_OP"
             clues.measures |= step.argval == "len" or "SLICE" in step.opname
+            clues.compares |= step.opname == "CONTAINS_OP" or step.argval in ("==", "!=")
             if step.opname in ("LOAD_CONST", "RETURN_CONST", "LOAD_SMALL_INT"):
                 after = following.opname if following else ""
                 _note(step.argval, clues, may_be_key=after != "COMPARE_OP")
@@ -134,11 +165,15 @@ def _read_function(function: FunctionType, clues: Clues) -> Iterator[Any]:
                     clues.sentinels.append((function.__globals__.get("__name__", ""), name))
                 yield value
     yield from (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
-    for cell in function.__closure__ or ():
-        try:
-            yield cell.cell_contents
-        except ValueError:  # Not yet assigned.
-            continue
+    yield from _closure(function).values()
+
+
+def _closure(function: FunctionType) -> dict[str, Any]:
+    variables = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # Not yet assigned.
+            variables[name] = cell.cell_contents
+    return variables
 
 
 def _is_marker(value: Any) -> bool:
