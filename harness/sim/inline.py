@@ -14,13 +14,18 @@ from .world import World
 
 @contextmanager
 def running_loop(loop: asyncio.AbstractEventLoop | None) -> Iterator[None]:
-    """asyncio finds the current task through the running loop, so this swaps both."""
+    """The current task steps aside too: from Python 3.14 on it is the thread's, not the loop's."""
     outer = asyncio._get_running_loop()
+    task = outer and asyncio.current_task(outer)
+    if outer and task:
+        asyncio._leave_task(outer, task)
     asyncio._set_running_loop(loop)
     try:
         yield
     finally:
         asyncio._set_running_loop(outer)
+        if outer and task:
+            asyncio._enter_task(outer, task)
 
 
 def run_inline(world: World, job: Callable[[], Any]) -> concurrent.futures.Future[Any]:

@@ -3,12 +3,10 @@
 import asyncio
 import concurrent.futures
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from ...sim.futures import SeededThreadFuture
 from ...sim.inline import running_loop
-from ...sim.loop import VirtualLoop
 from ...sim.world import here
 from ..patching import Patch
 
@@ -22,7 +20,7 @@ def _turning_the_loop(real: Callable[..., Any]) -> Callable[..., Any]:
     def wait(future: concurrent.futures.Future[Any], timeout: float | None = None) -> Any:
         loops = [loop for loop in here.world.open_loops if loop.is_running()] if here.world else []
         if loops and not future.done():
-            with _stepping_aside(loop := loops[-1]):
+            with running_loop(loop := loops[-1]):
                 while not future.done():
                     if loop._stopping:
                         raise asyncio.CancelledError
@@ -30,17 +28,3 @@ def _turning_the_loop(real: Callable[..., Any]) -> Callable[..., Any]:
         return real(future, timeout)
 
     return wait
-
-
-@contextmanager
-def _stepping_aside(loop: VirtualLoop) -> Iterator[None]:
-    """A loop runs no task while another one counts as running."""
-    with running_loop(loop):
-        task = asyncio.current_task(loop)
-        if task:
-            asyncio._leave_task(loop, task)
-        try:
-            yield
-        finally:
-            if task:
-                asyncio._enter_task(loop, task)
