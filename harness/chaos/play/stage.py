@@ -119,6 +119,7 @@ class Stage:
         exchanges = Exchanges(log, witness, injector, self.app.code, serve)
         with ExitStack() as stack:
             stack.enter_context(self.app.engine.api.isolation())
+            stack.enter_context(clocks.virtual_dates())
             stack.enter_context(wired(exchanges.dial, self.guard))
             graph, modules = self.app.start(), self.app.modules()
             effects = functions.patches(self.settings.effects, modules, exchanges, injector)
