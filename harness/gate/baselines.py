@@ -160,6 +160,7 @@ def accepted(
     # An entry for a group gives way to one for each bug that it excused.
     replaced = {it.group for it in known} - {*(it.id for it in known), *report.baseline.unchecked}
     gone = replaced | {entry.id for entry in report.baseline.stale}
+    gone |= {entry.id for entry in report.baseline.withdrawn}
     entries = {name: entry for name, entry in old.items() if name not in gone}
     narrowed = {it.id: old[it.group] for it in known if it.group and it.id not in old}
     entries |= {name: entry.model_copy(update={"id": name}) for name, entry in narrowed.items()}

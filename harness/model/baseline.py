@@ -41,11 +41,18 @@ class Stale(Record):
     reason: str
 
 
+class Withdrawn(Record):
+    id: str
+    why: str
+
+
 class BaselineResult(Record):
     file: str
     known: tuple[Known, ...] = ()
     stale: tuple[Stale, ...] = ()
     """The entries that no longer show. They fail the run."""
+    withdrawn: tuple[Withdrawn, ...] = ()
+    """The entries for what stepstorm no longer counts as a finding. They fail no run."""
     unchecked: tuple[str, ...] = ()
     """The ids of the entries that the run could neither confirm nor refute."""
     added: tuple[str, ...] = ()
