@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from random import Random
 from typing import TypeVar
@@ -44,7 +45,10 @@ def draw_some(strategy: SearchStrategy[T], rng: Random) -> list[T]:
     # Hypothesis caches the constants of local modules on disk, and shrugs if it cannot.
     set_hypothesis_home_dir(os.devnull)
     try:
-        hypothesis.seed(rng.getrandbits(64))(collect)()
+        with warnings.catch_warnings():
+            # On Python 3.14 it takes its own generator for garbage, since a frozen object holds it.
+            warnings.filterwarnings("ignore", "It looks like `register_random`")
+            hypothesis.seed(rng.getrandbits(64))(collect)()
     finally:
         set_hypothesis_home_dir(None)
         _forget_the_run()
