@@ -19,6 +19,7 @@ LANGGRAPH_PYTHON = Profile(
     validates_state="pydantic-on-read",
     tool_pairing="always",
     tool_errors_propagate=True,
+    repeated_answer_moves_on=True,
 )
 
 LANGGRAPH_JS = Profile(
@@ -30,6 +31,7 @@ LANGGRAPH_JS = Profile(
     ignored_returns=frozenset({"none", "message", "empty-string", "zero", "false"}),
     updates_show_private_keys=True,
     tool_pairing="never",
+    repeated_answer_moves_on=True,
 )
 
 PROFILES = {profile.name: profile for profile in (SPEC, LANGGRAPH_PYTHON, LANGGRAPH_JS)}

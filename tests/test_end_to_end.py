@@ -27,7 +27,6 @@ def test_the_reference_engine_passes_every_clause_of_each_suite(suite, examples,
         ("handlers", {"defaults.handler-timeout", "defaults.recompile"}),
         ("resume", {"handler.resume-error", "handler.rerun"}),
         ("state", {"state.untracked-storage"}),
-        ("routing", {"input.update-fresh"}),
     ],
 )
 def test_a_defect_of_langgraph_is_found_shrunk_and_replayed(suite, defects, tmp_path):

@@ -26,6 +26,8 @@ class Dialect:
     """The engine did what its profile says, which is not what the specification says."""
 
     note: str
+    derails_at: int | None = None
+    """The `seq` of the event from which the run does other work than it was meant to."""
 
 
 @dataclass(frozen=True, slots=True)

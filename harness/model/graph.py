@@ -295,6 +295,12 @@ class Graph(Record):
         """Every step at any depth."""
         return iter(once(_all_steps, self))
 
+    def interrupts(self) -> bool:
+        """Whether it has a question or a breakpoint, at any depth."""
+        nodes = (node for graph in self.all_graphs() for node in graph.nodes)
+        asks = any(isinstance(step, Ask) for step in self.all_steps())
+        return asks or any(node.pause_before or node.pause_after for node in nodes)
+
     def all_graphs(self) -> Iterator[Graph]:
         return iter((self, *once(_subgraphs, self)))
 

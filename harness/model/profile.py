@@ -23,3 +23,4 @@ class Profile:
     validates_state: Literal["always", "pydantic-on-read"] = "always"
     tool_pairing: Literal["if-messages", "always", "never"] = "if-messages"
     tool_errors_propagate: bool = False
+    repeated_answer_moves_on: bool = False

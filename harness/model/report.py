@@ -20,6 +20,9 @@ EXIT_UNTESTED = 3
 ADAPTER = "adapter"
 """The source of the errors of an adapter that broke its contract."""
 
+TIME_LIMIT = "time-limit"
+"""The source of the errors of scenarios that a limit in real seconds cut short."""
+
 
 class ClauseResult(Record):
     id: str
@@ -56,7 +59,7 @@ class HarnessError(Record):
     """Something of ours raised. That is neither a finding nor a pass."""
 
     source: str
-    """`adapter`, `target`, `trace`, `features`, `generator of SUITE` or a clause's id."""
+    """`adapter`, `target`, `time-limit`, `trace`, `features`, `generator of SUITE` or a clause."""
     error: str
     frames: tuple[str, ...] = ()
     occurrences: int = 1
@@ -73,6 +76,8 @@ class SuiteResult(Record):
     scenarios: int
     unsupported: int
     """How many of those the target refused."""
+    named: bool = False
+    """Whether it was asked for by name."""
     pairs: tuple[FeaturePair, ...] = ()
     """For a suite that mixes features: every pair of them, the unexercised too."""
 
@@ -91,6 +96,8 @@ class Replayed(Record):
     kind: str | None
     recorded_on: TargetId
     other_violations: tuple[str, ...] = ()
+    withdrawn: str | None = None
+    """Why stepstorm no longer counts what the file holds as a finding."""
 
 
 class Shard(Record):
@@ -120,6 +127,8 @@ class Report(Record):
     process: bool = False
     """Whether each crash that fired was a real SIGKILL, and each drain a real SIGTERM."""
     interrupted: bool = False
+    untested: str | None = None
+    """Which suites had to be played and were not, and why."""
     digest: str
     """Of the search's histories. Two runs with the same digest saw the same events."""
     suites: tuple[SuiteResult, ...] = ()
@@ -140,11 +149,13 @@ class Report(Record):
         if self.replayed:
             return EXIT_CLEAN if self._replay_was_judged(self.replayed) else EXIT_UNTESTED
         tested = any(clause.exercised for clause in self.clauses)
-        return EXIT_CLEAN if tested and not self.errors and not self.interrupted else EXIT_UNTESTED
+        is_partial = self.errors or self.interrupted or self.untested
+        return EXIT_CLEAN if tested and not is_partial else EXIT_UNTESTED
 
     def _replay_was_judged(self, replayed: Replayed) -> bool:
         if replayed.check is None and self.errors:
             return False
-        if any(error.source in ("target", "trace", replayed.check) for error in self.errors):
+        fatal = ("target", TIME_LIMIT, "trace", replayed.check)
+        if any(error.source in fatal for error in self.errors):
             return False
         return not any(clause.verdict == "unsupported" for clause in self.clauses)

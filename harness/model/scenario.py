@@ -148,6 +148,10 @@ class Scenario(Record):
                 raise ValueError("sync calls take no hang, abort, delayed cut or entrypoint")
         return self
 
+    def interrupts_without_a_store(self) -> bool:
+        """That is a misuse of the engine. No run makes such a scenario, but a file may hold one."""
+        return self.store is None and self.graph.interrupts()
+
     def _is_one_turn(self) -> bool:
         first, *rest = self.calls
         later = all(c.action in ("resume", "repeat") and not c.with_update for c in rest)

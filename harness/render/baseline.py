@@ -20,12 +20,17 @@ def baseline_lines(result: BaselineResult | None, width: int) -> Iterator[Text]:
     for title, names in sections.items():
         if names:
             yield from wrapped(line((f"{title}: ", "bold")), ", ".join(names), width, "dim")
+    for entry in result.withdrawn:
+        yield from wrapped(
+            line(("No longer a finding: ", "bold")), f"{entry.id}: {entry.why}", width
+        )
     yield from map(stale_line, result.stale)
     counts = (
         f"{len(result.known)} known",
         result.added and f"{len(result.added)} of them added",
         result.dropped and f"{len(result.dropped)} dropped",
         result.unchecked and f"{len(result.unchecked)} not checked",
+        result.withdrawn and f"{len(result.withdrawn)} withdrawn, which --update-baseline drops",
         result.stale and f"{len(result.stale)} stale, which --update-baseline drops",
     )
     headline = ("Stale baseline", "bold red") if result.stale else ("Baseline", "bold")

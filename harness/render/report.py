@@ -11,6 +11,7 @@ from ..model.replay import TargetId
 from ..model.report import (
     ADAPTER,
     EXIT_UNTESTED,
+    TIME_LIMIT,
     ClauseResult,
     HarnessError,
     Replayed,
@@ -140,9 +141,12 @@ def _run_outcome(report: Report, width: int) -> Iterator[Text]:
     for finding in report.findings:
         observed = clipped(finding.observed, max(width - len(finding.id) - 7, 20))
         yield line(("FAIL ", "bold red"), finding.id, (f"  {observed}", "dim"))
+    if report.untested:
+        yield from wrapped(line(("Not tested: ", "bold magenta")), report.untested, width)
     caveats = (
         report.interrupted and "interrupted",
         report.errors and plural(len(report.errors), "harness error"),
+        report.untested and "a suite was not played",
         not any(clause.exercised for clause in report.clauses) and "no clause was exercised",
     )
     if report.findings:
@@ -172,7 +176,12 @@ def _replay_outcome(report: Report, replayed: Replayed, width: int) -> Iterator[
     elif report.exit_code == EXIT_UNTESTED:
         refusal = next((c.note for c in report.clauses if c.verdict == "unsupported"), None)
         why = f"it refused the scenario: {refusal}" if refusal else "the harness raised an error"
+        if any(error.source == TIME_LIMIT for error in report.errors):
+            why = "a limit in real seconds cut the scenario short"
         yield line(("Could not test", "bold magenta"), f" on {where}: {why}")
+    elif replayed.withdrawn:
+        headline = line(("No longer a finding", "bold green"), ": ")
+        yield from wrapped(headline, f"{sought}: {replayed.withdrawn}", width)
     else:
         yield line(("Not reproduced", "bold green"), f": {sought} does not show on {where}")
         for clause in report.clauses:

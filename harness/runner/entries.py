@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from ..model.baseline import BaselineResult, Entry, Known, Stale
+from ..model.baseline import BaselineResult, Entry, Known, Stale, Withdrawn
 
 
 @dataclass(slots=True)
 class Entries:
     known: list[Known] = field(default_factory=list)
     stale: list[Stale] = field(default_factory=list)
+    withdrawn: list[Withdrawn] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
 
     def add(self, entry: Entry, shows: bool | None, check: str, summary: str) -> None:
@@ -25,5 +26,6 @@ class Entries:
             file=file,
             known=tuple(self.known),
             stale=tuple(self.stale),
+            withdrawn=tuple(self.withdrawn),
             unchecked=tuple(self.unchecked),
         )

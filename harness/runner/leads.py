@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ..model.baseline import Withdrawn
 from ..model.scenario import Scenario
 from ..sim import frozen_wall_clock
 from . import verdicts
@@ -12,7 +13,7 @@ from .entries import Entries
 from .files import BadFile, load_replay
 from .plan import Lead, Plan
 from .tally import Tally, Witness
-from .trial import Bench
+from .trial import Bench, Trial
 from .work import Pulse
 
 
@@ -36,6 +37,8 @@ def saved_leads(folder: Path, plan: Plan) -> Iterator[Lead]:
         try:
             saved = load_replay(path)
         except BadFile:  # Other commands keep their findings here too.
+            continue
+        if saved.scenario.interrupts_without_a_store():
             continue
         saved_on = (saved.target.name, saved.target_option, saved.profile, saved.process)
         if saved_on == engine and saved.check and saved.kind:
@@ -66,8 +69,18 @@ def follow_leads(plan: Plan, recall: Recall, tally: Tally, pulse: Pulse) -> None
             witness = played.witnesses.get(key) if lead.check in convicting else None
             if witness:
                 recall.witnesses[key] = replace(witness, occurrences=0)
+            elif trial.unjudged:
+                tally.unjudged.add(lead.check)
             if lead.entry:
-                is_unclear = trial.refusal is not None or trial.mishaps or lead.unmended
-                shows = True if witness else None if is_unclear else False
-                summary = verdicts.summary_of(witness.violation) if witness else ""
-                recall.entries.add(lead.entry, shows, lead.check, summary)
+                _settle(plan, lead, trial, witness, recall.entries)
+
+
+def _settle(plan: Plan, lead: Lead, trial: Trial, found: Witness | None, entries: Entries) -> None:
+    assert lead.entry
+    if found:
+        entries.add(lead.entry, True, lead.check, verdicts.summary_of(found.violation))
+    elif why := plan.why_withdrawn(lead.entry.id, lead.scenario, plan.profile):
+        entries.withdrawn.append(Withdrawn(id=lead.entry.id, why=why))
+    else:
+        is_unclear = trial.refusal is not None or trial.mishaps or lead.unmended
+        entries.add(lead.entry, None if is_unclear else False, lead.check, "")

@@ -19,6 +19,13 @@ BATCH_SIZE = 250
 _ROUNDS_PER_BUDGET = 5
 """A timed run goes round the suites in small steps, so that a short one meets them all."""
 
+WhyWithdrawn = Callable[[str, Scenario, Profile], str | None]
+"""Given a stored finding's id and witness, tells why that is no finding any more, if so."""
+
+
+def never_withdrawn(finding: str, witness: Scenario, profile: Profile) -> None:
+    return None
+
 
 @dataclass(frozen=True, slots=True)
 class Lead:
@@ -43,6 +50,8 @@ class Plan:
     profile: Profile
     suites: Sequence[Suite]
     """The suites to run."""
+    named: bool = False
+    """Whether they were asked for by name, so that each has to be played."""
     clauses: Sequence[Clause]
     """Every known clause; each suite picks its own."""
     seed: int = 0
@@ -57,6 +66,7 @@ class Plan:
     leads: Sequence[Lead] = ()
     baseline: str | None = None
     """The file that the leads' entries came from."""
+    why_withdrawn: WhyWithdrawn = never_withdrawn
 
     def budget(self, suite: Suite) -> int:
         return suite.examples if self.examples is None else self.examples

@@ -9,12 +9,18 @@ from ..model.report import Replayed, Report
 from ..sim import frozen_wall_clock
 from ..targets.target import Target
 from . import verdicts
+from .plan import WhyWithdrawn, never_withdrawn
 from .tally import Tally
 from .trial import Bench
 
 
 def run_replay(
-    replay: Replay, file: str, target: Target, profile: Profile, clauses: Sequence[Clause]
+    replay: Replay,
+    file: str,
+    target: Target,
+    profile: Profile,
+    clauses: Sequence[Clause],
+    why_withdrawn: WhyWithdrawn = never_withdrawn,
 ) -> Report:
     """Every clause judges the history, but only the file's own violation is a finding."""
     with frozen_wall_clock():
@@ -23,9 +29,13 @@ def run_replay(
     tally = Tally()
     tally.add("replay", trial)
     by_id = {clause.id: clause for clause in clauses}
+    # A file that names no kind was written by hand, to look for whatever its clause says.
+    name = replay.kind and f"{replay.check}/{replay.kind}"
+    why = why_withdrawn(name, replay.scenario, profile) if name else None
     sought, others = [], []
     for (check, kind), witness in sorted(tally.witnesses.items()):
-        if check == replay.check and replay.kind in (None, kind):
+        is_sought = check == replay.check and replay.kind in (None, kind)
+        if is_sought and (by_id[check].convicts or why is None):
             sought.append(verdicts.finding_of(witness, by_id[check], file))
         elif by_id[check].convicts:
             others.append(verdicts.finding_id(witness))
@@ -47,5 +57,6 @@ def run_replay(
             kind=replay.kind,
             recorded_on=replay.target,
             other_violations=tuple(others),
+            withdrawn=None if sought else why,
         ),
     )

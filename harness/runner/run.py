@@ -14,6 +14,7 @@ from .leads import Recall, follow_leads, saved_leads
 from .plan import Plan
 from .tally import Incident, Tally, Witness
 from .trial import mishap
+from .unplayed import with_untested
 from .work import minimise, search
 from .workers import perform
 
@@ -51,7 +52,7 @@ def run_plan(
     for key, witness in recall.witnesses.items():
         tally.witnesses.setdefault(key, witness)
     convictions = _convictions(plan, tally, recall)
-    return Report(
+    report = Report(
         command="run",
         seed=plan.seed,
         scenarios=tally.scenarios.total(),
@@ -69,6 +70,7 @@ def run_plan(
         shard=_shard_result(plan, convictions),
         baseline=recall.entries.result(plan.baseline) if plan.baseline else None,
     )
+    return with_untested(report)
 
 
 def _shard_result(plan: Plan, convictions: list[Witness]) -> ShardResult | None:

@@ -16,6 +16,7 @@ from ..model.report import (
     SuiteResult,
 )
 from .digest import digest_sum
+from .unplayed import with_untested
 
 T = TypeVar("T")
 
@@ -47,7 +48,7 @@ def _merged(parts: Sequence[Report]) -> Report:
     suites = _grouped((s for r in parts for s in r.suites), lambda suite: suite.name)
     cuts = _grouped((c for r in parts for c in r.cuts), lambda cut: cut.kind)
     clauses = _grouped((c for r in parts for c in r.clauses), lambda clause: clause.id)
-    return parts[0].model_copy(
+    whole = parts[0].model_copy(
         update={
             "shard": None,
             "scenarios": sum(part.scenarios for part in parts),
@@ -60,6 +61,8 @@ def _merged(parts: Sequence[Report]) -> Report:
             "errors": tuple(map(_error, errors)),
         }
     )
+    # What one shard could not play, another may have.
+    return with_untested(whole) if any(part.untested for part in parts) else whole
 
 
 def _check_complete(parts: Sequence[Report]) -> None:
@@ -112,6 +115,7 @@ def _suite(parts: Sequence[SuiteResult]) -> SuiteResult:
         name=parts[0].name,
         scenarios=sum(part.scenarios for part in parts),
         unsupported=sum(part.unsupported for part in parts),
+        named=any(part.named for part in parts),
         pairs=tuple(
             FeaturePair(features=same[0].features, scenarios=sum(p.scenarios for p in same))
             for same in pairs

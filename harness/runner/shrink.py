@@ -92,7 +92,9 @@ class _Shrinker:
 
     def _adopt(self, draft: Scenario, *, only_smaller: bool = True) -> bool:
         candidate = None if self._spent else validated(draft)
-        if candidate is None or (key := fingerprint(candidate)) in self._tried:
+        if candidate is None or candidate.interrupts_without_a_store():
+            return False
+        if (key := fingerprint(candidate)) in self._tried:
             return False
         size = size_of(candidate)
         if only_smaller and size >= self._size:

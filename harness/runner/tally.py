@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ..model.clause import Dialect, Violation
 from ..model.history import History
+from ..model.report import TIME_LIMIT
 from ..model.scenario import CutKind, Scenario
 from ..model.trace import Trace
 from .digest import digest_of, digest_sum
@@ -15,6 +16,9 @@ from .tree import Size, size_of
 from .trial import Mishap, Trial
 
 K = TypeVar("K")
+
+_MOST_TIME_LIMITS = 3
+"""Each takes many real seconds, so an engine that spins in every scenario would take days."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +59,8 @@ class Tally:
     exercised: Counter[str] = field(default_factory=Counter)
     """By clause, as are `dialects`."""
     dialects: dict[str, str] = field(default_factory=dict)
+    unjudged: set[str] = field(default_factory=set)
+    """The clauses that missed a scenario, because it could not be played to its end."""
     planned: Counter[CutKind] = field(default_factory=Counter)
     fired: Counter[CutKind] = field(default_factory=Counter)
     pairs: Counter[tuple[str, str, str]] = field(default_factory=Counter)
@@ -67,13 +73,16 @@ class Tally:
 
     @property
     def abandoned(self) -> bool:
-        return any(incident.mishap.ends_the_run for incident in self.incidents.values())
+        incidents = self.incidents.values()
+        overdue = sum(i.occurrences for i in incidents if i.mishap.source == TIME_LIMIT)
+        return overdue >= _MOST_TIME_LIMITS or any(i.mishap.ends_the_run for i in incidents)
 
     def add(self, suite: str, trial: Trial) -> None:
         self.scenarios[suite] += 1
         if trial.refusal is not None:
             self.refused[suite] += 1
             self.refusals.setdefault(suite, trial.refusal)
+        self.unjudged.update(trial.unjudged)
         for mishap in trial.mishaps:
             self.add_mishap(mishap, trial.scenario)
         if trial.trace:
@@ -92,6 +101,7 @@ class Tally:
         self.scenarios.update(later.scenarios)
         self.refused.update(later.refused)
         self.exercised.update(later.exercised)
+        self.unjudged.update(later.unjudged)
         self.planned.update(later.planned)
         self.fired.update(later.fired)
         self.pairs.update(later.pairs)

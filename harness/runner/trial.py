@@ -5,14 +5,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
-from ..model.clause import EVERY_SUITE, Check, Clause, Violation
+from ..model.clause import EVERY_SUITE, Check, Clause, Dialect, Violation
 from ..model.history import History
 from ..model.profile import Profile
 from ..model.replay import fingerprint
-from ..model.report import ADAPTER
+from ..model.report import ADAPTER, TIME_LIMIT
 from ..model.scenario import Scenario, twin_of
 from ..model.trace import Trace, trace_of
-from ..targets.target import AdapterAbandoned, AdapterFault, Target, Unsupported, refuse_if_lacking
+from ..targets.target import (
+    AdapterAbandoned,
+    AdapterFault,
+    OutOfTime,
+    Target,
+    Unsupported,
+    refuse_if_lacking,
+)
 
 _FRAMES_KEPT = 4
 
@@ -49,6 +56,8 @@ class Trial:
     """By clause, for those that were exercised."""
     mishaps: tuple[Mishap, ...] = ()
     refusal: str | None = None
+    unjudged: tuple[str, ...] = ()
+    """The clauses that were to judge it, if a mishap left it without a history."""
 
     @property
     def twin_history(self) -> History:
@@ -79,7 +88,8 @@ class Bench:
         except Unsupported as refusal:
             return Trial(scenario, refusal=str(refusal))
         except _Broke as broke:
-            return Trial(scenario, mishaps=(broke.mishap,))
+            unjudged = tuple(clause.id for clause in self._clauses)
+            return Trial(scenario, mishaps=(broke.mishap,), unjudged=unjudged)
         checks: dict[str, tuple[Check, ...]] = {}
         mishaps = []
         for clause in self._clauses:
@@ -108,6 +118,8 @@ class Bench:
                 raise AdapterFault("the adapter returned a history with no events")
         except (Unsupported, KeyboardInterrupt):
             raise
+        except OutOfTime as limit:
+            raise _Broke(Mishap(TIME_LIMIT, type(limit).__name__, str(limit), ())) from limit
         except AdapterFault as fault:
             raise _Broke(Mishap(ADAPTER, type(fault).__name__, str(fault), ())) from fault
         except BaseException as error:  # A leaked cancellation is no Exception.
@@ -121,7 +133,7 @@ class Bench:
 def _until_derailed(
     checks: dict[str, tuple[Check, ...]], clauses: Iterable[Clause]
 ) -> dict[str, tuple[Check, ...]]:
-    """Drop the violations that come with or after a derailing one, whatever their suites.
+    """Drop the violations that come with or after a derailing one, or a derailing dialect.
 
     They are its symptoms, and each would be a rare finding that comes and goes with the seed.
     """
@@ -131,14 +143,20 @@ def _until_derailed(
         for check in (checks.get(clause.id, ()) if clause.derailing else ())
         if isinstance(check, Violation) and check.kind in clause.derailing
     ]
-    if not causes:
+    cause = min(causes, key=_moment, default=None)
+    dialects = (c for found in checks.values() for c in found if isinstance(c, Dialect))
+    excused = min((d.derails_at for d in dialects if d.derails_at is not None), default=None)
+    if excused is not None and (cause is None or excused < _moment(cause)):
+        cause, end = None, excused
+    elif cause:
+        end = _moment(cause)
+    else:
         return checks
-    cause = min(causes, key=_moment)
 
     def counts(check: Check) -> bool:
         if not isinstance(check, Violation) or check is cause or check.eclipses:
             return True
-        return _moment(check) < _moment(cause)
+        return _moment(check) < end
 
     return {name: kept for name, found in checks.items() if (kept := tuple(filter(counts, found)))}
 

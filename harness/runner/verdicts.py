@@ -38,7 +38,8 @@ def _verdict(clause: Clause, tally: Tally, refusal: str | None) -> tuple[Verdict
     witness = next((w for w in tally.witnesses.values() if w.check == clause.id), None)
     if witness and clause.convicts:
         return "fail", None
-    if any(incident.mishap.source == clause.id for incident in tally.incidents.values()):
+    raised = any(incident.mishap.source == clause.id for incident in tally.incidents.values())
+    if raised or clause.id in tally.unjudged:
         return "inconclusive", None
     if witness:
         return "differs", summary_of(witness.violation)
@@ -66,6 +67,7 @@ def suite_results(plan: Plan, tally: Tally) -> tuple[SuiteResult, ...]:
             name=suite.name,
             scenarios=tally.scenarios[suite.name],
             unsupported=tally.refused[suite.name],
+            named=plan.named,
             pairs=tuple(
                 FeaturePair(features=pair, scenarios=tally.pairs[suite.name, *pair])
                 for pair in (pairs if suite.counts_pairs else ())

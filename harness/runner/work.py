@@ -10,7 +10,7 @@ from random import Random
 
 from ..model.clause import EVERY_SUITE
 from ..model.history import Began, History
-from ..model.report import ADAPTER
+from ..model.report import ADAPTER, TIME_LIMIT
 from ..model.scenario import Scenario
 from ..model.suite import Suite
 from ..sim import frozen_wall_clock
@@ -105,13 +105,15 @@ def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Witness:
     bench = Bench(plan.target, plan.profile, clauses)
     best = witness
     faults: list[tuple[Mishap, Scenario]] = []
+    ran_out_of_time = False  # The finding stands, but each further candidate might take as long.
 
     def should_stop() -> bool:
-        return pulse(0) or any(fault.ends_the_run for fault, _ in faults)
+        return pulse(0) or ran_out_of_time or any(fault.ends_the_run for fault, _ in faults)
 
     def fails(scenario: Scenario) -> bool:
-        nonlocal best
+        nonlocal best, ran_out_of_time
         trial = bench.examine(scenario)
+        ran_out_of_time = any(fault.source == TIME_LIMIT for fault in trial.mishaps)
         faults.extend((fault, scenario) for fault in trial.mishaps if fault.source == ADAPTER)
         violation = trial.violation(witness.check, witness.violation.kind)
         # A smaller graph may loop until its recursion limit, which is no easier to read.

@@ -19,7 +19,7 @@ from .recorder import Recorder
 from .replies import Reply, questions_in
 from .steps import Performer, as_function
 from .store import WitnessedStore
-from .target import Unsupported
+from .target import OutOfTime
 from .values import as_json, state_values
 from .wiring import RecompileFailed, build
 
@@ -163,10 +163,7 @@ class Client:
             else:
                 recorder.sim.run(self._run_async(call.cut, send, reply))
         except Stuck as stuck:
-            if stuck.kind == "blocked" and self.scenario.options.sync_calls:
-                raise Unsupported(
-                    "its sync calls need threads that really run side by side"
-                ) from stuck
+            _refuse_to_judge_speed(stuck)
             self._end(reply, "stuck", reason=f"{stuck.kind}: {stuck}")
         finally:
             recorder.listening = False
@@ -244,6 +241,7 @@ class Client:
                 "step": state.metadata["step"] if state.created_at else None,
             }
         except (Exception, Stuck) as error:
+            _refuse_to_judge_speed(error)
             fields = {"error": self.recorder.view(error)}
         self.snapshot = after = self.recorder.write(h.Snapshot, **fields)
         unmoved = after.error is None and after.step == (before.step if before else None)
@@ -254,6 +252,12 @@ def ever_drains(scenario: Scenario) -> bool:
     """Other scenarios pass no RunControl, as most callers do not."""
     cuts = any(call.cut and call.cut.kind == "drain" for call in scenario.calls)
     return cuts or any(isinstance(step, Drain) for step in scenario.graph.all_steps())
+
+
+def _refuse_to_judge_speed(error: BaseException) -> None:
+    if isinstance(error, Stuck) and error.kind == "blocked":
+        hint = "A simulation runs one job at a time, so none may wait for another thread."
+        raise OutOfTime(f"{error}. {hint}") from error
 
 
 def _same_error(one: h.CallEnded, other: h.CallEnded) -> bool:

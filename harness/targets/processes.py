@@ -31,7 +31,7 @@ from .recorder import Recorder
 from .replies import Reply
 from .stategraph import StateGraphTarget
 from .store import WitnessedStore
-from .target import Target, Unsupported
+from .target import OutOfTime, Target, Unsupported
 
 _SIGNALLED = ("crash", "drain")
 
@@ -141,6 +141,8 @@ class _ForkingClient(Client):
             raise message
         if message is not None:
             self._adopt(message)
+        if exit_code == -signal.SIGALRM:
+            raise OutOfTime("the child process outlived its limit in real seconds")
         killed = self.ended is None
         if message is None or exit_code != (-signal.SIGKILL if killed else 0):
             raise ChildFailed(f"the child process ended by itself, with exit code {exit_code}")
@@ -169,8 +171,8 @@ class _ForkingClient(Client):
         try:
             with self._connected():
                 super()._run(call, request, arguments)
-        except Unsupported as refusal:
-            tell(refusal)
+        except (Unsupported, OutOfTime) as obstacle:
+            tell(obstacle)
         except Exception as error:
             tell(_portable(error))
         else:

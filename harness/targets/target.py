@@ -16,6 +16,10 @@ class Unsupported(Exception):
     """The target lacks a feature that this scenario uses."""
 
 
+class OutOfTime(Exception):
+    """A limit in real seconds cut a scenario short. A faster machine might have finished it."""
+
+
 class AdapterFault(Exception):
     """An adapter broke its contract, so its engine was not judged. Later lines are evidence."""
 

@@ -7,7 +7,7 @@ from ...harness.model.history import ErrorView, Moment
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, CallView
-from .lineage import tampered_threads
+from .lineage import specified_log, tampered_threads
 from .saving import receipts
 
 
@@ -34,7 +34,7 @@ def store_matches_result(trace: Trace, profile: Profile) -> Iterator[Check]:
             observed = f"next is {list(after.next)}"
             yield expect(not after.next, "work-left", "nothing is next", observed, ended, after)
         if call.finished and ended.values is not None:
-            returned, stored = ended.values.get("log", []), after.values.get("log", [])
+            returned, stored = (specified_log(trace, each) for each in (ended.values, after.values))
             observed = f"the store has {stored}"
             yield expect(returned == stored, "state", f"{returned}", observed, ended, after)
 

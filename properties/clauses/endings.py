@@ -1,6 +1,7 @@
 """A run ends, tells of its failures, and fails only for a reason."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from ...harness.model.clause import EVERY_SUITE, HELD, Check, Clause, expect, violation
 from ...harness.model.fates import origin_of, unbundled
@@ -45,7 +46,8 @@ def no_invented_errors(trace: Trace, profile: Profile) -> Iterator[Check]:
             error = trace.rejected.error
             yield violation("build", "the graph compiles", _quoted(error), trace.rejected)
         return
-    for call in trace.calls:
+    # An engine may refuse a Command's update, at once or when it next reads the thread.
+    for call in takewhile(lambda call: call.began.action != "update", trace.calls):
         strange = [
             (error, moment)
             for met, moment in _errors_met(call)

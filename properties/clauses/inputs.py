@@ -7,20 +7,16 @@ from ...harness.model.history import CallEnding, Snapshot
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import CallView
+from .lineage import specified_log
 from .superstep_index import caching, log_of
 
 
 def update(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """On a finished thread, a Command's update is saved once and starts no new turn.
+    """On a finished thread, a Command with an update starts no new turn.
 
     No node runs, unless the Command has a goto: then its target does.
     """
-    for call, _, _ in _calls_at_rest(trace, "update", how="raised"):
-        error, alone = call.root.error, not (call.attempts or caching(trace))
-        clash = error and error.type == "InvalidUpdateError" and "'note'" in error.message
-        if error and clash and alone:
-            yield violation("refused", "the update is saved", error.message, call.began, call.ended)
-    for call, before, after in _calls_at_rest(trace, "update"):
+    for call, _, _ in _calls_at_rest(trace, "update"):
         target = call.spec and call.spec.goto
         first = call.attempts[0].began if call.attempts else None
         found = first.node if first else None
@@ -29,9 +25,27 @@ def update(trace: Trace, profile: Profile) -> Iterator[Check]:
         elif target and not first and call.finished and not caching(trace):
             yield violation("skipped", f"{target} runs", "no node ran", call.ended)
         else:
-            due, log = log_of(before.values) + log_of(call.began.writes), log_of(after.values)
-            kept = log[: len(due)] == due and log.count(due[-1]) == 1
-            yield expect(kept, "misapplied", f"the log begins {due}", f"{log}", call.began, after)
+            yield HELD
+
+
+def update_saved(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """On a finished thread, a Command's update is saved once, and a later edit keeps it.
+
+    The specification leaves open what becomes of it, and advises `update_state` in its place.
+    """
+    for call, _, _ in _calls_at_rest(trace, "update", how="raised"):
+        error, alone = call.root.error, not (call.attempts or caching(trace))
+        clash = error and error.type == "InvalidUpdateError" and "'note'" in error.message
+        if error and clash and alone:
+            yield violation("refused", "the update is saved", error.message, call.began, call.ended)
+    for call, before, after in _calls_at_rest(trace, "update"):
+        due, log = log_of(before.values) + log_of(call.began.writes), log_of(after.values)
+        kept = log[: len(due)] == due and log.count(due[-1]) == 1
+        yield expect(kept, "misapplied", f"the log begins {due}", f"{log}", call.began, after)
+    for call, before, after in _calls_at_rest(trace, "edit"):
+        updates = set(log_of(before.values)) - set(specified_log(trace, before.values))
+        if lost := sorted(updates - set(log := log_of(after.values))):
+            yield violation("lost", f"the edit keeps {lost}", f"{log}", call.began, after)
 
 
 def update_fresh(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -58,20 +72,21 @@ def plain(trace: Trace, profile: Profile) -> Iterator[Check]:
         if missing := set(graph.entry) - {began.node for began in firsts}:
             yield violation("no-turn", f"{min(missing)} runs first", "it did not", call.began)
         else:
-            due, log = log_of(before.values) + log_of(call.began.writes), log_of(firsts[0].seen)
+            due = specified_log(trace, before.values) + log_of(call.began.writes)
+            log = specified_log(trace, firsts[0].seen)
             yield expect(log == due, "input", f"the turn starts on {due}", f"{log}", firsts[0])
     for call in trace.calls:
         if call.began.action == "edit" and call.how == "returned" and not call.store_failed:
-            yield from _edited(call)
+            yield from _edited(trace, call)
 
 
-def _edited(call: CallView) -> Iterator[Check]:
+def _edited(trace: Trace, call: CallView) -> Iterator[Check]:
     before, after = call.before, call.after
     if not (before and after) or before.error or after.error:
         return
-    token, log = call.began.writes["log"][0], log_of(after.values)
+    token, log = call.began.writes["log"][0], specified_log(trace, after.values)
     # `get_state` shows the saved writes of an unfinished superstep, which an edit may replace.
-    due = [*log_of(before.values), token] if not before.next else None
+    due = [*specified_log(trace, before.values), token] if not before.next else None
     if node := next((a.began for a in call.attempts if a.began.role == "node"), None):
         yield violation("edit-ran", "no node runs", f"{node.label} ran", node)
     elif log.count(token) != 1 or (due and log != due):
@@ -99,6 +114,7 @@ def _calls_at_rest(
 
 CLAUSES = (
     Clause("input.update", "routing", "documented", update),
-    Clause("input.update-fresh", "routing", "invariant", update_fresh),
+    Clause("input.update-saved", "routing", "observed", update_saved),
+    Clause("input.update-fresh", "routing", "observed", update_fresh),
     Clause("input.plain", "routing", "documented", plain),
 )

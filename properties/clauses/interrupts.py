@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ...harness.model.clause import EVERY_SUITE, HELD, Check, Clause, expect, violation
+from ...harness.model.clause import EVERY_SUITE, HELD, Check, Clause, Dialect, expect, violation
 from ...harness.model.history import Asked, CallBegan
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt, CallView
+from ...harness.model.views import Attempt, CallView, TaskKey
 from .lineage import ancestors, circumstance, restarted_between, tampered_threads, was_retried
 
 
@@ -109,13 +109,34 @@ def own_answer(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def duplicate_resume(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """Sending an answer a second time, by its interrupt id, answers no other question."""
+    """Sending an answer a second time, by its interrupt id, answers no other question.
+
+    In LangGraph an interrupt id names a task and not a question, so there it answers that task's
+    next question.
+    """
     if not any(call.began.action == "repeat" and call.began.answers for call in trace.calls):
         return
+    tasks = {ask.question: _task_of(asker) for call in trace.calls for asker, ask in _asks(call)}
     for ask, senders, own in _deliveries(trace):
-        if _is_from_a_repeat(senders):
+        if not _is_from_a_repeat(senders):
+            continue
+        addressed = {
+            tasks.get(question)
+            for sender in senders
+            for question, answer in sender.answers.items()
+            if _exact(answer) == _exact(ask.answer)
+        }
+        if not own and profile.repeated_answer_moves_on and tasks[ask.question] in addressed:
+            yield Dialect("an answer that is sent again goes to its task's next question", ask.seq)
+        else:
             expected = f"{ask.question} waits for its own answer"
             yield expect(own, "reused", expected, f"it got {ask.answer!r}", senders[-1], ask)
+
+
+def _task_of(asker: Attempt) -> TaskKey:
+    """A tool asks in the name of the task that called it."""
+    chain = (asker, *ancestors(asker))
+    return next(each for each in chain if each.began.role != "tool").series.task
 
 
 def resume_answers(trace: Trace, profile: Profile) -> Iterator[Check]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...harness.model.history import Values
 from ...harness.model.memo import once
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, TaskKey
@@ -72,11 +73,17 @@ def tampered_threads(trace: Trace) -> set[str]:
     return {
         call.began.thread
         for call in trace.calls
-        if call.began.action == "edit"
+        if call.began.action in ("edit", "update")
         # New input on a thread that could not be read: nobody knows what it builds on.
         or (call.began.action == "start" and call.before and call.before.error)
-        or (call.began.action == "update" and (not call.before or (call.spec and call.spec.goto)))
     }
+
+
+def specified_log(trace: Trace, values: Values) -> list[str]:
+    """The log without the updates of Commands that answer nothing, whose fate is unspecified."""
+    updates = (call.began for call in trace.calls if call.began.action == "update")
+    unspecified = {token for began in updates for token in began.writes.get("log", ())}
+    return [token for token in values.get("log", ()) if token not in unspecified]
 
 
 def has_rival_commands(trace: Trace) -> bool:

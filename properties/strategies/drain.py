@@ -35,7 +35,7 @@ def _busy(dice: Dice, asks: bool) -> tuple[Step, ...]:
 
 
 def _case(dice: Dice, graph: Graph, cut: Cut | None = None, **options: object) -> Case:
-    store = dice.maybe(85, lambda: any_store(dice))
+    store = dice.maybe(85, lambda: any_store(dice)) or (Store() if graph.interrupts() else None)
     scenario = Scenario(
         graph=graph,
         calls=(Call(cut=cut),),

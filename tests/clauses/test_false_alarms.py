@@ -6,7 +6,7 @@ import pytest
 from judging import CLAUSE, checks, kinds, target, traced
 
 from stepstorm.fixtures.mutants import MUTANTS
-from stepstorm.harness.model.clause import HELD
+from stepstorm.harness.model.clause import HELD, Dialect
 from stepstorm.harness.model.scenario import Scenario
 from stepstorm.harness.runner.trial import Bench
 from stepstorm.properties.clauses.ledger import standings
@@ -186,3 +186,20 @@ def test_work_that_a_stray_pause_stopped_is_not_laid_on_its_route():
     trace = traced(Scenario.model_validate({"graph": graph | {"entry": ["a"]}}), on="langgraph")
     assert kinds(checks("run.no-skipped-work", trace)) == {"never-started"}
     assert not kinds(checks("route.edges", trace))
+
+
+def repeated(*nodes):
+    graph = {"nodes": nodes, "entry": [node["name"] for node in nodes]}
+    calls = [{}, {"action": "resume", "answer": "first", "by_id": True}, {"action": "repeat"}]
+    return Scenario.model_validate({"graph": graph, "store": {}, "calls": calls})
+
+
+def test_a_repeated_answer_is_a_dialect_only_within_the_task_that_it_was_sent_to():
+    ask, clause = {"do": "ask"}, "interrupt.duplicate-resume"
+    own_task = traced(repeated({"name": "a", "steps": [ask, ask]}), on="langgraph")
+    assert isinstance(checks(clause, own_task, "langgraph-python")[-1], Dialect)
+    assert kinds(checks(clause, own_task)) == {"reused"}
+
+    scenario = repeated({"name": "a", "steps": [ask]}, {"name": "b", "steps": [ask]})
+    other_task = traced(scenario, MUTANTS["repeated_answer_moves_on"].run(scenario))
+    assert kinds(checks(clause, other_task, "langgraph-python")) == {"reused"}

@@ -27,7 +27,6 @@ SAME_BUG = {
     "handler.resume-error--attributes": "handler.resume-error--class",
     "handler.resume-error--cause": "handler.resume-error--class",
     "input.plain--input": "run.no-skipped-work--never-started",
-    "input.update-fresh--duplicated": "input.update--misapplied",
     "resume.saved-work--redone-in-subgraph": "resume.saved-work--redone-without-writes",
     "route.breakpoint--wrong-next": "run.no-skipped-work--never-started",
     "route.edges--skipped": "run.no-skipped-work--never-started",
@@ -37,7 +36,6 @@ SAME_BUG = {
     "run.writes-once--under-retry": "run.no-skipped-work--under-retry",
     "state.reducer--lost": "run.no-skipped-work--left-queued",
     "store.matches-result--question-extra": "resume.saved-work--redone-without-writes",
-    "store.matches-result--state": "input.update--misapplied",
 }
 
 

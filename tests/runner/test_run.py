@@ -143,7 +143,7 @@ def test_a_clause_that_raises_is_inconclusive_and_convicts_nobody():
 def test_a_target_that_raises_could_not_be_tested(error):
     report = run_plan(plan(target=raising(error), examples=3))
     assert [(error.source, error.occurrences) for error in report.errors] == [("target", 6)]
-    assert (set(verdicts(report).values()), report.exit_code) == ({"not-exercised"}, 3)
+    assert (set(verdicts(report).values()), report.exit_code) == ({"inconclusive"}, 3)
 
 
 def test_a_generator_that_raises_does_not_stop_other_suites():

@@ -114,15 +114,19 @@ def pauses_then_writes(scenario):
     return any("note" in node.result.keys and not node.pause_after for node in later)
 
 
+def stored(scenario):
+    return scenario.model_copy(update={"store": Store()})
+
+
 MINIMA = [
     (lambda scenario: True, lone()),
-    (has(g.Ask), lone(steps=(g.Ask(),))),
+    (has(g.Ask), stored(lone(steps=(g.Ask(),)))),
     (has(g.Hang), lone(steps=(g.Hang(),))),
     (outsleeps_its_limit, lone(steps=(g.Sleep(ms=1000),), timeout=Timeout(run_ms=100))),
     (retries_a_client_error, lone(steps=(http(404),), retry=Retry())),
     (
         asks_in_a_subgraph,
-        lone(steps=(g.Nest(graph=chain(g.Node(name="b", steps=(g.Ask(),)))),)),
+        stored(lone(steps=(g.Nest(graph=chain(g.Node(name="b", steps=(g.Ask(),)))),))),
     ),
     (
         crashes_in_a_handler,
@@ -139,7 +143,8 @@ MINIMA = [
             graph=chain(
                 g.Node(name="a", pause_after=True),
                 g.Node(name="b", result=g.Result(keys=("note",))),
-            )
+            ),
+            store=Store(),
         ),
     ),
 ]

@@ -6,7 +6,7 @@ from stepstorm.harness.model.scenario import Anchor, Call, Cut, Scenario, Store
 from stepstorm.harness.runner.shrink import shrink
 from stepstorm.harness.runner.tree import find
 
-from .test_shrink import lone
+from .test_shrink import lone, stored
 
 
 def minimum_of(scenario, fails):
@@ -24,8 +24,8 @@ def test_a_send_from_the_entry_router_becomes_a_plain_entry():
         started = {*graph.entry, *(name for route in graph.routes() for name in g.targets(route))}
         return any(g.Ask() in graph.node(name).steps for name in started)
 
-    start = sent_to(g.Node(name="work", steps=(g.Ask(),)))
-    assert minimum_of(start, runs_a_question) == lone(steps=(g.Ask(),))
+    start = sent_to(g.Node(name="work", steps=(g.Ask(),)), store=Store())
+    assert minimum_of(start, runs_a_question) == stored(lone(steps=(g.Ask(),)))
 
 
 def test_an_errors_cause_may_take_its_place_and_a_wrong_limit_is_rounded():

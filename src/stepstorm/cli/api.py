@@ -21,6 +21,7 @@ from ..harness.targets.target import Target
 from ..properties import registry
 from ..properties.features import FEATURES, features_of
 from ..properties.profiles import PROFILES
+from ..properties.withdrawn import why_withdrawn
 from .gating import Gate, bad_file_as_usage, open_gate
 from .options import is_left_to_chance, seed_of
 from .targets import opened
@@ -71,7 +72,7 @@ def replay_saved(
     with opened(target) as engine:
         process = saved.process and obstacle_to_processes(engine) is None
         player = _in_processes(engine) if process else engine
-        report = run_replay(saved, str(file), player, dialect, registry.CLAUSES)
+        report = run_replay(saved, str(file), player, dialect, registry.CLAUSES, why_withdrawn)
     return report.model_copy(update={"target_option": _option_of(target), "process": process})
 
 
@@ -89,7 +90,7 @@ def planned(
     gate: Gate | None = None,
 ) -> Iterator[Plan]:
     known = {suite.name: suite for suite in registry.SUITES}
-    names = {choose("suite", name, known).name for name in suites} or set(known)
+    names = {choose("suite", name, known).name for name in suites}
     dialect = _profile(target, profile)
     if shard and is_left_to_chance(seed):
         raise UsageError("the shards of a run must share a seed. Add --seed N.")
@@ -104,7 +105,8 @@ def planned(
             process=process,
             target_option=_option_of(target),
             profile=dialect,
-            suites=[suite for suite in registry.SUITES if suite.name in names],
+            suites=[suite for suite in registry.SUITES if not names or suite.name in names],
+            named=bool(names),
             clauses=registry.CLAUSES,
             seed=seed,
             examples=examples,
@@ -115,6 +117,7 @@ def planned(
             time_is_up=None if seconds is None else _timer(seconds),
             leads=gate.leads(engine.name, engine.version, dialect.name) if gate else (),
             baseline=gate.path.as_posix() if gate else None,
+            why_withdrawn=why_withdrawn,
         )
 
 

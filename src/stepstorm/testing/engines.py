@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,7 @@ from ..harness.render.words import line
 from ..harness.runner.files import write_json
 from ..harness.runner.run import run_plan
 from ..harness.runner.shards import whole_runs
+from ..harness.runner.unplayed import unplayed
 from ..harness.targets.target import Target
 from ..properties import registry
 from .items import (
@@ -47,7 +49,7 @@ def engine_tests(
 ) -> TestFunction:
     """An item for each clause. The arguments are those of `stepstorm.run`."""
     by_name = {suite.name: suite for suite in registry.SUITES}
-    asked = [suites] if isinstance(suites, str) else suites
+    asked = [suites] if isinstance(suites, str) else list(suites)
     chosen = [choose("suite", name, by_name) for name in asked] or registry.SUITES
     judged_in = {
         clause.id: names
@@ -71,7 +73,7 @@ def engine_tests(
             with planned(
                 target, needed, profile, own_seed, examples, shard=shard, gate=gate
             ) as plan:
-                return run_plan(plan)
+                return run_plan(replace(plan, named=bool(asked)))
 
         return _among_workers(request, play)
 
@@ -132,5 +134,10 @@ def _failures(report: Report, clause: str) -> Iterator[Text]:
     for stale in report.baseline.stale if report.baseline else ():
         if stale.id.partition("/")[0] == clause:
             yield stale_line(stale)
+    suites = {result.id: result.suite for result in report.clauses}
+    for name, why in unplayed(report).items():
+        # A suite with no clause of its own has no item of its own either.
+        if suites.get(clause) == (name if name in suites.values() else EVERY_SUITE):
+            yield line(f"Could not test: the suite {name} was not played: {why}.")
     if not any(result.exercised for result in report.clauses):
         yield line("Could not test: no clause was exercised.")

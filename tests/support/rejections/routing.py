@@ -105,8 +105,14 @@ CASES = [
         (change(Ended, {"to_parent": True}), holds("input#1")),
         from_a(scenario=STORED),
     ),
-    Rejection("input.update", "refused", UPDATED, (CLASHED,)),
-    Rejection("input.update", "misapplied", UPDATED, (holds("input#1", "a#2"),)),
+    Rejection("input.update-saved", "refused", UPDATED, (CLASHED,)),
+    Rejection("input.update-saved", "misapplied", UPDATED, (holds("input#1", "a#2"),)),
+    Rejection(
+        "input.update-saved",
+        "lost",
+        revisited(Call(), Call(action="update"), Call(action="edit")),
+        (holds("input#1", "a#2", "edit#4"),),
+    ),
     Rejection(
         "input.update", "ran", UPDATED, played=revisited(Call(), Call(action="update", goto="a"))
     ),
