@@ -1,18 +1,28 @@
 """What a request is called, and which idempotency key it carries."""
 
+import json
 import re
 from collections.abc import Container
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from .faults import CALL
 from .values import GENERATED, leaves
-from .wire.bodies import document_in, fields_in
+from .wire.bodies import fields_in
 from .wire.messages import Action, Request, Response
+from .wire.operations import operations_in, payload_of
 
 STANDARD_KEY = "idempotency-key"
-_KEY_NAME = re.compile(r"idempoten|dedup|client_?token|repeatability-request-id", re.IGNORECASE)
+_KEY_NAME = re.compile(
+    r"idempoten|dedup|client[_-]?(request[_-]?)?token|(paypal|repeatability)-request-id"
+    r"|x-line-retry-key|nats-msg-id|x-unique-transaction-id|caller_?reference|sender_batch_id"
+    r"|customer_?transaction_?id|unique_token|client_msg_id|^insertId$",
+    re.IGNORECASE,
+)
+# To other services a request id is for tracing, and a repeat with the same one is a second write.
+_KEYED_BY_REQUEST_ID = (".googleapis.com", ".intuit.com")
+_DEEPEST_KEY = 4
 _KEY_ARGUMENTS = ("key", "request_id")
 _ISSUED = re.compile(r'(?:id|Id|ID|ref)"\s*:\s*"([\w-]{4,64})"')
 _VARIABLE = re.compile(r"(?!v\d+[a-z0-9]*$).*([\d@%]|.{20})")
@@ -26,7 +36,15 @@ class Key(NamedTuple):
 
 
 def endpoint_of(request: Request, issued: Container[str]) -> str:
-    """Such as `GET /rows/*`. It holds no host, query or token, so it can be part of an id."""
+    """Such as `GET /rows/*` or `POST /graphql mutation pay`."""
+    labels = sorted({operation.label for operation in operations_in(request)})
+    return (
+        f"{route_of(request, issued)} {', '.join(labels)}" if labels else route_of(request, issued)
+    )
+
+
+def route_of(request: Request, issued: Container[str]) -> str:
+    """The method and the path. It holds no host, query or token, so it can be part of an id."""
     if request.method == CALL or isinstance(request, Action):
         return f"{request.method} {request.url}"
     segments = (
@@ -50,17 +68,39 @@ def key_of(request: Request) -> Key | None:
         return None
     if value := request.headers.get(STANDARD_KEY):
         return Key(STANDARD_KEY, value)
-    places = (request.headers, fields_in(urlsplit(request.url).query), document_in(request.body))
-    for path, value in leaves([dict(places[0]), *places[1:]]):
-        if value and len(path) <= 3 and _KEY_NAME.search(path[-1]):
-            return Key(path[-1], str(value))
-    arguments = places[2] if request.method == CALL else {}
+    url, payload = urlsplit(request.url), payload_of(request)
+    is_by_request_id = (url.hostname or "").endswith(_KEYED_BY_REQUEST_ID)
+    keys = [
+        Key(path[-1], str(value))
+        for place in (dict(request.headers), fields_in(url.query), payload)
+        for path, value in leaves(place)
+        if value and value is not True and 0 < len(path) <= _DEEPEST_KEY
+        if _KEY_NAME.search(path[-1])
+        or (is_by_request_id and re.fullmatch("request[_-]?id", path[-1], re.IGNORECASE))
+    ]
+    if keys:  # Each member of a batch has its own.
+        return Key(keys[0].name, ",".join(key.value for key in keys if key.name == keys[0].name))
+    arguments = payload if request.method == CALL else {}
     name = next((name for name in _KEY_ARGUMENTS if arguments.get(name)), None)
     return Key(name, str(arguments[name]), is_certain=False) if name else None
 
 
+def without_keys(value: Any) -> Any:
+    """A write's idempotency key is no part of its content."""
+    if isinstance(value, dict):
+        return {
+            name: without_keys(part)
+            for name, part in value.items()
+            if isinstance(part, dict | list) or not _KEY_NAME.search(name)
+        }
+    return list(map(without_keys, value)) if isinstance(value, list) else value
+
+
 def identity_of(request: Request) -> str:
     """The same for a request and its retry, although each has its own ids and times."""
+    if operations := operations_in(request):
+        said = json.dumps([(operation.label, operation.arguments) for operation in operations])
+        return _without_generated(request.method, request.url.partition("?")[0], said.encode())
     return _without_generated(request.method, request.url, request.body)
 
 

@@ -4,11 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from .declarations import Declared, Trait
 from .faults import Point
 from .wire.messages import Request, Response
 
 AttemptEnd = Literal["running", "returned", "paused", "raised", "cancelled"]
 CallEnd = Literal["finished", "paused", "raised", "aborted", "drained", "crashed", "hung", "stuck"]
+Footprint = Literal["adds", "sets", "unseen"]
 
 
 @dataclass(eq=False, slots=True)
@@ -63,6 +65,15 @@ class Exchange:
     sent: float
     key_parts: frozenset[str]
     """The texts in the node's input that also stand in the request's idempotency key."""
+    route: str = ""
+    """The endpoint without its operation."""
+    nth_on_route: int = 0
+    declared: Declared = field(default_factory=dict)
+    """The trial's own table, so it also holds what was declared after this request."""
+    footprint: Footprint = "unseen"
+    """What a call of a named function did to the application's data."""
+    inner: tuple["Exchange", ...] = ()
+    """What its attempt sent during that call."""
     fault: str = ""
     answer: Response | None = None
     """None if the service never saw the request."""
@@ -140,6 +151,7 @@ class Log:
     """The index of the answer that each interrupt gets."""
     issued: set[str] = field(default_factory=set)
     """The ids that services have handed out."""
+    declared: dict[tuple[str, str], Trait] = field(default_factory=dict)
     played: set[int] = field(default_factory=set)
     """The takes of the cassette that were used."""
     over: bool = False

@@ -13,6 +13,13 @@ Outcome = Literal[
 ]
 Verdict = Literal["pass", "fail", "not-exercised", "inconclusive"]
 
+ADVICE_FOR = {
+    "duplicate-effect": "possible-duplicate",
+    "lost-effect": "success-despite-failure",
+    "diverged-after-resume": "possible-divergence",
+}
+"""What a check gives in place of a finding, where only the meaning of words could decide."""
+
 
 class Event(Record):
     at: float
@@ -42,6 +49,10 @@ class Advice(Record):
 class Finding(Advice):
     replay: str
     timeline: tuple[Event, ...]
+    group: str | None = None
+    """The id without what tells apart the bugs of one node or key."""
+    parts: tuple[str, ...] | None = None
+    """What the bug reaches, where the id does not say it all."""
 
 
 class CheckResult(Record):
@@ -58,6 +69,8 @@ class TrialSummary(Record):
     outcome: Outcome
     findings: tuple[str, ...] = ()
     virtual_seconds: float
+    alias: str | None = None
+    """Another id for it, if it strikes an operation: one that counts all requests to the path."""
 
 
 class Endpoint(Record):

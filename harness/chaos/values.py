@@ -22,11 +22,14 @@ ITEM = "*"
 
 # The first three digits of the Unix times from about four months ago to as many months ahead.
 _THESE_DAYS = "|".join(str(int(real_time()) // 10**7 + step) for step in (-1, 0, 1))
+TIME = re.compile(
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
+    rf"|(?<![\d.])(?:{_THESE_DAYS})\d{{7}}(?:\d{{3}}){{0,3}}(?:\.\d+)?(?!\d)"  # A Unix time.
+)
 GENERATED = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # A UUID.
     r"|(?<![0-9a-z])(?=\d*[a-f])[0-9a-f]{16,}"  # Random hex.
-    r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?"  # A time.
-    rf"|(?<![\d.])(?:{_THESE_DAYS})\d{{7}}(?:\d{{3}}){{0,3}}(?:\.\d+)?(?!\d)",  # A Unix time.
+    f"|{TIME.pattern}",
     re.IGNORECASE,
 )
 _MAX_DEPTH = 40

@@ -1,17 +1,21 @@
 """Logs each request, and applies the fault that strikes it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from ..app.places import UsersCode
-from ..endpoints import endpoint_of, ids_issued, key_of
+from ..declarations import declared_in
+from ..endpoints import endpoint_of, ids_issued, key_of, route_of
 from ..errors import Untestable
 from ..faults import Fault
 from ..log import Exchange, Log
 from ..values import leaves
 from ..wire.messages import Delivery, Ending, Request, Responder, Response
+from .footprints import Reach
 from .injector import Injector
 from .witness import MESSAGE, Running, Witness
 
@@ -53,6 +57,7 @@ class Exchanges:
         parts = (
             text for text in texts if key and len(text) >= _SHORTEST_KEY_PART and text in key.value
         )
+        route = route_of(request, log.issued)
         exchange = Exchange(
             seq=log.count("event"),
             attempt=running.attempt,
@@ -62,17 +67,30 @@ class Exchanges:
             place=place,
             sent=time.monotonic(),
             key_parts=frozenset(parts),
+            route=route,
+            nth_on_route=log.count("route", running.attempt.node, route),
+            declared=log.declared,
         )
         log.exchanges.append(exchange)
         fault = self._injector.at_exchange(exchange)
         exchange.fault = fault.kind if fault else ""
         return exchange, fault
 
+    @contextmanager
+    def watching(
+        self, call: Exchange, function: Callable[..., Any], given: tuple[Any, ...]
+    ) -> Iterator[None]:
+        """Notes what a named function does, which tells whether it may repeat."""
+        reach, start = Reach(function, given, self._code), len(self._log.exchanges)
+        yield
+        call.footprint = reach.footprint()
+        call.inner = tuple(it for it in self._log.exchanges[start:] if it.attempt is call.attempt)
+
     def _respond(self, running: Running | None, place: str, request: Request) -> Delivery:
         self._witness.check_alive()
         try:
             if running is None:  # An import or a factory is asking, not a node.
-                return Delivery(self._serve(request))
+                return Delivery(self._answer(request))
             exchange, fault = self.begin(running, place, request)
             delivery = self._deliver(exchange, fault)
         except Untestable:
@@ -86,13 +104,18 @@ class Exchanges:
             return Delivery(replace(refusal, headers={**refusal.headers, **advice}))
         if exchange.fault == "reset":
             return Delivery(None, "reset")
-        exchange.answer = answer = self._serve(exchange.request)
+        exchange.answer = answer = self._answer(exchange.request)
         self._log.issued |= ids_issued(answer)
         self._injector.stop(fault)
         spread = fault.seconds if fault else 0
         if exchange.fault == "steady":
             spread *= len(answer.events())
         return Delivery(answer, _ENDINGS.get(exchange.fault, "complete"), spread=spread)
+
+    def _answer(self, request: Request) -> Response:
+        answer = self._serve(request)
+        self._log.declared.update(declared_in(request, answer))
+        return answer
 
 
 def end(exchange: Exchange) -> None:

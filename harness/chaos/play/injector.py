@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...faults import Phase, StoreWrite
 from ...sim.world import here
 from ..endpoints import identity_of
-from ..faults import STOPS, Fault, Moment
+from ..faults import STOPS, Fault, Moment, Point
 from ..log import Attempt, Exchange, Log
 
 SLOW_STORE_SECONDS = 2.5
@@ -111,10 +111,12 @@ def _hits_node(fault: Fault, first: object, attempt: Attempt) -> bool:
 
 
 def _hits_exchange(fault: Fault, first: object, exchange: Exchange, log: Log) -> bool:
-    if exchange.attempt.node not in fault.nodes or exchange.endpoint != fault.endpoint:
+    # A point that names a path and no operation counts every request to the path.
+    counts = {exchange.endpoint: exchange.nth, exchange.route: exchange.nth_on_route}
+    if exchange.attempt.node not in fault.nodes or fault.endpoint not in counts:
         return False
     if not isinstance(first, Exchange):
-        return exchange.nth == fault.nth
+        return counts[fault.endpoint] == fault.nth
     identity = identity_of(exchange.request)
     if identity == identity_of(first.request):
         return True
@@ -122,6 +124,16 @@ def _hits_exchange(fault: Fault, first: object, exchange: Exchange, log: Log) ->
     earlier = (other for other in log.exchanges if other.seq < first.seq)
     is_new = all(identity_of(other.request) != identity for other in earlier)
     return exchange.attempt.task == first.attempt.task and is_new
+
+
+def by_route(log: Log) -> Point:
+    """The trial's point, with each request named by its path alone."""
+    faults = list(log.point.faults)
+    for index, struck in log.fired.items():
+        if isinstance(struck, Exchange) and faults[index].moment == "request":
+            place = {"endpoint": struck.route, "nth": struck.nth_on_route}
+            faults[index] = faults[index].model_copy(update=place)
+    return Point(faults=tuple(faults))
 
 
 def _is_under(attempt: Attempt, fault: Fault) -> bool:

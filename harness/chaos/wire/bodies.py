@@ -6,6 +6,8 @@ import re
 from typing import Any
 from urllib.parse import parse_qsl
 
+from .messages import Response
+
 _FORM = re.compile(r"[\w.%\[\]+-]+=[^\s&]*(&[\w.%\[\]+-]+=[^\s&]*)*")
 
 
@@ -30,3 +32,11 @@ def fields_in(query: str) -> dict[str, Any]:
     for name, value in parse_qsl(query, keep_blank_values=True):
         fields.setdefault(name, []).append(value)
     return {name: values[0] if len(values) == 1 else values for name, values in fields.items()}
+
+
+def documents_in(answer: Response) -> list[Any]:
+    """The data of each event of an event stream, or else the one document."""
+    if "event-stream" not in answer.headers.get("content-type", ""):
+        return [document_in(answer.body)]
+    events = (re.findall(rb"^data: ?([^\r\n]*)", event, re.MULTILINE) for event in answer.events())
+    return [document_in(b"\n".join(lines)) for lines in events if lines]

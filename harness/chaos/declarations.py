@@ -1,0 +1,46 @@
+"""What a trial's traffic declares about operations: a tool's hints, a persisted query's text."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+from .wire.messages import Request, Response
+from .wire.operations import Operation, operations_in, result_of
+
+Trait = Literal["reads", "can repeat", "writes"]
+Declared = Mapping[tuple[str, str], Trait]
+
+
+def declared_in(request: Request, answer: Response) -> Iterator[tuple[tuple[str, str], Trait]]:
+    operations = operations_in(request)
+    for operation in operations:
+        if operation.stored_as and operation.kind:
+            yield (
+                subject_of(request, operation),
+                "writes" if operation.kind == "mutation" else "reads",
+            )
+    if any(operation.name == "tools/list" for operation in operations):
+        results = result_of(request, answer)
+        for result in results if isinstance(results, list) else [results]:
+            tools = result.get("tools") if isinstance(result, dict) else None
+            for tool in tools if isinstance(tools, list) else ():
+                if isinstance(tool, dict):
+                    yield (_server(request), str(tool.get("name"))), _trait(tool.get("annotations"))
+
+
+def subject_of(request: Request, operation: Operation) -> tuple[str, str]:
+    if operation.stored_as:
+        return _server(request), f"{operation.stored_as} {operation.alias}"
+    return _server(request), operation.name
+
+
+def _server(request: Request) -> str:
+    return request.url.partition("?")[0].rstrip("/")
+
+
+def _trait(annotations: object) -> Trait:
+    match annotations:
+        case {"readOnlyHint": True}:
+            return "reads"
+        case {"idempotentHint": True}:
+            return "can repeat"
+    return "writes"
