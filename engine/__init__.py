@@ -17,6 +17,7 @@ from .errors import (
     NodeError,
     NodeTimeoutError,
     ParentCommand,
+    ThreadBusyError,
     UnsavableValueError,
 )
 from .functional import entrypoint, task
@@ -80,6 +81,7 @@ __all__ = [
     "StateGraph",
     "StateSnapshot",
     "SystemMessage",
+    "ThreadBusyError",
     "TimeoutPolicy",
     "ToolMessage",
     "ToolNode",

@@ -48,15 +48,15 @@ def _waiter() -> Iterator[Waiter]:
         return
     loop = asyncio.new_event_loop()
     try:
-        yield partial(_drive, loop)
+        yield partial(drive, loop)
     finally:
         try:
-            _drive(loop, _wind_down())
+            drive(loop, _wind_down())
         finally:
             loop.close()
 
 
-def _drive(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
+def drive(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
     # A loop that is running on this thread, as in a notebook, is blocked by this very call. It
     # steps aside, which spares a thread and keeps the caller's thread-bound objects usable.
     outer = asyncio._get_running_loop()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import weakref
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
 from typing import Any, Literal, Self, TypedDict, Unpack
@@ -10,6 +11,7 @@ from typing import Any, Literal, Self, TypedDict, Unpack
 from . import editing, ids, opening, session, snapshots
 from .blocking import iterate_blocking, run_blocking
 from .cache import InMemoryCache
+from .holding import Hold
 from .ledger import Ledger
 from .plan import Plan
 from .run import GraphRun
@@ -80,14 +82,21 @@ class CompiledGraph:
             return await self._run(input, config, call, None)
         return [chunk async for chunk in self.astream(input, config, **call)]
 
-    async def astream(
+    def astream(
         self, input: Any, config: Config | None = None, **call: Unpack[CallOptions]
     ) -> AsyncGenerator[Any, None]:
         """Run, and yield chunks on the way. The default mode is "updates"."""
-        stream = Stream(call.get("stream_mode") or "updates", call.get("subgraphs", False))
-        async with aclosing(stream.follow(self._run(input, config, call, stream))) as chunks:
-            async for chunk in chunks:
-                yield chunk
+
+        async def generate() -> AsyncGenerator[Any, None]:
+            mode = call.get("stream_mode") or "updates"
+            stream = Stream(mode, call.get("subgraphs", False), handle)
+            async with aclosing(stream.follow(self._run(input, config, call, stream))) as chunks:
+                async for chunk in chunks:
+                    yield chunk
+
+        generator = generate()
+        handle = weakref.ref(generator)
+        return generator
 
     async def aget_state(self, config: Config, *, subgraphs: bool = False) -> StateSnapshot:
         """With `subgraphs`, the `state` of a subgraph's task is a snapshot and not its config."""
@@ -125,10 +134,8 @@ class CompiledGraph:
         if self._locate(config)[1] is not self.plan:
             raise ValueError("A subgraph's state cannot be edited. Pass the top graph's config.")
         run = self._root_run(config, {}, [])
-        try:
+        async with Hold(run, None):
             await editing.update_thread(run, values, as_node)
-        finally:
-            await run.session.close()
         return address(run.session.thread_id, "", run.position.id)
 
     def clear_cache(self, nodes: Sequence[str] | None = None) -> None:
@@ -168,11 +175,9 @@ class CompiledGraph:
             run = self._nested_run(parent, config, call, outlets)
             return await parent.run_child(_run_subgraph(run, given, parent))
         run = self._root_run(config, call, outlets)
-        try:
+        async with Hold(run, stream):
             await opening.open_root(run, given)
             return await run.execute()
-        finally:
-            await run.session.close()
 
     def _enclosing_attempt(self, config: Config | None) -> Scope | None:
         """The attempt that this call is part of. A thread of its own makes it independent."""

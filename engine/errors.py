@@ -54,6 +54,10 @@ class EmptyInputError(Exception):
     """There is neither an input nor a saved run to resume."""
 
 
+class ThreadBusyError(RuntimeError):
+    """Another call is running the thread."""
+
+
 class UnsavableValueError(TypeError):
     """A value has no checkpoint encoding."""
 

@@ -107,11 +107,21 @@ class Journal:
         if self.broken:
             raise RunHalted
 
-    async def close(self) -> None:
-        """Save all that is left, even if the caller cancels again meanwhile."""
+    def close_at_once(self) -> bool:
+        """Save all that is left, unless that would take a turn of the loop."""
+        if self._home is not None and (self._home.worker or any(_flatten(self.held))):
+            return False
+        self._submit_last()
+        return True
+
+    def _submit_last(self) -> None:
         for operation in _flatten(self.held):
             self.submit(operation)
         self._closed = True
+
+    async def close(self) -> None:
+        """Save all that is left, even if the caller cancels again meanwhile."""
+        self._submit_last()
         cancelled = None
         while self._home is not None and self._home.worker is not None:
             try:

@@ -61,11 +61,12 @@ class GraphRun:
         while True:
             if holds_next_step:
                 await self.ledger.settle()
-            if self.emitter.outlets:
+            tasks = position.tasks_at(self.position, self.plan)
+            # A call with nothing left to run ends, and frees its thread, unread or not.
+            if self.emitter.outlets and (tasks or self.parent is not None):
                 await self.emitter.wait_for_consumer()
             if self.session.fatal is not None:
                 raise RunHalted
-            tasks = position.tasks_at(self.position, self.plan)
             if (options.interrupt_before or options.interrupt_after) and self.at_breakpoint(tasks):
                 self.ledger.save_breakpoint()
                 self.emitter.pause(self.position.values, ())

@@ -68,6 +68,8 @@ class Session:
         self.answers: dict[str, Any] = {}
         self.fatal: BaseException | None = None
         self.on_halt: Callable[[BaseException], None] | None = None
+        # The ids of the top graph's tasks that are under way.
+        self.running: Collection[str] = ()
         self._pool: ThreadPoolExecutor | None = None
 
     def halt(self, error: BaseException) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import threading
 from collections import deque
-from collections.abc import AsyncGenerator, Coroutine, Sequence
+from collections.abc import AsyncGenerator, Callable, Coroutine, Sequence
 from typing import Any, NamedTuple
 
 from .commands import Interrupt
@@ -19,18 +19,32 @@ MODES = ("values", "updates", "custom")
 class Stream:
     """The chunks of one `astream` call."""
 
-    def __init__(self, mode: str | Sequence[str], subgraphs: bool) -> None:
+    def __init__(
+        self, mode: str | Sequence[str], subgraphs: bool, handle: Callable[[], object]
+    ) -> None:
+        """`handle` is a weak reference to the generator that the caller was given."""
         self.modes = [mode] if isinstance(mode, str) else list(mode)
         for name in self.modes:
             if name not in MODES:
                 raise ValueError(f"stream_mode got {name!r}. Use one or more of {MODES}.")
         self.subgraphs = subgraphs
+        self.reader = asyncio.current_task()
+        # True from when a chunk is handed over until the reader asks for the next.
+        self.is_suspended = False
+        # What to raise, if the reader comes back after it has made another call on the thread.
+        self.displaced: Exception | None = None
+        self._handle = handle
+        self._cancellations = cancellations(self.reader)
         self._labelled = not isinstance(mode, str)
         self._loop = asyncio.get_running_loop()
         self._thread = threading.get_ident()
         self._chunks: deque[Any] = deque()
         self._arrival: asyncio.Future[None] | None = None
         self._caught_up: asyncio.Future[None] | None = None
+
+    def is_given_up(self) -> bool:
+        """Has the caller dropped it or been cancelled? The run hears of that some turns later."""
+        return self._handle() is None or cancellations(self.reader) > self._cancellations
 
     def push(self, path: tuple[str, ...], mode: str, data: Any) -> None:
         if threading.get_ident() != self._thread:
@@ -56,7 +70,10 @@ class Stream:
         try:
             while self._chunks or not task.done():
                 if self._chunks:
+                    self.is_suspended = True
                     yield self._chunks.popleft()
+                    self.is_suspended, self.reader = False, asyncio.current_task()
+                    self._cancellations = cancellations(self.reader)
                     continue
                 release(self._caught_up)
                 self._arrival = self._loop.create_future()
@@ -64,7 +81,13 @@ class Stream:
         except BaseException:
             await _abort(task)
             raise
+        if self.displaced is not None and task.cancelled():
+            raise self.displaced
         task.result()
+
+
+def cancellations(task: asyncio.Task[Any] | None) -> int:
+    return 0 if task is None else task.cancelling()
 
 
 async def _abort(task: asyncio.Task[Any]) -> None:

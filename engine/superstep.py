@@ -48,6 +48,7 @@ class Superstep:
         """Fill in `outcomes`, or raise the first unhandled failure."""
         if self.run.parent is None:
             self.run.session.on_halt = self.fail
+            self.run.session.running = self.running
         self._launch()
         try:
             await self._over

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from ..commands import Send
 from ..constants import RESERVED_KEYS
 from ..errors import CheckpointFormatError, UnsavableValueError
+from .claims import Claim
 from .codec import decode, dumps, loads, parsed, refusing_damage
 from .frozen import as_json, freeze
 from .pieces import Pieces, split
@@ -37,6 +38,10 @@ def address(thread_id: Any, ns: str, checkpoint_id: str | None = None) -> dict[s
     if checkpoint_id is not None:
         where["checkpoint_id"] = checkpoint_id
     return {"configurable": where}
+
+
+def version_of(stored: Any) -> Any:
+    return (stored[0] if isinstance(stored, list) else stored)["v"]
 
 
 def check_version(version: object) -> None:
@@ -74,6 +79,10 @@ class BaseSaver(ABC):
 
     @abstractmethod
     def delete_thread(self, thread_id: str) -> None: ...
+
+    def claim_thread(self, claim: Claim) -> Claim | None:
+        """Take the claim on this saver's storage, whichever object or process reaches it."""
+        return claim.take(id(self))
 
     def put(
         self, config: Config, checkpoint: dict[str, Any], metadata: Config, new_versions: Config
@@ -164,7 +173,7 @@ class BaseSaver(ABC):
         with refusing_damage():
             stored = parsed(data)
             # First, since a newer format may differ in everything else.
-            check_version((stored[0] if isinstance(stored, list) else stored)["v"])
+            check_version(version_of(stored))
             checkpoint, metadata, parent_id = decode(stored)
             pending = [(task, key, value) for task, each in records for key, value in loads(each)]
             check_shape(checkpoint, metadata, pending)
@@ -217,6 +226,9 @@ class InMemorySaver(BaseSaver):
 
     def __init__(self) -> None:
         self._threads: dict[str, dict[str, _Shelf]] = {}
+
+    def claim_thread(self, claim: Claim) -> Claim | None:
+        return claim.take(id(self._threads))
 
     def _shelf(self, line: Line, to_write: bool = False) -> _Shelf:
         thread_id, ns = line

@@ -43,6 +43,13 @@ class Fence:
             while self._on_close:
                 self._on_close.pop()()
 
+    def on_close(self, callback: Callable[[], object]) -> None:
+        """Call this when the process dies, or now if it has: for what the system would undo."""
+        with self._lock:
+            self._on_close.append(callback)
+            if self._closed:
+                self.close()
+
     def point(self, label: str) -> None:
         """Mark a moment at which the process may die."""
         with self._lock:

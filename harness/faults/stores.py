@@ -172,8 +172,17 @@ def _copy_with(saver: Saver, faults: _Faults) -> Saver:
     if with_allowlist := getattr(saver, "with_allowlist", None):
         # LangGraph's own version would copy methods that are bound to the old serializer.
         methods["with_allowlist"] = lambda allowed: _copy_with(with_allowlist(allowed), faults)
+    if faults.fence and (claim_thread := getattr(saver, "claim_thread", None)):
+        methods["claim_thread"] = partial(_claim_until_crash, claim_thread, faults.fence)
     vars(store).update(methods)
     return store
+
+
+def _claim_until_crash(claim_thread: Callable[[Any], Any], fence: Fence, claim: Any) -> Any:
+    """The reference engine's claim on a thread ends with its process, before any clean-up."""
+    holder = claim_thread(claim)
+    fence.on_close(claim.release)
+    return holder
 
 
 async def _call(method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
