@@ -6,6 +6,7 @@ import asyncio
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
@@ -13,6 +14,9 @@ from .scope import CURRENT
 
 T = TypeVar("T")
 Waiter = Callable[[Coroutine[Any, Any, Any]], Any]
+
+# The task that made the sync call that is under way, if a task made it.
+BLOCKED: ContextVar[asyncio.Task[Any] | None] = ContextVar("stepstorm_engine_blocked", default=None)
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
@@ -57,20 +61,37 @@ def _waiter() -> Iterator[Waiter]:
 
 
 def drive(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
-    # A loop that is running on this thread, as in a notebook, is blocked by this very call. It
-    # steps aside, which spares a thread and keeps the caller's thread-bound objects usable.
+    with _no_running_loop():
+        task = loop.create_task(work)
+        try:
+            return loop.run_until_complete(task)
+        except KeyboardInterrupt:
+            if task.cancel():  # An abort, so that the run saves what it has.
+                with suppress(asyncio.CancelledError):
+                    loop.run_until_complete(task)
+            raise
+
+
+@contextmanager
+def _no_running_loop() -> Iterator[None]:
+    """A loop that is running on this thread, as in a notebook, is blocked by this very call.
+
+    It steps aside, which spares a thread and keeps the caller's thread-bound objects usable. So
+    does its task: from Python 3.14 on, a thread has one current task, whatever the loop.
+    """
     outer = asyncio._get_running_loop()
+    task = asyncio.current_task(outer) if outer else None
+    if outer and task:
+        asyncio._leave_task(outer, task)
     asyncio._set_running_loop(None)
-    task = loop.create_task(work)
+    token = BLOCKED.set(task)
     try:
-        return loop.run_until_complete(task)
-    except KeyboardInterrupt:
-        if task.cancel():  # An abort, so that the run saves what it has.
-            with suppress(asyncio.CancelledError):
-                loop.run_until_complete(task)
-        raise
+        yield
     finally:
+        BLOCKED.reset(token)
         asyncio._set_running_loop(outer)
+        if outer and task:
+            asyncio._enter_task(outer, task)
 
 
 async def _wind_down() -> None:

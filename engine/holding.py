@@ -6,7 +6,7 @@ import asyncio
 import threading
 from typing import Any
 
-from .blocking import drive
+from .blocking import BLOCKED, drive
 from .errors import ThreadBusyError
 from .journal import release
 from .run import GraphRun
@@ -38,7 +38,7 @@ class Hold:
         self._task = asyncio.current_task()
         self._cancellations = cancellations(self._task)
         self._waiters: list[asyncio.Future[None]] = []
-        claim = self._claim = Claim(self._run.session.thread_id, self)
+        claim = self._claim = Claim(str(self._run.session.thread_id), self)
         try:
             holder = _take(claim, journal.saver)
             if holder is not claim:
@@ -100,12 +100,12 @@ class Hold:
         stream = self._stream
         if stream is None or not stream.is_suspended or self._run.session.running:
             return False
-        reader = stream.reader
-        if reader is None or reader.done():
-            return True
-        # A sync call has a loop and a task of its own, and holds up the task that made it.
-        is_held_up = caller is not None and caller.get_loop() is not self._loop
-        return reader is (asyncio.current_task(self._loop) if is_held_up else caller)
+        # A sync reader makes a task for each chunk, and is known by its OS thread alone.
+        return (
+            stream.reader is None
+            or stream.reader.done()
+            or stream.reader in (caller, BLOCKED.get())
+        )
 
     def _stop_stream(self) -> None:
         if self._stream is None or self._is_closing() or self._loop.is_closed():
