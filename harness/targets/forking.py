@@ -8,6 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from ..sim.interrupts import ctrl_c_postponed
+
 CAN_FORK = "fork" in multiprocessing.get_all_start_methods()
 
 _LIFE_SECONDS = 300
@@ -35,7 +37,8 @@ def in_child(work: Callable[[Tell], None]) -> tuple[Any, int]:
     child, message = context.Process(target=live), None
     try:
         with ours:
-            with theirs, warnings.catch_warnings():
+            # Python swallows a Ctrl-C that lands in one of the hooks that run at a fork.
+            with theirs, ctrl_c_postponed(), warnings.catch_warnings():
                 # The other threads are the watchdog, which resets itself, and the progress bar.
                 warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
                 child.start()
