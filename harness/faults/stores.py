@@ -2,7 +2,6 @@
 
 import asyncio
 import copy
-import inspect
 import itertools
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
@@ -10,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, TypeVar
 
+from ..annotations import signature_of
 from .crashes import Fence
 from .slow import check_seconds
 from .wrapping import as_error
@@ -116,7 +116,7 @@ class _Writer:
     def __init__(self, saver: Any, faults: _Faults) -> None:
         self._saver = saver
         self._faults = faults
-        self._takes_task_path = "task_path" in inspect.signature(saver.put_writes).parameters
+        self._takes_task_path = "task_path" in signature_of(saver.put_writes).parameters
 
     def put(self, config: Config, checkpoint: Config, *args: Any, **kwargs: Any) -> Any:
         save = partial(self._saver.put, config, checkpoint, *args, **kwargs)

@@ -9,6 +9,7 @@ from functools import partial
 from types import SimpleNamespace, UnionType
 from typing import Any, Literal, get_args, get_origin
 
+from ..annotations import annotations_of
 from .engines import is_a, unbound
 from .source import is_library
 
@@ -51,7 +52,7 @@ def is_prebuilt(action: Any) -> bool:
 def result_hint(action: Any) -> Any:
     function = _function_of(action)
     # Its other annotations may name what only a type checker imports.
-    alone = SimpleNamespace(__annotations__=dict(getattr(function, "__annotations__", {})))
+    alone = SimpleNamespace(__annotations__=annotations_of(function))
     with suppress(Exception):
         alone.__annotations__ = {"return": alone.__annotations__["return"]}
         return typing.get_type_hints(alone, function.__globals__)["return"]

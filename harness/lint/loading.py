@@ -8,6 +8,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
+from ..annotations import signature_of
 from ..specs import BadSpec, load_module, load_spec, split_spec, users_code
 from .engines import is_builder, is_compiled, is_compiled_from, unbound
 
@@ -82,9 +83,7 @@ def _arguments(factory: Any, label: str) -> dict[str, Any]:
     offers: dict[str, object] = {"config": {"configurable": {}}, **dict.fromkeys(_NEEDLESS)}
     needed = [
         name
-        for name, parameter in users_code(
-            label, lambda: inspect.signature(factory)
-        ).parameters.items()
+        for name, parameter in users_code(label, lambda: signature_of(factory)).parameters.items()
         if parameter.default is parameter.empty
         and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     ]

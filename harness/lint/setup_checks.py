@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Iterator
 
+from ..annotations import annotations_of
 from .analysis import Analysis
 from .hints import base_type
 from .remarks import Remark, Subject, named
@@ -49,7 +50,7 @@ def private_key_streamed(subject: Subject) -> Iterator[Remark | None]:
 
 def _holds_own(graph: Analysis, key: str) -> bool:
     """False for a library's working keys, and for those that only a Send carries."""
-    homes = [s for s in graph.shape.schemas if key in getattr(s, "__annotations__", ())]
+    homes = [s for s in graph.shape.schemas if key in annotations_of(s)]
     files = [getattr(inspect.getmodule(home), "__file__", None) for home in homes]
     if files and all(file and is_library(file) for file in files):
         return False

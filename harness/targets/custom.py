@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from ..annotations import signature_of
 from ..faults import preload_clients
 from ..model.capabilities import CAPABILITIES, Capability
 from ..model.coherence import incoherence
@@ -96,7 +97,7 @@ def _is_factory(found: Any) -> bool:
     if not (inspect.isclass(found) or inspect.isroutine(found)) or has_state_graph(found):
         return False
     try:
-        inspect.signature(found).bind()
+        signature_of(found).bind()
     except (TypeError, ValueError):
         return False
     return True

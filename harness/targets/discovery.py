@@ -1,7 +1,6 @@
 """Find the StateGraph API in a module, flat or laid out like LangGraph, and what it can do."""
 
 import importlib
-import inspect
 import operator
 import sys
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from types import ModuleType, SimpleNamespace
 from typing import Annotated, Any, TypedDict
 
 from .. import langgraph_hooks
+from ..annotations import signature_of
 from ..model.capabilities import CAPABILITIES, Capability
 from ..model.graph import START
 from .api import EngineApi
@@ -219,7 +219,7 @@ def _accepts(builder: object, method: str, parameter: str) -> bool:
     function = getattr(builder, method, None)
     if not callable(function):
         return False
-    parameters = inspect.signature(function).parameters
+    parameters = signature_of(function).parameters
     open_ended = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     return not parameter or parameter in parameters or open_ended
 

@@ -7,6 +7,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
+from ...annotations import signature_of
 from ...specs import users_code
 from ..errors import BadSetting
 from .engines import engine_of
@@ -50,7 +51,7 @@ def _graph_in(module: ModuleType, label: str) -> Any:
 
 def _made_by(factory: Any, label: str, config: dict[str, Any]) -> Any:
     offers, arguments = {"config": config, "checkpointer": None, "saver": None}, {}
-    for name, parameter in inspect.signature(factory).parameters.items():
+    for name, parameter in signature_of(factory).parameters.items():
         is_optional = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         if is_optional or parameter.default is not parameter.empty:
             continue
