@@ -17,11 +17,16 @@ from .hosts import Address, is_simulated
 from .messages import Dial
 
 
-def receive(conversation: Conversation, limit: int, timeout: float | None) -> bytes:
+def _has_data_within(conversation: Conversation, timeout: float | None) -> bool:
     wait = conversation.wait()
     patience = math.inf if timeout is None else timeout
-    time.sleep(min(wait, patience))
-    if wait > patience:
+    if wait:  # Or a long body would use up the turns that a run may take at one instant.
+        time.sleep(min(wait, patience))
+    return wait <= patience
+
+
+def receive(conversation: Conversation, limit: int, timeout: float | None) -> bytes:
+    if not _has_data_within(conversation, timeout):
         raise TimeoutError("timed out")
     return conversation.read(limit)
 
@@ -42,9 +47,16 @@ class _Socket(io.RawIOBase):
     def sendall(self, data: bytes) -> None:
         self._conversation.write(bytes(data))
 
-    def makefile(self, *mode: object) -> io.BufferedReader:
+    def setsockopt(self, *option: object) -> None:
+        """None of them changes what arrives."""
+
+    def makefile(self, mode: str = "rb", buffering: int | None = None) -> io.IOBase:
         # A copy, because the response is still read after the connection has been closed.
-        return io.BufferedReader(_Socket(self._conversation, self._timeout))
+        raw = _Socket(self._conversation, self._timeout)
+        return raw if buffering == 0 else io.BufferedReader(raw)
+
+    def wait_for_read(self, timeout: float | None = None) -> bool:
+        return _has_data_within(self._conversation, timeout)
 
     def readable(self) -> bool:
         return True
@@ -59,6 +71,15 @@ def patches(dial: Dial) -> Iterator[Patch]:
     for library in (http.client, urllib3.connection):
         yield library.HTTPConnection, "connect", partial(_connecting, dial, False)
         yield library.HTTPSConnection, "connect", partial(_connecting, dial, True)
+    # botocore waits for "100 Continue" with it.
+    yield urllib3.util, "wait_for_read", _waiting
+
+
+def _waiting(real: Callable[..., bool]) -> Callable[..., bool]:
+    def wait_for_read(sock: Any, timeout: float | None = None) -> bool:
+        return sock.wait_for_read(timeout) if isinstance(sock, _Socket) else real(sock, timeout)
+
+    return wait_for_read
 
 
 def _connecting(dial: Dial, tls: bool, real: Callable[[Any], None]) -> Callable[[Any], None]:

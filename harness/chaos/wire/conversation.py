@@ -5,17 +5,19 @@ import math
 import os
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from http.client import responses
 
 import h11
 
 from .hosts import Address
-from .messages import Delivery, Request, Responder, Response
+from .messages import Delivery, Live, Request, Responder, Response
 
 _FRAMING = ("connection", "content-length", "keep-alive", "transfer-encoding")
 _TRICKLE_SECONDS = 0.25
 _MAX_HEAD_BYTES = 2**20
+_MANY_EVENTS = 1000
+_BODILESS = (204, 304)
 
 
 class Conversation:
@@ -26,7 +28,7 @@ class Conversation:
         self._address = address
         self._respond = respond
         self._delivery = Delivery(None, "hang")
-        self._pieces: deque[tuple[float, bytes]] = deque()
+        self._pieces: deque[tuple[float, bytes | memoryview]] = deque()
         self._over = False
         self._listen()
 
@@ -47,6 +49,9 @@ class Conversation:
                 self._tunnel(self._head.target.decode())
             elif self._head:
                 self._answer(self._request(self._head))
+        if self._parser.they_are_waiting_for_100_continue:
+            go_on = h11.InformationalResponse(status_code=100, headers=[], reason=b"Continue")
+            self._pieces.append((time.monotonic(), self._parser.send(go_on)))
 
     def wait(self) -> float:
         """Seconds until there is something to read."""
@@ -60,13 +65,13 @@ class Conversation:
             return b""
         due, data = self._pieces.popleft()
         if len(data) > limit:
-            self._pieces.appendleft((due, data[limit:]))
+            self._pieces.appendleft((due, memoryview(data)[limit:]))
         if not self._pieces and self._delivery.ending != "hang":
             self._over = True
             self._delivery.on_end()
         if self._delivery.ending == "reset":
             raise ConnectionResetError(errno.ECONNRESET, os.strerror(errno.ECONNRESET))
-        return data[:limit]
+        return bytes(data[:limit])
 
     def _tunnel(self, target: str) -> None:
         """A client that is set to use a proxy is served as if it had none."""
@@ -77,14 +82,24 @@ class Conversation:
 
     def _request(self, head: h11.Request) -> Request:
         target = head.target.decode("latin-1")
-        headers = {name.decode(): value.decode("latin-1") for name, value in head.headers}
+        lines = tuple(
+            (n.decode(), value.decode("latin-1")) for n, value in head.headers.raw_items()
+        )
         url = self._address.origin(self.tls) + target if target.startswith("/") else target
-        return Request(head.method.decode(), url, headers, bytes(self._body))
+        return Request(head.method.decode(), url, _joined(lines), bytes(self._body), lines=lines)
 
     def _answer(self, request: Request) -> None:
         self._delivery = delivery = self._respond(request)
         start = time.monotonic() + delivery.delay
-        self._pieces += ((start + after, data) for after, data in _pieces(request, delivery))
+        # An unread "100 Continue" is dropped: the client did not wait for it.
+        self._pieces = deque((start + after, data) for after, data in _pieces(request, delivery))
+
+
+def _joined(lines: Iterable[tuple[str, str]]) -> dict[str, str]:
+    rows: dict[str, list[str]] = {}
+    for name, value in lines:
+        rows.setdefault(name.lower(), []).append(value)
+    return {name: ("; " if name == "cookie" else ", ").join(row) for name, row in rows.items()}
 
 
 def _pieces(request: Request, delivery: Delivery) -> Iterator[tuple[float, bytes]]:
@@ -94,8 +109,8 @@ def _pieces(request: Request, delivery: Delivery) -> Iterator[tuple[float, bytes
     if response is None or delivery.ending in ("closed", "reset"):
         yield 0, b""
         return
-    head = _head(response)
-    body = b"" if request.method == "HEAD" else response.body
+    head = _head(response, _length(request, response))
+    body = b"" if request.method == "HEAD" or response.status in _BODILESS else response.body
     if delivery.ending == "truncated":
         # A response with no body can only be cut in its status line.
         yield 0, head + body[: len(body) // 2] if body else head[:6]
@@ -110,16 +125,39 @@ def _pieces(request: Request, delivery: Delivery) -> Iterator[tuple[float, bytes
 
 def _parts(response: Response, spread: float) -> list[bytes]:
     if len(events := response.events()) > 1:
-        return events
+        # Each piece costs a turn of the loop, and a run may take only so many.
+        count = max(_MANY_EVENTS, math.ceil(spread / _TRICKLE_SECONDS))
+        each = max(len(events) // count, 1)
+        return [b"".join(events[start : start + each]) for start in range(0, len(events), each)]
     body = response.body
     size = math.ceil(len(body) / math.ceil(spread / _TRICKLE_SECONDS))
     return [body[start : start + size] for start in range(0, len(body), size)]
 
 
-def _head(response: Response) -> bytes:
+def _length(request: Request, response: Response) -> str | None:
+    """With HEAD and 304 it is that of the body that a GET would get (RFC 9110, 8.6)."""
+    stated: str | None = response.headers.get("content-length")
+    if response.status == 204:
+        return None
+    if response.status == 304 or (
+        request.method == "HEAD" and (stated or isinstance(response, Live))
+    ):
+        return stated
+    return str(len(response.body))
+
+
+def _head(response: Response, length: str | None) -> bytes:
     headers = {name: value for name, value in response.headers.items() if name not in _FRAMING}
-    headers |= {"content-length": str(len(response.body)), "connection": "close"}
+    headers |= ({"content-length": length} if length else {}) | {"connection": "close"}
     lines = [f"HTTP/1.1 {response.status} {responses.get(response.status, 'Unknown')}"]
     # A header that came several times is kept as several lines of one value.
     lines += [f"{name}: {row}" for name, value in headers.items() for row in value.split("\n")]
-    return "\r\n".join([*lines, "", ""]).encode("latin-1")
+    return b"\r\n".join(map(_encoded, [*lines, "", ""]))
+
+
+def _encoded(line: str) -> bytes:
+    """http.client reads a header as Latin-1, and httpx and aiohttp record it as UTF-8."""
+    try:
+        return line.encode("latin-1")
+    except UnicodeEncodeError:
+        return line.encode(errors="surrogateescape")

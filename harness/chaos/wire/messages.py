@@ -15,8 +15,10 @@ class Request:
     url: str
     """Absolute, with its query. The scheme's default port is left out."""
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """Names are in lower case."""
+    """Names are in lower case. The values of a repeated header are joined, as HTTP allows."""
     body: bytes = b""
+    lines: tuple[tuple[str, str], ...] = field(default=(), repr=False, compare=False, kw_only=True)
+    """The headers as they were sent, if it came over the wire."""
 
     @property
     def path(self) -> str:
@@ -43,10 +45,21 @@ class Action(Request):
 @dataclass(frozen=True, slots=True)
 class Response:
     status: int = 200
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """Names are in lower case. The wire adds those that frame the body."""
+    headers: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """The wire adds those that frame the body. For a repeated header, give a list of values.
+
+    They are kept with names in lower case, and with each value of a name on a line of its own.
+    """
     body: bytes = b""
-    """With no transfer or content encoding."""
+    """With no transfer encoding."""
+
+    def __post_init__(self) -> None:
+        rows: dict[str, list[str]] = {}
+        for name, given in self.headers.items():
+            values = given if isinstance(given, list | tuple) else [given]
+            rows.setdefault(name.lower(), []).extend(map(str, values))
+        headers = {name: "\n".join(values) for name, values in rows.items() if values}
+        object.__setattr__(self, "headers", headers)
 
     @classmethod
     def of(cls, document: object, status: int = 200) -> Self:

@@ -2,10 +2,12 @@
 
 import base64
 import http.client
+import re
 import ssl
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cache
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from ..errors import Untestable
@@ -16,9 +18,10 @@ Source = Callable[[Request], Response | None]
 
 _PATIENCE_SECONDS = 120
 _NOT_FORWARDED = (
-    *("accept-encoding", "connection", "content-length", "expect"),
+    *("accept-encoding", "connection", "expect"),
     *("proxy-authorization", "proxy-connection", "transfer-encoding"),
 )
+_FOLD = re.compile(r"\r?\n[ \t]*")
 
 
 def answer(request: Request, sources: Sequence[Source], guard: HostGuard) -> Response:
@@ -47,19 +50,31 @@ def call_url(method: str, url: str, flag: str) -> Response:
 def send(request: Request) -> Response:
     """Really send it: once, directly, and without following redirects."""
     parts, address = urlsplit(request.url), Address.in_url(request.url)
-    headers = {name: value for name, value in request.headers.items() if name not in _NOT_FORWARDED}
     target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
     try:
         with own_errand(), closing(_connection(address, parts.scheme)) as connection:
-            connection.request(request.method, target, request.body or None, headers)
+            connection.request(request.method, target, request.body or None, _forwarded(request))
             reply = connection.getresponse()
-            rows = {name.lower(): "\n".join(reply.msg.get_all(name, ())) for name in reply.msg}
+            rows: dict[str, list[str]] = {}
+            for name, value in reply.getheaders():
+                rows.setdefault(name.lower(), []).append(_FOLD.sub(" ", value))
             return Live(reply.status, rows, reply.read())
     except (OSError, http.client.HTTPException) as error:
         raise Untestable(
             f"the service at {address} did not answer {request.method} {request.url} "
             f"({type(error).__name__}: {error}). Start it, or check its address."
         ) from None
+
+
+def _forwarded(request: Request) -> Any:
+    """Unlike a dict, a message keeps each line of a repeated header."""
+    message = http.client.HTTPMessage()
+    # A length beside a transfer encoding need not be that of the body.
+    stale = ("content-length",) if "transfer-encoding" in request.headers else ()
+    for name, value in request.lines or request.headers.items():
+        if name.lower() not in (*_NOT_FORWARDED, *stale):
+            message[name] = value
+    return message
 
 
 def _connection(address: Address, scheme: str) -> http.client.HTTPConnection:
