@@ -1,47 +1,24 @@
 """Answers that need no service: stubs, and cassettes that vcrpy recorded."""
 
-import gzip
-import json
-import zlib
-from collections.abc import Callable, Mapping, MutableSet
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, MutableSet
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
-import yaml
-
+from ...redaction import is_secret_name
 from ..errors import BadSetting, Untestable
-from .bodies import document_in
+from .bodies import document_in, fields_in
+from .documents import TooLarge
+from .documents import read_document as read_document
+from .encodings import decoded
 from .hosts import Address
 from .messages import Canned, Request, Response
 from .patterns import is_pattern, matches
-from .secrets import is_secret_name
 from .services import Source
-
-_MAX_FILE_BYTES = 64 * 2**20
-_DECODERS: dict[str, Callable[[bytes], bytes]] = {
-    "gzip": gzip.decompress,
-    "deflate": zlib.decompress,
-}
-
-
-def read_document(path: Path, flag: str) -> Any:
-    """YAML if its name says so, and else JSON."""
-    language = "YAML" if path.suffix.lower() in (".yaml", ".yml") else "JSON"
-    try:
-        if path.stat().st_size > _MAX_FILE_BYTES:
-            raise BadSetting(f"{flag}: {path} is over {_MAX_FILE_BYTES >> 20} MiB. Trim it.")
-        parse = yaml.safe_load if language == "YAML" else json.loads
-        return parse(path.read_bytes())
-    except OSError as error:
-        raise BadSetting(f"{flag}: cannot read {path}: {error.strerror}. Check the path.") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        line = mark.line + 1 if mark else getattr(error, "lineno", None)
-        where = f" (see line {line})" if line else ""
-        raise BadSetting(f"{flag}: {path} is not plain {language}{where}. Mend it.") from None
+from .vcr_yaml import load_vcr_yaml
 
 
 def stubs_from(given: object) -> Source:
@@ -71,62 +48,82 @@ def stubs_from(given: object) -> Source:
 
 
 @dataclass(frozen=True, slots=True)
+class _Take:
+    number: int
+    documents: tuple[Any, ...]
+    """What the request's body may have been."""
+    response: Response
+
+
+@dataclass(frozen=True, slots=True)
 class Cassette:
-    takes: tuple[tuple[Request, Response], ...]
+    takes: Mapping[object, list[_Take]]
+    """By what they asked for."""
 
     @classmethod
     def load(cls, path: Path) -> "Cassette":
-        document = read_document(path, "--cassette")
+        document = read_document(path, "--cassette", load_vcr_yaml)
+        takes: dict[object, list[_Take]] = {}
         try:
-            return cls(tuple(map(_take, document["interactions"])))
+            for number, interaction in enumerate(document["interactions"]):
+                asked, response = interaction["request"], _response(interaction["response"])
+                target = _target(asked["method"].upper(), asked["uri"])
+                take = _Take(number, _documents(asked["body"]), response)
+                takes.setdefault(target, []).append(take)
+        except TooLarge as error:
+            raise BadSetting(f"--cassette: {path} {error}") from None
         except (AttributeError, LookupError, TypeError, ValueError):
             raise BadSetting(
                 f"--cassette: {path} is not a vcrpy cassette. Record one with vcr.use_cassette."
             ) from None
+        return cls(takes)
 
     def play(self, played: MutableSet[int], request: Request) -> Response | None:
         """The next unplayed take, or else the last: a fault makes requests repeat."""
-        target, body = _target(request), document_in(request.body)
-        fitting = [n for n, (taken, _) in enumerate(self.takes) if _target(taken) == target]
-        fitting = [n for n in fitting if document_in(self.takes[n][0].body) == body] or fitting
-        if not fitting:
+        # An aiohttp session with a `base_url` is recorded without it.
+        relative = urlsplit(request.url)._replace(scheme="", netloc="").geturl()
+        urls = (request.url, relative, relative.removeprefix("/"))
+        found = (self.takes.get(_target(request.method, url)) for url in urls)
+        if not (fitting := next(filter(None, found), None)):
             return None
-        number = next((n for n in fitting if n not in played), fitting[-1])
-        answer = Canned.like(self.takes[number][1]) if number in played else self.takes[number][1]
-        played.add(number)
+        body = document_in(request.body)
+        fitting = [take for take in fitting if body in take.documents] or fitting
+        take = next((take for take in fitting if take.number not in played), fitting[-1])
+        answer = Canned.like(take.response) if take.number in played else take.response
+        played.add(take.number)
         return answer
 
 
-def _target(request: Request) -> object:
+def _target(method: str, url: str) -> object:
     """Credentials do not count, since careful people filter them out of cassettes."""
-    query = [pair for pair in parse_qsl(urlsplit(request.url).query) if not is_secret_name(pair[0])]
-    return request.method, Address.in_url(request.url), request.path, sorted(query)
+    parts = urlsplit(url)
+    query = [pair for pair in parse_qsl(parts.query) if not is_secret_name(pair[0])]
+    return method, Address.in_url(url), parts.path or "/", tuple(sorted(query))
 
 
-def _take(interaction: Any) -> tuple[Request, Response]:
-    asked, told = interaction["request"], interaction["response"]
-    headers = {
-        name.lower(): value if isinstance(value, str) else "\n".join(value)
-        for name, value in told["headers"].items()
-    }
+def _documents(body: Any) -> tuple[Any, ...]:
+    """aiohttp's `json` and `data` are recorded as they were given, and an iterator as its parts."""
+    if body is None or isinstance(body, str | bytes):
+        return document_in(_bytes(body)), body
+    documents = [body]
+    with suppress(TypeError, ValueError):
+        fields = body if isinstance(body, dict) else list(map(tuple, body))
+        documents.append(fields_in(urlencode(fields, doseq=True)))
+    if isinstance(body, list) and all(isinstance(part, str | bytes) for part in body):
+        documents.append(document_in(b"".join(map(_bytes, body))))
+    return tuple(documents)
+
+
+def _response(told: Any) -> Response:
     if "status_code" in told:  # As older versions record httpx.
-        response = Response(told["status_code"], headers, _bytes(told["content"]))
+        response = Response(told["status_code"], told["headers"], _bytes(told["content"]))
     else:
-        response = Response(told["status"]["code"], headers, _bytes(told["body"]["string"]))
-    request = Request(asked["method"].upper(), asked["uri"], {}, _bytes(asked["body"]))
-    return request, _decoded(response)
+        body = _bytes(told["body"].get("string"))
+        response = Response(told["status"]["code"], told["headers"], body)
+    headers = dict(response.headers)
+    plain = decoded(response.body, headers.pop("content-encoding", "")) if response.body else None
+    return response if plain is None else Response(response.status, headers, plain)
 
 
 def _bytes(body: str | bytes | None) -> bytes:
-    return body.encode() if isinstance(body, str) else body or b""
-
-
-def _decoded(response: Response) -> Response:
-    headers = dict(response.headers)
-    decode = _DECODERS.get(headers.pop("content-encoding", ""))
-    if decode is None:
-        return response
-    try:
-        return Response(response.status, headers, decode(response.body))
-    except (OSError, zlib.error):  # vcrpy can decode a body and keep its header.
-        return replace(response, headers=headers)
+    return body.encode() if isinstance(body, str) else bytes(memoryview(body or b""))
