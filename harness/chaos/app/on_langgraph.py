@@ -3,10 +3,10 @@
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
-from langgraph.channels import BinaryOperatorAggregate
+from langgraph.channels import BinaryOperatorAggregate, DeltaChannel
 from langgraph.errors import NodeTimeoutError
 
 from ...langgraph_hooks import task_runners
@@ -69,10 +69,25 @@ def _watching_folds(watcher: Watcher, real: Callable[..., bool]) -> Callable[...
     return update
 
 
+def _watching_batches(watcher: Watcher, real: Callable[..., bool]) -> Callable[..., bool]:
+    """A `DeltaChannel` gives its reducer all of a step's writes as one argument."""
+
+    def update(channel: Any, values: Sequence[Any]) -> bool:
+        @wraps(channel.reducer)
+        def reducer(current: Any, batch: Sequence[Any]) -> Any:
+            return channel.reducer(current, list(batch))  # The list is its own, but not the items.
+
+        with watcher.folding(channel.key, reducer, channel.value, [values] if values else []):
+            return real(channel, values)
+
+    return update
+
+
 def _patches(watcher: Watcher) -> Iterator[Patch]:
     for module, name in task_runners():
         yield module, name, partial(_watching_tasks, watcher)
     yield BinaryOperatorAggregate, "update", partial(_watching_folds, watcher)
+    yield DeltaChannel, "update", partial(_watching_batches, watcher)
 
 
 def _children(graph: Any) -> Iterator[tuple[str, Sequence[Any]]]:
