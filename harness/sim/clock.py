@@ -7,7 +7,7 @@ EPOCH = 1_735_689_600
 """Unix seconds when a simulation begins: 2025-01-01 00:00:00 UTC."""
 
 MICROS_PER_SECOND = 1_000_000
-_monotonic, _time = time.monotonic, time.time
+_monotonic, _time, _sleep = time.monotonic, time.time, time.sleep
 
 
 def real_monotonic() -> float:
@@ -18,6 +18,10 @@ def real_monotonic() -> float:
 def real_time() -> float:
     """The machine's Unix time, whatever is patched."""
     return _time()
+
+
+def real_sleep(seconds: float) -> None:
+    _sleep(seconds)
 
 
 class Clock:

@@ -6,10 +6,10 @@ import itertools
 import math
 import weakref
 from collections import deque
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextvars import Context
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from .drain import drain
 from .futures import SeededFuture, SeededTask
@@ -17,10 +17,14 @@ from .guard import Guard
 from .inline import run_inline, running_loop
 from .world import World
 
+T = TypeVar("T")
+
 
 class VirtualLoop(asyncio.BaseEventLoop):
     _ready: deque[asyncio.Handle]
     _stopping: bool
+    _nest_patched = True
+    """Keeps nest_asyncio from giving this class its own methods, which need a selector."""
 
     def __init__(self, world: World) -> None:
         super().__init__()
@@ -76,14 +80,40 @@ class VirtualLoop(asyncio.BaseEventLoop):
         self.tasks[:] = [task for task in self.tasks if not task.done()]
         return self.tasks.copy()
 
+    def has_work(self) -> bool:
+        handles = [*self._ready, *(timer for _, _, timer in self._timers)]
+        return not all(handle.cancelled() for handle in handles)
+
     def run_in_executor(  # type: ignore[override]
         self, executor: object, func: Callable[..., Any], *args: Any
     ) -> asyncio.Future[Any]:
-        return asyncio.wrap_future(run_inline(self.world, partial(func, *args)), loop=self)
+        done = run_inline(self.world, partial(func, *args))
+        # As from a thread, the result takes a turn to arrive. Python 3.14 would skip that turn,
+        # and a job that overran a time-out would then beat it.
+        with running_loop(None):
+            return asyncio.wrap_future(done, loop=self)
 
     def run_forever(self) -> None:
         run = super().run_forever
         self.world.guarded(lambda guard: run())
+
+    def run_until_complete(self, future: Awaitable[T]) -> T:  # type: ignore[override]
+        if not self.world.loops_nest:
+            return super().run_until_complete(future)
+        if not self.is_running():
+            with running_loop(None):
+                return super().run_until_complete(future)
+        task = asyncio.ensure_future(future, loop=self)
+        self.turn_until(task.done)
+        return task.result()
+
+    def turn_until(self, is_done: Callable[[], bool]) -> None:
+        """Go on with the other tasks, from inside a call that this loop is running."""
+        with running_loop(self):
+            while not is_done():
+                if self._stopping:
+                    raise asyncio.CancelledError
+                self._run_once()
 
     def _run_once(self) -> None:
         guard = self.world.guard

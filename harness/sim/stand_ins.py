@@ -18,6 +18,7 @@ from .clock import MICROS_PER_SECOND
 from .futures import SeededFuture, SeededTask, SeededThreadFuture
 from .inline import run_inline
 from .loop import VirtualLoop
+from .nesting import nesting_stand_ins
 from .world import World, here
 
 _real_submit = ThreadPoolExecutor.submit
@@ -77,9 +78,10 @@ if sys.version_info >= (3, 12):
 
 @contextmanager
 def stand_ins_installed(world: World) -> Iterator[None]:
-    originals = [(owner, name, getattr(owner, name)) for owner, name, _ in STAND_INS]
+    stand_ins = [*STAND_INS, *nesting_stand_ins()]
+    originals = [(owner, name, getattr(owner, name)) for owner, name, _ in stand_ins]
     try:
-        for owner, name, stand_in in STAND_INS:
+        for owner, name, stand_in in stand_ins:
             setattr(owner, name, stand_in)
         here.world = world
         yield

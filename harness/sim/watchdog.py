@@ -4,18 +4,20 @@ import ctypes
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from time import sleep as real_sleep
 from typing import Protocol
 
-from .clock import real_monotonic
+from .clock import real_monotonic, real_sleep
 from .interrupts import can_handle, handling
 from .stuck import Stuck
+from .waits import never_ends
 
 _TICK_SECONDS = 0.05
 _IDLE_TICKS = 10
+_TICKS_ASLEEP = 2
 _SECONDS_TO_UNWIND = 0.2
 # Hardly anyone uses SIGURG, and a stray one is ignored. SIGALRM belongs to test time-outs.
 _SIGNAL: int | None = getattr(signal, "SIGURG", None)
@@ -47,19 +49,40 @@ class _Watch:
         self.pulse = -1
         self.stalled = 0.0
         self.queued = 0.0
+        self.worked = 0.0
+        self.ticks_asleep = 0
 
     def tick(self, elapsed: float) -> None:
         queued_before, self.queued = self.queued, _seconds_queued(self.native_thread)
         if self.run.held or self.pulse != self.run.pulse:
-            self.pulse, self.stalled = self.run.pulse, 0.0
+            self.pulse, self.stalled, self.ticks_asleep = self.run.pulse, 0.0, 0
             return
         # Time spent waiting for a core, or suspended, is not the code's fault.
         self.stalled += min(elapsed - (self.queued - queued_before), 2 * _TICK_SECONDS)
-        if self.stalled >= (_SECONDS_TO_UNWIND if self.run.verdict else self.seconds):
-            self.stalled = 0.0
+        if self._is_deadlocked():
+            self.run.verdict = self.run.verdict or Stuck(
+                "deadlock",
+                "the code waits for a lock, an event or a queue that nothing can release",
+            )
+            self._interrupt()
+        elif self.stalled >= (_SECONDS_TO_UNWIND if self.run.verdict else self.seconds):
             self._interrupt()
 
+    def _is_deadlocked(self) -> bool:
+        """The ticks only say when to look: first soon, and then ever more rarely."""
+        before, self.worked = self.worked, _seconds_worked(self.thread)
+        self.ticks_asleep = self.ticks_asleep + 1 if self.worked - before < 1e-6 else 0
+        if self.ticks_asleep < _TICKS_ASLEEP or self.ticks_asleep.bit_count() != 1:
+            return False
+        # In this order: a thread that released the lock and ended has left this one runnable.
+        return (
+            never_ends(self.thread)
+            and not _is_runnable(self.native_thread)
+            and _seconds_worked(self.thread) - self.worked < 1e-6
+        )
+
     def _interrupt(self) -> None:
+        self.stalled, self.ticks_asleep = 0.0, 0
         self.run.verdict = self.run.verdict or Stuck(
             "blocked",
             f"the code did not yield for {self.seconds:g} real seconds: "
@@ -80,6 +103,19 @@ class _Watch:
             pass_on()
         elif _patrol.watch is self:
             self.run.enforce()
+
+
+def _seconds_worked(thread: int) -> float:
+    if hasattr(time, "pthread_getcpuclockid"):
+        return time.clock_gettime(time.pthread_getcpuclockid(thread))
+    return round(time.process_time() - time.thread_time(), 4)  # By all threads but the watchdog.
+
+
+def _is_runnable(native_thread: int) -> bool:
+    try:
+        return ") R " in Path(f"/proc/self/task/{native_thread}/stat").read_text()
+    except OSError:
+        return False
 
 
 def _seconds_queued(native_thread: int) -> float:

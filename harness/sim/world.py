@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import math
 import random
 import sys
@@ -29,6 +30,12 @@ class World:
         self.schedule = random.Random(f"schedule {seed}")
         self.guard: Guard | None = None
         self.open_loops: list[VirtualLoop] = []
+        self.nest_asyncio_applied = False
+
+    @property
+    def loops_nest(self) -> bool:
+        """Was `nest_asyncio.apply()` called, in this simulation or before it?"""
+        return self.nest_asyncio_applied or hasattr(asyncio, "_nest_patched")
 
     def guarded(self, function: Callable[[Guard], T]) -> T:
         """Call `function` as part of the run in progress, or else as a run of its own."""

@@ -26,8 +26,8 @@ def spin():
         pass
 
 
-def wait_for_a_lock():
-    threading.Event().wait()
+def wait_for_long():
+    threading.Event().wait(1000)
 
 
 def sleep_in_a_loop():
@@ -78,7 +78,7 @@ def test_a_loop_of_the_users_own_is_guarded_too():
         asyncio.run(sleep_for_ever(0))
 
 
-@pytest.mark.parametrize("block", [spin, wait_for_a_lock])
+@pytest.mark.parametrize("block", [spin, wait_for_long])
 def test_code_that_never_yields_is_interrupted(block):
     async def main():
         block()

@@ -1,12 +1,10 @@
 """Lets a sync node wait for a task, although both run on the simulator's one thread."""
 
-import asyncio
 import concurrent.futures
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from ...sim.futures import SeededThreadFuture
-from ...sim.inline import running_loop
 from ...sim.world import here
 from ..patching import Patch
 
@@ -20,11 +18,7 @@ def _turning_the_loop(real: Callable[..., Any]) -> Callable[..., Any]:
     def wait(future: concurrent.futures.Future[Any], timeout: float | None = None) -> Any:
         loops = [loop for loop in here.world.open_loops if loop.is_running()] if here.world else []
         if loops and not future.done():
-            with running_loop(loop := loops[-1]):
-                while not future.done():
-                    if loop._stopping:
-                        raise asyncio.CancelledError
-                    loop._run_once()
+            loops[-1].turn_until(future.done)
         return real(future, timeout)
 
     return wait

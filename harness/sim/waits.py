@@ -1,0 +1,137 @@
+"""Tells, from the threads' stacks, when a wait for a lock, an event or a queue can never end."""
+
+import ast
+import dis
+import inspect
+import linecache
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from queue import SimpleQueue
+from types import FrameType
+from typing import Any, Literal
+
+Wait = Literal["lock", "signal"]
+"""Only its holder releases a lock, but anyone may set an event or fill a queue."""
+
+# Their threads draw, trace or supervise, and have no part in what they watch.
+_BYSTANDERS = frozenset(("execnet", "langsmith", "pytest_timeout", "rich", "tqdm"))
+_AWAIT_THEIR_JOBS = frozenset(("asyncio", "langchain_core", "langgraph", "stepstorm"))
+_LOCKS = (type(threading.Lock()), type(threading.RLock()))
+_UNKNOWN = object()
+
+
+def never_ends(thread: int) -> bool:
+    """The thread is known not to be running. False is no proof that it will go on."""
+    stacks = {ident: list(_stack(top)) for ident, top in sys._current_frames().items()}
+    has_native_threads = _count_threads() > len(stacks)
+    stack = stacks.pop(thread)
+    if (wait := _wait_in(stack[0])) is None or (wait == "signal" and has_native_threads):
+        return False
+    if (children := sys.modules.get("multiprocessing")) and children.active_children():
+        return False
+    for other in threading.enumerate():
+        if other.name.startswith("stepstorm"):
+            stacks.pop(other.ident or 0, None)
+    # A test's own server takes no lock of the application's, but it may be what is waited for.
+    bystanders = _BYSTANDERS | ({"socketserver"} if wait == "lock" else set())
+    bystanders -= {_package(frame) for frame in stack[:3]}
+    for frames in stacks.values():
+        if bystanders.isdisjoint(map(_package, frames)) and not _is_idle_worker(frames):
+            return False
+    return not _simulated_thread_could_end(wait, stack)
+
+
+def _simulated_thread_could_end(wait: Wait, stack: list[FrameType]) -> bool:
+    """A job runs on its caller's stack, where a real thread would let the caller go on."""
+    names = [frame.f_code.co_qualname for frame in stack]
+    if "run_inline" not in names:
+        return False
+    caller = names.index("run_inline") + 1
+    if names.count("run_inline") > 1 or names[caller] != "VirtualLoop.run_in_executor":
+        return True
+    if "SeededTask.__init__" in names or _package(stack[caller + 1]) not in _AWAIT_THEIR_JOBS:
+        return True
+    loop = stack[caller].f_locals["self"]
+    if wait == "signal":
+        return bool(loop.has_work())
+    # Other jobs have ended or not begun, so only a task that is part of the way through holds it.
+    holders = (frame for task in loop.pending_tasks() for frame in _suspended(task.get_coro()))
+    return any(_package(frame) not in _AWAIT_THEIR_JOBS for frame in holders)
+
+
+def _wait_in(frame: FrameType) -> Wait | None:
+    """What the innermost frame has called, if that is a wait with no time limit."""
+    if _package(frame) == "multiprocessing":
+        return None
+    done = [step for step in dis.get_instructions(frame.f_code) if step.offset <= frame.f_lasti]
+    # The second is how Python 3.14 enters a `with`. Of the managers written in C, only locks wait.
+    if done[-1].opname == "BEFORE_WITH" or done[-2].opname == "LOAD_SPECIAL":
+        return "lock"
+    call = _call_at(frame.f_code.co_filename, done[-1].positions)
+    if call is None or not isinstance(call.func, ast.Attribute):
+        return None
+    owner, method = _value(call.func.value, frame), call.func.attr
+    is_queue = method == "get" and isinstance(owner, SimpleQueue)
+    if not is_queue and not (method in ("acquire", "__enter__") and isinstance(owner, _LOCKS)):
+        return None
+    timeouts = [*call.args[1:], *(k.value for k in call.keywords if k.arg in ("timeout", None))]
+    is_starred = any(isinstance(argument, ast.Starred) for argument in call.args)
+    if is_starred or any(_value(timeout, frame) not in (None, -1) for timeout in timeouts):
+        return None
+    is_condition = _package(frame) == "threading" and method == "acquire"
+    return "signal" if is_queue or is_condition else "lock"
+
+
+def _call_at(file: str, place: Any) -> ast.Call | None:
+    with suppress(SyntaxError):
+        for node in ast.walk(ast.parse("".join(linecache.getlines(file)))):
+            if isinstance(node, ast.Call) and (node.end_lineno, node.end_col_offset) == place[1::2]:
+                return node
+    return None
+
+
+def _value(node: ast.expr, frame: FrameType) -> Any:
+    """Of an expression that can be read without running any of the application's code."""
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
+        if isinstance(node, ast.Name):
+            return {**frame.f_globals, **frame.f_locals}[node.id]
+        if isinstance(node, ast.Attribute):
+            return inspect.getattr_static(_value(node.value, frame), node.attr)
+        if isinstance(node, ast.Subscript):
+            return dict(dict.items(_value(node.value, frame)))[_value(node.slice, frame)]
+        return ast.literal_eval(node)
+    return _UNKNOWN
+
+
+def _is_idle_worker(stack: list[FrameType]) -> bool:
+    """A pool's thread that waits for a job, which only the waiting thread could give it."""
+    if stack[0].f_globals.get("__name__") != "concurrent.futures.thread":
+        return False
+    return _wait_in(stack[0]) == "signal" and stack[0].f_locals["work_queue"].empty()
+
+
+def _stack(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+def _suspended(coroutine: Any) -> Iterator[FrameType]:
+    while getattr(coroutine, "cr_suspended", False):
+        yield coroutine.cr_frame
+        coroutine = coroutine.cr_await
+
+
+def _package(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
+def _count_threads() -> int:
+    """Those that C libraries started too, where the system tells."""
+    try:
+        return len(os.listdir("/proc/self/task"))
+    except OSError:
+        return 0
