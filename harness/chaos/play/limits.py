@@ -4,6 +4,7 @@ import math
 import os
 
 from ...sim import Simulation, Stuck
+from ...sim.world import here
 from ..errors import BadSetting
 from ..log import Doubt, Log
 
@@ -36,20 +37,37 @@ def _watchdog_seconds() -> float:
     return seconds
 
 
+class _GivenUp(Stuck):
+    """Its text is the reason for a doubt."""
+
+
+def give_up(reason: str) -> None:
+    """End the trial with no verdict, since to go on would take too much real time."""
+    assert here.world
+    if guard := here.world.guard:
+        guard.verdict = guard.verdict or _GivenUp("blocked", reason)
+        guard.enforce()
+
+
 def cut_short(log: Log, stuck: Stuck) -> None:
-    """The watchdog struck. On a faster machine the code might have gone on, so nothing is shown."""
+    """With more real time, or on a faster machine, the code might have gone on."""
+    is_watchdog = not isinstance(stuck, _GivenUp)
+    log.counts["watchdog",] += is_watchdog
+    log.doubts.append(Doubt(_NEED_THE_END, _busy(log) if is_watchdog else str(stuck)))
+    log.over = True
+
+
+def was_cut_short(log: Log) -> bool:
+    """Did the watchdog strike?"""
+    return bool(log.counts["watchdog",])
+
+
+def _busy(log: Log) -> str:
     busy = next((attempt for attempt in reversed(log.attempts) if attempt.how == "running"), None)
     who = (busy.node + (f" ({busy.place})" if busy.place else "")) if busy else "The application"
-    reason = (
+    return (
         f"{who} was stopped after {_watchdog_seconds():g} real seconds in which it neither "
         "returned nor waited on virtual time, and trials like that one were left out. If it needs "
         f"longer, set {_WATCHDOG_VARIABLE}. If it waits for another node or job, use a fake: "
         "sync code runs one job at a time."
     )
-    log.doubts.append(Doubt(_NEED_THE_END, reason))
-    log.over = True
-
-
-def was_cut_short(log: Log) -> bool:
-    """In any other trial, a process that hangs is followed by another."""
-    return log.calls[-1].how == "hung"
