@@ -10,9 +10,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..model.replay import TargetId
+from ..redaction import SECRETS
 from ..runner.files import OUTPUT_FOLDER
 from ..sim import real_monotonic
 from ..specs import BadSpec
+from .credentials import secrets_in
 from .errors import BadSetting, Untestable
 from .faults import Point
 from .judge.timeline import timeline
@@ -22,7 +24,9 @@ from .session import FAULT_FREE, Session
 from .settings import Settings
 from .sweep import Progress, sweep
 from .trial import Trial, run_of
-from .wire.secrets import Secrets
+
+# pytest would print the arguments of these frames, credentials included.
+__tracebackhide__ = True
 
 
 class Chaos:
@@ -40,6 +44,7 @@ class Chaos:
             if problem["type"] == "extra_forbidden":
                 text += f" The settings are: {', '.join(list(Settings.model_fields)[2:])}."
             raise BadSetting(text) from None
+        secrets_in(self.settings)  # An error in the import may already quote them.
         self._session: Session | None = None
 
     def points(self, *, revealed: bool = False) -> list[Point]:
@@ -121,8 +126,7 @@ class Chaos:
             with self._session.open():
                 yield self._session
         except (Untestable, BadSpec) as trouble:
-            secrets = self._session.stage.secrets if self._session else Secrets()
-            raise type(trouble)(secrets.text(str(trouble))) from None
+            raise type(trouble)(SECRETS.text(str(trouble))) from None
 
 
 def _silent(done: int, planned: int) -> None:
@@ -133,8 +137,8 @@ def _find(session: Session, wanted: str | Point) -> Point:
     if isinstance(wanted, Point):
         return wanted
     point = FAULT_FREE
-    for part in [] if wanted == FAULT_FREE.id else wanted.split(" + "):
-        choices = {choice.faults[-1].id: choice for choice in session.points(point)}
+    for part in [] if wanted == FAULT_FREE.id else SECRETS.text(wanted).split(" + "):
+        choices = {SECRETS.text(each.faults[-1].id): each for each in session.points(point)}
         if part.strip() not in choices:
             nearest = get_close_matches(part, choices, n=1, cutoff=0)
             guess = f" Did you mean {nearest[0]!r}?" if nearest else ""

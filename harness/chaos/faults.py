@@ -3,6 +3,7 @@
 from typing import Literal
 
 from ..model.record import Record
+from .wire.messages import ACTIONS
 
 WireKind = Literal["401", "429", "503", "reset", "hang", "truncated", "lost"]
 Kind = Literal[WireKind, "slow", "steady", "outage", "error", "abort", "drain", "crash"]
@@ -74,6 +75,8 @@ class Fault(Record):
             "end": f"as {node} #{self.nth} returned",
             "store": f"after the checkpointer's write #{self.nth}",
         }[self.moment]
+        if self.endpoint.partition(" ")[0] in ACTIONS:
+            when = f"in {node}, just before {self.endpoint} #{self.nth}"
         return f"{_STOPPED[self.kind]} {when}"
 
     def _failure(self) -> str:

@@ -9,11 +9,13 @@ from typing import TypeVar
 from .faults import CALL, Fault, Kind, Point
 from .judge.progress import exchanges_under
 from .log import Attempt, Exchange, Log
+from .wire.messages import ACTIONS, Action
 
 T = TypeVar("T")
 
 _ONCE: tuple[Kind, ...] = ("lost", "hang", "truncated", "reset", "503", "429", "401")
 _LASTING: tuple[Kind, ...] = ("503", "429", "401", "lost", "hang")
+_STOPS: tuple[Kind, ...] = ("drain", "abort", "crash")
 _SLOW_SECONDS = 2
 _FEW = 4
 _STORE_WRITES = 24
@@ -57,13 +59,16 @@ class Planner:
                     Fault, moment="request", nodes=(node,), endpoint=endpoint, nth=sent.nth
                 )
                 once, lasting = _ONCE, _LASTING
-                if sent.request.method == CALL:
+                stops = _STOPS
+                if isinstance(sent.request, Action):  # Nothing waits for it, or answers it.
+                    once, lasting, stops = ("error",), ("error",), ("drain", "crash")
+                elif sent.request.method == CALL:
                     once = lasting = ("lost", "error")
                 elif sent.request.method in ("GET", "HEAD"):  # To lose these is to reset them.
                     once, lasting = _ONCE[1:], _LASTING[:3]
                 yield from (fault(kind=kind) for kind in once)
                 yield from (fault(kind=kind, lasting=True) for kind in lasting)
-                yield from (fault(kind=kind) for kind in ("drain", "abort", "crash"))
+                yield from (fault(kind=kind) for kind in stops)
 
     def _at_nodes(self, attempts: list[Attempt], log: Log) -> Iterator[Fault]:
         parents = {attempt.parent.node for attempt in log.attempts if attempt.parent}
@@ -106,14 +111,13 @@ def _paces(attempts: list[Attempt], log: Log) -> Iterator[Fault]:
     for attempt in attempts:
         if attempt.idle_limit:
             # Requests that leave together take the time of one.
-            waves = {
-                s.sent: len(s.answer.events()) for s in exchanges_under(attempt, log) if s.answer
-            }
+            sent = [s for s in exchanges_under(attempt, log) if not isinstance(s.request, Action)]
+            waves = {s.sent: len(s.answer.events()) for s in sent if s.answer}
             if (events := sum(waves.values())) >= _FEWEST_STEADY_EVENTS:
                 pace = _PAST_THE_LIMIT * attempt.idle_limit / events
                 paces[attempt.node] = min(pace, paces.get(attempt.node, pace))
     yield from (fault(kind="steady", nodes=(node,), seconds=pace) for node, pace in paces.items())
-    callers = {sent.attempt for sent in log.exchanges if sent.request.method != CALL}
+    callers = {s.attempt for s in log.exchanges if s.request.method not in (CALL, *ACTIONS)}
     for attempt in filter(callers.__contains__, attempts):
         yield fault(kind="slow", nodes=(attempt.node,), seconds=_SLOW_SECONDS)
 

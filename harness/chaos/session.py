@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ..render.words import some_of
+from ..isolation.scope import unguarded
 from ..specs import BadSpec
 from .app.application import Application
 from .app.hooks import Hooks
@@ -14,6 +14,7 @@ from .baseline import check_agreement, failure_of, first_run
 from .credentials import secrets_in
 from .errors import Untestable
 from .faults import Fault, Point
+from .guard import SweepGuard
 from .judge.checks import CHECKS, Judgement, judge
 from .judge.invariants import invariant_checks
 from .judge.views import Lens, View
@@ -21,12 +22,13 @@ from .judge.violation import Case
 from .log import Log
 from .plan import Planner, ground_of
 from .play import functions
+from .play.exits import run_exit_hooks
 from .play.limits import was_cut_short
+from .play.observer import Unattended
 from .play.present import Present, same_course
 from .play.processes import Processes
 from .play.stage import Stage, quiet
 from .settings import Settings
-from .wire.hosts import HostGuard
 
 FAULT_FREE = Point()
 _EXPLAIN_A_FAILURE = (
@@ -52,37 +54,45 @@ class Played:
 class Session:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.guard = HostGuard(settings.allow_hosts)
+        self.guard = SweepGuard(settings)
         self.planner = Planner(settings.all_points)
         self.played: dict[Point, Played] = {}
         self.clean: list[Log] = []
         self._trials = 0
         self._processes: Processes | None = None
+        self.guard.observer = unattended = Unattended(settings, self.guard)
         try:
-            with self.guard.on_duty(), quiet():
+            with self.guard.active(), quiet():
                 hooks = Hooks(settings)
+                self.guard.scratch.keep_all()
                 app = Application(settings)
                 for effect in settings.effects:
                     functions.resolve(effect)
         except BadSpec:
             if not self.guard.refusals:
                 raise
-        if self.guard.refusals:
-            raise Untestable(f"while it was being imported, {self.guard.refusals[0]}")
+        self.guard.check("while it was being imported, ")
+        if not app.reimports:
+            self.guard.scratch.keep_all()
         app.forget()
         present = Present(is_shared=bool(settings.allow_hosts))
-        self.stage = Stage(settings, app, hooks, self.guard, secrets_in(settings), present=present)
+        self.stage = Stage(
+            settings, app, hooks, self.guard, unattended, secrets_in(settings), present=present
+        )
         self.checks = [*CHECKS, *invariant_checks(hooks.invariants, app.code)]
 
     @contextmanager
     def open(self) -> Iterator[None]:
-        """Trials are played inside. Outside, the process is as it was."""
+        """Trials are played inside. Outside, only the application's threads are still guarded."""
         with ExitStack() as stack:
-            stack.enter_context(self.guard.on_duty())
+            stack.enter_context(self.guard.active())
             stack.enter_context(self.stage.app.in_use())
             if self.settings.process or self.settings.checkpointer:
                 self._processes = stack.enter_context(Processes(self.stage))
             yield
+            if self.guard.is_for_good and self.clean:
+                self.clean[0].doubts += run_exit_hooks(self.stage)
+                self.played[FAULT_FREE] = self._judged(self.clean[0])
 
     def prepare(self) -> Played:
         """The fault-free run, once it has been shown to repeat."""
@@ -108,13 +118,11 @@ class Session:
         return [*points, *(_with_signal(point) for point in points if self._can_signal(point))]
 
     def notes(self) -> Iterator[str]:
-        if not self.settings.ledger and not self.settings.effects:
+        if not self.guard.kernel and not self.settings.ledger:
             yield (
-                "Not observed: effects other than HTTP requests. Name such functions with --effect."
+                "Not observed: what native code does, apart from well-known drivers. "
+                "The command line guards that too, on Linux."
             )
-        if self.guard.unobserved:
-            hosts = some_of(sorted(self.guard.unobserved), 5)
-            yield f"Not observed: what was sent to {hosts} by other clients or threads."
 
     def known_ground(self, point: Point) -> frozenset[tuple[str, str]]:
         if not point.faults:
@@ -184,7 +192,8 @@ class Session:
         earlier = tuple(self.played[point].view for point in fewer)
         view = self.lens.view(log)
         case = Case(view, base.view if base else None, self.lens, self.stage.secrets, earlier)
-        return Played(case.view, judge(case, self.checks, known))
+        with unguarded("all but hosts"):  # The user's invariants run here.
+            return Played(case.view, judge(case, self.checks, known))
 
 
 def _with_signal(point: Point) -> Point:

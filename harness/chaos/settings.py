@@ -45,13 +45,19 @@ class Settings(Record):
         return fspath(value) if isinstance(value, PathLike) else value
 
     @field_validator(
-        *("allow_hosts", "allow_writes", "allow_programs"),
-        *("resume", "reads", "writes", "effects", "invariants"),
-        mode="before",
+        "allow_hosts", "resume", "reads", "writes", "effects", "invariants", mode="before"
     )
     @classmethod
     def _one_or_several(cls, value: object) -> object:
         return value if isinstance(value, list | tuple | set) else (value,)
+
+    @field_validator("allow_writes", "allow_programs", mode="plain")
+    @classmethod
+    def _paths_as_text(cls, value: Any) -> tuple[str, ...]:
+        given = value if isinstance(value, list | tuple | set) else (value,)
+        if not all(isinstance(path, str | PathLike) for path in given):
+            raise ValueError("give a path or a name, or a list of them")
+        return tuple(map(fspath, given))
 
     @field_validator("reads", "writes")
     @classmethod

@@ -72,11 +72,11 @@ def _touch(guard: Guard, verb: Verb, given: Any, folder: int | None = None) -> N
 
 
 def _open(guard: Guard, path: Any, mode: object, flags: int) -> None:
-    if any(flags & flag for flag in WRITING):
-        _touch(guard, "append to" if flags & os.O_APPEND else "write", path)
     is_read = not flags & (os.O_WRONLY | os.O_TRUNC) and not isinstance(path, int)
     if is_read and guard.allowed.paths and guard.allowed.has_path(real := _path(path)):
         guard.observer.reading(real)
+    if any(flags & flag for flag in WRITING):
+        _touch(guard, "append to" if flags & os.O_APPEND else "write", path)
 
 
 def _rename(guard: Guard, old: Any, new: Any, old_folder: int, new_folder: int) -> None:

@@ -17,7 +17,6 @@ from wrapt import wrap_function_wrapper
 
 from . import sqlite
 from .audit import path_of_descriptor
-from .observer import Verb
 from .scope import current
 
 if TYPE_CHECKING:
@@ -72,9 +71,8 @@ def _note(guard: Guard, file: Any) -> None:
 
 
 def _write(file: Any, path: str, data: Any) -> Any:
-    verb: Verb = "append to" if "a" in str(getattr(file, "mode", "")) else "write"
-    if (guard := current()) and guard.check_write(verb, path):
-        guard.observer.writing(verb, path)
+    if (guard := current()) and guard.check_write("write", path):
+        guard.observer.writing(path)
     return type(file).write(file, data)
 
 

@@ -36,7 +36,7 @@ class Observer:
     def file(self, verb: Verb, path: str, source: str | None = None) -> None:
         """A file that is written by moving another onto it has that one as its `source`."""
 
-    def writing(self, verb: Verb, path: str) -> None:
+    def writing(self, path: str) -> None:
         """Bytes go to a file that has been open for a while."""
 
     def reading(self, path: str) -> None: ...

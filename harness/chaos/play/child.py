@@ -11,24 +11,30 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
+from ...isolation.scope import unguarded
 from ...specs import BadSpec, load_spec, users_code
 from ..app.application import Application
 from ..app.hooks import Hooks
 from ..errors import BadSetting, Untestable
+from ..guard import SweepGuard
 from ..log import Log
 from ..settings import Settings
 from ..wire.clients import preload
-from ..wire.hosts import HostGuard, own_errand
+from ..wire.hosts import own_errand
 from ..wire.messages import Request, Response
+from .observer import Unattended
 from .stage import Signals, Stage, Storage
+
+_SAVER_METHODS = ("get_tuple", "put", "put_writes", "delete_thread")
 
 
 def main(line: Connection) -> None:
-    sys.path[:], given, database = line.recv()
+    sys.path[:], given, database, scratch = line.recv()
     settings = Settings(**given)
-    guard = HostGuard(settings.allow_hosts)
-    with guard.on_duty(), suppress(EOFError):
-        stage = Stage(settings, Application(settings), Hooks(settings), guard)
+    guard = SweepGuard(settings, scratch)
+    guard.observer = unattended = Unattended(settings, guard)
+    with guard.active(), suppress(EOFError):
+        stage = Stage(settings, Application(settings), Hooks(settings), guard, unattended)
         stage = replace(stage, ask_parent=partial(_ask, line))
         preload()
         while True:
@@ -40,7 +46,7 @@ def main(line: Connection) -> None:
 
 def _live(stage: Stage, log: Log, database: str, line: Connection) -> int:
     def report() -> None:
-        line.send(("log", (log, stage.guard.refusals)))
+        line.send(("log", (log, stage.guard.trouble())))
 
     def crash() -> None:
         report()
@@ -52,15 +58,21 @@ def _live(stage: Stage, log: Log, database: str, line: Connection) -> int:
 
     try:
         with ExitStack() as stack:
-            saver = _saver(stage, database, stack)
+            # The user named this store, so it needs no flag, and its writes are no effects.
+            with unguarded():
+                saver = _saver(stage, database, stack)
+                for name in _SAVER_METHODS:
+                    setattr(saver, name, unguarded()(getattr(saver, name)))
             stage.live(log, Storage(saver), Signals(crash, drain))
             if log.over:
                 with suppress(NotImplementedError):
                     saver.delete_thread(log.thread)
+            with unguarded():
+                stack.close()
         report()
     except BadSpec as error:
-        trouble = stage.guard.refusals and Untestable(stage.guard.refusals[0])
-        line.send(("error", trouble or BadSetting(str(error))))
+        trouble = stage.guard.trouble()
+        line.send(("error", Untestable(trouble) if trouble else BadSetting(str(error))))
     except BaseException as error:
         line.send(
             ("error", Untestable(f"a child process failed with {error!r}. Check --checkpointer."))

@@ -20,6 +20,7 @@ from ..patching import Patch
 from ..settings import Hook
 from ..values import plain
 from ..wire.messages import Request, Response
+from .actions import named_function
 from .exchanges import Exchanges, end
 from .injector import Injector
 from .witness import MESSAGE, InjectedFault
@@ -87,7 +88,8 @@ def _watched(
         exchange, fault = exchanges.begin(running, place, Request(CALL, label, {}, body))
         if exchange.fault in ("error", "outage"):
             raise InjectedFault(MESSAGE)
-        yield (made := _Call(_SECONDS + (fault.seconds if fault else 0)))
+        with named_function():
+            yield (made := _Call(_SECONDS + (fault.seconds if fault else 0)))
         exchange.answer = Response.of(plain(made.result))
         injector.stop(fault)
         end(exchange)

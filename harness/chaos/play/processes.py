@@ -10,14 +10,20 @@ from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from typing import Any, Self
 
+from ...isolation.scope import unguarded
 from ..errors import BadSetting, Untestable
 from ..log import Log
+from .actions import EFFECT_CHECKS
 from .stage import Stage
 
 _NEEDED = (
     "graph",
     "input",
     "allow_hosts",
+    "allow_writes",
+    "allow_programs",
+    "reads",
+    "writes",
     "effects",
     "context",
     "config",
@@ -66,8 +72,8 @@ class Processes:
             if kind == "request":
                 line.send(self._answer(log, content))
             elif kind == "log":
-                result, refusals = content
-                self._stage.guard.refusals += refusals
+                result, trouble = content
+                self._stage.guard.troubles += [trouble] if trouble else []
             elif kind == "error":
                 raise content
             else:
@@ -86,12 +92,14 @@ class Processes:
                 f"a child process ended by itself, with code {exit_code}, in the trial "
                 f"{before.point.id}. Run without --process to see why."
             )
+        if self._stage.settings.ledger:  # It settles them, and the child does not know of it.
+            result.doubts[:] = [it for it in result.doubts if it.checks != EFFECT_CHECKS]
         result.played = before.played
         return result
 
     def _start(self, hash_seed: int, folder: str) -> Connection:
         ours, theirs = socket.socketpair()
-        with theirs:
+        with theirs, unguarded():
             child = subprocess.Popen(
                 [sys.executable, "-m", f"{__package__}.child", str(theirs.fileno())],
                 env={**os.environ, "PYTHONHASHSEED": str(hash_seed)},
@@ -103,7 +111,8 @@ class Processes:
             )
         self._stack.callback(_end, child)
         line = self._stack.enter_context(Connection(ours.detach()))
-        line.send((sys.path, self._settings, os.path.join(folder, "checkpoints.sqlite")))
+        database = os.path.join(folder, "checkpoints.sqlite")
+        line.send((sys.path, self._settings, database, self._stage.guard.scratch.path))
         return line
 
 

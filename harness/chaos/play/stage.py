@@ -11,24 +11,28 @@ from functools import partial
 from typing import Any
 
 from ...faults import Crash, Fence, faulty_store
+from ...isolation.scope import unguarded
+from ...redaction import SECRETS, Secrets
 from ...sim import Stuck
+from .. import credentials
 from ..app import clocks
 from ..app.application import Application
 from ..app.hooks import Hooks
 from ..errors import Untestable
+from ..guard import SweepGuard
 from ..log import Log
 from ..patching import patched
 from ..settings import Settings
 from ..wire.clients import wired
-from ..wire.hosts import HostGuard
 from ..wire.messages import Request, Response
-from ..wire.secrets import Secrets
 from ..wire.services import answer
 from . import functions, waiting
+from .actions import Actions
 from .client import PAUSE_SECONDS, Client, end_call
 from .exchanges import Exchanges
 from .injector import Injector, Stops
 from .limits import cut_short, simulation_of
+from .observer import Attended, Unattended
 from .present import Present
 from .witness import Witness, error_text
 
@@ -54,8 +58,9 @@ class Stage:
     settings: Settings
     app: Application
     hooks: Hooks
-    guard: HostGuard
-    secrets: Secrets = field(default_factory=Secrets)
+    guard: SweepGuard
+    unattended: Unattended
+    secrets: Secrets = SECRETS
     ask_parent: Callable[[Request], Response] | None = None
     """In a child process, the parent answers, so that stubs and cassettes keep their memory."""
     present: Present = field(default_factory=partial(Present, is_shared=True))
@@ -64,18 +69,18 @@ class Stage:
         """One trial, with as many processes as it takes."""
         live = live or partial(self.live, storage=Storage())
         try:
-            with self.guard.overlooking():
+            self.guard.scratch.clear()
+            with unguarded("all but hosts"):
                 self.hooks.reset()
             while not log.over:
                 log = live(log)
                 log.life += 1
-                self._check_refusals()
-            with self.guard.overlooking():
+                self.guard.check()
+            with unguarded("all but hosts"):
                 log.ledger = self.hooks.ledger()
         finally:
-            for exchange in log.exchanges:
-                self.secrets.learn(exchange.request)
-            self._check_refusals()
+            credentials.learn_trial(log)
+            self.guard.check()
         return log
 
     def live(self, log: Log, storage: Storage, signals: Signals | None = None) -> Log:
@@ -92,13 +97,14 @@ class Stage:
             def crash() -> None:
                 stop_the_clock(log, "crashed")
                 if signals:
+                    observer.settle()
                     signals.crash()
                 fence.close()
                 fence.check()
 
             drain = partial(signals.drain, client.drain) if signals else client.drain
             injector = Injector(log, Stops(crash, drain, client.abort))
-            with self._started(log, injector, check_alive) as graph:
+            with self._started(log, injector, check_alive) as (graph, observer):
                 _connect(graph, storage, self.app.engine.api.lib, injector, fence)
                 try:
                     sim.run(fence.run(client.drive(graph, injector)))
@@ -108,36 +114,39 @@ class Stage:
                     _end_abruptly(log, injector, error)
                 else:
                     stop_the_clock(log)
+        log.doubts[:] = dict.fromkeys([*log.doubts, *self.unattended.doubts()])
         return log
 
     @contextmanager
     def _started(
         self, log: Log, injector: Injector, check_alive: Callable[[], None]
-    ) -> Iterator[Any]:
+    ) -> Iterator[tuple[Any, Attended]]:
         witness = Witness(log, self.app, injector, check_alive)
         serve = self.present.in_step(log, self.ask_parent or partial(self.serve, log))
         exchanges = Exchanges(log, witness, injector, self.app.code, serve)
         with ExitStack() as stack:
             stack.enter_context(self.app.engine.api.isolation())
             stack.enter_context(clocks.virtual_dates())
+            stack.enter_context(patched(credentials.patches()))
             stack.enter_context(wired(exchanges.dial, self.guard))
             graph, modules = self.app.start(), self.app.modules()
             effects = functions.patches(self.settings.effects, modules, exchanges, injector)
             patches = [*witness.patches(), *waiting.patches(), *clocks.patches(modules), *effects]
             stack.enter_context(patched(patches))
-            yield graph
+            actions = Actions(log, self.settings, witness, exchanges, injector)
+            observer = Attended(actions, self.guard, check_alive)
+            witness.after_attempt = observer.settle
+            stack.enter_context(observer.in_use())
+            yield graph, observer
 
     def serve(self, log: Log, request: Request) -> Response:
-        self.secrets.learn(request)
+        credentials.learn_request(request)
         try:
-            return answer(request, self.hooks.sources(log.played), self.guard)
+            with unguarded("all but hosts"):
+                return answer(request, self.hooks.sources(log.played), self.guard)
         except Untestable as trouble:
-            self.guard.refusals.append(str(trouble))
+            self.guard.troubles.append(str(trouble))
             raise
-
-    def _check_refusals(self) -> None:
-        if self.guard.refusals:
-            raise Untestable(self.guard.refusals[0])
 
 
 def stop_the_clock(log: Log, how: Any = None, detail: str = "") -> None:

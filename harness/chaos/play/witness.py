@@ -45,6 +45,7 @@ class Witness:
         self, log: Log, app: Application, injector: Injector, check_alive: Callable[[], None]
     ) -> None:
         self.check_alive = check_alive
+        self.after_attempt: Callable[[Attempt], None] = lambda attempt: None
         self._log = log
         self._app = app
         self._injector = injector
@@ -80,6 +81,7 @@ class Witness:
         else:
             self._end(attempt, watch, "returned", "")
         finally:
+            self.after_attempt(attempt)
             self._running.remove(running)
             with suppress(ValueError):  # An abandoned coroutine is closed in another context.
                 _current.reset(token)

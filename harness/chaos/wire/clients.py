@@ -1,33 +1,36 @@
 """Puts every known HTTP client on the simulated wire, and refuses other asyncio connections."""
 
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, NoReturn
 
+from ...isolation.addresses import Address
 from ...sim.loop import VirtualLoop
+from ..guard import SweepGuard
 from ..patching import patched
 from . import aiohttp_transport, blocking, httpx_streams
-from .hosts import Address, HostGuard
 from .messages import Dial
 
 _CLIENTS = (aiohttp_transport, blocking, httpx_streams)
 
 
-def wired(dial: Dial, guard: HostGuard) -> AbstractContextManager[None]:
+def wired(dial: Dial, guard: SweepGuard) -> AbstractContextManager[None]:
     """Only the simulating thread is wired. Others keep real sockets, under the guard."""
 
     def refusing(find: Callable[..., Address]) -> Callable[[object], Callable[..., Any]]:
         async def refuse(loop: object, *args: Any, **options: Any) -> NoReturn:
             address = find(*args, **options)
-            if address not in guard.listed:
-                guard.refuse(guard.refusal(address))
-            guard.refuse(
-                f"the application opened an asyncio connection to {address} that is not HTTP "
-                "through httpx or aiohttp, and virtual time cannot wait for it. "
-                "Use a blocking client, or a fake, for this test."
+            guard.check_host(address)
+            guard.cannot_wait(
+                f"an asyncio connection to {address} that is not HTTP through httpx or aiohttp"
             )
 
         return lambda real: refuse
+
+    async def start(loop: object, protocol: object, program: Any, *rest: Any, **_: Any) -> NoReturn:
+        guard.check_program([os.fsdecode(program)])
+        guard.cannot_wait("an asyncio subprocess")
 
     return patched(
         [
@@ -35,6 +38,9 @@ def wired(dial: Dial, guard: HostGuard) -> AbstractContextManager[None]:
             (VirtualLoop, "getaddrinfo", refusing(_named)),
             (VirtualLoop, "create_connection", refusing(lambda _, *a, **k: _named(*a, **k))),
             (VirtualLoop, "sock_connect", refusing(lambda _, address: _named(*address[:2]))),
+            (VirtualLoop, "create_unix_connection", refusing(_on_path)),
+            (VirtualLoop, "subprocess_exec", lambda real: start),
+            (VirtualLoop, "subprocess_shell", lambda real: lambda *a, **k: start(*a[:2], "sh")),
         ]
     )
 
@@ -47,6 +53,10 @@ def preload() -> None:
 
     for client in _CLIENTS:
         list(client.patches(dial))
+
+
+def _on_path(protocol: object, path: Any = "a socket", **options: object) -> Address:
+    return Address.of_socket(path)
 
 
 def _named(host: Any = None, port: Any = None, *rest: object, **options: object) -> Address:

@@ -10,8 +10,10 @@ from functools import cache
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from ...isolation.guard import Guard, Refusal
 from ..errors import Untestable
-from .hosts import Address, HostGuard, own_errand
+from ..guard import explained
+from .hosts import Address, own_errand
 from .messages import Live, Request, Response
 
 Source = Callable[[Request], Response | None]
@@ -24,14 +26,14 @@ _NOT_FORWARDED = (
 _FOLD = re.compile(r"\r?\n[ \t]*")
 
 
-def answer(request: Request, sources: Sequence[Source], guard: HostGuard) -> Response:
+def answer(request: Request, sources: Sequence[Source], guard: Guard) -> Response:
     for source in sources:
         if (response := source(request)) is not None:
             return response
     address = Address.in_url(request.url)
-    if address not in guard.listed:
+    if address not in guard.allowed.hosts:
         unmatched = f"nothing answers {request.method} {request.url}: " if sources else ""
-        raise Untestable(unmatched + guard.refusal(address))
+        raise Untestable(unmatched + explained(Refusal.of_host(address)))
     return send(request)
 
 

@@ -1,0 +1,99 @@
+"""The guard of a sweep, which repeats charges on purpose: what it allows, and what it tells."""
+
+import atexit
+import errno
+import logging
+import os
+import shlex
+import sys
+from contextlib import suppress
+from typing import NoReturn
+
+from ..isolation import scope
+from ..isolation.addresses import DEFAULT_PORTS, Address
+from ..isolation.guard import Allowed, Guard, Refusal
+from ..model.report import EXIT_UNTESTED
+from .errors import BadSetting, Untestable
+from .settings import Settings
+
+_REMEDIES = {
+    "host": "If it is a test service that may get repeated writes, pass {}. "
+    "Otherwise answer for it with --stubs or --cassette.",
+    "write": "If it may be changed many times, pass {}, or name its folder. "
+    "Otherwise point the application at a copy, or at a temporary file.",
+    "program": "If it may run many times, pass {}. Otherwise replace the call for this test.",
+}
+
+
+class SweepGuard(Guard):
+    def __init__(self, settings: Settings, scratch: str | None = None) -> None:
+        hosts = (address for text in settings.allow_hosts for address in _addresses(text))
+        paths = map(_real_path, settings.allow_writes)
+        programs = frozenset(settings.allow_programs)
+        super().__init__(Allowed(frozenset(hosts), frozenset(paths), programs), scratch)
+        self.troubles: list[str] = []
+        """What else leaves a sweep without a verdict, although the application may swallow it."""
+        self._is_told = False
+        if scope.process_is_ours:
+            atexit.register(self._tell_late_trouble)  # First, so that it runs last.
+            self.activate_for_good()
+
+    def trouble(self) -> str | None:
+        if self.troubles or not self.refusals:
+            return next(iter(self.troubles), None)
+        first, *others = dict.fromkeys(self.refusals)
+        flags = [flag for flag in dict.fromkeys(it.flag for it in others) if flag != first.flag]
+        return explained(first) + (f" It also needs {' '.join(flags[:5])}." if flags else "")
+
+    def check(self, when: str = "") -> None:
+        if trouble := self.trouble():
+            self._is_told = True
+            raise Untestable(when + trouble)
+
+    def cannot_wait(self, what: str) -> NoReturn:
+        self.troubles.append(
+            f"the application opened {what}, and virtual time cannot wait for it. "
+            "Use a blocking call, or a fake, for this test."
+        )
+        raise ConnectionRefusedError(errno.ECONNREFUSED, f"stepstorm: {self.troubles[-1]}")
+
+    def _tell_late_trouble(self) -> None:
+        """The report is out, but a thread or an exit hook was still to run."""
+        logging.shutdown()
+        if not self._is_told and (trouble := self.trouble()):
+            with suppress(OSError, ValueError):
+                sys.stdout.flush()
+                print(f"Could not test: after the sweep, {trouble}", file=sys.stderr, flush=True)
+            self.close()
+            os._exit(EXIT_UNTESTED)
+
+
+def explained(refusal: Refusal) -> str:
+    remedy = _REMEDIES[refusal.kind].format(refusal.flag)
+    return f"the application tried to {refusal.attempt}, which is not listed. {remedy}"
+
+
+def _addresses(text: str) -> list[Address]:
+    """HOST:PORT, a URL, a bare host for the two web ports, or the path of a Unix socket."""
+    text = text.strip()
+    if text.startswith("/"):
+        return [Address(text, 0)]
+    with suppress(ValueError):
+        address = Address.in_url(text if "://" in text else f"//{text}")
+        if address.host and not set(address.host) & set("*, "):
+            ports = [address.port] if address.port else DEFAULT_PORTS.values()
+            return [Address(address.host, port) for port in ports]
+    raise BadSetting(
+        f"--allow-host got {text.rpartition('@')[2]!r}. "
+        "Write one HOST:PORT, such as 127.0.0.1:8000, and repeat the flag for several."
+    )
+
+
+def _real_path(text: str) -> str:
+    # An empty one, as from a variable that is not set, would mean the whole current folder.
+    if not text.strip() or "\0" in text or ("*" in text and not os.path.lexists(text)):
+        raise BadSetting(
+            f"--allow-write got {shlex.quote(text)}. Name one file or folder, without wildcards, "
+            "and repeat the flag for several."
+        )
+    return os.path.realpath(os.path.expanduser(text))

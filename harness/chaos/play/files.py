@@ -1,0 +1,144 @@
+"""Writes to allowed files as effects. What a write did is read from the file, before and after."""
+
+import hashlib
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...isolation.allowed import shown_path
+from ...isolation.guard import Guard, unguarded
+from ...isolation.observer import Verb
+from ..log import Attempt, Exchange
+from ..values import GENERATED
+from ..wire.bodies import document_in
+from ..wire.messages import Action
+from .actions import Actions, commit, describe
+
+_VARIABLE = re.compile(r"[^/.]*\d[^/.]*(?=[/.])|(?<=/)[^/.]*\d[^/.]*$")
+"""A name with a digit in it, but not an ending such as `.mp3`."""
+_MAX_BYTES = 2**20
+"""Of a larger file only a digest is kept, so that it cannot be told what was added."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Content:
+    data: bytes
+    digest: str
+    """Without the ids and times that a run makes up."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Write:
+    exchange: Exchange
+    offset: int | None = None
+    """Where the file ended, if this only appends to it."""
+    before: _Content | None = None
+    """The file as the node read it, if it now writes it back."""
+    replaces: bool = False
+
+
+class Files:
+    def __init__(self, actions: Actions, guard: Guard) -> None:
+        self._actions = actions
+        self._guard = guard
+        self._begun: dict[str, _Write] = {}
+        self._read: set[tuple[Attempt, str]] = set()
+        self._removed: set[str] = set()
+        requests = (sent.request for sent in actions.log.exchanges)
+        self._earlier = {
+            it.headers["result"]: it for it in requests if isinstance(it, Action) and it.headers
+        }
+        """The write that first left a file in each state. To get there again adds nothing."""
+
+    def reading(self, attempt: Attempt, path: str) -> None:
+        self._read.add((attempt, path))
+
+    def writing(self, attempt: Attempt, path: str) -> None:
+        begun = self._begun.get(path)
+        if not begun or begun.exchange.attempt is not attempt:
+            self.touch(attempt, "append to", path)
+
+    def touch(self, attempt: Attempt, verb: Verb, path: str, source: str | None = None) -> None:
+        if verb in ("create", "change") or os.path.isdir(path):
+            return
+        # A file that is moved into place, or soon removed, was no effect under that name.
+        draft = self._begun.pop(path if verb == "remove" else source or "", None)
+        if draft:
+            self._actions.log.exchanges.remove(draft.exchange)
+        if verb == "remove":  # No effect either: it can repeat, and a later trial finds nothing.
+            self._removed.add(path)
+            return
+        self._settle(path)
+        self._guard.flush(path)
+        name = f"{'append' if verb == 'append to' else 'write'} {self._name(path)}"
+        exchange, exists = self._actions.begin(Action("FILE", name), OSError), os.path.isfile(path)
+        if verb == "append to":
+            self._begun[path] = _Write(exchange, offset=os.path.getsize(path) if exists else 0)
+        else:
+            before = _content(path) if (attempt, path) in self._read else None
+            self._begun[path] = _Write(exchange, None, before, exists or path in self._removed)
+
+    def settle(self, attempt: Attempt | None) -> None:
+        for path, begun in list(self._begun.items()):
+            if attempt in (None, begun.exchange.attempt):
+                self._settle(path)
+
+    def _settle(self, path: str) -> None:
+        if not (begun := self._begun.pop(path, None)):
+            return
+        self._guard.flush(path)
+        after, exchange = _content(path, begun.offset or 0), begun.exchange
+        if after is None or (begun.offset is not None and not after.data):
+            return
+        result = f"{path} {after.digest} {begun.offset}"
+        if first := self._earlier.get(result):
+            exchange.request = replace(first, can_repeat=True)
+        else:
+            content, can_repeat = _change(begun, after)
+            body = {"content": content, "path": shown_path(path)}
+            self._earlier[result] = describe(exchange, body, can_repeat, result=result)
+        commit(exchange)
+
+    def _name(self, path: str) -> str:
+        """The same in each run, so that it can be part of an id."""
+        named = max((it for it in self._guard.allowed.paths if path.startswith(it)), key=len)
+        rest = path[len(named) :]
+        if path in self._guard.scratch.kept:
+            rest = os.path.join(os.path.dirname(rest), "*")
+        return shown_path(named + _VARIABLE.sub("*", rest))
+
+
+def _change(write: _Write, after: _Content) -> tuple[Any, bool]:
+    """What was written, and whether to write it again would be harmless."""
+    document = document_in(after.data)
+    if write.before is None or write.before.digest == after.digest:
+        return document, write.replaces
+    added = _added(document_in(write.before.data), document)
+    # Otherwise it was read, changed and written back, as a counter or a balance is.
+    return "(changed)" if added is None else added, False
+
+
+def _added(before: Any, after: Any) -> Any:
+    """None unless all of `before` is still there."""
+    if before is None:
+        return after
+    if isinstance(before, str | list) and isinstance(after, type(before)):
+        return after[len(before) :] if after[: len(before)] == before else None
+    if not isinstance(before, dict) or not isinstance(after, dict) or before.keys() - after.keys():
+        return None
+    added = {key: _added(before.get(key), it) for key, it in after.items() if it != before.get(key)}
+    return None if None in added.values() else added
+
+
+def _content(path: str, offset: int = 0) -> _Content | None:
+    with suppress(OSError), unguarded(), open(path, "rb") as file:
+        file.seek(offset)
+        data = file.read(_MAX_BYTES)
+        digest = hashlib.sha256(GENERATED.sub("", data.decode("latin-1")).encode())
+        if len(data) < _MAX_BYTES:
+            return _Content(data, digest.hexdigest())
+        whole = hashlib.file_digest(file, lambda: digest).hexdigest()
+        return _Content(f"<digest {whole[:12]}>".encode(), whole)
+    return None

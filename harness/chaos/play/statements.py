@@ -1,0 +1,137 @@
+"""What an SQL statement does, as far as its text tells."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Literal
+
+import sqlglot
+from sqlglot import exp
+
+Kind = Literal[
+    "adds",
+    "maybe-adds",  # A conflict or a condition may stop it.
+    "sets",
+    "accumulates",  # As `n = n + 1` does.
+    "removes",
+    "calls",
+    "temporary",
+    "commit",
+    "savepoint",
+    "rollback",
+    "unknown",
+]
+
+_NO_ROWS = {
+    *("ALTER", "ANALYZE", "ATTACH", "BEGIN", "CLOSE", "COMMENT", "CREATE", "DEALLOCATE", "DECLARE"),
+    *("DETACH", "DISCARD", "DROP", "FETCH", "GRANT", "LISTEN", "LOCK", "PRAGMA", "REINDEX"),
+    *("RELEASE", "RESET", "SET", "SHOW", "START", "UNLISTEN", "VACUUM", "EXPLAIN"),
+}
+# The forms that sqlglot does not parse, as others that mean the same here.
+_RESPELLINGS = (
+    (r"(^|;)\s*replace\s+into\b", r"\1INSERT OR REPLACE INTO"),
+    (r"\bupdate\s+or\s+\w+", "UPDATE"),
+    (r"\?\d+", "?"),
+    (r"(%(\(\w+\))?)[bt]\b", r"\1s"),
+    (r"\bcreate\s+(temp\w*\s+)?trigger\b.*?;\s*end\b", ""),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Meaning:
+    kind: Kind
+    name: str
+    """Such as `INSERT orders`. For a savepoint, its name."""
+    table: str = ""
+    """As SQL."""
+    shape: str = ""
+    """The statement without its literals."""
+    literals: dict[str, str] = field(default_factory=dict)
+    returns_rows: bool = False
+
+
+@lru_cache(maxsize=1024)
+def meanings_of(text: str, dialect: str) -> tuple[Meaning, ...]:
+    """Nothing for what only reads, or only changes the schema."""
+    for form, other in _RESPELLINGS:
+        text = re.sub(form, other, text, flags=re.IGNORECASE | re.DOTALL)
+    try:
+        trees = [tree for tree in sqlglot.parse(text, read=dialect) if tree]
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        word = _first_word(text)
+        is_read = word in _NO_ROWS or (word, dialect) == ("SELECT", "sqlite")
+        return () if is_read and ";" not in text.strip("; \n") else (Meaning("unknown", word),)
+    return tuple(meaning for tree in trees for meaning in _meanings(tree, dialect))
+
+
+def _meanings(tree: exp.Expr, dialect: str) -> list[Meaning]:
+    if isinstance(tree, exp.Commit):
+        return [Meaning("commit", "COMMIT")]
+    if isinstance(tree, exp.Rollback):
+        return [Meaning("rollback", tree.text("savepoint").lower())]
+    if isinstance(tree, exp.Create) and tree.find(exp.TemporaryProperty):
+        return [Meaning("temporary", "", _table(tree).sql(dialect))]
+    if isinstance(tree, exp.TruncateTable):
+        return [_write("removes", tree, dialect)]
+    word = _first_word(tree.sql(dialect, comments=False))
+    if word == "SAVEPOINT":
+        return [Meaning("savepoint", tree.text("expression").strip('"').lower())]
+    if word in _NO_ROWS:
+        return []
+    # A WITH can hold several.
+    parts = tree.find_all(exp.Insert, exp.Update, exp.Delete, exp.Merge)
+    writes = [_write(_kind(it), it, dialect) for it in parts if not it.find_ancestor(exp.Merge)]
+    if writes:
+        return writes
+    if not isinstance(tree, exp.Query | exp.Values):
+        return [Meaning("unknown", word)]
+    functions = tree.find_all(exp.Anonymous) if dialect == "postgres" else ()
+    return [Meaning("calls", f"SELECT {it.name}", it.name.lower()) for it in functions]
+
+
+def _kind(write: exp.Expr) -> Kind:
+    if isinstance(write, exp.Delete):
+        return "accumulates" if write.find(exp.Limit) else "removes"
+    for change in write.find_all(exp.Update, exp.OnConflict):
+        if any(map(_builds_on_itself, change.expressions)):
+            return "accumulates"
+    if isinstance(write, exp.Update):
+        return "sets"
+    is_conditional = write.args.get("conflict") or write.args.get("alternative")
+    is_plain = not is_conditional and isinstance(write.expression, exp.Values)
+    return "adds" if is_plain else "maybe-adds"
+
+
+def _builds_on_itself(assignment: exp.Expr) -> bool:
+    name, value = assignment.this, assignment.expression
+    return bool(value) and any(
+        column.name == name.name
+        and column.table.lower() != "excluded"
+        and column.find_ancestor(exp.Add, exp.Sub, exp.Mul, exp.Div, exp.DPipe, exp.Not, exp.Concat)
+        for column in value.find_all(exp.Column)
+    )
+
+
+def _write(kind: Kind, write: exp.Expr, dialect: str) -> Meaning:
+    table, shape = _table(write), write.copy()
+    literals: dict[str, str] = {}
+    for literal in list(shape.find_all(exp.Literal, bfs=False)):
+        literals[f"literal {len(literals) + 1}"] = literal.name
+        literal.replace(exp.Placeholder())
+    return Meaning(
+        kind,
+        f"{write.key.upper().removesuffix('TABLE')} {table.name}",
+        table.sql(dialect),
+        shape.sql(dialect, comments=False),
+        literals,
+        returns_rows=bool(write.args.get("returning")) and dialect == "sqlite",
+    )
+
+
+def _table(statement: exp.Expr) -> exp.Table:
+    found = (statement.this or statement).find(exp.Table) or exp.Table()
+    return exp.Table(this=found.this, db=found.args.get("db"))
+
+
+def _first_word(text: str) -> str:
+    return next(iter(re.findall(r"[A-Za-z]+", text[:200])), "").upper()
