@@ -93,6 +93,7 @@ class Session:
             if self.guard.is_for_good and self.clean:
                 self.clean[0].doubts += run_exit_hooks(self.stage)
                 self.played[FAULT_FREE] = self._judged(self.clean[0])
+        self.guard.check()
 
     def prepare(self) -> Played:
         """The fault-free run, once it has been shown to repeat."""

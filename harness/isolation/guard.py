@@ -1,6 +1,7 @@
 """Refuses each write, program and connection that the user has not named, before it happens."""
 
 import errno
+import gc
 import io
 import os
 import sys
@@ -66,11 +67,16 @@ class Guard:
         network.install()
         with self.scratch.in_use(), handles.taken_over(self):
             self.thread = threading.get_ident()
+            # Older garbage must not be blamed for what it does when it is collected,
+            # and the guarded code's own must not put that off until the guard is gone.
+            gc.freeze()
             scope.active.append(self)
             try:
                 yield
             finally:
+                gc.collect()
                 scope.active.remove(self)
+                gc.unfreeze()
 
     def activate_for_good(self) -> None:
         """For a process that is stepstorm's own. Where the kernel can, it guards native code too.

@@ -48,4 +48,5 @@ class Scratch:
 
 def _remove(path: str, owner: int | None) -> None:
     if os.getpid() == owner:
-        shutil.rmtree(path, ignore_errors=True)
+        with unguarded():
+            shutil.rmtree(path, ignore_errors=True)

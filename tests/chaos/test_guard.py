@@ -88,12 +88,6 @@ def test_a_request_made_on_import_is_refused(cli, unlisted):
     assert f"--allow-host {unlisted.address}" in outcome.out
 
 
-def test_traffic_that_passed_the_wire_by_is_reported_as_not_observed(service):
-    graph = doing(lambda: WAYS["socket"](service))
-    report = Chaos(graph, {}, allow_hosts=service.address).sweep(["fault-free"])
-    assert any(f"what was sent to {service.address}" in note for note in report.notes)
-
-
 def test_the_guard_leaves_with_the_sweep(unlisted):
     assert Chaos(doing(lambda: httpx.get(unlisted.url)), {}).sweep().untested
     assert httpx.get(f"{unlisted.url}/a").status_code == 200

@@ -136,9 +136,9 @@ def _content(path: str, offset: int = 0) -> _Content | None:
     with suppress(OSError), unguarded(), open(path, "rb") as file:
         file.seek(offset)
         data = file.read(_MAX_BYTES)
-        digest = hashlib.sha256(GENERATED.sub("", data.decode("latin-1")).encode())
         if len(data) < _MAX_BYTES:
-            return _Content(data, digest.hexdigest())
-        whole = hashlib.file_digest(file, lambda: digest).hexdigest()
+            stable = GENERATED.sub("", data.decode("latin-1")).encode()
+            return _Content(data, hashlib.sha256(stable).hexdigest())
+        whole = hashlib.file_digest(file, lambda: hashlib.sha256(data)).hexdigest()
         return _Content(f"<digest {whole[:12]}>".encode(), whole)
     return None
