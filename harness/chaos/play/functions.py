@@ -88,7 +88,7 @@ def _watched(
         exchange, fault = exchanges.begin(running, place, Request(CALL, label, {}, body))
         if exchange.fault in ("error", "outage"):
             raise InjectedFault(MESSAGE)
-        with named_function():
+        with named_function(), exchanges.watching(exchange, function, (*args, *options.values())):
             yield (made := _Call(_SECONDS + (fault.seconds if fault else 0)))
         exchange.answer = Response.of(plain(made.result))
         injector.stop(fault)
