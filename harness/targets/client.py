@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+import traceback
 import uuid
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +12,8 @@ from ..model import history as h
 from ..model.graph import Drain
 from ..model.scenario import HEALING_CALLS, Call, Cut, Scenario
 from ..sim import Stuck
+from ..sim.guard import Guard
+from ..sim.inline import run_inline
 from .api import EngineApi
 from .correspondent import Correspondent, Request
 from .errors import view_of
@@ -19,7 +22,7 @@ from .recorder import Recorder
 from .replies import Reply, questions_in
 from .steps import Performer, as_function
 from .store import WitnessedStore
-from .target import OutOfTime
+from .target import OutOfTime, Unsupported
 from .values import as_json, state_values
 from .wiring import RecompileFailed, build
 
@@ -163,7 +166,7 @@ class Client:
             else:
                 recorder.sim.run(self._run_async(call.cut, send, reply))
         except Stuck as stuck:
-            _refuse_to_judge_speed(stuck)
+            _unless_our_doing(stuck, self.scenario.options.sync_calls)
             self._end(reply, "stuck", reason=f"{stuck.kind}: {stuck}")
         finally:
             recorder.listening = False
@@ -241,7 +244,8 @@ class Client:
                 "step": state.metadata["step"] if state.created_at else None,
             }
         except (Exception, Stuck) as error:
-            _refuse_to_judge_speed(error)
+            if isinstance(error, Stuck):
+                _unless_our_doing(error, sync_calls=False)
             fields = {"error": self.recorder.view(error)}
         self.snapshot = after = self.recorder.write(h.Snapshot, **fields)
         unmoved = after.error is None and after.step == (before.step if before else None)
@@ -254,10 +258,14 @@ def ever_drains(scenario: Scenario) -> bool:
     return cuts or any(isinstance(step, Drain) for step in scenario.graph.all_steps())
 
 
-def _refuse_to_judge_speed(error: BaseException) -> None:
-    if isinstance(error, Stuck) and error.kind == "blocked":
-        hint = "A simulation runs one job at a time, so none may wait for another thread."
-        raise OutOfTime(f"{error}. {hint}") from error
+def _unless_our_doing(stuck: Stuck, sync_calls: bool) -> None:
+    """Raises if the machine's speed, or running one job at a time, may be why it is stuck."""
+    if stuck.kind == "blocked":
+        raise OutOfTime(str(stuck)) from stuck
+    passed = {frame.f_code for frame, _ in traceback.walk_tb(stuck.__traceback__)}
+    waits_for_a_lock = stuck.kind == "deadlock" and Guard.convict.__code__ not in passed
+    if waits_for_a_lock and (sync_calls or run_inline.__code__ in passed):
+        raise Unsupported("it needs threads that really run side by side") from stuck
 
 
 def _same_error(one: h.CallEnded, other: h.CallEnded) -> bool:

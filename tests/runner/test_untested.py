@@ -1,8 +1,11 @@
 """A run that could not play a suite, or that real time cut short, is never clean."""
 
+import asyncio
+import inspect
 import json
 import subprocess
 import sys
+import threading
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -139,6 +142,40 @@ def test_the_watchdog_leaves_no_history_to_judge(monkeypatch, method, sync_calls
     target = TARGETS["reference"].load()
     with pytest.raises(OutOfTime):
         (in_real_processes(target) if in_processes else target).run(Scenario(**scenario))
+
+
+def wait_for_a_thread(*args, **options):
+    threading.Event().wait()
+
+
+async def wait_in_a_job(*args, **options):
+    await asyncio.to_thread(wait_for_a_thread)
+
+
+async def wait_on_the_loop(*args, **options):
+    wait_for_a_thread()
+
+
+def wait_for_a_task(*args, **options):
+    asyncio.run(asyncio.Event().wait())
+
+
+def played_with(monkeypatch, wait):
+    is_sync = not inspect.iscoroutinefunction(wait)
+    monkeypatch.setattr(CompiledGraph, "invoke" if is_sync else "ainvoke", wait)
+    graph = {"nodes": [{"name": "a"}], "entry": ["a"]}
+    return TARGETS["reference"].load().run(Scenario(graph=graph, options={"sync_calls": is_sync}))
+
+
+@pytest.mark.parametrize("wait", [wait_for_a_thread, wait_in_a_job])
+def test_a_wait_that_a_real_thread_might_end_is_no_hang(monkeypatch, wait):
+    with pytest.raises(Unsupported, match="threads"):
+        played_with(monkeypatch, wait)
+
+
+@pytest.mark.parametrize("wait", [wait_on_the_loop, wait_for_a_task])
+def test_a_wait_that_nothing_could_end_is_a_hang(monkeypatch, wait):
+    assert played_with(monkeypatch, wait)[-1].how == "stuck"
 
 
 def test_one_scenario_out_of_time_spoils_the_passes_of_its_suite_only():
