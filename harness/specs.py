@@ -12,12 +12,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
 
+from .redaction import SECRETS, RedactedError
+
 T = TypeVar("T")
 
 _FORMS = "Write it as module, module:attr, file.py or file.py:attr."
 
 
-class BadSpec(Exception):
+class BadSpec(RedactedError):
     """The message is one line with the cause and the remedy."""
 
 
@@ -51,11 +53,12 @@ def load_spec(spec: str) -> object:
 def load_module(source: str) -> ModuleType:
     # The `stepstorm` script, unlike `python -m`, does not look in the current folder.
     _search_first(Path.cwd())
-    if source.endswith(".py"):
-        return _load_file(Path(source))
-    if not _is_dotted_name(source):
+    is_file = source.endswith(".py")
+    if not is_file and not _is_dotted_name(source):
         raise NoSuchModule(f"{source!r} is neither a module's name nor a .py file. {_FORMS}")
-    return _import(source)
+    module = _load_file(Path(source)) if is_file else _import(source)
+    SECRETS.learn_modules()
+    return module
 
 
 def users_code(doing: str, code: Callable[[], T]) -> T:
@@ -65,8 +68,17 @@ def users_code(doing: str, code: Callable[[], T]) -> T:
     except BadSpec:
         raise
     except (Exception, SystemExit) as error:
-        message = " ".join(f"{type(error).__name__}: {error}".split())
-        raise BadSpec(f"{doing} raised {message}{_place(error)}. Fix that first.") from error
+        SECRETS.learn_modules()
+        bad = BadSpec(f"{doing} raised {SECRETS.error(error)}{_place(error)}. Fix that first.")
+        raise bad from (None if _would_show_a_secret(error) else error)
+
+
+def _would_show_a_secret(error: BaseException) -> bool:
+    """Python prints an error's cause in full. Callers need the cause of an exit."""
+    if isinstance(error, SystemExit) and not isinstance(error.code, str):
+        return False
+    text = "".join(traceback.format_exception(error))
+    return bool(SECRETS.data(text) != text)
 
 
 def _import(name: str) -> ModuleType:

@@ -1,20 +1,24 @@
 """Plays a saved finding again."""
 
 import json
+import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from ..redaction import HIDDEN
+from ..render.words import joined, some_of
 from ..runner.files import first_problem, refuse_newer_format
-from . import trust
+from . import hidden, trust
 from .api import Chaos
 from .errors import BadSetting
-from .report import ChaosReplay, ChaosReport
+from .report import ChaosReplay, ChaosReport, Hidden
 
 _FORMAT = 1
+_MAX_NAMED = 20
 _POWERS = (
     *("graph", "allow_hosts", "allow_writes", "allow_programs", "reset", "stubs", "cassette"),
     *("effects", "ledger", "invariants", "checkpointer"),
@@ -26,20 +30,22 @@ def replay(
 ) -> ChaosReport:
     """The report has the saved finding if it shows again, and no other."""
     saved = _validated(document, path)
-    if lacking := [name for name in saved.unsaved if name not in overrides]:
-        raise BadSetting(
-            f"{path} does not hold the whole of {', '.join(lacking)}: credentials and "
-            "Python objects are never saved. Repeat the sweep with "
-            f"--fault {shlex.quote(saved.point.id)}, or pass that id to Chaos.run."
-        )
-    chaos = Chaos(**{**saved.settings, **overrides})
-    if not trusted and not trust.is_remembered(saved.settings):
+    secrets = saved.hidden or [
+        each for name in saved.unsaved for each in hidden.marked(saved.settings.get(name), (name,))
+    ]
+    lacking = hidden.lacking(secrets, overrides)
+    _refuse_if_incomplete(saved, path, lacking, overrides)
+    chaos = Chaos(**hidden.restored(saved.settings, secrets, overrides))
+    if not trusted and not trust.is_remembered(saved):
         named = {name: saved.settings[name] for name in _POWERS if name in saved.settings}
+        named |= {"environment": [each.variable for each in lacking]} if lacking else {}
         raise BadSetting(
             f"{path} was edited or comes from elsewhere, and names code to run and hosts to "
             f"reach: {json.dumps(named, ensure_ascii=False)}. If you accept those, pass --trust."
         )
-    report = chaos.sweep([saved.point], folder=None)
+    # An endpoint that had a secret in its path can be found again only by its id.
+    point = saved.point.id if HIDDEN in saved.point.id else saved.point
+    report = chaos.sweep([point], folder=None)
     same = [finding for finding in report.findings if finding.id == saved.finding]
     others = [f"Also seen: {finding.id}." for finding in report.findings if finding not in same]
     gone = [] if same or report.untested else [f"{saved.finding} does not show any more."]
@@ -47,6 +53,30 @@ def replay(
     return report.model_copy(
         update={"findings": findings, "notes": (*gone, *others), "replayed": path.as_posix()}
     )
+
+
+def _refuse_if_incomplete(
+    saved: ChaosReplay, path: Path, lacking: Sequence[Hidden], overrides: Mapping[str, Any]
+) -> None:
+    missing = [each for each in lacking if not (each.variable and os.environ.get(each.variable))]
+    objects = [name for name in saved.unsaved if name not in (*saved.settings, *overrides)]
+    names = dict.fromkeys([*(str(each.place[0]) for each in missing), *objects])
+    if not names:
+        return
+    options = [hidden.option_for(name, saved.settings, missing) for name in names]
+    remedy = (
+        f"Repeat the sweep with --fault {shlex.quote(saved.point.id)}, "
+        "or pass that id to Chaos.run."
+    )
+    if all(options):
+        add = joined(options, " ")
+        add += f", with the real value in place of each {HIDDEN}" if HIDDEN in add else ""
+        variables = joined(dict.fromkeys(each.variable for each in missing))
+        add = f"Set {variables}, or add {add}." if variables else f"Add {add}."
+        remedy = f"{add} {remedy.replace('Repeat', 'Or repeat')}" if objects else add
+    what = some_of([*map(hidden.name_of, missing), *objects], _MAX_NAMED)
+    kinds = joined((missing and "credentials", objects and "Python objects"), " and ")
+    raise BadSetting(f"{path} lacks {what}: {kinds} are never saved. {remedy}")
 
 
 def _validated(document: object, path: Path) -> ChaosReplay:
@@ -61,8 +91,12 @@ def _validated(document: object, path: Path) -> ChaosReplay:
             ),
             None,
         )
+        for each in saved.hidden:
+            hidden.holder(saved.settings, each.place)
     except ValidationError as error:
         problem = first_problem(error)
+    except (LookupError, TypeError):
+        problem = "hidden: a place that its settings do not have"
     if problem:
         raise BadSetting(
             f"{path} is not a valid replay file ({problem}). Give one that `stepstorm chaos` saved."

@@ -1,6 +1,8 @@
 """The result of a sweep: the one document that every renderer works from."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from ..model.baseline import BaselineResult, is_stale
 from ..model.record import Record
@@ -120,6 +122,15 @@ class ChaosReport(Record):
         return EXIT_UNTESTED if self.inconclusive else EXIT_CLEAN
 
 
+class Hidden(Record):
+    """A secret that was taken out of a replay file's settings."""
+
+    place: Annotated[tuple[str | int, ...], Field(min_length=1)]
+    """The setting's name, and the keys and indexes within it."""
+    variable: str | None = None
+    """The environment variable that had this value."""
+
+
 class ChaosReplay(Record):
     format: Literal[1] = 1
     kind: Literal["chaos"] = "chaos"
@@ -129,3 +140,4 @@ class ChaosReplay(Record):
     settings: dict[str, Any]
     unsaved: tuple[str, ...] = ()
     """The settings that held credentials or Python objects, and so are not in the file whole."""
+    hidden: tuple[Hidden, ...] = ()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..runner.files import write_json
 from . import trust
+from .hidden import without_secrets
 from .judge.violation import Violation
 from .log import Log
 from .report import ChaosReplay
@@ -20,17 +21,18 @@ def save_replay(session: Session, violation: Violation, log: Log, folder: Path) 
         settings = {
             name: settings[name] for name in settings if name not in ("process", "checkpointer")
         }
-    safe = secrets.document(settings)
-    unsaved += [name for name in settings if safe[name] != settings[name]]
+    safe, hidden = without_secrets(settings)
+    unsaved += dict.fromkeys(str(each.place[0]) for each in hidden)
     replay = ChaosReplay(
         finding=secrets.text(violation.id),
         summary=secrets.text(violation.summary),
-        point=point,
+        point=secrets.document(point),
         settings=safe,
         unsaved=tuple(unsaved),
+        hidden=tuple(hidden),
     )
-    mark = hashlib.blake2b(ascii((session.stage.app.label, violation.id)).encode(), digest_size=3)
+    mark = hashlib.blake2b(ascii((session.stage.app.label, replay.finding)).encode(), digest_size=3)
     path = folder / "findings" / f"{violation.check}-{mark.hexdigest()}.json"
     write_json(path, replay.model_dump(mode="json"))
-    trust.remember(safe)
+    trust.remember(replay)
     return path.as_posix()

@@ -15,6 +15,7 @@ from .wording import visible
 MAX_BYTES = 900_000
 """GitHub drops a step's summary whole past 1 MiB. This leaves room for what else the step adds."""
 
+_GITHUB_LIMIT = 2**20
 _MAX_CELL = 300
 _MAX_TEXT = 20_000
 _MAX_ROWS = 500
@@ -30,8 +31,9 @@ _SIGNS: dict[Tone, str] = {
 _PLAIN_WORD = re.compile(r"""[("']?[^\W_]+(?:[-'][^\W_]+|(?<=\d)[.,]\d+)*[)"']?[,.:;?]?""")
 
 
-def markdown(reports: Sequence[AnyReport]) -> str:
-    kept, size, left_out = [], 0, 0
+def markdown(reports: Sequence[AnyReport], after: int = 0) -> str:
+    """`after` is how many bytes the summary holds already."""
+    kept, size, left_out = [], after, 0
     for block in _blocks(outlines(reports)):
         cost = len(block.encode()) + 2
         if size + cost > MAX_BYTES:
@@ -42,7 +44,9 @@ def markdown(reports: Sequence[AnyReport]) -> str:
     if left_out:
         cut = f"**{plural(left_out, 'more part')} did not fit** in a job summary."
         kept.append(f"{cut} The HTML and JSON reports hold everything.")
-    return "\n\n".join(kept) + "\n"
+    # A blank line ends whatever block the earlier text left open.
+    text = ("\n\n" if after else "") + "\n\n".join(kept) + "\n"
+    return text if after + len(text.encode()) <= _GITHUB_LIMIT else ""
 
 
 def _blocks(found: Sequence[Outline]) -> Iterator[str]:

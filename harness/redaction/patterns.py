@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from . import sql
 from .names import Grade, grade_of, grade_on_the_wire, is_secret, is_words
 
 
@@ -86,6 +87,9 @@ def unmistakable(text: str) -> Iterator[Span]:
 def named(text: str) -> Iterator[Span]:
     """Values beside a secret's name: in JSON, XML, a repr, source code, a command or a sentence."""
     yield from (Span(*found.span(1)) for found in _SHORT_OPTION.finditer(text))
+    for column, start, end in sql.literals(text):
+        if is_secret(grade := grade_of(column), text[start:end]):
+            yield Span(start, end, grade)
     position = 0
     while name := _NAME.search(text, position):
         position = name.end()

@@ -1,13 +1,20 @@
 """Standard output and standard error, for whatever else in the process prints."""
 
+import sys
 import traceback
 from collections.abc import Callable, Iterable
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 from .secrets import SECRETS
 
 
-class RedactedStream:
+def redact_standard_streams() -> None:
+    """For the rest of the process, since exit hooks print too."""
+    sys.stdout = cast(TextIO, _Redacted(sys.stdout, SECRETS.text))
+    sys.stderr = cast(TextIO, _Redacted(sys.stderr, SECRETS.data))
+
+
+class _Redacted:
     def __init__(self, stream: TextIO, hide: Callable[[str], str]) -> None:
         self._stream = stream
         self._hide = hide

@@ -1,6 +1,7 @@
 """Takes users' values apart, and runs none of their code."""
 
 import json
+import shlex
 import sysconfig
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from itertools import islice
 from types import FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
+from . import sql
 from .names import Grade, grade_of
 
 _LIBRARIES = ("<frozen", *{sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
@@ -84,15 +86,24 @@ def _parts(name: str, grade: Grade, value: Any, depth: int) -> Iterator[Any]:
     if issubclass(kind, dict | MappingProxyType):
         for key, own, part in fields(dict(value), grade):
             yield key if type(key) is str else name, own, part, depth
+        yield from _parameters(list(value.values()), depth)
     elif issubclass(kind, tuple) and hasattr(kind, "_fields"):
         yield name, grade, dict(zip(value._fields, value, strict=False)), depth
     elif issubclass(kind, list | tuple | set | frozenset | deque):
         yield from ((name, own, item, depth) for own, item in items(list(value), grade))
+        yield from _parameters(list(value), depth)
     elif hasattr(kind, "get_secret_value"):
         yield from ((name, Grade.ALWAYS, part, depth) for part in _attributes(value).values())
     elif depth < _MAX_OBJECTS_DEEP and not issubclass(kind, ModuleType | FunctionType | MethodType):
         # What an object called `auth` or `secrets` holds is mostly machinery.
         yield name, Grade.NO, _attributes(value), depth + 1
+
+
+def _parameters(parts: list[Any], depth: int) -> Iterator[Any]:
+    """Secrets whose names stand elsewhere: in an SQL statement, or in a program's manual."""
+    yield from ((column, grade_of(column), value, depth) for column, value in sql.bound(parts))
+    if all(type(part) is str for part in parts) and any(part[:1] == "-" for part in parts):
+        yield "", Grade.NO, shlex.join(parts), depth
 
 
 def _attributes(value: object) -> dict[str, Any]:

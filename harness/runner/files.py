@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +12,7 @@ from pydantic import ValidationError
 
 from ..model.replay import REPLAY_FORMAT, Replay
 from ..model.scenario import SCENARIO_FORMAT
+from ..redaction import SECRETS, RedactedError
 
 OUTPUT_FOLDER = Path(".stepstorm")
 MAX_REPLAY_BYTES = 8 * 2**20
@@ -20,7 +22,7 @@ _MAX_STEM = 120
 _REMEDY = "Give a file that `stepstorm run` saved in .stepstorm/findings."
 
 
-class BadFile(Exception):
+class BadFile(RedactedError):
     """The message is one line with the cause and the remedy."""
 
 
@@ -33,11 +35,16 @@ def json_text(document: object) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
-    """A reader sees the old file or the new one, never a part."""
+    """A reader sees the old file or the new one, never a part. A stream is added to."""
     # For a lone surrogate, Python's escape is also JSON's.
     data = text.encode("utf-8", "backslashreplace")
-    if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
-        path.write_bytes(data)
+    if (descriptor := _descriptor_of(path)) is not None:
+        with open(descriptor, "wb", closefd=False) as stream:
+            stream.write(data)
+        return
+    if is_stream(path):
+        with path.open("ab") as stream:
+            stream.write(data)
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -49,6 +56,28 @@ def write_text(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
+def is_stream(path: Path) -> bool:
+    """Whether others write there too, so that it must be neither replaced nor emptied."""
+    is_special = path.exists() and not path.is_file()
+    return is_special or is_step_summary(path) or _descriptor_of(path) is not None
+
+
+def is_step_summary(path: Path) -> bool:
+    """GitHub makes one file for each step, and each command in the step appends to it."""
+    summary = os.environ.get("GITHUB_STEP_SUMMARY")
+    return bool(summary and os.path.realpath(summary) == os.path.realpath(path))
+
+
+def _descriptor_of(path: Path) -> int | None:
+    """If the shell has opened this file for us, a second opening would write over the first."""
+    numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,6})", path.as_posix())
+    for descriptor in (int(numbered[1]),) if numbered else (1, 2):
+        with suppress(OSError):
+            if path.is_file() and os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return descriptor
+    return None
+
+
 def save_replay(folder: Path, replay: Replay, *subject: str) -> str:
     """One file for each subject, target, version and profile. Returns its path."""
     identity = (replay.target.name, replay.target.version, replay.profile, *subject)
@@ -57,7 +86,7 @@ def save_replay(folder: Path, replay: Replay, *subject: str) -> str:
     mark = hashlib.blake2b(ascii(identity).encode(), digest_size=3).hexdigest()
     stem = re.sub(r"[^A-Za-z0-9.]+", "-", "-".join((replay.target.name, *subject[:2])))
     path = folder / f"{stem.strip('-.')[:_MAX_STEM]}-{mark}.json"
-    write_json(path, replay.model_dump(mode="json"))
+    write_json(path, SECRETS.document(replay).model_dump(mode="json"))
     return path.as_posix()
 
 

@@ -124,7 +124,9 @@ class Child:
         elif output is self._stdout:
             self._unread += chunk
         else:
-            self.stderr = (self.stderr + chunk)[-_STDERR_BYTES_KEPT:]
+            self.stderr += chunk
+            if len(self.stderr) > _STDERR_BYTES_KEPT:  # By the dots, a secret's end is still known.
+                self.stderr = b"..." + self.stderr[-_STDERR_BYTES_KEPT:]
 
 
 def _ending(code: int) -> str:

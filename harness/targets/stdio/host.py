@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from ...model.coherence import incoherence
 from ...model.history import Event, History
 from ...model.scenario import Scenario
+from ...redaction import SECRETS
 from ..target import (
     AdapterAbandoned,
     AdapterFault,
@@ -42,6 +43,7 @@ class StdioTarget:
     def __init__(self, command: Sequence[str], *, env: Mapping[str, str] | None = None) -> None:
         if os.name != "posix":
             raise TargetUnavailable("adapter programs need Linux or macOS. On Windows, use WSL.")
+        SECRETS.learn([list(command), dict(env or {})])
         self._command, self._env, self._seconds = tuple(command), env, _seconds_allowed()
         self._child: Child | None = None
         self._line = b""
@@ -172,14 +174,18 @@ class StdioTarget:
 
 def _evidence(line: bytes, stderr: bytes) -> Iterator[str]:
     if line:
-        yield f"line: {_shown(line)}"
-    for row in stderr.splitlines()[-_STDERR_LINES_SHOWN:]:
+        yield f"line: {_shown(_without_secrets(line))}"
+    for row in _without_secrets(stderr).splitlines()[-_STDERR_LINES_SHOWN:]:
         yield f"stderr: {_shown(row)}"
 
 
-def _shown(line: bytes) -> str:
-    text = line[:_LINE_SHOWN].decode(errors="backslashreplace")
-    return f"{text}..." if len(line) > _LINE_SHOWN else text
+def _without_secrets(output: bytes) -> str:
+    text: str = SECRETS.data(output.decode(errors="backslashreplace"))
+    return text
+
+
+def _shown(line: str) -> str:
+    return f"{line[:_LINE_SHOWN]}..." if len(line) > _LINE_SHOWN else line
 
 
 def _seconds_allowed() -> float:

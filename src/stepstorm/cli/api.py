@@ -10,6 +10,7 @@ from ..fixtures.payloads import payloads
 from ..harness.model.profile import Profile
 from ..harness.model.replay import Replay
 from ..harness.model.report import Report, Shard
+from ..harness.redaction import HIDDEN, SECRETS
 from ..harness.runner.files import OUTPUT_FOLDER, load_replay
 from ..harness.runner.plan import Plan
 from ..harness.runner.replay import run_replay
@@ -48,7 +49,7 @@ def run(
     """Run the named suites, or all of them. Replay files go under `folder`."""
     gate = open_gate("run", baseline)
     with planned(target, suites, profile, seed, examples, process, gate=gate) as plan:
-        return run_plan(plan, folder=Path(folder), jobs=jobs)
+        return SECRETS.document(run_plan(plan, folder=Path(folder), jobs=jobs))
 
 
 def replay(
@@ -73,7 +74,8 @@ def replay_saved(
         process = saved.process and obstacle_to_processes(engine) is None
         player = _in_processes(engine) if process else engine
         report = run_replay(saved, str(file), player, dialect, registry.CLAUSES, why_withdrawn)
-    return report.model_copy(update={"target_option": _option_of(target), "process": process})
+    report = report.model_copy(update={"target_option": _option_of(target), "process": process})
+    return SECRETS.document(report)
 
 
 @contextmanager
@@ -152,9 +154,11 @@ def _in_processes(engine: Target) -> Target:
 def _target_of(saved: Replay, file: str | Path) -> str:
     """A file is data from elsewhere, so only a built-in target is loaded on its word."""
     if saved.target_option:
+        option = shlex.quote(SECRETS.data(saved.target_option))
         raise UsageError(
             f"{file} was recorded on a command or module, which a replay never runs unasked. "
-            f"Pass --target; the file says --target {shlex.quote(saved.target_option)}"
+            f"Pass --target; the file says --target {option}"
+            + (f", with a secret in place of {HIDDEN}" if HIDDEN in option else "")
         )
     if saved.target.name not in TARGETS:
         raise UsageError(
@@ -165,7 +169,7 @@ def _target_of(saved: Replay, file: str | Path) -> str:
 
 
 def _option_of(target: str | Target) -> str | None:
-    return target if isinstance(target, str) and target not in TARGETS else None
+    return SECRETS.data(target) if isinstance(target, str) and target not in TARGETS else None
 
 
 def _profile(target: str | Target, profile: str | Profile | None) -> Profile:

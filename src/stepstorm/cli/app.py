@@ -7,7 +7,19 @@ from typing import Annotated
 
 import typer
 
-from .chaos_grammar import AllowHost, AllowProgram, AllowWrite, Reset, chaos
+from ..harness.redaction import redact_standard_streams
+from .chaos_grammar import (
+    AllowHost,
+    AllowProgram,
+    AllowWrite,
+    Config,
+    Context,
+    Ledger,
+    Reset,
+    Resume,
+    Stubs,
+    chaos,
+)
 from .config import configured_defaults
 from .exits import EXIT_USAGE, run_command
 from .options import Baseline, Html, Json, Junit, Markdown, Seed, UpdateBaseline
@@ -135,6 +147,15 @@ def replay(
     allow_write: AllowWrite = None,
     allow_program: AllowProgram = None,
     reset: Reset = None,
+    input: Annotated[
+        str | None,
+        typer.Option(metavar="JSON|@FILE", help="The graph's input, or the secrets that it lacks."),
+    ] = None,
+    context: Context = None,
+    config: Config = None,
+    resume: Resume = None,
+    stubs: Stubs = None,
+    ledger: Ledger = None,
     trust: Annotated[
         bool, typer.Option("--trust", help="Obey a file that `chaos` saved on another machine.")
     ] = False,
@@ -146,14 +167,20 @@ def replay(
     """Play a saved finding again. Exits 1 if it shows, and 0 if it does not."""
     from . import commands
 
-    services = {
+    settings = {
         "allow_hosts": allow_host,
         "allow_writes": allow_write,
         "allow_programs": allow_program,
         "reset": reset,
+        "input": input,
+        "context": context,
+        "config": config,
+        "resume": resume,
+        "stubs": stubs,
+        "ledger": ledger,
     }
     outputs = Outputs(json, junit, html, markdown)
-    return commands.replay(file, target, profile, outputs, services, trust)
+    return commands.replay(file, target, profile, outputs, settings, trust)
 
 
 @app.command()
@@ -264,4 +291,5 @@ def exit_code_of(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    redact_standard_streams()
     sys.exit(exit_code_of(sys.argv[1:]))

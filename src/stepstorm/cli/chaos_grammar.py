@@ -40,6 +40,21 @@ def _several(flag: str, metavar: str, help: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=f"{help} Repeat it for several.")
 
 
+Resume = Annotated[list[str] | None, _several("--resume", "VALUE", "The next interrupt's answer.")]
+Stubs = Annotated[
+    str | None,
+    typer.Option(metavar="FILE|SPEC", help="Answers for requests, in place of a service."),
+]
+Ledger = Annotated[
+    str | None,
+    typer.Option(metavar="URL|SPEC", help="Lists the effects that were really committed."),
+]
+Context = Annotated[
+    str | None, typer.Option(metavar="JSON|@FILE", help="The graph's runtime context.")
+]
+Config = Annotated[str | None, typer.Option(metavar="JSON|@FILE", help="The config of each call.")]
+
+
 def chaos(
     spec: Annotated[
         str,
@@ -50,13 +65,8 @@ def chaos(
     allow_write: AllowWrite = None,
     allow_program: AllowProgram = None,
     reset: Reset = None,
-    resume: Annotated[
-        list[str] | None, _several("--resume", "VALUE", "The next interrupt's answer.")
-    ] = None,
-    stubs: Annotated[
-        str | None,
-        typer.Option(metavar="FILE|SPEC", help="Answers for requests, in place of a service."),
-    ] = None,
+    resume: Resume = None,
+    stubs: Stubs = None,
     cassette: Annotated[
         str | None, typer.Option(metavar="FILE", help="Answers that vcrpy recorded.")
     ] = None,
@@ -69,19 +79,12 @@ def chaos(
     effect: Annotated[
         list[str] | None, _several("--effect", "SPEC", "A function that has an effect.")
     ] = None,
-    ledger: Annotated[
-        str | None,
-        typer.Option(metavar="URL|SPEC", help="Lists the effects that were really committed."),
-    ] = None,
+    ledger: Ledger = None,
     invariant: Annotated[
         list[str] | None, _several("--invariant", "SPEC", "A check of each finished trial.")
     ] = None,
-    context: Annotated[
-        str | None, typer.Option(metavar="JSON|@FILE", help="The graph's runtime context.")
-    ] = None,
-    config: Annotated[
-        str | None, typer.Option(metavar="JSON|@FILE", help="The config of each call.")
-    ] = None,
+    context: Context = None,
+    config: Config = None,
     durability: Annotated[
         str | None, typer.Option(metavar="MODE", help="sync, async or exit, as in production.")
     ] = None,

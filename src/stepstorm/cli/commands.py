@@ -7,6 +7,7 @@ from ..harness.gate.baselines import scenario_of
 from ..harness.model.clause import Clause, Omission
 from ..harness.model.replay import TargetId
 from ..harness.model.report import EXIT_CLEAN
+from ..harness.redaction import SECRETS
 from ..harness.render import clauses as reference
 from ..harness.render.report import target_words
 from ..harness.render.words import line
@@ -36,7 +37,7 @@ def run(choices: dict[str, Any], jobs: int, outputs: Outputs, gate: Gate | None)
         if plan.target_option and choices["profile"] is None:
             terminal.show([line((_FORK_HINT, "dim"))])
         with watching(plan, terminal) as watcher:
-            report = run_plan(plan, jobs=jobs, watcher=watcher)
+            report = SECRETS.document(run_plan(plan, jobs=jobs, watcher=watcher))
     terminal.show([line()])
     return outputs.deliver(gate.updated(report, scenario_of) if gate else report)
 
@@ -46,7 +47,7 @@ def replay(
     target: str | None,
     profile: str | None,
     outputs: Outputs,
-    services: dict[str, Any],
+    settings: dict[str, Any],
     trust: bool,
 ) -> int:
     outputs.check(file)
@@ -58,9 +59,11 @@ def replay(
 
         if profile:
             raise UsageError("--profile has no meaning for a finding of `chaos`. Leave it out.")
-        return replay_command(file, document, {"graph": target, **services}, trust, outputs)
-    if trust or any(services.values()):
-        raise UsageError("--allow-*, --reset and --trust are for `chaos` only. Leave them out.")
+        return replay_command(file, document, {"graph": target, **settings}, trust, outputs)
+    if trust or any(settings.values()):
+        raise UsageError(
+            "--input, --allow-*, --trust and the like are for `chaos` only. Leave them out."
+        )
     if maker == "reducers":
         from . import reducers_commands
 

@@ -8,6 +8,7 @@ from ..harness.export import CannotExport, js_script, plan_for, python_script
 from ..harness.model.profile import Profile
 from ..harness.model.replay import Replay, TargetId
 from ..harness.model.report import EXIT_CLEAN
+from ..harness.redaction import SECRETS
 from ..harness.reducers.replays import reducer_replay_in
 from ..harness.runner.files import maker_of, read_json, replay_in
 from ..harness.runner.trial import Bench
@@ -43,14 +44,14 @@ def script_for(file: Path) -> str:
         if maker_of(document) == "reducers":
             return _reducer_script(file, document)
         replay = replay_in(file, document)
-    return _engine_script(file, replay)
+    return _engine_script(file, SECRETS.document(replay))
 
 
 def _reducer_script(file: Path, document: object) -> str:
     script = reducer_replay_in(file, document).counterexample
     if script is None:
         raise UsageError(f"{file} holds no input to export. Use `stepstorm replay` on it.")
-    return f"{script}\n"
+    return f"{SECRETS.text(script)}\n"
 
 
 def _engine_script(file: Path, replay: Replay) -> str:

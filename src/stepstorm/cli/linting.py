@@ -7,6 +7,7 @@ from contextlib import redirect_stdout
 from ..harness.lint.loading import graphs_of
 from ..harness.lint.report import LintReport
 from ..harness.lint.run import lint_graphs
+from ..harness.redaction import SECRETS
 from ..harness.specs import BadSpec, split_spec
 from .gating import Gate
 from .outputs import Outputs
@@ -21,7 +22,9 @@ def lint(graph: object) -> LintReport:
     given = os.fspath(graph) if isinstance(graph, os.PathLike) else graph
     try:
         graphs, files = graphs_of(given)
-        return lint_graphs(graphs, files, given if isinstance(given, str) else None)
+        SECRETS.learn_modules()
+        spec = given if isinstance(given, str) else None
+        return SECRETS.document(lint_graphs(graphs, files, spec))
     except BadSpec as error:
         raise UsageError(str(error)) from error.__cause__
 

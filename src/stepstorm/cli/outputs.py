@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..harness.redaction import SECRETS
 from .terminal import Terminal
 from .usage import UsageError
 
@@ -27,11 +28,13 @@ class Outputs:
 
     def check(self, *inputs: str | Path | None) -> None:
         """Find out before a long run. No report may overwrite an input, or another report."""
+        from ..harness.runner.files import is_stream
+
         taken = {os.path.realpath(path): f"the input {path}" for path in inputs if path}
         for name, path in self.files.items():
             remedy = f"Give --{name} another path."
             check_writable(path, remedy)
-            if path.exists() and not path.is_file():
+            if is_stream(path):
                 continue
             if other := taken.get(os.path.realpath(path)):
                 raise UsageError(f"the report would overwrite {other}. {remedy}")
@@ -41,10 +44,10 @@ class Outputs:
         """Returns the worst exit code. The text is shown even if a file cannot be written."""
         from ..harness.documents import lines_of
 
-        terminal = Terminal()
+        terminal, reports = Terminal(), tuple(map(SECRETS.document, reports))
         try:
             for name, path in self.files.items():
-                write(path, _rendered(name, reports), f"Give --{name} another path.")
+                write(path, _rendered(name, reports, path), f"Give --{name} another path.")
         finally:
             for position, report in enumerate(reports):
                 terminal.show([""] if position else [])
@@ -52,7 +55,7 @@ class Outputs:
         return max(report.exit_code for report in reports)
 
 
-def _rendered(name: str, reports: Sequence["AnyReport"]) -> str:
+def _rendered(name: str, reports: Sequence["AnyReport"], path: Path) -> str:
     if name == "json":
         from ..harness.runner.files import json_text
 
@@ -60,8 +63,12 @@ def _rendered(name: str, reports: Sequence["AnyReport"]) -> str:
     from ..harness.publish.html import html
     from ..harness.publish.junit import junit
     from ..harness.publish.markdown import markdown
+    from ..harness.runner.files import is_step_summary
 
-    return {"junit": junit, "html": html, "markdown": markdown}[name](reports)
+    if name == "markdown":
+        is_shared = is_step_summary(path) and path.is_file()
+        return markdown(reports, after=path.stat().st_size if is_shared else 0)
+    return junit(reports) if name == "junit" else html(reports)
 
 
 def check_findings_folder(folder: Path) -> None:
@@ -88,11 +95,13 @@ def check_writable(path: Path, remedy: str) -> None:
 
 
 def _obstacle(path: Path) -> str | None:
+    from ..harness.runner.files import is_stream
+
     if path.is_dir():
         return "it is a folder"
     if path.exists() and not os.access(path, os.W_OK):
         return "it is read-only"
-    if path.exists() and not path.is_file():
+    if path.exists() and is_stream(path):
         return None
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if not folder.is_dir():

@@ -53,8 +53,9 @@ def chaos_command(
 def replay_command(
     file: Path, document: object, overrides: Mapping[str, Any], trusted: bool, outputs: Outputs
 ) -> int:
+    outputs.check(*_input_files(overrides))
     with _bad_input_as_usage(), bad_file_as_usage():
-        given = {name: value for name, value in overrides.items() if value}
+        given = _settings({name: value for name, value in overrides.items() if value})
         report = replay.replay(document, file, given, trusted=trusted)
     return outputs.deliver(report)
 
@@ -71,7 +72,8 @@ def _settings(options: Mapping[str, Any]) -> dict[str, Any]:
     settings = {name: value for name, value in options.items() if value is not None}
     for name in settings.keys() & _JSON_OPTIONS:
         settings[name] = _document(settings[name], f"--{name}")
-    settings["resume"] = [_answer(text) for text in settings.get("resume", ())]
+    if "resume" in settings:
+        settings["resume"] = [_answer(text) for text in settings["resume"]]
     return settings
 
 
@@ -100,9 +102,9 @@ def _answer(text: str) -> Any:
 
 
 def _input_files(options: Mapping[str, Any]) -> list[str]:
-    files = [options[name][1:] for name in _JSON_OPTIONS if options[name]]
+    files = [options[name][1:] for name in _JSON_OPTIONS if options.get(name)]
     for name in _FILE_OPTIONS:
-        if (given := options[name]) and "://" not in given:
+        if (given := options.get(name)) and "://" not in given:
             with _bad_input_as_usage():
                 files.append(split_spec(given)[0] if ".py" in given else given)
     return files

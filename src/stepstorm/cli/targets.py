@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+from ..harness.redaction import SECRETS
 from ..harness.specs import BadSpec, NoSuchModule
 from ..harness.targets.builtin import TARGETS
 from ..harness.targets.custom import load_custom
@@ -14,6 +15,7 @@ from .usage import UsageError
 
 def load_target(option: str) -> Target:
     """May raise TargetUnavailable, or AdapterFault if a program fails its handshake."""
+    SECRETS.learn(option)
     try:
         return TARGETS[option].load() if option in TARGETS else load_custom(option)
     except NoSuchModule as error:

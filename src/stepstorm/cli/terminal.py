@@ -1,6 +1,5 @@
-"""Output that survives any encoding and a closed pipe."""
+"""Output that holds no secret, and survives any encoding and a closed pipe."""
 
-import io
 import os
 import sys
 from collections.abc import Iterable
@@ -8,13 +7,15 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.text import Text
 
+from ..harness.redaction import SECRETS
+
 _MAX_WIDTH = 100
 
 
 class Terminal(Console):
     def __init__(self, *, stderr: bool = False) -> None:
         stream = sys.stderr if stderr else sys.stdout
-        if isinstance(stream, io.TextIOWrapper):
+        if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
         super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
 
@@ -25,7 +26,9 @@ class Terminal(Console):
     def show(self, lines: Iterable[Text | str]) -> None:
         """Long lines stay whole, so that a command can be copied."""
         for line in lines:
-            self.print(line, soft_wrap=True)
+            plain = line if isinstance(line, str) else line.plain
+            safe = SECRETS.text(plain)
+            self.print(line if safe == plain else safe, soft_wrap=True)
 
     def on_broken_pipe(self) -> None:
         # The reader has left, but the files and the exit code are still owed.

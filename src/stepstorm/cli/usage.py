@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import TypeVar
 
+from ..harness.redaction import RedactedError
+
 T = TypeVar("T")
 
 _MAX_LISTED = 20
 
 
-class UsageError(Exception):
+class UsageError(RedactedError):
     """The message is one line with the cause and the remedy."""
 
 

@@ -13,6 +13,7 @@ from ..cli.gating import open_gate
 from ..cli.usage import UsageError
 from ..harness.documents import AnyReport, lines_of
 from ..harness.model.baseline import Command, Known
+from ..harness.redaction import SECRETS
 from ..harness.render.words import line
 
 TEXT_WIDTH = 100
@@ -47,7 +48,7 @@ def entry_ids(command: Command, baseline: str | Path | None) -> list[str]:
 
 def _selectable(subject: str) -> str:
     """`-k` cannot match spaces, parentheses and the like."""
-    return re.sub(r"[^\w:+./-]+", "_", subject).strip("_")
+    return re.sub(r"[^\w:+./-]+", "_", SECRETS.text(subject)).strip("_")
 
 
 def selected_subjects(request: pytest.FixtureRequest) -> list[str]:
@@ -64,13 +65,14 @@ def seed_for(request: pytest.FixtureRequest, given: int | None) -> int:
 
 
 def fail(lines: Iterable[Text]) -> NoReturn:
-    pytest.fail("\n".join(each.plain for each in lines), pytrace=False)
+    pytest.fail(SECRETS.text("\n".join(each.plain for each in lines)), pytrace=False)
 
 
 def fail_with(report: AnyReport) -> NoReturn:
     """The command line's text, without advice and without the entries that other items judge."""
     baseline = report.baseline and report.baseline.model_copy(update={"unchecked": ()})
-    fail(lines_of(report.model_copy(update={"advice": (), "baseline": baseline}), TEXT_WIDTH))
+    own = report.model_copy(update={"advice": (), "baseline": baseline})
+    fail(lines_of(SECRETS.document(own), TEXT_WIDTH))
 
 
 def excuse(known: Sequence[Known]) -> None:
