@@ -43,8 +43,7 @@ def replay(
             f"{path} was edited or comes from elsewhere, and names code to run and hosts to "
             f"reach: {json.dumps(named, ensure_ascii=False)}. If you accept those, pass --trust."
         )
-    # An endpoint that had a secret in its path can be found again only by its id.
-    point = saved.point.id if HIDDEN in saved.point.id else saved.point
+    point = saved.point.id if saved.find_point_by_id else saved.point
     report = chaos.sweep([point], folder=None)
     same = [finding for finding in report.findings if finding.id == saved.finding]
     others = [f"Also seen: {finding.id}." for finding in report.findings if finding not in same]

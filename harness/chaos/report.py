@@ -141,3 +141,5 @@ class ChaosReplay(Record):
     unsaved: tuple[str, ...] = ()
     """The settings that held credentials or Python objects, and so are not in the file whole."""
     hidden: tuple[Hidden, ...] = ()
+    find_point_by_id: bool = False
+    """The point's endpoint had a secret in it, so the point does not fit the request as it is."""

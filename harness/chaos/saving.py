@@ -30,6 +30,7 @@ def save_replay(session: Session, violation: Violation, log: Log, folder: Path) 
         settings=safe,
         unsaved=tuple(unsaved),
         hidden=tuple(hidden),
+        find_point_by_id=secrets.document(point) != point,
     )
     mark = hashlib.blake2b(ascii((session.stage.app.label, replay.finding)).encode(), digest_size=3)
     path = folder / "findings" / f"{violation.check}-{mark.hexdigest()}.json"

@@ -1,6 +1,6 @@
 """One trial, as the Python API and users' invariants see it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .endpoints import key_of
@@ -28,9 +28,10 @@ class Run:
 
     point: Point
     finished: bool
-    state: Any
+    state: Any = field(repr=False)
     """When the run last returned, as dicts, lists and scalars. None if it never did."""
-    effects: tuple[Write, ...]
+    effects: tuple[Write, ...] = field(repr=False)
+    """These and the state are as they were, secrets included, so a failed test leaves them out."""
     nodes: tuple[str, ...]
     """One for each attempt, in order."""
 

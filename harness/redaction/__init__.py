@@ -5,13 +5,14 @@ It imports nothing else of stepstorm's, and only the standard library.
 
 from .names import HIDDEN, is_secret_name
 from .secrets import SECRETS, RedactedError, Secrets
-from .streams import redact_standard_streams
+from .streams import RedactedStream, redact_standard_streams
 from .walking import is_users
 
 __all__ = [
     "HIDDEN",
     "SECRETS",
     "RedactedError",
+    "RedactedStream",
     "Secrets",
     "is_secret_name",
     "is_users",

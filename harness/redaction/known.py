@@ -4,10 +4,12 @@ import base64
 import html
 import json
 import re
+from bisect import bisect_left, insort
 from collections.abc import Iterator
+from itertools import pairwise
 from urllib.parse import quote, quote_plus, unquote
 
-from .names import is_distinctive
+from .names import is_distinctive, is_words
 from .patterns import Span
 
 _SHORTEST = 4
@@ -32,10 +34,11 @@ class KnownValues:
         self._is_certain: dict[str, bool] = {}
         self._values: dict[str, str] = {}
         """Of each form."""
-        self._lengths: dict[str, set[int]] = {}
+        self._lengths: dict[str, frozenset[int]] = {}
         """Of the forms that start with these characters."""
         self._tails: set[str] = set()
-        self._pieces: set[str] = set()
+        self._forwards: list[str] = []
+        self._backwards: list[str] = []
         self.public: set[str] = set()
         """Ids, keys and names. A value among them is hidden only if it is surely a secret."""
 
@@ -46,15 +49,17 @@ class KnownValues:
         if len(value) < _SHORTEST or value.lower() in _DEFAULTS:
             return
         is_new, distinctive = value not in self._is_certain, is_distinctive(value)
-        self._is_certain[value] = self._is_certain.get(value) or (is_certain and distinctive)
+        was_certain = self._is_certain.get(value, False)
+        self._is_certain[value] = was_certain or (is_certain and distinctive)
         for form in _forms(value, distinctive) if is_new else ():
             if len(form) >= _SHORTEST and (not distinctive or is_distinctive(form)):
                 self._values.setdefault(form, value)
-                self._lengths.setdefault(form[:_EDGE], set()).add(len(form))
+                head = form[:_EDGE]  # A new set, since another thread may be reading the old.
+                self._lengths[head] = self._lengths.get(head, frozenset()) | {len(form)}
                 self._tails.add(form[-_EDGE:])
-        if is_new and is_certain and distinctive:
-            for size in range(_SHORTEST_PIECE, min(len(value), _LONGEST_PIECE)):
-                self._pieces |= {value[:size], value[-size:]}
+        if is_certain and distinctive and not was_certain:
+            insort(self._forwards, value)
+            insort(self._backwards, value[::-1])
 
     def spans(self, text: str, *, words_too: bool) -> Iterator[Span]:
         """With `words_too`, also a secret that is short or a plain word, where it stands alone."""
@@ -78,13 +83,24 @@ class KnownValues:
 
     def _cut_short(self, text: str) -> Iterator[Span]:
         """pydantic and pytest leave the two ends of a long value, with dots between them."""
-        for dots in _ELLIPSIS.finditer(text) if self._pieces else ():
-            start, end = dots.span()
-            for size in range(_SHORTEST_PIECE, _LONGEST_PIECE):
-                if size <= start and text[start - size : start] in self._pieces:
-                    yield Span(start - size, start)
-                if end + size <= len(text) and text[end : end + size] in self._pieces:
-                    yield Span(end, end + size)
+        dots = [found.span() for found in _ELLIPSIS.finditer(text)]
+        for (_, start), (end, _) in pairwise([(0, 0), *dots, (len(text), 0)]) if dots else ():
+            if end < len(text):
+                size = _beginning(text[start:end][-_LONGEST_PIECE:], self._forwards)
+                yield from [Span(end - size, end)] if size else ()
+            if start:
+                size = _beginning(text[start:end][:_LONGEST_PIECE][::-1], self._backwards)
+                yield from [Span(start, start + size)] if size else ()
+
+
+def _beginning(text: str, ordered: list[str]) -> int:
+    """The length of the longest end of the text with which one of these begins."""
+    for start in range(len(text) - _SHORTEST_PIECE + 1):
+        piece = text[start:]
+        place = bisect_left(ordered, piece)
+        if place < len(ordered) and ordered[place].startswith(piece) and not is_words(piece):
+            return len(piece)
+    return 0
 
 
 def _forms(value: str, distinctive: bool) -> set[str]:

@@ -35,7 +35,7 @@ _USUALLY = _any_of(r"""
     [a-z]*token auth authori[sz]ation authentication bearer jwt cookies? signature sig pass pwd?
     pin code_verifier client_assertion""")
 _MAYBE = _any_of(r"[a-z]+_keys? tokens pat oauth hmac (?:auth|authori[sz]ation)_code")
-_MAYBE_ON_THE_WIRE = _any_of("[a-z]*sess(?:ion)?(?:_?id)? sid code ticket")
+_MAYBE_ON_THE_WIRE = _any_of("[a-z]*sess(?:ion)?(?:_?id)? sid code ticket appid app_id")
 _GRADES = [
     (grade, re.compile(rf"(?<![a-z]){words}(?![a-z])"))
     for grade, words in ((Grade.ALWAYS, _ALWAYS), (Grade.USUALLY, _USUALLY), (Grade.MAYBE, _MAYBE))

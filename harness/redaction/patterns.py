@@ -34,15 +34,19 @@ _SHAPE = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
-_LOGIN = re.compile(r"://(?P<user>[^\s/:@\"'<>]*+)(?::(?P<password>[^\s/\"<>]{1,512}))?@")
+_LOGIN = re.compile(
+    r"""://(?P<user>[^\s/:@"'<>]*+)
+    (?::(?P<password>[^\s/"<>]{1,4096}|(?!\d*/)[^\s"'<>@:]{1,256}+))?@""",
+    re.VERBOSE,
+)
 _PARAMETER = re.compile(r"[?&#](?:amp;)?([\w.%\[\]-]{1,80})=")
 _ARGUMENT = re.compile(r"[^&\s'\"<>\\]*")
 
 _NAME = re.compile(
-    r"""(?:(?<![\w.-])|(?<=\\[nrt]))
+    r"""(?:(?<![\w.-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))
     (?P<name>(?i:(?:api|secret|access|private)\ (?=key))?[A-Za-z_-][\w.-]{0,79}+)
     (?P<closed>\\{0,7}["']\]?|\]|%5D)?
-    (?: (?P<tight>=(?![=>\ ])|>|\r?\n\r?\n)
+    (?: (?P<tight>=(?![=>\ ])|%3D|>|\r?\n\r?\n)
       | \ {0,40}(?::\ [\w\[\]|.\ ]{1,30}\ =|[=!:]=|=>|[:=])\ {0,8}
       | (?P<loose>(?:,|\ (?:is|was|provided:)(?=\ ))?\ {1,8}|,) )""",
     re.VERBOSE,
@@ -53,8 +57,9 @@ _VALUE = re.compile(
       | (?P<bare>(?:(?:Bearer|Basic|Token|Bot)\ )?[^\s"'&;,<>)\]}\\]+)""",
     re.VERBOSE,
 )
-_SHORT_OPTION = re.compile(
-    r"""\b(?: curl\b.{0,300}?\ (?:-u|--user)[ =]?['"]?[^\s:]{0,80}:
+_COOKIES = re.compile(r"(?i)\bcookie: ([\w-]{1,80}=[^\r\n\"'\\]*)")
+_IDIOM = re.compile(
+    r"""\b(?: Secret(?:Str|Bytes)\(b?['"] | (?i:identified\ by)\ ['"] | curl\b.{0,300}?\ (?:-u|--user)[ =]?['"]?[^\s:]{0,80}:
             | (?:mysql\w{0,6}|mariadb)\b.{0,200}?\ '?-p
             | (?:sshpass|mongosh|docker\ login)\b.{0,200}?\ -p\ ?
             | redis-cli\b.{0,200}?\ -a\ )'?([^\s'"]+)""",
@@ -86,7 +91,8 @@ def unmistakable(text: str) -> Iterator[Span]:
 
 def named(text: str) -> Iterator[Span]:
     """Values beside a secret's name: in JSON, XML, a repr, source code, a command or a sentence."""
-    yield from (Span(*found.span(1)) for found in _SHORT_OPTION.finditer(text))
+    yield from (Span(*found.span(1)) for found in _IDIOM.finditer(text))
+    yield from (Span(*found.span(1)) for found in _COOKIES.finditer(text))
     for column, start, end in sql.literals(text):
         if is_secret(grade := grade_of(column), text[start:end]):
             yield Span(start, end, grade)
@@ -110,8 +116,12 @@ def _trust(name: re.Match[str], value: re.Match[str]) -> Grade:
         return Grade.NO
     if name["loose"]:
         is_option = name["name"].startswith("--") and not value[0].startswith("-")
-        is_quoted = not bare and not name["closed"] and "," not in name["loose"]
+        if "," in name["loose"]:
+            return Grade.MAYBE if name["closed"] and not bare else Grade.NO
+        is_quoted = not bare and not name["closed"] and grade_of(name["name"]) is Grade.ALWAYS
         return Grade.ALWAYS if is_option or is_quoted else Grade.MAYBE
+    if bare and re.fullmatch(r"[a-z_.]+:", name[0]):  # As in a SPEC, or a fault's id.
+        return Grade.NO
     if bare and is_words(bare):
         is_argument = value.string.startswith((",", ")"), value.end())
         return Grade.ALWAYS if name["tight"] and not is_argument else Grade.MAYBE

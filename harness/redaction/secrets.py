@@ -6,8 +6,9 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any, TypeVar
 
@@ -19,7 +20,9 @@ from .walking import fields, is_users, items, json_in, leaves
 T = TypeVar("T")
 
 _SCHEME = re.compile(r"(?i)(bearer|basic|token|bot|apikey|key) (\S+)")
-_COOKIE = re.compile(r"=([^;\s]+)")
+_COOKIE = re.compile(r"(?<![^;\s])([^=;\s]++)=([^;\s]+)")
+_ASSIGNMENT = re.compile(r"(?m)^ *+(?:export )?(\w+) *= *+([^\r\n]*)")
+_IN_ENDPOINT = re.compile(r"\b[A-Z]{3,7} (?:/\S*)?/$")
 _MAX_DEPTH = 100
 _MAX_VARIABLES = 5_000
 _MAX_VARIABLE_TEXT = 10_000
@@ -37,7 +40,8 @@ class Secrets:
     def __init__(self) -> None:
         self._known = KnownValues()
         self._environment: dict[str, str] = {}
-        self._modules: set[str] = set()
+        self._libraries: set[str] = set()
+        self._seen: set[int] = set()
 
     def __contains__(self, value: str) -> bool:
         self._learn_environment()
@@ -62,11 +66,11 @@ class Secrets:
     def learn_headers(self, headers: Mapping[str, str]) -> None:
         for name, lines in headers.items():
             for line in lines.split("\n"):
-                if name.endswith("cookie"):
-                    cookies = _COOKIE.findall(line)
-                    self._learn(cookies[:1] if name == "set-cookie" else cookies, Grade.MAYBE)
-                else:
-                    self._learn(line, grade_on_the_wire(name))
+                if not name.endswith("cookie"):
+                    self._note(name, grade_on_the_wire(name), line)
+                    continue
+                for cookie, value in _COOKIE.findall(line)[: 1 if name == "set-cookie" else None]:
+                    self._note("", Grade.USUALLY if grade_on_the_wire(cookie) else Grade.MAYBE, value)
 
     def learn_variables(self, variables: Mapping[str, object]) -> None:
         own = {name: value for name, value in variables.items() if not name.startswith("__")}
@@ -85,13 +89,20 @@ class Secrets:
                 self.learn_variables(dict(frame.f_locals))
 
     def learn_modules(self) -> None:
-        """The constants and settings of the user's modules, each read once."""
-        for module in list(sys.modules.values()):
-            if issubclass(type(module), ModuleType):
-                variables = object.__getattribute__(module, "__dict__")
-                if is_users(variables) and variables["__file__"] not in self._modules:
-                    self._modules.add(variables["__file__"])
-                    self.learn_variables(dict(variables))
+        """The constants and settings of the user's modules, and the `.env` that they may read."""
+        for name in sys.modules.keys() - self._libraries:
+            module = sys.modules.get(name)
+            is_module = issubclass(type(module), ModuleType)
+            variables = object.__getattribute__(module, "__dict__") if is_module else {}
+            if not is_users(variables):
+                self._libraries.add(name)
+            elif self._is_new(variables["__file__"]):
+                self.learn_variables(dict(variables))
+        with suppress(OSError):
+            for file in filter(Path.is_file, Path.cwd().glob(".env*")):
+                if self._is_new(file):
+                    for name, value in _ASSIGNMENT.findall(file.read_text(errors="replace")):
+                        self.learn({name: value.partition(" #")[0].strip().strip("'\"")})
 
     def variable_holding(self, secret: object) -> str | None:
         """The environment variable that has this value."""
@@ -140,7 +151,15 @@ class Secrets:
         for leaf in leaves(value, grade, None):
             self._note(*leaf)
 
+    def _is_new(self, source: Hashable) -> bool:
+        """The same values come again in trial after trial."""
+        is_new = hash(source) not in self._seen
+        self._seen.add(hash(source))
+        return is_new
+
     def _note(self, name: str, grade: Grade, text: str) -> None:
+        if not self._is_new((name, grade, text)):
+            return
         self._known.public.add(name)
         if is_secret(grade, text):
             self._keep(text, grade)
@@ -162,7 +181,8 @@ class Secrets:
         parts, position = [], 0
         for start, end, grade in sorted(spans):
             if grade > Grade.MAYBE or text[start:end] not in self._known.public:
-                parts += [text[position:start], HIDDEN] if start > position or not parts else []
+                if start > position or not parts:
+                    parts += [text[position:start], _mask(text, start, end)]
                 position = max(position, end)
         return "".join([*parts, text[position:]])
 
@@ -205,6 +225,12 @@ class Secrets:
             changes = {name: new for name, old, new in parts if new != old}
             return value.model_copy(update=changes) if changes else value
         return value
+
+
+def _mask(text: str, start: int, end: int) -> str:
+    """An endpoint's name has `*` for a segment that varies, so ids do not depend on the value."""
+    is_segment = text[end : end + 1] in "/#, " and _IN_ENDPOINT.search(text[max(0, start - 200) : start])
+    return "*" if is_segment else HIDDEN
 
 
 def _is_marker(grade: Grade, value: str) -> bool:

@@ -44,7 +44,8 @@ def items(sequence: Sequence[Any], parent: Grade) -> Iterator[tuple[Grade, Any]]
     for item in sequence:
         grade = parent
         if type(before) is str and before.startswith("--") and "=" not in before:
-            grade = max(grade, Grade.NO if str(item).startswith("-") else grade_of(before))
+            is_option = type(item) is str and item.startswith("-")
+            grade = max(grade, Grade.NO if is_option else grade_of(before))
         elif type(before) is str and len(sequence) == 2:
             grade = max(grade, min(grade_of(before), Grade.MAYBE))
         yield grade, item
@@ -84,7 +85,8 @@ def leaves(value: object, grade: Grade, limit: int | None) -> Iterator[Leaf]:
 def _parts(name: str, grade: Grade, value: Any, depth: int) -> Iterator[Any]:
     kind = type(value)
     if issubclass(kind, dict | MappingProxyType):
-        for key, own, part in fields(dict(value), grade):
+        value = dict(dict.items(value) if issubclass(kind, dict) else value)
+        for key, own, part in fields(value, grade):
             yield key if type(key) is str else name, own, part, depth
         yield from _parameters(list(value.values()), depth)
     elif issubclass(kind, tuple) and hasattr(kind, "_fields"):

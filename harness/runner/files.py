@@ -10,6 +10,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from ..isolation.scope import unguarded
 from ..model.replay import REPLAY_FORMAT, Replay
 from ..model.scenario import SCENARIO_FORMAT
 from ..redaction import SECRETS, RedactedError
@@ -34,6 +35,7 @@ def json_text(document: object) -> str:
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
+@unguarded()
 def write_text(path: Path, text: str) -> None:
     """A reader sees the old file or the new one, never a part. A stream is added to."""
     # For a lone surrogate, Python's escape is also JSON's.

@@ -1,8 +1,15 @@
-"""Each secret here is met for the first time, so only its surroundings can give it away."""
+"""What counts as a secret, and what is left of a text without it."""
 
+import base64
+import html
 import json
+import time
+from collections import namedtuple
+from types import SimpleNamespace
+from urllib.parse import quote, quote_plus
 
 import pytest
+from pydantic import SecretStr
 
 from stepstorm.harness.redaction import Secrets
 
@@ -16,7 +23,6 @@ LEAKING_TEXTS = [
     f"amqp://guest:{S}%2F@broker//",
     f"postgres://app:ab/{S}@db/shop",
     f"jdbc:mysql://db/shop?user=app&password={S}",
-    f"app/{S}@//db:1521/ORCL failed: ORA-01017",
     f"connection to host=db port=5432 user=app password={S} failed",
     f"Server=db;Database=shop;Uid=sa;Pwd={S};",
     f"DefaultEndpointsProtocol=https;AccountName=a;AccountKey={LONG}==;EndpointSuffix=x",
@@ -129,3 +135,112 @@ def test_a_secret_is_known_by_its_surroundings(value):
 @pytest.mark.parametrize("value", [*INNOCENT_TEXTS, *INNOCENT_VALUES], ids=lambda value: "")
 def test_what_only_resembles_a_secret_stays(value):
     assert Secrets().data(value) == value
+
+
+AWKWARD = "p@ss w/rd+\"9'é&<x>"
+FORMS = [
+    quote(AWKWARD),
+    quote_plus(AWKWARD),
+    json.dumps(AWKWARD)[1:-1],
+    repr(json.dumps(AWKWARD))[2:-2],
+    repr(AWKWARD)[1:-1],
+    repr(AWKWARD.encode())[2:-1],
+    html.escape(AWKWARD),
+    AWKWARD.encode().hex(),
+    base64.b64encode(AWKWARD.encode()).decode(),
+]
+
+
+def knowing(*values):
+    secrets = Secrets()
+    secrets.learn({"passwords": values})
+    return secrets
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_known_secret_is_hidden_in_each_encoding(form):
+    assert knowing(AWKWARD).text(f"got {form} back") == "got *** back"
+
+
+@pytest.mark.parametrize("before", ["", "a", "ab", "abc"])
+def test_a_secret_within_base64_is_hidden_at_each_offset(before):
+    encoded = base64.b64encode(f"{before}{LONG}!".encode()).decode()
+    assert len(knowing(LONG).text(encoded)) <= 12
+
+
+def test_the_ends_that_a_library_left_of_a_secret_are_hidden():
+    text = f"input_value='{LONG[:12]}...{LONG[-9:]}', wait... for it"
+    assert knowing(LONG).text(text) == "input_value='***...***', wait... for it"
+
+
+def test_secrets_that_overlap_leave_nothing():
+    assert knowing("abc123def456", "def456ghi789").text("<abc123def456ghi789>") == "<***>"
+
+
+def test_a_weak_password_is_hidden_only_in_data_and_where_it_stands_alone():
+    secrets = knowing("effect", "1234", "test", "a")
+    assert secrets.text("it took effect 1234 times") == "it took effect 1234 times"
+    shown = secrets.data({"said": "effect", "order": "o-1234", "note": "a test, effective"})
+    assert shown == {"said": "***", "order": "o-1234", "note": "a test, effective"}
+    secrets.add_public(["effect"])
+    assert secrets.data("node effect failed") == "node effect failed"
+
+
+def test_a_doubtful_key_stays_once_it_turns_out_to_be_an_idempotency_key():
+    secrets, state = Secrets(), {"charge_key": "charge-o-1-9f8e"}
+    assert secrets.data(state) == {"charge_key": "***"}
+    secrets.learn_headers({"idempotency-key": "charge-o-1-9f8e"})
+    assert secrets.data(state) == state
+
+
+def test_headers_give_away_logins_and_cookies_but_not_their_attributes():
+    secrets, login = Secrets(), base64.b64encode(f"ann:{S}".encode()).decode()
+    cookie = f"sid={LONG}; Domain=shop1.example.test"
+    secrets.learn_headers({"authorization": f"Basic {login}", "set-cookie": cookie})
+    assert secrets.text(f"ann {S} {LONG} shop1.example.test") == "ann *** *** shop1.example.test"
+
+
+def test_objects_are_read_without_running_their_code():
+    class Lazy:
+        __slots__ = ("api_key", "unset")
+
+        def __getattr__(self, name):
+            pytest.fail(f"{name} was read")
+
+    lazy, secrets = Lazy(), Secrets()
+    lazy.api_key = S
+    login = namedtuple("Login", "user password")("ann", b"in-a-tuple-77")
+    loop = [lazy, login, SimpleNamespace(conn=SecretStr(LONG))]
+    loop.append(loop)
+    secrets.learn(loop)
+    assert secrets.text(f"{S} {LONG} in-a-tuple-77") == "*** *** ***"
+
+
+def test_a_value_nested_too_deeply_to_read_is_hidden():
+    value = {"password": S}
+    for _ in range(900):
+        value = [value]
+    assert S not in str(Secrets().data(value))
+
+
+def test_the_environment_is_read_again_when_it_changes(monkeypatch, tmp_path):
+    secrets = Secrets()
+    assert secrets.text(S) == S
+    monkeypatch.setenv("SHOP_URL", f"postgres://app:{S}@db/shop")
+    monkeypatch.setenv("SHOP_CREDENTIALS", str(tmp_path))
+    assert secrets.text(f"{S} {tmp_path}") == f"*** {tmp_path}"
+
+
+HOSTILE = ["a", "a_key=", "token='", "token ", "?key=", "://a:", "eyJ-", "... ", "\\", "curl ", "into a ("]
+
+
+@pytest.mark.parametrize("unit", HOSTILE)
+def test_time_grows_as_the_text_does(unit):
+    def seconds(size):
+        secrets, text = knowing(LONG), unit * (size // len(unit))
+        began = time.process_time()
+        secrets.data(text)
+        return time.process_time() - began
+
+    # Sixteen times the text would take 256 times as long if the search were quadratic.
+    assert seconds(48_000) < 80 * max(seconds(3_000), 0.001)

@@ -20,6 +20,8 @@ from .chaos_grammar import (
     Stubs,
     chaos,
 )
+from ..harness.isolation import scope
+from .chaos_grammar import AllowHost, AllowProgram, AllowWrite, Reset, chaos
 from .config import configured_defaults
 from .exits import EXIT_USAGE, run_command
 from .options import Baseline, Html, Json, Junit, Markdown, Seed, UpdateBaseline
@@ -292,4 +294,5 @@ def exit_code_of(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     redact_standard_streams()
+    scope.process_is_ours = True
     sys.exit(exit_code_of(sys.argv[1:]))

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.text import Text
 
-from ..harness.redaction import SECRETS
+from ..harness.redaction import SECRETS, RedactedStream
 
 _MAX_WIDTH = 100
 
@@ -17,7 +17,9 @@ class Terminal(Console):
         stream = sys.stderr if stderr else sys.stdout
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-        super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
+        # That stream would take stepstorm's own words for the application's.
+        file = stream.underlying if isinstance(stream, RedactedStream) else None
+        super().__init__(file=file, stderr=stderr, markup=False, emoji=False, highlight=False)
 
     @property
     def text_width(self) -> int:

@@ -17,6 +17,7 @@ from ..harness.documents import load_report_as
 from ..harness.model.clause import EVERY_SUITE
 from ..harness.model.profile import Profile
 from ..harness.model.report import Report
+from ..harness.redaction import SECRETS
 from ..harness.render.baseline import stale_line
 from ..harness.render.report import failure_lines, target_words
 from ..harness.render.words import line
@@ -73,7 +74,7 @@ def engine_tests(
             with planned(
                 target, needed, profile, own_seed, examples, shard=shard, gate=gate
             ) as plan:
-                return run_plan(replace(plan, named=bool(asked)))
+                return SECRETS.document(run_plan(replace(plan, named=bool(asked))))
 
         return _among_workers(request, play)
 
@@ -83,7 +84,7 @@ def engine_tests(
                 runs[request.session] = search(request)
             except Exception as error:
                 # Or each item would start the search again, and take seconds to show a traceback.
-                runs[request.session] = f"{type(error).__name__}: {error}"
+                runs[request.session] = SECRETS.error(error)
                 raise
         if isinstance(run := runs[request.session], str):
             fail([line(f"The search could not run. {run}")])
