@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ..redaction import HIDDEN
+from ..redaction import HIDDEN, SECRETS
 from ..render.words import joined, some_of
 from ..runner.files import first_problem, refuse_newer_format
 from . import hidden, trust
@@ -45,7 +45,7 @@ def replay(
         )
     point = saved.point.id if saved.find_point_by_id else saved.point
     report = chaos.sweep([point], folder=None)
-    same = [finding for finding in report.findings if finding.id == saved.finding]
+    same = [it for it in report.findings if SECRETS.text(saved.finding) in (it.id, it.group)]
     others = [f"Also seen: {finding.id}." for finding in report.findings if finding not in same]
     gone = [] if same or report.untested else [f"{saved.finding} does not show any more."]
     findings = tuple(finding.model_copy(update={"replay": path.as_posix()}) for finding in same)
