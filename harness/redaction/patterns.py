@@ -59,7 +59,8 @@ _VALUE = re.compile(
 )
 _COOKIES = re.compile(r"(?i)\bcookie: ([\w-]{1,80}=[^\r\n\"'\\]*)")
 _IDIOM = re.compile(
-    r"""\b(?: Secret(?:Str|Bytes)\(b?['"] | (?i:identified\ by)\ ['"] | curl\b.{0,300}?\ (?:-u|--user)[ =]?['"]?[^\s:]{0,80}:
+    r"""\b(?: Secret(?:Str|Bytes)\(b?['"] | (?i:identified\ by)\ ['"]
+            | curl\b.{0,300}?\ (?:-u|--user)[ =]?['"]?[^\s:]{0,80}:
             | (?:mysql\w{0,6}|mariadb)\b.{0,200}?\ '?-p
             | (?:sshpass|mongosh|docker\ login)\b.{0,200}?\ -p\ ?
             | redis-cli\b.{0,200}?\ -a\ )'?([^\s'"]+)""",

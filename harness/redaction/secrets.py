@@ -70,7 +70,9 @@ class Secrets:
                     self._note(name, grade_on_the_wire(name), line)
                     continue
                 for cookie, value in _COOKIE.findall(line)[: 1 if name == "set-cookie" else None]:
-                    self._note("", Grade.USUALLY if grade_on_the_wire(cookie) else Grade.MAYBE, value)
+                    self._note(
+                        "", Grade.USUALLY if grade_on_the_wire(cookie) else Grade.MAYBE, value
+                    )
 
     def learn_variables(self, variables: Mapping[str, object]) -> None:
         own = {name: value for name, value in variables.items() if not name.startswith("__")}
@@ -229,7 +231,9 @@ class Secrets:
 
 def _mask(text: str, start: int, end: int) -> str:
     """An endpoint's name has `*` for a segment that varies, so ids do not depend on the value."""
-    is_segment = text[end : end + 1] in "/#, " and _IN_ENDPOINT.search(text[max(0, start - 200) : start])
+    is_segment = text[end : end + 1] in "/#, " and _IN_ENDPOINT.search(
+        text[max(0, start - 200) : start]
+    )
     return "*" if is_segment else HIDDEN
 
 

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import textwrap
 import traceback
 from pathlib import Path
 
@@ -203,23 +204,22 @@ def test_a_commands_line_and_its_stderr_are_redacted(cli):
     assert "XYZ" not in everything(failed, mistyped)
 
 
-REDUCERS = """
-API_KEY = "XYZZY" + "15-unused"
-ADMIN_TOKEN = "XYZZY" + "16-tested"
-RESET_TOKEN = "__reset__"
-
-def stamp(left, right):
-    return [*left, *right, API_KEY, RESET_TOKEN]
-
-def gate(left: dict[str, str], right: str) -> dict[str, str]:
-    if right == ADMIN_TOKEN:
-        left.update(who=right, api_key="XYZZY17-inline")
-    return left
-"""
-
-
 def test_a_reducers_secret_is_an_input_only_if_it_opens_a_branch(cli, unmeasured_programs):
-    Path("folds.py").write_text(REDUCERS)
+    Path("folds.py").write_text(
+        textwrap.dedent("""
+        API_KEY = "XYZZY" + "15-unused"
+        ADMIN_TOKEN = "XYZZY" + "16-tested"
+        RESET_TOKEN = "__reset__"
+
+        def stamp(left, right):
+            return [*left, *right, API_KEY, RESET_TOKEN]
+
+        def gate(left: dict[str, str], right: str) -> dict[str, str]:
+            if right == ADMIN_TOKEN:
+                left.update(who=right, api_key="XYZZY17-inline")
+            return left
+    """)
+    )
     checked = cli("reducers", "folds.py:gate", "--seed=1", "--examples=30", *FORMATS)
     assert clues_of(sys.modules["folds"].stamp).texts == ["__reset__"]
     finding = first_finding()

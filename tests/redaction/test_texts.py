@@ -231,7 +231,19 @@ def test_the_environment_is_read_again_when_it_changes(monkeypatch, tmp_path):
     assert secrets.text(f"{S} {tmp_path}") == f"*** {tmp_path}"
 
 
-HOSTILE = ["a", "a_key=", "token='", "token ", "?key=", "://a:", "eyJ-", "... ", "\\", "curl ", "into a ("]
+HOSTILE = [
+    "a",
+    "a_key=",
+    "token='",
+    "token ",
+    "?key=",
+    "://a:",
+    "eyJ-",
+    "... ",
+    "\\",
+    "curl ",
+    "into a (",
+]
 
 
 @pytest.mark.parametrize("unit", HOSTILE)
