@@ -40,7 +40,7 @@ class KnownValues:
         self._forwards: list[str] = []
         self._backwards: list[str] = []
         self.public: set[str] = set()
-        """Ids, keys and names. A value among them is hidden only if it is surely a secret."""
+        """Ids and names. A value among them is hidden only if it is surely a secret."""
 
     def __contains__(self, value: str) -> bool:
         return value in self._is_certain and (self._is_certain[value] or value not in self.public)

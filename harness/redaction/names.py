@@ -133,7 +133,7 @@ def is_distinctive(value: str) -> bool:
 def is_words(value: str) -> bool:
     return all(
         word.isalpha() and len(word) < 15 and (word.islower() or word.isupper() or word.istitle())
-        for word in re.split(r"[ _.-]+", value.strip("_<>[]|"))
+        for word in re.split(r"[ _.-]+", value.strip("_<>[]|-.:"))
     )
 
 

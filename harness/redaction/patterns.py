@@ -119,6 +119,12 @@ def _trust(name: re.Match[str], value: re.Match[str]) -> Grade:
         is_option = name["name"].startswith("--") and not value[0].startswith("-")
         if "," in name["loose"]:
             return Grade.MAYBE if name["closed"] and not bare else Grade.NO
+        if (
+            bare
+            and not is_option
+            and (name["name"].lower() == "pass" or not re.search(r"\d", bare))
+        ):
+            return Grade.NO
         is_quoted = not bare and not name["closed"] and grade_of(name["name"]) is Grade.ALWAYS
         return Grade.ALWAYS if is_option or is_quoted else Grade.MAYBE
     if bare and re.fullmatch(r"[a-z_.]+:", name[0]):  # As in a SPEC, or a fault's id.

@@ -162,7 +162,6 @@ class Secrets:
     def _note(self, name: str, grade: Grade, text: str) -> None:
         if not self._is_new((name, grade, text)):
             return
-        self._known.public.add(name)
         if is_secret(grade, text):
             self._keep(text, grade)
         elif is_id_name(name):

@@ -87,7 +87,7 @@ def test_given_secrets_are_hidden_and_can_be_given_again(cli, new_process):
     replayed = cli("replay", file, *others, "--input", '{"login": {"password": "swordfish"}}')
     assert replayed.code == 1
     assert "XYZZ" not in everything(swept, refused, replayed)
-    assert "sword" not in everything(swept, refused, replayed)
+    assert "swordf" not in everything(swept, refused, replayed)
 
 
 def test_secrets_that_the_application_obtains_are_hidden(cli, monkeypatch):

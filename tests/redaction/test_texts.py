@@ -96,6 +96,7 @@ INNOCENT_TEXTS = [
     "secrets/token.py:25",
     "This model's maximum context length is 8192 tokens, and max_tokens=100000000 is too many",
     "password: Field required [type=missing]",
+    "If it is a test service, pass --allow-host or pass 127.0.0.1:8000 to the token AuthHandler",
     "KeyError: 'api_key'",
     "Missing bearer authentication in header",
     "Basic authentication is not supported",

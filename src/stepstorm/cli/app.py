@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from ..harness.isolation import scope
 from ..harness.redaction import redact_standard_streams
 from .chaos_grammar import (
     AllowHost,
@@ -20,8 +21,6 @@ from .chaos_grammar import (
     Stubs,
     chaos,
 )
-from ..harness.isolation import scope
-from .chaos_grammar import AllowHost, AllowProgram, AllowWrite, Reset, chaos
 from .config import configured_defaults
 from .exits import EXIT_USAGE, run_command
 from .options import Baseline, Html, Json, Junit, Markdown, Seed, UpdateBaseline
