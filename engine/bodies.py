@@ -5,9 +5,11 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from types import FunctionType
 from typing import Any
 
+from .annotations import signature_of
 from .record import Record, record
 from .schema import schema_kind
 
@@ -44,13 +46,14 @@ def is_async_callable(call: Any) -> bool:
 def as_body(action: Any, role: str) -> Body:
     """Inspect a "node", "handler", "router" or "entrypoint"."""
     if type(action) is FunctionType and _is_simple(action):
-        return _simple_body(action, role)
+        with suppress(NameError):  # From Python 3.14 on, reading an annotation evaluates it.
+            return _simple_body(action, role)
     if hasattr(action, "ainvoke"):
         return Body(action.ainvoke, True, positional=("config",))
     if not callable(action):
         raise TypeError(f"A {role} must be a function or a compiled graph, not {action!r}.")
     try:
-        declared = inspect.signature(action).parameters.values()
+        declared = signature_of(action).parameters.values()
     except ValueError:  # Some built-ins publish no signature.
         return Body(action, False)
     parameters = [Parameter(p.name, p.annotation, p.default is p.empty, p.kind) for p in declared]

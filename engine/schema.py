@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import inspect
 import sys
 from collections import abc
 from collections.abc import Callable, Mapping
@@ -11,6 +10,7 @@ from functools import lru_cache
 from typing import Annotated, Any, NotRequired, Required, get_args, get_origin
 from typing import get_type_hints as _get_type_hints
 
+from .annotations import signature_of
 from .constants import RESERVED_KEYS
 from .record import Record, record
 from .validation import Check, type_check
@@ -128,7 +128,7 @@ def _channel(key: str, hint: Any, kind: str) -> Channel:
 
 def _check_reducer(key: str, reducer: Callable[..., Any]) -> None:
     try:
-        inspect.signature(reducer).bind(None, None)
+        signature_of(reducer).bind(None, None)
     except ValueError:  # Some built-ins, such as max, publish no signature.
         return
     except TypeError:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import inspect
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, get_args, get_type_hints
 
+from .annotations import signature_of
 from .blocking import run_blocking
 from .bodies import is_async_callable
 from .calling import call_in_executor
@@ -156,7 +156,7 @@ def _injected(function: Any, call: ToolCall, state: Any, scope: Scope) -> dict[s
     """Markers are known by name, so that LangChain's and LangGraph's own work too."""
     hints = _hints_of(function)
     found: dict[str, Any] = {}
-    for name, parameter in inspect.signature(function).parameters.items():
+    for name, parameter in signature_of(function).parameters.items():
         hint = hints.get(name, parameter.annotation)
         if "ToolRuntime" in str(hint) or (name == "runtime" and hint is parameter.empty):
             runtime = runtime_of(scope)
