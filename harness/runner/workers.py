@@ -1,14 +1,16 @@
 """Do a plan's work here, or in forked processes, with the results in order either way."""
 
 import multiprocessing
-import signal
+import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, wait
+from contextlib import suppress
 from ctypes import c_bool, c_longlong
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from ..sim.children import obey_parent, signals_blocked
 from .plan import Plan
 from .work import Pulse
 
@@ -21,6 +23,7 @@ CAN_FORK = "fork" in multiprocessing.get_all_start_methods()
 
 _POLL_SECONDS = 0.1
 _QUEUED_PER_JOB = 4
+_FAREWELL_SECONDS = 1
 
 
 def perform(
@@ -57,9 +60,8 @@ class _Shared:
 _inherited: list[_Shared] = []
 
 
-def _start_worker(shared: _Shared) -> None:
-    # Ctrl-C reaches the whole process group, and it is for the parent to act on.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _start_worker(shared: _Shared, parent: int) -> None:
+    obey_parent(parent)
     _inherited.append(shared)
 
 
@@ -76,22 +78,35 @@ def _in_processes(
     queued: deque[Future[Result | None]] = deque()
 
     def next_result() -> Iterator[Result]:
-        future, finished = queued.popleft(), False
+        finished = False
         while not finished:
-            finished = bool(wait([future], _POLL_SECONDS).done)
+            finished = bool(wait([queued[0]], _POLL_SECONDS).done)
             shared.stop.value = pulse(shared.take_done())
-        if (result := future.result()) is not None:
+        if (result := queued.popleft().result()) is not None:
             yield result
 
-    with ProcessPoolExecutor(jobs, context, _start_worker, (shared,)) as pool:
-        try:
+    others = set(multiprocessing.active_children())
+    pool = ProcessPoolExecutor(jobs, context, _start_worker, (shared, os.getpid()))
+    try:
+        with suppress(GeneratorExit):
             for item in items:
                 if shared.stop.value or pulse(0):
                     break
-                queued.append(pool.submit(_work_in_worker, work, item))
+                with signals_blocked():  # The first of these forks the workers.
+                    queued.append(pool.submit(_work_in_worker, work, item))
                 if len(queued) >= jobs * _QUEUED_PER_JOB:
                     yield from next_result()
             while queued:
                 yield from next_result()
+        shared.stop.value = True
+        pool.shutdown()
+    except BaseException:
+        # As on a second Ctrl-C: a worker may be in a scenario that never ends.
+        shared.stop.value = True
+        try:
+            wait(queued, _FAREWELL_SECONDS)
         finally:
-            shared.stop.value = True
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.kill()
+            pool.shutdown()
+        raise

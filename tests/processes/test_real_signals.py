@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import signal
 import tempfile
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from itertools import islice, takewhile
 
@@ -139,10 +139,7 @@ def test_a_drain_is_requested_by_the_handler_of_sigterm(monkeypatch):
 
 
 def test_only_a_real_crash_shows_a_store_that_never_commits(monkeypatch):
-    def without_commit(self, statement, *parameters):
-        return self.conn.execute(statement, parameters).fetchall()
-
-    monkeypatch.setattr(SqliteSaver, "_execute", without_commit)
+    monkeypatch.setattr(SqliteSaver, "_transaction", lambda *_: nullcontext())
     settings = {"suites": ["resume"], "seed": 1, "examples": 4}
     assert stepstorm.run(**settings).findings == ()
     report = stepstorm.run(**settings, process=True)

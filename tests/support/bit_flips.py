@@ -97,7 +97,10 @@ def attempt(use):
 
 def verdict(seen, expected):
     errors = [each for each in seen if isinstance(each, Exception)]
-    if any(a != b and a not in errors for a, b in zip(seen, expected, strict=False)):
+    answers = [
+        pair for pair in zip(seen, expected, strict=False) if not isinstance(pair[0], Exception)
+    ]
+    if attempt(lambda: all(a == b for a, b in answers)) is not True:
         return "other data"
     if unclear := [each for each in errors if not isinstance(each, CheckpointFormatError)]:
         return f"unclear error: {type(unclear[0]).__name__}"

@@ -1,7 +1,6 @@
-"""Follow a run on the screen, and let Ctrl-C end it between two scenarios."""
+"""Follow a run on the screen, and let Ctrl-C or SIGTERM end it between two scenarios."""
 
 import signal
-import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from ..harness.render.words import inert, line, plural
 from ..harness.runner.plan import Plan
 from ..harness.runner.run import Watcher
 from ..harness.sim import real_monotonic
+from ..harness.sim.interrupts import handling
 from .terminal import Terminal
 
 _REDRAW_SECONDS = 0.1
@@ -89,21 +89,9 @@ def _budgets(plan: Plan) -> Counter[str]:
 def watching(plan: Plan, terminal: Terminal) -> Iterator[Watcher]:
     if terminal.is_interactive:
         bar = _Bar(plan, terminal)
-        with bar.progress, _stopped_by_ctrl_c(bar):
+        with bar.progress, handling(signal.SIGINT, bar.interrupt):
             yield bar
     else:
         lines = _Lines(plan, terminal)
-        with _stopped_by_ctrl_c(lines):
+        with handling(signal.SIGINT, lines.interrupt):
             yield lines
-
-
-@contextmanager
-def _stopped_by_ctrl_c(watcher: _Stoppable) -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGINT, watcher.interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
