@@ -16,6 +16,8 @@ _FLAGS = {"write": "--allow-write", "program": "--allow-program", "host": "--all
 COMPANIONS = ("-journal", "-wal", "-shm", ".wal", ".lock", ".tmp")
 """Databases and careful writers keep these beside a file."""
 _CACHE_FOLDERS = {"__pycache__", ".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+# matplotlib makes its folder on import, and keeps a list of fonts there on some systems.
+_USERS_CACHES = ("~/.cache", "~/Library/Caches", "~/.config/matplotlib", "~/.matplotlib")
 _CACHE_VARIABLES = ("XDG_CACHE_HOME", "HF_HOME", "TIKTOKEN_CACHE_DIR")
 _OF_THE_PROCESS = re.compile(
     r"/dev/(null|zero|u?random|tty|ptmx|std(out|err)|(fd|pts)/\d+|nvidia.*|dri/.*)"
@@ -36,9 +38,6 @@ class Allowed:
             is_within(path, named) or (path.startswith(named) and path[len(named) :] in COMPANIONS)
             for named in self.paths
         )
-
-    def leads_to_path(self, folder: str) -> bool:
-        return any(is_within(named, folder) for named in self.paths)
 
     def has_program(self, program: str) -> bool:
         if self.programs & {program, os.path.basename(program)}:
@@ -69,8 +68,11 @@ class Refusal:
 
 
 def cache_folders() -> list[str]:
-    usual = (os.path.expanduser("~/.cache"), os.path.expanduser("~/Library/Caches"))
-    named = (*usual, sys.pycache_prefix, *map(os.environ.get, _CACHE_VARIABLES))
+    named = (
+        *map(os.path.expanduser, _USERS_CACHES),
+        sys.pycache_prefix,
+        *map(os.environ.get, _CACHE_VARIABLES),
+    )
     folders = [os.path.realpath(folder) for folder in named if folder]
     # A project that is checked out in a cache is not itself one.
     return [folder for folder in folders if not is_within(os.path.realpath("."), folder)]

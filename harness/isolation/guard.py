@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 
 from . import audit, drivers, handles, late, network, postgres, scope, sqlite
 from .addresses import Address
-from .allowed import COMPANIONS, Allowed, Refusal, cache_folders, needs_no_flag
+from .allowed import COMPANIONS, Allowed, Refusal, cache_folders, is_within, needs_no_flag
 from .journal import Journal
 from .kernel import Kernel
 from .observer import Observer, Verb
@@ -24,6 +24,10 @@ from .scratch import Scratch
 __all__ = ["Allowed", "Guard", "Refusal", "unguarded"]
 
 _TOOLS = ("coverage", "debugpy", "_pydevd_bundle", "_pydev_bundle", "pydevd")
+"""A debugger or a coverage tool saves its own data."""
+_NO_EFFECTS = ("loguru", "structlog", "filelock")
+"""A line in a log may repeat, and so may the taking of a lock."""
+_PYTHONS_OWN = sys.stdlib_module_names - {"dbm"}
 
 
 class Guard:
@@ -96,16 +100,24 @@ class Guard:
     def is_free(self, path: str) -> bool:
         return needs_no_flag(path, self._free)
 
+    def may_write(self, verb: Verb, path: str) -> bool:
+        """The folders that lead to a named path, or to a cache, may be made."""
+        if self.is_free(path) or self.allowed.has_path(path):
+            return True
+        ends = (*self.allowed.paths, *self._free)
+        return verb == "create" and any(is_within(end, path) for end in ends)
+
     def check_write(self, verb: Verb, path: str) -> bool:
         """Returns whether the write is worth observing. The path is a real one."""
         if self.is_free(path):
             return False
-        is_named = self.allowed.has_path(path)
-        leads_there = verb == "create" and self.allowed.leads_to_path(path)
-        if not is_named and not leads_there and not _is_a_tool():
+        library = audit.caller(_PYTHONS_OWN.__contains__).partition(".")[0]
+        if not self.may_write(verb, path) and library not in _TOOLS:
             self.refuse(Refusal.of_write(verb, path))
         self.vouch_for(path)
-        return is_named
+        if library == "dbm":  # Its files say nothing of what was stored in them.
+            self.note_unseen(Refusal.of_write("write", path))
+        return self.allowed.has_path(path) and library not in ("dbm", *_TOOLS, *_NO_EFFECTS)
 
     def check_program(self, names: Sequence[str]) -> None:
         """Any of the `names` may allow it. The first is the one to suggest."""
@@ -117,7 +129,7 @@ class Guard:
         """Returns the address as the user named it, if it is worth observing."""
         if named := self.named_host(address):
             return named
-        if not self.is_free(address.host) and not _is_a_tool():
+        if not self.is_free(address.host) and audit.caller().partition(".")[0] not in _TOOLS:
             self.refuse(Refusal.of_host(address))
         return None
 
@@ -155,8 +167,3 @@ def _install() -> None:
     sys.addaudithook(audit.hook)
     for part in (drivers, late, postgres, sqlite):
         part.install()
-
-
-def _is_a_tool() -> bool:
-    """A debugger or a coverage tool saves its own data."""
-    return audit.caller().partition(".")[0] in _TOOLS

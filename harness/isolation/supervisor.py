@@ -129,7 +129,7 @@ class Supervisor:
             return
         if guard.allowed.has_path(path):
             guard.note_unseen(Refusal.of_write("write", path))
-        elif call.verb != "create" or not guard.allowed.leads_to_path(path):
+        elif not guard.may_write(call.verb, path):
             yield Refusal.of_write(call.verb, path)
 
 

@@ -1,5 +1,6 @@
 """A write to what the user has named is an effect. One that cannot be judged is no pass."""
 
+import dbm.dumb
 import json
 import os
 import shutil
@@ -14,6 +15,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import filelock
 import psycopg
 import psycopg2
 import pytest
@@ -103,6 +105,14 @@ def test_a_write_to_a_file_is_judged_by_what_a_repeat_does(way):
 def test_the_verdict_on_a_file_needs_no_reset(way):
     reset()
     assert verdict(swept(FILES[way][0], reset=None)) == FILES[way][1]
+
+
+def test_a_lock_file_is_no_effect():
+    def work():
+        with filelock.FileLock("out/lock"):
+            pass
+
+    assert verdict(swept(work)) == "not-exercised"
 
 
 def test_a_file_that_stays_open_is_judged():
@@ -301,7 +311,14 @@ def on_a_thread():
     thread.join()
 
 
+def resave():
+    path = Path("out/count")
+    path.write_bytes(path.read_bytes()[:1] + b"\0" + os.urandom(4))
+
+
 UNJUDGED = {
+    "binary file": (resave, "FILE write out/count"),
+    "dbm": (lambda: dbm.dumb.open("out/shelf").close(), "FILE write out/shelf*"),
     "program": (mail, "RUN true"),
     "thread": (on_a_thread, "FILE write out/log"),
     "bare connection": (
@@ -316,7 +333,7 @@ def test_what_cannot_be_judged_is_inconclusive_until_it_is_declared(way):
     work, name = UNJUDGED[way]
     report = swept(work, allow_programs="true")
     assert (verdict(report), report.exit_code, report.findings) == ("inconclusive", 3, ())
-    assert f"--read '{name}'" in report.inconclusive[0]
+    assert f"--read '{name.rstrip('*')}" in report.inconclusive[0]
     assert swept(work, allow_programs="true", reads=name).exit_code == 0
 
 
@@ -347,4 +364,3 @@ class Mailer:
     @staticmethod
     def send():
         mail()
-        append()

@@ -22,7 +22,7 @@ _in_named_function = ContextVar("stepstorm_in_named_function", default=False)
 
 @contextmanager
 def named_function() -> Iterator[None]:
-    """Its call is the effect, whatever it does."""
+    """Its call is an effect, which stands for whatever cannot be judged inside it."""
     token = _in_named_function.set(True)
     try:
         yield
@@ -62,14 +62,14 @@ class Actions:
         self._thread = threading.get_ident()
 
     def attempt(self) -> Attempt | None:
-        """The one that acts. None for an import, a factory, a thread or a named function."""
-        if _in_named_function.get() or threading.get_ident() != self._thread:
+        """The one that acts. None for an import, a factory or a thread."""
+        if threading.get_ident() != self._thread:
             return None
         running = self._witness.running()
         return running.attempt if running else None
 
     def doubt(self, action: Action, what: str) -> None:
-        doubts = doubts_about(self._settings, action, what)
+        doubts = [] if _in_named_function.get() else doubts_about(self._settings, action, what)
         self.log.doubts += [doubt for doubt in doubts if doubt not in self.log.doubts]
 
     def is_declared_write(self, action: Action) -> bool:

@@ -18,6 +18,7 @@ from .actions import Actions, commit, describe
 
 _VARIABLE = re.compile(r"[^/.]*\d[^/.]*(?=[/.])|(?<=/)[^/.]*\d[^/.]*$")
 """A name with a digit in it, but not an ending such as `.mp3`."""
+_CHANGED = "(changed)"
 _MAX_BYTES = 2**20
 """Of a larger file only a digest is kept, so that it cannot be told what was added."""
 
@@ -27,6 +28,7 @@ class _Content:
     data: bytes
     digest: str
     """Without the ids and times that a run makes up."""
+    is_text: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +99,10 @@ class Files:
             exchange.request = replace(first, can_repeat=True)
         else:
             content, can_repeat = _change(begun, after)
+            if content == _CHANGED and not after.is_text:
+                # Such a file, a spreadsheet for one, differs each time that it is saved.
+                can_repeat, name = True, exchange.request.url
+                self._actions.doubt(Action("FILE", name), f"read and rewrote {self._name(path)}")
             body = {"content": content, "path": shown_path(path)}
             self._earlier[result] = describe(exchange, body, can_repeat, result=result)
         commit(exchange)
@@ -117,7 +123,7 @@ def _change(write: _Write, after: _Content) -> tuple[Any, bool]:
         return document, write.replaces
     added = _added(document_in(write.before.data), document)
     # Otherwise it was read, changed and written back, as a counter or a balance is.
-    return "(changed)" if added is None else added, False
+    return _CHANGED if added is None else added, False
 
 
 def _added(before: Any, after: Any) -> Any:
@@ -138,7 +144,7 @@ def _content(path: str, offset: int = 0) -> _Content | None:
         data = file.read(_MAX_BYTES)
         if len(data) < _MAX_BYTES:
             stable = GENERATED.sub("", data.decode("latin-1")).encode()
-            return _Content(data, hashlib.sha256(stable).hexdigest())
+            return _Content(data, hashlib.sha256(stable).hexdigest(), b"\0" not in data)
         whole = hashlib.file_digest(file, lambda: hashlib.sha256(data)).hexdigest()
-        return _Content(f"<digest {whole[:12]}>".encode(), whole)
+        return _Content(f"<digest {whole[:12]}>".encode(), whole, is_text=False)
     return None

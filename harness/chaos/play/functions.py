@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
+from ...annotations import signature_of
 from ...faults.wrapping import is_async
 from ...specs import load_module, load_spec, split_spec, users_code
 from ..errors import BadSetting
@@ -113,7 +114,7 @@ def _watched(
 
 def _arguments(function: Callable[..., Any], args: Any, options: Any) -> Any:
     try:
-        named = dict(inspect.signature(function).bind(*args, **options).arguments)
+        named = dict(signature_of(function).bind(*args, **options).arguments)
     except (TypeError, ValueError):
         return plain({"args": args, **options})
     named.pop("self", None)
