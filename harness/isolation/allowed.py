@@ -13,7 +13,7 @@ from .addresses import Address
 Kind = Literal["write", "program", "host"]
 
 _FLAGS = {"write": "--allow-write", "program": "--allow-program", "host": "--allow-host"}
-COMPANIONS = ("-journal", "-wal", "-shm", ".wal", ".lock", ".tmp")
+COMPANIONS = ("-journal", "-wal", "-shm", "-claims", ".wal", ".lock", ".tmp")
 """Databases and careful writers keep these beside a file."""
 _CACHE_FOLDERS = {"__pycache__", ".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 # matplotlib makes its folder on import, and keeps a list of fonts there on some systems.

@@ -22,7 +22,14 @@ if TYPE_CHECKING:
 WRITING = (os.O_WRONLY, os.O_RDWR, os.O_CREAT, os.O_TRUNC)
 _SHELL_SYNTAX = re.compile(r"[|&;<>()$`\n]|^\s*\w+=")
 # These start programs only to learn what machine or checkout they are on.
-_INQUIRERS = ("platform", "ctypes.util", "uuid", "distro.distro", "langsmith.env._runtime_env")
+_INQUIRERS = (
+    "platform",
+    "ctypes.util",
+    "uuid",
+    "distro.distro",
+    "langsmith.env._runtime_env",
+    "matplotlib.font_manager",
+)
 
 
 def hook(event: str, arguments: tuple[Any, ...]) -> None:

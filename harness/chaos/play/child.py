@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from ...isolation.scope import unguarded
+from ...sim.children import end_with_parent
 from ...specs import BadSpec, load_spec, users_code
 from ..app.application import Application
 from ..app.hooks import Hooks
@@ -29,6 +30,7 @@ _SAVER_METHODS = ("get_tuple", "put", "put_writes", "delete_thread")
 
 
 def main(line: Connection) -> None:
+    end_with_parent(os.getppid())
     sys.path[:], given, database, scratch = line.recv()
     settings = Settings(**given)
     guard = SweepGuard(settings, scratch)

@@ -9,6 +9,7 @@ from ...isolation.addresses import Address
 from ...isolation.allowed import COMPANIONS, Refusal, shown_path
 from ...isolation.handles import watch_open_files
 from ...isolation.observer import Observer, Statement, Verb
+from ...redaction import SECRETS
 from ..guard import SweepGuard
 from ..log import Attempt, Doubt
 from ..settings import Settings
@@ -145,6 +146,7 @@ class Attended(Observer):
 
 
 def _running(arguments: list[str]) -> tuple[Action, str]:
+    SECRETS.learn(arguments)  # Only their order says which is a password.
     body = json.dumps({str(place): word for place, word in enumerate(arguments[1:], start=1)})
     return Action("RUN", arguments[0], body=body.encode()), f"ran {arguments[0]}"
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from ...isolation.observer import Driver, Statement
+from ...redaction import SECRETS
 from ..log import Attempt, Exchange
 from ..values import plain
 from ..wire.messages import Action
@@ -89,6 +90,7 @@ class Transactions:
     ) -> Callable[[int], None]:
         exchange = self._actions.begin(Action("SQL", meaning.name), statement.driver.error)
         values = plain(statement.parameters or {})
+        SECRETS.learn([statement.text, values])  # Only the statement says which is a password.
         if not isinstance(values, dict):  # By position, so that one that varies masks no other.
             values = {str(place): value for place, value in enumerate(values, start=1)}
         content = {**values, **meaning.literals, "sql": meaning.shape}
