@@ -1,10 +1,14 @@
 """The adapter's own promises: time, chance, the crash fence, and the shapes of errors."""
 
+import json
+import subprocess
+
 import pytest
-from node_side import needs_node
+from node_side import JS_FOLDER, needs_node
 
 from stepstorm.harness.model import history as h
 from stepstorm.harness.model.scenario import Scenario
+from stepstorm.harness.targets.langgraph_js import ADAPTER
 from stepstorm.harness.targets.target import Unsupported
 
 pytestmark = needs_node
@@ -94,3 +98,18 @@ def test_errors_have_the_shapes_of_js_clients(js, error, name, attributes, attem
 def test_what_js_has_no_form_of_is_refused(js):
     with pytest.raises(Unsupported, match="sync"):
         js.run(scenario({"name": "a"}, options={"sync_calls": True}))
+
+
+def test_real_file_reads_are_not_taken_for_a_deadlock():
+    program = f"""
+        import {{ readFile }} from "node:fs/promises";
+        import fakeTimers from "@sinonjs/fake-timers";
+        import {{ Simulation }} from {json.dumps(ADAPTER.with_name("simulation.mjs").as_uri())};
+        const sim = new Simulation({{ fakeTimers, lib: {{ emptyCheckpoint() {{}} }} }}, 1);
+        let reads = 0;
+        (async () => {{ for (; reads < 20; reads += 1) await readFile("package.json"); }})();
+        console.log(await sim.runUntil(() => reads === 20), await sim.runUntil(() => false));
+    """
+    command = ["node", "--input-type=module", "-e", program]
+    said = subprocess.run(command, cwd=JS_FOLDER, capture_output=True, check=True, text=True)
+    assert said.stdout.startswith("null deadlock")

@@ -10,8 +10,15 @@ const MAX_TURNS = 100_000;
 // A library may take a few real turns of the event loop, which no fake timer shows.
 const IDLE_TURNS = 5;
 
+/** How long a file takes, as for a late `import()`, is the machine's doing and no deadlock. */
+const waitsForAFile = () =>
+  process.getActiveResourcesInfo().some((name) => /^(FS|Close)Req/.test(name));
+
 /** Resolves once every promise that can settle at this instant has. */
-const quiet = () => new Promise(setImmediate);
+async function quiet() {
+  do await new Promise(setImmediate);
+  while (waitsForAFile());
+}
 
 export const forever = () => new Promise(() => {});
 
