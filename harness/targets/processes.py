@@ -165,9 +165,6 @@ class _ForkingClient(Client):
 
     def _live(self, call: Call, request: Request, arguments: h.Values, tell: Tell) -> None:
         self._tell = tell
-        if call.cut and call.cut.kind == "drain":
-            reason = given(reason=call.cut.reason)
-            signal.signal(signal.SIGTERM, lambda *_: self.control.request_drain(**reason))
         try:
             with self._connected():
                 super()._run(call, request, arguments)
@@ -185,6 +182,9 @@ class _ForkingClient(Client):
             finally:
                 os.kill(os.getpid(), signal.SIGKILL)
         elif cut.kind == "drain":
+            # No sooner, or a SIGTERM that cancels the whole run would drain this call.
+            reason = given(reason=cut.reason)
+            signal.signal(signal.SIGTERM, lambda *_: self.control.request_drain(**reason))
             signal.raise_signal(signal.SIGTERM)
         else:
             super()._strike(cut, task)
