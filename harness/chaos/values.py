@@ -15,6 +15,7 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from ..sim.clock import real_time
+from .large import once_if_large
 
 Path = tuple[str, ...]
 ITEM = "*"
@@ -27,9 +28,10 @@ TIME = re.compile(
     rf"|(?<![\d.])(?:{_THESE_DAYS})\d{{7}}(?:\d{{3}}){{0,3}}(?:\.\d+)?(?!\d)"  # A Unix time.
 )
 GENERATED = re.compile(
+    r"(?=[0-9a-f])(?:"  # Most text is passed over sooner.
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # A UUID.
     r"|(?<![0-9a-z])(?=\d*[a-f])[0-9a-f]{16,}"  # Random hex.
-    f"|{TIME.pattern}",
+    f"|{TIME.pattern})",
     re.IGNORECASE,
 )
 _MAX_DEPTH = 40
@@ -37,7 +39,8 @@ _MAX_DEPTH = 40
 _ASSIGNED = ("id", "response_metadata", "usage_metadata")
 
 
-def plain(value: Any, within: tuple[int, ...] = ()) -> Any:
+@once_if_large
+def plain(value: Any, *, within: tuple[int, ...] = ()) -> Any:
     """A deep copy made of dicts, lists and scalars. An unknown object is only its type's name."""
     if isinstance(value, Enum):
         return plain(value.value)
@@ -51,14 +54,14 @@ def plain(value: Any, within: tuple[int, ...] = ()) -> Any:
     if (fields := fields_of(value)) is not None:
         is_message = "content" in fields and ("role" in fields or "type" in fields)
         return {
-            str(key): plain(part, within)
+            str(key): plain(part, within=within)
             for key, part in list(fields.items())
             if not (is_message and key in _ASSIGNED)
         }
     if isinstance(value, list | tuple | deque):
-        return [plain(item, within) for item in value]
+        return [plain(item, within=within) for item in value]
     if isinstance(value, set | frozenset):
-        return sorted((plain(item, within) for item in value), key=repr)
+        return sorted((plain(item, within=within) for item in value), key=repr)
     if isinstance(value, bytes | bytearray | date | time | timedelta | Decimal | PurePath | UUID):
         return str(value)
     return f"<{type(value).__name__}>"

@@ -27,7 +27,7 @@ class InputWatch:
         self._shared = {str(key): value for key, value in (shared or {}).items()}
 
     def mutated(self) -> dict[str, str]:
-        now = {key: plain(value, (0,)) for key, value in self._shared.items()}
+        now = {key: plain(value, within=(0,)) for key, value in self._shared.items()}
         return self._placed([key for key in now if now[key] != self.before.get(key, now[key])])
 
     def differences_from(self, first: Any) -> dict[str, str]:

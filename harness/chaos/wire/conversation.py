@@ -10,6 +10,7 @@ from http.client import responses
 
 import h11
 
+from ..large import shared
 from .hosts import Address
 from .messages import Delivery, Live, Request, Responder, Response
 
@@ -86,7 +87,9 @@ class Conversation:
             (n.decode(), value.decode("latin-1")) for n, value in head.headers.raw_items()
         )
         url = self._address.origin(self.tls) + target if target.startswith("/") else target
-        return Request(head.method.decode(), url, _joined(lines), bytes(self._body), lines=lines)
+        return Request(
+            head.method.decode(), url, _joined(lines), shared(bytes(self._body)), lines=lines
+        )
 
     def _answer(self, request: Request) -> None:
         self._delivery = delivery = self._respond(request)

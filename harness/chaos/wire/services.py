@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 
 from ...isolation.guard import Guard, Refusal
 from ..errors import Untestable
+from ..large import shared
 from ..guard import explained
 from .hosts import Address, own_errand
 from .messages import Live, Request, Response
@@ -60,7 +61,7 @@ def send(request: Request) -> Response:
             rows: dict[str, list[str]] = {}
             for name, value in reply.getheaders():
                 rows.setdefault(name.lower(), []).append(_FOLD.sub(" ", value))
-            return Live(reply.status, rows, reply.read())
+            return Live(reply.status, rows, shared(reply.read()))
     except (OSError, http.client.HTTPException) as error:
         raise Untestable(
             f"the service at {address} did not answer {request.method} {request.url} "
