@@ -1,5 +1,6 @@
 """Whether a value is a secret, to judge by its name and its looks."""
 
+import os
 import re
 from enum import IntEnum
 from functools import lru_cache
@@ -69,6 +70,7 @@ _PLACEHOLDER = re.compile(
     r"|(?i:true|false|none|null|yes|no|bearer|basic|oauth2?)|"
 )
 _LONGEST_NAME = 80
+_PATHS = ("/", "./", "~/")
 
 
 def _words(name: str) -> str:
@@ -114,8 +116,10 @@ def is_id_name(name: str) -> bool:
 def is_secret(grade: Grade, value: str) -> bool:
     if not grade or _PLACEHOLDER.fullmatch(value):
         return False
+    if value.startswith(_PATHS) and os.path.exists(os.path.expanduser(value)):
+        return False  # As in PWD, or GOOGLE_APPLICATION_CREDENTIALS.
     if grade is Grade.MAYBE:
-        is_one_word = value.split() == [value] and not value.startswith(("/", "./", "~/"))
+        is_one_word = value.split() == [value] and not value.startswith(_PATHS)
         is_phrase = is_words(value) and not _calls_itself_secret(value)
         return is_one_word and "://" not in value and is_distinctive(value) and not is_phrase
     return grade is Grade.ALWAYS or not value.isdigit() or len(value) >= 4

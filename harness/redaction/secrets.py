@@ -146,8 +146,7 @@ class Secrets:
         if (now := dict(os.environ)) != self._environment:
             before, self._environment = self._environment, now
             for name, value in now.items() - before.items():
-                if not (value.startswith("/") and os.path.exists(value)):
-                    self.learn({name: value})
+                self.learn({name: value})
 
     def _learn(self, value: object, grade: Grade) -> None:
         for leaf in leaves(value, grade, None):

@@ -6,9 +6,10 @@ from itertools import count
 from typing import Any
 
 _STATEMENT = re.compile(r"\s*(?:insert|update|replace|merge|with|select|alter|create)\s", re.I)
-_SLOT = r"\?\d{0,4}|%s|[$:]\d{1,4}"
+_SLOT = r"\?\d{0,4}|%s|%\(\w{1,80}\)s|(?<!:)[$:]\w{1,80}"
 _TOKEN = re.compile(rf"'(?:[^']|'')*+'?|{_SLOT}|\w+|[(),=]")
 _INSERT = re.compile(r"(?i)\binto\s{1,40}[^\s(]{1,200}\s{0,40}\(([^()]*+)\)\s*+values\b")
+_ROWS = (list, tuple, dict)
 
 
 def _values(text: str) -> Iterator[tuple[str, re.Match[str]]]:
@@ -37,15 +38,15 @@ def literals(text: str) -> Iterator[tuple[str, int, int]]:
 def bound(parts: Sequence[Any]) -> Iterator[tuple[str, Any]]:
     """If a statement and its parameters are among these, each parameter after its column."""
     text = next((part for part in parts if type(part) is str and _STATEMENT.match(part)), "")
-    given = next((part for part in parts if type(part) in (list, tuple) and part), None)
+    given = next((part for part in parts if type(part) in _ROWS and part), None)
     if not text or not given:
         return
-    turn = count()
-    slots = [
-        (column, int(token[0][1:]) - 1 if token[0][1:].isdigit() else next(turn))
-        for column, token in _values(text)
-        if not token[0].startswith("'")
-    ]
-    names = {place: column for column, place in slots}
-    for row in given if all(type(row) in (list, tuple) for row in given) else [given]:
-        yield from ((names.get(place, ""), value) for place, value in enumerate(row))
+    turn, names = count(1), {}
+    for column, token in _values(text):
+        if not token[0].startswith("'"):
+            label = token[0].removesuffix("s") if token[0][0] == "%" else token[0]
+            names[label.strip("?$:%()") or str(next(turn))] = column
+    is_many = type(given) is not dict and all(type(row) in _ROWS for row in given)
+    for row in given if is_many else [given]:
+        labelled = row.items() if type(row) is dict else enumerate(row, start=1)
+        yield from ((names.get(str(label), ""), value) for label, value in labelled)

@@ -228,3 +228,19 @@ def test_a_reducers_secret_is_an_input_only_if_it_opens_a_branch(cli, unmeasured
     assert "XYZZ" not in everything(checked, exported)
     with pytest.raises(AssertionError):
         exec(exported.out, {})
+
+
+def test_a_statements_parameters_and_a_programs_arguments_are_redacted(cli):
+    write_app(
+        "import sqlite3, subprocess",
+        "db = sqlite3.connect('shop.db', isolation_level=None)",
+        "db.execute('CREATE TABLE IF NOT EXISTS users (name, password, api_key)')",
+        "insert = 'INSERT INTO users (name, password, api_key) VALUES (?, ?, \\'XYZZY18\\')'",
+        "db.execute(insert, ['ann', 'XYZZY19'])",
+        "subprocess.run(['true', '--token', 'XYZZY20'], check=True)",
+    )
+    allowed = ["--allow-write=shop.db", "--allow-program=true", "--write", "RUN true"]
+    swept = sweep(cli, {}, *allowed)
+    assert '{"1":"ann","2":"***"' in swept.out
+    assert '{"1":"--token","2":"***"}' in swept.out
+    assert "XYZZ" not in everything(swept, sweep(cli, {}, allowed[0]))

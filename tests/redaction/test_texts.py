@@ -85,6 +85,7 @@ LEAKING_VALUES = [
     {"argv": ["redis-cli", "-a", S, "ping"]},
     {"sql": "INSERT INTO users (name, api_key) VALUES (?, ?)", "parameters": ["ann", S]},
     {"sql": "UPDATE users SET password = $2 WHERE id = $1", "parameters": [[7, S]]},
+    {"sql": "INSERT INTO users (name, password) VALUES (:a, :b)", "values": {"a": "ann", "b": S}},
     {"messages": [{"role": "user", "content": f"my password is {S}, please log in"}]},
     {f"sk_live_{LONG}": "the main account"},
     {"passphrase": f"two {S} words"},
