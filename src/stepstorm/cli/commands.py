@@ -19,6 +19,7 @@ from .gating import Gate, bad_file_as_usage
 from .outputs import Outputs, check_findings_folder, write
 from .progress import watching
 from .terminal import Terminal
+from .unfinished import begin_work
 from .usage import UsageError, choose
 
 _FORK_HINT = "For a fork of LangGraph, pass --profile langgraph-python or langgraph-js."
@@ -28,6 +29,7 @@ def run(choices: dict[str, Any], jobs: int, outputs: Outputs, gate: Gate | None)
     """`choices` are the arguments of `planned`."""
     outputs.check(gate.path if gate else None)
     check_findings_folder(OUTPUT_FOLDER)
+    begin_work("run", choices, outputs)
     terminal = Terminal()
     with api.planned(**choices, gate=gate) as plan:
         engine = target_words(

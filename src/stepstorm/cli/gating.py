@@ -16,6 +16,7 @@ from ..harness.model.report import EXIT_UNTESTED
 from ..harness.render.words import line
 from ..harness.runner.files import BadFile
 from ..harness.runner.plan import Lead
+from .interruption import INTERRUPTION
 from .outputs import check_writable, write
 from .terminal import Terminal
 from .usage import UsageError
@@ -67,6 +68,7 @@ class Gate:
     def updated(self, report: R, witness_of: WitnessOf) -> R:
         if not self.update:
             return report
+        report = INTERRUPTION.settled(report)
         settled, baseline = baselines.accepted(report, self.baseline, witness_of)
         if settled.exit_code == EXIT_UNTESTED:
             left = f"{self.path} is left as it was, because the run could not test everything."

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..harness.redaction import SECRETS
+from .interruption import INTERRUPTION
 from .terminal import Terminal
 from .usage import UsageError
 
@@ -42,6 +43,7 @@ class Outputs:
 
     def deliver(self, *reports: "AnyReport") -> int:
         """Returns the worst exit code. The text is shown even if a file cannot be written."""
+        reports = tuple(map(INTERRUPTION.settled, reports))
         from ..harness.documents import lines_of
 
         terminal, reports = Terminal(), tuple(map(SECRETS.document, reports))

@@ -23,6 +23,7 @@ from ..harness.specs import BadSpec, split_spec
 from .gating import Gate, bad_file_as_usage
 from .outputs import Outputs, check_findings_folder
 from .terminal import Terminal
+from .unfinished import begin_work
 from .usage import UsageError
 
 _JSON_OPTIONS = ("input", "context", "config")
@@ -38,6 +39,7 @@ def chaos_command(
 ) -> int:
     outputs.check(gate.path if gate else None, *_input_files(options))
     check_findings_folder(OUTPUT_FOLDER)
+    begin_work("chaos", options, outputs)
     terminal = Terminal()
     with _bad_input_as_usage():
         chaos = Chaos(**_settings(options))
