@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Secret, SecretBytes, SecretStr
 
-from ..redaction import SECRETS, Secrets
+from ..redaction import SECRETS, Secrets, is_secret_name
 from .log import Log
 from .patching import Patch
 from .settings import Settings
@@ -24,9 +24,7 @@ _ASKS_FOR_A_SECRET = re.compile(
     re.IGNORECASE,
 )
 _LARGE_BODY = 2**16
-_HINTS = (b"token", b"secret", b"passw", b"key", b"auth", b"credential")
-_read: set[int] = set()
-"""The hashes of the bodies that were read. Each comes again in trial after trial."""
+_FIELD = re.compile(rb'"([\w-]{1,80})": ?"([^"\\]{4,8192}+)"')
 
 
 def secrets_in(settings: Settings) -> Secrets:
@@ -56,7 +54,7 @@ def learn_trial(log: Log) -> None:
         learn_request(exchange.request)
         if exchange.answer:
             _learn_message(exchange.answer)
-    SECRETS.learn([log.state, log.ledger])
+    SECRETS.learn_variables({"state": log.state, "ledger": log.ledger})
     for question, index in log.questions.items():
         answer = log.answers[min(index, len(log.answers) - 1)]
         is_one_word = isinstance(answer, str | int) and len(str(answer).split()) == 1
@@ -69,10 +67,15 @@ def learn_trial(log: Log) -> None:
 def _learn_message(message: Request | Response) -> None:
     SECRETS.learn_headers(message.headers)
     body = message.body
-    if hash(body) not in _read:
-        _read.add(hash(body))
-        if len(body) < _LARGE_BODY or any(map(body.lower().__contains__, _HINTS)):
-            SECRETS.learn(document_in(body))
+    if not SECRETS.is_new(body):
+        return
+    if len(body) < _LARGE_BODY:
+        SECRETS.learn(document_in(body))
+        return
+    # To take a large body apart would cost more than the trial. What is shown of it is, later.
+    fields = _FIELD.findall(body)
+    names = {name for name in {name for name, _ in fields} if is_secret_name(name.decode())}
+    SECRETS.learn([{name.decode(): value} for name, value in fields if name in names])
 
 
 def patches() -> Iterator[Patch]:

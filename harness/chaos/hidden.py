@@ -86,9 +86,8 @@ def holder(settings: Any, place: Place) -> Any:
     *outer, last = place
     for step in outer:
         settings = settings[step]
-    if not isinstance(settings, dict | list):
-        raise TypeError(place)
-    _ = settings[last]
+    if last not in (range(len(settings)) if isinstance(settings, list) else dict.keys(settings)):
+        raise LookupError(place)
     return settings
 
 

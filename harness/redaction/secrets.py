@@ -98,11 +98,11 @@ class Secrets:
             variables = object.__getattribute__(module, "__dict__") if is_module else {}
             if not is_users(variables):
                 self._libraries.add(name)
-            elif self._is_new(variables["__file__"]):
+            elif self.is_new(variables["__file__"]):
                 self.learn_variables(dict(variables))
         with suppress(OSError):
             for file in filter(Path.is_file, Path.cwd().glob(".env*")):
-                if self._is_new(file):
+                if self.is_new(file):
                     for name, value in _ASSIGNMENT.findall(file.read_text(errors="replace")):
                         self.learn({name: value.partition(" #")[0].strip().strip("'\"")})
 
@@ -152,14 +152,14 @@ class Secrets:
         for leaf in leaves(value, grade, None):
             self._note(*leaf)
 
-    def _is_new(self, source: Hashable) -> bool:
-        """The same values come again in trial after trial."""
+    def is_new(self, source: Hashable) -> bool:
+        """Whether it is yet to be read. The same values come again in trial after trial."""
         is_new = hash(source) not in self._seen
         self._seen.add(hash(source))
         return is_new
 
     def _note(self, name: str, grade: Grade, text: str) -> None:
-        if not self._is_new((name, grade, text)):
+        if not self.is_new((name, grade, text)):
             return
         if is_secret(grade, text):
             self._keep(text, grade)
@@ -178,7 +178,8 @@ class Secrets:
 
     def _text(self, text: str, words_too: bool, more: Iterable[Span] = ()) -> str:
         spans = [*self._known.spans(text, words_too=words_too), *unmistakable(text), *more]
-        parts, position = [], 0
+        parts: list[str] = []
+        position = 0
         for start, end, grade in sorted(spans):
             if grade > Grade.MAYBE or text[start:end] not in self._known.public:
                 if start > position or not parts:

@@ -40,7 +40,7 @@ def fields(mapping: Mapping[Any, Any], parent: Grade) -> Iterator[tuple[Any, Gra
 
 def items(sequence: Sequence[Any], parent: Grade) -> Iterator[tuple[Grade, Any]]:
     """An option names the argument after it, and the first of a pair may name the second."""
-    before = None
+    before: object = None
     for item in sequence:
         grade = parent
         if type(before) is str and before.startswith("--") and "=" not in before:

@@ -29,7 +29,10 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import interrupt
 from pydantic import SecretStr
 
-STUBS = {"POST /login": {"access_token": "issued-" + "XYZZY1"}, "*": {"id": "ch_1"}}
+def log_in(request):
+    return {"access_token": "issued-" + "XYZZY1", "pad": "x" * 70_000}
+
+STUBS = {"POST /login": log_in, "*": {"id": "ch_1"}}
 
 class State(TypedDict, total=False):
     order: str

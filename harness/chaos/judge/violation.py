@@ -1,6 +1,7 @@
 """What a check is given, and what it yields."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,8 @@ from ...render.words import clipped
 from ..log import Log
 from .changes import ABSENT, Change
 from .views import Lens, View
+
+_LONGEST_TEXT = 2**15
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,5 +77,15 @@ def shown(value: Any, secrets: Secrets, limit: int) -> str:
     """Credentials go before the text is clipped, or a part of one would stay."""
     if value is ABSENT:
         return "absent"
-    safe = secrets.data(value)
+    safe = secrets.data(_beginning(value, iter(range(limit))))
     return clipped(json.dumps(safe, ensure_ascii=False, separators=(",", ":")), limit)
+
+
+def _beginning(value: Any, room: Iterator[int]) -> Any:
+    """More than can be shown, but not a whole upload. Each part takes one of `room`."""
+    if isinstance(value, dict):
+        pairs = zip(value.items(), room, strict=False)
+        return {key: _beginning(part, room) for (key, part), _ in pairs}
+    if isinstance(value, list):
+        return [_beginning(item, room) for item, _ in zip(value, room, strict=False)]
+    return value[:_LONGEST_TEXT] if isinstance(value, str) else value
