@@ -16,11 +16,23 @@ from ..errors import CheckpointFormatError
 from .claims import Claim, LockFile
 from .codec import parsed
 from .savers import FORMAT_VERSION, BaseSaver, Line, version_of
-from .tables import BYTES, CHECKPOINTS, CHECKSUMS, WRITES, Table, add_parts, damaged, missing_parts
+from .tables import (
+    BYTES,
+    CHECKPOINTS,
+    CHECKSUMS,
+    WRITES,
+    Table,
+    add_parts,
+    check_structure,
+    damaged,
+    missing_parts,
+)
 
 _IN_LINE = "thread_id = ? AND checkpoint_ns = ?"
 # Our statements are fixed and break no constraint, so these can only be the file's fault.
 _DAMAGE = ("SQLITE_ERROR", "SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_CONSTRAINT")
+# Up to this size, checking a whole file takes about as long as one write.
+_QUICKLY_CHECKED_BYTES = 4 * 2**20
 
 # By connection, which has one transaction however many savers share it.
 _locks: WeakValueDictionary[int, threading.RLock] = WeakValueDictionary()
@@ -49,7 +61,7 @@ class SqliteSaver(BaseSaver):
             self._execute("PRAGMA wal_autocheckpoint=1")
             self._execute("PRAGMA cell_size_check=ON")
             self._store, self._lock_files = self._identity()
-        self._has_checksums = True
+        self._has_checksums, self._is_checked = True, False
         try:
             if missing:
                 with self._transaction("IMMEDIATE"):  # Another process may have been quicker.
@@ -82,9 +94,18 @@ class SqliteSaver(BaseSaver):
     def claim_thread(self, claim: Claim) -> Claim | None:
         holder = claim.take(self._store, self._lock_files)
         if holder is claim and self._lock_files:
-            with self._transaction("IMMEDIATE"):
-                pass  # A file that takes no writes is refused now, and not after a node has run.
+            self._check_writable()
         return holder
+
+    def _check_writable(self) -> None:
+        """Refuse now what would fail the first write, after a node has been paid for."""
+        with self._transaction("IMMEDIATE"):
+            self._execute(f"DELETE FROM {WRITES.name} WHERE 0")
+            if not self._is_checked:
+                query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+                if self._execute(query)[0][0] <= _QUICKLY_CHECKED_BYTES:
+                    check_structure(self._execute)
+                self._is_checked = True
 
     @contextmanager
     def _transaction(self, kind: str = "DEFERRED") -> Iterator[None]:

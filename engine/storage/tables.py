@@ -83,10 +83,22 @@ def missing_parts(execute: Execute) -> list[str]:
     if half_made and execute(f"SELECT 1 FROM {CHECKPOINTS.name} LIMIT 1"):
         raise damaged(f"{WRITES.name} is missing")
     # A damaged schema can hide tables, and must not pass for a new or an old file.
-    for (problem,) in execute("PRAGMA integrity_check"):
-        if problem.startswith("***") or "stepstorm_" in problem:
-            raise damaged(" ".join(problem.split()))
+    check_structure(execute, [name for name in _RECORDS if name in found])
     return missing
+
+
+def check_structure(execute: Execute, tables: Sequence[str] = (*_RECORDS, CHECKSUMS)) -> None:
+    """Reads every page, and the indexes of `tables`. Others' rows may be anything."""
+    try:
+        problems = [text for (text,) in execute("PRAGMA quick_check") if text.startswith("***")]
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_ERROR:
+            raise
+        problems = []  # Another table needs a function or a collation that this connection lacks.
+    for name in tables:
+        problems += (text for (text,) in execute(f"PRAGMA integrity_check({name})") if text != "ok")
+    if problems:
+        raise damaged(" ".join(problems[0].split()))
 
 
 def add_parts(conn: sqlite3.Connection, execute: Execute, missing: Sequence[str]) -> None:

@@ -47,7 +47,7 @@ def test_a_header_that_forbids_writes_is_refused_before_a_node_runs(released):
     with SqliteSaver.from_conn_string(released) as saver:
         graph = payments(saver, ran := [])
         with pytest.raises(CheckpointFormatError, match="takes no writes"):
-            graph.invoke({}, ORDER)
+            graph.invoke(None, ORDER)
     assert ran == []
 
 
@@ -113,3 +113,25 @@ def test_a_dump_restores_into_a_connection_with_its_owners_settings(released, is
         conn.execute("INSERT INTO own VALUES (1)")
         graph.invoke(Command(resume="yes"), ORDER)
         assert (ran, conn.in_transaction) == (["ask", "ship"], False)
+
+
+def test_damaged_free_space_is_refused_before_a_node_runs(tmp_path):
+    (tmp_path / "x.db").write_bytes(flipped(bit_flips.written(tmp_path)[""], 32, 0))
+    with SqliteSaver.from_conn_string(tmp_path / "x.db") as saver:
+        graph = payments(saver, ran := [])
+        assert graph.get_state(ORDER).interrupts
+        with pytest.raises(CheckpointFormatError, match="damaged"):
+            graph.invoke(Command(resume="yes"), ORDER)
+    assert ran == []
+
+
+def test_the_applications_own_tables_are_not_judged(released):
+    with closing(sqlite3.connect(released)) as conn:
+        conn.create_function("own", 1, abs, deterministic=True)
+        conn.create_collation("own", lambda a, b: 0)
+        conn.executescript(
+            "CREATE TABLE own (x CHECK (own(x)), y COLLATE own UNIQUE);"
+            "INSERT INTO own VALUES (1, 2)"
+        )
+    with SqliteSaver.from_conn_string(released) as saver:
+        assert resumed(saver, "3")[1] == ["ask", "ship"]
