@@ -115,7 +115,7 @@ def test_such_a_report_keeps_its_reducers_errors_and_replay_files(cli):
         ("pass", {}, 0),
         ("not-exercised", {}, 3),
         ("pass", {"interrupted": True}, 3),
-        ("pass", {"command": "chaos", "untested": "why"}, 2),
+        ("pass", {"command": "chaos", "untested": "why"}, 3),
     ],
 )
 def test_such_a_report_is_clean_only_if_it_tested_something(cli, verdict, fields, code):
