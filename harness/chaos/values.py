@@ -15,7 +15,7 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from ..sim.clock import real_time
-from .large import once_if_large
+from .large import once_if_large_and_unchanged
 
 Path = tuple[str, ...]
 ITEM = "*"
@@ -39,7 +39,7 @@ _MAX_DEPTH = 40
 _ASSIGNED = ("id", "response_metadata", "usage_metadata")
 
 
-@once_if_large
+@once_if_large_and_unchanged
 def plain(value: Any, *, within: tuple[int, ...] = ()) -> Any:
     """A deep copy made of dicts, lists and scalars. An unknown object is only its type's name."""
     if isinstance(value, Enum):

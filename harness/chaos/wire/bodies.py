@@ -6,11 +6,13 @@ import re
 from typing import Any
 from urllib.parse import parse_qsl
 
+from ..large import once_if_large
 from .messages import Response
 
 _FORM = re.compile(r"[\w.%\[\]+-]+=[^\s&]*(&[\w.%\[\]+-]+=[^\s&]*)*")
 
 
+@once_if_large
 def document_in(body: bytes) -> Any:
     """JSON, a form's fields, text, or a digest of binary data. None for no body."""
     try:
