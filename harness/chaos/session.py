@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ..isolation.scope import unguarded
 from ..specs import BadSpec
 from .app.application import Application
 from .app.hooks import Hooks
@@ -193,8 +192,7 @@ class Session:
         earlier = tuple(self.played[point].view for point in fewer)
         view = self.lens.view(log)
         case = Case(view, base.view if base else None, self.lens, self.stage.secrets, earlier)
-        with unguarded("all but hosts"):  # The user's invariants run here.
-            return Played(case.view, judge(case, self.checks, known))
+        return Played(case.view, judge(case, self.checks, known))
 
 
 def _with_signal(point: Point) -> Point:

@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 from types import FrameType
 from typing import TYPE_CHECKING, Any
@@ -34,18 +34,26 @@ _INQUIRERS = (
 
 def hook(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _HANDLERS:
-        if guard := current():
-            _HANDLERS[event](guard, *arguments)
-        if event in _STARTS and active and active[0].kernel:
-            active[0].kernel.tell("programs", None)
+        # Python hides a hook from debuggers and coverage, which suits all other events.
+        sys.call_tracing(_handle, (event, arguments))
 
 
-def caller(passing_over: Callable[[str], bool] = sys.stdlib_module_names.__contains__) -> str:
-    """The innermost module on the stack but the guard's own, and by default Python's."""
+def _handle(event: str, arguments: tuple[Any, ...]) -> None:
+    if guard := current():
+        _HANDLERS[event](guard, *arguments)
+    if event in _STARTS and active and active[0].kernel:
+        active[0].kernel.tell("programs", None)
+
+
+def caller(passing_over: Container[str] = ()) -> str:
+    """The innermost module on the stack, apart from the guard's and those of these packages."""
     frame: FrameType | None = sys._getframe()
     while frame:
         name = str(frame.f_globals.get("__name__"))
-        if not name.startswith(f"{__package__}.") and not passing_over(name.partition(".")[0]):
+        if (
+            not name.startswith((f"{__package__}.", "wrapt."))
+            and name.split(".")[0] not in passing_over
+        ):
             return name
         frame = frame.f_back
     return ""
@@ -108,7 +116,7 @@ def _start(guard: Guard, program: Any, arguments: Any) -> None:
     is_shell = os.path.basename(names[0]) in ("sh", "bash") and words[1:-1] == ["-c"]
     if is_shell and (command := _plain_command(words[2])):
         names, words = [command[0], *names], command
-    if caller(("subprocess", "os").__contains__) not in _INQUIRERS:
+    if caller(("subprocess", "os")) not in _INQUIRERS:
         guard.check_program(names)
         guard.observer.program([os.path.basename(names[0]), *words[1:]])
 
@@ -122,7 +130,7 @@ def _plain_command(script: str) -> list[str]:
 
 
 def _spawn(guard: Guard, program: Any, arguments: Any, *rest: object) -> None:
-    if caller(lambda name: False) != "subprocess":  # It has had an event of its own.
+    if caller() != "subprocess":  # It has had an event of its own.
         _start(guard, program, arguments)
 
 

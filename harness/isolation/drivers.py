@@ -94,5 +94,9 @@ _CHECKS: dict[tuple[str, str], Callable[[Argument], None]] = {
         ("polars", f"DataFrame.write_{kind}"): partial(_file, 0, "file")
         for kind in ("csv", "ipc", "json", "ndjson", "parquet")
     },
+    **{
+        ("pandas", f"DataFrame.to_{kind}"): partial(_file, 0, "path")
+        for kind in ("feather", "orc", "parquet")
+    },
     ("pyarrow.parquet", "ParquetWriter.__init__"): partial(_file, 0, "where"),
 }

@@ -24,7 +24,6 @@ from .scratch import Scratch
 __all__ = ["Allowed", "Guard", "Refusal", "unguarded"]
 
 _TOOLS = ("coverage", "debugpy", "_pydevd_bundle", "_pydev_bundle", "pydevd")
-"""A debugger or a coverage tool saves its own data."""
 _NO_EFFECTS = ("loguru", "structlog", "filelock")
 """A line in a log may repeat, and so may the taking of a lock."""
 _PYTHONS_OWN = sys.stdlib_module_names - {"dbm"}
@@ -98,7 +97,16 @@ class Guard:
         self.scratch.remove()
 
     def is_free(self, path: str) -> bool:
-        return needs_no_flag(path, self._free)
+        """Not what the user has named in a cache, since they want that judged."""
+        return needs_no_flag(path, self._free) and not any(
+            is_within(path, named) and needs_no_flag(named, self._free)
+            for named in self.allowed.paths
+        )
+
+    @staticmethod
+    def is_a_tool_calling() -> bool:
+        """A debugger or a coverage tool saves its own data."""
+        return _calling_library() in _TOOLS
 
     def may_write(self, verb: Verb, path: str) -> bool:
         """The folders that lead to a named path, or to a cache, may be made."""
@@ -111,7 +119,7 @@ class Guard:
         """Returns whether the write is worth observing. The path is a real one."""
         if self.is_free(path):
             return False
-        library = audit.caller(_PYTHONS_OWN.__contains__).partition(".")[0]
+        library = _calling_library()
         if not self.may_write(verb, path) and library not in _TOOLS:
             self.refuse(Refusal.of_write(verb, path))
         self.vouch_for(path)
@@ -129,7 +137,7 @@ class Guard:
         """Returns the address as the user named it, if it is worth observing."""
         if named := self.named_host(address):
             return named
-        if not self.is_free(address.host) and audit.caller().partition(".")[0] not in _TOOLS:
+        if not self.is_free(address.host) and not self.is_a_tool_calling():
             self.refuse(Refusal.of_host(address))
         return None
 
@@ -160,6 +168,10 @@ class Guard:
     def descriptors(self) -> list[int]:
         """What a fork must keep open in order to note refusals."""
         return [self._refusals.fileno(), self._unseen.fileno()]
+
+
+def _calling_library() -> str:
+    return audit.caller(_PYTHONS_OWN).partition(".")[0]
 
 
 @cache

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 from wrapt import wrap_function_wrapper
@@ -30,15 +31,22 @@ def taken_over(guard: Guard) -> Iterator[None]:
     """A module that was imported before the guard began may hold either."""
     if guard.allowed.paths:
         _watch_new_files()
-    kinds = frozenset((*_FILE_TYPES, sqlite3.Connection, *sqlite3.Connection.__subclasses__()))
     with ExitStack() as undo:
-        for found in [thing for thing in gc.get_objects() if type(thing) in kinds]:
+        for found in _all_handles():
             if isinstance(found, sqlite3.Connection):
                 undo.enter_context(sqlite.taken_over(found))
             else:
                 _note(guard, found)
+        found = None  # Or the last would be kept open.
         watch_open_files(guard, undo)
         yield
+
+
+def _all_handles() -> list[Any]:
+    """With no loop in Python, since there are millions of objects."""
+    kinds = {*_FILE_TYPES, sqlite3.Connection, *sqlite3.Connection.__subclasses__()}
+    objects = gc.get_objects()
+    return list(compress(objects, map(kinds.__contains__, map(type, objects))))
 
 
 def watch_open_files(guard: Guard, undo: ExitStack) -> None:

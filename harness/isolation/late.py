@@ -50,7 +50,7 @@ def _start(real: Callable[..., Any], thread: threading.Thread, args: Any, option
 
 
 def _register(real: Callable[..., Any], _: None, args: Any, options: Any) -> Any:
-    guard, module = scope.current(), audit.caller("wrapt".__eq__)
+    guard, module = scope.current(), audit.caller()
     # Python's own hooks, such as those of logging and weakref, serve the whole process.
     if guard is None or module.partition(".")[0] in sys.stdlib_module_names:
         return real(*args, **options)

@@ -115,7 +115,8 @@ def _connect(real: Callable[..., Any], _: None, args: Any, options: Any) -> Any:
     names = "database timeout detect_types isolation_level check_same_thread factory"
     given = dict(zip([*names.split(), "cached_statements", "uri"], args, strict=False)) | options
     guard, factory = current(for_host=True), given.get("factory", _Plain)
-    if guard is None or "database" not in given or not isinstance(factory, type):
+    is_usual = "database" in given and isinstance(factory, type)
+    if guard is None or not is_usual or guard.is_a_tool_calling():
         return real(*args, **options)
     name = os.fsdecode(database := given.pop("database"))
     if path := _file_of(name, given.get("uri", False)):

@@ -107,6 +107,16 @@ def test_the_verdict_on_a_file_needs_no_reset(way):
     assert verdict(swept(FILES[way][0], reset=None)) == FILES[way][1]
 
 
+def test_a_named_file_is_judged_even_in_a_cache():
+    def work():
+        os.makedirs("cache", exist_ok=True)
+        with open("cache/log", "a") as log:
+            log.write("o-1")
+
+    assert verdict(swept(work)) == "not-exercised"
+    assert verdict(swept(work, allow_writes="cache/log")) == "fail"
+
+
 def test_a_lock_file_is_no_effect():
     def work():
         with filelock.FileLock("out/lock"):

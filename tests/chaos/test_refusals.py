@@ -17,6 +17,8 @@ import threading
 from contextlib import closing, suppress
 from pathlib import Path
 
+import duckdb
+import grpc
 import pytest
 from chaos_graphs import doing
 
@@ -165,6 +167,21 @@ def test_a_program_is_refused_before_it_starts(way):
     before, report = snapshot(), swept(work)
     assert (report.exit_code, snapshot()) == (3, before)
     assert f"--allow-program {name}." in report.untested
+
+
+NATIVE = {
+    "duckdb": (lambda: duckdb.connect("data/new"), "--allow-write data/new"),
+    "grpc": (lambda: grpc.insecure_channel("dns:///localhost:1"), "--allow-host localhost:1"),
+    "grpc on a path": (lambda: grpc.insecure_channel("unix:/no/socket"), "--allow-host /no/socket"),
+}
+
+
+@pytest.mark.parametrize("way", NATIVE)
+def test_a_well_known_native_library_is_refused_without_the_kernel(way):
+    work, flag = NATIVE[way]
+    before, report = snapshot(), swept(work)
+    assert flag in report.untested
+    assert snapshot() == before
 
 
 def test_allowing_a_program_does_not_allow_what_a_shell_runs_after_it():

@@ -8,6 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from wrapt import FunctionWrapper
+
+from ...isolation.scope import unguarded
 from ...specs import load_spec, users_code
 from ..errors import BadSetting, Untestable
 from ..settings import Hook, Settings
@@ -24,7 +27,9 @@ class Hooks:
     def __init__(self, settings: Settings) -> None:
         self._reset = _action(settings.reset, "POST", "--reset")
         self._ledger = _action(settings.ledger, "GET", "--ledger")
-        self.invariants = [function_of(hook, "--invariant") for hook in settings.invariants]
+        self.invariants = [
+            _exempt(function_of(hook, "--invariant")) for hook in settings.invariants
+        ]
         self._stubs = None if settings.stubs is None else stubs_from(_stubs_in(settings.stubs))
         self._cassette = Cassette.load(Path(settings.cassette)) if settings.cassette else None
 
@@ -42,7 +47,17 @@ class Hooks:
 
     def sources(self, played: set[int]) -> list[Source]:
         cassette = self._cassette and partial(self._cassette.play, played)
-        return [source for source in (self._stubs, cassette) if source]
+        return [_exempt(source) for source in (self._stubs, cassette) if source]
+
+
+def _exempt(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The user named it, so it may keep files and run programs. Hosts still need their flag."""
+
+    def call(real: Callable[..., Any], _: object, args: Any, options: Any) -> Any:
+        with unguarded("all but hosts"):
+            return real(*args, **options)
+
+    return FunctionWrapper(function, call)
 
 
 def function_of(hook: Hook, flag: str) -> Callable[..., Any]:
@@ -62,7 +77,7 @@ def _action(hook: Hook | None, method: str, flag: str) -> Callable[[], Any] | No
         raise BadSetting(f"{flag} got a URL with a bad host or port. Write http://HOST:PORT/PATH.")
     if isinstance(hook, str) and "/" in hook and ".py" not in hook:
         raise BadSetting(f"{flag} got neither a function nor a URL. A URL starts with http://.")
-    return partial(_call, function_of(hook, flag), flag)
+    return partial(_exempt(_call), function_of(hook, flag), flag)
 
 
 def _call(function: Callable[[], Any], flag: str) -> Any:

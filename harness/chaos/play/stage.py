@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any
 
 from ...faults import Crash, Fence, faulty_store
-from ...isolation.scope import unguarded
 from ...redaction import SECRETS, Secrets
 from ...sim import Stuck
 from .. import credentials
@@ -70,14 +69,12 @@ class Stage:
         live = live or partial(self.live, storage=Storage())
         try:
             self.guard.scratch.clear()
-            with unguarded("all but hosts"):
-                self.hooks.reset()
+            self.hooks.reset()
             while not log.over:
                 log = live(log)
                 log.life += 1
                 self.guard.check()
-            with unguarded("all but hosts"):
-                log.ledger = self.hooks.ledger()
+            log.ledger = self.hooks.ledger()
         finally:
             credentials.learn_trial(log)
             self.guard.check()
@@ -142,8 +139,7 @@ class Stage:
     def serve(self, log: Log, request: Request) -> Response:
         credentials.learn_request(request)
         try:
-            with unguarded("all but hosts"):
-                return answer(request, self.hooks.sources(log.played), self.guard)
+            return answer(request, self.hooks.sources(log.played), self.guard)
         except Untestable as trouble:
             self.guard.troubles.append(str(trouble))
             raise
