@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from ..model.clause import Verdict
 from ..model.report import ADAPTER, EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
+from ..reducers.report import UNSETTLED
 
 _JUDGED: tuple[Verdict, ...] = ("pass", "fail", "differs")
 
@@ -29,6 +30,8 @@ class Found(BaseModel):
     replay: str | None = None
     group: str | None = None
     """A report may name only this, which is the id without what tells a group's bugs apart."""
+    entry: str | None = None
+    """What a baseline calls it, if not its id."""
 
 
 class Excused(BaseModel):
@@ -63,7 +66,7 @@ class Outline(BaseModel):
     def found(self) -> dict[str, Found]:
         """A baseline decides what fails a run, and not what an engine does."""
         known = self.baseline.known if self.baseline else ()
-        return {finding.id: finding for finding in (*self.findings, *known)}
+        return {finding.entry or finding.id: finding for finding in (*self.findings, *known)}
 
     @cached_property
     def tested(self) -> dict[str, Verdict]:
@@ -77,7 +80,7 @@ class Outline(BaseModel):
         for reducer in self.reducers:
             if (finding.group or finding.id) == f"{finding.check}/{reducer.name}":
                 own = reducer.laws.get(finding.check)
-                return any(s != "not-tested" for s in ([own] if own else reducer.laws.values()))
+                return not UNSETTLED.issuperset([own] if own else reducer.laws.values())
         return finding.check in self.tested
 
     @property

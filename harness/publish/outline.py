@@ -11,7 +11,7 @@ from ..gate.bare import BareReport
 from ..lint.report import LintReport
 from ..model.baseline import BaselineResult, Known
 from ..model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED, Report
-from ..reducers.report import ReducersReport
+from ..reducers.report import UNSETTLED, ReducersReport
 from ..render.words import joined, plural
 from . import marks
 from .marks import Mark, Tone
@@ -178,7 +178,7 @@ def _laws(outline: Outline) -> Iterator[Check]:
     if isinstance(outline.report, ReducersReport):
         for reducer in outline.report.reducers:
             for law, status in reducer.laws.items():
-                note = " ".join(reducer.notes) if status == "not-tested" else ""
+                note = " ".join(reducer.notes) if status in UNSETTLED else ""
                 cases = reducer.exercised.get(law, 0)
                 check = Check(law, reducer.name, marks.BY_VERDICT[status], cases, note)
                 yield _judged(outline, check, "id", f"{law}/{reducer.name}")
@@ -186,9 +186,13 @@ def _laws(outline: Outline) -> Iterator[Check]:
 
 def _judged(outline: Outline, check: Check, key: str, value: str) -> Check:
     """The check with all that was said of it, and the mark that this earns it."""
-    findings = tuple(item for item in outline.findings if getattr(item, key) == value)
-    advice = tuple(item for item in outline.advice if getattr(item, key) == value)
-    known = tuple(item for item in outline.baseline.known if getattr(item, key) == value)
+
+    def is_about(record: Any) -> bool:
+        return value in (getattr(record, key), getattr(record, "group", None))
+
+    findings = tuple(item for item in outline.findings if is_about(item.record))
+    advice = tuple(item for item in outline.advice if is_about(item.record))
+    known = tuple(filter(is_about, outline.baseline.known))
     mark = check.mark
     if findings or known:
         mark = marks.FAIL if findings else marks.KNOWN

@@ -1,37 +1,19 @@
 """Calls a reducer on fresh copies, with the clock and the random seed under control."""
 
-import os
 import random
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from contextlib import contextmanager, suppress
 from functools import cache
 from types import FrameType
 from typing import Any
 
-import freezegun
-import freezegun.api
-
-from .isolation import Watch
+from .attempts import Attempt, Sentry
+from .clock import Clock
+from .statements import OwnCode, Statement
+from .steps import CutOff, Steps
 from .values import Snapshot, form_of, same, snapshot, thaw
 
-CLOCKS = (
-    # Inputs hold small numbers and recent dates, and at this time none of them has expired.
-    datetime(1970, 1, 1, 0, 0, 2),
-    datetime(2024, 1, 1, 9, 0, 0),
-    datetime(2031, 7, 19, 23, 41, 37, 500_000),
-    # For a reducer that reads the calendar: each weekday, hour and month.
-    *(datetime(2026, 1, 1) + timedelta(days=16 * n, hours=n, minutes=2 * n) for n in range(24)),
-)
-# Looking through these for clocks to replace takes longer than testing a reducer.
-_UNFROZEN = sys.stdlib_module_names | {
-    *("langchain_core", "langgraph", "langgraph_sdk", "langsmith", "openai", "pydantic", "numpy"),
-    *("anyio", "httpx", "requests", "urllib3", "websockets", "yaml", "typing_extensions"),
-    *("faker", "hypothesis", "pytest", "_pytest", "rich", "pygments", "typer", "click"),
-}
-_OURS = ("stepstorm.cli.", "stepstorm.engine.", "stepstorm.harness.", "stepstorm.properties.")
 _MAX_STATE_BYTES = 2**21
 
 
@@ -43,33 +25,8 @@ class Raised(Exception):
         return f"{type(self.error).__name__}: {self.error}"
 
 
-def elapsed() -> float:
-    """Real seconds, which freezegun does not stop."""
-    return os.times().elapsed
-
-
-@contextmanager
-def frozen_clock() -> Iterator[Callable[[datetime], None]]:
-    """Gives the function that sets it."""
-    settings = freezegun.config.settings
-    before = settings.default_ignore_list, freezegun.api.call_stack_inspection_limit
-    settings.default_ignore_list, freezegun.api.call_stack_inspection_limit = _unfrozen(), 0
-    try:
-        with freezegun.freeze_time(CLOCKS[0]) as clock:
-            yield clock.move_to
-    finally:
-        settings.default_ignore_list, freezegun.api.call_stack_inspection_limit = before
-
-
-def _unfrozen() -> list[str]:
-    """freezegun takes prefixes, and `queue` must not stand for a user's `queue_reducers`."""
-    loaded = {name.partition(".")[0] for name in sys.modules}
-    others = loaded - _UNFROZEN
-    prefixes = [
-        f"{name}." if any(other.startswith(name) for other in others) else name
-        for name in loaded & _UNFROZEN
-    ]
-    return [*_OURS, *prefixes]
+class Prevented(Raised):
+    """The harness ended the call, so its outcome is not the reducer's own."""
 
 
 @cache
@@ -77,35 +34,95 @@ def _first_draw(seed: int) -> float:
     return random.Random(seed).random()
 
 
-@dataclass
 class Bench:
-    function: Any
-    ignore_ids: bool = False
-    equal: Callable[[Any, Any], bool] | None = None
-    set_clock: Callable[[datetime], None] = lambda moment: None
-    describe: Callable[[Snapshot, Snapshot, FrameType | None], Any] = lambda *_: None
-    """What to report of a call that is cut off."""
-    any_order: bool = False
-    """Whether the order of a result is known to vary, and so says nothing."""
-    seed: int = field(default=0, init=False)
+    def __init__(
+        self,
+        function: Any,
+        sentry: Sentry,
+        ignore_ids: bool = False,
+        equal: Callable[[Any, Any], bool] | None = None,
+    ) -> None:
+        self.function, self.ignore_ids, self.equal = function, ignore_ids, equal
+        self.own = OwnCode(function)
+        sentry.watch(self.own)
+        self.clock, self.steps = Clock(), Steps(self.own)
+        self.seed = 0
+        self.any_order = False
+        """Whether the order of a result is known to vary, and so says nothing."""
+        self.arguments: tuple[Snapshot, Snapshot] | None = None
+        """Those of the call in progress."""
+        self.on_attempt: Callable[[Attempt], None] = lambda attempt: None
+        self._sentry = sentry
 
     def run(self, state: Snapshot, update: Snapshot, tracer: Any = None) -> tuple[Any, Any, Any]:
         """The two arguments as the call left them, and its result."""
-        left, right = thaw(state), thaw(update)
+        return self.call(state, update, thaw(state), thaw(update), tracer)
+
+    def call(
+        self,
+        state: Snapshot,
+        update: Snapshot,
+        left: Any,
+        right: Any,
+        tracer: Any = None,
+        profiler: Any = None,
+    ) -> tuple[Any, Any, Any]:
+        """`left` and `right` are copies of `state` and `update`."""
+        self.was_refused()
         random.seed(self.seed)
-        Watch.call = lambda frame: self.describe(state, update, frame)
-        before = sys.gettrace()
+        self.arguments, error = (state, update), None
+        before = sys.gettrace(), sys.getprofile()
+        self.clock.begin_call()
         try:
+            self.steps.begin_call(counted=not (tracer or profiler))
             if tracer:
                 sys._getframe().f_trace_opcodes = True  # Python 3.12 wants to know beforehand.
                 sys.settrace(tracer)
-            return left, right, self.function(left, right)
-        except (Exception, SystemExit) as error:
-            raise Raised(error) from None
+            if profiler:
+                sys.setprofile(profiler)
+            result = self.function(left, right)
+        except (Exception, SystemExit, CutOff) as raised:
+            error = raised
         finally:
-            if tracer:
-                sys.settrace(before)
-            Watch.call = None
+            self.steps.end_call()
+            if (sys.gettrace(), sys.getprofile()) != before:
+                sys.settrace(before[0])
+                sys.setprofile(before[1])
+            self.clock.end_call()
+        refused = self.was_refused(locate=not (tracer or profiler or self.steps.was_cut_off))
+        self.arguments = None
+        if self.steps.was_cut_off or (error and refused):
+            raise Prevented(error or CutOff())
+        if error is not None:
+            raise Raised(error)
+        return left, right, result
+
+    def was_refused(self, *, locate: bool = False) -> bool:
+        """Whether any code has tried to reach outside the process since this was last asked."""
+        attempts = self._sentry.take()
+        if any(it.by_native_code for it in attempts) and self.arguments:
+            known = [it for it in attempts if not it.by_native_code]
+            attempts = [*known, *(self._located(self.arguments) if locate else ()), *attempts]
+        for attempt in attempts:
+            self.on_attempt(attempt)
+        return bool(attempts)
+
+    def _located(self, arguments: tuple[Snapshot, Snapshot]) -> list[Attempt]:
+        """Repeats a call, and asks after each statement whether native code was refused."""
+        found: list[Attempt] = []
+        last: Statement | None = None
+
+        def step(frame: FrameType, event: str, _: Any) -> Any:
+            nonlocal last
+            taken = self._sentry.take()
+            found.extend(it._replace(statement=last) for it in taken if it.by_native_code)
+            last = self.own.statement(frame.f_back if event == "return" else frame)
+            return step if self.own.runs_in(frame) else None
+
+        with suppress(Raised):
+            self.run(*arguments, step)
+        self.arguments = arguments
+        return found
 
     def draws(self, state: Snapshot, update: Snapshot) -> bool:
         """Whether this call takes anything from the `random` module."""
@@ -121,15 +138,11 @@ class Bench:
 
     @contextmanager
     def at(self, clock: int = 0, seed: int = 0) -> Iterator[None]:
-        self.seed = seed
-        if clock:
-            self.set_clock(CLOCKS[clock])
+        self.clock.setting, self.seed = clock, seed
         try:
             yield
         finally:
-            self.seed = 0
-            if clock:
-                self.set_clock(CLOCKS[0])
+            self.clock.setting = self.seed = 0
 
     def form(self, value: Snapshot) -> Any:
         return form_of(thaw(value), self.ignore_ids)

@@ -1,9 +1,9 @@
 """Writes cases: a first state and updates, all in one small alphabet."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import count, cycle
+from itertools import count, cycle, islice
 from random import Random
 from typing import NamedTuple
 
@@ -11,13 +11,15 @@ from .alphabets import Alphabet, fresh, realistic_texts
 from .clues import Clues
 from .guessing import MAX_KEYS, Layout, guess
 from .readings import Reading
-from .recipes import Case, Group, Leaf, Part, Recipe, size, with_leaves
+from .recipes import Case, Group, Leaf, Part, Recipe, leaves, size, with_leaves
 
 _SINGLE_CASES = 30
 _USUAL_LENGTH = 12
 _MAX_LENGTH = 5000
 _MAX_STEPS = 260
 _WAYS = 6
+_UNNAMED_CASES = 150
+_PLAIN_KINDS = {"count": "int", "email": "str", "url": "str", "iso": "str"}
 
 
 class Source(NamedTuple):
@@ -182,3 +184,22 @@ def cases_of(sources: Sequence[Source], clues: Clues, seed: int, total: int) -> 
             length = limit + 1 + number // _WAYS % 2
             write(Writer.long_case, length, number % _WAYS)
     return cases
+
+
+def unnamed(cases: Mapping[Case, Writer]) -> list[Case]:
+    """Fields such as `count` get likely values. These cases let them be all that their type may."""
+
+    def is_named(case: Case) -> bool:
+        recipes = (case.start, *case.updates)
+        return any(leaf.kind in _PLAIN_KINDS for it in recipes for leaf in leaves(it))
+
+    def plain(writer: Writer, leaf: Leaf) -> Leaf:
+        kind = _PLAIN_KINDS.get(leaf.kind)
+        return writer.alphabet.leaf(kind) if kind and writer.chance.random() < 0.7 else leaf
+
+    found = []
+    for case in islice(filter(is_named, cases), _UNNAMED_CASES):
+        varied = case.mapped(partial(with_leaves, change=partial(plain, cases[case])))
+        if all(map(can_build, (varied.start, *varied.updates))):
+            found.append(replace(varied, unlikely=True))
+    return found

@@ -4,16 +4,24 @@ import inspect
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
 from types import ModuleType
-from typing import Annotated, Any, get_origin
+from typing import Any, get_origin
 
+from ..isolation.guard import Allowed, Guard
 from ..specs import BadSpec, split_spec, users_code
-from .graphs import engine_of, graph_fields, is_schema, schema_fields
-from .hints import bare, innermost, positional
+from .graphs import (
+    annotated_field,
+    channel_field,
+    engine_of,
+    graph_fields,
+    is_schema,
+    schema_fields,
+)
+from .hints import innermost, positional
 from .loading import load
 from .subject import UNKNOWN, Field, Serializer, Subject
 
@@ -22,27 +30,62 @@ _INJECTED = re.compile(r"\b(RunnableConfig|Runtime|BaseStore|StreamWriter|NodeEr
 _INJECTED_NAMES = ("config", "runtime", "store", "writer")
 
 
-def discover(targets: Iterable[Any], reference: Serializer) -> list[Subject]:
-    """A target is a SPEC or the thing itself. Each subject gets a name of its own."""
+def discover(
+    targets: Iterable[Any],
+    reference: Serializer,
+    *,
+    all_functions: bool = False,
+    named: Collection[str] = (),
+) -> list[Subject]:
+    """A target is a SPEC or the thing itself. Each subject gets a name of its own.
+
+    A function that nothing declares counts only with `all_functions`, or if a stored file has
+    `named` it. It takes its number in any case, so that no name depends on the mode.
+    """
     found: dict[tuple[str, int, str], Subject] = {}
+    modules: dict[str, list[Subject]] = {}
     for target in targets:
         read = partial(_subjects, target, reference)
-        for subject in users_code(f"reading {target}", read):
-            hints = repr([field.hint for field in subject.fields])
-            found.setdefault((subject.name, id(subject.function), hints), subject)
+        thing, subjects = users_code(f"reading {target}", read)
+        if isinstance(thing, ModuleType):
+            modules[target if isinstance(target, str) else thing.__name__] = subjects
+        for subject in subjects:
+            key = (subject.name, id(subject.function), repr([it.hint for it in subject.fields]))
+            if key not in found or (subject.is_declared and not found[key].is_declared):
+                found[key] = subject
     seen: Counter[str] = Counter()
-    subjects = []
+    chosen = []
     for subject in found.values():
         seen[subject.name] += 1
-        count = seen[subject.name]
-        subjects.append(replace(subject, name=f"{subject.name}#{count}") if count > 1 else subject)
-    return subjects
+        name = f"{subject.name}#{seen[subject.name]}" if seen[subject.name] > 1 else subject.name
+        if subject.is_declared or all_functions or name in named:
+            chosen.append(replace(subject, name=name))
+    functions = {id(subject.function) for subject in chosen}
+    for module, subjects in modules.items():
+        # One of several may be empty, as an `__init__.py` is, or hold what another one declares.
+        if not functions.intersection(id(it.function) for it in subjects) and (
+            subjects or not chosen
+        ):
+            raise BadSpec(_declares_none(module, [it.name for it in subjects]))
+    return chosen
 
 
-def _subjects(target: Any, reference: Serializer) -> list[Subject]:
+def _declares_none(module: str, candidates: list[str]) -> str:
+    cause = f"{module} declares no reducer: no state in it has a key like Annotated[list, merge]."
+    if not candidates:
+        return f"{cause} Name the module that holds the state, or a reducer as {module}:NAME."
+    return (
+        f"{cause} These take two arguments, and were not called: {', '.join(candidates)}. "
+        f"Name each that is a reducer, as in {module}:{candidates[0]}, or try them all with "
+        "--all-functions."
+    )
+
+
+def _subjects(target: Any, reference: Serializer) -> tuple[Any, list[Subject]]:
+    """What the target names, and the reducers in that."""
     if not isinstance(target, str):
         home = sys.modules.get(getattr(innermost(target), "__module__", None) or "")
-        return list(_inside(target, None, home, reference))
+        return target, _guarded(_inside(target, None, home, reference), name_of(target))
     source, attribute = split_spec(target)
     module = thing = load(source)
     for name in attribute.split(".") if attribute else ():
@@ -51,7 +94,24 @@ def _subjects(target: Any, reference: Serializer) -> list[Subject]:
             remedy = f"Did you mean {nearest[0]!r}?" if nearest else _WANTED
             raise BadSpec(f"{source} has no attribute {attribute!r}. {remedy}")
         thing = getattr(thing, name)
-    return [replace(it, spec=target) for it in _inside(thing, attribute, module, reference)]
+    subjects = _guarded(_inside(thing, attribute, module, reference), target)
+    return thing, [replace(it, spec=target) for it in subjects]
+
+
+def _guarded(reading: Iterator[Subject], name: str) -> list[Subject]:
+    """A postponed annotation is any expression, and a lazy object may connect at a first look."""
+    guard = Guard(Allowed())
+    try:
+        with guard.active():
+            subjects = list(reading)
+    finally:
+        guard.close()
+    if refused := guard.refusals:
+        obstacle = (
+            f"Reading its annotations and objects tried to {refused[0].attempt}, which was refused."
+        )
+        subjects.append(Subject(name, UNKNOWN, obstacle=obstacle))
+    return subjects
 
 
 def _inside(
@@ -63,9 +123,10 @@ def _inside(
         yield from map(_of_field, graph_fields(thing, reference))
     elif is_schema(thing):
         yield from map(_of_field, schema_fields(thing))
-    elif get_origin(thing) is Annotated and callable(thing.__metadata__[-1]):
-        function = thing.__metadata__[-1]
-        yield _of_field(Field(name or name_of(function), bare(thing)[0], function))
+    elif field := annotated_field("", thing) or channel_field(
+        "", getattr(thing, "typ", Any), thing
+    ):
+        yield _of_field(replace(field, key=name or name_of(field.function)))
     elif callable(thing) and not inspect.isclass(thing) and positional(thing) is not None:
         fields = _module_fields(module, reference)[0] if module else []
         own = tuple(field for field in fields if field.function == thing)
@@ -82,7 +143,8 @@ def _in_module(module: ModuleType, reference: Serializer) -> Iterator[Subject]:
             own = tuple(field for field in fields if field.function is thing)
             fields = [field for field in fields if field.function is not thing]
             if own or not _is_node(thing):
-                yield Subject(name, thing, own, (module.__name__, name), obstacle=_obstacle(thing))
+                home, obstacle = (module.__name__, name), _obstacle(thing)
+                yield Subject(name, thing, own, home, obstacle=obstacle, is_declared=bool(own))
     yield from map(_of_field, fields)
     yield from unread
 
@@ -117,7 +179,7 @@ def _is_own_reducer(thing: Any, module: ModuleType) -> bool:
 
 
 def _is_node(function: Any) -> bool:
-    """A node may call a model or charge a card, so it must not be tried as a reducer."""
+    """One that takes what an engine injects is not even a candidate."""
     first, second, *_ = positional(function) or []
     if _INJECTED.search(str(second.annotation)):
         return True

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .bench import CLOCKS
+from .clock import CLOCKS
 from .laws import Breach
 
 
@@ -106,8 +106,15 @@ HANGS = Explanation(
     "",
     ("", ""),
     "The run stops for good at this update, since node timeouts do not cover reducers.",
-    "Make each loop end on every input, and do no waiting in a reducer.",
+    "Make each loop end on every input.",
 )
+EFFECTS = Explanation(
+    "",
+    ("", ""),
+    "That was refused. An engine may fold one update several times, and would do it each time.",
+    "Do it in a node.",
+)
+SUMMARIES = frozenset(it.summary for it in _BY_KIND.values())
 
 
 def explained(law: str, breach: Breach) -> Explanation:

@@ -9,9 +9,10 @@ from random import Random
 from types import CodeType, FrameType
 from typing import Any
 
-from .bench import Raised, elapsed
+from .bench import Raised
 from .cases import Writer, can_build
 from .laws import Laws
+from .loops import open_loops
 from .recipes import Case, Group, Leaf, Recipe, leaves, with_leaves
 
 Reach = frozenset[tuple[int, int]]
@@ -20,21 +21,20 @@ Reach = frozenset[tuple[int, int]]
 _ROUNDS = 8
 _MAX_SIZE = 60
 _MAX_UPDATES = 6
-_MAX_SECONDS = 10
 
 
 def explored(
     laws: Laws, codes: list[CodeType], cases: Mapping[Case, Writer], chance: Random, total: int
 ) -> list[Case]:
     """About `total` new cases, or none if the reducer never branches."""
-    own, deadline = {id(code) for code in codes}, elapsed() + _MAX_SECONDS
+    own, may_loop = {id(code) for code in codes}, any(map(open_loops, codes))
     writers = {case: writer for case, writer in cases.items() if case.size <= _MAX_SIZE}
     reached: dict[Case, Reach] = {}
     found: list[Case] = []
     for _ in range(_ROUNDS if own else 0):
         for case in writers:
-            if case not in reached and elapsed() < deadline:
-                reached[case] = _reach(laws, own, case)
+            if case not in reached:
+                reached[case] = _reach(laws, own, case, may_loop)
         paths = Counter(reached.values())
         if len(paths) < 2:
             break
@@ -52,7 +52,7 @@ def explored(
     return found
 
 
-def _reach(laws: Laws, own: set[int], case: Case) -> Reach:
+def _reach(laws: Laws, own: set[int], case: Case, may_loop: bool) -> Reach:
     """What the case's last call runs. A call that raises has still got somewhere."""
     seen: set[tuple[int, int]] = set()
 
@@ -68,7 +68,7 @@ def _reach(laws: Laws, own: set[int], case: Case) -> Reach:
         return step
 
     with suppress(Raised):
-        state, update = laws.last(case, 1)
+        state, update = laws.finite(case) if may_loop else laws.last(case, 1)
         laws.bench.run(state, update, enter)
     return frozenset(seen)
 

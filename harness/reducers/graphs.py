@@ -11,6 +11,7 @@ from .serializers import langgraph_serializer
 from .subject import Field, Serializer
 
 _GRAPH_CLASSES = ("StateGraph", "Pregel", "CompiledGraph")
+_REDUCING_CHANNELS = {"BinaryOperatorAggregate", "DeltaChannel"}
 
 
 def is_schema(thing: Any) -> bool:
@@ -30,18 +31,31 @@ def engine_of(thing: Any) -> str | None:
 
 def schema_fields(schema: Any, serializer: Serializer | None = None) -> Iterator[Field]:
     for key, annotation in class_hints(schema).items():
-        hint, marks = bare(annotation)
-        for mark in reversed(marks):
-            if field := _channel_field(key, hint, mark, schema, serializer):
-                yield field
-                break
-            if callable(mark) and not inspect.isclass(mark) and positional(mark) is not None:
-                yield Field(key, hint, mark, schema, serializer)
-                break
+        if field := annotated_field(key, annotation, schema, serializer):
+            yield field
 
 
-def _channel_field(
-    key: str, hint: Any, channel: Any, schema: Any, serializer: Serializer | None
+def annotated_field(
+    key: str, annotation: Any, schema: Any = None, serializer: Serializer | None = None
+) -> Field | None:
+    """As in LangGraph, a channel among the marks comes before any function."""
+    hint, marks = bare(annotation)
+    for mark in marks:
+        kinds = {cls.__name__ for cls in (mark if isinstance(mark, type) else type(mark)).__mro__}
+        if "BaseChannel" in kinds or "UntrackedValue" in kinds:
+            # A subclass supplies its reducer when it is made.
+            is_made_here = isinstance(mark, type) and kinds & _REDUCING_CHANNELS
+            return channel_field(
+                key, hint, mark(hint) if is_made_here else mark, schema, serializer
+            )
+    for mark in reversed(marks):
+        if callable(mark) and not inspect.isclass(mark) and positional(mark) is not None:
+            return Field(key, hint, mark, schema, serializer)
+    return None
+
+
+def channel_field(
+    key: str, hint: Any, channel: Any, schema: Any = None, serializer: Serializer | None = None
 ) -> Field | None:
     kinds = {cls.__name__ for cls in type(channel).__mro__}
     if "BinaryOperatorAggregate" in kinds:
@@ -87,7 +101,7 @@ def _read_langgraph(graph: Any, serializer: Serializer | None) -> tuple[list[Fie
         hint = bare(getattr(channel, "typ", Any))[0]
         if owner is not None and is_schema(owner):  # A DeltaChannel forgets the type's arguments.
             hint = bare(class_hints(owner).get(key, hint))[0]
-        if field := _channel_field(key, hint, channel, owner, serializer):
+        if field := channel_field(key, hint, channel, owner, serializer):
             fields.append(field)
     runnables = [getattr(n, "runnable", None) or n.bound for n in builder.nodes.values()]
     bodies = [

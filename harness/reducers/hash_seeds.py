@@ -2,74 +2,93 @@
 
 import os
 import pickle
-import select
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import Pipe
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import cloudpickle  # type: ignore[import-untyped,unused-ignore]
 
+from .attempts import Attempt
 from .clues import is_library
+from .isolation import uninterrupted
+from .pinning import Pinned
 
 SEEDS = (1, 2, 3)
-_PATIENCE_SECONDS = 120
 _START = (
     "import sys; sys.path[:] = sys.argv[2:];"
     f"from {__package__}.helper import serve; serve(int(sys.argv[1]))"
 )
+
+Mode = Literal["plain", "steady", "trail"]
+"""`steady` keeps what several pinned calls have in common, and `trail` follows one."""
 
 
 class Unavailable(Exception):
     """Why the helpers cannot call this reducer."""
 
 
+class Answer(NamedTuple):
+    outcomes: list[Pinned | None]
+    """None for a call that the guard ended."""
+    attempts: list[tuple[int | None, Attempt]]
+    """Each with the index of its call."""
+    skipped: str | None
+    """The error of the first statement that an import had to skip."""
+
+
 class Helpers:
     """A fork may ask them too, while its parent waits."""
 
-    def __init__(self, lines: Sequence[Any]) -> None:
-        self._lines = lines
+    def __init__(self, sources: Sequence[str], files: dict[str, str | None], scratch: str) -> None:
+        self._greeting = (list(sources), files, scratch)
+        self._lines: list[Any] = []
+        self._running = ExitStack()
 
-    def results(self, function: Any, calls: Sequence[tuple[Any, Any]]) -> list[tuple[Any, ...]]:
-        """For each call, its outcome under each seed."""
+    def start(self) -> None:
+        """Anew, if a fork was cut off: it may have left them busy, or a message half sent."""
+        self.stop()
+        for seed in SEEDS if os.name == "posix" else ():
+            with uninterrupted():
+                self._lines.append(self._running.enter_context(_helper(seed)))
+        for line in self._lines:
+            line.send(self._greeting)
+
+    def stop(self) -> None:
+        self._lines.clear()
+        self._running.close()
+
+    def answers(self, reducer: Any, calls: Sequence[tuple[Any, Any]], mode: Mode) -> list[Answer]:
+        """One for each seed. Only the time limit of the fork that asks ends the wait."""
         if not self._lines:
             raise Unavailable("helper processes need a POSIX system")
-        # The reply to a fork that was cut off may still be on its way.
-        token = os.urandom(8)
         try:
-            request = (token, cloudpickle.dumps((function, calls)))
+            request = cloudpickle.dumps((reducer, calls, mode))
             for line in self._lines:
-                line.send(request)
+                line.send_bytes(request)
+            replies = [pickle.loads(line.recv_bytes()) for line in self._lines]
+        except EOFError:
+            raise Unavailable("the process ended") from None
         except Exception as error:
             raise Unavailable(f"{type(error).__name__}: {error}") from None
-        replies = [_reply(line, token) for line in self._lines]
         if failure := next((reply for reply in replies if isinstance(reply, str)), None):
             raise Unavailable(failure)
-        return list(zip(*replies, strict=True))
-
-
-def _reply(line: Any, token: bytes) -> Any:
-    # The line's own `poll` would wait for ever on a frozen clock.
-    while select.select([line], [], [], _PATIENCE_SECONDS)[0]:
-        try:
-            answered, reply = pickle.loads(line.recv_bytes())
-        except (EOFError, OSError):
-            return "the process ended"
-        if answered == token:
-            return reply
-    return f"no answer within {_PATIENCE_SECONDS} s"
+        return replies
 
 
 @contextmanager
-def started(sources: Sequence[str]) -> Iterator[Helpers]:
+def started(sources: Sequence[str], scratch: str) -> Iterator[Helpers]:
     """`sources` are the modules and files that the run loaded, in that order."""
     files, importing = {}, []
+    packages = {source.partition(".")[0] for source in sources}
     for name, module in list(sys.modules.items()):
-        held = getattr(module, "__dict__", {})
+        held, package = getattr(module, "__dict__", {}), name.partition(".")[0]
         path = held.get("__file__")
-        if name != "__main__" and not name.startswith("stepstorm") and not is_library(path or ""):
+        is_users = not is_library(path or "") or package in packages - sys.stdlib_module_names
+        if name != "__main__" and package not in ("stepstorm", "langgraph") and is_users:
             files[name] = path
             # Importing it again would come back here, and start more helpers.
             if path and getattr(held.get("__spec__"), "_initializing", False):
@@ -78,10 +97,10 @@ def started(sources: Sequence[str]) -> Iterator[Helpers]:
         for module in importing:
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        lines = [stack.enter_context(_helper(seed)) for seed in SEEDS if os.name == "posix"]
-        for line in lines:
-            line.send((list(sources), files))
-        yield Helpers(lines)
+        helpers = Helpers(sources, files, scratch)
+        stack.callback(helpers.stop)
+        helpers.start()
+        yield helpers
 
 
 @contextmanager
@@ -94,11 +113,14 @@ def _helper(seed: int) -> Iterator[Any]:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
+        process_group=0,
     )
     theirs.close()
     try:
         yield ours
     finally:
-        process.kill()
-        process.wait()
-        ours.close()
+        with uninterrupted():
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            ours.close()

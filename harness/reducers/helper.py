@@ -1,73 +1,136 @@
 """The other end of `hash_seeds`: calls a reducer, and answers with plain data."""
 
+import ast
+import os
 import pickle
+import signal
 import sys
+import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib import machinery, util
 from multiprocessing.connection import Connection
+from types import CodeType
 from typing import Any
 
 from ..specs import BadSpec
-from .bench import Bench, Raised, frozen_clock
-from .isolation import Stopped, isolated
+from .attempts import Attempt, Sentry
+from .bench import Bench, Prevented, Raised
+from .clock import Clock
+from .hash_seeds import Answer, Mode
+from .isolation import Ended, end_with, isolated
 from .loading import load
-from .values import form_of, shown, snapshot
+from .pinning import Pinned, outcome_of, pinned, steady
+from .values import snapshot, thaw
 
-_MAX_SHOWN = 400
+_skipped: list[str] = []
+_SKIPPING = f"""
+try: pass
+except Exception: __import__("sys").modules[{__name__!r}].note_skipped()
+"""
 
 
-class _ByPath:
-    """Finds the modules that the parent imported by their paths, as pytest does."""
+def note_skipped() -> None:
+    _skipped.append(str(Raised(sys.exception() or Exception())))
+
+
+class _Forgiving(machinery.SourceFileLoader):
+    """A module may open a log or a database as it is imported, which is refused here.
+
+    Its reducers seldom need that, so a statement that fails is skipped.
+    """
+
+    def get_code(self, fullname: str) -> CodeType:
+        tree = ast.parse(self.get_data(self.path), self.path)
+        for index, statement in enumerate(tree.body):
+            is_future = isinstance(statement, ast.ImportFrom) and statement.module == "__future__"
+            if not is_future and (index or ast.get_docstring(tree) is None):
+                wrapper: Any = ast.parse(_SKIPPING).body[0]
+                wrapper.body = [statement]
+                tree.body[index] = wrapper
+        return compile(tree, self.path, "exec", dont_inherit=True)
+
+
+class _UsersModules:
+    """Finds the parent's, also those that it imported by their paths, as pytest does."""
 
     def __init__(self, files: dict[str, str | None]) -> None:
         self.files = files
 
     def find_spec(self, name: str, *_: Any) -> machinery.ModuleSpec | None:
-        if name not in self.files:
-            return None
-        if path := self.files[name]:
-            return util.spec_from_file_location(name, path)
-        return machinery.ModuleSpec(name, None, is_package=True)
+        path = self.files.get(name)
+        if path and path.endswith(".py"):
+            return util.spec_from_file_location(name, path, loader=_Forgiving(name, path))
+        return None
+
+
+class _Packages(_UsersModules):
+    """The last resort, for a folder that has no `__init__.py` and is not on the path."""
+
+    def find_spec(self, name: str, *_: Any) -> machinery.ModuleSpec | None:
+        is_folder = name in self.files and not self.files[name]
+        return machinery.ModuleSpec(name, None, is_package=True) if is_folder else None
 
 
 def serve(descriptor: int) -> None:
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
     line = Connection(descriptor)
-    sources, files = line.recv()
-    sys.meta_path.append(_ByPath(files))
+    sources, files, scratch = line.recv()
+    end_with(descriptor, lambda: os.killpg(0, signal.SIGKILL))
+    sentry = Sentry(tempfile.mkdtemp(dir=scratch))
+    sentry.activate_for_good()
+    sys.meta_path[:] = [_UsersModules(files), *sys.meta_path, _Packages(files)]
     for source in sources:
         with suppress(BadSpec):  # It will fail again, and say why, if a reducer needs it.
             load(source)
-    with frozen_clock():  # freezegun remembers where the clocks are, so no fork has to look.
+    with Clock().in_use():  # freezegun remembers where the clocks are, so no fork has to look.
         pass
     with suppress(EOFError, OSError):
         while True:
-            token, request = line.recv()
-            line.send((token, _answer(request)))
+            line.send(_answer(line.recv_bytes(), sentry))
 
 
-def _answer(request: bytes) -> Any:
+def _answer(request: bytes, sentry: Sentry) -> Answer | str:
     try:
-        (function, ignore_ids), calls = pickle.loads(request)
-        return isolated(lambda: _outcomes(Bench(function, ignore_ids), calls))
-    except Stopped as stopped:
-        return f"there it {stopped.reason}"
+        (function, ignore_ids), calls, mode = pickle.loads(request)
+        sentry.take()  # The parent has already let the imports do what they do.
+        return isolated(
+            lambda: _outcomes(Bench(function, sentry, ignore_ids), calls, mode), own_group=False
+        )
+    except Ended:
+        return "there it ended the process"
     except (Exception, SystemExit) as error:
         return f"{type(error).__name__}: {error}"
 
 
-def _outcomes(bench: Bench, calls: list[tuple[Any, Any]]) -> list[tuple[Any, str, bytes | None]]:
-    """Each result's form, its text, and itself if it can be sent."""
-    outcomes = []
-    with frozen_clock():
-        for state, update in calls:
+def _outcomes(bench: Bench, calls: Sequence[tuple[Any, Any]], mode: Mode) -> Answer:
+    outcomes: list[Pinned | None] = []
+    attempts: list[tuple[int | None, Attempt]] = []
+    bench.on_attempt = lambda it: attempts.append((bench.arguments and len(outcomes), it))
+    bench.steps.on_swollen = lambda loop: os._exit(1)
+    bench.steps.start_timer()
+    with bench.clock.in_use():
+        for call in calls:
+            state, update = map(snapshot, call)
             try:
-                result = bench.run(snapshot(state), snapshot(update))[2]
+                outcome = outcome_of(bench, bench.run(state, update)[2])
             except Raised as raised:
-                result = f"raises {type(raised.error).__name__}"
-            pickled = None
-            with suppress(Exception):
-                pickled = pickle.dumps(result)
-            outcomes.append(
-                (form_of(result, bench.ignore_ids), shown(result)[:_MAX_SHOWN], pickled)
-            )
-    return outcomes
+                if isinstance(raised, Prevented) and not bench.steps.was_cut_off:
+                    outcomes.append(None)
+                    continue
+                outcome = outcome_of(bench, raised)
+            if mode != "plain" and not bench.steps.was_cut_off:
+                with suppress(Raised):
+                    count = 1 if mode == "trail" else 3
+                    outcome = steady(
+                        [pinned(bench, state, update, trailed=count == 1) for _ in range(count)]
+                    )
+            outcomes.append(outcome._replace(value=_portable(outcome.value)))
+    return Answer(outcomes, attempts, next(iter(_skipped), None))
+
+
+def _portable(value: bytes | None) -> bytes | None:
+    try:
+        return value and pickle.dumps(thaw(value))
+    except Exception:
+        return None

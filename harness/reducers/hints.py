@@ -9,6 +9,7 @@ from contextlib import suppress
 from types import SimpleNamespace
 from typing import Annotated, Any, get_args, get_origin
 
+from ..annotations import annotations_of, signature_of
 from .subject import UNKNOWN
 
 _USUAL_HOMES = ("typing", "collections", "datetime", "decimal", "uuid", "langchain_core.messages")
@@ -53,7 +54,11 @@ def resolved(hint: Any, namespace: dict[str, Any]) -> Any:
 def class_hints(cls: Any) -> dict[str, Any]:
     if isinstance(fields := getattr(cls, "model_fields", None), dict):
         return {name: field.rebuild_annotation() for name, field in fields.items()}
-    return hints_of(cls)
+    try:
+        return hints_of(cls)
+    except NameError:  # From Python 3.14 on, only annotations in text can be given missing names.
+        texts = {k: v for base in reversed(cls.__mro__) for k, v in annotations_of(base).items()}
+        return hints_of(SimpleNamespace(__annotations__=texts), vars(inspect.getmodule(cls)))
 
 
 def layers(hint: Any) -> Iterator[Any]:
@@ -85,7 +90,7 @@ def innermost(function: Any) -> Any:
 def positional(function: Any) -> list[inspect.Parameter] | None:
     """The positional parameters, or None if two arguments will not do."""
     try:
-        signature = inspect.signature(function)
+        signature = signature_of(function)
         signature.bind(None, None)
     except ValueError:  # Some built-ins, such as max, publish no signature.
         return []
@@ -101,5 +106,5 @@ def argument_hints(function: Any) -> tuple[Any, Any]:
     namespace = getattr(innermost(function), "__globals__", {})
     state, update = (resolved(p.annotation, namespace) for p in parameters[:2])
     if state is UNKNOWN:
-        state = resolved(inspect.signature(function).return_annotation, namespace)
+        state = resolved(signature_of(function).return_annotation, namespace)
     return (UNKNOWN if state is type(None) else state), update

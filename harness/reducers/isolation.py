@@ -1,124 +1,160 @@
 """Runs users' code in a fork, where it may print, hang, exit or keep state between calls."""
 
-import gc
+import _thread
+import math
 import os
 import pickle
+import select
 import signal
 import sys
 import traceback
 import warnings
-from collections.abc import Callable
-from contextlib import redirect_stderr, redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from multiprocessing import Pipe
-from types import FrameType
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
+
+from ..isolation.guard import unguarded
 
 T = TypeVar("T")
 
-HANG_SECONDS = 3
-_TICK_SECONDS = 0.25
-_SILENCE_SECONDS = 30
 _EXIT_SECONDS = 2
-_MAX_GROWTH = 2**30
+_LONGEST_WAIT = 3600
+_STOPPING = ("SIGINT", "SIGTERM", "SIGHUP", "SIGKILL")
+
+_tell: Callable[[str, Any], None] = lambda kind, payload: None  # noqa: E731
 
 
-class Stopped(Exception):
-    """A call never returned. `witness` is what its caller had to say about it, if anything."""
-
-    def __init__(self, reason: str, witness: Any = None) -> None:
-        super().__init__(reason, witness)
-        self.reason, self.witness = reason, witness
+class Ended(Exception):
+    """The user's code ended the process."""
 
 
-class Watch:
-    """The call in progress. The timer looks at it, so that a call costs no system call."""
-
-    call: Callable[[FrameType | None], Any] | None = None
-    """Describes the call, given the frame where it was cut off."""
+class Unfinished(Exception):
+    """The work was stopped from outside, which says nothing about the user's code."""
 
 
-def isolated(work: Callable[[], T]) -> T:
+class OutOfTime(Unfinished):
+    pass
+
+
+def publish(progress: Any) -> None:
+    """From the work: what is to be kept of it if it gets no further."""
+    _tell("progress", progress)
+
+
+def extend(seconds: float) -> None:
+    _tell("extend", seconds)
+
+
+def finish(result: Any) -> NoReturn:
+    """From the work, in a fork: ends it as if it had returned."""
+    _tell("result", result)
+    _leave()
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Holds Ctrl-C back, so that no process is started and then lost track of."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def isolated(
+    work: Callable[[], T],
+    seconds: float = math.inf,
+    on_progress: Callable[[Any], None] = lambda progress: None,
+    *,
+    own_group: bool = True,
+) -> T:
+    """With a process group of its own, whatever the work forks ends with it."""
     if not hasattr(os, "fork"):
         with open(os.devnull, "w") as null, redirect_stdout(null), redirect_stderr(null):
             return work()
-    reader, writer = Pipe(duplex=False)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # About threads in the parent.
-        child = os.fork()
-    if child == 0:
-        _serve(work, writer)
-    writer.close()
+    ours, theirs = Pipe()
+    child = status = 0
     try:
-        while reader.poll(_SILENCE_SECONDS):
-            kind, payload = reader.recv()
-            if kind != "alive":
-                # Let it end by itself: a profiler or coverage.py saves its data on the way out.
-                reader.poll(_EXIT_SECONDS)
-            if kind == "result":
-                result: T = payload
-                return result
-            if kind == "error":
-                raise payload
-        raise Stopped(f"did not return within {_SILENCE_SECONDS} s")
-    except EOFError:
-        raise Stopped("ended the process") from None
+        with uninterrupted(), warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # About threads in the parent.
+            if (child := os.fork()) == 0:
+                ours.close()
+                _serve(work, theirs, own_group)
+        theirs.close()
+        with suppress(EOFError, ConnectionError):
+            result: T = _result(ours, seconds, on_progress)
+            return result
     finally:
-        os.kill(child, signal.SIGKILL)
-        os.waitpid(child, 0)
-        reader.close()
+        with uninterrupted():
+            if child:
+                for kill in (os.kill, os.killpg)[: 1 + own_group]:
+                    with suppress(OSError):
+                        kill(child, signal.SIGKILL)
+                status = os.waitpid(child, 0)[1]
+            ours.close()
+    if os.WIFSIGNALED(status) and (name := signal.Signals(os.WTERMSIG(status)).name) in _STOPPING:
+        raise Unfinished(f"its process was stopped by {name}")
+    raise Ended
 
 
-def _serve(work: Callable[[], Any], writer: Any) -> None:
+def _result(line: Any, seconds: float, on_progress: Callable[[Any], None]) -> Any:
+    # A test's frozen clock does not stop `os.times`, or `select`.
+    deadline = os.times().elapsed + seconds
+    while (left := deadline - os.times().elapsed) > 0:
+        if not select.select([line], [], [], min(left, _LONGEST_WAIT))[0]:
+            continue
+        kind, payload = line.recv()
+        if kind == "progress":
+            on_progress(payload)
+        elif kind == "extend":
+            deadline += payload
+        else:
+            # Let it end by itself: a profiler or coverage.py saves its data on the way out.
+            select.select([line], [], [], _EXIT_SECONDS)
+            if kind == "error":
+                raise RuntimeError(payload)
+            return payload
+    raise OutOfTime
+
+
+def _serve(work: Callable[[], Any], line: Any, own_group: bool) -> NoReturn:
+    global _tell
     try:
+        if own_group:
+            os.setpgid(0, 0)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
         null = open(os.devnull, "r+", errors="replace")  # noqa: SIM115
         for descriptor in range(3):
             os.dup2(null.fileno(), descriptor)
-        gc.freeze()  # Or each collection would copy the parent's pages.
         sys.stdin = sys.stdout = sys.stderr = null
         warnings.simplefilter("ignore")
-        signal.signal(signal.SIGALRM, _timer(writer))
-        signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS, _TICK_SECONDS)
+        end_with(line.fileno(), lambda: os.kill(os.getpid(), signal.SIGKILL))
+        _tell = lambda *message: line.send_bytes(pickle.dumps(message))  # noqa: E731
         try:
-            message = pickle.dumps(("result", work()))
+            _tell("result", work())
         except Exception:
-            message = pickle.dumps(("error", RuntimeError(traceback.format_exc())))
-        signal.signal(signal.SIGALRM, signal.SIG_IGN)
-        writer.send_bytes(message)
+            _tell("error", traceback.format_exc())
     finally:
+        _leave()
+
+
+def end_with(descriptor: int, end: Callable[[], None]) -> None:
+    """Calls `end` when the other side of this line is gone, as when the parent was killed."""
+
+    def wait() -> None:
+        poll = select.poll()
+        poll.register(descriptor, select.POLLHUP)
+        poll.poll()
+        with unguarded():
+            end()
+
+    _thread.start_new_thread(wait, ())
+
+
+def _leave() -> NoReturn:
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    with unguarded():
         os._exit(0)
-
-
-def _timer(writer: Any) -> Callable[[int, FrameType | None], None]:
-    """Counts ticks, not seconds: on a busy machine they merge, and the call gets longer."""
-    watched, ticks, at_first = None, 0, _peak_bytes()
-
-    def tick(_: int, frame: FrameType | None) -> None:
-        nonlocal watched, ticks
-        ticks = ticks + 1 if Watch.call is watched and not _is_importing(frame) else 0
-        watched = Watch.call
-        swollen = _peak_bytes() - at_first > _MAX_GROWTH
-        if watched is not None and (swollen or ticks * _TICK_SECONDS >= HANG_SECONDS):
-            signal.signal(signal.SIGALRM, signal.SIG_IGN)
-            limit = f"{_MAX_GROWTH >> 20} MiB of memory" if swollen else f"{HANG_SECONDS} s"
-            reason = f"did not return within {limit}"
-            writer.send(("error", Stopped(reason, watched(frame))))
-            os._exit(0)
-        writer.send(("alive", None))
-
-    return tick
-
-
-def _peak_bytes() -> int:
-    import resource
-
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
-
-
-def _is_importing(frame: FrameType | None) -> bool:
-    """Whether the watched call is busy with an import, which is slow only once."""
-    while frame is not None and frame.f_code is not isolated.__code__:
-        if frame.f_code.co_filename.startswith("<frozen importlib"):
-            return True
-        frame = frame.f_back
-    return False

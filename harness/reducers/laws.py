@@ -3,13 +3,15 @@
 One that raises `Raised` or `Vacuous` was not tested by that case.
 """
 
-import pickle
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .bench import CLOCKS, Bench, Raised
-from .hash_seeds import SEEDS, Helpers
+from .bench import Bench, Prevented, Raised
+from .clock import CLOCKS
+from .hash_seeds import SEEDS, Helpers, Mode, Unavailable
+from .pinning import Pinned
 from .recipes import Case
 from .subject import Serializer
 from .values import MASKED, Snapshot, form_of, has_assigned_id, masked, same, shown, snapshot, thaw
@@ -50,6 +52,12 @@ class Laws:
             self._reached[case, count] = self.bench.fold(case.start.saved, *saved[:-count])
         return [self._reached[case, count], *saved[-count:]]
 
+    def finite(self, case: Case) -> list[Snapshot]:
+        """The last call's arguments. It is tried first, as a traced call's steps go uncounted."""
+        arguments = self.last(case, 1)
+        self._outcome(*arguments)
+        return arguments
+
     def deterministic(self, case: Case, repeats: int = 1) -> Breach | None:
         clocks = [("clock", n, 0) for n in (2, 1, *range(3, len(CLOCKS) if self.calendar else 0))]
         state, update = self.last(case, 1)
@@ -86,33 +94,53 @@ class Laws:
     def _outcome(self, state: Snapshot, *updates: Snapshot) -> tuple[Snapshot, Raised | None]:
         try:
             return self.bench.fold(state, *updates), None
+        except Prevented:
+            raise
         except Raised as raised:
             return snapshot(_Words(f"raises {raised}")), raised
 
     def across_hash_seeds(self, cases: Sequence[Case]) -> Iterator[tuple[Case, Breach]]:
-        """All at once, since each question to the helpers costs far more than a call."""
-        calls = {}
+        for case, (first, *others) in self.in_helpers(cases, "plain"):
+            for seed, other in zip(SEEDS[1:], others, strict=True):
+                if not self.alike(first, other):
+                    yield case, Breach("hash-seed", first.text, other.text, (SEEDS[0], seed))
+                    break
+
+    def in_helpers(self, cases: Sequence[Case], mode: Mode) -> list[tuple[Case, list[Pinned]]]:
+        """Each one's outcomes. All at once, since a question costs far more than a call."""
+        bench, calls = self.bench, {}
         for case in cases:
             # A sentinel would not be itself in another process.
             if not case.has_marker:
-                try:
-                    state, update = self.last(case, 1)
-                except Raised:
-                    continue
-                calls[case] = (thaw(state), thaw(update))
-        reducer = (self.bench.function, self.bench.ignore_ids)
-        outcomes = self.helpers.results(reducer, list(calls.values()))
-        for case, (first, *others) in zip(calls, outcomes, strict=True):
-            for seed, other in zip(SEEDS[1:], others, strict=True):
-                if not same(first[0], other[0]) and not self._user_accepts(first[2], other[2]):
-                    yield case, Breach("hash-seed", first[1], other[1], (SEEDS[0], seed))
-                    break
+                with suppress(Raised):
+                    calls[case] = self.finite(case) if bench.steps.endless else self.last(case, 1)
+        saved = list(calls.values())
+        arguments = [(thaw(state), thaw(update)) for state, update in saved]
+        answers = self.helpers.answers((bench.function, bench.ignore_ids), arguments, mode)
+        for index, attempt in (it for answer in answers for it in answer.attempts):
+            bench.arguments = None if index is None else (saved[index][0], saved[index][1])
+            bench.on_attempt(attempt)
+        bench.arguments = None
+        found = []
+        for case, *outcomes in zip(calls, *(it.outcomes for it in answers), strict=True):
+            if None in outcomes:
+                continue
+            if answers[0].skipped and not any(it.value for it in outcomes):
+                with suppress(Raised):  # It may well raise here too.
+                    bench.fold(*calls[case])
+                    raise Unavailable(f"there its import raised {answers[0].skipped}")
+            found.append((case, outcomes))
+        return found
 
-    def _user_accepts(self, one: bytes | None, other: bytes | None) -> bool:
+    def alike(self, one: Pinned, other: Pinned) -> bool:
+        if same(one.form, other.form):
+            return True
         equal = self.bench.equal
-        return bool(equal and one and other and equal(pickle.loads(one), pickle.loads(other)))
+        return bool(
+            equal and one.value and other.value and equal(thaw(one.value), thaw(other.value))
+        )
 
-    def no_mutation(self, case: Case) -> Breach | None:
+    def no_mutation(self, case: Case, sides: Sequence[str] = ("state", "update")) -> Breach | None:
         before = self.last(case, 1)
         refusals = []
         for clock in (0, 2):
@@ -123,7 +151,7 @@ class Laws:
                 refusals.append(raised)
                 continue
             for kind, old, new in zip(("state", "update"), before, after, strict=True):
-                if self.changed(old, new):
+                if kind in sides and self.changed(old, new):
                     return Breach(kind, shown(thaw(old)), shown(new), (clock,))
         if len(refusals) == 2:
             raise refusals[0]
@@ -143,7 +171,7 @@ class Laws:
         except Exception as error:
             # Repeated products get that large, and real states do not. Nor do they hold a
             # sentinel that was put where the reducer does not look for it.
-            if "64-bit" in str(error) or case.has_marker:
+            if self.bench.was_refused() or "64-bit" in str(error) or case.has_marker:
                 raise Vacuous from None
             return Breach("unsavable", shown(thaw(state)), f"raises {Raised(error)}")
         if restored == state:

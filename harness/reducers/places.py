@@ -3,12 +3,9 @@
 import inspect
 import linecache
 import re
-import sys
 import traceback
-from collections.abc import Iterable
 from contextlib import suppress
-from types import FrameType, FunctionType
-from typing import Any
+from types import FunctionType
 
 from .bench import Raised
 from .clues import Clues, is_library
@@ -17,8 +14,8 @@ from .laws import Breach, Laws
 from .recipes import Case
 from .report import Place
 from .scripts import shortest
+from .statements import Statement
 from .subject import Subject
-from .values import thaw
 
 _SUSPECTS = {
     "calls": r"uuid|token_|urandom|\bnext\(|\bid\(|now\b|time\b|\+= 1|global |nonlocal ",
@@ -46,25 +43,19 @@ def definition(subject: Subject) -> Place | None:
     return _place(code.co_filename, code.co_firstlineno) if code else None
 
 
-def innermost_own(frames: Iterable[tuple[FrameType, int]]) -> Place | None:
-    """The first of these frames that is neither a library's nor the harness's."""
-    for frame, line in frames:
-        ours = str(frame.f_globals.get("__name__")).startswith(f"{__package__}.")
-        if ours:
-            return None
-        if not is_library(frame.f_code.co_filename) and frame.f_code.co_filename[0] != "<":
-            return _place(frame.f_code.co_filename, line)
-    return None
+def place_of(statement: Statement) -> Place:
+    return _place(statement.path, statement.line)
 
 
 def culprit(laws: Laws, law: str, case: Case, breach: Breach, clues: Clues) -> Place | None:
+    """For a breach whose statement was not observed. For `deterministic` it is only a guess."""
     try:
-        if law == "no-mutation":
-            return _mutating_line(laws, case, breach)
         if law == "raises":
             laws.bench.fold(*laws.last(case, 1))
     except Raised as raised:
-        return innermost_own(reversed(list(traceback.walk_tb(raised.error.__traceback__))))
+        frames = reversed(list(traceback.walk_tb(raised.error.__traceback__)))
+        own = ((frame, line) for frame, line in frames if laws.bench.own.runs_in(frame))
+        return next((_place(frame.f_code.co_filename, line) for frame, line in own), None)
     if law != "deterministic":
         return None
     for function in clues.objects:
@@ -75,30 +66,3 @@ def culprit(laws: Laws, law: str, case: Case, breach: Breach, clues: Clues) -> P
                     if re.search(_SUSPECTS[breach.kind], text.partition("#")[0]):
                         return _place(function.__code__.co_filename, number)
     return None
-
-
-def _mutating_line(laws: Laws, case: Case, breach: Breach) -> Place | None:
-    """Steps through the call, and looks at the argument after each line."""
-    before, side = laws.last(case, 1), int(breach.kind == "update")
-    arguments = [thaw(saved) for saved in before]
-    running: list[Place | None] = [None]
-    found: list[Place | None] = []
-
-    def step(frame: FrameType, event: str, _: Any) -> Any:
-        if found or is_library(frame.f_code.co_filename):
-            return None
-        if laws.changed(before[side], arguments[side]):
-            found.append(running[0])
-        elif event in ("line", "return"):
-            at = frame.f_back if event == "return" and frame.f_back else frame
-            running[0] = innermost_own([(at, at.f_lineno)])
-        return step
-
-    tracer = sys.gettrace()
-    with laws.bench.at(breach.settings[0]), suppress(Exception):
-        sys.settrace(step)
-        try:
-            laws.bench.function(*arguments)
-        finally:
-            sys.settrace(tracer)
-    return found[0] if found else None

@@ -71,6 +71,8 @@ class Case:
     """Whether each update would also do as a state."""
     guessed: bool = False
     """Whether it goes beyond what the hints promise, so that the reducer may refuse it."""
+    unlikely: bool = False
+    """Whether it has such values as a negative count. No advice rests on one."""
 
     @cached_property
     def size(self) -> int:
@@ -121,6 +123,12 @@ def size(recipe: Recipe) -> int:
     if isinstance(recipe, Leaf):
         return 1 + (len(recipe.value) // 8 if isinstance(recipe.value, str) else 0)
     return 1 + sum(size(part.value) for part in recipe.parts)
+
+
+def holds_set(recipe: Recipe) -> bool:
+    if isinstance(recipe, Leaf):
+        return isinstance(recipe.value, set | frozenset)
+    return recipe.maker in (set, frozenset) or any(holds_set(it.value) for it in recipe.parts)
 
 
 def leaves(recipe: Recipe | None) -> Iterator[Leaf]:

@@ -15,7 +15,11 @@ Law = Literal[
 ]
 LAWS: tuple[Law, ...] = get_args(Law)
 ALWAYS_REQUIRED = LAWS[:3]
-Status = Literal["holds", "broken", "not-applicable", "not-tested"]
+Incident = Literal["terminates", "no-effects"]
+"""Checks that have no column, and always fail the run."""
+INCIDENTS: tuple[Incident, ...] = get_args(Incident)
+Status = Literal["holds", "broken", "not-applicable", "not-tested", "inconclusive"]
+UNSETTLED = frozenset(("not-tested", "inconclusive"))
 
 DEFAULT_EXAMPLES = 400
 MAX_EXAMPLES = 20_000
@@ -36,8 +40,12 @@ class Evidence(Record):
     """A finding, or a piece of advice."""
 
     id: str
-    """`CHECK/REDUCER`: the same in every run."""
-    check: Law | Literal["terminates", "raises"]
+    """`CHECK/REDUCER`. If several statements break one check, each but the first has `entry`."""
+    group: str | None = None
+    """`CHECK/REDUCER`, if the check tells causes apart."""
+    entry: str | None = None
+    """`CHECK/REDUCER/MARK`, by which a baseline names this cause and no other."""
+    check: Law | Incident | Literal["raises"]
     summary: str
     replay: str | None = None
     """Each finding has one, if its reducer was named by a SPEC."""
@@ -64,6 +72,8 @@ class ReducerResult(Record):
     serializer: str | None = None
     notes: tuple[str, ...] = ()
     """Why a law was not tested, and what to do about it."""
+    incomplete: bool = False
+    """Whether something required went untested that no finding accounts for."""
 
 
 class LawResult(Record):
@@ -89,13 +99,20 @@ class ReducersReport(Record):
     reducers: tuple[ReducerResult, ...]
     errors: tuple[HarnessError, ...] = ()
     baseline: BaselineResult | None = None
+    untested: str | None = None
+    """Names the reducers that are `incomplete`."""
+    interrupted: bool = False
 
     @property
     def exit_code(self) -> int:
+        if self.interrupted:
+            return EXIT_UNTESTED
         if self.findings or is_stale(self.baseline):
             return EXIT_FINDINGS
         statuses = {status for reducer in self.reducers for status in reducer.laws.values()}
-        return EXIT_CLEAN if statuses & {"holds", "broken"} and not self.errors else EXIT_UNTESTED
+        # What is inconclusive without being `untested` is so because of a known finding.
+        tested = statuses & {"holds", "broken", "inconclusive"}
+        return EXIT_CLEAN if tested and not self.errors and not self.untested else EXIT_UNTESTED
 
 
 class ReducerReplay(Record):
@@ -105,7 +122,7 @@ class ReducerReplay(Record):
     command: Literal["reducers"] = "reducers"
     spec: str
     reducer: str
-    check: Law | Literal["terminates"]
+    check: Law | Incident
     seed: int
     examples: Annotated[int, Field(ge=1, le=MAX_EXAMPLES)]
     summary: str = ""

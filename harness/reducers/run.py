@@ -1,69 +1,95 @@
 """Examines reducers one by one, each in a fork of its own, and gathers the report."""
 
+import os
+import tempfile
 import traceback
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from random import Random
-
-from hypothesis.errors import HypothesisException
 
 from ..model.clause import Verdict
 from ..model.replay import TargetId
 from ..model.report import HarnessError
+from ..redaction import SECRETS
+from ..render.words import joined
 from ..specs import split_spec
 from .alphabets import realistic_texts
-from .bench import Bench, frozen_clock
-from .cases import Source, cases_of
-from .clues import Clues, clues_of
-from .examination import Examination, cut_off, hang
-from .exploring import explored
-from .guessing import Layout
+from .clues import clues_of
+from .explanations import HANGS
 from .hash_seeds import Helpers, started
-from .isolation import Stopped, isolated
-from .laws import Laws
+from .incidents import incident
+from .isolation import Ended, OutOfTime, Unfinished, isolated
 from .places import definition
-from .probing import accepted
-from .readings import Reading, readings_of
-from .recipes import Case, Leaf
+from .pools import pool_of
+from .progress import Progress
 from .report import (
     ALWAYS_REQUIRED,
+    INCIDENTS,
     LAWS,
-    Evidence,
     Law,
     LawResult,
     ReducerResult,
     ReducersReport,
+    Status,
 )
 from .serializers import langgraph_serializer
+from .shapes import TEXT, list_of
+from .statements import Cause
 from .subject import Options, Serializer, Subject
+from .work import Work
 
-Outcome = tuple[ReducerResult, list[Evidence]]
 
-_CALENDAR = {"now", "utcnow", "today", "localtime", "gmtime", "strftime"}
-_NO_HINTS = (
-    "Nothing says what it takes. Add type hints to its two parameters, name a state schema that "
-    "uses it, or pass states and updates to stepstorm.check_reducers."
-)
+@dataclass
+class _Inquiry:
+    """A reducer, and the latest word on it."""
+
+    subject: Subject
+    progress: Progress = field(default_factory=Progress)
+    unreached: Status = "not-tested"
+    """The status of the laws that it did not get to."""
+    is_over: bool = False
+
+    def hear(self, progress: Progress) -> None:
+        self.progress = progress
+
+    def give_up(self, note: str, unreached: Status = "not-tested") -> None:
+        self.progress.note(note)
+        self.progress.is_incomplete, self.unreached = True, unreached
 
 
 def examine_all(
     subjects: Sequence[Subject], options: Options, reference: Serializer, specs: Sequence[str] = ()
 ) -> ReducersReport:
-    results, evidence, errors = [], [], []
-    with started([split_spec(spec)[0] for spec in specs]) as helpers:
-        default = langgraph_serializer() or reference
-        realistic_texts(options.seed)  # Once, for all forks.
-        for subject in subjects:
-            try:
-                result, found = _examine(subject, options, helpers, default, reference)
-            except Exception as error:
-                *frames, last = "".join(traceback.format_exception(error)).strip().splitlines()
-                errors.append(HarnessError(source=subject.name, error=last, frames=tuple(frames)))
-                result, found = _untested(subject, f"The harness failed: {last}"), []
-            results.append(result)
-            evidence += found
-    required = {*ALWAYS_REQUIRED, *options.require, "terminates"}
-    return ReducersReport(
+    """Ctrl-C ends the work, and is told in the report."""
+    inquiries, errors, interrupted = [_Inquiry(subject) for subject in subjects], [], False
+    default = langgraph_serializer() or reference
+    try:
+        with (
+            tempfile.TemporaryDirectory(prefix="stepstorm-", ignore_cleanup_errors=True) as made,
+            started(
+                [split_spec(it)[0] for it in specs], scratch := os.path.realpath(made)
+            ) as helpers,
+        ):
+            _warm_up(options.seed)
+            for inquiry in inquiries:
+                try:
+                    _examine(inquiry, options, helpers, scratch, (default, reference))
+                except Exception as error:
+                    *frames, last = "".join(traceback.format_exception(error)).strip().splitlines()
+                    source = inquiry.subject.name
+                    errors.append(HarnessError(source=source, error=last, frames=tuple(frames)))
+                    inquiry.give_up(f"The harness failed: {last}")
+                inquiry.is_over = True
+    except KeyboardInterrupt:
+        interrupted = True
+    for inquiry in inquiries:
+        if not inquiry.is_over:
+            inquiry.give_up("The run was interrupted before it was fully tested.")
+    required = {*ALWAYS_REQUIRED, *options.require, *INCIDENTS}
+    results = [_result(inquiry, required) for inquiry in inquiries]
+    evidence = [it for inquiry in inquiries for it in inquiry.progress.evidence()]
+    names = joined(result.name for result in results if result.incomplete)
+    report = ReducersReport(
         seed=options.seed,
         scenarios=sum(result.cases for result in results),
         target=TargetId(name=default.name, version=default.version),
@@ -73,6 +99,75 @@ def examine_all(
         advice=tuple(it for it in evidence if it.check not in required),
         reducers=tuple(results),
         errors=tuple(errors),
+        untested=f"{names} could not be fully tested." if names else None,
+        interrupted=interrupted,
+    )
+    return SECRETS.document(report)
+
+
+def _warm_up(seed: int) -> None:
+    """What is slow only the first time is done once, for all forks."""
+    realistic_texts(seed)
+    pool_of(list_of(TEXT), seed)
+
+
+def _examine(
+    inquiry: _Inquiry,
+    options: Options,
+    helpers: Helpers,
+    scratch: str,
+    serializers: tuple[Serializer, Serializer],
+) -> None:
+    subject = inquiry.subject
+    if subject.obstacle:
+        return inquiry.give_up(subject.obstacle)
+    clues = clues_of(subject.function)
+    default = serializers[(clues.messages_engine or "").startswith("stepstorm")]
+    serializer = next((it.serializer for it in subject.fields if it.serializer), default)
+    work, chosen = Work(subject, clues, options, serializer, helpers, scratch), None
+    try:
+        while True:
+            do = partial(work.do, inquiry.progress, chosen)
+            inquiry.progress, chosen = isolated(do, options.seconds, inquiry.hear)
+            if chosen is None:
+                return None
+    except Ended:
+        inquiry.progress.is_hindered = True
+        inquiry.progress.note("It ended the process.")
+        evidence = incident(subject, "terminates", "ended the process", HANGS)
+        inquiry.progress.add(evidence, Cause("exit"))
+    except OutOfTime:
+        inquiry.give_up(
+            f"It was not done within {options.seconds:g} seconds, so it is slow or it waits for "
+            "something. Give it fewer --examples, or a longer --time-limit.",
+            "inconclusive",
+        )
+        helpers.start()
+    except Unfinished as reason:
+        inquiry.give_up(f"It was not done when {reason}. Run it again.", "inconclusive")
+        helpers.start()
+
+
+def _result(inquiry: _Inquiry, required: set[str]) -> ReducerResult:
+    subject, progress = inquiry.subject, inquiry.progress
+    laws = {law: progress.statuses.get(law, inquiry.unreached) for law in LAWS}
+    if progress.is_hindered:
+        if not progress.notes:
+            progress.note("Some of its calls were refused or cut off, so no law is known to hold.")
+        laws |= {law: "inconclusive" for law in LAWS if laws[law] in ("holds", "not-tested")}
+    needed = required - {"deterministic"} if progress.needs_no_helpers else required
+    return ReducerResult(
+        name=subject.name,
+        laws=laws,
+        exercised=progress.exercised,
+        cases=progress.cases,
+        spec=subject.spec,
+        keys=tuple(field.name for field in subject.fields),
+        source=definition(subject),
+        serializer=progress.serializer,
+        notes=tuple(progress.notes),
+        incomplete=progress.is_incomplete
+        or any(law in needed and laws[law] == "not-tested" for law in LAWS),
     )
 
 
@@ -81,77 +176,7 @@ def _law_result(law: Law, results: list[ReducerResult], required: bool) -> LawRe
     verdict: Verdict = "pass" if "holds" in statuses else "not-exercised"
     if "broken" in statuses:
         verdict = "fail" if required else "differs"
+    elif "inconclusive" in statuses:
+        verdict = "inconclusive"
     exercised = sum(result.exercised.get(law, 0) for result in results)
     return LawResult(id=law, verdict=verdict, exercised=exercised, required=required)
-
-
-def _untested(subject: Subject, *notes: str) -> ReducerResult:
-    return ReducerResult(
-        name=subject.name,
-        laws=dict.fromkeys(LAWS, "not-tested"),
-        spec=subject.spec,
-        keys=tuple(field.name for field in subject.fields),
-        source=definition(subject),
-        notes=notes,
-    )
-
-
-def _examine(
-    subject: Subject, options: Options, helpers: Helpers, default: Serializer, reference: Serializer
-) -> Outcome:
-    if subject.obstacle:
-        return _untested(subject, subject.obstacle), []
-    clues = clues_of(subject.function)
-    try:
-        readings = readings_of(subject, clues, options)
-    except HypothesisException as error:
-        remedy = "Pass states and updates to stepstorm.check_reducers."
-        return _untested(subject, f"Its inputs cannot be generated ({error}). {remedy}"), []
-    if not readings:
-        return _untested(subject, _NO_HINTS), []
-    if (clues.messages_engine or "").startswith("stepstorm"):
-        default = reference
-    serializer = next((it.serializer for it in subject.fields if it.serializer), default)
-    bench = Bench(subject.function, bool(clues.messages_engine), options.equal)
-    bench.describe = partial(cut_off, subject)
-    try:
-        chosen = [(0, Layout("str"))]
-        if len(readings) > 1 or readings[0].has_holes:
-            # In a fork apart, so that a reducer with a memory starts the laws with none.
-            chosen = isolated(partial(accepted, readings, bench, clues, options.seed))
-        laws = Laws(bench, serializer, helpers, bool(clues.names & _CALENDAR))
-        return isolated(partial(_try_laws, subject, laws, clues, readings, chosen, options))
-    except Stopped as stopped:
-        found: Evidence = stopped.witness or hang(subject)
-        found = found.model_copy(update={"summary": f"{subject.name} {stopped.reason}"})
-        return _untested(subject, f"It {stopped.reason}."), [found]
-
-
-def _try_laws(
-    subject: Subject,
-    laws: Laws,
-    clues: Clues,
-    readings: list[Reading],
-    chosen: list[tuple[int, Layout]],
-    options: Options,
-) -> Outcome:
-    sources = [Source(readings[index], layout) for index, layout in chosen]
-    examination = Examination(subject, laws, clues)
-    states_only = sources[0].reading.update_is_state
-    given = [
-        Case(Leaf(state), (Leaf(update),), states_only=states_only)
-        for state, update in options.pairs
-    ]
-    written = cases_of(sources, clues, options.seed, options.examples)
-    more = partial(explored, laws, clues.codes, written, Random(options.seed), options.examples)
-    with frozen_clock() as laws.bench.set_clock:
-        tried = examination.run([*given, *written], more)
-    result = _untested(subject, *examination.notes).model_copy(
-        update={
-            "laws": examination.statuses,
-            "exercised": examination.exercised,
-            "cases": tried,
-            "serializer": laws.serializer.name,
-        }
-    )
-    return result, examination.evidence

@@ -11,8 +11,10 @@ from enum import Enum
 from pathlib import Path, PurePath
 from typing import Any, get_type_hints
 
-from .bench import CLOCKS
-from .clues import is_library
+from ..isolation.guard import Guard
+from ..redaction import SECRETS
+from .clock import CLOCKS
+from .clues import constant_holding, is_library
 from .hints import class_hints, layers
 from .laws import REPEATS, Breach
 from .loading import is_script
@@ -46,6 +48,8 @@ class Script:
             marks = wrappers[depth].__metadata__
             index = _place_of(field.function, marks)
             inside = "" if callable(marks[index]) else ".reducer" if field.batched else ".operator"
+            if isinstance(marks[index], type):
+                inside = "(hint.__origin__)" + (".reducer" if field.batched else ".operator")
             if _has_plain_hints(field.schema):
                 self._need("from typing import get_type_hints")
                 hints = f"get_type_hints({schema}, include_extras=True)"
@@ -112,6 +116,11 @@ class Script:
     def _leaf(self, value: Any) -> str:
         if type(value) is Marker:
             return self._imported(*value)
+        if type(value) is str and (hidden := SECRETS.text(value, words_too=True)) != value:
+            if constant := constant_holding(value):
+                return self._imported(*constant)
+            self._need("# Put the secret in place of ***, or this may not fail.")
+            return repr(hidden)
         if type(value) is str and (padded := _PADDED.fullmatch(value)):
             head, padding = padded.groups()
             unit = "x " if " " in padding else "x"
@@ -196,9 +205,13 @@ def script_of(subject: Subject, law: str, case: Case, breach: Breach, serde: Ser
     return script.text(lines)
 
 
-def call_script(subject: Subject, state: Any, update: Any) -> str:
+def call_script(subject: Subject, state: Any, update: Any, *, guarded: bool) -> str:
     script = Script(subject)
-    return script.text([script.fold(script.value(Leaf(state)), script.value(Leaf(update)))])
+    call = script.fold(script.value(Leaf(state)), script.value(Leaf(update)))
+    if not guarded:
+        return script.text([call])
+    lines = [f"from {Guard.__module__} import Allowed, Guard", "guard = Guard(Allowed())"]
+    return script.text([*lines, "guard.activate_for_good()", call, "assert not guard.refusals"])
 
 
 def _at(clock: int, statement: str) -> str:

@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_o
 
 from pydantic import TypeAdapter
 
+from ..annotations import signature_of
 from .alphabets import CLOSED, OPEN
 from .hints import Unresolved, bare, class_hints, layers, resolved
 
@@ -237,7 +238,7 @@ def _constructor_members(cls: Any) -> list[tuple[str, Any, bool]]:
     made = {f.name for f in fields if f.default_factory is not dataclasses.MISSING}
     namespace = vars(sys.modules.get(cls.__module__, types))
     found = []
-    for name, parameter in inspect.signature(cls).parameters.items():
+    for name, parameter in signature_of(cls).parameters.items():
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             continue
         hint = hints.get(name) or resolved(parameter.annotation, namespace)

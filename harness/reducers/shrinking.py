@@ -6,7 +6,6 @@ from itertools import islice
 from typing import TypeVar
 
 from .alphabets import OPEN
-from .bench import elapsed
 from .cases import can_build
 from .recipes import Case, Leaf, Recipe, leaves, with_leaves
 
@@ -15,14 +14,12 @@ T = TypeVar("T")
 _MAX_ROUNDS = 60
 _MAX_CANDIDATES = 150
 _MAX_SIMPLER = 7
-_MAX_SECONDS = 15
 
 
 def shrunk(
     found: tuple[Case, T], failing: Callable[[Sequence[Case]], Iterable[tuple[Case, T]]]
 ) -> tuple[Case, T]:
     """`failing` yields those of the candidates that break the law."""
-    deadline = elapsed() + _MAX_SECONDS
     for _ in range(_MAX_ROUNDS):
         limit = max(12, min(_MAX_CANDIDATES, 6000 // found[0].size))
         candidates = [
@@ -32,7 +29,7 @@ def shrunk(
         ]
         better = next(iter(failing(candidates)), None) if candidates else None
         found = better or found
-        if better is None or elapsed() > deadline:
+        if better is None:
             break
     return found
 

@@ -8,6 +8,8 @@ from typing import Any
 UNKNOWN: Any = Parameter.empty
 """In place of a type hint that nobody wrote."""
 
+_LEAST_SECONDS, _SECONDS_PER_CASE = 120, 0.3
+
 
 @dataclass(frozen=True)
 class Serializer:
@@ -48,6 +50,8 @@ class Subject:
     """The SPEC that it was found by."""
     obstacle: str | None = None
     """Why it cannot be tested."""
+    is_declared: bool = True
+    """False for a function that only has the look of a reducer."""
 
 
 @dataclass(frozen=True)
@@ -61,3 +65,9 @@ class Options:
     pairs: tuple[tuple[Any, Any], ...] = ()
     """States with an update each, tried before anything else."""
     equal: Callable[[Any, Any], bool] | None = None
+    time_limit: float | None = None
+
+    @property
+    def seconds(self) -> float:
+        """The real time after which a reducer is given up as inconclusive."""
+        return self.time_limit or max(_LEAST_SECONDS, _SECONDS_PER_CASE * self.examples)

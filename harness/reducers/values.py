@@ -65,13 +65,17 @@ class _Reference:
         return _kept, (id(self.value),)
 
 
-def snapshot(value: Any) -> Snapshot:
+def copied(value: Any) -> Snapshot:
     buffer = io.BytesIO()
+    _Pickler(buffer, pickle.HIGHEST_PROTOCOL).dump(value)
+    return buffer.getvalue()
+
+
+def snapshot(value: Any) -> Snapshot:
     try:
-        _Pickler(buffer, pickle.HIGHEST_PROTOCOL).dump(value)
+        return copied(value)
     except Exception:  # A generator, a view or a lock cannot be copied.
         return pickle.dumps(_Reference(value))
-    return buffer.getvalue()
 
 
 thaw = pickle.loads

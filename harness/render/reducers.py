@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from ..reducers.report import LAWS, Evidence, ReducersReport
+from ..model.report import EXIT_UNTESTED
+from ..reducers.report import LAWS, UNSETTLED, Evidence, ReducersReport
 from .words import joined, line, plural, wrapped
 
 
@@ -20,8 +21,7 @@ def reducers_lines(report: ReducersReport, width: int) -> Iterator[Text]:
     if not report.reducers:
         yield from wrapped(
             line(),
-            "No reducers found. A module needs a public function of two arguments, and a state "
-            "needs a key like Annotated[list, reducer].",
+            "No reducers found. A state needs a key like Annotated[list, reducer].",
             width,
         )
         return
@@ -40,7 +40,9 @@ def _table(report: ReducersReport) -> Iterator[Text]:
         cells = [(reducer.name, "")]
         for law in LAWS:
             status = reducer.laws[law]
-            style = {"holds": "green", "broken": "yellow"}.get(status, "dim")
+            style = {"holds": "green", "broken": "yellow", "inconclusive": "magenta"}.get(
+                status, "dim"
+            )
             fails = status == "broken" and law in required
             cells.append(("BROKEN", "bold red") if fails else (status, style))
         rows.append(cells)
@@ -70,14 +72,19 @@ def evidence_lines(evidence: Evidence, mark: tuple[str, str], width: int) -> Ite
 
 
 def _summary(report: ReducersReport) -> Text:
-    untested = sum("not-tested" in reducer.laws.values() for reducer in report.reducers)
+    untested = sum(
+        reducer.incomplete or bool(UNSETTLED.intersection(reducer.laws.values()))
+        for reducer in report.reducers
+    )
     counts = joined(
         (
             plural(len(report.findings), "finding"),
             report.advice and f"{plural(len(report.advice), 'piece')} of advice",
             untested and f"{plural(untested, 'reducer')} with untested laws",
+            report.interrupted and "interrupted",
         )
     )
     style = {0: "bold green", 1: "bold red"}.get(report.exit_code, "bold yellow")
     work = f"{plural(len(report.reducers), 'reducer')}, {plural(report.scenarios, 'case')}"
-    return line((f"{work}, seed {report.seed}: {counts}.", style))
+    verdict = " Could not test." if report.untested and report.exit_code == EXIT_UNTESTED else ""
+    return line((f"{work}, seed {report.seed}: {counts}.{verdict}", style))

@@ -7,15 +7,6 @@ from types import SimpleNamespace
 import pytest
 
 from stepstorm.cli.app import exit_code_of
-from stepstorm.harness.reducers import examination, exploring, shrinking
-
-
-@pytest.fixture(autouse=True)
-def no_hurry(monkeypatch):
-    """A search that is cut short on a busy machine would give other verdicts."""
-    monkeypatch.setattr(examination, "_SECONDS_PER_LAW", 600)
-    monkeypatch.setattr(exploring, "_MAX_SECONDS", 600)
-    monkeypatch.setattr(shrinking, "_MAX_SECONDS", 600)
 
 
 @pytest.fixture

@@ -14,12 +14,20 @@ NOTES, _ = blocks("docs/reducers.md", "python")
 [PRINTED] = blocks("docs/reducers.md", "text")
 
 
+def with_keys_of(sample, value):
+    if isinstance(sample, dict):
+        return {key: with_keys_of(part, value[key]) for key, part in sample.items()}
+    if isinstance(sample, list):
+        return [with_keys_of(*pair) for pair in zip(sample, value, strict=True)]
+    return value
+
+
 def test_the_manual_s_finding_is_printed_exported_and_replayed_until_it_is_fixed(cli, project):
     outcome = cli("reducers", project("notes.py", NOTES), "--seed", "1", "--json", "r.json")
     assert outcome.code == 1
     assert outcome.out.endswith(PRINTED)
     sample = json.loads((SAMPLES / "reducers-report-1.json").read_bytes())
-    assert {key: outcome.report[key] for key in sample} == sample
+    assert with_keys_of(sample, outcome.report) == sample
     [finding] = outcome.report["findings"]
     assert cli("export", finding["replay"]).out == finding["counterexample"] + "\n"
 
@@ -53,7 +61,7 @@ def test_the_usual_reducers_pass(cli, project):
 
 
 def test_a_required_law_fails_the_run(cli, project):
-    spec = project("sums.py", "def add(a: int, b: int): return a + b")
+    spec = project("sums.py", "def add(a: int, b: int): return a + b") + ":add"
     required = ("--require", "idempotent", "--require", "associative")
     outcome = cli("reducers", spec, *required, "--seed", "1", "--json", "r.json")
     assert outcome.code == 1
@@ -61,11 +69,17 @@ def test_a_required_law_fails_the_run(cli, project):
 
 
 @pytest.mark.parametrize(
-    ("source", "said"),
-    [("def merge(a, b): return a + b", "Add type hints"), ("x = 1", "No reducers found")],
+    ("names", "said"), [(["vague", "sound"], "Add type hints"), (["State"], "No reducers found")]
 )
-def test_nothing_tested_is_no_pass(cli, project, source, said):
-    outcome = cli("reducers", project("vague.py", source))
+def test_a_reducer_that_was_not_tested_is_no_pass(cli, project, names, said):
+    source = """
+        from typing import TypedDict
+        def vague(a, b): return a + b
+        def sound(a: int, b: int): return b
+        class State(TypedDict): key: int
+    """
+    file = project("vague.py", source)
+    outcome = cli("reducers", *(f"{file}:{name}" for name in names), "--examples", "10")
     assert outcome.code == 3
     assert said in outcome.out
 
@@ -78,11 +92,15 @@ def test_nothing_tested_is_no_pass(cli, project, source, said):
         (["fine.py:mrege"], "Did you mean 'merge'?"),
         (["fine.py:LIMIT"], "is no reducer"),
         (["fine.py", "--require", "idempotant"], "Did you mean 'idempotent'?"),
+        (["fine.py"], "were not called: merge. Name each that is a reducer, as in fine.py:merge"),
+        (["empty.py", "--all-functions"], "empty.py declares no reducer"),
+        (["fine.py:merge", "--time-limit", "0"], "no time limit"),
         (["fine.py", "--examples", "0"], "from 1 to"),
     ],
 )
 def test_bad_input_exits_2_with_the_cause(cli, project, arguments, said):
     project("broken.py", "settings = {}\nsettings['API_KEY']")
+    project("empty.py", "x = 1")
     project("fine.py", "LIMIT = 3\ndef merge(a: int, b: int): return b")
     outcome = cli("reducers", *arguments)
     assert outcome.code == 2

@@ -26,11 +26,12 @@ pytestmark = pytest.mark.usefixtures("unmeasured_programs")
 @pytest.mark.parametrize("module", MODULES)
 def test_each_reducer_of_the_corpus_has_a_label(module):
     labels = import_module(module).label
-    assert sorted(subject.name for subject in subjects_of([module])) == sorted(labels)
+    assert sorted(subject.name for subject in subjects_of([module], True)) == sorted(labels)
 
 
 def test_verdicts_match_their_labels_and_counterexamples_fail():
-    report = examine_all(subjects_of([MODULE]), options_of([], 1, 200), REFERENCE, [MODULE])
+    subjects = subjects_of([MODULE], all_functions=True)
+    report = examine_all(subjects, options_of([], 1, 200), REFERENCE, [MODULE])
     assert report.errors == ()
     assert list(disagreements(MODULE, report)) == []
     assert failing_scripts(report) > 30

@@ -12,7 +12,7 @@ from stepstorm.cli.reducers_api import subjects_of
 
 
 def names(*targets):
-    return [subject.name for subject in subjects_of(targets)]
+    return [subject.name for subject in subjects_of(targets, all_functions=True)]
 
 
 class Plain(TypedDict):
@@ -81,7 +81,7 @@ def test_a_module_gives_its_own_public_reducers_and_no_node(project):
             a: Annotated[dict, merge]
             b: Annotated[list, operator.add]
     """
-    merge, added = subjects_of([project("mixed.py", source)])
+    merge, added = subjects_of([project("mixed.py", source)], all_functions=True)
     assert (merge.name, [field.name for field in merge.fields]) == ("merge", ["State.a"])
     assert added.name == "State.b"
 
@@ -95,3 +95,61 @@ def test_a_script_that_exits_at_its_end_is_read_and_one_that_exits_early_is_not(
     assert names(project("a-script.py", "def merge(a, b): ...\nraise SystemExit(1)")) == ["merge"]
     with pytest.raises(UsageError, match="SystemExit"):
         names(project("early.py", "raise SystemExit(1)\ndef merge(a, b): ..."))
+
+
+def test_only_what_is_declared_or_named_counts_by_default(project):
+    source = """
+        from typing import Annotated, TypedDict
+        from langgraph.channels import BinaryOperatorAggregate, DeltaChannel, UntrackedValue
+
+        def merge(left, right): ...
+        def batch(left, rights): ...
+        def largest(left, right): ...
+        def charge(card, cents): ...
+
+        class Largest(BinaryOperatorAggregate):
+            def __init__(self, typ):
+                super().__init__(typ, largest)
+
+        channel = DeltaChannel(batch)
+
+        class State(TypedDict):
+            a: Annotated[dict, merge]
+            b: Annotated[list, channel]
+            c: Annotated[int, Largest]
+            d: Annotated[int, charge, UntrackedValue]
+    """
+    file = project("shop.py", source)
+    assert [it.name for it in subjects_of([file])] == ["merge", "batch", "largest"]
+    assert [it.name for it in subjects_of([f"{file}:charge"])] == ["charge"]
+    assert [it.fields[0].batched for it in subjects_of([f"{file}:channel"])] == [True]
+    assert "charge" in names(file)
+
+
+def test_a_module_may_hold_what_another_declares(project):
+    source = """
+        from typing import Annotated, TypedDict
+        from folds import merge
+        class State(TypedDict):
+            a: Annotated[dict, merge]
+    """
+    files = project("folds.py", "def merge(a, b): ..."), project("shapes.py", source)
+    assert [it.name for it in subjects_of([*files, project("bare.py", "")])] == ["State.a"]
+    with pytest.raises(UsageError, match=r"tools\.py declares no reducer"):
+        subjects_of([*files, project("tools.py", "def send(to, text): ...")])
+
+
+def test_a_postponed_annotation_can_do_no_harm(project, tmp_path):
+    source = """
+        from __future__ import annotations
+        from typing import Annotated, TypedDict
+
+        def factory():
+            open("made", "w")
+
+        class State(TypedDict):
+            a: Annotated[dict, factory()]
+    """
+    subjects = subjects_of([project("late.py", source)])
+    assert "tried to write made" in subjects[-1].obstacle
+    assert not (tmp_path / "made").exists()

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from stepstorm.harness.reducers import isolation
-
 pytestmark = pytest.mark.usefixtures("unmeasured_programs")
+
+EVERY = ("--all-functions", "--seed", "1")
 
 
 def statuses(outcome, law):
@@ -18,8 +18,7 @@ def by_id(outcome):
     return {it["id"]: it for it in outcome.report["findings"] + outcome.report["advice"]}
 
 
-def test_a_reducer_that_hangs_exits_or_raises_does_not_stop_the_others(cli, project, monkeypatch):
-    monkeypatch.setattr(isolation, "HANG_SECONDS", 1)
+def test_a_reducer_that_hangs_exits_or_raises_does_not_stop_the_others(cli, project):
     source = """
         import os, time
 
@@ -41,7 +40,9 @@ def test_a_reducer_that_hangs_exits_or_raises_does_not_stop_the_others(cli, proj
         async def awaited(left: int, right: int):
             return left
     """
-    outcome = cli("reducers", project("rough.py", source), "--seed", "1", "--json", "r.json")
+    outcome = cli(
+        "reducers", project("rough.py", source), *EVERY, "--examples", "60", "--json", "r.json"
+    )
     found = by_id(outcome)
     assert outcome.code == 1
     assert [it["id"] for it in outcome.report["findings"]] == [
@@ -80,7 +81,7 @@ def test_hidden_inputs_are_varied_and_real_dates_survive(cli, project):
             return [*left, right]
     """
     spec = project("queue_state.py", source)
-    outcome = cli("reducers", spec, "--seed", "1", "--examples", "100", "--json", "r.json")
+    outcome = cli("reducers", spec, *EVERY, "--examples", "100", "--json", "r.json")
     assert sorted(it["id"] for it in outcome.report["findings"]) == [
         "deterministic/by_set",
         "deterministic/seconds",

@@ -96,7 +96,9 @@ class State(TypedDict):
 
 
 def remarks_of(cli, spec):
-    outcome = cli("reducers", spec, "--seed", "1", "--examples", "20", "--json", "r.json")
+    outcome = cli(
+        "reducers", spec, "--all-functions", "--seed", "1", "--examples", "20", "--json", "r.json"
+    )
     return {it["id"]: it for it in outcome.report["findings"] + outcome.report["advice"]}
 
 

@@ -12,8 +12,8 @@ from urllib.parse import unquote, urlsplit
 
 from ...isolation.guard import Guard, Refusal
 from ..errors import Untestable
-from ..large import shared
 from ..guard import explained
+from ..large import shared
 from .hosts import Address, own_errand
 from .messages import Live, Request, Response
 

@@ -23,9 +23,22 @@ def reducers(
             help="Also fail on associative, order-independent or idempotent. Repeatable.",
         ),
     ] = None,
+    all_functions: Annotated[
+        bool,
+        typer.Option(
+            "--all-functions",
+            help="Also try a module's functions of two arguments that no state or graph declares.",
+        ),
+    ] = False,
     seed: Seed = None,
     examples: Annotated[
         int | None, typer.Option(metavar="N", help="Cases for each reducer, in place of 400.")
+    ] = None,
+    time_limit: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS", help="When to give a reducer up as inconclusive, in place of 120."
+        ),
     ] = None,
     json: Json = None,
     junit: Junit = None,
@@ -37,7 +50,9 @@ def reducers(
     """Check that your own reducers are safe to replay."""
     from . import reducers_commands
     from .gating import open_gate
+    from .reducers_api import options_of
 
     outputs = Outputs(json, junit, html, markdown)
     gate = open_gate("reducers", baseline, update_baseline)
-    return reducers_commands.reducers(specs, require or [], seed_of(seed), examples, outputs, gate)
+    options = options_of(require or [], seed_of(seed), examples, time_limit)
+    return reducers_commands.reducers(specs, all_functions, options, outputs, gate)

@@ -8,8 +8,7 @@ import pytest
 
 from ..cli.gating import open_gate
 from ..cli.reducers_api import REFERENCE, options_of, subjects_of
-from ..cli.reducers_commands import entry_shows
-from ..harness.model.baseline import Entry
+from ..cli.reducers_gating import gated, reducer_in
 from ..harness.reducers.replays import with_replays
 from ..harness.reducers.run import examine_all
 from ..harness.runner.files import OUTPUT_FOLDER
@@ -22,30 +21,25 @@ def reducer_tests(
     seed: int | None = None,
     cases: int | None = None,
     baseline: str | Path | None = None,
+    all_functions: bool = False,
+    time_limit: float | None = None,
 ) -> TestFunction:
     """An item for each reducer that `stepstorm.check_reducers` finds in the targets."""
-    subjects = {subject.name: subject for subject in subjects_of(targets)}
+    named = [reducer_in(entry_id) for entry_id in entry_ids("reducers", baseline)]
+    subjects = {subject.name: subject for subject in subjects_of(targets, all_functions, named)}
     laws = [require] if isinstance(require, str) else list(require)
     specs = [target for target in targets if isinstance(target, str)]
 
     def judge(name: str, request: pytest.FixtureRequest) -> None:
-        options = options_of(laws, seed_for(request, seed), cases)
+        options = options_of(laws, seed_for(request, seed), cases, time_limit)
         gate, own = open_gate("reducers", baseline), [subjects[name]] if name in subjects else []
         found = examine_all(own, options, REFERENCE, specs)
-
-        def still_shows(entry: Entry) -> bool | None:
-            is_own = _reducer_in(entry.id) == name
-            return entry_shows(found, own, options, entry) if is_own else None
-
-        report = gate.judged(found, still_shows, lambda finding: None) if gate else found
+        report = gated(found, gate, own, options, only=name) if gate else found
+        if report.interrupted:
+            raise KeyboardInterrupt
         if report.exit_code:
             fail_with(with_replays(report, options.examples, OUTPUT_FOLDER / "findings"))
         excuse(report.baseline.known if report.baseline else ())
 
     # The entry of a reducer that is gone needs an item to be stale in.
-    names = dict.fromkeys((*subjects, *map(_reducer_in, entry_ids("reducers", baseline))))
-    return one_item_each(list(names), judge)
-
-
-def _reducer_in(finding_id: str) -> str:
-    return finding_id.partition("/")[2]
+    return one_item_each(list(dict.fromkeys((*subjects, *named))), judge)

@@ -1,0 +1,132 @@
+"""An entry excuses one statement."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from manual import ROOT
+
+pytestmark = pytest.mark.usefixtures("unmeasured_programs")
+
+SAMPLES = ROOT / "tests/samples"
+GATE = ("--baseline", "known.json", "--examples", "30")
+# The release wrote reducers-baseline-1.json for this module.
+LEDGER = """
+import time
+
+def extend(left: list[int], right: list[int]) -> list[int]:
+    left += right
+    return left
+
+def stamp(left: list[str], right: str) -> list[str]:
+    return [*left, f"{right} at {time.time()}"]
+
+def send(address: str, text: str) -> str:
+    return text
+"""
+WORSE = LEDGER.replace("    return left\n", "    left.sort()\n    return left\n").replace(
+    "    return [*left", "    left = list(set(left))\n    return [*left"
+)
+
+
+def codes(outcome):
+    return [it["source"]["code"] for it in outcome.report["findings"]]
+
+
+def test_a_released_baseline_excuses_its_own_bugs_and_no_others(cli, project):
+    def gate(source, seed, *more):
+        spec = project("ledger.py", source)
+        return cli("reducers", spec, *GATE, "--seed", seed, *more, "--json", f"{seed}.json")
+
+    shutil.copy(SAMPLES / "reducers-baseline-1.json", "known.json")
+    outcome = gate(WORSE, "1")
+    assert (outcome.code, codes(outcome)) == (1, ["left.sort()", "left = list(set(left))"])
+
+    outcome = gate(LEDGER, "2", "--update-baseline")
+    assert (outcome.code, len(outcome.report["baseline"]["known"])) == (0, 2)
+    assert [it["name"] for it in outcome.report["reducers"]] == ["extend", "stamp"]
+    assert "Breaks 2: fixes 0" in cli("diff", "2.json", "1.json").out
+
+    moved = "\n\n" + LEDGER.replace("left += right", "# Quicker.\n    left += (right)")
+    assert gate(moved, "3", "--junit", "j.xml").code == 0
+    assert "<failure" not in Path("j.xml").read_text(encoding="utf-8")
+    assert codes(gate(WORSE, "1")) == ["left.sort()", "left = list(set(left))"]
+
+
+def test_a_released_entry_does_not_pass_to_another_kind_of_bug(cli, project):
+    shutil.copy(SAMPLES / "reducers-baseline-1.json", "known.json")
+    spec = project("ledger.py", LEDGER.replace("time.time()", "random()") + "from random import *")
+    outcome = cli("reducers", spec, *GATE, "--seed", "1", "--json", "r.json")
+    assert [it["summary"] for it in outcome.report["findings"]] == [
+        "stamp depends on the random seed"
+    ]
+    assert [it["id"] for it in outcome.report["baseline"]["stale"]] == ["deterministic/stamp"]
+
+
+def test_a_released_replay_file_may_name_a_function_that_nothing_declares(cli, project):
+    project("notes.py", LEDGER.replace("extend", "group"))
+    shutil.copy(SAMPLES / "reducers-replay-1.json", "kept.json")
+    outcome = cli("replay", "kept.json", "--json", "r.json")
+    assert (outcome.code, [it["name"] for it in outcome.report["reducers"]]) == (1, ["group"])
+
+
+def test_each_cause_is_a_finding_of_its_own_on_any_seed(cli, project):
+    source = """
+        import itertools, random, secrets, time, uuid
+        from collections import Counter
+
+        serials, tickets = itertools.count(), itertools.count()
+
+        def twice(left: list[int], right: int):
+            if right > 0:
+                left.append(right)
+            else:
+                left.append(right)
+            return left
+
+        def drawn(left: list[dict[str, str]], right: str):
+            harmless = time.time()
+            item = {"id": str(uuid.uuid4())}
+            item["at"] = str(time.time())
+            item["nonce"] = secrets.token_hex()
+            item["lot"] = str(random.random())
+            return [*left, item]
+
+        def unique(items):
+            return list(set(items))
+
+        def ordered(left: list[str], right: list[str]):
+            out = {}
+            for harmless in {"a", "b", "c"}:
+                out[harmless] = len(left)
+            out["old"] = unique([*left, "p", "q", "r", "s"])
+            out["new"] = [*{*right, "p", "q", "r", "s"}]
+            return [str(sorted(out.items()))[:99]]
+
+        def numbered(left: list[list[int]], right: int):
+            item = [next(serials)]
+            item.append(next(tickets))
+            harmless = [*left, item]
+            return harmless
+    """
+    spec, entries = project("many.py", source), []
+    for seed in "12":
+        words = ("--all-functions", "--seed", seed, "--examples", "20", "--json", "r.json")
+        findings = cli("reducers", spec, *words).report["findings"]
+        entries.append({it["entry"]: (it["id"], it["source"]["line"]) for it in findings})
+    assert entries[0] == entries[1]
+    assert sorted(line for _, line in entries[0].values()) == [
+        9,
+        11,
+        16,
+        17,
+        18,
+        19,
+        23,
+        30,
+        34,
+        35,
+    ]
+    assert len({name for name, _ in entries[0].values()}) == 10
+    assert json.dumps(entries[0]).count('"no-mutation/twice"') == 1
