@@ -65,6 +65,8 @@ class Exchange:
     sent: float
     key_parts: frozenset[str]
     """The texts in the node's input that also stand in the request's idempotency key."""
+    trail: frozenset[tuple[str, int]] = frozenset()
+    """The user's lines that led to it."""
     route: str = ""
     """The endpoint without its operation."""
     nth_on_route: int = 0
@@ -73,7 +75,7 @@ class Exchange:
     footprint: Footprint = "unseen"
     """What a call of a named function did to the application's data."""
     inner: tuple["Exchange", ...] = ()
-    """What its attempt sent during that call."""
+    """What was sent or done inside that call."""
     fault: str = ""
     answer: Response | None = None
     """None if the service never saw the request."""

@@ -53,7 +53,7 @@ class Finding(Advice):
     timeline: tuple[Event, ...]
     group: str | None = None
     """The id without what tells apart the bugs of one node or key."""
-    parts: tuple[str, ...] | None = None
+    parts: tuple[str, ...] = ()
     """What the bug reaches, where the id does not say it all."""
 
 

@@ -10,9 +10,18 @@ from ..render.words import plural
 from .baseline import answers_note
 from .judge.timeline import timeline
 from .judge.violation import Violation
-from .judge.writes import nature_of
 from .log import Exchange
-from .report import Advice, ChaosReport, CheckResult, Endpoint, Finding, TrialSummary, Verdict
+from .play.injector import by_route
+from .report import (
+    ADVICE_FOR,
+    Advice,
+    ChaosReport,
+    CheckResult,
+    Endpoint,
+    Finding,
+    TrialSummary,
+    Verdict,
+)
 from .saving import save_replay
 from .session import Played, Session
 
@@ -22,6 +31,7 @@ class _Cause:
     violation: Violation
     first: Played
     trials: list[str] = field(default_factory=list)
+    parts: set[str] = field(default_factory=set)
 
 
 def causes_in(
@@ -31,13 +41,16 @@ def causes_in(
     causes: dict[str, _Cause] = {}
     for played in trials:
         for violation in played.judgement.violations:
-            causes.setdefault(violation.id, _Cause(violation, played)).trials.append(
-                played.log.point.id
-            )
-    failing = {
-        cause.violation.node
-        for cause in causes.values()
-        if cause.violation.check == "duplicate-effect"
+            cause = causes.setdefault(violation.id, _Cause(violation, played))
+            if played.log.point.id not in cause.trials[-1:]:
+                cause.trials.append(played.log.point.id)
+            # What shows with no fault shows in most trials, and owes nothing to their faults.
+            if cause.first.log.point.faults or not played.log.point.faults:
+                cause.parts |= violation.parts
+    sure = [cause.violation for cause in causes.values() if not cause.violation.is_advice]
+    needless = {(ADVICE_FOR.get(it.check), it.subject) for it in sure}
+    needless |= {
+        ("needs-sync-durability", it.node) for it in sure if it.check == "duplicate-effect"
     }
     findings, advice, secrets = [], [], session.stage.secrets
     for id, cause in causes.items():
@@ -51,10 +64,10 @@ def causes_in(
         )
         if not violation.is_advice:
             replay = save_replay(session, violation, log, folder) if folder else ""
-            findings.append(
-                Finding(**fields, replay=replay, timeline=timeline(log, violation.marks, secrets))
-            )
-        elif violation.check != "needs-sync-durability" or violation.node not in failing:
+            fields |= secrets.document({"group": violation.group, "parts": sorted(cause.parts)})
+            events = timeline(log, violation.marks, secrets)
+            findings.append(Finding(**fields, replay=replay, timeline=events))
+        elif (violation.check, violation.subject) not in needless:
             advice.append(Advice(**fields))
     return tuple(findings), tuple(advice)
 
@@ -95,6 +108,7 @@ def _summary(played: Played) -> TrialSummary:
         outcome=played.judgement.outcome,
         findings=tuple(v.id for v in played.judgement.violations if not v.is_advice),
         virtual_seconds=round(played.log.seconds, 3),
+        alias=None if (alias := by_route(played.log).id) == played.log.point.id else alias,
     )
 
 
@@ -114,9 +128,8 @@ def _endpoints(session: Session, trials: Sequence[Played]) -> list[Endpoint]:
         for sent in played.log.exchanges:
             if sent.answer:
                 answered.setdefault(sent.endpoint, sent)
-    reads, writes = session.settings.reads, session.settings.writes
     return [
-        Endpoint(name=name, **nature_of(sent, reads, writes)._asdict())
+        Endpoint(name=name, **session.lens.nature(sent)._asdict())
         for name, sent in answered.items()
     ]
 

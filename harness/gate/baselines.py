@@ -120,13 +120,22 @@ def excused(
     file: str,
     still_shows: StillShows,
     witness_shows: WitnessShows | None = None,
+    covers: WitnessShows | None = None,
 ) -> R:
-    """The report with its known findings set aside. `run` does this by itself, before shrinking."""
-    entries, groups = Entries(), defaultdict(list)
-    found = {finding.id: finding for finding in report.findings}
-    for finding in report.findings:
+    """The report with its known findings set aside. `run` does this by itself, before shrinking.
+
+    `covers` is asked about an entry and the finding with the same id.
+    """
+    entries = Entries()
+    groups: dict[str | None, list[Any]] = defaultdict(list)
+    found: dict[str, Any] = {finding.id: finding for finding in report.findings}
+    for finding in found.values():
         groups[_group_of(finding)].append(finding)
-    own = {entry.id: found.pop(entry.id) for entry in baseline.entries if entry.id in found}
+    own = {
+        entry.id: found.pop(entry.id)
+        for entry in baseline.entries
+        if entry.id in found and (covers is None or covers(entry, found[entry.id]))
+    }
     for entry in baseline.entries:
         shown = [own[entry.id]] if entry.id in own else []
         shown += (f for f in groups[entry.id] if witness_shows and witness_shows(entry, f))
@@ -135,7 +144,7 @@ def excused(
                 entries.known.append(_known(finding, entry.reason))
         if not shown:
             check, summary = entry.id.partition("/")[0], "only the entry's own witness showed it"
-            entries.add(entry, still_shows(entry), check, summary)
+            entries.add(entry, None if entry.id in found else still_shows(entry), check, summary)
     result = entries.result(file)
     return report.model_copy(update={"findings": tuple(found.values()), "baseline": result})
 
@@ -154,15 +163,17 @@ def accepted(
     report: R, baseline: Baseline, witness_of: Callable[[Any], dict[str, Any] | None]
 ) -> tuple[R, Baseline]:
     """The baseline with the report's findings in it and its stale entries out, and that report."""
-    assert report.baseline is not None
+    judged: BaselineResult | None = report.baseline
+    assert judged is not None
     old = {entry.id: entry for entry in baseline.entries}
-    known = list(report.baseline.known)
+    known: list[Known] = list(judged.known)
     # An entry for a group gives way to one for each bug that it excused.
-    replaced = {it.group for it in known} - {*(it.id for it in known), *report.baseline.unchecked}
-    gone = replaced | {entry.id for entry in report.baseline.stale}
-    gone |= {entry.id for entry in report.baseline.withdrawn}
+    replaced = {it.group for it in known} - {*(it.id for it in known), *judged.unchecked}
+    gone = replaced | {it.id for it in judged.stale} | {it.id for it in judged.withdrawn}
     entries = {name: entry for name, entry in old.items() if name not in gone}
-    narrowed = {it.id: old[it.group] for it in known if it.group and it.id not in old}
+    narrowed: dict[str, Entry] = {
+        it.id: old[it.group] for it in known if it.group and it.id not in old
+    }
     entries |= {name: entry.model_copy(update={"id": name}) for name, entry in narrowed.items()}
     for finding in report.findings:
         reason = old[finding.id].reason if finding.id in old else finding.summary
@@ -170,9 +181,9 @@ def accepted(
         known.append(_known(finding, reason))
     added = (*narrowed, *(finding.id for finding in report.findings))
     result = BaselineResult(
-        file=report.baseline.file,
+        file=judged.file,
         known=tuple(sorted(known, key=lambda entry: entry.id)),
-        unchecked=tuple(name for name in report.baseline.unchecked if name not in added),
+        unchecked=tuple(name for name in judged.unchecked if name not in added),
         added=added,
         dropped=tuple(name for name in old if name not in entries),
     )
@@ -185,10 +196,3 @@ def accepted(
 
 def scenario_of(finding: Any) -> dict[str, Any]:
     return brief(finding.scenario)
-
-
-def chaos_entry_shows(report: ChaosReport, is_partial: bool, entry: Entry) -> bool | None:
-    """A whole sweep that lacks the finding refutes it, and so does the entry's own trial."""
-    own = (entry.witness or {}).get("trial")
-    was_played = not is_partial or any(trial.id == own for trial in report.trials)
-    return False if was_played and not report.untested else None

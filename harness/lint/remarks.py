@@ -21,6 +21,8 @@ class Remark:
     nodes: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()
     related: tuple[Place | None, ...] = ()
+    parts: tuple[str, ...] = ()
+    """What a baseline entry lists, so that it does not cover a further one."""
 
 
 @dataclass(frozen=True)

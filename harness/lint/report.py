@@ -38,6 +38,8 @@ class LintFinding(Record):
     file: str | None = None
     line: int | None = None
     related: tuple[Location, ...] = ()
+    parts: tuple[str, ...] = ()
+    """All that takes part, where one id could stand for several mistakes."""
 
 
 class LintReport(Record):

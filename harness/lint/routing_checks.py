@@ -42,6 +42,7 @@ def mixed_routing(subject: Subject) -> Iterator[Remark | None]:
             remedy="Keep one of them, and let it name every node that should follow.",
             place=subject.wiring(method, name, near=name),
             related=(subject.place_of(name, routes[0].place),),
+            parts=tuple(used),
             nodes=(name,),
         )
 
@@ -126,6 +127,7 @@ def uneven_join(subject: Subject) -> Iterator[Remark | None]:
             place=subject.wiring("add_edge", late[0], name, near=name),
             related=(subject.wiring("add_edge", early[0], name, near=name),),
             nodes=(name, *sources),
+            parts=tuple(sorted({via for doubt, _, vias in witnesses if not doubt for via in vias})),
         )
     if subject.steps.crowds and not found:
         yield None

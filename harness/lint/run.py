@@ -152,6 +152,7 @@ def _finding(check: str, remark: Remark, subject: Subject, spec: str | None) -> 
         graph=subject.path,
         nodes=remark.nodes,
         keys=remark.keys,
+        parts=remark.parts,
         file=place.file if place else None,
         line=place.line if place else None,
         related=tuple(map(_location, others)),

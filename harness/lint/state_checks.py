@@ -1,7 +1,8 @@
 """Checks on what is written to the state."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from . import reducers
@@ -24,6 +25,7 @@ def concurrent_update(subject: Subject) -> Iterator[Remark | None]:
     """A key without a reducer that two tasks of one superstep may write."""
     graph = subject.graph
     clashes: dict[str, tuple[bool, _Writer, _Writer]] = {}
+    culprits: dict[str, set[str]] = defaultdict(set)
     writers: dict[Task, list[_Writer]] = {}
     for crowd in subject.steps.crowds:
         by_key: dict[str, list[_Writer]] = {}
@@ -34,11 +36,16 @@ def concurrent_update(subject: Subject) -> Iterator[Remark | None]:
                 by_key.setdefault(writer.write.key, []).append(writer)
         for key, rivals in by_key.items():
             for one, other in combinations(rivals, 2):
-                if key in clashes and clashes[key][0]:
-                    break
+                pair = {one.task.name, other.task.name}
+                if pair <= culprits[key]:
+                    continue
                 verdict = "never" if one.task is other.task else together(one.needs, other.needs)
-                if verdict == "sure" or (verdict == "maybe" and key not in clashes):
+                if (verdict == "sure" and not culprits[key]) or (
+                    verdict == "maybe" and key not in clashes
+                ):
                     clashes[key] = verdict == "sure", one, other
+                if verdict == "sure":
+                    culprits[key] |= pair
     for key, writer in _tool_writers(graph):
         clashes.setdefault(key, (False, writer, writer))
     # A node that hands back the whole state clashes on many keys, for one reason.
@@ -50,7 +57,8 @@ def concurrent_update(subject: Subject) -> Iterator[Remark | None]:
         groups.setdefault((one.task.name, other.task.name) if whole else key, []).append(key)
     for keys in groups.values():
         sure_keys = [key for key in keys if clashes[key][0]]
-        yield _clash(subject, sure_keys or keys, *clashes[(sure_keys or keys)[0]])
+        remark = _clash(subject, sure_keys or keys, *clashes[(sure_keys or keys)[0]])
+        yield replace(remark, parts=tuple(sorted({name for key in keys for name in culprits[key]})))
     if subject.steps.crowds and not groups:
         yield None
 

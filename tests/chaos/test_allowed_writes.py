@@ -370,7 +370,23 @@ def test_a_named_function_or_a_ledger_stands_for_what_is_done_inside():
     assert swept(mail, allow_programs="true", ledger=list).exit_code == 0
 
 
+def store(table):
+    with closing(sqlite3.connect("out/shop.db")) as database, database:
+        database.execute(f"insert or replace into {table} (id, item) values ('o-1', 'mug')")
+    Path("out/draft").write_text("done")
+    os.replace("out/draft", "out/status")
+
+
+@pytest.mark.parametrize(("table", "expected"), [("orders", "fail"), ("keyed", "pass")])
+def test_what_a_named_function_does_tells_whether_it_may_repeat(table, expected):
+    assert verdict(swept(lambda: Mailer.store(table), effects=Mailer.store)) == expected
+
+
 class Mailer:
+    @staticmethod
+    def store(table):
+        store(table)
+
     @staticmethod
     def send():
         mail()

@@ -1,7 +1,8 @@
 """One telling fault for each bug. `make chaos-corpus` sweeps every application in full."""
 
 import pytest
-from chaos_corpus import CORPUS
+from chaos_corpus import CORPUS, DOUBTED
+from chaos_translation import differences_in_translation
 
 from stepstorm.chaos import BadSpec
 
@@ -21,7 +22,8 @@ def chaos_on(service, monkeypatch):
 @pytest.mark.parametrize(("name", "variant"), BUGS)
 def test_a_bug_is_found_and_its_fix_is_not(chaos_on, name, variant):
     check, fault = BY_NAME[name].bugs[variant]
-    [finding] = chaos_on(name, variant).run(fault).findings
+    buggy = chaos_on(name, variant)
+    [finding] = buggy.run(fault).findings
     assert finding.check == check
     assert f"apps/{name.split('.')[0]}.py:" in finding.place
     fixed = chaos_on(name)
@@ -30,6 +32,15 @@ def test_a_bug_is_found_and_its_fix_is_not(chaos_on, name, variant):
     except BadSpec:  # The fix has moved the request.
         trial = fixed.run(next(p for p in fixed.points() if p.id.endswith(":lost")))
     assert trial.outcome not in ("finding", "not-fired")
+    assert [differences_in_translation(it._session) for it in (buggy, fixed)] == [{}, {}]
+
+
+@pytest.mark.parametrize(("name", "variant"), [(a.graph, v) for a in CORPUS for v in a.doubtful])
+def test_a_bug_that_only_its_words_show_gets_advice(chaos_on, name, variant):
+    chaos = chaos_on(name, variant)
+    trial = chaos.run(BY_NAME[name].doubtful[variant])
+    assert (DOUBTED in [advice.check for advice in trial.advice], trial.findings) == (True, ())
+    assert differences_in_translation(chaos._session) == {}
 
 
 @pytest.mark.parametrize(
@@ -61,8 +72,10 @@ def test_a_bug_is_found_and_its_fix_is_not(chaos_on, name, variant):
     ],
 )
 def test_what_only_looks_wrong_is_no_finding(chaos_on, name, fault, outcome):
-    trial = chaos_on(name).run(fault)
+    chaos = chaos_on(name)
+    trial = chaos.run(fault)
     assert (trial.outcome, trial.findings) == (outcome, ())
+    assert differences_in_translation(chaos._session) == {}
 
 
 @pytest.mark.parametrize(
@@ -70,14 +83,12 @@ def test_what_only_looks_wrong_is_no_finding(chaos_on, name, fault, outcome):
     [
         ("payments.keys", "fixed", "charge:POST /charges#1:401-always", "permanent-error-retried"),
         ("batches.polling", "fixed", "wait:GET /jobs/*#1:reset", "transient-error-not-retried"),
-        ("payments.gate", "buggy", "screen:GET /limits/ann#1:503", "success-despite-failure"),
         (
             "payments.careless_handler",
             "fixed",
             "charge:POST /charges#1:lost-always",
             "effect-left-behind",
         ),
-        ("tangles.assumed_paid", "buggy", "charge:POST /charges#1:503", "success-despite-failure"),
         ("sound.engine_keys", "fixed", "charge#1:end:crash-slow-store", "needs-sync-durability"),
         ("workflows.cleaning_up", "fixed", "hold:POST /holds#1:503-always", "cannot-resume"),
         (

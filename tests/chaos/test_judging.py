@@ -48,7 +48,7 @@ def checks(remarks):
         ("/graphql", {"query": " mutation { pay }"}, {"data": {}}, True),
         ("/graphql", {"query": "{ price }"}, {"id": 1}, False),
         ("/things", {}, "OK", True),
-        ("/things", {}, "a long and useful text", False),
+        ("/things", {}, "a long and useful text", True),
         ("/things", {"idempotency_key": "k"}, {"items": []}, True),
     ],
 )

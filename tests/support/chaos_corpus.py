@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from chaos_service import serving
+from chaos_translation import differences_in_translation
 
 from stepstorm.chaos import Chaos
 
@@ -24,6 +25,8 @@ class App:
     settings: dict = field(default_factory=dict)
     also: str | None = None
     """A second check that its bug rightly breaks."""
+    doubtful: dict = field(default_factory=dict)
+    """The faulty variants that only their words tell from sound ones, and a fault for each."""
 
     def chaos(self, service, **settings):
         module, name = self.graph.split(".")
@@ -33,6 +36,7 @@ class App:
 
 
 DUPLICATE, LOST, DIVERGED = "duplicate-effect", "lost-effect", "diverged-after-resume"
+DOUBTED = "success-despite-failure"
 DANGLING, TIMEOUT = "dangling-tool-call", "timeout-while-progressing"
 
 CORPUS = [
@@ -88,24 +92,20 @@ CORPUS = [
     ),
     App(
         "payments.careless_handler",
-        {
-            "buggy": (LOST, "charge:POST /charges#1:503-always"),
-            "notes-it": (LOST, "charge:POST /charges#1:503-always"),
-        },
+        {"buggy": (LOST, "charge:POST /charges#1:503-always")},
+        doubtful={"notes-it": "charge:POST /charges#1:503-always"},
     ),
     App(
         "payments.unchecked",
-        {
-            "buggy": (LOST, "charge:POST /charges#1:503"),
-            "placeholder": (LOST, "charge:POST /charges#1:503"),
-        },
+        {"buggy": (LOST, "charge:POST /charges#1:503")},
+        doubtful={"placeholder": "charge:POST /charges#1:503"},
     ),
     App("payments.adapter_retries", {"buggy": (DUPLICATE, "charge:POST /charges#1:lost")}),
     App("payments.fallback", {"buggy": (DUPLICATE, "charge:POST /charges#1:lost")}),
     App("payments.signup", {"buggy": ("stuck", "register:POST /users#1:lost")}),
     App("payments.look_first", {"buggy": (DUPLICATE, "open_ticket:POST /tickets#1:lost")}),
     App("payments.functional", {"buggy": (DUPLICATE, "fault-free")}, {"resume": [True]}),
-    App("payments.gate"),
+    App("payments.gate", doubtful={"buggy": "screen:GET /limits/ann#1:503"}),
     App("batches.mailing", {"buggy": (DUPLICATE, "send:POST /emails#1:lost")}),
     App("batches.marked_too_soon", {"buggy": (LOST, "send:POST /emails#1:reset")}),
     App(
@@ -164,7 +164,7 @@ CORPUS = [
         {"buggy": (DUPLICATE, "inner/pay:POST /payouts#1:lost")},
         {"resume": [True]},
     ),
-    App("workflows.never_valid", {"buggy": (LOST, "fault-free")}),
+    App("workflows.never_valid", doubtful={"buggy": "fault-free"}),
     App("workflows.cached"),
     App(
         "mistakes.effect_on_retry",
@@ -205,7 +205,7 @@ CORPUS = [
         "tangles.approving_tools", {"buggy": (DANGLING, "fault-free")}, {**ASKING, "resume": ["no"]}
     ),
     App("tangles.appended_twice", {"buggy": (DIVERGED, "read:GET /rows/*#1:drain")}),
-    App("tangles.assumed_paid"),
+    App("tangles.assumed_paid", doubtful={"buggy": "charge:POST /charges#1:503"}),
     App("services.cancelled_batch", {"buggy": (LOST, "send:POST /emails#1:hang")}),
     App(
         "services.importing",
@@ -248,16 +248,22 @@ def main(words):
     wrong = 0
     with serving() as service:
         for app in CORPUS:
-            for variant, (check, _) in {**app.bugs, "fixed": (None, "")}.items():
+            unconvicted = dict.fromkeys([*app.doubtful, "fixed"], (None, ""))
+            for variant, (check, _) in (app.bugs | unconvicted).items():
                 if words and not any(word in f"{app.graph}:{variant}" for word in words):
                     continue
                 os.environ.update(APP_URL=service.url, APP_VARIANT=variant)
                 seed = int(os.environ.get("SEED", 0))
-                report = app.chaos(service, seed=seed).sweep(folder=None)
+                chaos = app.chaos(service, seed=seed)
+                report = chaos.sweep(folder=None)
                 found = {finding.check for finding in report.findings}
                 is_right = not report.untested and found == (
                     {check, app.also} - {None} if check else set()
                 )
+                advised = {advice.check for advice in report.advice}
+                is_right &= variant not in app.doubtful or DOUBTED in advised
+                translation = differences_in_translation(chaos._session)
+                is_right &= not translation
                 wrong += not is_right
                 print(
                     "right" if is_right else "WRONG",
@@ -266,6 +272,8 @@ def main(words):
                     "trials",
                     report.untested or "",
                 )
+                for trial, (ours, theirs) in list(translation.items())[:1]:
+                    print(f"    {trial} gives {ours}, and in translation {theirs}")
                 for finding in report.findings:
                     print(f"    {finding.id} [{finding.trials[0]}] {finding.summary}", flush=True)
     return bool(wrong)

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import sysconfig
+from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 from types import CodeType, FrameType
@@ -45,14 +46,22 @@ class UsersCode:
     def caller(self, node: Any) -> str:
         """The line that is running in the node's function, or else the user's outermost line."""
         code, found = code_of(node), ""
+        for frame in self._frames():
+            found = _shown(frame.f_code.co_filename, frame.f_lineno)
+            if frame.f_code is code:
+                break
+        return found or self.definition(node)
+
+    def trail(self) -> frozenset[tuple[str, int]]:
+        """All the user's lines that are running in this task. They tell two statements apart."""
+        return frozenset((frame.f_code.co_filename, frame.f_lineno) for frame in self._frames())
+
+    def _frames(self) -> Iterator[FrameType]:
         frame: FrameType | None = sys._getframe()
         while frame and frame.f_code.co_qualname not in _TASK_ROOTS:
             if self.holds(frame.f_code.co_filename):
-                found = _shown(frame.f_code.co_filename, frame.f_lineno)
-                if frame.f_code is code:
-                    break
+                yield frame
             frame = frame.f_back
-        return found or self.definition(node)
 
     def mutation(self, function: Any, name: str) -> str:
         """A guess at the line that changes `name` in place."""

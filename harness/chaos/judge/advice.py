@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from ..endpoints import identity_of
 from ..faults import Fault
 from ..log import Exchange
+from .admissions import admission, claims_success, has_other_status
 from .changes import ABSENT
-from .losses import claims_success, is_owned_up_to, missing_effects, status_of
+from .losses import missing_effects
 from .violation import Case, Violation
 
 _TRANSIENT = {"429": "a 429", "503": "a 503", "reset": "a connection reset"}
@@ -75,7 +76,7 @@ def _on_outcome(case: Case, first: Exchange) -> Iterator[tuple[str, str, str]]:
     view, base, endpoint = case.view, case.base, first.endpoint
     if not (base and case.log.finished and view.absorbed):
         return
-    missing, is_told = missing_effects(view, base), is_owned_up_to(view, base)
+    missing, is_told = missing_effects(case, base), admission(view, base) != "none"
     losses = [change for change in view.changes_from(base) if change.before is not ABSENT]
     if losses and not is_told and not missing:
         yield (
@@ -83,16 +84,9 @@ def _on_outcome(case: Case, first: Exchange) -> Iterator[tuple[str, str, str]]:
             f"When {endpoint} fails, nothing says so, but {case.tell(losses[0])}.",
             "Let the error reach the engine, or record the failure in the state.",
         )
-    if missing and is_told and claims_success(view, base):
-        yield (
-            "success-despite-failure",
-            f"When {endpoint} fails, {missing[0].endpoint} never happens. The state shows a trace "
-            f"of that, but still has {case.show(status_of(view.state))}.",
-            "If the write matters, end with another status.",
-        )
     last = view.effects[-1].exchange if view.effects else None
     has_heard = any(s.heard and s.endpoint == endpoint for s in case.log.exchanges)
-    has_given_up = bool(missing or status_of(view.state)) and not claims_success(view, base)
+    has_given_up = has_other_status(view, base) or (missing and not claims_success(view, base))
     if last is first and not has_heard and has_given_up:
         yield (
             "effect-left-behind",

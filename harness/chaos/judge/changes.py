@@ -12,13 +12,8 @@ from ..values import ITEM, Path, leaves
 
 ABSENT: Any = type("Absent", (), {"__repr__": lambda self: "absent"})()
 
-TROUBLE = re.compile(
-    r"abort|cancel|could ?n.?t|declin|defer|degrad|drain|error|exception|fail|incomplete|interrupt"
-    r"|partial|paus|pending|refus|reject|retry|review|skip|sorry|stopped|time[d_ ]*out|unable"
-    r"|unavailable|unknown|unsent|warn",
-    re.IGNORECASE,
-)
-_NOTHING = {"none", "null", "nan"}
+_NOTHING = {"None", "nan"}
+"""As Python writes a missing value into a text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,42 +23,50 @@ class Change:
     after: Any
 
     @property
-    def admits_trouble(self) -> bool:
-        """Does it say, in so many words, that something went wrong?"""
-        if self.after in (ERROR_BODY, ERROR_BODY["error"]):  # An error was taken for a result.
-            return bool(TROUBLE.search(" ".join(self.path)))
-        if isinstance(self.after, bool):
-            return self.before is True or bool(self.after and TROUBLE.search(self.path[-1]))
-        return any(TROUBLE.search(word) for word in _words(self.after) - _words(self.before))
+    def is_number(self) -> bool:
+        return type(self.after) in (int, float) and type(self.before) in (int, float)
+
+    @property
+    def has_new_words(self) -> bool:
+        return bool(words_in(self.after) - words_in(self.before))
 
     @property
     def is_news(self) -> bool:
         """Does it say anything new? Less, fewer and none are what silent loss looks like."""
         before, after = self.before, self.after
-        if after is ABSENT or after in (None, "", [], {}):
+        if _is_empty(after):
             return False
         if after in (ERROR_BODY, ERROR_BODY["error"]):
-            return self.admits_trouble
+            return _is_empty(before)  # Or else an error was taken for the result.
         if isinstance(after, str) and isinstance(before, str):
-            return bool(_words(after) - _words(before)) or _counts_failures(before, after)
-        if type(after) in (int, float) and type(before) in (int, float):
-            return bool(after > before)
-        return True
+            return self.has_new_words or _counts_failures(before, after)
+        return bool(after > before) if self.is_number else True
+
+
+def _is_empty(value: Any) -> bool:
+    return value is ABSENT or value in (None, "", [], {})
 
 
 def _counts_failures(before: str, after: str) -> bool:
     """As do "1 sent, 1 failed" and "sent 1 of 2", in the words of a run in which all went well."""
-    if " " not in after:
+    if is_token(after):
         return False
-    old, new = (map(float, re.findall(r"\d+", text)) for text in (before, after))
-    shares = re.findall(r"(\d+) ?(?:of|out of|/) ?(\d+)", after)
-    has_risen = any(later > earlier for earlier, later in zip(old, new, strict=False))
-    return has_risen or any(part != whole for part, whole in shares)
+    old, new = ([float(n) for n in re.findall(r"\d+", text)] for text in (before, after))
+    pairs = list(zip(old, new, strict=False))
+    # Two numbers that agreed have come apart.
+    has_parted = len(set(pairs)) > len({earlier for earlier, _ in pairs})
+    return has_parted or any(later > earlier for earlier, later in pairs)
 
 
-def _words(value: Any) -> set[str]:
+def is_token(value: Any) -> bool:
+    """Such as an id, and no sentence."""
+    return isinstance(value, str) and bool(re.fullmatch(r"[\w.:-]+", value, re.ASCII))
+
+
+def words_in(value: Any) -> set[str]:
     texts = (leaf for _, leaf in leaves(value) if isinstance(leaf, str))
-    return {word for text in texts for word in re.findall(r"[^\W\d_]+", text.lower())} - _NOTHING
+    words = {word for text in texts for word in re.findall(r"[^\W\d_]+", text)}
+    return {word.lower() for word in words - _NOTHING}
 
 
 def canonical(value: Any) -> str:

@@ -38,7 +38,7 @@ CHECKS = (
     ),
     Check(
         "dangling-tool-call",
-        lambda case: any(tool_calls.conversations(case)),
+        lambda case: any(tool_calls.conversations(case.log)),
         tool_calls.dangling_tool_calls,
     ),
     Check("reducer-mutates", lambda case: case.log.counts["fold",], state.mutating_reducers),
@@ -88,5 +88,5 @@ def _outcome(case: Case, violations: Iterable[Violation]) -> Outcome:
         return "failed-loudly"
     if any(attempt.is_handler for attempt in case.log.attempts):
         return "compensated"
-    is_other = base and (missing_effects(view, base) or (view.absorbed and view.changes_from(base)))
+    is_other = base and (missing_effects(case, base) or (view.absorbed and view.changes_from(base)))
     return "compensated" if is_other else "recovered"

@@ -4,18 +4,21 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import product
+from typing import NamedTuple
 
 from ..endpoints import key_of
 from ..faults import CALL
 from ..log import Exchange, Log
-from ..wire.messages import Action, Request
-from .changes import ABSENT, Change, changes
+from ..values import leaves
+from ..wire.messages import Action
+from .changes import ABSENT, Change, changes, words_in
+from .sameness import receipts_in
 from .views import Effect, View
 from .violation import Case, Violation
-from .writes import ids_in
+from .writes import BY_DEFAULT
 
 CHECK = "duplicate-effect"
-_ROUTING_FIELDS = ("backend", "gateway", "processor", "provider", "region", "via")
+_OTHER_WORDS = "the second has other words, and may be another message"
 _SAFE_TO_REPEAT = {
     "SQL": "Give the row a unique key from the state, and write it with ON CONFLICT.",
     "FILE": "Write a whole file under a name from the state, or look for the entry first.",
@@ -24,28 +27,44 @@ _SAFE_TO_REPEAT = {
 }
 
 
+class Repeat(NamedTuple):
+    first: Effect
+    again: Effect
+    doubt: str = ""
+    """Why it may be none, if only the meaning of some words could tell."""
+
+
 def duplicate_effects(case: Case) -> Iterator[Violation]:
-    for first, again in repeats(case.view, case.base):
+    view, kinds = case.view, set()
+    for first, again, doubt in repeats(view, case.base, case.lens.clean):
         if first.exchange and again.exchange:
-            yield _explained(first.exchange, again.exchange, case.log)
-        else:
-            node = case.view.victim.node if case.view.victim else ""
+            yield _explained(first.exchange, again.exchange, case, doubt)
+        elif (shape := tuple(path for path, _ in leaves(again.content))) not in kinds:
+            kinds.add(shape)
             yield Violation(
                 CHECK,
                 "ledger",
-                node,
-                case.view.victim_place,
+                view.victim.node if view.victim else "",
+                view.victim_place,
                 f"The ledger holds {case.show(again.content)} more often than it should.",
                 "Give the write an idempotency key that is derived from the state.",
+                detail=case.ledger_kind(again.content),
+                parts=case.trigger,
             )
+    for effect in view.effects:
+        for sent in effect.doubtful_repeats:
+            assert effect.exchange
+            doubt = "the service's answer may say that it knew the request"
+            yield _explained(effect.exchange, sent, case, doubt)
 
 
-def repeats(view: View, base: View | None) -> Iterator[tuple[Effect, Effect]]:
+def repeats(view: View, base: View | None, clean: Log) -> Iterator[Repeat]:
     """Each effect that repeats an earlier one, with that one."""
     known = base.signatures if base else Counter[str]()
     groups: dict[str, list[Effect]] = defaultdict(list)
     for effect in view.effects:
         groups[effect.signature].append(effect)
+    found = []
     for signature, alike in groups.items():
         if len(alike) > max(known[signature], 1):
             for index, again in enumerate(alike):
@@ -55,10 +74,15 @@ def repeats(view: View, base: View | None) -> Iterator[tuple[Effect, Effect]]:
                     if _repeats(first, again, view, signature in known)
                 )
                 if first := next(earlier, None):
-                    yield first, again
+                    found.append(Repeat(first, again))
+    for repeat in (*found, *(_rerouted(view, base) if base else ())):
+        undoing = list(_undoing(repeat, view, clean))
+        if not undoing:
+            yield repeat
+        elif not any(map(_deletes, undoing)):
+            yield repeat._replace(doubt=f"{undoing[0].endpoint} may have taken the first one back")
     if base:
         yield from _reworded(view, base)
-        yield from _rerouted(view, base)
 
 
 def _repeats(first: Effect, again: Effect, view: View, exceeds_base: bool) -> bool:
@@ -66,8 +90,6 @@ def _repeats(first: Effect, again: Effect, view: View, exceeds_base: bool) -> bo
     one, other = first.exchange, again.exchange
     if one is None or other is None:
         return True
-    if _was_undone(one, other, view):
-        return False
     if one.attempt.task == other.attempt.task:
         return exceeds_base or one.attempt is not other.attempt or not one.heard
     if one.attempt.life != other.attempt.life:
@@ -99,28 +121,30 @@ def _are_siblings(one: Exchange, other: Exchange) -> bool:
     return False
 
 
-def _was_undone(one: Exchange, other: Exchange, view: View) -> bool:
-    """Reserve, release, reserve again: a write between them takes the first one back."""
-    assert one.answer
-    ids = [str(id) for id in ids_in(one.answer)]
-    for effect in view.effects:
-        between = effect.exchange
-        if between and one.seq < between.seq < other.seq and _undoes(between):
+def _undoing(repeat: Repeat, view: View, clean: Log) -> Iterator[Exchange]:
+    """Reserve, release, reserve again: the writes between them that may take the first back."""
+    one, other = repeat.first.exchange, repeat.again.exchange
+    if one is None or other is None:
+        return
+    ids, usual = receipts_in(one), {sent.endpoint for sent in clean.exchanges}
+    later = {sent.endpoint for sent in view.log.exchanges if sent.seq > other.seq}
+    for between in (effect.exchange for effect in view.effects if effect.exchange):
+        if one.seq < between.seq < other.seq and between.endpoint != one.endpoint:
             text = f"{between.request.url} {between.request.body!r}"
-            if not ids or any(id in text for id in ids):
-                return True
-    return False
+            is_named = any(id in text for id in ids)
+            # A step that follows the write every time is no reaction to a failure.
+            is_reaction = between.endpoint not in usual or (
+                is_named and between.endpoint not in later
+            )
+            if (is_named or not ids) and (is_reaction or _deletes(between)):
+                yield between
 
 
-def _undoes(exchange: Exchange) -> bool:
-    name = exchange.endpoint.lower()
-    return any(
-        word in name
-        for word in ("cancel", "delete", "refund", "release", "rever", "rollback", "undo", "void")
-    )
+def _deletes(exchange: Exchange) -> bool:
+    return exchange.endpoint.startswith(("DELETE ", "SQL DELETE "))
 
 
-def _reworded(view: View, base: View) -> Iterator[tuple[Effect, Effect]]:
+def _reworded(view: View, base: View) -> Iterator[Repeat]:
     """A task ran again and sent other content, such as a new time or number, to the same place."""
     surplus = Counter(effect.endpoint for effect in view.effects)
     surplus.subtract(effect.endpoint for effect in base.effects)
@@ -129,7 +153,7 @@ def _reworded(view: View, base: View) -> Iterator[tuple[Effect, Effect]]:
     turns: Counter[object] = Counter()
     for again in view.effects:
         sent = again.exchange
-        if sent is None or not _adds(sent.request) or again.endpoint not in expected:
+        if sent is None or again.overwrites or not _adds(sent) or again.endpoint not in expected:
             continue
         turns[sent.attempt, again.endpoint] += 1
         first = by_turn.setdefault(
@@ -141,19 +165,27 @@ def _reworded(view: View, base: View) -> Iterator[tuple[Effect, Effect]]:
             and again.signature not in base.signatures
         ):
             differences = list(changes(first.content, again.content))
-            if (
-                len(differences) == 1
-                and not differences[0].admits_trouble
-                and differences[0].path[-1] != "*"
-            ):
-                yield first, again
+            others = [it for it in differences if not view.could_count(it, base)]
+            if len(others) <= 1 and all(change.path[-1] != "*" for change in others):
+                assert first.exchange
+                has_words = any(
+                    words_in(it.after) - words_in(it.before) - view.words_heard for it in others
+                )
+                # One line that sends no key cannot tell its second message from a repeat.
+                is_meant = has_words and (
+                    first.exchange.trail != sent.trail or key_of(sent.request)
+                )
+                yield Repeat(first, again, _OTHER_WORDS if is_meant else "")
 
 
-def _adds(request: Request) -> bool:
-    return not request.can_repeat if isinstance(request, Action) else request.method == "POST"
+def _adds(exchange: Exchange) -> bool:
+    request = exchange.request
+    if isinstance(request, Action):
+        return not request.can_repeat
+    return exchange.footprint == "adds" or request.method == "POST"
 
 
-def _rerouted(view: View, base: View) -> Iterator[tuple[Effect, Effect]]:
+def _rerouted(view: View, base: View) -> Iterator[Repeat]:
     """A write whose answer was lost was made again in another way, as with a second provider."""
     kinds = Counter(map(_kind, view.effects))
     kinds.subtract(map(_kind, base.effects))
@@ -168,22 +200,35 @@ def _rerouted(view: View, base: View) -> Iterator[tuple[Effect, Effect]]:
             and _kind(first) == _kind(again) != "*"
             and kinds[_kind(again)] > 0
             and again.signature not in (first.signature, *base.signatures)
-            and not _was_undone(one, other, view)
-            and all(map(_is_routing, changes(first.content, again.content)))
         ):
-            yield first, again
+            differences = list(changes(first.content, again.content))
+            worded = [it for it in differences if it.path[0] not in ("host", "path", "operations")]
+            changed = [it for it in worded if it.before is not ABSENT]
+            if len(changed) <= 1 and all(_may_route(it, view) for it in changed):
+                is_sure = not worded or _stands_in(other, first, view, base)
+                yield Repeat(first, again, "" if is_sure else _OTHER_WORDS)
 
 
 def _kind(effect: Effect) -> str:
     return effect.endpoint.rpartition("/")[2]
 
 
-def _is_routing(change: Change) -> bool:
-    is_added = change.before is ABSENT and not change.admits_trouble
-    return is_added or change.path[0] in ("host", "path") or change.path[-1] in _ROUTING_FIELDS
+def _may_route(change: Change, view: View) -> bool:
+    """A name of the application's own choosing, as a provider's is."""
+    is_text = isinstance(change.before, str) and isinstance(change.after, str)
+    return is_text and change.has_new_words and not words_in(change.after) & view.words_heard
 
 
-def _explained(first: Exchange, again: Exchange, log: Log) -> Violation:
+def _stands_in(other: Exchange, first: Effect, view: View, base: View) -> bool:
+    """Does the state keep its receipt where the undisturbed run keeps that of the first write?"""
+    meant = (it.exchange for it in base.effects if it.signature == first.signature and it.exchange)
+    ours, theirs = receipts_in(other), {id for sent in meant for id in receipts_in(sent)}
+    places = {path for path, leaf in leaves(base.log.state) if str(leaf) in theirs}
+    return any(path in places and str(leaf) in ours for path, leaf in leaves(view.log.state))
+
+
+def _explained(first: Exchange, again: Exchange, case: Case, doubt: str) -> Violation:
+    log = case.log
     node, keys = again.attempt.node, (key_of(first.request), key_of(again.request))
     marks = frozenset((first.seq, again.seq))
     occasion = _occasion(first, again, log)
@@ -193,6 +238,10 @@ def _explained(first: Exchange, again: Exchange, log: Log) -> Violation:
         cause, remedy = "It has no idempotency key.", "Send a key that is derived from the state."
         if again.request.method == CALL:
             remedy = "Give the function an idempotency_key that is derived from the state."
+            if again.footprint == "unseen":
+                remedy += f" If a repeat does no harm, pass --read {again.endpoint!r}."
+        elif again.request.method == "POST" and case.lens.nature(again).layer == BY_DEFAULT:
+            remedy += f" If it only reads, pass --read {again.endpoint!r}."
         if again.request.method == "PUT":
             cause, remedy = "Its URL changed.", "Derive the URL from the state."
     elif keys[0] == keys[1]:
@@ -225,7 +274,25 @@ def _explained(first: Exchange, again: Exchange, log: Log) -> Violation:
             )
         cause = "Its idempotency key was made up in a step whose checkpoint had not been saved yet."
     summary = f"{again.endpoint} took effect twice {occasion}. {cause}"
-    return Violation(CHECK, f"{node}/{again.endpoint}", node, again.place, summary, remedy, marks)
+    detail = case.statement(first if _are_alike(first, again) else again)
+    finding = Violation(
+        CHECK,
+        f"{node}/{again.route}",
+        node,
+        again.place,
+        summary,
+        remedy,
+        marks,
+        detail=detail.removeprefix(again.route),
+    )
+    unsure = f"{again.endpoint} was sent twice {occasion}, but {doubt}."
+    return (
+        finding.as_advice(unsure, "An --invariant or a --ledger settles it.") if doubt else finding
+    )
+
+
+def _are_alike(first: Exchange, again: Exchange) -> bool:
+    return (first.attempt.node, first.endpoint) == (again.attempt.node, again.endpoint)
 
 
 def _occasion(first: Exchange, again: Exchange, log: Log) -> str:

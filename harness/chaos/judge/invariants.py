@@ -24,12 +24,12 @@ def _broken(
 ) -> Iterator[Violation]:
     for invariant in invariants:
         name = getattr(invariant, "__name__", type(invariant).__name__)
+        statement = "its result"
         try:
             problem = "it returned False" if invariant(run_of(case.view)) is False else None
         except AssertionError as error:
-            problem = (
-                str(error) or traceback.extract_tb(error.__traceback__)[-1].line or "it failed"
-            )
+            statement = traceback.extract_tb(error.__traceback__)[-1].line or ""
+            problem = str(error) or statement or "it failed"
         except Exception as error:
             raise Untestable(
                 f"the invariant {name} raised {error!r} in the trial {case.log.point.id}. "
@@ -37,4 +37,5 @@ def _broken(
             ) from None
         if problem:
             summary = f"{name} does not hold: {case.show(problem, 300)}."
-            yield Violation(CHECK, name, "", code.definition(invariant), summary, "")
+            place, parts = code.definition(invariant), case.trigger | {statement}
+            yield Violation(CHECK, name, "", place, summary, "", parts=parts)

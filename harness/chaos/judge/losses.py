@@ -1,7 +1,6 @@
 """lost-effect: the run reports success, and some of its work was never done."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,18 +8,19 @@ from ..endpoints import key_of
 from ..faults import STOPS
 from ..log import Attempt, Exchange, Log
 from ..values import leaves
-from .changes import TROUBLE, Change, canonical, changes
+from ..wire.operations import result_of
+from .admissions import admission, kept_statuses, news_in
+from .changes import Change, changes, is_token
 from .duplicates import repeats
-from .masks import MASKED
-from .views import Effect, View
+from .models import is_model_call
+from .views import Effect, View, beyond
 from .violation import Case, Violation
-from .writes import ids_in, is_model_call
 
 CHECK = "lost-effect"
 _TELL = "Let the error reach the engine, or record the failure in the state."
+_SETTLE = "If the write matters, raise or end with another status. An --invariant settles it."
 # Others, such as 402 and 409, are answers that an application may expect.
-_REFUSALS = (400, 401, 403, 404, 405, 422, 429)
-_STATUS_KEY = re.compile(r"status|state|outcome|phase|stage|success|done|completed?")
+_REFUSALS = (307, 308, 400, 401, 403, 404, 405, 422, 429)
 
 
 def lost_effects(case: Case) -> Iterator[Violation]:
@@ -29,15 +29,23 @@ def lost_effects(case: Case) -> Iterator[Violation]:
         yield from _shared_keys(case)
         yield from _ignored_refusals(case)
     elif view.log.finished and base.log.finished and not _model_changed_its_mind(view, base):
-        missing = missing_effects(view, base)
-        if missing and not is_owned_up_to(view, base) and not case.has_come_round:
+        missing = missing_effects(case, base)
+        told = admission(view, base) if missing and not case.has_come_round else "plain"
+        if told == "none":
             yield _explained(case, base, missing)
+        elif told == "unclear":
+            trace = next(map(case.tell, news_in(view, base)), "it makes another write")
+            summary = (
+                f"A fault can leave {missing[0].endpoint} undone while the run ends normally"
+                f"{_with_status(case, base)}. The only trace is that {trace}."
+            )
+            yield _explained(case, base, missing).as_advice(summary, _SETTLE)
 
 
-def missing_effects(view: View, base: View) -> list[Effect]:
-    repeated = {again for _, again in repeats(base, None)}
+def missing_effects(case: Case, base: View) -> list[Effect]:
+    view, repeated = case.view, {it.again for it in repeats(base, None, case.lens.clean)}
     meant = [effect for effect in base.effects if effect not in repeated]
-    missing, surplus = _beyond(meant, view.signatures), _beyond(view.effects, base.signatures)
+    missing, surplus = beyond(meant, view.signatures), beyond(view.effects, base.signatures)
     for endpoint in {effect.endpoint for effect in surplus}:
         ours = [effect for effect in missing if effect.endpoint == endpoint]
         theirs = [effect for effect in surplus if effect.endpoint == endpoint]
@@ -47,51 +55,6 @@ def missing_effects(view: View, base: View) -> list[Effect]:
             replaced = [old for old, new in zip(ours, theirs, strict=False) if _says_more(new, old)]
         missing = [effect for effect in missing if effect not in replaced]
     return missing
-
-
-def is_owned_up_to(view: View, base: View) -> bool:
-    """Does the final state, or a write such as a compensation, tell that all did not go well?"""
-    differences = view.changes_from(base)
-    if not view.absorbed:
-        # Nothing failed, so nothing excuses the loss but a plain statement of it.
-        verdicts = [change for change in differences if _STATUS_KEY.fullmatch(change.path[0])]
-        if status_of(view.state):
-            return any(change.is_news for change in verdicts)
-        return any(change.admits_trouble for change in differences)
-    known = {effect.endpoint for effect in base.effects}
-    said = " ".join(canonical(effect.content) for effect in base.effects)
-    receipts = _receipts(base) if claims_success(view, base) else set()
-    news = (c for c in differences if c.is_news and not _is_placeholder(c, receipts))
-    return any(news) or any(
-        effect.endpoint not in known
-        or Change(("",), said, canonical(effect.content)).admits_trouble
-        for effect in _beyond(view.effects, base.signatures)
-    )
-
-
-def claims_success(view: View, base: View) -> bool:
-    """Is its status the one that the undisturbed run ends with?"""
-    return bool(status_of(view.state)) and status_of(view.state) == status_of(base.state)
-
-
-def _receipts(view: View) -> set[str]:
-    answers = (effect.exchange.answer for effect in view.effects if effect.exchange)
-    return {str(id) for answer in answers if answer for id in ids_in(answer)}
-
-
-def _is_placeholder(change: Change, receipts: set[str]) -> bool:
-    """A default such as "n/a" where the service's id belongs hides a failure, and tells of none."""
-    stands_for_id = str(change.before) in receipts or change.before == MASKED
-    return stands_for_id and (not change.admits_trouble or change.after == "unknown")
-
-
-def _beyond(effects: list[Effect], others: Counter[str]) -> list[Effect]:
-    spare, beyond = others.copy(), []
-    for effect in effects:
-        spare[effect.signature] -= 1
-        if spare[effect.signature] < 0:
-            beyond.append(effect)
-    return beyond
 
 
 def _facts(effects: list[Effect]) -> set[Any]:
@@ -112,24 +75,20 @@ def _is_renumbered(change: Change) -> bool:
     return (
         len({re.sub(r"\d+", "0", text) for text in texts}) == 1
         and len(texts) == 2
-        and " " not in texts[0]
+        and is_token(texts[0].replace("/", ""))
     )
 
 
 def _model_changed_its_mind(view: View, base: View) -> bool:
-    models = {sent.endpoint for sent in view.log.exchanges if is_model_call(sent.request)}
+    models = {sent.endpoint for sent in view.log.exchanges if is_model_call(sent)}
     return not view.absorbed and any(
         endpoint in models for endpoint, _ in view.answers - base.answers
     )
 
 
-def status_of(state: Any) -> dict[str, Any]:
-    rows = state.items() if isinstance(state, dict) else ()
-    return {
-        key: value
-        for key, value in rows
-        if _STATUS_KEY.fullmatch(key) and isinstance(value, str | bool)
-    }
+def _with_status(case: Case, base: View) -> str:
+    kept = list(kept_statuses(case.view, base).items())
+    return "".join(f" with {key} {case.show(value)}" for key, value in kept[-1:])
 
 
 def _explained(case: Case, base: View, missing: list[Effect]) -> Violation:
@@ -139,9 +98,7 @@ def _explained(case: Case, base: View, missing: list[Effect]) -> Violation:
     done = sum(effect.endpoint == first.endpoint for effect in view.effects)
     content = case.show(first.content.get("body") if first.exchange else first.content)
     count = f"{done} of {expected} took effect" if done < expected else "it carried less"
-    status = "".join(
-        f" with {key} {case.show(value)}" for key, value in list(status_of(view.state).items())[:1]
-    )
+    status = _with_status(case, base)
     summary = (
         f"{first.endpoint} {content} never happened ({count}), yet the run ended normally{status}."
     )
@@ -161,7 +118,17 @@ def _explained(case: Case, base: View, missing: list[Effect]) -> Violation:
             if fault.kind == "drain"
             else "A node starts again on resume. Make each step safe to repeat, and skip none."
         )
-    return Violation(CHECK, node or first.endpoint, node, place, summary, remedy)
+    names = [
+        f"/{case.statement(it.exchange)}" if it.exchange else case.ledger_kind(it.content)
+        for it in missing
+    ]
+    detail, struck = names[0], view.struck
+    is_swallowed = victim and victim.how == "returned" and fault.kind not in STOPS
+    if is_swallowed and isinstance(struck, Exchange) and struck.endpoint != first.endpoint:
+        detail += f" after {case.statement(struck)}"
+    parts = frozenset(name[1:] for name in names if name)
+    subject = node or first.endpoint
+    return Violation(CHECK, subject, node, place, summary, remedy, detail=detail, parts=parts)
 
 
 def _was_abandoned(victim: Attempt, log: Log) -> bool:
@@ -175,12 +142,16 @@ def _shared_keys(case: Case) -> Iterator[Violation]:
     seen: dict[object, Exchange] = {}
     for again in case.lens.commits(case.log) if case.log.ledger is None else ():
         if (key := key_of(again.request)) and key.is_certain:
-            first = seen.setdefault((again.request.method, again.request.url, key), again)
+            first = seen.setdefault((again.endpoint, again.request.url, key), again)
             is_retry = (
                 first.attempt.task == again.attempt.task and first.attempt is not again.attempt
             )
             assert first.answer and again.answer
-            is_dropped = not is_retry and first.answer.body == again.answer.body
+            one, other = (
+                result_of(first.request, first.answer),
+                result_of(again.request, again.answer),
+            )
+            is_dropped = not is_retry and one == other
             if is_dropped and any(changes(case.lens.content(first), case.lens.content(again))):
                 node = again.attempt.node
                 yield Violation(
@@ -192,30 +163,36 @@ def _shared_keys(case: Case) -> Iterator[Violation]:
                     f"{case.show(key.value)}, so the service drops the second.",
                     "Put what tells the writes apart into the key.",
                     frozenset((first.seq, again.seq)),
+                    detail=f"/{case.statement(again)}",
                 )
 
 
 def _ignored_refusals(case: Case) -> Iterator[Violation]:
     """The fault-free run has no run to be compared with, but the service itself said no."""
     log, view = case.log, case.view
-    if not log.finished or view.absorbed or _mentions_trouble(view.state):
+    if not log.finished or view.absorbed:
         return
-    done = {sent.endpoint for sent in case.lens.commits(log)}
+    done = case.lens.commits(log)
     for sent in log.exchanges:
         status = sent.answer.status if sent.answer else 0
         is_refused = sent.request.method == "POST" and (status in _REFUSALS or status >= 500)
-        if is_refused and sent.endpoint not in done and case.lens.nature(sent).writes:
-            yield Violation(
-                CHECK,
-                sent.attempt.node,
-                sent.attempt.node,
-                sent.place,
-                f"The service refused {sent.endpoint} with {status}, yet the run ended normally.",
-                _TELL,
-                frozenset((sent.seq,)),
+        is_made_up_for = any(
+            it.endpoint == sent.endpoint or (status < 400 and it.seq > sent.seq) for it in done
+        )
+        if is_refused and not is_made_up_for and case.lens.nature(sent).writes:
+            summary = (
+                f"The service refused {sent.endpoint} with {status}, yet the run ended normally."
             )
+            node, marks = sent.attempt.node, frozenset((sent.seq,))
+            detail = f"/{case.statement(sent)}"
+            finding = Violation(CHECK, node, node, sent.place, summary, _TELL, marks, detail=detail)
+            if not _has_a_say(view, done):
+                yield finding
+            elif not any(str(status) in str(leaf) for _, leaf in leaves(view.state)):
+                yield finding.as_advice(f"{summary} Only the state's words could say so.", _SETTLE)
 
 
-def _mentions_trouble(state: Any) -> bool:
-    texts = (f"{path} {leaf}" for path, leaf in leaves(state) if leaf)
-    return any(map(TROUBLE.search, texts)) or any(leaf is False for _, leaf in leaves(state))
+def _has_a_say(view: View, done: list[Exchange]) -> bool:
+    """Does the state, or a later write, hold anything but the input that could tell of it?"""
+    news = [change for change in changes(view.input, view.state) if change.is_news]
+    return bool(done or news)

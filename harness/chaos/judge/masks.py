@@ -1,6 +1,5 @@
 """What differs between fault-free runs is no evidence of anything, and is masked."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -10,21 +9,14 @@ from .changes import ABSENT, changes
 
 MASKED = "<>"
 
-_BOOKKEEPING = re.compile(
-    r"(^|_)(attempts?|duration|elapsed|latency|nonce|retries|retry_count|timestamp|took|tries)($|_)"
-    r"|_(at|ms|secs|seconds)$|idempoten|dedup|client_?token",
-    re.IGNORECASE,
-)
-
 
 def scrubbed(value: Any, stable: frozenset[str]) -> Any:
-    """Without the ids and times that a run made up, and the keys that count time or tries."""
+    """Without the ids and times that a run made up."""
     if isinstance(value, dict):
         rows: dict[str, Any] = {}
         for key, part in value.items():
-            if isinstance(part, dict | list) or not _BOOKKEEPING.search(key):
-                name = scrubbed(key, stable)
-                rows[f"{name}{len(rows)}" if name in rows else name] = scrubbed(part, stable)
+            name = scrubbed(key, stable)
+            rows[f"{name}{len(rows)}" if name in rows else name] = scrubbed(part, stable)
         return rows
     if isinstance(value, list):
         return [scrubbed(item, stable) for item in value]

@@ -1,12 +1,15 @@
 """timeout-while-progressing and stuck: runs that stop too early, or never."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
 from ..log import Attempt, Exchange, Log
+from ..wire.operations import payload_of, result_of
 from .violation import Case, Violation
 
 _SLACK_SECONDS = 0.01
+_MANY_POLLS = 50
 _SLIPS = (
     *("AttributeError", "IndexError", "InvalidUpdateError", "KeyError", "NameError"),
     *("TypeError", "UnboundLocalError", "ValidationError", "ZeroDivisionError"),
@@ -51,6 +54,7 @@ def timeouts_while_progressing(case: Case) -> Iterator[Violation]:
                 f"at least every {longest:.2g} s.",
                 "Call runtime.heartbeat() after each response or chunk.",
                 frozenset((attempt.ended_seq,)),
+                parts=frozenset(it.endpoint for it in sent if it.sent >= start),
             )
 
 
@@ -58,10 +62,10 @@ def _arrivals(exchanges: list[Exchange], log: Log) -> list[float]:
     """When news came. The same answer to the same poll is none."""
     moments, seen = [], set()
     for sent in exchanges:
-        if (
-            sent.answer
-            and (news := (sent.request.url, sent.request.body, sent.answer.body)) not in seen
-        ):
+        if sent.answer is None:
+            continue
+        asked = sent.request.url, sent.endpoint, str(payload_of(sent.request))
+        if (news := (asked, str(result_of(sent.request, sent.answer)))) not in seen:
             seen.add(news)
             if sent.fault == "steady":
                 pace, events = log.point.faults[-1].seconds, len(sent.answer.events())
@@ -81,7 +85,19 @@ def stuck_runs(case: Case) -> Iterator[Violation]:
         node, place = (culprit.node, culprit.place) if culprit else ("", "")
         summary = f"The run never ends: {last.detail}."
         remedy = "Bound each loop, and release what a failed attempt holds."
-        yield Violation("stuck", node or "graph", node, place, summary, remedy, marks)
+        asked = Counter(sent.endpoint for sent in log.exchanges if sent.attempt is culprit)
+        detail = "".join(f"/{name}" for name, count in asked.most_common(1) if count > _MANY_POLLS)
+        yield Violation(
+            "stuck",
+            node or "graph",
+            node,
+            place,
+            summary,
+            remedy,
+            marks,
+            detail=detail,
+            parts=case.trigger,
+        )
     elif last.how == "raised" and case.base and case.base.log.finished:
         failed = [a for a in log.attempts if a.how == "raised" and a.call == len(log.calls) - 1]
         culprit = min(failed, key=lambda attempt: attempt.ended_seq, default=None)
@@ -97,7 +113,17 @@ def stuck_runs(case: Case) -> Iterator[Violation]:
             "Keep what a later step needs in the state, and treat 'already done' as success.",
             marks,
             is_advice=by_design,
+            detail="" if by_design else _obstacle(culprit, case),
+            parts=case.trigger,
         )
+
+
+def _obstacle(culprit: Attempt | None, case: Case) -> str:
+    """The request that a service refuses, or else the class of the error."""
+    for sent in case.log.exchanges:
+        if sent.attempt is culprit and sent.answer and sent.answer.status >= 400:
+            return f"/{case.statement(sent)}"
+    return f"/{culprit.error.partition(':')[0]}" if culprit else ""
 
 
 def _is_slip(culprit: Attempt | None, log: Log) -> bool:

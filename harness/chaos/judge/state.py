@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ..log import Attempt
-from ..values import ITEM, leaves
+from ..values import leaves
+from .admissions import admission, is_doubled, news_in
 from .changes import ABSENT, Change, canonical
-from .losses import is_owned_up_to
 from .views import View
 from .violation import Case, Violation
 
@@ -29,6 +30,8 @@ def mutating_reducers(case: Case) -> Iterator[Violation]:
             f"The reducer {mutation.reducer}{of_key} changes its {mutation.argument} argument. "
             "The engine folds a write more than once, and saves values while later steps run.",
             "Build and return a new value.",
+            detail=f"/{mutation.key}" if mutation.reducer == "<lambda>" else "",
+            parts=frozenset([f"the {mutation.argument} argument{of_key}"]),
         )
 
 
@@ -37,15 +40,18 @@ def mutated_state(case: Case) -> Iterator[Violation]:
     by_reducers = {mutation.key for mutation in case.log.mutations}
     if "" in by_reducers:  # The engine does not say which key, so any change may be the reducer's.
         return
-    blamed: set[str] = set()
+    blamed: dict[str, list[Attempt]] = {}
     # Subgraph nodes and siblings see the change too. The one with a mutating line made it.
     for attempt in sorted(
         case.log.attempts, key=lambda a: (not any(a.mutated.values()), a.ended_seq)
     ):
-        for key in sorted(attempt.mutated.keys() - by_reducers - blamed):
-            blamed.add(key)
-            harm = "The engine holds the same object, so the change outlives a failed attempt."
-            yield _mutation(attempt, key, attempt.mutated[key], harm)
+        for key in sorted(attempt.mutated.keys() - by_reducers):
+            earlier = blamed.setdefault(key, [])
+            if not any(it.node == attempt.node or _overlap(it, attempt) for it in earlier):
+                harm = "The engine holds the same object, so the change outlives a failed attempt."
+                found = _mutation(attempt, key, attempt.mutated[key], harm)
+                yield replace(found, detail=f"/{attempt.node}") if earlier else found
+            earlier.append(attempt)
     is_explained = blamed or by_reducers
     for attempt in case.log.attempts if base is None and not is_explained else ():
         # No run shows how it should have ended, but an item that is there twice speaks for itself.
@@ -63,6 +69,14 @@ def mutated_state(case: Case) -> Iterator[Violation]:
                     yield _mutation(attempt, key, attempt.inherited[key], harm)
 
 
+def _overlap(one: Attempt, other: Attempt) -> bool:
+    """A task that is cut short by a crash has no end."""
+    return one.life == other.life and all(
+        first.seq < second.ended_seq or not second.ended_seq
+        for first, second in ((one, other), (other, one))
+    )
+
+
 def _has_twins(state: Any, key: str) -> bool:
     items = state.get(key) if isinstance(state, dict) else None
     return isinstance(items, list) and len(set(map(canonical, items))) < len(items)
@@ -77,6 +91,7 @@ def _mutation(attempt: Attempt, key: str, place: str, harm: str) -> Violation:
         f"{attempt.node} changes {key!r} of its input in place. {harm}",
         "Work on a copy, and return the update.",
         frozenset((attempt.ended_seq,)),
+        parts=frozenset([attempt.node]),
     )
 
 
@@ -101,6 +116,7 @@ def concurrent_updates(case: Case) -> Iterator[Violation]:
                 f"Parallel tasks ({names}) write {clash[1]!r} in one step, with no reducer.",
                 "Give the key a reducer, or give each task a key of its own.",
                 frozenset((seq,)),
+                parts=frozenset(attempt.node for attempt in writers),
             )
             return
 
@@ -120,8 +136,14 @@ def divergences(case: Case) -> Iterator[Violation]:
     drained = case.log.point.faults[-1].kind == "drain"
     if not drained and not any(call.how in _RESUMED_AFTER for call in case.log.calls):
         # A node may do otherwise on its second attempt, but not count the first one's work twice.
-        differences = [change for change in differences if _is_doubled(change, base)]
-    elif drained and is_owned_up_to(view, base):
+        differences = [change for change in differences if is_doubled(change, base)]
+    elif drained and (told := admission(view, base)) != "none":
+        if (
+            told == "unclear"
+            and view.signatures == base.signatures
+            and _steps(view) == _steps(base)
+        ):
+            yield _doubtful(case, differences, news_in(view, base)[0], "tell of the drain")
         return
     elif _steps(view) != _steps(base):
         # A node that stops early and is routed back to leaves traces. What counts is a plain
@@ -131,29 +153,36 @@ def divergences(case: Case) -> Iterator[Violation]:
             change
             for change in differences
             if (is_loss and change.after is ABSENT)
-            or (_is_doubled(change, base) and _came_from_a_service(change.after, view))
+            or (is_doubled(change, base) and _came_from_a_service(change.after, view))
         ]
-    for change in differences[:1]:
-        node = view.victim.node if view.victim else ""
-        yield Violation(
-            "diverged-after-resume",
-            change.path[0] or "result",
-            node,
-            view.victim_place,
-            f"The run ends differently from the fault-free one: {case.tell(change)}.",
-            _KEEP_PROGRESS,
-        )
+    sure = [change for change in differences if not view.could_count(change, base)]
+    if sure:
+        yield _divergence(case, sure)
+    elif differences:
+        yield _doubtful(case, differences, differences[0], "count tries or seconds")
+
+
+def _divergence(case: Case, differences: list[Change]) -> Violation:
+    view, keys = case.view, [change.path[0] or "result" for change in differences]
+    return Violation(
+        "diverged-after-resume",
+        keys[0],
+        view.victim.node if view.victim else "",
+        view.victim_place,
+        f"The run ends differently from the fault-free one: {case.tell(differences[0])}.",
+        _KEEP_PROGRESS,
+        parts=frozenset(keys) | case.trigger,
+    )
+
+
+def _doubtful(case: Case, differences: list[Change], excuse: Change, meaning: str) -> Violation:
+    summary = f"The run ends differently from the fault-free one: {case.tell(excuse)}."
+    remedy = f"That may be meant to {meaning}. An --invariant settles it."
+    return _divergence(case, differences).as_advice(summary, remedy)
 
 
 def _steps(view: View) -> set[object]:
     return {attempt.superstep for attempt in view.log.attempts if attempt.how == "returned"}
-
-
-def _is_doubled(change: Change, base: View) -> bool:
-    if change.path[-1] != ITEM or change.before is not ABSENT:
-        return False
-    known = {(path, canonical(leaf)) for path, leaf in leaves(base.state)}
-    return all((path, canonical(leaf)) in known for path, leaf in leaves(change.after, change.path))
 
 
 def _came_from_a_service(value: Any, view: View) -> bool:

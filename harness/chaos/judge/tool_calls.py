@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..log import Attempt
+from ..log import Attempt, Log
 from ..wire.bodies import document_in
+from .models import is_model_call
 from .violation import Case, Violation
-from .writes import is_model_call
 
 CHECK = "dangling-tool-call"
 _REMEDY = "Answer every tool call with a tool message, also when the tool or its node fails."
@@ -14,12 +14,25 @@ _PROMPTERS = ("human", "user", "system")
 
 
 def dangling_tool_calls(case: Case) -> Iterator[Violation]:
-    for where, seq, messages in conversations(case):
+    for where, seq, messages in conversations(case.log):
         for name in _unanswered(messages)[:1]:
             culprit = _culprit(case, seq)
             node, place = culprit.node, culprit.place or case.view.victim_place
             summary = f"The call of the tool {case.show(name)} has no answer in {where}."
-            yield Violation(CHECK, "messages", node, place, summary, _REMEDY, frozenset((seq,)))
+            is_new = case.view.absorbed and not any(
+                _unanswered(chat) for *_, chat in conversations(case.lens.clean)
+            )
+            yield Violation(
+                CHECK,
+                "messages",
+                node,
+                place,
+                summary,
+                _REMEDY,
+                frozenset((seq,)),
+                detail=f"/{node}" if is_new else "",
+                parts=frozenset([f"the tool {name}"]),
+            )
             return
 
 
@@ -30,14 +43,14 @@ def _culprit(case: Case, seq: int) -> Attempt:
     return handler or case.view.victim or (done or case.log.attempts)[-1]
 
 
-def conversations(case: Case) -> Iterator[tuple[str, int, list[Any]]]:
+def conversations(log: Log) -> Iterator[tuple[str, int, list[Any]]]:
     """Those that have tool calls, and that a model got or will get next."""
-    for sent in case.log.exchanges:
-        if is_model_call(sent.request):
+    for sent in log.exchanges:
+        if is_model_call(sent):
             for messages in _lists_in(document_in(sent.request.body)):
                 yield f"what {sent.attempt.node} sent to the model", sent.seq, messages
-    if case.log.finished:
-        for messages in _lists_in(case.log.state):
+    if log.finished:
+        for messages in _lists_in(log.state):
             yield "the final state, so the thread's next turn will fail", 0, messages
 
 

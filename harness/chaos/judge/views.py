@@ -1,28 +1,28 @@
 """A trial's log as the checks see it: its effects and its state, with the noise masked."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..endpoints import STANDARD_KEY, identity_of, key_of
-from ..faults import CALL, STOPS
+from ..endpoints import identity_of, key_of, without_keys
+from ..faults import STOPS
 from ..log import Attempt, Exchange, Log
 from ..settings import Settings
-from ..values import GENERATED, plain
-from ..wire.bodies import document_in, fields_in
-from ..wire.messages import Action, Canned
-from .changes import Change, canonical, changes
-from .masks import Mask, scrubbed
-from .writes import Nature, ids_in, is_receipt, nature_of
+from ..values import GENERATED, leaves, plain
+from ..wire.bodies import fields_in
+from ..wire.operations import operations_in, payload_of, result_of
+from .changes import Change, canonical, changes, is_token, words_in
+from .masks import MASKED, Mask, scrubbed
+from .models import is_model_call
+from .sameness import sameness
+from .writes import Nature, Rules
 
 LEDGER = "ledger"
-_OVERWRITES = re.compile(r"(.*\.)?_?(delete|ensure|put|remove|set|upsert)(_\w+)?")
-"""Functions that may repeat, as PUT and DELETE may."""
-_SAYS_REPEATED = re.compile(rb"already|duplicate[^,}]*true|replay[^,}]*true", re.IGNORECASE)
+_FEWEST_MILLISECONDS = 100
+"""A smaller whole number may be a count."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -35,20 +35,37 @@ class Effect:
     signature: str
     exchange: Exchange | None
     """The first request. None for an entry of the user's ledger."""
+    overwrites: bool = False
+    doubtful_repeats: list[Exchange] = field(default_factory=list)
+    """Later requests for it, of which only the service's words tell whether they took effect."""
 
     @property
     def node(self) -> str:
         return self.exchange.attempt.node if self.exchange else ""
 
 
+def beyond(effects: list[Effect], others: Counter[str]) -> list[Effect]:
+    spare, found = others.copy(), []
+    for effect in effects:
+        spare[effect.signature] -= 1
+        if spare[effect.signature] < 0:
+            found.append(effect)
+    return found
+
+
 class Lens:
     """Learns from fault-free runs what varies by itself."""
 
     def __init__(self, settings: Settings, clean: Sequence[Log]) -> None:
-        self._settings = settings
+        declared = {subject: trait for log in clean for subject, trait in log.declared.items()}
+        calls = (sent for log in clean for sent in log.exchanges if sent.footprint != "unseen")
+        in_memory = frozenset(call.endpoint for call in calls)
+        self.rules = Rules(settings.reads, settings.writes, declared, in_memory)
+        self.clean = clean[0]
+        self._input = plain(settings.input)
         # An id that every run has, such as an order's, tells things apart and must stay.
         self._stable = frozenset.intersection(*map(_generated_in, clean)) | frozenset(
-            GENERATED.findall(str(plain(settings.input)))
+            GENERATED.findall(str(self._input))
         )
         first, *others = map(self._subjects, clean)
         self.masks = defaultdict(
@@ -56,46 +73,52 @@ class Lens:
         )
 
     def view(self, log: Log) -> "View":
-        state = scrubbed(log.state, self._stable)
+        state, answers = scrubbed(log.state, self._stable), dict(self._answers(log))
         heard = {
             exchange: canonical(self._masked("answer", exchange.endpoint, answer))
-            for exchange, answer in self._answers(log)
+            for exchange, answer in answers.items()
             if exchange.heard
         }
-        return View(log, list(self._effects(log)), state, self.masks["state", ""], heard)
+        effects, told = self._effects(log), [answer["body"] for answer in answers.values()]
+        return View(log, effects, state, self.masks["state", ""], heard, told, self._input)
 
     def commits(self, log: Log) -> list[Exchange]:
-        return [
-            exchange
-            for exchange in log.exchanges
-            if exchange.answer
-            and (exchange.answer.status < 300 or exchange.answer.status == 303)
-            and self.nature(exchange).writes
-        ]
+        return list(filter(self.rules.has_committed, log.exchanges))
 
     def nature(self, exchange: Exchange) -> Nature:
-        return nature_of(exchange, self._settings.reads, self._settings.writes)
+        return self.rules.nature(exchange)
 
     def content(self, exchange: Exchange) -> Any:
         return self._masked("write", exchange.endpoint, self._request(exchange))
 
-    def _effects(self, log: Log) -> Iterator[Effect]:
-        for entry in log.ledger or ():
-            content = self._masked("write", LEDGER, scrubbed(entry, self._stable))
-            yield Effect(LEDGER, content, canonical(content), None)
-        earlier: dict[object, list[Exchange]] = defaultdict(list)
-        for exchange in self.commits(log) if log.ledger is None else ():
-            content, request, key = (
-                self.content(exchange),
-                exchange.request,
-                key_of(exchange.request),
+    def _effects(self, log: Log) -> list[Effect]:
+        if log.ledger is not None:
+            entries = (
+                self._masked("write", LEDGER, scrubbed(it, self._stable)) for it in log.ledger
             )
-            signature = f"{request.method} {canonical(content)}"
+            return [Effect(LEDGER, content, canonical(content), None) for content in entries]
+        effects: list[Effect] = []
+        earlier: dict[object, list[Effect]] = defaultdict(list)
+        for sent in self.commits(log):
+            content, key = self.content(sent), key_of(sent.request)
+            signature = f"{sent.request.method} {canonical(content)}"
             is_keyed = key is not None and key.is_certain
-            alike = earlier[(request.method, request.path, key) if is_keyed else (signature, key)]
-            if not any(_is_same_effect(first, exchange) for first in alike):
-                alike.append(exchange)
-                yield Effect(exchange.endpoint, content, signature, exchange)
+            alike = earlier[(sent.endpoint, sent.request.path) if is_keyed else signature, key]
+            for first in alike:
+                assert first.exchange
+                verdict = sameness(
+                    first.exchange, sent, self.rules, self.masks["answer", sent.endpoint]
+                )
+                if verdict == "unclear":
+                    first.doubtful_repeats.append(sent)
+                if verdict != "another":
+                    break
+            else:
+                alike.append(
+                    Effect(sent.endpoint, content, signature, sent, self.rules.overwrites(sent))
+                )
+                effects.append(alike[-1])
+        return effects
 
     def _masked(self, kind: str, endpoint: str, value: Any) -> Any:
         return self.masks[kind, endpoint].over([value])[0]
@@ -111,47 +134,32 @@ class Lens:
         return subjects
 
     def _request(self, exchange: Exchange) -> Any:
-        url = urlsplit(exchange.request.url)
-        path = {str(index): part for index, part in enumerate(url.path.split("/"))}
-        body = document_in(exchange.request.body)
-        content = {"host": url.hostname, "path": path, "query": fields_in(url.query), "body": body}
+        request, url = exchange.request, urlsplit(exchange.request.url)
+        labels = [operation.label for operation in operations_in(request)]
+        content = {
+            "host": url.hostname,
+            "path": {str(index): part for index, part in enumerate(url.path.split("/"))},
+            "operations": labels,
+            # Beside an operation, the query names a session or signs the request.
+            "query": {} if labels else without_keys(fields_in(url.query)),
+            "body": without_keys(payload_of(request)),
+        }
         return scrubbed(content, self._stable)
 
     def _answers(self, log: Log) -> Iterator[tuple[Exchange, Any]]:
         for exchange in log.exchanges:
             if answer := exchange.answer:
-                told = {"status": answer.status, "body": document_in(answer.body)}
+                told = {"status": answer.status, "body": result_of(exchange.request, answer)}
                 yield exchange, scrubbed(told, self._stable)
+
+
+def _seconds_of(log: Log) -> float:
+    return log.calls[-1].at - min((attempt.began for attempt in log.attempts), default=0)
 
 
 def _generated_in(log: Log) -> frozenset[str]:
     texts = [f"{sent.request.url} {sent.request.body!r}" for sent in log.exchanges]
     return frozenset(GENERATED.findall(" ".join([*texts, str(log.state)])))
-
-
-def _is_same_effect(first: Exchange, again: Exchange) -> bool:
-    """They have the same key, or else the same content and no key."""
-    assert first.answer and again.answer
-    if isinstance(again.request, Action):
-        return again.request.can_repeat
-    key, ids = key_of(again.request), (ids_in(first.answer), ids_in(again.answer))
-    if key:  # A key under another name counts unless the service showed that it ignores it.
-        return key.name == STANDARD_KEY or ids[0] == ids[1]
-    if again.request.method in ("PUT", "DELETE"):
-        return first.request.url == again.request.url
-    if again.request.method == CALL:
-        return bool(_OVERWRITES.fullmatch(again.request.url)) and first.request == again.request
-    is_canned = isinstance(again.answer, Canned) and again.request.method != "PATCH"
-    if again.answer.status == 201 or is_canned:
-        return False
-    if _SAYS_REPEATED.search(again.answer.body) and again.answer.body != first.answer.body:
-        return True
-    is_echo = again.answer.body == first.answer.body and not is_receipt(again.answer)
-    made_by_service = [id for id in ids[0] if str(id).encode() not in first.request.body]
-    recognised = (
-        first.answer.status == 201 or bool(made_by_service) or again.request.method == "PATCH"
-    )
-    return recognised and (ids[0] == ids[1] if ids[0] else is_echo)
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,10 +170,31 @@ class View:
     mask: Mask
     heard: dict[Exchange, str]
     """What the services told the application, masked."""
+    told: list[Any]
+    """The bodies of their answers, with what varies."""
+    input: Any
 
     @cached_property
     def answers(self) -> set[tuple[str, str]]:
         return {(sent.endpoint, answer) for sent, answer in self.heard.items()}
+
+    @cached_property
+    def words_heard(self) -> set[str]:
+        return words_in(self.told)
+
+    @cached_property
+    def statuses(self) -> dict[str, Any]:
+        """The texts and flags at the top of the state that the application itself chose."""
+        rows = self.state.items() if isinstance(self.state, dict) else ()
+        foreign = {leaf for _, leaf in leaves([self.told, self.input]) if isinstance(leaf, str)}
+        given = self.input if isinstance(self.input, dict) else {}
+        return {
+            key: value
+            for key, value in rows
+            if isinstance(value, bool) or (isinstance(value, str) and words_in(value))
+            if value not in foreign and value != given.get(key) and MASKED not in str(value)
+            if not self.mask.covers((key,))
+        }
 
     @cached_property
     def polls(self) -> Counter[str]:
@@ -196,20 +225,57 @@ class View:
         )
 
     @property
+    def struck(self) -> Attempt | Exchange | None:
+        """By the last fault."""
+        return self.log.fired.get(len(self.log.point.faults) - 1)
+
+    @property
     def victim(self) -> Attempt | None:
-        """The attempt that the last fault struck."""
-        struck = self.log.fired.get(len(self.log.point.faults) - 1)
-        return struck.attempt if isinstance(struck, Exchange) else struck
+        return self.struck.attempt if isinstance(self.struck, Exchange) else self.struck
 
     @property
     def victim_place(self) -> str:
-        struck = self.log.fired.get(len(self.log.point.faults) - 1)
-        return struck.place if struck else ""
+        return self.struck.place if self.struck else ""
 
     def changes_from(self, base: "View") -> list[Change]:
-        """A masked value still counts when it admits trouble."""
         return [
             change
             for change in changes(base.state, self.state)
-            if not self.mask.covers(change.path) or (self.absorbed and change.admits_trouble)
+            if not self._is_time(change, base)
+            if not self.mask.covers(change.path)
+            or (self.absorbed and self._is_remark(change, base))
         ]
+
+    def _is_remark(self, change: Change, base: "View") -> bool:
+        """Does a value that varies by itself hold words from neither chance nor a service?"""
+        before, after = change.before, change.after
+        if is_token(before) and is_token(after) and len(before) == len(after):
+            return False
+        words = words_in(after) - words_in(before)
+        return bool(words - self.words_heard or (words and self._prompts - base._prompts))
+
+    @cached_property
+    def _prompts(self) -> set[str]:
+        return {identity_of(sent.request) for sent in self.log.exchanges if is_model_call(sent)}
+
+    def _is_time(self, change: Change, base: "View") -> bool:
+        """Is it a number that has grown as a stopwatch would have, in seconds or milliseconds?"""
+        if not change.is_number or change.after < change.before:
+            return False
+        units = [1] * isinstance(change.after, float)
+        units += [1000] * (change.after - change.before >= _FEWEST_MILLISECONDS)
+        return any(self._could_time(change, base, unit) for unit in units)
+
+    def could_count(self, change: Change, base: "View") -> bool:
+        """Could it be a count of tries or of seconds, which a fault rightly raises?"""
+        if not change.is_number or change.after < change.before:
+            return False
+        ours, theirs = self.log, base.log
+        tries = max(
+            len(ours.attempts) - len(theirs.attempts), len(ours.exchanges) - len(theirs.exchanges)
+        )
+        return bool(change.after - change.before <= tries) or self._could_time(change, base, 1)
+
+    def _could_time(self, change: Change, base: "View", unit: int) -> bool:
+        was, now = (_seconds_of(view.log) for view in (base, self))
+        return bool(change.before <= was * unit + 0.5 and change.after <= now * unit + 0.5)

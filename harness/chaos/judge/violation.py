@@ -1,13 +1,17 @@
 """What a check is given, and what it yields."""
 
 import json
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...redaction import Secrets
 from ...render.words import clipped
-from ..log import Log
+from ..faults import STOPS
+from ..log import Exchange, Log
+from ..report import ADVICE_FOR
+from ..values import leaves
 from .changes import ABSENT, Change
 from .views import Lens, View
 
@@ -18,7 +22,7 @@ _LONGEST_TEXT = 2**15
 class Violation:
     check: str
     subject: str
-    """With the check, it names the cause, and so is the same in each trial that shows it."""
+    """What the check found fault with, such as a node or a key of the state."""
     node: str
     place: str
     summary: str
@@ -26,10 +30,23 @@ class Violation:
     marks: frozenset[int] = frozenset()
     """The `seq` of the events that show it."""
     is_advice: bool = False
+    detail: str = ""
+    """What tells the subject's bugs apart, after a separator. Each trial gives the same."""
+    parts: frozenset[str] = frozenset()
+    """What the bug reaches in this trial. A baseline entry covers the parts that it lists."""
+
+    @property
+    def group(self) -> str:
+        return f"{self.check}/{self.subject}"
 
     @property
     def id(self) -> str:
-        return f"{self.check}/{self.subject}"
+        return self.group + self.detail
+
+    def as_advice(self, summary: str, remedy: str) -> "Violation":
+        """For when only the meaning of some words could tell whether it is a bug."""
+        changed = {"check": ADVICE_FOR[self.check], "summary": summary, "remedy": remedy}
+        return replace(self, **changed, is_advice=True, detail="", parts=frozenset())  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +72,29 @@ class Case:
     def log(self) -> Log:
         return self.view.log
 
+    @property
+    def trigger(self) -> frozenset[str]:
+        """The request whose failure led here, as a part of a finding that does not name it."""
+        struck = self.view.struck
+        if not isinstance(struck, Exchange) or struck.fault in (*STOPS, "hang", "slow", "steady"):
+            return frozenset()
+        return frozenset([f"a failure of {struck.endpoint} in {struck.attempt.node}"])
+
+    def statement(self, exchange: Exchange) -> str:
+        """Its endpoint, numbered if an earlier line of its node also sends to that."""
+        places = dict.fromkeys(
+            sent.trail
+            for sent in (*self.lens.clean.exchanges, *self.log.exchanges, exchange)
+            if (sent.attempt.node, sent.endpoint) == (exchange.attempt.node, exchange.endpoint)
+        )
+        number = list(places).index(exchange.trail) + 1
+        return exchange.endpoint + (f" ({number})" if number > 1 else "")
+
+    def ledger_kind(self, entry: Any) -> str:
+        """A detail for an entry of the ledger, unless it is of the same kind as the first."""
+        first = (self.lens.clean.ledger or [entry])[0]
+        return "" if _kind_of(entry) == _kind_of(first) else f"/{_kind_of(entry)}"
+
     def show(self, value: Any, limit: int = 80) -> str:
         return shown(value, self.secrets, limit)
 
@@ -71,6 +111,15 @@ class Case:
                 else f"{key[:-2]} has an extra {after}"
             )
         return f"{key} is {after}, not {before}"
+
+
+def _kind_of(entry: Any) -> str:
+    """Its first plain word, as in "charge" or "/emails", or else its fields."""
+    rows = list(leaves(entry))
+    texts = (leaf for _, leaf in rows if isinstance(leaf, str))
+    words = (re.match(r"/?([^\W\d_]+)($|[ :/])", text) for text in texts)
+    fields = ",".join(sorted({path[0] for path, _ in rows if path}))
+    return next((word[1] for word in words if word), fields)
 
 
 def shown(value: Any, secrets: Secrets, limit: int) -> str:

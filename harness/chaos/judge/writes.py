@@ -2,35 +2,57 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from ..endpoints import key_of
+from ..declarations import Declared, Trait, subject_of
 from ..faults import CALL
 from ..log import Exchange
 from ..values import leaves
 from ..wire.bodies import document_in
-from ..wire.messages import Action, Request, Response
-from ..wire.patterns import matches
+from ..wire.messages import Action, Request
+from ..wire.operations import Operation, is_declined, operations_in
+from ..wire.patterns import names
+from .models import is_model_call
 
-_MODEL_PATH = re.compile(
-    r"/(completions|embeddings|moderations|converse|converse-stream|count_tokens)$"
-    r"|:(stream)?(generate|embed)Content$|/model/.*/invoke",
-    re.IGNORECASE,
+BY_DEFAULT = "its method"
+
+_REDIRECTS = (301, 302, 303)
+"""These send the client on to a result. 307 and 308 ask for the same request elsewhere."""
+_CHATTER = re.compile(
+    r"response|initialize|ping|server/discover|subscriptions/listen|completion/complete"
+    r"|logging/setLevel|(tools|prompts|resources|resources/templates|tasks)/list|prompts/get"
+    r"|resources/(read|subscribe|unsubscribe)|tasks/(get|result)"
+    r"|notifications/(initialized|cancelled|progress|roots/list_changed)"
 )
-_PROMPT_FIELDS = {"messages", "input", "prompt", "contents", "query"}
-_READING_WORD = re.compile(
-    r"(analy[sz]e|calculate|check|classify|count|describe|detect|embed|estimate|evaluate|extract"
-    r"|fetch|find|geocode|get|infer|list|lookup|moderate|parse|predict|preview|query|quote|rank"
-    r"|read|recommend|rerank|retrieve|score|search|suggest|summari[sz]e|token|translate|validate"
-    r"|verify)(e?s)?"
+_AWS_READS = re.compile(
+    r"(Admin|Batch|Transact)?(Describe|Detect|Get|Head|List|Lookup|Query|Scan|Search|Select)"
+    r"([A-Z]\w*)?|AssumeRole\w*|Analyze\w+|Decrypt|Encrypt|FilterLogEvents|Generate(DataKey\w*|Random)"
+    r"|ReceiveMessage|Sign|TranslateText|Verify"
 )
-_WRITING_WORD = re.compile(
-    r"(add|append|book|cancel|charge|create|credit|debit|delete|email|enqueue|insert|invite|mark"
-    r"|notification|notify|pay|payment|payout|publish|refund|send|sms|submit|transfer|update)s?"
+_AWS_OVERWRITES = re.compile(
+    r"(Delete|Tag|Untag)[A-Z]\w*|BatchWriteItem|ChangeMessageVisibility|Create(Queue|Topic)"
+    r"|Put(Item|Parameter)|UpdateItem"
 )
-_ID_NAME = re.compile(r"(?!(request|trace|correlation)_?id)(.*_)?(id|uuid|sid|ref)|.*[a-z]Id")
-_RECEIPT_FIELDS = re.compile(
-    r"(ok|success|status|result|message|detail|accepted|received|queued|sent|created|done|ts)|.*ed"
+_AWS_ARITHMETIC = re.compile(r"\bADD\b|\blist_append\b|[+-]", re.IGNORECASE)
+_READING_METHOD = re.compile(
+    r"(batch )?(describe|find|get|lookup|query|search)( \w+)*|list(( \w+)* \w+s)?|run query"
+)
+_ETHEREUM_READS = re.compile(
+    r"eth_(get\w+|blockNumber|call|chainId|estimateGas|feeHistory|gasPrice|maxPriorityFeePerGas)"
+)
+_METHOD_IN_PATH = re.compile(r"(?::|/\w+(?:\.\w+)+/(?=[A-Z])|/service/\w+/operation/)(\w+)$")
+_SEARCHING_PATH = re.compile(
+    r"/(_?search|_msearch|_mget|_count|query|lookup|find|get|retrieve|scroll|autocomplete)$"
+    r"|^(/api|/v\d\w*)*/(classify|embed|geocode|predict|rerank|tokenize|translate)$"
+)
+# SQL, Cypher and GraphQL, which a path called `query` may be given to run.
+_WRITING_STATEMENT = re.compile(
+    r"\b((insert|merge|replace|upsert)\s+(\w+\s+){0,2}into|update\s+\S+\s+(\w+\s+){0,2}set"
+    r"|delete\s+from|(alter|create|drop|truncate)\s+(database|index|table|view)|detach\s+delete"
+    r"|(insert|delete)\s+data)\b|\b(call\s+[\w.]+|create|merge)\s*\(|\bmutation\s*\w*\s*[({]"
+    r"|\bmatch\s*\(.{0,2000}\b(delete|remove|set)\b",
+    re.IGNORECASE | re.DOTALL,
 )
 
 
@@ -39,68 +61,123 @@ class Nature(NamedTuple):
     layer: str
 
 
-def nature_of(exchange: Exchange, reads: Sequence[str], writes: Sequence[str]) -> Nature:
-    request, answer = exchange.request, exchange.answer
-    if any(matches(pattern, request) for pattern in reads):
-        return Nature(False, "--read")
-    if any(matches(pattern, request) for pattern in writes):
-        return Nature(True, "--write")
-    if request.method == CALL:
-        return Nature(True, "--effect")
-    if isinstance(request, Action):
-        return Nature(True, "its method")
-    if request.method != "POST":
-        return Nature(request.method in ("PUT", "PATCH", "DELETE"), "its method")
-    if is_model_call(request):
-        return Nature(False, "a model's endpoint")
-    if answer and answer.status in (201, 202, 204):
-        return Nature(True, f"status {answer.status}")
-    if (by_name := _writes_by_name(request)) is not None:
-        return Nature(by_name, "its name")
-    if key_of(request):
-        return Nature(True, "its idempotency key")
-    if answer and answer.status < 300:
-        return Nature(is_receipt(answer) or bool(ids_in(answer)), "its answer")
-    return Nature(True, "its method")
+@dataclass(frozen=True, slots=True)
+class Rules:
+    reads: Sequence[str]
+    writes: Sequence[str]
+    declared: Declared
+    """In the fault-free runs. A process that keeps a list of tools asks for it only once."""
+    in_memory: frozenset[str] = frozenset()
+    """The named functions that those runs saw change the application's data."""
 
+    def nature(self, exchange: Exchange) -> Nature:
+        """A batch writes if one of its operations does."""
+        natures = [self._nature(exchange, it) for it in operations_in(exchange.request) or [None]]
+        return max(natures, key=lambda nature: nature.writes)
 
-def is_model_call(request: Request) -> bool:
-    body = document_in(request.body)
-    has_prompt = isinstance(body, dict) and "model" in body and bool(_PROMPT_FIELDS & body.keys())
-    return has_prompt or bool(_MODEL_PATH.search(request.path))
-
-
-def _writes_by_name(request: Request) -> bool | None:
-    body = document_in(request.body)
-    fields = body if isinstance(body, dict) else {}
-    if "graphql" in request.path.lower() and isinstance(fields.get("query"), str):
-        return bool(re.match(r"\s*mutation", fields["query"]))
-    segments = [part for part in request.path.split("/") if part and not re.search(r"\d", part)]
-    name = str(fields.get("method")) if "jsonrpc" in fields else "".join(segments[-1:])
-    words = [word.lower() for word in re.findall(r"[A-Za-z][a-z]*", name)]
-    # The first word that is a verb decides: `getRefund` reads, and `create-quote` writes.
-    for word in words:
-        if _READING_WORD.fullmatch(word):
+    def has_committed(self, exchange: Exchange) -> bool:
+        request, answer = exchange.request, exchange.answer
+        if answer is None:
             return False
-        if _WRITING_WORD.fullmatch(word):
-            reads_after_all = words[-1] in ("search", "lookup", "check", "preview", "validate")
-            return not reads_after_all
-    return None
+        is_done = answer.status < 300 or answer.status == 303 or _was_redirected(exchange)
+        return is_done and self.nature(exchange).writes and not is_declined(request, answer)
+
+    def overwrites(self, exchange: Exchange) -> bool:
+        """Does its protocol say that to repeat it changes nothing, as with a PUT?"""
+        operations = operations_in(exchange.request)
+        return bool(operations) and all(
+            self._trait(exchange, operation) == "can repeat"
+            or _is_aws_overwrite(operation)
+            or not self._nature(exchange, operation).writes
+            for operation in operations
+        )
+
+    def _nature(self, exchange: Exchange, operation: Operation | None) -> Nature:
+        request = exchange.request
+        is_write = names(self.writes, request, operation)
+        # `--read 'POST /graphql' --write 'POST /graphql pay'` makes an exception.
+        is_exception = is_write and not names(self.writes, request, None)
+        if names(self.reads, request, operation) and not is_exception:
+            return Nature(False, "--read")
+        if is_write:
+            return Nature(True, "--write")
+        if request.method == CALL:
+            return Nature(True, "--effect")
+        if isinstance(request, Action):
+            return Nature(True, BY_DEFAULT)
+        if operation:
+            return self._of_operation(exchange, operation)
+        if request.method == "DELETE" and "mcp-session-id" in request.headers:
+            return Nature(False, "its protocol")
+        if request.method != "POST":
+            return Nature(request.method in ("PUT", "PATCH", "DELETE"), BY_DEFAULT)
+        return _of_post(exchange)
+
+    def _of_operation(self, exchange: Exchange, operation: Operation) -> Nature:
+        trait, name = self._trait(exchange, operation), operation.name
+        if operation.protocol == "GraphQL":
+            if operation.kind or trait:
+                writes = operation.kind == "mutation" if operation.kind else trait == "writes"
+                return Nature(writes, "its GraphQL text")
+            return Nature(exchange.request.method == "POST", BY_DEFAULT)
+        if operation.protocol == "MCP tool":
+            return (
+                Nature(False, "its readOnlyHint") if trait == "reads" else Nature(True, BY_DEFAULT)
+            )
+        if operation.protocol == "JSON-RPC" and _CHATTER.fullmatch(name):
+            return Nature(False, "its protocol")
+        is_read = _AWS_READS.fullmatch(name) if operation.protocol == "AWS" else _is_getter(name)
+        return Nature(False, "its name") if is_read else Nature(True, BY_DEFAULT)
+
+    def _trait(self, exchange: Exchange, operation: Operation) -> Trait | None:
+        subject = subject_of(exchange.request, operation)
+        return exchange.declared.get(subject) or self.declared.get(subject)
 
 
-def is_receipt(answer: Response) -> bool:
-    """A bare acknowledgement, such as {"ok": true}. Nobody reads in order to get that."""
-    body = document_in(answer.body)
-    if isinstance(body, dict):
-        scalars = not any(isinstance(part, dict | list) for part in body.values())
-        return scalars and all(_RECEIPT_FIELDS.fullmatch(key) for key in body)
-    return body in (None, True) or (isinstance(body, str) and len(body.split()) <= 2)
+def _of_post(exchange: Exchange) -> Nature:
+    request, answer = exchange.request, exchange.answer
+    if is_model_call(exchange):
+        return Nature(False, "a model's endpoint")
+    if _asks_for_a_token(request):
+        return Nature(False, "its protocol")
+    if answer and answer.status in (201, 202, 204, *_REDIRECTS):
+        return Nature(True, f"status {answer.status}")
+    path = request.path.rstrip("/")
+    method = _METHOD_IN_PATH.search(path)
+    is_read = _is_getter(method[1]) if method else _SEARCHING_PATH.search(path)
+    if is_read and not (path.lower().endswith("query") and _has_writing_statement(request)):
+        return Nature(False, "its name")
+    return Nature(True, BY_DEFAULT)
 
 
-def ids_in(answer: Response) -> set[Any]:
-    """The ids of the one thing that an answer describes. A list of things has none."""
-    return {
-        leaf
-        for path, leaf in leaves(document_in(answer.body))
-        if leaf and 0 < len(path) <= 2 and "*" not in path and _ID_NAME.fullmatch(path[-1])
-    }
+def _was_redirected(exchange: Exchange) -> bool:
+    answer = exchange.answer
+    return exchange.request.method == "POST" and answer is not None and answer.status in _REDIRECTS
+
+
+def _asks_for_a_token(request: Request) -> bool:
+    body = document_in(request.body)
+    has_grant = isinstance(body, dict) and "grant_type" in body
+    return has_grant or bool(re.search(r"/oauth2?(/v[\d.]+)?/(access_)?token/?$", request.path))
+
+
+def _is_getter(name: str) -> bool:
+    """`orders.getTotal` is one. `getOrCreate` and `cancelSearch` are not."""
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", re.split(r"[./:]", name)[-1])
+    text = " ".join(words).lower()
+    is_single = not {"and", "or", "then"} & set(text.split())
+    return bool(_ETHEREUM_READS.fullmatch(name) or (is_single and _READING_METHOD.fullmatch(text)))
+
+
+def _has_writing_statement(request: Request) -> bool:
+    texts = (leaf for _, leaf in leaves(document_in(request.body)) if isinstance(leaf, str))
+    return any(map(_WRITING_STATEMENT.search, texts))
+
+
+def _is_aws_overwrite(operation: Operation) -> bool:
+    if operation.protocol != "AWS" or not _AWS_OVERWRITES.fullmatch(operation.name):
+        return False
+    return not any(
+        path[-1:] in (("UpdateExpression",), ("Action",)) and _AWS_ARITHMETIC.search(str(leaf))
+        for path, leaf in leaves(operation.arguments)
+    )

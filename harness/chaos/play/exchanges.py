@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,7 +15,7 @@ from ..errors import Untestable
 from ..faults import Fault
 from ..log import Exchange, Log
 from ..values import leaves
-from ..wire.messages import Delivery, Ending, Request, Responder, Response
+from ..wire.messages import Action, Delivery, Ending, Request, Responder, Response
 from .footprints import Reach
 from .injector import Injector
 from .witness import MESSAGE, Running, Witness
@@ -24,6 +25,7 @@ ERROR_BODY = {"error": {"message": MESSAGE}}
 _STATUSES = {"401": 401, "429": 429, "503": 503, "outage": 503}
 _ENDINGS: dict[str, Ending] = {"hang": "hang", "truncated": "truncated", "lost": "closed"}
 _SHORTEST_KEY_PART = 4
+_named_call: ContextVar[Exchange | None] = ContextVar("stepstorm_named_call", default=None)
 
 
 class Exchanges:
@@ -42,7 +44,7 @@ class Exchanges:
         self._serve = serve
 
     def dial(self) -> Responder:
-        return partial(self._respond, *self.caller())
+        return partial(self._respond, *self.caller(), self._code.trail())
 
     def caller(self) -> tuple[Running | None, str]:
         running = self._witness.running()
@@ -67,11 +69,14 @@ class Exchanges:
             place=place,
             sent=time.monotonic(),
             key_parts=frozenset(parts),
+            trail=self._code.trail(),
             route=route,
             nth_on_route=log.count("route", running.attempt.node, route),
             declared=log.declared,
         )
         log.exchanges.append(exchange)
+        if call := _named_call.get():
+            call.inner += (exchange,)
         fault = self._injector.at_exchange(exchange)
         exchange.fault = fault.kind if fault else ""
         return exchange, fault
@@ -81,17 +86,29 @@ class Exchanges:
         self, call: Exchange, function: Callable[..., Any], given: tuple[Any, ...]
     ) -> Iterator[None]:
         """Notes what a named function does, which tells whether it may repeat."""
-        reach, start = Reach(function, given, self._code), len(self._log.exchanges)
-        yield
+        reach, token = (
+            Reach(function, given, call.request.json(), self._code),
+            _named_call.set(call),
+        )
+        try:
+            yield
+        finally:
+            _named_call.reset(token)
         call.footprint = reach.footprint()
-        call.inner = tuple(it for it in self._log.exchanges[start:] if it.attempt is call.attempt)
 
-    def _respond(self, running: Running | None, place: str, request: Request) -> Delivery:
+    def _respond(
+        self,
+        running: Running | None,
+        place: str,
+        trail: frozenset[tuple[str, int]],
+        request: Request,
+    ) -> Delivery:
         self._witness.check_alive()
         try:
             if running is None:  # An import or a factory is asking, not a node.
                 return Delivery(self._answer(request))
             exchange, fault = self.begin(running, place, request)
+            exchange.trail = trail  # An async client's caller has left the stack by now.
             delivery = self._deliver(exchange, fault)
         except Untestable:
             return Delivery(None, "reset", self._log.latency)
@@ -116,6 +133,14 @@ class Exchanges:
         answer = self._serve(request)
         self._log.declared.update(declared_in(request, answer))
         return answer
+
+
+def charged_to_named_call(action: Action) -> bool:
+    """Inside a named function, what cannot be judged is that call's effect, and cannot repeat."""
+    if call := _named_call.get():
+        done = replace(call, request=action, answer=Response.of(None), inner=())
+        call.inner += (done,)
+    return call is not None
 
 
 def end(exchange: Exchange) -> None:

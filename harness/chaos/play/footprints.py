@@ -22,10 +22,23 @@ _POSITION = object()
 class Reach:
     """Made before the call: the function's own variables, its object and its arguments."""
 
-    def __init__(self, function: Callable[..., Any], given: tuple[Any, ...], code: UsersCode):
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        given: tuple[Any, ...],
+        arguments: dict[str, Any],
+        code: UsersCode,
+    ) -> None:
+        """`arguments` are the `given` values as plain data, without `self`."""
         self._roots = [inspect.unwrap(function), *given]
         self._code = code
-        self._arguments = {str(leaf) for _, leaf in leaves(plain(given)) if leaf not in (None, "")}
+        self._arguments = {str(leaf) for _, leaf in leaves(arguments) if leaf not in (None, "")}
+        # Data that is passed in holds the arguments whatever the function does.
+        self._stores = {
+            n
+            for n, root in enumerate(self._roots)
+            if (data := plain(root)) not in arguments.values() or data == f"<{type(root).__name__}>"
+        }
         self._constants: set[str] = set()
         self._before = self._snapshot()
 
@@ -40,11 +53,15 @@ class Reach:
                     return "adds"
             elif path[:-1] in before and not self._is_given(path[-1]):
                 return "adds"
-        # The first root is the function. The others hold the arguments whatever it did.
-        kept = (
-            str(it) for path, value in after.items() if path[0] == 0 for it in (path[-1], value)
-        )
-        return "sets" if after != before or not self._arguments.isdisjoint(kept) else "unseen"
+        # A module that stays loaded may have the values from an earlier sweep.
+        kept = {
+            str(part)
+            for path, it in after.items()
+            if path[0] in self._stores
+            for part in (path[-1], it)
+        }
+        is_stored = len(self._arguments) > 1 and self._arguments <= kept
+        return "sets" if after != before or is_stored else "unseen"
 
     def _has_grown(self, old: Any, new: Any) -> bool:
         if old == new or type(new) is bool or str(new) in self._arguments:
@@ -54,11 +71,11 @@ class Reach:
         return isinstance(old, str) and isinstance(new, str) and bool(old) and new.startswith(old)
 
     def _is_given(self, key: object) -> bool:
+        """Would a repeat use this key again?"""
         if isinstance(key, tuple):
-            return key[0] is not _POSITION and any(map(self._is_given, key))
-        text = str(key)
-        is_derived = isinstance(key, str) and any(part in text for part in self._arguments)
-        return is_derived or text in self._arguments or text in self._constants
+            return _POSITION not in key and any(map(self._is_given, key))
+        is_derived = isinstance(key, str) and any(part in key for part in self._arguments)
+        return is_derived or key in self._constants or str(key) in self._arguments
 
     def _snapshot(self) -> _Snapshot:
         seen: set[int] = set()

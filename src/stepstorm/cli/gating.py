@@ -1,16 +1,17 @@
 """`--baseline` and `--update-baseline`, for every command that takes them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..fixtures.baselines import SHIPPED
 from ..harness.chaos.report import ChaosReport
-from ..harness.gate import baselines
+from ..harness.gate import baselines, parts, sweeps
 from ..harness.gate.baselines import R, StillShows, WitnessShows
+from ..harness.lint.report import LintReport
 from ..harness.model.baseline import Baseline, Command
 from ..harness.model.report import EXIT_UNTESTED
 from ..harness.render.words import line
@@ -20,6 +21,9 @@ from .interruption import INTERRUPTION
 from .outputs import check_writable, write
 from .terminal import Terminal
 from .usage import UsageError
+
+if TYPE_CHECKING:  # The other commands start sooner without it.
+    from ..harness.chaos.api import Chaos
 
 WitnessOf = Callable[[Any], dict[str, Any] | None]
 
@@ -61,15 +65,50 @@ class Gate:
         excused = baselines.excused(report, self.baseline, file, still_shows, witness_shows)
         return self.updated(excused, witness_of)
 
-    def judged_sweep(self, report: ChaosReport, is_partial: bool) -> ChaosReport:
-        still_shows = partial(baselines.chaos_entry_shows, report, is_partial)
-        return self.judged(report, still_shows, lambda finding: {"trial": finding.trials[0]})
+    def judged_sweep(
+        self, report: ChaosReport, is_partial: bool, chaos: "Chaos | None" = None
+    ) -> ChaosReport:
+        """`chaos` plays the witnesses that a part of a sweep has left out."""
+        played = self.witnessed(chaos, report) if chaos and is_partial else report
+        still_shows = partial(sweeps.entry_shows, report, is_partial)
+        file = self.path.as_posix()
+        excused = sweeps.excused_sweep(report, self.baseline, file, still_shows, played)
+        earlier = {entry.id: entry for entry in self.baseline.entries if is_partial}
+        witnesses = {it.id: sweeps.witness_of(it, earlier.get(it.id)) for it in report.findings}
+        return self.updated(excused, lambda it: witnesses[it.id], {} if is_partial else witnesses)
 
-    def updated(self, report: R, witness_of: WitnessOf) -> R:
+    def witnessed(self, chaos: "Chaos", report: ChaosReport) -> ChaosReport:
+        """The report of the trials that tell what the coarse entries excuse."""
+        coarse = [entry for entry in self.baseline.entries if sweeps.is_coarse(entry)]
+        if not coarse or report.untested:
+            return report
+        points = chaos.points()
+        first = [it for entry in coarse for it in sweeps.first_faults(entry, points) if it.faults]
+        if not first:
+            return report
+        return chaos.sweep(first, folder=None, follow=True)
+
+    def judged_lint(self, report: LintReport) -> LintReport:
+        unsure = {advice.id for advice in report.advice}
+        excused = baselines.excused(
+            report,
+            self.baseline,
+            self.path.as_posix(),
+            lambda entry: False if report.scenarios and entry.id not in unsure else None,
+            covers=lambda entry, finding: not parts.has_spread(entry, finding),
+        )
+        witnesses = {it.id: {"parts": list(it.parts)} for it in report.findings if it.parts}
+        told = parts.with_spread_told(excused, self.baseline)
+        return self.updated(told, lambda it: witnesses.get(it.id), witnesses)
+
+    def updated(
+        self, report: R, witness_of: WitnessOf, renewals: Mapping[str, dict[str, Any]] | None = None
+    ) -> R:
         if not self.update:
             return report
         report = INTERRUPTION.settled(report)
         settled, baseline = baselines.accepted(report, self.baseline, witness_of)
+        baseline = parts.renewed(baseline, renewals or {})
         if settled.exit_code == EXIT_UNTESTED:
             left = f"{self.path} is left as it was, because the run could not test everything."
             Terminal(stderr=True).show([line(("stepstorm: ", "bold red"), left)])

@@ -34,6 +34,5 @@ def lint_command(spec: str, outputs: Outputs, gate: Gate | None) -> int:
         report = lint(spec)
     outputs.check(gate.path if gate else None, split_spec(spec)[0])
     if gate:
-        absent = False if report.scenarios else None
-        report = gate.judged(report, lambda entry: absent, lambda finding: None)
+        report = gate.judged_lint(report)
     return outputs.deliver(report)

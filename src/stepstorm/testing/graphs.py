@@ -11,7 +11,8 @@ from ..harness.chaos.api import Chaos
 from ..harness.chaos.errors import Untestable
 from ..harness.chaos.session import FAULT_FREE
 from ..harness.chaos.text import untested_line
-from ..harness.model.baseline import Entry
+from ..harness.gate import sweeps
+from ..harness.model.baseline import Baseline, Entry, is_stale
 from .items import TestFunction, excuse, fail, fail_with, one_item_each
 
 
@@ -32,11 +33,16 @@ def chaos_tests(
 
     def still_shows(name: str, entry: Entry) -> bool | None:
         """One item answers for each entry. As on the command line, a whole sweep refutes it."""
-        first_fault = str((entry.witness or {}).get("trial")).partition(" + ")[0]
-        if name != (first_fault if first_fault in points else FAULT_FREE.id):
+        if name != [*sweeps.first_faults(entry, list(points.values())), FAULT_FREE][0].id:
             return None
         whole = chaos.sweep(folder=None)
-        return None if whole.untested or entry.id in (f.id for f in whole.findings) else False
+        if any(finding.id == entry.id for finding in whole.findings):
+            return None
+        own = Baseline(command="chaos", entries=(entry,))
+        shows = partial(sweeps.entry_shows, whole, False)
+        return (
+            False if is_stale(sweeps.excused_sweep(whole, own, "", shows, whole).baseline) else None
+        )
 
     def judge(name: str, request: pytest.FixtureRequest) -> None:
         gate, is_faulty = open_gate("chaos", baseline), name != FAULT_FREE.id
@@ -45,7 +51,9 @@ def chaos_tests(
             own = tuple(f for f in report.findings if f.trials != (FAULT_FREE.id,))
             report = report.model_copy(update={"findings": own})
         if gate:
-            report = gate.judged(report, partial(still_shows, name), lambda finding: None)
+            file, shows = gate.path.as_posix(), partial(still_shows, name)
+            played = gate.witnessed(chaos, report)
+            report = sweeps.excused_sweep(report, gate.baseline, file, shows, played)
         if report.exit_code:
             fail_with(report)
         excuse(report.baseline.known if report.baseline else ())

@@ -1,0 +1,106 @@
+"""What the entries of a baseline mean for a sweep."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..chaos.faults import Point
+from ..chaos.report import ADVICE_FOR, Advice, ChaosReport, Finding
+from ..model.baseline import Baseline, Entry, Withdrawn
+from .baselines import StillShows, excused
+from .parts import has_spread, parts_of, with_spread_told
+
+_WORDS = "only the meaning of some words could decide it, so it is advice."
+
+
+def trial_of(entry: Entry) -> str:
+    return str((entry.witness or {}).get("trial", ""))
+
+
+def is_coarse(entry: Entry) -> bool:
+    """An entry that lists no parts names a group of findings, and its trial tells which."""
+    return parts_of(entry) is None
+
+
+def first_faults(entry: Entry, points: Sequence[Point]) -> list[Point]:
+    """The points with which the entry's trial may begin. It may name a path and no operation."""
+    first = trial_of(entry).partition(" + ")[0]
+    place, kind = first.rpartition("#")[0], first.rpartition(":")[2]
+    return [point for point in points if point.id == first] or [
+        point
+        for point in points
+        if point.id.startswith(f"{place} ") and point.id.endswith(f":{kind}")
+    ]
+
+
+def witness_of(finding: Finding, earlier: Entry | None) -> dict[str, Any]:
+    """A part of a sweep does not see all the parts, so it keeps those of the `earlier` entry."""
+    return {
+        "trial": finding.trials[0],
+        "parts": sorted({*finding.parts, *(parts_of(earlier) or ())}),
+    }
+
+
+def entry_shows(report: ChaosReport, is_partial: bool, entry: Entry) -> bool | None:
+    """A whole sweep that lacks the finding refutes it, and so does the entry's own trial."""
+    verdicts = {check.id: check.verdict for check in report.clauses}
+    is_unsure = report.inconclusive and verdicts.get(entry.id.partition("/")[0]) != "pass"
+    is_cut_short = is_partial or report.inconclusive or len(report.trials) == 1
+    was_played = not is_cut_short or any(trial_of(entry) in (t.id, t.alias) for t in report.trials)
+    return False if was_played and not is_unsure and not report.untested else None
+
+
+@dataclass(frozen=True, slots=True)
+class _Witnesses:
+    report: ChaosReport
+    """Of a sweep that played the coarse entries' trials."""
+
+    def covers(self, entry: Entry, finding: Finding) -> bool:
+        """They have one id."""
+        if is_coarse(entry):
+            return finding.id in (self._shown(entry) or [finding.id])
+        return not has_spread(entry, finding)
+
+    def shows(self, entry: Entry, finding: Finding) -> bool:
+        return is_coarse(entry) and finding.id in self._shown(entry)
+
+    def _shown(self, entry: Entry) -> list[str]:
+        group = [it for it in self.report.findings if it.group == entry.id]
+        shown = [it for it in group if self._is_in(entry, it)] if trial_of(entry) else group[:1]
+        return [finding.id for finding in shown]
+
+    def is_advice(self, entry: Entry) -> bool:
+        check, _, subject = entry.id.partition("/")
+        own = (it for it in self.report.advice if it.id == f"{ADVICE_FOR.get(check)}/{subject}")
+        return is_coarse(entry) and any(self._is_in(entry, advice) for advice in own)
+
+    def _is_in(self, entry: Entry, remark: Advice) -> bool:
+        return not self._trials(entry).isdisjoint(remark.trials)
+
+    def _trials(self, entry: Entry) -> set[str]:
+        """Its own. If that turn of a loop was left out, the other turns."""
+        wanted, trials = trial_of(entry), self.report.trials
+        return {it.id for it in trials if wanted in (it.id, it.alias)} or {
+            it.id for it in trials if _uncounted(it.alias or it.id) == _uncounted(wanted)
+        }
+
+
+def _uncounted(trial: str) -> str:
+    return re.sub(r"#\d+", "", trial)
+
+
+def excused_sweep(
+    report: ChaosReport, baseline: Baseline, file: str, still_shows: StillShows, played: ChaosReport
+) -> ChaosReport:
+    witnesses = _Witnesses(played)
+    judged = excused(report, baseline, file, still_shows, witnesses.shows, witnesses.covers)
+    assert judged.baseline
+    advised = {entry.id for entry in baseline.entries if witnesses.is_advice(entry)}
+    stale = judged.baseline.stale
+    result = {
+        "stale": tuple(it for it in stale if it.id not in advised),
+        "withdrawn": tuple(Withdrawn(id=it.id, why=_WORDS) for it in stale if it.id in advised),
+    }
+    judged = judged.model_copy(update={"baseline": judged.baseline.model_copy(update=result)})
+    return with_spread_told(judged, baseline)
