@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from time import sleep
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 if TYPE_CHECKING:
     from ..harness.documents import AnyReport
@@ -76,15 +76,15 @@ class Interruption:
         if self._came_too_late:
             return report
         # Users' code may have caught the KeyboardInterrupt, or turned it into another error.
-        if report.command == "chaos":
-            return report.model_copy(update={"untested": "the sweep was interrupted."})
-        return report.model_copy(update={"interrupted": True})
+        sweep = {"untested": "the sweep was interrupted."}
+        mark: dict[str, Any] = sweep if report.command == "chaos" else {"interrupted": True}
+        return cast(R, report.model_copy(update=mark))
 
     def _take_signals(self) -> None:
         self._earlier = {number: signal.getsignal(number) for number in _STOPPING}
         _install(signal.SIGINT, self._on_ctrl_c)
         _install(signal.SIGTERM, self._on_sigterm)
-        signal.signal = _install_unless_stopping  # type: ignore[assignment]
+        signal.signal = _install_unless_stopping
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._give_signals_back)
 
