@@ -6,9 +6,11 @@ SIGTERM is passed on as SIGINT, so the simulator and the runner need to know of 
 import _thread
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from time import sleep
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -20,6 +22,7 @@ R = TypeVar("R", bound="AnyReport")
 _EXIT_UNTESTED = 3
 # Nobody is there to press Ctrl-C again if the work does not stop, and CI waits about 10 s.
 _REPEAT_SECONDS = 3
+_FINALIZER_SECONDS = 0.05
 _STOPPING = (signal.SIGINT, signal.SIGTERM)
 
 _install = signal.signal
@@ -66,6 +69,10 @@ class Interruption:
             if self._received:
                 raise KeyboardInterrupt
 
+    def hold(self) -> None:
+        """There is a result, which a signal during the clean-up must not lose."""
+        self._is_held = True
+
     def settled(self, report: R) -> R:
         """The work is over: its report says whether it was interrupted, and will be written."""
         if self._last_resort is None:
@@ -85,6 +92,7 @@ class Interruption:
         _install(signal.SIGINT, self._on_ctrl_c)
         _install(signal.SIGTERM, self._on_sigterm)
         signal.signal = _install_unless_stopping
+        sys.unraisablehook = partial(self._on_unraisable, sys.unraisablehook)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._give_signals_back)
 
@@ -104,16 +112,29 @@ class Interruption:
     def _on_sigterm(self, *_: object) -> None:
         if not self._terminated:
             self._terminated = self._received = True
-            # Not `threading`, whose locks the interrupted code may hold.
-            _thread.start_new_thread(self._repeat, (threading.get_ident(),))
+            self._press_again(_REPEAT_SECONDS, forever=True)
             signal.raise_signal(signal.SIGINT)
 
-    def _repeat(self, main_thread: int) -> None:
-        while hasattr(signal, "pthread_kill"):
-            sleep(_REPEAT_SECONDS)
-            if self._is_held:
-                return
-            signal.pthread_kill(main_thread, signal.SIGINT)
+    def _on_unraisable(self, show: Callable[[Any], object], unraisable: Any) -> None:
+        """Python drops an interruption that lands in a finalizer, and prints its traceback."""
+        if not self._received:
+            show(unraisable)
+        elif isinstance(unraisable.exc_value, KeyboardInterrupt):
+            self._press_again(_FINALIZER_SECONDS, forever=False)
+
+    def _press_again(self, seconds: float, forever: bool) -> None:
+        def press() -> None:
+            while True:
+                sleep(seconds)
+                if self._is_held:
+                    return
+                signal.pthread_kill(main_thread, signal.SIGINT)
+                if not forever:
+                    return
+
+        main_thread = threading.main_thread().ident or 0
+        if hasattr(signal, "pthread_kill"):
+            _thread.start_new_thread(press, ())  # The interrupted code may hold threading's locks.
 
 
 def _install_unless_stopping(signalnum: int, handler: Any) -> Any:

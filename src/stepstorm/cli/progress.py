@@ -12,6 +12,7 @@ from ..harness.runner.plan import Plan
 from ..harness.runner.run import Watcher
 from ..harness.sim import real_monotonic
 from ..harness.sim.interrupts import handling
+from .interruption import INTERRUPTION
 from .terminal import Terminal
 
 _REDRAW_SECONDS = 0.1
@@ -95,3 +96,4 @@ def watching(plan: Plan, terminal: Terminal) -> Iterator[Watcher]:
         lines = _Lines(plan, terminal)
         with handling(signal.SIGINT, lines.interrupt):
             yield lines
+    INTERRUPTION.hold()
