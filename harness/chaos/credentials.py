@@ -69,13 +69,14 @@ def _learn_message(message: Request | Response) -> None:
     body = message.body
     if not SECRETS.is_new(body):
         return
-    if len(body) < _LARGE_BODY:
+    if body.startswith(b"--"):  # A form's fields stand before or after its files.
+        SECRETS.learn([body[:_LARGE_BODY], body[-_LARGE_BODY:]])
+    elif len(body) < _LARGE_BODY:
         SECRETS.learn(document_in(body))
-        return
-    # To take a large body apart would cost more than the trial. What is shown of it is, later.
-    fields = _FIELD.findall(body)
-    names = {name for name in {name for name, _ in fields} if is_secret_name(name.decode())}
-    SECRETS.learn([{name.decode(): value} for name, value in fields if name in names])
+    else:  # To take it all apart would cost more than the trial does.
+        fields = _FIELD.findall(body)
+        names = {name for name in dict(fields) if is_secret_name(name.decode())}
+        SECRETS.learn([{name.decode(): value} for name, value in fields if name in names])
 
 
 def patches() -> Iterator[Patch]:

@@ -40,7 +40,7 @@ _LOGIN = re.compile(
     re.VERBOSE,
 )
 _PARAMETER = re.compile(r"[?&#](?:amp;)?([\w.%\[\]-]{1,80})=")
-_ARGUMENT = re.compile(r"[^&\s'\"<>\\]*")
+_ARGUMENT = re.compile(r"(?:[^&\s'\"<>\\:,]|[:,](?=\S))*")
 
 _NAME = re.compile(
     r"""(?:(?<![\w.-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))

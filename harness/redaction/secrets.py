@@ -249,4 +249,8 @@ class RedactedError(Exception):
     """An error whose message is for the user, and so holds no secret."""
 
     def __init__(self, message: str = "") -> None:
+        cause = sys.exception()
+        if cause and f"{type(cause).__name__}(" in message:  # It quotes the user's error.
+            SECRETS.learn_frames(traceback.walk_tb(cause.__traceback__))
+            message = message.replace(repr(cause), SECRETS.data(repr(cause)))
         super().__init__(SECRETS.text(message))

@@ -71,9 +71,10 @@ def test_given_secrets_are_hidden_and_can_be_given_again(cli, new_process):
         "assert state['login']['password'].startswith('sword') and state['order'] == 'o-1'",
         "post([state['login']['password'], config['configurable']['db_token'], state['order']])",
         "post({'pad': 'x' * 40, 'y': runtime.context['api_key']})",
+        "post(None, data={'pwd': runtime.context['form']}, files={'f': bytes([255])})",
         "post({'z': SecretStr(runtime.context['conn']).get_secret_value()})",
     )
-    context = {"api_key": "XYZZY2-in-context", "conn": "XYZZY3-wrapped"}
+    context = {"api_key": "XYZZY2-in-context", "conn": "XYZZY3-wrapped", "form": "XYZZY3-sent"}
     config = {"configurable": {"db_token": "XYZZY4-in-config"}}
     others = ["--context", json.dumps(context), "--config", json.dumps(config)]
     swept = sweep(cli, {"order": "o-1", "login": {"user": "ann", "password": "swordfish"}}, *others)
@@ -173,6 +174,16 @@ def test_an_exception_is_redacted_by_the_variables_around_it(cli):
     assert swept.code == 3
     assert "OSError: no ***, no {'login': {'password': '***'}}" in swept.out
     assert "XYZZ" not in everything(swept)
+
+
+def test_the_error_of_a_stub_is_redacted():
+    def stub(request):
+        raise KeyError(request.json())
+
+    write_app("post({'password': 'butternut'})")
+    assert (
+        "raised KeyError({'password': '***'})" in Chaos("app.py", {}, stubs=stub).sweep().untested
+    )
 
 
 @pytest.mark.parametrize("load", [stepstorm.lint, lambda spec: Chaos(spec, {}).points()])
