@@ -50,9 +50,11 @@ class Clues:
 def is_add_messages(function: Any) -> bool:
     inner = innermost(function)
     name, module = getattr(inner, "__name__", ""), getattr(inner, "__module__", None) or ""
-    return name.lstrip("_") in ("add_messages", "messages_delta_reducer") and module.startswith(
-        _ENGINES
-    )
+    return name.lstrip("_") in ("add_messages", "messages_delta_reducer") and _is_engine(module)
+
+
+def _is_engine(module: str) -> bool:
+    return f"{module}.".startswith(tuple(f"{name}." for name in _ENGINES))
 
 
 def is_library(path: str) -> bool:
@@ -71,8 +73,10 @@ def clues_of(function: Any) -> Clues:
             seen.add(id(thing))
             clues.objects.append(thing)
             waiting.extend(_visit(thing, clues, own))
-    if "add_messages" in clues.names and not clues.messages_engine:
-        clues.messages_engine = "langgraph"
+    # The name alone could be that of a function of the user's, which has no leave to make up ids.
+    modules = (it.__name__ for it in clues.objects if type(it) is ModuleType)
+    if "add_messages" in clues.names and any(map(_is_engine, (*clues.names, *modules))):
+        clues.messages_engine = clues.messages_engine or "langgraph"
     _demote_secrets(clues)
     return clues
 
@@ -151,6 +155,8 @@ def _read_function(function: FunctionType, clues: Clues) -> Iterator[Any]:
         for step, following in pairwise([*dis.get_instructions(code), None]):
             assert step is not None
             clues.none_matters |= step.opname.endswith("_NONE") or step.opname == "IS_OP"
+            if (step.opname, step.argval) == ("IMPORT_FROM", "add_messages"):
+                clues.messages_engine = clues.messages_engine or "langgraph"
             clues.measures |= step.argval == "len" or "SLICE" in step.opname
             clues.compares |= step.opname == "CONTAINS_OP" or step.argval in ("==", "!=")
             if step.opname in ("LOAD_CONST", "RETURN_CONST", "LOAD_SMALL_INT"):
