@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -99,6 +100,9 @@ def check_writable(path: Path, remedy: str) -> None:
 def _obstacle(path: Path) -> str | None:
     from ..harness.runner.files import is_stream
 
+    # From Python 3.14 on, the questions below take any error, such as too long a name, for a no.
+    with suppress(FileNotFoundError, NotADirectoryError):
+        path.stat()
     if path.is_dir():
         return "it is a folder"
     if path.exists() and not os.access(path, os.W_OK):
