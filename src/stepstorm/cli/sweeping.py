@@ -48,7 +48,7 @@ def chaos_command(
         with _progress(terminal) as progress:
             report = chaos.sweep(only, progress=progress)
     if gate:
-        report = gate.judged_sweep(report, is_partial=bool(only))
+        report = gate.judged_sweep(report, is_partial=bool(only), chaos=chaos)
     return outputs.deliver(report)
 
 
