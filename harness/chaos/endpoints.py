@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from .faults import CALL
+from .large import once_if_large
 from .values import GENERATED, leaves
 from .wire.bodies import fields_in
 from .wire.messages import Action, Request, Response
@@ -70,14 +71,8 @@ def key_of(request: Request) -> Key | None:
         return Key(STANDARD_KEY, value)
     url, payload = urlsplit(request.url), payload_of(request)
     is_by_request_id = (url.hostname or "").endswith(_KEYED_BY_REQUEST_ID)
-    keys = [
-        Key(path[-1], str(value))
-        for place in (dict(request.headers), fields_in(url.query), payload)
-        for path, value in leaves(place)
-        if value and value is not True and 0 < len(path) <= _DEEPEST_KEY
-        if _KEY_NAME.search(path[-1])
-        or (is_by_request_id and re.fullmatch("request[_-]?id", path[-1], re.IGNORECASE))
-    ]
+    places = (dict(request.headers), fields_in(url.query), payload)
+    keys = [key for place in places for key in _keys_in(place, is_by_request_id)]
     if keys:  # Each member of a batch has its own.
         return Key(keys[0].name, ",".join(key.value for key in keys if key.name == keys[0].name))
     arguments = payload if request.method == CALL else {}
@@ -85,6 +80,18 @@ def key_of(request: Request) -> Key | None:
     return Key(name, str(arguments[name]), is_certain=False) if name else None
 
 
+@once_if_large
+def _keys_in(place: Any, is_by_request_id: bool) -> list[Key]:
+    return [
+        Key(path[-1], str(value))
+        for path, value in leaves(place)
+        if value and value is not True and 0 < len(path) <= _DEEPEST_KEY
+        if _KEY_NAME.search(path[-1])
+        or (is_by_request_id and re.fullmatch("request[_-]?id", path[-1], re.IGNORECASE))
+    ]
+
+
+@once_if_large
 def without_keys(value: Any) -> Any:
     """A write's idempotency key is no part of its content."""
     if isinstance(value, dict):

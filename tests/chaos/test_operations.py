@@ -16,6 +16,7 @@ from chaos_posts import FORM, HASH, READS, WRITES, Post, aws, rpc, soap
 from stepstorm.chaos import BadSpec, Chaos, Request, Response
 from stepstorm.harness.chaos.endpoints import endpoint_of, key_of
 from stepstorm.harness.chaos.judge.writes import Rules
+from stepstorm.harness.chaos.play.injector import on_routes
 
 URL = "http://shop.test"
 AGAIN = "work#1:end:crash"
@@ -93,6 +94,13 @@ def test_a_pattern_names_a_path_or_an_operation(reads, written, expected):
 def test_a_pattern_with_two_paths_is_refused():
     with pytest.raises(BadSpec, match="METHOD /path"):
         sending(reads="POST /a /b")
+
+
+def test_a_point_that_names_a_path_alone_counts_all_its_requests():
+    chaos = sending(*(Post("/g", {"query": text}) for text in ("{ price }", "mutation { pay }")))
+    points = list(on_routes(chaos.points()[1:], chaos._session.clean[0]))
+    [second] = [point for point in points if point.id == "work:POST /g#2:lost"]
+    assert repeated(chaos, second) == ["POST /g mutation pay"]
 
 
 def tool_server(request):

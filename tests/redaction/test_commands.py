@@ -131,6 +131,10 @@ def test_a_value_from_the_environment_is_read_from_it_again(cli, monkeypatch):
     assert cli("replay", finding["replay"]).code == 1
     assert "Xyzzy" not in everything(swept, cli("chaos", "app.py", *given, "--list"))
 
+    old = {"id": finding["id"].replace("*", "XyzzyHookWord"), "reason": "known"}
+    Path("known").write_text(json.dumps({"command": "chaos", "entries": [old]}))
+    assert cli("chaos", "app.py", *given, *fault, "--baseline=known").code == 0
+
     # A file must not choose for itself which variable is sent to a service.
     monkeypatch.setenv("OTHER_SECRET", "XyzzyOtherWord")
     Path("edited.json").write_text(Path(finding["replay"]).read_text().replace("HOOK_", "OTHER_"))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from ..large import once_if_large
 from ..play.exchanges import ERROR_BODY
 from ..values import ITEM, Path, leaves
 
@@ -63,12 +64,14 @@ def is_token(value: Any) -> bool:
     return isinstance(value, str) and bool(re.fullmatch(r"[\w.:-]+", value, re.ASCII))
 
 
+@once_if_large
 def words_in(value: Any) -> set[str]:
     texts = (leaf for _, leaf in leaves(value) if isinstance(leaf, str))
     words = {word for text in texts for word in re.findall(r"[^\W\d_]+", text)}
     return {word.lower() for word in words - _NOTHING}
 
 
+@once_if_large
 def canonical(value: Any) -> str:
     """Equal for equal data, in whichever order its lists are: parallel work ends in any order."""
     if isinstance(value, dict):
@@ -83,6 +86,8 @@ def canonical(value: Any) -> str:
 
 
 def changes(before: Any, after: Any, path: Path = ()) -> Iterator[Change]:
+    if before is after and before is not ABSENT:
+        return
     if isinstance(before, dict) and isinstance(after, dict) and after != ERROR_BODY:
         for key in before | after:
             # A model that has been through a checkpoint writes the None that it first left out.

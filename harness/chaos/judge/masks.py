@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from ..large import once_if_large
 from ..values import GENERATED, ITEM, Path
 from .changes import ABSENT, changes
 
 MASKED = "<>"
 
 
+@once_if_large
 def scrubbed(value: Any, stable: frozenset[str]) -> Any:
     """Without the ids and times that a run made up."""
     if isinstance(value, dict):
@@ -46,8 +48,10 @@ class Mask:
     def over(self, value: Any, path: Path = ()) -> Any:
         if path in self.paths:
             return MASKED
-        if isinstance(value, dict) and self.paths:
+        if not any(masked[: len(path)] == path for masked in self.paths):
+            return value
+        if isinstance(value, dict):
             return {key: self.over(part, (*path, key)) for key, part in value.items()}
-        if isinstance(value, list) and self.paths:
+        if isinstance(value, list):
             return [self.over(item, (*path, ITEM)) for item in value]
         return value

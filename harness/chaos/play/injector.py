@@ -136,5 +136,15 @@ def by_route(log: Log) -> Point:
     return Point(faults=tuple(faults))
 
 
+def on_routes(points: list[Point], log: Log) -> Iterator[Point]:
+    """The points of this trial that strike an operation, with each named by its path alone."""
+    for sent in (sent for sent in log.exchanges if sent.route != sent.endpoint):
+        for point in points:
+            last = point.faults[-1]
+            if (last.nodes, last.endpoint) == ((sent.attempt.node,), sent.endpoint):
+                last = last.model_copy(update={"endpoint": sent.route, "nth": sent.nth_on_route})
+                yield Point(faults=(*point.faults[:-1], last))
+
+
 def _is_under(attempt: Attempt, fault: Fault) -> bool:
     return any(outer.node in fault.nodes for outer in attempt.lineage())

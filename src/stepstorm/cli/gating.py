@@ -14,6 +14,7 @@ from ..harness.gate.baselines import R, StillShows, WitnessShows
 from ..harness.lint.report import LintReport
 from ..harness.model.baseline import Baseline, Command
 from ..harness.model.report import EXIT_UNTESTED
+from ..harness.redaction import SECRETS
 from ..harness.render.words import line
 from ..harness.runner.files import BadFile
 from ..harness.runner.plan import Lead
@@ -54,6 +55,11 @@ class Gate:
                 leads += (Lead(lead.check, lead.kind, lead.scenario) for lead in shipped)
         return leads
 
+    @property
+    def redacted(self) -> Baseline:
+        """An entry may hold a secret that the finding's id no longer does."""
+        return SECRETS.document(self.baseline)
+
     def judged(
         self,
         report: R,
@@ -62,7 +68,7 @@ class Gate:
         witness_shows: WitnessShows | None = None,
     ) -> R:
         file = self.path.as_posix()
-        excused = baselines.excused(report, self.baseline, file, still_shows, witness_shows)
+        excused = baselines.excused(report, self.redacted, file, still_shows, witness_shows)
         return self.updated(excused, witness_of)
 
     def judged_sweep(
@@ -72,14 +78,14 @@ class Gate:
         played = self.witnessed(chaos, report) if chaos and is_partial else report
         still_shows = partial(sweeps.entry_shows, report, is_partial)
         file = self.path.as_posix()
-        excused = sweeps.excused_sweep(report, self.baseline, file, still_shows, played)
-        earlier = {entry.id: entry for entry in self.baseline.entries if is_partial}
+        excused = sweeps.excused_sweep(report, self.redacted, file, still_shows, played)
+        earlier = {entry.id: entry for entry in self.redacted.entries if is_partial}
         witnesses = {it.id: sweeps.witness_of(it, earlier.get(it.id)) for it in report.findings}
         return self.updated(excused, lambda it: witnesses[it.id], {} if is_partial else witnesses)
 
     def witnessed(self, chaos: "Chaos", report: ChaosReport) -> ChaosReport:
         """The report of the trials that tell what the coarse entries excuse."""
-        coarse = [entry for entry in self.baseline.entries if sweeps.is_coarse(entry)]
+        coarse = [entry for entry in self.redacted.entries if sweeps.is_coarse(entry)]
         if not coarse or report.untested:
             return report
         points = chaos.points()
@@ -92,13 +98,13 @@ class Gate:
         unsure = {advice.id for advice in report.advice}
         excused = baselines.excused(
             report,
-            self.baseline,
+            self.redacted,
             self.path.as_posix(),
             lambda entry: False if report.scenarios and entry.id not in unsure else None,
             covers=lambda entry, finding: not parts.has_spread(entry, finding),
         )
         witnesses = {it.id: {"parts": list(it.parts)} for it in report.findings if it.parts}
-        told = parts.with_spread_told(excused, self.baseline)
+        told = parts.with_spread_told(excused, self.redacted)
         return self.updated(told, lambda it: witnesses.get(it.id), witnesses)
 
     def updated(
@@ -107,7 +113,7 @@ class Gate:
         if not self.update:
             return report
         report = INTERRUPTION.settled(report)
-        settled, baseline = baselines.accepted(report, self.baseline, witness_of)
+        settled, baseline = baselines.accepted(report, self.redacted, witness_of)
         baseline = parts.renewed(baseline, renewals or {})
         if settled.exit_code == EXIT_UNTESTED:
             left = f"{self.path} is left as it was, because the run could not test everything."

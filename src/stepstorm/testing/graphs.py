@@ -53,7 +53,7 @@ def chaos_tests(
         if gate:
             file, shows = gate.path.as_posix(), partial(still_shows, name)
             played = gate.witnessed(chaos, report)
-            report = sweeps.excused_sweep(report, gate.baseline, file, shows, played)
+            report = sweeps.excused_sweep(report, gate.redacted, file, shows, played)
         if report.exit_code:
             fail_with(report)
         excuse(report.baseline.known if report.baseline else ())
