@@ -58,7 +58,7 @@ class Gate:
     @property
     def redacted(self) -> Baseline:
         """An entry may hold a secret that the finding's id no longer does."""
-        return SECRETS.document(self.baseline)
+        return self.baseline if self.baseline.command == "run" else SECRETS.document(self.baseline)
 
     def judged(
         self,
