@@ -18,6 +18,7 @@ from .credentials import secrets_in
 from .errors import BadSetting, Untestable
 from .faults import Point
 from .judge.timeline import timeline
+from .play.injector import on_routes
 from .report import ChaosReport
 from .reporting import causes_in, report_of
 from .session import FAULT_FREE, Session
@@ -138,7 +139,9 @@ def _find(session: Session, wanted: str | Point) -> Point:
         return wanted
     point = FAULT_FREE
     for part in [] if wanted == FAULT_FREE.id else SECRETS.text(wanted).split(" + "):
-        choices = {SECRETS.text(each.faults[-1].id): each for each in session.points(point)}
+        points = session.points(point)
+        points = [*on_routes(points, session.run(point).log), *points]
+        choices = {SECRETS.text(each.faults[-1].id): each for each in points}
         if part.strip() not in choices:
             nearest = get_close_matches(part, choices, n=1, cutoff=0)
             guess = f" Did you mean {nearest[0]!r}?" if nearest else ""

@@ -1,5 +1,6 @@
 """One trial, as the Python API and users' invariants see it."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -54,4 +55,5 @@ def run_of(view: View) -> Run:
             Write(sent.endpoint, body, request.url, key.value if key else None, sent.attempt.node)
         )
     nodes = tuple(attempt.node for attempt in log.attempts)
-    return Run(log.point, log.finished, log.state, tuple(writes), nodes)
+    # Trials share their large values, and the user's code may change what it is given.
+    return Run(log.point, log.finished, deepcopy(log.state), deepcopy(tuple(writes)), nodes)

@@ -2,9 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -12,22 +10,11 @@ from ..log import Attempt, Doubt, Exchange, Log
 from ..settings import Settings
 from ..wire.messages import Action, Request, Response
 from ..wire.patterns import matches
-from .exchanges import Exchanges, end
+from .exchanges import Exchanges, charged_to_named_call, end
 from .injector import Injector
 from .witness import MESSAGE, Witness
 
 EFFECT_CHECKS = ("duplicate-effect", "lost-effect")
-_in_named_function = ContextVar("stepstorm_in_named_function", default=False)
-
-
-@contextmanager
-def named_function() -> Iterator[None]:
-    """Its call is an effect, which stands for whatever cannot be judged inside it."""
-    token = _in_named_function.set(True)
-    try:
-        yield
-    finally:
-        _in_named_function.reset(token)
 
 
 def doubts_about(settings: Settings, action: Request, what: str) -> list[Doubt]:
@@ -69,7 +56,7 @@ class Actions:
         return running.attempt if running else None
 
     def doubt(self, action: Action, what: str) -> None:
-        doubts = [] if _in_named_function.get() else doubts_about(self._settings, action, what)
+        doubts = [] if charged_to_named_call(action) else doubts_about(self._settings, action, what)
         self.log.doubts += [doubt for doubt in doubts if doubt not in self.log.doubts]
 
     def is_declared_write(self, action: Action) -> bool:

@@ -21,7 +21,6 @@ from ..patching import Patch
 from ..settings import Hook
 from ..values import plain
 from ..wire.messages import Request, Response
-from .actions import named_function
 from .exchanges import Exchanges, end
 from .injector import Injector
 from .witness import MESSAGE, InjectedFault
@@ -89,7 +88,7 @@ def _watched(
         exchange, fault = exchanges.begin(running, place, Request(CALL, label, {}, body))
         if exchange.fault in ("error", "outage"):
             raise InjectedFault(MESSAGE)
-        with named_function(), exchanges.watching(exchange, function, (*args, *options.values())):
+        with exchanges.watching(exchange, function, (*args, *options.values())):
             yield (made := _Call(_SECONDS + (fault.seconds if fault else 0)))
         exchange.answer = Response.of(plain(made.result))
         injector.stop(fault)
