@@ -19,6 +19,8 @@ from .world import World
 
 T = TypeVar("T")
 
+_TURNS_BESIDE_A_JOB = 1000
+
 
 class VirtualLoop(asyncio.BaseEventLoop):
     _ready: deque[asyncio.Handle]
@@ -80,9 +82,21 @@ class VirtualLoop(asyncio.BaseEventLoop):
         self.tasks[:] = [task for task in self.tasks if not task.done()]
         return self.tasks.copy()
 
-    def has_work(self) -> bool:
-        handles = [*self._ready, *(timer for _, _, timer in self._timers)]
-        return not all(handle.cancelled() for handle in handles)
+    def has_ready_callbacks(self) -> bool:
+        return bool(self._ready)
+
+    def timer_callbacks(self) -> list[object]:
+        timers: list[Any] = [timer for _, _, timer in self._timers if not timer.cancelled()]
+        return [timer._callback for timer in timers]
+
+    def run_all_ready(self) -> None:
+        """From inside a job that waits, do what a real loop would do meanwhile without a timer."""
+        assert self.world.guard
+        with running_loop(self):
+            for _ in range(_TURNS_BESIDE_A_JOB):
+                if not self.run_ready(self.world.guard):
+                    return
+        self.world.guard.convict("blocked", "a job waits for a task that never stops running")
 
     def run_in_executor(  # type: ignore[override]
         self, executor: object, func: Callable[..., Any], *args: Any

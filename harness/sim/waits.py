@@ -7,11 +7,14 @@ import linecache
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from queue import SimpleQueue
 from types import FrameType
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from .loop import VirtualLoop
 
 Wait = Literal["lock", "signal"]
 """Only its holder releases a lock, but anyone may set an event or fill a queue."""
@@ -20,11 +23,15 @@ Wait = Literal["lock", "signal"]
 _BYSTANDERS = frozenset(("execnet", "langsmith", "pytest_timeout", "rich", "tqdm"))
 _AWAIT_THEIR_JOBS = frozenset(("asyncio", "langchain_core", "langgraph", "stepstorm"))
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
+_ENDS_A_SLEEP = "_set_result_unless_cancelled"
 _UNKNOWN = object()
 
 
-def never_ends(thread: int) -> bool:
-    """The thread is known not to be running. False is no proof that it will go on."""
+def never_ends(thread: int) -> bool | Callable[[], None]:
+    """The thread is known not to be running. False is no proof that it will go on.
+
+    If that depends on the tasks that are ready, it gives a function that runs them on that thread.
+    """
     stacks = {ident: list(_stack(top)) for ident, top in sys._current_frames().items()}
     has_native_threads = _count_threads() > len(stacks)
     stack = stacks.pop(thread)
@@ -41,25 +48,29 @@ def never_ends(thread: int) -> bool:
     for frames in stacks.values():
         if bystanders.isdisjoint(map(_package, frames)) and not _is_idle_worker(frames):
             return False
-    return not _simulated_thread_could_end(wait, stack)
+    return _outlasts_simulated_threads(wait, stack)
 
 
-def _simulated_thread_could_end(wait: Wait, stack: list[FrameType]) -> bool:
+def _outlasts_simulated_threads(wait: Wait, stack: list[FrameType]) -> bool | Callable[[], None]:
     """A job runs on its caller's stack, where a real thread would let the caller go on."""
     names = [frame.f_code.co_qualname for frame in stack]
     if "run_inline" not in names:
-        return False
+        return True
     caller = names.index("run_inline") + 1
     if names.count("run_inline") > 1 or names[caller] != "VirtualLoop.run_in_executor":
-        return True
+        return False
     if "SeededTask.__init__" in names or _package(stack[caller + 1]) not in _AWAIT_THEIR_JOBS:
-        return True
-    loop = stack[caller].f_locals["self"]
+        return False
+    loop: VirtualLoop = stack[caller].f_locals["self"]
+    timers = loop.timer_callbacks()
+    has_timeout = any(getattr(call, "__name__", "") != _ENDS_A_SLEEP for call in timers)
+    if has_timeout or any(task.cancelling() for task in loop.pending_tasks()):
+        return False  # A task that is cancelled goes on, and leaves its job's thread waiting.
     if wait == "signal":
-        return bool(loop.has_work())
+        return loop.run_all_ready if loop.has_ready_callbacks() else not timers
     # Other jobs have ended or not begun, so only a task that is part of the way through holds it.
     holders = (frame for task in loop.pending_tasks() for frame in _suspended(task.get_coro()))
-    return any(_package(frame) not in _AWAIT_THEIR_JOBS for frame in holders)
+    return all(_package(frame) in _AWAIT_THEIR_JOBS for frame in holders)
 
 
 def _wait_in(frame: FrameType) -> Wait | None:

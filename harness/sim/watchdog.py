@@ -19,6 +19,11 @@ _TICK_SECONDS = 0.05
 _IDLE_TICKS = 10
 _TICKS_ASLEEP = 2
 _SECONDS_TO_UNWIND = 0.2
+_DEADLOCK = "the code waits for a lock, an event or a queue that nothing can release"
+_BLOCKED = (
+    "the code did not yield for {:g} real seconds: "
+    "it is spinning, or waiting for a lock, a thread or a socket"
+)
 # Hardly anyone uses SIGURG, and a stray one is ignored. SIGALRM belongs to test time-outs.
 _SIGNAL: int | None = getattr(signal, "SIGURG", None)
 
@@ -51,6 +56,7 @@ class _Watch:
         self.queued = 0.0
         self.worked = 0.0
         self.ticks_asleep = 0
+        self.errand: Callable[[], None] | None = None
 
     def tick(self, elapsed: float) -> None:
         queued_before, self.queued = self.queued, _seconds_queued(self.native_thread)
@@ -59,35 +65,30 @@ class _Watch:
             return
         # Time spent waiting for a core, or suspended, is not the code's fault.
         self.stalled += min(elapsed - (self.queued - queued_before), 2 * _TICK_SECONDS)
-        if self._is_deadlocked():
-            self.run.verdict = self.run.verdict or Stuck(
-                "deadlock",
-                "the code waits for a lock, an event or a queue that nothing can release",
-            )
-            self._interrupt()
+        outlook = self._look_at_wait()
+        if callable(outlook) and self.signal and not self.run.verdict:
+            self.errand = outlook
+            self._interrupt(None)
+        elif outlook is True:
+            self._interrupt(Stuck("deadlock", _DEADLOCK))
         elif self.stalled >= (_SECONDS_TO_UNWIND if self.run.verdict else self.seconds):
-            self._interrupt()
+            self._interrupt(Stuck("blocked", _BLOCKED.format(self.seconds)))
 
-    def _is_deadlocked(self) -> bool:
+    def _look_at_wait(self) -> bool | Callable[[], None]:
         """The ticks only say when to look: first soon, and then ever more rarely."""
         before, self.worked = self.worked, _seconds_worked(self.thread)
         self.ticks_asleep = self.ticks_asleep + 1 if self.worked - before < 1e-6 else 0
         if self.ticks_asleep < _TICKS_ASLEEP or self.ticks_asleep.bit_count() != 1:
             return False
         # In this order: a thread that released the lock and ended has left this one runnable.
-        return (
-            never_ends(self.thread)
-            and not _is_runnable(self.native_thread)
-            and _seconds_worked(self.thread) - self.worked < 1e-6
-        )
+        outlook = never_ends(self.thread)
+        if _is_runnable(self.native_thread) or _seconds_worked(self.thread) - self.worked >= 1e-6:
+            return False
+        return outlook
 
-    def _interrupt(self) -> None:
+    def _interrupt(self, verdict: Stuck | None) -> None:
         self.stalled, self.ticks_asleep = 0.0, 0
-        self.run.verdict = self.run.verdict or Stuck(
-            "blocked",
-            f"the code did not yield for {self.seconds:g} real seconds: "
-            "it is spinning, or waiting for a lock, a thread or a socket",
-        )
+        self.run.verdict = self.run.verdict or verdict
         if self.signal is None:
             # Lands at the next bytecode, so it ends a spin but not a wait.
             ctypes.pythonapi.PyThreadState_SetAsyncExc(
@@ -103,6 +104,9 @@ class _Watch:
             pass_on()
         elif _patrol.watch is self:
             self.run.enforce()
+            if errand := self.errand:
+                self.errand = None
+                errand()
 
 
 def _seconds_worked(thread: int) -> float:

@@ -54,6 +54,24 @@ async def set_by_a_sibling():
     event = threading.Event()
     await asyncio.gather(asyncio.to_thread(event.wait), asyncio.to_thread(event.set))
 
+async def beside_a_sibling():
+    await asyncio.gather(asyncio.to_thread(threading.Event().wait), asyncio.to_thread(int))
+
+async def beside_a_busy_task():
+    async def poll():
+        while True:
+            await asyncio.sleep(0)
+    await asyncio.gather(asyncio.to_thread(threading.Event().wait), poll())
+
+async def set_after_a_sleep():
+    event = threading.Event()
+    asyncio.get_running_loop().call_later(1, event.set)
+    await asyncio.to_thread(event.wait)
+
+async def under_a_time_out():
+    async with asyncio.timeout(1):
+        await asyncio.to_thread(entering)
+
 async def held_by_a_task():
     lock = threading.Lock()
     async def hold():
@@ -69,7 +87,7 @@ def empty_queue():
 
 def ending(name, expected):
     case = globals()[name]
-    limit = 0.5 if expected == "blocked" else 60
+    limit = 0.35 if expected == "blocked" else 60
     with Simulation(wall_clock=False, watchdog_seconds=limit) as sim:
         try:
             sim.run(case()) if asyncio.iscoroutinefunction(case) else sim.call(case)
@@ -88,7 +106,11 @@ ENDINGS = {
     "beside_an_idle_pool": "deadlock",
     "with_a_limit": "blocked",
     "before_its_caller_sets_it": "blocked",
-    "set_by_a_sibling": "blocked",
+    "set_by_a_sibling": "returned",
+    "under_a_time_out": "blocked",
+    "beside_a_sibling": "deadlock",
+    "beside_a_busy_task": "blocked",
+    "set_after_a_sleep": "blocked",
     "held_by_a_task": "blocked",
     "released_by_a_thread": "returned",
 }
