@@ -62,7 +62,8 @@ def doubling(form):
         (doubling("{<<: [*, *]}"), "aliases"),
         (f"a: &a {'x' * 70_000}\nb: [{'*a, ' * 1000}]", "past 64 MiB"),
         ("&a [*a]", "aliases"),
-        ("- " * 100_000, "not plain YAML"),
+        ("- " * 100_000, "nested too deeply"),
+        ("a:\n\t- 1", "line 2.*cannot start any token"),
         ("a: 1\n---\nb: 2", r"not plain YAML \(see line 2\)"),
         ("a: !Thing 1", "not plain YAML"),
         ("a: !!bool perhaps", "not plain YAML"),
@@ -75,5 +76,5 @@ def test_refusals(loader, text, words):
 
 
 def test_a_key_that_is_given_twice_is_refused():
-    with pytest.raises(BadSpec, match=r"a key twice \(see line 2\)"):
+    with pytest.raises(BadSpec, match=r"\(see line 2\): a key is given twice"):
         read("a: 1\na: 2")

@@ -100,10 +100,24 @@ def read_document(path: Path, flag: str, from_yaml: Callable[[bytes], Any] = loa
     except TooLarge as error:
         raise BadSetting(f"{flag}: {path} {error}") from None
     except (ValueError, RecursionError) as error:
-        # The parser's own words are not repeated: they quote the file, which may hold a credential.
-        mark = getattr(error.__cause__, "problem_mark", None)
-        line = mark.line + 1 if mark else getattr(error, "lineno", None)
+        cause: Any = error.__cause__ or error
+        mark = getattr(cause, "problem_mark", None)
+        line = mark.line + 1 if mark else getattr(cause, "lineno", None)
         where = f" (see line {line})" if line else ""
-        if type(error.__cause__).__name__ == "DuplicateKeyError":
-            raise BadSetting(f"{flag}: {path} has a key twice{where}. Keep one.") from None
-        raise BadSetting(f"{flag}: {path} is not plain {language}{where}. Mend it.") from None
+        raise BadSetting(
+            f"{flag}: {path} is not plain {language}{where}{_reason(cause)}. Mend it."
+        ) from None
+
+
+def _reason(error: Any) -> str:
+    """Never words that quote more of the file than a character: it may hold a credential."""
+    match type(error).__name__:
+        case "JSONDecodeError":
+            return f": {error.msg.removesuffix(' at')}"
+        case "ScannerError" | "ParserError":
+            return f": {error.problem}"
+        case "DuplicateKeyError":
+            return ": a key is given twice"
+        case "RecursionError":
+            return ": it is nested too deeply"
+    return ""
