@@ -68,7 +68,7 @@ def doubling(form):
         ("a: !Thing 1", "not plain YAML"),
         ("a: !!bool perhaps", "not plain YAML"),
     ],
-    ids=["lists", "merges", "text", "itself", "deep", "two", "tag", "mistagged"],
+    ids=["lists", "merges", "text", "itself", "deep", "tab", "two", "tag", "mistagged"],
 )
 def test_refusals(loader, text, words):
     with pytest.raises(BadSpec, match=words):
