@@ -188,7 +188,8 @@ def _judged(outline: Outline, check: Check, key: str, value: str) -> Check:
     """The check with all that was said of it, and the mark that this earns it."""
 
     def is_about(record: Any) -> bool:
-        return value in (getattr(record, key), getattr(record, "group", None))
+        is_in_group = getattr(record, "group", None) == value and record.id.startswith(value)
+        return bool(getattr(record, key) == value or is_in_group)
 
     findings = tuple(item for item in outline.findings if is_about(item.record))
     advice = tuple(item for item in outline.advice if is_about(item.record))

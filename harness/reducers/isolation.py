@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from multiprocessing import Pipe
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from ..isolation.guard import unguarded
@@ -83,7 +84,7 @@ def isolated(
                 _serve(work, theirs, own_group)
         theirs.close()
         with suppress(EOFError, ConnectionError):
-            result: T = _result(ours, seconds, on_progress)
+            result: T = _result(ours, child, seconds, on_progress)
             return result
     finally:
         with uninterrupted():
@@ -98,10 +99,10 @@ def isolated(
     raise Ended
 
 
-def _result(line: Any, seconds: float, on_progress: Callable[[Any], None]) -> Any:
+def _result(line: Any, child: int, seconds: float, on_progress: Callable[[Any], None]) -> Any:
     # A test's frozen clock does not stop `os.times`, or `select`.
     deadline = os.times().elapsed + seconds
-    while (left := deadline - os.times().elapsed) > 0:
+    while (left := deadline + _seconds_queued(child) - os.times().elapsed) > 0:
         if not select.select([line], [], [], min(left, _LONGEST_WAIT))[0]:
             continue
         kind, payload = line.recv()
@@ -116,6 +117,14 @@ def _result(line: Any, seconds: float, on_progress: Callable[[Any], None]) -> An
                 raise RuntimeError(payload)
             return payload
     raise OutOfTime
+
+
+def _seconds_queued(process: int) -> float:
+    """How long it has waited for a core, where the system tells. A busy machine gets that back."""
+    try:
+        return int(Path(f"/proc/{process}/schedstat").read_bytes().split()[1]) / 1e9
+    except (OSError, IndexError, ValueError):
+        return 0.0
 
 
 def _serve(work: Callable[[], Any], line: Any, own_group: bool) -> NoReturn:

@@ -18,6 +18,9 @@ def reducers_lines(report: ReducersReport, width: int) -> Iterator[Text]:
     for error in report.errors:
         yield line(("HARNESS ERROR", "bold red"), f" {error.source}: {error.error}")
         yield from (line(f"  {frame}") for frame in error.frames)
+    if not report.reducers and report.interrupted:
+        yield line("The run was interrupted before any reducer was tested.")
+        return
     if not report.reducers:
         yield from wrapped(
             line(),

@@ -102,6 +102,7 @@ class Job:
         kill(self.process.pid, signal.SIGTERM)
         out = self.process.communicate(timeout=100)[0].decode()
         assert (self.process.returncode, "Traceback" in out) == (3, False), out
+        assert "interrupted" in out
         assert "interrupted" in (self.folder / "r.xml").read_text()
         assert not (self.folder / "b.json").exists()
         self.wait_for_all()
