@@ -46,6 +46,7 @@ def test_a_bug_that_only_its_words_show_gets_advice(chaos_on, name, variant):
 @pytest.mark.parametrize(
     ("name", "fault", "outcome"),
     [
+        ("mistakes.effect_on_retry", "pay#2:end:crash-slow-store", "recovered"),
         ("sound.noisy", "charge:POST /charges#1:crash", "recovered"),
         ("sound.degrading", "price:GET /prices/mug#1:503", "compensated"),
         ("sound.degrading", "thank:POST /emails#1:reset", "compensated"),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from ..endpoints import key_of
+from ..endpoints import Key, key_of
 from ..faults import CALL
 from ..log import Exchange, Log
 from ..values import leaves
@@ -96,10 +96,17 @@ def _repeats(first: Effect, again: Effect, view: View, exceeds_base: bool) -> bo
         return exceeds_base or one.attempt.node == other.attempt.node
     if one.attempt.superstep[0][1] == other.attempt.superstep[0][1] and _are_siblings(one, other):
         return False
-    is_unkeyed = key_of(other.request) is None and one.attempt.node == other.attempt.node
+    is_unkeyed = _key(other) is None and one.attempt.node == other.attempt.node
     return (
         exceeds_base or not one.heard or (is_unkeyed and _names_same_things(one, other, view.log))
     )
+
+
+def _key(exchange: Exchange) -> Key | None:
+    """A function that stores under its arguments has those for a key, whatever they are called."""
+    request = exchange.request
+    is_keyed = exchange.footprint == "sets" and not exchange.inner
+    return key_of(request) or (Key("arguments", request.body.decode()) if is_keyed else None)
 
 
 def _names_same_things(one: Exchange, other: Exchange, log: Log) -> bool:
@@ -229,7 +236,7 @@ def _stands_in(other: Exchange, first: Effect, view: View, base: View) -> bool:
 
 def _explained(first: Exchange, again: Exchange, case: Case, doubt: str) -> Violation:
     log = case.log
-    node, keys = again.attempt.node, (key_of(first.request), key_of(again.request))
+    node, keys = again.attempt.node, (_key(first), _key(again))
     marks = frozenset((first.seq, again.seq))
     occasion = _occasion(first, again, log)
     if isinstance(again.request, Action):

@@ -12,7 +12,7 @@ from ..app.places import UsersCode
 from ..declarations import declared_in
 from ..endpoints import endpoint_of, ids_issued, key_of, route_of
 from ..errors import Untestable
-from ..faults import Fault
+from ..faults import CALL, Fault
 from ..log import Exchange, Log
 from ..values import leaves
 from ..wire.messages import Action, Delivery, Ending, Request, Responder, Response
@@ -55,10 +55,10 @@ class Exchanges:
     ) -> tuple[Exchange, Fault | None]:
         self._witness.check_alive()
         log, endpoint, key = self._log, endpoint_of(request, self._log.issued), key_of(request)
-        texts = (str(leaf) for _, leaf in leaves(running.input)) if key else ()
-        parts = (
-            text for text in texts if key and len(text) >= _SHORTEST_KEY_PART and text in key.value
-        )
+        # Any argument of a named function may turn out to be its key.
+        keyed = key.value if key else request.body.decode() if request.method == CALL else ""
+        texts = (str(leaf) for _, leaf in leaves(running.input)) if keyed else ()
+        parts = (text for text in texts if len(text) >= _SHORTEST_KEY_PART and text in keyed)
         route = route_of(request, log.issued)
         exchange = Exchange(
             seq=log.count("event"),
