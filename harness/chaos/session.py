@@ -24,7 +24,7 @@ from .play import functions
 from .play.exits import run_exit_hooks
 from .play.limits import was_cut_short
 from .play.observer import Unattended
-from .play.present import Present, same_course
+from .play.present import Present, latest_that_agrees, same_course
 from .play.processes import Processes
 from .play.stage import Stage, quiet
 from .settings import Settings
@@ -158,13 +158,15 @@ class Session:
         self._learn()
 
     def _play_clean(self, number: int, answers: tuple[Any, ...], child: int | None = None) -> Log:
-        for late in self.stage.present.head_starts(number):
+        def play(late: float) -> Log:
             log = Log(FAULT_FREE, "", self.settings.seed + 1000 * number, answers, life=child or 0)
             log.now, log.latency = late, log.latency * (1 + number % 2)
-            log = self._play(log, in_child=child is not None)
-            if not self.clean or was_cut_short(log) or same_course(self.clean[0], log):
-                break
-        return log
+            return self._play(log, in_child=child is not None)
+
+        def agrees(log: Log) -> bool:
+            return not self.clean or was_cut_short(log) or same_course(self.clean[0], log)
+
+        return latest_that_agrees(self.stage.present.head_starts(number), play, agrees)
 
     def _play(self, log: Log, in_child: bool = False) -> Log:
         self._trials += 1

@@ -90,6 +90,19 @@ class Present:
         yield 0
 
 
+def latest_that_agrees(
+    starts: Iterator[float], play: Callable[[float], Log], agrees: Callable[[Log], bool]
+) -> Log:
+    """An earlier start is used only if it is the time, and not chance, that made a run differ."""
+    latest = next(starts)
+    if agrees(first := play(latest)):
+        return first
+    for start in starts:
+        if agrees(log := play(start)):
+            return log if agrees(play(start)) and not agrees(play(latest)) else first
+    return first
+
+
 def _tells_the_time(request: Request) -> bool:
     texts = (
         request.url,
