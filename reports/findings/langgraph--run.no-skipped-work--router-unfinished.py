@@ -18,6 +18,7 @@ from typing import Annotated, TypedDict
 os.environ["LANGSMITH_TRACING"] = os.environ["LANGSMITH_TRACING_V2"] = "false"
 sys.excepthook = lambda *error: (traceback.print_exception(*error), sys.exit(2))
 
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import interrupt
 
@@ -43,11 +44,11 @@ async def a_node(state):
 builder = StateGraph(State)
 builder.add_node("a", a_node)
 builder.add_conditional_edges(START, start_router)
-graph = builder.compile()
+graph = builder.compile(checkpointer=InMemorySaver())
 
 
 async def main():
-    config = {}
+    config = {"configurable": {"thread_id": "thread1"}}
     await call(graph.ainvoke({"log": ["input 1"]}, config))
     note(now.outcome)
 

@@ -13,7 +13,7 @@ const observed = [];
 const now = { call: 0 };
 
 async function main() {
-  const { ReducedValue, START, StateGraph, StateSchema, task } =
+  const { MemorySaver, ReducedValue, START, StateGraph, StateSchema, task } =
     await import("@langchain/langgraph");
   const { z } = await import("zod");
 
@@ -35,9 +35,9 @@ async function main() {
   const builder = new StateGraph(State);
   builder.addNode("a", a_node);
   builder.addEdge(START, "a");
-  const graph = builder.compile({ interruptAfter: ["a"] });
+  const graph = builder.compile({ checkpointer: new MemorySaver(), interruptAfter: ["a"] });
 
-  let config = {};
+  let config = { configurable: { thread_id: "thread1" } };
   await call(() => graph.invoke({ log: ["input 1"] }, config));
 
   // The rest only makes the calls, keeps the notes and compares them.
