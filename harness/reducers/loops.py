@@ -19,15 +19,23 @@ _SLEEP = Clock.sleep.__code__
 
 
 @cache
-def open_loops(code: CodeType) -> dict[int, bool]:
-    """Where each begins its turns, and whether it is a `while`. A `for` ends with its items."""
+def open_loops(code: CodeType) -> dict[int, int | None]:
+    """The offsets at which a tracer hears of a turn, each with the top of its `while`, if any.
+
+    From Python 3.12 on, a turn within one line is heard of at its jump. A `for` counts only if
+    its items may be endless.
+    """
     steps = list(dis.get_instructions(code))
     names = {it.offset: it.opname for it in steps}
     names |= {a.offset: b.opname for a, b in pairwise(steps) if a.opname == "EXTENDED_ARG"}
     jumps = [it for it in steps if "BACKWARD" in it.opname and "NO_INTERRUPT" not in it.opname]
-    heads = {it.argval: names[it.argval] != "FOR_ITER" for it in jumps}
     may_be_endless = bool(_ENDLESS_ITERATORS.intersection(code.co_names))
-    return {head: is_while for head, is_while in heads.items() if is_while or may_be_endless}
+    return {
+        offset: None if names[jump.argval] == "FOR_ITER" else jump.argval
+        for jump in jumps
+        if may_be_endless or names[jump.argval] != "FOR_ITER"
+        for offset in (jump.offset, jump.argval)
+    }
 
 
 @cache
@@ -56,11 +64,12 @@ class Standstill:
     def is_shown_by(self, frame: FrameType, event: str) -> bool:
         if frame.f_code is _SLEEP or not self.is_possible:
             return False
-        at = frame.f_lasti
+        at, tops = frame.f_lasti, open_loops(frame.f_code)
         for key in [key for key in self._turns if key[0] is frame]:
-            if event == "return" or at < key[1]:  # An outer `for` keeps its place out of sight.
+            # An outer `for` keeps its place out of sight.
+            if event == "return" or at < (tops[key[1]] or 0):
                 del self._turns[key]
-        is_turn = event in STEP_EVENTS and open_loops(frame.f_code).get(at, False)
+        is_turn = event in STEP_EVENTS and tops.get(at) is not None
         if event == "call" or is_turn:
             try:
                 self._seen.append(blake2b(copied(_readable(frame))).digest())
