@@ -168,7 +168,8 @@ def accepted(
     old = {entry.id: entry for entry in baseline.entries}
     known: list[Known] = list(judged.known)
     # An entry for a group gives way to one for each bug that it excused.
-    replaced = {it.group for it in known} - {*(it.id for it in known), *judged.unchecked}
+    kept = {it.id for it in known} | set(judged.unchecked)
+    replaced = {it.group for it in known} - kept
     gone = replaced | {it.id for it in judged.stale} | {it.id for it in judged.withdrawn}
     entries = {name: entry for name, entry in old.items() if name not in gone}
     narrowed: dict[str, Entry] = {
