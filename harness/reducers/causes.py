@@ -18,6 +18,7 @@ from .values import snapshot, thaw
 
 _CASES_PER_READ = 60
 _MAX_TRAILED_SIZE = 60
+_LARGE_BYTES, _BYTES_FOR_LARGE = 2**11, 2**19
 _LOOKS_PER_CASE = 1000
 _BREACH_KINDS = {"entropy": "calls"}
 _CAUSE_KINDS = {"calls": ("entropy", "calls"), "pause": ("calls",)}
@@ -91,14 +92,26 @@ class Variations:
 
     def among(self, cases: Sequence[Case], sample: Sequence[Case]) -> list[Shown]:
         """Only the `sample` goes to other processes."""
-        for case in sorted(cases, key=lambda case: case.size):
+        kept, wanted = [], set(sample)
+        for case in self._affordable(sorted(cases, key=lambda case: case.size)):
             self._in_this_process(case)
-        self._in_other_processes(sorted(sample, key=lambda case: case.size))
+            kept += [case] if case in wanted else []
+        self._in_other_processes(kept)
         sure = {cause.kind for cause in self._found}
         # Where two calls part depends on the case, so one such statement stands for all.
         ranked = sorted(self._unsure, key=lambda it: (not it.statement, (it.statement or ())[:2]))
         unsure = {it.kind: self._unsure[it] for it in reversed(ranked) if it.kind not in sure}
         return [*self._found.values(), *unsure.values()]
+
+    def _affordable(self, cases: Sequence[Case]) -> Iterator[Case]:
+        """A reducer's memory may grow until even a small case has a huge result."""
+        left = _BYTES_FOR_LARGE
+        for case in cases:
+            size = 0
+            with suppress(Raised):
+                size = len(self._laws.bench.fold(*self._laws.last(case, 1)))
+            if size <= _LARGE_BYTES or (left := left - size) >= 0:
+                yield case
 
     def _in_this_process(self, case: Case) -> tuple[Cause, ...]:
         bench = self._laws.bench
