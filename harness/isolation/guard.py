@@ -121,6 +121,8 @@ class Guard:
             return False
         library = _calling_library()
         if not self.may_write(verb, path) and library not in _TOOLS:
+            if library == "stripe":  # It would keep an id for telemetry, and does without.
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
             self.refuse(Refusal.of_write(verb, path))
         self.vouch_for(path)
         if library == "dbm":  # Its files say nothing of what was stored in them.

@@ -19,7 +19,7 @@ import filelock
 import psycopg
 import psycopg2
 import pytest
-from chaos_graphs import awaiting, doing
+from chaos_graphs import awaiting, doing, graph_of
 
 from stepstorm.chaos import Chaos
 
@@ -115,6 +115,21 @@ def test_a_named_file_is_judged_even_in_a_cache():
 
     assert verdict(swept(work)) == "not-exercised"
     assert verdict(swept(work, allow_writes="cache/log")) == "fail"
+
+
+@pytest.mark.parametrize("work", [append, count])
+def test_equal_writes_in_the_turns_of_a_loop_are_no_repeats(work):
+    def node(state):
+        work()
+        return {"result": state.get("result", 0) + 1}
+
+    graph = graph_of(node).add_conditional_edges(
+        "work", lambda state: "work" if state["result"] < 3 else "__end__"
+    )
+    chaos = Chaos(graph, {}, allow_writes="out", reset=reset)
+    assert not chaos.run("fault-free").findings
+    assert not chaos.run("work#2:start:error").findings
+    assert [it.check for it in chaos.run("work#2:end:error").findings] == ["duplicate-effect"]
 
 
 def test_a_lock_file_is_no_effect():

@@ -290,6 +290,11 @@ def test_garbage_is_blamed_on_the_code_that_made_it():
     assert not Path("data/new").exists()
 
 
+def test_stripe_does_without_its_telemetry_file_and_spoils_no_verdict():
+    report = swept(lambda: exec("open('data/new', 'w')", {"__name__": "stripe._telemetry_id"}))
+    assert (report.exit_code, Path("data/new").exists()) == (0, False)
+
+
 def test_a_named_path_allows_no_neighbour():
     report = swept(Path("data/old.txt.bak").touch, allow_writes=[Path("data/old.txt"), "dat"])
     assert "--allow-write data/old.txt.bak" in report.untested

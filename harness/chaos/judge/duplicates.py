@@ -21,9 +21,9 @@ CHECK = "duplicate-effect"
 _OTHER_WORDS = "the second has other words, and may be another message"
 _SAFE_TO_REPEAT = {
     "SQL": "Give the row a unique key from the state, and write it with ON CONFLICT.",
-    "FILE": "Write a whole file under a name from the state, or look for the entry first.",
+    "FILE": "Write a whole file under a name from the state, or look for the entry first. "
+    "If it is only a log, name it with --read.",
     "RUN": "Give the program a key from the state, or check first whether its work is done.",
-    "CONNECT": "Send a key that is derived from the state.",
 }
 
 
@@ -96,6 +96,8 @@ def _repeats(first: Effect, again: Effect, view: View, exceeds_base: bool) -> bo
         return exceeds_base or one.attempt.node == other.attempt.node
     if one.attempt.superstep[0][1] == other.attempt.superstep[0][1] and _are_siblings(one, other):
         return False
+    if isinstance(other.request, Action):  # A loop may well count, or append a line, in each turn.
+        return exceeds_base
     is_unkeyed = _key(other) is None and one.attempt.node == other.attempt.node
     return (
         exceeds_base or not one.heard or (is_unkeyed and _names_same_things(one, other, view.log))
