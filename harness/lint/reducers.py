@@ -1,14 +1,18 @@
 """Whether a reducer doubles a value that it is handed back. It is tried on a few small values."""
 
 from collections import abc
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from copy import deepcopy
 from types import SimpleNamespace
 from typing import Any, Literal
 
+from ..isolation.guard import Allowed, Guard
 from .hints import base_type
 from .shape import Key
+
+_HARMLESS = ("_operator", "langgraph.", "stepstorm.engine.")
+"""Their reducers need no guard, which takes a moment to set up."""
 
 
 def _samples(key: Key) -> list[tuple[Any, Any]]:
@@ -29,13 +33,18 @@ def _samples(key: Key) -> list[tuple[Any, Any]]:
     return by_type.get(base_type(key.annotation), lists)
 
 
-def _trials(key: Key, question: Callable[[Callable[..., Any], Any, Any], bool]) -> Iterator[bool]:
-    reducer = key.reducer
-    for empty, update in _samples(key) if reducer else ():
-        with suppress(Exception):  # The sample is not of the kind that it takes.
-            yield question(
-                lambda a, b: reducer and reducer(deepcopy(a), deepcopy(b)), empty, update
-            )
+def _trials(key: Key, question: Callable[[Callable[..., Any], Any, Any], bool]) -> list[bool]:
+    reducer, answers = key.reducer, []
+    if reducer is None:
+        return []
+    is_known = str(getattr(reducer, "__module__", "")).startswith(_HARMLESS)
+    with nullcontext() if is_known else Guard(Allowed()).active():
+        for empty, update in _samples(key):
+            with suppress(Exception):  # The sample is not of the kind that it takes.
+                answers.append(
+                    question(lambda a, b: reducer(deepcopy(a), deepcopy(b)), empty, update)
+                )
+    return answers
 
 
 def doubles(key: Key) -> Literal["sure", "maybe", "never"]:
@@ -43,7 +52,7 @@ def doubles(key: Key) -> Literal["sure", "maybe", "never"]:
         once = reduce(empty, update)
         return bool(reduce(once, once) != once)
 
-    answers = list(_trials(key, grows))
+    answers = _trials(key, grows)
     if answers and all(answers):
         return "sure"
     # One that tells items apart by their ids doubles only those that have none.

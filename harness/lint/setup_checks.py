@@ -4,6 +4,8 @@ import inspect
 import re
 from collections.abc import Iterator
 
+from pydantic import SecretBytes, SecretStr
+
 from ..annotations import annotations_of
 from .analysis import Analysis
 from .hints import base_type
@@ -32,14 +34,15 @@ def private_key_streamed(subject: Subject) -> Iterator[Remark | None]:
     for name, keys in (*((key, [key]) for key in secret), ("state", private)):
         if not keys:
             continue
-        sure = keys is not private
+        is_secret = keys is not private
         yield Remark(
             subject=name,
-            sure=sure,
+            # Only its type can vouch that a key holds a secret. Its name is a hint.
+            sure=is_secret and _has_secret_type(shape.keys[name]),
             summary=f"the output schema hides {named(keys)} from invoke() alone: "
             "stream() and checkpoints show every key.",
             remedy="Pass a credential in the run's context, and keep it out of the state."
-            if sure
+            if is_secret
             else "Where a stream reaches users, pass output_keys or filter it.",
             place=key_place(shape.schemas, keys[0]) or subject.place_of([*shape.nodes][-1]),
             keys=tuple(keys),
@@ -60,7 +63,11 @@ def _holds_own(graph: Analysis, key: str) -> bool:
 
 def _is_credential(name: str, key: Key) -> bool:
     is_text = base_type(key.annotation) not in (bool, int, float)
-    return key.saved and is_text and bool(_CREDENTIAL.search(name))
+    return key.saved and (_has_secret_type(key) or (is_text and bool(_CREDENTIAL.search(name))))
+
+
+def _has_secret_type(key: Key) -> bool:
+    return base_type(key.annotation) in (SecretStr, SecretBytes)
 
 
 def cache_missing(subject: Subject) -> Iterator[Remark | None]:

@@ -61,6 +61,17 @@ def test_a_subfolder_finds_the_table_and_its_paths(cli, monkeypatch):
     assert ran("..") == ("toy", ["errors"], 7)
 
 
+def test_a_path_that_may_be_written_starts_from_the_files_folder(cli, monkeypatch):
+    configure("[tool.stepstorm.chaos]\nallow-write = ['log']\ninput = {}\n")
+    Path("sub").mkdir()
+    monkeypatch.chdir("sub")
+    Path("app.py").write_text(
+        "from chaos_graphs import doing\ngraph = doing(lambda: open('log', 'a').close())"
+    )
+    assert "--allow-write log" in cli("chaos", "app.py:graph").out
+    assert not Path("log").exists()
+
+
 def test_another_command_has_a_table_of_its_own(cli, monkeypatch):
     configure(SETTINGS + '[tool.stepstorm.reducers]\nspecs = "mine.py:join"\nexamples = 20\n')
     Path("mine.py").write_text("def join(a: list[int], b: list[int]):\n    a += b\n    return a\n")

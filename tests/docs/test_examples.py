@@ -53,7 +53,7 @@ def assert_prints(script, shown, capsys):
     [arguments] = commands_in(script)
     code, printed = exit_code_of(arguments), capsys.readouterr().out
     assert re.search(re.escape(shown).replace(r"\.\.\.", ".*"), printed, re.DOTALL), printed
-    assert code == (1 if "FAIL" in shown else 0)
+    assert code == (3 if "Could not test" in shown else 1 if "FAIL" in shown else 0)
 
 
 def run_python(page, block, module):

@@ -4,8 +4,10 @@ import json
 import re
 import sys
 from pathlib import Path
+from typing import Annotated, TypedDict
 
 import pytest
+from langgraph.graph import START, StateGraph
 from manual import ROOT, blocks, text_of
 
 import stepstorm
@@ -193,3 +195,19 @@ for key in range(2, 16):
     code, out, _ = lint(HEAD + tail)
     assert code == 1
     assert "Not checked: some combinations of routes" in out
+
+
+def test_a_reducer_that_lint_tries_changes_nothing(tmp_path):
+    calls = []
+
+    def noting(left, right):
+        calls.append(right)
+        (tmp_path / "note").touch()
+        return left + right
+
+    class State(TypedDict):
+        trail: Annotated[list, noting]
+
+    stepstorm.lint(StateGraph(State).add_node("a", lambda state: state).add_edge(START, "a"))
+    assert calls
+    assert not (tmp_path / "note").exists()

@@ -88,7 +88,7 @@ def symptoms(graph, given, label):
         yield "mixed-routing"
     if runs["a"] + runs["b"] and "end" in nodes_of(graph) and not runs["end"]:
         yield "join-never-completes"
-    if any("api_key" in state for state in states):
+    if any("kennwort" in state for state in states):
         yield "private-key-streamed"
 
 

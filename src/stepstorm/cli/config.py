@@ -133,6 +133,8 @@ def _rebased(word: str, metavar: str, folder: Path) -> str:
     """A path in the file starts from the file's folder, wherever the command is run."""
     if metavar == "FILE" and word not in SHIPPED:
         return str(folder / word)
+    if metavar == "PATH" and word.strip():
+        return str(folder / os.path.expanduser(word))
     parts = _FILE_IN.fullmatch(word)
     may_be_file = metavar == "T" or "FILE" in metavar or "SPEC" in metavar
     if parts and may_be_file and os.path.isfile(folder / parts[2]):

@@ -7,6 +7,7 @@ from langgraph.cache.memory import InMemoryCache
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.types import CachePolicy, Command, Send
 from lint_cases import case
+from pydantic import SecretStr
 
 
 class Trail(TypedDict, total=False):
@@ -216,7 +217,15 @@ def input_and_output_schemas_that_hide_nothing_else():
     return single(lambda state: {"result": "x"}, Both, input_schema=Query, output_schema=Result)
 
 
-@case("private-key-streamed/api_key", inputs=[{"query": "q"}])
+@case("private-key-streamed/kennwort", inputs=[{"query": "q"}])
+def a_secret_outside_the_output_schema():
+    class Keyed(Query, Result):
+        kennwort: SecretStr
+
+    return single(lambda s: {"kennwort": "k"}, Keyed, input_schema=Query, output_schema=Result)
+
+
+@case(advice=["private-key-streamed/api_key"], inputs=[{"query": "q"}])
 def a_credential_outside_the_output_schema():
     class Keyed(Query, Result):
         api_key: str
