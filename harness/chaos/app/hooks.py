@@ -10,13 +10,13 @@ from typing import Any
 
 from wrapt import FunctionWrapper
 
+from ...isolation.addresses import Address
 from ...isolation.scope import unguarded
 from ...specs import load_spec, users_code
 from ..errors import BadSetting, Untestable
 from ..settings import Hook, Settings
 from ..values import plain
 from ..wire.bodies import document_in
-from ..wire.hosts import Address
 from ..wire.recordings import Cassette, read_document, stubs_from
 from ..wire.services import Source, call_url
 

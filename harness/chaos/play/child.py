@@ -21,7 +21,7 @@ from ..guard import SweepGuard
 from ..log import Log
 from ..settings import Settings
 from ..wire.clients import preload
-from ..wire.hosts import own_errand
+from ..wire.errands import own_errand
 from ..wire.messages import Request, Response
 from .observer import Unattended
 from .stage import Signals, Stage, Storage

@@ -12,7 +12,7 @@ from ...sim.world import here
 from ..endpoints import endpoint_of
 from ..log import Log
 from ..values import TIME
-from ..wire.hosts import own_errand
+from ..wire.errands import own_errand
 from ..wire.messages import Live, Request, Response
 from .limits import give_up
 

@@ -8,9 +8,10 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
+from ...isolation.addresses import Address
 from ..patching import Patch
 from .conversation import Conversation
-from .hosts import Address, is_simulated
+from .errands import is_simulated
 from .messages import Dial
 
 _CHUNK_BYTES = 2**16

@@ -11,9 +11,10 @@ from typing import Any
 
 import urllib3.connection
 
+from ...isolation.addresses import Address
 from ..patching import Patch
 from .conversation import Conversation
-from .hosts import Address, is_simulated
+from .errands import is_simulated
 from .messages import Dial
 
 

@@ -10,8 +10,8 @@ from http.client import responses
 
 import h11
 
+from ...isolation.addresses import Address
 from ..large import shared
-from .hosts import Address
 from .messages import Delivery, Live, Request, Responder, Response
 
 _FRAMING = ("connection", "content-length", "keep-alive", "transfer-encoding")

@@ -8,10 +8,11 @@ from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any, Self
 
+from ...isolation.addresses import Address
 from ..patching import Patch
 from .blocking import receive
 from .conversation import Conversation
-from .hosts import Address, is_simulated
+from .errands import is_simulated
 from .messages import Dial
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from ...isolation.addresses import Address
 from ...redaction import is_secret_name
 from ..errors import BadSetting, Untestable
 from .bodies import document_in, fields_in
 from .documents import TooLarge
 from .documents import read_document as read_document
 from .encodings import decoded
-from .hosts import Address
 from .messages import Canned, Request, Response
 from .patterns import is_pattern, matches
 from .services import Source

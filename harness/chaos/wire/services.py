@@ -10,11 +10,12 @@ from functools import cache
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from ...isolation.addresses import Address
 from ...isolation.guard import Guard, Refusal
 from ..errors import Untestable
 from ..guard import explained
 from ..large import shared
-from .hosts import Address, own_errand
+from .errands import own_errand
 from .messages import Live, Request, Response
 
 Source = Callable[[Request], Response | None]

@@ -4,11 +4,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ...isolation.addresses import Address
 from ...isolation.scope import unguarded
 from ...sim.world import here
-
-__all__ = ["Address", "is_simulated", "own_errand"]
 
 
 class _Errand(threading.local):
