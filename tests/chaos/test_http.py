@@ -160,3 +160,12 @@ def test_a_body_of_many_reads_or_events_is_not_taken_for_an_endless_loop(monkeyp
 
     trial = Chaos(doing(work), {}, stubs={"GET /rows": lines}).run("work:slow")
     assert (trial.outcome, trial.state) == ("recovered", {"result": 10_000})
+
+
+def test_early_hints_are_not_the_answer():
+    def answer(asked):
+        asked.wfile.write(b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n")
+        return 200, [], b"final"
+
+    with answering(answer) as url:
+        assert result_of(lambda: httpx.get(url).text, allow_hosts=url) == "final"

@@ -7,6 +7,7 @@ import ssl
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cache
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -20,6 +21,7 @@ from .messages import Live, Request, Response
 
 Source = Callable[[Request], Response | None]
 
+_INTERIM = (HTTPStatus.PROCESSING, HTTPStatus.EARLY_HINTS)
 _PATIENCE_SECONDS = 120
 _NOT_FORWARDED = (
     *("accept-encoding", "connection", "expect"),
@@ -59,6 +61,9 @@ def send(request: Request) -> Response:
         with own_errand(), closing(_connection(address, parts.scheme)) as connection:
             connection.request(request.method, target, request.body or None, _forwarded(request))
             reply = connection.getresponse()
+            while reply.status in _INTERIM:  # http.client itself passes over 100 alone.
+                reply.headers = None  # type: ignore[assignment]
+                reply.begin()
             rows: dict[str, list[str]] = {}
             for name, value in reply.getheaders():
                 rows.setdefault(name.lower(), []).append(_FOLD.sub(" ", value))
