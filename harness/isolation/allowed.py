@@ -15,6 +15,7 @@ Kind = Literal["write", "program", "host"]
 _FLAGS = {"write": "--allow-write", "program": "--allow-program", "host": "--allow-host"}
 COMPANIONS = ("-journal", "-wal", "-shm", "-claims", ".wal", ".lock", ".tmp")
 """Databases and careful writers keep these beside a file."""
+_MADE_UP = re.compile(r"(?=[a-f]*\d)[0-9a-f]{8}|^tmp\w{8}\b|\d{4}-\d\d-\d\d")
 _CACHE_FOLDERS = {"__pycache__", ".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 # matplotlib makes its folder on import, and keeps a list of fonts there on some systems.
 _USERS_CACHES = ("~/.cache", "~/Library/Caches", "~/.config/matplotlib", "~/.matplotlib")
@@ -60,7 +61,12 @@ class Refusal:
 
     @classmethod
     def of_write(cls, verb: str, path: str) -> "Refusal":
-        return cls("write", shown_path(path), f"{verb} {shown_path(path)}")
+        is_made_up = _MADE_UP.search(os.path.basename(path))  # The next would have another name.
+        return cls(
+            "write",
+            shown_path(os.path.dirname(path) if is_made_up else path),
+            f"{verb} {shown_path(path)}",
+        )
 
     @classmethod
     def of_host(cls, address: Address) -> "Refusal":

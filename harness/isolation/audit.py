@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .guard import Guard
 
 WRITING = (os.O_WRONLY, os.O_RDWR, os.O_CREAT, os.O_TRUNC)
+_SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".env")
 _SHELL_SYNTAX = re.compile(r"[|&;<>()$`\n]|^\s*\w+=")
 # These start programs only to learn what machine or checkout they are on.
 _INQUIRERS = (
@@ -90,6 +91,8 @@ def _open(guard: Guard, path: Any, mode: object, flags: int) -> None:
     is_read = not flags & (os.O_WRONLY | os.O_TRUNC) and not isinstance(path, int)
     if is_read and guard.allowed.paths and guard.allowed.has_path(real := _path(path)):
         guard.observer.reading(real)
+    if is_read and os.fsdecode(path).lower().endswith(_SETTINGS):
+        guard.observer.reading_settings(_path(path))
     if any(flags & flag for flag in WRITING):
         _touch(guard, "append to" if flags & os.O_APPEND else "write", path)
 

@@ -18,7 +18,7 @@ from wrapt import wrap_function_wrapper
 
 from . import sqlite
 from .audit import path_of_descriptor
-from .scope import current
+from .scope import current, unguarded
 
 if TYPE_CHECKING:
     from .guard import Guard
@@ -32,7 +32,7 @@ def taken_over(guard: Guard) -> Iterator[None]:
     if guard.allowed.paths:
         _watch_new_files()
     with ExitStack() as undo:
-        for found in _all_handles():
+        for found in _all_handles() if _has_open_files(guard) else ():
             if isinstance(found, sqlite3.Connection):
                 undo.enter_context(sqlite.taken_over(found))
             else:
@@ -40,6 +40,21 @@ def taken_over(guard: Guard) -> Iterator[None]:
         found = None  # Or the last would be kept open.
         watch_open_files(guard, undo)
         yield
+
+
+def _has_open_files(guard: Guard) -> bool:
+    """It spares most sweeps the search of all objects, which is slow in a large process."""
+    if sys.platform == "win32":
+        return True
+    import fcntl
+
+    for descriptor in set(map(int, os.listdir("/dev/fd"))) - _standard_descriptors():
+        with suppress(OSError):
+            is_writable = fcntl.fcntl(descriptor, fcntl.F_GETFL) & (os.O_WRONLY | os.O_RDWR)
+            path = path_of_descriptor(descriptor)
+            if is_writable and os.path.isfile(path) and not guard.is_free(path):
+                return True
+    return False
 
 
 def _all_handles() -> list[Any]:
@@ -52,9 +67,19 @@ def _all_handles() -> list[Any]:
 def watch_open_files(guard: Guard, undo: ExitStack) -> None:
     """Not done as a file opens: this keeps it alive, and many are closed by being dropped."""
     for file, path in list(guard.open_files.items()):
-        if not file.closed and "write" not in vars(file):
-            vars(file)["write"] = partial(_write, file, path)
-            undo.callback(vars(file).pop, "write", None)
+        with suppress(ValueError, OSError):  # It is closed, or detached.
+            if isinstance(file, io.TextIOWrapper) and "write" not in vars(file):
+                # csv.writer holds this layer's own method, so the one below must hear at once.
+                with unguarded():
+                    file.reconfigure(write_through=True)
+                _watch(file.buffer, path, undo)
+            _watch(file, path, undo)
+
+
+def _watch(file: Any, path: str, undo: ExitStack) -> None:
+    if not file.closed and "write" not in vars(file):
+        file.write = partial(_write, file, path)
+        undo.callback(vars(file).pop, "write", None)
 
 
 @cache

@@ -41,6 +41,9 @@ class Observer:
 
     def reading(self, path: str) -> None: ...
 
+    def reading_settings(self, path: str) -> None:
+        """Any file whose name says that it may hold some, whether or not it was named."""
+
     def program(self, arguments: list[str]) -> None: ...
 
     def sending(self, address: Address) -> None:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qs, urlsplit
 from urllib.request import url2pathname
@@ -40,6 +41,8 @@ class _Authorizer:
     """To create one of these changes nothing, as `IF NOT EXISTS` means it."""
     journal_mode: str = ""
     attached: list[str] = field(default_factory=list)
+    bound: str | None = None
+    """The statement's first parameter. SQLite does not tell it, if it is the file to attach."""
     users_own: Callable[..., int] | None = None
 
     def __call__(self, action: int, first: Any, second: Any, schema: Any, trigger: Any) -> int:
@@ -55,14 +58,20 @@ class _Authorizer:
     def _check(self, guard: Guard, action: int, first: Any, second: Any, schema: Any) -> None:
         if action == sqlite3.SQLITE_ATTACH and first == "":  # How VACUUM begins.
             self.check_write(guard, [self.path])
-        elif action == sqlite3.SQLITE_ATTACH and (path := _file_of(first or "", uri=True)):
+        elif action == sqlite3.SQLITE_ATTACH:
+            self._attach(guard, first or self.bound)
+        elif self._writes(action, first, second) and schema != "temp":
+            schema = first if action == sqlite3.SQLITE_ALTER_TABLE else schema
+            self.check_write(guard, [self.path] if schema in ("main", None) else [*self.attached])
+
+    def _attach(self, guard: Guard, name: str | None) -> None:
+        if name is None:  # An expression, which could name any file.
+            guard.refuse(Refusal("write", os.sep, "attach a database whose name is computed"))
+        if path := _file_of(name, uri=True):
             if not os.path.exists(path):
                 guard.check_write("write", path)
             guard.vouch_for(path)
             self.attached.append(path)
-        elif self._writes(action, first, second) and schema != "temp":
-            schema = first if action == sqlite3.SQLITE_ALTER_TABLE else schema
-            self.check_write(guard, [self.path] if schema in ("main", None) else [*self.attached])
 
     def _writes(self, action: int, first: Any, second: Any) -> bool:
         if action == sqlite3.SQLITE_PRAGMA and second:
@@ -70,8 +79,12 @@ class _Authorizer:
             return name in _LASTING_PRAGMAS or (name == "journal_mode" and {"wal"} < modes)
         if action in _CREATES:
             return first.lower() not in self.existing
-        # SQLite asks about its own tables even when it only sets up a table-valued function.
-        return action in (*_DROPS, *_UPKEEP) or (action in _ROWS and first[:7] != "sqlite_")
+        if action not in _ROWS:
+            return action in (*_DROPS, *_UPKEEP)
+        # SQLite asks about its own tables, and an R-tree about its parts, even in order to read.
+        tree, _, part = first.lower().rpartition("_")
+        is_part = tree in self.existing and part in ("node", "parent", "rowid")
+        return not is_part and not first.startswith("sqlite_")
 
     def check_write(self, guard: Guard, paths: list[str | None], is_told: bool = True) -> None:
         for path in filter(None, paths):
@@ -121,12 +134,11 @@ def _connect(real: Callable[..., Any], _: None, args: Any, options: Any) -> Any:
     name = os.fsdecode(database := given.pop("database"))
     if path := _file_of(name, given.get("uri", False)):
         guard.vouch_for(path)
-        is_named = guard.allowed.has_path(path)
-        if not is_named and not guard.is_free(path):
-            given["cached_statements"] = 0  # A cached statement is not authorized again.
-            if not os.path.exists(path) and current() and _mode_of(name) in (None, "rwc"):
-                # To connect would make the file. This reads as that would, and refuses likewise.
-                database = ":memory:"
+        is_new = not os.path.exists(path) and _mode_of(name) in (None, "rwc")
+        if is_new and current() and not guard.may_write("write", path):
+            # To connect would make the file. This reads as that would, and refuses likewise.
+            database = ":memory:"
+    given["cached_statements"] = 0  # A cached statement is not authorized again.
     with unguarded():
         connection = real(database, **given | {"factory": _mixed(_Watched, factory)})
         connection._authorizer = _authorize(connection, path, is_watched=True)
@@ -167,9 +179,29 @@ def _mixed(ours: type, theirs: type) -> type:
 
 
 class _Cursor(sqlite3.Cursor):
+    _rows: Iterator[Any] | None = None
+
     def execute(self, sql: str, parameters: Any = (), /) -> Any:
-        with _running(self.connection, sql, parameters):
-            return super().execute(sql, parameters)
+        self._rows = None
+        with _running(self.connection, sql, parameters) as is_observed:
+            super().execute(sql, parameters)
+            if is_observed and "returning" in sql.lower():
+                # Its changes are counted, and committed, only once its rows have been read.
+                self._rows = iter(super().fetchall())
+        return self
+
+    def __next__(self) -> Any:
+        return super().__next__() if self._rows is None else next(self._rows)
+
+    def fetchone(self) -> Any:
+        return super().fetchone() if self._rows is None else next(self._rows, None)
+
+    def fetchmany(self, size: int | None = None) -> list[Any]:
+        size = self.arraysize if size is None else size
+        return super().fetchmany(size) if self._rows is None else list(islice(self._rows, size))
+
+    def fetchall(self) -> list[Any]:
+        return super().fetchall() if self._rows is None else list(self._rows)
 
     def executemany(self, sql: str, rows: Any, /) -> Any:
         with _running(self.connection, sql, rows := list(rows)):
@@ -235,10 +267,14 @@ _DRIVER = Driver("sqlite", sqlite3.OperationalError, _abandon)
 
 
 @contextmanager
-def _running(connection: Any, text: str, parameters: Any) -> Iterator[None]:
+def _running(connection: Any, text: str, parameters: Any) -> Iterator[bool]:
+    """Yields whether the observer is told."""
     guard, path = current(), connection._authorizer.path
+    values = parameters.values() if isinstance(parameters, dict) else parameters
+    first = next(iter(values), None) if isinstance(values, Collection) else None
+    connection._authorizer.bound = first if isinstance(first, str) else None
     if not guard or not path or not guard.allowed.has_path(path) or guard.is_free(path):
-        yield
+        yield False
         return
 
     def count_rows(table: str) -> int:
@@ -247,7 +283,7 @@ def _running(connection: Any, text: str, parameters: Any) -> Iterator[None]:
     statement = Statement(connection, _DRIVER, text, parameters, count_rows)
     succeeded, before = guard.observer.statement(statement), connection.total_changes
     try:
-        yield
+        yield True
     except sqlite3.Error:
         if not connection.in_transaction:
             guard.observer.transaction_ended(connection, committed=False)

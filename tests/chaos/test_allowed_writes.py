@@ -178,6 +178,18 @@ STATEMENTS = {
         ["insert into keyed (id) values ('old') on conflict (id) do update set n = keyed.n + 1"],
         "fail",
     ),
+    "increment by a subquery": (["update keyed set n = (select max(n) from keyed) + 1"], "fail"),
+    "grow a text": (["update keyed set item = item || 'x'"], "fail"),
+    "keep the old value": (["update keyed set n = coalesce(n, 0), item = lower(item)"], "pass"),
+    "increment once, returning": (
+        ["update keyed set n = n + 1, item = 'o-1' where item <> 'o-1' returning n"],
+        "pass",
+    ),
+    "read, then set": (["select n from keyed", "update keyed set n = 5, item = '{uuid}'"], "pass"),
+    "drop, then insert": (
+        ["drop table if exists t", "create table t (x int)", "insert into t values (1)"],
+        "pass",
+    ),
     "ignore": (["insert into keyed (id) values ('o-1') on conflict do nothing"], "pass"),
     "upsert": (
         ["insert into keyed (id) values ('o-1') on conflict (id) do update set item = 'a'"],
@@ -222,6 +234,56 @@ def running(connect, statements):
 def test_sqlite_is_judged_by_what_a_repeat_does(way):
     statements, expected = STATEMENTS[way]
     assert verdict(swept(running(lambda: sqlite3.connect("out/shop.db"), statements))) == expected
+
+
+@pytest.mark.parametrize("resets", [reset, None])
+def test_a_balance_that_is_computed_in_python_is_debited_twice(resets):
+    def work():
+        with closing(sqlite3.connect("out/shop.db")) as database, database:
+            [balance] = database.execute("select n from keyed").fetchone()
+            done = database.execute("update keyed set n = ? returning n, id", [balance - 10])
+            assert [done.fetchmany(), done.fetchall(), done.fetchone(), list(done)] == [
+                *([(balance - 10, "old")], [], None, [])
+            ]
+
+    reset()
+    assert verdict(swept(work, reset=resets)) == "fail"
+
+
+HELD = {
+    "csv": ("rows = csv.writer(open('out/log', 'a'))", "rows.writerow([1])", "fail"),
+    "list": (
+        "rows = json.load(open('out/rows'))",
+        "rows.append(1) or Path('out/rows').write_text(json.dumps(rows))",
+        "fail",
+    ),
+    "descriptor": (
+        "log = os.open('out/log', os.O_WRONLY | os.O_CREAT | os.O_APPEND)",
+        "os.write(log, b'x')",
+        "inconclusive",
+    ),
+}
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+@pytest.mark.parametrize("way", HELD)
+def test_what_an_import_opened_or_loaded_is_no_pass(way):
+    opening, writing, expected = HELD[way]
+    reset()
+    Path("out/rows").write_text("[]")
+    Path("held.py").write_text(
+        "import csv, json, os\nfrom pathlib import Path\nfrom chaos_graphs import doing\n"
+        f"{opening}\ngraph = doing(lambda: ({writing}) and None)"
+    )
+    report = Chaos("held.py:graph", {}, allow_writes="out").sweep(AGAIN, folder=None)
+    assert verdict(report) == expected
+
+
+def test_a_password_from_a_settings_file_is_not_shown():
+    Path("settings.json").write_text('{"password": "Zq7madeUp4Xw91kLm"}')
+    report = swept(lambda: append(json.loads(Path("settings.json").read_text())["password"]))
+    assert report.findings
+    assert "madeUp" not in report.model_dump_json()
 
 
 def test_a_statement_that_is_never_committed_is_no_effect_and_holds_no_lock():

@@ -55,6 +55,12 @@ def test_an_exit_hook_reaches_no_unlisted_host(service):
     assert "--read 'POST /events'" in report["inconclusive"][0]
 
 
+def test_a_finalizer_that_is_left_at_the_end_is_an_exit_hook():
+    code, _, report = chaos("__import__('weakref').finalize(os, open, 'late', 'w')")
+    assert (code, Path("late").exists()) == (3, False)
+    assert "--allow-write late" in report["untested"]
+
+
 def test_a_thread_that_outlasts_the_report_still_turns_the_exit_code():
     code, text, _ = chaos("threading.Thread(target=after_the_report).start()")
     assert (code, Path("late").exists()) == (3, False)

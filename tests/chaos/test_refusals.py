@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import uuid
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -33,6 +34,7 @@ def data(in_empty_folder):
     with closing(sqlite3.connect("data/shop.db")) as database, database:
         database.execute("create table orders (item)")
         database.execute("insert into orders values ('lamp')")
+        database.execute("create virtual table places using rtree (id, low, high)")
 
 
 def snapshot():
@@ -88,6 +90,11 @@ def with_own_authorizer():
     connection.execute("delete from orders")
 
 
+def attached_by_parameter():
+    connection = sqlite3.connect(":memory:", isolation_level=None)
+    connection.execute("attach ? as s", ["data/shop.db"]).execute("delete from s.orders")
+
+
 def bind():
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind("data/new")
@@ -128,6 +135,8 @@ WRITES = {
         sql("attach 'data/shop.db' as s", "delete from s.orders", database=":memory:"),
         "shop.db",
     ),
+    "attached by parameter": (attached_by_parameter, "shop.db"),
+    "made-up name": (Path(f"data/empty/{uuid.uuid4()}.eml").touch, "empty"),
     "own authorizer": (with_own_authorizer, "shop.db"),
     "blob": (lambda: sqlite3.connect("data/shop.db").blobopen("orders", "item", 1), "shop.db"),
     "backup": (
@@ -205,6 +214,7 @@ HARMLESS = {
     "temporary": lambda: tempfile.TemporaryDirectory().cleanup(),
     "cache": lambda: Path(os.environ["XDG_CACHE_HOME"]).mkdir(exist_ok=True),
     "select": sql("select * from orders, json_each('[1]')"),
+    "r-tree": sql("select * from places"),
     "table that is there": sql("create table if not exists orders (item)"),
     "temporary table": sql("create temp table t (x)", "insert into t values (1)"),
     "unused database": sql("select 1", database="data/checkpoints.db"),

@@ -18,6 +18,7 @@ from .actions import Actions, commit, describe
 
 _VARIABLE = re.compile(r"[^/.]*\d[^/.]*(?=[/.])|(?<=/)[^/.]*\d[^/.]*$")
 """A name with a digit in it, but not an ending such as `.mp3`."""
+_TIME_OF_DAY = re.compile(r"\b\d\d?:\d\d:\d\d(\.\d+)?")
 _CHANGED = "(changed)"
 _MAX_BYTES = 2**20
 """Of a larger file only a digest is kept, so that it cannot be told what was added."""
@@ -37,20 +38,27 @@ class _Write:
     offset: int | None = None
     """Where the file ended, if this only appends to it."""
     before: _Content | None = None
-    """The file as the node read it, if it now writes it back."""
+    """The file as it was, if the application knows it and so may build on it."""
     replaces: bool = False
+    has_read: bool = False
+    """In this very attempt."""
 
 
 class Files:
-    def __init__(self, actions: Actions, guard: Guard) -> None:
+    def __init__(self, actions: Actions, guard: Guard, ever_read: set[str], held: set[str]) -> None:
+        """The `held` files were opened by an import, and so may be written with no event."""
+        self._ever_read = ever_read
         self._actions = actions
         self._guard = guard
         self._begun: dict[str, _Write] = {}
         self._read: set[tuple[Attempt, str]] = set()
         self._removed: set[str] = set()
+        self._sizes = {path: self._size(path) for path in held if os.path.isfile(path)}
         requests = (sent.request for sent in actions.log.exchanges)
         self._earlier = {
-            it.headers["result"]: it for it in requests if isinstance(it, Action) and it.headers
+            it.headers["result"]: it
+            for it in requests
+            if isinstance(it, Action) and "result" in it.headers
         }
         """The write that first left a file in each state. To get there again adds nothing."""
 
@@ -79,18 +87,31 @@ class Files:
         if verb == "append to":
             self._begun[path] = _Write(exchange, offset=os.path.getsize(path) if exists else 0)
         else:
-            before = _content(path) if (attempt, path) in self._read else None
-            self._begun[path] = _Write(exchange, None, before, exists or path in self._removed)
+            before = _content(path) if path in self._ever_read else None
+            replaces, has_read = exists or path in self._removed, (attempt, path) in self._read
+            self._begun[path] = _Write(exchange, None, before, replaces, has_read)
 
     def settle(self, attempt: Attempt | None) -> None:
         for path, begun in list(self._begun.items()):
             if attempt in (None, begun.exchange.attempt):
                 self._settle(path)
+        for path in self._sizes.keys() - self._begun.keys():
+            if self._sizes[path] < (size := self._size(path)):
+                name = self._name(path)
+                what = f"added to {name} by means that cannot be watched"
+                self._actions.doubt(Action("FILE", f"append {name}"), what)
+            self._sizes[path] = size
+
+    def _size(self, path: str) -> int:
+        self._guard.flush(path)
+        return os.path.getsize(path) if os.path.isfile(path) else 0
 
     def _settle(self, path: str) -> None:
         if not (begun := self._begun.pop(path, None)):
             return
-        self._guard.flush(path)
+        size = self._size(path)
+        if path in self._sizes:
+            self._sizes[path] = size
         after, exchange = _content(path, begun.offset or 0), begun.exchange
         if after is None or (begun.offset is not None and not after.data):
             return
@@ -122,6 +143,8 @@ def _change(write: _Write, after: _Content) -> tuple[Any, bool]:
     if write.before is None or write.before.digest == after.digest:
         return document, write.replaces
     added = _added(document_in(write.before.data), document)
+    if added is None and not write.has_read:
+        return document, True
     # Otherwise it was read, changed and written back, as a counter or a balance is.
     return _CHANGED if added is None else added, False
 
@@ -143,7 +166,7 @@ def _content(path: str, offset: int = 0) -> _Content | None:
         file.seek(offset)
         data = file.read(_MAX_BYTES)
         if len(data) < _MAX_BYTES:
-            stable = GENERATED.sub("", data.decode("latin-1")).encode()
+            stable = _TIME_OF_DAY.sub("", GENERATED.sub("", data.decode("latin-1"))).encode()
             return _Content(data, hashlib.sha256(stable).hexdigest(), b"\0" not in data)
         whole = hashlib.file_digest(file, lambda: hashlib.sha256(data)).hexdigest()
         return _Content(f"<digest {whole[:12]}>".encode(), whole, is_text=False)

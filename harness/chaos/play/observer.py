@@ -1,14 +1,17 @@
 """Hears from the guard what the application does to the things that the user has allowed."""
 
 import json
+import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from ...isolation.addresses import Address
 from ...isolation.allowed import COMPANIONS, Refusal, shown_path
 from ...isolation.handles import watch_open_files
 from ...isolation.observer import Observer, Statement, Verb
+from ...isolation.scope import unguarded
 from ...redaction import SECRETS
 from ..guard import SweepGuard
 from ..log import Attempt, Doubt
@@ -17,6 +20,8 @@ from ..wire.messages import Action
 from .actions import Actions, commit, doubts_about
 from .files import Files
 from .sql import Transactions, meanings_in
+
+_MAX_SETTINGS_BYTES = 2**16
 
 
 class Unattended(Observer):
@@ -30,6 +35,9 @@ class Unattended(Observer):
         self._guard = guard
         self._doubts: dict[Doubt, None] = {}
         self.is_exiting = False
+        self.read: set[str] = set()
+        self.written: set[str] = set()
+        """The allowed files that were ever read, and that were opened for writing by no node."""
 
     def doubts(self) -> list[Doubt]:
         """All so far. What was opened once may be in use in any later trial."""
@@ -43,10 +51,22 @@ class Unattended(Observer):
             self._doubts |= dict.fromkeys(doubts_about(self._settings, action, f"{what} {when}"))
 
     def file(self, verb: Verb, path: str, source: str | None = None) -> None:
+        if threading.get_ident() == self._guard.thread:
+            self.written.add(path)
         self.note(Action("FILE", f"write {shown_path(path)}"), f"changed {shown_path(path)}")
 
     def writing(self, path: str) -> None:
         self.file("write", path)
+
+    def reading(self, path: str) -> None:
+        self.read.add(path)
+
+    def reading_settings(self, path: str) -> None:
+        """A password in it may later be sent, or written, under no name."""
+        if "-packages" not in path and SECRETS.is_new(path):
+            with suppress(OSError), unguarded():
+                if os.path.isfile(path) and os.path.getsize(path) <= _MAX_SETTINGS_BYTES:
+                    SECRETS.learn_source(Path(path).read_text(errors="replace"))
 
     def program(self, arguments: list[str]) -> None:
         self.note(*_running(arguments))
@@ -57,7 +77,7 @@ class Unattended(Observer):
     def statement(self, statement: Statement) -> Callable[[int], None]:
         if self.is_exiting or threading.get_ident() != self._guard.thread:
             for meaning in meanings_in(statement):
-                if meaning.kind not in ("commit", "savepoint", "rollback", "temporary"):
+                if meaning.name and meaning.kind not in ("commit", "savepoint", "rollback"):
                     self.note(Action("SQL", meaning.name), f"ran {meaning.name}")
         return super().statement(statement)
 
@@ -75,12 +95,16 @@ class Attended(Observer):
     """For one process of a trial. What no node does goes to the observer that it replaces."""
 
     def __init__(
-        self, actions: Actions, guard: SweepGuard, check_alive: Callable[[], None]
+        self,
+        actions: Actions,
+        guard: SweepGuard,
+        outer: Unattended,
+        check_alive: Callable[[], None],
     ) -> None:
         self._actions = actions
         self._guard = guard
-        self._outer = guard.observer
-        self._files = Files(actions, guard)
+        self._outer = outer
+        self._files = Files(actions, guard, outer.read, outer.written)
         self._transactions = Transactions(actions, check_alive)
         self._undo = ExitStack()
 
@@ -117,6 +141,10 @@ class Attended(Observer):
     def reading(self, path: str) -> None:
         if attempt := self._actions.attempt():
             self._files.reading(attempt, path)
+        self._outer.reading(path)
+
+    def reading_settings(self, path: str) -> None:
+        self._outer.reading_settings(path)
 
     def program(self, arguments: list[str]) -> None:
         action, what = _running(arguments)

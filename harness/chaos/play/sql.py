@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
+import json
+import math
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from ...isolation.observer import Driver, Statement
 from ...redaction import SECRETS
 from ..log import Attempt, Exchange
-from ..values import plain
+from ..values import GENERATED, leaves, plain
 from ..wire.messages import Action
 from .actions import Actions, commit, describe
 
 if TYPE_CHECKING:
     from .statements import Meaning
 
-# In PostgreSQL only a volatile function can write, and its own do not change users' rows.
+# In PostgreSQL only a volatile function can write, and of its own only one has an effect.
 _WRITING_FUNCTIONS = (
-    "pg_proc WHERE provolatile = 'v' AND pronamespace <> 'pg_catalog'::regnamespace "
-    "AND lower(proname) = '{}'"
+    "pg_proc WHERE provolatile = 'v' AND lower(proname) = '{}' "
+    "AND (pronamespace <> 'pg_catalog'::regnamespace OR proname = 'pg_notify')"
 )
 
 
@@ -46,7 +50,9 @@ class Transactions:
         self._check_alive = check_alive
         # Weakly, because to drop a connection is to roll it back and free its locks.
         self._open: WeakKeyDictionary[object, _Transaction] = WeakKeyDictionary()
-        self._emptied: set[tuple[Attempt, str]] = set()
+        self._room: defaultdict[tuple[Attempt, str], float] = defaultdict(float)
+        """How many rows an attempt has removed from a table, and not yet put back."""
+        self._read: set[tuple[Attempt, str]] = set()
         self._temporary: set[str] = set()
 
     def statement(self, attempt: Attempt, statement: Statement) -> Callable[[int], None]:
@@ -77,6 +83,10 @@ class Transactions:
                 return lambda rows: _mark(transaction, meaning)
             case "commit":
                 self._check_alive()  # A `finally` block runs on after a simulated crash.
+            case "reads":
+                self._read.add((attempt, meaning.table))
+            case "drops":
+                self._room[attempt, meaning.table] = math.inf
             case "temporary":
                 self._temporary.add(meaning.table)
             case "unknown" | "calls":
@@ -95,21 +105,45 @@ class Transactions:
             values = {str(place): value for place, value in enumerate(values, start=1)}
         content = {**values, **meaning.literals, "sql": meaning.shape}
         describe(exchange, content, can_repeat=False)
-        before = _count(statement, meaning.table) if meaning.kind == "maybe-adds" else None
+        before = _count(statement, meaning.table_as_sql) if meaning.kind == "maybe-adds" else None
 
         def succeeded(rows: int) -> None:
-            can_repeat = True
-            if meaning.kind == "removes" and rows:
-                self._emptied.add((attempt, meaning.table))
-            elif meaning.kind == "accumulates":
-                can_repeat = rows == 0 and not meaning.returns_rows
-            elif meaning.kind in ("adds", "maybe-adds"):
-                has_grown = before is None or _count(statement, meaning.table) != before
-                can_repeat = not has_grown or (attempt, meaning.table) in self._emptied
-            describe(exchange, content, can_repeat)
+            added = max(rows, 1) if meaning.kind == "adds" else 0
+            if meaning.kind == "maybe-adds":
+                after = _count(statement, meaning.table_as_sql)
+                added = 1 if before is None or after is None else after - before
+            if rows < 0 and meaning.kind == "accumulates":  # As in a pipeline.
+                what = f"ran {meaning.name} without learning whether it changed a row"
+                self._actions.doubt(Action("SQL", meaning.name), what)
+            amounts = json.dumps([meaning.shape, *map(_amount, leaves(content))])
+            can_repeat = self._can_repeat(meaning, attempt, rows, added, amounts)
+            describe(exchange, content, can_repeat, amounts=amounts)
             transaction.writes.append(exchange)
 
         return succeeded
+
+    def _can_repeat(
+        self, meaning: Meaning, attempt: Attempt, rows: int, added: int, amounts: str
+    ) -> bool:
+        place = attempt, meaning.table
+        if added > 0:
+            self._room[place] -= added
+            return self._room[place] >= 0
+        if meaning.kind == "removes":
+            self._room[place] = max(self._room[place], 0) + max(rows, 0)
+        if rows <= 0 or meaning.kind == "accumulates":
+            return rows <= 0
+        # What was read, changed in Python and written back, as by an ORM, builds on the old value.
+        return place not in self._read or any(
+            sent.answer and sent.request.headers.get("amounts") == amounts
+            for sent in self._actions.log.exchanges
+        )
+
+
+def _amount(leaf: tuple[object, Any]) -> object:
+    """A balance or a list that grows changes this. A new time or token does not."""
+    text = GENERATED.sub("", str(leaf[1]))
+    return text if re.fullmatch(r"[-\d.]*", text) else len(text)
 
 
 def _mark(transaction: _Transaction, meaning: Meaning) -> None:

@@ -131,7 +131,7 @@ class Stage:
             patches = [*witness.patches(), *waiting.patches(), *clocks.patches(modules), *effects]
             stack.enter_context(patched(patches))
             actions = Actions(log, self.settings, witness, exchanges, injector)
-            observer = Attended(actions, self.guard, check_alive)
+            observer = Attended(actions, self.guard, self.unattended, check_alive)
             witness.after_attempt = observer.settle
             stack.enter_context(observer.in_use())
             yield graph, observer

@@ -1,6 +1,7 @@
 """What an SQL statement does, as far as its text tells."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal
@@ -14,6 +15,8 @@ Kind = Literal[
     "sets",
     "accumulates",  # As `n = n + 1` does.
     "removes",
+    "drops",
+    "reads",
     "calls",
     "temporary",
     "commit",
@@ -27,6 +30,9 @@ _NO_ROWS = {
     *("DETACH", "DISCARD", "DROP", "FETCH", "GRANT", "LISTEN", "LOCK", "PRAGMA", "REINDEX"),
     *("RELEASE", "RESET", "SET", "SHOW", "START", "UNLISTEN", "VACUUM", "EXPLAIN"),
 }
+_ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Not, exp.Neg)
+_GROWING = re.compile(r"append|prepend|insert|cat|push|add|format|printf", re.IGNORECASE)
+"""In the names of SQL's own functions, such as `array_append` and `json_insert`."""
 # The forms that sqlglot does not parse, as others that mean the same here.
 _RESPELLINGS = (
     (r"(^|;)\s*replace\s+into\b", r"\1INSERT OR REPLACE INTO"),
@@ -43,16 +49,16 @@ class Meaning:
     name: str
     """Such as `INSERT orders`. For a savepoint, its name."""
     table: str = ""
-    """As SQL."""
+    """Its bare name, in lower case. For a call, the function's."""
+    table_as_sql: str = ""
     shape: str = ""
     """The statement without its literals."""
     literals: dict[str, str] = field(default_factory=dict)
-    returns_rows: bool = False
 
 
 @lru_cache(maxsize=1024)
 def meanings_of(text: str, dialect: str) -> tuple[Meaning, ...]:
-    """Nothing for what only reads, or only changes the schema."""
+    """Nothing for what only changes the schema or a setting."""
     for form, other in _RESPELLINGS:
         text = re.sub(form, other, text, flags=re.IGNORECASE | re.DOTALL)
     try:
@@ -70,9 +76,11 @@ def _meanings(tree: exp.Expr, dialect: str) -> list[Meaning]:
     if isinstance(tree, exp.Rollback):
         return [Meaning("rollback", tree.text("savepoint").lower())]
     if isinstance(tree, exp.Create) and tree.find(exp.TemporaryProperty):
-        return [Meaning("temporary", "", _table(tree).sql(dialect))]
+        return [Meaning("temporary", "", _table(tree).name.lower())]
     if isinstance(tree, exp.TruncateTable):
-        return [_write("removes", tree, dialect)]
+        return [Meaning("drops", "", table.name.lower()) for table in tree.expressions]
+    if isinstance(tree, exp.Drop):
+        return [Meaning("drops", "", it.name.lower()) for it in tree.find_all(exp.Table)]
     word = _first_word(tree.sql(dialect, comments=False))
     if word == "SAVEPOINT":
         return [Meaning("savepoint", tree.text("expression").strip('"').lower())]
@@ -86,7 +94,10 @@ def _meanings(tree: exp.Expr, dialect: str) -> list[Meaning]:
     if not isinstance(tree, exp.Query | exp.Values):
         return [Meaning("unknown", word)]
     functions = tree.find_all(exp.Anonymous) if dialect == "postgres" else ()
-    return [Meaning("calls", f"SELECT {it.name}", it.name.lower()) for it in functions]
+    return [
+        *(Meaning("reads", "", it.name.lower()) for it in tree.find_all(exp.Table)),
+        *(Meaning("calls", f"SELECT {it.name}", it.name.lower()) for it in functions),
+    ]
 
 
 def _kind(write: exp.Expr) -> Kind:
@@ -95,6 +106,10 @@ def _kind(write: exp.Expr) -> Kind:
     for change in write.find_all(exp.Update, exp.OnConflict):
         if any(map(_builds_on_itself, change.expressions)):
             return "accumulates"
+    own = _table(write).name
+    inner = (it for it in write.find_all(exp.Table) if it.find_ancestor(exp.Subquery))
+    if any(it.name == own and it.find_ancestor(*_ARITHMETIC) for it in inner):
+        return "accumulates"
     if isinstance(write, exp.Update):
         return "sets"
     is_conditional = write.args.get("conflict") or write.args.get("alternative")
@@ -107,9 +122,21 @@ def _builds_on_itself(assignment: exp.Expr) -> bool:
     return bool(value) and any(
         column.name == name.name
         and column.table.lower() != "excluded"
-        and column.find_ancestor(exp.Add, exp.Sub, exp.Mul, exp.Div, exp.DPipe, exp.Not, exp.Concat)
+        and any(map(_accumulates, _around(column, assignment)))
         for column in value.find_all(exp.Column)
     )
+
+
+def _around(inner: exp.Expr, outer: exp.Expr) -> Iterator[exp.Expr]:
+    while inner.parent and (inner := inner.parent) is not outer:
+        yield inner
+
+
+def _accumulates(operation: exp.Expr) -> bool:
+    if isinstance(operation, exp.DPipe):  # On JSON objects it merges.
+        return "JSONB" not in operation.sql("postgres").upper() or "[" in operation.sql()
+    name = operation.name if isinstance(operation, exp.Anonymous) else operation.key
+    return isinstance(operation, _ARITHMETIC) or bool(_GROWING.search(name))
 
 
 def _write(kind: Kind, write: exp.Expr, dialect: str) -> Meaning:
@@ -121,10 +148,10 @@ def _write(kind: Kind, write: exp.Expr, dialect: str) -> Meaning:
     return Meaning(
         kind,
         f"{write.key.upper().removesuffix('TABLE')} {table.name}",
+        table.name.lower(),
         table.sql(dialect),
         shape.sql(dialect, comments=False),
         literals,
-        returns_rows=bool(write.args.get("returning")) and dialect == "sqlite",
     )
 
 
