@@ -142,6 +142,31 @@ def test_a_write_between_two_others_may_take_the_first_back(method, word, expect
     assert verdict(doing(reserve, retry_policy=RETRY), "work:GET /stock#1:503") == expected
 
 
+@pytest.mark.parametrize(
+    ("method", "path", "body", "answer", "expected"),
+    [
+        ("POST", "/events", {"event": "retry", "wait": 5}, {}, [DUPLICATE]),
+        ("POST", "/events", {"event": "retry", "code": 17}, {"id": 1}, [DUPLICATE]),
+        ("DELETE", "/drafts/o-12", None, {}, [DUPLICATE]),
+        ("POST", "/refunds", {"of": "o-1"}, {}, [MAYBE_DUPLICATE]),
+        ("POST", "/carts/c7/void", None, {}, [MAYBE_DUPLICATE]),
+        ("DELETE", "/carts/c7/charges", None, {}, []),
+    ],
+)
+def test_only_a_write_that_refers_to_the_first_may_take_it_back(
+    method, path, body, answer, expected
+):
+    def pay():
+        for _ in range(2):
+            try:
+                return post("/carts/c7/charges", {"order": "o-1", "cents": 5}) and None
+            except httpx.HTTPError:
+                post(path, body, method=method)
+        return None
+
+    assert verdict(doing(pay), "work:POST /carts/*/charges#1:lost", {"*": answer}) == expected
+
+
 @pytest.mark.parametrize("field", ["provider", "anbieter"])
 @pytest.mark.parametrize(("is_kept", "expected"), [(True, DUPLICATE), (False, MAYBE_DUPLICATE)])
 def test_a_second_write_stands_in_for_the_first_if_its_receipt_does(field, is_kept, expected):

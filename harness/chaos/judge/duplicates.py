@@ -5,14 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
+from urllib.parse import unquote_plus, urlsplit
 
 from ..endpoints import Key, key_of
 from ..faults import CALL
 from ..log import Exchange, Log
 from ..values import leaves
+from ..wire.bodies import fields_in
 from ..wire.messages import Action
+from ..wire.operations import payload_of
 from .changes import ABSENT, Change, changes, words_in
-from .sameness import receipts_in
+from .sameness import is_id_name, receipts_in
 from .views import Effect, View
 from .violation import Case, Violation
 from .writes import BY_DEFAULT
@@ -139,14 +142,43 @@ def _undoing(repeat: Repeat, view: View, clean: Log) -> Iterator[Exchange]:
     later = {sent.endpoint for sent in view.log.exchanges if sent.seq > other.seq}
     for between in (effect.exchange for effect in view.effects if effect.exchange):
         if one.seq < between.seq < other.seq and between.endpoint != one.endpoint:
-            text = f"{between.request.url} {between.request.body!r}"
-            is_named = any(id in text for id in ids)
+            is_named = _mentions(between, ids)
             # A step that follows the write every time is no reaction to a failure.
             is_reaction = between.endpoint not in usual or (
                 is_named and between.endpoint not in later
             )
-            if (is_named or not ids) and (is_reaction or _deletes(between)):
+            refers = is_named if ids else _is_about(between, one)
+            if refers and (is_reaction or _deletes(between)):
                 yield between
+
+
+def _mentions(exchange: Exchange, values: set[str]) -> bool:
+    url, rows = urlsplit(exchange.request.url), leaves(payload_of(exchange.request))
+    text = " ".join([unquote_plus(f"{url.path} {url.query}"), *(str(leaf) for _, leaf in rows)])
+    return any(
+        re.search(rf"(?<![A-Za-z\d]){re.escape(value)}(?![A-Za-z\d])", text)
+        for value in values
+        if value in text
+    )
+
+
+def _is_about(later: Exchange, write: Exchange) -> bool:
+    """Does it go to the same resource or table, or name the same thing? An amount is no name."""
+    request, key = write.request, key_of(write.request)
+    if request.method == later.request.method == "SQL":
+        is_same_place = request.url.split()[1:] == later.request.url.split()[1:]
+    else:
+        ours, theirs = (it.request.url.partition("?")[0].rstrip("/") for it in (write, later))
+        is_same_place = ours == theirs or (request.path != "/" and theirs.startswith(f"{ours}/"))
+    rows = leaves([payload_of(request), fields_in(urlsplit(request.url).query)])
+    names = {
+        str(leaf)
+        for path, leaf in rows
+        if leaf and (is_id_name(path[-1]) or (isinstance(leaf, str) and not leaf.isdigit()))
+    }
+    segments = zip(request.path.split("/"), write.route.partition(" ")[2].split("/"), strict=False)
+    names |= {segment for segment, shown in segments if shown == "*"}
+    return is_same_place or _mentions(later, names | ({key.value} if key else set()))
 
 
 def _deletes(exchange: Exchange) -> bool:

@@ -19,9 +19,13 @@ Sameness = Literal["same", "another", "unclear"]
 _ID_NAME = re.compile(r"(?!(request|trace|correlation)_?id)(.*_)?(id|uuid|sid|ref)|.*[a-z]Id")
 
 
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name))
+
+
 def ids_in(exchange: Exchange) -> set[Any]:
     """The ids of the one thing that its answer describes. A list of things has none."""
-    return {leaf for name, leaf in _fields(exchange) if _ID_NAME.fullmatch(name)}
+    return {leaf for name, leaf in _fields(exchange) if is_id_name(name)}
 
 
 def receipts_in(exchange: Exchange) -> set[str]:
