@@ -21,6 +21,10 @@ _KEY_NAME = re.compile(
     r"|customer_?transaction_?id|unique_token|client_msg_id|^insertId$",
     re.IGNORECASE,
 )
+# Unlike a setting, such as `dedupe_window` or `idempotent`.
+_ABOUT_REPEATS = re.compile("idempoten|dedup", re.IGNORECASE)
+_NAMES_A_KEY = re.compile(r"(key|id|token|hash|ref|reference|nonce)$", re.IGNORECASE)
+_MAY_NAME_A_KEY = re.compile(r"(x-)?(idempotenc[ey]|dedupe?|deduplication)", re.IGNORECASE)
 # To other services a request id is for tracing, and a repeat with the same one is a second write.
 _KEYED_BY_REQUEST_ID = (".googleapis.com", ".intuit.com")
 _DEEPEST_KEY = 4
@@ -86,9 +90,17 @@ def _keys_in(place: Any, is_by_request_id: bool) -> list[Key]:
         Key(path[-1], str(value))
         for path, value in leaves(place)
         if value and value is not True and 0 < len(path) <= _DEEPEST_KEY
-        if _KEY_NAME.search(path[-1])
+        if _is_key(path[-1], str(value))
         or (is_by_request_id and re.fullmatch("request[_-]?id", path[-1], re.IGNORECASE))
     ]
+
+
+def _is_key(name: str, value: str) -> bool:
+    if not _KEY_NAME.search(name) or value.lower() in ("true", "false", "none", "null"):
+        return False
+    if _MAY_NAME_A_KEY.fullmatch(name):
+        return len(value) > 1 and any(map(str.isdigit, value))
+    return bool(_NAMES_A_KEY.search(name) or not _ABOUT_REPEATS.search(name))
 
 
 @once_if_large

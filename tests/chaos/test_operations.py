@@ -56,6 +56,41 @@ def test_a_post_writes_unless_something_shows_that_it_reads():
     assert tuple(post.path for post in READS if writes(post)) == UNPROVEN
 
 
+def test_a_write_that_resembles_a_read_writes():
+    posts = [
+        Post("/grants", {"grant_type": "scholarship"}),
+        Post("/v1/messages", {"to": "+1555", "message": "ready", "model": "Golf"}),
+        Post("/v1/chat", {"to": "+1555", "message": "ready", "model": "Golf"}),
+        Post("/rpc", rpc("find_one_update")),
+        Post("/query?q=INSERT+INTO+pay+VALUES+(5)", {}),
+        Post("/query", "/* monthly */ delete from carts where id = 1"),
+        Post("/query", {"statements": ["SELECT 1", "pay_invoice 5"]}),
+        Post("/query", {"sql": "SELECT 'open"}),
+    ]
+    statements = (
+        *("EXEC pay 5", "exec dbo.pay 5", "SELECT pay(5)", "SELECT * INTO b FROM a"),
+        *("SELECT 1; DROP TABLE a", "with a as (delete from b returning *) select * from a"),
+        *("update accounts as a set n = n - 5", "MATCH (a) DETACH DELETE a"),
+    )
+    posts += (Post("/query", {"query": text}) for text in statements)
+    assert [post for post in posts if not writes(post)] == []
+
+
+def test_a_read_that_resembles_a_write_reads():
+    posts = [
+        Post("/login", {"grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer"}),
+        Post("/login", "grant_type=refresh_token", headers=FORM),
+        Post("/v1/chat", {"model": "m", "message": "hi"}),
+        Post("/rpc", rpc("getLastUpdate")),
+        Post("/collections/docs/points/search/batch", {"searches": []}),
+        Post("/query", {"sql": "EXPLAIN SELECT count(*) FROM `a` WHERE b = 'insert into c';"}),
+        Post("/query", {"statement": "MATCH (a:Bill {paid: $p})-[:TO]->(b) RETURN b"}),
+    ]
+    prose = ("how do I delete from my cart", "exec summary", "update on Ann's order", "call center")
+    posts += (Post("/query", {"query": text}) for text in prose)
+    assert [post for post in posts if writes(post)] == []
+
+
 @pytest.mark.parametrize(
     ("post", "name"),
     [
@@ -170,6 +205,8 @@ def test_a_post_that_was_asked_for_elsewhere_and_never_sent_is_lost():
         (Post("/p", {}, headers={"x-idempotency-key": "k"}), URL, "k"),
         (Post("/p", {}, headers={"x-request-id": "k", "amz-sdk-invocation-id": "k"}), URL, None),
         (Post("/p", {"requestId": "k", "dedupe": True}), URL, None),
+        (Post("/p", {"dedupe": "false", "dedup": "email", "dedupe_window": 60}), URL, None),
+        (Post("/p", {"idempotent": "yes", "dedupe": "o-1"}), URL, "o-1"),
         (Post("/p?requestId=k", {}), "https://compute.googleapis.com", "k"),
         (Post("/g", {"query": 'mutation { pay(in: {idempotencyKey: "k", a: [$b]}) }'}), URL, "k"),
         (Post("/m", rpc("tools/call", name="pay", arguments={"idempotency_key": "k"})), URL, "k"),

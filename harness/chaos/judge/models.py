@@ -15,11 +15,19 @@ _ONLY_MODELS = re.compile(
     r"|/model/.+/(converse|invoke)(-stream|-with-response-stream)?$",
     re.IGNORECASE,
 )
-_ALSO_MODELS = re.compile(
-    r"(^|/(v\d\w*|api|openai|anthropic|inference))"
-    r"/(chat|complete|completions|embed|embeddings|generate|messages|moderations|rerank|responses)$"
-)
-_PROMPT_FIELDS = {"input", "inputs", "messages", "message", "prompt", "query", "texts"}
+_ALSO_MODELS = re.compile(r"(?:^|/(?:v\d\w*|api|openai|anthropic|inference))/(\w+)$")
+# Where a model's API at such a path takes its prompt.
+_PROMPT_FIELDS = {
+    "chat": {"messages", "message"},
+    "messages": {"messages"},
+    "rerank": {"query"},
+    "responses": {"input", "prompt"},
+    "moderations": {"input"},
+    **{name: {"prompt", "inputs", "messages"} for name in ("complete", "completions", "generate")},
+    **{name: {"input", "inputs", "prompt", "texts"} for name in ("embed", "embeddings")},
+}
+_ANY_PROMPT = set[str]().union(*_PROMPT_FIELDS.values())
+_ADDRESSEES = {"to", "recipient", "recipients", "channel"}
 
 
 def is_model_call(exchange: Exchange) -> bool:
@@ -27,12 +35,17 @@ def is_model_call(exchange: Exchange) -> bool:
     path, body = request.path.rstrip("/"), document_in(request.body)
     if request.method != "POST" or _ONLY_MODELS.search(path):
         return request.method == "POST"
-    if not isinstance(body, dict) or not _PROMPT_FIELDS & body.keys():
+    if not isinstance(body, dict) or not _ANY_PROMPT & body.keys():
         return False
-    if _ALSO_MODELS.search(path):
-        return "model" in body or path.endswith(("/embeddings", "/moderations"))
-    # A gateway may have any path.
-    return exchange.answer is not None and any(map(_is_completion, documents_in(exchange.answer)))
+    name = found[1] if (found := _ALSO_MODELS.search(path)) else ""
+    has_prompt = _PROMPT_FIELDS.get(name, set()) & body.keys() and not _ADDRESSEES & body.keys()
+    if has_prompt and ("model" in body or name in ("embeddings", "moderations")):
+        return True
+    # A gateway may have any path. A chat service that takes no model may keep what it is told.
+    answers = (
+        documents_in(exchange.answer) if exchange.answer and name not in _PROMPT_FIELDS else []
+    )
+    return any(map(_is_completion, answers))
 
 
 def _is_completion(document: Any) -> bool:

@@ -14,6 +14,7 @@ from ..wire.messages import Action, Request
 from ..wire.operations import Operation, is_declined, operations_in
 from ..wire.patterns import names
 from .models import is_model_call
+from .queries import may_run_a_write
 
 BY_DEFAULT = "its method"
 
@@ -44,15 +45,17 @@ _ETHEREUM_READS = re.compile(
 _METHOD_IN_PATH = re.compile(r"(?::|/\w+(?:\.\w+)+/(?=[A-Z])|/service/\w+/operation/)(\w+)$")
 _SEARCHING_PATH = re.compile(
     r"/(_?search|_msearch|_mget|_count|query|lookup|find|get|retrieve|scroll|autocomplete)$"
+    r"|/(search|query)/(batch|groups)$|/points/(count|discover|recommend)(/batch|/groups)?$"
     r"|^(/api|/v\d\w*)*/(classify|embed|geocode|predict|rerank|tokenize|translate)$"
 )
-# SQL, Cypher and GraphQL, which a path called `query` may be given to run.
-_WRITING_STATEMENT = re.compile(
-    r"\b((insert|merge|replace|upsert)\s+(\w+\s+){0,2}into|update\s+\S+\s+(\w+\s+){0,2}set"
-    r"|delete\s+from|(alter|create|drop|truncate)\s+(database|index|table|view)|detach\s+delete"
-    r"|(insert|delete)\s+data)\b|\b(call\s+[\w.]+|create|merge)\s*\(|\bmutation\s*\w*\s*[({]"
-    r"|\bmatch\s*\(.{0,2000}\b(delete|remove|set)\b",
-    re.IGNORECASE | re.DOTALL,
+# As in `find_one_update`, and unlike `getLastUpdate`.
+_THEN_WRITES = re.compile(
+    r"(?<!last)(?<!latest) (cancel|create|decr|decrement|del|delete|incr|increment|insert|modify"
+    r"|pop|remove|replace|reset|update|upsert)( one| many| all)?( by .*)?$"
+)
+# Those of RFC 6749. An extension's is an absolute URI.
+_OAUTH_GRANT = re.compile(
+    r"authorization_code|client_credentials|password|refresh_token|(urn|https?):\S*grant.type\S*"
 )
 
 
@@ -145,7 +148,8 @@ def _of_post(exchange: Exchange) -> Nature:
     path = request.path.rstrip("/")
     method = _METHOD_IN_PATH.search(path)
     is_read = _is_getter(method[1]) if method else _SEARCHING_PATH.search(path)
-    if is_read and not (path.lower().endswith("query") and _has_writing_statement(request)):
+    takes_statements = path.lower().endswith(("query", "query/batch"))
+    if is_read and not (takes_statements and may_run_a_write(request)):
         return Nature(False, "its name")
     return Nature(True, BY_DEFAULT)
 
@@ -157,21 +161,16 @@ def _was_redirected(exchange: Exchange) -> bool:
 
 def _asks_for_a_token(request: Request) -> bool:
     body = document_in(request.body)
-    has_grant = isinstance(body, dict) and "grant_type" in body
-    return has_grant or bool(re.search(r"/oauth2?(/v[\d.]+)?/(access_)?token/?$", request.path))
+    has_grant = isinstance(body, dict) and _OAUTH_GRANT.fullmatch(str(body.get("grant_type")))
+    return bool(has_grant or re.search(r"/oauth2?(/v[\d.]+)?/(access_)?token/?$", request.path))
 
 
 def _is_getter(name: str) -> bool:
     """`orders.getTotal` is one. `getOrCreate` and `cancelSearch` are not."""
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", re.split(r"[./:]", name)[-1])
     text = " ".join(words).lower()
-    is_single = not {"and", "or", "then"} & set(text.split())
+    is_single = not {"and", "or", "then"} & set(text.split()) and not _THEN_WRITES.search(text)
     return bool(_ETHEREUM_READS.fullmatch(name) or (is_single and _READING_METHOD.fullmatch(text)))
-
-
-def _has_writing_statement(request: Request) -> bool:
-    texts = (leaf for _, leaf in leaves(document_in(request.body)) if isinstance(leaf, str))
-    return any(map(_WRITING_STATEMENT.search, texts))
 
 
 def _is_aws_overwrite(operation: Operation) -> bool:
