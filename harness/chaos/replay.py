@@ -15,7 +15,7 @@ from ..runner.files import first_problem, refuse_newer_format
 from . import hidden, trust
 from .api import Chaos
 from .errors import BadSetting
-from .report import ChaosReplay, ChaosReport, Hidden
+from .report import ChaosReplay, ChaosReport, Hidden, without_digests
 
 _FORMAT = 1
 _MAX_NAMED = 20
@@ -46,6 +46,12 @@ def replay(
     point = saved.point.id if saved.find_point_by_id else saved.point
     report = chaos.sweep([point], folder=None)
     same = [it for it in report.findings if SECRETS.text(saved.finding) in (it.id, it.group)]
+    # A name gains a digest when its node gains a statement.
+    same = same or [
+        it
+        for it in report.findings
+        if without_digests(it.id) == without_digests(SECRETS.text(saved.finding))
+    ]
     others = [f"Also seen: {finding.id}." for finding in report.findings if finding not in same]
     gone = [] if same or report.untested else [f"{saved.finding} does not show any more."]
     findings = tuple(finding.model_copy(update={"replay": path.as_posix()}) for finding in same)

@@ -1,5 +1,6 @@
 """The result of a sweep: the one document that every renderer works from."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -48,6 +49,11 @@ class Advice(Record):
     """The id of each trial that showed it."""
 
 
+def without_digests(name: str) -> str:
+    """An id or a part, without what tells apart a node's statements that send to one endpoint."""
+    return re.sub(r" \([0-9a-f]{6}\)", "", name)
+
+
 class Finding(Advice):
     replay: str
     timeline: tuple[Event, ...]
@@ -55,6 +61,8 @@ class Finding(Advice):
     """The id without what tells apart the bugs of one node or key."""
     parts: tuple[str, ...] = ()
     """What the bug reaches, where the id does not say it all."""
+    statements: tuple[str, ...] = ()
+    """Digests of the source of those that the id and the parts name, each before its name."""
 
 
 class CheckResult(Record):

@@ -1,5 +1,6 @@
 """Gathers a session's trials into a report, merged by cause and free of credentials."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from ..model.replay import TargetId
 from ..render.words import plural
 from .baseline import answers_note
+from .judge.senders import senders_in
 from .judge.timeline import timeline
 from .judge.violation import Violation
 from .log import Exchange
@@ -32,6 +34,23 @@ class _Cause:
     first: Played
     trials: list[str] = field(default_factory=list)
     parts: set[str] = field(default_factory=set)
+    hosts: set[tuple[str, int]] = field(default_factory=set)
+
+    def reach(self, session: Session) -> dict[str, Any]:
+        """What a baseline needs to know it again. Hosts are counted, since addresses change."""
+        counts = Counter(endpoint for endpoint, _ in self.hosts)
+        more = (f"{it} at {n} hosts" for it in counts for n in range(2, counts[it] + 1))
+        statements = {
+            f"{digest} {sender.name}"
+            for sender in senders_in(session.lens.clean, self.first.log)
+            if sender.name in self.violation.id or sender.name in self.parts
+            for digest in sender.digests
+        }
+        return {
+            "group": self.violation.group,
+            "parts": sorted({*self.parts, *more}),
+            "statements": sorted(statements),
+        }
 
 
 def causes_in(
@@ -47,6 +66,7 @@ def causes_in(
             # What shows with no fault shows in most trials, and owes nothing to their faults.
             if cause.first.log.point.faults or not played.log.point.faults:
                 cause.parts |= violation.parts
+                cause.hosts |= violation.hosts
     sure = [cause.violation for cause in causes.values() if not cause.violation.is_advice]
     needless = {(ADVICE_FOR.get(it.check), it.subject) for it in sure}
     needless |= {
@@ -64,7 +84,7 @@ def causes_in(
         )
         if not violation.is_advice:
             replay = save_replay(session, violation, log, folder) if folder else ""
-            fields |= secrets.document({"group": violation.group, "parts": sorted(cause.parts)})
+            fields |= secrets.document(cause.reach(session))
             events = timeline(log, violation.marks, secrets)
             findings.append(Finding(**fields, replay=replay, timeline=events))
         elif (violation.check, violation.subject) not in needless:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..chaos.faults import Point
-from ..chaos.report import ADVICE_FOR, Advice, ChaosReport, Finding
+from ..chaos.report import ADVICE_FOR, Advice, ChaosReport, Finding, without_digests
 from ..model.baseline import Baseline, Entry, Withdrawn
 from .baselines import StillShows, excused
 from .parts import has_spread, parts_of, with_spread_told
@@ -39,7 +39,43 @@ def witness_of(finding: Finding, earlier: Entry | None) -> dict[str, Any]:
     return {
         "trial": finding.trials[0],
         "parts": sorted({*finding.parts, *(parts_of(earlier) or ())}),
+        "statements": list(finding.statements),
     }
+
+
+def in_todays_names(baseline: Baseline, report: ChaosReport) -> Baseline:
+    """A statement's name changes when it moves into a helper, or its node gains or loses one."""
+    taken, entries = {entry.id for entry in baseline.entries}, []
+    for entry in baseline.entries:
+        alike = (
+            it for it in report.findings if without_digests(it.id) == without_digests(entry.id)
+        )
+        renamed = (
+            new
+            for finding in sorted(alike, key=lambda it: it.id != entry.id)
+            if (new := _renamed(entry, finding)).id == finding.id
+            if new.id == entry.id or new.id not in taken
+        )
+        entries.append(next(renamed, entry))
+        taken.add(entries[-1].id)
+    return baseline.model_copy(update={"entries": tuple(entries)})
+
+
+def _renamed(entry: Entry, finding: Finding) -> Entry:
+    witness = entry.witness or {}
+    listed = witness.get("statements")
+    today = {without_digests(it): it.partition(" ")[2] for it in finding.statements}
+    names = {
+        it.partition(" ")[2]: today[without_digests(it)]
+        for it in map(str, listed if isinstance(listed, list) else ())
+        if without_digests(it) in today
+    }
+    if not names or is_coarse(entry):
+        return entry
+    old = re.compile(f"({'|'.join(map(re.escape, names))})(?=$| after )")
+    parts = sorted(names.get(part, part) for part in parts_of(entry) or ())
+    id = old.sub(lambda match: names[match[0]], entry.id)
+    return entry.model_copy(update={"id": id, "witness": witness | {"parts": parts}})
 
 
 def entry_shows(report: ChaosReport, is_partial: bool, entry: Entry) -> bool | None:

@@ -148,6 +148,47 @@ def test_an_entry_hides_no_second_bug(app):
     assert swept(True).exit_code == 0
 
 
+def gated(work, update=False):
+    chaos = Chaos(doing(work), {}, stubs=STUBS)
+    report = chaos.sweep([it for it in chaos.points() if it.id.endswith(":lost")], folder=None)
+    return open_gate("chaos", "b.json", update).judged_sweep(report, False)
+
+
+def test_an_entry_follows_its_statement_and_passes_to_no_other():
+    def alone():
+        post("/emails", {"to": "ann"})
+
+    def edited():
+        post("/emails", {"to": "ann", "copy": "bob"})
+
+    def second():
+        post("/emails", {"to": "zoe"}, "z")
+        post("/emails", {"to": "ann"})
+
+    def moved():
+        alone()
+        post("/emails", {"to": "zoe"}, "z")
+
+    def swapped():
+        post("/emails", {"to": "bob"})
+        post("/emails", {"to": "ann"}, "a")
+
+    assert gated(alone, update=True).baseline.added == ("duplicate-effect/work/POST /emails",)
+    assert [gated(it).exit_code for it in (edited, second, moved, swapped)] == [0, 0, 0, 1]
+    gated(second, update=True)
+    assert [gated(it).exit_code for it in (alone, moved, swapped)] == [0, 0, 1]
+
+
+def test_an_entry_covers_another_address_but_no_further_host():
+    def sending(*hosts):
+        return lambda: [httpx.post(f"http://{host}/send").status_code for host in hosts]
+
+    gated(sending("a.test:8001"), update=True)
+    assert gated(sending("b.test:8002")).exit_code == 0
+    [finding] = gated(sending("a.test:8001", "bank.test")).findings
+    assert finding.summary.endswith("does not cover POST /send at 2 hosts.")
+
+
 def test_a_lint_entry_hides_no_further_writer():
     def write(state):
         return {"result": 1}

@@ -17,6 +17,7 @@ from stepstorm.chaos import BadSpec, Chaos, Request, Response
 from stepstorm.harness.chaos.endpoints import endpoint_of, key_of
 from stepstorm.harness.chaos.judge.writes import Rules
 from stepstorm.harness.chaos.play.injector import on_routes
+from stepstorm.harness.chaos.report import without_digests
 
 URL = "http://shop.test"
 AGAIN = "work#1:end:crash"
@@ -233,4 +234,4 @@ def test_boto3_repeats_what_adds_and_may_repeat_what_overwrites(monkeypatch):
         dynamo.update_item(**table, Key=key, UpdateExpression="ADD n :n")
 
     chaos = Chaos(doing(work), {}, stubs={"*": {}})
-    assert repeated(chaos) == ["POST / PutItem", "POST / UpdateItem (2)"]
+    assert list(map(without_digests, repeated(chaos))) == ["POST / PutItem", "POST / UpdateItem"]

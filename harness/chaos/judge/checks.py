@@ -1,7 +1,7 @@
 """The checks, and how a trial is classed."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..log import Doubt
 from ..report import Outcome
@@ -68,7 +68,8 @@ def judge(case: Case, checks: Iterable[Check], known: frozenset[str]) -> Judgeme
             causes = [violation for violation in causes if violation.id not in known and case.base]
         if not (check.is_symptom and causes):
             for violation in check.violations(case):
-                found.setdefault(violation.id, violation)
+                first = found.get(violation.id, violation)
+                found[violation.id] = replace(first, hosts=first.hosts | violation.hosts)
     violations = (*found.values(), *advice(case))
     exercised = frozenset(check.name for check in checks)
     return Judgement(_outcome(case, violations), violations, exercised, tuple(case.log.doubts))

@@ -16,6 +16,7 @@ from ..wire.messages import Action
 from ..wire.operations import payload_of
 from .changes import ABSENT, Change, changes, words_in
 from .sameness import is_id_name, receipts_in
+from .senders import host_of
 from .views import Effect, View
 from .violation import Case, Violation
 from .writes import BY_DEFAULT
@@ -325,6 +326,7 @@ def _explained(first: Exchange, again: Exchange, case: Case, doubt: str) -> Viol
         remedy,
         marks,
         detail=detail.removeprefix(again.route),
+        hosts=frozenset([host_of(again, log)]),
     )
     unsure = f"{again.endpoint} was sent twice {occasion}, but {doubt}."
     return (

@@ -13,6 +13,7 @@ from .admissions import admission, kept_statuses, news_in
 from .changes import Change, changes, is_token
 from .duplicates import repeats
 from .models import is_model_call
+from .senders import host_of
 from .views import Effect, View, beyond
 from .violation import Case, Violation
 
@@ -128,7 +129,10 @@ def _explained(case: Case, base: View, missing: list[Effect]) -> Violation:
         detail += f" after {case.statement(struck)}"
     parts = frozenset(name[1:] for name in names if name)
     subject = node or first.endpoint
-    return Violation(CHECK, subject, node, place, summary, remedy, detail=detail, parts=parts)
+    hosts = frozenset(host_of(it.exchange, base.log) for it in missing if it.exchange)
+    return Violation(
+        CHECK, subject, node, place, summary, remedy, detail=detail, parts=parts, hosts=hosts
+    )
 
 
 def _was_abandoned(victim: Attempt, log: Log) -> bool:

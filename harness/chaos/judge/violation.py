@@ -13,6 +13,7 @@ from ..log import Exchange, Log
 from ..report import ADVICE_FOR
 from ..values import leaves
 from .changes import ABSENT, Change
+from .senders import sender_of
 from .views import Lens, View
 
 _LONGEST_TEXT = 2**15
@@ -34,6 +35,8 @@ class Violation:
     """What tells the subject's bugs apart, after a separator. Each trial gives the same."""
     parts: frozenset[str] = frozenset()
     """What the bug reaches in this trial. A baseline entry covers the parts that it lists."""
+    hosts: frozenset[tuple[str, int]] = frozenset()
+    """Where the writes that it repeats or loses go, as `host_of` gives it."""
 
     @property
     def group(self) -> str:
@@ -81,14 +84,7 @@ class Case:
         return frozenset([f"a failure of {struck.endpoint} in {struck.attempt.node}"])
 
     def statement(self, exchange: Exchange) -> str:
-        """Its endpoint, numbered if an earlier line of its node also sends to that."""
-        places = dict.fromkeys(
-            sent.trail
-            for sent in (*self.lens.clean.exchanges, *self.log.exchanges, exchange)
-            if (sent.attempt.node, sent.endpoint) == (exchange.attempt.node, exchange.endpoint)
-        )
-        number = list(places).index(exchange.trail) + 1
-        return exchange.endpoint + (f" ({number})" if number > 1 else "")
+        return sender_of(exchange, self.lens.clean, self.log).name
 
     def ledger_kind(self, entry: Any) -> str:
         """A detail for an entry of the ledger, unless it is of the same kind as the first."""

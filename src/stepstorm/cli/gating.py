@@ -78,10 +78,11 @@ class Gate:
         played = self.witnessed(chaos, report) if chaos and is_partial else report
         still_shows = partial(sweeps.entry_shows, report, is_partial)
         file = self.path.as_posix()
-        excused = sweeps.excused_sweep(report, self.redacted, file, still_shows, played)
-        earlier = {entry.id: entry for entry in self.redacted.entries if is_partial}
+        gate = replace(self, baseline=sweeps.in_todays_names(self.redacted, report))
+        excused = sweeps.excused_sweep(report, gate.baseline, file, still_shows, played)
+        earlier = {entry.id: entry for entry in gate.baseline.entries if is_partial}
         witnesses = {it.id: sweeps.witness_of(it, earlier.get(it.id)) for it in report.findings}
-        return self.updated(excused, lambda it: witnesses[it.id], {} if is_partial else witnesses)
+        return gate.updated(excused, lambda it: witnesses[it.id], {} if is_partial else witnesses)
 
     def witnessed(self, chaos: "Chaos", report: ChaosReport) -> ChaosReport:
         """The report of the trials that tell what the coarse entries excuse."""
