@@ -64,6 +64,39 @@ def test_a_share_tells_of_a_loss_in_any_language(summary, expected):
     assert verdict(doing(mail), "work:POST /emails#1:503") == expected
 
 
+@pytest.mark.parametrize(
+    ("good", "bad"),
+    [
+        ("✅", "❌"),
+        ("no error", "error"),
+        ("fehlerfrei", "Fehler"),
+        ("未失败", "失败"),
+        (":)", ":("),
+    ],
+)
+def test_any_other_text_after_a_failure_is_advice(good, bad):
+    def mail():
+        return good if httpx.post("http://shop.test/emails").is_success else bad
+
+    assert verdict(doing(mail), "work:POST /emails#1:503") == [MAYBE_LOST]
+
+
+@pytest.mark.parametrize(("is_sent", "expected"), [(True, LOST), (False, MAYBE_LOST)])
+@pytest.mark.parametrize(
+    ("start", "joint", "names"),
+    [("Sent to ", " and ", ["Ann", "Bob"]), ("已发送给", "和", ["张三", "李四"])],
+)
+def test_a_text_that_only_drops_an_observed_value_tells_nothing(
+    start, joint, names, is_sent, expected
+):
+    def mail():
+        bodies = ({"to": name if is_sent else number} for number, name in enumerate(names))
+        answers = (httpx.post("http://shop.test/emails", json=body) for body in bodies)
+        return start + joint.join(n for n, it in zip(names, answers, strict=True) if it.is_success)
+
+    assert verdict(doing(mail), "work:POST /emails#1:503") == [expected]
+
+
 @pytest.mark.parametrize("name", ["elapsed", "dauer"])
 def test_a_stopwatch_and_a_random_text_tell_of_no_failure(name):
     def mail():

@@ -19,8 +19,10 @@ def admission(view: View, base: View) -> Admission:
     if claims_success(view, base):
         return "unclear"
     receipts = {id for it in base.effects if it.exchange for id in receipts_in(it.exchange)}
+    is_by_words = view.absorbed and not _has_turned(view, base)
     is_vague = all(
         change.is_number
+        or (is_by_words and change.is_reworded)
         or str(change.before) in (MASKED, *receipts)
         or view.mask.covers(change.path)
         for change in news
@@ -29,11 +31,28 @@ def admission(view: View, base: View) -> Admission:
 
 
 def news_in(view: View, base: View) -> list[Change]:
-    news = [change for change in view.changes_from(base) if change.is_news]
+    differences = view.changes_from(base)
     if view.absorbed:
-        return news
+        # No rule on words holds in every language, so any other text may tell of the failure.
+        values = _values_in(base) if any(it.is_reworded for it in differences) else set()
+        return [
+            it
+            for it in differences
+            if (not it.only_drops(values) if it.is_reworded else it.is_news)
+        ]
+    news = [change for change in differences if change.is_news]
     # Nothing failed, so a larger sum or an item twice is more damage, and no report of it.
     return [it for it in news if not is_doubled(it, base) and not (it.is_number and it.before)]
+
+
+def _values_in(view: View) -> set[str]:
+    """The texts that the run was given, was told or wrote. One letter is in any text by chance."""
+    written = [it.content.get("body") if it.exchange else it.content for it in view.effects]
+    rows = leaves([view.input, view.told, written])
+    return {
+        MASKED,
+        *(leaf for _, leaf in rows if isinstance(leaf, str) and (leaf[1:] or not leaf.isascii())),
+    }
 
 
 def is_doubled(change: Change, base: View) -> bool:
@@ -55,8 +74,11 @@ def _has_other_writes(view: View, base: View) -> bool:
 
 def claims_success(view: View, base: View) -> bool:
     """Does it still say something that the undisturbed run ends by saying?"""
-    has_turned = _nodes(base) - _nodes(view) and has_other_status(view, base)
-    return bool(kept_statuses(view, base)) and not has_turned
+    return bool(kept_statuses(view, base)) and not _has_turned(view, base)
+
+
+def _has_turned(view: View, base: View) -> bool:
+    return bool(_nodes(base) - _nodes(view)) and has_other_status(view, base)
 
 
 def kept_statuses(view: View, base: View) -> dict[str, Any]:

@@ -3,8 +3,9 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from os.path import commonprefix
 from typing import Any
 
 from ..large import once_if_large
@@ -15,6 +16,10 @@ ABSENT: Any = type("Absent", (), {"__repr__": lambda self: "absent"})()
 
 _NOTHING = {"None", "nan"}
 """As Python writes a missing value into a text."""
+_MISSING = re.compile(rf"\b({'|'.join(sorted(_NOTHING))})\b", re.ASCII)
+_LONGEST_SEARCHED = 2**14
+_WORD = re.compile(r"[^\W\d_]+|[^\w\s\x00-\x7f]")
+"""Letters, or a sign such as an emoji."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +37,27 @@ class Change:
         return bool(words_in(self.after) - words_in(self.before))
 
     @property
+    def is_reworded(self) -> bool:
+        """Is it another text, in more than its numbers and missing values?"""
+        before, after = self.before, self.after
+        if not (isinstance(before, str) and isinstance(after, str) and before and after):
+            return False
+        is_nothing = after in _NOTHING or after == ERROR_BODY["error"]
+        return not is_nothing and _frame(before) != _frame(after)
+
+    def only_drops(self, values: Iterable[str]) -> bool:
+        """Is it the same text with a piece cut out, and one of the values in that piece?"""
+        if len(self.before) > _LONGEST_SEARCHED:
+            return False
+        before, after = self.before, _MISSING.sub("", self.after)
+        for value in sorted((it for it in values if it in before), key=lambda it: (-len(it), it)):
+            before, after = before.replace(value, "\0"), after.replace(value, "\0")
+        before, after = _frame(before), _frame(after)
+        rest = after[len(commonprefix([before, after])) :]  # noqa: RUF071 (They are no paths.)
+        is_cut = len(after) < len(before) and before.endswith(rest)
+        return is_cut and after.count("\0") < before.count("\0")
+
+    @property
     def is_news(self) -> bool:
         """Does it say anything new? Less, fewer and none are what silent loss looks like."""
         before, after = self.before, self.after
@@ -42,6 +68,10 @@ class Change:
         if isinstance(after, str) and isinstance(before, str):
             return self.has_new_words or _counts_failures(before, after)
         return bool(after > before) if self.is_number else True
+
+
+def _frame(text: str) -> str:
+    return re.sub(r"\d+(\.\d+)?", "0", _MISSING.sub("0", text))
 
 
 def _is_empty(value: Any) -> bool:
@@ -67,7 +97,7 @@ def is_token(value: Any) -> bool:
 @once_if_large
 def words_in(value: Any) -> set[str]:
     texts = (leaf for _, leaf in leaves(value) if isinstance(leaf, str))
-    words = {word for text in texts for word in re.findall(r"[^\W\d_]+", text)}
+    words = {word for text in texts for word in _WORD.findall(text)}
     return {word.lower() for word in words - _NOTHING}
 
 
