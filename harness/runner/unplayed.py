@@ -24,10 +24,7 @@ def _obstacle(report: Report, suite: SuiteResult) -> str | None:
         return None
     own = [clause for clause in report.clauses if clause.suite == suite.name]
     if suite.unsupported == suite.scenarios:
-        why = "the target refused every scenario"
-    elif own and not any(clause.exercised for clause in own):
-        why = "the target refused scenarios, and the rest exercised none of its clauses"
-    else:
-        return None
-    refusal = next((clause.note for clause in own if clause.verdict == "unsupported"), None)
-    return f"{why} ({refusal})" if refusal else why
+        return "the target refused every scenario"
+    if own and not any(clause.exercised for clause in own):
+        return "the target refused scenarios, and the rest exercised none of its clauses"
+    return None

@@ -52,7 +52,8 @@ class Picky(toys.Toy):
 def test_a_named_suite_that_is_refused_exits_3_and_says_why(capsys):
     assert exit_code_of([*BOTH, "--json", "r.json"]) == 3
     said = " ".join(capsys.readouterr().out.split())
-    assert "tools was not played: the target refused every scenario (no_tools lacks tools" in said
+    assert "tools was not played: the target refused every scenario" in said
+    assert said.count("no_tools lacks tools") == 1
     assert "retry was not played" not in said
     assert exit_code_of(["diff", "r.json", "r.json"]) == 3
     assert exit_code_of([*BOTH, "--baseline", "b.json", "--update-baseline"]) == 3

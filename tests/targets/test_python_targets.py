@@ -138,7 +138,8 @@ def test_a_target_object_is_only_given_what_it_claims(folder, spec):
     write("own.py", OWN)
     report = stepstorm.run(spec, suites=["retry", "drain"], seed=1, examples=30)
     retry, drain = report.suites
-    assert (report.exit_code, retry.unsupported < 30, drain.unsupported) == (0, True, 30)
+    assert (report.exit_code, retry.unsupported < 30, drain.unsupported) == (3, True, 30)
+    assert report.untested.startswith("drain was not played")
 
 
 def test_an_incoherent_history_is_laid_on_the_adapter(folder):
