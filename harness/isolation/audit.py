@@ -35,15 +35,10 @@ _INQUIRERS = (
 
 def hook(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _HANDLERS:
-        # Python hides a hook from debuggers and coverage, which suits all other events.
-        sys.call_tracing(_handle, (event, arguments))
-
-
-def _handle(event: str, arguments: tuple[Any, ...]) -> None:
-    if guard := current():
-        _HANDLERS[event](guard, *arguments)
-    if event in _STARTS and active and active[0].kernel:
-        active[0].kernel.tell("programs", None)
+        if guard := current():
+            _HANDLERS[event](guard, *arguments)
+        if event in _STARTS and active and active[0].kernel:
+            active[0].kernel.tell("programs", None)
 
 
 def caller(passing_over: Container[str] = ()) -> str:

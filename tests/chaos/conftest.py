@@ -5,6 +5,7 @@ import pytest
 from chaos_service import serving
 
 from stepstorm.cli.app import exit_code_of
+from stepstorm.harness.isolation import audit
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +21,12 @@ def in_empty_folder(tmp_path, monkeypatch):
         file = getattr(sys.modules[name], "__dict__", {}).get("__file__") or ""
         if file.startswith(str(tmp_path)) or "/chaos/apps/" in file:
             del sys.modules[name]
+
+
+@pytest.fixture
+def traced_hook(monkeypatch):
+    """Python hides an audit hook from coverage, unless the hook asks to be seen."""
+    monkeypatch.setattr(audit.hook, "__cantrace__", True, raising=False)
 
 
 @pytest.fixture

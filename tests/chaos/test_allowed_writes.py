@@ -23,6 +23,8 @@ from chaos_graphs import awaiting, doing, graph_of
 
 from stepstorm.chaos import Chaos
 
+pytestmark = pytest.mark.usefixtures("traced_hook")
+
 AGAIN = ["work#1:end:error", "work#1:end:crash"]
 """Each makes the node run a second time."""
 TABLES = """
@@ -220,6 +222,10 @@ STATEMENTS = {
 }
 
 
+def connect():
+    return sqlite3.connect("out/shop.db")
+
+
 def running(connect, statements):
     def work():
         with closing(connect()) as database:
@@ -233,7 +239,7 @@ def running(connect, statements):
 @pytest.mark.parametrize("way", STATEMENTS)
 def test_sqlite_is_judged_by_what_a_repeat_does(way):
     statements, expected = STATEMENTS[way]
-    assert verdict(swept(running(lambda: sqlite3.connect("out/shop.db"), statements))) == expected
+    assert verdict(swept(running(connect, statements))) == expected
 
 
 @pytest.mark.parametrize("resets", [reset, None])
@@ -366,6 +372,24 @@ def test_a_database_connection_from_before_the_sweep_is_guarded(postgres, postgr
     assert (report.exit_code, orders_in(postgres_url)) == (3, 0)
 
 
+def test_a_driver_on_a_unix_socket_needs_it_named(tmp_path):
+    report = swept(lambda: psycopg.connect(host=str(tmp_path), port=1))
+    assert f"--allow-host {tmp_path}/.s.PGSQL.1" in report.untested
+
+
+def test_a_statement_that_fails_is_no_effect(postgres, postgres_url):
+    def work():
+        for database in (
+            psycopg.connect(postgres_url, autocommit=True),
+            sqlite3.connect("out/shop.db", isolation_level=None),
+        ):
+            with closing(database), suppress(psycopg.IntegrityError, sqlite3.IntegrityError):
+                database.execute("insert into keyed (id) values ('old')")
+
+    reset()
+    assert verdict(swept(work, **postgres)) == "not-exercised"
+
+
 def test_an_async_driver_is_no_finding(postgres, postgres_url):
     graph = awaiting(lambda: psycopg.AsyncConnection.connect(postgres_url))
     report = Chaos(graph, {}, **postgres).sweep(folder=None)
@@ -392,8 +416,8 @@ def mail():
     subprocess.run(["true", "ann@example.com"])
 
 
-def on_a_thread():
-    thread = threading.Thread(target=append)
+def on_a_thread(work=append):
+    thread = threading.Thread(target=work)
     thread.start()
     thread.join()
 
@@ -408,6 +432,15 @@ UNJUDGED = {
     "dbm": (lambda: dbm.dumb.open("out/shelf").close(), "FILE write out/shelf*"),
     "program": (mail, "RUN true"),
     "thread": (on_a_thread, "FILE write out/log"),
+    "program on a thread": (lambda: on_a_thread(mail), "RUN true"),
+    "SQL on a thread": (
+        lambda: on_a_thread(running(connect, ["select 1", "update keyed set n = 1"])),
+        "SQL UPDATE keyed",
+    ),
+    "attached": (
+        running(lambda: sqlite3.connect(""), ["attach 'out/shop.db' as s", "delete from s.keyed"]),
+        "FILE write out/shop.db",
+    ),
     "bare connection": (
         lambda: sqlite3.Connection("out/shop.db").close(),
         "FILE write out/shop.db",

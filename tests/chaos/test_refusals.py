@@ -1,6 +1,7 @@
 """Nothing outside the process changes unless it was named, even if the error is swallowed."""
 
 import asyncio
+import atexit
 import dbm.dumb
 import gc
 import gzip
@@ -24,6 +25,8 @@ import pytest
 from chaos_graphs import doing
 
 from stepstorm.chaos import BadSpec, Chaos
+
+pytestmark = pytest.mark.usefixtures("traced_hook")
 
 
 @pytest.fixture(autouse=True)
@@ -260,6 +263,30 @@ def test_what_was_opened_before_the_sweep_is_guarded_only_during_it():
 def test_a_connection_from_before_the_sweep_is_guarded(service):
     with socket.create_connection(service.server_address) as connection:
         assert service.address in swept(lambda: connection.sendall(b"GET")).untested
+
+
+def test_a_datagram_is_refused_too():
+    with socket.socket(type=socket.SOCK_DGRAM) as own, socket.socket(type=socket.SOCK_DGRAM) as app:
+        own.bind(("127.0.0.1", 0))
+        address = "{}:{}".format(*own.getsockname())
+        assert address in swept(lambda: app.sendto(b"x", own.getsockname())).untested
+        allowed = swept(lambda: app.sendto(b"x", own.getsockname()), allow_hosts=address)
+        assert f"CONNECT {address}" in allowed.inconclusive[0]
+
+
+def test_an_exit_hook_that_was_taken_back_does_not_run():
+    calls, kept = [], []
+
+    def work():
+        atexit.unregister(atexit.register(calls.clear))
+        atexit.register(kept.append, 1)
+        calls.append(1)
+
+    chaos = Chaos(doing(work), {})
+    chaos.run("fault-free")
+    for hook in chaos._session.guard.exit_hooks * 2:
+        hook()
+    assert calls == kept == [1, 1]
 
 
 def test_a_thread_stays_guarded_after_the_sweep():
