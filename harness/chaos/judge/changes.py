@@ -42,8 +42,7 @@ class Change:
         before, after = self.before, self.after
         if not (isinstance(before, str) and isinstance(after, str) and before and after):
             return False
-        is_nothing = after in _NOTHING or after == ERROR_BODY["error"]
-        return not is_nothing and _frame(before) != _frame(after)
+        return after not in _NOTHING and _frame(before) != _frame(after)
 
     def only_drops(self, values: Iterable[str]) -> bool:
         """Is it the same text with a piece cut out, and one of the values in that piece?"""
