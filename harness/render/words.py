@@ -12,6 +12,7 @@ from ..redaction import SECRETS
 
 # Control characters, line separators, bidirectional overrides and lone surrogates.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LONGEST_SECRET = 2**16
 
 
 def inert(text: str) -> str:
@@ -42,7 +43,8 @@ def plural(count: int, noun: str) -> str:
 def clipped(text: str, limit: int) -> str:
     """Secrets go first, since a part of one could not be recognised afterwards."""
     if len(text) > limit:
-        text = SECRETS.text(text)
+        reach = limit + _LONGEST_SECRET  # What lies beyond cannot show, and may be megabytes.
+        text = SECRETS.text(f"{text[:reach]}..." if len(text) > reach else text)
     return text if len(text) <= limit else f"{text[: limit - 3]}..."
 
 

@@ -98,6 +98,11 @@ def attached_by_parameter():
     connection.execute("attach ? as s", ["data/shop.db"]).execute("delete from s.orders")
 
 
+def move_nothing():
+    with suppress(FileNotFoundError):
+        os.rename("data/no", "data/new")
+
+
 def bind():
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind("data/new")
@@ -217,6 +222,19 @@ HARMLESS = {
     "temporary": lambda: tempfile.TemporaryDirectory().cleanup(),
     "cache": lambda: Path(os.environ["XDG_CACHE_HOME"]).mkdir(exist_ok=True),
     "select": sql("select * from orders, json_each('[1]')"),
+    "read-only, by the bare class": lambda: sqlite3.Connection(
+        "file:data/shop.db?mode=ro", uri=True
+    ).close(),
+    "reading a blob": lambda: sqlite3.connect("data/shop.db").blobopen(
+        "orders", "item", 1, readonly=True
+    ),
+    "copy into memory": lambda: sqlite3.connect("data/shop.db").backup(sqlite3.Connection("")),
+    "attached, to read": sql("attach 'data/shop.db' as s", "attach '' as t", database=":memory:"),
+    "DuckDB in memory": lambda: duckdb.connect().close(),
+    "moving what is not there": move_nothing,
+    "own signal": lambda: os.kill(os.getpid(), 0),
+    "looking up no name": lambda: socket.getaddrinfo(None, 80),
+    "looking up this machine": lambda: socket.gethostbyname_ex("localhost"),
     "r-tree": sql("select * from places"),
     "table that is there": sql("create table if not exists orders (item)"),
     "temporary table": sql("create temp table t (x)", "insert into t values (1)"),
@@ -263,6 +281,24 @@ def test_what_was_opened_before_the_sweep_is_guarded_only_during_it():
 def test_a_connection_from_before_the_sweep_is_guarded(service):
     with socket.create_connection(service.server_address) as connection:
         assert service.address in swept(lambda: connection.sendall(b"GET")).untested
+
+
+def test_a_database_whose_name_is_computed_is_not_attached():
+    report = swept(sql("attach 'data/' || 'shop.db' as s", database=":memory:"))
+    assert "whose name is computed" in report.untested
+
+
+def test_a_named_host_may_be_reached_by_its_number(service):
+    def work():
+        port = service.server_address[1]
+        socket.create_connection((socket.gethostbyname("localhost"), port)).close()
+
+    assert swept(work, allow_hosts=f"localhost:{service.server_address[1]}").exit_code == 0
+
+
+def test_an_allowed_duckdb_file_is_no_pass():
+    report = swept(lambda: duckdb.connect("data/new").close(), allow_writes="data")
+    assert "FILE write data/new" in report.inconclusive[0]
 
 
 def test_a_datagram_is_refused_too():

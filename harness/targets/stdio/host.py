@@ -26,6 +26,7 @@ TIMEOUT_VARIABLE = "STEPSTORM_ADAPTER_TIMEOUT"
 
 _DEFAULT_SECONDS = 20.0
 _START_UP_FACTOR = 2
+_BYTES_REDACTED = 2**16
 _LINE_SHOWN = 300
 _STDERR_LINES_SHOWN = 12
 
@@ -180,7 +181,9 @@ def _evidence(line: bytes, stderr: bytes) -> Iterator[str]:
 
 
 def _without_secrets(output: bytes) -> str:
-    text: str = SECRETS.data(output.decode(errors="backslashreplace"))
+    # Only the start of a flood is shown. By the dots, a secret that is cut is still known.
+    head = output if len(output) <= _BYTES_REDACTED else output[:_BYTES_REDACTED] + b"..."
+    text: str = SECRETS.data(head.decode(errors="backslashreplace"))
     return text
 
 
