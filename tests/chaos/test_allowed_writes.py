@@ -292,13 +292,14 @@ def test_a_password_from_a_settings_file_is_not_shown():
     assert "madeUp" not in report.model_dump_json()
 
 
-def test_a_statement_that_is_never_committed_is_no_effect_and_holds_no_lock():
+def test_a_statement_that_is_never_committed_is_no_effect_and_its_lock_ends_with_its_process():
     def work():
         sqlite3.connect("out/shop.db", timeout=0).executemany(
             "replace into orders (id) values (?)", ["a"]
         )
 
-    report = swept(work)
+    # Not after an error: within one process, only the garbage collector would free the lock.
+    report = swept(work, ["work#1:end:crash"])
     assert (verdict(report), report.exit_code) == ("not-exercised", 0)
 
 
