@@ -81,11 +81,11 @@ class Files:
             self._removed.add(path)
             return
         self._settle(path)
-        self._guard.flush(path)
+        size = self._size(path)
         name = f"{'append' if verb == 'append to' else 'write'} {self._name(path)}"
         exchange, exists = self._actions.begin(Action("FILE", name), OSError), os.path.isfile(path)
         if verb == "append to":
-            self._begun[path] = _Write(exchange, offset=os.path.getsize(path) if exists else 0)
+            self._begun[path] = _Write(exchange, offset=size)
         else:
             before = _content(path) if path in self._ever_read else None
             replaces, has_read = exists or path in self._removed, (attempt, path) in self._read

@@ -54,6 +54,9 @@ class Transactions:
         """How many rows an attempt has removed from a table, and not yet put back."""
         self._read: set[tuple[Attempt, str]] = set()
         self._temporary: set[str] = set()
+        done = (sent for sent in actions.log.exchanges if sent.answer)
+        self._committed = {sent.request.headers.get("amounts") for sent in done}
+        """The amounts of each write that this trial has committed, in earlier processes too."""
 
     def statement(self, attempt: Attempt, statement: Statement) -> Callable[[int], None]:
         transaction = self._open.setdefault(statement.connection, _Transaction(statement.driver))
@@ -69,6 +72,7 @@ class Transactions:
         transaction = self._open.pop(connection, None)
         for exchange in transaction.writes if transaction and committed else ():
             commit(exchange)
+            self._committed.add(exchange.request.headers["amounts"])
 
     def abandon(self) -> None:
         for connection, transaction in list(self._open.items()):
@@ -134,10 +138,7 @@ class Transactions:
         if rows <= 0 or meaning.kind == "accumulates":
             return rows <= 0
         # What was read, changed in Python and written back, as by an ORM, builds on the old value.
-        return place not in self._read or any(
-            sent.answer and sent.request.headers.get("amounts") == amounts
-            for sent in self._actions.log.exchanges
-        )
+        return place not in self._read or amounts in self._committed
 
 
 def _amount(leaf: tuple[object, Any]) -> object:
