@@ -10,15 +10,15 @@ from rich.text import Text
 
 from .chaos import text as chaos_text
 from .chaos.report import ChaosReport
-from .gate.bare import BareReport, bare_lines
+from .conformance.text.report import report_lines
 from .lint.report import LintReport
 from .lint.text import lint_lines
 from .model.report import REPORT_FORMAT, Report
 from .reducers.report import ReducersReport
-from .render.baseline import baseline_lines
-from .render.reducers import reducers_lines
-from .render.report import report_lines
-from .runner.files import BadFile, first_problem, read_json, refuse_newer_format
+from .reducers.text import reducers_lines
+from .report.bare import BareReport, bare_lines
+from .report.baseline_text import baseline_lines
+from .report.files import BadFile, first_problem, read_json, refuse_newer_format
 
 AnyReport = Report | ReducersReport | LintReport | ChaosReport
 M = TypeVar("M", bound=BaseModel)

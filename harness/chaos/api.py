@@ -11,9 +11,9 @@ from pydantic import ValidationError
 
 from ..model.replay import TargetId
 from ..redaction import SECRETS
-from ..runner.files import OUTPUT_FOLDER
+from ..report.files import OUTPUT_FOLDER
 from ..sim import real_monotonic
-from ..specs import BadSpec
+from ..usercode.specs import BadSpec
 from .credentials import secrets_in
 from .errors import BadSetting, Untestable
 from .faults import Point

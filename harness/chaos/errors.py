@@ -1,7 +1,7 @@
 """The two ways in which a sweep ends without a verdict. Each message has a cause and a remedy."""
 
 from ..redaction import RedactedError
-from ..specs import BadSpec
+from ..usercode.specs import BadSpec
 
 
 class BadSetting(BadSpec):

@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..redaction import HIDDEN, SECRETS
-from ..render.words import joined, some_of
-from ..runner.files import first_problem, refuse_newer_format
+from ..report.files import first_problem, refuse_newer_format
+from ..report.words import joined, some_of
 from . import hidden, trust
 from .api import Chaos
 from .errors import BadSetting

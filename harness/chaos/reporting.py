@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..model.replay import TargetId
-from ..render.words import plural
+from ..report.words import plural
 from .baseline import answers_note
 from .judge.senders import senders_in
 from .judge.timeline import timeline

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from ..runner.files import write_json
+from ..report.files import write_json
 from . import trust
 from .hidden import without_secrets
 from .judge.violation import Violation

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ..specs import BadSpec
+from ..usercode.specs import BadSpec
 from .app.application import Application
 from .app.hooks import Hooks
 from .baseline import check_agreement, failure_of, first_run

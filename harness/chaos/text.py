@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from ..render.words import command, joined, line, plural, some_of, wrapped
+from ..report.words import command, joined, line, plural, some_of, wrapped
 from .faults import Point
 from .report import Advice, ChaosReport, Event, Finding, Outcome
 

@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from ..annotations import signature_of
-from ..specs import BadSpec, load_module, load_spec, split_spec, users_code
+from ..usercode.specs import BadSpec, load_module, load_spec, split_spec, users_code
 from .engines import is_builder, is_compiled, is_compiled_from, unbound
 
 _FACTORY_VERBS = ("build", "make", "create", "get", "compile")

@@ -9,8 +9,8 @@ from typing import Any
 
 from ..model.clause import Verdict
 from ..model.replay import TargetId
-from ..render.words import command
-from ..specs import users_code
+from ..report.words import command
+from ..usercode.specs import users_code
 from . import loop_checks, routing_checks, setup_checks, state_checks
 from .analysis import Analysis
 from .engines import shape_of

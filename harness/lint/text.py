@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from ..render.words import joined, line, plural, some_of, wrapped
+from ..report.words import joined, line, plural, some_of, wrapped
 from .report import LintFinding, LintReport
 
 

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any, get_origin
 
 from ..isolation.guard import Allowed, Guard
-from ..specs import BadSpec, split_spec, users_code
+from ..usercode.specs import BadSpec, split_spec, users_code
 from .graphs import (
     annotated_field,
     channel_field,

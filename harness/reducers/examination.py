@@ -9,7 +9,7 @@ from functools import partial
 from types import BuiltinFunctionType
 
 from ..redaction import SECRETS
-from ..render.words import clipped
+from ..report.words import clipped
 from .bench import Raised
 from .causes import Variations, mutations
 from .clock import real_sleep

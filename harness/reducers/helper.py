@@ -13,7 +13,7 @@ from multiprocessing.connection import Connection
 from types import CodeType
 from typing import Any
 
-from ..specs import BadSpec
+from ..usercode.specs import BadSpec
 from .attempts import Attempt, Sentry
 from .bench import Bench, Prevented, Raised
 from .clock import Clock

@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from types import ModuleType
 
-from ..specs import BadSpec, load_module
+from ..usercode.specs import BadSpec, load_module
 
 _scripts: dict[str, ModuleType] = {}
 

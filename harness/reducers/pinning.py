@@ -8,7 +8,7 @@ from hashlib import shake_128
 from types import FrameType
 from typing import Any, NamedTuple
 
-from ..render.words import clipped
+from ..report.words import clipped
 from .bench import Bench, Prevented, Raised
 from .statements import Cause
 from .trails import Step, Trail

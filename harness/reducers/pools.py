@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from hypothesis import strategies as st
 
-from ..runner.draw import draw_some
+from ..model.draw import draw_some
 from .alphabets import OPEN
 from .fitting import is_open_dict
 from .recipes import Group, Leaf, Part, Recipe

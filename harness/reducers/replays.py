@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ..render.words import command
-from ..runner.files import BadFile, first_problem, write_json
-from ..specs import split_spec
+from ..report.files import BadFile, first_problem, write_json
+from ..report.words import command
+from ..usercode.specs import split_spec
 from .report import Evidence, ReducerReplay, ReducersReport
 from .scripts import shortest
 

@@ -11,8 +11,8 @@ from ..model.clause import Verdict
 from ..model.replay import TargetId
 from ..model.report import HarnessError
 from ..redaction import SECRETS
-from ..render.words import joined
-from ..specs import split_spec
+from ..report.words import joined
+from ..usercode.specs import split_spec
 from .alphabets import realistic_texts
 from .clues import clues_of
 from .explanations import HANGS

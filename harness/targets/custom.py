@@ -15,7 +15,7 @@ from ..model.capabilities import CAPABILITIES, Capability
 from ..model.coherence import incoherence
 from ..model.history import History
 from ..model.scenario import Scenario
-from ..specs import load_spec, users_code
+from ..usercode.specs import load_spec, users_code
 from .discovery import api_of, has_state_graph
 from .stategraph import StateGraphTarget
 from .stdio import StdioTarget

@@ -7,13 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .cli.api import UsageError, replay, run
-    from .cli.linting import lint
-    from .cli.reducers_api import check_reducers
+    from .api.engines import UsageError, replay, run
+    from .api.linting import lint
+    from .api.reducers import check_reducers
 
 __all__ = ["UsageError", "check_reducers", "lint", "replay", "run"]
 
-_HOMES = {"check_reducers": "reducers_api", "lint": "linting"}
+_HOMES = {"check_reducers": "reducers", "lint": "linting"}
 
 
 def __getattr__(name: str) -> object:
@@ -23,5 +23,5 @@ def __getattr__(name: str) -> object:
 
         return version("stepstorm")
     if name in __all__:
-        return getattr(import_module(f".cli.{_HOMES.get(name, 'api')}", __name__), name)
+        return getattr(import_module(f".api.{_HOMES.get(name, 'engines')}", __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,7 +6,7 @@ from .harness.chaos.faults import Point
 from .harness.chaos.report import ChaosReport
 from .harness.chaos.trial import Run, Trial, Write
 from .harness.chaos.wire.messages import Request, Response
-from .harness.specs import BadSpec
+from .harness.usercode.specs import BadSpec
 
 __all__ = [
     "BadSpec",

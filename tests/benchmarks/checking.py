@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import partial
 from time import process_time
 
+from stepstorm.harness.conformance.trial import Bench
+from stepstorm.harness.conformance.work import bench_conditions
 from stepstorm.harness.model.clause import Violation
 from stepstorm.harness.model.history import History
-from stepstorm.harness.runner.trial import Bench
-from stepstorm.harness.runner.work import bench_conditions
 from stepstorm.harness.targets.builtin import TARGETS
 from stepstorm.properties.profiles import PROFILES
 from stepstorm.properties.registry import CLAUSES

@@ -16,11 +16,11 @@ from typing import Annotated
 import typer
 
 from benchmarks import results
-from stepstorm.cli.api import planned
+from stepstorm.api.engines import planned
 from stepstorm.fixtures.upstream.refresh import FOLDER
+from stepstorm.harness.conformance.work import every_trial
 from stepstorm.harness.model.clause import Violation
-from stepstorm.harness.runner.files import load_replay
-from stepstorm.harness.runner.work import every_trial
+from stepstorm.harness.report.files import load_replay
 
 ENGINES = ("langgraph", "langgraph-js")
 JS_PROJECT = Path(__file__).parents[1] / "js"

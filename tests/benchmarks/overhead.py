@@ -31,8 +31,8 @@ def measure(seed, examples=None):
 
 def run_without_shrinking(seed, examples):
     # Imported here, because a run pays for its imports.
-    from stepstorm.cli.api import planned
-    from stepstorm.harness.runner.run import Watcher, run_plan
+    from stepstorm.api.engines import planned
+    from stepstorm.harness.conformance.run import Watcher, run_plan
 
     class UntilShrinking(Watcher):
         searched = False

@@ -11,8 +11,8 @@ from chaos_graphs import State, doing, graph_of
 from langgraph.graph import START, StateGraph
 
 from stepstorm import lint
+from stepstorm.api.gating import open_gate
 from stepstorm.chaos import Chaos
-from stepstorm.cli.gating import open_gate
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "chaos-baseline-1"
 MAIL, PAYOUT = "lost-effect/work/POST /emails", "lost-effect/work/POST /payouts"

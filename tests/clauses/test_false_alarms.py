@@ -6,9 +6,9 @@ import pytest
 from judging import CLAUSE, checks, kinds, target, traced
 
 from stepstorm.fixtures.mutants import MUTANTS
+from stepstorm.harness.conformance.trial import Bench
 from stepstorm.harness.model.clause import HELD, Dialect
 from stepstorm.harness.model.scenario import Scenario
-from stepstorm.harness.runner.trial import Bench
 from stepstorm.properties.clauses.ledger import standings
 from stepstorm.properties.profiles import PROFILES
 from stepstorm.properties.registry import CLAUSES

@@ -3,12 +3,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from stepstorm.cli import api
+from stepstorm.api import engines as api
 from stepstorm.cli.app import exit_code_of
 from stepstorm.harness.model.clause import Omission
 from stepstorm.properties import registry
 
-from ..runner import toys
+from ..conformance import toys
 
 
 @dataclass

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from stepstorm.harness.runner.files import MAX_REPLAY_BYTES
+from stepstorm.harness.report.files import MAX_REPLAY_BYTES
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 GOOD = (SAMPLES / "replay-1.json").read_bytes()

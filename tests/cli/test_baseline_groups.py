@@ -3,9 +3,9 @@
 from types import SimpleNamespace
 
 from stepstorm.harness.chaos.report import ChaosReport
-from stepstorm.harness.gate.baselines import accepted, excused
-from stepstorm.harness.gate.diff import Outline, compare
 from stepstorm.harness.model.baseline import Baseline, Entry
+from stepstorm.harness.report.baselines import accepted, excused
+from stepstorm.harness.report.diff import Outline, compare
 
 GROUP = "lost-effect/work"
 MAIL, PAYOUT = f"{GROUP}/POST /emails", f"{GROUP}/POST /payouts"

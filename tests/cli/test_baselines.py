@@ -5,11 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from stepstorm.cli import api, gating
-from stepstorm.harness.gate.baselines import baseline_text, load_baseline
+from stepstorm.api import engines as api
+from stepstorm.api import gating
+from stepstorm.harness.report.baselines import baseline_text, load_baseline
 from stepstorm.harness.targets.target import Unsupported
 
-from ..runner import toys
+from ..conformance import toys
 
 FOUND = "toy.surfaces/swallowed"
 TOY = ("run", "--target", "toy", "--seed", 1)

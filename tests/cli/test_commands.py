@@ -8,13 +8,13 @@ from types import SimpleNamespace
 import pytest
 
 import stepstorm
-from stepstorm.cli import api
+from stepstorm.api import engines as api
 from stepstorm.harness.model.report import Report
-from stepstorm.harness.runner.files import load_replay
+from stepstorm.harness.report.files import load_replay
 from stepstorm.harness.targets.target import Unsupported
 from stepstorm.properties import registry
 
-from ..runner import toys
+from ..conformance import toys
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 REPLAY = SAMPLES / "replay-1.json"

@@ -14,7 +14,7 @@ REPLAY = str(TESTS / "samples" / "replay-1.json")
 
 WITH_TOYS = f"""
 import sys, types
-sys.path.insert(0, {str(TESTS / "runner")!r})
+sys.path.insert(0, {str(TESTS / "conformance")!r})
 import toys
 from stepstorm.cli import api, main
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from stepstorm.cli import api
+from stepstorm.api import engines as api
+from stepstorm.harness.conformance import plan as planning
+from stepstorm.harness.conformance.run import run_plan
 from stepstorm.harness.model.report import Shard
-from stepstorm.harness.runner import plan as planning
-from stepstorm.harness.runner.run import run_plan
 
-from ..runner import toys
+from ..conformance import toys
 
 TOY = ("run", "--target", "toy", "--seed", 3)
 

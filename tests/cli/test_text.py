@@ -1,13 +1,13 @@
 import json
 from pathlib import Path
 
+from stepstorm.harness.conformance.text.report import report_lines
+from stepstorm.harness.conformance.text.scenario import scenario_rows
+from stepstorm.harness.conformance.text.timeline import MAX_MOMENTS, timeline
 from stepstorm.harness.model import history as h
 from stepstorm.harness.model.report import FeaturePair, Report, SuiteResult
-from stepstorm.harness.render.report import report_lines
-from stepstorm.harness.render.scenario import scenario_rows
-from stepstorm.harness.render.timeline import MAX_MOMENTS, timeline
 
-from ..runner.test_shrink import BUSY
+from ..conformance.test_shrink import BUSY
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 REPORT = Report.model_validate(json.loads((SAMPLES / "report-1.json").read_bytes()))

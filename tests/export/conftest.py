@@ -1,10 +1,10 @@
 import pytest
 
+from stepstorm.harness.conformance.trial import Bench
+from stepstorm.harness.conformance.verdicts import evidence_of, summary_of
 from stepstorm.harness.model.replay import Replay, TargetId
 from stepstorm.harness.model.scenario import Scenario
-from stepstorm.harness.runner.files import write_json
-from stepstorm.harness.runner.trial import Bench
-from stepstorm.harness.runner.verdicts import evidence_of, summary_of
+from stepstorm.harness.report.files import write_json
 from stepstorm.harness.sim import frozen_wall_clock
 from stepstorm.harness.targets.builtin import TARGETS
 from stepstorm.properties.profiles import SPEC

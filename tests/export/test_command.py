@@ -11,7 +11,7 @@ from manual import blocks
 from node_side import JS_FOLDER, needs_node
 from scripts import run_js, run_python
 
-from stepstorm.cli.exporting import script_for
+from stepstorm.api.exporting import script_for
 from stepstorm.fixtures.mutants import MUTANTS
 from stepstorm.fixtures.upstream.refresh import FOLDER
 

@@ -8,10 +8,10 @@ import pytest
 from node_side import JS_FOLDER, needs_node
 from scripts import run_js, run_python
 
-from stepstorm.harness.export import Plan, js_script, python_script
-from stepstorm.harness.export.choice import Contrast
-from stepstorm.harness.export.probes import Probe
-from stepstorm.harness.export.story import Story
+from stepstorm.harness.conformance.export import Plan, js_script, python_script
+from stepstorm.harness.conformance.export.choice import Contrast
+from stepstorm.harness.conformance.export.probes import Probe
+from stepstorm.harness.conformance.export.story import Story
 from stepstorm.harness.model.replay import Replay, TargetId
 from stepstorm.harness.model.scenario import Scenario
 from stepstorm.harness.model.trace import trace_of

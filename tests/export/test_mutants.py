@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from scripts import run_python
 
-from stepstorm.cli.exporting import script_for
+from stepstorm.api.exporting import script_for
 from stepstorm.fixtures.mutants import MUTANTS
 
 SCENARIOS = json.loads(Path(__file__).with_name("mutant_scenarios.json").read_bytes())

@@ -11,7 +11,7 @@ from scripts import on_reference, run_js, run_python
 from task_order import within_reach
 
 import stepstorm
-from stepstorm.cli.exporting import script_for
+from stepstorm.api.exporting import script_for
 from stepstorm.fixtures.upstream.refresh import FOLDER
 
 pytestmark = pytest.mark.usefixtures("frozen")

@@ -9,11 +9,11 @@ from judging import checks, kinds, traced
 from node_side import JS_FOLDER, needs_node
 
 import stepstorm
-from stepstorm.cli.api import planned
+from stepstorm.api.engines import planned
 from stepstorm.fixtures.upstream.refresh import FOLDER
+from stepstorm.harness.conformance.work import search
 from stepstorm.harness.model.graph import Fail, Graph, Handler, Nest, Node, Sleep, Spawn, Task
 from stepstorm.harness.model.scenario import Scenario
-from stepstorm.harness.runner.work import search
 
 pytestmark = needs_node
 

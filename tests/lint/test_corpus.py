@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import stepstorm
-from stepstorm.harness.specs import load_module
+from stepstorm.harness.usercode.specs import load_module
 
 CORPUS = Path(__file__).parent / "corpus"
 CASES = [

@@ -10,9 +10,9 @@ from stepstorm.fixtures.mutants import MUTANTS, VARIANTS, matrix
 from stepstorm.fixtures.mutants.altered import reference
 from stepstorm.fixtures.mutants.matrix import Hunt, hear, hunt, plan_for
 from stepstorm.fixtures.mutants.report import markdown
+from stepstorm.harness.conformance.trial import Bench
+from stepstorm.harness.conformance.work import every_trial
 from stepstorm.harness.model.clause import EVERY_SUITE
-from stepstorm.harness.runner.trial import Bench
-from stepstorm.harness.runner.work import every_trial
 from stepstorm.harness.sim import frozen_wall_clock
 from stepstorm.properties.profiles import SPEC
 from stepstorm.properties.registry import CLAUSES, SUITES

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stepstorm import engine
-from stepstorm.cli.api import planned
-from stepstorm.harness.runner.digest import digest_of
-from stepstorm.harness.runner.work import every_trial
+from stepstorm.api.engines import planned
+from stepstorm.harness.conformance.digest import digest_of
+from stepstorm.harness.conformance.work import every_trial
 from stepstorm.properties.registry import CLAUSES
 
 from .measurement import ROOT

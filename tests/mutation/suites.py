@@ -17,9 +17,9 @@ from mutmut.state import state
 from mutmut.stats import SUSPICIOUS_EXIT_CODE
 from mutmut.utils.format_utils import mangled_name_from_mutant_name
 
+from stepstorm.harness.conformance.digest import digest_of
+from stepstorm.harness.conformance.trial import Bench
 from stepstorm.harness.model.scenario import Scenario, twin_of
-from stepstorm.harness.runner.digest import digest_of
-from stepstorm.harness.runner.trial import Bench
 from stepstorm.harness.sim import frozen_wall_clock
 
 from . import corpus

@@ -12,14 +12,14 @@ from itertools import islice, takewhile
 import pytest
 
 import stepstorm
-from stepstorm.cli.api import planned
+from stepstorm.api.engines import planned
 from stepstorm.cli.app import exit_code_of
 from stepstorm.engine import RunControl, SqliteSaver
+from stepstorm.harness.conformance.trial import Bench
+from stepstorm.harness.conformance.work import every_trial
 from stepstorm.harness.model import history as h
 from stepstorm.harness.model.clause import Violation
 from stepstorm.harness.model.scenario import Scenario
-from stepstorm.harness.runner.trial import Bench
-from stepstorm.harness.runner.work import every_trial
 from stepstorm.harness.targets import processes
 from stepstorm.harness.targets.builtin import TARGETS
 from stepstorm.harness.targets.forking import in_child

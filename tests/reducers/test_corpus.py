@@ -4,7 +4,7 @@ from importlib import import_module
 
 import pytest
 
-from stepstorm.cli.reducers_api import REFERENCE, options_of, subjects_of
+from stepstorm.api.reducers import REFERENCE, options_of, subjects_of
 from stepstorm.fixtures.reducers.campaign import MODULES, disagreements
 from stepstorm.harness.reducers.report import LAWS
 from stepstorm.harness.reducers.run import examine_all

@@ -8,7 +8,7 @@ from langgraph.channels import BinaryOperatorAggregate
 from pydantic import BaseModel, Field
 
 from stepstorm import UsageError, engine
-from stepstorm.cli.reducers_api import subjects_of
+from stepstorm.api.reducers import subjects_of
 
 
 def names(*targets):

@@ -4,8 +4,8 @@ from itertools import count
 import pytest
 
 from stepstorm.fixtures.probes import PROBES
+from stepstorm.harness.conformance.probing import exit_code, run_probes
 from stepstorm.harness.model import history as h
-from stepstorm.harness.runner.probing import exit_code, run_probes
 from stepstorm.harness.targets.builtin import TARGETS
 
 

@@ -9,8 +9,8 @@ from manual import ROOT, blocks
 
 import stepstorm
 from stepstorm.adapters import CAPABILITIES
-from stepstorm.cli.targets import load_target
-from stepstorm.harness.specs import load_spec
+from stepstorm.api.targets import load_target
+from stepstorm.harness.usercode.specs import load_spec
 
 EVERYTHING = "from stepstorm.engine import *\n"
 BUGGY, DECLARED, PROGRAM = blocks("docs/adapters.md", "python")

@@ -13,7 +13,7 @@ from stepstorm.harness.targets.stdio.messages import BadLine
 from stepstorm.harness.targets.stdio.server import serve
 from stepstorm.harness.targets.target import Unsupported
 
-from ..runner.toys import Toy
+from ..conformance.toys import Toy
 from .test_misbehaviour import target as bad_adapter
 
 SCENARIO = Scenario.model_validate({"graph": {"nodes": [{"name": "a"}], "entry": ["a"]}})

@@ -4,10 +4,10 @@ import pytest
 from node_side import JS_FOLDER, needs_node
 from task_order import within_reach
 
-from stepstorm.cli.api import planned
+from stepstorm.api.engines import planned
 from stepstorm.fixtures.upstream.refresh import FOLDER
-from stepstorm.harness.runner.files import load_replay
-from stepstorm.harness.runner.trial import Bench
+from stepstorm.harness.conformance.trial import Bench
+from stepstorm.harness.report.files import load_replay
 from stepstorm.harness.sim import frozen_wall_clock
 
 

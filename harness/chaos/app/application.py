@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ...specs import BadSpec, load_module, load_spec, split_spec
+from ...usercode.specs import BadSpec, load_module, load_spec, split_spec
 from ..settings import Settings
 from .engines import engine_of
 from .graphs import compiled_graph

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from ...annotations import signature_of
-from ...specs import users_code
+from ...usercode.specs import users_code
 from ..errors import BadSetting
 from .engines import engine_of
 

@@ -12,7 +12,7 @@ from wrapt import FunctionWrapper
 
 from ...isolation.addresses import Address
 from ...isolation.scope import unguarded
-from ...specs import load_spec, users_code
+from ...usercode.specs import load_spec, users_code
 from ..errors import BadSetting, Untestable
 from ..settings import Hook, Settings
 from ..values import plain

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from ...redaction import Secrets
-from ...render.words import clipped, joined
+from ...report.words import clipped, joined
 from ..endpoints import key_of
 from ..faults import CALL
 from ..log import Attempt, Exchange, Log

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...redaction import Secrets
-from ...render.words import clipped
+from ...report.words import clipped
 from ..faults import STOPS
 from ..log import Exchange, Log
 from ..report import ADVICE_FOR

@@ -13,7 +13,7 @@ from typing import Any
 
 from ...isolation.scope import unguarded
 from ...sim.children import end_with_parent
-from ...specs import BadSpec, load_spec, users_code
+from ...usercode.specs import BadSpec, load_spec, users_code
 from ..app.application import Application
 from ..app.hooks import Hooks
 from ..errors import BadSetting, Untestable

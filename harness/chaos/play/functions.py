@@ -14,7 +14,7 @@ from typing import Any
 
 from ...annotations import signature_of
 from ...faults.wrapping import is_async
-from ...specs import load_module, load_spec, split_spec, users_code
+from ...usercode.specs import load_module, load_spec, split_spec, users_code
 from ..errors import BadSetting
 from ..faults import CALL
 from ..patching import Patch

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from ...model.scenario import Scenario
-from ...runner.files import write_json
+from ...report.files import write_json
 from .messages import FROM_ADAPTER, FROM_HOST, PROTOCOL
 
 

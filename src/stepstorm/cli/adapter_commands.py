@@ -2,16 +2,16 @@
 
 import sys
 
+from ..api.targets import load_target, opened
+from ..api.usage import UsageError
 from ..fixtures.probes import PROBES
+from ..harness.conformance.probing import exit_code, run_probes
+from ..harness.conformance.text.probes import probe_lines
 from ..harness.model.report import EXIT_CLEAN
-from ..harness.render.probes import probe_lines
-from ..harness.runner.probing import exit_code, run_probes
 from ..harness.targets.stdio import server
 from ..harness.targets.stdio.messages import BadLine
 from ..harness.targets.target import TargetUnavailable, capabilities_of
-from .targets import load_target, opened
 from .terminal import Terminal
-from .usage import UsageError
 
 
 def check_adapter(option: str) -> int:

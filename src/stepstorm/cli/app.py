@@ -109,8 +109,8 @@ def run(
     update_baseline: UpdateBaseline = False,
 ) -> int:
     """Test an engine on generated graphs and faults, and shrink what fails."""
+    from ..api.gating import open_gate
     from . import commands
-    from .gating import open_gate
 
     choices = {
         "target": target,
@@ -191,7 +191,7 @@ def export(
     ],
 ) -> int:
     """Print a finding as a script that needs only its engine, and exits 1 if the bug shows."""
-    from . import exporting
+    from ..api import exporting
 
     return exporting.export(file)
 
@@ -223,8 +223,8 @@ def lint(
     update_baseline: UpdateBaseline = False,
 ) -> int:
     """Find the mistakes that a graph's structure shows, without running a node."""
-    from .gating import open_gate
-    from .linting import lint_command
+    from ..api.gating import open_gate
+    from ..api.linting import lint_command
 
     gate = open_gate("lint", baseline, update_baseline)
     return lint_command(spec, Outputs(json, junit, html, markdown), gate)

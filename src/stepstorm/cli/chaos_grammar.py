@@ -115,7 +115,7 @@ def chaos(
     update_baseline: UpdateBaseline = False,
 ) -> int:
     """Inject faults into your own graph, resume it, and compare what it did."""
-    from .gating import open_gate
+    from ..api.gating import open_gate
     from .sweeping import chaos_command
 
     options = {

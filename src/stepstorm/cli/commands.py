@@ -3,24 +3,24 @@
 from pathlib import Path
 from typing import Any
 
-from ..harness.gate.baselines import scenario_of
+from ..api import engines as api
+from ..api.gating import Gate, bad_file_as_usage
+from ..api.usage import UsageError, choose
+from ..harness.conformance.run import run_plan
+from ..harness.conformance.text import clauses as reference
+from ..harness.conformance.text.report import target_words
 from ..harness.model.clause import Clause, Omission
 from ..harness.model.replay import TargetId
 from ..harness.model.report import EXIT_CLEAN
 from ..harness.redaction import SECRETS
-from ..harness.render import clauses as reference
-from ..harness.render.report import target_words
-from ..harness.render.words import line
-from ..harness.runner.files import OUTPUT_FOLDER, json_text, maker_of, read_json, replay_in
-from ..harness.runner.run import run_plan
+from ..harness.report.baselines import scenario_of
+from ..harness.report.files import OUTPUT_FOLDER, json_text, maker_of, read_json, replay_in
+from ..harness.report.words import line
 from ..properties import registry
-from . import api
-from .gating import Gate, bad_file_as_usage
 from .outputs import Outputs, check_findings_folder, write
 from .progress import watching
 from .terminal import Terminal
 from .unfinished import begin_work
-from .usage import UsageError, choose
 
 _FORK_HINT = "For a fork of LangGraph, pass --profile langgraph-python or langgraph-js."
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import typer
 
+from ..api.usage import UsageError
 from ..harness.redaction import SECRETS
-from ..harness.render.words import line
+from ..harness.report.words import line
 from .terminal import Terminal
-from .usage import UsageError
 
 # As in the report's model, which is too heavy to import for `--help`.
 EXIT_USAGE, _EXIT_UNTESTED = 2, 3

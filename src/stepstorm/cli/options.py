@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .usage import UsageError
+from ..api.usage import UsageError
 
 CI_SEED = 1
 _PICKED_SEEDS = 1_000_000

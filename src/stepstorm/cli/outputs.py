@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..api.usage import UsageError
 from ..harness.redaction import SECRETS
 from .interruption import INTERRUPTION
 from .terminal import Terminal
-from .usage import UsageError
 
 if TYPE_CHECKING:
     from ..harness.documents import AnyReport
@@ -30,7 +30,7 @@ class Outputs:
 
     def check(self, *inputs: str | Path | None) -> None:
         """Find out before a long run. No report may overwrite an input, or another report."""
-        from ..harness.runner.files import is_stream
+        from ..harness.report.files import is_stream
 
         taken = {os.path.realpath(path): f"the input {path}" for path in inputs if path}
         for name, path in self.files.items():
@@ -60,13 +60,13 @@ class Outputs:
 
 def _rendered(name: str, reports: Sequence["AnyReport"], path: Path) -> str:
     if name == "json":
-        from ..harness.runner.files import json_text
+        from ..harness.report.files import json_text
 
         return json_text(reports[0].model_dump(mode="json"))
-    from ..harness.publish.html import html
-    from ..harness.publish.junit import junit
-    from ..harness.publish.markdown import markdown
-    from ..harness.runner.files import is_step_summary
+    from ..harness.report.files import is_step_summary
+    from ..harness.report.html import html
+    from ..harness.report.junit import junit
+    from ..harness.report.markdown import markdown
 
     if name == "markdown":
         is_shared = is_step_summary(path) and path.is_file()
@@ -79,7 +79,7 @@ def check_findings_folder(folder: Path) -> None:
 
 
 def write(path: Path, text: str, remedy: str) -> None:
-    from ..harness.runner.files import write_text
+    from ..harness.report.files import write_text
 
     try:
         write_text(path, text)
@@ -98,7 +98,7 @@ def check_writable(path: Path, remedy: str) -> None:
 
 
 def _obstacle(path: Path) -> str | None:
-    from ..harness.runner.files import is_stream
+    from ..harness.report.files import is_stream
 
     # From Python 3.14 on, the questions below take any error, such as too long a name, for a no.
     with suppress(FileNotFoundError, NotADirectoryError):

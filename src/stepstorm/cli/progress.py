@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from ..harness.render.words import inert, line, plural
-from ..harness.runner.plan import Plan
-from ..harness.runner.run import Watcher
+from ..harness.conformance.plan import Plan
+from ..harness.conformance.run import Watcher
+from ..harness.report.words import inert, line, plural
 from ..harness.sim import real_monotonic
 from ..harness.sim.interrupts import handling
 from .interruption import INTERRUPTION

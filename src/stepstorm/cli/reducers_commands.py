@@ -3,21 +3,21 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ..api.gating import Gate
+from ..api.reducers import REFERENCE, options_of, subjects_of
+from ..api.reducers_gating import gated, reducer_in
+from ..api.usage import UsageError
 from ..harness.model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
 from ..harness.reducers.replays import is_near, reducer_replay_in, with_replays
 from ..harness.reducers.report import LAWS, UNSETTLED
 from ..harness.reducers.run import examine_all
 from ..harness.reducers.subject import Options
-from ..harness.render.words import line, plural
-from ..harness.runner.files import OUTPUT_FOLDER, BadFile
-from ..harness.specs import BadSpec, split_spec
-from .gating import Gate
+from ..harness.report.files import OUTPUT_FOLDER, BadFile
+from ..harness.report.words import line, plural
+from ..harness.usercode.specs import BadSpec, split_spec
 from .outputs import Outputs, check_findings_folder
-from .reducers_api import REFERENCE, options_of, subjects_of
-from .reducers_gating import gated, reducer_in
 from .terminal import Terminal
 from .unfinished import begin_work
-from .usage import UsageError
 
 
 def reducers(

@@ -48,9 +48,9 @@ def reducers(
     update_baseline: UpdateBaseline = False,
 ) -> int:
     """Check that your own reducers are safe to replay."""
+    from ..api.gating import open_gate
+    from ..api.reducers import options_of
     from . import reducers_commands
-    from .gating import open_gate
-    from .reducers_api import options_of
 
     outputs = Outputs(json, junit, html, markdown)
     gate = open_gate("reducers", baseline, update_baseline)

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..api.gating import bad_file_as_usage
+from ..api.usage import UsageError
+from ..harness.conformance.shards import BadShards, whole_runs
 from ..harness.documents import load_report, load_report_as
-from ..harness.gate.diff import Outline, compare
 from ..harness.model.report import Report
-from ..harness.render.diff import diff_lines
-from ..harness.runner.shards import BadShards, whole_runs
-from .gating import bad_file_as_usage
+from ..harness.report.diff import Outline, compare
+from ..harness.report.diff_text import diff_lines
 from .outputs import Outputs
 from .terminal import Terminal
-from .usage import UsageError
 
 
 def report(files: Sequence[Path], outputs: Outputs) -> int:

@@ -9,6 +9,8 @@ from typing import Any
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
+from ..api.gating import Gate, bad_file_as_usage
+from ..api.usage import UsageError
 from ..harness.chaos import replay
 from ..harness.chaos.api import Chaos
 from ..harness.chaos.errors import Untestable
@@ -16,15 +18,13 @@ from ..harness.chaos.sweep import Progress as OnProgress
 from ..harness.chaos.text import point_lines, untested_line
 from ..harness.chaos.wire.recordings import read_document
 from ..harness.model.report import EXIT_CLEAN, EXIT_UNTESTED
-from ..harness.render.words import line, plural
-from ..harness.runner.files import OUTPUT_FOLDER
+from ..harness.report.files import OUTPUT_FOLDER
+from ..harness.report.words import line, plural
 from ..harness.sim import real_monotonic
-from ..harness.specs import BadSpec, split_spec
-from .gating import Gate, bad_file_as_usage
+from ..harness.usercode.specs import BadSpec, split_spec
 from .outputs import Outputs, check_findings_folder
 from .terminal import Terminal
 from .unfinished import begin_work
-from .usage import UsageError
 
 _JSON_OPTIONS = ("input", "context", "config")
 _FILE_OPTIONS = ("graph", "stubs", "cassette", "reset", "ledger", "checkpointer")

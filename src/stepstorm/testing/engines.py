@@ -10,21 +10,21 @@ import pytest
 from filelock import FileLock, Timeout
 from rich.text import Text
 
-from ..cli.api import planned
-from ..cli.gating import open_gate
-from ..cli.usage import choose
+from ..api.engines import planned
+from ..api.gating import open_gate
+from ..api.usage import choose
+from ..harness.conformance.run import run_plan
+from ..harness.conformance.shards import whole_runs
+from ..harness.conformance.text.report import failure_lines, target_words
+from ..harness.conformance.unplayed import unplayed
 from ..harness.documents import load_report_as
 from ..harness.model.clause import EVERY_SUITE
 from ..harness.model.profile import Profile
 from ..harness.model.report import Report
 from ..harness.redaction import SECRETS
-from ..harness.render.baseline import stale_line
-from ..harness.render.report import failure_lines, target_words
-from ..harness.render.words import line
-from ..harness.runner.files import write_json
-from ..harness.runner.run import run_plan
-from ..harness.runner.shards import whole_runs
-from ..harness.runner.unplayed import unplayed
+from ..harness.report.baseline_text import stale_line
+from ..harness.report.files import write_json
+from ..harness.report.words import line
 from ..harness.targets.target import Target
 from ..properties import registry
 from .items import (

@@ -9,12 +9,12 @@ from typing import NoReturn
 import pytest
 from rich.text import Text
 
-from ..cli.gating import open_gate
-from ..cli.usage import UsageError
+from ..api.gating import open_gate
+from ..api.usage import UsageError
 from ..harness.documents import AnyReport, lines_of
 from ..harness.model.baseline import Command, Known
 from ..harness.redaction import SECRETS
-from ..harness.render.words import line
+from ..harness.report.words import line
 
 TEXT_WIDTH = 100
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import pytest
 
-from ..cli.gating import open_gate
-from ..cli.reducers_api import REFERENCE, options_of, subjects_of
-from ..cli.reducers_gating import gated, reducer_in
+from ..api.gating import open_gate
+from ..api.reducers import REFERENCE, options_of, subjects_of
+from ..api.reducers_gating import gated, reducer_in
 from ..harness.reducers.replays import with_replays
 from ..harness.reducers.run import examine_all
-from ..harness.runner.files import OUTPUT_FOLDER
+from ..harness.report.files import OUTPUT_FOLDER
 from .items import TestFunction, entry_ids, excuse, fail_with, one_item_each, seed_for
 
 

@@ -1,0 +1,138 @@
+"""Fit a scenario's virtual time into a few real seconds, with room between its events."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from ...model import history as h
+from ...model.policies import Retry
+from ...model.scenario import Scenario
+from .story import Story
+
+M = TypeVar("M", bound=BaseModel)
+
+_FIRST_WAIT_MS, LONGEST_WAIT_MS = 500, 128_000
+_ATTEMPTS_UNDER_THE_CAP = 9
+_WAIT_GRAIN_MS = 50
+_WIDEST_RATIO = 5
+# An engine's own work takes no virtual time, but tens of real milliseconds on a busy machine.
+_ROOMY_GAP_MS, _TIGHT_GAP_MS, _ROOMY_TIMEOUT_MS = 200, 50, 500
+_SHORT_RUN_MS, _LONG_RUN_MS = 4000, 20_000
+
+
+def without_jitter(scenario: Scenario, story: Story) -> Scenario:
+    """Spell out each retry's waits, close to those of the finding, so that they can be scaled."""
+    first_waits = {
+        series.retry: (series.attempts[1].began.at - series.first.stop.at) // h.MICROS_PER_MS
+        for series in reversed(story.trace.series)
+        if len(series.attempts) > 1 and series.first.stop
+    }
+
+    def spell_out(record: BaseModel) -> dict[str, Any]:
+        if not isinstance(record, Retry):
+            return {}
+        wait, cap = (
+            _FIRST_WAIT_MS if record.initial_ms is None else record.initial_ms,
+            record.cap_ms,
+        )
+        if record.jitter is not False and record in first_waits:
+            wait = max(1, round(first_waits[record] / _WAIT_GRAIN_MS)) * _WAIT_GRAIN_MS
+            cap = cap and max(cap, wait)
+        if cap is None and (record.max_attempts or 0) > _ATTEMPTS_UNDER_THE_CAP:
+            cap = LONGEST_WAIT_MS
+        return {"initial_ms": wait, "cap_ms": cap, "jitter": False}
+
+    return rewritten(scenario, spell_out)
+
+
+def squeezed(scenario: Scenario) -> Scenario:
+    """Bring durations of very different sizes closer. Their order stays, their sums may not."""
+    durations = sorted(set(_durations(scenario)))
+    shorter = {ms: float(ms) for ms in durations[:1]}
+    for low, high in pairwise(durations):
+        shorter[high] = shorter[low] * min(high / low, _WIDEST_RATIO)
+    return _retimed(scenario, lambda ms: shorter[ms])
+
+
+def scaled(scenario: Scenario, factor: float) -> Scenario:
+    return _retimed(scenario, lambda ms: ms * factor)
+
+
+def longest_ms(scenario: Scenario) -> int:
+    return max(_durations(scenario), default=0)
+
+
+def factor_for(story: Story, faulty_ms: int) -> float:
+    """Roomy if the run stays short that way, and otherwise as short as is still safe."""
+    scenario = story.trace.scenario
+    moments = (*_instants(story), *_deadlines(story))
+    gaps = [b - a for instants in moments for a, b in pairwise(instants)]
+    gap = min((*gaps, *_durations(scenario)), default=_ROOMY_GAP_MS)
+    limits = (
+        ms for t in scenario.graph.timeouts() for ms in (t.run_ms, t.idle_ms) if ms and ms > 0
+    )
+    roomy = max((_ROOMY_GAP_MS / gap, *(_ROOMY_TIMEOUT_MS / ms for ms in limits)))
+    span = max(span_ms(story), min(faulty_ms, longest_ms(scenario)), 1)
+    tight = min(roomy * _TIGHT_GAP_MS / _ROOMY_GAP_MS, _LONG_RUN_MS / span)
+    return max(tight, min(roomy, _SHORT_RUN_MS / span))
+
+
+def span_ms(story: Story) -> int:
+    waits = sum(call.wait_ms for call in story.trace.scenario.calls)
+    return waits + sum(instants[-1] - instants[0] for instants in _instants(story))
+
+
+def _instants(story: Story) -> Iterator[list[int]]:
+    """For each call, the milliseconds at which something happened."""
+    for number, call in enumerate(story.trace.calls, 1):
+        idle = (call.after, call.ended if call.how == "stuck" else None)
+        events = (e for e in story.events(h.Moment, number) if not any(e is i for i in idle))
+        yield sorted({round((event.at - call.began.at) / h.MICROS_PER_MS) for event in events})
+
+
+def _deadlines(story: Story) -> Iterator[list[int]]:
+    """For each timed attempt, its own moments and the deadlines that it met or only just missed."""
+    for attempt in story.trace.attempts:
+        if timeout := attempt.series.timeout:
+            progress = [attempt.began, *attempt.signals]
+            times = [round(e.at / h.MICROS_PER_MS) for e in (*progress, attempt.stop) if e]
+            idle = (ms + (timeout.idle_ms or 0) for ms in times[: len(progress)])
+            yield sorted({*times, *idle, times[0] + (timeout.run_ms or 0)})
+
+
+def _durations(scenario: Scenario) -> list[int]:
+    found: list[int] = []
+
+    def collect(ms: int) -> int:
+        found.append(ms)
+        return ms
+
+    _retimed(scenario, collect)
+    return found
+
+
+def _retimed(scenario: Scenario, change: Callable[[int], float]) -> Scenario:
+    def one(ms: int | None) -> int | None:
+        return max(1, round(change(ms))) if ms and ms > 0 else ms
+
+    def retime(record: BaseModel) -> dict[str, Any]:
+        changes: dict[str, Any] = {}
+        for name, value in record:
+            if name == "ms" or name.endswith("_ms"):
+                changes[name] = tuple(map(one, value)) if isinstance(value, tuple) else one(value)
+            elif name == "ttl_s" and value:
+                changes[name] = change(round(value * 1000)) / 1000
+        return changes
+
+    return rewritten(scenario, retime)
+
+
+def rewritten(record: M, changes: Callable[[BaseModel], dict[str, Any]]) -> M:
+    def within(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(within, value))
+        return rewritten(value, changes) if isinstance(value, BaseModel) else value
+
+    return record.model_copy(update={name: within(v) for name, v in record} | changes(record))

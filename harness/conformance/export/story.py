@@ -1,0 +1,111 @@
+"""A history in a script's own words, which mean the same on every engine.
+
+A script has one function for each *site*: a label without the keys of Sends. It writes its site
+where the harness writes a numbered token, and `site#run` if the runs have to be told apart.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from ...model import history as h
+from ...model.trace import Trace
+
+DEFAULT_HANDLER = "defaults:error_handler"
+_SIGNAL_NUMBER = re.compile(r"^(stream|write|callback)\d+=")
+
+E = TypeVar("E", bound=h.Moment)
+
+
+class Story:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.sites: dict[int, str] = {}
+        """By invocation."""
+        self.calls: list[int] = []
+        """For each event, the number of its call, from 1."""
+        self._runs: Counter[str] = Counter()
+        self._tokens: dict[int | None, tuple[str, str, str]] = {}
+        """By number: the token, and what a script writes for it, plain and numbered."""
+        self._phrases: dict[str, str] = {}
+        call = 0
+        for event in trace.history:
+            call += isinstance(event, h.CallBegan)
+            self.calls.append(call)
+            self._learn(event, call)
+
+    def events(self, kind: type[E], call: int | None = None) -> Iterator[E]:
+        for event, number in zip(self.trace.history, self.calls, strict=True):
+            if isinstance(event, kind) and call in (None, number):
+                yield event
+
+    def call_of(self, event: h.Moment) -> int:
+        return self.calls[event.seq]
+
+    def starts(self, site: str) -> list[h.Began]:
+        return [event for event in self.events(h.Began) if self.sites[event.id] == site]
+
+    def labels_at(self, site: str) -> set[str]:
+        return {event.label for event in self.starts(site)}
+
+    def prose(self, text: str) -> str:
+        """A sentence about this history, with the script's words for its tokens and questions."""
+        words = self._phrases | {
+            token: counted if self._runs[plain] > 1 else plain
+            for token, plain, counted in self._tokens.values()
+        }
+        known = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+        return re.sub(rf"(?:{known})(?!\d)", lambda word: words[word[0]], text) if words else text
+
+    def retold(self, value: Any, numbered: bool = False) -> Any:
+        """`value` as it would be in a script's run."""
+        if isinstance(value, list | tuple):
+            return [self.retold(item, numbered) for item in value]
+        if isinstance(value, dict):
+            if {"role", "content"} <= value.keys():
+                return self.retold(value["content"], numbered)
+            return {self.retold(k, numbered): self.retold(v, numbered) for k, v in value.items()}
+        if not isinstance(value, str):
+            return value
+        if value in self._phrases:
+            return self._phrases[value]
+        token, plain, counted = self._tokens.get(h.token_number(value), ("", "", ""))
+        if not token or not value.endswith(token):
+            return value
+        start = _SIGNAL_NUMBER.sub(r"\1=", value.removesuffix(token))
+        return start + (counted if numbered else plain)
+
+    def _learn(self, event: h.Event, call: int) -> None:
+        match event:
+            case h.Began():
+                site = self.sites[event.id] = self._site(event)
+                self._runs[site] += 1
+                token = f"{event.label}#{event.id}"
+                self._tokens[event.id] = token, site, f"{site}#{self._runs[site]}"
+            case h.Asked():
+                ordinal = event.question.rpartition("?")[2].partition("@")[0]
+                self._phrases[event.question] = f"{self.sites[event.id]}?{ordinal}"
+            case h.Ended():
+                for sent in event.sends:
+                    number = sent.key.rpartition(":")[2]
+                    self._phrases[sent.key] = f"{self.sites[event.id]}:{number}"
+            case h.CallBegan():
+                for token in event.writes.get("log", ()):
+                    self._name(token, f"{h.token_label(token)} {call}")
+                for place, question in enumerate(sorted(event.answers), 1):
+                    self._name(event.answers[question], f"answer {call}.{place}")
+                self._name(event.context, f"context {call}")
+
+    def _name(self, token: object, name: str) -> None:
+        if isinstance(token, str) and (number := h.token_number(token)) is not None:
+            self._tokens.setdefault(number, (token, name, name))
+
+    def _site(self, event: h.Began) -> str:
+        outer, own = "", event.label
+        if event.parent is not None:
+            outer = self.sites[event.parent]
+            own = own.removeprefix(self.trace.by_id[event.parent].label)
+        if event.default:
+            return outer + (own[: own.index("|") + 1] if outer else "") + DEFAULT_HANDLER
+        return outer + (own.replace(f":({event.key})", "", 1) if event.key else own)

@@ -1,0 +1,163 @@
+"""A whole run: replay old findings, search every suite, shrink what is new, save it, report."""
+
+from concurrent.futures import BrokenExecutor
+from dataclasses import replace
+from itertools import tee
+from pathlib import Path
+
+from ..model.replay import Replay, TargetId
+from ..model.report import Finding, HarnessError, Report, ShardResult
+from ..model.scenario import Scenario
+from ..report.files import OUTPUT_FOLDER, save_replay
+from . import verdicts
+from .plan import Plan
+from .regressions import Recall, follow_leads, saved_leads
+from .tally import Incident, Tally, Witness
+from .trial import mishap
+from .unplayed import with_untested
+from .work import minimise, search
+from .workers import perform
+
+
+class Watcher:
+    """Follows a run, and may end it early. This one does neither."""
+
+    def searching(self, suite: str) -> None:
+        """The results of this suite are the next to come in."""
+
+    def shrinking(self, finding: str, position: int, total: int) -> None:
+        """The result for this finding is the next to come in."""
+
+    def pulse(self, scenarios: int) -> bool:
+        """Called between scenarios with how many more are done. True stops the run."""
+        return False
+
+
+def run_plan(
+    plan: Plan, *, folder: Path = OUTPUT_FOLDER, jobs: int = 1, watcher: Watcher | None = None
+) -> Report:
+    watcher = watcher or Watcher()
+    plan = replace(plan, leads=(*plan.leads, *saved_leads(folder / "findings", plan)))
+    tally, recall, interrupted = Tally(), Recall(), False
+    try:
+        follow_leads(plan, recall, tally, watcher.pulse)
+        if not tally.abandoned:
+            _search_all(plan, tally, watcher, jobs)
+        if not tally.abandoned:
+            _shrink_all(plan, _convictions(plan, tally, recall), tally, watcher, jobs)
+    except KeyboardInterrupt:
+        interrupted = True
+    except BrokenExecutor as error:
+        tally.add_mishap(mishap("worker process", error))
+    for key, witness in recall.witnesses.items():
+        tally.witnesses.setdefault(key, witness)
+    convictions = _convictions(plan, tally, recall)
+    report = Report(
+        command="run",
+        seed=plan.seed,
+        scenarios=tally.scenarios.total(),
+        target=_target_id(plan),
+        target_option=plan.target_option,
+        profile=plan.profile.name,
+        process=plan.process,
+        interrupted=interrupted or watcher.pulse(0),
+        digest=tally.digest,
+        suites=verdicts.suite_results(plan, tally),
+        cuts=verdicts.cut_counts(tally),
+        clauses=verdicts.clause_results(plan, tally),
+        findings=tuple(_saved_finding(plan, w, folder) for w in convictions),
+        errors=tuple(_saved_error(plan, i, folder) for i in tally.incidents.values()),
+        shard=_shard_result(plan, convictions),
+        baseline=recall.entries.result(plan.baseline) if plan.baseline else None,
+    )
+    return with_untested(report)
+
+
+def _shard_result(plan: Plan, convictions: list[Witness]) -> ShardResult | None:
+    if plan.shard is None:
+        return None
+    return ShardResult(
+        index=plan.shard.index,
+        count=plan.shard.count,
+        examples=plan.examples,
+        timed=plan.time_is_up is not None,
+        ranks={verdicts.finding_id(w): w.size for w in convictions if w.occurrences},
+    )
+
+
+def _search_all(plan: Plan, tally: Tally, watcher: Watcher, jobs: int) -> None:
+    to_do, to_announce = tee(plan.batches())
+    results = perform(search, plan, to_do, watcher.pulse, jobs)
+    announced = set()
+    for batch in to_announce:
+        if batch.suite not in announced and not watcher.pulse(0):
+            announced.add(batch.suite)
+            watcher.searching(plan.suites[batch.suite].name)
+        if (result := next(results, None)) is None:
+            return
+        tally.merge(result)
+        if tally.abandoned:
+            results.close()
+            return
+
+
+def _shrink_all(
+    plan: Plan, witnesses: list[Witness], tally: Tally, watcher: Watcher, jobs: int
+) -> None:
+    results = perform(minimise, plan, witnesses, watcher.pulse, jobs)
+    for position, witness in enumerate(witnesses, 1):
+        if not watcher.pulse(0):
+            watcher.shrinking(verdicts.finding_id(witness), position, len(witnesses))
+        if (result := next(results, None)) is None:
+            return
+        tally.witnesses[result.check, result.violation.kind] = result
+        for fault, scenario in result.faults:
+            tally.add_mishap(fault, scenario)
+        if tally.abandoned:
+            results.close()
+            return
+
+
+def _convictions(plan: Plan, tally: Tally, recall: Recall) -> list[Witness]:
+    convicting = {clause.id for clause in plan.clauses if clause.convicts}
+    found = (tally.witnesses[key] for key in sorted(tally.witnesses) if key[0] in convicting)
+    excused = recall.excused
+    return [witness for witness in found if verdicts.finding_id(witness) not in excused]
+
+
+def _saved_finding(plan: Plan, witness: Witness, folder: Path) -> Finding:
+    check, kind = witness.check, witness.violation.kind
+    replay = _replay(plan, witness.scenario, verdicts.summary_of(witness.violation), check, kind)
+    evidence = verdicts.evidence_of(plan.target, witness.violation, witness.history, witness.twin)
+    replay = replay.model_copy(update={"evidence": evidence})
+    clause = next(clause for clause in plan.clauses if clause.id == check)
+    path = save_replay(folder / "findings", replay, check, kind)
+    return verdicts.finding_of(witness, clause, path)
+
+
+def _saved_error(plan: Plan, incident: Incident, folder: Path) -> HarnessError:
+    error = verdicts.error_of(incident, None)
+    if incident.scenario is None:
+        return error
+    replay = _replay(plan, incident.scenario, f"{error.source} raised {error.error}", None, None)
+    path = save_replay(folder / "errors", replay, *incident.mishap.identity)
+    return verdicts.error_of(incident, path)
+
+
+def _replay(
+    plan: Plan, scenario: Scenario, summary: str, check: str | None, kind: str | None
+) -> Replay:
+    return Replay(
+        target=_target_id(plan),
+        target_option=plan.target_option,
+        profile=plan.profile.name,
+        process=plan.process,
+        check=check,
+        kind=kind,
+        summary=summary,
+        scenario=scenario,
+    )
+
+
+def _target_id(plan: Plan) -> TargetId:
+    return TargetId(name=plan.target.name, version=plan.target.version)

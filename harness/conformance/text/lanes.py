@@ -1,0 +1,219 @@
+"""A finding's history as a story: calls, attempts, waits, deadlines and store writes."""
+
+from collections.abc import Collection, Iterator
+from itertools import accumulate, pairwise
+
+from ...model import history as h
+from ...model.graph import Nest, Spawn, UseTools
+from ...model.trace import Trace
+from ...model.views import Attempt, Series
+from ...report.story import Beat, Lane, Span, Story
+from ...report.words import duration, joined
+from .timeline import timeline
+
+_CLIENT, _ENGINE, _STORE = "client", "engine", "store"
+_ENDING_GLYPHS = {"raised": "error", "stuck": "error", "paused": "pause", "drained": "pause"}
+_WEIGHTS = {"began": 2.6, "call-began": 2, "stored": 0.75, "snapshot": 0.75, "streamed": 0.6}
+_STYLES = {
+    "succeeded": "ok",
+    "returned": "ok",
+    "to-parent": "ok",
+    "failed": "failed",
+    "misreturned": "failed",
+    "raised": "failed",
+    "stuck": "failed",
+    "timed-out": "timed-out",
+    "paused": "paused",
+    "drained": "paused",
+}
+"""Whatever else ends a call or an attempt has cut it short."""
+
+
+def run_story(trace: Trace, offending: Collection[int]) -> Story:
+    beats: dict[int, Beat] = {}
+    for event in trace.history:
+        beats[event.seq] = _beat(event, trace, beats, event.seq in offending)
+    spans = [*_waits(trace, beats), *_calls(trace, beats), *_attempts(trace, beats)]
+    writes = list(_writes(trace, beats))
+    # A write that takes no time is one mark, which halves the width of most histories.
+    instant = {w.first for w in writes if w.first.at == w.last.at and not w.first.marked}
+    spans += (Span(w.last, w.last, "", "") if w.first in instant else w for w in writes)
+    # Events keep their order even if an adapter's clock steps back.
+    times = accumulate((beat.at for beat in beats.values()), max)
+    order: dict[Beat, tuple[int, float]] = {
+        beat: (at, seq)
+        for at, (seq, beat) in zip(times, beats.items(), strict=True)
+        if beat not in instant
+    }
+    for attempt in trace.attempts:
+        order.update(_deadlines(attempt, beats))
+    ordered = sorted(order, key=order.__getitem__)
+    used = {beat.lane for beat in ordered}
+    lanes = {key: lane for key, lane in _lanes(trace) if key in used}
+    return Story(lanes, ordered, spans, list(timeline(trace.history, offending)))
+
+
+def _lanes(trace: Trace) -> Iterator[tuple[str, Lane]]:
+    yield _CLIENT, Lane(_CLIENT)
+    tasks = {attempt.label: attempt for attempt in trace.by_id.values()}
+    places: dict[str, tuple[int, ...]] = {}
+    for label, attempt in tasks.items():
+        # Each lane goes below that of the task that it works for.
+        chief = _chief(trace, attempt)
+        places[label] = (*places.get(chief.label if chief else "", ()), len(places))
+    for label in sorted(tasks, key=places.__getitem__):
+        is_router = tasks[label].began.owner is not None
+        note = "" if is_router else _limits(tasks[label].series)
+        yield _task_lane(label), Lane(label, note, is_task=True)
+    yield _ENGINE, Lane(_ENGINE)
+    yield _STORE, Lane(_STORE)
+
+
+def _chief(trace: Trace, attempt: Attempt) -> Attempt | None:
+    began, handled = attempt.began, attempt.series.handled
+    if began.owner is not None:
+        return trace.by_id[began.owner]
+    return handled.first if handled else attempt.series.stretch.parent
+
+
+def _task_lane(label: str) -> str:
+    return f"task {label}"
+
+
+def _limits(series: Series) -> str:
+    timeout = series.timeout
+    limits = {"run": timeout.run_ms, "idle": timeout.idle_ms} if timeout else {}
+    return joined(f"{kind} limit {duration(ms)}" for kind, ms in limits.items() if ms)
+
+
+def _beat(event: h.Event, trace: Trace, earlier: dict[int, Beat], marked: bool) -> Beat:
+    [entry] = timeline((event,), {event.seq})
+    attempt = trace.by_id.get(getattr(event, "id", -1))
+    banner = event.kind.replace("-", " ") if isinstance(event, h.Struck) else ""
+    return Beat(
+        at=event.at,
+        lane=_task_lane(attempt.label) if attempt else _lane_of(event),
+        text=entry.what,
+        glyph=_glyph(event),
+        banner=banner,
+        marked=marked,
+        weight=_WEIGHTS.get(event.event, 1),
+        owner=earlier.get(attempt.began.seq) if attempt else None,
+    )
+
+
+def _lane_of(event: h.Event) -> str:
+    if isinstance(event, h.Stored | h.Snapshot):
+        return _STORE
+    return _ENGINE if isinstance(event, h.Rejected | h.Logged | h.Consulted) else _CLIENT
+
+
+def _glyph(event: h.Event) -> str:
+    match event:
+        case h.Began() | h.CallBegan() | h.Struck() | h.Stored(phase="issued"):
+            return ""
+        case h.CallEnded() if event.questions:
+            return "pause"
+        case h.Ended() | h.CallEnded():
+            return _ENDING_GLYPHS.get(event.how, "")
+        case h.Rejected() | h.Stored(phase="failed"):
+            return "error"
+        case h.Stored():
+            return event.kind
+        case h.Snapshot():
+            return "read"
+        case h.Signalled():
+            return "heartbeat" if event.kind == "heartbeat" else "signal"
+        case h.Asked():
+            return "question"
+        case h.Cancelled():
+            return "stop"
+        case _:
+            return "other"
+
+
+def _calls(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
+    for call in trace.calls:
+        action, how = call.began.action, call.root.how or "unfinished"
+        first, last = beats[call.began.seq], beats[(call.ended or trace.history[-1]).seq]
+        text = f"{action}: {how}"
+        yield Span(first, last, f"call {_STYLES.get(how, 'cut')}", text, (text, action))
+
+
+def _attempts(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
+    for attempt in trace.by_id.values():
+        began, ended, call = attempt.began, attempt.ended, attempt.series.stretch.call
+        last = ended or attempt.cancelled or call.ended or trace.history[-1]
+        if last.seq < began.seq:  # It began after its call was over.
+            last = began
+        fate, number = _fate(attempt), f"#{began.id}"
+        is_retried = len(attempt.series.attempts) > 1 and began.owner is None
+        nth = is_retried and f"attempt {attempt.number}"
+        text = joined((attempt.token, nth, fate))
+        labels = (joined((number, nth), " "), number)
+        yield Span(beats[began.seq], beats[last.seq], _STYLES.get(fate, "cut"), text, labels)
+
+
+def _fate(attempt: Attempt) -> str:
+    if attempt.began.owner is not None:  # A router has no fate apart from its node's.
+        return attempt.ended.how if attempt.ended else "unfinished"
+    # To the clauses, whatever was stopped for no outside reason has timed out.
+    unexplained = attempt.fate == "timed-out" and attempt.series.timeout is None
+    return "cancelled" if unexplained else attempt.fate
+
+
+def _waits(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
+    for series in trace.series:
+        for attempt, following in pairwise(series.attempts):
+            stop, start = attempt.stop, following.began
+            if stop and stop.seq < start.seq and attempt.went_wrong:
+                wait = duration(round((start.at - stop.at) / h.MICROS_PER_MS))
+                text = f"backoff {wait}"
+                # The wait counts from the stop, but the attempt's bar runs on to its end.
+                ended = attempt.ended
+                first = ended if ended and stop.seq < ended.seq < start.seq else stop
+                yield Span(beats[first.seq], beats[start.seq], "backoff", text, (text, wait))
+
+
+def _writes(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
+    for call in trace.calls:
+        answers = {event.number: event for event in call.stored if event.phase != "issued"}
+        for sent in (event for event in call.stored if event.phase == "issued"):
+            first = beats[sent.seq]
+            if answer := answers.get(sent.number):
+                yield Span(first, beats[answer.seq], "saving", "a write is under way")
+            else:
+                end = call.ended if call.ended and call.ended.seq > sent.seq else sent
+                yield Span(first, beats[end.seq], "unsaved", "a write that never lands")
+
+
+def _deadlines(
+    attempt: Attempt, beats: dict[int, Beat]
+) -> Iterator[tuple[Beat, tuple[int, float]]]:
+    """Each with its place among the events. A deadline shows if it came, or was acted on early."""
+    stop = attempt.stop or attempt.series.stretch.call.ended
+    due = sorted(_due(attempt))
+    reached = [(at, text) for at, text in due if stop and at <= stop.at]
+    for at, text in reached or (due[:1] if attempt.fate == "timed-out" else ()):
+        began = beats[attempt.began.seq]
+        place = stop.seq - 0.5 if stop and stop.at == at else -1
+        yield Beat(at, began.lane, text, "deadline", owner=began), (at, place)
+
+
+def _due(attempt: Attempt) -> Iterator[tuple[int, str]]:
+    timeout, start = attempt.series.timeout, attempt.began.at
+    if timeout is None or not timeout.valid:
+        return
+    if timeout.run_ms:
+        at = start + timeout.run_ms * h.MICROS_PER_MS
+        yield at, f"its run limit of {duration(timeout.run_ms)} is due"
+    if timeout.idle_ms:
+        at = start + (limit := timeout.idle_ms * h.MICROS_PER_MS)
+        for signal in attempt.signals:
+            counts = signal.kind == "heartbeat" or timeout.refresh_on == "auto"
+            in_time = signal.at <= at and not (attempt.stop and attempt.stop.seq < signal.seq)
+            if counts and in_time and not signal.missing:
+                at = signal.at + limit
+        calls_out = any(isinstance(s, Nest | Spawn | UseTools) for s in attempt.script.steps)
+        unless = ", unless what it calls counts as progress" if calls_out or attempt.router else ""
+        yield at, f"its idle limit of {duration(timeout.idle_ms)} is due{unless}"

@@ -1,0 +1,135 @@
+"""The two kinds of work in a run: searching a batch, and shrinking a witness."""
+
+import gc
+import re
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+from random import Random
+
+from ..model.clause import EVERY_SUITE
+from ..model.draw import draw_cases
+from ..model.history import Began, History
+from ..model.report import ADAPTER, TIME_LIMIT
+from ..model.scenario import Scenario
+from ..model.suite import Suite
+from ..sim import frozen_wall_clock
+from .derive import derived
+from .plan import Batch, Plan
+from .shrink import shrink
+from .tally import Tally, Witness
+from .trial import Bench, Mishap, Trial, mishap
+
+_SLACK = 80
+"""How many events a history may grow by in one step of shrinking."""
+
+_YOUNG_OBJECTS = 500_000
+"""How many may pile up before a collection. A Python target collects after each scenario anyway."""
+
+Pulse = Callable[[int], bool]
+"""Told how many more scenarios are done; answers whether to stop."""
+
+
+@contextmanager
+def bench_conditions() -> Iterator[None]:
+    """One frozen clock for many scenarios, and few sweeps over objects that are still in use."""
+    thresholds = gc.get_threshold()
+    with frozen_wall_clock():
+        gc.freeze()
+        gc.set_threshold(_YOUNG_OBJECTS)
+        try:
+            yield
+        finally:
+            gc.set_threshold(*thresholds)
+            gc.collect()  # Or the next batch would freeze this one's garbage.
+            gc.unfreeze()
+
+
+def search(plan: Plan, batch: Batch, pulse: Pulse) -> Tally:
+    suite, tally = plan.suites[batch.suite], Tally()
+    with bench_conditions():
+        try:
+            for trial in _trials(plan, suite, batch):
+                tally.add(suite.name, trial)
+                if suite.counts_pairs:
+                    _add_features(plan, suite, trial, tally)
+                del trial  # So that the next scenario's collection takes it while it is young.
+                if pulse(1) or tally.abandoned or (plan.time_is_up and plan.time_is_up()):
+                    break
+        except KeyboardInterrupt:
+            if not pulse(0):
+                raise
+        except Exception as error:
+            tally.add_mishap(mishap(f"generator of {suite.name}", error))
+    return tally
+
+
+def every_trial(plan: Plan) -> Generator[Trial, None, None]:
+    """The trials that `search` would make, batch after batch. Close it to stop early."""
+    with bench_conditions():
+        for batch in plan.batches():
+            yield from _trials(plan, plan.suites[batch.suite], batch)
+
+
+def _trials(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Trial]:
+    bench = Bench(plan.target, plan.profile, plan.clauses_of(suite))
+    # Two streams, so that every target meets the same cases, whatever their histories are.
+    drawing, sampling = (Random(f"{plan.seed}/{suite.name}/{batch.number}/{use}") for use in "ds")
+    done = 0
+    for case in draw_cases(suite.cases(plan.texts), drawing, simplest=batch.number == 0):
+        base = bench.examine(case.scenario)
+        if batch.counts(done):
+            yield base
+        done += 1
+        room = batch.size - done
+        further = derived(case, base.trace.history, sampling, room) if base.trace else ()
+        del base
+        for scenario in islice(further, room):
+            if batch.counts(done):
+                yield bench.examine(scenario)
+            done += 1
+        if done == batch.size:
+            return
+
+
+def _add_features(plan: Plan, suite: Suite, trial: Trial, tally: Tally) -> None:
+    try:
+        tally.add_features(suite.name, plan.features_of(trial.trace) if trial.trace else ())
+    except Exception as error:
+        tally.add_mishap(mishap("features", error), trial.scenario)
+
+
+def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Witness:
+    clauses = (c for c in plan.clauses if c.id == witness.check or c.suite == EVERY_SUITE)
+    bench = Bench(plan.target, plan.profile, clauses)
+    best = witness
+    faults: list[tuple[Mishap, Scenario]] = []
+    ran_out_of_time = False  # The finding stands, but each further candidate might take as long.
+
+    def should_stop() -> bool:
+        return pulse(0) or ran_out_of_time or any(fault.ends_the_run for fault, _ in faults)
+
+    def fails(scenario: Scenario) -> bool:
+        nonlocal best, ran_out_of_time
+        trial = bench.examine(scenario)
+        ran_out_of_time = any(fault.source == TIME_LIMIT for fault in trial.mishaps)
+        faults.extend((fault, scenario) for fault in trial.mishaps if fault.source == ADAPTER)
+        violation = trial.violation(witness.check, witness.violation.kind)
+        # A smaller graph may loop until its recursion limit, which is no easier to read.
+        if not (violation and trial.trace) or len(trial.trace.history) > len(best.history) + _SLACK:
+            return False
+        history, twin = trial.trace.history, trial.twin_history
+        best = replace(best, scenario=scenario, violation=violation, history=history, twin=twin)
+        return True
+
+    suspects = _root_nodes_at(witness.history, witness.violation.events)
+    with bench_conditions():
+        shrunk = shrink(witness.scenario, fails, suspects=suspects, should_stop=should_stop)
+    return replace(best, shrink_runs=shrunk.runs, faults=tuple(faults))
+
+
+def _root_nodes_at(history: History, seqs: tuple[int, ...]) -> set[str]:
+    ids = {getattr(event, "id", None) for event in history if event.seq in seqs}
+    labels = (event.label for event in history if isinstance(event, Began) and event.id in ids)
+    return {re.split(r"[:|]", label)[0] for label in labels}

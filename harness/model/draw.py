@@ -1,0 +1,76 @@
+"""An endless, seeded supply of distinct cases from a Hypothesis strategy."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from random import Random
+from typing import TypeVar
+
+import hypothesis
+from hypothesis.configuration import set_hypothesis_home_dir
+from hypothesis.strategies import SearchStrategy
+
+from .replay import fingerprint
+from .suite import Case
+
+T = TypeVar("T")
+
+# From ten examples on, Hypothesis spends a tenth of a run on tiny ones and most of the rest on
+# near copies of earlier ones. A shorter run is the simplest example, then independent draws.
+_EXAMPLES_PER_RUN = 9
+_BARREN_RUNS = 10
+
+_SETTINGS = hypothesis.settings(
+    parent=hypothesis.settings.get_profile("default"),
+    max_examples=_EXAMPLES_PER_RUN,
+    phases=[hypothesis.Phase.generate],
+    database=None,
+    deadline=None,
+    derandomize=False,
+    suppress_health_check=list(hypothesis.HealthCheck),
+    verbosity=hypothesis.Verbosity.quiet,
+)
+
+
+def draw_some(strategy: SearchStrategy[T], rng: Random) -> list[T]:
+    """One short run of Hypothesis. The simplest example comes first."""
+    drawn: list[T] = []
+
+    @_SETTINGS
+    @hypothesis.given(strategy)
+    def collect(example: T) -> None:
+        drawn.append(example)
+
+    # Hypothesis caches the constants of local modules on disk, and shrugs if it cannot.
+    set_hypothesis_home_dir(os.devnull)
+    try:
+        with warnings.catch_warnings():
+            # On Python 3.14 it takes its own generator for garbage, since a frozen object holds it.
+            warnings.filterwarnings("ignore", "It looks like `register_random`")
+            hypothesis.seed(rng.getrandbits(64))(collect)()
+    finally:
+        set_hypothesis_home_dir(None)
+        _forget_the_run()
+    return drawn
+
+
+def _forget_the_run() -> None:
+    """Hypothesis 6.177 has a weak cache whose values hold their keys, so it keeps every run."""
+    module = sys.modules.get("hypothesis.internal.conjecture.data")
+    getattr(module, "_DRAW_CHOICE_DATA", {}).clear()
+
+
+def draw_cases(strategy: SearchStrategy[Case], rng: Random, *, simplest: bool) -> Iterator[Case]:
+    """Ends only when the strategy seems to have nothing new. `simplest` keeps that example."""
+    seen: set[tuple[object, ...]] = set()
+    barren = 0
+    while barren < _BARREN_RUNS:
+        drawn = draw_some(strategy, rng)
+        barren += 1
+        for case in drawn if simplest else drawn[1:]:
+            key = (fingerprint(case.scenario), case.cuts, case.points, case.schedules)
+            if key not in seen:
+                seen.add(key)
+                barren = 0
+                yield case

@@ -1,0 +1,161 @@
+"""Load what a SPEC names: `module`, `module:attr`, `file.py` or `file.py:attr`."""
+
+import importlib
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from difflib import get_close_matches
+from importlib import util
+from itertools import count
+from pathlib import Path
+from types import ModuleType
+from typing import TypeVar
+
+from ..redaction import SECRETS, RedactedError
+
+T = TypeVar("T")
+
+_FORMS = "Write it as module, module:attr, file.py or file.py:attr."
+
+
+class BadSpec(RedactedError):
+    """The message is one line with the cause and the remedy."""
+
+
+class NoSuchModule(BadSpec):
+    """The SPEC names no module at all, so it may be a slip for some other kind of name."""
+
+
+def split_spec(spec: str) -> tuple[str, str | None]:
+    """The module or file, and the attribute if one is named."""
+    source, colon, attribute = spec.rpartition(":")
+    if not colon or attribute.endswith(".py"):  # A colon may be part of a path.
+        return spec, None
+    if not source or not _is_dotted_name(attribute):
+        raise BadSpec(f"{spec!r} names no attribute of a module. {_FORMS}")
+    return source, attribute
+
+
+def load_spec(spec: str) -> object:
+    """The attribute, or the module if none is named. Both are found from the current folder."""
+    source, attribute = split_spec(spec)
+    found: object = load_module(source)
+    for name in attribute.split(".") if attribute else ():
+        if not hasattr(found, name):
+            nearest = get_close_matches(name, dir(found), n=1)
+            remedy = f"Did you mean {nearest[0]!r}?" if nearest else "Name one that it defines."
+            raise BadSpec(f"{source} has no attribute {attribute!r}. {remedy}")
+        found = getattr(found, name)
+    return found
+
+
+def load_module(source: str) -> ModuleType:
+    # The `stepstorm` script, unlike `python -m`, does not look in the current folder.
+    _search_first(Path.cwd())
+    is_file = source.endswith(".py")
+    if not is_file and not _is_dotted_name(source):
+        raise NoSuchModule(f"{source!r} is neither a module's name nor a .py file. {_FORMS}")
+    module = _load_file(Path(source)) if is_file else _import(source)
+    SECRETS.learn_modules()
+    return module
+
+
+def users_code(doing: str, code: Callable[[], T]) -> T:
+    """Call the user's code. Its failure is bad input, shown as its own error and place."""
+    try:
+        return code()
+    except BadSpec:
+        raise
+    except (Exception, SystemExit) as error:
+        SECRETS.learn_modules()
+        bad = BadSpec(f"{doing} raised {SECRETS.error(error)}{_place(error)}. Fix that first.")
+        raise bad from (None if _would_show_a_secret(error) else error)
+
+
+def _would_show_a_secret(error: BaseException) -> bool:
+    """Python prints an error's cause in full. Callers need the cause of an exit."""
+    if isinstance(error, SystemExit) and not isinstance(error.code, str):
+        return False
+    text = "".join(traceback.format_exception(error))
+    return bool(SECRETS.data(text) != text)
+
+
+def _import(name: str) -> ModuleType:
+    try:
+        return users_code(f"importing {name}", lambda: importlib.import_module(name))
+    except BadSpec as bad:
+        cause = bad.__cause__
+        if isinstance(cause, ModuleNotFoundError) and f"{name}.".startswith(f"{cause.name}."):
+            raise NoSuchModule(
+                f"there is no module {name!r}. Install it, or run from the folder that holds it."
+            ) from None
+        raise
+
+
+def _load_file(given: Path) -> ModuleType:
+    if not os.path.isfile(given):
+        raise BadSpec(f"there is no file {given}. Give its path from the current folder.")
+    path = given.resolve()
+    # A file in a package is imported as a part of it, or its relative imports would fail.
+    root = next(folder for folder in path.parents if not (folder / "__init__.py").is_file())
+    parts = path.relative_to(root).with_suffix("").parts
+    name = ".".join(parts).removesuffix(".__init__")
+    _search_first(root)
+    if _is_dotted_name(name) and _leads_into(root, parts[0]):
+        return _import(name)
+    return users_code(f"importing {given}", lambda: _execute(path))
+
+
+def _leads_into(root: Path, top: str) -> bool:
+    """False if the name is taken, as by the standard library or by a file of another folder."""
+    try:
+        found = util.find_spec(top)
+    except ValueError:
+        return False
+    own = (root / f"{top}.py", root / top / "__init__.py")
+    return bool(found and found.origin and Path(found.origin).resolve() in own)
+
+
+def _execute(path: Path) -> ModuleType:
+    """Import the file under a name of its own. Classes can only be pickled if it is registered."""
+    for number in count(1):
+        name = f"{path.stem.replace('.', '_')}_{number}"
+        if name not in sys.modules:
+            break
+        if getattr(sys.modules[name], "__file__", None) == str(path):
+            return sys.modules[name]
+    found = util.spec_from_file_location(name, path)
+    assert found and found.loader
+    module = sys.modules[name] = util.module_from_spec(found)
+    try:
+        found.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
+
+
+def _search_first(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    importlib.invalidate_caches()
+
+
+def _is_dotted_name(text: str) -> bool:
+    return all(part.isidentifier() for part in text.split("."))
+
+
+def _place(error: BaseException) -> str:
+    """The innermost line in the current folder, or else the innermost of all."""
+    machinery = (__file__, importlib.__file__)
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if frame.filename not in machinery and not frame.filename.startswith("<")
+    ]
+    near = [frame for frame in frames if Path(frame.filename).is_relative_to(Path.cwd())]
+    if isinstance(error, SyntaxError) or not frames:  # Its message has the place.
+        return ""
+    frame = (near or frames)[-1]
+    return f" (at {os.path.relpath(frame.filename) if near else frame.filename}:{frame.lineno})"

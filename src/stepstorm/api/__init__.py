@@ -1,0 +1,1 @@
+"""What the commands do, as functions. They hand the properties to the harness."""

@@ -1,0 +1,98 @@
+"""A baseline of reducers. Each entry excuses one cause."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from ..harness.model.baseline import Entry
+from ..harness.reducers.explanations import SUMMARIES
+from ..harness.reducers.report import MAX_EXAMPLES, UNSETTLED, Evidence, ReducersReport
+from ..harness.reducers.run import examine_all
+from ..harness.reducers.subject import Options, Subject
+from .gating import Gate
+from .reducers import REFERENCE
+
+_MARK = re.compile(r"/[0-9a-f]{6}$")
+
+
+def reducer_in(entry_id: str) -> str:
+    return _MARK.sub("", entry_id.partition("/")[2])
+
+
+def gated(
+    report: ReducersReport,
+    gate: Gate,
+    subjects: Sequence[Subject],
+    options: Options,
+    only: str | None = None,
+) -> ReducersReport:
+    """With `only`, the entries of other reducers are left unchecked."""
+    witnesses = _Witnesses(report, {subject.name: subject for subject in subjects}, options, only)
+    by_entry = {it.entry or it.id: it for it in report.findings}
+    renamed = tuple(it.model_copy(update={"id": name}) for name, it in by_entry.items())
+    witness = {"seed": options.seed, "examples": options.examples}
+    # Before the gate decides anything, since it must not update a file on half a search.
+    for entry in gate.baseline.entries:
+        if entry.id not in by_entry:
+            witnesses.still_shows(entry)
+    report = report.model_copy(update={"findings": renamed, "interrupted": witnesses.interrupted})
+    judged = gate.judged(report, witnesses.still_shows, lambda _: witness, witnesses.shows)
+    return judged.model_copy(update={"findings": tuple(by_entry[it.id] for it in judged.findings)})
+
+
+@dataclass
+class _Witnesses:
+    """A witness is a search. This run's seed may miss a rare case, so that search is repeated."""
+
+    report: ReducersReport
+    subjects: dict[str, Subject]
+    options: Options
+    only: str | None
+    _repeated: dict[tuple[str, int, int], ReducersReport] = field(default_factory=dict)
+
+    @property
+    def interrupted(self) -> bool:
+        return any(it.interrupted for it in (self.report, *self._repeated.values()))
+
+    def shows(self, entry: Entry, finding: Evidence) -> bool:
+        shown = self._shown(entry)
+        return shown is not None and shown.entry == finding.entry
+
+    def still_shows(self, entry: Entry) -> bool | None:
+        check, name = entry.id.partition("/")[0], reducer_in(entry.id)
+        if self.only not in (None, name):
+            return None
+        if name not in self.subjects:
+            return False
+        if self._shown(entry):
+            return True
+        [result] = [it for it in self._search(entry).reducers if it.name == name]
+        status = next((it for law, it in result.laws.items() if law == check), None)
+        is_untested = status in UNSETTLED or not result.exercised
+        return None if is_untested or result.incomplete or self.interrupted else False
+
+    def _shown(self, entry: Entry) -> Evidence | None:
+        """An entry that names no cause stands for the first that its search meets."""
+        report, name = self._search(entry), reducer_in(entry.id)
+        found = [
+            it
+            for it in (*report.findings, *report.advice)
+            if entry.id in (it.entry, it.group or it.id)
+        ]
+        # Unless it was edited, the reason of such an entry tells what kind of bug that was.
+        if not _MARK.search(entry.id) and entry.reason.removeprefix(f"{name} ") in SUMMARIES:
+            found = [it for it in found if it.summary == entry.reason]
+        return next(iter(found), None)
+
+    def _search(self, entry: Entry) -> ReducersReport:
+        name, options = reducer_in(entry.id), self.options
+        match entry.witness:
+            case {"seed": int(seed), "examples": int(examples)} if 1 <= examples <= MAX_EXAMPLES:
+                key = (name, seed, examples)
+                is_new = key not in self._repeated and key[1:] != (options.seed, options.examples)
+                if is_new and name in self.subjects and not self.interrupted:
+                    again = replace(options, seed=seed, examples=examples)
+                    subjects = [self.subjects[name]]
+                    self._repeated[key] = examine_all(subjects, again, REFERENCE, self.report.specs)
+                return self._repeated.get(key, self.report)
+        return self.report
