@@ -14,15 +14,15 @@ def _ran(role: str) -> Callable[[Trace], bool]:
 
 
 def _looped(trace: Trace) -> bool:
-    tasks = {series.task for series in trace.series if series.role == "node"}
+    tasks = {task_run.task for task_run in trace.task_runs if task_run.role == "node"}
     return len({(scope, label) for scope, _, label in tasks}) < len(tasks)
 
 
 def _joined(trace: Trace) -> bool:
     return any(
-        series.first.began.node == join.target
-        for series in trace.series
-        for join in series.stretch.graph.joins
+        task_run.first.began.node == join.target
+        for task_run in trace.task_runs
+        for join in task_run.scope_run.graph.joins
     )
 
 
@@ -34,7 +34,7 @@ def _hit_a_breakpoint(trace: Trace) -> bool:
 
 
 def _ran_in_parallel(trace: Trace) -> bool:
-    tasks = {series.task for series in trace.series if series.role == "node"}
+    tasks = {task_run.task for task_run in trace.task_runs if task_run.role == "node"}
     return len({task[:2] for task in tasks}) < len(tasks)
 
 
@@ -51,8 +51,8 @@ _TESTS: dict[str, Callable[[Trace], bool]] = {
     "failure": lambda t: any(call.root.culprits for call in t.calls),
     "interrupt": lambda t: any(a.asks for a in t.by_id.values()),
     "breakpoint": _hit_a_breakpoint,
-    "subgraph": lambda t: any(stretch.kind == "subgraph" for stretch in t.stretches),
-    "to-parent": lambda t: any(stretch.how == "to-parent" for stretch in t.stretches),
+    "subgraph": lambda t: any(scope_run.kind == "subgraph" for scope_run in t.scope_runs),
+    "to-parent": lambda t: any(scope_run.how == "to-parent" for scope_run in t.scope_runs),
     "task": _ran("task"),
     "tool": _ran("tool"),
     "drain": _struck("drain"),

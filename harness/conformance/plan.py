@@ -28,7 +28,7 @@ def never_withdrawn(finding: str, witness: Scenario, profile: Profile) -> None:
 
 
 @dataclass(frozen=True, slots=True)
-class Lead:
+class RegressionCase:
     """A scenario that once showed a finding. It is played before the search."""
 
     check: str
@@ -63,7 +63,7 @@ class Plan:
     shard: Shard | None = None
     time_is_up: Callable[[], bool] | None = None
     """If given, the search goes round the suites until it says so."""
-    leads: Sequence[Lead] = ()
+    regressions: Sequence[RegressionCase] = ()
     baseline: str | None = None
     """The file that the leads' entries came from."""
     why_withdrawn: WhyWithdrawn = never_withdrawn

@@ -11,7 +11,7 @@ from ..targets.target import Target
 from . import verdicts
 from .plan import WhyWithdrawn, never_withdrawn
 from .tally import Tally
-from .trial import Bench
+from .trial import Runner
 
 
 def run_replay(
@@ -25,7 +25,7 @@ def run_replay(
     """Every clause judges the history, but only the file's own violation is a finding."""
     with frozen_wall_clock():
         # An earlier broken invariant must not hide the violation that is sought.
-        trial = Bench(target, profile, clauses, echoes=True).examine(replay.scenario)
+        trial = Runner(target, profile, clauses, echoes=True).examine(replay.scenario)
     tally = Tally()
     tally.add("replay", trial)
     by_id = {clause.id: clause for clause in clauses}

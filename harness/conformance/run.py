@@ -11,7 +11,7 @@ from ..model.scenario import Scenario
 from ..report.files import OUTPUT_FOLDER, save_replay
 from . import verdicts
 from .plan import Plan
-from .regressions import Recall, follow_leads, saved_leads
+from .regressions import Recall, play_regressions, saved_regressions
 from .tally import Incident, Tally, Witness
 from .trial import mishap
 from .unplayed import with_untested
@@ -37,10 +37,12 @@ def run_plan(
     plan: Plan, *, folder: Path = OUTPUT_FOLDER, jobs: int = 1, watcher: Watcher | None = None
 ) -> Report:
     watcher = watcher or Watcher()
-    plan = replace(plan, leads=(*plan.leads, *saved_leads(folder / "findings", plan)))
+    plan = replace(
+        plan, regressions=(*plan.regressions, *saved_regressions(folder / "findings", plan))
+    )
     tally, recall, interrupted = Tally(), Recall(), False
     try:
-        follow_leads(plan, recall, tally, watcher.pulse)
+        play_regressions(plan, recall, tally, watcher.pulse)
         if not tally.abandoned:
             _search_all(plan, tally, watcher, jobs)
         if not tally.abandoned:

@@ -68,7 +68,7 @@ class Trial:
         return next((violation for violation in found if kind in (None, violation.kind)), None)
 
 
-class Bench:
+class Runner:
     """A target and the clauses to hold it to. Use it inside `frozen_wall_clock()`."""
 
     def __init__(

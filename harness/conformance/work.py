@@ -19,7 +19,7 @@ from .derive import derived
 from .plan import Batch, Plan
 from .shrink import shrink
 from .tally import Tally, Witness
-from .trial import Bench, Mishap, Trial, mishap
+from .trial import Mishap, Runner, Trial, mishap
 
 _SLACK = 80
 """How many events a history may grow by in one step of shrinking."""
@@ -73,12 +73,12 @@ def every_trial(plan: Plan) -> Generator[Trial, None, None]:
 
 
 def _trials(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Trial]:
-    bench = Bench(plan.target, plan.profile, plan.clauses_of(suite))
+    runner = Runner(plan.target, plan.profile, plan.clauses_of(suite))
     # Two streams, so that every target meets the same cases, whatever their histories are.
     drawing, sampling = (Random(f"{plan.seed}/{suite.name}/{batch.number}/{use}") for use in "ds")
     done = 0
     for case in draw_cases(suite.cases(plan.texts), drawing, simplest=batch.number == 0):
-        base = bench.examine(case.scenario)
+        base = runner.examine(case.scenario)
         if batch.counts(done):
             yield base
         done += 1
@@ -87,7 +87,7 @@ def _trials(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Trial]:
         del base
         for scenario in islice(further, room):
             if batch.counts(done):
-                yield bench.examine(scenario)
+                yield runner.examine(scenario)
             done += 1
         if done == batch.size:
             return
@@ -102,7 +102,7 @@ def _add_features(plan: Plan, suite: Suite, trial: Trial, tally: Tally) -> None:
 
 def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Witness:
     clauses = (c for c in plan.clauses if c.id == witness.check or c.suite == EVERY_SUITE)
-    bench = Bench(plan.target, plan.profile, clauses)
+    runner = Runner(plan.target, plan.profile, clauses)
     best = witness
     faults: list[tuple[Mishap, Scenario]] = []
     ran_out_of_time = False  # The finding stands, but each further candidate might take as long.
@@ -112,7 +112,7 @@ def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Witness:
 
     def fails(scenario: Scenario) -> bool:
         nonlocal best, ran_out_of_time
-        trial = bench.examine(scenario)
+        trial = runner.examine(scenario)
         ran_out_of_time = any(fault.source == TIME_LIMIT for fault in trial.mishaps)
         faults.extend((fault, scenario) for fault in trial.mishaps if fault.source == ADAPTER)
         violation = trial.violation(witness.check, witness.violation.kind)

@@ -2,20 +2,20 @@
 
 from .graph import Node
 from .history import ErrorView, TimeoutView
-from .views import VALID_FORMS, Attempt, Fate, Stretch
+from .views import VALID_FORMS, Attempt, Fate, ScopeRun
 
 _ROUNDING_S = 0.002
 
 
-def settle(stretch: Stretch, *, punctual: bool) -> None:
+def settle(scope_run: ScopeRun, *, punctual: bool) -> None:
     """Fill in doom, culprits and fates, from the outside in."""
-    if stretch.error:
-        lasts = [series.last for series in stretch.series if not series.handler]
-        stretch.culprits = _culprits(stretch.error, lasts, punctual)
-    stretch.doomed_at = min(_outside_doom(stretch), _own_doom(stretch, punctual))
-    culprits = set(stretch.culprits)
-    for series in stretch.series:
-        for attempt in series.attempts:
+    if scope_run.error:
+        lasts = [task_run.last for task_run in scope_run.task_runs if not task_run.handler]
+        scope_run.culprits = _culprits(scope_run.error, lasts, punctual)
+    scope_run.doomed_at = min(_outside_doom(scope_run), _own_doom(scope_run, punctual))
+    culprits = set(scope_run.culprits)
+    for task_run in scope_run.task_runs:
+        for attempt in task_run.attempts:
             attempt.fate = _fate(attempt, culprits)
             for part in (attempt, *([attempt.router] if attempt.router else [])):
                 for child in part.children:
@@ -49,7 +49,7 @@ def _behind(error: ErrorView, lasts: list[Attempt], punctual: bool) -> list[Atte
 
 
 def _reached_its_limit(attempt: Attempt, timeout: TimeoutView) -> bool:
-    policy = attempt.series.timeout
+    policy = attempt.task_run.timeout
     if policy is None:
         return False
     limit_ms = policy.idle_ms if timeout.kind == "idle" else policy.run_ms
@@ -100,7 +100,7 @@ def _is_failure_of(error: ErrorView, attempt: Attempt) -> bool:
         origin = origin_of(error)
         same_origin = origin is not None and origin == origin_of(raised)
         return same_origin or (error.type, error.message) == (raised.type, raised.message)
-    if error.timeout is None or attempt.series.timeout is None:
+    if error.timeout is None or attempt.task_run.timeout is None:
         return False
     named = attempt.began.role != "node" or error.timeout.node == attempt.began.node
     return named and _outlasted(attempt, error.timeout.elapsed)
@@ -114,26 +114,32 @@ def _outlasted(attempt: Attempt, seconds: float | None) -> bool:
     return _told_to_stop(attempt) or _lasted(attempt) >= seconds - _ROUNDING_S
 
 
-def _outside_doom(stretch: Stretch) -> float:
-    if stretch.kind in ("subgraph", "task") and stretch.how in ("returned", "paused", "drained"):
+def _outside_doom(scope_run: ScopeRun) -> float:
+    if scope_run.kind in ("subgraph", "task") and scope_run.how in (
+        "returned",
+        "paused",
+        "drained",
+    ):
         return float("inf")  # It got to end by itself, whatever befell its caller at that instant.
-    if parent := stretch.parent:
+    if parent := scope_run.parent:
         stop = parent.cancelled or parent.ended
-        return min(parent.series.stretch.doomed_at, stop.at if stop else float("inf"))
-    return stretch.call.cut_at
+        return min(parent.task_run.scope_run.doomed_at, stop.at if stop else float("inf"))
+    return scope_run.call.cut_at
 
 
-def _own_doom(stretch: Stretch, punctual: bool) -> float:
-    lasts = [series.last for series in stretch.series if not series.handler]
-    if stretch.end and stretch.how in ("raised", "to-parent"):
-        suspects = stretch.culprits or [attempt for attempt in lasts if _could_end_the_run(attempt)]
+def _own_doom(scope_run: ScopeRun, punctual: bool) -> float:
+    lasts = [task_run.last for task_run in scope_run.task_runs if not task_run.handler]
+    if scope_run.end and scope_run.how in ("raised", "to-parent"):
+        suspects = scope_run.culprits or [
+            attempt for attempt in lasts if _could_end_the_run(attempt)
+        ]
         doom = min(
-            (attempt.stop.at for attempt in suspects if attempt.stop), default=stretch.end.at
+            (attempt.stop.at for attempt in suspects if attempt.stop), default=scope_run.end.at
         )
-        return doom if punctual else stretch.call.began.at
-    if stretch.how in (None, "crashed", "aborted", "cancelled"):
+        return doom if punctual else scope_run.call.began.at
+    if scope_run.how in (None, "crashed", "aborted", "cancelled"):
         # It may have been winding down after a failure when it was cut off.
-        unhandled = (a for a in lasts if not a.series.due_handler and _could_end_the_run(a))
+        unhandled = (a for a in lasts if not a.task_run.due_handler and _could_end_the_run(a))
         return min((attempt.stop.at for attempt in unhandled if attempt.stop), default=float("inf"))
     return float("inf")
 
@@ -146,36 +152,36 @@ def _could_end_the_run(attempt: Attempt) -> bool:
 
 
 def _fate(attempt: Attempt, culprits: set[Attempt]) -> Fate:
-    series, stop = attempt.series, attempt.stop
+    task_run, stop = attempt.task_run, attempt.stop
     ended = (attempt.router or attempt).ended
     if stop is None:
         return "unfinished"
     blamed = attempt in culprits or _timeout_passed_its_caller(attempt)
-    moved_on = bool(attempt.following or series.handler or blamed)
+    moved_on = bool(attempt.following or task_run.handler or blamed)
     if stop is not ended or ended.how == "cancelled":
-        return "timed-out" if moved_on or series.stretch.calm_at(stop.at) else "cancelled"
+        return "timed-out" if moved_on or task_run.scope_run.calm_at(stop.at) else "cancelled"
     if ended.how == "raised":
         return "failed"
     if ended.how in ("paused", "drained"):
         # A pause that ties with a deadline may lose to it.
-        return "timed-out" if moved_on and series.timeout else ended.how
+        return "timed-out" if moved_on and task_run.timeout else ended.how
     if attempt.ended and attempt.ended.form not in VALID_FORMS:
         return "misreturned"
-    if moved_on and series.timeout:
+    if moved_on and task_run.timeout:
         return "timed-out"
     return "unfinished" if _router_is_owed(attempt) else "succeeded"
 
 
 def _timeout_passed_its_caller(task: Attempt) -> bool:
     """An engine may end a graph with a task's timeout, and tell the task's caller only to stop."""
-    stretch, stop = task.series.stretch, task.stop
-    if stretch.kind != "task" or not (task.series.timeout and stop):
+    scope_run, stop = task.task_run.scope_run, task.stop
+    if scope_run.kind != "task" or not (task.task_run.timeout and stop):
         return False
-    while stretch.kind in ("task", "tools") and stretch.parent:
-        stretch = stretch.parent.series.stretch
+    while scope_run.kind in ("task", "tools") and scope_run.parent:
+        scope_run = scope_run.parent.task_run.scope_run
     return any(
         task.label.endswith(f":{timeout.node}") and _lasted_exactly(task, timeout.elapsed)
-        for timeout in (error.timeout for error in unbundled(stretch.error))
+        for timeout in (error.timeout for error in unbundled(scope_run.error))
         if timeout
     )
 

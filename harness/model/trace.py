@@ -10,7 +10,7 @@ from .fates import settle
 from .graph import Body, Graph, Nest, Node, Router, Spawn, Task, Tool, UseTools
 from .memo import Remembers
 from .scenario import Scenario
-from .views import Attempt, CallView, Series, Stretch, TaskKey
+from .views import Attempt, CallView, ScopeRun, TaskKey, TaskRun
 
 
 @dataclass(slots=True, eq=False)
@@ -20,8 +20,8 @@ class Trace(Remembers):
     twin: Trace | None = None
     rejected: h.Rejected | None = None
     calls: list[CallView] = field(default_factory=list)
-    stretches: list[Stretch] = field(default_factory=list)
-    series: list[Series] = field(default_factory=list)
+    scope_runs: list[ScopeRun] = field(default_factory=list)
+    task_runs: list[TaskRun] = field(default_factory=list)
     """Of nodes, handlers, tasks, tools and entry routers."""
     attempts: list[Attempt] = field(default_factory=list)
     """The attempts of those series, in order of starting."""
@@ -55,9 +55,9 @@ class _Indexer:
         self.snapshots: dict[str, h.Snapshot] = {}
         self.sends: dict[str, h.Sent] = {}
         self.delegates: dict[tuple[TaskKey, int], Attempt] = {}
-        self.stretches: dict[tuple[int, int, int], Stretch] = {}
-        self.series: dict[tuple[Stretch, int, str], Series] = {}
-        self.nodes: dict[tuple[Stretch, int, str, str | None], Series] = {}
+        self.scope_runs: dict[tuple[int, int, int], ScopeRun] = {}
+        self.task_runs: dict[tuple[ScopeRun, int, str], TaskRun] = {}
+        self.nodes: dict[tuple[ScopeRun, int, str, str | None], TaskRun] = {}
 
     def add(self, event: h.Event) -> None:
         trace = self.trace
@@ -86,16 +86,16 @@ class _Indexer:
     def _end(self, attempt: Attempt, event: h.Ended) -> None:
         attempt.ended = event
         self.sends.update((sent.key, sent) for sent in event.sends)
-        stretch = attempt.series.stretch
-        if event.to_parent and stretch.parent:
-            self.delegates[stretch.parent.series.task, stretch.slot] = attempt
+        scope_run = attempt.task_run.scope_run
+        if event.to_parent and scope_run.parent:
+            self.delegates[scope_run.parent.task_run.task, scope_run.slot] = attempt
 
     def _receive(self, attempt: Attempt, event: h.Received) -> None:
         attempt.received.append(event)
-        stretch = self._stretch_under(event.id, event.slot, event.index)
-        stretch.end = event
+        scope_run = self._scope_run_under(event.id, event.slot, event.index)
+        scope_run.end = event
         if event.how == "to-parent":
-            stretch.delegate = self.delegates.get((attempt.series.task, event.slot))
+            scope_run.delegate = self.delegates.get((attempt.task_run.task, event.slot))
 
     def _add_to_call(self, call: CallView, event: h.Event) -> None:
         match event:
@@ -122,74 +122,76 @@ class _Indexer:
         scenario = self.trace.scenario
         spec = None if event.scripted is None else scenario.calls[event.scripted]
         call = CallView(event, spec, self.snapshots.get(event.thread))
-        call.root = Stretch(call, "root", scenario.graph)
+        call.root = ScopeRun(call, "root", scenario.graph)
         self.trace.calls.append(call)
-        self.trace.stretches.append(call.root)
+        self.trace.scope_runs.append(call.root)
 
-    def _stretch_under(self, parent_id: int, slot: int, index: int) -> Stretch:
+    def _scope_run_under(self, parent_id: int, slot: int, index: int) -> ScopeRun:
         parent = self.trace.by_id[parent_id]
-        step, outer = parent.script.steps[slot], parent.series.stretch
+        step, outer = parent.script.steps[slot], parent.task_run.scope_run
         kind: Literal["subgraph", "task", "tools"] = (
             "subgraph" if isinstance(step, Nest) else "task" if isinstance(step, Spawn) else "tools"
         )
         key = (parent_id, slot, index if kind == "task" else 0)
-        if key not in self.stretches:
+        if key not in self.scope_runs:
             graph = step.graph if isinstance(step, Nest) else outer.graph
-            stretch = self.stretches[key] = Stretch(outer.call, kind, graph, parent, *key[1:])
-            parent.children.append(stretch)
-            self.trace.stretches.append(stretch)
-        return self.stretches[key]
+            scope_run = self.scope_runs[key] = ScopeRun(outer.call, kind, graph, parent, *key[1:])
+            parent.children.append(scope_run)
+            self.trace.scope_runs.append(scope_run)
+        return self.scope_runs[key]
 
     def _begin(self, event: h.Began) -> None:
         trace = self.trace
-        stretch = trace.calls[-1].root
+        scope_run = trace.calls[-1].root
         if event.parent is not None:
-            stretch = self._stretch_under(event.parent, event.slot, event.index)
-        script = _script_of(event, stretch)
+            scope_run = self._scope_run_under(event.parent, event.slot, event.index)
+        script = _script_of(event, scope_run)
         if event.owner is not None:
             owner = trace.by_id[event.owner]
             owner.router = trace.by_id[event.id] = Attempt(
-                event, script, owner.series, owner.number
+                event, script, owner.task_run, owner.number
             )
             return
-        series = self._series_of(event, stretch, script)
-        attempt = trace.by_id[event.id] = Attempt(event, script, series, len(series.attempts) + 1)
-        series.attempts.append(attempt)
-        stretch.call.attempts.append(attempt)
+        task_run = self._task_run_of(event, scope_run, script)
+        attempt = trace.by_id[event.id] = Attempt(
+            event, script, task_run, len(task_run.attempts) + 1
+        )
+        task_run.attempts.append(attempt)
+        scope_run.call.attempts.append(attempt)
         trace.attempts.append(attempt)
 
-    def _series_of(self, event: h.Began, stretch: Stretch, script: object) -> Series:
-        key = (stretch, event.step, event.label)
-        if key in self.series:
-            return self.series[key]
-        series = Series(stretch, event.role, (event.scope, event.step, event.label))
-        self.series[key] = series
-        stretch.series.append(series)
-        self.trace.series.append(series)
-        defaults = stretch.graph.defaults
-        node_key = (stretch, event.step, event.node, event.key)
+    def _task_run_of(self, event: h.Began, scope_run: ScopeRun, script: object) -> TaskRun:
+        key = (scope_run, event.step, event.label)
+        if key in self.task_runs:
+            return self.task_runs[key]
+        task_run = TaskRun(scope_run, event.role, (event.scope, event.step, event.label))
+        self.task_runs[key] = task_run
+        scope_run.task_runs.append(task_run)
+        self.trace.task_runs.append(task_run)
+        defaults = scope_run.graph.defaults
+        node_key = (scope_run, event.step, event.node, event.key)
         if isinstance(script, Node):
             sent = self.sends.get(event.key or "")
-            series.retry = script.retry or defaults.retry
-            series.timeout = (sent and sent.timeout) or script.timeout or defaults.timeout
-            series.due_handler = script.handler or defaults.handler
-            self.nodes[node_key] = series
+            task_run.retry = script.retry or defaults.retry
+            task_run.timeout = (sent and sent.timeout) or script.timeout or defaults.timeout
+            task_run.due_handler = script.handler or defaults.handler
+            self.nodes[node_key] = task_run
         elif isinstance(script, Task):
-            series.retry, series.timeout = script.retry, script.timeout
+            task_run.retry, task_run.timeout = script.retry, script.timeout
         elif event.role == "handler":
-            series.retry, series.timeout = defaults.retry, defaults.timeout
-            series.handled = self.nodes.get(node_key)
-            if series.handled:
-                series.handled.handler = series
-        return series
+            task_run.retry, task_run.timeout = defaults.retry, defaults.timeout
+            task_run.handled = self.nodes.get(node_key)
+            if task_run.handled:
+                task_run.handled.handler = task_run
+        return task_run
 
 
-def _script_of(event: h.Began, stretch: Stretch) -> Body | Router | Task | Tool:
-    if event.role in ("task", "tool") and stretch.parent:
-        step = stretch.parent.script.steps[event.slot]
+def _script_of(event: h.Began, scope_run: ScopeRun) -> Body | Router | Task | Tool:
+    if event.role in ("task", "tool") and scope_run.parent:
+        step = scope_run.parent.script.steps[event.slot]
         if isinstance(step, Spawn | UseTools):
             return (step.tasks if isinstance(step, Spawn) else step.tools)[event.index]
-    script = _graph_script(event, stretch.graph)
+    script = _graph_script(event, scope_run.graph)
     if script is None:
         raise ValueError(f"the history has a {event.role} {event.label!r} that the scenario lacks")
     return script

@@ -57,7 +57,7 @@ class Attempt:
 
     began: Began
     script: Body | Router | Task | Tool
-    series: Series
+    task_run: TaskRun
     number: int
     """The harness's own count within the series, from 1."""
     ended: Ended | None = None
@@ -66,7 +66,7 @@ class Attempt:
     signals: list[Signalled] = field(default_factory=list)
     asks: list[Asked] = field(default_factory=list)
     received: list[Received] = field(default_factory=list)
-    children: list[Stretch] = field(default_factory=list)
+    children: list[ScopeRun] = field(default_factory=list)
     fate: Fate = "unfinished"
 
     @property
@@ -95,24 +95,24 @@ class Attempt:
 
     @property
     def following(self) -> Attempt | None:
-        attempts = self.series.attempts
+        attempts = self.task_run.attempts
         return attempts[self.number] if self.number < len(attempts) else None
 
 
 @dataclass(slots=True, eq=False)
-class Series:
+class TaskRun:
     """The attempts at one task within one stretch, and the policies that it is due."""
 
-    stretch: Stretch
+    scope_run: ScopeRun
     role: Role
     task: TaskKey
     retry: Retry | None = None
     timeout: Timeout | None = None
     due_handler: Handler | None = None
     attempts: list[Attempt] = field(default_factory=list)
-    handler: Series | None = None
+    handler: TaskRun | None = None
     """The handler's attempts for this node, if it ran in the same stretch."""
-    handled: Series | None = None
+    handled: TaskRun | None = None
     """For a handler, the node's attempts; None if the handler was resumed without them."""
 
     @property
@@ -129,7 +129,7 @@ class Series:
 
 
 @dataclass(slots=True, eq=False)
-class Stretch(Remembers):
+class ScopeRun(Remembers):
     """One go at a scope: a client's call, or one invocation's call of a subgraph, task or tools."""
 
     call: CallView
@@ -139,7 +139,7 @@ class Stretch(Remembers):
     parent: Attempt | None = None
     slot: int = 0
     index: int = 0
-    series: list[Series] = field(default_factory=list)
+    task_runs: list[TaskRun] = field(default_factory=list)
     end: CallEnded | Received | None = None
     doomed_at: float = math.inf
     """From this time on, the engine had good reason to stop whatever ran here."""
@@ -181,7 +181,7 @@ class CallView(Remembers):
     """None while healing."""
     before: Snapshot | None
     """The thread as the previous call left it."""
-    root: Stretch = field(init=False)
+    root: ScopeRun = field(init=False)
     ended: CallEnded | None = None
     after: Snapshot | None = None
     finished: bool = False

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from ..chaos.report import ChaosReport
-from ..conformance.plan import Lead
+from ..conformance.plan import RegressionCase
 from ..lint.report import LintReport
 from ..model.baseline import BASELINE_FORMAT, Baseline, BaselineResult, Command, Entry, Known
 from ..model.replay import brief
@@ -69,9 +69,9 @@ def _refuse_conflict(path: Path) -> None:
             )
 
 
-def leads_of(baseline: Baseline, path: Path) -> list[Lead]:
+def leads_of(baseline: Baseline, path: Path) -> list[RegressionCase]:
     """The witnesses of a baseline for `run`."""
-    leads = []
+    regressions = []
     for entry in baseline.entries:
         try:
             scenario = Scenario.model_validate(entry.witness)
@@ -81,8 +81,8 @@ def leads_of(baseline: Baseline, path: Path) -> list[Lead]:
                 f"({first_problem(error)}). Mend the entry, or delete it."
             ) from None
         check, _, kind = entry.id.partition("/")
-        leads.append(Lead(check, kind, scenario, entry))
-    return leads
+        regressions.append(RegressionCase(check, kind, scenario, entry))
+    return regressions
 
 
 def baseline_text(baseline: Baseline) -> str:

@@ -63,11 +63,11 @@ def diagrams(trace: Trace, offending: Collection[int]) -> Iterator[Diagram]:
     for attempt in trace.by_id.values():
         # A task or a tool has no box, so it counts for the node that called it.
         caller = attempt
-        while caller.began.role in ("task", "tool") and caller.series.stretch.parent:
-            caller = caller.series.stretch.parent
+        while caller.began.role in ("task", "tool") and caller.task_run.scope_run.parent:
+            caller = caller.task_run.scope_run.parent
         node = caller.began.node
         name = _handler_of(node) if caller.began.role == "handler" else node
-        boxes = ran.setdefault(id(caller.series.stretch.graph), {})
+        boxes = ran.setdefault(id(caller.task_run.scope_run.graph), {})
         boxes[name] = boxes.get(name, False) or attempt.began.id in blamed
     for caption, graph in _graphs(trace.scenario.graph, ""):
         yield _diagram(caption, graph, ran.get(id(graph), {}))

@@ -11,7 +11,7 @@ from ...harness.model.history import MICROS_PER_MS, Began, Ended, ErrorView
 from ...harness.model.memo import Remembers, once
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt, CallView, Series, Stretch
+from ...harness.model.views import Attempt, CallView, ScopeRun, TaskRun
 from .deadlines import TIE, deadlines, interfered_at
 from .eligibility import due_a_retry
 
@@ -20,10 +20,10 @@ from .eligibility import due_a_retry
 class Superstep(Remembers):
     """The nodes that one stretch ran together. A resumed superstep may be only a part."""
 
-    stretch: Stretch
-    nodes: list[Series]
-    handlers: list[Series]
-    successors: list[Series] | None
+    scope_run: ScopeRun
+    nodes: list[TaskRun]
+    handlers: list[TaskRun]
+    successors: list[TaskRun] | None
     """All that the next superstep ran; None unless it is known to have started in full."""
     log: list[str] | None
     """The log with this superstep's writes folded in, if anybody saw it."""
@@ -31,8 +31,8 @@ class Superstep(Remembers):
     @property
     def finals(self) -> list[Attempt]:
         """The attempt that had the last word for each task."""
-        unhandled = [series for series in self.nodes if not series.handler]
-        return [series.last for series in (*unhandled, *self.handlers)]
+        unhandled = [task_run for task_run in self.nodes if not task_run.handler]
+        return [task_run.last for task_run in (*unhandled, *self.handlers)]
 
 
 def legible(call: CallView) -> bool:
@@ -45,23 +45,25 @@ def legible(call: CallView) -> bool:
         ended = (attempt.router or attempt).ended
         if ended and ended.fault and ended.fault.type == "cancelled":
             return False
-        if attempt.ended and attempt.ended.to_parent and attempt.series.stretch is call.root:
+        if attempt.ended and attempt.ended.to_parent and attempt.task_run.scope_run is call.root:
             return False
     return True
 
 
-def legible_stretches(trace: Trace) -> Iterator[Stretch]:
-    return iter(once(_legible_stretches, trace))
+def legible_scope_runs(trace: Trace) -> Iterator[ScopeRun]:
+    return iter(once(_legible_scope_runs, trace))
 
 
-def _legible_stretches(trace: Trace) -> list[Stretch]:
+def _legible_scope_runs(trace: Trace) -> list[ScopeRun]:
     calls = {call for call in trace.calls if legible(call)}
-    return [stretch for stretch in trace.stretches if stretch.call in calls]
+    return [scope_run for scope_run in trace.scope_runs if scope_run.call in calls]
 
 
-def legible_series(trace: Trace, *roles: str) -> Iterator[Series]:
-    every = (series for stretch in legible_stretches(trace) for series in stretch.series)
-    return (series for series in every if series.role in roles)
+def legible_task_runs(trace: Trace, *roles: str) -> Iterator[TaskRun]:
+    every = (
+        task_run for scope_run in legible_scope_runs(trace) for task_run in scope_run.task_runs
+    )
+    return (task_run for task_run in every if task_run.role in roles)
 
 
 def supersteps(trace: Trace) -> Iterator[Superstep]:
@@ -69,27 +71,29 @@ def supersteps(trace: Trace) -> Iterator[Superstep]:
 
 
 def _supersteps(trace: Trace) -> list[Superstep]:
-    cached, stretches = trace.scenario.options.cache, legible_stretches(trace)
-    return [step for stretch in stretches for step in supersteps_of(stretch, cached=cached)]
+    cached, scope_runs = trace.scenario.options.cache, legible_scope_runs(trace)
+    return [step for scope_run in scope_runs for step in supersteps_of(scope_run, cached=cached)]
 
 
-def supersteps_of(stretch: Stretch, *, cached: bool) -> Iterator[Superstep]:
+def supersteps_of(scope_run: ScopeRun, *, cached: bool) -> Iterator[Superstep]:
     """With a cache, a node may take its turn without running."""
-    steps: dict[int, list[Series]] = {}
-    for series in stretch.series:
-        if series.role in ("node", "handler"):
-            steps.setdefault(series.task[1], []).append(series)
-    finished = stretch.call.finished if stretch.kind == "root" else stretch.how == "returned"
+    steps: dict[int, list[TaskRun]] = {}
+    for task_run in scope_run.task_runs:
+        if task_run.role in ("node", "handler"):
+            steps.setdefault(task_run.task[1], []).append(task_run)
+    finished = scope_run.call.finished if scope_run.kind == "root" else scope_run.how == "returned"
     for number, members in steps.items():
         following = steps.get(number + 1, [])
         whole = not cached and (finished or number + 2 in steps)
         # The target of a Send sees its payload, not the state.
-        views = [series.first.began.seen for series in following if not series.first.began.key]
-        state = views[0] if views else stretch.value if finished else None
+        views = [
+            task_run.first.began.seen for task_run in following if not task_run.first.began.key
+        ]
+        state = views[0] if views else scope_run.value if finished else None
         yield Superstep(
-            stretch,
-            nodes=[series for series in members if series.role == "node"],
-            handlers=[series for series in members if series.role == "handler"],
+            scope_run,
+            nodes=[task_run for task_run in members if task_run.role == "node"],
+            handlers=[task_run for task_run in members if task_run.role == "handler"],
             successors=following if whole else None,
             log=state.get("log") if isinstance(state, dict) else None,
         )
@@ -102,8 +106,8 @@ def broke_down(attempt: Attempt) -> bool:
     return attempt.fate == "failed"
 
 
-def failed_for_good(series: Series, profile: Profile) -> bool:
-    return broke_down(series.last) and due_a_retry(series.last, profile) is False
+def failed_for_good(task_run: TaskRun, profile: Profile) -> bool:
+    return broke_down(task_run.last) and due_a_retry(task_run.last, profile) is False
 
 
 def stopped_for_nothing(attempt: Attempt) -> bool:
@@ -160,34 +164,36 @@ def unstarted(ended: Ended, step: Superstep) -> list[str]:
     """The destinations of a Command that the next superstep left out."""
     started = once(_started_next, step)
     wanted = [*((name, None) for name in ended.goto), *((s.node, s.key) for s in ended.sends)]
-    graph = step.stretch.graph
+    graph = step.scope_run.graph
     return [name for name, key in wanted if graph.node(name) and (name, key) not in started]
 
 
-def ended_freely(stretch: Stretch) -> bool:
+def ended_freely(scope_run: ScopeRun) -> bool:
     """Whether it came to an end of the engine's choosing, with nothing outside stopping it."""
-    if not (stretch.end and stretch.series and stretch.call.orderly):
+    if not (scope_run.end and scope_run.task_runs and scope_run.call.orderly):
         return False
-    return stretch.how != "cancelled" and interfered_at(stretch.series[0].first) == math.inf
+    return scope_run.how != "cancelled" and interfered_at(scope_run.task_runs[0].first) == math.inf
 
 
 def passed_over(attempt: Attempt) -> bool:
     """Whether its stretch went on to a peaceful end, as if it had not failed."""
-    stretch = attempt.series.stretch
-    return ended_freely(stretch) and stretch.undisturbed and not stretch.error
+    scope_run = attempt.task_run.scope_run
+    return ended_freely(scope_run) and scope_run.undisturbed and not scope_run.error
 
 
-def ended_by(stretch: Stretch, attempt: Attempt) -> bool:
+def ended_by(scope_run: ScopeRun, attempt: Attempt) -> bool:
     """Whether the stretch raised this attempt's error, and nobody else's."""
-    others = any(culprit is not attempt for culprit in stretch.culprits)
-    error = stretch.error
-    return bool(error and blames(error, attempt) and not others and not _may_be_its_own(stretch))
+    others = any(culprit is not attempt for culprit in scope_run.culprits)
+    error = scope_run.error
+    return bool(error and blames(error, attempt) and not others and not _may_be_its_own(scope_run))
 
 
-def _may_be_its_own(stretch: Stretch) -> bool:
+def _may_be_its_own(scope_run: ScopeRun) -> bool:
     """A graph and its subgraph can each meet a clash or the limit, and word it alike."""
-    kind = stretch.error.type if stretch.error else None
-    steps = [series.first.began.step for series in stretch.series if series.role == "node"]
+    kind = scope_run.error.type if scope_run.error else None
+    steps = [
+        task_run.first.began.step for task_run in scope_run.task_runs if task_run.role == "node"
+    ]
     had_siblings = bool(steps) and steps.count(steps[-1]) > 1
     return kind == "GraphRecursionError" or (kind == "InvalidUpdateError" and had_siblings)
 
@@ -196,9 +202,11 @@ def error_text(error: ErrorView | None) -> str:
     return f"{error.type}: {error.message}" if error else "no error"
 
 
-def outcome_text(stretch: Stretch) -> str:
-    subject = "the call" if stretch.kind == "root" else f"the {stretch.kind}"
-    return f"{subject} {stretch.how}" + (f" {error_text(stretch.error)}" if stretch.error else "")
+def outcome_text(scope_run: ScopeRun) -> str:
+    subject = "the call" if scope_run.kind == "root" else f"the {scope_run.kind}"
+    return f"{subject} {scope_run.how}" + (
+        f" {error_text(scope_run.error)}" if scope_run.error else ""
+    )
 
 
 def in_ms(micros: float) -> str:

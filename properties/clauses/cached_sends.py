@@ -17,8 +17,8 @@ def own_payload(trace: Trace, profile: Profile) -> Iterator[Check]:
         return
     call = trace.calls[0]
     started = {attempt.began.key for attempt in call.attempts}
-    for series in call.root.series:
-        sender = series.last
+    for task_run in call.root.task_runs:
+        sender = task_run.last
         for sent in sends_of(sender) if sender.fate == "succeeded" else ():
             target = call.root.graph.node(sent.node)
             if target and (target.cache or call.root.graph.defaults.cache):

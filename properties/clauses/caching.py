@@ -9,7 +9,7 @@ from ...harness.model.history import MICROS_PER_SECOND
 from ...harness.model.policies import Cache
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt, CallView, Series
+from ...harness.model.views import Attempt, CallView, TaskRun
 from .superstep_index import log_of, result_of, starts_afresh, writes_of
 
 _TIE = 2000
@@ -23,26 +23,26 @@ class _Lookup:
     call: CallView
     node: Node
     policy: Cache | None
-    run: Series | None
+    run: TaskRun | None
     """None if the engine did not invoke it."""
     log: list[str]
-    earlier: list[Series]
+    earlier: list[TaskRun]
     """The node's runs in earlier calls, on any input."""
 
     @property
-    def alike(self) -> list[Series]:
+    def alike(self) -> list[TaskRun]:
         """Those that may have had the same input."""
         given = self.call.began.writes["log"]
-        return [series for series in self.earlier if log_of(series.first.began.seen) == given]
+        return [task_run for task_run in self.earlier if log_of(task_run.first.began.seen) == given]
 
     @property
     def source(self) -> Attempt | None:
         """A result for this very input that a cache must have taken, and must still hold."""
-        for series in self.alike:
-            call, last = series.stretch.call, series.last
-            plain = last.fate == "succeeded" and not series.handler and "log" in writes_of(last)
+        for task_run in self.alike:
+            call, last = task_run.scope_run.call, task_run.last
+            plain = last.fate == "succeeded" and not task_run.handler and "log" in writes_of(last)
             same = starts_afresh(call) and call.began.writes == self.call.began.writes
-            if plain and same and call.finished and series.task[1] == 1 and self._fresh(last):
+            if plain and same and call.finished and task_run.task[1] == 1 and self._fresh(last):
                 return last
         return None
 
@@ -68,17 +68,17 @@ def _lookups(trace: Trace) -> Iterator[_Lookup]:
     owners = (graph.defaults, *graph.nodes)
     if not (trace.scenario.options.cache or any(owner.cache for owner in owners)):
         return
-    earlier: dict[str, list[Series]] = {node.name: [] for node in graph.nodes}
+    earlier: dict[str, list[TaskRun]] = {node.name: [] for node in graph.nodes}
     for call in trace.calls:
-        runs = [series for series in call.root.series if series.role == "node"]
+        runs = [task_run for task_run in call.root.task_runs if task_run.role == "node"]
         result = result_of(trace, call.root) if call.finished and starts_afresh(call) else None
         for node in graph.nodes:
             if result and earlier[node.name] and node.name in graph.entry:
                 own = list(earlier[node.name])
                 run = next((s for s in runs if s.task[1:] == (1, node.name)), None)
                 yield _Lookup(call, node, node.cache or graph.defaults.cache, run, result.log, own)
-        for series in runs:
-            earlier[series.first.began.node].append(series)
+        for task_run in runs:
+            earlier[task_run.first.began.node].append(task_run)
 
 
 def both_ends(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -93,7 +93,7 @@ def both_ends(trace: Trace, profile: Profile) -> Iterator[Check]:
             continue
         if not (backend and lookup.policy):
             yield lookup.must_run("one-end", "it has no policy" if backend else "there is no cache")
-        elif source.series.stretch.call.began.context == lookup.call.began.context:
+        elif source.task_run.scope_run.call.began.context == lookup.call.began.context:
             yield _reused(lookup, source, "missed")
 
 
@@ -101,7 +101,7 @@ def _reused(lookup: _Lookup, source: Attempt, kind: str) -> Check:
     expected = f"{source.token} is reused"
     if lookup.run:
         return violation(kind, expected, f"{source.label} ran again", lookup.run.first.began)
-    replayed = any(series.last.token in lookup.log for series in lookup.alike)
+    replayed = any(task_run.last.token in lookup.log for task_run in lookup.alike)
     return expect(replayed, "update-lost", expected, f"the log is {lookup.log}", lookup.call.ended)
 
 
@@ -113,9 +113,9 @@ def key(trace: Trace, profile: Profile) -> Iterator[Check]:
     for lookup in _lookups(trace) if trace.scenario.options.cache else ():
         if lookup.policy is None:
             continue
-        ends = [s.stretch.call.after or s.stretch.call.ended for s in lookup.alike]
+        ends = [s.scope_run.call.after or s.scope_run.call.ended for s in lookup.alike]
         if source := lookup.source:
-            if source.series.stretch.call.began.context != lookup.call.began.context:
+            if source.task_run.scope_run.call.began.context != lookup.call.began.context:
                 yield _reused(lookup, source, "context")
         elif not lookup.alike:
             yield lookup.must_run("other-input", "its input is new")
@@ -130,7 +130,7 @@ def handler_cache(trace: Trace, profile: Profile) -> Iterator[Check]:
     if not (trace.scenario.options.cache and trace.scenario.graph.defaults.cache):
         return
     for lookup in _lookups(trace):
-        handlers = [series.handler.last for series in lookup.alike if series.handler]
+        handlers = [task_run.handler.last for task_run in lookup.alike if task_run.handler]
         handled = [handler for handler in handlers if "log" in writes_of(handler)]
         if stale := next((handler for handler in handled if handler.token in lookup.log), None):
             expected, observed = "no handler's result is reused", f"the log holds {stale.token}"

@@ -36,7 +36,7 @@ def deadlines(attempt: Attempt) -> tuple[float, float]:
 
 def timing(trace: Trace, attempt: Attempt) -> Timing | None:
     """How its timeout kept to the deadlines; None if that cannot be told."""
-    timeout, stop = attempt.series.timeout, attempt.stop
+    timeout, stop = attempt.task_run.timeout, attempt.stop
     if not (trace.punctual and timeout and (timeout.run_ms or timeout.idle_ms)) or muddled(attempt):
         return None
     earliest, latest = deadlines(attempt)
@@ -54,16 +54,16 @@ def timing(trace: Trace, attempt: Attempt) -> Timing | None:
 
 def timed_out(attempt: Attempt) -> bool:
     """A stricter reading of its fate: its own timeout is the only explanation."""
-    series, stop = attempt.series, attempt.stop
-    if attempt.fate != "timed-out" or series.timeout is None or stop is None:
+    task_run, stop = attempt.task_run, attempt.stop
+    if attempt.fate != "timed-out" or task_run.timeout is None or stop is None:
         return False
     if not isinstance(stop, Cancelled) and not reached_a_deadline(attempt):
         return False
-    if series.stretch.how == "drained" and not reached_a_deadline(attempt):
+    if task_run.scope_run.how == "drained" and not reached_a_deadline(attempt):
         return False  # For `drain.running-node` to judge.
-    handled = series.handler and series.handler.first.began.error
+    handled = task_run.handler and task_run.handler.first.began.error
     acted = attempt.following or (handled and handled.timeout)
-    return bool(acted) or series.stretch.culprits == [attempt] or left_alone(attempt, stop.at)
+    return bool(acted) or task_run.scope_run.culprits == [attempt] or left_alone(attempt, stop.at)
 
 
 def reached_a_deadline(attempt: Attempt) -> bool:
@@ -87,36 +87,36 @@ def muddled(attempt: Attempt) -> bool:
     """Whether the router of a body that outstayed its timeout may pass for a later attempt's."""
     node = attempt.script
     risky = isinstance(node, Node) and node.router is not None and node.linger_ms is not None
-    return risky and any(each.cancelled for each in attempt.series.attempts)
+    return risky and any(each.cancelled for each in attempt.task_run.attempts)
 
 
 def left_alone(attempt: Attempt, until: float) -> bool:
     """Whether the engine had no outside reason to stop it by then."""
-    return attempt.series.stretch.calm_at(until) and until < interfered_at(attempt)
+    return attempt.task_run.scope_run.calm_at(until) and until < interfered_at(attempt)
 
 
 def interfered_at(attempt: Attempt) -> float:
     """When its call was cut, or a body that it runs under was first due to be stopped."""
-    stretch = attempt.series.stretch
-    parent = stretch.parent
+    scope_run = attempt.task_run.scope_run
+    parent = scope_run.parent
     if parent is None:
-        return stretch.call.cut_at
+        return scope_run.call.cut_at
     if parent.cancelled is None:
         return interfered_at(parent)
     # A cancellation reaches the innermost bodies first, and their callers once they have ended.
-    owner = parent.series.attempts[parent.number - 1]
+    owner = parent.task_run.attempts[parent.number - 1]
     return min(interfered_at(parent), parent.cancelled.at, deadlines(owner)[0] - TIE)
 
 
 def run_deadline(attempt: Attempt) -> float:
-    timeout = attempt.series.timeout
+    timeout = attempt.task_run.timeout
     if timeout is None or timeout.run_ms is None:
         return math.inf
     return attempt.began.at + timeout.run_ms * MICROS_PER_MS
 
 
 def idle_deadlines(attempt: Attempt) -> tuple[float, float]:
-    timeout = attempt.series.timeout
+    timeout = attempt.task_run.timeout
     if timeout is None or timeout.idle_ms is None:
         return math.inf, math.inf
     start, limit = attempt.began.at, timeout.idle_ms * MICROS_PER_MS
@@ -136,7 +136,7 @@ def resets(attempt: Attempt) -> list[Signalled]:
 
 
 def _heartbeats_only(attempt: Attempt) -> bool:
-    timeout = attempt.series.timeout
+    timeout = attempt.task_run.timeout
     return timeout is not None and timeout.refresh_on == "heartbeat"
 
 
@@ -173,7 +173,7 @@ def _doubtful_resets(attempt: Attempt) -> Iterator[int]:
     yield from (event.at for event in events if event and start <= event.at < end)
     if _calls_out(attempt) and not _heartbeats_only(attempt):
         # A subgraph moves on when its store answers, unseen by any body.
-        times = once(_store_times, attempt.series.stretch.call)
+        times = once(_store_times, attempt.task_run.scope_run.call)
         yield from times[bisect_left(times, start) : bisect_left(times, end)]
 
 
@@ -186,6 +186,6 @@ def _family(attempt: Attempt) -> Iterator[Attempt]:
     if attempt.router:
         yield from _family(attempt.router)
     for child in attempt.children:
-        for series in child.series:
-            for inner in series.attempts:
+        for task_run in child.task_runs:
+            for inner in task_run.attempts:
                 yield from _family(inner)

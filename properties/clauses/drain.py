@@ -7,7 +7,7 @@ from ...harness.model.clause import HELD, Check, Clause, expect, violation
 from ...harness.model.history import Struck
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import CallView, Stretch
+from ...harness.model.views import CallView, ScopeRun
 from .aftermath import (
     Superstep,
     ended_freely,
@@ -37,7 +37,7 @@ def running_node(trace: Trace, profile: Profile) -> Iterator[Check]:
             if not running or attempt.began.role not in ("node", "handler"):
                 continue
             left = attempt.stop is None and call.how == "drained"
-            if stopped_for_nothing(attempt) or (left and attempt.series.stretch.undisturbed):
+            if stopped_for_nothing(attempt) or (left and attempt.task_run.scope_run.undisturbed):
                 expected = f"{attempt.label} runs to its end"
                 yield violation("cut-short", expected, "it was stopped", since, attempt.stop)
             elif attempt.fate in ("succeeded", "failed"):
@@ -49,16 +49,19 @@ def retrying(trace: Trace, profile: Profile) -> Iterator[Check]:
     for draining in drainings(trace):
         call = draining.call
         for attempt in call.attempts:
-            series, following = attempt.series, attempt.following
-            if series.role != "node" or (following and following.began.seq < draining.since.seq):
+            task_run, following = attempt.task_run, attempt.following
+            if task_run.role != "node" or (following and following.began.seq < draining.since.seq):
                 continue
-            if following or not failed_for_good(series, profile):
+            if following or not failed_for_good(task_run, profile):
                 yield from retry_enforced(attempt, profile, "retry")
             elif draining.caught(attempt):
-                yield from handler_enforced(series, profile, "handler")
-                if not series.due_handler and ended_freely(series.stretch):
-                    stretch, expected = series.stretch, f"the error of {series.label} is raised"
-                    hidden, observed = stretch.how == "drained", outcome_text(stretch)
+                yield from handler_enforced(task_run, profile, "handler")
+                if not task_run.due_handler and ended_freely(task_run.scope_run):
+                    scope_run, expected = (
+                        task_run.scope_run,
+                        f"the error of {task_run.label} is raised",
+                    )
+                    hidden, observed = scope_run.how == "drained", outcome_text(scope_run)
                     yield expect(not hidden, "error-hidden", expected, observed, attempt.stop)
 
 
@@ -103,14 +106,14 @@ def _reasons(requests: list[Struck]) -> str:
     return " or ".join(given)
 
 
-def _stops_at_the_boundary(stretch: Stretch, draining: Draining) -> Iterator[Check]:
-    if late := overrun(stretch, draining):
+def _stops_at_the_boundary(scope_run: ScopeRun, draining: Draining) -> Iterator[Check]:
+    if late := overrun(scope_run, draining):
         expected, observed = "no further superstep starts", f"{late.label} started"
         yield violation("ran-on", expected, observed, draining.since, late.began)
 
 
 def _resumable(trace: Trace, step: Superstep, later: CallView | None) -> Iterator[Check]:
-    after = step.stretch.call.after
+    after = step.scope_run.call.after
     if after is None or after.error:
         return
     yield expect(after.next, "unsaved", "the thread has a next node", "it has none", after)
@@ -130,28 +133,28 @@ def subgraph(trace: Trace, profile: Profile) -> Iterator[Check]:
     A subgraph that saves nothing as it goes (no store, or `exit` durability) may finish first.
     """
     by_call = {draining.call: draining for draining in drainings(trace)}
-    for stretch in trace.stretches:
-        draining, parent = by_call.get(stretch.call), stretch.parent
-        if not (draining and parent and stretch.kind == "subgraph"):
+    for scope_run in trace.scope_runs:
+        draining, parent = by_call.get(scope_run.call), scope_run.parent
+        if not (draining and parent and scope_run.kind == "subgraph"):
             continue
         if subgraphs_can_stop(trace):
-            yield from _stops_at_the_boundary(stretch, draining)
-        if stretch.how != "drained" or parent.fate != "drained":
+            yield from _stops_at_the_boundary(scope_run, draining)
+        if scope_run.how != "drained" or parent.fate != "drained":
             continue
-        series, outer = parent.series, parent.series.stretch
-        mistaken = parent.following or (series.handler.first if series.handler else None)
+        task_run, outer = parent.task_run, parent.task_run.scope_run
+        mistaken = parent.following or (task_run.handler.first if task_run.handler else None)
         if mistaken:
             expected, observed = f"{parent.label} just stops", f"{mistaken.label} ran"
-            yield violation("as-failure", expected, observed, stretch.end, mistaken.began)
+            yield violation("as-failure", expected, observed, scope_run.end, mistaken.began)
         elif ended_freely(outer) and outer.undisturbed:
-            moved_on = any(other.task[1] > parent.began.step for other in outer.series)
+            moved_on = any(other.task[1] > parent.began.step for other in outer.task_runs)
             at_breakpoint = (
                 outer.kind == "root" and outer.how == "returned" and not outer.call.finished
             )
             stopped = (outer.how in ("drained", "paused") or at_breakpoint) and not moved_on
             expected = f"the drain in {parent.label} stops its graph too"
             observed = "it ran another superstep" if moved_on else outcome_text(outer)
-            yield expect(stopped, "parent-ran-on", expected, observed, stretch.end, outer.end)
+            yield expect(stopped, "parent-ran-on", expected, observed, scope_run.end, outer.end)
 
 
 def runtime(trace: Trace, profile: Profile) -> Iterator[Check]:

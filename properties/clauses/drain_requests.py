@@ -7,7 +7,7 @@ from ...harness.model.graph import Node
 from ...harness.model.history import Moment, Struck
 from ...harness.model.scenario import Anchor
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt, CallView, Stretch
+from ...harness.model.views import Attempt, CallView, ScopeRun
 from .aftermath import Superstep, destinations, endings, legible, plainly_succeeded, supersteps_of
 
 
@@ -61,12 +61,12 @@ def subgraphs_can_stop(trace: Trace) -> bool:
     return scenario.store is not None and scenario.options.durability != "exit"
 
 
-def overrun(stretch: Stretch, draining: Draining) -> Attempt | None:
+def overrun(scope_run: ScopeRun, draining: Draining) -> Attempt | None:
     """A body that started in a later superstep than one that ended after the request."""
-    lasts = [series.last for series in stretch.series]
+    lasts = [task_run.last for task_run in scope_run.task_runs]
     caught = [a.began.step for a in lasts if a.fate == "succeeded" and draining.caught(a)]
     boundary = min(caught, default=None)
-    firsts = (series.first for series in stretch.series)
+    firsts = (task_run.first for task_run in scope_run.task_runs)
     return next((a for a in firsts if boundary is not None and a.began.step > boundary), None)
 
 
@@ -77,7 +77,7 @@ def last_superstep(trace: Trace, call: CallView) -> Superstep | None:
 
 def leads_on(trace: Trace, step: Superstep) -> bool | None:
     """Whether the superstep finished and triggered another; None if that cannot be told."""
-    finals, graph, call = step.finals, step.stretch.graph, step.stretch.call
+    finals, graph, call = step.finals, step.scope_run.graph, step.scope_run.call
     if trace.scenario.options.cache or not all(map(plainly_succeeded, finals)):
         return None
     routed = [name for a in finals for ended in endings(a) for name in destinations(ended)]
@@ -85,6 +85,6 @@ def leads_on(trace: Trace, step: Superstep) -> bool | None:
     if any(graph.node(name) for name in (*routed, *wired)):
         return True
     number = finals[0].began.step
-    whole = call.began.action == "start" or step.stretch.series[0].task[1] < number
-    routers_failed = any(series.handler and series.last.router for series in step.nodes)
+    whole = call.began.action == "start" or step.scope_run.task_runs[0].task[1] < number
+    routers_failed = any(task_run.handler and task_run.last.router for task_run in step.nodes)
     return False if whole and not graph.joins and not routers_failed else None

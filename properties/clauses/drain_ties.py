@@ -56,7 +56,7 @@ def priority(trace: Trace, profile: Profile) -> Iterator[Check]:
         if any(attempt.fate == "paused" for attempt in step.finals):
             yield expect(not drained, "interrupt", "the call pauses", observed, call.ended)
         elif trace.scenario.graph.entrypoint:
-            if not any(s.kind == "subgraph" for s in trace.stretches):
+            if not any(s.kind == "subgraph" for s in trace.scope_runs):
                 yield expect(not drained, "entrypoint", "it runs to its end", observed, call.ended)
         elif _used_up_the_limit(trace, draining) and leads_on(trace, step):
             yield expect(not drained, "limit", "GraphRecursionError", observed, call.ended)
@@ -64,7 +64,7 @@ def priority(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 def _used_up_the_limit(trace: Trace, draining: Draining) -> bool:
     options, call = trace.scenario.options, draining.call
-    steps = {series.task[1] for series in call.root.series if series.role == "node"}
+    steps = {task_run.task[1] for task_run in call.root.task_runs if task_run.role == "node"}
     plain = call.began.action == "start" and not options.misplace_limit
     return plain and len(steps) == options.recursion_limit
 
@@ -82,7 +82,7 @@ def keeps_breakpoints(trace: Trace, profile: Profile) -> Iterator[Check]:
         guarded = {name for name in wired if (node := graph.node(name)) and node.pause_before}
         later = next_calls.get(call)
         if finished and guarded and later and later.began.action == "resume":
-            started = [s.first.began for s in later.root.series if s.first.began.node in guarded]
+            started = [s.first.began for s in later.root.task_runs if s.first.began.node in guarded]
             yield expect(
                 not (call.how == "drained" and started),
                 "skipped",

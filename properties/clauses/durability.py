@@ -68,7 +68,7 @@ def _readers(trace: Trace, call: CallView) -> list[Attempt]:
     """Root nodes that read the state. What they read belongs to finished supersteps."""
     if trace.scenario.options.nested or trace.scenario.graph.entrypoint:
         return []
-    nodes = (series.first for series in call.root.series if series.role == "node")
+    nodes = (task_run.first for task_run in call.root.task_runs if task_run.role == "node")
     return [attempt for attempt in nodes if attempt.began.key is None]
 
 

@@ -13,12 +13,12 @@ def early_writes(trace: Trace, profile: Profile) -> Iterator[Check]:
     if trace.scenario.options.nested:
         return
     for step in supersteps(trace):
-        call = step.stretch.call
+        call = step.scope_run.call
         writes = [s for w in step.writers for s in w.signals if s.kind == "write" and not s.missing]
-        if not (writes and step.stretch is call.root and call.finished and starts_afresh(call)):
+        if not (writes and step.scope_run is call.root and call.finished and starts_afresh(call)):
             continue
         result = result_of(trace, call.root)
-        if result is None or not result.shows("draft") or step.stretch.graph.narrow_io:
+        if result is None or not result.shows("draft") or step.scope_run.graph.narrow_io:
             continue
         draft = list(result.values.get("draft") or ())
         for write in writes:

@@ -7,7 +7,7 @@ from ...harness.model.history import MICROS_PER_MS, MICROS_PER_SECOND, ErrorView
 from ...harness.model.policies import Retry
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt, Series, TaskKey
+from ...harness.model.views import Attempt, TaskKey, TaskRun
 from .deadlines import interfered_at, left_alone, muddled, reached_a_deadline, timed_out
 
 Ground = Literal["status", "lookup", "abort", "graph-value", "code", "quota", "other"]
@@ -34,8 +34,8 @@ def due_a_retry(attempt: Attempt, profile: Profile) -> bool | None:
     None if the rules leave it open, or if the run was cut short before the retry could start. Also
     for an HTTP client's status error, so that one wrong table breaks `retry.default-status` alone.
     """
-    retry, error = attempt.series.retry, error_of(attempt)
-    if may_inherit(attempt.series):
+    retry, error = attempt.task_run.retry, error_of(attempt)
+    if may_inherit(attempt.task_run):
         return None
     if attempt.number >= attempts_allowed(retry):
         return False
@@ -45,10 +45,10 @@ def due_a_retry(attempt: Attempt, profile: Profile) -> bool | None:
     return None if accepted and not (attempt.following or gave_up(attempt)) else accepted
 
 
-def may_inherit(series: Series) -> bool:
+def may_inherit(task_run: TaskRun) -> bool:
     """Whether an entrypoint's policy is the default for its tasks is not specified."""
-    graph = series.stretch.graph
-    return series.retry is None and graph.entrypoint and graph.nodes[0].retry is not None
+    graph = task_run.scope_run.graph
+    return task_run.retry is None and graph.entrypoint and graph.nodes[0].retry is not None
 
 
 def attempts_allowed(retry: Retry | None) -> int:
@@ -59,7 +59,7 @@ def attempts_allowed(retry: Retry | None) -> int:
 
 def accepts(attempt: Attempt, profile: Profile) -> bool | None:
     """Whether the policy takes this attempt's failure, however many attempts are left."""
-    retry = attempt.series.retry
+    retry = attempt.task_run.retry
     if retry is None:
         return False
     if muddled(attempt):
@@ -90,9 +90,9 @@ def from_a_task(attempt: Attempt) -> bool:
         (child.kind == "task" and child.how == "raised")
         or any(
             from_a_task(inner)
-            or (child.kind == "task" and inner is series.last and inner.went_wrong)
-            for series in child.series
-            for inner in series.attempts
+            or (child.kind == "task" and inner is task_run.last and inner.went_wrong)
+            for task_run in child.task_runs
+            for inner in task_run.attempts
         )
         for part in parts
         for child in part.children
@@ -101,35 +101,35 @@ def from_a_task(attempt: Attempt) -> bool:
 
 def gave_up(attempt: Attempt) -> bool:
     """Whether the engine chose to make this attempt the last, rather than being stopped."""
-    series, stop = attempt.series, attempt.stop
+    task_run, stop = attempt.task_run, attempt.stop
     if attempt.following or stop is None:
         return False
-    stretch = series.stretch
-    if series.handler:
-        return series.handler.first.began.at < interfered_at(attempt)
-    if stretch.end and stretch.culprits == [attempt]:
-        return stretch.end.at < interfered_at(attempt)
-    latest = stop.at + backoff(series.retry or Retry(), attempt.number) + MAX_JITTER
-    return stretch.call.orderly and left_alone(attempt, latest)
+    scope_run = task_run.scope_run
+    if task_run.handler:
+        return task_run.handler.first.began.at < interfered_at(attempt)
+    if scope_run.end and scope_run.culprits == [attempt]:
+        return scope_run.end.at < interfered_at(attempt)
+    latest = stop.at + backoff(task_run.retry or Retry(), attempt.number) + MAX_JITTER
+    return scope_run.call.orderly and left_alone(attempt, latest)
 
 
-def with_precedents(trace: Trace) -> Iterator[tuple[Series, Series | None]]:
+def with_precedents(trace: Trace) -> Iterator[tuple[TaskRun, TaskRun | None]]:
     """Each series that can have a policy, with the last go at its task in an earlier call."""
-    earlier: dict[TaskKey, Series] = {}
-    current: dict[TaskKey, Series] = {}
+    earlier: dict[TaskKey, TaskRun] = {}
+    current: dict[TaskKey, TaskRun] = {}
     call = None
-    for series in trace.series:
-        if series.stretch.call is not call:
+    for task_run in trace.task_runs:
+        if task_run.scope_run.call is not call:
             earlier.update(current)
-            call, current = series.stretch.call, {}
-        current[series.task] = series
-        if series.role in ("node", "handler", "task"):
-            yield series, earlier.get(series.task)
+            call, current = task_run.scope_run.call, {}
+        current[task_run.task] = task_run
+        if task_run.role in ("node", "handler", "task"):
+            yield task_run, earlier.get(task_run.task)
 
 
-def fresh_series(trace: Trace) -> Iterator[Series]:
+def fresh_task_runs(trace: Trace) -> Iterator[TaskRun]:
     """Those that resume nothing. The specification is silent on what a resume carries over."""
-    return (series for series, precedent in with_precedents(trace) if precedent is None)
+    return (task_run for task_run, precedent in with_precedents(trace) if precedent is None)
 
 
 def cap_of(retry: Retry) -> int:

@@ -19,19 +19,24 @@ _CLASHING_KEYS = {"note", "private", "scratch"}
 
 def failures_surface(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A failure that no retry or handler took over reaches the caller as an error."""
-    for series in trace.series:
-        stretch, last = series.stretch, series.last
-        if not last.went_wrong or series.handler or stretch.kind == "tools" or not stretch.end:
+    for task_run in trace.task_runs:
+        scope_run, last = task_run.scope_run, task_run.last
+        if (
+            not last.went_wrong
+            or task_run.handler
+            or scope_run.kind == "tools"
+            or not scope_run.end
+        ):
             continue
         if stopped_for_nothing(last):
             continue  # The engine stopped it, which is no failure of its own.
-        if stretch.how == "raised":
+        if scope_run.how == "raised":
             yield HELD
-        elif stretch.how in ("returned", "paused", "drained") and stretch.undisturbed:
+        elif scope_run.how in ("returned", "paused", "drained") and scope_run.undisturbed:
             expected = f"the failure of {last.token} is raised"
-            kind = f"{last.began.role}-{stretch.how}"
+            kind = f"{last.began.role}-{scope_run.how}"
             yield violation(
-                kind, expected, f"its caller saw: {stretch.how}", last.stop, stretch.end
+                kind, expected, f"its caller saw: {scope_run.how}", last.stop, scope_run.end
             )
 
 
@@ -78,7 +83,7 @@ def _errors_met(call: CallView) -> Iterator[tuple[ErrorView, Moment]]:
     for attempt in call.attempts:
         if (failure := attempt.failure) and failure.error and not failure.fault:
             yield failure.error, failure
-        if attempt.series.handled and attempt.began.error:
+        if attempt.task_run.handled and attempt.began.error:
             yield attempt.began.error, attempt.began
     for event in (call.ended, call.after):
         if event and event.error:
@@ -87,7 +92,7 @@ def _errors_met(call: CallView) -> Iterator[tuple[ErrorView, Moment]]:
 
 def _explained(trace: Trace, call: CallView, error: ErrorView) -> bool:
     if origin := trace.by_id.get(origin_of(error) or 0):
-        return origin.series.stretch.call is call
+        return origin.task_run.scope_run.call is call
     if error.injected or error.timeout:
         return True
     if trace.scenario.store is None and "checkpointer" in error.message:
@@ -108,7 +113,7 @@ def _may_reach_the_limit(trace: Trace, call: CallView) -> bool:
     """Roughly; where exactly the limit falls is for the `limit` clauses to judge."""
     options = trace.scenario.options
     limit = options.recursion_limit
-    steps = {attempt.series.task[:2] for attempt in call.attempts}
+    steps = {attempt.task_run.task[:2] for attempt in call.attempts}
     return limit is None or options.misplace_limit or options.cache or len(steps) + 3 >= limit
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from ...harness.model.clause import HELD, Check, expect, violation
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt, Series
+from ...harness.model.views import Attempt, TaskRun
 from .aftermath import (
     broke_down,
     ended_by,
@@ -52,14 +52,14 @@ def timeout_enforced(trace: Trace, attempt: Attempt, kind: str) -> Iterator[Chec
         yield HELD
 
 
-def handler_enforced(series: Series, profile: Profile, kind: str) -> Iterator[Check]:
-    if not (series.due_handler and failed_for_good(series, profile)):
+def handler_enforced(task_run: TaskRun, profile: Profile, kind: str) -> Iterator[Check]:
+    if not (task_run.due_handler and failed_for_good(task_run, profile)):
         return
-    last, stretch = series.last, series.stretch
-    if series.handler:
+    last, scope_run = task_run.last, task_run.scope_run
+    if task_run.handler:
         yield HELD
-    elif passed_over(last) or (ended_freely(stretch) and ended_by(stretch, last)):
-        observed = f"no handler ran, and {outcome_text(stretch)}"
+    elif passed_over(last) or (ended_freely(scope_run) and ended_by(scope_run, last)):
+        observed = f"no handler ran, and {outcome_text(scope_run)}"
         yield violation(
-            kind, f"the handler of {series.label} runs", observed, last.stop, stretch.end
+            kind, f"the handler of {task_run.label} runs", observed, last.stop, scope_run.end
         )

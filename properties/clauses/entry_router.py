@@ -16,7 +16,7 @@ def entry_router(trace: Trace, profile: Profile) -> Iterator[Check]:
     for call in trace.calls:
         if call.finished and starts_afresh(call):
             asked = any(
-                s.role == "router" and s.first.began.node == START for s in call.root.series
+                s.role == "router" and s.first.began.node == START for s in call.root.task_runs
             )
             expected, observed = "the entry router runs", "the run finished without it"
             yield expect(asked, "skipped", expected, observed, call.began, call.ended)

@@ -6,15 +6,15 @@ from ...harness.model.clause import Check, Clause, Dialect, expect, violation
 from ...harness.model.history import MICROS_PER_MS, Began, Claims
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import Series, Stretch
+from ...harness.model.views import ScopeRun, TaskRun
 from .deadlines import TIE
-from .eligibility import fresh_series
+from .eligibility import fresh_task_runs
 
 
 def attempt_number(trace: Trace, profile: Profile) -> Iterator[Check]:
     """The attempt number starts at 1 and rises by one with each retry. It needs no policy."""
-    for series in fresh_series(trace):
-        for attempt in series.attempts:
+    for task_run in fresh_task_runs(trace):
+        for attempt in task_run.attempts:
             claimed = attempt.began.claims.attempt
             expected = f"{attempt.label} is told attempt {attempt.number}"
             yield expect(claimed == attempt.number, "wrong", expected, str(claimed), attempt.began)
@@ -23,16 +23,16 @@ def attempt_number(trace: Trace, profile: Profile) -> Iterator[Check]:
 def first_attempt_time(trace: Trace, profile: Profile) -> Iterator[Check]:
     """The first attempt's time is the wall-clock time at which it began, in every retry."""
     unhindered = trace.punctual and trace.scenario.options.max_concurrency is None
-    for series in fresh_series(trace):
-        first = series.first.began
+    for task_run in fresh_task_runs(trace):
+        first = task_run.first.began
         since = first.claims.first_attempt_at
         if since is not None:
-            earliest = first.at if unhindered else series.stretch.call.began.at
+            earliest = first.at if unhindered else task_run.scope_run.call.began.at
             right = earliest - TIE <= since <= first.at + TIE
             yield expect(
                 right, "wrong", f"{first.label} began at {_ms(first.at)}", _ms(since), first
             )
-        for attempt in series.attempts[1:]:
+        for attempt in task_run.attempts[1:]:
             claimed = attempt.began.claims.first_attempt_at
             expected = f"{first.label} is still told {_ms(first.at if since is None else since)}"
             kept = claimed is not None and since in (None, claimed)
@@ -44,18 +44,18 @@ def ids(trace: Trace, profile: Profile) -> Iterator[Check]:
 
     They are strings even when there is no checkpointer.
     """
-    owners: dict[tuple[Stretch, str | None], Began] = {}
-    for series in _nodes(trace):
-        first = series.first.began
+    owners: dict[tuple[ScopeRun, str | None], Began] = {}
+    for task_run in _nodes(trace):
+        first = task_run.first.began
         told = _ids(first.claims)
-        owner = owners.setdefault((series.stretch, first.claims.task_id), first)
+        owner = owners.setdefault((task_run.scope_run, first.claims.task_id), first)
         if not all(isinstance(each, str) for each in told):
             yield violation("missing", f"three ids for {first.label}", repr(told), first)
         elif owner is not first:
             expected = f"different task ids for {owner.label} and {first.label}"
             yield violation("shared", expected, f"both have {told[2]}", owner, first)
         else:
-            last = next((a.began for a in series.attempts if _ids(a.began.claims) != told), first)
+            last = next((a.began for a in task_run.attempts if _ids(a.began.claims) != told), first)
             expected = f"{first.label} keeps {told!r}"
             yield expect(last is first, "changed", expected, repr(_ids(last.claims)), first, last)
 
@@ -67,9 +67,9 @@ def thread_id(trace: Trace, profile: Profile) -> Iterator[Check]:
     """
     stored = trace.scenario.store is not None
     echoed = trace.scenario.options.idle_thread_id and not profile.thread_id_needs_store
-    for series in _nodes(trace):
-        due = series.stretch.call.began.thread if stored or echoed else None
-        for began in (attempt.began for attempt in series.attempts):
+    for task_run in _nodes(trace):
+        due = task_run.scope_run.call.began.thread if stored or echoed else None
+        for began in (attempt.began for attempt in task_run.attempts):
             claimed = began.claims.thread_id
             if claimed == due and echoed and not stored:
                 yield Dialect("a configured thread id shows although there is no checkpointer")
@@ -84,19 +84,19 @@ def run_id(trace: Trace, profile: Profile) -> Iterator[Check]:
 
     A subgraph may count as a run of its own, so only the outermost graph's nodes are judged.
     """
-    for series in () if trace.scenario.options.nested else _nodes(trace):
-        if series.stretch.kind != "root":
+    for task_run in () if trace.scenario.options.nested else _nodes(trace):
+        if task_run.scope_run.kind != "root":
             continue
-        due = series.stretch.call.began.run_id
-        for began in (attempt.began for attempt in series.attempts):
+        due = task_run.scope_run.call.began.run_id
+        for began in (attempt.began for attempt in task_run.attempts):
             claimed = began.claims.run_id
             kind = "missing" if claimed is None else "wrong"
             expected = f"{began.label} is told run id {due!r}"
             yield expect(claimed == due, kind, expected, repr(claimed), began)
 
 
-def _nodes(trace: Trace) -> Iterator[Series]:
-    return (series for series in trace.series if series.role == "node")
+def _nodes(trace: Trace) -> Iterator[TaskRun]:
+    return (task_run for task_run in trace.task_runs if task_run.role == "node")
 
 
 def _ids(claims: Claims) -> tuple[str | None, ...]:

@@ -9,14 +9,14 @@ from ...harness.model.history import Streamed
 from ...harness.model.memo import once
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt, CallView, Series
+from ...harness.model.views import Attempt, CallView, TaskRun
 from .aftermath import (
     Superstep,
     broke_down,
     destinations,
     failed_for_good,
     in_ms,
-    legible_series,
+    legible_task_runs,
     logged,
     stopped_for_nothing,
     successors_by_node,
@@ -26,12 +26,12 @@ from .aftermath import (
 from .deadlines import TIE
 
 
-def _recoveries(trace: Trace) -> Iterator[tuple[Superstep, Series, Attempt]]:
+def _recoveries(trace: Trace) -> Iterator[tuple[Superstep, TaskRun, Attempt]]:
     """Each failed node whose handler succeeded, with that handler's last attempt."""
     for step in supersteps(trace):
-        for series in step.nodes:
-            if series.handler and series.handler.last.fate == "succeeded":
-                yield step, series, series.handler.last
+        for task_run in step.nodes:
+            if task_run.handler and task_run.handler.last.fate == "succeeded":
+                yield step, task_run, task_run.handler.last
 
 
 def _logs(attempt: Attempt) -> bool:
@@ -47,7 +47,7 @@ def _kept(step: Superstep, attempt: Attempt, kind: str) -> Iterator[Check]:
 def command(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A handler may update the state and, with a Command, route to nodes that have no edge."""
     for step in supersteps(trace):
-        for handler in (series.last for series in step.handlers):
+        for handler in (task_run.last for task_run in step.handlers):
             ended = handler.ended
             if handler.fate != "succeeded" or ended is None or ended.to_parent:
                 continue
@@ -73,14 +73,14 @@ def static_edges(trace: Trace, profile: Profile) -> Iterator[Check]:
         if attempt.ended.how in ("returned", "to-parent")
     }
     judged: dict[tuple[int, str], list[str]] = {}
-    for step, series, handler in _recoveries(trace):
-        graph, name = step.stretch.graph, series.first.began.node
+    for step, task_run, handler in _recoveries(trace):
+        graph, name = step.scope_run.graph, task_run.first.began.node
         if step.successors is None or name in returned:
             continue
         if (id(graph), name) not in judged:
             judged[id(graph), name] = _reached_only_through(graph, name)
         for target in judged[id(graph), name]:
-            expected = f"{target} does not run, as {series.label} failed"
+            expected = f"{target} does not run, as {task_run.label} failed"
             began = successors_by_node(step).get(target)
             yield expect(not began, "fired", expected, "it ran", handler.ended, began)
 
@@ -99,18 +99,20 @@ def same_step(trace: Trace, profile: Profile) -> Iterator[Check]:
 
     An updates stream shows a node's own handler as `__error_handler__<node>`.
     """
-    for series in legible_series(trace, "node"):
-        if not series.handler:
+    for task_run in legible_task_runs(trace, "node"):
+        if not task_run.handler:
             continue
-        node, handler = series.first.began, series.handler.last
+        node, handler = task_run.first.began, task_run.handler.last
         seen = handler.began.seen
         yield expect(seen == node.seen, "state", f"{node.seen}", f"{seen}", node, handler.began)
-        if not handler.began.default and series.stretch.kind == "root":
+        if not handler.began.default and task_run.scope_run.kind == "root":
             yield from _streamed_as(trace, handler, f"__error_handler__{node.node}")
 
 
 def _streamed_as(trace: Trace, handler: Attempt, name: str) -> Iterator[Check]:
-    for key, event in once(_updates_by_token, handler.series.stretch.call).get(handler.token, ()):
+    for key, event in once(_updates_by_token, handler.task_run.scope_run.call).get(
+        handler.token, ()
+    ):
         if event.from_subgraph == trace.scenario.options.nested:
             yield expect(key == name, "stream-name", name, key, event)
 
@@ -129,10 +131,10 @@ def _updates_by_token(call: CallView) -> dict[str, list[tuple[str, Streamed]]]:
 
 def router_failure(trace: Trace, profile: Profile) -> Iterator[Check]:
     """If it was the router that raised, the node's update is kept beside the handler's."""
-    for step, series, handler in _recoveries(trace):
-        last = series.last
+    for step, task_run, handler in _recoveries(trace):
+        last = task_run.last
         timely = handler.began.error and not handler.began.error.timeout
-        if last.router and last.fate == "failed" and (timely or not series.timeout):
+        if last.router and last.fate == "failed" and (timely or not task_run.timeout):
             yield from _kept(step, last, "update-lost")
 
 
@@ -143,14 +145,14 @@ def sibling_running(trace: Trace, profile: Profile) -> Iterator[Check]:
     """
     store, options = trace.scenario.store, trace.scenario.options
     unhindered = not options.max_concurrency and (store is None or store.instant)
-    for step, series, handler in _recoveries(trace):
-        failed = series.last.stop
-        if not (trace.punctual and failed and broke_down(series.last)):
+    for step, task_run, handler in _recoveries(trace):
+        failed = task_run.last.stop
+        if not (trace.punctual and failed and broke_down(task_run.last)):
             continue
         starts, stops = once(_starts_and_stops, step)
         running = bisect_right(starts, failed.at) - bisect_right(stops, failed.at)
         if running and unhindered:
-            began = handler.series.first.began
+            began = handler.task_run.first.began
             wait, expected = began.at - failed.at, f"{handler.label} starts at once"
             yield expect(wait <= TIE, "late", expected, f"after {in_ms(wait)}", failed, began)
         siblings = once(_siblings_to_watch, step)
@@ -170,7 +172,7 @@ def _starts_and_stops(step: Superstep) -> tuple[list[int], list[int]]:
 
 def _siblings_to_watch(step: Superstep) -> list[Attempt]:
     """A Send that ran to its end breaks nothing, however many handlers it overlaps."""
-    lasts = (series.last for series in step.nodes)
+    lasts = (task_run.last for task_run in step.nodes)
     return [last for last in lasts if not last.began.key or stopped_for_nothing(last)]
 
 
@@ -187,12 +189,12 @@ def both_handled(trace: Trace, profile: Profile) -> Iterator[Check]:
         failed = [s for s in step.nodes if s.due_handler and failed_for_good(s, profile)]
         if len(failed) < 2 or step.log is None:
             continue
-        for series in failed:
-            attempts = series.handler.attempts if series.handler else []
+        for task_run in failed:
+            attempts = task_run.handler.attempts if task_run.handler else []
             runs = [attempt.ended for attempt in attempts if attempt.fate == "succeeded"]
-            expected = f"the handler of {series.label} finishes once"
+            expected = f"the handler of {task_run.label} finishes once"
             observed = f"it finished {len(runs)} times"
-            yield expect(len(runs) == 1, "count", expected, observed, series.last.stop, *runs)
+            yield expect(len(runs) == 1, "count", expected, observed, task_run.last.stop, *runs)
 
 
 CLAUSES = (

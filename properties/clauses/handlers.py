@@ -6,14 +6,14 @@ from ...harness.model.clause import HELD, Check, Clause, Omission, expect, viola
 from ...harness.model.history import ErrorView
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt, Series
+from ...harness.model.views import Attempt, TaskRun
 from .aftermath import (
     broke_down,
     ended_by,
     ended_freely,
     error_text,
     failed_for_good,
-    legible_series,
+    legible_task_runs,
     outcome_text,
     passed_over,
     plainly_succeeded,
@@ -24,20 +24,20 @@ from .enforcement import handler_enforced
 
 def order(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A node's handler runs once its retries are spent, refused or absent, and not before."""
-    for series in legible_series(trace, "node"):
-        if series.handler:
-            yield from _not_too_soon(series, series.handler.first, profile)
-        yield from handler_enforced(series, profile, "skipped")
+    for task_run in legible_task_runs(trace, "node"):
+        if task_run.handler:
+            yield from _not_too_soon(task_run, task_run.handler.first, profile)
+        yield from handler_enforced(task_run, profile, "skipped")
 
 
-def _not_too_soon(series: Series, handler: Attempt, profile: Profile) -> Iterator[Check]:
-    last, began = series.last, handler.began
+def _not_too_soon(task_run: TaskRun, handler: Attempt, profile: Profile) -> Iterator[Check]:
+    last, began = task_run.last, handler.began
     if plainly_succeeded(last) and began.seq > last.began.seq:
-        expected = f"no handler for {series.label}, which succeeded"
+        expected = f"no handler for {task_run.label}, which succeeded"
         yield violation("needless", expected, "its handler ran", last.stop, began)
     elif began.seq < last.began.seq or (broke_down(last) and due_a_retry(last, profile)):
-        tried = sum(attempt.began.seq < began.seq for attempt in series.attempts)
-        expected = f"{series.label} is retried before its handler runs"
+        tried = sum(attempt.began.seq < began.seq for attempt in task_run.attempts)
+        expected = f"{task_run.label} is retried before its handler runs"
         yield violation("early", expected, f"the handler ran after attempt {tried}", began)
 
 
@@ -46,11 +46,11 @@ def node_error(trace: Trace, profile: Profile) -> Iterator[Check]:
 
     A handler that is resumed by a later call is the business of `handler.resume-error`.
     """
-    for series in legible_series(trace, "node"):
-        last = series.last
-        if not (series.handler and broke_down(last)):
+    for task_run in legible_task_runs(trace, "node"):
+        last = task_run.last
+        if not (task_run.handler and broke_down(last)):
             continue
-        for attempt in series.handler.attempts:
+        for attempt in task_run.handler.attempts:
             began = attempt.began
             if began.default or not getattr(attempt.script, "ignores_error", False):
                 name, told = last.began.node, began.failed_node
@@ -65,13 +65,13 @@ def told_the_error(handler: Attempt, failed: Attempt, kind: str) -> Check:
     observed = error_text(told)
     if observed == expected:
         observed += ", with other attributes or another cause"
-    holds = told and _stands_for(told, raised, failed.series)
+    holds = told and _stands_for(told, raised, failed.task_run)
     return expect(holds, kind, expected, observed, failed.stop, handler.began)
 
 
-def _stands_for(told: ErrorView, raised: ErrorView | None, series: Series) -> bool:
+def _stands_for(told: ErrorView, raised: ErrorView | None, task_run: TaskRun) -> bool:
     # A predicate's error replaces the node's, and a deadline may overtake an error.
-    replaced = told.injected == "predicate" or bool(told.timeout and series.timeout)
+    replaced = told.injected == "predicate" or bool(told.timeout and task_run.timeout)
     return told == raised or replaced
 
 
@@ -80,16 +80,16 @@ def absorbs(trace: Trace, profile: Profile) -> Iterator[Check]:
 
     That holds beside parallel siblings, in subgraphs, and for streams as for plain calls.
     """
-    for series in legible_series(trace, "node"):
-        stretch = series.stretch
-        if series.handler and not series.handler.last.went_wrong and ended_freely(stretch):
+    for task_run in legible_task_runs(trace, "node"):
+        scope_run = task_run.scope_run
+        if task_run.handler and not task_run.handler.last.went_wrong and ended_freely(scope_run):
             yield expect(
-                not ended_by(stretch, series.last),
+                not ended_by(scope_run, task_run.last),
                 "raised-anyway",
-                f"the handled failure of {series.label} stays handled",
-                outcome_text(stretch),
-                series.handler.first.began,
-                stretch.end,
+                f"the handled failure of {task_run.label} stays handled",
+                outcome_text(scope_run),
+                task_run.handler.first.began,
+                scope_run.end,
             )
 
 
@@ -98,35 +98,37 @@ def interrupt(trace: Trace, profile: Profile) -> Iterator[Check]:
 
     Nor does a drain that passes through a node.
     """
-    for series in legible_series(trace, "node"):
-        last = series.last
-        if series.due_handler and last.fate in ("paused", "drained"):
+    for task_run in legible_task_runs(trace, "node"):
+        last = task_run.last
+        if task_run.due_handler and last.fate in ("paused", "drained"):
             yield expect(
-                not series.handler,
+                not task_run.handler,
                 "interrupt" if last.fate == "paused" else "drain",
-                f"no handler for {series.label}, which {last.fate}",
+                f"no handler for {task_run.label}, which {last.fate}",
                 "its handler ran",
                 last.stop,
-                series.handler.first.began if series.handler else None,
+                task_run.handler.first.began if task_run.handler else None,
             )
 
 
 def throws(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A handler's own error propagates, and the node's own retry policy does not cover it."""
-    for series in legible_series(trace, "handler"):
-        stretch, first, last = series.stretch, series.first, series.last
-        if series.retry is None and first.fate == "failed" and first.following:
-            expected = f"one attempt at {series.label}, as no default policy is set"
+    for task_run in legible_task_runs(trace, "handler"):
+        scope_run, first, last = task_run.scope_run, task_run.first, task_run.last
+        if task_run.retry is None and first.fate == "failed" and first.following:
+            expected = f"one attempt at {task_run.label}, as no default policy is set"
             yield violation("retried", expected, "it ran again", first.stop, first.following.began)
-        if not (failed_for_good(series, profile) and ended_freely(stretch)):
+        if not (failed_for_good(task_run, profile) and ended_freely(scope_run)):
             continue
-        expected = f"the error of {series.label} propagates"
-        if last in stretch.culprits:
+        expected = f"the error of {task_run.label} propagates"
+        if last in scope_run.culprits:
             yield HELD
         elif passed_over(last):
-            yield violation("swallowed", expected, outcome_text(stretch), last.stop, stretch.end)
-        elif series.handled and ended_by(stretch, series.handled.last):
-            yield violation("replaced", expected, outcome_text(stretch), last.stop, stretch.end)
+            yield violation(
+                "swallowed", expected, outcome_text(scope_run), last.stop, scope_run.end
+            )
+        elif task_run.handled and ended_by(scope_run, task_run.handled.last):
+            yield violation("replaced", expected, outcome_text(scope_run), last.stop, scope_run.end)
 
 
 CLAUSES = (

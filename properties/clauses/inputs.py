@@ -67,7 +67,9 @@ def plain(trace: Trace, profile: Profile) -> Iterator[Check]:
     for call, before, _ in _calls_at_rest(trace, "start"):
         if not (call.finished and graph.entry) or caching(trace):
             continue
-        nodes = [series.first.began for series in call.root.series if series.role == "node"]
+        nodes = [
+            task_run.first.began for task_run in call.root.task_runs if task_run.role == "node"
+        ]
         firsts = [began for began in nodes if began.step == nodes[0].step and began.key is None]
         if missing := set(graph.entry) - {began.node for began in firsts}:
             yield violation("no-turn", f"{min(missing)} runs first", "it did not", call.began)

@@ -22,15 +22,17 @@ def _stays_paused(attempt: Attempt) -> bool:
     """The pause went all the way up. That of a task which nobody awaited yet can come later."""
     chain = (attempt, *ancestors(attempt))
     return all(
-        each.fate == "paused" and (each is chain[-1] or each.series.stretch.how == "paused")
+        each.fate == "paused" and (each is chain[-1] or each.task_run.scope_run.how == "paused")
         for each in chain
     )
 
 
 def _shares_a_tool_node(attempt: Attempt) -> bool:
     """Parallel tools may put their questions one at a time."""
-    stretches = (each.series.stretch for each in (attempt, *ancestors(attempt)))
-    return any(stretch.kind == "tools" and len(stretch.series) > 1 for stretch in stretches)
+    scope_runs = (each.task_run.scope_run for each in (attempt, *ancestors(attempt)))
+    return any(
+        scope_run.kind == "tools" and len(scope_run.task_runs) > 1 for scope_run in scope_runs
+    )
 
 
 def pauses_reach_the_caller(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -136,7 +138,7 @@ def duplicate_resume(trace: Trace, profile: Profile) -> Iterator[Check]:
 def _task_of(asker: Attempt) -> TaskKey:
     """A tool asks in the name of the task that called it."""
     chain = (asker, *ancestors(asker))
-    return next(each for each in chain if each.began.role != "tool").series.task
+    return next(each for each in chain if each.began.role != "tool").task_run.task
 
 
 def resume_answers(trace: Trace, profile: Profile) -> Iterator[Check]:

@@ -16,7 +16,7 @@ from ...harness.model.graph import START
 from ...harness.model.history import Ended, Moment, token_label, token_number
 from ...harness.model.memo import once
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt, CallView, Stretch, TaskKey
+from ...harness.model.views import Attempt, CallView, ScopeRun, TaskKey
 from .lineage import ancestors, has_rival_commands, tampered_threads
 
 TaskName = tuple[str, str | None]
@@ -136,18 +136,18 @@ class Standing:
     """The ledger as one stretch left it, or its earlier supersteps as one attempt found them."""
 
     ledger: Ledger
-    stretch: Stretch
+    scope_run: ScopeRun
     attempt: Attempt | None = None
 
     @property
     def finished(self) -> bool:
-        stretch = self.stretch
-        done = stretch.call.finished if stretch.kind == "root" else stretch.how == "returned"
+        scope_run = self.scope_run
+        done = scope_run.call.finished if scope_run.kind == "root" else scope_run.how == "returned"
         return done and self.attempt is None
 
     @property
     def moment(self) -> Moment | None:
-        return self.attempt.began if self.attempt else self.stretch.end
+        return self.attempt.began if self.attempt else self.scope_run.end
 
 
 def standings(trace: Trace) -> tuple[Standing, ...]:
@@ -165,7 +165,7 @@ def _standings(trace: Trace) -> tuple[Standing, ...]:
         if (thread := call.began.thread) not in tampered:
             ledgers[thread] = _after_request(trace, ledgers.get(thread, _EMPTY), call)
             during = list(_during(call, ledgers))
-            found += (each for each in during if _scope_name(each.stretch) not in in_doubt)
+            found += (each for each in during if _scope_name(each.scope_run) not in in_doubt)
             in_doubt |= _unsaved_retries(call, during)
     return tuple(found)
 
@@ -176,38 +176,40 @@ def _unsaved_retries(call: CallView, during: list[Standing]) -> set[Scope]:
         return set()
     applied = (event for event in call.stored if event.phase == "applied")
     saved = {event.checkpoint_id for event in applied if event.kind == "checkpoint"}
-    latest = {_scope_name(each.stretch): each.stretch for each in during if each.attempt}
+    latest = {_scope_name(each.scope_run): each.scope_run for each in during if each.attempt}
     return {
         scope
-        for scope, stretch in latest.items()
-        if any(caller.number > 1 for caller in ancestors(stretch.series[0].first))
-        and not any(series.first.began.claims.checkpoint_id in saved for series in stretch.series)
+        for scope, scope_run in latest.items()
+        if any(caller.number > 1 for caller in ancestors(scope_run.task_runs[0].first))
+        and not any(
+            task_run.first.began.claims.checkpoint_id in saved for task_run in scope_run.task_runs
+        )
     }
 
 
 def _during(call: CallView, ledgers: dict[Scope, Ledger]) -> Iterator[Standing]:
-    stretches = [call.root]
-    moments: list[tuple[int, Stretch, Attempt | None]] = []
+    scope_runs = [call.root]
+    moments: list[tuple[int, ScopeRun, Attempt | None]] = []
     for attempt in call.attempts:
         if attempt.began.role not in ("task", "tool"):
-            moments.append((attempt.began.seq, attempt.series.stretch, attempt))
+            moments.append((attempt.began.seq, attempt.task_run.scope_run, attempt))
         for part in (attempt, attempt.router):
-            stretches += [s for s in part.children if s.kind == "subgraph"] if part else []
-    moments += [(stretch.end.seq, stretch, None) for stretch in stretches if stretch.end]
-    for _, stretch, starting in sorted(moments, key=lambda moment: moment[0]):
-        scope = _scope_name(stretch)
+            scope_runs += [s for s in part.children if s.kind == "subgraph"] if part else []
+    moments += [(scope_run.end.seq, scope_run, None) for scope_run in scope_runs if scope_run.end]
+    for _, scope_run, starting in sorted(moments, key=lambda moment: moment[0]):
+        scope = _scope_name(scope_run)
         ledger = ledgers.get(scope, _EMPTY)
         if starting:
             ledger = ledgers[scope] = ledger.with_attempt(starting)
         elif ledger.last:
             ledger.last.seal()
-        yield Standing(ledger, stretch, starting)
+        yield Standing(ledger, scope_run, starting)
 
 
-def _scope_name(stretch: Stretch) -> Scope:
-    if parent := stretch.parent:
-        return parent.series.task, parent.began.role, stretch.slot
-    return stretch.call.began.thread
+def _scope_name(scope_run: ScopeRun) -> Scope:
+    if parent := scope_run.parent:
+        return parent.task_run.task, parent.began.role, scope_run.slot
+    return scope_run.call.began.thread
 
 
 def _after_request(trace: Trace, ledger: Ledger, call: CallView) -> Ledger:
@@ -234,8 +236,8 @@ def _is_settled(trace: Trace, token: str, saved_step: int, finished: bool) -> bo
     if writer is None:
         return token_label(token) == "input" and finished
     outermost = writer
-    while outermost.series.stretch.parent:
-        outermost = outermost.series.stretch.parent
+    while outermost.task_run.scope_run.parent:
+        outermost = outermost.task_run.scope_run.parent
     return outermost.began.step <= saved_step
 
 
@@ -243,7 +245,7 @@ def _provenance_is_visible(trace: Trace) -> bool:
     """False where work can count without a witnessed invocation, or a dialect decides its fate."""
     scenario = trace.scenario
     for attempt in trace.attempts:
-        at_root = attempt.series.stretch.kind == "root"
+        at_root = attempt.task_run.scope_run.kind == "root"
         if attempt.fate == "misreturned" or (at_root and attempt.ended and attempt.ended.to_parent):
             return False
     if has_rival_commands(trace) or any(call.same_input for call in scenario.calls):

@@ -12,27 +12,27 @@ from .eligibility import attempts_allowed
 
 def ancestors(attempt: Attempt) -> Iterator[Attempt]:
     """The attempts that called this one's subgraph, task or tool, innermost first."""
-    while parent := attempt.series.stretch.parent:
-        attempt = parent.series.attempts[parent.number - 1]
+    while parent := attempt.task_run.scope_run.parent:
+        attempt = parent.task_run.attempts[parent.number - 1]
         yield attempt
 
 
 def in_subgraph(trace: Trace, attempt: Attempt) -> bool:
-    stretches = (each.series.stretch for each in (attempt, *ancestors(attempt)))
-    return trace.scenario.options.nested or any(s.kind == "subgraph" for s in stretches)
+    scope_runs = (each.task_run.scope_run for each in (attempt, *ancestors(attempt)))
+    return trace.scenario.options.nested or any(s.kind == "subgraph" for s in scope_runs)
 
 
 def was_retried(trace: Trace, attempt: Attempt) -> bool:
     """Whether its task, or that of one of its callers, has had a retry in any call."""
     retries = once(_retries, trace)
-    return any(each.series.task in retries for each in (attempt, *ancestors(attempt)))
+    return any(each.task_run.task in retries for each in (attempt, *ancestors(attempt)))
 
 
 def _retries(trace: Trace) -> dict[TaskKey, list[Attempt]]:
     retries: dict[TaskKey, list[Attempt]] = {}
     for attempt in trace.attempts:
         if attempt.number > 1:
-            retries.setdefault(attempt.series.task, []).append(attempt)
+            retries.setdefault(attempt.task_run.task, []).append(attempt)
     return retries
 
 
@@ -46,7 +46,7 @@ def circumstance(trace: Trace, attempt: Attempt) -> str:
 
 def restarted_between(trace: Trace, earlier: Attempt, later: Attempt) -> bool:
     """A caller was retried or timed out in between, which discards the work below it."""
-    callers = {ancestor.series.task for ancestor in ancestors(later)}
+    callers = {ancestor.task_run.task for ancestor in ancestors(later)}
     if not callers:
         return False
     return any(map(_was_given_up, ancestors(earlier))) or any(
@@ -58,14 +58,14 @@ def restarted_between(trace: Trace, earlier: Attempt, later: Attempt) -> bool:
 
 def _was_given_up(attempt: Attempt) -> bool:
     """It timed out, or the call ended before its retry, for which an engine may have cleared up."""
-    series = attempt.series
+    task_run = attempt.task_run
     if attempt.fate == "timed-out":
         return True
-    if attempt.following or series.handler or attempt.number >= attempts_allowed(series.retry):
+    if attempt.following or task_run.handler or attempt.number >= attempts_allowed(task_run.retry):
         return False
     # A crash in the wait leaves no error by which to tell a timeout from another cancellation.
     overdue = attempt.fate == "cancelled" and reached_a_deadline(attempt)
-    return overdue or (attempt.went_wrong and attempt not in series.stretch.culprits)
+    return overdue or (attempt.went_wrong and attempt not in task_run.scope_run.culprits)
 
 
 def tampered_threads(trace: Trace) -> set[str]:
@@ -88,5 +88,5 @@ def specified_log(trace: Trace, values: Values) -> list[str]:
 
 def has_rival_commands(trace: Trace) -> bool:
     """What comes of two nodes of one subgraph addressing the parent at once is not specified."""
-    leaving = {a.series.task for a in trace.attempts if a.ended and a.ended.to_parent}
+    leaving = {a.task_run.task for a in trace.attempts if a.ended and a.ended.to_parent}
     return len({task[:2] for task in leaving}) < len(leaving)

@@ -33,9 +33,9 @@ def _log_at(standing: Standing) -> list[str] | None:
     if attempt := standing.attempt:
         reads_state = attempt.began.key is None and attempt.began.role != "router"
         return attempt.began.seen.get("log", []) if reads_state else None
-    if not standing.finished or standing.stretch.value is None:
+    if not standing.finished or standing.scope_run.value is None:
         return None
-    log: list[str] = standing.stretch.value.get("log", [])
+    log: list[str] = standing.scope_run.value.get("log", [])
     return log
 
 
@@ -78,7 +78,7 @@ def _verdict(trace: Trace, standing: Standing, found: Violation | None) -> Check
     """Below a caller that was retried, any symptom has one cause: two goes were mixed up."""
     if found is None:
         return HELD
-    parent = standing.stretch.parent
+    parent = standing.scope_run.parent
     return replace(found, kind="under-retry") if parent and was_retried(trace, parent) else found
 
 
@@ -103,7 +103,7 @@ def _triggered_by(attempt: Attempt, graph: Graph) -> set[TaskName]:
 
 def _routed_too_late(attempt: Attempt) -> bool:
     routed = attempt.router or attempt.began.role == "router"
-    return bool(routed and attempt.stop and not attempt.series.stretch.calm_at(attempt.stop.at))
+    return bool(routed and attempt.stop and not attempt.task_run.scope_run.calm_at(attempt.stop.at))
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,7 +125,7 @@ def _courses(trace: Trace) -> dict[Page, _Course]:
 
 
 def _course(trace: Trace, standing: Standing) -> _Course:
-    graph, ledger, known = standing.stretch.graph, standing.ledger, once(_courses, trace)
+    graph, ledger, known = standing.scope_run.graph, standing.ledger, once(_courses, trace)
     page, unread = ledger.last, []
     while page and page not in known:
         unread.append(page)
@@ -190,11 +190,13 @@ def no_skipped_work(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 def _left_queued(trace: Trace, standing: Standing) -> Violation | None:
     """The graph returned from a superstep that had filled its slots and had tasks still waiting."""
-    limit, stretch = trace.scenario.options.max_concurrency, standing.stretch
-    if not (limit and stretch.series and stretch.how == "returned"):
+    limit, scope_run = trace.scenario.options.max_concurrency, standing.scope_run
+    if not (limit and scope_run.task_runs and scope_run.how == "returned"):
         return None
-    last = stretch.series[-1].task[1]
-    ran = {(s.first.began.node, s.first.began.key) for s in stretch.series if s.task[1] == last}
+    last = scope_run.task_runs[-1].task[1]
+    ran = {
+        (s.first.began.node, s.first.began.key) for s in scope_run.task_runs if s.task[1] == last
+    }
     supersteps = _course(trace, standing).supersteps
     if len(ran) < limit or not supersteps:
         return None

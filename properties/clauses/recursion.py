@@ -34,8 +34,8 @@ class _Run:
 def _runs(trace: Trace, action: str) -> list[_Run]:
     runs = {call.root: _Run(call, []) for call in trace.calls if call.began.action == action}
     for step in () if trace.scenario.options.nested else supersteps(trace):
-        if step.stretch in runs and step.tasks[0].role != "router":
-            runs[step.stretch].steps.append(step)
+        if step.scope_run in runs and step.tasks[0].role != "router":
+            runs[step.scope_run].steps.append(step)
     return [run for run in runs.values() if run.steps]
 
 
@@ -80,7 +80,7 @@ def boundary(trace: Trace, profile: Profile) -> Iterator[Check]:
             yield expect(not profile.limit_needs_spare_step, "exact", expected, run.summary, ended)
         elif run.hit_limit and triggered(last):
             yield HELD
-        elif run.hit_limit and last.settled and not last.stretch.graph.joins:
+        elif run.hit_limit and last.settled and not last.scope_run.graph.joins:
             dialect = Dialect("a run that needs exactly the limit raises")
             broken = violation("exact", f"{limit} supersteps fit the limit", run.summary, ended)
             yield dialect if profile.limit_needs_spare_step else broken

@@ -128,13 +128,13 @@ def clash_is_refused(trace: Trace, step: Superstep, key: str, code: str = "") ->
     elif error and step.settled and not _may_fail_otherwise(step):
         refused = error.type == "InvalidUpdateError" and has_code(error, code)
         observed = f"{error.type}: {error.message}"
-        yield expect(refused, "wrong-error", expected, observed, *rivals, step.stretch.end)
+        yield expect(refused, "wrong-error", expected, observed, *rivals, step.scope_run.end)
 
 
 def _may_fail_otherwise(step: Superstep) -> bool:
     scratch_and_plain = len(step.writing("scratch")) > 1 and any(map(step.writing, _PLAIN))
     refusable = any(map(step.writing, ("mistyped", "messages")))
-    return scratch_and_plain or refusable or not step.whole or bool(step.stretch.culprits)
+    return scratch_and_plain or refusable or not step.whole or bool(step.scope_run.culprits)
 
 
 def snapshot(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -168,7 +168,7 @@ def snapshot(trace: Trace, profile: Profile) -> Iterator[Check]:
 def _follows_a_failure(trace: Trace, step: Superstep) -> bool:
     """An earlier go at the superstep ended with an error that was no body's own."""
     earlier = (s for s in supersteps(trace) if s is not step and s.holds(step.tasks[0].first))
-    return any(s.stretch.error and s.settled for s in earlier)
+    return any(s.scope_run.error and s.settled for s in earlier)
 
 
 def deterministic(trace: Trace, profile: Profile) -> Iterator[Check]:

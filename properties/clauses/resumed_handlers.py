@@ -6,7 +6,7 @@ from ...harness.model.clause import HELD, Check, Clause, expect, violation
 from ...harness.model.history import ErrorView
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt, CallView, Series
+from ...harness.model.views import Attempt, CallView, TaskRun
 from .eligibility import from_a_task
 from .lineage import circumstance, restarted_between, tampered_threads
 from .saving import acknowledged, promised
@@ -14,40 +14,40 @@ from .saving import acknowledged, promised
 _Place = tuple[str, int, str, str | None]
 
 
-def _place(series: Series) -> _Place:
-    began = series.first.began
+def _place(task_run: TaskRun) -> _Place:
+    began = task_run.first.began
     return began.scope, began.step, began.node, began.key
 
 
-def _with_sequels(trace: Trace) -> Iterator[tuple[Series, Series | None]]:
+def _with_sequels(trace: Trace) -> Iterator[tuple[TaskRun, TaskRun | None]]:
     """Each node's series, with the node or handler that took its task up in a later call."""
     if trace.scenario.store is None or len(trace.calls) < 2:
         return
     tampered = tampered_threads(trace)
-    sequels: dict[_Place, Series] = {}
-    for series in reversed(trace.series):
-        if series.role == "node" and series.stretch.call.began.thread not in tampered:
-            sequel = sequels.get(_place(series))
-            if not (sequel and restarted_between(trace, series.last, sequel.first)):
-                yield series, sequel
-        if series.role == "node" or (series.role == "handler" and not series.handled):
-            sequels[_place(series)] = series
+    sequels: dict[_Place, TaskRun] = {}
+    for task_run in reversed(trace.task_runs):
+        if task_run.role == "node" and task_run.scope_run.call.began.thread not in tampered:
+            sequel = sequels.get(_place(task_run))
+            if not (sequel and restarted_between(trace, task_run.last, sequel.first)):
+                yield task_run, sequel
+        if task_run.role == "node" or (task_run.role == "handler" and not task_run.handled):
+            sequels[_place(task_run)] = task_run
 
 
 def handler_resumes(trace: Trace, profile: Profile) -> Iterator[Check]:
     """Once a node's failure has gone to its handler and is saved, a resume runs the handler, and
     not the node again."""
-    for series, sequel in _with_sequels(trace):
-        last = series.last
-        if sequel and series.handler and last.went_wrong:
+    for task_run, sequel in _with_sequels(trace):
+        last = task_run.last
+        if sequel and task_run.handler and last.went_wrong:
             proof = acknowledged(trace, last) or promised(trace, last)
             if proof and proof.seq < sequel.first.began.seq:
                 under_retry = circumstance(trace, last) == "-under-retry"
                 yield expect(
                     sequel.role == "handler",
                     "node-rerun-under-retry" if under_retry else "node-rerun",
-                    f"the resume goes on with the handler of {series.label}",
-                    f"{series.label} ran again",
+                    f"the resume goes on with the handler of {task_run.label}",
+                    f"{task_run.label} ran again",
                     last.stop,
                     proof,
                     sequel.first.began,
@@ -57,30 +57,30 @@ def handler_resumes(trace: Trace, profile: Profile) -> Iterator[Check]:
 def same_error_on_resume(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A resumed handler gets the same NodeError as at first: the node, and an error of the same
     class with the same message, attributes and cause."""
-    for series, sequel in _with_sequels(trace):
+    for task_run, sequel in _with_sequels(trace):
         if sequel and sequel.role == "handler" and (now := sequel.first.began.error):
-            first = _first_error(series)
+            first = _first_error(task_run)
             if first is None:
                 continue
             began = sequel.first.began
             part = _first_difference(first, now)
-            if part is None and began.failed_node != series.first.began.node:
-                part = ("node", series.first.began.node, began.failed_node)
+            if part is None and began.failed_node != task_run.first.began.node:
+                part = ("node", task_run.first.began.node, began.failed_node)
             if part is None:
                 yield HELD
             else:
                 name, was, is_now = part
-                expected = f"{name} {was!r}, as when {series.label} failed"
+                expected = f"{name} {was!r}, as when {task_run.label} failed"
                 observed = f"{name} {is_now!r}" + (f", holding {now.message!r}" * (not now.lineage))
-                yield violation(name, expected, observed, series.last.stop, began)
+                yield violation(name, expected, observed, task_run.last.stop, began)
 
 
-def _first_error(series: Series) -> ErrorView | None:
-    if series.handler:
-        return series.handler.first.began.error
-    failure, retry = series.last.failure, series.retry
+def _first_error(task_run: TaskRun) -> ErrorView | None:
+    if task_run.handler:
+        return task_run.handler.first.began.error
+    failure, retry = task_run.last.failure, task_run.retry
     # An engine passes on a raised cancellation, or a predicate's own error, in another form.
-    if failure is None or failure.error is None or series.last.fate != "failed":
+    if failure is None or failure.error is None or task_run.last.fate != "failed":
         return None
     replaced = failure.error.type == "CancelledError" or (retry and retry.retry_on == "throws")
     return None if replaced else failure.error
@@ -103,23 +103,23 @@ def owed_handler_is_next(trace: Trace, profile: Profile) -> Iterator[Check]:
     """While a handler is still owed, the saved state does not read as finished: `next` names
     something."""
     for call in trace.calls:
-        for series in call.root.series:
-            owed = series.role == "handler" and series.last.fate in ("failed", "paused")
+        for task_run in call.root.task_runs:
+            owed = task_run.role == "handler" and task_run.last.fate in ("failed", "paused")
             if owed and call.orderly and call.after and call.after.error is None:
-                expected = f"next is not empty, as {series.label} has not finished"
+                expected = f"next is not empty, as {task_run.label} has not finished"
                 yield expect(call.after.next, "empty", expected, "next is empty", call.after)
 
 
 def _stopped_nodes_rerun(trace: Trace, ending: str) -> Iterator[Check]:
-    for series, sequel in _with_sequels(trace):
-        last, call = series.last, series.stretch.call
-        if series.stretch.kind != "root" or call.how != ending or not _was_stopped(last):
+    for task_run, sequel in _with_sequels(trace):
+        last, call = task_run.last, task_run.scope_run.call
+        if task_run.scope_run.kind != "root" or call.how != ending or not _was_stopped(last):
             continue
         if sequel or _finishes_later(trace, call):
             yield expect(
                 sequel and sequel.role == "node",
                 "handled" if sequel else "skipped",
-                f"{series.label} never failed, so the resume runs it again",
+                f"{task_run.label} never failed, so the resume runs it again",
                 "its handler ran instead" if sequel else "the run finished without it",
                 last.stop,
                 sequel.first.began if sequel else None,
@@ -128,7 +128,7 @@ def _stopped_nodes_rerun(trace: Trace, ending: str) -> Iterator[Check]:
 
 def _was_stopped(attempt: Attempt) -> bool:
     """A stop that ties with the node's own deadline may count as a timeout."""
-    ended, timeout = attempt.ended, attempt.series.timeout
+    ended, timeout = attempt.ended, attempt.task_run.timeout
     stopped = attempt.fate in ("cancelled", "unfinished") and attempt.router is None
     if from_a_task(attempt):
         return False  # The failure of its own task is its own, for `task.fails-in-node` to follow.

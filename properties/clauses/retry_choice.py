@@ -8,7 +8,7 @@ from ...harness.model.history import ErrorView
 from ...harness.model.policies import Retry
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt, Series
+from ...harness.model.views import Attempt, TaskRun
 from .deadlines import timed_out
 from .eligibility import (
     Ground,
@@ -17,7 +17,7 @@ from .eligibility import (
     by_blocklist,
     by_class,
     error_of,
-    fresh_series,
+    fresh_task_runs,
     from_a_task,
     gave_up,
     ground_of,
@@ -28,15 +28,15 @@ from .eligibility import (
 
 def opt_in(trace: Trace, profile: Profile) -> Iterator[Check]:
     """Without a retry policy the first failure is the last. An empty policy turns retries on."""
-    for series in fresh_series(trace):
-        first = series.first
-        if series.role == "handler" or not first.went_wrong or from_a_task(first):
+    for task_run in fresh_task_runs(trace):
+        first = task_run.first
+        if task_run.role == "handler" or not first.went_wrong or from_a_task(first):
             continue
         error = error_of(first)
         plain = error and error.type == "AppError" and ground_of(error) == "other"
-        if series.retry is None and not may_inherit(series):
+        if task_run.retry is None and not may_inherit(task_run):
             yield from _decision(first, due=False, why="with no policy")
-        elif series.retry == Retry() and plain and accepts(first, profile):
+        elif task_run.retry == Retry() and plain and accepts(first, profile):
             yield from _decision(first, due=True, why="under an empty policy")
 
 
@@ -109,21 +109,21 @@ def max_attempts(trace: Trace, profile: Profile) -> Iterator[Check]:
 
     The default is 3, and less than 1 counts as 1.
     """
-    fresh = set(fresh_series(trace))
-    for series in trace.series:
-        if series.retry is None:
+    fresh = set(fresh_task_runs(trace))
+    for task_run in trace.task_runs:
+        if task_run.retry is None:
             continue
-        allowed, last = attempts_allowed(series.retry), series.last
-        counts = (f"{series.label} is tried {allowed} times", f"{last.number} attempts")
+        allowed, last = attempts_allowed(task_run.retry), task_run.last
+        counts = (f"{task_run.label} is tried {allowed} times", f"{last.number} attempts")
         if last.number > allowed:
-            yield violation("too-many", *counts, series.attempts[allowed].began)
-        elif stale := _stale_error(series):
+            yield violation("too-many", *counts, task_run.attempts[allowed].began)
+        elif stale := _stale_error(task_run):
             observed = f"the error of attempt {stale.number}"
             yield violation("stale-error", "the last attempt's error", observed, stale.stop)
         elif last.went_wrong and accepts(last, profile) and gave_up(last):
             if last.number == allowed:
                 yield HELD
-            elif _repeats(last) and series in fresh and not from_a_task(last):
+            elif _repeats(last) and task_run in fresh and not from_a_task(last):
                 yield violation("too-few", *counts, last.stop)
 
 
@@ -134,7 +134,7 @@ def _by_default(trace: Trace, profile: Profile, ground: Ground) -> Iterator[Chec
             continue
         specified = by_blocklist(error)
         due = accepts(attempt, profile)
-        if ground == "lookup" and attempt.series.timeout is None and error.injected == "body":
+        if ground == "lookup" and attempt.task_run.timeout is None and error.injected == "body":
             due = by_class(error) if profile.default_retry == "by-class" else specified
         if due is None:
             continue
@@ -145,20 +145,20 @@ def _by_default(trace: Trace, profile: Profile, ground: Ground) -> Iterator[Chec
 
 def _open_choices(trace: Trace) -> Iterator[tuple[Attempt, Retry]]:
     """Failures of a body with attempts to spare, where the policy meets a new kind of error."""
-    for series in fresh_series(trace):
-        if series.retry is None or series.role == "handler":
+    for task_run in fresh_task_runs(trace):
+        if task_run.retry is None or task_run.role == "handler":
             continue
-        for attempt in series.attempts[: attempts_allowed(series.retry) - 1]:
+        for attempt in task_run.attempts[: attempts_allowed(task_run.retry) - 1]:
             own = attempt.went_wrong and attempt.router is None
             if own and not _repeats(attempt) and not from_a_task(attempt):
-                yield attempt, series.retry
+                yield attempt, task_run.retry
 
 
 def _repeats(attempt: Attempt) -> bool:
     """Whether the attempt before it failed the same way, and so proved the failure retryable."""
     if attempt.number == 1:
         return False
-    before = attempt.series.attempts[attempt.number - 2]
+    before = attempt.task_run.attempts[attempt.number - 2]
     if attempt.failure and before.failure and attempt.failure.fault:
         return attempt.failure.fault == before.failure.fault
     return timed_out(attempt) and timed_out(before)
@@ -192,10 +192,10 @@ def _named(error: ErrorView | None) -> str:
     return f"{name} {status}" if (status := status_of(error)) else name
 
 
-def _stale_error(series: Series) -> Attempt | None:
-    error = series.handler.first.began.error if series.handler else series.stretch.error
+def _stale_error(task_run: TaskRun) -> Attempt | None:
+    error = task_run.handler.first.began.error if task_run.handler else task_run.scope_run.error
     origin = origin_of(error) if error else None
-    return next((each for each in series.attempts[:-1] if each.began.id == origin), None)
+    return next((each for each in task_run.attempts[:-1] if each.began.id == origin), None)
 
 
 CLAUSES = (

@@ -10,14 +10,14 @@ from ...harness.model.history import Began, Struck
 from ...harness.model.memo import once
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import VALID_FORMS, Attempt, Series, Stretch
+from ...harness.model.views import VALID_FORMS, Attempt, ScopeRun, TaskRun
 from .deadlines import interfered_at, muddled, reached_a_deadline
 from .eligibility import (
     accepts,
     attempts_allowed,
     due_a_retry,
     error_of,
-    fresh_series,
+    fresh_task_runs,
     from_a_task,
     gave_up,
     is_cancellation,
@@ -34,11 +34,11 @@ def predicate_calls(trace: Trace, profile: Profile) -> Iterator[Check]:
     """
     for call in trace.calls:
         asked = Counter(event.error.origin for event in call.consulted)
-        for series in call.root.series:
-            retry = series.retry
+        for task_run in call.root.task_runs:
+            retry = task_run.retry
             if retry is None or retry.retry_on in ("default", "app-class"):
                 continue
-            for attempt in filter(_failed_by_script, series.attempts):
+            for attempt in filter(_failed_by_script, task_run.attempts):
                 if attempt.following or gave_up(attempt):
                     due, count = attempt.number < attempts_allowed(retry), asked[attempt.began.id]
                     yield expect(
@@ -57,14 +57,16 @@ def predicate_throws(trace: Trace, profile: Profile) -> Iterator[Check]:
             attempt = trace.by_id.get(event.error.origin or 0)
             if event.answer is not None or attempt is None or not _failed_by_script(attempt):
                 continue
-            series = attempt.series
-            if series.retry is None or series.retry.retry_on != "throws":
+            task_run = attempt.task_run
+            if task_run.retry is None or task_run.retry.retry_on != "throws":
                 continue
             if attempt.following:
                 observed = "another attempt"
                 yield violation("retried", "no retry", observed, event, attempt.following.began)
                 continue
-            error = series.handler.first.began.error if series.handler else series.stretch.error
+            error = (
+                task_run.handler.first.began.error if task_run.handler else task_run.scope_run.error
+            )
             if error and error.origin == attempt.began.id:
                 replaced = error.injected == "predicate"
                 yield expect(replaced, "hidden", "the predicate's error", error.type, event)
@@ -81,7 +83,7 @@ def control_flow(trace: Trace, profile: Profile) -> Iterator[Check]:
                 observed = f"it was asked about {event.error.type}"
                 yield violation("consulted", "the predicate sees only failures", observed, event)
     for attempt in trace.attempts:
-        if attempt.series.retry is None or muddled(attempt):
+        if attempt.task_run.retry is None or muddled(attempt):
             continue
         following = attempt.following
         if (signal := _control_signal(attempt)) and not reached_a_deadline(attempt):
@@ -98,34 +100,34 @@ def control_flow(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 def scope(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A failing router or an invalid return value retries the whole node. A reducer does not."""
-    for series in fresh_series(trace):
-        if series.role != "node" or series.retry is None:
+    for task_run in fresh_task_runs(trace):
+        if task_run.role != "node" or task_run.retry is None:
             continue
-        for attempt in series.attempts[: attempts_allowed(series.retry) - 1]:
+        for attempt in task_run.attempts[: attempts_allowed(task_run.retry) - 1]:
             retried, label = attempt.following is not None, attempt.label
             if attempt.router and attempt.fate == "failed" and not from_a_task(attempt):
                 if due_a_retry(attempt, profile):
                     expected = f"{label} is retried when its router fails"
                     yield expect(retried, "router", expected, "no retry", attempt.stop)
-            elif series.retry.retry_on == "always" and series.timeout is None:
+            elif task_run.retry.retry_on == "always" and task_run.timeout is None:
                 yield from _scope_of_a_return(attempt, profile)
 
 
 def budget_on_resume(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A resumed task keeps its id, but starts again from attempt 1 with all of its attempts."""
-    for series, precedent in with_precedents(trace):
-        call = series.stretch.call
-        if precedent is None or series.role != "node" or series.stretch is not call.root:
+    for task_run, precedent in with_precedents(trace):
+        call = task_run.scope_run.call
+        if precedent is None or task_run.role != "node" or task_run.scope_run is not call.root:
             continue
-        first, last = series.first.began, series.last
+        first, last = task_run.first.began, task_run.last
         since = first.claims.first_attempt_at
         if first.claims.attempt != 1 or (since is not None and since < call.began.at - 1000):
             observed = f"attempt {first.claims.attempt}, first tried at {since} µs"
             yield violation("count-carried", "a fresh count and start time", observed, first)
         elif due_a_retry(last, profile) and not from_a_task(last):
-            expected = f"{attempts_allowed(series.retry)} attempts at {series.label} again"
+            expected = f"{attempts_allowed(task_run.retry)} attempts at {task_run.label} again"
             yield violation("budget-carried", expected, f"{last.number} attempts", last.stop)
-        elif _saved_in_between(trace, precedent, series):
+        elif _saved_in_between(trace, precedent, task_run):
             old, new = precedent.first.began.claims.task_id, first.claims.task_id
             yield expect(old == new, "new-id", f"task id {old}", str(new), first)
 
@@ -139,16 +141,16 @@ def abort_ends_retries(trace: Trace, profile: Profile) -> Iterator[Check]:
         abort = next((event for event in call.struck if event.kind == "abort"), None)
         if abort is None or any(_swallowed(attempt, abort) for attempt in call.attempts):
             continue
-        for series in (attempt.series for attempt in call.attempts if attempt.number == 1):
-            if series.retry is None or series.first.began.seq > abort.seq:
+        for task_run in (attempt.task_run for attempt in call.attempts if attempt.number == 1):
+            if task_run.retry is None or task_run.first.began.seq > abort.seq:
                 continue
-            retries = [each.began for each in series.attempts[1:] if each.began.at > abort.at]
-            handler = series.handler.first.began if series.handler else None
+            retries = [each.began for each in task_run.attempts[1:] if each.began.at > abort.at]
+            handler = task_run.handler.first.began if task_run.handler else None
             if retries:
                 yield _after_the_abort("retried", abort, retries[0])
             elif handler and handler.at > abort.at:
                 yield _after_the_abort("handled", abort, handler)
-            elif _was_under_way(series, abort, profile):
+            elif _was_under_way(task_run, abort, profile):
                 yield HELD
 
 
@@ -163,9 +165,9 @@ def _swallowed(attempt: Attempt, abort: Struck) -> bool:
     return bool(told and told.seq > abort.seq and not (ended and ended.how == "cancelled"))
 
 
-def _was_under_way(series: Series, abort: Struck, profile: Profile) -> bool:
-    last = series.last
-    if series.handler or last.number >= attempts_allowed(series.retry):
+def _was_under_way(task_run: TaskRun, abort: Struck, profile: Profile) -> bool:
+    last = task_run.last
+    if task_run.handler or last.number >= attempts_allowed(task_run.retry):
         return False
     return last.stop is None or last.stop.seq > abort.seq or bool(accepts(last, profile))
 
@@ -184,7 +186,9 @@ def _control_signal(attempt: Attempt) -> str | None:
         return "an interrupt" if ended.how == "paused" else "a drain"
     sender = delegate_of(attempt) if ended.how == "to-parent" else attempt
     command = sender.ended if sender and attempt.router is None else None
-    if not (sender and command and command.to_parent and sender.series.stretch.kind == "subgraph"):
+    if not (
+        sender and command and command.to_parent and sender.task_run.scope_run.kind == "subgraph"
+    ):
         return None
     # A Command that the parent cannot apply is a failure like any other.
     sound = set(command.writes) <= {"log"} and NOWHERE not in command.goto and not command.sends
@@ -192,14 +196,14 @@ def _control_signal(attempt: Attempt) -> str | None:
 
 
 def _scope_of_a_return(attempt: Attempt, profile: Profile) -> Iterator[Check]:
-    ended, stretch = attempt.ended, attempt.series.stretch
+    ended, scope_run = attempt.ended, attempt.task_run.scope_run
     if ended is None or ended.how != "returned" or attempt.cancelled or attempt.router:
         return
-    retried, error = attempt.following is not None, stretch.error
+    retried, error = attempt.following is not None, scope_run.error
     if ended.form not in VALID_FORMS | profile.ignored_returns:
-        alone = once(_tasks_by_step, stretch)[attempt.began.step] == 1
-        refused = alone and error and stretch.end and stretch.end.at < interfered_at(attempt)
-        if retried or refused or (attempt.series.handler and gave_up(attempt)):
+        alone = once(_tasks_by_step, scope_run)[attempt.began.step] == 1
+        refused = alone and error and scope_run.end and scope_run.end.at < interfered_at(attempt)
+        if retried or refused or (attempt.task_run.handler and gave_up(attempt)):
             expected = f"{attempt.label} is retried after an invalid return ({ended.form})"
             yield expect(retried, "return", expected, "no retry", ended)
     elif set(ended.writes) == {"log", "brittle"} and error and error.injected == "reducer":
@@ -207,13 +211,13 @@ def _scope_of_a_return(attempt: Attempt, profile: Profile) -> Iterator[Check]:
         yield expect(not retried, "reducer", expected, "another attempt", ended)
 
 
-def _tasks_by_step(stretch: Stretch) -> Counter[int]:
-    return Counter(series.task[1] for series in stretch.series)
+def _tasks_by_step(scope_run: ScopeRun) -> Counter[int]:
+    return Counter(task_run.task[1] for task_run in scope_run.task_runs)
 
 
-def _saved_in_between(trace: Trace, before: Series, after: Series) -> bool:
+def _saved_in_between(trace: Trace, before: TaskRun, after: TaskRun) -> bool:
     """Whether the second call went on from the very checkpoint that the first one worked from."""
-    first, second = before.stretch.call, after.stretch.call
+    first, second = before.scope_run.call, after.scope_run.call
     adjacent = trace.calls.index(second) == trace.calls.index(first) + 1
     return adjacent and first.orderly and second.began.action == "resume"
 

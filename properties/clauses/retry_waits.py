@@ -10,7 +10,7 @@ from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt
 from .deadlines import TIE, muddled, stopped_at_once, timed_out
-from .eligibility import MAX_JITTER, attempts_allowed, backoff, cap_of, fresh_series
+from .eligibility import MAX_JITTER, attempts_allowed, backoff, cap_of, fresh_task_runs
 
 _WAITS_TO_SHOW_JITTER = 3
 _ROUNDING = 2
@@ -108,7 +108,7 @@ def log_warning(trace: Trace, profile: Profile) -> Iterator[Check]:
     A warning counts if it speaks of retrying. LangGraph for Python logs retries below that level.
     """
     for call in trace.calls:
-        retries = [each for each in call.attempts if each.number > 1 and each.series.retry]
+        retries = [each for each in call.attempts if each.number > 1 and each.task_run.retry]
         if not retries:
             continue
         warnings = [event for event in call.logged if "retr" in event.message.lower()]
@@ -131,30 +131,30 @@ def log_warning(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 def _may_be_followed(attempt: Attempt) -> bool:
     """A retry too many is for `retry.max-attempts` to report, and is rightly logged."""
-    return bool(attempt.following) or attempt.number < attempts_allowed(attempt.series.retry)
+    return bool(attempt.following) or attempt.number < attempts_allowed(attempt.task_run.retry)
 
 
 def _warns(attempt: Attempt) -> bool:
-    retry = attempt.series.retry
+    retry = attempt.task_run.retry
     return retry is not None and retry.log_warning is not False
 
 
 def _waits(trace: Trace) -> Iterator[_Wait]:
     unhindered = trace.punctual and trace.scenario.options.max_concurrency is None
-    for series in fresh_series(trace):
-        for attempt in series.attempts[:-1]:
+    for task_run in fresh_task_runs(trace):
+        for attempt in task_run.attempts[:-1]:
             stop, following = attempt.stop, attempt.following
-            if not (series.retry and stop and following) or muddled(attempt):
+            if not (task_run.retry and stop and following) or muddled(attempt):
                 continue
             at_once = stopped_at_once(trace, attempt)
-            if attempt.fate == "failed" and (at_once or series.timeout is None):
-                if trace.punctual or series.timeout is None:
+            if attempt.fate == "failed" and (at_once or task_run.timeout is None):
+                if trace.punctual or task_run.timeout is None:
                     yield _Wait(
-                        attempt, series.retry, stop, following.began, unhindered and at_once
+                        attempt, task_run.retry, stop, following.began, unhindered and at_once
                     )
             elif trace.punctual and at_once and timed_out(attempt):
                 left = attempt.ended is not None and attempt.ended.at <= stop.at
-                yield _Wait(attempt, series.retry, stop, following.began, unhindered and left)
+                yield _Wait(attempt, task_run.retry, stop, following.began, unhindered and left)
 
 
 CLAUSES = (

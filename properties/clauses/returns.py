@@ -7,7 +7,7 @@ from ...harness.model.graph import InvalidForm
 from ...harness.model.history import ErrorView
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import Series
+from ...harness.model.views import TaskRun
 from .superstep_index import Superstep, has_code, starts_afresh, supersteps, writes_of
 
 _CODE = "INVALID_GRAPH_NODE_RETURN_VALUE"
@@ -75,7 +75,7 @@ def _refused(trace: Trace, profile: Profile, *forms: InvalidForm) -> Iterator[Ch
                 yield dialect if lax else violation("accepted", expected, "the run went on", ended)
 
 
-def _error_from(step: Superstep, task: Series) -> ErrorView | None:
+def _error_from(step: Superstep, task: TaskRun) -> ErrorView | None:
     """The engine's error, if only this task can have caused it."""
     if task.handler:
         error = task.handler.first.began.error

@@ -29,7 +29,7 @@ def edges(trace: Trace, profile: Profile) -> Iterator[Check]:
         for writer in step.writers:
             yield from _all_start(step, writer, edges_of(writer))
         if step.following and step.whole and step.settled:
-            joined = {(join.target, None) for join in step.stretch.graph.joins}
+            joined = {(join.target, None) for join in step.scope_run.graph.joins}
             due = triggered(step) | joined
             firsts = (task.first.began for task in step.following.tasks)
             stray = next((began for began in firsts if (began.node, began.key) not in due), None)
@@ -39,7 +39,7 @@ def edges(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def _all_start(step: Superstep, writer: Attempt, names: Iterable[str]) -> Iterator[Check]:
-    due = [name for name in names if step.stretch.graph.node(name)]
+    due = [name for name in names if step.scope_run.graph.node(name)]
     if due and (started := started_next(step)) is not None:
         missing = ", ".join(name for name in due if (name, None) not in started)
         expected = f"{', '.join(due)} after {writer.label}"
@@ -74,7 +74,7 @@ def send(trace: Trace, profile: Profile) -> Iterator[Check]:
                     began = task.last.began
                     expected, observed = f"{began.label} reads {sent.payload}", f"{began.seen}"
                     yield expect(began.seen == sent.payload, "payload", expected, observed, began)
-                elif step.stretch.graph.node(sent.node):
+                elif step.scope_run.graph.node(sent.node):
                     expected = f"{sent.node} runs on {sent.payload}"
                     yield violation("skipped", expected, "it did not", writer.stop)
 
@@ -88,7 +88,7 @@ def goto(trace: Trace, profile: Profile) -> Iterator[Check]:
 def static_plus_goto(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A Command's goto adds to the node's static edges. Both fire, even if the goto is END."""
     for step, writer, node, names in _commanders(trace):
-        if any(map(step.stretch.graph.node, node.next)):
+        if any(map(step.scope_run.graph.node, node.next)):
             yield from _all_start(step, writer, (*node.next, *names))
 
 
@@ -134,7 +134,7 @@ def join(trace: Trace, profile: Profile) -> Iterator[Check]:
     if any(call.began.action == "edit" for call in trace.calls):
         return  # An edit can stand in for a source without leaving its token.
     for step in supersteps(trace):
-        graph = step.stretch.graph
+        graph = step.scope_run.graph
         if not graph.joins or (started := started_next(step)) is None or step.after is None:
             continue
         for edge in graph.joins:
@@ -168,15 +168,15 @@ def _completes(trace: Trace, step: Superstep, edge: Join) -> bool:
 
 
 def _only_way_in(step: Superstep, edge: Join) -> bool:
-    joins = sum(other.target == edge.target for other in step.stretch.graph.joins)
+    joins = sum(other.target == edge.target for other in step.scope_run.graph.joins)
     return step.whole and step.settled and joins == 1 and (edge.target, None) not in triggered(step)
 
 
 def breakpoints(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A static breakpoint stops the run before or after its node, until the caller resumes it."""
     for step in supersteps(trace):
-        stretch = step.stretch
-        stops = once(_paused_before, stretch.graph)
+        scope_run = step.scope_run
+        stops = once(_paused_before, scope_run.graph)
         ran = [
             w.began.node
             for w in step.writers
@@ -189,9 +189,9 @@ def breakpoints(trace: Trace, profile: Profile) -> Iterator[Check]:
             if reached or ran:
                 where = f"before {reached[0]}" if reached else f"after {ran[0]}"
                 yield violation("ignored", f"a stop {where}", f"{began.label} started", began)
-        elif step.settled and (due & stops or (due and ran)) and stretch.how == "returned":
-            after = stretch.call.after
-            if stretch.kind == "root" and after and not trace.scenario.options.nested:
+        elif step.settled and (due & stops or (due and ran)) and scope_run.how == "returned":
+            after = scope_run.call.after
+            if scope_run.kind == "root" and after and not trace.scenario.options.nested:
                 expected, observed = f"{sorted(due)} are next", f"{list(after.next)}"
                 yield expect(due <= set(after.next), "wrong-next", expected, observed, after)
 
@@ -206,7 +206,7 @@ def concurrency(trace: Trace, profile: Profile) -> Iterator[Check]:
     if limit is None or trace.scenario.options.nested:
         return
     for step in supersteps(trace):
-        if step.stretch.kind != "root" or len(step.tasks) <= limit:
+        if step.scope_run.kind != "root" or len(step.tasks) <= limit:
             continue
         spans = [(a.began, a.stop) for task in step.tasks for a in task.attempts]
         changes = [(began.at, 1) for began, _ in spans] + [(s.at, -1) for _, s in spans if s]
@@ -224,14 +224,14 @@ def parent_at_root(trace: Trace, profile: Profile) -> Iterator[Check]:
     if trace.scenario.options.nested:
         return
     for call in trace.calls:
-        for series in call.root.series:
-            last = series.last
+        for task_run in call.root.task_runs:
+            last = task_run.last
             if not (last.fate == "succeeded" and last.ended and last.ended.to_parent):
                 continue
             expected = "an error, and no update"
             if last.token in log_of(call.after.values if call.after else None):
                 yield violation("applied", expected, f"the log holds {last.token}", call.after)
-            elif call.finished and not series.handler:
+            elif call.finished and not task_run.handler:
                 yield violation("quiet", expected, "the run returned", last.ended, call.ended)
             elif call.how == "raised":
                 yield HELD

@@ -26,7 +26,7 @@ def _finished(trace: Trace, *roles: Role) -> Iterator[_Finished]:
     tampered = tampered_threads(trace)
     following: dict[TaskKey, Attempt] = {}
     for attempt in reversed(trace.attempts):
-        task, call = attempt.series.task, attempt.series.stretch.call
+        task, call = attempt.task_run.task, attempt.task_run.scope_run.call
         again, following[task] = following.get(task), attempt
         if attempt.began.role not in roles or attempt.fate != "succeeded":
             continue
@@ -38,7 +38,7 @@ def _finished(trace: Trace, *roles: Role) -> Iterator[_Finished]:
 
 def _not_redone(kind: str, finished: _Finished, proof: Moment | None) -> Iterator[Check]:
     attempt, again = finished.attempt, finished.again
-    same_call = again and again.series is attempt.series
+    same_call = again and again.task_run is attempt.task_run
     if same_call or (proof and (again is None or proof.seq < again.began.seq)):
         yield expect(
             again is None,
@@ -63,7 +63,7 @@ def saved_nodes(trace: Trace, profile: Profile) -> Iterator[Check]:
     """
     for finished in _finished(trace, "node", "router"):
         attempt = finished.attempt
-        failed = attempt.series.stretch.call.how == "raised"
+        failed = attempt.task_run.scope_run.call.how == "raised"
         proof = acknowledged(trace, attempt) if failed else _saved(trace, attempt)
         silent = attempt.ended and not attempt.ended.writes
         kind = "redone" + (circumstance(trace, attempt) or ("-without-writes" if silent else ""))
@@ -76,7 +76,7 @@ def finished_siblings(trace: Trace, profile: Profile) -> Iterator[Check]:
     for finished in _finished(trace, "node"):
         attempt = finished.attempt
         acked_and_redone = finished.again and acknowledged(trace, attempt)
-        if attempt.series.stretch.call.how == "raised" and not acked_and_redone:
+        if attempt.task_run.scope_run.call.how == "raised" and not acked_and_redone:
             kind = "unsaved" + circumstance(trace, attempt)
             yield from _not_redone(kind, finished, promised(trace, attempt))
 

@@ -34,7 +34,7 @@ class Receipts:
         return max(filter(None, chain), key=lambda event: event.seq) if all(chain) else None
 
     def _own_write(self, attempt: Attempt) -> Stored | None:
-        stop, call = attempt.stop, attempt.series.stretch.call
+        stop, call = attempt.stop, attempt.task_run.scope_run.call
         for issued, applied in self.by_task.get(attempt.began.claims.task_id, ()):
             if stop and issued.seq > stop.seq and applied.seq <= call.stored[-1].seq:
                 return applied if _may_hold(applied, attempt) else None
@@ -67,24 +67,24 @@ def _receipts(trace: Trace) -> Receipts:
 
 
 def acknowledged(trace: Trace, attempt: Attempt) -> Stored | None:
-    stretch, stop = attempt.series.stretch, attempt.stop
-    if stop is None or not stretch.call.stored or not _outer_graph_is_saved(trace, attempt):
+    scope_run, stop = attempt.task_run.scope_run, attempt.stop
+    if stop is None or not scope_run.call.stored or not _outer_graph_is_saved(trace, attempt):
         return None
     receipt = receipts(trace).for_outcome(attempt)
     # For a result that ties with an abort or a sibling's failure, the write may say "cancelled".
-    meant = stretch.calm_at(stop.at) or once(_only_a_crash, stretch.call)
+    meant = scope_run.calm_at(stop.at) or once(_only_a_crash, scope_run.call)
     return receipt if meant else None
 
 
 def _only_a_crash(call: CallView) -> bool:
-    lasts = (series.last for series in {each.series: None for each in call.attempts})
-    stopped = any(a.cancelled or (a.went_wrong and not a.series.handler) for a in lasts)
+    lasts = (task_run.last for task_run in {each.task_run: None for each in call.attempts})
+    stopped = any(a.cancelled or (a.went_wrong and not a.task_run.handler) for a in lasts)
     return call.how == "crashed" and not call.store_failed and not stopped
 
 
 def _outer_graph_is_saved(trace: Trace, attempt: Attempt) -> bool:
     """A nested run's outer node has no body to tell us its checkpoint, so ask the snapshot."""
-    after = attempt.series.stretch.call.after
+    after = attempt.task_run.scope_run.call.after
     return not trace.scenario.options.nested or bool(
         after and after.step is not None and after.step >= 0
     )
@@ -92,18 +92,20 @@ def _outer_graph_is_saved(trace: Trace, attempt: Attempt) -> bool:
 
 def promised(trace: Trace, attempt: Attempt) -> Moment | None:
     """The orderly end of the call, by which every durability mode has saved this outcome."""
-    stretch, stop = attempt.series.stretch, attempt.stop
-    if trace.scenario.store is None or not stretch.call.orderly:
+    scope_run, stop = attempt.task_run.scope_run, attempt.stop
+    if trace.scenario.store is None or not scope_run.call.orderly:
         return None
-    if stop is None or not stretch.calm_at(stop.at):
+    if stop is None or not scope_run.calm_at(stop.at):
         return None
     if any(
         caller.fate in ("cancelled", "timed-out", "unfinished") for caller in ancestors(attempt)
     ):
         return None  # A caller that was stopped may simply run again, with all that is below it.
-    if attempt.ended and attempt.ended.to_parent and stretch.how == "raised":
+    if attempt.ended and attempt.ended.to_parent and scope_run.how == "raised":
         return None  # The Command lost to a failure, and never reached the graph that saves it.
     # Under `exit`, a subgraph that ran to its end need not be saved apart from its caller.
-    stretches = (each.series.stretch for each in (attempt, *ancestors(attempt)))
-    returned = any(s.kind == "subgraph" and s.how in ("returned", "to-parent") for s in stretches)
-    return None if returned and trace.scenario.options.durability == "exit" else stretch.call.ended
+    scope_runs = (each.task_run.scope_run for each in (attempt, *ancestors(attempt)))
+    returned = any(s.kind == "subgraph" and s.how in ("returned", "to-parent") for s in scope_runs)
+    return (
+        None if returned and trace.scenario.options.durability == "exit" else scope_run.call.ended
+    )

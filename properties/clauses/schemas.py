@@ -6,7 +6,7 @@ from ...harness.model.clause import HELD, Check, Clause, Dialect, expect, violat
 from ...harness.model.history import Moment, Streamed
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import CallView, Stretch
+from ...harness.model.views import CallView, ScopeRun
 from .superstep_index import Superstep, finished, log_of, strings_in, supersteps, writes_of
 
 
@@ -16,7 +16,7 @@ def schema_kinds(trace: Trace, profile: Profile) -> Iterator[Check]:
     Whatever a node writes, to a plain key or through a reducer, can be read after its superstep.
     """
     for step in supersteps(trace):
-        after, kind = step.after, step.stretch.graph.state
+        after, kind = step.after, step.scope_run.graph.state
         for key in ("log", "tally", "echo", "note"):
             if after and after.shows(key) and step.whole and (writers := step.writing(key)):
                 due = {value for writer in writers for value in strings_in(writes_of(writer)[key])}
@@ -37,23 +37,25 @@ def validation(trace: Trace, profile: Profile) -> Iterator[Check]:
     for step in supersteps(trace):
         if len(writers := step.writing("mistyped")) == 1 and step.whole:
             value = writes_of(writers[0])["mistyped"]
-            yield from _misfit(profile, step.stretch, value, writers[0].ended)
+            yield from _misfit(profile, step.scope_run, value, writers[0].ended)
 
 
-def _misfit(profile: Profile, stretch: Stretch, value: str, at: Moment | None) -> Iterator[Check]:
-    strict, modelled = profile.validates_state == "always", stretch.graph.state == "pydantic"
-    nodes = (series.first.began for series in stretch.series if series.role == "node")
+def _misfit(
+    profile: Profile, scope_run: ScopeRun, value: str, at: Moment | None
+) -> Iterator[Check]:
+    strict, modelled = profile.validates_state == "always", scope_run.graph.state == "pydantic"
+    nodes = (task_run.first.began for task_run in scope_run.task_runs if task_run.role == "node")
     reader = next((began for began in nodes if began.seen.get("mistyped") == value), None)
-    returned = finished(stretch) and value in strings_in(stretch.value)
-    error = stretch.error
+    returned = finished(scope_run) and value in strings_in(scope_run.value)
+    error = scope_run.error
     if (reader or returned) and (strict or (modelled and reader)):
         observed = f"{reader.label} read it" if reader else "the run returned it"
-        yield violation("accepted", f"{value} is refused", observed, at, reader or stretch.end)
+        yield violation("accepted", f"{value} is refused", observed, at, reader or scope_run.end)
     elif reader or returned:
         yield Dialect("only a pydantic state is validated, and only when a node reads it")
-    elif error and "mistyped" in error.message and not stretch.culprits:
-        expected = f"the profile leaves a {stretch.graph.state} state unchecked"
-        yield expect(strict or modelled, "refused", expected, error.message, at, stretch.end)
+    elif error and "mistyped" in error.message and not scope_run.culprits:
+        expected = f"the profile leaves a {scope_run.graph.state} state unchecked"
+        yield expect(strict or modelled, "refused", expected, error.message, at, scope_run.end)
 
 
 def input_schema(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -63,7 +65,7 @@ def input_schema(trace: Trace, profile: Profile) -> Iterator[Check]:
     for call in trace.calls:
         writes = call.began.writes
         extras = {writes[key] for key in barred if key in writes}
-        readers = (s.first.began for s in call.root.series if s.role == "node")
+        readers = (s.first.began for s in call.root.task_runs if s.role == "node")
         first = next((began for began in readers if began.key is None), None)
         if call.began.action != "start" or graph.entrypoint or not (extras and first):
             continue
@@ -78,12 +80,12 @@ def input_schema(trace: Trace, profile: Profile) -> Iterator[Check]:
 def output_schema(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A graph that is invoked returns the keys of its output schema, and no others."""
     options = trace.scenario.options
-    for stretch in dict.fromkeys(step.stretch for step in _writing_privately(trace)):
-        plainly_invoked = stretch.kind != "root" or not (options.stream or options.nested)
-        if plainly_invoked and finished(stretch):
-            keys = sorted(stretch.value or ())
+    for scope_run in dict.fromkeys(step.scope_run for step in _writing_privately(trace)):
+        plainly_invoked = scope_run.kind != "root" or not (options.stream or options.nested)
+        if plainly_invoked and finished(scope_run):
+            keys = sorted(scope_run.value or ())
             limited = "private" not in keys and "log" in keys
-            yield expect(limited, "wrong-keys", "log, and not private", f"{keys}", stretch.end)
+            yield expect(limited, "wrong-keys", "log, and not private", f"{keys}", scope_run.end)
 
 
 def private_keys(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -97,7 +99,7 @@ def private_keys(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 def _writing_privately(trace: Trace) -> Iterator[Superstep]:
     steps = supersteps(trace)
-    return (step for step in steps if step.stretch.graph.narrow_io and step.writing("private"))
+    return (step for step in steps if step.scope_run.graph.narrow_io and step.writing("private"))
 
 
 def values_leak(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -127,8 +129,8 @@ def _chunks_of_private_writes(trace: Trace, mode: str) -> Iterator[tuple[str, St
     if trace.scenario.options.only_log or trace.scenario.options.nested:
         return
     for step in _writing_privately(trace):
-        for writer in step.writing("private") if step.stretch.kind == "root" else ():
-            chunks = (c for c in _state_chunks(step.stretch.call) if c.mode == mode)
+        for writer in step.writing("private") if step.scope_run.kind == "root" else ():
+            chunks = (c for c in _state_chunks(step.scope_run.call) if c.mode == mode)
             chunk = next((c for c in chunks if writer.token in strings_in(c.chunk)), None)
             if chunk:
                 yield writes_of(writer)["private"], chunk
@@ -143,7 +145,7 @@ def output_keys(trace: Trace, profile: Profile) -> Iterator[Check]:
     if not trace.scenario.options.only_log:
         return
     for step in supersteps(trace):
-        call = step.stretch.call
+        call = step.scope_run.call
         others = {
             value
             for writer in step.writers
@@ -152,7 +154,7 @@ def output_keys(trace: Trace, profile: Profile) -> Iterator[Check]:
             for value in strings_in(written)
         }
         if not (
-            others and step.completed and step.stretch.kind == "root" and call.how == "returned"
+            others and step.completed and step.scope_run.kind == "root" and call.how == "returned"
         ):
             continue
         outputs = [*((c.chunk, c) for c in _state_chunks(call)), (call.root.value, call.ended)]

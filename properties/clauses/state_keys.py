@@ -29,7 +29,7 @@ def untracked_guard(trace: Trace, profile: Profile) -> Iterator[Check]:
             continue
         if step.error and "'loose'" in step.error.message:
             expected = "an unguarded key takes several writes"
-            yield violation("refused", expected, step.error.message, step.stretch.end)
+            yield violation("refused", expected, step.error.message, step.scope_run.end)
         elif step.settled and step.after and step.after.shows("loose"):
             ordered = _in_fold_order(trace, step, rivals)
             due = [writes_of(rival)["loose"] for rival in (ordered[-1:] if ordered else rivals)]
@@ -52,10 +52,10 @@ def untracked_resume(trace: Trace, profile: Profile) -> Iterator[Check]:
         before, after, scope = step.before, step.after, step.tasks[0].task[0]
         for key in UNTRACKED:
             earlier = written.get((scope, key))
-            if before and earlier and earlier.series.stretch.call is not step.stretch.call:
+            if before and earlier and earlier.task_run.scope_run.call is not step.scope_run.call:
                 found = before.values.get(key)
                 source = author(trace, found)
-                gone = source is None or source.series.stretch.call is step.stretch.call
+                gone = source is None or source.task_run.scope_run.call is step.scope_run.call
                 yield expect(gone, "survived", f"{key} is reset", f"{found}", before.event)
             writers = step.writing(key)
             if writers:

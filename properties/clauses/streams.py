@@ -77,7 +77,7 @@ def _streamed_steps(
         if call.how == "returned" and call.orderly
     }
     yield from (
-        (step, chunks[step.stretch]) for step in supersteps(trace) if step.stretch in chunks
+        (step, chunks[step.scope_run]) for step in supersteps(trace) if step.scope_run in chunks
     )
 
 

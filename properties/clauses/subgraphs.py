@@ -8,13 +8,13 @@ from ...harness.model.graph import Defaults, Node
 from ...harness.model.history import MICROS_PER_MS, Ended
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt, Series, Stretch
+from ...harness.model.views import Attempt, ScopeRun, TaskRun
 from .aftermath import (
     Superstep,
     destinations,
     failed_for_good,
     legible,
-    legible_stretches,
+    legible_scope_runs,
     logged,
     outcome_text,
     passed_over,
@@ -28,11 +28,15 @@ from .enforcement import handler_enforced
 from .handlers import told_the_error
 
 
-def _subgraphs(trace: Trace) -> Iterator[tuple[Stretch, Attempt]]:
+def _subgraphs(trace: Trace) -> Iterator[tuple[ScopeRun, Attempt]]:
     """Each call of a subgraph by a node, with that node's attempt."""
-    for stretch in legible_stretches(trace):
-        if stretch.kind == "subgraph" and stretch.parent and stretch.parent.began.role == "node":
-            yield stretch, stretch.parent
+    for scope_run in legible_scope_runs(trace):
+        if (
+            scope_run.kind == "subgraph"
+            and scope_run.parent
+            and scope_run.parent.began.role == "node"
+        ):
+            yield scope_run, scope_run.parent
 
 
 def handler(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -40,18 +44,18 @@ def handler(trace: Trace, profile: Profile) -> Iterator[Check]:
 
     So does the error for a subgraph that meets the recursion limit.
     """
-    for stretch, parent in _subgraphs(trace):
-        series = parent.series
-        if not (series.due_handler and parent is series.last):
+    for scope_run, parent in _subgraphs(trace):
+        task_run = parent.task_run
+        if not (task_run.due_handler and parent is task_run.last):
             continue
-        for inner in stretch.series:
+        for inner in scope_run.task_runs:
             unhandled = inner.role == "node" and not inner.due_handler
             if unhandled and failed_for_good(inner, profile) and passed_over(inner.last):
                 expected = f"the error of {inner.label} leaves its subgraph"
-                yield violation("lost", expected, outcome_text(stretch), inner.last.stop)
-        if stretch.error and parent.fate == "failed":
-            yield from handler_enforced(series, profile, "skipped")
-            for attempt in series.handler.attempts if series.handler else ():
+                yield violation("lost", expected, outcome_text(scope_run), inner.last.stop)
+        if scope_run.error and parent.fate == "failed":
+            yield from handler_enforced(task_run, profile, "skipped")
+            for attempt in task_run.handler.attempts if task_run.handler else ():
                 if attempt.began.error:
                     yield told_the_error(attempt, parent, "error")
                     name, told = parent.began.node, attempt.began.failed_node
@@ -62,14 +66,14 @@ def retry(trace: Trace, profile: Profile) -> Iterator[Check]:
     """Retrying a node restarts its subgraph from the first node, with or without a checkpointer."""
     if trace.scenario.options.cache:
         return
-    for stretch, parent in _subgraphs(trace):
-        fresh = stretch.call.began.action == "start" and parent.went_wrong
-        if not (fresh and parent.following and stretch.series):
+    for scope_run, parent in _subgraphs(trace):
+        fresh = scope_run.call.began.action == "start" and parent.went_wrong
+        if not (fresh and parent.following and scope_run.task_runs):
             continue
-        first = stretch.series[0].first.began
+        first = scope_run.task_runs[0].first.began
         for again in parent.following.children:
-            if again.slot == stretch.slot and (again.series or again.how == "returned"):
-                began = again.series[0].first.began if again.series else None
+            if again.slot == scope_run.slot and (again.task_runs or again.how == "returned"):
+                began = again.task_runs[0].first.began if again.task_runs else None
                 yield expect(
                     began and began.step == first.step and not began.seen.get("log"),
                     "resumed",
@@ -82,35 +86,35 @@ def retry(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 def defaults(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A subgraph's nodes inherit no default from the parent graph."""
-    for stretch, parent in _subgraphs(trace):
-        outer = parent.series.stretch.graph.defaults
-        for series in stretch.series:
-            if series.role == "node":
-                yield from _not_inherited(trace, series, parent, outer)
+    for scope_run, parent in _subgraphs(trace):
+        outer = parent.task_run.scope_run.graph.defaults
+        for task_run in scope_run.task_runs:
+            if task_run.role == "node":
+                yield from _not_inherited(trace, task_run, parent, outer)
 
 
 def _not_inherited(
-    trace: Trace, series: Series, parent: Attempt, outer: Defaults
+    trace: Trace, task_run: TaskRun, parent: Attempt, outer: Defaults
 ) -> Iterator[Check]:
-    first, last, stretch = series.first, series.last, series.stretch
+    first, last, scope_run = task_run.first, task_run.last, task_run.scope_run
     failed = first.fate == "failed"
-    if outer.retry and not series.retry and failed:
-        again, expected = first.following, f"one attempt at {series.label}"
+    if outer.retry and not task_run.retry and failed:
+        again, expected = first.following, f"one attempt at {task_run.label}"
         yield expect(not again, "retry", expected, "it ran again", again.began if again else None)
-    if outer.handler and not series.due_handler and last.fate == "failed":
-        expected = f"the error of {series.label} leaves its subgraph unhandled"
+    if outer.handler and not task_run.due_handler and last.fate == "failed":
+        expected = f"the error of {task_run.label} leaves its subgraph unhandled"
         if passed_over(last):
-            yield violation("handler", expected, outcome_text(stretch), last.stop, stretch.end)
-        elif last in stretch.culprits:
+            yield violation("handler", expected, outcome_text(scope_run), last.stop, scope_run.end)
+        elif last in scope_run.culprits:
             yield HELD
-    if outer.timeout and not series.timeout and trace.punctual and first.stop:
+    if outer.timeout and not task_run.timeout and trace.punctual and first.stop:
         limits = [ms for ms in (outer.timeout.run_ms, outer.timeout.idle_ms) if ms]
         lasted = first.stop.at - first.began.at
         if limits and lasted >= min(limits) * MICROS_PER_MS - TIE:
-            error = stretch.error
+            error = scope_run.error
             timed_out = error and error.timeout and error.timeout.node == first.began.node
-            inherited = stopped_for_nothing(first) or (timed_out and not stretch.culprits)
-            expected = f"{series.label} has no timeout, unlike the nodes around {parent.label}"
+            inherited = stopped_for_nothing(first) or (timed_out and not scope_run.culprits)
+            expected = f"{task_run.label} has no timeout, unlike the nodes around {parent.label}"
             yield expect(not inherited, "timeout", expected, "it was stopped", first.stop)
 
 
@@ -124,23 +128,23 @@ def command_parent(trace: Trace, profile: Profile) -> Iterator[Check]:
         for wrapper, command in commands:
             yield from _obeyed(step, wrapper, command)
         writers = [command for _, command in commands if "note" in command.writes]
-        if len(writers) > 1 and (step.log is not None or _is_a_clash(step.stretch)):
+        if len(writers) > 1 and (step.log is not None or _is_a_clash(step.scope_run)):
             expected, observed = "InvalidUpdateError for the key 'note'", "the run went on"
             yield expect(step.log is None, "clash-ignored", expected, observed, *writers)
-    for stretch, parent in _subgraphs(trace):
-        for attempt in (series.last for series in stretch.series):
+    for scope_run, parent in _subgraphs(trace):
+        for attempt in (task_run.last for task_run in scope_run.task_runs):
             sent = attempt.fate == "succeeded" and attempt.ended and attempt.ended.to_parent
-            if sent and stretch.how == "returned":
+            if sent and scope_run.how == "returned":
                 expected = f"{attempt.label} hands over to the graph of {parent.label}"
-                yield violation("ignored", expected, outcome_text(stretch), attempt.ended)
+                yield violation("ignored", expected, outcome_text(scope_run), attempt.ended)
 
 
 def _command_from_below(wrapper: Attempt) -> Ended | None:
     """The Command that stands in for the node's result, unless several raced for that."""
     delegate = delegate_of(wrapper) if wrapper.fate == "succeeded" else None
-    if delegate is None or wrapper.series.handler:
+    if delegate is None or wrapper.task_run.handler:
         return None
-    ends = (series.last.ended for series in delegate.series.stretch.series)
+    ends = (task_run.last.ended for task_run in delegate.task_run.scope_run.task_runs)
     return delegate.ended if sum(bool(end and end.to_parent) for end in ends) == 1 else None
 
 
@@ -150,15 +154,15 @@ def _obeyed(step: Superstep, wrapper: Attempt, command: Ended) -> Iterator[Check
     if step.successors is None or not isinstance(wrapper.script, Node):
         return
     started = successors_by_node(step)
-    wired = [name for name in wrapper.script.next if step.stretch.graph.node(name)]
+    wired = [name for name in wrapper.script.next if step.scope_run.graph.node(name)]
     missing = [*unstarted(command, step), *(name for name in wired if name not in started)]
     if due := (*destinations(command), *wired):
         expected, observed = f"{', '.join(due)} next", f"{', '.join(missing)} did not run"
         yield expect(not missing, "route-lost", expected, observed, command)
 
 
-def _is_a_clash(stretch: Stretch) -> bool:
-    return stretch.error is not None and stretch.error.type == "InvalidUpdateError"
+def _is_a_clash(scope_run: ScopeRun) -> bool:
+    return scope_run.error is not None and scope_run.error.type == "InvalidUpdateError"
 
 
 def shared_reducer(trace: Trace, profile: Profile) -> Iterator[Check]:

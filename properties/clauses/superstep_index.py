@@ -12,7 +12,7 @@ from ...harness.model.graph import Node
 from ...harness.model.history import ErrorView, Moment, Sent, Values, token_number
 from ...harness.model.memo import Remembers, once
 from ...harness.model.trace import Trace
-from ...harness.model.views import Attempt, CallView, Series, Stretch
+from ...harness.model.views import Attempt, CallView, ScopeRun, TaskRun
 from .lineage import ancestors
 
 UNTRACKED = ("scratch", "loose")
@@ -40,9 +40,9 @@ class Reading:
 class Superstep(Remembers):
     """What one stretch ran of one superstep. An entry router makes a superstep of its own."""
 
-    stretch: Stretch
+    scope_run: ScopeRun
     number: int
-    tasks: list[Series]
+    tasks: list[TaskRun]
     """A handler is reached through its node, unless it was resumed without it."""
     writers: list[Attempt]
     """The attempt that ended each task well, where there plainly is one."""
@@ -71,7 +71,7 @@ class Superstep(Remembers):
     @property
     def error(self) -> ErrorView | None:
         """The engine's own error, if that is what ended the stretch at this superstep."""
-        error = self.stretch.error
+        error = self.scope_run.error
         return error if error and not error.injected and not self.following else None
 
     def writing(self, key: str) -> list[Attempt]:
@@ -79,12 +79,12 @@ class Superstep(Remembers):
 
     def holds(self, attempt: Attempt) -> bool:
         """Whether the attempt belongs to this superstep, in this stretch or another."""
-        return attempt.series.task[:2] == self.tasks[0].task[:2]
+        return attempt.task_run.task[:2] == self.tasks[0].task[:2]
 
 
 def _readers(step: Superstep) -> list[Attempt]:
-    series = (*step.tasks, *(task.handler for task in step.tasks if task.handler))
-    attempts = (attempt for one in series if one.role != "router" for attempt in one.attempts)
+    task_run = (*step.tasks, *(task.handler for task in step.tasks if task.handler))
+    attempts = (attempt for one in task_run if one.role != "router" for attempt in one.attempts)
     return [attempt for attempt in attempts if attempt.began.key is None]
 
 
@@ -110,30 +110,34 @@ def _supersteps(trace: Trace) -> tuple[Superstep, ...]:
         return ()
     begun: set[tuple[str, int]] = set()
     found: list[Superstep] = []
-    for stretch in trace.stretches:
-        if stretch.kind in ("root", "subgraph") and not stretch.graph.entrypoint:
-            found += _supersteps_of(trace, stretch, begun)
-            begun.update(series.task[:2] for series in stretch.series)
+    for scope_run in trace.scope_runs:
+        if scope_run.kind in ("root", "subgraph") and not scope_run.graph.entrypoint:
+            found += _supersteps_of(trace, scope_run, begun)
+            begun.update(task_run.task[:2] for task_run in scope_run.task_runs)
     return tuple(found)
 
 
-def _supersteps_of(trace: Trace, stretch: Stretch, begun: set[tuple[str, int]]) -> list[Superstep]:
-    grouped: dict[tuple[str, int], list[Series]] = defaultdict(list)
-    for series in stretch.series:
-        if not series.handled:
-            grouped[series.task[:2]].append(series)
+def _supersteps_of(
+    trace: Trace, scope_run: ScopeRun, begun: set[tuple[str, int]]
+) -> list[Superstep]:
+    grouped: dict[tuple[str, int], list[TaskRun]] = defaultdict(list)
+    for task_run in scope_run.task_runs:
+        if not task_run.handled:
+            grouped[task_run.task[:2]].append(task_run)
     steps = [
-        Superstep(stretch, key[1], tasks, [w for t in tasks if (w := _writer(t))], key not in begun)
+        Superstep(
+            scope_run, key[1], tasks, [w for t in tasks if (w := _writer(t))], key not in begun
+        )
         for key, tasks in grouped.items()
     ]
     for step, following in pairwise(steps):
         step.following, step.completed, step.after = following, True, following.before
-    if steps and finished(stretch):
-        steps[-1].completed, steps[-1].after = True, result_of(trace, stretch)
+    if steps and finished(scope_run):
+        steps[-1].completed, steps[-1].after = True, result_of(trace, scope_run)
     return steps
 
 
-def _writer(task: Series) -> Attempt | None:
+def _writer(task: TaskRun) -> Attempt | None:
     if task.handler and task.last.router:
         return None  # Engines may keep the node's update beside its handler's.
     last = (task.handler or task).last
@@ -148,20 +152,20 @@ def caching(trace: Trace) -> bool:
     return trace.scenario.options.cache and any(owner.cache for owner in owners)
 
 
-def finished(stretch: Stretch) -> bool:
-    return stretch.call.finished if stretch.kind == "root" else stretch.how == "returned"
+def finished(scope_run: ScopeRun) -> bool:
+    return scope_run.call.finished if scope_run.kind == "root" else scope_run.how == "returned"
 
 
-def result_of(trace: Trace, stretch: Stretch) -> Reading | None:
+def result_of(trace: Trace, scope_run: ScopeRun) -> Reading | None:
     """The state that a finished stretch ended with."""
-    options, call = trace.scenario.options, stretch.call
-    hidden: tuple[str, ...] = ("private",) if stretch.graph.narrow_io else ()
-    if stretch.kind == "root" and options.nested:
+    options, call = trace.scenario.options, scope_run.call
+    hidden: tuple[str, ...] = ("private",) if scope_run.graph.narrow_io else ()
+    if scope_run.kind == "root" and options.nested:
         hidden += ("echo",)
-    if stretch.end and isinstance(stretch.value, dict):
-        only_log = options.only_log and stretch.kind == "root"
-        return Reading(stretch.value, stretch.end, hidden, only_log)
-    if stretch.kind == "root" and call.after and not call.after.error:
+    if scope_run.end and isinstance(scope_run.value, dict):
+        only_log = options.only_log and scope_run.kind == "root"
+        return Reading(scope_run.value, scope_run.end, hidden, only_log)
+    if scope_run.kind == "root" and call.after and not call.after.error:
         return Reading(call.after.values, call.after, (*hidden, *UNTRACKED))
     return None
 
@@ -211,7 +215,7 @@ def has_code(error: ErrorView, code: str) -> bool:
 def edges_of(writer: Attempt) -> tuple[str, ...]:
     """The static edges that fire with this writer. A handler fires none."""
     if writer.began.role == "router":
-        return writer.series.stretch.graph.entry
+        return writer.task_run.scope_run.graph.entry
     return writer.script.next if isinstance(writer.script, Node) else ()
 
 
@@ -236,7 +240,7 @@ def _triggered(step: Superstep) -> set[tuple[str, str | None]]:
     for writer in step.writers:
         tasks.update((name, None) for name in (*edges_of(writer), *gotos_of(writer)))
         tasks.update((sent.node, sent.key) for sent in sends_of(writer))
-    return {task for task in tasks if step.stretch.graph.node(task[0])}
+    return {task for task in tasks if step.scope_run.graph.node(task[0])}
 
 
 def started_next(step: Superstep) -> set[tuple[str, str | None]] | None:
@@ -247,7 +251,7 @@ def started_next(step: Superstep) -> set[tuple[str, str | None]] | None:
 def _started_next(step: Superstep) -> set[tuple[str, str | None]] | None:
     if step.following is None:
         # A run that a stray pause stopped is `run.no-skipped-work`'s, whatever routed the rest.
-        stopped = step.tasks[0].task[:2] in once(_steps_above_pauses, step.stretch.call)
+        stopped = step.tasks[0].task[:2] in once(_steps_above_pauses, step.scope_run.call)
         return set() if step.completed and not stopped else None
     firsts = (task.first.began for task in step.following.tasks)
     return {(began.node, began.key) for began in firsts} if step.following.completed else None
@@ -255,4 +259,4 @@ def _started_next(step: Superstep) -> set[tuple[str, str | None]] | None:
 
 def _steps_above_pauses(call: CallView) -> set[tuple[str, int]]:
     paused = (attempt for attempt in call.attempts if attempt.fate == "paused")
-    return {caller.series.task[:2] for attempt in paused for caller in ancestors(attempt)}
+    return {caller.task_run.task[:2] for attempt in paused for caller in ancestors(attempt)}

@@ -65,7 +65,7 @@ def heartbeat_mode(trace: Trace, profile: Profile) -> Iterator[Check]:
 def retryable(trace: Trace, profile: Profile) -> Iterator[Check]:
     """The default policy retries a timeout, and every attempt gets clocks of its own."""
     for attempt in timed_nodes(trace):
-        retry = attempt.series.retry
+        retry = attempt.task_run.retry
         by_default = retry is not None and retry.retry_on == "default"
         if attempt.number > 1:
             if (verdict := timing(trace, attempt)) and attempt.began.key is None:
@@ -85,9 +85,9 @@ def send_override(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 def timed_nodes(trace: Trace) -> Iterator[Attempt]:
     """The attempts of graph nodes that have a timeout."""
-    for series in trace.series:
-        if series.timeout and series.role == "node" and not series.stretch.graph.entrypoint:
-            yield from series.attempts
+    for task_run in trace.task_runs:
+        if task_run.timeout and task_run.role == "node" and not task_run.scope_run.graph.entrypoint:
+            yield from task_run.attempts
 
 
 def _first_attempts(trace: Trace) -> Iterator[tuple[Attempt, Timing]]:
@@ -104,7 +104,7 @@ def _run_limit_rules(attempt: Attempt, verdict: Timing) -> bool:
 
 
 def _idle_span(attempt: Attempt) -> float:
-    timeout = attempt.series.timeout
+    timeout = attempt.task_run.timeout
     return timeout.idle_ms * MICROS_PER_MS if timeout and timeout.idle_ms else math.inf
 
 
@@ -120,7 +120,7 @@ def _ignored_signal(attempt: Attempt, verdict: Timing) -> Signalled | None:
 
 def _is_chatty(attempt: Attempt, verdict: Timing) -> bool:
     """Whether, in heartbeat mode, another signal would have put off the timeout had it counted."""
-    timeout = attempt.series.timeout
+    timeout = attempt.task_run.timeout
     if verdict not in ("on-time", "late") or not timeout or timeout.refresh_on != "heartbeat":
         return False
     due = deadlines(attempt)[1]
@@ -148,7 +148,7 @@ def _resets_the_clock(trace: Trace, kind: SignalKind) -> Iterator[Check]:
 
 def _outlived_its_node(attempt: Attempt) -> bool:
     """Whether it ran for longer than the shortest limit that its node has without the Send."""
-    graph, stop = attempt.series.stretch.graph, attempt.stop
+    graph, stop = attempt.task_run.scope_run.graph, attempt.stop
     node = graph.node(attempt.began.node)
     own = (node and node.timeout) or graph.defaults.timeout or Timeout()
     limit = min(own.run_ms or math.inf, own.idle_ms or math.inf) * MICROS_PER_MS

@@ -65,7 +65,7 @@ def discard_writes(trace: Trace, profile: Profile) -> Iterator[Check]:
                 seen = state.get(value)
                 expected = f"{value!r} is discarded"
                 yield expect(not seen, kind, expected, "it is in the state", attempt.stop, seen)
-        told, call_ended = attempt.cancelled, attempt.series.stretch.call.ended
+        told, call_ended = attempt.cancelled, attempt.task_run.scope_run.call.ended
         for signal in attempt.signals if listening and told and call_ended else ():
             if told and call_ended and told.seq < signal.seq < call_ended.seq:
                 seen = chunks.get(signal.value)
@@ -78,7 +78,7 @@ def body(trace: Trace, profile: Profile) -> Iterator[Check]:
     if not trace.punctual or trace.scenario.options.max_concurrency:
         return
     for attempt in timed_nodes(trace):
-        retry, following, ended = attempt.series.retry, attempt.following, attempt.ended
+        retry, following, ended = attempt.task_run.retry, attempt.following, attempt.ended
         if retry is None or following is None or muddled(attempt):
             continue
         told, began = attempt.cancelled, following.began
@@ -98,20 +98,20 @@ def body(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 def _error_after(attempt: Attempt) -> tuple[ErrorView | None, Moment | None]:
     """The error that a series' last attempt was turned into, and the event that carries it."""
-    series = attempt.series
+    task_run = attempt.task_run
     if attempt.following:
         return None, None
-    if series.handler:
-        return series.handler.first.began.error, series.handler.first.began
-    if series.stretch.culprits == [attempt]:
-        return share_of(series.stretch.error, attempt), series.stretch.end
+    if task_run.handler:
+        return task_run.handler.first.began.error, task_run.handler.first.began
+    if task_run.scope_run.culprits == [attempt]:
+        return share_of(task_run.scope_run.error, attempt), task_run.scope_run.end
     return None, None
 
 
 def _field_checks(
     trace: Trace, attempt: Attempt, told: TimeoutView
 ) -> Iterator[tuple[str, str, bool]]:
-    policy, stop = attempt.series.timeout, attempt.stop
+    policy, stop = attempt.task_run.timeout, attempt.stop
     if policy is None or stop is None:
         return
     limits = {

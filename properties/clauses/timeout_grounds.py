@@ -19,7 +19,9 @@ def body_ran(trace: Trace, profile: Profile) -> Iterator[Check]:
         return
     # An engine may hold an entry router to the default timeout.
     timed = (
-        a for a in trace.attempts if a.series.timeout or a.series.stretch.graph.defaults.timeout
+        a
+        for a in trace.attempts
+        if a.task_run.timeout or a.task_run.scope_run.graph.defaults.timeout
     )
     first = next(timed, None)
     for event in trace.history:

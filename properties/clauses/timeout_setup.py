@@ -19,7 +19,7 @@ def heartbeat_noop(trace: Trace, profile: Profile) -> Iterator[Check]:
     LangGraph for JavaScript leaves the method undefined on a node with no timeout at all.
     """
     for attempt in trace.attempts:
-        timeout = attempt.series.timeout
+        timeout = attempt.task_run.timeout
         if attempt.began.role != "node" or (timeout and timeout.idle_ms):
             continue
         undefined = profile.heartbeat_needs_timeout and not _has_a_limit(timeout)
@@ -30,7 +30,7 @@ def heartbeat_noop(trace: Trace, profile: Profile) -> Iterator[Check]:
                 yield expect(not error, "raised", expected, str(error), signal)
             elif error:
                 yield Dialect("a node with no timeout has no heartbeat")
-            elif attempt.series.stretch.kind == "root":
+            elif attempt.task_run.scope_run.kind == "root":
                 yield violation("defined", "no heartbeat, as profiled", "it worked", signal)
 
 
@@ -47,7 +47,7 @@ def blocking(trace: Trace, profile: Profile) -> Iterator[Check]:
             continue
         if timed_out(attempt):
             yield HELD
-        elif ended and attempt.fate == "succeeded" and attempt.series.stretch.undisturbed:
+        elif ended and attempt.fate == "succeeded" and attempt.task_run.scope_run.undisturbed:
             if profile.blocking_times_out:
                 observed = (
                     f"it succeeded {(ended.at - deadline) / MICROS_PER_MS:g} ms past its limit"

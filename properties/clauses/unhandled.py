@@ -23,15 +23,15 @@ from .eligibility import accepts, attempts_allowed
 def multiple(trace: Trace, profile: Profile) -> Iterator[Check]:
     """When several nodes of one superstep fail unhandled, the run raises the error of one."""
     for step in supersteps(trace):
-        stretch = step.stretch
+        scope_run = step.scope_run
         failed = [s.last for s in step.nodes if not s.due_handler and failed_for_good(s, profile)]
-        if len(failed) < 2 or not ended_freely(stretch):
+        if len(failed) < 2 or not ended_freely(scope_run):
             continue
         others = set(step.finals).difference(failed)
         if all(plainly_succeeded(a) or a.fate in ("cancelled", "paused") for a in others):
             expected = f"the error of {' or '.join(attempt.label for attempt in failed)}"
-            events = (*(attempt.stop for attempt in failed), stretch.end)
-            yield expect(stretch.culprits, "other", expected, outcome_text(stretch), *events)
+            events = (*(attempt.stop for attempt in failed), scope_run.end)
+            yield expect(scope_run.culprits, "other", expected, outcome_text(scope_run), *events)
 
 
 def sibling_backoff(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -62,11 +62,11 @@ def _busy_after(call: CallView, time: int) -> bool:
 
 
 def _backing_off(attempt: Attempt, time: int, profile: Profile) -> bool:
-    series, following = attempt.series, attempt.following
-    if series.stretch.kind != "root" or not (attempt.stop and broke_down(attempt)):
+    task_run, following = attempt.task_run, attempt.following
+    if task_run.scope_run.kind != "root" or not (attempt.stop and broke_down(attempt)):
         return False
     waiting = attempt.stop.at < time and (following is None or following.began.at > time)
-    owed = attempt.number < attempts_allowed(series.retry) and accepts(attempt, profile)
+    owed = attempt.number < attempts_allowed(task_run.retry) and accepts(attempt, profile)
     return bool(waiting and owed)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from time import process_time
 
-from stepstorm.harness.conformance.trial import Bench
+from stepstorm.harness.conformance.trial import Runner
 from stepstorm.harness.conformance.work import bench_conditions
 from stepstorm.harness.model.clause import Violation
 from stepstorm.harness.model.history import History
@@ -66,7 +66,7 @@ def function_calls(scenario, history):
 def _judge(scenario, history):
     """A function that judges by every clause, as a run does."""
     unseen = scenario.model_copy(deep=True)  # A graph remembers what was worked out from it.
-    return partial(Bench(Recording(history), PROFILES["spec"], CLAUSES).examine, unseen)
+    return partial(Runner(Recording(history), PROFILES["spec"], CLAUSES).examine, unseen)
 
 
 def _seconds(scenario, history):

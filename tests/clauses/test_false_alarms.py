@@ -6,7 +6,7 @@ import pytest
 from judging import CLAUSE, checks, kinds, target, traced
 
 from stepstorm.fixtures.mutants import MUTANTS
-from stepstorm.harness.conformance.trial import Bench
+from stepstorm.harness.conformance.trial import Runner
 from stepstorm.harness.model.clause import HELD, Dialect
 from stepstorm.harness.model.scenario import Scenario
 from stepstorm.properties.clauses.ledger import standings
@@ -93,7 +93,7 @@ def test_a_timeout_is_not_laid_on_another_send_that_returned(limit, sibling):
     node = {"name": "a", "steps": steps, "retry": {}}
     graph = {"nodes": [node], "entry_router": {"routes": [{"sends": sends}]}}
     root = traced(Scenario.model_validate({"graph": graph})).calls[0].root
-    fates = {series.last.began.key[-1]: series.last.fate for series in root.series[1:]}
+    fates = {task_run.last.began.key[-1]: task_run.last.fate for task_run in root.task_runs[1:]}
     assert fates == {"0": "timed-out", "1": "succeeded"}
     assert len(root.culprits) == 1
 
@@ -103,7 +103,7 @@ def test_a_timeout_is_not_laid_on_another_send_that_it_stopped():
     node = {"name": "a", "steps": [{"do": "hang"}]}
     graph = {"nodes": [node], "entry_router": {"routes": [{"sends": sends}]}}
     root = traced(Scenario.model_validate({"graph": graph})).calls[0].root
-    fates = {series.last.began.key[-1]: series.last.fate for series in root.series[1:]}
+    fates = {task_run.last.began.key[-1]: task_run.last.fate for task_run in root.task_runs[1:]}
     assert fates == {"0": "timed-out", "1": "cancelled"}
 
 
@@ -128,7 +128,7 @@ def test_a_crash_may_lose_a_retry_so_that_the_attempt_before_it_counts(clause, m
 
 def test_a_retry_that_was_saved_before_the_crash_is_still_judged():
     trace = crash_in_a_retried_subgraph("sync")
-    judged = {standing.stretch for standing in standings(trace)}
+    judged = {standing.scope_run for standing in standings(trace)}
     assert trace.calls[1].attempts[0].children[0] in judged
 
 
@@ -148,7 +148,7 @@ def test_a_run_that_returned_with_work_left_is_one_finding():
     node = {"name": "a", "steps": [{"do": "spawn", "tasks": tasks}], "handler": {}}
     run = {"store": {}, "heal": True, "options": {"stream": ["updates"]}}
     scenario = Scenario.model_validate({"graph": {"nodes": [node], "entry": ["a"]}} | run)
-    trial = Bench(target("langgraph"), PROFILES["langgraph-python"], CLAUSES).examine(scenario)
+    trial = Runner(target("langgraph"), PROFILES["langgraph-python"], CLAUSES).examine(scenario)
     found = {(name, kind) for name, yielded in trial.checks.items() for kind in kinds(yielded)}
     assert found == {("store.matches-result", "work-left")}
 

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from stepstorm.harness.conformance.regressions import saved_leads
+from stepstorm.harness.conformance.regressions import saved_regressions
 from stepstorm.harness.conformance.shrink import shrink
 from stepstorm.harness.model import graph as g
 from stepstorm.harness.model.draw import draw_cases
@@ -50,4 +50,4 @@ def test_an_earlier_finding_without_a_store_is_not_followed_up(tmp_path):
             scenario=Scenario(graph=ASKS, store=store),
         )
         save_replay(tmp_path, saved, "toy.ends", kind)
-    assert [lead.kind for lead in saved_leads(tmp_path, toys.plan())] == ["with"]
+    assert [case.kind for case in saved_regressions(tmp_path, toys.plan())] == ["with"]

@@ -1,6 +1,6 @@
 import pytest
 
-from stepstorm.harness.conformance.trial import Bench
+from stepstorm.harness.conformance.trial import Runner
 from stepstorm.harness.conformance.verdicts import evidence_of, summary_of
 from stepstorm.harness.model.replay import Replay, TargetId
 from stepstorm.harness.model.scenario import Scenario
@@ -30,7 +30,7 @@ def finding_of(tmp_path):
         scenario = Scenario.model_validate(scenario)
         clauses = [clause for clause in CLAUSES if clause.id == mutant.clause]
         with frozen_wall_clock():
-            trial = Bench(mutant, SPEC, clauses).examine(scenario)
+            trial = Runner(mutant, SPEC, clauses).examine(scenario)
         found, reference = trial.violation(mutant.clause, None), TARGETS["reference"].load()
         replay = Replay(
             target=TargetId(name=mutant.name, version=mutant.version),

@@ -10,7 +10,7 @@ from stepstorm.fixtures.mutants import MUTANTS, VARIANTS, matrix
 from stepstorm.fixtures.mutants.altered import reference
 from stepstorm.fixtures.mutants.matrix import Hunt, hear, hunt, plan_for
 from stepstorm.fixtures.mutants.report import markdown
-from stepstorm.harness.conformance.trial import Bench
+from stepstorm.harness.conformance.trial import Runner
 from stepstorm.harness.conformance.work import every_trial
 from stepstorm.harness.model.clause import EVERY_SUITE
 from stepstorm.harness.sim import frozen_wall_clock
@@ -30,7 +30,7 @@ def test_the_default_search_catches_the_mutant_by_its_clause(name):
     assert not result.mishaps
     # It is the mutant's doing only if the unaltered engine passes the same scenario.
     with frozen_wall_clock():
-        control = Bench(reference(), SPEC, CLAUSES, echoes=True).examine(result.witness)
+        control = Runner(reference(), SPEC, CLAUSES, echoes=True).examine(result.witness)
     assert control.trace
     assert not control.violation(mutant.clause, None)
 

@@ -18,7 +18,7 @@ from mutmut.stats import SUSPICIOUS_EXIT_CODE
 from mutmut.utils.format_utils import mangled_name_from_mutant_name
 
 from stepstorm.harness.conformance.digest import digest_of
-from stepstorm.harness.conformance.trial import Bench
+from stepstorm.harness.conformance.trial import Runner
 from stepstorm.harness.model.scenario import Scenario, twin_of
 from stepstorm.harness.sim import frozen_wall_clock
 
@@ -115,8 +115,8 @@ class Suites(TestRunner):
     def _conviction(self, entry):
         plan = self._plan
         suite = next(suite for suite in plan.suites if suite.name == entry.suite)
-        bench = Bench(plan.target, plan.profile, plan.clauses_of(suite))
-        return corpus.conviction(bench.examine(Scenario.model_validate_json(entry.scenario)))
+        runner = Runner(plan.target, plan.profile, plan.clauses_of(suite))
+        return corpus.conviction(runner.examine(Scenario.model_validate_json(entry.scenario)))
 
 
 def _most_varied_first(entries, bits_of):

@@ -15,7 +15,7 @@ import stepstorm
 from stepstorm.api.engines import planned
 from stepstorm.cli.app import exit_code_of
 from stepstorm.engine import RunControl, SqliteSaver
-from stepstorm.harness.conformance.trial import Bench
+from stepstorm.harness.conformance.trial import Runner
 from stepstorm.harness.conformance.work import every_trial
 from stepstorm.harness.model import history as h
 from stepstorm.harness.model.clause import Violation
@@ -102,10 +102,10 @@ def test_real_and_simulated_cuts_agree(engine, suite, kind, exit_codes):
 
     with planned(engine, [suite], None, 1, SCENARIOS * 50) as plan:
         clauses = plan.clauses_of(plan.suites[0])
-        benches = [Bench(target, plan.profile, clauses) for target in (plan.target, real(engine))]
+        benches = [Runner(target, plan.profile, clauses) for target in (plan.target, real(engine))]
         with closing(every_trial(plan)) as trials:
             chosen = islice(filter(has_the_cut, trials), 0, SCENARIOS * 2, 2)
-            pairs = [[bench.examine(on_sqlite(t.scenario)) for bench in benches] for t in chosen]
+            pairs = [[runner.examine(on_sqlite(t.scenario)) for runner in benches] for t in chosen]
     assert len(pairs) == SCENARIOS
     for fenced, signalled in pairs:
         assert signalled.mishaps == ()

@@ -6,7 +6,7 @@ from task_order import within_reach
 
 from stepstorm.api.engines import planned
 from stepstorm.fixtures.upstream.refresh import FOLDER
-from stepstorm.harness.conformance.trial import Bench
+from stepstorm.harness.conformance.trial import Runner
 from stepstorm.harness.report.files import load_replay
 from stepstorm.harness.sim import frozen_wall_clock
 
@@ -17,11 +17,11 @@ def test_a_search_would_report_each_stored_finding_under_its_own_id(engine):
     files = FOLDER.glob(f"{engine}--*.json")
     stored = list(map(load_replay, within_reach(files) if engine == "langgraph" else files))
     with chdir(JS_FOLDER), planned(engine, (), None, 1, None) as plan, frozen_wall_clock():
-        bench = Bench(plan.target, plan.profile, plan.clauses)
+        runner = Runner(plan.target, plan.profile, plan.clauses)
         hidden = [
             (saved.check, saved.kind)
             for saved in stored
-            if not bench.examine(saved.scenario).violation(saved.check, saved.kind)
+            if not runner.examine(saved.scenario).violation(saved.check, saved.kind)
         ]
     assert stored
     assert hidden == []

@@ -234,7 +234,7 @@ def _timed(event: h.Event, contrast: Contrast) -> Iterator[Probe]:
     """A moment halfway between when something happened and when it should have."""
     faulty, healthy = contrast.faulty, contrast.healthy
     call, site = faulty.call_of(event), faulty.sites.get(getattr(event, "id", 0))
-    retried = (s for s in faulty.trace.series if s.retry and s.retry.jitter is not False)
+    retried = (s for s in faulty.trace.task_runs if s.retry and s.retry.jitter is not False)
     least = 2 * _JITTER_MS * sum(len(s.attempts) - 1 for s in retried) + _NOTICEABLE_MS
     starts = (
         [ms_into_call(s, e) for e in s.events(h.Began, call) if s.sites[e.id] == site]

@@ -25,9 +25,9 @@ _SHORT_RUN_MS, _LONG_RUN_MS = 4000, 20_000
 def without_jitter(scenario: Scenario, story: Story) -> Scenario:
     """Spell out each retry's waits, close to those of the finding, so that they can be scaled."""
     first_waits = {
-        series.retry: (series.attempts[1].began.at - series.first.stop.at) // h.MICROS_PER_MS
-        for series in reversed(story.trace.series)
-        if len(series.attempts) > 1 and series.first.stop
+        task_run.retry: (task_run.attempts[1].began.at - task_run.first.stop.at) // h.MICROS_PER_MS
+        for task_run in reversed(story.trace.task_runs)
+        if len(task_run.attempts) > 1 and task_run.first.stop
     }
 
     def spell_out(record: BaseModel) -> dict[str, Any]:
@@ -95,7 +95,7 @@ def _instants(story: Story) -> Iterator[list[int]]:
 def _deadlines(story: Story) -> Iterator[list[int]]:
     """For each timed attempt, its own moments and the deadlines that it met or only just missed."""
     for attempt in story.trace.attempts:
-        if timeout := attempt.series.timeout:
+        if timeout := attempt.task_run.timeout:
             progress = [attempt.began, *attempt.signals]
             times = [round(e.at / h.MICROS_PER_MS) for e in (*progress, attempt.stop) if e]
             idle = (ms + (timeout.idle_ms or 0) for ms in times[: len(progress)])

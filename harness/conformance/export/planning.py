@@ -150,7 +150,7 @@ def _paces(plan: Plan, play: Play) -> Iterator[tuple[Scenario, float]]:
         return
     if plan.watches("start", "end", "wait"):
         # The waits are the subject, so those that the engine picks must be left to it.
-        retries = [series.retry for series in faulty.trace.series if series.retry]
+        retries = [task_run.retry for task_run in faulty.trace.task_runs if task_run.retry]
         fixed = all(retry.jitter is False and retry.initial_ms is not None for retry in retries)
         apart = abs(faulty_ms - pace.span_ms(healthy)) or plan.probes[0].ms
         factor = max(pace.factor_for(healthy, faulty_ms), 2 * _TIMING_ROOM_MS / apart)

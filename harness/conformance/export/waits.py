@@ -21,7 +21,7 @@ def wait_probe(
 ) -> Probe | None:
     starts = (story.trace.by_id[event.id] for event in marked if isinstance(event, h.Began))
     attempt = next((attempt for attempt in starts if attempt.number > 1), None)
-    retry = attempt.series.retry if attempt else None
+    retry = attempt.task_run.retry if attempt else None
     if attempt is None or retry is None:
         return None
     site, calm = story.sites[attempt.began.id], play(_without_chance(story.trace.scenario))

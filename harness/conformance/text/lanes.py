@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from ...model import history as h
 from ...model.graph import Nest, Spawn, UseTools
 from ...model.trace import Trace
-from ...model.views import Attempt, Series
+from ...model.views import Attempt, TaskRun
 from ...report.story import Beat, Lane, Span, Story
 from ...report.words import duration, joined
 from .timeline import timeline
@@ -63,25 +63,25 @@ def _lanes(trace: Trace) -> Iterator[tuple[str, Lane]]:
         places[label] = (*places.get(chief.label if chief else "", ()), len(places))
     for label in sorted(tasks, key=places.__getitem__):
         is_router = tasks[label].began.owner is not None
-        note = "" if is_router else _limits(tasks[label].series)
+        note = "" if is_router else _limits(tasks[label].task_run)
         yield _task_lane(label), Lane(label, note, is_task=True)
     yield _ENGINE, Lane(_ENGINE)
     yield _STORE, Lane(_STORE)
 
 
 def _chief(trace: Trace, attempt: Attempt) -> Attempt | None:
-    began, handled = attempt.began, attempt.series.handled
+    began, handled = attempt.began, attempt.task_run.handled
     if began.owner is not None:
         return trace.by_id[began.owner]
-    return handled.first if handled else attempt.series.stretch.parent
+    return handled.first if handled else attempt.task_run.scope_run.parent
 
 
 def _task_lane(label: str) -> str:
     return f"task {label}"
 
 
-def _limits(series: Series) -> str:
-    timeout = series.timeout
+def _limits(task_run: TaskRun) -> str:
+    timeout = task_run.timeout
     limits = {"run": timeout.run_ms, "idle": timeout.idle_ms} if timeout else {}
     return joined(f"{kind} limit {duration(ms)}" for kind, ms in limits.items() if ms)
 
@@ -142,12 +142,12 @@ def _calls(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
 
 def _attempts(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
     for attempt in trace.by_id.values():
-        began, ended, call = attempt.began, attempt.ended, attempt.series.stretch.call
+        began, ended, call = attempt.began, attempt.ended, attempt.task_run.scope_run.call
         last = ended or attempt.cancelled or call.ended or trace.history[-1]
         if last.seq < began.seq:  # It began after its call was over.
             last = began
         fate, number = _fate(attempt), f"#{began.id}"
-        is_retried = len(attempt.series.attempts) > 1 and began.owner is None
+        is_retried = len(attempt.task_run.attempts) > 1 and began.owner is None
         nth = is_retried and f"attempt {attempt.number}"
         text = joined((attempt.token, nth, fate))
         labels = (joined((number, nth), " "), number)
@@ -158,13 +158,13 @@ def _fate(attempt: Attempt) -> str:
     if attempt.began.owner is not None:  # A router has no fate apart from its node's.
         return attempt.ended.how if attempt.ended else "unfinished"
     # To the clauses, whatever was stopped for no outside reason has timed out.
-    unexplained = attempt.fate == "timed-out" and attempt.series.timeout is None
+    unexplained = attempt.fate == "timed-out" and attempt.task_run.timeout is None
     return "cancelled" if unexplained else attempt.fate
 
 
 def _waits(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
-    for series in trace.series:
-        for attempt, following in pairwise(series.attempts):
+    for task_run in trace.task_runs:
+        for attempt, following in pairwise(task_run.attempts):
             stop, start = attempt.stop, following.began
             if stop and stop.seq < start.seq and attempt.went_wrong:
                 wait = duration(round((start.at - stop.at) / h.MICROS_PER_MS))
@@ -191,7 +191,7 @@ def _deadlines(
     attempt: Attempt, beats: dict[int, Beat]
 ) -> Iterator[tuple[Beat, tuple[int, float]]]:
     """Each with its place among the events. A deadline shows if it came, or was acted on early."""
-    stop = attempt.stop or attempt.series.stretch.call.ended
+    stop = attempt.stop or attempt.task_run.scope_run.call.ended
     due = sorted(_due(attempt))
     reached = [(at, text) for at, text in due if stop and at <= stop.at]
     for at, text in reached or (due[:1] if attempt.fate == "timed-out" else ()):
@@ -201,7 +201,7 @@ def _deadlines(
 
 
 def _due(attempt: Attempt) -> Iterator[tuple[int, str]]:
-    timeout, start = attempt.series.timeout, attempt.began.at
+    timeout, start = attempt.task_run.timeout, attempt.began.at
     if timeout is None or not timeout.valid:
         return
     if timeout.run_ms:

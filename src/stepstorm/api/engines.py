@@ -117,7 +117,7 @@ def planned(
             features_of=features_of,
             shard=part,
             time_is_up=None if seconds is None else _timer(seconds),
-            leads=gate.leads(engine.name, engine.version, dialect.name) if gate else (),
+            regressions=gate.regressions(engine.name, engine.version, dialect.name) if gate else (),
             baseline=gate.path.as_posix() if gate else None,
             why_withdrawn=why_withdrawn,
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..cli.terminal import Terminal
 from ..harness.conformance.export import CannotExport, js_script, plan_for, python_script
-from ..harness.conformance.trial import Bench
+from ..harness.conformance.trial import Runner
 from ..harness.conformance.verdicts import evidence_of, summary_of
 from ..harness.model.profile import Profile
 from ..harness.model.replay import Replay, TargetId
@@ -82,7 +82,7 @@ def _played_again(replay: Replay, profile: Profile) -> Replay:
     if replay.target_option or replay.target.name not in TARGETS:
         raise CannotExport("it has no evidence, and its target is not built in")
     with opened(replay.target.name) as target, frozen_wall_clock():
-        trial = Bench(target, profile, registry.CLAUSES, echoes=True).examine(replay.scenario)
+        trial = Runner(target, profile, registry.CLAUSES, echoes=True).examine(replay.scenario)
     found = trial.violation(replay.check or "", replay.kind)
     if found is None or trial.trace is None:
         raise CannotExport("it has no evidence, and its finding does not show when it is replayed")

@@ -13,7 +13,7 @@ from ..cli.terminal import Terminal
 from ..fixtures.baselines import SHIPPED
 from ..harness.chaos import gating as sweeps
 from ..harness.chaos.report import ChaosReport
-from ..harness.conformance.plan import Lead
+from ..harness.conformance.plan import RegressionCase
 from ..harness.lint.report import LintReport
 from ..harness.model.baseline import Baseline, Command
 from ..harness.model.report import EXIT_UNTESTED
@@ -39,22 +39,24 @@ class Gate:
     baseline: Baseline
     update: bool
 
-    def leads(self, target: str, version: str, profile: str) -> list[Lead]:
+    def regressions(self, target: str, version: str, profile: str) -> list[RegressionCase]:
         """The entries' witnesses, then those known upstream for this engine or its profile's.
 
         No one seed meets all the rare findings. Without these, a baseline would lack some, and
         another seed would report them as new.
         """
         with bad_file_as_usage():
-            leads = baselines.leads_of(self.baseline, self.path)
+            regressions = baselines.leads_of(self.baseline, self.path)
         if self.path.as_posix() == f"{target}-{version}" and not self.path.exists():
             # Some witnesses need one Python's order of tasks, and nobody can drop a shipped entry.
-            leads = [replace(lead, unmended=True) for lead in leads]
+            regressions = [replace(case, unmended=True) for case in regressions]
         for name, path in SHIPPED.items():
             if name.rpartition("-")[0] in (target, profile.removesuffix("-python")):
                 shipped = baselines.leads_of(baselines.load_baseline(path, "run"), path)
-                leads += (Lead(lead.check, lead.kind, lead.scenario) for lead in shipped)
-        return leads
+                regressions += (
+                    RegressionCase(case.check, case.kind, case.scenario) for case in shipped
+                )
+        return regressions
 
     @property
     def redacted(self) -> Baseline:
