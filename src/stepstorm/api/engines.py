@@ -11,6 +11,7 @@ from ..fixtures.payloads import payloads
 from ..harness.conformance.plan import Plan
 from ..harness.conformance.replay import run_replay
 from ..harness.conformance.run import run_plan
+from ..harness.errors import UsageError, choose
 from ..harness.model.profile import Profile
 from ..harness.model.replay import Replay
 from ..harness.model.report import Report, Shard
@@ -26,7 +27,6 @@ from ..properties.profiles import PROFILES
 from ..properties.withdrawn import why_withdrawn
 from .gating import Gate, bad_file_as_usage, open_gate
 from .targets import opened
-from .usage import UsageError, choose
 
 __all__ = ["UsageError", "planned", "replay", "run"]
 

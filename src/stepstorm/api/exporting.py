@@ -8,6 +8,7 @@ from ..cli.terminal import Terminal
 from ..harness.conformance.export import CannotExport, js_script, plan_for, python_script
 from ..harness.conformance.trial import Runner
 from ..harness.conformance.verdicts import evidence_of, summary_of
+from ..harness.errors import UsageError, choose
 from ..harness.model.profile import Profile
 from ..harness.model.replay import Replay, TargetId
 from ..harness.model.report import EXIT_CLEAN
@@ -22,7 +23,6 @@ from ..properties import registry
 from ..properties.profiles import PROFILES
 from .gating import bad_file_as_usage
 from .targets import opened
-from .usage import UsageError, choose
 
 _JS = "langgraph-js"
 

@@ -14,6 +14,7 @@ from ..fixtures.baselines import SHIPPED
 from ..harness.chaos import gating as sweeps
 from ..harness.chaos.report import ChaosReport
 from ..harness.conformance.plan import RegressionCase
+from ..harness.errors import UsageError
 from ..harness.lint.report import LintReport
 from ..harness.model.baseline import Baseline, Command
 from ..harness.model.report import EXIT_UNTESTED
@@ -22,7 +23,6 @@ from ..harness.report import baselines, parts
 from ..harness.report.baselines import R, StillShows, WitnessShows
 from ..harness.report.files import BadFile
 from ..harness.report.words import line
-from .usage import UsageError
 
 if TYPE_CHECKING:  # The other commands start sooner without it.
     from ..harness.chaos.api import Chaos

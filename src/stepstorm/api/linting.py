@@ -5,13 +5,13 @@ import sys
 from contextlib import redirect_stdout
 
 from ..cli.outputs import Outputs
+from ..harness.errors import UsageError
 from ..harness.lint.loading import graphs_of
 from ..harness.lint.report import LintReport
 from ..harness.lint.run import lint_graphs
 from ..harness.redaction import SECRETS
 from ..harness.usercode.specs import BadSpec, split_spec
 from .gating import Gate
-from .usage import UsageError
 
 
 def lint(graph: object) -> LintReport:

@@ -6,13 +6,13 @@ from typing import Any
 
 from ..cli.options import seed_of
 from ..engine.storage import codec
+from ..harness.errors import UsageError, choose
 from ..harness.reducers.discovery import discover
 from ..harness.reducers.report import DEFAULT_EXAMPLES, LAWS, MAX_EXAMPLES, ReducersReport
 from ..harness.reducers.run import examine_all
 from ..harness.reducers.subject import Options, Serializer, Subject
 from ..harness.reducers.text import reducers_lines
 from ..harness.usercode.specs import BadSpec
-from .usage import UsageError, choose
 
 __all__ = ["check_reducers"]
 

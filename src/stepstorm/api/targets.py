@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+from ..harness.errors import UsageError
 from ..harness.redaction import SECRETS
 from ..harness.targets.builtin import TARGETS
 from ..harness.targets.custom import load_custom
 from ..harness.targets.stdio import StdioTarget
 from ..harness.targets.target import Target, TargetUnavailable
 from ..harness.usercode.specs import BadSpec, NoSuchModule
-from .usage import UsageError
 
 
 def load_target(option: str) -> Target:

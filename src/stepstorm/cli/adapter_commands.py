@@ -3,10 +3,10 @@
 import sys
 
 from ..api.targets import load_target, opened
-from ..api.usage import UsageError
 from ..fixtures.probes import PROBES
 from ..harness.conformance.probing import exit_code, run_probes
 from ..harness.conformance.text.probes import probe_lines
+from ..harness.errors import UsageError
 from ..harness.model.report import EXIT_CLEAN
 from ..harness.targets.stdio import server
 from ..harness.targets.stdio.messages import BadLine

@@ -5,10 +5,10 @@ from typing import Any
 
 from ..api import engines as api
 from ..api.gating import Gate, bad_file_as_usage
-from ..api.usage import UsageError, choose
 from ..harness.conformance.run import run_plan
 from ..harness.conformance.text import clauses as reference
 from ..harness.conformance.text.report import target_words
+from ..harness.errors import UsageError, choose
 from ..harness.model.clause import Clause, Omission
 from ..harness.model.replay import TargetId
 from ..harness.model.report import EXIT_CLEAN

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..api.usage import UsageError
 from ..fixtures.baselines import SHIPPED
+from ..harness.errors import UsageError
 
 CONFIGURED = ("run", "reducers", "chaos", "lint")
 MAX_CONFIG_BYTES = 2**20

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from ..api.usage import UsageError
+from ..harness.errors import UsageError
 from ..harness.redaction import SECRETS
 from ..harness.report.words import line
 from .terminal import Terminal

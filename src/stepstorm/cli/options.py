@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..api.usage import UsageError
+from ..harness.errors import UsageError
 
 CI_SEED = 1
 _PICKED_SEEDS = 1_000_000

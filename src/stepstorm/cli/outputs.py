@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..api.usage import UsageError
+from ..harness.errors import UsageError
 from ..harness.redaction import SECRETS
 from .interruption import INTERRUPTION
 from .terminal import Terminal

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..api.gating import Gate
 from ..api.reducers import REFERENCE, options_of, subjects_of
 from ..api.reducers_gating import gated, reducer_in
-from ..api.usage import UsageError
+from ..harness.errors import UsageError
 from ..harness.model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
 from ..harness.reducers.replays import is_near, reducer_replay_in, with_replays
 from ..harness.reducers.report import LAWS, UNSETTLED

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..api.gating import bad_file_as_usage
-from ..api.usage import UsageError
 from ..harness.conformance.shards import BadShards, whole_runs
 from ..harness.documents import load_report, load_report_as
+from ..harness.errors import UsageError
 from ..harness.model.report import Report
 from ..harness.report.diff import Outline, compare
 from ..harness.report.diff_text import diff_lines

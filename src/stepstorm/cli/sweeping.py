@@ -10,13 +10,13 @@ from typing import Any
 from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
 from ..api.gating import Gate, bad_file_as_usage
-from ..api.usage import UsageError
 from ..harness.chaos import replay
 from ..harness.chaos.api import Chaos
 from ..harness.chaos.errors import Untestable
 from ..harness.chaos.sweep import Progress as OnProgress
 from ..harness.chaos.text import point_lines, untested_line
 from ..harness.chaos.wire.recordings import read_document
+from ..harness.errors import UsageError
 from ..harness.model.report import EXIT_CLEAN, EXIT_UNTESTED
 from ..harness.report.files import OUTPUT_FOLDER
 from ..harness.report.words import line, plural

@@ -12,12 +12,12 @@ from rich.text import Text
 
 from ..api.engines import planned
 from ..api.gating import open_gate
-from ..api.usage import choose
 from ..harness.conformance.run import run_plan
 from ..harness.conformance.shards import whole_runs
 from ..harness.conformance.text.report import failure_lines, target_words
 from ..harness.conformance.unplayed import unplayed
 from ..harness.documents import load_report_as
+from ..harness.errors import choose
 from ..harness.model.clause import EVERY_SUITE
 from ..harness.model.profile import Profile
 from ..harness.model.report import Report

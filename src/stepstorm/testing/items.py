@@ -10,8 +10,8 @@ import pytest
 from rich.text import Text
 
 from ..api.gating import open_gate
-from ..api.usage import UsageError
 from ..harness.documents import AnyReport, lines_of
+from ..harness.errors import UsageError
 from ..harness.model.baseline import Command, Known
 from ..harness.redaction import SECRETS
 from ..harness.report.words import line

@@ -1,18 +1,23 @@
-"""Wrong usage, said in one line."""
+"""How a command ends: its exit codes, and the error for wrong usage."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import TypeVar
 
-from ..harness.redaction import RedactedError
+from .redaction import RedactedError
 
 T = TypeVar("T")
+
+EXIT_CLEAN = 0
+EXIT_FINDINGS = 1
+EXIT_USAGE = 2
+EXIT_UNTESTED = 3
 
 _MAX_LISTED = 20
 
 
 class UsageError(RedactedError):
-    """The message is one line with the cause and the remedy."""
+    """Wrong usage or input. The message is one line with the cause and the remedy."""
 
 
 def choose(noun: str, name: str, known: Mapping[str, T]) -> T:
