@@ -3,25 +3,30 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 INSTALLED_JS := tests/js/node_modules/.installed
 MEASURE := PYTHONPATH=tests $(BIN)/python -m
-PYTEST := pytest -n 2 --dist worksteal -rfEs
+PYTEST := pytest -n 2 --dist worksteal
+QUICK := -m "not long"
 
 # Many tests start a Python of their own, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench chaos-corpus coverage detection docs lint mutants mutation reach reducers reports run setup setup-js test
+.PHONY: bench chaos-corpus coverage detection docs lint mutants mutation reach reducers reports run setup setup-js test test-long
 
 run: setup
 	$(BIN)/stepstorm run $(ARGS)
 
-# With STEPSTORM_REQUIRE_COVERAGE=1, as in CI, the whole suite is measured and must reach the floor.
+# All but the long tests. If ARGS names a path, then all the tests there, long or not.
+# With STEPSTORM_REQUIRE_COVERAGE=1, as in CI, the tests are measured and must reach the floor.
 test: setup setup-js
 ifeq ($(STEPSTORM_REQUIRE_COVERAGE)$(ARGS),1)
 	rm -rf .coverage-data
-	$(BIN)/coverage run -m $(PYTEST)
+	$(BIN)/coverage run -m $(PYTEST) $(QUICK)
 	$(MEASURE) support.coverage_totals $(TOTALS)
 else
-	$(BIN)/python -m $(PYTEST) $(ARGS)
+	$(BIN)/python -m $(PYTEST) $(if $(wildcard $(subst ::, ,$(ARGS))),,$(QUICK)) $(ARGS)
 endif
+
+test-long: setup setup-js
+	$(BIN)/python -m $(PYTEST) -m long $(ARGS)
 
 coverage:
 	$(MAKE) test STEPSTORM_REQUIRE_COVERAGE=1 ARGS= TOTALS=--save
@@ -64,9 +69,10 @@ docs: setup
 
 setup: $(INSTALLED)
 
+# Most of the installed modules are never imported, and Python compiles the rest when they are.
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e ".[dev]"
+	$(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check -e ".[dev]"
 	touch $@
 
 # Without Node there is nothing to install, and the tests that need it skip.
