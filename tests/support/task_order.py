@@ -3,13 +3,13 @@
 import sys
 
 _NEED_LAZY_TASKS = (
-    "durability.async--late-write",
-    "durability.sync--late-write",
-    "run.no-skipped-work--node-unfinished",
+    "durability.async/late-write",
+    "durability.sync/late-write",
+    "run.no-skipped-work/node-unfinished",
 )
 OUT_OF_REACH = _NEED_LAZY_TASKS if sys.version_info >= (3, 12) else ()
 
 
 def within_reach(files):
     """Those of the files on LangGraph for Python whose bug shows on this version of Python."""
-    return sorted(file for file in files if not file.stem.endswith(OUT_OF_REACH))
+    return sorted(file for file in files if not file.stem.replace("--", "/").endswith(OUT_OF_REACH))

@@ -16,7 +16,7 @@ WITHDRAWN = [
     "input.update/refused",
     "interrupt.duplicate-resume/reused",
 ]
-WITHOUT_A_STORE = "interrupt.reaches-caller/hidden-router"
+WITHOUT_A_CHECKPOINTER = "interrupt.reaches-caller/hidden-router"
 RUN = ["run", "--target", "langgraph", "--suite", "routing", "--examples", "1", "--seed", "1"]
 
 
@@ -35,16 +35,12 @@ def test_a_released_baseline_stays_green_until_an_update_drops_what_is_withdrawn
     report = json.loads(Path("r.json").read_bytes())
     result = report["baseline"]
     assert [entry["id"] for entry in result["withdrawn"]] == WITHDRAWN
-    assert WITHOUT_A_STORE in [entry["id"] for entry in result["known"]]
+    assert WITHOUT_A_CHECKPOINTER in [entry["id"] for entry in result["known"]]
     assert report["findings"] == []
-    assert [entry for entry in result["stale"] if not out_of_reach(entry["id"])] == []
+    assert [entry for entry in result["stale"] if entry["id"] not in OUT_OF_REACH] == []
     assert "No longer a finding: input.plain/edit" in capsys.readouterr().out
     assert exit_code_of([*RUN, "--baseline", "b.json", "--update-baseline"]) == 0
     assert set(ids_in("b.json")).isdisjoint(WITHDRAWN)
-
-
-def out_of_reach(finding):
-    return finding.replace("/", "--") in OUT_OF_REACH
 
 
 @pytest.mark.parametrize("name", ["update-fresh", "duplicate-resume"])
