@@ -1,33 +1,30 @@
-"""Every clause and suite. The command line and the clause reference both read these lists."""
+"""Every suite and clause, found in the suites' folders."""
 
-from collections.abc import Iterator
 from importlib import import_module
 from pkgutil import iter_modules
 from types import ModuleType
-from typing import Any
 
 from ..harness.model.clause import EVERY_SUITE, Clause, Omission
 from ..harness.model.suite import Suite
-from . import clauses, strategies
 
-_ORDER = (
-    *("retry", "idle-timeout", "reducers", "handlers", "resume"),
+# In the order in which they are run and listed.
+_FOLDERS = (
+    *("retry", "idle_timeout", "reducers", "handlers", "resume"),
     *("drain", "tasks", "subgraphs", "state", "routing", "limits", "tools", "options"),
-    *("collisions", "corners", "swarm"),
-    EVERY_SUITE,
+    *("collisions", "corners", "swarm", EVERY_SUITE),
 )
 
 
-def _collected(package: ModuleType, table: str) -> Iterator[Any]:
-    """The rows of a table that any module of the package may define."""
-    for module in sorted(found.name for found in iter_modules(package.__path__)):
-        yield from getattr(import_module(f"{package.__name__}.{module}"), table, ())
+def _modules_in(folder: str) -> list[ModuleType]:
+    package = import_module(f".{folder}", __package__)
+    names = sorted(found.name for found in iter_modules(package.__path__))
+    return [import_module(f".{name}", package.__name__) for name in names]
 
 
-CLAUSES: tuple[Clause, ...] = tuple(
-    sorted(_collected(clauses, "CLAUSES"), key=lambda clause: _ORDER.index(clause.suite))
-)
-OMISSIONS: tuple[Omission, ...] = tuple(_collected(clauses, "OMISSIONS"))
-SUITES: tuple[Suite, ...] = tuple(
-    sorted(_collected(strategies, "SUITES"), key=lambda suite: _ORDER.index(suite.name))
+_MODULES = [module for folder in _FOLDERS for module in _modules_in(folder)]
+
+SUITES: tuple[Suite, ...] = tuple(m.SUITE for m in _MODULES if hasattr(m, "SUITE"))
+CLAUSES: tuple[Clause, ...] = tuple(c for m in _MODULES for c in getattr(m, "CLAUSES", ()))
+OMISSIONS: tuple[Omission, ...] = tuple(
+    o for m in sorted(_MODULES, key=lambda m: m.__name__) for o in getattr(m, "OMISSIONS", ())
 )

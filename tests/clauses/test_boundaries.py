@@ -11,8 +11,12 @@ from stepstorm.harness.model import history as h
 from stepstorm.harness.model.clause import HELD
 from stepstorm.harness.model.policies import Retry, Timeout
 from stepstorm.harness.model.scenario import Anchor, Call, Cut, Options, Scenario, Store
-from stepstorm.properties.clauses.eligibility import attempts_allowed, ground_of, retried_by_default
 from stepstorm.properties.profiles import PROFILES
+from stepstorm.properties.shared.checks.retry_rules import (
+    attempts_allowed,
+    ground_of,
+    retried_by_default,
+)
 
 ASKS = (g.Ask(),)
 

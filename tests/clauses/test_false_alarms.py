@@ -9,7 +9,7 @@ from stepstorm.fixtures.mutants import MUTANTS
 from stepstorm.harness.conformance.trial import Runner
 from stepstorm.harness.model.clause import HELD, Dialect
 from stepstorm.harness.model.scenario import Scenario
-from stepstorm.properties.clauses.ledger import standings
+from stepstorm.properties.invariants.work_done import standings
 from stepstorm.properties.profiles import PROFILES
 from stepstorm.properties.registry import CLAUSES
 

@@ -7,7 +7,7 @@ from rejections.timeouts import IDLE, RUN, STRICT, lone, steady
 from stepstorm.harness.model import graph as g
 from stepstorm.harness.model.clause import Dialect
 from stepstorm.harness.model.policies import Timeout
-from stepstorm.properties.clauses.deadlines import deadlines, timed_out
+from stepstorm.properties.shared.checks.deadlines import deadlines, timed_out
 
 
 def nest(*steps, **fields):

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from stepstorm.harness.model.draw import draw_some
-from stepstorm.properties.strategies.dice import Dice, rolled
+from stepstorm.properties.shared.generators.choices import Dice, rolled
 
 LOWEST, HIGHEST = 0, 0xFFFF
 

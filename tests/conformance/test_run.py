@@ -16,7 +16,7 @@ from stepstorm.harness.model.scenario import Scenario, Store, Twin
 from stepstorm.harness.model.suite import Case
 from stepstorm.harness.report.files import load_replay
 from stepstorm.harness.targets.target import Unsupported
-from stepstorm.properties.strategies.dice import rolled
+from stepstorm.properties.shared.generators.choices import rolled
 
 from .toys import CALM, CLAUSES, ENDS, ERRORS, SURFACES, Toy, chain, plan
 

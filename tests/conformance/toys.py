@@ -12,7 +12,7 @@ from stepstorm.harness.model.policies import ErrorSpec, Retry
 from stepstorm.harness.model.profile import Profile
 from stepstorm.harness.model.scenario import Scenario, Store
 from stepstorm.harness.model.suite import Case, Suite
-from stepstorm.properties.strategies.dice import Dice, rolled
+from stepstorm.properties.shared.generators.choices import Dice, rolled
 
 
 @dataclass

@@ -1,1 +1,0 @@
-"""Clauses, one module for each area of the contract."""

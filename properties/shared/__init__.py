@@ -1,0 +1,1 @@
+"""What several suites use: `generators/` for their strategies, `checks/` for their clauses."""

@@ -1,0 +1,1 @@
+"""Parts of scenarios, for several suites. `choices.py` ties them to Hypothesis."""

@@ -1,1 +1,0 @@
-"""Hypothesis strategies for scenarios, one module for each suite."""
