@@ -64,7 +64,7 @@ class Session:
             with self.guard.active(), quiet():
                 hooks = Hooks(settings)
                 self.guard.scratch.keep_all()
-                app = Application(settings)
+                self.app = app = Application(settings)
                 for effect in settings.effects:
                     functions.resolve(effect)
         except BadSpec:
