@@ -7,8 +7,9 @@ from collections.abc import Collection, Iterator
 from typing import Literal, get_args
 
 from . import graph as g
+from .calls import ACTIONS, Call, Options, options_set
 from .policies import Retry
-from .scenario import Call, Options, Scenario
+from .scenario import Scenario
 
 Capability = Literal[
     "store",  # a checkpointer, `get_state`, and resuming
@@ -39,7 +40,7 @@ Capability = Literal[
 ]
 CAPABILITIES: tuple[Capability, ...] = get_args(Capability)
 
-_Needs = Iterator[tuple[Capability, object]]
+_Needs = Iterator[tuple[Capability | None, object]]
 """Each capability with whether it is needed."""
 
 _OF_STEP: dict[str, Capability] = {
@@ -60,9 +61,9 @@ _UNTRACKED = frozenset({"scratch", "loose"})
 
 
 def needs(scenario: Scenario) -> frozenset[Capability]:
-    """What it takes to play the scenario itself. Its twin is another scenario."""
+    """What it takes to play the scenario itself. Its comparison run is another scenario."""
     store = scenario.store
-    found: list[tuple[Capability, object]]
+    found: list[tuple[Capability | None, object]]
     found = [("store", store), ("sqlite", store and store.kind == "sqlite")]
     found += _of_options(scenario.options)
     found += (need for call in scenario.calls for need in _of_call(call))
@@ -77,18 +78,14 @@ def lacking(scenario: Scenario, capabilities: Collection[str]) -> list[Capabilit
     return sorted(name for name in needs(scenario) if name not in capabilities)
 
 
-def _of_options(options: Options) -> _Needs:
-    yield "sync-calls", options.sync_calls
-    yield "streams", options.stream
-    yield "subgraphs", options.nested or options.stream_subgraphs
-    yield "cache", options.cache
+def _of_options(record: Call | Options) -> _Needs:
+    return ((option.needs, True) for _, option, _ in options_set(record))
 
 
 def _of_call(call: Call) -> _Needs:
+    yield from _of_options(call)
+    yield ACTIONS[call.action].needs, True
     yield "drain", call.cut and call.cut.kind == "drain"
-    yield "edit", call.action == "edit"
-    yield "commands", call.action == "update" or call.with_update
-    yield "messages", call.messages
     yield "untracked", _UNTRACKED.intersection(call.keys)
 
 

@@ -1,70 +1,33 @@
-"""A scenario: a graph, the store and options that it runs with, and what the client does."""
+"""A scenario: a graph, its checkpointer and options, and what the client does."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, model_validator
 
-from .graph import Graph, Hang, Key, MessageEdit
-from .record import Count, Millis, Name, Positive, Record
+from .calls import Action as Action
+from .calls import Anchor as Anchor
+from .calls import Call as Call
+from .calls import Cut as Cut
+from .calls import CutKind as CutKind
+from .calls import Option, Place, options_set
+from .calls import Options as Options
+from .calls import StreamMode as StreamMode
+from .graph import Drain, Graph, Hang
+from .record import Millis, Record
 
 SCENARIO_FORMAT = 1
 HEALING_CALLS = 30
-"""The most resumes that healing makes."""
-
-StreamMode = Literal["values", "updates", "custom"]
-CutKind = Literal["crash", "abort", "drain", "store-error", "store-outage"]
-Action = Literal["start", "resume", "repeat", "update", "edit"]
+"""The most resumes that `heal` stands for."""
 
 
-class Anchor(Record):
-    """A moment in one call, named by an event so that it survives shrinking."""
+class Argument(NamedTuple):
+    """An option as a call passes it."""
 
-    label: str | None = None
-    """The body whose start or end to wait for; None is the start of the call."""
-    edge: Literal["start", "end"] = "start"
-    nth: Positive = 1
-    saves: Count = 0
-    """Then let this many store boundaries pass. Each write has two: before it and after it."""
-    delay_ms: Millis = 0
-
-
-class Cut(Record):
-    """An outside fault. A `store-error` fails the next write, an outage the rest of the call's."""
-
-    kind: CutKind = "crash"
-    at: Anchor = Anchor()
-    reason: str | None = None
-
-
-class Call(Record):
-    """One thing that the client does.
-
-    start   sends plain input.
-    resume  answers what the last call asked, or sends None if it asked nothing. If the last
-            input never reached the store, it sends input again.
-    repeat  sends the latest answers again, by interrupt id.
-    update  sends a Command with an update, and `goto` if given.
-    edit    calls `update_state`, as the node in `goto` if given.
-    """
-
-    action: Action = "start"
-    cut: Cut | None = None
-    keys: tuple[Key, ...] = ()
-    messages: tuple[MessageEdit, ...] = ()
-    text: str = ""
-    goto: Name | None = None
-    answer: Literal["all", "first", "last", "none"] = "all"
-    values: tuple[JsonValue, ...] = ()
-    """Answers to give in turn, in place of unique tokens."""
-    by_id: bool = False
-    """Address a lone answer by interrupt id too."""
-    with_update: bool = False
-    """Have the answering Command append to the log as well."""
-    new_thread: bool = False
-    same_input: bool = False
-    same_control: bool = False
-    context: bool = False
-    wait_ms: Millis = 0
+    place: Place
+    option: Option
+    value: Any
+    is_ms: bool
 
 
 class Store(Record):
@@ -79,44 +42,13 @@ class Store(Record):
         return not any((*self.checkpoint_ms, *self.writes_ms))
 
 
-class Options(Record):
-    durability: Literal["sync", "async", "exit"] | None = None
-    sync_calls: bool = False
-    stream: tuple[StreamMode, ...] = ()
-    """Stream in these modes in place of invoking."""
-    stream_subgraphs: bool = False
-    only_log: bool = False
-    """Pass `output_keys=["log"]`."""
-    max_concurrency: Positive | None = None
-    recursion_limit: Annotated[int, Field(ge=0, le=1000)] | None = 40
-    misplace_limit: bool = False
-    """Put the recursion limit under `configurable`."""
-    nested: bool = False
-    """Make the compiled graph the only node of an outer graph."""
-    compile_twice: bool = False
-    cache: bool = False
-    run_id: bool = False
-    idle_thread_id: bool = False
-    """Configure a thread id although there is no store."""
-    stagger: Count = 0
-    """Unless 0, picks a delay of under 50 ms for the start of each node."""
-
-    @model_validator(mode="after")
-    def _pauses_can_be_seen(self) -> Self:
-        if self.stream == ("custom",):
-            raise ValueError("a custom stream hides pauses: add 'values' or 'updates'")
-        if self.sync_calls and ("custom" in self.stream or self.stream_subgraphs):
-            raise ValueError("sync calls stream 'values' and 'updates' of the root graph only")
-        return self
-
-
 class Twin(Record):
     """A second run of the same graph that must end in the same state."""
 
     options: Options = Options()
     seed: int = 0
     calm: bool = False
-    """Leave out every cut and all store latency."""
+    """Leave out every fault and all the checkpointer's latency."""
 
 
 class Scenario(Record):
@@ -147,6 +79,22 @@ class Scenario(Record):
             if options.sync_calls and self._needs_a_loop():
                 raise ValueError("sync calls take no hang, abort, delayed cut or entrypoint")
         return self
+
+    def arguments(self, record: Call | Options) -> Iterator[Argument]:
+        """What the engine is given for the options of one call, or for those of all."""
+        present = {None: True, "store": self.store, "stream": self.options.stream}
+        for name, option, own in options_set(record):
+            if option.place and present[option.only_with]:
+                moved = option.misplaced_by and getattr(self.options, option.misplaced_by)
+                value = own if option.value is None else option.value
+                value = list(value) if isinstance(value, tuple) else value
+                place: Place = "configurable" if moved else option.place
+                yield Argument(place, option, value, name.endswith("_ms"))
+
+    def drains(self) -> bool:
+        """Other scenarios pass no RunControl, as most callers do not."""
+        from_outside = any(call.cut and call.cut.kind == "drain" for call in self.calls)
+        return from_outside or any(isinstance(step, Drain) for step in self.graph.all_steps())
 
     def interrupts_without_a_store(self) -> bool:
         """That is a misuse of the engine. No run makes such a scenario, but a file may hold one."""
