@@ -62,10 +62,7 @@ class Chaos:
         with self._open() as session:
             played = session.run(_find(session, point))
             findings, advice = causes_in(session, [played], Path(folder) if folder else None)
-            run, events = (
-                run_of(played.view),
-                timeline(played.log, frozenset(), session.stage.secrets),
-            )
+            run, events = run_of(played.view), timeline(played.log)
         inherited = {field.name: getattr(run, field.name) for field in fields(run)}
         return Trial(
             **inherited,

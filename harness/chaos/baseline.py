@@ -10,7 +10,7 @@ from .answers import guesses
 from .errors import Untestable
 from .judge.views import Lens
 from .log import Log
-from .plan import ground_of
+from .plan import reached_in
 from .play.stage import Stage
 
 PlayClean = Callable[[int, tuple[Any, ...]], Log]
@@ -36,7 +36,7 @@ def first_run(stage: Stage, play: PlayClean) -> Log:
     lens = Lens(stage.settings, [log])
     return max(
         (log, *runs),
-        key=lambda run: (run.finished, len(lens.view(run).signatures), len(ground_of(run))),
+        key=lambda run: (run.finished, len(lens.view(run).signatures), len(reached_in(run))),
     )
 
 

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import wraps
 from typing import Any
 
 from pydantic import Secret, SecretBytes, SecretStr
 
 from ..redaction import SECRETS, Secrets, is_secret_name
 from .log import Log
-from .patching import Patch
+from .patching import Patch, around
 from .settings import Settings
 from .wire.bodies import document_in
 from .wire.messages import Request, Response
@@ -82,13 +81,9 @@ def _learn_message(message: Request | Response) -> None:
 def patches() -> Iterator[Patch]:
     """What the application wraps as a secret is one, whatever its name."""
     for kind in (Secret, SecretBytes, SecretStr):
-        yield kind, "__init__", _noting
+        yield kind, "__init__", around(_noting)
 
 
-def _noting(initialise: Callable[..., None]) -> Callable[..., None]:
-    @wraps(initialise)
-    def noted(self: Any, secret_value: Any) -> None:
-        SECRETS.add(secret_value)
-        initialise(self, secret_value)
-
-    return noted
+def _noting(initialise: Callable[..., None], secret: Any, secret_value: Any) -> None:
+    SECRETS.add(secret_value)
+    initialise(secret, secret_value)

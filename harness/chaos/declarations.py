@@ -1,23 +1,21 @@
 """What a trial's traffic declares about operations: a tool's hints, a persisted query's text."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Literal
 
 from .wire.messages import Request, Response
 from .wire.operations import Operation, operations_in, result_of
 
 Trait = Literal["reads", "can repeat", "writes"]
-Declared = Mapping[tuple[str, str], Trait]
+Declared = dict[tuple[str, str], Trait]
 
 
 def declared_in(request: Request, answer: Response) -> Iterator[tuple[tuple[str, str], Trait]]:
     operations = operations_in(request)
     for operation in operations:
         if operation.stored_as and operation.kind:
-            yield (
-                subject_of(request, operation),
-                "writes" if operation.kind == "mutation" else "reads",
-            )
+            trait: Trait = "writes" if operation.kind == "mutation" else "reads"
+            yield subject_of(request, operation), trait
     if any(operation.name == "tools/list" for operation in operations):
         results = result_of(request, answer)
         for result in results if isinstance(results, list) else [results]:

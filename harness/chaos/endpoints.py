@@ -7,11 +7,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from .faults import CALL
 from .large import once_if_large
 from .values import GENERATED, leaves
 from .wire.bodies import fields_in
-from .wire.messages import Action, Request, Response
+from .wire.messages import CALL, Action, Request, Response
 from .wire.operations import operations_in, payload_of
 
 STANDARD_KEY = "idempotency-key"

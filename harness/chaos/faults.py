@@ -1,44 +1,133 @@
-"""A fault and where it strikes, as data."""
+"""The kinds of fault, in one table, and a fault and where it strikes, as data."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from ..model.record import Record
-from .wire.messages import ACTIONS
+from .wire.messages import ACTIONS, Ending
 
-WireKind = Literal["401", "429", "503", "reset", "hang", "truncated", "lost"]
-Kind = Literal[WireKind, "slow", "steady", "outage", "error", "abort", "drain", "crash"]
 Moment = Literal["request", "start", "end", "throughout", "store"]
+Site = Literal["get", "send", "call", "action", "start", "end", "store"]
+"""A GET or HEAD, another request, a named function, an `Action`, or a moment of that name."""
 
-STOPS = ("abort", "drain", "crash")
-"""These stop the run from outside. Nothing that the application does has failed."""
-CALL = "CALL"
-"""Stands for the HTTP method in a call of a function that the user named as an effect."""
+MESSAGE = "injected by stepstorm"
+ERROR_BODY = {"error": {"message": MESSAGE}}
 
-_WHAT = {
-    "401": "was refused with 401",
-    "429": "was refused with 429",
-    "503": "was refused with 503",
-    "reset": "met a connection reset before the service saw it",
-    "hang": "reached the service, and no response ever came",
-    "truncated": "reached the service, and its response was cut short",
-    "lost": "reached the service, and its response was dropped",
-    "error": "raised an error",
-}
-_STOPPED = {
-    "abort": "the run was cancelled",
-    "drain": "a drain was requested",
-    "crash": "the process died",
-}
+_HTTP: tuple[Site, ...] = ("get", "send")
+_PACED = "each response to {node} came steadily, and took {seconds:.3g} s"
+
+
+@dataclass(frozen=True, slots=True)
+class Kind:
+    name: str
+    words: str = ""
+    """In a fault's description. One that lasts throughout a node has the whole sentence."""
+    shown: str = ""
+    """After the request, in a timeline."""
+    once: tuple[Site, ...] = ()
+    lasting: tuple[Site, ...] = ()
+    """Where a sweep tries it. One with no site is planned by a rule of its own."""
+    prevents: bool = False
+    """The service never sees the request. A node, a function or an action raises an error."""
+    status: int = 0
+    """Of the answer that is given in the service's place."""
+    ending: Ending = "complete"
+    delays: bool = False
+    stops: bool = False
+    """It stops the run from outside. Nothing that the application does has failed."""
+    is_heard: bool = False
+    """The application still gets the service's own answer."""
+    transient: str = ""
+    """How advice names it, if a retry is the right answer to it."""
+
+
+def _refusal(status: int, is_transient: bool) -> Kind:
+    words, shown = f"was refused with {status}", f"{status} (injected)"
+    transient = f"a {status}" if is_transient else ""
+    return Kind(str(status), words, shown, _HTTP, _HTTP, True, status, transient=transient)
+
+
+NO_FAULT = Kind("", is_heard=True)
+_KINDS = (  # In the order in which a sweep tries them.
+    Kind(
+        "lost",
+        "reached the service, and its response was dropped",
+        "(lost)",
+        once=("send", "call"),  # To lose the response to a GET is to reset it.
+        lasting=("send", "call"),
+        ending="closed",
+    ),
+    Kind(
+        "hang",
+        "reached the service, and no response ever came",
+        "(never delivered)",
+        once=_HTTP,
+        lasting=("send",),
+        ending="hang",
+    ),
+    Kind(
+        "truncated",
+        "reached the service, and its response was cut short",
+        "(cut short)",
+        once=_HTTP,
+        ending="truncated",
+    ),
+    Kind(
+        "reset",
+        "met a connection reset before the service saw it",
+        "connection reset (injected)",
+        once=_HTTP,
+        prevents=True,
+        ending="reset",
+        transient="a connection reset",
+    ),
+    _refusal(503, is_transient=True),
+    _refusal(429, is_transient=True),
+    _refusal(401, is_transient=False),
+    Kind(
+        "error",
+        "raised an error",
+        "raised (injected)",
+        once=("call", "action", "start", "end"),
+        lasting=("call", "action", "start"),
+        prevents=True,
+    ),
+    Kind(
+        "drain",
+        "a drain was requested",
+        once=(*_HTTP, "call", "action", "start"),
+        stops=True,
+        is_heard=True,
+    ),
+    # Nothing awaits an action, so it cannot be cancelled there.
+    Kind("abort", "the run was cancelled", once=(*_HTTP, "call", "start"), stops=True),
+    Kind(
+        "crash",
+        "the process died",
+        once=(*_HTTP, "call", "action", "start", "end", "store"),
+        stops=True,
+    ),
+    Kind("steady", _PACED, delays=True, is_heard=True),
+    Kind("slow", _PACED, delays=True, is_heard=True),
+    Kind(
+        "outage",
+        "every request of the parallel tasks of {node} failed",
+        "failed (injected)",
+        prevents=True,
+        status=503,
+    ),
+)
+KINDS = {kind.name: kind for kind in _KINDS}
 
 
 class Fault(Record):
-    kind: Kind
+    kind: Literal[*KINDS]  # type: ignore[valid-type]
     moment: Moment
     nodes: tuple[str, ...] = ()
-    """Paths such as `provision/invite`. An outage has several, and a store write has none."""
+    """Paths such as `provision/invite`. An outage has several, and a checkpoint write has none."""
     endpoint: str = ""
     nth: int = 1
-    """Which of the node's attempts, of its requests to the endpoint, or of the store's writes."""
+    """Which of the node's attempts, its requests to the endpoint, or the checkpoint writes."""
     lasting: bool = False
     """Strikes each repeat as well, until the run fails."""
     seconds: float = 0
@@ -62,34 +151,30 @@ class Fault(Record):
 
     @property
     def description(self) -> str:
-        text = self._stop() if self.kind in STOPS else self._failure()
+        kind, node = KINDS[self.kind], ", ".join(self.nodes)
+        text = f"{kind.words} {self._when(node)}" if kind.stops else self._failure(kind, node)
         if self.real_signal:
             text += f" (by a real {'SIGKILL' if self.kind == 'crash' else 'SIGTERM'})"
         return text + (", with a slow checkpointer" if self.slow_store else "")
 
-    def _stop(self) -> str:
-        node = ", ".join(self.nodes)
-        when = {
+    def _when(self, node: str) -> str:
+        if self.endpoint.partition(" ")[0] in ACTIONS:
+            return f"in {node}, just before {self.endpoint} #{self.nth}"
+        return {
             "request": f"in {node}, once {self.endpoint} #{self.nth} had reached the service",
             "start": f"as {node} #{self.nth} began",
             "end": f"as {node} #{self.nth} returned",
             "store": f"after the checkpointer's write #{self.nth}",
         }[self.moment]
-        if self.endpoint.partition(" ")[0] in ACTIONS:
-            when = f"in {node}, just before {self.endpoint} #{self.nth}"
-        return f"{_STOPPED[self.kind]} {when}"
 
-    def _failure(self) -> str:
-        node = ", ".join(self.nodes)
-        again = ", and so on each retry" if self.lasting else ""
-        if self.kind == "outage":
-            return f"every request of the parallel tasks of {node} failed"
+    def _failure(self, kind: Kind, node: str) -> str:
         if self.moment == "throughout":
-            return f"each response to {node} came steadily, and took {self.seconds:.3g} s"
+            return kind.words.format(node=node, seconds=self.seconds)
+        again = ", and so on each retry" if self.lasting else ""
         if self.moment == "request":
-            return f"{self.endpoint} #{self.nth} of {node} {_WHAT[self.kind]}{again}"
+            return f"{self.endpoint} #{self.nth} of {node} {kind.words}{again}"
         when = "before" if self.moment == "start" else "after"
-        return f"{node} #{self.nth} raised an error {when} doing its work{again}"
+        return f"{node} #{self.nth} {kind.words} {when} doing its work{again}"
 
 
 class Point(Record):

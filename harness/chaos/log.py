@@ -4,9 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .declarations import Declared, Trait
-from .faults import Point
+from .declarations import Declared
+from .faults import NO_FAULT, Kind, Point
 from .wire.messages import Request, Response
+from .wire.operations import result_of
 
 AttemptEnd = Literal["running", "returned", "paused", "raised", "cancelled"]
 CallEnd = Literal["finished", "paused", "raised", "aborted", "drained", "crashed", "hung", "stuck"]
@@ -47,6 +48,10 @@ class Attempt:
         return [self, *(self.parent.lineage() if self.parent else ())]
 
     @property
+    def where(self) -> str:
+        return f"{self.node} ({self.place})" if self.place else self.node
+
+    @property
     def superstep(self) -> tuple[tuple[str, int], ...]:
         """Unlike the task's id, it is the same again after a checkpoint was lost."""
         return tuple((attempt.node, attempt.step) for attempt in self.lineage())
@@ -76,15 +81,24 @@ class Exchange:
     """What a call of a named function did to the application's data."""
     inner: tuple["Exchange", ...] = ()
     """What was sent or done inside that call."""
-    fault: str = ""
+    fault: Kind = NO_FAULT
+    delay: float = 0
+    """The `seconds` of that fault."""
     answer: Response | None = None
     """None if the service never saw the request."""
     ended: float | None = None
     """When the client read the end, if it waited for that."""
 
     @property
+    def status(self) -> int:
+        return self.answer.status if self.answer else 0
+
+    def result(self) -> Any:
+        return result_of(self.request, self.answer) if self.answer else None
+
+    @property
     def disturbed(self) -> bool:
-        return self.fault not in ("", "slow", "steady", "drain")
+        return not self.fault.is_heard
 
     @property
     def heard(self) -> bool:
@@ -153,7 +167,7 @@ class Log:
     """The index of the answer that each interrupt gets."""
     issued: set[str] = field(default_factory=set)
     """The ids that services have handed out."""
-    declared: dict[tuple[str, str], Trait] = field(default_factory=dict)
+    declared: Declared = field(default_factory=dict)
     played: set[int] = field(default_factory=set)
     """The takes of the cassette that were used."""
     over: bool = False
@@ -163,6 +177,17 @@ class Log:
     def count(self, *subject: object) -> int:
         self.counts[subject] += 1
         return self.counts[subject]
+
+    def attempts_that(self, how: AttemptEnd) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if attempt.how == how]
+
+    def exchanges_under(self, attempt: Attempt) -> list[Exchange]:
+        return [sent for sent in self.exchanges if attempt in sent.attempt.lineage()]
+
+    @property
+    def struck(self) -> Attempt | Exchange | None:
+        """By the last fault."""
+        return self.fired.get(len(self.point.faults) - 1)
 
     @property
     def finished(self) -> bool:

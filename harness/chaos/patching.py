@@ -2,10 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import wraps
 from typing import Any
 
 Patch = tuple[Any, str, Callable[[Any], Any]]
 """An owner, the name of its attribute, and a function from the original to its stand-in."""
+
+
+def instead(stand_in: object) -> Callable[[Any], Any]:
+    return lambda real: stand_in
+
+
+def around(wrapper: Callable[..., Any]) -> Callable[[Any], Any]:
+    """The wrapper is given the original, and then the call's arguments."""
+    return lambda real: wraps(real)(lambda *args, **options: wrapper(real, *args, **options))
 
 
 @contextmanager

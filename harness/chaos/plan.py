@@ -1,21 +1,21 @@
 """Lists the fault points of a run."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from .faults import CALL, Fault, Kind, Point
-from .judge.progress import exchanges_under
+from .faults import KINDS, Fault, Point, Site
 from .log import Attempt, Exchange, Log
-from .wire.messages import ACTIONS, Action
+from .values import grouped
+from .wire.messages import ACTIONS, CALL, Action
 
 T = TypeVar("T")
+Reached = frozenset[tuple[str, str]]
+"""The nodes that ran, and the endpoints that each called."""
 
-_ONCE: tuple[Kind, ...] = ("lost", "hang", "truncated", "reset", "503", "429", "401")
-_LASTING: tuple[Kind, ...] = ("503", "429", "401", "lost", "hang")
-_STOPS: tuple[Kind, ...] = ("drain", "abort", "crash")
+_SITES: dict[str, Site] = {"GET": "get", "HEAD": "get", CALL: "call"}
 _SLOW_SECONDS = 2
 _FEW = 4
 _STORE_WRITES = 24
@@ -24,8 +24,7 @@ _FEWEST_STEADY_EVENTS = 3
 _PAST_THE_LIMIT = 1.25
 
 
-def ground_of(log: Log) -> frozenset[tuple[str, str]]:
-    """The nodes that ran, and the endpoints that each called."""
+def reached_in(log: Log) -> Reached:
     calls = ((sent.attempt.node, sent.endpoint) for sent in log.exchanges)
     return frozenset((*((attempt.node, "") for attempt in log.attempts), *calls))
 
@@ -34,10 +33,10 @@ def ground_of(log: Log) -> frozenset[tuple[str, str]]:
 class Planner:
     all_points: bool
     skipped: int = 0
-    """How many repeats of a node, a request or a store write were left out."""
+    """How many repeats of a node, a request or a checkpoint write were left out."""
 
-    def points(self, log: Log, known: frozenset[tuple[str, str]]) -> list[Point]:
-        """The points of this trial that lie off the `known` ground."""
+    def points(self, log: Log, known: Reached) -> list[Point]:
+        """The points of this trial at nodes and endpoints that are not `known`."""
         attempts = [a for a in log.attempts if (a.node, "") not in known]
         exchanges = [s for s in log.exchanges if (s.attempt.node, s.endpoint) not in known]
         faults = [
@@ -50,59 +49,52 @@ class Planner:
         return [Point(faults=(*log.point.faults, fault)) for fault in dict.fromkeys(faults)]
 
     def _at_requests(self, exchanges: list[Exchange]) -> Iterator[Fault]:
-        groups = defaultdict(list)
-        for sent in exchanges:
-            groups[sent.attempt.node, sent.endpoint].append(sent)
-        for (node, endpoint), alike in groups.items():
-            for sent in self._some(alike):
-                fault = partial(
-                    Fault, moment="request", nodes=(node,), endpoint=endpoint, nth=sent.nth
-                )
-                once, lasting = _ONCE, _LASTING
-                stops = _STOPS
-                if isinstance(sent.request, Action):  # Nothing waits for it, or answers it.
-                    once, lasting, stops = ("error",), ("error",), ("drain", "crash")
-                elif sent.request.method == CALL:
-                    once = lasting = ("lost", "error")
-                elif sent.request.method in ("GET", "HEAD"):  # To lose these is to reset them.
-                    once, lasting = _ONCE[1:], _LASTING[:3]
-                yield from (fault(kind=kind) for kind in once)
-                yield from (fault(kind=kind, lasting=True) for kind in lasting)
-                yield from (fault(kind=kind) for kind in stops)
+        for sent in self._some(((it.attempt.node, it.endpoint), it) for it in exchanges):
+            is_action = isinstance(sent.request, Action)
+            site = "action" if is_action else _SITES.get(sent.request.method, "send")
+            place = {"nodes": (sent.attempt.node,), "endpoint": sent.endpoint, "nth": sent.nth}
+            yield from _failures(site, moment="request", **place)
+            yield from _stops(site, moment="request", **place)
 
     def _at_nodes(self, attempts: list[Attempt], log: Log) -> Iterator[Fault]:
         parents = {attempt.parent.node for attempt in log.attempts if attempt.parent}
-        groups = defaultdict(list)
-        for attempt in attempts:
-            groups[attempt.node].append(attempt)
-        for node, alike in groups.items():
-            for attempt in self._some(alike):
-                start = partial(Fault, moment="start", nodes=(node,), nth=attempt.nth)
-                end = partial(start, moment="end")
-                faults = [start(kind="error"), start(kind="error", lasting=True), end(kind="error")]
-                faults = [] if node in parents else faults  # It fails when one of its parts does.
-                faults += [start(kind="drain"), start(kind="abort"), start(kind="crash")]
-                faults += [end(kind="crash"), end(kind="crash", slow_store=True)]
-                yield from (f for f in faults if f.moment == "start" or attempt.how == "returned")
+        for attempt in self._some((it.node, it) for it in attempts):
+            sites: list[Site] = ["start", "end"] if attempt.how == "returned" else ["start"]
+            # A parent fails when one of its parts does.
+            for faults_at in [_stops] if attempt.node in parents else [_failures, _stops]:
+                for site in sites:
+                    yield from faults_at(site, moment=site, nodes=(attempt.node,), nth=attempt.nth)
 
     def _at_store(self, log: Log) -> Iterator[Fault]:
         writes = range(1, log.counts["store",] + 1)
         # An odd stride meets both kinds of write, which tend to alternate.
-        stride = (
-            1
-            if self.all_points or len(writes) <= _STORE_WRITES
-            else len(writes) // _STORE_WRITES | 1
-        )
+        stride = 1 if self.all_points else len(writes) // _STORE_WRITES | 1
         self.skipped += len(writes) - len(writes[::stride])
         for nth in writes[::stride]:
-            for slow_store in (False, True):
-                yield Fault(kind="crash", moment="store", nth=nth, slow_store=slow_store)
+            yield from _stops("store", moment="store", nth=nth)
 
-    def _some(self, repeats: Sequence[T]) -> Sequence[T]:
-        if self.all_points or len(repeats) <= _FEW:
-            return repeats
-        self.skipped += len(repeats) - _FEW
-        return [*repeats[:2], repeats[len(repeats) // 2], repeats[-1]]
+    def _some(self, keyed: Iterable[tuple[object, T]]) -> Iterator[T]:
+        """Of each key's repeats, the first two, the middle one and the last."""
+        for repeats in grouped(keyed).values():
+            if not self.all_points and len(repeats) > _FEW:
+                self.skipped += len(repeats) - _FEW
+                repeats = [*repeats[:2], repeats[len(repeats) // 2], repeats[-1]]
+            yield from repeats
+
+
+def _failures(site: Site, **place: Any) -> Iterator[Fault]:
+    kinds = [kind for kind in KINDS.values() if not kind.stops]
+    yield from (Fault(kind=kind.name, **place) for kind in kinds if site in kind.once)
+    kinds.sort(key=lambda kind: not kind.status)  # A refusal is the likeliest to last.
+    yield from (Fault(kind=it.name, lasting=True, **place) for it in kinds if site in it.lasting)
+
+
+def _stops(site: Site, **place: Any) -> Iterator[Fault]:
+    for kind in KINDS.values():
+        if kind.stops and site in kind.once:
+            yield Fault(kind=kind.name, **place)
+            if site in ("end", "store"):  # What was just done may not have been saved yet.
+                yield Fault(kind=kind.name, slow_store=True, **place)
 
 
 def _paces(attempts: list[Attempt], log: Log) -> Iterator[Fault]:
@@ -111,7 +103,7 @@ def _paces(attempts: list[Attempt], log: Log) -> Iterator[Fault]:
     for attempt in attempts:
         if attempt.idle_limit:
             # Requests that leave together take the time of one.
-            sent = [s for s in exchanges_under(attempt, log) if not isinstance(s.request, Action)]
+            sent = [s for s in log.exchanges_under(attempt) if not isinstance(s.request, Action)]
             waves = {s.sent: len(s.answer.events()) for s in sent if s.answer}
             if (events := sum(waves.values())) >= _FEWEST_STEADY_EVENTS:
                 pace = _PAST_THE_LIMIT * attempt.idle_limit / events

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ..model.replay import TargetId
+from ..redaction import SECRETS
 from ..report.words import plural
 from .baseline import answers_note
+from .judge.duplicates import NEEDS_SYNC
 from .judge.senders import senders_in
 from .judge.timeline import timeline
 from .judge.violation import Violation
@@ -26,6 +28,7 @@ from .report import (
 )
 from .saving import save_replay
 from .session import Played, Session
+from .values import path_text
 
 
 @dataclass(slots=True)
@@ -69,23 +72,21 @@ def causes_in(
                 cause.hosts |= violation.hosts
     sure = [cause.violation for cause in causes.values() if not cause.violation.is_advice]
     needless = {(ADVICE_FOR.get(it.check), it.subject) for it in sure}
-    needless |= {
-        ("needs-sync-durability", it.node) for it in sure if it.check == "duplicate-effect"
-    }
-    findings, advice, secrets = [], [], session.stage.secrets
+    needless |= {(NEEDS_SYNC, it.node) for it in sure if it.check == "duplicate-effect"}
+    findings, advice = [], []
     for id, cause in causes.items():
         violation, log = cause.violation, cause.first.log
         fields = {
             name: getattr(violation, name)
             for name in ("check", "summary", "remedy", "node", "place")
         }
-        fields = secrets.document(
+        fields = SECRETS.document(
             {**fields, "id": id, "fault": log.point.description, "trials": cause.trials}
         )
         if not violation.is_advice:
             replay = save_replay(session, violation, log, folder) if folder else ""
-            fields |= secrets.document(cause.reach(session))
-            events = timeline(log, violation.marks, secrets)
+            fields |= SECRETS.document(cause.reach(session))
+            events = timeline(log, violation.marks)
             findings.append(Finding(**fields, replay=replay, timeline=events))
         elif (violation.check, violation.subject) not in needless:
             advice.append(Advice(**fields))
@@ -95,7 +96,7 @@ def causes_in(
 def report_of(
     session: Session, trials: Sequence[Played], folder: Path | None, **fields: Any
 ) -> ChaosReport:
-    app, secrets = session.stage.app, session.stage.secrets
+    app = session.app
     findings, advice = causes_in(session, trials, folder)
     reached = {attempt.node for played in trials for attempt in played.log.attempts}
     masked = session.lens.masks["state", ""].paths if session.clean else ()
@@ -104,7 +105,7 @@ def report_of(
         "trials": [_summary(played).model_dump() for played in trials],
         "endpoints": [endpoint.model_dump() for endpoint in _endpoints(session, trials)],
         "unreached": [node for node in app.nodes if node not in reached],
-        "masked": sorted(".".join(path).replace(".*", "[]") for path in masked),
+        "masked": sorted(map(path_text, masked)),
         "notes": list(_notes(session)),
         "inconclusive": sorted({d.reason for played in trials for d in played.judgement.doubts}),
         **fields,
@@ -117,7 +118,7 @@ def report_of(
         findings=findings,
         advice=advice,
         virtual_seconds=round(sum(played.log.seconds for played in trials), 3),
-        **secrets.document(texts),
+        **SECRETS.document(texts),
     )
 
 
@@ -149,7 +150,7 @@ def _endpoints(session: Session, trials: Sequence[Played]) -> list[Endpoint]:
             if sent.answer:
                 answered.setdefault(sent.endpoint, sent)
     return [
-        Endpoint(name=name, **session.lens.nature(sent)._asdict())
+        Endpoint(name=name, **session.lens.rules.nature(sent)._asdict())
         for name, sent in answered.items()
     ]
 
@@ -165,8 +166,8 @@ def _notes(session: Session) -> Iterator[str]:
     yield from session.notes()
     if session.planner.skipped:
         repeats = plural(session.planner.skipped, "repeat")
-        yield f"Not tested: {repeats} of a node, request or store write. Pass --all-points."
-    if not session.stage.app.reimports:
+        yield f"Not tested: {repeats} of a node, request or checkpoint write. Pass --all-points."
+    if not session.app.reimports:
         yield "Not tested: the loss of module-level variables, since the modules stayed loaded."
     if not settings.process and not settings.checkpointer:
         yield "Not tested: a real SIGKILL or SIGTERM. Pass --process."

@@ -14,12 +14,11 @@ from .credentials import secrets_in
 from .errors import Untestable
 from .faults import Fault, Point
 from .guard import SweepGuard
-from .judge.checks import CHECKS, Judgement, judge
-from .judge.invariants import invariant_checks
+from .judge.checks import Judgement, checks_with, judge
 from .judge.views import Lens, View
 from .judge.violation import Case
 from .log import Log
-from .plan import Planner, ground_of
+from .plan import Planner, Reached, reached_in
 from .play import functions
 from .play.exits import run_exit_hooks
 from .play.limits import was_cut_short
@@ -30,13 +29,6 @@ from .play.stage import Stage, quiet
 from .settings import Settings
 
 FAULT_FREE = Point()
-_EXPLAIN_A_FAILURE = (
-    "concurrent-update",
-    "dangling-tool-call",
-    "stuck",
-    "timeout-while-progressing",
-)
-_COMPARISONS = ("diverged-after-resume", "lost-effect")
 _CONFIRMING_RUNS = 4
 
 
@@ -78,7 +70,7 @@ class Session:
         self.stage = Stage(
             settings, app, hooks, self.guard, unattended, secrets_in(settings), present=present
         )
-        self.checks = [*CHECKS, *invariant_checks(hooks.invariants, app.code)]
+        self.checks = checks_with(hooks.invariants, app.code)
 
     @contextmanager
     def open(self) -> Iterator[None]:
@@ -103,7 +95,7 @@ class Session:
         if was_cut_short(first.log):
             return first
         if not first.log.finished:
-            if not any(v.check in _EXPLAIN_A_FAILURE for v in first.judgement.violations):
+            if not any(check.explains_failure for check in first.judgement.failed):
                 raise Untestable(failure_of(first.log, not self.settings.resume))
         elif len(self.clean) == 1:
             self._repeat_clean(1)
@@ -114,7 +106,7 @@ class Session:
         log = self.run(parent).log
         if not log.finished:
             return []
-        points = self.planner.points(log, self.known_ground(parent))
+        points = self.planner.points(log, self.reached_before(parent))
         return [*points, *(_with_signal(point) for point in points if self._can_signal(point))]
 
     def notes(self) -> Iterator[str]:
@@ -124,10 +116,10 @@ class Session:
                 "The command line guards that too, on Linux."
             )
 
-    def known_ground(self, point: Point) -> frozenset[tuple[str, str]]:
+    def reached_before(self, point: Point) -> Reached:
         if not point.faults:
             return frozenset()
-        return ground_of(self.played[point.parent].log) | self.known_ground(point.parent)
+        return reached_in(self.played[point.parent].log) | self.reached_before(point.parent)
 
     def run(self, point: Point) -> Played:
         if not point.faults:
@@ -138,7 +130,7 @@ class Session:
             allowance = len(first.attempts) + len(first.exchanges)
             log = self._play(Log(point, "", first.seed, first.answers, allowance=allowance))
             self.played[point] = played = self._judged(log)
-            is_suspect = any(v.check in _COMPARISONS for v in played.judgement.violations)
+            is_suspect = any(check.compares for check in played.judgement.failed)
             if is_suspect and len(self.clean) < _CONFIRMING_RUNS:
                 # Two runs can agree by chance.
                 self._repeat_clean(_CONFIRMING_RUNS)
@@ -185,15 +177,11 @@ class Session:
 
     def _judged(self, log: Log) -> Played:
         base = self.played[log.point.parent] if log.point.faults else None
-        known = (
-            frozenset(violation.id for violation in base.judgement.violations)
-            if base
-            else frozenset[str]()
-        )
+        known = frozenset(it.id for it in base.judgement.violations) if base else frozenset[str]()
         fewer = (Point(faults=log.point.faults[:n]) for n in range(len(log.point.faults) - 1))
         earlier = tuple(self.played[point].view for point in fewer)
         view = self.lens.view(log)
-        case = Case(view, base.view if base else None, self.lens, self.stage.secrets, earlier)
+        case = Case(view, base.view if base else None, self.lens, earlier)
         return Played(case.view, judge(case, self.checks, known))
 
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
 from .faults import Point
-from .plan import ground_of
+from .plan import Reached, reached_in
 from .play.limits import was_cut_short
 from .session import Played, Session
 
@@ -17,13 +17,13 @@ _MAX_CUTS = 2
 
 def sweep(session: Session, progress: Progress, roots: Sequence[Point] = ()) -> Iterator[Point]:
     queue = deque(roots or session.points())
-    explored: set[frozenset[tuple[str, str]]] = set()
+    explored: set[Reached] = set()
     done = cuts = 0
     progress(done, len(queue))
     while queue:
         point = queue.popleft()
         played = session.run(point)
-        revealed = ground_of(played.log) - session.known_ground(point)
+        revealed = reached_in(played.log) - session.reached_before(point)
         if revealed and revealed not in explored and _can_build_on(played, session):
             explored.add(revealed)
             queue += session.points(point)

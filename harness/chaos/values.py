@@ -3,13 +3,13 @@
 import dataclasses
 import math
 import re
-from collections import deque
-from collections.abc import Iterator, Mapping
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 from pydantic import BaseModel
@@ -17,6 +17,8 @@ from pydantic import BaseModel
 from ..sim.clock import real_time
 from .large import once_if_large_and_unchanged
 
+T = TypeVar("T")
+K = TypeVar("K")
 Path = tuple[str, ...]
 ITEM = "*"
 """Stands in a path for any item of a list."""
@@ -89,3 +91,24 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
             yield from leaves(item, (*path, ITEM))
     else:
         yield path, value
+
+
+def grouped(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
+    for key, item in pairs:
+        groups.setdefault(key, []).append(item)
+    return groups
+
+
+def unmatched(items: Iterable[T], others: Iterable[T], key: Callable[[T], str]) -> list[T]:
+    """The items that are left when each of the `others` has taken the first with its key."""
+    spare, left = Counter(map(key, others)), []
+    for item in items:
+        spare[text := key(item)] -= 1
+        if spare[text] < 0:
+            left.append(item)
+    return left
+
+
+def path_text(path: Path) -> str:
+    return ".".join(path).replace(f".{ITEM}", "[]")

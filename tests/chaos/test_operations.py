@@ -35,7 +35,10 @@ def request_of(post, host=URL):
 
 
 def writes(post, reads=(), written=()):
-    sent = SimpleNamespace(request=request_of(post), answer=post.response, declared={})
+    answer = post.response
+    sent = SimpleNamespace(
+        request=request_of(post), answer=answer, status=answer.status, declared={}
+    )
     return Rules(reads, written, {}).nature(sent).writes
 
 

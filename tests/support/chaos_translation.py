@@ -9,8 +9,8 @@ import json
 import re
 from dataclasses import replace
 
+from stepstorm.harness.chaos.faults import ERROR_BODY
 from stepstorm.harness.chaos.judge.models import is_model_call
-from stepstorm.harness.chaos.play.exchanges import ERROR_BODY
 from stepstorm.harness.chaos.values import GENERATED
 
 # Protocols and Python fix these, in an application of any language.

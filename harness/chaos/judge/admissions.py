@@ -68,7 +68,7 @@ def _has_other_writes(view: View, base: View) -> bool:
     said = words_in([effect.content for effect in base.effects]) | view.words_heard
     return any(
         effect.endpoint not in known or words_in(effect.content) - said
-        for effect in beyond(view.effects, base.signatures)
+        for effect in beyond(view.effects, base.effects)
     )
 
 
@@ -90,4 +90,4 @@ def has_other_status(view: View, base: View) -> bool:
 
 
 def _nodes(view: View) -> set[str]:
-    return {attempt.node for attempt in view.log.attempts if attempt.how == "returned"}
+    return {attempt.node for attempt in view.log.attempts_that("returned")}

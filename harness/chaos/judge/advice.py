@@ -3,35 +3,25 @@
 from collections.abc import Iterator
 
 from ..endpoints import identity_of
-from ..faults import Fault
-from ..log import Exchange
+from ..faults import KINDS
+from ..log import Exchange, Log
 from .admissions import admission, claims_success, has_other_status
 from .changes import ABSENT
 from .losses import missing_effects
-from .violation import Case, Violation
-
-_TRANSIENT = {"429": "a 429", "503": "a 503", "reset": "a connection reset"}
+from .violation import Case, Violation, described
 
 
 def advice(case: Case) -> Iterator[Violation]:
-    log = case.log
-    first = log.fired.get(len(log.point.faults) - 1)
-    if isinstance(first, Exchange):
-        node = first.attempt.node
-        remarks = (*_on_retries(case, log.point.faults[-1], first), *_on_outcome(case, first))
-        for name, summary, remedy in remarks:
-            yield Violation(name, node, node, first.place, summary, remedy, is_advice=True)
+    if isinstance(first := case.log.struck, Exchange):
+        node, place = first.attempt.node, first.place
+        for name, summary, remedy in (*_on_retries(case.log, first), *_on_outcome(case, first)):
+            yield Violation(node, node, place, summary, remedy, check=name, is_advice=True)
 
 
-def _on_retries(case: Case, fault: Fault, first: Exchange) -> Iterator[tuple[str, str, str]]:
-    log, endpoint = case.log, first.endpoint
-    later = [
-        sent
-        for sent in log.exchanges
-        if sent.seq >= first.seq
-        and sent.attempt.call == first.attempt.call
-        and sent.endpoint == endpoint
-    ]
+def _on_retries(log: Log, first: Exchange) -> Iterator[tuple[str, str, str]]:
+    fault, endpoint, own = log.point.faults[-1], first.endpoint, first.attempt
+    since = (sent for sent in log.exchanges if sent.seq >= first.seq)
+    later = [sent for sent in since if sent.attempt.call == own.call and sent.endpoint == endpoint]
     identity = identity_of(first.request)
     tries = [s for s in later if s.fault == first.fault or identity_of(s.request) == identity]
     attempts = len({sent.attempt for sent in tries})
@@ -42,18 +32,12 @@ def _on_retries(case: Case, fault: Fault, first: Exchange) -> Iterator[tuple[str
             f"{endpoint} is sent {len(tries)} times although it gets a 401.",
             "Give the retry policy a retry_on that leaves out permanent errors.",
         )
-    if (
-        fault.kind in _TRANSIENT
-        and not fault.lasting
-        and len(tries) == 1
-        and not any(
-            sent.attempt.task == first.attempt.task and sent.attempt is not first.attempt
-            for sent in later
-        )
-    ):
+    transient = KINDS[fault.kind].transient
+    is_run_again = any(s.attempt.task == own.task and s.attempt is not own for s in later)
+    if transient and not fault.lasting and len(tries) == 1 and not is_run_again:
         yield (
             "transient-error-not-retried",
-            f"{endpoint} is not tried again after {_TRANSIENT[fault.kind]}.",
+            f"{endpoint} is not tried again after {transient}.",
             "Give the node a retry policy whose retry_on includes it.",
         )
     if fault.kind == "503" and fault.lasting and len(tries) > attempts > 1:
@@ -63,7 +47,7 @@ def _on_retries(case: Case, fault: Fault, first: Exchange) -> Iterator[tuple[str
             f"node's {attempts} attempts.",
             "Retry in one place, for example with max_retries=0 on the client.",
         )
-    is_limited = any(attempt.has_timeout for attempt in first.attempt.lineage())
+    is_limited = any(attempt.has_timeout for attempt in own.lineage())
     if fault.kind == "hang" and not is_limited and any(call.how == "hung" for call in log.calls):
         yield (
             "no-timeout",
@@ -81,7 +65,7 @@ def _on_outcome(case: Case, first: Exchange) -> Iterator[tuple[str, str, str]]:
     if losses and not is_told and not missing:
         yield (
             "error-swallowed",
-            f"When {endpoint} fails, nothing says so, but {case.tell(losses[0])}.",
+            f"When {endpoint} fails, nothing says so, but {described(losses[0])}.",
             "Let the error reach the engine, or record the failure in the state.",
         )
     last = view.effects[-1].exchange if view.effects else None

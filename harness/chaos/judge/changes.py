@@ -2,15 +2,14 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from os.path import commonprefix
 from typing import Any
 
+from ..faults import ERROR_BODY
 from ..large import once_if_large
-from ..play.exchanges import ERROR_BODY
-from ..values import ITEM, Path, leaves
+from ..values import ITEM, Path, leaves, unmatched
 
 ABSENT: Any = type("Absent", (), {"__repr__": lambda self: "absent"})()
 
@@ -33,8 +32,8 @@ class Change:
         return type(self.after) in (int, float) and type(self.before) in (int, float)
 
     @property
-    def has_new_words(self) -> bool:
-        return bool(words_in(self.after) - words_in(self.before))
+    def new_words(self) -> set[str]:
+        return words_in(self.after) - words_in(self.before)
 
     @property
     def is_reworded(self) -> bool:
@@ -65,7 +64,7 @@ class Change:
         if after in (ERROR_BODY, ERROR_BODY["error"]):
             return _is_empty(before)  # Or else an error was taken for the result.
         if isinstance(after, str) and isinstance(before, str):
-            return self.has_new_words or _counts_failures(before, after)
+            return bool(self.new_words) or _counts_failures(before, after)
         return bool(after > before) if self.is_number else True
 
 
@@ -104,11 +103,8 @@ def words_in(value: Any) -> set[str]:
 def canonical(value: Any) -> str:
     """Equal for equal data, in whichever order its lists are: parallel work ends in any order."""
     if isinstance(value, dict):
-        return (
-            "{"
-            + ",".join(f"{json.dumps(key)}:{canonical(value[key])}" for key in sorted(value))
-            + "}"
-        )
+        fields = (f"{json.dumps(key)}:{canonical(value[key])}" for key in sorted(value))
+        return "{" + ",".join(fields) + "}"
     if isinstance(value, list):
         return "[" + ",".join(sorted(map(canonical, value))) + "]"
     return json.dumps(float(f"{value:.9g}") if isinstance(value, float) else value)
@@ -123,20 +119,10 @@ def changes(before: Any, after: Any, path: Path = ()) -> Iterator[Change]:
             if before.get(key) is not None or after.get(key) is not None:
                 yield from changes(before.get(key, ABSENT), after.get(key, ABSENT), (*path, key))
     elif isinstance(before, list) and isinstance(after, list):
-        gone, new = _unmatched(before, after), _unmatched(after, before)
+        gone, new = unmatched(before, after, canonical), unmatched(after, before, canonical)
         # From the end, because the last item of a log or a chat is the one that sums it up.
         while gone or new:
             old, other = (items.pop() if items else ABSENT for items in (gone, new))
             yield from changes(old, other, (*path, ITEM))
     elif before is ABSENT or after is ABSENT or canonical(before) != canonical(after):
         yield Change(path or ("",), before, after)
-
-
-def _unmatched(items: list[Any], others: list[Any]) -> list[Any]:
-    spare = Counter(map(canonical, others))
-    unmatched = []
-    for item in items:
-        spare[text := canonical(item)] -= 1
-        if spare[text] < 0:
-            unmatched.append(item)
-    return unmatched

@@ -1,14 +1,19 @@
-"""The checks, and how a trial is classed."""
+"""The checks, in one table, and how a trial is classed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
+from ..app.places import UsersCode
 from ..log import Doubt
-from ..report import Outcome
-from . import progress, state, tool_calls
+from ..report import ADVICE_FOR, Outcome
+from . import progress, state
 from .advice import advice
 from .duplicates import duplicate_effects
+from .invariants import broken_invariants
 from .losses import lost_effects, missing_effects
+from .tool_calls import dangling_tool_calls, has_tool_calls
 from .violation import Case, Violation
 
 
@@ -19,6 +24,10 @@ class Check:
     violations: Callable[[Case], Iterable[Violation]]
     is_symptom: bool = False
     """Other faults of an application lead to it, so it counts only in a trial that shows none."""
+    explains_failure: bool = False
+    """A fault-free run that fails and shows it is a finding, and not an untestable graph."""
+    compares: bool = False
+    """It rests on what fault-free runs agree on, so more are played before it is believed."""
 
 
 def _has_effects(case: Case) -> bool:
@@ -26,7 +35,9 @@ def _has_effects(case: Case) -> bool:
 
 
 def _has_writes(case: Case) -> bool:
-    return _has_effects(case) or any(case.lens.nature(sent).writes for sent in case.log.exchanges)
+    return _has_effects(case) or any(
+        case.lens.rules.nature(sent).writes for sent in case.log.exchanges
+    )
 
 
 CHECKS = (
@@ -35,19 +46,33 @@ CHECKS = (
         "timeout-while-progressing",
         progress.has_steady_service,
         progress.timeouts_while_progressing,
+        explains_failure=True,
     ),
-    Check(
-        "dangling-tool-call",
-        lambda case: any(tool_calls.conversations(case.log)),
-        tool_calls.dangling_tool_calls,
-    ),
+    Check("dangling-tool-call", has_tool_calls, dangling_tool_calls, explains_failure=True),
     Check("reducer-mutates", lambda case: case.log.counts["fold",], state.mutating_reducers),
     Check("state-mutated", lambda case: case.log.attempts, state.mutated_state),
-    Check("concurrent-update", state.has_parallel_tasks, state.concurrent_updates),
-    Check("lost-effect", _has_writes, lost_effects, is_symptom=True),
-    Check("stuck", lambda case: True, progress.stuck_runs, is_symptom=True),
-    Check("diverged-after-resume", state.is_comparable, state.divergences, is_symptom=True),
+    Check(
+        "concurrent-update",
+        state.has_parallel_tasks,
+        state.concurrent_updates,
+        explains_failure=True,
+    ),
+    Check("lost-effect", _has_writes, lost_effects, is_symptom=True, compares=True),
+    Check("stuck", lambda case: True, progress.stuck_runs, is_symptom=True, explains_failure=True),
+    Check(
+        "diverged-after-resume",
+        state.is_comparable,
+        state.divergences,
+        is_symptom=True,
+        compares=True,
+    ),
 )
+
+
+def checks_with(invariants: Sequence[Callable[..., Any]], code: UsersCode) -> tuple[Check, ...]:
+    broken = partial(broken_invariants, invariants, code)
+    own = Check("invariant", lambda case: case.log.finished, broken)
+    return (*CHECKS, own) if invariants else CHECKS
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +81,10 @@ class Judgement:
     violations: tuple[Violation, ...]
     exercised: frozenset[str]
     doubts: tuple[Doubt, ...]
+
+    @property
+    def failed(self) -> list[Check]:
+        return [check for check in CHECKS if any(it.check == check.name for it in self.violations)]
 
 
 def judge(case: Case, checks: Iterable[Check], known: frozenset[str]) -> Judgement:
@@ -68,6 +97,10 @@ def judge(case: Case, checks: Iterable[Check], known: frozenset[str]) -> Judgeme
             causes = [violation for violation in causes if violation.id not in known and case.base]
         if not (check.is_symptom and causes):
             for violation in check.violations(case):
+                name = violation.check or (
+                    ADVICE_FOR[check.name] if violation.is_advice else check.name
+                )
+                violation = replace(violation, check=name)
                 first = found.get(violation.id, violation)
                 found[violation.id] = replace(first, hosts=first.hosts | violation.hosts)
     violations = (*found.values(), *advice(case))

@@ -1,27 +1,28 @@
 """duplicate-effect: something that was meant once was done twice."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 from urllib.parse import unquote_plus, urlsplit
 
 from ..endpoints import Key, key_of
-from ..faults import CALL
 from ..log import Exchange, Log
-from ..values import leaves
+from ..values import grouped, leaves
 from ..wire.bodies import fields_in
-from ..wire.messages import Action
+from ..wire.messages import CALL, Action
 from ..wire.operations import payload_of
 from .changes import ABSENT, Change, changes, words_in
 from .sameness import is_id_name, receipts_in
 from .senders import host_of
-from .views import Effect, View
-from .violation import Case, Violation
-from .writes import BY_DEFAULT
+from .views import Effect, Lens, View
+from .violation import Case, Violation, shown
+from .writes import BY_DEFAULT, Rules
 
-CHECK = "duplicate-effect"
+NEEDS_SYNC = "needs-sync-durability"
+_SETTLE = "An --invariant or a --ledger settles it."
 _OTHER_WORDS = "the second has other words, and may be another message"
 _SAFE_TO_REPEAT = {
     "SQL": "Give the row a unique key from the state, and write it with ON CONFLICT.",
@@ -40,21 +41,15 @@ class Repeat(NamedTuple):
 
 def duplicate_effects(case: Case) -> Iterator[Violation]:
     view, kinds = case.view, set()
-    for first, again, doubt in repeats(view, case.base, case.lens.clean):
+    for first, again, doubt in repeats(view, case.base, case.lens):
         if first.exchange and again.exchange:
             yield _explained(first.exchange, again.exchange, case, doubt)
         elif (shape := tuple(path for path, _ in leaves(again.content))) not in kinds:
             kinds.add(shape)
-            yield Violation(
-                CHECK,
-                "ledger",
-                view.victim.node if view.victim else "",
-                view.victim_place,
-                f"The ledger holds {case.show(again.content)} more often than it should.",
-                "Give the write an idempotency key that is derived from the state.",
-                detail=case.ledger_kind(again.content),
-                parts=case.trigger,
-            )
+            summary = f"The ledger holds {shown(again.content)} more often than it should."
+            remedy = "Give the write an idempotency key that is derived from the state."
+            found = Violation("ledger", *view.victim_at, summary, remedy, parts=case.trigger)
+            yield replace(found, detail=case.ledger_kind(again.content))
     for effect in view.effects:
         for sent in effect.doubtful_repeats:
             assert effect.exchange
@@ -62,31 +57,24 @@ def duplicate_effects(case: Case) -> Iterator[Violation]:
             yield _explained(effect.exchange, sent, case, doubt)
 
 
-def repeats(view: View, base: View | None, clean: Log) -> Iterator[Repeat]:
+def repeats(view: View, base: View | None, lens: Lens) -> Iterator[Repeat]:
     """Each effect that repeats an earlier one, with that one."""
     known = base.signatures if base else Counter[str]()
-    groups: dict[str, list[Effect]] = defaultdict(list)
-    for effect in view.effects:
-        groups[effect.signature].append(effect)
     found = []
-    for signature, alike in groups.items():
-        if len(alike) > max(known[signature], 1):
-            for index, again in enumerate(alike):
-                earlier = (
-                    first
-                    for first in reversed(alike[:index])
-                    if _repeats(first, again, view, signature in known)
-                )
-                if first := next(earlier, None):
+    for signature, alike in grouped((it.signature, it) for it in view.effects).items():
+        for index, again in enumerate(alike) if len(alike) > known[signature] else ():
+            for first in reversed(alike[:index]):
+                if _repeats(first, again, view, signature in known):
                     found.append(Repeat(first, again))
+                    break
     for repeat in (*found, *(_rerouted(view, base) if base else ())):
-        undoing = list(_undoing(repeat, view, clean))
+        undoing = list(_undoing(repeat, view, lens.clean))
         if not undoing:
             yield repeat
         elif not any(map(_deletes, undoing)):
             yield repeat._replace(doubt=f"{undoing[0].endpoint} may have taken the first one back")
     if base:
-        yield from _reworded(view, base)
+        yield from _reworded(view, base, lens.rules)
 
 
 def _repeats(first: Effect, again: Effect, view: View, exceeds_base: bool) -> bool:
@@ -124,9 +112,8 @@ def _names_same_things(one: Exchange, other: Exchange, log: Log) -> bool:
 
 def _are_siblings(one: Exchange, other: Exchange) -> bool:
     """Do they belong to two parallel tasks, as Send makes them?"""
-    for ours, theirs in zip(
-        one.attempt.lineage()[::-1], other.attempt.lineage()[::-1], strict=False
-    ):
+    left, right = (reversed(sent.attempt.lineage()) for sent in (one, other))
+    for ours, theirs in zip(left, right, strict=False):
         if ours.task != theirs.task:
             return ours.step == theirs.step
         if ours is not theirs:
@@ -186,51 +173,41 @@ def _deletes(exchange: Exchange) -> bool:
     return exchange.endpoint.startswith(("DELETE ", "SQL DELETE "))
 
 
-def _reworded(view: View, base: View) -> Iterator[Repeat]:
+def _reworded(view: View, base: View, rules: Rules) -> Iterator[Repeat]:
     """A task ran again and sent other content, such as a new time or number, to the same place."""
-    surplus = Counter(effect.endpoint for effect in view.effects)
-    surplus.subtract(effect.endpoint for effect in base.effects)
-    expected = {effect.endpoint for effect in base.effects}
+    expected = Counter(effect.endpoint for effect in base.effects)
+    surplus = Counter(effect.endpoint for effect in view.effects) - expected
     by_turn: dict[object, Effect] = {}
     turns: Counter[object] = Counter()
     for again in view.effects:
-        sent = again.exchange
-        if sent is None or again.overwrites or not _adds(sent) or again.endpoint not in expected:
+        sent, endpoint = again.exchange, again.endpoint
+        if sent is None or not (expected[endpoint] and surplus[endpoint] and _adds(sent, rules)):
             continue
-        turns[sent.attempt, again.endpoint] += 1
-        first = by_turn.setdefault(
-            (sent.attempt.task, again.endpoint, turns[sent.attempt, again.endpoint]), again
-        )
-        if (
-            surplus[again.endpoint] > 0
-            and (first.signature in base.signatures)
-            and again.signature not in base.signatures
-        ):
-            differences = list(changes(first.content, again.content))
-            others = [it for it in differences if not view.could_count(it, base)]
-            if len(others) <= 1 and all(change.path[-1] != "*" for change in others):
-                assert first.exchange
-                has_words = any(
-                    words_in(it.after) - words_in(it.before) - view.words_heard for it in others
-                )
-                # One line that sends no key cannot tell its second message from a repeat.
-                is_meant = has_words and (
-                    first.exchange.trail != sent.trail or key_of(sent.request)
-                )
-                yield Repeat(first, again, _OTHER_WORDS if is_meant else "")
+        turns[sent.attempt, endpoint] += 1
+        turn = sent.attempt.task, endpoint, turns[sent.attempt, endpoint]
+        first = by_turn.setdefault(turn, again)
+        if first.signature not in base.signatures or again.signature in base.signatures:
+            continue
+        others = [c for c in changes(first.content, again.content) if not view.could_count(c, base)]
+        if len(others) <= 1 and all(change.path[-1] != "*" for change in others):
+            assert first.exchange
+            has_words = any(change.new_words - view.words_heard for change in others)
+            # One line that sends no key cannot tell its second message from a repeat.
+            is_meant = has_words and (first.exchange.trail != sent.trail or key_of(sent.request))
+            yield Repeat(first, again, _OTHER_WORDS if is_meant else "")
 
 
-def _adds(exchange: Exchange) -> bool:
+def _adds(exchange: Exchange, rules: Rules) -> bool:
     request = exchange.request
     if isinstance(request, Action):
         return not request.can_repeat
-    return exchange.footprint == "adds" or request.method == "POST"
+    is_adding = exchange.footprint == "adds" or request.method == "POST"
+    return is_adding and not rules.overwrites(exchange)
 
 
 def _rerouted(view: View, base: View) -> Iterator[Repeat]:
     """A write whose answer was lost was made again in another way, as with a second provider."""
-    kinds = Counter(map(_kind, view.effects))
-    kinds.subtract(map(_kind, base.effects))
+    kinds = Counter(map(_kind, view.effects)) - Counter(map(_kind, base.effects))
     unheard = [effect for effect in view.effects if effect.exchange and effect.exchange.disturbed]
     for first, again in product(unheard, view.effects):
         one, other = first.exchange, again.exchange
@@ -258,7 +235,7 @@ def _kind(effect: Effect) -> str:
 def _may_route(change: Change, view: View) -> bool:
     """A name of the application's own choosing, as a provider's is."""
     is_text = isinstance(change.before, str) and isinstance(change.after, str)
-    return is_text and change.has_new_words and not words_in(change.after) & view.words_heard
+    return is_text and bool(change.new_words) and not words_in(change.after) & view.words_heard
 
 
 def _stands_in(other: Exchange, first: Effect, view: View, base: View) -> bool:
@@ -270,68 +247,53 @@ def _stands_in(other: Exchange, first: Effect, view: View, base: View) -> bool:
 
 
 def _explained(first: Exchange, again: Exchange, case: Case, doubt: str) -> Violation:
-    log = case.log
-    node, keys = again.attempt.node, (_key(first), _key(again))
-    marks = frozenset((first.seq, again.seq))
-    occasion = _occasion(first, again, log)
-    if isinstance(again.request, Action):
-        cause, remedy = "Nothing makes it safe to repeat.", _SAFE_TO_REPEAT[again.request.method]
-    elif keys[1] is None:
-        cause, remedy = "It has no idempotency key.", "Send a key that is derived from the state."
-        if again.request.method == CALL:
-            remedy = "Give the function an idempotency_key that is derived from the state."
-            if again.footprint == "unseen":
-                remedy += f" If a repeat does no harm, pass --read {again.endpoint!r}."
-        elif again.request.method == "POST" and case.lens.nature(again).layer == BY_DEFAULT:
-            remedy += f" If it only reads, pass --read {again.endpoint!r}."
-        if again.request.method == "PUT":
-            cause, remedy = "Its URL changed.", "Derive the URL from the state."
-    elif keys[0] == keys[1]:
-        cause, remedy = (
-            f"The service ignores its {keys[1].name}.",
-            "Send the key as the service expects it.",
-        )
-    else:
-        cause, remedy = "Its idempotency key changed.", "Derive the key from the state."
+    log, node, place = case.log, again.attempt.node, again.place
+    occasion, (cause, remedy) = _occasion(first, again, log), _cause(first, again, case.lens.rules)
     if first.attempt.how == "paused":
-        remedy = (
-            f"A node starts again on resume, so move the write behind the interrupt. Or: {remedy}"
-        )
-    if keys[0] != keys[1] and _lost_its_checkpoint(first, again):
+        move = "A node starts again on resume, so move the write behind the interrupt."
+        remedy = f"{move} Or: {remedy}"
+    if _key(first) != _key(again) and _lost_its_checkpoint(first, again):
         remedy = 'Derive the key from the input, or run with durability="sync".'
         if not _minted_earlier(first, again, log):
             summary = (
                 f"{again.endpoint} repeats if the process dies before the checkpointer has caught "
                 "up, because its key comes from the engine or from a service's answer."
             )
-            return Violation(
-                "needs-sync-durability",
-                node,
-                node,
-                again.place,
-                summary,
-                remedy,
-                marks,
-                is_advice=True,
-            )
+            return Violation(node, node, place, summary, remedy, check=NEEDS_SYNC, is_advice=True)
         cause = "Its idempotency key was made up in a step whose checkpoint had not been saved yet."
-    summary = f"{again.endpoint} took effect twice {occasion}. {cause}"
-    detail = case.statement(first if _are_alike(first, again) else again)
+    statement = case.statement(first if _are_alike(first, again) else again)
     finding = Violation(
-        CHECK,
         f"{node}/{again.route}",
         node,
-        again.place,
-        summary,
+        place,
+        f"{again.endpoint} took effect twice {occasion}. {cause}",
         remedy,
-        marks,
-        detail=detail.removeprefix(again.route),
+        (first.seq, again.seq),
+        detail=statement.removeprefix(again.route),
         hosts=frozenset([host_of(again, log)]),
     )
     unsure = f"{again.endpoint} was sent twice {occasion}, but {doubt}."
-    return (
-        finding.as_advice(unsure, "An --invariant or a --ledger settles it.") if doubt else finding
-    )
+    return finding.as_advice(unsure, _SETTLE) if doubt else finding
+
+
+def _cause(first: Exchange, again: Exchange, rules: Rules) -> tuple[str, str]:
+    """With its remedy."""
+    method, key, read = again.request.method, _key(again), f"pass --read {again.endpoint!r}."
+    if isinstance(again.request, Action):
+        return "Nothing makes it safe to repeat.", _SAFE_TO_REPEAT[method]
+    if key and key == _key(first):
+        return f"The service ignores its {key.name}.", "Send the key as the service expects it."
+    if key:
+        return "Its idempotency key changed.", "Derive the key from the state."
+    if method == "PUT":
+        return "Its URL changed.", "Derive the URL from the state."
+    remedy = "Send a key that is derived from the state."
+    if method == CALL:
+        remedy = "Give the function an idempotency_key that is derived from the state."
+        remedy += f" If a repeat does no harm, {read}" if again.footprint == "unseen" else ""
+    elif method == "POST" and rules.nature(again).layer == BY_DEFAULT:
+        remedy += f" If it only reads, {read}"
+    return "It has no idempotency key.", remedy
 
 
 def _are_alike(first: Exchange, again: Exchange) -> bool:

@@ -2,24 +2,15 @@
 
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import Any
 
 from ..app.places import UsersCode
 from ..errors import Untestable
 from ..trial import run_of
-from .checks import Check
-from .violation import Case, Violation
-
-CHECK = "invariant"
+from .violation import Case, Violation, shown
 
 
-def invariant_checks(invariants: Sequence[Callable[..., Any]], code: UsersCode) -> list[Check]:
-    check = Check(CHECK, lambda case: case.log.finished, partial(_broken, invariants, code))
-    return [check] if invariants else []
-
-
-def _broken(
+def broken_invariants(
     invariants: Sequence[Callable[..., Any]], code: UsersCode, case: Case
 ) -> Iterator[Violation]:
     for invariant in invariants:
@@ -36,6 +27,6 @@ def _broken(
                 "Make it assert, or return False, for any final state."
             ) from None
         if problem:
-            summary = f"{name} does not hold: {case.show(problem, 300)}."
+            summary = f"{name} does not hold: {shown(problem, 300)}."
             place, parts = code.definition(invariant), case.trigger | {statement}
-            yield Violation(CHECK, name, "", place, summary, "", parts=parts)
+            yield Violation(name, "", place, summary, "", parts=parts)

@@ -5,19 +5,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..endpoints import key_of
-from ..faults import STOPS
+from ..faults import KINDS
 from ..log import Attempt, Exchange, Log
 from ..values import leaves
-from ..wire.operations import result_of
 from .admissions import admission, kept_statuses, news_in
 from .changes import Change, changes, is_token
 from .duplicates import repeats
 from .models import is_model_call
 from .senders import host_of
 from .views import Effect, View, beyond
-from .violation import Case, Violation
+from .violation import Case, Violation, described, shown
 
-CHECK = "lost-effect"
 _TELL = "Let the error reach the engine, or record the failure in the state."
 _SETTLE = "If the write matters, raise or end with another status. An --invariant settles it."
 # Others, such as 402 and 409, are answers that an application may expect.
@@ -35,7 +33,7 @@ def lost_effects(case: Case) -> Iterator[Violation]:
         if told == "none":
             yield _explained(case, base, missing)
         elif told == "unclear":
-            trace = next(map(case.tell, news_in(view, base)), "it makes another write")
+            trace = next(map(described, news_in(view, base)), "it makes another write")
             summary = (
                 f"A fault can leave {missing[0].endpoint} undone while the run ends normally"
                 f"{_with_status(case, base)}. The only trace is that {trace}."
@@ -44,9 +42,9 @@ def lost_effects(case: Case) -> Iterator[Violation]:
 
 
 def missing_effects(case: Case, base: View) -> list[Effect]:
-    view, repeated = case.view, {it.again for it in repeats(base, None, case.lens.clean)}
+    view, repeated = case.view, {it.again for it in repeats(base, None, case.lens)}
     meant = [effect for effect in base.effects if effect not in repeated]
-    missing, surplus = beyond(meant, view.signatures), beyond(view.effects, base.signatures)
+    missing, surplus = beyond(meant, view.effects), beyond(view.effects, base.effects)
     for endpoint in {effect.endpoint for effect in surplus}:
         ours = [effect for effect in missing if effect.endpoint == endpoint]
         theirs = [effect for effect in surplus if effect.endpoint == endpoint]
@@ -89,7 +87,7 @@ def _model_changed_its_mind(view: View, base: View) -> bool:
 
 def _with_status(case: Case, base: View) -> str:
     kept = list(kept_statuses(case.view, base).items())
-    return "".join(f" with {key} {case.show(value)}" for key, value in kept[-1:])
+    return "".join(f" with {key} {shown(value)}" for key, value in kept[-1:])
 
 
 def _explained(case: Case, base: View, missing: list[Effect]) -> Violation:
@@ -97,20 +95,19 @@ def _explained(case: Case, base: View, missing: list[Effect]) -> Violation:
     victim, fault = view.victim, view.log.point.faults[-1]
     expected = sum(effect.endpoint == first.endpoint for effect in base.effects)
     done = sum(effect.endpoint == first.endpoint for effect in view.effects)
-    content = case.show(first.content.get("body") if first.exchange else first.content)
+    content = shown(first.content.get("body") if first.exchange else first.content)
     count = f"{done} of {expected} took effect" if done < expected else "it carried less"
     status = _with_status(case, base)
     summary = (
         f"{first.endpoint} {content} never happened ({count}), yet the run ended normally{status}."
     )
+    node, place = view.victim_at
     if victim and _was_abandoned(victim, view.log):
-        node, place = victim.node, view.victim_place
         remedy = (
             f"The engine did not run {node} again on resume, as LangGraph does not when a router "
             "is cut short. Make requests in nodes, and let routers only read the state."
         )
-    elif victim and fault.kind not in STOPS:
-        node, place = victim.node, view.victim_place
+    elif victim and not KINDS[fault.kind].stops:
         remedy = _TELL
     else:
         node, place = first.node, first.exchange.place if first.exchange else ""
@@ -123,16 +120,14 @@ def _explained(case: Case, base: View, missing: list[Effect]) -> Violation:
         f"/{case.statement(it.exchange)}" if it.exchange else case.ledger_kind(it.content)
         for it in missing
     ]
-    detail, struck = names[0], view.struck
-    is_swallowed = victim and victim.how == "returned" and fault.kind not in STOPS
+    detail, struck = names[0], view.log.struck
+    is_swallowed = victim and victim.how == "returned" and not KINDS[fault.kind].stops
     if is_swallowed and isinstance(struck, Exchange) and struck.endpoint != first.endpoint:
         detail += f" after {case.statement(struck)}"
     parts = frozenset(name[1:] for name in names if name)
     subject = node or first.endpoint
     hosts = frozenset(host_of(it.exchange, base.log) for it in missing if it.exchange)
-    return Violation(
-        CHECK, subject, node, place, summary, remedy, detail=detail, parts=parts, hosts=hosts
-    )
+    return Violation(subject, node, place, summary, remedy, detail=detail, parts=parts, hosts=hosts)
 
 
 def _was_abandoned(victim: Attempt, log: Log) -> bool:
@@ -147,26 +142,18 @@ def _shared_keys(case: Case) -> Iterator[Violation]:
     for again in case.lens.commits(case.log) if case.log.ledger is None else ():
         if (key := key_of(again.request)) and key.is_certain:
             first = seen.setdefault((again.endpoint, again.request.url, key), again)
-            is_retry = (
-                first.attempt.task == again.attempt.task and first.attempt is not again.attempt
-            )
-            assert first.answer and again.answer
-            one, other = (
-                result_of(first.request, first.answer),
-                result_of(again.request, again.answer),
-            )
-            is_dropped = not is_retry and one == other
+            one, other = first.attempt, again.attempt
+            is_retry = one.task == other.task and one is not other
+            is_dropped = not is_retry and first.result() == again.result()
             if is_dropped and any(changes(case.lens.content(first), case.lens.content(again))):
-                node = again.attempt.node
                 yield Violation(
-                    CHECK,
-                    f"{node}/shared-key",
-                    node,
+                    f"{other.node}/shared-key",
+                    other.node,
                     again.place,
                     f"Two different {again.endpoint} requests share the idempotency key "
-                    f"{case.show(key.value)}, so the service drops the second.",
+                    f"{shown(key.value)}, so the service drops the second.",
                     "Put what tells the writes apart into the key.",
-                    frozenset((first.seq, again.seq)),
+                    (first.seq, again.seq),
                     detail=f"/{case.statement(again)}",
                 )
 
@@ -178,18 +165,17 @@ def _ignored_refusals(case: Case) -> Iterator[Violation]:
         return
     done = case.lens.commits(log)
     for sent in log.exchanges:
-        status = sent.answer.status if sent.answer else 0
+        status = sent.status
         is_refused = sent.request.method == "POST" and (status in _REFUSALS or status >= 500)
         is_made_up_for = any(
             it.endpoint == sent.endpoint or (status < 400 and it.seq > sent.seq) for it in done
         )
-        if is_refused and not is_made_up_for and case.lens.nature(sent).writes:
+        if is_refused and not is_made_up_for and case.lens.rules.nature(sent).writes:
             summary = (
                 f"The service refused {sent.endpoint} with {status}, yet the run ended normally."
             )
-            node, marks = sent.attempt.node, frozenset((sent.seq,))
-            detail = f"/{case.statement(sent)}"
-            finding = Violation(CHECK, node, node, sent.place, summary, _TELL, marks, detail=detail)
+            node, detail = sent.attempt.node, f"/{case.statement(sent)}"
+            finding = Violation(node, node, sent.place, summary, _TELL, (sent.seq,), detail=detail)
             if not _has_a_say(view, done):
                 yield finding
             elif not any(str(status) in str(leaf) for _, leaf in leaves(view.state)):

@@ -4,11 +4,10 @@ import re
 from typing import Any, Literal
 
 from ..endpoints import STANDARD_KEY, key_of
-from ..faults import CALL
 from ..log import Exchange
 from ..values import TIME, leaves
-from ..wire.messages import Action, Canned
-from ..wire.operations import payload_of, result_of
+from ..wire.messages import CALL, Action, Canned
+from ..wire.operations import payload_of
 from .changes import canonical, changes, is_token
 from .masks import Mask, scrubbed
 from .writes import Rules
@@ -41,11 +40,8 @@ def receipts_in(exchange: Exchange) -> set[str]:
 
 
 def _fields(exchange: Exchange) -> list[tuple[str, Any]]:
-    result = result_of(exchange.request, exchange.answer) if exchange.answer else None
-    rows = leaves(result)
-    return [
-        (path[-1], leaf) for path, leaf in rows if leaf and 0 < len(path) <= 2 and "*" not in path
-    ]
+    rows = (row for row in leaves(exchange.result()) if "*" not in row[0])
+    return [(path[-1], leaf) for path, leaf in rows if leaf and 0 < len(path) <= 2]
 
 
 def sameness(first: Exchange, again: Exchange, rules: Rules, mask: Mask) -> Sameness:
@@ -91,22 +87,21 @@ def _timeless(exchange: Exchange) -> str:
 
 
 def _by_answer(first: Exchange, again: Exchange, mask: Mask) -> Sameness:
-    assert first.answer and again.answer
     is_patch, ids = again.request.method == "PATCH", ids_in(first)
-    if again.answer.status == 201 or (isinstance(again.answer, Canned) and not is_patch):
+    if again.status == 201 or (isinstance(again.answer, Canned) and not is_patch):
         return "another"
     if ids and ids_in(again) and ids != ids_in(again):
         return "another"
-    one, other = (result_of(sent.request, sent.answer) for sent in (first, again) if sent.answer)
+    one, other = first.result(), again.result()
     is_made = any(str(id).encode() not in first.request.body for id in ids)
     if ids and ids == ids_in(again) and (is_made or is_patch):
         return "same"
-    if first.answer.status == 201 and (ids == ids_in(again) if ids else one == other):
+    if first.status == 201 and (ids == ids_in(again) if ids else one == other):
         return "same"
     if is_patch and one == other and _describes(other, payload_of(again.request)):
         return "same"
     told = (mask.over([scrubbed({"body": result}, frozenset())])[0] for result in (one, other))
-    is_reworded = any(it.has_new_words or isinstance(it.after, bool) for it in changes(*told))
+    is_reworded = any(it.new_words or isinstance(it.after, bool) for it in changes(*told))
     made, made_again = (receipts_in(sent) - set(map(str, ids)) for sent in (first, again))
     if made and made_again:
         return "unclear" if made == made_again else "another"

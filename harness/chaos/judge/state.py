@@ -12,23 +12,23 @@ from ..values import leaves
 from .admissions import admission, is_doubled, news_in
 from .changes import ABSENT, Change, canonical
 from .views import View
-from .violation import Case, Violation
+from .violation import Case, Violation, described, shown
 
 _CLASH = re.compile(r"InvalidUpdateError: .*?key '([^']*)'.*INVALID_CONCURRENT_GRAPH_UPDATE")
+_DIFFERS = "The run ends differently from the fault-free one: {}."
 _KEEP_PROGRESS = "Keep progress in the state alone, and do not return from unfinished work."
 _RESUMED_AFTER = ("raised", "aborted", "drained", "crashed", "hung")
 
 
 def mutating_reducers(case: Case) -> Iterator[Violation]:
     for mutation in case.log.mutations:
-        of_key = f" of {case.show(mutation.key)}" if mutation.key else ""
+        of_key = f" of {shown(mutation.key)}" if mutation.key else ""
         yield Violation(
-            "reducer-mutates",
             mutation.reducer,
             "",
             mutation.place,
             f"The reducer {mutation.reducer}{of_key} changes its {mutation.argument} argument. "
-            "The engine folds a write more than once, and saves values while later steps run.",
+            "The engine applies an update more than once, and saves values while later steps run.",
             "Build and return a new value.",
             detail=f"/{mutation.key}" if mutation.reducer == "<lambda>" else "",
             parts=frozenset([f"the {mutation.argument} argument{of_key}"]),
@@ -42,9 +42,8 @@ def mutated_state(case: Case) -> Iterator[Violation]:
         return
     blamed: dict[str, list[Attempt]] = {}
     # Subgraph nodes and siblings see the change too. The one with a mutating line made it.
-    for attempt in sorted(
-        case.log.attempts, key=lambda a: (not any(a.mutated.values()), a.ended_seq)
-    ):
+    attempts = sorted(case.log.attempts, key=lambda a: (not any(a.mutated.values()), a.ended_seq))
+    for attempt in attempts:
         for key in sorted(attempt.mutated.keys() - by_reducers):
             earlier = blamed.setdefault(key, [])
             if not any(it.node == attempt.node or _overlap(it, attempt) for it in earlier):
@@ -55,13 +54,13 @@ def mutated_state(case: Case) -> Iterator[Violation]:
     is_explained = blamed or by_reducers
     for attempt in case.log.attempts if base is None and not is_explained else ():
         # No run shows how it should have ended, but an item that is there twice speaks for itself.
-        for key in filter(partial(_has_twins, view.state), attempt.inherited):
+        for key in filter(partial(_has_repeats, view.state), attempt.inherited):
             harm = "Its retry started from the changed value, and added to it again."
             yield _mutation(attempt, key, attempt.inherited[key], harm)
     if base and not is_explained and view.log.finished and not view.absorbed:
         differences = view.changes_from(base)
         if differences or view.signatures != base.signatures:
-            result = case.tell(differences[0]) if differences else "other writes were sent"
+            result = described(differences[0]) if differences else "other writes were sent"
             for attempt in case.log.attempts:
                 harmed = [c.path[0] for c in differences if c.path[0] in attempt.inherited]
                 for key in [*harmed, *attempt.inherited][:1]:
@@ -77,20 +76,19 @@ def _overlap(one: Attempt, other: Attempt) -> bool:
     )
 
 
-def _has_twins(state: Any, key: str) -> bool:
+def _has_repeats(state: Any, key: str) -> bool:
     items = state.get(key) if isinstance(state, dict) else None
     return isinstance(items, list) and len(set(map(canonical, items))) < len(items)
 
 
 def _mutation(attempt: Attempt, key: str, place: str, harm: str) -> Violation:
     return Violation(
-        "state-mutated",
         key,
         attempt.node,
         place or attempt.place,
         f"{attempt.node} changes {key!r} of its input in place. {harm}",
         "Work on a copy, and return the update.",
-        frozenset((attempt.ended_seq,)),
+        (attempt.ended_seq,),
         parts=frozenset([attempt.node]),
     )
 
@@ -105,17 +103,16 @@ def concurrent_updates(case: Case) -> Iterator[Violation]:
     errors += [(attempt.ended_seq, attempt.error) for attempt in case.log.attempts]
     for seq, error in sorted(errors):
         if clash := _CLASH.search(error):
-            done = [a for a in case.log.attempts if a.how == "returned" and a.ended_seq < seq]
+            done = [a for a in case.log.attempts_that("returned") if a.ended_seq < seq]
             writers = [a for a in done if a.step == done[-1].step and a.parent is done[-1].parent]
             names = ", ".join(sorted({attempt.node for attempt in writers}))
             yield Violation(
-                "concurrent-update",
                 clash[1],
                 names,
                 next((attempt.place for attempt in writers), ""),
                 f"Parallel tasks ({names}) write {clash[1]!r} in one step, with no reducer.",
                 "Give the key a reducer, or give each task a key of its own.",
-                frozenset((seq,)),
+                (seq,),
                 parts=frozenset(attempt.node for attempt in writers),
             )
             return
@@ -138,11 +135,8 @@ def divergences(case: Case) -> Iterator[Violation]:
         # A node may do otherwise on its second attempt, but not count the first one's work twice.
         differences = [change for change in differences if is_doubled(change, base)]
     elif drained and (told := admission(view, base)) != "none":
-        if (
-            told == "unclear"
-            and view.signatures == base.signatures
-            and _steps(view) == _steps(base)
-        ):
+        is_same_work = view.signatures == base.signatures and _steps(view) == _steps(base)
+        if told == "unclear" and is_same_work:
             yield _doubtful(case, differences, news_in(view, base)[0], "tell of the drain")
         return
     elif _steps(view) != _steps(base):
@@ -163,26 +157,18 @@ def divergences(case: Case) -> Iterator[Violation]:
 
 
 def _divergence(case: Case, differences: list[Change]) -> Violation:
-    view, keys = case.view, [change.path[0] or "result" for change in differences]
-    return Violation(
-        "diverged-after-resume",
-        keys[0],
-        view.victim.node if view.victim else "",
-        view.victim_place,
-        f"The run ends differently from the fault-free one: {case.tell(differences[0])}.",
-        _KEEP_PROGRESS,
-        parts=frozenset(keys) | case.trigger,
-    )
+    keys = [change.path[0] or "result" for change in differences]
+    summary, parts = _DIFFERS.format(described(differences[0])), frozenset(keys) | case.trigger
+    return Violation(keys[0], *case.view.victim_at, summary, _KEEP_PROGRESS, parts=parts)
 
 
 def _doubtful(case: Case, differences: list[Change], excuse: Change, meaning: str) -> Violation:
-    summary = f"The run ends differently from the fault-free one: {case.tell(excuse)}."
     remedy = f"That may be meant to {meaning}. An --invariant settles it."
-    return _divergence(case, differences).as_advice(summary, remedy)
+    return _divergence(case, differences).as_advice(_DIFFERS.format(described(excuse)), remedy)
 
 
 def _steps(view: View) -> set[object]:
-    return {attempt.superstep for attempt in view.log.attempts if attempt.how == "returned"}
+    return {attempt.superstep for attempt in view.log.attempts_that("returned")}
 
 
 def _came_from_a_service(value: Any, view: View) -> bool:

@@ -3,25 +3,15 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from ...redaction import Secrets
+from ...redaction import SECRETS
 from ...report.words import clipped, joined
 from ..endpoints import key_of
-from ..faults import CALL
 from ..log import Attempt, Exchange, Log
 from ..report import Event
 from ..wire.bodies import document_in
-from ..wire.messages import Action
+from ..wire.messages import CALL, Action
 from .violation import shown
 
-_FATES = {
-    "401": "401 (injected)",
-    "429": "429 (injected)",
-    "503": "503 (injected)",
-    "outage": "failed (injected)",
-    "error": "raised (injected)",
-    "reset": "connection reset (injected)",
-}
-_NOTES = {"lost": "(lost)", "truncated": "(cut short)", "hang": "(never delivered)"}
 _CALL_ENDS = {
     "finished": "the run ends normally",
     "paused": "the run pauses",
@@ -34,35 +24,26 @@ _CALL_ENDS = {
 }
 
 
-def timeline(log: Log, marks: frozenset[int], secrets: Secrets) -> tuple[Event, ...]:
+def timeline(log: Log, marks: tuple[int, ...] = ()) -> tuple[Event, ...]:
     struck = {victim.seq for victim in log.fired.values() if victim}
     return tuple(
-        Event(
-            at=round(at, 3),
-            node=node,
-            text=text,
-            marked=seq in marks or (seq in struck and bool(node)),
-        )
-        for seq, at, node, text in sorted(_rows(log, secrets))
+        Event(at=round(at, 3), node=node, text=text, marked=seq in marks or seq in struck)
+        for seq, at, node, text in sorted(_rows(log))
     )
 
 
-def _rows(log: Log, secrets: Secrets) -> Iterator[tuple[int, float, str, str]]:
+def _rows(log: Log) -> Iterator[tuple[int, float, str, str]]:
     tries: dict[str, int] = {}
     for attempt in log.attempts:
         tries[attempt.task] = number = tries.get(attempt.task, 0) + 1
-        yield (
-            attempt.seq,
-            attempt.began,
-            attempt.node,
-            "starts" if number == 1 else f"starts attempt {number}",
-        )
+        start = "starts" if number == 1 else f"starts attempt {number}"
+        yield attempt.seq, attempt.began, attempt.node, start
         if ending := _ending(attempt):
-            yield attempt.ended_seq, attempt.ended, attempt.node, clipped(secrets.data(ending), 160)
+            yield attempt.ended_seq, attempt.ended, attempt.node, clipped(SECRETS.data(ending), 160)
     for sent in log.exchanges:
-        yield sent.seq, sent.sent, sent.attempt.node, _exchange(sent, secrets)
+        yield sent.seq, sent.sent, sent.attempt.node, _exchange(sent)
     for call in log.calls:
-        text = joined((_CALL_ENDS[call.how], clipped(secrets.data(call.detail), 160)), ": ")
+        text = joined((_CALL_ENDS[call.how], clipped(SECRETS.data(call.detail), 160)), ": ")
         yield call.seq, call.at, "", text + ("" if call is log.calls[-1] else "; it is resumed")
 
 
@@ -74,17 +55,17 @@ def _ending(attempt: Attempt) -> str:
     return {"raised": f"raises {attempt.error}", "cancelled": "is cancelled"}.get(attempt.how, "")
 
 
-def _exchange(sent: Exchange, secrets: Secrets) -> str:
+def _exchange(sent: Exchange) -> str:
     request, key = sent.request, key_of(sent.request)
-    url = urlsplit(secrets.text(request.url))
-    query = secrets.text(url.query, words_too=True)
+    url = urlsplit(SECRETS.text(request.url))
+    query = SECRETS.text(url.query, words_too=True)
     is_http = request.method != CALL and not isinstance(request, Action)
-    target = secrets.text(request.url) if not is_http else joined((url.path, query), "?")
-    body = request.body and shown(document_in(request.body), secrets, 60)
-    keyed = key and f"key {clipped(secrets.text(key.value), 24)}"
+    target = SECRETS.text(request.url) if not is_http else joined((url.path, query), "?")
+    body = request.body and shown(document_in(request.body), 60)
+    keyed = key and f"key {clipped(SECRETS.text(key.value), 24)}"
     if sent.answer is None:
-        fate = _FATES.get(sent.fault, "no answer")
+        fate = sent.fault.shown if sent.fault.prevents else "no answer"
     else:
-        note = _NOTES.get(sent.fault, "(not awaited)" if sent.ended is None else "")
+        note = sent.fault.shown or ("(not awaited)" if sent.ended is None else "")
         fate = joined((sent.answer.status if is_http else "done", note), " ")
     return joined((f"{request.method} {clipped(target, 80)}", body, keyed, f"-> {fate}"), "  ")

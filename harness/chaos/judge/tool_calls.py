@@ -1,44 +1,40 @@
 """dangling-tool-call: a model's tool call has no answer, so its API rejects the conversation."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from ..log import Attempt, Log
 from ..wire.bodies import document_in
 from .models import is_model_call
-from .violation import Case, Violation
+from .violation import Case, Violation, shown
 
-CHECK = "dangling-tool-call"
 _REMEDY = "Answer every tool call with a tool message, also when the tool or its node fails."
 _PROMPTERS = ("human", "user", "system")
+
+
+def has_tool_calls(case: Case) -> bool:
+    return any(conversations(case.log))
 
 
 def dangling_tool_calls(case: Case) -> Iterator[Violation]:
     for where, seq, messages in conversations(case.log):
         for name in _unanswered(messages)[:1]:
             culprit = _culprit(case, seq)
-            node, place = culprit.node, culprit.place or case.view.victim_place
-            summary = f"The call of the tool {case.show(name)} has no answer in {where}."
+            node, place = culprit.node, culprit.place or case.view.victim_at[1]
+            summary = f"The call of the tool {shown(name)} has no answer in {where}."
             is_new = case.view.absorbed and not any(
                 _unanswered(chat) for *_, chat in conversations(case.lens.clean)
             )
-            yield Violation(
-                CHECK,
-                "messages",
-                node,
-                place,
-                summary,
-                _REMEDY,
-                frozenset((seq,)),
-                detail=f"/{node}" if is_new else "",
-                parts=frozenset([f"the tool {name}"]),
-            )
+            found = Violation("messages", node, place, summary, _REMEDY, (seq,))
+            parts = frozenset([f"the tool {name}"])
+            yield replace(found, detail=f"/{node}" if is_new else "", parts=parts)
             return
 
 
 def _culprit(case: Case, seq: int) -> Attempt:
     """The handler that took over, or else what failed, or else the last node to have its say."""
-    done = [a for a in case.log.attempts if a.how == "returned" and (not seq or a.ended_seq < seq)]
+    done = [a for a in case.log.attempts_that("returned") if not seq or a.ended_seq < seq]
     handler = next((attempt for attempt in done if attempt.is_handler), None)
     return handler or case.view.victim or (done or case.log.attempts)[-1]
 

@@ -8,17 +8,17 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..endpoints import identity_of, key_of, without_keys
-from ..faults import STOPS
+from ..faults import NO_FAULT
 from ..log import Attempt, Exchange, Log
 from ..settings import Settings
-from ..values import GENERATED, leaves, plain
+from ..values import GENERATED, leaves, plain, unmatched
 from ..wire.bodies import fields_in
-from ..wire.operations import operations_in, payload_of, result_of
+from ..wire.operations import operations_in, payload_of
 from .changes import Change, canonical, changes, is_token, words_in
 from .masks import MASKED, Mask, scrubbed
 from .models import is_model_call
 from .sameness import sameness
-from .writes import Nature, Rules
+from .writes import Rules
 
 LEDGER = "ledger"
 _FEWEST_MILLISECONDS = 100
@@ -35,7 +35,6 @@ class Effect:
     signature: str
     exchange: Exchange | None
     """The first request. None for an entry of the user's ledger."""
-    overwrites: bool = False
     doubtful_repeats: list[Exchange] = field(default_factory=list)
     """Later requests for it, of which only the service's words tell whether they took effect."""
 
@@ -44,13 +43,8 @@ class Effect:
         return self.exchange.attempt.node if self.exchange else ""
 
 
-def beyond(effects: list[Effect], others: Counter[str]) -> list[Effect]:
-    spare, found = others.copy(), []
-    for effect in effects:
-        spare[effect.signature] -= 1
-        if spare[effect.signature] < 0:
-            found.append(effect)
-    return found
+def beyond(effects: list[Effect], others: list[Effect]) -> list[Effect]:
+    return unmatched(effects, others, lambda effect: effect.signature)
 
 
 class Lens:
@@ -85,9 +79,6 @@ class Lens:
     def commits(self, log: Log) -> list[Exchange]:
         return list(filter(self.rules.has_committed, log.exchanges))
 
-    def nature(self, exchange: Exchange) -> Nature:
-        return self.rules.nature(exchange)
-
     def content(self, exchange: Exchange) -> Any:
         return self._masked("write", exchange.endpoint, self._request(exchange))
 
@@ -104,19 +95,16 @@ class Lens:
             signature = f"{sent.request.method} {canonical(content)}"
             is_keyed = key is not None and key.is_certain
             alike = earlier[(sent.endpoint, sent.request.path) if is_keyed else signature, key]
+            mask = self.masks["answer", sent.endpoint]
             for first in alike:
                 assert first.exchange
-                verdict = sameness(
-                    first.exchange, sent, self.rules, self.masks["answer", sent.endpoint]
-                )
+                verdict = sameness(first.exchange, sent, self.rules, mask)
                 if verdict == "unclear":
                     first.doubtful_repeats.append(sent)
                 if verdict != "another":
                     break
             else:
-                alike.append(
-                    Effect(sent.endpoint, content, signature, sent, self.rules.overwrites(sent))
-                )
+                alike.append(Effect(sent.endpoint, content, signature, sent))
                 effects.append(alike[-1])
         return effects
 
@@ -148,8 +136,8 @@ class Lens:
 
     def _answers(self, log: Log) -> Iterator[tuple[Exchange, Any]]:
         for exchange in log.exchanges:
-            if answer := exchange.answer:
-                told = {"status": answer.status, "body": result_of(exchange.request, answer)}
+            if exchange.answer:
+                told = {"status": exchange.status, "body": exchange.result()}
                 yield exchange, scrubbed(told, self._stable)
 
 
@@ -216,8 +204,8 @@ class View:
     def absorbed(self) -> bool:
         """Did the application meet a failure and carry on, other than by the engine's retry?"""
         log = self.log
-        returned = {attempt.task for attempt in log.attempts if attempt.how == "returned"}
-        hit = [sent.attempt for sent in log.exchanges if sent.fault not in ("", *STOPS)]
+        returned = {attempt.task for attempt in log.attempts_that("returned")}
+        hit = [it.attempt for it in log.exchanges if it.fault != NO_FAULT and not it.fault.stops]
         hit += [attempt for attempt in log.attempts if attempt.struck]
         return any(attempt.is_handler for attempt in log.attempts) or any(
             attempt.how in ("returned", "paused") or (log.finished and attempt.task not in returned)
@@ -225,17 +213,15 @@ class View:
         )
 
     @property
-    def struck(self) -> Attempt | Exchange | None:
-        """By the last fault."""
-        return self.log.fired.get(len(self.log.point.faults) - 1)
-
-    @property
     def victim(self) -> Attempt | None:
-        return self.struck.attempt if isinstance(self.struck, Exchange) else self.struck
+        struck = self.log.struck
+        return struck.attempt if isinstance(struck, Exchange) else struck
 
     @property
-    def victim_place(self) -> str:
-        return self.struck.place if self.struck else ""
+    def victim_at(self) -> tuple[str, str]:
+        """The node and the place at which the last fault struck."""
+        victim, struck = self.victim, self.log.struck
+        return (victim.node, struck.place) if victim and struck else ("", "")
 
     def changes_from(self, base: "View") -> list[Change]:
         return [
@@ -251,7 +237,7 @@ class View:
         before, after = change.before, change.after
         if is_token(before) and is_token(after) and len(before) == len(after):
             return False
-        words = words_in(after) - words_in(before)
+        words = change.new_words
         return bool(words - self.words_heard or (words and self._prompts - base._prompts))
 
     @cached_property

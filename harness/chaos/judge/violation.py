@@ -3,15 +3,13 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Any
 
-from ...redaction import Secrets
+from ...redaction import SECRETS
 from ...report.words import clipped
-from ..faults import STOPS
 from ..log import Exchange, Log
-from ..report import ADVICE_FOR
-from ..values import leaves
+from ..values import leaves, path_text
 from .changes import ABSENT, Change
 from .senders import sender_of
 from .views import Lens, View
@@ -21,15 +19,16 @@ _LONGEST_TEXT = 2**15
 
 @dataclass(frozen=True, slots=True)
 class Violation:
-    check: str
     subject: str
     """What the check found fault with, such as a node or a key of the state."""
     node: str
     place: str
     summary: str
     remedy: str
-    marks: frozenset[int] = frozenset()
+    marks: tuple[int, ...] = ()
     """The `seq` of the events that show it."""
+    check: str = ""
+    """The judge fills in the check's name, or that of its advice, unless one is given."""
     is_advice: bool = False
     detail: str = ""
     """What tells the subject's bugs apart, after a separator. Each trial gives the same."""
@@ -48,8 +47,7 @@ class Violation:
 
     def as_advice(self, summary: str, remedy: str) -> "Violation":
         """For when only the meaning of some words could tell whether it is a bug."""
-        changed = {"check": ADVICE_FOR[self.check], "summary": summary, "remedy": remedy}
-        return replace(self, **changed, is_advice=True, detail="", parts=frozenset())  # type: ignore[arg-type]
+        return Violation(self.subject, self.node, self.place, summary, remedy, is_advice=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +56,6 @@ class Case:
     base: View | None
     """The trial without its last fault. None for the fault-free run."""
     lens: Lens
-    secrets: Secrets = field(repr=False)
     earlier: tuple[View, ...] = ()
     """The trials with still fewer faults than `base`."""
 
@@ -78,10 +75,11 @@ class Case:
     @property
     def trigger(self) -> frozenset[str]:
         """The request whose failure led here, as a part of a finding that does not name it."""
-        struck = self.view.struck
-        if not isinstance(struck, Exchange) or struck.fault in (*STOPS, "hang", "slow", "steady"):
+        sent = self.log.struck
+        if not isinstance(sent, Exchange):
             return frozenset()
-        return frozenset([f"a failure of {struck.endpoint} in {struck.attempt.node}"])
+        is_failure = not (sent.fault.stops or sent.fault.delays or sent.fault.ending == "hang")
+        return frozenset([f"a failure of {sent.endpoint} in {sent.attempt.node}"] * is_failure)
 
     def statement(self, exchange: Exchange) -> str:
         return sender_of(exchange, self.lens.clean, self.log).name
@@ -91,22 +89,18 @@ class Case:
         first = (self.lens.clean.ledger or [entry])[0]
         return "" if _kind_of(entry) == _kind_of(first) else f"/{_kind_of(entry)}"
 
-    def show(self, value: Any, limit: int = 80) -> str:
-        return shown(value, self.secrets, limit)
 
-    def tell(self, change: Change) -> str:
-        key = ".".join(change.path).replace(".*", "[]") or "the result"
-        after, before = (
-            self.show(value if value is ABSENT else self.secrets.data(value, under=change.path))
-            for value in (change.after, change.before)
-        )
-        if change.path[-1] == "*" and ABSENT in (change.before, change.after):
-            return (
-                f"{key[:-2]} lacks {before}"
-                if change.after is ABSENT
-                else f"{key[:-2]} has an extra {after}"
-            )
-        return f"{key} is {after}, not {before}"
+def described(change: Change) -> str:
+    key = path_text(change.path) or "the result"
+    after, before = (
+        shown(value if value is ABSENT else SECRETS.data(value, under=change.path))
+        for value in (change.after, change.before)
+    )
+    if change.path[-1] == "*" and change.after is ABSENT:
+        return f"{key[:-2]} lacks {before}"
+    if change.path[-1] == "*" and change.before is ABSENT:
+        return f"{key[:-2]} has an extra {after}"
+    return f"{key} is {after}, not {before}"
 
 
 def _kind_of(entry: Any) -> str:
@@ -118,11 +112,11 @@ def _kind_of(entry: Any) -> str:
     return next((word[1] for word in words if word), fields)
 
 
-def shown(value: Any, secrets: Secrets, limit: int) -> str:
+def shown(value: Any, limit: int = 80) -> str:
     """Credentials go before the text is clipped, or a part of one would stay."""
     if value is ABSENT:
         return "absent"
-    safe = secrets.data(_beginning(value, iter(range(limit))))
+    safe = SECRETS.data(_beginning(value, iter(range(limit))))
     return clipped(json.dumps(safe, ensure_ascii=False, separators=(",", ":")), limit)
 
 

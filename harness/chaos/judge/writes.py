@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..declarations import Declared, Trait, subject_of
-from ..faults import CALL
 from ..log import Exchange
 from ..values import leaves
 from ..wire.bodies import document_in
-from ..wire.messages import Action, Request
+from ..wire.messages import CALL, Action, Request
 from ..wire.operations import Operation, is_declined, operations_in
 from ..wire.patterns import names
 from .models import is_model_call
@@ -64,6 +63,9 @@ class Nature(NamedTuple):
     layer: str
 
 
+_WRITES = Nature(True, BY_DEFAULT)
+
+
 @dataclass(frozen=True, slots=True)
 class Rules:
     reads: Sequence[str]
@@ -82,7 +84,8 @@ class Rules:
         request, answer = exchange.request, exchange.answer
         if answer is None:
             return False
-        is_done = answer.status < 300 or answer.status == 303 or _was_redirected(exchange)
+        redirects = _REDIRECTS if request.method == "POST" else (303,)
+        is_done = answer.status < 300 or answer.status in redirects
         return is_done and self.nature(exchange).writes and not is_declined(request, answer)
 
     def overwrites(self, exchange: Exchange) -> bool:
@@ -107,7 +110,7 @@ class Rules:
         if request.method == CALL:
             return Nature(True, "--effect")
         if isinstance(request, Action):
-            return Nature(True, BY_DEFAULT)
+            return _WRITES
         if operation:
             return self._of_operation(exchange, operation)
         if request.method == "DELETE" and "mcp-session-id" in request.headers:
@@ -124,13 +127,11 @@ class Rules:
                 return Nature(writes, "its GraphQL text")
             return Nature(exchange.request.method == "POST", BY_DEFAULT)
         if operation.protocol == "MCP tool":
-            return (
-                Nature(False, "its readOnlyHint") if trait == "reads" else Nature(True, BY_DEFAULT)
-            )
+            return Nature(False, "its readOnlyHint") if trait == "reads" else _WRITES
         if operation.protocol == "JSON-RPC" and _CHATTER.fullmatch(name):
             return Nature(False, "its protocol")
         is_read = _AWS_READS.fullmatch(name) if operation.protocol == "AWS" else _is_getter(name)
-        return Nature(False, "its name") if is_read else Nature(True, BY_DEFAULT)
+        return Nature(False, "its name") if is_read else _WRITES
 
     def _trait(self, exchange: Exchange, operation: Operation) -> Trait | None:
         subject = subject_of(exchange.request, operation)
@@ -138,25 +139,20 @@ class Rules:
 
 
 def _of_post(exchange: Exchange) -> Nature:
-    request, answer = exchange.request, exchange.answer
+    request = exchange.request
     if is_model_call(exchange):
         return Nature(False, "a model's endpoint")
     if _asks_for_a_token(request):
         return Nature(False, "its protocol")
-    if answer and answer.status in (201, 202, 204, *_REDIRECTS):
-        return Nature(True, f"status {answer.status}")
+    if exchange.status in (201, 202, 204, *_REDIRECTS):
+        return Nature(True, f"status {exchange.status}")
     path = request.path.rstrip("/")
     method = _METHOD_IN_PATH.search(path)
     is_read = _is_getter(method[1]) if method else _SEARCHING_PATH.search(path)
     takes_statements = path.lower().endswith(("query", "query/batch"))
     if is_read and not (takes_statements and may_run_a_write(request)):
         return Nature(False, "its name")
-    return Nature(True, BY_DEFAULT)
-
-
-def _was_redirected(exchange: Exchange) -> bool:
-    answer = exchange.answer
-    return exchange.request.method == "POST" and answer is not None and answer.status in _REDIRECTS
+    return _WRITES
 
 
 def _asks_for_a_token(request: Request) -> bool:

@@ -1,18 +1,16 @@
 """Logs what the application does by other means than HTTP, and notes what cannot be judged."""
 
 import json
-import threading
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ..log import Attempt, Doubt, Exchange, Log
+from ..faults import MESSAGE, NO_FAULT
+from ..log import Doubt, Exchange, Log
 from ..settings import Settings
 from ..wire.messages import Action, Request, Response
 from ..wire.patterns import matches
-from .exchanges import Exchanges, charged_to_named_call, end
-from .injector import Injector
-from .witness import MESSAGE, Witness
+from .exchanges import Exchanges, end, named_call
 
 EFFECT_CHECKS = ("duplicate-effect", "lost-effect")
 
@@ -30,48 +28,31 @@ def doubts_about(settings: Settings, action: Request, what: str) -> list[Doubt]:
     return [Doubt(EFFECT_CHECKS, reason)]
 
 
+@dataclass(frozen=True, slots=True)
 class Actions:
     """For one process of a trial."""
 
-    def __init__(
-        self,
-        log: Log,
-        settings: Settings,
-        witness: Witness,
-        exchanges: Exchanges,
-        injector: Injector,
-    ) -> None:
-        self._witness = witness
-        self.log = log
-        self._settings = settings
-        self._exchanges = exchanges
-        self._injector = injector
-        self._thread = threading.get_ident()
-
-    def attempt(self) -> Attempt | None:
-        """The one that acts. None for an import, a factory or a thread."""
-        if threading.get_ident() != self._thread:
-            return None
-        running = self._witness.running()
-        return running.attempt if running else None
+    log: Log
+    settings: Settings
+    exchanges: Exchanges
 
     def doubt(self, action: Action, what: str) -> None:
-        doubts = [] if charged_to_named_call(action) else doubts_about(self._settings, action, what)
-        self.log.doubts += [doubt for doubt in doubts if doubt not in self.log.doubts]
-
-    def is_declared_write(self, action: Action) -> bool:
-        return any(matches(pattern, action) for pattern in self._settings.writes)
+        if call := named_call.get():  # Then it is that call's effect, and cannot repeat.
+            call.inner += (replace(call, request=action, answer=Response.of(None), inner=()),)
+        else:
+            doubts = doubts_about(self.settings, action, what)
+            self.log.doubts += [doubt for doubt in doubts if doubt not in self.log.doubts]
 
     def begin(self, action: Action, error: Callable[[str], Exception]) -> Exchange:
         """A fault strikes before the act, since nothing tells when it is over."""
-        running, place = self._exchanges.caller()
-        assert running
-        exchange, fault = self._exchanges.begin(running, place, action)
-        if exchange.fault in ("slow", "steady"):
-            exchange.fault = ""
-        if exchange.fault in ("error", "outage"):
+        caller = self.exchanges.caller()
+        assert caller
+        exchange = self.exchanges.begin(caller, action)
+        if exchange.fault.delays:
+            exchange.fault = NO_FAULT
+        if exchange.fault.prevents:
             raise error(MESSAGE)
-        self._injector.stop(fault)
+        self.exchanges.injector.stop(exchange.fault)
         return exchange
 
 

@@ -7,11 +7,11 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...redaction import SECRETS
 from ..log import Call, CallEnd, Log
 from ..settings import Settings
 from ..values import GENERATED, plain
 from .injector import Injector
-from .witness import error_text
 
 PAUSE_SECONDS = 7
 """Between calls. Long enough to change a key that is made from whole seconds."""
@@ -84,7 +84,7 @@ class Client:
         except self._lib.GraphDrained:
             return "drained", "", None
         except Exception as error:
-            return "raised", error_text(error), None
+            return "raised", SECRETS.error(error), None
         self._log.state = plain(snapshot.values)
         asked = result.get("__interrupt__") if isinstance(result, Mapping) else None
         if asked := asked or snapshot.interrupts:

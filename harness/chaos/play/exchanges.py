@@ -1,60 +1,57 @@
 """Logs each request, and applies the fault that strikes it."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 from ..app.places import UsersCode
 from ..declarations import declared_in
 from ..endpoints import endpoint_of, ids_issued, key_of, route_of
 from ..errors import Untestable
-from ..faults import CALL, Fault
+from ..faults import ERROR_BODY
 from ..log import Exchange, Log
 from ..values import leaves
-from ..wire.messages import Action, Delivery, Ending, Request, Responder, Response
-from .footprints import Reach
+from ..wire.messages import CALL, Delivery, Request, Responder, Response
 from .injector import Injector
-from .witness import MESSAGE, Running, Witness
+from .witness import Running, Witness
 
-ERROR_BODY = {"error": {"message": MESSAGE}}
-
-_STATUSES = {"401": 401, "429": 429, "503": 503, "outage": 503}
-_ENDINGS: dict[str, Ending] = {"hang": "hang", "truncated": "truncated", "lost": "closed"}
 _SHORTEST_KEY_PART = 4
-_named_call: ContextVar[Exchange | None] = ContextVar("stepstorm_named_call", default=None)
+named_call: ContextVar[Exchange | None] = ContextVar("stepstorm_named_call", default=None)
+"""The call of a function that the user named as an effect, while it runs."""
 
 
+class Caller(NamedTuple):
+    """Noted early, since an async client's caller has left the stack when its request is sent."""
+
+    running: Running
+    place: str
+    trail: frozenset[tuple[str, int]]
+
+
+@dataclass(frozen=True, slots=True)
 class Exchanges:
-    def __init__(
-        self,
-        log: Log,
-        witness: Witness,
-        injector: Injector,
-        code: UsersCode,
-        serve: Callable[[Request], Response],
-    ) -> None:
-        self._log = log
-        self._witness = witness
-        self._injector = injector
-        self._code = code
-        self._serve = serve
+    log: Log
+    code: UsersCode
+    witness: Witness
+    injector: Injector
+    serve: Callable[[Request], Response]
 
     def dial(self) -> Responder:
-        return partial(self._respond, *self.caller(), self._code.trail())
+        return partial(self._respond, self.caller())
 
-    def caller(self) -> tuple[Running | None, str]:
-        running = self._witness.running()
-        return running, self._code.caller(running.task.function) if running else ""
+    def caller(self) -> Caller | None:
+        """None if an import or a factory is asking, and no node."""
+        if (running := self.witness.running()) is None:
+            return None
+        return Caller(running, self.code.caller(running.task.function), self.code.trail())
 
-    def begin(
-        self, running: Running, place: str, request: Request
-    ) -> tuple[Exchange, Fault | None]:
-        self._witness.check_alive()
-        log, endpoint, key = self._log, endpoint_of(request, self._log.issued), key_of(request)
+    def begin(self, caller: Caller, request: Request) -> Exchange:
+        self.witness.check_alive()
+        log, running = self.log, caller.running
+        endpoint, key = endpoint_of(request, log.issued), key_of(request)
         # Any argument of a named function may turn out to be its key.
         keyed = key.value if key else request.body.decode() if request.method == CALL else ""
         texts = (str(leaf) for _, leaf in leaves(running.input)) if keyed else ()
@@ -66,81 +63,49 @@ class Exchanges:
             request=request,
             endpoint=endpoint,
             nth=log.count("request", running.attempt.node, endpoint),
-            place=place,
+            place=caller.place,
             sent=time.monotonic(),
             key_parts=frozenset(parts),
-            trail=self._code.trail(),
+            trail=caller.trail,
             route=route,
             nth_on_route=log.count("route", running.attempt.node, route),
             declared=log.declared,
         )
         log.exchanges.append(exchange)
-        if call := _named_call.get():
+        if call := named_call.get():
             call.inner += (exchange,)
-        fault = self._injector.at_exchange(exchange)
-        exchange.fault = fault.kind if fault else ""
-        return exchange, fault
+        self.injector.at_exchange(exchange)
+        return exchange
 
-    @contextmanager
-    def watching(
-        self, call: Exchange, function: Callable[..., Any], given: tuple[Any, ...]
-    ) -> Iterator[None]:
-        """Notes what a named function does, which tells whether it may repeat."""
-        reach, token = (
-            Reach(function, given, call.request.json(), self._code),
-            _named_call.set(call),
-        )
+    def _respond(self, caller: Caller | None, request: Request) -> Delivery:
+        self.witness.check_alive()
         try:
-            yield
-        finally:
-            _named_call.reset(token)
-        call.footprint = reach.footprint()
-
-    def _respond(
-        self,
-        running: Running | None,
-        place: str,
-        trail: frozenset[tuple[str, int]],
-        request: Request,
-    ) -> Delivery:
-        self._witness.check_alive()
-        try:
-            if running is None:  # An import or a factory is asking, not a node.
+            if caller is None:
                 return Delivery(self._answer(request))
-            exchange, fault = self.begin(running, place, request)
-            exchange.trail = trail  # An async client's caller has left the stack by now.
-            delivery = self._deliver(exchange, fault)
+            delivery = self._deliver(exchange := self.begin(caller, request))
         except Untestable:
-            return Delivery(None, "reset", self._log.latency)
-        return replace(delivery, delay=self._log.latency, on_end=partial(end, exchange))
+            return Delivery(None, "reset", self.log.latency)
+        return replace(delivery, delay=self.log.latency, on_end=partial(end, exchange))
 
-    def _deliver(self, exchange: Exchange, fault: Fault | None) -> Delivery:
-        if status := _STATUSES.get(exchange.fault):
-            refusal = Response.of(ERROR_BODY, status)
-            advice = {"retry-after": "1"} if status == 429 else {}
-            return Delivery(replace(refusal, headers={**refusal.headers, **advice}))
-        if exchange.fault == "reset":
-            return Delivery(None, "reset")
+    def _deliver(self, exchange: Exchange) -> Delivery:
+        fault = exchange.fault
+        if fault.prevents:
+            return Delivery(_refusal(fault.status) if fault.status else None, fault.ending)
         exchange.answer = answer = self._answer(exchange.request)
-        self._log.issued |= ids_issued(answer)
-        self._injector.stop(fault)
-        spread = fault.seconds if fault else 0
-        if exchange.fault == "steady":
-            spread *= len(answer.events())
-        return Delivery(answer, _ENDINGS.get(exchange.fault, "complete"), spread=spread)
+        self.log.issued |= ids_issued(answer)
+        self.injector.stop(fault)
+        spread = exchange.delay * (len(answer.events()) if fault.name == "steady" else 1)
+        return Delivery(answer, fault.ending, spread=spread)
 
     def _answer(self, request: Request) -> Response:
-        answer = self._serve(request)
-        self._log.declared.update(declared_in(request, answer))
+        answer = self.serve(request)
+        self.log.declared.update(declared_in(request, answer))
         return answer
 
 
-def charged_to_named_call(action: Action) -> bool:
-    """Inside a named function, what cannot be judged is that call's effect, and cannot repeat."""
-    if call := _named_call.get():
-        done = replace(call, request=action, answer=Response.of(None), inner=())
-        call.inner += (done,)
-    return call is not None
+def _refusal(status: int) -> Response:
+    refusal, advice = Response.of(ERROR_BODY, status), {"retry-after": "1"} if status == 429 else {}
+    return replace(refusal, headers={**refusal.headers, **advice})
 
 
 def end(exchange: Exchange) -> None:

@@ -16,14 +16,14 @@ from ...annotations import signature_of
 from ...faults.wrapping import is_async
 from ...usercode.specs import load_module, load_spec, split_spec, users_code
 from ..errors import BadSetting
-from ..faults import CALL
-from ..patching import Patch
+from ..faults import MESSAGE
+from ..patching import Patch, instead
 from ..settings import Hook
 from ..values import plain
-from ..wire.messages import Request, Response
-from .exchanges import Exchanges, end
-from .injector import Injector
-from .witness import MESSAGE, InjectedFault
+from ..wire.messages import CALL, Request, Response
+from .exchanges import Exchanges, end, named_call
+from .footprints import Reach
+from .witness import InjectedFault
 
 _SECONDS = 0.001
 
@@ -52,48 +52,42 @@ def resolve(hook: Hook) -> tuple[Any, str]:
 
 
 def patches(
-    hooks: Iterable[Hook], modules: list[ModuleType], exchanges: Exchanges, injector: Injector
+    hooks: Iterable[Hook], modules: list[ModuleType], exchanges: Exchanges
 ) -> Iterator[Patch]:
     for owner, name in map(resolve, hooks):
         function = getattr(owner, name)
-        label = (
-            name
-            if isinstance(owner, ModuleType)
-            else f"{getattr(owner, '__name__', type(owner).__name__)}.{name}"
-        )
-        watched: Any = _watched(function, label, exchanges, injector)
+        outer = getattr(owner, "__name__", type(owner).__name__)
+        label = name if isinstance(owner, ModuleType) else f"{outer}.{name}"
+        watched: Any = _watched(function, label, exchanges)
         if isinstance(inspect.getattr_static(owner, name), staticmethod | classmethod):
             watched = staticmethod(watched)
         holders = [(owner, name)]
         for module in modules:  # As after `from mail import send`.
             holders += [(module, key) for key, value in vars(module).items() if value is function]
-        for holder, key in holders:
-            yield holder, key, functools.partial(_instead, watched)
+        yield from ((holder, key, instead(watched)) for holder, key in holders)
 
 
-def _instead(stand_in: Any, original: Any) -> Any:
-    return stand_in
-
-
-def _watched(
-    function: Callable[..., Any], label: str, exchanges: Exchanges, injector: Injector
-) -> Callable[..., Any]:
+def _watched(function: Callable[..., Any], label: str, exchanges: Exchanges) -> Callable[..., Any]:
     @contextmanager
     def calling(args: Any, options: Any) -> Iterator[_Call]:
-        running, place = exchanges.caller()
-        if running is None:
+        if (caller := exchanges.caller()) is None:
             yield _Call(0)
             return
         body = json.dumps(_arguments(function, args, options)).encode()
-        exchange, fault = exchanges.begin(running, place, Request(CALL, label, {}, body))
-        if exchange.fault in ("error", "outage"):
+        exchange = exchanges.begin(caller, Request(CALL, label, {}, body))
+        if exchange.fault.prevents:
             raise InjectedFault(MESSAGE)
-        with exchanges.watching(exchange, function, (*args, *options.values())):
-            yield (made := _Call(_SECONDS + (fault.seconds if fault else 0)))
-        exchange.answer = Response.of(plain(made.result))
-        injector.stop(fault)
+        # What it does in memory, and what it sends, tell whether it may repeat.
+        memory = Reach(function, (*args, *options.values()), json.loads(body), exchanges.code)
+        token = named_call.set(exchange)
+        try:
+            yield (made := _Call(_SECONDS + exchange.delay))
+        finally:
+            named_call.reset(token)
+        exchange.footprint, exchange.answer = memory.footprint(), Response.of(plain(made.result))
+        exchanges.injector.stop(exchange.fault)
         end(exchange)
-        if exchange.fault == "lost":
+        if exchange.fault.ending != "complete":
             raise InjectedFault(MESSAGE)
 
     def call(*args: Any, **options: Any) -> Any:

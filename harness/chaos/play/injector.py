@@ -1,13 +1,14 @@
 """Decides which fault strikes what, and stops the run when a fault says so."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from ...faults import Phase, StoreWrite
 from ...sim.world import here
 from ..endpoints import identity_of
-from ..faults import STOPS, Fault, Moment, Point
+from ..faults import KINDS, NO_FAULT, Fault, Kind, Moment, Point
 from ..log import Attempt, Exchange, Log
 
 SLOW_STORE_SECONDS = 2.5
@@ -18,49 +19,43 @@ _FAULT_FREE_ALLOWANCE = 2_000
 
 
 @dataclass(frozen=True, slots=True)
-class Stops:
-    crash: Callable[[], object]
-    drain: Callable[[], object]
-    abort: Callable[[], object]
-
-
 class Injector:
-    def __init__(self, log: Log, stops: Stops) -> None:
-        self._log = log
-        self._stops = stops
+    log: Log
+    stops: Mapping[str, Callable[[], object]]
+    """How each kind that stops the run does so."""
 
-    def at_node(self, attempt: Attempt, moment: Moment) -> Fault | None:
-        return self._strike(attempt, moment, lambda fault, first: _hits_node(fault, first, attempt))
+    def at_node(self, attempt: Attempt, moment: Moment) -> Kind:
+        fault = self._strike(attempt, moment, partial(_hits_node, attempt))
+        return KINDS[fault.kind] if fault else NO_FAULT
 
-    def at_exchange(self, exchange: Exchange) -> Fault | None:
-        def hits(fault: Fault, first: object) -> bool:
-            return _hits_exchange(fault, first, exchange, self._log)
-
-        self._bound_repeats(exchange)
-        return self._strike(exchange, "request", hits) or self._strike(
-            exchange, "throughout", lambda fault, first: _is_under(exchange.attempt, fault)
-        )
+    def at_exchange(self, sent: Exchange) -> None:
+        self._bound_repeats(sent)
+        nodes = {attempt.node for attempt in sent.attempt.lineage()}
+        fault = self._strike(sent, "request", partial(_hits_exchange, self.log, sent))
+        if fault := fault or self._strike(sent, "throughout", lambda it, _: nodes & {*it.nodes}):
+            sent.fault, sent.delay = KINDS[fault.kind], fault.seconds
 
     def at_store(self, phase: Phase, write: StoreWrite) -> None:
         if phase == "after":
-            nth = self._log.count("store")
-            self.stop(self._strike(None, "store", lambda fault, first: fault.nth == nth))
+            nth = self.log.count("store")
+            if fault := self._strike(None, "store", lambda it, _: it.nth == nth):
+                self.stop(KINDS[fault.kind])
 
     def store_latency(self, write: StoreWrite) -> float:
         return SLOW_STORE_SECONDS * any(fault.slow_store for _, fault in self._armed())
 
-    def stop(self, fault: Fault | None) -> None:
-        if fault and fault.kind in STOPS:
-            getattr(self._stops, fault.kind)()
+    def stop(self, kind: Kind) -> None:
+        if kind.stops:
+            self.stops[kind.name]()
 
     def heal(self) -> bool:
         """End the latest fault that still strikes, as an operator would before resuming."""
-        striking = [index for index, _ in self._armed() if index in self._log.fired]
-        self._log.healed.update(striking[:1])
+        striking = [index for index, _ in self._armed() if index in self.log.fired]
+        self.log.healed.update(striking[:1])
         return bool(striking)
 
     def bound_attempts(self, attempt: Attempt) -> None:
-        allowance = self._log.allowance
+        allowance = self.log.allowance
         if allowance is None and attempt.step > _FAULT_FREE_ALLOWANCE:
             self._give_up(f"the graph was still going after {_FAULT_FREE_ALLOWANCE:,} supersteps")
         if allowance is not None and attempt.nth > 10 * (allowance + _PATIENT_REPEATS):
@@ -68,8 +63,8 @@ class Injector:
 
     def _bound_repeats(self, exchange: Exchange) -> None:
         """A loop with a deadline gets to meet it. A loop with none is stuck."""
-        allowance = self._log.allowance
-        repeats = self._log.count("repeat", identity_of(exchange.request))
+        allowance = self.log.allowance
+        repeats = self.log.count("repeat", identity_of(exchange.request))
         excess = repeats - (_FAULT_FREE_ALLOWANCE if allowance is None else allowance)
         if excess > _ENDLESS_REPEATS:
             self._give_up(
@@ -77,40 +72,40 @@ class Injector:
             )
         if excess > _PATIENT_REPEATS:
             time.sleep(_HURRY_SECONDS)
-            self._log.seconds -= _HURRY_SECONDS
+            self.log.seconds -= _HURRY_SECONDS
 
     def _give_up(self, reason: str) -> None:
         assert here.world and here.world.guard
-        self._log.is_endless = True
+        self.log.is_endless = True
         here.world.guard.convict("livelock", reason)
 
     def _armed(self) -> Iterator[tuple[int, Fault]]:
         """The latest first."""
-        for index, fault in reversed(list(enumerate(self._log.point.faults))):
-            if index not in self._log.healed and (fault.lasting or index not in self._log.fired):
+        for index, fault in reversed(list(enumerate(self.log.point.faults))):
+            if index not in self.log.healed and (fault.lasting or index not in self.log.fired):
                 yield index, fault
 
     def _strike(
         self,
         victim: Attempt | Exchange | None,
         moment: Moment,
-        hits: Callable[[Fault, object], bool],
+        hits: Callable[[Fault, object], object],
     ) -> Fault | None:
         for index, fault in self._armed():
-            if fault.moment == moment and hits(fault, self._log.fired.get(index)):
-                self._log.fired.setdefault(index, victim)
+            if fault.moment == moment and hits(fault, self.log.fired.get(index)):
+                self.log.fired.setdefault(index, victim)
                 return fault
         return None
 
 
-def _hits_node(fault: Fault, first: object, attempt: Attempt) -> bool:
+def _hits_node(attempt: Attempt, fault: Fault, first: object) -> bool:
     if not isinstance(first, Attempt):
         return attempt.node in fault.nodes and attempt.nth == fault.nth
     redone = attempt.life != first.life and attempt.superstep == first.superstep
     return attempt.task == first.task or redone
 
 
-def _hits_exchange(fault: Fault, first: object, exchange: Exchange, log: Log) -> bool:
+def _hits_exchange(log: Log, exchange: Exchange, fault: Fault, first: object) -> bool:
     # A point that names a path and no operation counts every request to the path.
     counts = {exchange.endpoint: exchange.nth, exchange.route: exchange.nth_on_route}
     if exchange.attempt.node not in fault.nodes or fault.endpoint not in counts:
@@ -144,7 +139,3 @@ def on_routes(points: list[Point], log: Log) -> Iterator[Point]:
             if (last.nodes, last.endpoint) == ((sent.attempt.node,), sent.endpoint):
                 last = last.model_copy(update={"endpoint": sent.route, "nth": sent.nth_on_route})
                 yield Point(faults=(*point.faults[:-1], last))
-
-
-def _is_under(attempt: Attempt, fault: Fault) -> bool:
-    return any(outer.node in fault.nodes for outer in attempt.lineage())

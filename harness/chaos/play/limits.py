@@ -63,8 +63,7 @@ def was_cut_short(log: Log) -> bool:
 
 
 def _busy(log: Log) -> str:
-    busy = next((attempt for attempt in reversed(log.attempts) if attempt.how == "running"), None)
-    who = (busy.node + (f" ({busy.place})" if busy.place else "")) if busy else "The application"
+    who = busy[-1].where if (busy := log.attempts_that("running")) else "The application"
     return (
         f"{who} was stopped after {_watchdog_seconds():g} real seconds in which it neither "
         "returned nor waited on virtual time, and trials like that one were left out. If it needs "

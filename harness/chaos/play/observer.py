@@ -17,6 +17,7 @@ from ..guard import SweepGuard
 from ..log import Attempt, Doubt
 from ..settings import Settings
 from ..wire.messages import Action
+from ..wire.patterns import matches
 from .actions import Actions, commit, doubts_about
 from .files import Files
 from .sql import Transactions, meanings_in
@@ -120,6 +121,11 @@ class Attended(Observer):
             self._transactions.abandon()
             self._guard.observer = self._outer
 
+    def _attempt(self) -> Attempt | None:
+        is_main = threading.get_ident() == self._guard.thread
+        running = self._actions.exchanges.witness.running() if is_main else None
+        return running.attempt if running else None
+
     def settle(self, attempt: Attempt | None = None) -> None:
         """The attempt is over, or the whole process is."""
         self._files.settle(attempt)
@@ -127,19 +133,19 @@ class Attended(Observer):
             watch_open_files(self._guard, self._undo)
 
     def file(self, verb: Verb, path: str, source: str | None = None) -> None:
-        if attempt := self._actions.attempt():
+        if attempt := self._attempt():
             self._files.touch(attempt, verb, path, source)
         else:
             self._outer.file(verb, path)
 
     def writing(self, path: str) -> None:
-        if attempt := self._actions.attempt():
+        if attempt := self._attempt():
             self._files.writing(attempt, path)
         else:
             self._outer.writing(path)
 
     def reading(self, path: str) -> None:
-        if attempt := self._actions.attempt():
+        if attempt := self._attempt():
             self._files.reading(attempt, path)
         self._outer.reading(path)
 
@@ -148,15 +154,15 @@ class Attended(Observer):
 
     def program(self, arguments: list[str]) -> None:
         action, what = _running(arguments)
-        if not self._actions.attempt():
+        if not self._attempt():
             self._outer.program(arguments)
-        elif self._actions.is_declared_write(action):
+        elif any(matches(pattern, action) for pattern in self._actions.settings.writes):
             commit(self._actions.begin(action, OSError))
         else:
             self._actions.doubt(action, what)
 
     def sending(self, address: Address) -> None:
-        if self._actions.attempt():
+        if self._attempt():
             self._actions.doubt(*_sending(address))
         else:
             self._outer.sending(address)
@@ -165,7 +171,7 @@ class Attended(Observer):
         self._guard.cannot_wait(f"an asyncio connection to {address}")
 
     def statement(self, statement: Statement) -> Callable[[int], None]:
-        if attempt := self._actions.attempt():
+        if attempt := self._attempt():
             return self._transactions.statement(attempt, statement)
         return self._outer.statement(statement)
 

@@ -119,5 +119,5 @@ def same_course(first: Log, other: Log) -> bool:
 
 def _course(log: Log) -> Counter[object]:
     attempts = ((attempt.node, attempt.how) for attempt in log.attempts)
-    answers = ((sent.endpoint, sent.answer and sent.answer.status) for sent in log.exchanges)
+    answers = ((sent.endpoint, sent.status) for sent in log.exchanges)
     return Counter([*attempts, *answers])

@@ -29,11 +29,11 @@ from . import functions, waiting
 from .actions import Actions
 from .client import PAUSE_SECONDS, Client, end_call
 from .exchanges import Exchanges
-from .injector import Injector, Stops
+from .injector import Injector
 from .limits import cut_short, simulation_of
 from .observer import Attended, Unattended
 from .present import Present
-from .witness import Witness, error_text
+from .witness import Witness
 
 
 @dataclass(slots=True)
@@ -100,7 +100,7 @@ class Stage:
                 fence.check()
 
             drain = partial(signals.drain, client.drain) if signals else client.drain
-            injector = Injector(log, Stops(crash, drain, client.abort))
+            injector = Injector(log, {"crash": crash, "drain": drain, "abort": client.abort})
             with self._started(log, injector, check_alive) as (graph, observer):
                 _connect(graph, storage, self.app.engine.api.lib, injector, fence)
                 try:
@@ -120,17 +120,17 @@ class Stage:
     ) -> Iterator[tuple[Any, Attended]]:
         witness = Witness(log, self.app, injector, check_alive)
         serve = self.present.in_step(log, self.ask_parent or partial(self.serve, log))
-        exchanges = Exchanges(log, witness, injector, self.app.code, serve)
+        exchanges = Exchanges(log, self.app.code, witness, injector, serve)
         with ExitStack() as stack:
             stack.enter_context(self.app.engine.api.isolation())
             stack.enter_context(clocks.virtual_dates())
             stack.enter_context(patched(credentials.patches()))
             stack.enter_context(wired(exchanges.dial, self.guard))
             graph, modules = self.app.start(), self.app.modules()
-            effects = functions.patches(self.settings.effects, modules, exchanges, injector)
+            effects = functions.patches(self.settings.effects, modules, exchanges)
             patches = [*witness.patches(), *waiting.patches(), *clocks.patches(modules), *effects]
             stack.enter_context(patched(patches))
-            actions = Actions(log, self.settings, witness, exchanges, injector)
+            actions = Actions(log, self.settings, exchanges)
             observer = Attended(actions, self.guard, self.unattended, check_alive)
             witness.after_attempt = observer.settle
             stack.enter_context(observer.in_use())
@@ -169,13 +169,13 @@ def _connect(graph: Any, storage: Storage, lib: Any, injector: Injector, fence: 
 
 def _end_abruptly(log: Log, injector: Injector, error: BaseException) -> None:
     hanging = (
-        exchange.fault == "hang"
+        exchange.fault.ending == "hang"
         and exchange.attempt.life == log.life
         and exchange.attempt.how == "running"
         for exchange in log.exchanges
     )
     if isinstance(error, SystemExit):
-        stop_the_clock(log, "raised", error_text(error))
+        stop_the_clock(log, "raised", SECRETS.error(error))
         log.over = not injector.heal() and log.count("exit") > len(log.point.faults)
     elif isinstance(error, Stuck) and error.kind == "blocked":
         stop_the_clock(log, "hung", str(error))

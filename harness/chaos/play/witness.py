@@ -12,13 +12,11 @@ from typing import Any
 from ...redaction import SECRETS
 from ..app.application import Application
 from ..app.engines import Task, shown_name
-from ..faults import Moment
+from ..faults import MESSAGE, Moment
 from ..log import Attempt, AttemptEnd, Log
-from ..patching import Patch
+from ..patching import Patch, around
 from .injector import Injector
 from .mutations import InputWatch, watched_fold
-
-MESSAGE = "injected by stepstorm"
 
 
 class InjectedFault(ConnectionError):
@@ -36,10 +34,6 @@ class Running:
 _current: ContextVar[Running | None] = ContextVar("stepstorm_attempt", default=None)
 
 
-def error_text(error: BaseException) -> str:
-    return SECRETS.error(error)
-
-
 class Witness:
     def __init__(
         self, log: Log, app: Application, injector: Injector, check_alive: Callable[[], None]
@@ -54,7 +48,7 @@ class Witness:
 
     def patches(self) -> Iterator[Patch]:
         yield from self._app.engine.patches(self)
-        yield self._app.engine.timeout_error, "__init__", self._noting_timeouts
+        yield self._app.engine.timeout_error, "__init__", around(self._note_timeout)
 
     def running(self) -> Running | None:
         """A job in the user's own thread pool has no context, and goes to the latest attempt."""
@@ -76,7 +70,7 @@ class Witness:
             self._pass(running, "end")
         except (Exception, asyncio.CancelledError) as error:
             self.check_alive()
-            self._end(attempt, watch, self._ending(error), error_text(error))
+            self._end(attempt, watch, self._ending(error), SECRETS.error(error))
             raise
         else:
             self._end(attempt, watch, "returned", "")
@@ -117,7 +111,7 @@ class Witness:
     def _pass(self, running: Running, moment: Moment) -> None:
         fault = self._injector.at_node(running.attempt, moment)
         self._injector.stop(fault)
-        if fault and fault.kind == "error":
+        if fault.prevents:
             running.attempt.struck = True
             raise retried_error(running.task)
 
@@ -134,21 +128,15 @@ class Witness:
         attempt.ended, attempt.ended_seq = time.monotonic(), self._log.count("event")
         attempt.mutated = watch.mutated()
 
-    def _noting_timeouts(self, real: Callable[..., None]) -> Callable[..., None]:
-        """The engine raises them outside the attempt, which sees only that it was cancelled."""
-
-        def init(error: Exception, node: str, elapsed: float, **options: Any) -> None:
-            real(error, node, elapsed, **options)
-            began = time.monotonic() - elapsed
-            for attempt in reversed(self._log.attempts):
-                is_it = (
-                    attempt.node.rpartition("/")[2] == shown_name(node) and not attempt.timed_out
-                )
-                if is_it and math.isclose(attempt.began, began, abs_tol=1e-4):
-                    attempt.timed_out = options.get("kind", "run")
-                    return
-
-        return init
+    def _note_timeout(self, init: Any, error: Any, node: str, elapsed: float, **more: Any) -> None:
+        """The engine raises it outside the attempt, which sees only that it was cancelled."""
+        init(error, node, elapsed, **more)
+        began = time.monotonic() - elapsed
+        for attempt in reversed(self._log.attempts):
+            is_it = attempt.node.rpartition("/")[2] == shown_name(node) and not attempt.timed_out
+            if is_it and math.isclose(attempt.began, began, abs_tol=1e-4):
+                attempt.timed_out = more.get("kind", "run")
+                return
 
 
 def retried_error(task: Task) -> Exception:

@@ -3,15 +3,14 @@
 import asyncio
 import importlib
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
 
 from ...isolation.addresses import Address
 from ..patching import Patch
 from .conversation import Conversation
-from .errands import is_simulated
+from .errands import when_simulated
 from .messages import Dial
 
 _CHUNK_BYTES = 2**16
@@ -77,17 +76,12 @@ class _Transport(asyncio.Transport):
 def patches(dial: Dial) -> Iterator[Patch]:
     if find_spec("aiohttp"):
         connector = importlib.import_module("aiohttp").TCPConnector
-        yield connector, "_create_connection", partial(_connecting, dial)
+        yield connector, "_create_connection", when_simulated(_connect, dial)
 
 
-def _connecting(dial: Dial, real: Callable[..., Any]) -> Callable[..., Any]:
-    async def create_connection(connector: Any, request: Any, *args: Any, **options: Any) -> Any:
-        if not is_simulated():
-            return await real(connector, request, *args, **options)
-        address = Address.of(request.url.raw_host, request.url.port)
-        conversation = Conversation(address, dial(), tls=request.is_ssl())
-        protocol = connector._factory()
-        protocol.connection_made(_Transport(protocol, conversation))
-        return protocol
-
-    return create_connection
+async def _connect(dial: Dial, connector: Any, request: Any, *args: Any, **options: Any) -> Any:
+    address = Address.of(request.url.raw_host, request.url.port)
+    conversation = Conversation(address, dial(), tls=request.is_ssl())
+    protocol = connector._factory()
+    protocol.connection_made(_Transport(protocol, conversation))
+    return protocol

@@ -6,15 +6,14 @@ import math
 import socket
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
 
 import urllib3.connection
 
 from ...isolation.addresses import Address
-from ..patching import Patch
+from ..patching import Patch, around
 from .conversation import Conversation
-from .errands import is_simulated
+from .errands import when_simulated
 from .messages import Dial
 
 
@@ -70,31 +69,19 @@ class _Socket(io.RawIOBase):
 
 def patches(dial: Dial) -> Iterator[Patch]:
     for library in (http.client, urllib3.connection):
-        yield library.HTTPConnection, "connect", partial(_connecting, dial, False)
-        yield library.HTTPSConnection, "connect", partial(_connecting, dial, True)
+        yield library.HTTPConnection, "connect", when_simulated(_connect, dial, False)
+        yield library.HTTPSConnection, "connect", when_simulated(_connect, dial, True)
     # botocore waits for "100 Continue" with it.
-    yield urllib3.util, "wait_for_read", _waiting
+    yield urllib3.util, "wait_for_read", around(_wait_for_read)
 
 
-def _waiting(real: Callable[..., bool]) -> Callable[..., bool]:
-    def wait_for_read(sock: Any, timeout: float | None = None) -> bool:
-        return sock.wait_for_read(timeout) if isinstance(sock, _Socket) else real(sock, timeout)
-
-    return wait_for_read
+def _wait_for_read(real: Callable[..., bool], sock: Any, timeout: float | None = None) -> bool:
+    return sock.wait_for_read(timeout) if isinstance(sock, _Socket) else real(sock, timeout)
 
 
-def _connecting(dial: Dial, tls: bool, real: Callable[[Any], None]) -> Callable[[Any], None]:
-    def connect(connection: Any) -> None:
-        if not is_simulated():
-            return real(connection)
-        beyond_proxy = connection._tunnel_host and (
-            connection._tunnel_host,
-            connection._tunnel_port,
-        )
-        address = Address.of(*(beyond_proxy or (connection.host, connection.port)))
-        connection.sock = _Socket(Conversation(address, dial(), tls=tls), connection.timeout)
-        # Or urllib3 would warn. The certificate is checked where the request really leaves.
-        connection.is_verified = True
-        return None
-
-    return connect
+def _connect(dial: Dial, tls: bool, connection: Any) -> None:
+    beyond_proxy = connection._tunnel_host and (connection._tunnel_host, connection._tunnel_port)
+    address = Address.of(*(beyond_proxy or (connection.host, connection.port)))
+    connection.sock = _Socket(Conversation(address, dial(), tls=tls), connection.timeout)
+    # Or urllib3 would warn. The certificate is checked where the request really leaves.
+    connection.is_verified = True

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from ..large import once_if_large
+from ..values import grouped
 from .messages import Response
 
 _FORM = re.compile(r"[\w.%\[\]+-]+=[^\s&]*(&[\w.%\[\]+-]+=[^\s&]*)*")
@@ -30,9 +31,7 @@ def document_in(body: bytes) -> Any:
 
 
 def fields_in(query: str) -> dict[str, Any]:
-    fields: dict[str, list[str]] = {}
-    for name, value in parse_qsl(query, keep_blank_values=True):
-        fields.setdefault(name, []).append(value)
+    fields = grouped(parse_qsl(query, keep_blank_values=True))
     return {name: values[0] if len(values) == 1 else values for name, values in fields.items()}
 
 

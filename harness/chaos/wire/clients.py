@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from ...isolation.addresses import Address
 from ...sim.loop import VirtualLoop
 from ..guard import SweepGuard
-from ..patching import patched
+from ..patching import instead, patched
 from . import aiohttp_transport, blocking, httpx_streams
 from .messages import Dial
 
@@ -26,7 +26,7 @@ def wired(dial: Dial, guard: SweepGuard) -> AbstractContextManager[None]:
                 f"an asyncio connection to {address} that is not HTTP through httpx or aiohttp"
             )
 
-        return lambda real: refuse
+        return instead(refuse)
 
     async def start(loop: object, protocol: object, program: Any, *rest: Any, **_: Any) -> NoReturn:
         guard.check_program([os.fsdecode(program)])
@@ -39,8 +39,8 @@ def wired(dial: Dial, guard: SweepGuard) -> AbstractContextManager[None]:
             (VirtualLoop, "create_connection", refusing(lambda _, *a, **k: _named(*a, **k))),
             (VirtualLoop, "sock_connect", refusing(lambda _, address: _named(*address[:2]))),
             (VirtualLoop, "create_unix_connection", refusing(_on_path)),
-            (VirtualLoop, "subprocess_exec", lambda real: start),
-            (VirtualLoop, "subprocess_shell", lambda real: lambda *a, **k: start(*a[:2], "sh")),
+            (VirtualLoop, "subprocess_exec", instead(start)),
+            (VirtualLoop, "subprocess_shell", instead(lambda *a, **k: start(*a[:2], "sh"))),
         ]
     )
 

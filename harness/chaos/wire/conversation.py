@@ -12,6 +12,7 @@ import h11
 
 from ...isolation.addresses import Address
 from ..large import shared
+from ..values import grouped
 from .messages import Delivery, Live, Request, Responder, Response
 
 _FRAMING = ("connection", "content-length", "keep-alive", "transfer-encoding")
@@ -99,9 +100,7 @@ class Conversation:
 
 
 def _joined(lines: Iterable[tuple[str, str]]) -> dict[str, str]:
-    rows: dict[str, list[str]] = {}
-    for name, value in lines:
-        rows.setdefault(name.lower(), []).append(value)
+    rows = grouped((name.lower(), value) for name, value in lines)
     return {name: ("; " if name == "cookie" else ", ").join(row) for name, row in rows.items()}
 
 

@@ -1,35 +1,46 @@
 """httpx and its fork httpx2 on the simulated wire, as network streams of their core libraries."""
 
 import asyncio
-import importlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, Self
+from typing import Any
 
 from ...isolation.addresses import Address
-from ..patching import Patch
+from ..patching import Patch, around
 from .blocking import receive
 from .conversation import Conversation
-from .errands import is_simulated
+from .errands import when_simulated
 from .messages import Dial
 
 
 class _Stream:
-    def __init__(self, core: Any, conversation: Conversation) -> None:
+    """Made with the arguments of `connect_tcp`."""
+
+    def __init__(
+        self,
+        dial: Dial,
+        core: Any,
+        backend: object,
+        host: str,
+        port: int,
+        *rest: Any,
+        **options: Any,
+    ) -> None:
         self._core = core
-        self._conversation = conversation
+        self.conversation = Conversation(Address.of(host, port), dial())
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        with _errors_of(self._core):
-            return receive(self._conversation, max_bytes, timeout)
+        with self.own_errors():
+            return receive(self.conversation, max_bytes, timeout)
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        self._conversation.write(bytes(buffer))
+        self.conversation.write(bytes(buffer))
 
-    def start_tls(self, *args: object, **options: object) -> Self:
-        self._conversation.tls = True
+    def start_tls(self, *args: object, **options: object) -> "_Stream":
+        self.conversation.tls = True
         return self
 
     def close(self) -> None:
@@ -38,83 +49,58 @@ class _Stream:
     def get_extra_info(self, info: str) -> None:
         """With no TLS object to ask, the client settles on HTTP/1.1."""
 
+    @contextmanager
+    def own_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except TimeoutError as error:
+            raise self._core.ReadTimeout(error) from error
+        except OSError as error:
+            raise self._core.ReadError(error) from error
+
 
 class _AsyncStream:
-    def __init__(self, core: Any, conversation: Conversation) -> None:
-        self._core = core
-        self._conversation = conversation
+    def __init__(self, stream: _Stream) -> None:
+        self._stream = stream
+        self.get_extra_info = stream.get_extra_info
 
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        with _errors_of(self._core):
+        with self._stream.own_errors():
             async with asyncio.timeout(timeout):
-                await asyncio.sleep(self._conversation.wait())
-            return self._conversation.read(max_bytes)
+                await asyncio.sleep(self._stream.conversation.wait())
+            return self._stream.conversation.read(max_bytes)
 
     async def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        self._conversation.write(bytes(buffer))
+        self._stream.write(buffer)
 
-    async def start_tls(self, *args: object, **options: object) -> Self:
-        self._conversation.tls = True
-        return self
+    async def start_tls(self, *args: object, **options: object) -> "_AsyncStream":
+        return _AsyncStream(self._stream.start_tls())
 
     async def aclose(self) -> None:
         """There is nothing to release."""
 
-    def get_extra_info(self, info: str) -> None:
-        """With no TLS object to ask, the client settles on HTTP/1.1."""
 
-
-@contextmanager
-def _errors_of(core: Any) -> Iterator[None]:
-    try:
-        yield
-    except TimeoutError as error:
-        raise core.ReadTimeout(error) from error
-    except OSError as error:
-        raise core.ReadError(error) from error
+async def _connect_async(*args: Any, **options: Any) -> _AsyncStream:
+    return _AsyncStream(_Stream(*args, **options))
 
 
 def patches(dial: Dial) -> Iterator[Patch]:
     for name in filter(_installed, ("httpx", "httpx2")):
-        core = importlib.import_module(name.replace("httpx", "httpcore"))
-        yield core.SyncBackend, "connect_tcp", partial(_connecting, dial, core)
-        yield core.AnyIOBackend, "connect_tcp", partial(_connecting_async, dial, core)
-        transports = importlib.import_module(
-            importlib.import_module(name).HTTPTransport.__init__.__module__
-        )
+        core = import_module(name.replace("httpx", "httpcore"))
+        yield core.SyncBackend, "connect_tcp", when_simulated(_Stream, dial, core)
+        yield core.AnyIOBackend, "connect_tcp", when_simulated(_connect_async, dial, core)
+        transports = import_module(import_module(name).HTTPTransport.__init__.__module__)
         if hasattr(transports, "create_ssl_context"):
-            yield transports, "create_ssl_context", _sharing_default_context
+            yield transports, "create_ssl_context", around(_create_ssl_context)
 
 
 _installed = cache(find_spec)
 
 
-def _connecting(dial: Dial, core: Any, real: Callable[..., Any]) -> Callable[..., Any]:
-    def connect_tcp(backend: object, host: str, port: int, *args: Any, **options: Any) -> Any:
-        if not is_simulated():
-            return real(backend, host, port, *args, **options)
-        return _Stream(core, Conversation(Address.of(host, port), dial()))
-
-    return connect_tcp
-
-
-def _connecting_async(dial: Dial, core: Any, real: Callable[..., Any]) -> Callable[..., Any]:
-    async def connect_tcp(backend: object, host: str, port: int, *args: Any, **options: Any) -> Any:
-        if not is_simulated():
-            return await real(backend, host, port, *args, **options)
-        return _AsyncStream(core, Conversation(Address.of(host, port), dial()))
-
-    return connect_tcp
-
-
-def _sharing_default_context(real: Callable[..., Any]) -> Callable[..., Any]:
+def _create_ssl_context(real: Callable[..., Any], **options: Any) -> Any:
     """Reading the certificates for each new client would cost more than the rest of a trial."""
-
-    def create_ssl_context(**options: Any) -> Any:
-        is_default = options.get("verify") is True and not options.get("cert")
-        return _default_context(real, **options) if is_default else real(**options)
-
-    return create_ssl_context
+    is_default = options.get("verify") is True and not options.get("cert")
+    return _default_context(real, **options) if is_default else real(**options)
 
 
 @cache

@@ -28,6 +28,8 @@ class Request:
         return json.loads(self.body)
 
 
+CALL = "CALL"
+"""Stands for the HTTP method in a call of a function that the user named as an effect."""
 ACTIONS = ("SQL", "FILE", "RUN", "CONNECT")
 
 

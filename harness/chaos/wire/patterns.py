@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from .messages import ACTIONS, Action, Request
+from .messages import ACTIONS, CALL, Action, Request
 from .operations import Operation, operations_in
 
 _PATTERN = re.compile(r"\s*(?:([A-Za-z]+)\s+)?((?:/|\*|https?://)\S*)((?:\s+[^\s/]\S*){0,2})\s*")
@@ -12,7 +12,7 @@ _PATTERN = re.compile(r"\s*(?:([A-Za-z]+)\s+)?((?:/|\*|https?://)\S*)((?:\s+[^\s
 
 def is_pattern(text: str) -> bool:
     method, _, target = text.strip().partition(" ")
-    return bool((method.upper() in (*ACTIONS, "CALL") and target) or _PATTERN.fullmatch(text))
+    return bool((method.upper() in (*ACTIONS, CALL) and target) or _PATTERN.fullmatch(text))
 
 
 def matches(pattern: str, request: Request) -> bool:
@@ -27,7 +27,7 @@ def names(patterns: Iterable[str], request: Request, operation: Operation | None
 
 def _names(pattern: str, request: Request, operation: Operation | None) -> bool:
     method, _, target = pattern.strip().partition(" ")
-    if isinstance(request, Action) or method.upper() == "CALL":
+    if isinstance(request, Action) or method.upper() == CALL:
         return method.upper() == request.method and fnmatchcase(request.url, target.strip())
     parts = _PATTERN.fullmatch(pattern)
     if parts is None or (parts[1] or request.method).upper() != request.method:

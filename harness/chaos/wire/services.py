@@ -16,6 +16,7 @@ from ...isolation.guard import Guard, Refusal
 from ..errors import Untestable
 from ..guard import explained
 from ..large import shared
+from ..values import grouped
 from .errands import own_errand
 from .messages import Live, Request, Response
 
@@ -64,9 +65,7 @@ def send(request: Request) -> Response:
             while reply.status in _INTERIM:  # http.client itself passes over 100 alone.
                 reply.headers = None  # type: ignore[assignment]
                 reply.begin()
-            rows: dict[str, list[str]] = {}
-            for name, value in reply.getheaders():
-                rows.setdefault(name.lower(), []).append(_FOLD.sub(" ", value))
+            rows = grouped((name.lower(), _FOLD.sub(" ", it)) for name, it in reply.getheaders())
             return Live(reply.status, rows, shared(reply.read()))
     except (OSError, http.client.HTTPException) as error:
         raise Untestable(
