@@ -12,14 +12,15 @@ import signal
 import socket
 import stat
 import sys
-import warnings
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from . import syscalls
 from .addresses import Address
 from .allowed import Refusal
 from .audit import WRITING
+from .child import Fork
 from .supervisor import Supervisor
 
 if TYPE_CHECKING:
@@ -58,16 +59,12 @@ class Kernel:
             return None
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         supervisor = Supervisor(guard, library, memory, held)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)  # About threads in the parent.
-            child = os.fork()
-        if child == 0:
-            _supervise(supervisor, theirs, {memory, *guard.descriptors()})
+        fork = Fork(partial(_supervise, supervisor, theirs, {memory, *guard.descriptors()}))
         theirs.close()
         os.close(memory)
         if (listener := _load_filter(library, held)) < 0:
             ours.close()
-            os.waitpid(child, 0)
+            fork.wait()
             return None
         socket.send_fds(ours, [b"listener"], [listener])
         os.close(listener)
@@ -79,18 +76,15 @@ class Kernel:
 
 def _supervise(supervisor: Supervisor, line: socket.socket, needed: set[int]) -> None:
     """It ends with the last process that it answers for, and must not keep their pipes open."""
-    try:
-        os.setsid()
-        gc.disable()  # Or an object of the parent's could close a descriptor, or flush.
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, signal.SIG_IGN)
-        null = os.open(os.devnull, os.O_RDWR)
-        for descriptor in _descriptors() - needed - {line.fileno()}:
-            os.dup2(null, descriptor)
-        for listener in socket.recv_fds(line, 8, 1)[1]:
-            supervisor.serve(listener, line)
-    finally:
-        os._exit(0)
+    os.setsid()
+    gc.disable()  # Or an object of the parent's could close a descriptor, or flush.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    null = os.open(os.devnull, os.O_RDWR)
+    for descriptor in _descriptors() - needed - {line.fileno()}:
+        os.dup2(null, descriptor)
+    for listener in socket.recv_fds(line, 8, 1)[1]:
+        supervisor.serve(listener, line)
 
 
 def _descriptors() -> set[int]:

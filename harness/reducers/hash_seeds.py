@@ -1,75 +1,52 @@
 """One helper process for each hash seed. They serve every reducer of a run."""
 
-import os
-import pickle
-import signal
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from multiprocessing import Pipe
-from typing import Any, Literal, NamedTuple
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped,unused-ignore]
 
-from .attempts import Attempt
+from ..isolation.child import CAN_FORK, Child
 from .clues import is_library
-from .isolation import uninterrupted
-from .pinning import Pinned
+from .helper import Answer, Mode, serve
+
+__all__ = ["SEEDS", "Helpers", "Mode", "Unavailable", "started"]
 
 SEEDS = (1, 2, 3)
-_START = (
-    "import sys; sys.path[:] = sys.argv[2:];"
-    f"from {__package__}.helper import serve; serve(int(sys.argv[1]))"
-)
-
-Mode = Literal["plain", "steady", "trail"]
-"""`steady` keeps what several pinned calls have in common, and `trail` follows one."""
 
 
 class Unavailable(Exception):
     """Why the helpers cannot call this reducer."""
 
 
-class Answer(NamedTuple):
-    outcomes: list[Pinned | None]
-    """None for a call that the guard ended."""
-    attempts: list[tuple[int | None, Attempt]]
-    """Each with the index of its call."""
-    skipped: str | None
-    """The error of the first statement that an import had to skip."""
-
-
 class Helpers:
     """A fork may ask them too, while its parent waits."""
 
     def __init__(self, sources: Sequence[str], files: dict[str, str | None], scratch: str) -> None:
-        self._greeting = (list(sources), files, scratch)
-        self._lines: list[Any] = []
-        self._running = ExitStack()
+        self._work = partial(serve, list(sources), files, scratch)
+        self._children: list[Child] = []
 
     def start(self) -> None:
         """Anew, if a fork was cut off: it may have left them busy, or a message half sent."""
         self.stop()
-        for seed in SEEDS if os.name == "posix" else ():
-            with uninterrupted():
-                self._lines.append(self._running.enter_context(_helper(seed)))
-        for line in self._lines:
-            line.send(self._greeting)
+        for seed in SEEDS if CAN_FORK else ():
+            self._children.append(Child.python(self._work, seed))
 
     def stop(self) -> None:
-        self._lines.clear()
-        self._running.close()
+        while self._children:
+            self._children.pop().stop()
 
     def answers(self, reducer: Any, calls: Sequence[tuple[Any, Any]], mode: Mode) -> list[Answer]:
         """One for each seed. Only the time limit of the fork that asks ends the wait."""
-        if not self._lines:
+        if not self._children:
             raise Unavailable("helper processes need a POSIX system")
         try:
             request = cloudpickle.dumps((reducer, calls, mode))
-            for line in self._lines:
-                line.send_bytes(request)
-            replies = [pickle.loads(line.recv_bytes()) for line in self._lines]
+            for child in self._children:
+                child.line.send_bytes(request)
+            replies = [child.line.recv() for child in self._children]
         except EOFError:
             raise Unavailable("the process ended") from None
         except Exception as error:
@@ -101,26 +78,3 @@ def started(sources: Sequence[str], scratch: str) -> Iterator[Helpers]:
         stack.callback(helpers.stop)
         helpers.start()
         yield helpers
-
-
-@contextmanager
-def _helper(seed: int) -> Iterator[Any]:
-    ours, theirs = Pipe()
-    process = subprocess.Popen(
-        [sys.executable, "-c", _START, str(theirs.fileno()), *map(str, sys.path)],
-        env={**os.environ, "PYTHONHASHSEED": str(seed)},
-        pass_fds=[theirs.fileno()],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        process_group=0,
-    )
-    theirs.close()
-    try:
-        yield ours
-    finally:
-        with uninterrupted():
-            with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-            ours.close()

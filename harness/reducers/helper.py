@@ -3,7 +3,6 @@
 import ast
 import os
 import pickle
-import signal
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -11,23 +10,34 @@ from contextlib import suppress
 from importlib import machinery, util
 from multiprocessing.connection import Connection
 from types import CodeType
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from ..usercode.specs import BadSpec
 from .attempts import Attempt, Sentry
 from .bench import Bench, Prevented, Raised
 from .clock import Clock
-from .hash_seeds import Answer, Mode
-from .isolation import Ended, end_with, isolated
+from .isolation import Ended, isolated
 from .loading import load
 from .pinning import Pinned, outcome_of, pinned, steady
 from .values import snapshot, thaw
+
+Mode = Literal["plain", "steady", "trail"]
+"""`steady` keeps what several pinned calls have in common, and `trail` follows one."""
 
 _skipped: list[str] = []
 _SKIPPING = f"""
 try: pass
 except Exception: __import__("sys").modules[{__name__!r}].note_skipped()
 """
+
+
+class Answer(NamedTuple):
+    outcomes: list[Pinned | None]
+    """None for a call that the guard ended."""
+    attempts: list[tuple[int | None, Attempt]]
+    """Each with the index of its call."""
+    skipped: str | None
+    """The error of the first statement that an import had to skip."""
 
 
 def note_skipped() -> None:
@@ -72,11 +82,7 @@ class _Packages(_UsersModules):
         return machinery.ModuleSpec(name, None, is_package=True) if is_folder else None
 
 
-def serve(descriptor: int) -> None:
-    signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    line = Connection(descriptor)
-    sources, files, scratch = line.recv()
-    end_with(descriptor, lambda: os.killpg(0, signal.SIGKILL))
+def serve(sources: list[str], files: dict[str, str | None], scratch: str, line: Connection) -> None:
     sentry = Sentry(tempfile.mkdtemp(dir=scratch))
     sentry.activate_for_good()
     sys.meta_path[:] = [_UsersModules(files), *sys.meta_path, _Packages(files)]
@@ -85,9 +91,8 @@ def serve(descriptor: int) -> None:
             load(source)
     with Clock().in_use():  # freezegun remembers where the clocks are, so no fork has to look.
         pass
-    with suppress(EOFError, OSError):
-        while True:
-            line.send(_answer(line.recv_bytes(), sentry))
+    while True:
+        line.send(_answer(line.recv_bytes(), sentry))
 
 
 def _answer(request: bytes, sentry: Sentry) -> Answer | str:

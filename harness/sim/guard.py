@@ -6,8 +6,8 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, NoReturn, TypeVar
 
+from ..system import handling
 from .clock import Clock
-from .interrupts import handling
 from .stuck import Limits, Stuck, StuckKind
 from .watchdog import watchdog
 

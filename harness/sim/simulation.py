@@ -9,8 +9,8 @@ from contextlib import ExitStack, closing
 from typing import Self, TypeVar
 
 from ..langgraph_hooks import fresh_checkpoint_ids
+from ..system import ctrl_c_postponed
 from .clock import EPOCH, MICROS_PER_SECOND
-from .interrupts import ctrl_c_postponed
 from .loop import VirtualLoop
 from .stand_ins import stand_ins_installed
 from .stuck import Limits

@@ -46,7 +46,8 @@ def never_ends(thread: int) -> bool | Callable[[], None]:
     bystanders = _BYSTANDERS | ({"socketserver"} if wait == "lock" else set())
     bystanders -= {_package(frame) for frame in stack[:3]}
     for frames in stacks.values():
-        if bystanders.isdisjoint(map(_package, frames)) and not _is_idle_worker(frames):
+        is_ours = _package(frames[-1]) == "stepstorm"  # As the one that watches a child's parent.
+        if not (is_ours or bystanders & set(map(_package, frames)) or _is_idle_worker(frames)):
             return False
     return _outlasts_simulated_threads(wait, stack)
 

@@ -8,8 +8,8 @@ from unittest.mock import patch
 
 import freezegun.api
 
+from ..system import ctrl_c_postponed
 from .clock import EPOCH
-from .interrupts import ctrl_c_postponed
 from .stand_ins import TIME_FUNCTIONS
 from .world import here
 

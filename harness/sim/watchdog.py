@@ -10,8 +10,8 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Protocol
 
+from ..system import can_handle, handling, seconds_queued
 from .clock import real_monotonic, real_sleep
-from .interrupts import can_handle, handling
 from .stuck import Stuck
 from .waits import never_ends
 
@@ -59,7 +59,7 @@ class _Watch:
         self.errand: Callable[[], None] | None = None
 
     def tick(self, elapsed: float) -> None:
-        queued_before, self.queued = self.queued, _seconds_queued(self.native_thread)
+        queued_before, self.queued = self.queued, seconds_queued(self.native_thread)
         if self.run.held or self.pulse != self.run.pulse:
             self.pulse, self.stalled, self.ticks_asleep = self.run.pulse, 0.0, 0
             return
@@ -120,14 +120,6 @@ def _is_runnable(native_thread: int) -> bool:
         return ") R " in Path(f"/proc/self/task/{native_thread}/stat").read_text()
     except OSError:
         return False
-
-
-def _seconds_queued(native_thread: int) -> float:
-    """How long a thread has been runnable without a core, where the system tells."""
-    try:
-        return int(Path(f"/proc/self/task/{native_thread}/schedstat").read_text().split()[1]) / 1e9
-    except (OSError, IndexError, ValueError):
-        return 0.0
 
 
 class _Patrol:

@@ -2,9 +2,10 @@
 
 import re
 import shutil
-import subprocess
 from pathlib import Path
+from subprocess import TimeoutExpired
 
+from ..isolation.child import Ended, Program
 from .stdio import StdioTarget
 from .target import TargetUnavailable
 
@@ -26,10 +27,11 @@ def find_node() -> str:
     if node is None:
         raise TargetUnavailable(f"{needs}, and there is no 'node' on the PATH; {remedy}")
     try:
-        said = subprocess.run(
-            [node, "--version"], capture_output=True, check=True, timeout=_PATIENCE_SECONDS
-        ).stdout
-    except (OSError, subprocess.SubprocessError) as error:
+        with Program([node, "--version"]) as program:
+            said = program.process.communicate(timeout=_PATIENCE_SECONDS)[0]
+        if code := program.process.returncode:
+            raise Ended(code)
+    except (OSError, TimeoutExpired, Ended) as error:
         raise TargetUnavailable(f"{needs}, and {node} does not run ({error}); {remedy}") from None
     version = re.match(rb"v(\d+)[.\d]*", said)
     if version is None or int(version[1]) < _OLDEST_NODE:

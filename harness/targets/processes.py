@@ -12,20 +12,21 @@ import signal
 import sqlite3
 import tempfile
 import traceback
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+from ..isolation.child import CAN_FORK, Child, Ended
 from ..model import history as h
 from ..model.scenario import Call, Cut, Scenario, Store
 from ..sim.world import here
 from .api import EngineApi
 from .client import Client
 from .correspondent import Request
-from .forking import CAN_FORK, Tell, in_child
 from .policies import given
 from .recorder import Recorder
 from .replies import Reply
@@ -34,6 +35,10 @@ from .store import WitnessedStore
 from .target import OutOfTime, Target, Unsupported
 
 _SIGNALLED = ("crash", "drain")
+_LIFE_SECONDS = 300
+"""A child ends itself after this long, even where nothing else can stop it."""
+
+Tell = Callable[[object], None]
 
 
 class ChildFailed(Exception):
@@ -226,6 +231,22 @@ class _ForkingClient(Client):
             super()._boot()
             self.control = control
             yield
+
+
+def in_child(work: Callable[[Tell], None]) -> tuple[Any, int]:
+    """The one message that `work` told, or None, and the child's exit code."""
+    chance, message = random.getstate(), None
+
+    def live(line: Connection) -> None:
+        random.setstate(chance)  # Forking reseeds it.
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(_LIFE_SECONDS)
+        work(line.send)
+
+    with Child.fork(live) as child, suppress(Ended):
+        message = child.receive()
+        child.wait()
+    return message, child.code
 
 
 def _portable(error: BaseException) -> ChildFailed:

@@ -22,7 +22,7 @@ from stepstorm.harness.model.clause import Violation
 from stepstorm.harness.model.scenario import Scenario
 from stepstorm.harness.targets import processes
 from stepstorm.harness.targets.builtin import TARGETS
-from stepstorm.harness.targets.forking import in_child
+from stepstorm.harness.targets.processes import in_child
 from stepstorm.harness.targets.target import Unsupported
 
 SCENARIOS = int(os.environ.get("STEPSTORM_PROCESS_SCENARIOS", "8"))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from stepstorm.harness.targets.stdio import child, host
+from stepstorm.harness.targets.stdio import host, pipes
 
 ADAPTER = Path(__file__).with_name("bad_adapter.py")
 ALWAYS = 10**6
@@ -82,7 +82,7 @@ def test_a_fault_ends_the_run_with_its_evidence(cli, monkeypatch, mode):
 
 
 def test_a_flood_on_stderr_is_cut_short(cli, monkeypatch):
-    monkeypatch.setattr(child, "MAX_TURN_BYTES", 2**20)
+    monkeypatch.setattr(pipes, "MAX_TURN_BYTES", 2**20)
     outcome = run(cli, "floods-stderr")
     assert (outcome.code, starts()) == (3, 3)
     assert "flooded stdout or stderr" in outcome.out

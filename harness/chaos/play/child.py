@@ -3,7 +3,6 @@
 import inspect
 import os
 import signal
-import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -11,8 +10,8 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
+from ...isolation.child import Child
 from ...isolation.scope import unguarded
-from ...sim.children import end_with_parent
 from ...usercode.specs import BadSpec, load_spec, users_code
 from ..app.application import Application
 from ..app.hooks import Hooks
@@ -29,24 +28,24 @@ from .stage import Signals, Stage, Storage
 _SAVER_METHODS = ("get_tuple", "put", "put_writes", "delete_thread")
 
 
-def main(line: Connection) -> None:
-    end_with_parent(os.getppid())
-    sys.path[:], given, database, scratch = line.recv()
+def serve(given: dict[str, Any], database: str, scratch: str, line: Connection) -> None:
     settings = Settings(**given)
     guard = SweepGuard(settings, scratch)
     guard.observer = unattended = Unattended(settings, guard)
-    with guard.active(), suppress(EOFError):
+    with guard.active():
         stage = Stage(settings, Application(settings), Hooks(settings), guard, unattended)
         stage = replace(stage, ask_parent=partial(_ask, line))
         preload()
         while True:
-            log = line.recv()
-            if (child := os.fork()) == 0:
-                os._exit(_live(stage, log, database, line))
-            line.send(("exit", os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])))
+            live = partial(_live, stage, line.recv(), database, line)
+            child = Child.fork(live, own_group=False)
+            child.wait()
+            line.send(("exit", child.code))
 
 
-def _live(stage: Stage, log: Log, database: str, line: Connection) -> int:
+def _live(stage: Stage, log: Log, database: str, line: Connection, _: Connection) -> None:
+    """It talks to the sweep directly, while its own parent waits."""
+
     def report() -> None:
         line.send(("log", (log, stage.guard.trouble())))
 
@@ -56,7 +55,7 @@ def _live(stage: Stage, log: Log, database: str, line: Connection) -> int:
 
     def drain(request_drain: Callable[[], None]) -> None:
         signal.signal(signal.SIGTERM, lambda *_: request_drain())
-        os.kill(os.getpid(), signal.SIGTERM)
+        signal.raise_signal(signal.SIGTERM)
 
     try:
         with ExitStack() as stack:
@@ -79,7 +78,6 @@ def _live(stage: Stage, log: Log, database: str, line: Connection) -> int:
         line.send(
             ("error", Untestable(f"a child process failed with {error!r}. Check --checkpointer."))
         )
-    return 0
 
 
 def _saver(stage: Stage, database: str, stack: ExitStack) -> Any:
@@ -113,7 +111,3 @@ def _ask(line: Connection, request: Request) -> Response:
     if isinstance(answer, Untestable):
         raise answer
     return answer
-
-
-if __name__ == "__main__":
-    main(Connection(int(sys.argv[1])))

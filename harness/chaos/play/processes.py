@@ -2,18 +2,16 @@
 
 import os
 import signal
-import socket
-import subprocess
-import sys
 import tempfile
-from contextlib import ExitStack, suppress
-from multiprocessing.connection import Connection
+from contextlib import ExitStack
+from functools import partial
 from typing import Any, Self
 
-from ...isolation.scope import unguarded
+from ...isolation.child import CAN_FORK, Child, Ended
 from ..errors import BadSetting, Untestable
 from ..log import Log
 from .actions import EFFECT_CHECKS
+from .child import serve
 from .stage import Stage
 
 _NEEDED = (
@@ -41,7 +39,7 @@ class Processes:
 
     def __init__(self, stage: Stage) -> None:
         saved, unsaved = stage.settings.portable()
-        if not hasattr(os, "fork"):
+        if not CAN_FORK:
             raise BadSetting(
                 "--process needs fork and SIGKILL, which this system lacks. Leave it out."
             )
@@ -53,7 +51,7 @@ class Processes:
         self._stage = stage
         self._settings = {name: saved[name] for name in _NEEDED if name in saved}
         self._stack = ExitStack()
-        self._lines: list[Connection] = []
+        self._children: list[Child] = []
 
     def __enter__(self) -> Self:
         return self
@@ -62,15 +60,17 @@ class Processes:
         self._stack.close()
 
     def live(self, log: Log) -> Log:
-        if not self._lines:
+        if not self._children:
             folder = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="stepstorm-"))
-            self._lines = [self._start(hash_seed, folder) for hash_seed in (1, 2)]
-        line, result = self._lines[log.life % 2], None
-        line.send(log)
+            database = os.path.join(folder, "checkpoints.sqlite")
+            work = partial(serve, self._settings, database, self._stage.guard.scratch.path)
+            self._children = [self._stack.enter_context(Child.python(work, n)) for n in (1, 2)]
+        child, result = self._children[log.life % 2], None
+        child.send(log)
         while True:
-            kind, content = _receive(line)
+            kind, content = _receive(child)
             if kind == "request":
-                line.send(self._answer(log, content))
+                child.send(self._answer(log, content))
             elif kind == "log":
                 result, trouble = content
                 self._stage.guard.troubles += [trouble] if trouble else []
@@ -97,35 +97,11 @@ class Processes:
         result.played = before.played
         return result
 
-    def _start(self, hash_seed: int, folder: str) -> Connection:
-        ours, theirs = socket.socketpair()
-        with theirs, unguarded():
-            child = subprocess.Popen(
-                [sys.executable, "-m", f"{__package__}.child", str(theirs.fileno())],
-                env={**os.environ, "PYTHONHASHSEED": str(hash_seed)},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
-        self._stack.callback(_end, child)
-        line = self._stack.enter_context(Connection(ours.detach()))
-        database = os.path.join(folder, "checkpoints.sqlite")
-        line.send((sys.path, self._settings, database, self._stage.guard.scratch.path))
-        return line
 
-
-def _receive(line: Connection) -> Any:
+def _receive(child: Child) -> Any:
     try:
-        return line.recv()
-    except (EOFError, ConnectionError):
+        return child.receive()
+    except Ended:
         raise Untestable(
             "a child process could not start. Run without --process to see why."
         ) from None
-
-
-def _end(child: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError):
-        os.killpg(child.pid, signal.SIGKILL)
-    child.wait()

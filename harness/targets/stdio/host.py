@@ -17,7 +17,7 @@ from ..target import (
     refuse_if_lacking,
 )
 from . import messages as m
-from .child import Broke, Child
+from .pipes import Broke, Pipes
 
 MAX_RESTARTS = 2
 MAX_ERRORS_IN_A_ROW = 20
@@ -46,7 +46,7 @@ class StdioTarget:
             raise TargetUnavailable("adapter programs need Linux or macOS. On Windows, use WSL.")
         SECRETS.learn([list(command), dict(env or {})])
         self._command, self._env, self._seconds = tuple(command), env, _seconds_allowed()
-        self._child: Child | None = None
+        self._pipes: Pipes | None = None
         self._line = b""
         self._case = self._faults = self._errors_in_a_row = 0
         self._abandoned: str | None = None
@@ -73,39 +73,39 @@ class StdioTarget:
 
     def close(self) -> None:
         """End the program and all that it started. Another `run` starts it again."""
-        if self._child:
-            self._child.close()
-        self._child = None
+        if self._pipes:
+            self._pipes.close()
+        self._pipes = None
 
     def _start(self) -> m.Hello:
         try:
-            self._child = child = Child(self._command, self._env)
+            self._pipes = pipes = Pipes(self._command, self._env)
         except OSError as error:
             raise TargetUnavailable(
                 f"cannot start {self._command[0]!r}: {error.strerror}. "
                 "Give a program on the PATH, or the path of an executable file."
             ) from None
-        child.send(m.encode(type="hello", protocol=m.PROTOCOL), self._seconds * _START_UP_FACTOR)
-        answer = self._receive(child)
+        pipes.send(m.encode(type="hello", protocol=m.PROTOCOL), self._seconds * _START_UP_FACTOR)
+        answer = self._receive(pipes)
         if isinstance(answer, m.Unavailable):
             raise TargetUnavailable(answer.message)
         if not isinstance(answer, m.Hello):
             raise Broke(f"sent {answer.type!r} where 'hello' was due")
         return answer
 
-    def _running(self) -> Child:
-        is_ours = self._child and self._child.owner == os.getpid()
+    def _running(self) -> Pipes:
+        is_ours = self._pipes and self._pipes.program.is_ours
         if not is_ours and self._start() != self._hello:
             raise Broke("changed its hello when it was started again")
-        assert self._child
-        return self._child
+        assert self._pipes
+        return self._pipes
 
     def _play(self, scenario: Scenario) -> tuple[History, m.End | m.Refusal | m.Failure]:
-        child, spelled_out = self._running(), scenario.model_dump(mode="json")
-        child.send(m.encode(type="run", case=self._case, scenario=spelled_out), self._seconds)
+        pipes, spelled_out = self._running(), scenario.model_dump(mode="json")
+        pipes.send(m.encode(type="run", case=self._case, scenario=spelled_out), self._seconds)
         events: list[Event] = []
         lines: list[bytes] = []
-        while isinstance(answer := self._answer(child), m.Witnessed):
+        while isinstance(answer := self._answer(pipes), m.Witnessed):
             events.append(answer.event)
             lines.append(self._line)
             if len(events) > MAX_EVENTS:
@@ -117,19 +117,19 @@ class StdioTarget:
             raise Broke(f"sent an incoherent history: {problem}")
         return history, answer
 
-    def _answer(self, child: Child) -> m.Witnessed | m.End | m.Refusal | m.Failure:
-        answer = self._receive(child)
+    def _answer(self, pipes: Pipes) -> m.Witnessed | m.End | m.Refusal | m.Failure:
+        answer = self._receive(pipes)
         if isinstance(answer, m.Hello | m.Unavailable):
             raise Broke(f"sent {answer.type!r} after the handshake")
         if answer.case != self._case:
             raise Broke(f"answered the wrong case, {answer.case}")
         return answer
 
-    def _receive(self, child: Child) -> m.AdapterMessage:
+    def _receive(self, pipes: Pipes) -> m.AdapterMessage:
         try:
-            self._line = child.receive()
+            self._line = pipes.receive()
         except Broke:
-            self._line = child.unfinished_line
+            self._line = pipes.unfinished_line
             raise
         try:
             return m.decode(self._line, m.FROM_ADAPTER)
@@ -155,11 +155,8 @@ class StdioTarget:
             raise
 
     def _kill(self) -> bytes:
-        child, self._child = self._child, None
-        if child is None or child.owner != os.getpid():
-            return b""
-        child.kill()
-        return child.stderr
+        pipes, self._pipes = self._pipes, None
+        return pipes.kill() if pipes else b""
 
     def _fault(self, account: str) -> AdapterFault:
         self._faults += 1
