@@ -6,6 +6,7 @@ from pathlib import Path
 from subprocess import TimeoutExpired
 
 from ..isolation.child import Ended, Program
+from .js import table_argument
 from .stdio import StdioTarget
 from .target import TargetUnavailable
 
@@ -17,7 +18,7 @@ _PATIENCE_SECONDS = 30
 
 def load() -> StdioTarget:
     """Packages are resolved from the current folder."""
-    return StdioTarget([find_node(), str(ADAPTER)])
+    return StdioTarget([find_node(), str(ADAPTER), table_argument()])
 
 
 def find_node() -> str:
