@@ -296,7 +296,7 @@ class Graph(Record):
         return iter(once(_all_steps, self))
 
     def interrupts(self) -> bool:
-        """Whether it has a question or a breakpoint, at any depth."""
+        """Whether it has an interrupt or a breakpoint, at any depth."""
         nodes = (node for graph in self.all_graphs() for node in graph.nodes)
         asks = any(isinstance(step, Ask) for step in self.all_steps())
         return asks or any(node.pause_before or node.pause_after for node in nodes)
@@ -335,14 +335,18 @@ def routes_from_below(steps: tuple[Step, ...]) -> Iterator[Route]:
                     yield from body.result.goto
 
 
+def children_of(step: Step) -> tuple[Task | Tool, ...]:
+    """The tasks or tools that a step calls."""
+    return step.tasks if isinstance(step, Spawn) else getattr(step, "tools", ())
+
+
 def steps_within(steps: tuple[Step, ...]) -> Iterator[Step]:
     for step in steps:
         yield step
         if isinstance(step, Nest):
             yield from step.graph.all_steps()
-        elif isinstance(step, Spawn | UseTools):
-            for child in step.tasks if isinstance(step, Spawn) else step.tools:
-                yield from steps_within(child.steps)
+        for child in children_of(step):
+            yield from steps_within(child.steps)
 
 
 for _model in (Spawn, Nest, UseTools, Task, Tool, Body, Handler, Router, Defaults, Node, Graph):

@@ -1,6 +1,7 @@
 """Errors to inject, and the policies that meet them. None stands for the engine's own default."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -63,6 +64,17 @@ class Retry(Record):
     log_warning: bool | None = None
     retry_on: Literal["default", "always", "never", "app-error", "app-class", "throws"] = "default"
     """`app-error` is a function that accepts only AppError; `app-class` passes that class."""
+
+    def keywords(self, time: Callable[[int | None], Any]) -> dict[str, Any]:
+        """Those of a RetryPolicy but `retry_on`. `time` turns milliseconds to the engine's unit."""
+        return {
+            "max_attempts": self.max_attempts,
+            "initial_interval": time(self.initial_ms),
+            "backoff_factor": self.factor,
+            "max_interval": time(self.cap_ms),
+            "jitter": self.jitter,
+            "log_warning": self.log_warning,
+        }
 
 
 class Timeout(Record):

@@ -1,1 +1,1 @@
-"""Play scenarios on engines. An adapter only wires: the bodies and the store here record."""
+"""Play scenarios on engines. An adapter only wires: the functions and the saver here record."""

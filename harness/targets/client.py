@@ -1,4 +1,4 @@
-"""The client: makes a scenario's calls, restarts the engine after a crash, and heals."""
+"""The client: makes a scenario's calls, restarts the engine after a crash, and resumes."""
 
 import asyncio
 import time
@@ -9,24 +9,24 @@ from typing import Any
 
 from ..faults import Crash, Fence
 from ..model import history as h
-from ..model.graph import Drain
+from ..model.calls import ACTIONS
 from ..model.scenario import HEALING_CALLS, Call, Cut, Scenario
 from ..sim import Stuck
 from ..sim.guard import Guard
 from ..sim.inline import run_inline
 from .api import EngineApi
-from .correspondent import Correspondent, Request
+from .correspondent import ClientSession, Request
 from .errors import view_of
-from .policies import given
+from .policies import given, seconds
 from .recorder import Recorder
 from .replies import Reply, questions_in
-from .steps import Performer, as_function
+from .steps import Interpreter, as_function
 from .store import WitnessedStore
 from .target import OutOfTime, Unsupported
 from .values import as_json, state_values
 from .wiring import RecompileFailed, build
 
-_IDLE_HEALING_CALLS = 3
+_IDLE_RESUMES = 3
 _GRACE_SECONDS = 300
 """How long to keep watching after a call, for attempts and writes that come too late."""
 
@@ -40,8 +40,8 @@ class Client:
         self.recorder = recorder
         self.store = store
         self.cache = api.lib.InMemoryCache() if scenario.options.cache else None
-        self.correspondent = Correspondent(api, recorder)
-        self.drains = ever_drains(scenario)
+        self.correspondent = ClientSession(api, recorder)
+        self.drains = scenario.drains()
         self.graph: Any = None
         self.control: Any = None
         self.threads = 0
@@ -55,24 +55,26 @@ class Client:
             if self._make(call, index).how == "stuck":
                 return
         if self.scenario.heal:
-            self._heal()
+            self._resume_to_the_end()
 
     def _boot(self) -> bool:
-        """Start a new process: nothing but the store and the cache is carried over."""
+        """Start a new process: nothing but the checkpoints and the cache is carried over."""
         self.recorder.fence, self.control = Fence(), None
         saver = self.store and self.store.connect()
         try:
-            self.graph = build(self.scenario, Performer(self.api, self.recorder), saver, self.cache)
+            self.graph = build(
+                self.scenario, Interpreter(self.api, self.recorder), saver, self.cache
+            )
         except RecompileFailed as error:
             self.recorder.write(h.Rejected, error=view_of(error.__cause__), stage="recompile")
         except Exception as error:
             self.recorder.write(h.Rejected, error=self.recorder.view(error))
         return self.graph is not None
 
-    def _heal(self) -> None:
+    def _resume_to_the_end(self) -> None:
         idle_calls = 0
         for _ in range(HEALING_CALLS):
-            if self._nothing_to_heal():
+            if self._nothing_to_resume():
                 return
             faults, tasks = self.recorder.faults_spent, self.recorder.tasks_seen()
             asked, before = dict(self.correspondent.pending), self.ended
@@ -83,12 +85,12 @@ class Client:
                 return
             elif self.recorder.tasks_seen() > tasks or self.correspondent.pending != asked:
                 idle_calls = 0
-            elif (idle_calls := idle_calls + 1) == _IDLE_HEALING_CALLS:
+            elif (idle_calls := idle_calls + 1) == _IDLE_RESUMES:
                 return
 
-    def _nothing_to_heal(self) -> bool:
+    def _nothing_to_resume(self) -> bool:
         ended, snapshot = self.ended, self.snapshot
-        assert ended and snapshot, "healing follows a call, and needs a store"
+        assert ended and snapshot, "a resume follows a call, and needs a checkpointer"
         if ended.how == "stuck" or (ended.error and ended.error.type == "GraphRecursionError"):
             return True
         return ended.how == "returned" and not ended.questions and not snapshot.next
@@ -102,6 +104,7 @@ class Client:
             recorder.thread, self.snapshot = f"thread{self.threads}", None
         request = self.correspondent.request(call)
         arguments = self._arguments(call)
+        config = arguments["config"]
         recorder.write(
             h.CallBegan,
             action=request.action,
@@ -110,53 +113,54 @@ class Client:
             writes=as_json(request.writes),
             answers=request.answers,
             by_id=request.by_id,
-            run_id=str(run_id) if (run_id := arguments["config"].get("run_id")) else None,
-            context=arguments.get("context", {}).get("secret"),
+            run_id=str(config["run_id"]) if "run_id" in config else None,
+            context=arguments["keyword"].get("context", {}).get("secret"),
         )
         self.ended = None
         self._run(call, request, arguments)
         if recorder.fence.closed:
             self._boot()
         if self.store:
-            self._read_state(arguments["config"], request)
+            self._read_state(config, request)
         assert self.ended
         return self.ended
 
     def _arguments(self, call: Call) -> h.Values:
-        options, number = self.scenario.options, len(self.recorder.events) + 1
+        """By place. The config has `configurable` within it."""
+        scenario = self.scenario
         if self.drains and not (call.same_control and self.control):
             self.control = self.api.lib.RunControl()
-        limit = given(recursion_limit=options.recursion_limit)
-        named = self.store or options.idle_thread_id
+        named = self.store or scenario.options.idle_thread_id
         configurable = given(thread_id=self.recorder.thread if named else None)
-        config = given(
-            configurable=configurable | limit if options.misplace_limit else configurable,
-            max_concurrency=options.max_concurrency,
-            run_id=uuid.UUID(int=number) if options.run_id else None,
-        )
-        secret = f"context#{self.recorder.next_number()}" if call.context else None
-        return given(
-            config=config if options.misplace_limit else config | limit,
-            durability=options.durability if self.store else None,
-            control=self.control,
-            context=secret and {"secret": secret},
-            output_keys=["log"] if options.only_log else None,
-        )
+        places = {
+            "configurable": configurable,
+            "config": {"configurable": configurable},
+            "keyword": given(control=self.control),
+            "attribute": {},
+        }
+        for record in (scenario.options, call):
+            for place, option, value, is_ms in scenario.arguments(record):
+                if option.made == "run-id":
+                    value = uuid.UUID(int=len(self.recorder.events) + 1)
+                elif option.made == "context":
+                    value = {"secret": f"context#{self.recorder.next_number()}"}
+                places[place][option.python] = seconds(value) if is_ms else value
+        return places
 
     def _run(self, call: Call, request: Request, arguments: h.Values) -> None:
-        recorder = self.recorder
+        recorder, action = self.recorder, ACTIONS[request.action]
         reply = Reply(recorder, self.scenario.options)
 
         async def send() -> None:
-            recorder.trigger.on_body(None, "start")
+            recorder.countdown.on_function(None, "start")
             recorder.stop_if_dead()
-            if request.action != "edit":
-                await reply.collect(self.graph, request.input, arguments)
-            elif self.scenario.options.sync_calls:
-                self.graph.update_state(arguments["config"], request.input, as_node=call.goto)
+            for name, value in arguments["attribute"].items():
+                setattr(self.graph, name, value)
+            if action.python:
+                await reply.call(self.graph, action, arguments["config"], request.input, call.goto)
             else:
-                await self.graph.aupdate_state(
-                    arguments["config"], request.input, as_node=call.goto
+                await reply.run(
+                    self.graph, request.input, arguments["config"], arguments["keyword"]
                 )
 
         recorder.listening = True
@@ -225,10 +229,11 @@ class Client:
     def _end(self, reply: Reply, how: h.CallEnding, **fields: Any) -> None:
         if self.ended:
             return
-        self.recorder.trigger.disarm()
+        self.recorder.countdown.disarm()
         if self.store:
             self.store.trouble = None
-        self.correspondent.pending = reply.questions if how == "returned" else {}
+        if not reply.only_reads:
+            self.correspondent.pending = reply.questions if how == "returned" else {}
         flag = self.drains and self.control.drain_requested
         self.ended = self.recorder.write(h.CallEnded, how=how, drain_requested=flag, **fields)
 
@@ -250,12 +255,6 @@ class Client:
         self.snapshot = after = self.recorder.write(h.Snapshot, **fields)
         unmoved = after.error is None and after.step == (before.step if before else None)
         self.correspondent.input_lost = request.action == "start" and unmoved
-
-
-def ever_drains(scenario: Scenario) -> bool:
-    """Other scenarios pass no RunControl, as most callers do not."""
-    cuts = any(call.cut and call.cut.kind == "drain" for call in scenario.calls)
-    return cuts or any(isinstance(step, Drain) for step in scenario.graph.all_steps())
 
 
 def _unless_our_doing(stuck: Stuck, sync_calls: bool) -> None:

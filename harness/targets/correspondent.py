@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from itertools import cycle
 from typing import Any
 
+from ..model.calls import ACTIONS, Action, Call
 from ..model.history import Values
-from ..model.scenario import Action, Call
 from .api import EngineApi
 from .policies import given
 from .recorder import Recorder
@@ -22,13 +22,13 @@ class Request:
 
 
 @dataclass(slots=True)
-class Correspondent:
+class ClientSession:
     """The client's memory of one conversation with the engine."""
 
     api: EngineApi
     recorder: Recorder
     pending: dict[str, str] = field(default_factory=dict)
-    """Interrupt ids by question, from the last call's result."""
+    """Interrupt ids by what they ask, from the last call's result."""
     input_lost: bool = False
     _last_start: Call = field(default_factory=Call)
     _last_input: Values = field(default_factory=dict)
@@ -36,21 +36,20 @@ class Correspondent:
     _last_ids: Values = field(default_factory=dict)
 
     def request(self, call: Call) -> Request:
-        if call.action == "start":
-            return self._start(call)
-        if self.input_lost:
-            return self._start(self._last_start)
-        if call.action == "resume":
-            return self._resume(call)
-        if call.action == "repeat":
+        action, sends = call.action, ACTIONS[call.action].sends
+        if sends == "input" or self.input_lost:
+            return self._start(call if sends == "input" else self._last_start)
+        if sends == "nothing":
+            return Request(action, None)
+        if sends == "answers":
+            return self._answer(call)
+        if sends == "last-answers":
             command = self.api.lib.Command(resume=self._last_ids) if self._last_ids else None
-            return Request("repeat", command, answers=self._last_answers, by_id=True)
-        update = self._update(call.action, call)
-        if call.action == "edit":
-            return Request("edit", update, update)
-        return Request(
-            "update", self.api.lib.Command(**given(update=update, goto=call.goto)), update
-        )
+            return Request(action, command, answers=self._last_answers, by_id=True)
+        update = self._update(action, call)
+        if sends == "update":
+            return Request(action, update, update)
+        return Request(action, self.api.lib.Command(**given(update=update, goto=call.goto)), update)
 
     def _start(self, call: Call) -> Request:
         if not (call.same_input and self._last_input):
@@ -58,11 +57,11 @@ class Correspondent:
         self._last_start, self._last_answers, self._last_ids = call, {}, {}
         return Request("start", dict(self._last_input), self._last_input)
 
-    def _resume(self, call: Call) -> Request:
+    def _answer(self, call: Call) -> Request:
         asked = sorted(self.pending)
         chosen = {"all": asked, "first": asked[:1], "last": asked[-1:], "none": []}[call.answer]
         if not chosen:
-            return Request("resume", None)
+            return Request(call.action, None)
         tokens = [f"answer#{self.recorder.next_number()}" for _ in chosen]
         answers: Values = dict(zip(chosen, cycle(call.values or tokens)))
         self._last_answers = answers
@@ -72,7 +71,7 @@ class Correspondent:
         by_id = call.by_id or len(asked) > 1 or lone is None or lone == {}
         update = self._update("update", call) if call.with_update else None
         command = self.api.lib.Command(resume=self._last_ids if by_id else lone, update=update)
-        return Request("resume", command, update or {}, answers, by_id)
+        return Request(call.action, command, update or {}, answers, by_id)
 
     def _update(self, name: str, call: Call) -> Values:
         token = f"{name}#{self.recorder.next_number()}"

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
-from ..model.graph import Nest, Spawn, Step, UseTools
+from ..model.graph import Ask, Nest, Spawn, Step, children_of
 from ..model.history import MICROS_PER_SECOND, Claims, Role
 from ..sim import EPOCH
+
+_STAGGER_MS = 50
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,7 +39,7 @@ class Frame:
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    """A body's step that calls a subgraph, tasks or tools."""
+    """A function's step that calls a subgraph, tasks or tools."""
 
     frame: Frame
     slot: int
@@ -45,21 +48,35 @@ class Caller:
     def scope(self) -> str:
         return f"{self.frame.scope}/{self.frame.step}.{self.slot}:{self.frame.label}"
 
-    def label(self, role: Role, index: int) -> str:
-        """Labels count only children of the same kind, so dropping other steps keeps them."""
-        earlier = self.frame.steps[: self.slot]
-        tasks = sum(len(step.tasks) for step in earlier if isinstance(step, Spawn))
-        tools = sum(len(step.tools) for step in earlier if isinstance(step, UseTools))
-        return f"{self.frame.label}:{role}{(tasks if role == 'task' else tools) + index + 1}"
-
     @property
-    def prefix(self) -> str:
-        earlier = sum(isinstance(step, Nest) for step in self.frame.steps[: self.slot])
-        return f"{self.frame.label}:{earlier + 1}|" if earlier else f"{self.frame.label}|"
+    def labels(self) -> list[str]:
+        return child_labels(self.frame.label, self.frame.steps, self.slot)
+
+
+def child_labels(label: str, steps: tuple[Step, ...], slot: int) -> list[str]:
+    """Those of that step's tasks or tools, or the prefix of those in its subgraph.
+
+    They count only children of the same kind, so dropping other steps keeps them.
+    """
+    step = steps[slot]
+    earlier = [other for other in steps[:slot] if other.do == step.do]
+    if isinstance(step, Nest):
+        return [f"{label}:{len(earlier) + 1}|" if earlier else f"{label}|"]
+    role = "task" if isinstance(step, Spawn) else "tool"
+    first = 1 + sum(len(children_of(other)) for other in earlier)
+    return [f"{label}:{role}{first + n}" for n in range(len(children_of(step)))]
+
+
+def interrupt_label(label: str, steps: tuple[Step, ...], slot: int) -> str:
+    return f"{label}?{sum(isinstance(step, Ask) for step in steps[: slot + 1])}"
 
 
 def node_label(caller: Caller | None, node: str, key: str | None) -> str:
-    return (caller.prefix if caller else "") + (f"{node}:({key})" if key else node)
+    return (caller.labels[0] if caller else "") + (f"{node}:({key})" if key else node)
+
+
+def stagger_ms(stagger: int, label: str) -> int:
+    return stagger and zlib.crc32(f"{stagger}{label}".encode()) % _STAGGER_MS
 
 
 def claims_of(runtime: Any) -> Claims:

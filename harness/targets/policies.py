@@ -15,24 +15,17 @@ def given(**arguments: Any) -> Values:
     return {name: value for name, value in arguments.items() if value is not None}
 
 
-def _seconds(ms: int | None) -> float | None:
+def seconds(ms: int | None) -> float | None:
     return None if ms is None else ms / 1000
 
 
 def retry_policy(api: EngineApi, recorder: Recorder, retry: Retry | None) -> Any:
     if retry is None:
         return None
-    return api.lib.RetryPolicy(
-        **given(
-            max_attempts=retry.max_attempts,
-            initial_interval=_seconds(retry.initial_ms),
-            backoff_factor=retry.factor,
-            max_interval=_seconds(retry.cap_ms),
-            jitter=retry.jitter,
-            log_warning=retry.log_warning if api.can_silence_retries else None,
-            retry_on=_predicate(recorder, retry),
-        )
-    )
+    keywords = retry.keywords(seconds) | {"retry_on": _predicate(recorder, retry)}
+    if not api.can_silence_retries:
+        del keywords["log_warning"]
+    return api.lib.RetryPolicy(**given(**keywords))
 
 
 def _predicate(recorder: Recorder, retry: Retry) -> Callable[[Exception], bool] | type | None:
@@ -45,7 +38,7 @@ def _predicate(recorder: Recorder, retry: Retry) -> Callable[[Exception], bool] 
         view = view_of(error)
         answers = {"always": True, "never": False, "app-error": isinstance(error, AppError)}
         answer = answers.get(retry.retry_on)
-        recorder.witness(Consulted, error=view, answer=answer)
+        recorder.record(Consulted, error=view, answer=answer)
         if answer is None:
             raise FatalError(f"the predicate broke {marker(view.origin or 0, 'predicate')}")
         return answer
@@ -55,9 +48,9 @@ def _predicate(recorder: Recorder, retry: Retry) -> Callable[[Exception], bool] 
 
 def timeout_policy(api: EngineApi, timeout: Timeout | None) -> Any:
     if timeout is None or timeout.bare:
-        return timeout and _seconds(timeout.run_ms)
+        return timeout and seconds(timeout.run_ms)
     return api.lib.TimeoutPolicy(
-        run_timeout=_seconds(timeout.run_ms),
-        idle_timeout=_seconds(timeout.idle_ms),
+        run_timeout=seconds(timeout.run_ms),
+        idle_timeout=seconds(timeout.idle_ms),
         refresh_on=timeout.refresh_on,
     )

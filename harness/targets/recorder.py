@@ -1,4 +1,4 @@
-"""The witness: it numbers and timestamps events, and fires a call's cut at its anchor."""
+"""Number and timestamp events, and inject a call's fault at its anchor."""
 
 import asyncio
 import logging
@@ -28,7 +28,7 @@ class Recorder:
         self.fence = Fence()
         self.listening = False
         self.thread = ""
-        self.trigger = Trigger(None, lambda cut: None)
+        self.countdown = Countdown(None, lambda cut: None)
         self.struck: Cut | None = None
         self.own_bug: BaseException | None = None
         self.faults_spent = 0
@@ -48,10 +48,10 @@ class Recorder:
         self.events.append(event)
         return event
 
-    def witness(self, kind: Callable[..., Event], /, **fields: Any) -> None:
+    def record(self, kind: Callable[..., Event], /, **fields: Any) -> None:
         """Record what the process did, unless it is dead or being cleaned up."""
         if self.listening and not self.fence.closed and not self.sim.given_up:
-            self.events.append(kind(seq=len(self.events), at=self.sim.micros, **fields))
+            self.write(kind, **fields)
 
     def view(self, error: BaseException) -> ErrorView:
         """Describe an error that came out of the engine, noting any that is the harness's own."""
@@ -84,12 +84,12 @@ class Recorder:
 
     def arm(self, cut: Cut | None, strike: Callable[[Cut], None]) -> None:
         def record_and_strike(cut: Cut) -> None:
-            self.witness(Struck, kind=cut.kind, reason=cut.reason)
+            self.record(Struck, kind=cut.kind, reason=cut.reason)
             self.struck = cut
             strike(cut)
 
         self.struck = None
-        self.trigger = Trigger(cut, record_and_strike)
+        self.countdown = Countdown(cut, record_and_strike)
 
     @contextmanager
     def capturing_warnings(self, logger_name: str) -> Iterator[None]:
@@ -116,11 +116,11 @@ class _Warnings(logging.Handler):
         self.recorder = recorder
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.recorder.witness(Logged, message=without_noise(record.getMessage()))
+        self.recorder.record(Logged, message=without_noise(record.getMessage()))
 
 
-class Trigger:
-    """Counts down to an anchor: first its body event, then its store boundaries, then its delay."""
+class Countdown:
+    """Counts down to an anchor: its function's event, then its write boundaries, then its delay."""
 
     def __init__(self, cut: Cut | None, strike: Callable[[Cut], None]) -> None:
         self._cut = cut
@@ -128,18 +128,18 @@ class Trigger:
         self._events_left = cut.at.nth if cut else 0
         self._saves_left = cut.at.saves if cut else 0
         self._timer: asyncio.Handle | None = None
-        # Taken now, because the anchor may be met inside a sync body, where no loop is running.
-        # An abort always comes from the loop, as a client's would, and never from inside a body.
+        # Taken now, because the anchor may be met in a sync function, where no loop is running.
+        # An abort always comes from the loop, as a client's would, and never from a function.
         timed = cut and (cut.at.delay_ms or cut.kind == "abort")
         self._loop = asyncio.get_running_loop() if timed else None
 
-    def on_body(self, label: str | None, edge: str) -> None:
+    def on_function(self, label: str | None, edge: str) -> None:
         cut = self._cut
         if cut and self._events_left and (label, edge) == (cut.at.label, cut.at.edge):
             self._events_left -= 1
             self._fire_if_due(cut)
 
-    def on_store_boundary(self) -> None:
+    def on_write_boundary(self) -> None:
         if self._cut and not self._events_left:
             self._saves_left -= 1
             self._fire_if_due(self._cut)

@@ -1,4 +1,4 @@
-"""What a scripted body hands back to the engine."""
+"""What a scripted function hands back to the engine."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from .schemas import message_update, update_for
 from .steps import Outcome
 from .values import as_json
 
-_INVALID: dict[str, Any] = {
+INVALID_RESULTS: dict[str, Any] = {
     "none": None,
     "list": ["text"],
     "empty-list": [],
@@ -24,9 +24,9 @@ _INVALID: dict[str, Any] = {
 }
 
 
-def body_outcome(api: EngineApi, frame: Frame, result: Result, seen: Values) -> Outcome:
-    if result.form in _INVALID:
-        return _INVALID[result.form], {"form": result.form}
+def result_outcome(api: EngineApi, frame: Frame, result: Result, seen: Values) -> Outcome:
+    if result.form in INVALID_RESULTS:
+        return INVALID_RESULTS[result.form], {"form": result.form}
     if result.form == "message":
         return api.model_message([]), {"form": result.form}
     update = update_for(frame.token, result.keys, result.text)

@@ -8,32 +8,24 @@ from typing import Annotated, Any, TypedDict
 
 from pydantic import Field, create_model
 
-from ..model.graph import MessageEdit, Signal
+from ..model.graph import MessageEdit, Result, Signal
 from ..model.history import Values
-from ..model.scenario import Scenario
+from ..model.scenario import Call, Scenario
 from .api import EngineApi
 from .errors import FatalError, marker
 
-_STARTS_EMPTY: dict[str, type] = {
-    "log": list,
-    "draft": list,
-    "echo": list,
-    "votes": list,
-    "brittle": list,
-    "messages": list,
-    "tally": dict,
-}
+LIST_KEYS = ("log", "draft", "echo", "votes", "brittle")
+VOTE = "aye"
+STARTS_EMPTY: dict[str, type] = {**dict.fromkeys((*LIST_KEYS, "messages"), list), "tally": dict}
 
 
 def keys_used(scenario: Scenario) -> tuple[str, ...]:
     """Only these go into the schema, because every key costs the engine time in every step."""
     results = [body.result for graph in scenario.graph.all_graphs() for body in graph.bodies()]
-    keys = {"log"}
-    for keyed, edits in (
-        *((result.keys, result.messages) for result in results),
-        *((call.keys, call.messages) for call in scenario.calls),
-    ):
-        keys.update(keyed, ["messages"] if edits else [])
+    writers: list[Result | Call] = [*results, *scenario.calls]
+    keys = {"log", *(key for writer in writers for key in writer.keys)}
+    if any(writer.messages for writer in writers):
+        keys.add("messages")
     if any(isinstance(s, Signal) and s.kind == "write" for s in scenario.graph.all_steps()):
         keys.add("draft")
     return tuple(sorted(keys - {"unknown"}))
@@ -41,8 +33,8 @@ def keys_used(scenario: Scenario) -> tuple[str, ...]:
 
 def update_for(token: str, keys: Iterable[str], text: str) -> Values:
     """Each value but a vote ends in the token and names its key, so that it can be traced."""
-    values = {key: "aye" if key == "votes" else f"{text}{key}={token}" for key in keys}
-    return {key: [v] if _STARTS_EMPTY.get(key) is list else v for key, v in values.items()}
+    values = {key: VOTE if key == "votes" else f"{text}{key}={token}" for key in keys}
+    return {key: [v] if key in LIST_KEYS else v for key, v in values.items()}
 
 
 def message_update(api: EngineApi, token: str, edits: Iterable[MessageEdit]) -> list[Any]:
@@ -88,7 +80,7 @@ def state_schema(api: EngineApi, kind: str, keys: tuple[str, ...]) -> Any:
     if kind == "typed-dict":
         return TypedDict("State", types, total=False)  # type: ignore[operator]
     name = "_".join(("State", api.name, kind, *keys))
-    makers = {key: _STARTS_EMPTY.get(key, type(None)) for key in keys}
+    makers = {key: STARTS_EMPTY.get(key, type(None)) for key in keys}
     if kind == "dataclass":
         fields = [(key, types[key], dataclasses.field(default_factory=makers[key])) for key in keys]
         schema = dataclasses.make_dataclass(name, fields)

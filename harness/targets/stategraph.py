@@ -17,7 +17,7 @@ from .store import opened
 from .target import Unsupported, refuse_if_lacking
 
 _YOUNG_COLLECTIONS = 50
-"""After so many, one also takes what outlived a scenario, such as a twin's trace."""
+"""After so many, one also takes what outlived a scenario, such as a comparison run's trace."""
 
 
 @dataclass(frozen=True, slots=True)

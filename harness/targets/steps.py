@@ -1,4 +1,4 @@
-"""Carry out a script's steps inside an engine, and witness how the body ends."""
+"""Carry out a script's steps inside an engine, and record how the function ends."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from ..model import graph as g
 from ..model import history as h
 from .api import EngineApi
 from .errors import make_error
-from .frames import Caller, Frame, claims_of
+from .frames import Caller, Frame, claims_of, interrupt_label
 from .policies import given, retry_policy, timeout_policy
 from .recorder import Recorder
 from .values import as_json
 
 CALLER: ContextVar[Caller] = ContextVar("caller")
-"""How a subgraph's bodies learn which invocation called them."""
+"""How a subgraph's functions learn which invocation called them."""
 
 _SYNC_HANG_MS = 3_600_000
 
@@ -28,7 +28,7 @@ Outcome = tuple[Any, h.Values]
 
 
 def as_function(play: Callable[..., Coroutine[Any, Any, Any]], sync: bool) -> Callable[..., Any]:
-    """A sync body never suspends, so one interpreter serves both kinds."""
+    """A sync function never suspends, so one interpreter serves both kinds."""
     if not sync:
         return play
 
@@ -37,12 +37,12 @@ def as_function(play: Callable[..., Coroutine[Any, Any, Any]], sync: bool) -> Ca
             play(*arguments, **keywords).send(None)
         except StopIteration as done:
             return done.value
-        raise RuntimeError("a sync body tried to suspend")
+        raise RuntimeError("a sync function tried to suspend")
 
     return run
 
 
-class Performer:
+class Interpreter:
     def __init__(self, api: EngineApi, recorder: Recorder) -> None:
         self.api = api
         self.recorder = recorder
@@ -51,7 +51,7 @@ class Performer:
 
     def begin(self, frame: Frame, **fields: Any) -> None:
         caller = frame.caller
-        self.recorder.witness(
+        self.recorder.record(
             h.Began,
             id=frame.id,
             role=frame.role,
@@ -64,9 +64,9 @@ class Performer:
             **({"parent": caller.frame.id, "slot": caller.slot} if caller else {}),
             **fields,
         )
-        self.recorder.trigger.on_body(frame.label, "start")
+        self.recorder.countdown.on_function(frame.label, "start")
 
-    async def perform(
+    async def run(
         self, frame: Frame, finish: Callable[[], Outcome], linger_ms: int | None = None
     ) -> Any:
         injected: list[g.Fail] = []
@@ -94,7 +94,7 @@ class Performer:
         except asyncio.CancelledError:
             if injected:
                 raise
-            self.recorder.witness(h.Cancelled, id=frame.id)
+            self.recorder.record(h.Cancelled, id=frame.id)
             if linger_ms is None or not self.recorder.listening:
                 raise
             self.recorder.stop_if_dead()
@@ -104,8 +104,8 @@ class Performer:
     def _end(self, frame: Frame, **fields: Any) -> None:
         control = getattr(frame.runtime, "control", None)
         reason = control.drain_reason if control else None
-        self.recorder.witness(h.Ended, id=frame.id, drain_reason=reason, **fields)
-        self.recorder.trigger.on_body(frame.label, "end")
+        self.recorder.record(h.Ended, id=frame.id, drain_reason=reason, **fields)
+        self.recorder.countdown.on_function(frame.label, "end")
         self.recorder.stop_if_dead()
 
     def _describe(self, error: BaseException, fail: g.Fail | None = None) -> h.Values:
@@ -139,7 +139,7 @@ class Performer:
             case g.Signal():
                 await self._signal(frame, step.kind)
             case g.Drain():
-                self.recorder.witness(h.Struck, kind="drain", reason=step.reason, id=frame.id)
+                self.recorder.record(h.Struck, kind="drain", reason=step.reason, id=frame.id)
                 frame.runtime.control.request_drain(**given(reason=step.reason))
             case g.Ask():
                 self._ask(frame, slot, step)
@@ -157,12 +157,12 @@ class Performer:
             await faults.latency(ms / 1000)
 
     def _block(self, frame: Frame, ms: int) -> None:
-        self.recorder.witness(h.Blocked, id=frame.id, ms=ms)
+        self.recorder.record(h.Blocked, id=frame.id, ms=ms)
         time.sleep(ms / 1000)
 
     async def _signal(self, frame: Frame, kind: g.SignalKind) -> None:
         value = f"{kind}{len(self.recorder.events)}={frame.token}"
-        self.recorder.witness(h.Signalled, id=frame.id, kind=kind, value=value)
+        self.recorder.record(h.Signalled, id=frame.id, kind=kind, value=value)
         match kind:
             case "heartbeat":
                 frame.runtime.heartbeat()
@@ -183,24 +183,23 @@ class Performer:
         await _result(future, frame.sync)
 
     def _ask(self, frame: Frame, slot: int, step: g.Ask) -> None:
-        ordinal = 1 + sum(isinstance(earlier, g.Ask) for earlier in frame.steps[:slot])
-        question = f"{frame.label}?{ordinal}@{frame.step_path}"
+        question = f"{interrupt_label(frame.label, frame.steps, slot)}@{frame.step_path}"
         try:
             answer = self.api.lib.interrupt({"question": question, "text": step.text})
         except self.api.lib.GraphInterrupt:
-            self.recorder.witness(h.Asked, id=frame.id, question=question)
+            self.recorder.record(h.Asked, id=frame.id, question=question)
             raise
         answer = as_json(answer)
-        self.recorder.witness(h.Asked, id=frame.id, question=question, answered=True, answer=answer)
+        self.recorder.record(h.Asked, id=frame.id, question=question, answered=True, answer=answer)
 
     async def _receive(self, caller: Caller, index: int, child: Awaitable[Any]) -> None:
         where = {"id": caller.frame.id, "slot": caller.slot, "index": index}
         try:
             value = await child
         except BaseException as error:
-            self.recorder.witness(h.Received, **where, **self._describe(error))
+            self.recorder.record(h.Received, **where, **self._describe(error))
             raise
-        self.recorder.witness(h.Received, **where, value=as_json(value))
+        self.recorder.record(h.Received, **where, value=as_json(value))
 
     async def _nest(self, caller: Caller, step: g.Nest) -> None:
         sync = caller.frame.sync
@@ -225,10 +224,10 @@ class Performer:
         async def play() -> Any:
             frame = self._begin_child(caller, "task", index, task.steps)
             value = None if task.returns_none else frame.token
-            return await self.perform(frame, lambda: (value, {"writes": {"value": value}}))
+            return await self.run(frame, lambda: (value, {"writes": {"value": value}}))
 
         options = given(
-            name=caller.label("task", index).rpartition(":")[2],
+            name=caller.labels[index].rpartition(":")[2],
             retry_policy=retry_policy(self.api, self.recorder, task.retry),
             timeout=timeout_policy(self.api, task.timeout),
         )
@@ -245,10 +244,10 @@ class Performer:
         async def play() -> Any:
             frame = self._begin_child(caller, "tool", index, tool.steps)
             reply = self._reply(frame.token, f"call{index}", tool)
-            return await self.perform(frame, lambda: (reply, {"writes": {"value": frame.token}}))
+            return await self.run(frame, lambda: (reply, {"writes": {"value": frame.token}}))
 
-        body = as_function(play, caller.frame.sync)
-        function = (lambda: body()) if caller.frame.sync else body
+        run = as_function(play, caller.frame.sync)
+        function = (lambda: run()) if caller.frame.sync else run
         function.__name__, function.__doc__ = f"tool{index}", "Play a script."
         return function
 
@@ -268,7 +267,7 @@ class Performer:
         frame = Frame(
             id=self.recorder.next_number(),
             role=role,
-            label=caller.label(role, index),
+            label=caller.labels[index],
             node=caller.frame.node,
             scope=caller.scope,
             step=caller.frame.step,

@@ -1,4 +1,4 @@
-"""A scenario's store: slow or failing as planned, with every write witnessed."""
+"""A scenario's checkpointer: slow or failing as planned, with every write recorded."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -50,7 +50,7 @@ class WitnessedStore:
             # Each process counts its writes from 1; the history needs one numbering.
             self._numbers[write.number] = len(self._recorder.events)
         if phase in _RECORDED_AS:
-            self._recorder.witness(
+            self._recorder.record(
                 Stored,
                 phase=_RECORDED_AS[phase],
                 number=self._numbers[write.number],
@@ -61,7 +61,7 @@ class WitnessedStore:
                 tokens=() if phase == "issued" else tuple(sorted(set(tokens_in(write.values)))),
             )
         if phase in ("before", "after"):
-            self._recorder.trigger.on_store_boundary()
+            self._recorder.countdown.on_write_boundary()
 
 
 @contextmanager

@@ -41,7 +41,7 @@ class Target(Protocol):
     def version(self) -> str: ...
 
     def run(self, scenario: Scenario) -> History:
-        """Play the scenario on virtual time, ignoring its twin. May raise Unsupported."""
+        """Play the scenario on virtual time, ignoring its `twin`. May raise Unsupported."""
 
 
 def capabilities_of(target: Target) -> Collection[str]:

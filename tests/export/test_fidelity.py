@@ -8,10 +8,10 @@ import pytest
 from node_side import JS_FOLDER, needs_node
 from scripts import run_js, run_python
 
-from stepstorm.harness.conformance.export import Plan, js_script, python_script
-from stepstorm.harness.conformance.export.choice import Contrast
-from stepstorm.harness.conformance.export.probes import Probe
-from stepstorm.harness.conformance.export.story import Story
+from stepstorm.harness.conformance.export import Reproduction, js_script, python_script
+from stepstorm.harness.conformance.export.choice import Comparison
+from stepstorm.harness.conformance.export.notes import Note
+from stepstorm.harness.conformance.export.timeline import Timeline
 from stepstorm.harness.model.replay import Replay, TargetId
 from stepstorm.harness.model.scenario import Scenario
 from stepstorm.harness.model.trace import trace_of
@@ -40,8 +40,8 @@ def chain(*nodes, **graph):
     return {"nodes": named, "entry": ["a"], **graph}
 
 
-def case(graph, *probes, numbered=False, **fields):
-    return Scenario.model_validate({"graph": graph, **fields}), probes, numbered
+def case(graph, *notes, numbered=False, **fields):
+    return Scenario.model_validate({"graph": graph, **fields}), notes, numbered
 
 
 def stored(*calls, **store):
@@ -75,19 +75,19 @@ BOTH = {
     ),
     "what each attempt is told": case(
         chain({"steps": [fail(times=2)], "retry": {**QUICKLY, "log_warning": False}}),
-        Probe("claim", "a", detail="attempt"),
-        Probe("kept", "a", detail="task_id"),
-        Probe("start", "a", ms=A_MINUTE),
-        Probe("end", call=1, ms=A_MINUTE),
+        Note("claim", "a", detail="attempt"),
+        Note("kept", "a", detail="task_id"),
+        Note("start", "a", ms=A_MINUTE),
+        Note("end", call=1, ms=A_MINUTE),
     ),
     "a wait": case(
         chain({"steps": [fail(times=1)], "retry": QUICKLY}),
-        Probe("wait", "a", ms=A_MINUTE, nth=2, chance=0.0),
+        Note("wait", "a", ms=A_MINUTE, nth=2, chance=0.0),
     ),
     "what a handler is given": case(
         chain({"steps": [fail()], "handler": {}}),
-        Probe("given", "a:handler", detail="node"),
-        Probe("given", "a:handler", detail="class"),
+        Note("given", "a:handler", detail="node"),
+        Note("given", "a:handler", detail="class"),
     ),
     "a default handler that fails once": case(
         chain({"steps": [fail()]}, defaults={"handler": {"steps": [fail(times=1)]}}),
@@ -128,8 +128,8 @@ BOTH = {
     ),
     "every signal": case(
         chain({"steps": [{"do": "block", "ms": 1}, *SIGNALS]}, {}),
-        Probe("chunks", call=1, detail="custom"),
-        Probe("chunks", call=1, detail="updates"),
+        Note("chunks", call=1, detail="custom"),
+        Note("chunks", call=1, detail="updates"),
         options={"stream": ["updates", "custom", "values"]},
         numbered=True,
     ),
@@ -138,7 +138,7 @@ BOTH = {
             {"result": {"messages": EDITS}},
             {"result": {"messages": [{"id": "1", "form": "remove"}], "silent": True}},
         ),
-        Probe("read", "b", detail="messages"),
+        Note("read", "b", detail="messages"),
         numbered=True,
     ),
     "tools": case(
@@ -166,7 +166,7 @@ BOTH = {
     "an invalid result": case(chain({"result": {"form": "string"}})),
     "narrow schemas, compiled twice": case(
         chain({"result": {"keys": ["private"]}}, {}, narrow_io=True),
-        Probe("read", "b", detail="private"),
+        Note("read", "b", detail="private"),
         options={
             "compile_twice": True,
             "run_id": True,
@@ -176,19 +176,19 @@ BOTH = {
     ),
     "a timeout that the node outlives": case(
         chain({"steps": [HANG], "timeout": {"run_ms": 20}, "linger_ms": 1}),
-        Probe("error", call=1, detail="kind"),
+        Note("error", call=1, detail="kind"),
     ),
     "a drain from within": case(
         chain({"steps": [{"do": "drain", "reason": "deploy"}]}, {}),
-        Probe("drain", "a"),
-        Probe("reason", call=1),
+        Note("drain", "a"),
+        Note("reason", call=1),
         **stored({}, {"action": "resume", "wait_ms": 1}),
     ),
     "an edit during a pause": case(
         chain({}, {"steps": [ASK]}),
-        Probe("had", "b", detail="a"),
-        Probe("stored", call=1, detail="a"),
-        Probe("late", call=1),
+        Note("had", "b", detail="a"),
+        Note("stored", call=1, detail="a"),
+        Note("late", call=1),
         options={"durability": "sync"},
         **stored({}, {"action": "edit", "goto": "a"}, {"action": "resume"}, {"action": "resume"}),
     ),
@@ -202,10 +202,10 @@ BOTH = {
         options={"durability": "sync"},
         **stored({"cut": {"kind": "abort", "at": {"label": "a", "delay_ms": 5}}}),
     ),
-    "a graph that is refused": case(chain({"timeout": {"run_ms": -1}}), Probe("build")),
+    "a graph that is refused": case(chain({"timeout": {"run_ms": -1}}), Note("build")),
     "warnings": case(
         chain({"steps": [fail(times=1)], "retry": {**QUICKLY, "log_warning": True}}),
-        Probe("warnings"),
+        Note("warnings"),
     ),
 }
 PYTHON_ONLY = {
@@ -215,26 +215,28 @@ PYTHON_ONLY = {
 
 
 def plan_of(target, scenario, extra, numbered):
-    story = Story(trace_of(scenario, target.run(scenario)))
-    stands_alone = any(probe.topic in ("build", "wait") for probe in extra)
-    probes = extra if stands_alone else (*everything(story), *extra)
+    timeline = Timeline(trace_of(scenario, target.run(scenario)))
+    stands_alone = any(note.topic in ("build", "wait") for note in extra)
+    notes = extra if stands_alone else (*everything(timeline), *extra)
     engine = TargetId(name=target.name, version=target.version)
     replay = Replay(
         target=engine, profile="spec", check="a.b", kind="c", summary="", scenario=scenario
     )
-    return Plan(replay, "A rule.", "A run.", scenario, 1, Contrast(story, story, numbered), probes)
+    return Reproduction(
+        replay, "A rule.", "A run.", scenario, 1, Comparison(timeline, timeline, numbered), notes
+    )
 
 
-def everything(story):
-    for site in dict.fromkeys(story.sites.values()):
-        yield from (Probe(topic, site) for topic in ("runs", "finishes", "answers", "got"))
-    for number, call in enumerate(story.trace.calls, 1):
-        yield Probe("outcome", call=number)
-        if not story.trace.scenario.options.stream:
-            yield from (Probe("result", call=number, detail=key) for key in call.ended.values or ())
+def everything(timeline):
+    for site in dict.fromkeys(timeline.sites.values()):
+        yield from (Note(topic, site) for topic in ("runs", "finishes", "answers", "got"))
+    for number, call in enumerate(timeline.trace.calls, 1):
+        yield Note("outcome", call=number)
+        if not timeline.trace.scenario.options.stream:
+            yield from (Note("result", call=number, detail=key) for key in call.ended.values or ())
         if call.after:
-            yield Probe("state", call=number, detail="log")
-            yield Probe("open", call=number)
+            yield Note("state", call=number, detail="log")
+            yield Note("open", call=number)
 
 
 @pytest.mark.parametrize("name", BOTH | PYTHON_ONLY)

@@ -2,8 +2,8 @@
 
 from .choice import CannotExport
 from .js.script import js_script
-from .plan import Plan
 from .planning import plan_for
 from .python.script import python_script
+from .reproduction import Reproduction
 
-__all__ = ["CannotExport", "Plan", "js_script", "plan_for", "python_script"]
+__all__ = ["CannotExport", "Reproduction", "js_script", "plan_for", "python_script"]

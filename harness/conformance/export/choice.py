@@ -7,17 +7,30 @@ cannot make it exit 1 on an engine whose bug is mended.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 from ...model import history as h
-from .probes import CLAIMS, ERROR_FACETS, LASTING_CLAIMS, Probe, line_of, ms_into_call, notes_of
-from .story import Story
+from ...model.policies import Retry
+from ...model.scenario import Scenario
+from .notes import (
+    CLAIMS,
+    ERROR_FIELDS,
+    LASTING_CLAIMS,
+    Note,
+    gaps_ms,
+    line_of,
+    ms_into_call,
+    taken,
+)
+from .pace import LONGEST_WAIT_MS, rewritten
+from .timeline import Timeline
 
-_MOST_PROBES = 3
+_MOST_NOTES = 3
 _JITTER_MS = 1000
 _NOTICEABLE_MS = 20
+_MARGIN_MS = 50
 
 
 class CannotExport(Exception):
@@ -25,225 +38,273 @@ class CannotExport(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Contrast:
+class Comparison:
     """The finding's run, and that of an engine without the bug on the same calls."""
 
-    faulty: Story
-    healthy: Story
+    faulty: Timeline
+    correct: Timeline
     numbered: bool
 
-    def lines(self, probes: Iterable[Probe], story: Story, calls: set[int] | None) -> list[str]:
-        classes = self._class_names() if story is self.healthy else {}
-        notes = [
-            (call, line_of(probe, (call, _renamed(probe, values, classes))))
-            for probe in probes
-            for call, values in notes_of(probe, story, self.numbered)
+    def lines(self, notes: Iterable[Note], timeline: Timeline, calls: set[int] | None) -> list[str]:
+        classes = self._class_names() if timeline is self.correct else {}
+        lines = [
+            (call, line_of(note, call, _renamed(note, values, classes)))
+            for note in notes
+            for call, values in taken(note, timeline, self.numbered)
             if calls is None or call in calls
         ]
-        return [line for _, line in sorted(notes, key=lambda note: note[0])]
+        return [line for _, line in sorted(lines, key=lambda line: line[0])]
 
-    def differs(self, probe: Probe, calls: set[int]) -> bool:
-        one, other = (self.lines([probe], story, calls) for story in (self.faulty, self.healthy))
+    def differs(self, note: Note, calls: set[int]) -> bool:
+        one, other = (
+            self.lines([note], timeline, calls) for timeline in (self.faulty, self.correct)
+        )
         return sorted(one) != sorted(other)
 
     def _class_names(self) -> dict[str, str]:
         """Each language has its own class for the same injected error."""
-        ours, theirs = _injected_classes(self.faulty), _injected_classes(self.healthy)
+        ours, theirs = _injected_classes(self.faulty), _injected_classes(self.correct)
         names = {theirs[fault]: name for fault, name in ours.items() if fault in theirs}
         return names | {f"raised {old}": f"raised {new}" for old, new in names.items()}
 
 
-def _injected_classes(story: Story) -> dict[object, str]:
+def _injected_classes(timeline: Timeline) -> dict[object, str]:
     """By the fault's description, or for an error that no body raised by its source."""
-    errors = (end.error for end in story.events(h.CallEnded) if end.error)
+    errors = (end.error for end in timeline.events(h.CallEnded) if end.error)
     outside: dict[object, str] = {e.injected: e.type for e in errors if e.injected == "store"}
-    return outside | {e.fault: e.error.type for e in story.events(h.Ended) if e.fault and e.error}
+    return outside | {
+        e.fault: e.error.type for e in timeline.events(h.Ended) if e.fault and e.error
+    }
 
 
-def _renamed(probe: Probe, values: tuple[object, ...], names: dict[str, str]) -> tuple[object, ...]:
-    if probe.topic != "outcome" and probe.detail != "class":
+def _renamed(note: Note, values: tuple[object, ...], names: dict[str, str]) -> tuple[object, ...]:
+    if note.topic != "outcome" and note.detail != "class":
         return values
     return tuple(names.get(v, v) if isinstance(v, str) else v for v in values)
 
 
-def choose(contrast: Contrast, marked: list[h.Event], name: str) -> tuple[Probe, ...]:
+def choose(comparison: Comparison, marked: list[h.Event], name: str) -> tuple[Note, ...]:
     """What the violation's own events say. `name` is the finding's id, which hints at the best."""
-    story = contrast.faulty
-    if bool(story.trace.rejected) != bool(contrast.healthy.trace.rejected):
-        return (Probe("build"),)
+    timeline = comparison.faulty
+    if bool(timeline.trace.rejected) != bool(comparison.correct.trace.rejected):
+        return (Note("build"),)
     marked = sorted(marked, key=lambda event: -event.seq)
-    calls = {story.call_of(event) for event in marked} - {0}
+    calls = {timeline.call_of(event) for event in marked} - {0}
     words = set(re.split(r"[./-]", name)) | {re.split(r"[./]", name)[1].replace("-", "_")}
-    chosen: dict[Probe, None] = {}
+    chosen: dict[Note, None] = {}
     for event in marked if calls else ():
-        since = {call for call in calls if call >= story.call_of(event)}
-        candidates = (*_tied_to(event, contrast), *_hinted_at(event, story, words))
-        telling = [probe for probe in candidates if contrast.differs(probe, since)]
-        named = [probe for probe in telling if words & {probe.topic, probe.detail}]
+        since = {call for call in calls if call >= timeline.call_of(event)}
+        candidates = (*_tied_to(event, comparison), *_hinted_at(event, timeline, words))
+        differing = [note for note in candidates if comparison.differs(note, since)]
+        named = [note for note in differing if words & {note.topic, note.detail}]
         if named and named[0].detail:
             return (named[0],)
-        chosen |= dict.fromkeys((named or telling)[:1])
-    return tuple(chosen)[:_MOST_PROBES]
+        chosen |= dict.fromkeys((named or differing)[:1])
+    return tuple(chosen)[:_MOST_NOTES]
 
 
-def choose_a_sequel(contrast: Contrast) -> tuple[Probe, ...]:
+def choose_a_consequence(comparison: Comparison) -> tuple[Note, ...]:
     """With no dialect in play, whatever else went differently is the bug's doing."""
-    calls = range(len(contrast.faulty.trace.calls), 0, -1)
-    sequels = (
-        (probe, call)
+    calls = range(len(comparison.faulty.trace.calls), 0, -1)
+    consequences = (
+        (note, call)
         for call in calls
-        for probe in (*_of_call(contrast, call), *_of_state(contrast, call), *_of_sites(contrast))
+        for note in (
+            *_of_call(comparison, call),
+            *_of_state(comparison, call),
+            *_of_sites(comparison),
+        )
     )
-    return tuple(islice((probe for probe, call in sequels if contrast.differs(probe, {call})), 1))
+    return tuple(
+        islice((note for note, call in consequences if comparison.differs(note, {call})), 1)
+    )
 
 
-def choose_a_time(contrast: Contrast, marked: list[h.Event]) -> tuple[Probe, ...]:
-    calls = {contrast.faulty.call_of(event) for event in marked}
-    timed = (p for e in marked if contrast.faulty.call_of(e) for p in _timed(e, contrast))
-    return tuple(islice((probe for probe in timed if contrast.differs(probe, calls)), 1))
+def choose_a_time(comparison: Comparison, marked: list[h.Event]) -> tuple[Note, ...]:
+    calls = {comparison.faulty.call_of(event) for event in marked}
+    timed = (p for e in marked if comparison.faulty.call_of(e) for p in _timed(e, comparison))
+    return tuple(islice((note for note in timed if comparison.differs(note, calls)), 1))
 
 
-def guarded(contrast: Contrast, probes: tuple[Probe, ...]) -> tuple[Probe, ...]:
+def choose_a_wait(
+    timeline: Timeline, marked: list[h.Event], play: Callable[[Scenario], Timeline]
+) -> Note | None:
+    """Time a wait between two attempts, which an engine may lengthen by chance.
+
+    The script fixes that chance at its least or its most, whichever parts the two engines further.
+    """
+    starts = (timeline.trace.by_id[event.id] for event in marked if isinstance(event, h.Began))
+    attempt = next((attempt for attempt in starts if attempt.number > 1), None)
+    retry = attempt.task_run.retry if attempt else None
+    if attempt is None or retry is None:
+        return None
+    site, steady = timeline.sites[attempt.began.id], play(_without_chance(timeline.trace.scenario))
+    nth = timeline.starts(site).index(attempt.began)
+    if nth >= len(steady.starts(site)):
+        return None
+    seen, least = gaps_ms(timeline, site)[nth - 1], gaps_ms(steady, site)[nth - 1]
+    earlier = steady.trace.by_id[steady.starts(site)[nth - 1].id]
+    working = ((earlier.stop or earlier.began).at - earlier.began.at) // h.MICROS_PER_MS
+    cap = LONGEST_WAIT_MS if retry.cap_ms is None else retry.cap_ms
+    most = least if retry.jitter is False else min(least + _JITTER_MS, working + cap)
+    if seen < least:
+        chance, ms = 0.0, least - max(_MARGIN_MS, (least - seen) // 2)
+    elif seen > most:
+        chance, ms = 0.999, most + max(_MARGIN_MS, (seen - most) // 2)
+    elif seen == least < most:
+        chance, ms = 0.999, (least + most) // 2
+    else:
+        return None
+    return Note("wait", site, ms=ms, nth=nth + 1, chance=None if retry.jitter is False else chance)
+
+
+def _without_chance(scenario: Scenario) -> Scenario:
+    return rewritten(scenario, lambda part: {"jitter": False} if isinstance(part, Retry) else {})
+
+
+def guarded(comparison: Comparison, notes: tuple[Note, ...]) -> tuple[Note, ...]:
     """If the bug is that something does not happen, a call that merely broke must not show it."""
     ours, theirs = (
-        Counter(contrast.lines(probes, story, None))
-        for story in (contrast.faulty, contrast.healthy)
+        Counter(comparison.lines(notes, timeline, None))
+        for timeline in (comparison.faulty, comparison.correct)
     )
-    outcome = Probe("outcome", call=len(contrast.faulty.trace.calls))
-    return (*probes, outcome) if ours < theirs and outcome not in probes else probes
+    outcome = Note("outcome", call=len(comparison.faulty.trace.calls))
+    return (*notes, outcome) if ours < theirs and outcome not in notes else notes
 
 
-def _tied_to(event: h.Event, contrast: Contrast) -> Iterator[Probe]:
+def _tied_to(event: h.Event, comparison: Comparison) -> Iterator[Note]:
     """What the event itself says, the most particular first."""
-    story = contrast.faulty
-    call, site = story.call_of(event), story.sites.get(getattr(event, "id", 0), "")
+    timeline = comparison.faulty
+    call, site = timeline.call_of(event), timeline.sites.get(getattr(event, "id", 0), "")
     match event:
         case h.Began():
-            yield from _of_start(event, contrast)
-        case h.Ended() if _is_the_engines_last_word(event, story):
-            yield from (Probe("outcome", call=call), Probe("finishes", site), Probe("runs", site))
+            yield from _of_start(event, comparison)
+        case h.Ended() if _is_the_engines_error(event, timeline):
+            yield from (Note("outcome", call=call), Note("finishes", site), Note("runs", site))
         case h.Ended() | h.Cancelled():
-            yield from (Probe("runs", site), Probe("finishes", site))
-            yield from (Probe("runs", f"{site}:handler"), Probe("drain", site))
+            yield from (Note("runs", site), Note("finishes", site))
+            yield from (Note("runs", f"{site}:handler"), Note("drain", site))
         case h.Asked():
-            yield Probe("answers", site)
+            yield Note("answers", site)
         case h.Received():
-            yield from (Probe("got", site), Probe("finishes", site), Probe("runs", site))
+            yield from (Note("got", site), Note("finishes", site), Note("runs", site))
         case h.CallBegan() if event.answers:
-            askers = (story.sites[ask.id] for ask in story.events(h.Asked, call))
-            yield from (Probe("answers", asker) for asker in dict.fromkeys(askers))
+            askers = (timeline.sites[ask.id] for ask in timeline.events(h.Asked, call))
+            yield from (Note("answers", asker) for asker in dict.fromkeys(askers))
         case h.CallEnded():
-            yield from _of_call(contrast, call)
+            yield from _of_call(comparison, call)
         case h.Snapshot():
-            yield from _of_state(contrast, call)
+            yield from _of_state(comparison, call)
         case h.Streamed():
-            yield Probe("chunks", call=call, detail=event.mode)
+            yield Note("chunks", call=call, detail=event.mode)
         case h.Stored():
-            ended = story.trace.calls[call - 1].ended
+            ended = timeline.trace.calls[call - 1].ended
             if ended and event.seq > ended.seq:
-                yield Probe("late", call=call)
-            for token in story.retold(
-                event.tokens if event.phase == "applied" else (), contrast.numbered
+                yield Note("late", call=call)
+            for token in timeline.in_script(
+                event.tokens if event.phase == "applied" else (), comparison.numbered
             ):
-                yield Probe("stored", call=call, detail=token)
+                yield Note("stored", call=call, detail=token)
         case h.Consulted():
-            yield Probe("consulted")
+            yield Note("consulted")
         case h.Logged():
-            yield Probe("warnings")
+            yield Note("warnings")
 
 
-def _is_the_engines_last_word(event: h.Ended, story: Story) -> bool:
+def _is_the_engines_error(event: h.Ended, timeline: Timeline) -> bool:
     """Whether a body passed on an error of the engine's own making, and the call raised it."""
-    ended = story.trace.calls[story.call_of(event) - 1].ended
+    ended = timeline.trace.calls[timeline.call_of(event) - 1].ended
     return bool(event.error and not event.error.injected and ended and ended.error == event.error)
 
 
-def _hinted_at(event: h.Event, story: Story, words: set[str]) -> Iterator[Probe]:
+def _hinted_at(event: h.Event, timeline: Timeline, words: set[str]) -> Iterator[Note]:
     """Engines differ harmlessly in these, so they count only where the clause is about them."""
     if "stream" in words:
-        for mode in sorted(words.intersection(story.trace.scenario.options.stream)):
-            yield Probe("chunks", call=story.call_of(event), detail=mode)
+        for mode in sorted(words.intersection(timeline.trace.scenario.options.stream)):
+            yield Note("chunks", call=timeline.call_of(event), detail=mode)
     if isinstance(event, h.Began):
-        site = story.sites[event.id]
+        site = timeline.sites[event.id]
         if {"limit", "step"} <= words:
-            yield Probe("claim", site, detail="step")
+            yield Note("claim", site, detail="step")
         if "info" in words:
-            yield from (Probe("kept", site, detail=claim) for claim in LASTING_CLAIMS)
+            yield from (Note("kept", site, detail=claim) for claim in LASTING_CLAIMS)
 
 
-def _of_start(event: h.Began, contrast: Contrast) -> Iterator[Probe]:
-    story = contrast.faulty
-    site = story.sites[event.id]
-    keys = sorted({key for began in (event, *contrast.healthy.starts(site)) for key in began.seen})
+def _of_start(event: h.Began, comparison: Comparison) -> Iterator[Note]:
+    timeline = comparison.faulty
+    site = timeline.sites[event.id]
+    keys = sorted(
+        {key for began in (event, *comparison.correct.starts(site)) for key in began.seen}
+    )
     details = [
-        *(Probe("given", site, detail=facet) for facet in ERROR_FACETS if event.error),
-        *(Probe("read", site, detail=key) for key in keys),
-        *(Probe("claim", site, detail=claim) for claim in CLAIMS),
+        *(Note("given", site, detail=field) for field in ERROR_FIELDS if event.error),
+        *(Note("read", site, detail=key) for key in keys),
+        *(Note("claim", site, detail=claim) for claim in CLAIMS),
         *(
-            Probe("had", site, detail=token)
-            for token in story.retold(event.seen.get("log", ()), contrast.numbered)
-            if story.trace.scenario.options.durability == "sync"
+            Note("had", site, detail=token)
+            for token in timeline.in_script(event.seen.get("log", ()), comparison.numbered)
+            if timeline.trace.scenario.options.durability == "sync"
         ),
     ]
-    yield Probe("runs", site)
+    yield Note("runs", site)
     # One run more or less changes each list of details too, which says nothing about them.
-    for probe in details:
+    for note in details:
         ours, theirs = (
-            {repr(values) for _, values in notes_of(probe, told, contrast.numbered)}
-            for told in (story, contrast.healthy)
+            {repr(values) for _, values in taken(note, told, comparison.numbered)}
+            for told in (timeline, comparison.correct)
         )
-        if ours != theirs or not contrast.differs(Probe("runs", site), set(story.calls)):
-            yield probe
+        if ours != theirs or not comparison.differs(Note("runs", site), set(timeline.calls)):
+            yield note
 
 
-def _of_call(contrast: Contrast, call: int) -> Iterator[Probe]:
-    ends = [e for s in (contrast.faulty, contrast.healthy) for e in s.events(h.CallEnded, call)]
+def _of_call(comparison: Comparison, call: int) -> Iterator[Note]:
+    ends = [e for s in (comparison.faulty, comparison.correct) for e in s.events(h.CallEnded, call)]
     if all(end.questions for end in ends):
-        yield Probe("questions", call=call)
+        yield Note("questions", call=call)
     raised = all(end.error for end in ends)
     if raised and any(end.error and end.error.members for end in ends):
         return  # Whether several failures are raised as one is each engine's own choice.
-    yield Probe("outcome", call=call)
+    yield Note("outcome", call=call)
     if all(end.how == "drained" for end in ends):
-        yield Probe("reason", call=call)
+        yield Note("reason", call=call)
     if raised:
-        yield from (Probe("error", call=call, detail=facet) for facet in ERROR_FACETS)
+        yield from (Note("error", call=call, detail=field) for field in ERROR_FIELDS)
     if all(end.values is not None for end in ends):
         for key in sorted({key for end in ends for key in end.values or ()}):
-            yield Probe("result", call=call, detail=key)
+            yield Note("result", call=call, detail=key)
 
 
-def _of_state(contrast: Contrast, call: int) -> Iterator[Probe]:
-    reads = [e for s in (contrast.faulty, contrast.healthy) for e in s.events(h.Snapshot, call)]
+def _of_state(comparison: Comparison, call: int) -> Iterator[Note]:
+    reads = [e for s in (comparison.faulty, comparison.correct) for e in s.events(h.Snapshot, call)]
     if reads:
-        yield Probe("open", call=call)
+        yield Note("open", call=call)
         for key in sorted({key for read in reads for key in read.values}):
-            yield Probe("state", call=call, detail=key)
-        yield Probe("next", call=call)
+            yield Note("state", call=call, detail=key)
+        yield Note("next", call=call)
 
 
-def _of_sites(contrast: Contrast) -> Iterator[Probe]:
-    sites = dict.fromkeys((*contrast.faulty.sites.values(), *contrast.healthy.sites.values()))
+def _of_sites(comparison: Comparison) -> Iterator[Note]:
+    sites = dict.fromkeys((*comparison.faulty.sites.values(), *comparison.correct.sites.values()))
     for site in sites:
-        yield from (Probe("runs", site), Probe("finishes", site))
+        yield from (Note("runs", site), Note("finishes", site))
     for site in sites:
-        yield from (Probe("answers", site), Probe("got", site))
+        yield from (Note("answers", site), Note("got", site))
 
 
-def _timed(event: h.Event, contrast: Contrast) -> Iterator[Probe]:
+def _timed(event: h.Event, comparison: Comparison) -> Iterator[Note]:
     """A moment halfway between when something happened and when it should have."""
-    faulty, healthy = contrast.faulty, contrast.healthy
+    faulty, correct = comparison.faulty, comparison.correct
     call, site = faulty.call_of(event), faulty.sites.get(getattr(event, "id", 0))
     retried = (s for s in faulty.trace.task_runs if s.retry and s.retry.jitter is not False)
     least = 2 * _JITTER_MS * sum(len(s.attempts) - 1 for s in retried) + _NOTICEABLE_MS
     starts = (
         [ms_into_call(s, e) for e in s.events(h.Began, call) if s.sites[e.id] == site]
-        for s in (faulty, healthy)
+        for s in (faulty, correct)
     )
     for ours, theirs in zip(*starts, strict=False):
         if site and abs(ours - theirs) >= least:
-            yield Probe("start", site, ms=(ours + theirs) // 2)
-    ends = ([ms_into_call(s, e) for e in s.events(h.CallEnded, call)] for s in (faulty, healthy))
+            yield Note("start", site, ms=(ours + theirs) // 2)
+    ends = ([ms_into_call(s, e) for e in s.events(h.CallEnded, call)] for s in (faulty, correct))
     for ours, theirs in zip(*ends, strict=False):
         if abs(ours - theirs) >= least:
-            yield Probe("end", call=call, ms=(ours + theirs) // 2)
+            yield Note("end", call=call, ms=(ours + theirs) // 2)

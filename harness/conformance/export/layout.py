@@ -2,10 +2,10 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import pairwise
 
-from .plan import Plan
+from .reproduction import Reproduction
 
 WIDTH = 100
 WATCHING = "The rest only makes the calls, keeps the notes and compares them."
@@ -14,12 +14,12 @@ _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 _COMMENT = re.compile(r'""".*?"""|(?:^|\s)(?:#|//)[^\n]*', re.DOTALL)
 
 
-def header(plan: Plan, mark: str, usage: str) -> str:
-    replay = plan.replay
-    seen = f"Seen on {replay.target.name} {replay.target.version}: {plan.summary}"
-    retimed = plan.seconds and plan.scenario.graph != replay.scenario.graph
+def header(repro: Reproduction, mark: str, usage: str) -> str:
+    replay = repro.replay
+    seen = f"Seen on {replay.target.name} {replay.target.version}: {repro.summary}"
+    retimed = repro.seconds and repro.scenario.graph != replay.scenario.graph
     paragraphs = (
-        f"{replay.check}: {plan.rule}",
+        f"{replay.check}: {repro.rule}",
         textwrap.shorten(seen, _LONGEST_SUMMARY) + " (waits are rescaled below)" * bool(retimed),
         f"{usage} It exits 1 if the bug shows, 0 if it does not, and 2 if the script itself broke.",
     )
@@ -30,11 +30,11 @@ def header(plan: Plan, mark: str, usage: str) -> str:
     return f"\n{mark}\n".join(wrapped)
 
 
-def predictions(plan: Plan) -> list[tuple[str, str, list[str]]]:
+def predictions(repro: Reproduction) -> list[tuple[str, str, list[str]]]:
     """The name, meaning and lines of a script's two constants."""
     return [
-        ("EXPECTED", "What the notes below record on an engine without the bug:", plan.expected),
-        ("FAULTY", "What they record when the bug shows:", plan.faulty),
+        ("EXPECTED", "What the notes below record on an engine without the bug:", repro.expected),
+        ("FAULTY", "What they record when the bug shows:", repro.faulty),
     ]
 
 
@@ -44,18 +44,12 @@ def names_in(code: str) -> set[str]:
     return set(re.findall(r"(?<![\w])(?<![^.]\.)[A-Za-z_]\w*", bare))
 
 
-def with_helpers(code: str, helpers: Mapping[str, str]) -> dict[str, str]:
-    """The helpers that `code` needs, and those that they need, in the table's order."""
-    needed: set[str] = set()
-    while (
-        more := names_in("\n".join((code, *(helpers[n] for n in needed)))) & helpers.keys() - needed
-    ):
-        needed |= more
-    return {name: text for name, text in helpers.items() if name in needed}
+def listed(items: Iterable[str]) -> str:
+    return f"[{', '.join(items)}]"
 
 
-def indented(lines: Iterable[str], by: str) -> list[str]:
-    return [by + line if line else line for text in lines for line in text.split("\n")]
+def indented(statements: Iterable[str], by: str) -> str:
+    return textwrap.indent("\n".join(filter(None, statements)), by)
 
 
 def wrapped(line: str) -> list[str]:

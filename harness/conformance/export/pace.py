@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from ...model import history as h
 from ...model.policies import Retry
 from ...model.scenario import Scenario
-from .story import Story
+from .timeline import Timeline
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -22,11 +22,11 @@ _ROOMY_GAP_MS, _TIGHT_GAP_MS, _ROOMY_TIMEOUT_MS = 200, 50, 500
 _SHORT_RUN_MS, _LONG_RUN_MS = 4000, 20_000
 
 
-def without_jitter(scenario: Scenario, story: Story) -> Scenario:
+def without_jitter(scenario: Scenario, timeline: Timeline) -> Scenario:
     """Spell out each retry's waits, close to those of the finding, so that they can be scaled."""
     first_waits = {
         task_run.retry: (task_run.attempts[1].began.at - task_run.first.stop.at) // h.MICROS_PER_MS
-        for task_run in reversed(story.trace.task_runs)
+        for task_run in reversed(timeline.trace.task_runs)
         if len(task_run.attempts) > 1 and task_run.first.stop
     }
 
@@ -64,37 +64,37 @@ def longest_ms(scenario: Scenario) -> int:
     return max(_durations(scenario), default=0)
 
 
-def factor_for(story: Story, faulty_ms: int) -> float:
+def factor_for(timeline: Timeline, faulty_ms: int) -> float:
     """Roomy if the run stays short that way, and otherwise as short as is still safe."""
-    scenario = story.trace.scenario
-    moments = (*_instants(story), *_deadlines(story))
+    scenario = timeline.trace.scenario
+    moments = (*_instants(timeline), *_deadlines(timeline))
     gaps = [b - a for instants in moments for a, b in pairwise(instants)]
     gap = min((*gaps, *_durations(scenario)), default=_ROOMY_GAP_MS)
     limits = (
         ms for t in scenario.graph.timeouts() for ms in (t.run_ms, t.idle_ms) if ms and ms > 0
     )
     roomy = max((_ROOMY_GAP_MS / gap, *(_ROOMY_TIMEOUT_MS / ms for ms in limits)))
-    span = max(span_ms(story), min(faulty_ms, longest_ms(scenario)), 1)
+    span = max(span_ms(timeline), min(faulty_ms, longest_ms(scenario)), 1)
     tight = min(roomy * _TIGHT_GAP_MS / _ROOMY_GAP_MS, _LONG_RUN_MS / span)
     return max(tight, min(roomy, _SHORT_RUN_MS / span))
 
 
-def span_ms(story: Story) -> int:
-    waits = sum(call.wait_ms for call in story.trace.scenario.calls)
-    return waits + sum(instants[-1] - instants[0] for instants in _instants(story))
+def span_ms(timeline: Timeline) -> int:
+    waits = sum(call.wait_ms for call in timeline.trace.scenario.calls)
+    return waits + sum(instants[-1] - instants[0] for instants in _instants(timeline))
 
 
-def _instants(story: Story) -> Iterator[list[int]]:
+def _instants(timeline: Timeline) -> Iterator[list[int]]:
     """For each call, the milliseconds at which something happened."""
-    for number, call in enumerate(story.trace.calls, 1):
+    for number, call in enumerate(timeline.trace.calls, 1):
         idle = (call.after, call.ended if call.how == "stuck" else None)
-        events = (e for e in story.events(h.Moment, number) if not any(e is i for i in idle))
+        events = (e for e in timeline.events(h.Moment, number) if not any(e is i for i in idle))
         yield sorted({round((event.at - call.began.at) / h.MICROS_PER_MS) for event in events})
 
 
-def _deadlines(story: Story) -> Iterator[list[int]]:
+def _deadlines(timeline: Timeline) -> Iterator[list[int]]:
     """For each timed attempt, its own moments and the deadlines that it met or only just missed."""
-    for attempt in story.trace.attempts:
+    for attempt in timeline.trace.attempts:
         if timeout := attempt.task_run.timeout:
             progress = [attempt.began, *attempt.signals]
             times = [round(e.at / h.MICROS_PER_MS) for e in (*progress, attempt.stop) if e]

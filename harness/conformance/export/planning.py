@@ -13,57 +13,58 @@ from ...model.trace import trace_of
 from ...sim import frozen_wall_clock
 from ...targets.target import Target, Unsupported
 from . import choice, pace
-from .choice import CannotExport, Contrast
-from .plan import Plan
-from .probes import LIMITS, Probe
-from .story import Story
-from .waits import wait_probe
+from .choice import CannotExport, Comparison
+from .notes import LIMITS, Note
+from .reproduction import Reproduction
+from .timeline import Timeline
 
 _LONGEST_RUN_MS = 60_000
 _TIMING_ROOM_MS = 300
 _OF_WAITS = ("retry.backoff", "retry.max-interval", "retry.jitter", "retry.jitter-size")
-_MERE_MANNERS = ("retry.log-warning", "retry.max-interval", "info.thread-id")
+_HARMLESS_DIALECTS = ("retry.log-warning", "retry.max-interval", "info.thread-id")
 """Clauses whose dialects do not change what runs."""
 
-Play = Callable[[Scenario], Story]
+Play = Callable[[Scenario], Timeline]
 
 
 def plan_for(
-    replay: Replay, clauses: Sequence[Clause], profile: Profile, witnesses: Iterable[Target]
-) -> Plan:
+    replay: Replay, clauses: Sequence[Clause], profile: Profile, engines: Iterable[Target]
+) -> Reproduction:
     """The first of `witnesses` that does not share the bug shows what is expected."""
     clause = next((clause for clause in clauses if clause.id == replay.check), None)
     if clause is None or replay.evidence is None:
         raise CannotExport("it does not hold the history of a finding")
-    suspects = list(_suspects(replay.scenario, replay.evidence))
-    for witness in witnesses:
-        planner = _Planner(replay, clause, clauses, profile, witness)
+    faulty_runs = list(_faulty_runs(replay.scenario, replay.evidence))
+    for engine in engines:
+        planner = _Planner(replay, clause, clauses, profile, engine)
         with frozen_wall_clock():
-            for story, marked in suspects:
-                if plan := planner.plan(story, marked):
-                    return _in_real_time(plan, planner.play)
+            for timeline, marked in faulty_runs:
+                if repro := planner.reproduce(timeline, marked):
+                    return _in_real_time(repro, planner.play)
     raise CannotExport(
         "nothing that a plain script can watch tells this run from one without the bug"
     )
 
 
-def _suspects(scenario: Scenario, evidence: Evidence) -> Iterator[tuple[Story, list[h.Event]]]:
+def _faulty_runs(
+    scenario: Scenario, evidence: Evidence
+) -> Iterator[tuple[Timeline, list[h.Event]]]:
     """The runs that may be the wrong one, each with the events that show it."""
-    story = _story(scenario, evidence.history)
+    timeline = _timeline(scenario, evidence.history)
     if any(not 0 <= seq < len(evidence.history) for seq in evidence.events):
         raise CannotExport("its evidence marks an event that its history lacks")
     marked = [evidence.history[seq] for seq in evidence.events]
-    yield _until(story, marked), marked
+    yield _until(timeline, marked), marked
     if evidence.twin and (twin := twin_of(scenario)):
-        story = _story(twin, evidence.twin)
-        marked = [call.ended for call in story.trace.calls[-1:] if call.ended]
-        yield _until(story, marked), marked
+        timeline = _timeline(twin, evidence.twin)
+        marked = [call.ended for call in timeline.trace.calls[-1:] if call.ended]
+        yield _until(timeline, marked), marked
 
 
-def _story(scenario: Scenario, history: h.History) -> Story:
+def _timeline(scenario: Scenario, history: h.History) -> Timeline:
     if flaw := incoherence(scenario, history):
         raise CannotExport(f"its history is incoherent ({flaw[1]})")
-    return Story(trace_of(scenario, history))
+    return Timeline(trace_of(scenario, history))
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,102 +73,110 @@ class _Planner:
     clause: Clause
     clauses: Sequence[Clause]
     profile: Profile
-    witness: Target
+    engine: Target
 
-    def play(self, scenario: Scenario) -> Story:
-        return Story(trace_of(scenario, self.witness.run(scenario)))
+    def play(self, scenario: Scenario) -> Timeline:
+        return Timeline(trace_of(scenario, self.engine.run(scenario)))
 
-    def plan(self, story: Story, marked: list[h.Event]) -> Plan | None:
+    def reproduce(self, timeline: Timeline, marked: list[h.Event]) -> Reproduction | None:
         try:
-            healthy = self.play(story.trace.scenario)
+            correct = self.play(timeline.trace.scenario)
         except Unsupported:
             return None
-        checks = self.clause.judge(healthy.trace, self.profile)
+        checks = self.clause.judge(correct.trace, self.profile)
         if any(isinstance(check, Violation) and check.kind == self.replay.kind for check in checks):
             return None
-        plain, numbered = (Contrast(story, healthy, numbered) for numbered in (False, True))
-        for choose in self._choosers(story, marked):
+        plain, numbered = (Comparison(timeline, correct, numbered) for numbered in (False, True))
+        for choose in self._choosers(timeline, marked):
             # Plain tokens read better, so runs are numbered only if that shows more.
-            choices = ((contrast, choose(contrast)) for contrast in (plain, numbered))
-            contrast, probes = max(choices, key=lambda choice: len(choice[1]))
-            if probes:
-                probes = choice.guarded(contrast, probes)
-                summary = story.prose(self.replay.summary)
-                scenario = story.trace.scenario
-                return Plan(self.replay, self.clause.rule, summary, scenario, 1, contrast, probes)
+            choices = ((comparison, choose(comparison)) for comparison in (plain, numbered))
+            comparison, notes = max(choices, key=lambda choice: len(choice[1]))
+            if notes:
+                notes = choice.guarded(comparison, notes)
+                summary = timeline.reworded(self.replay.summary)
+                scenario = timeline.trace.scenario
+                return Reproduction(
+                    self.replay, self.clause.rule, summary, scenario, 1, comparison, notes
+                )
         return None
 
     def _choosers(
-        self, story: Story, marked: list[h.Event]
-    ) -> Iterator[Callable[[Contrast], tuple[Probe, ...]]]:
+        self, timeline: Timeline, marked: list[h.Event]
+    ) -> Iterator[Callable[[Comparison], tuple[Note, ...]]]:
         """The most direct evidence first."""
-        if self.clause.id in _OF_WAITS and (wait := wait_probe(story, marked, self.play)):
-            yield lambda contrast: (wait,)
+        if self.clause.id in _OF_WAITS and (
+            wait := choice.choose_a_wait(timeline, marked, self.play)
+        ):
+            yield lambda comparison: (wait,)
         name = f"{self.clause.id}/{self.replay.kind}"
-        yield lambda contrast: choice.choose(contrast, marked, name)
-        judges = (clause.judge for clause in self.clauses if clause.id not in _MERE_MANNERS)
-        checks = (check for judge in judges for check in judge(story.trace, self.profile))
+        yield lambda comparison: choice.choose(comparison, marked, name)
+        judges = (clause.judge for clause in self.clauses if clause.id not in _HARMLESS_DIALECTS)
+        checks = (check for judge in judges for check in judge(timeline.trace, self.profile))
         if not any(isinstance(check, Dialect) for check in checks):
-            yield choice.choose_a_sequel
-        yield lambda contrast: choice.choose_a_time(contrast, marked)
+            yield choice.choose_a_consequence
+        yield lambda comparison: choice.choose_a_time(comparison, marked)
 
 
-def _until(story: Story, marked: list[h.Event]) -> Story:
+def _until(timeline: Timeline, marked: list[h.Event]) -> Timeline:
     """The story up to the violation's last call, under a scenario that lists just those calls."""
-    last = max((story.call_of(event) for event in marked), default=0) or len(story.trace.calls)
+    last = max((timeline.call_of(event) for event in marked), default=0) or len(
+        timeline.trace.calls
+    )
     calls = []
-    for view in story.trace.calls[:last]:
+    for view in timeline.trace.calls[:last]:
         call = view.spec or Call(action="resume")
         fired = any(event.id is None for event in view.struck)
         calls.append(call if fired else call.model_copy(update={"cut": None}))
     changes = {"calls": tuple(calls) or (Call(),), "heal": False, "twin": None}
-    history = tuple(event for event in story.trace.history if story.call_of(event) <= last)
-    return Story(trace_of(story.trace.scenario.model_copy(update=changes), history))
+    history = tuple(event for event in timeline.trace.history if timeline.call_of(event) <= last)
+    return Timeline(trace_of(timeline.trace.scenario.model_copy(update=changes), history))
 
 
-def _in_real_time(plan: Plan, play: Play) -> Plan:
+def _in_real_time(repro: Reproduction, play: Play) -> Reproduction:
     """The first pace at which the healthy engine still shows what it showed on virtual time."""
-    for scenario, factor in _paces(plan, play):
+    for scenario, factor in _paces(repro, play):
         scenario = pace.scaled(scenario, factor)
-        probes = tuple(replace(probe, ms=round(probe.ms * factor)) for probe in plan.probes)
-        healthy = play(scenario)
-        before = plan.contrast.lines(plan.probes, plan.contrast.healthy, None)
-        contrast = replace(plan.contrast, healthy=healthy)
-        after = contrast.lines(probes, healthy, None)
-        same = sorted(before) == sorted(after) or bool(plan.watches("start", "end", "wait"))
-        slowest = max(pace.span_ms(healthy), *(2 * probe.ms for probe in probes))
+        notes = tuple(replace(note, ms=round(note.ms * factor)) for note in repro.notes)
+        correct = play(scenario)
+        before = repro.comparison.lines(repro.notes, repro.comparison.correct, None)
+        comparison = replace(repro.comparison, correct=correct)
+        after = comparison.lines(notes, correct, None)
+        same = sorted(before) == sorted(after) or bool(repro.watches("start", "end", "wait"))
+        slowest = max(pace.span_ms(correct), *(2 * note.ms for note in notes))
         if same and slowest <= _LONGEST_RUN_MS:
-            contrast = replace(contrast, faulty=_slowed(contrast.faulty, factor))
-            return replace(plan, scenario=scenario, factor=factor, contrast=contrast, probes=probes)
+            comparison = replace(comparison, faulty=_slowed(comparison.faulty, factor))
+            return replace(
+                repro, scenario=scenario, factor=factor, comparison=comparison, notes=notes
+            )
     raise CannotExport("its waits differ too much in length to be played in real time")
 
 
-def _paces(plan: Plan, play: Play) -> Iterator[tuple[Scenario, float]]:
-    faulty, healthy = plan.stories
+def _paces(repro: Reproduction, play: Play) -> Iterator[tuple[Scenario, float]]:
+    faulty, correct = repro.timelines
     faulty_ms = pace.span_ms(faulty)
-    if any(probe.detail in LIMITS for probe in plan.watches("error", "given")):
-        yield plan.scenario, 1
+    if any(note.detail in LIMITS for note in repro.watches("error", "given")):
+        yield repro.scenario, 1
         return
-    if plan.watches("start", "end", "wait"):
+    if repro.watches("start", "end", "wait"):
         # The waits are the subject, so those that the engine picks must be left to it.
         retries = [task_run.retry for task_run in faulty.trace.task_runs if task_run.retry]
         fixed = all(retry.jitter is False and retry.initial_ms is not None for retry in retries)
-        apart = abs(faulty_ms - pace.span_ms(healthy)) or plan.probes[0].ms
-        factor = max(pace.factor_for(healthy, faulty_ms), 2 * _TIMING_ROOM_MS / apart)
-        yield plan.scenario, factor if fixed else 1
+        apart = abs(faulty_ms - pace.span_ms(correct)) or repro.notes[0].ms
+        factor = max(pace.factor_for(correct, faulty_ms), 2 * _TIMING_ROOM_MS / apart)
+        yield repro.scenario, factor if fixed else 1
         return
-    steady = pace.without_jitter(plan.scenario, faulty)
+    steady = pace.without_jitter(repro.scenario, faulty)
     full, short = play(steady), play(pace.squeezed(steady))
     if _order(short) == _order(full):
         yield short.trace.scenario, pace.factor_for(short, faulty_ms)
     yield steady, pace.factor_for(full, faulty_ms)
-    yield plan.scenario, 1
+    yield repro.scenario, 1
 
 
-def _order(story: Story) -> list[tuple[str, str]]:
-    return [(e.event, story.sites.get(getattr(e, "id", 0), "")) for e in story.trace.history]
+def _order(timeline: Timeline) -> list[tuple[str, str]]:
+    return [(e.event, timeline.sites.get(getattr(e, "id", 0), "")) for e in timeline.trace.history]
 
 
-def _slowed(story: Story, factor: float) -> Story:
-    history = tuple(replace(event, at=round(event.at * factor)) for event in story.trace.history)
-    return Story(trace_of(story.trace.scenario, history))
+def _slowed(timeline: Timeline, factor: float) -> Timeline:
+    history = tuple(replace(event, at=round(event.at * factor)) for event in timeline.trace.history)
+    return Timeline(trace_of(timeline.trace.scenario, history))

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from ..layout import WATCHING, header, names_in, predictions, quoted_lines, tidied, with_helpers
-from ..outline import Function, identifiers, parts_of
-from ..plan import Plan
-from ..probes import BUILT, REFUSED
-from . import helpers
-from .client import client_statements
-from .functions import FunctionWriter, block
-from .graphs import GraphWriter, schemas
-from .spelling import INDENT, fields, literal, note
+from ..client import ClientWriter
+from ..graphs import definitions
+from ..layout import WATCHING, header, indented, names_in, predictions, quoted_lines, tidied
+from ..notes import BUILT, REFUSED
+from ..reproduction import Reproduction
+from ..templates import needed, wraps_checkpointer
+from .helpers import helpers
+from .spelling import JavaScript, with_semicolons
 
 _LIBRARIES = {
     "@langchain/core/callbacks/dispatch": "dispatchCustomEvent",
@@ -54,66 +53,58 @@ main().then(finish, broke);
 """
 
 
-def js_script(plan: Plan) -> str:
-    subject = list(_subject(plan))
-    fitted = helpers.fitted(plan, any("now.asked" in part for part in subject))
-    table = helpers.FIXED | fitted | {"outcomeOf": helpers.outcome_of(plan)}
-    used = with_helpers("\n".join(subject), table | schemas(plan)).values()
+def js_script(repro: Reproduction) -> str:
+    lang = JavaScript(repro)
+    subject = list(_subject(lang))
+    code = "\n".join(subject)
+    used = needed(code, helpers(lang, "now.asked" in code) | lang.schemas()).values()
     # Functions are hoisted, so they can wait until after the part that matters.
     after = [text for text in used if text.startswith(("function", "async", "//"))]
     watching = f"// {WATCHING}"
     body = "\n\n".join((*(text for text in used if text not in after), *subject, watching, *after))
     mentioned = set(re.findall(r"\bnow\.(\w+)", body))
-    now = fields(**{name: value for name, value in _STARTING_VALUES.items() if name in mentioned})
-    main = block("async function main()", [*_imports(names_in(body)), "", body])
+    now = lang.record({name: v for name, v in _STARTING_VALUES.items() if name in mentioned})
+    inside = indented([*_imports(names_in(body)), f"\n{body}"], lang.INDENT)
+    main = tidied(f"async function main() {{\n{inside}\n}}")
     constants = [
-        f"// {meaning}\nconst {quoted_lines(name, [_in_js(plan, line) for line in lines], INDENT)};"
-        for name, meaning, lines in predictions(plan)
+        f"// {meaning}\nconst {quoted_lines(name, [_in_js(lang, line) for line in lines], '  ')};"
+        for name, meaning, lines in predictions(repro)
     ]
     constants += ["const observed = [];", f"const now = {now};"]
-    top = header(plan, "//", _USAGE if plan.replay.target.name == "langgraph-js" else _TO_PORT)
-    return "\n\n".join((top, "\n".join(constants), tidied("\n".join(main)), _ENDING))
+    top = header(repro, "//", _USAGE if repro.replay.target.name == "langgraph-js" else _TO_PORT)
+    return "\n\n".join((top, "\n".join(constants), main, _ENDING))
 
 
-def _in_js(plan: Plan, line: str) -> str:
-    """What is expected comes from a Python engine, where a failing store raises another class."""
-    is_ours = line in plan.faulty or not plan.cuts("store-error", "store-outage")
-    return literal(line if is_ours else line.replace("raised ConnectionError", "raised Error"))
+def _in_js(lang: JavaScript, line: str) -> str:
+    """What is expected comes from a Python engine, whose failed write raises another class."""
+    is_ours = line in lang.repro.faulty or not lang.repro.has_fault("store-error", "store-outage")
+    return lang.literal(line if is_ours else line.replace("raised ConnectionError", "raised Error"))
 
 
-def _subject(plan: Plan) -> Iterator[str]:
-    parts = list(parts_of(plan.scenario.graph, sync=False))
-    names, builders = identifiers(parts), []
-    saver_class = "Saver" if helpers.needs_saver(plan) else "MemorySaver"
-    saver = f"new {saver_class}()" if plan.scenario.store else None
-    for part in parts:
-        if isinstance(part, Function):
-            yield FunctionWriter(plan, names, part).source()
-        else:
-            statements = GraphWriter(plan, names, part).statements(saver)
-            builders.append("\n".join(f"{statement};" for statement in statements))
-    for probe in plan.watches("build"):
-        built = block("try", [*builders, f"{note(probe, literal(BUILT))};"], "")
-        refused = ["console.log(String(error));", f"note(`{REFUSED} ${{error.name}}`);"]
-        yield "\n".join((*built, *block("} catch (error)", refused)))
+def _subject(lang: JavaScript) -> Iterator[str]:
+    repro = lang.repro
+    checkpointer = "new Saver()" if wraps_checkpointer(repro) else "new MemorySaver()"
+    functions, graphs = definitions(lang, checkpointer if repro.scenario.store else None)
+    yield from map(with_semicolons, functions)
+    if repro.watches("build"):
+        built = indented([*graphs, f'note("{BUILT}")'], lang.INDENT)
+        refused = f"  console.log(String(error))\n  note(`{REFUSED} ${{error.name}}`)"
+        yield with_semicolons(f"try {{\n{built}\n}} catch (error) {{\n{refused}\n}}")
         return
-    yield from builders
-    for chance in (probe.chance for probe in plan.probes if probe.chance is not None):
+    yield from map(with_semicolons, graphs)
+    for chance in (note.chance for note in repro.notes if note.chance is not None):
         yield f"Math.random = () => {chance}; // Take the chance out of the jitter."
-    for probe in plan.watches("warnings"):
-        yield f"const print = console.log;\nconsole.log = (line) => {_listener(note(probe))};"
-    yield "\n".join(f"{statement};" for statement in client_statements(plan))
-    if plan.watches("warnings"):
+    for note in repro.watches("warnings"):
+        # The engine warns through console.log, as the script's own lines do.
+        listener = f'line.startsWith("call ") ? print(line) : {lang.note(note)}'
+        yield f"const print = console.log;\nconsole.log = (line) => {listener};"
+    yield with_semicolons("\n".join(ClientWriter(lang).lines()))
+    if repro.watches("warnings"):
         yield "console.log = print;"
-
-
-def _listener(noting: str) -> str:
-    """The engine warns through console.log, as the script's own lines do."""
-    return f'line.startsWith("call ") ? print(line) : {noting}'
 
 
 def _imports(names: set[str]) -> Iterator[str]:
     for module, offered in _LIBRARIES.items():
         if used := [name for name in offered.split() if name in names]:
-            line = f"const {{ {', '.join(used)} }} = await import({literal(module)});"
-            yield line if len(line) < 98 else line.replace(" = ", f" =\n{INDENT}")
+            line = f'const {{ {", ".join(used)} }} = await import("{module}");'
+            yield line if len(line) < 98 else line.replace(" = ", " =\n  ")

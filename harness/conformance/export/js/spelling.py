@@ -1,15 +1,21 @@
-"""Values, errors and policies as JavaScript source. All text passes through `literal`."""
+"""How JavaScript spells values, errors, functions and state."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Mapping
 from typing import Any
 
-from ....model.graph import MessageEdit
-from ....model.policies import ErrorSpec, Retry, Timeout
-from ..outline import LIST_KEYS, VOTE, openai_class
-from ..probes import Probe
+from pydantic.alias_generators import to_camel
 
-INDENT = "  "
+from ....model import graph as g
+from ....model.policies import ErrorSpec
+from ....targets.schemas import LIST_KEYS, keys_used
+from ..language import OPENAI_CLASSES, Language
+from ..layout import indented, listed, names_in
+from ..outline import Function
+from ..phrases import PHRASES
+
+_PLAIN_OBJECTS = ("RetryPolicy", "TimeoutPolicy", "CachePolicy")
 _SYSTEM_CODES = {"ConnectionAbortedError": "ECONNABORTED", "ConnectionResetError": "ECONNRESET"}
 _TRANSPORT = {
     ("httpx", "dropped"): 'new TypeError(%s, { cause: new SocketError("other side closed") })',
@@ -19,151 +25,161 @@ _TRANSPORT = {
     ("openai", "dropped"): 'new APIConnectionError(%s, { cause: new TypeError("fetch failed") })',
     ("openai", "timed-out"): "new APIConnectionTimeoutError(%s)",
 }
-_PREDICATES = {
-    "always": "true",
-    "never": "false",
-    "app-error": "error instanceof AppError",
-    "app-class": "error instanceof AppError",
-    "throws": "brokenPredicate()",
+_UNTRACKED = ("scratch", "loose")
+_TEXTS, _ANY = "z.array(z.string())", "z.array(z.any())"
+_REDUCED = {
+    **dict.fromkeys(LIST_KEYS, (_TEXTS, _TEXTS, "append", "() => []")),
+    "brittle": (_TEXTS, _TEXTS, "brokenReducer", "() => []"),
+    "messages": (_ANY, _ANY, "messagesStateReducer", "() => []"),
+    "tally": ("z.record(z.string(), z.number())", "z.string()", "addToTally", "() => ({})"),
+}
+"""A key's type, the type of its updates, its reducer and its first value."""
+_STATES = {
+    "typed-dict": ("State", "new StateSchema"),
+    "dataclass": ("AnnotatedState", "Annotation.Root"),
+    "pydantic": ("ZodState", "z.object"),
 }
 
 
-def literal(value: Any) -> str:
-    if isinstance(value, str):
-        escaped = (json.dumps(c, ensure_ascii=not c.isprintable())[1:-1] for c in value)
-        return f'"{"".join(escaped)}"'
-    if isinstance(value, list | tuple):
-        return listed(map(literal, value))
-    if isinstance(value, dict):
-        # A computed key, because a plain "__proto__" would set the prototype.
-        return "{" + ", ".join(f"[{literal(k)}]: {literal(v)}" for k, v in value.items()) + "}"
-    return json.dumps(value)
+def with_semicolons(code: str) -> str:
+    return re.sub(r"(?m)^(?! *\}$).*[^{\n]$", r"\g<0>;", code)
 
 
-def listed(items: Iterable[str]) -> str:
-    return f"[{', '.join(items)}]"
+class JavaScript(Language):
+    ID = "js"
+    INDENT = "  "
+
+    def phrase(self, name: str) -> str:
+        return PHRASES[name].js
+
+    def literal(self, value: Any) -> str:
+        if isinstance(value, str):
+            escaped = (json.dumps(c, ensure_ascii=not c.isprintable())[1:-1] for c in value)
+            return f'"{"".join(escaped)}"'
+        if isinstance(value, list | tuple):
+            return listed(map(self.literal, value))
+        if isinstance(value, dict):
+            # A computed key, because a plain "__proto__" would set the prototype.
+            entries = (f"[{self.literal(k)}]: {self.literal(v)}" for k, v in value.items())
+            return "{" + ", ".join(entries) + "}"
+        return json.dumps(value)
+
+    def record(self, entries: Mapping[str, object], base: str | None = None) -> str:
+        own = [k if v == k else f"{k}: {self.code(v)}" for k, v in entries.items() if v is not None]
+        return f"{{ {', '.join([f'...{base}', *own] if base else own)} }}" if own else "{}"
+
+    def name(self, python: str) -> str:
+        return to_camel(python) if "_" in python else python
+
+    def call(self, function: str, /, *arguments: str, **keywords: object) -> str:
+        options = self.record({self.name(name): value for name, value in keywords.items()})
+        if function in _PLAIN_OBJECTS:
+            return options
+        owner, dot, name = function.rpartition(".")
+        given = arguments if options == "{}" else (*arguments, options)
+        return f"{'new ' * name[0].isupper()}{owner}{dot}{self.name(name)}({', '.join(given)})"
+
+    def call_in_order(self, function: str, /, *arguments: str, **keywords: object) -> str:
+        more = (self.code(value) for value in keywords.values() if value is not None)
+        return self.call(function, *arguments, *more)
+
+    def time(self, ms: int | None) -> float | None:
+        return ms
+
+    def error(self, spec: ErrorSpec, message: str) -> str:
+        made, text, code = spec.type, self.literal(message), _SYSTEM_CODES.get(spec.type, spec.code)
+        extras: dict[str, object] = {
+            "detail": self.literal(spec.message) if made == "AppError" and spec.message else None,
+            "status": spec.status,
+            "code": self.optional(code or None),
+            "response": spec.response_status and self.record({"status": spec.response_status}),
+            "error": f"{{ code: {self.literal(spec.nested_code)} }}" if spec.nested_code else None,
+        }
+        if made in ("http", "quota"):
+            error, extras = self._status_error(spec, text)
+        elif (spec.client, made) in _TRANSPORT:
+            error = _TRANSPORT[spec.client, made] % text
+        elif made in ("AbortError", "cancelled"):
+            error = f'new DOMException({text}, "AbortError")'
+        else:
+            error = f"new {'Error' if made == 'Exception' else made}({text})"
+        given = self.record({**extras, "cause": spec.cause and self.error(spec.cause, message)})
+        return error if given == "{}" else f"having({error}, {given})"
+
+    def _status_error(self, spec: ErrorSpec, text: str) -> tuple[str, dict[str, object]]:
+        status = 429 if spec.type == "quota" else spec.status or 500
+        if spec.type == "quota" or spec.client == "openai":
+            code = self.literal("insufficient_quota" if spec.type == "quota" else None)
+            error = f"new {OPENAI_CLASSES.get(min(status, 500), 'APIError')}({text})"
+            return error, {"status": status, "code": code, "error": f"{{ code: {code} }}"}
+        response = f"{{ status: {status} }}"
+        if spec.client == "httpx":
+            return f"new HTTPError({text})", {"response": response}
+        code = '"ERR_BAD_REQUEST"' if status < 500 else '"ERR_BAD_RESPONSE"'
+        return f"new AxiosError({text})", {"code": code, "status": status, "response": response}
+
+    def function(self, function: Function, name: str, body: list[str]) -> str:
+        by_role = {"task": [], "tool": [], "handler": ["state", "failure"]}
+        parameters = by_role.get(function.role, ["state"])
+        if "config" in names_in("\n".join(body)):
+            if parameters:
+                parameters.append("config")
+            else:
+                body = ["const config = getConfig()", *body]
+        head = f"async function {name}({', '.join(parameters)})"
+        return f"{head} {{\n{indented(body, self.INDENT)}\n}}"
+
+    def start_task(self, task: g.Task, site: str, name: str) -> str:
+        retry, timeout = self.retry(task.retry), self.timeout(task.timeout)
+        about = {"name": self.literal(site.rpartition(":")[2]), "retry": retry, "timeout": timeout}
+        return f"task({self.record(about)}, {name})()"
+
+    def entrypoint(self, node: g.Node, name: str, checkpointer: str | None) -> str:
+        about = {"name": self.literal(node.name), "checkpointer": checkpointer}
+        return f"entrypoint({self.record(about | {'timeout': self.timeout(node.timeout)})}, {name})"
+
+    def builder(self, graph: g.Graph) -> str:
+        # Only a StateSchema has untracked values, and an Annotation has no types at run time.
+        keys = keys_used(self.repro.scenario)
+        untyped = graph.state == "dataclass" and "mistyped" in keys
+        untracked = any(key in _UNTRACKED for key in keys)
+        state, _ = _STATES["typed-dict" if untyped or untracked else graph.state]
+        narrow = self.record(
+            {"state": state, "input": f"Public{state}", "output": f"Public{state}"}
+        )
+        return f"new StateGraph({narrow if graph.narrow_io else state})"
+
+    def schemas(self) -> dict[str, str]:
+        """Every schema that a script might use, by name."""
+        keys, schemas = keys_used(self.repro.scenario), {}
+        for kind, (name, maker) in _STATES.items():
+            every = {key: _channel(kind, key) for key in keys}
+            public = {key: channel for key, channel in every.items() if key != "private"}
+            schemas[name], schemas[f"Public{name}"] = (maker, every), (maker, public)
+        outer = {key: _channel("dataclass", key if key == "echo" else "") for key in keys}
+        schemas["Outer"] = ("Annotation.Root", outer)
+        return {
+            name: "\n".join(
+                (f"const {name} = {maker}({{", *(f"  {k}: {v}," for k, v in fields.items()), "});")
+            )
+            for name, (maker, fields) in schemas.items()
+        }
 
 
-def fields(**entries: object) -> str:
-    """An object. Values are source, numbers or flags, and are left out if None."""
-    shown = [
-        name if code == name else f"{name}: {code if isinstance(code, str) else json.dumps(code)}"
-        for name, code in entries.items()
-        if code is not None
-    ]
-    return f"{{ {', '.join(shown)} }}" if shown else "{}"
-
-
-def called(function: str, /, *arguments: str, **options: object) -> str:
-    last = fields(**options)
-    return f"{function}({', '.join((*arguments, *([last] if last != '{}' else [])))})"
-
-
-def note(probe: Probe, *values: str) -> str:
-    return called("note", *([literal(probe.words)] if probe.words else []), *values)
-
-
-def prefixed(text: str, token: str) -> str:
-    """`token` is a string literal or a variable."""
-    if token.startswith('"'):
-        return literal(text)[:-1] + token[1:]
-    return f"{literal(text)} + {token}" if text else token
-
-
-def update(
-    token: str, keys: Iterable[str], text: str, edits: Iterable[MessageEdit], log: str | None
-) -> str:
-    """`log` comes "first", "last" or not at all: engines apply keys in the order written."""
-    entries = {"log": f"[{token}]"} if log == "first" else {}
-    for key in keys:
-        value = literal(VOTE) if key == "votes" else prefixed(f"{text}{key}=", token)
-        entries[key] = f"[{value}]" if key in LIST_KEYS else value
-    if log:
-        entries["log"] = f"[{token}]"
-    if messages := [_message(edit, prefixed(edit.text, token)) for edit in edits]:
-        entries["messages"] = listed(messages)
-    return fields(**entries)
-
-
-def _message(edit: MessageEdit, content: str) -> str:
-    if edit.form == "remove":
-        return called("new RemoveMessage", id=literal(f"id-{edit.id}"))
-    if edit.form == "tuple":
-        return f'["user", {content}]'
-    return fields(role='"user"', content=content, id=literal(f"id-{edit.id}") if edit.id else None)
-
-
-def value_at(state: str, key: str) -> str:
-    """What a note shows of a key."""
-    contents = "?.map((message) => message.content)" if key == "messages" else ""
-    return f"orNull({state}[{literal(key)}]{contents})"
-
-
-def facet(error: str, name: str) -> str:
-    spellings = {
-        "class": f"classOf({error})",
-        "origin": f"originOf({error})",
-        "cause": f"{error}.cause ? classOf({error}.cause) : null",
-        "elapsed": f"elapsedFits({error})",
-        "timeout": f"Math.round({error}.timeout ?? 0)",
-        "run_timeout": f"Math.round({error}.runTimeout ?? 0)",
-        "idle_timeout": f"Math.round({error}.idleTimeout ?? 0)",
-    }
-    return spellings.get(name, f"{error}.{name} || null")
-
-
-def error_of(spec: ErrorSpec, message: str) -> str:
-    made, text, code = spec.type, literal(message), _SYSTEM_CODES.get(spec.type, spec.code)
-    extras: dict[str, object] = {
-        "detail": literal(spec.message) if made == "AppError" and spec.message else None,
-        "status": spec.status,
-        "code": literal(code) if code else None,
-        "response": spec.response_status and fields(status=spec.response_status),
-        "error": fields(code=literal(spec.nested_code)) if spec.nested_code else None,
-    }
-    if made in ("http", "quota"):
-        error, extras = _status_error(spec, text)
-    elif (spec.client, made) in _TRANSPORT:
-        error = _TRANSPORT[spec.client, made] % text
-    elif made in ("AbortError", "cancelled"):
-        error = f'new DOMException({text}, "AbortError")'
-    else:
-        error = f"new {'Error' if made == 'Exception' else made}({text})"
-    given = fields(**extras, cause=spec.cause and error_of(spec.cause, message))
-    return error if given == "{}" else f"having({error}, {given})"
-
-
-def _status_error(spec: ErrorSpec, text: str) -> tuple[str, dict[str, object]]:
-    status = 429 if spec.type == "quota" else spec.status or 500
-    if spec.type == "quota" or spec.client == "openai":
-        code = literal("insufficient_quota" if spec.type == "quota" else None)
-        name = openai_class(status) or "APIError"
-        return f"new {name}({text})", {"status": status, "code": code, "error": fields(code=code)}
-    response = fields(status=status)
-    if spec.client == "httpx":
-        return f"new HTTPError({text})", {"response": response}
-    code = literal("ERR_BAD_REQUEST" if status < 500 else "ERR_BAD_RESPONSE")
-    return f"new AxiosError({text})", {"code": code, "status": status, "response": response}
-
-
-def retry_policy(retry: Retry | None, watched: list[Probe]) -> str | None:
-    if retry is None:
-        return None
-    notes = map(note, watched if retry.retry_on != "app-class" else ())
-    answer = _PREDICATES.get(retry.retry_on)
-    return fields(
-        maxAttempts=retry.max_attempts,
-        initialInterval=retry.initial_ms,
-        backoffFactor=retry.factor,
-        maxInterval=retry.cap_ms,
-        jitter=retry.jitter,
-        logWarning=retry.log_warning,
-        retryOn=answer and "(error) => " + " || ".join((*notes, answer)),
-    )
-
-
-def timeout_policy(timeout: Timeout | None) -> str | None:
-    if timeout is None or timeout.bare:
-        return repr(timeout.run_ms) if timeout else None
-    mode = None if timeout.refresh_on == "auto" else literal(timeout.refresh_on)
-    return fields(runTimeout=timeout.run_ms, idleTimeout=timeout.idle_ms, refreshOn=mode)
+def _channel(kind: str, key: str) -> str:
+    if key not in _REDUCED:
+        if kind == "dataclass":
+            return "Annotation()"
+        if key in _UNTRACKED:
+            return f"new UntrackedValue(z.string(), {{ guard: {json.dumps(key == 'scratch')} }})"
+        return "z.number().optional()" if key == "mistyped" else "z.string().optional()"
+    value, update, reducer, empty = _REDUCED[key]
+    if kind == "dataclass":
+        return f"Annotation({{ reducer: {reducer}, default: {empty} }})"
+    if kind == "pydantic":
+        about = f"reducer: {{ fn: {reducer}, schema: {update}.optional() }}, default: {empty}"
+        return f"withLangGraph({value}.optional(), {{ {about} }})"
+    if key == "messages":
+        return "MessagesValue"
+    schema = "" if update == value else f"inputSchema: {update}, "
+    return f"new ReducedValue({value}.default({empty}), {{ {schema}reducer: {reducer} }})"

@@ -1,1 +1,1 @@
-"""Write a plan as a script for LangGraph Python."""
+"""Write a reproduction as a script for LangGraph Python."""

@@ -1,82 +1,94 @@
-"""The helpers of a Python script. Each is printed only if the script uses it."""
+"""The helpers of a Python script, as `templates.py` reads them. It gets only those that it uses."""
 
-from collections.abc import Iterator
+from ..templates import facts_of, helpers_in
+from .spelling import Python
 
-from ..layout import indented
-from ..plan import STORE_BOUNDARY, Plan
-from .spelling import INDENT, is_langgraph, literal, seconds
+_SLIPS = ("AttributeError", "ImportError", "NameError", "TypeError")
+_HELPERS = r'''
+REQUEST = httpx.Request("GET", "https://api.example.invalid/")  # Never sent.
+cache = InMemoryCache()
+counts = Counter()
+answered = {}  # The latest answers, by interrupt id.
+chunks = []
+stored = []
+starts = []
+told = []
+PATIENCE = $patience  # Seconds until a call counts as hung.
 
-FIXED = {
-    "REQUEST": 'REQUEST = httpx.Request("GET", "https://api.example.invalid/")  # Never sent.',
-    "cache": "cache = InMemoryCache()",
-    "counts": "counts = Counter()",
-    "answered": "answered = {}  # The latest answers, by interrupt id.",
-    "chunks": "chunks = []",
-    "stored": "stored = []",
-    "starts": "starts = []",
-    "told": "told = []",
-    "AppError": """\
 class AppError(Exception):
     def __init__(self, message, *, detail):
         super().__init__(message)
-        self.detail = detail""",
-    **{
-        name: f"class {name}(Exception):\n    pass"
-        for name in ("FatalError", "AbortError", "GraphValueError")
-    },
-    "having": """\
+        self.detail = detail
+
+$plain_errors
+
 def having(thing, **attributes):
     for name, value in attributes.items():
         setattr(thing, name, value)
-    return thing""",
-    "origin_of": '''\
+    return thing
+
 def origin_of(error):
     """The function that raised it, going by its message."""
-    found = re.search(r"\\(([^()]*) failed\\)", str(error))
-    return found and found[1]''',
-    "cause_of": """\
+    found = re.search(r"\(([^()]*) failed\)", str(error))
+    return found and found[1]
+
 def cause_of(error):
     cause = getattr(error, "__cause__", None)
-    return cause and type(cause).__name__""",
-    "elapsed_fits": """\
+    return cause and type(cause).__name__
+
 def elapsed_fits(error):
     elapsed, limit = (getattr(error, name, None) or 0 for name in ("elapsed", "timeout"))
-    return 0.9 * limit <= elapsed <= 2 * limit + 1""",
-    "same_as_at_first": """\
+    return 0.9 * limit <= elapsed <= 2 * limit + 1
+
 def same_as_at_first(value):
     told.append(value)
-    return None if value is None else value == told[0]""",
-    "broken_predicate": 'def broken_predicate():\n    raise FatalError("the predicate broke")',
-    "broken_reducer": 'def broken_reducer(old, new):\n    raise FatalError("the reducer broke")',
-    "add_to_tally": """\
+    return None if value is None else value == told[0]
+
+def broken_predicate():
+    raise FatalError("the predicate broke")
+
+def broken_reducer(old, new):
+    raise FatalError("the reducer broke")
+
 def add_to_tally(tally, name):
-    return {**tally, name: tally.get(name, 0) + 1}""",
-    "as_dict": "def as_dict(state):\n    return state if isinstance(state, dict) else vars(state)",
-    "laps": """\
+    return {**tally, name: tally.get(name, 0) + 1}
+
+def as_dict(state):
+    return state if isinstance(state, dict) else vars(state)
+
 def laps(state, name):
-    return sum(name in (entry, entry.rpartition("#")[0]) for entry in state.get("log", []))""",
-    "idle": "@task\nasync def idle():\n    pass",
-    "idle_sync": "@task\ndef idle_sync():\n    pass",
-    "write_early": '''\
+    return sum(name in (entry, entry.rpartition("#")[0]) for entry in state.get("log", []))
+
+@task
+async def idle():
+    pass
+
+@task
+def idle_sync():
+    pass
+
 def write_early(key, value):
     """Write to the state before the node returns. There is no public way to."""
-    get_config()["configurable"]["__pregel_send"]([(key, value)])''',
-    "calling": """\
+    get_config()["configurable"]["__pregel_send"]([(key, value)])
+
 def calling(tools):
     calls = [{"name": tool.__name__, "args": {}, "id": tool.__name__} for tool in tools]
-    return AIMessage("", tool_calls=calls)""",
-    "was_stored": """\
+    return AIMessage("", tool_calls=calls)
+
 def was_stored(text):
-    return any(repr(text) in data for data in stored)""",
-    "read_state": """\
+    return any(repr(text) in data for data in stored)
+
 def read_state(config, part):
     try:
         saved = graph.get_state(config)
     except Exception as error:
         print("get_state raised", repr(error))
         return "unreadable"
-    return part(saved)""",
-    "reply": '''\
+    return part(saved)
+
+${async}def logs_of(states):
+    return {"logs": [state.values.get("log") ${async}for state in states]}
+
 def reply(questions, values=None, by_id=False, update=None):
     """Answer these questions, or resume with None if there are none."""
     if not questions:
@@ -85,128 +97,184 @@ def reply(questions, values=None, by_id=False, update=None):
     answered.clear()
     answered.update(zip([question.id for question in questions], itertools.cycle(values)))
     by_id = by_id or len(now.asked) > 1 or values[0] in (None, {})
-    return Command(resume=dict(answered) if by_id else values[0], update=update)''',
-    "abort": "def abort():\n    now.run.get_loop().call_soon_threadsafe(now.run.cancel)",
-    "fail_next_write": "def fail_next_write():\n    now.failures = 1",
-    "fail_every_write": 'def fail_every_write():\n    now.failures = float("inf")',
-    "plan_fault": '''\
+    return Command(resume=dict(answered) if by_id else values[0], update=update)
+
+def abort():
+    now.run.get_loop().call_soon_threadsafe(now.run.cancel)
+
+def fail_next_write():
+    now.failures = 1
+
+def fail_every_write():
+    now.failures = float("inf")
+
 def plan_fault(strike, after, delay=0):
     """In the next call, strike once these moments have passed in turn."""
-    now.strike, now.moments, now.delay = strike, after, delay''',
-}
+    now.strike, now.moments, now.delay = strike, after, delay
 
+def count(*key):
+    if now.dead:  ?crashes
+        return 0
+    counts[key] += 1
+    return counts[key]
 
-def fitted(plan: Plan) -> dict[str, str]:
-    """The helpers that depend on the scenario."""
-    crashes = plan.cuts("crash")
-    alive = [f"{INDENT}if now.dead:", f"{INDENT * 2}return 0"] if crashes else []
-    cancel = [] if plan.scenario.options.sync_calls else [f"{INDENT}now.run.cancel()"]
-    helpers = {
-        "PATIENCE": [f"PATIENCE = {plan.patience}  # Seconds until a call counts as hung."],
-        "count": ["def count(*key):", *alive, "    counts[key] += 1", "    return counts[key]"],
-        "crash": [
-            "def crash():",
-            '    """As if the process died: until the next call, nothing is saved or noted."""',
-            "    now.dead = True",
-            *cancel,
-        ],
-        "note": _note(plan),
-        "reached": _reached(plan),
-        "Saver": _saver(plan),
-    }
-    return {name: "\n".join(lines) for name, lines in helpers.items()}
+def crash():
+    """As if the process died: until the next call, nothing is saved or noted."""
+    now.dead = True
+    now.run.cancel()  ?!sync
 
+def note(what):  ?!with_values
+    if not now.dead:  ?crashes
+        observed.append(f"call {now.call}: {what}")
+    observed.append(f"call {now.call}: {what}")  ?!crashes
+def note(what, *values):  ?with_values
+    style = {"sort_keys": True, "ensure_ascii": False, "separators": (",", ":")}
+    shown = [json.dumps(value, default=repr, **style) for value in values]
+    if not now.dead:  ?crashes
+        observed.append(": ".join([f"call {now.call}", what, *shown]))
+    observed.append(": ".join([f"call {now.call}", what, *shown]))  ?!crashes
+note = observed.append  ?build
 
-def needs_saver(plan: Plan) -> bool:
-    store = plan.scenario.store
-    if store is None:
-        return False
-    threaded = store.kind == "sqlite" and not plan.scenario.options.sync_calls
-    faults = plan.cuts("crash", "store-error", "store-outage") or plan.awaits(STORE_BOUNDARY)
-    # Where an abort lands depends on each await, and an engine may skip those of its own saver.
-    faults = faults or (plan.cuts("abort") and not is_langgraph(plan))
-    return threaded or faults or not store.instant or bool(plan.watches("stored", "had", "late"))
+def reached(moment):
+    if now.moments[:1] == [moment]:
+        del now.moments[0]
+        if not now.moments and now.delay:  ?delayed
+            loop = now.run.get_loop()
+            loop.call_soon_threadsafe(loop.call_later, now.delay, now.strike)
+        elif not now.moments:  ?delayed
+            now.strike()
+        if not now.moments:  ?!delayed
+            now.strike()
 
+class Saver($saver):
+    checkpoint_seconds = itertools.cycle($checkpoint_seconds)  ?slow
+    writes_seconds = itertools.cycle($writes_seconds)  ?slow
 
-def _note(plan: Plan) -> Iterator[str]:
-    if plan.watches("build"):
-        yield "note = observed.append"
-        return
-    if not plan.notes_values:
-        yield "def note(what):"
-        keep = 'observed.append(f"call {now.call}: {what}")'
-    else:
-        yield "def note(what, *values):"
-        yield '    style = {"sort_keys": True, "ensure_ascii": False, "separators": (",", ":")}'
-        yield "    shown = [json.dumps(value, default=repr, **style) for value in values]"
-        keep = 'observed.append(": ".join([f"call {now.call}", what, *shown]))'
-    yield from indented(
-        ["if not now.dead:", INDENT + keep] if plan.cuts("crash") else [keep], INDENT
-    )
-
-
-def _reached(plan: Plan) -> Iterator[str]:
-    yield "def reached(moment):"
-    yield "    if now.moments[:1] == [moment]:"
-    yield "        del now.moments[0]"
-    if any(call.cut and call.cut.at.delay_ms for call in plan.scenario.calls):
-        yield "        if not now.moments and now.delay:"
-        yield "            loop = now.run.get_loop()"
-        yield "            loop.call_soon_threadsafe(loop.call_later, now.delay, now.strike)"
-        yield "        elif not now.moments:"
-    else:
-        yield "        if not now.moments:"
-    yield "            now.strike()"
-
-
-def _saver(plan: Plan) -> Iterator[str]:
-    store, sync = plan.scenario.store, plan.scenario.options.sync_calls
-    if store is None:
-        return
-    define, a, wait = ("def ", "", "") if sync else ("async def ", "a", "await ")
-    yield f"class Saver({'InMemorySaver' if store.kind == 'memory' else 'SqliteSaver'}):"
-    checkpoint_time = writes_time = ""
-    if not store.instant:
-        for name, times in (("checkpoint", store.checkpoint_ms), ("writes", store.writes_ms)):
-            yield f"    {name}_seconds = itertools.cycle({[seconds(ms) for ms in times or (0,)]})"
-        yield ""
-        checkpoint_time, writes_time = (
-            ", next(self.checkpoint_seconds)",
-            ", next(self.writes_seconds)",
-        )
-    yield f"""\
-    {define}{a}put(self, config, checkpoint, *rest):
+    ${async}def ${a}put(self, config, checkpoint, *rest):
         save = partial(super().put, config, checkpoint, *rest)
-        return {wait}self.write(save, checkpoint["channel_values"]{checkpoint_time})
+        return ${await}self.write(save, checkpoint["channel_values"]$checkpoint_time)
 
-    {define}{a}put_writes(self, config, writes, task_id, task_path=""):
+    ${async}def ${a}put_writes(self, config, writes, task_id, task_path=""):
         save = partial(super().put_writes, config, list(writes), task_id, task_path)
-        return {wait}self.write(save, writes{writes_time})
-"""
-    if store.kind == "sqlite" and not sync:
-        yield "    async def aget_tuple(self, config):\n        return self.get_tuple(config)\n"
-    yield f"    {define}write(self, save, data{'' if store.instant else ', seconds'}):"
-    yield from indented(_write(plan), INDENT * 2)
+        return ${await}self.write(save, writes$writes_time)
+
+    async def aget_tuple(self, config):  ?sqlite ?!sync
+        return self.get_tuple(config)
+
+    ${async}def write(self, save, data$time):
+        if seconds:  ?slow
+            $sleep
+        $at_write  ?at_write
+        if now.dead:  ?crashes
+            raise ConnectionError("the process is dead")
+        if now.failures:  ?writes_fail
+            now.failures -= 1
+            raise ConnectionError("the store is down")
+        return save()  ?!after_write
+        saved = save()  ?after_write
+        stored.append(repr(data))  ?stored
+        now.last_write = time.monotonic()  ?late
+        $at_write  ?at_write
+        return saved  ?after_write
+
+${async}def consume(stream):
+    """Gather from a stream what invoke would return."""
+    values, asked = {}, {}
+    chunks.clear()  ?chunks
+    ${async}for *namespace, mode, chunk in stream:
+        if any(namespace):
+            continue
+        if mode != "custom":
+            chunk = dict(chunk if isinstance(chunk, dict) else vars(chunk))
+            asked |= {question.id: question for question in chunk.pop("__interrupt__", [])}
+        if mode == "values" and chunk:
+            values = chunk
+        if mode == "updates":  ?chunks
+            chunk = {name: update for name, update in chunk.items() if update is not None}
+        if chunk:  ?chunks
+            chunks.append((mode, chunk))
+    return {**values, "__interrupt__": list(asked.values())}
+
+async def begin(work):
+    $at_start
+    return await work
+
+${async}def call(work):
+    now.call, now.result, now.error = now.call + 1, {}, None
+    now.began = time.monotonic()  ?timed
+    timer = threading.Timer(PATIENCE, give_up)  ?sync ?may_hang
+    timer.start()  ?sync ?may_hang
+    now.run = asyncio.ensure_future(begin(work))  ?as_task ?at_start
+    now.run = asyncio.ensure_future(work)  ?as_task ?!at_start
+    await asyncio.wait([now.run], timeout=PATIENCE)  ?as_task
+    try:
+        $at_start  ?sync ?at_start
+        now.result = $returned or {}  ?dict_state
+        now.result = as_dict($returned or {})  ?!dict_state
+        now.outcome = "paused" if now.result.get("__interrupt__") else "returned"
+    except asyncio.InvalidStateError:  ?as_task
+        now.outcome = "hung"
+    except asyncio.CancelledError:  ?aborts
+        now.outcome = "aborted"
+    except GraphDrained as error:  ?drains
+        now.error, now.outcome = error, "drained"
+    except ($slips):  ?slips
+        raise  # This script does not fit this engine.
+    except $others as error:
+        now.error, now.outcome = error, f"raised {type(error).__name__}"
+    now.took = time.monotonic() - now.began  ?timed
+    timer.cancel()  ?sync ?may_hang
+    asked = {q.value: q for q in now.result.get("__interrupt__", [])}  ?asks
+    now.asked = [asked[value] for value in sorted(asked)]  ?asks
+    now.moments = []  ?faults
+    now.failures = 0  ?writes_fail
+    if leftovers := asyncio.all_tasks() - {asyncio.current_task()}:  ?leftovers ?!sync
+        await asyncio.wait(leftovers, timeout=$grace)
+    if now.dead:  ?crashes
+        now.dead, now.outcome, now.result, now.asked = False, "crashed", {}, []
+    print(f"call {now.call} {now.outcome}:", now.error or now.result)
+
+def give_up():
+    $note_hung  ?note_hung
+    code = verdict()
+    sys.stdout.flush()
+    os._exit(code)
+'''
+# Notes on the above: an engine may list an interrupt twice, which must not shift the numbers of the
+# answers. A sync call cannot be cancelled, so `give_up` ends the script from another thread.
 
 
-def _write(plan: Plan) -> Iterator[str]:
-    boundary = [f"reached({literal(STORE_BOUNDARY)})"] if plan.awaits(STORE_BOUNDARY) else []
-    if plan.scenario.store and not plan.scenario.store.instant:
-        clock = "time" if plan.scenario.options.sync_calls else "await asyncio"
-        yield f"if seconds:\n    {clock}.sleep(seconds)"
-    yield from boundary
-    if plan.cuts("crash"):
-        yield 'if now.dead:\n    raise ConnectionError("the process is dead")'
-    if plan.cuts("store-error", "store-outage"):
-        yield "if now.failures:\n    now.failures -= 1"
-        yield '    raise ConnectionError("the store is down")'
-    if not boundary and not plan.watches("stored", "had", "late"):
-        yield "return save()"
-        return
-    yield "saved = save()"
-    if plan.watches("stored", "had"):
-        yield "stored.append(repr(data))"
-    if plan.watches("late"):
-        yield "now.last_write = time.monotonic()"
-    yield from boundary
-    yield "return saved"
+def helpers(lang: Python, asks: bool) -> dict[str, str]:
+    """`asks` is whether the script reads the interrupts that a call returned."""
+    repro, sync, facts = lang.repro, lang.sync, facts_of(lang.repro)
+    store, foreseen = repro.scenario.store, repro.errors_raised
+    as_task = not sync and (facts["faults"] or repro.may_hang)  # To cancel it, or to walk away.
+    awaited = f"await asyncio.wait_for(work, timeout={repro.patience})"
+    cancels = facts["crashes"] or "CancelledError" in foreseen
+    errors = ("FatalError", "AbortError", "GraphValueError")
+    facts |= {
+        "sync": sync,
+        "async": "" if sync else "async ",
+        "await": "" if sync else "await ",
+        "a": "" if sync else "a",
+        "asks": asks,
+        "as_task": as_task,
+        "may_hang": repro.may_hang,
+        "patience": repro.patience,
+        "grace": round(1.2 * repro.seconds + 1, 1),
+        "returned": "work()" if sync else "now.run.result()" if as_task else awaited,
+        "dict_state": repro.scenario.graph.state == "typed-dict",
+        "slips": ", ".join(name for name in _SLIPS if name not in foreseen),
+        "others": "(Exception, asyncio.CancelledError)" if cancels else "Exception",
+        "note_hung": "\n    ".join('note("hung")' for _ in repro.watches("outcome")),
+        "plain_errors": "\n".join(f"class {name}(Exception):\n    pass" for name in errors),
+        "sqlite": store and store.kind == "sqlite",
+        "saver": "SqliteSaver" if store and store.kind == "sqlite" else "InMemorySaver",
+        "after_write": facts["at_write"] or facts["stored"] or facts["late"],
+        "sleep": lang.say("wait", time="seconds"),
+        "time": ", seconds" if facts["slow"] else "",
+    }
+    for kind in ("checkpoint", "writes"):
+        facts[f"{kind}_seconds"] = [lang.time(ms) for ms in getattr(store, f"{kind}_ms", ()) or [0]]
+        facts[f"{kind}_time"] = f", next(self.{kind}_seconds)" if facts["slow"] else ""
+    return helpers_in(_HELPERS, facts)

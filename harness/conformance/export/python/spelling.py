@@ -1,16 +1,18 @@
-"""Values, errors and policies as Python source. All text passes through `literal`."""
+"""How Python spells values, errors, functions and state."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import Any
 
-from ....model.graph import MessageEdit
-from ....model.policies import ErrorSpec, Retry, Timeout
-from ..outline import LIST_KEYS, VOTE, openai_class
-from ..plan import Plan
-from ..probes import LIMITS, Probe
+from ....model import graph as g
+from ....model.policies import ErrorSpec, Retry
+from ....targets.policies import seconds
+from ....targets.schemas import LIST_KEYS, STARTS_EMPTY, keys_used
+from ..language import OPENAI_CLASSES, Language
+from ..layout import indented, listed, names_in
+from ..outline import Function
+from ..phrases import PHRASES
 
-INDENT = "    "
 _TRANSPORT = {
     ("httpx", "dropped"): "httpx.RemoteProtocolError({})",
     ("httpx", "timed-out"): "httpx.ReadTimeout({})",
@@ -19,164 +21,163 @@ _TRANSPORT = {
     ("openai", "dropped"): "openai.APIConnectionError(message={}, request=REQUEST)",
     ("openai", "timed-out"): "having(openai.APITimeoutError(REQUEST), args=({},))",
 }
-_PREDICATES = {
-    "always": "True",
-    "never": "False",
-    "app-error": "isinstance(error, AppError)",
-    "throws": "broken_predicate()",
+_ON_OTHER_ENGINES = {
+    "signal write": ("write_state", "write", '{"draft": [$value]}'),
+    "signal callback": ("report_event", "report_event", "$value"),
 }
+"""The function that an engine's module may have, or else its runtime's method, and the argument."""
+_TYPES = {
+    **dict.fromkeys(LIST_KEYS, "Annotated[list[str], operator.add]"),
+    "brittle": "Annotated[list[str], broken_reducer]",
+    "tally": "Annotated[dict[str, int], add_to_tally]",
+    "messages": "Annotated[list, add_messages]",
+    "scratch": "Annotated[str | None, UntrackedValue(str)]",
+    "loose": "Annotated[str | None, UntrackedValue(str, guard=False)]",
+    "mistyped": "int | None",
+}
+_STATES = {
+    "typed-dict": ("State", "class {}(TypedDict, total=False):", None),
+    "dataclass": ("DataState", "@dataclass\nclass {}:", "field"),
+    "pydantic": ("ModelState", "class {}(BaseModel):", "Field"),
+}
+"""The class's name, its head, and what gives its fields a default."""
 
 
-def is_langgraph(plan: Plan) -> bool:
-    """Or a fork of it. An engine that we know nothing of is written for as if it were one."""
-    return not plan.imports or "dispatch_custom_event" in plan.imports
+class Python(Language):
+    ID = "python"
+    INDENT = "    "
+
+    @property
+    def is_langgraph(self) -> bool:
+        """Or a fork of it. An engine that we know nothing of is written for as if it were one."""
+        return not self.repro.imports or "dispatch_custom_event" in self.repro.imports
+
+    def phrase(self, name: str) -> str:
+        if name in _ON_OTHER_ENGINES:
+            function, method, argument = _ON_OTHER_ENGINES[name]
+            if function in self.repro.imports:
+                return f"{function}(runtime, {argument})"
+            if not self.is_langgraph:
+                return f"runtime.{method}({argument})"
+        phrase = PHRASES[name]
+        return phrase.sync if self.sync and phrase.sync is not None else phrase.python
+
+    def literal(self, value: Any) -> str:
+        if isinstance(value, str):
+            escaped = (
+                json.dumps(c, ensure_ascii=False)[1:-1] if c.isprintable() else ascii(c)[1:-1]
+                for c in value
+            )
+            return f'"{"".join(escaped)}"'
+        if isinstance(value, list | tuple):
+            return listed(map(self.literal, value))
+        if isinstance(value, dict):
+            return self.record({key: self.literal(item) for key, item in value.items()})
+        return f'float("{value}")' if repr(value) in ("nan", "inf", "-inf") else repr(value)
+
+    def record(self, entries: Mapping[str, object], base: str | None = None) -> str:
+        own = [f"{self.literal(k)}: {self.code(v)}" for k, v in entries.items() if v is not None]
+        return "{" + ", ".join([f"**{base}", *own] if base else own) + "}"
+
+    def call(self, function: str, /, *arguments: str, **keywords: object) -> str:
+        named = (f"{name}={self.code(v)}" for name, v in keywords.items() if v is not None)
+        return f"{function}({', '.join((*arguments, *named))})"
+
+    def graph_method(self, name: str) -> str:
+        return f"graph.{'' if self.sync else 'a'}{name}"
+
+    def time(self, ms: int | None) -> float | None:
+        return seconds(ms)
+
+    def retry(self, retry: Retry | None) -> str | None:
+        # LangGraph has no such option, and its silence is a finding only with the option left on.
+        if retry and (self.is_langgraph or not self.repro.watches("warnings")):
+            retry = retry.model_copy(update={"log_warning": None})
+        return super().retry(retry)
+
+    def error(self, spec: ErrorSpec, message: str) -> str:
+        made, text = spec.type, self.literal(message)
+        attributes = {
+            "status": spec.status,
+            "code": spec.code and self.literal(spec.code),
+            "response": spec.response_status and f"SimpleNamespace(status={spec.response_status})",
+            "error": spec.nested_code and f"SimpleNamespace(code={self.literal(spec.nested_code)})",
+        }
+        if made in ("http", "quota"):
+            code, attributes = self._status_error(spec, text), {}
+        elif (spec.client, made) in _TRANSPORT:
+            code = _TRANSPORT[spec.client, made].format(text)
+        elif made == "AppError":
+            code = self.call(made, text, detail=self.literal(spec.message))
+        else:
+            code = self.call("asyncio.CancelledError" if made == "cancelled" else made, text)
+        attributes["__cause__"] = self.error(spec.cause, message) if spec.cause else None
+        extras = {name: value for name, value in attributes.items() if value}
+        return self.call("having", code, **extras) if extras else code
+
+    def _status_error(self, spec: ErrorSpec, text: str) -> str:
+        status = 429 if spec.type == "quota" else spec.status or 500
+        response = f"httpx.Response({status}, request=REQUEST)"
+        if spec.type == "quota" or spec.client == "openai":
+            name = OPENAI_CLASSES.get(min(status, 500), "APIStatusError")
+            body = {"code": "insufficient_quota"} if spec.type == "quota" else None
+            return f"openai.{name}({text}, response={response}, body={self.literal(body)})"
+        if spec.client == "httpx":
+            return f"httpx.HTTPStatusError({text}, request=REQUEST, response={response})"
+        response = f"having(requests.Response(), status_code={status})"
+        return f"requests.HTTPError({text}, response={response})"
+
+    def function(self, function: Function, name: str, body: list[str]) -> str:
+        script, parameters = function.script, [] if function.role in ("task", "tool") else ["state"]
+        if isinstance(script, g.Handler) and not (script.ignores_error and function.node):
+            parameters.append("error: NodeError")
+        if "runtime" in names_in("\n".join(body)):
+            if parameters and not function.graph.entrypoint:
+                parameters.append("runtime")
+            else:
+                body = ["runtime = get_runtime()", *body]
+        if function.role == "tool":
+            body = ['"""A tool."""', *body]
+        head = f"{'def' if self.sync else 'async def'} {self.call(name, *parameters)}:"
+        if isinstance(script, g.Task) and self._is_decorated(script):
+            head = f"@{self._with_policies('task', script).removesuffix('()')}\n{head}"
+        return f"{head}\n{indented(body, self.INDENT)}"
+
+    def start_task(self, task: g.Task, site: str, name: str) -> str:
+        return f"{name if self._is_decorated(task) else self._with_policies('task', task, name)}()"
+
+    def _is_decorated(self, task: g.Task) -> bool:
+        """A timeout that an engine may refuse has to be refused inside the caller, as it was."""
+        return task.timeout is None or (task.timeout.valid and not self.sync)
+
+    def entrypoint(self, node: g.Node, name: str, checkpointer: str | None) -> str:
+        return f"{self._with_policies('entrypoint', node, checkpointer=checkpointer)}({name})"
+
+    def _with_policies(self, maker: str, owner: g.Task | g.Node, *first: str, **more: Any) -> str:
+        retry, timeout = self.retry(owner.retry), self.timeout(owner.timeout)
+        return self.call(maker, *first, **more, retry_policy=retry, timeout=timeout)
+
+    def builder(self, graph: g.Graph) -> str:
+        state, *_ = _STATES[graph.state]
+        narrow = f"Public{state}" if graph.narrow_io else None
+        return self.call("StateGraph", state, input_schema=narrow, output_schema=narrow)
+
+    def schemas(self) -> dict[str, str]:
+        """Every state class that a script might use, by name."""
+        keys, classes = keys_used(self.repro.scenario), {}
+        for name, head, field in _STATES.values():
+            every = {key: _TYPES.get(key, "str | None") + _default(key, field) for key in keys}
+            public = {key: hint for key, hint in every.items() if key != "private"}
+            classes[name], classes[f"Public{name}"] = (head, every), (head, public)
+        outer = {key: _TYPES[key] if key == "echo" else "Any" for key in keys}
+        classes["Outer"] = (_STATES["typed-dict"][1], outer)
+        return {
+            name: head.format(name) + "".join(f"\n    {k}: {hint}" for k, hint in fields.items())
+            for name, (head, fields) in classes.items()
+        }
 
 
-def literal(value: Any) -> str:
-    if isinstance(value, str):
-        escaped = (
-            json.dumps(c, ensure_ascii=False)[1:-1] if c.isprintable() else ascii(c)[1:-1]
-            for c in value
-        )
-        return f'"{"".join(escaped)}"'
-    if isinstance(value, list | tuple):
-        return listed(map(literal, value))
-    if isinstance(value, dict):
-        return mapping({key: literal(item) for key, item in value.items()})
-    return f'float("{value}")' if repr(value) in ("nan", "inf", "-inf") else repr(value)
-
-
-def listed(items: Iterable[str]) -> str:
-    return f"[{', '.join(items)}]"
-
-
-def mapping(entries: dict[str, str]) -> str:
-    return "{" + ", ".join(f"{literal(key)}: {code}" for key, code in entries.items()) + "}"
-
-
-def called(function: str, /, *arguments: str, **keywords: object) -> str:
-    """Keywords are source or numbers, and are left out if None."""
-    named = (f"{name}={code}" for name, code in keywords.items() if code is not None)
-    return f"{function}({', '.join((*arguments, *named))})"
-
-
-def note(probe: Probe, *values: str) -> str:
-    return called("note", *([literal(probe.words)] if probe.words else []), *values)
-
-
-def seconds(ms: int | None) -> float | None:
-    return None if ms is None else ms / 1000
-
-
-def prefixed(text: str, token: str) -> str:
-    """`token` is a string literal or a variable."""
-    if token.startswith('"'):
-        return literal(text)[:-1] + token[1:]
-    return f"{literal(text)} + {token}" if text else token
-
-
-def update(
-    token: str, keys: Iterable[str], text: str, edits: Iterable[MessageEdit], log: str | None
-) -> str:
-    """`log` comes "first", "last" or not at all: engines apply keys in the order written."""
-    entries = {"log": f"[{token}]"} if log == "first" else {}
-    for key in keys:
-        value = literal(VOTE) if key == "votes" else prefixed(f"{text}{key}=", token)
-        entries[key] = f"[{value}]" if key in LIST_KEYS else value
-    if log:
-        entries["log"] = f"[{token}]"
-    if messages := [_message(edit, prefixed(edit.text, token)) for edit in edits]:
-        entries["messages"] = listed(messages)
-    return mapping(entries)
-
-
-def _message(edit: MessageEdit, content: str) -> str:
-    if edit.form == "remove":
-        return called("RemoveMessage", id=literal(f"id-{edit.id}"))
-    if edit.form == "tuple":
-        return f'("user", {content})'
-    named = {"id": literal(f"id-{edit.id}")} if edit.id else {}
-    return mapping({"role": '"user"', "content": content, **named})
-
-
-def value_at(state: str, key: str) -> str:
-    """What a note shows of a key. `state` is a dict."""
-    if key == "messages":
-        return f'[message.content for message in {state}.get("messages", [])] or None'
-    return f"{state}.get({literal(key)}) or None"
-
-
-def facet(error: str, name: str) -> str:
-    if name == "class":
-        return f"type({error}).__name__"
-    if name in ("origin", "cause"):
-        return f"{name}_of({error})"
-    if name == "elapsed":
-        return f"elapsed_fits({error})"
-    value = f"getattr({error}, {literal(name)}, None)"
-    return f"round(1000 * ({value} or 0))" if name in LIMITS else f"{value} or None"
-
-
-def error_of(spec: ErrorSpec, message: str) -> str:
-    made, text = spec.type, literal(message)
-    attributes = {
-        "status": spec.status,
-        "code": spec.code and literal(spec.code),
-        "response": spec.response_status and called("SimpleNamespace", status=spec.response_status),
-        "error": spec.nested_code and called("SimpleNamespace", code=literal(spec.nested_code)),
-    }
-    if spec.type in ("http", "quota"):
-        code, attributes = _status_error(spec, text), {}
-    elif (spec.client, made) in _TRANSPORT:
-        code = _TRANSPORT[spec.client, made].format(text)
-    elif made == "AppError":
-        code = called(made, text, detail=literal(spec.message))
-    else:
-        code = called("asyncio.CancelledError" if made == "cancelled" else made, text)
-    attributes["__cause__"] = error_of(spec.cause, message) if spec.cause else None
-    extras = {name: value for name, value in attributes.items() if value}
-    return called("having", code, **extras) if extras else code
-
-
-def _status_error(spec: ErrorSpec, text: str) -> str:
-    status = 429 if spec.type == "quota" else spec.status or 500
-    response = f"httpx.Response({status}, request=REQUEST)"
-    if spec.type == "quota" or spec.client == "openai":
-        name = openai_class(status) or "APIStatusError"
-        body = {"code": "insufficient_quota"} if spec.type == "quota" else None
-        return called(f"openai.{name}", text, response=response, body=literal(body))
-    if spec.client == "httpx":
-        return called("httpx.HTTPStatusError", text, request="REQUEST", response=response)
-    response = called("having", "requests.Response()", status_code=status)
-    return called("requests.HTTPError", text, response=response)
-
-
-def retry_policy(retry: Retry | None, plan: Plan) -> str | None:
-    if retry is None:
-        return None
-    retry_on = "AppError" if retry.retry_on == "app-class" else None
-    if answer := _PREDICATES.get(retry.retry_on):
-        retry_on = "lambda error: " + " or ".join((*map(note, plan.watches("consulted")), answer))
-    # LangGraph has no such option, and its silence is a finding only with the option left on.
-    can_silence = plan.watches("warnings") and plan.imports and not is_langgraph(plan)
-    return called(
-        "RetryPolicy",
-        max_attempts=retry.max_attempts,
-        initial_interval=seconds(retry.initial_ms),
-        backoff_factor=retry.factor,
-        max_interval=seconds(retry.cap_ms),
-        jitter=retry.jitter,
-        log_warning=retry.log_warning if can_silence else None,
-        retry_on=retry_on,
-    )
-
-
-def timeout_policy(timeout: Timeout | None) -> str | None:
-    if timeout is None or timeout.bare:
-        return repr(seconds(timeout.run_ms)) if timeout else None
-    return called(
-        "TimeoutPolicy",
-        run_timeout=seconds(timeout.run_ms),
-        idle_timeout=seconds(timeout.idle_ms),
-        refresh_on=None if timeout.refresh_on == "auto" else literal(timeout.refresh_on),
-    )
+def _default(key: str, field: str | None) -> str:
+    if field and key in STARTS_EMPTY:
+        return f" = {field}(default_factory={STARTS_EMPTY[key].__name__})"
+    return " = None" if field else ""

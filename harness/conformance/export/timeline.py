@@ -18,7 +18,7 @@ _SIGNAL_NUMBER = re.compile(r"^(stream|write|callback)\d+=")
 E = TypeVar("E", bound=h.Moment)
 
 
-class Story:
+class Timeline:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.sites: dict[int, str] = {}
@@ -49,7 +49,7 @@ class Story:
     def labels_at(self, site: str) -> set[str]:
         return {event.label for event in self.starts(site)}
 
-    def prose(self, text: str) -> str:
+    def reworded(self, text: str) -> str:
         """A sentence about this history, with the script's words for its tokens and questions."""
         words = self._phrases | {
             token: counted if self._runs[plain] > 1 else plain
@@ -58,14 +58,16 @@ class Story:
         known = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
         return re.sub(rf"(?:{known})(?!\d)", lambda word: words[word[0]], text) if words else text
 
-    def retold(self, value: Any, numbered: bool = False) -> Any:
+    def in_script(self, value: Any, numbered: bool = False) -> Any:
         """`value` as it would be in a script's run."""
         if isinstance(value, list | tuple):
-            return [self.retold(item, numbered) for item in value]
+            return [self.in_script(item, numbered) for item in value]
         if isinstance(value, dict):
             if {"role", "content"} <= value.keys():
-                return self.retold(value["content"], numbered)
-            return {self.retold(k, numbered): self.retold(v, numbered) for k, v in value.items()}
+                return self.in_script(value["content"], numbered)
+            return {
+                self.in_script(k, numbered): self.in_script(v, numbered) for k, v in value.items()
+            }
         if not isinstance(value, str):
             return value
         if value in self._phrases:

@@ -1,6 +1,5 @@
 """The functions that the harness hands to an engine as nodes, handlers and routers."""
 
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,20 +7,20 @@ from typing import Any
 from ..model import graph as g
 from ..model.history import Role, Values
 from .errors import view_of
-from .frames import Frame, node_label
-from .results import body_outcome, router_outcome
-from .steps import CALLER, Performer, as_function
+from .frames import Frame, node_label, stagger_ms
+from .policies import given, retry_policy, timeout_policy
+from .results import result_outcome, router_outcome
+from .steps import CALLER, Interpreter, as_function
 from .values import state_values
-
-_STAGGER_MS = 50
 
 
 @dataclass(frozen=True, slots=True)
-class Bodies:
-    """Makes the bodies of one graph."""
+class Functions:
+    """Makes the functions of one graph."""
 
-    performer: Performer
-    is_root: bool
+    interpreter: Interpreter
+    number: int
+    """Which of the scenario's graphs it is. The root is 0."""
     all_sync: bool
     stagger: int
     _returned: dict[str, Frame] = field(default_factory=dict)
@@ -33,24 +32,38 @@ class Bodies:
             frame = self._frame("node", node.name, seen.get("sent"), node, runtime)
             try:
                 result = await self._play(frame, node, seen)
-            except self.performer.api.lib.ParentCommand:
+            except self.interpreter.api.lib.ParentCommand:
                 # The node's router runs after a subgraph's Command, too.
                 self._returned[runtime.execution_info.task_id] = frame
                 raise
             self._returned[runtime.execution_info.task_id] = frame
             return result
 
-        return _with_runtime(play, self.all_sync or node.sync)
+        function = _with_runtime(play, self.all_sync or node.sync)
+        # A cache knows a node by its function, so nodes of two graphs must not share a name.
+        function.__qualname__ = f"graph{self.number}.{node.name}"
+        return function
+
+    def policies(self, policies: g.Policies, node: str | None) -> Values:
+        api, cache = self.interpreter.api, policies.cache
+        return given(
+            retry_policy=retry_policy(api, self.interpreter.recorder, policies.retry),
+            timeout=timeout_policy(api, policies.timeout),
+            error_handler=policies.handler and self.handler(policies.handler, node),
+            cache_policy=cache and api.lib.CachePolicy(ttl=cache.ttl_s),
+        )
 
     def entrypoint(self, node: g.Node) -> Callable[..., Any]:
         async def play(state: Any) -> Any:
             seen = state_values(state)
-            frame = self._frame("node", node.name, None, node, self.performer.api.lib.get_runtime())
+            frame = self._frame(
+                "node", node.name, None, node, self.interpreter.api.lib.get_runtime()
+            )
             update = await self._play(frame, node, seen)
             return {"log": [*seen["log"], *update["log"]]}
 
-        body = as_function(play, self.all_sync)
-        function = (lambda state: body(state)) if self.all_sync else body
+        run = as_function(play, self.all_sync)
+        function = (lambda state: run(state)) if self.all_sync else run
         function.__name__ = node.name
         return function
 
@@ -67,16 +80,16 @@ class Bodies:
         sync = self.all_sync or handler.sync
         if handler.ignores_error and node:
             return _with_runtime(play, sync)
-        return _with_error(play, sync, self.performer.api.lib.NodeError)
+        return _with_error(play, sync, self.interpreter.api.lib.NodeError)
 
     def router(self, router: g.Router, node: str) -> Callable[..., Any]:
         async def play(state: Any, runtime: Any) -> Any:
             seen = state_values(state)
             owner = None if node == g.START else self._returned[runtime.execution_info.task_id]
             frame = self._frame("router", node, owner.key if owner else None, router, runtime)
-            self.performer.begin(frame, seen=seen, owner=owner and owner.id)
-            api = self.performer.api
-            return await self.performer.perform(
+            self.interpreter.begin(frame, seen=seen, owner=owner and owner.id)
+            api = self.interpreter.api
+            return await self.interpreter.run(
                 frame, lambda: router_outcome(api, frame, router.routes, seen, owner)
             )
 
@@ -85,9 +98,9 @@ class Bodies:
     def _frame(
         self, role: Role, node: str, key: str | None, script: g.Body | g.Router, runtime: Any
     ) -> Frame:
-        recorder = self.performer.recorder
+        recorder = self.interpreter.recorder
         recorder.stop_if_dead()
-        caller = None if self.is_root else CALLER.get()
+        caller = CALLER.get() if self.number else None
         label = node_label(caller, node, key)
         return Frame(
             id=recorder.next_number(),
@@ -95,23 +108,20 @@ class Bodies:
             label=label if role == "node" else f"{label}:{role}",
             node=node,
             scope=caller.scope if caller else recorder.thread,
-            step=self.performer.api.lib.get_config()["metadata"]["langgraph_step"],
+            step=self.interpreter.api.lib.get_config()["metadata"]["langgraph_step"],
             steps=script.steps,
             sync=self.all_sync or (isinstance(script, g.Body) and script.sync),
             runtime=runtime,
             caller=caller,
             key=key,
-            delay_ms=self._delay_ms(label) if role == "node" else 0,
+            delay_ms=stagger_ms(self.stagger, label) if role == "node" else 0,
         )
 
-    def _delay_ms(self, label: str) -> int:
-        return self.stagger and zlib.crc32(f"{self.stagger}{label}".encode()) % _STAGGER_MS
-
     async def _play(self, frame: Frame, body: g.Body, seen: Values, **fields: Any) -> Any:
-        self.performer.begin(frame, seen=seen, **fields)
-        api = self.performer.api
-        return await self.performer.perform(
-            frame, lambda: body_outcome(api, frame, body.result, seen), body.linger_ms
+        self.interpreter.begin(frame, seen=seen, **fields)
+        api = self.interpreter.api
+        return await self.interpreter.run(
+            frame, lambda: result_outcome(api, frame, body.result, seen), body.linger_ms
         )
 
 

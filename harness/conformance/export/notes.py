@@ -7,19 +7,19 @@ from itertools import pairwise
 from typing import Any, Literal
 
 from ...model import history as h
-from .story import Story
+from .timeline import Timeline
 
 StartTopic = Literal["runs", "read", "given", "claim", "kept", "had", "start", "wait"]
-BodyTopic = StartTopic | Literal["finishes", "answers", "got", "drain"]
+FunctionTopic = StartTopic | Literal["finishes", "answers", "got", "drain"]
 CallTopic = Literal[
     "outcome", "error", "reason", "questions", "result", "chunks", "end", "stored", "late"
 ]
 StateTopic = Literal["state", "next", "open"]
-Topic = BodyTopic | CallTopic | StateTopic | Literal["build", "consulted", "warnings"]
+Topic = FunctionTopic | CallTopic | StateTopic | Literal["build", "consulted", "warnings"]
 
 WITHOUT_VALUES = ("runs", "finishes", "outcome", "consulted", "warnings", "build")
 LIMITS = ("timeout", "run_timeout", "idle_timeout")
-ERROR_FACETS = (
+ERROR_FIELDS = (
     *("class", "origin", "cause", "status", "code", "detail", "kind", "node", "elapsed"),
     *LIMITS,
 )
@@ -60,7 +60,7 @@ _DETAILS = {"elapsed": "a fitting elapsed time", **{name: f"{name} in ms" for na
 
 
 @dataclass(frozen=True, slots=True)
-class Probe:
+class Note:
     topic: Topic
     site: str = ""
     call: int | None = None
@@ -82,112 +82,110 @@ class Probe:
         )
 
 
-Note = tuple[int, tuple[Any, ...]]
-"""The number of a call, and the value noted in it, if the probe has one."""
-
-
-def line_of(probe: Probe, note: Note) -> str:
+def line_of(note: Note, call: int, values: tuple[Any, ...]) -> str:
     """As a script's `note` function spells it."""
-    call, values = note
-    if probe.topic == "build":
+    if note.topic == "build":
         return str(values[0])
-    if not probe.words:
+    if not note.words:
         return f"call {call}: {values[0]}"
     shown = (
         json.dumps(v, sort_keys=True, ensure_ascii=False, separators=(",", ":")) for v in values
     )
-    return ": ".join((f"call {call}", probe.words, *shown))
+    return ": ".join((f"call {call}", note.words, *shown))
 
 
-def notes_of(probe: Probe, story: Story, numbered: bool) -> list[Note]:
-    if probe.topic == "build":
-        rejected = story.trace.rejected
+def taken(note: Note, timeline: Timeline, numbered: bool) -> list[tuple[int, tuple[Any, ...]]]:
+    """Each time that a script would take the note: the number of the call, and the values."""
+    if note.topic == "build":
+        rejected = timeline.trace.rejected
         return [(0, (f"{REFUSED} {rejected.error.type}" if rejected else BUILT,))]
-    if probe.call is None:
-        found = ((story.call_of(e), values) for e, values in _in_functions(probe, story, numbered))
+    if note.call is None:
+        found = (
+            (timeline.call_of(e), values) for e, values in _in_functions(note, timeline, numbered)
+        )
     else:
-        found = ((probe.call, (value,)) for value in _after_call(probe, story, numbered))
-    return [(call, tuple(story.retold(values, numbered))) for call, values in found]
+        found = ((note.call, (value,)) for value in _after_call(note, timeline, numbered))
+    return [(call, tuple(timeline.in_script(values, numbered))) for call, values in found]
 
 
 def _in_functions(
-    probe: Probe, story: Story, numbered: bool
+    note: Note, timeline: Timeline, numbered: bool
 ) -> Iterator[tuple[h.Event, tuple[Any, ...]]]:
-    starts = story.starts(probe.site)
-    for event in story.trace.history:
-        if story.sites.get(getattr(event, "id", 0), "") != probe.site:
+    starts = timeline.starts(note.site)
+    for event in timeline.trace.history:
+        if timeline.sites.get(getattr(event, "id", 0), "") != note.site:
             continue
-        match probe.topic, event:
+        match note.topic, event:
             case ("runs", h.Began()) | ("consulted", h.Consulted()) | ("warnings", h.Logged()):
                 yield event, ()
             case "finishes", h.Ended(how="returned"):
                 yield event, ()
             case "read", h.Began():
-                yield event, (event.seen.get(probe.detail) or None,)
-            case "given", h.Began() if probe.detail == "node":
+                yield event, (event.seen.get(note.detail) or None,)
+            case "given", h.Began() if note.detail == "node":
                 yield event, (event.failed_node,)
             case "given", h.Began():
-                yield event, (_facet(event.error, probe.detail, story),)
-            case "claim", h.Began() if probe.detail == "step":
+                yield event, (_error_field(event.error, note.detail, timeline),)
+            case "claim", h.Began() if note.detail == "step":
                 yield event, (event.step,)
             case "claim", h.Began():
-                claim = getattr(event.claims, probe.detail)
-                yield event, (bool(claim) if probe.detail.endswith("_id") else claim,)
+                claim = getattr(event.claims, note.detail)
+                yield event, (bool(claim) if note.detail.endswith("_id") else claim,)
             case "kept", h.Began():
-                first, claim = (getattr(e.claims, probe.detail) for e in (starts[0], event))
+                first, claim = (getattr(e.claims, note.detail) for e in (starts[0], event))
                 yield event, (None if claim is None else claim == first,)
             case "drain", h.Ended(how="returned"):
                 yield event, (event.drain_reason,)
-            case "wait", h.Began() if event is starts[probe.nth - 1]:
-                yield event, (gaps_ms(story, probe.site)[probe.nth - 2] > probe.ms,)
+            case "wait", h.Began() if event is starts[note.nth - 1]:
+                yield event, (gaps_ms(timeline, note.site)[note.nth - 2] > note.ms,)
             case "had", h.Began():
-                yield event, (probe.detail in _stored(story, event.seq, numbered),)
+                yield event, (note.detail in _stored(timeline, event.seq, numbered),)
             case "start", h.Began():
-                yield event, (ms_into_call(story, event) > probe.ms,)
+                yield event, (ms_into_call(timeline, event) > note.ms,)
             case "answers", h.Asked(answered=True):
                 yield event, (event.question, event.answer)
-            case "got", h.Received(how="returned") if not _is_from_tools(story, event):
+            case "got", h.Received(how="returned") if not _is_from_tools(timeline, event):
                 value = event.value
                 yield event, (value.get("log") if isinstance(value, dict) else value,)
 
 
-def _after_call(probe: Probe, story: Story, numbered: bool) -> Iterator[Any]:
-    assert probe.call
-    if probe.call > len(story.trace.calls):
+def _after_call(note: Note, timeline: Timeline, numbered: bool) -> Iterator[Any]:
+    assert note.call
+    if note.call > len(timeline.trace.calls):
         return
-    call = story.trace.calls[probe.call - 1]
+    call = timeline.trace.calls[note.call - 1]
     ended, after = call.ended, call.after
     if ended is None:
         return
-    match probe.topic:
+    match note.topic:
         case "outcome":
             yield outcome_of(ended)
         case "error":
-            yield _facet(ended.error, probe.detail, story)
+            yield _error_field(ended.error, note.detail, timeline)
         case "reason":
             yield ended.reason if ended.how == "drained" else None
         case "questions":
-            yield sorted(story.retold(ended.questions))
+            yield sorted(timeline.in_script(ended.questions))
         case "result":
-            yield (ended.values or {}).get(probe.detail) or None
+            yield (ended.values or {}).get(note.detail) or None
         case "chunks":
-            chunks = (e for e in call.streamed if e.mode == probe.detail and not e.from_subgraph)
+            chunks = (e for e in call.streamed if e.mode == note.detail and not e.from_subgraph)
             yield [event.chunk for event in chunks if event.chunk]
         case "end":
-            yield ms_into_call(story, ended) > probe.ms
+            yield ms_into_call(timeline, ended) > note.ms
         case "stored":
-            yield probe.detail in _stored(story, (after or ended).seq, numbered)
+            yield note.detail in _stored(timeline, (after or ended).seq, numbered)
         case "late":
             yield any(e.phase == "applied" and e.seq > ended.seq for e in call.stored)
         case _ if after and after.error:
             yield "unreadable"
         case "state" if after:
-            yield after.values.get(probe.detail) or None
+            yield after.values.get(note.detail) or None
         case "next" if after:
             # Engines name a handler that is due in their own ways.
             yield bool(after.next)
         case "open" if after:
-            yield sorted(story.retold(after.questions))
+            yield sorted(timeline.in_script(after.questions))
 
 
 def outcome_of(ended: h.CallEnded) -> str:
@@ -196,45 +194,42 @@ def outcome_of(ended: h.CallEnded) -> str:
     return "paused" if ended.questions else "hung" if ended.how == "stuck" else ended.how
 
 
-def ms_into_call(story: Story, event: h.Moment) -> int:
-    return (event.at - story.trace.calls[story.call_of(event) - 1].began.at) // h.MICROS_PER_MS
+def ms_into_call(timeline: Timeline, event: h.Moment) -> int:
+    return (
+        event.at - timeline.trace.calls[timeline.call_of(event) - 1].began.at
+    ) // h.MICROS_PER_MS
 
 
-def gaps_ms(story: Story, site: str) -> list[int]:
+def gaps_ms(timeline: Timeline, site: str) -> list[int]:
     """From each start of the site to the next."""
-    return [round((b.at - a.at) / h.MICROS_PER_MS) for a, b in pairwise(story.starts(site))]
+    return [round((b.at - a.at) / h.MICROS_PER_MS) for a, b in pairwise(timeline.starts(site))]
 
 
-def failure_text(site: str, message: str) -> str:
-    """The message of an error that a script raises."""
-    return f"{message} ({site} failed)".lstrip()
-
-
-def _facet(error: h.ErrorView | None, facet: str, story: Story) -> Any:
+def _error_field(error: h.ErrorView | None, field: str, timeline: Timeline) -> Any:
     if error is None:
         return None
-    if facet == "class":
+    if field == "class":
         return error.type
-    if facet == "cause":
+    if field == "cause":
         return error.cause and error.cause.type
-    if facet == "origin":
+    if field == "origin":
         # Only which function raised it: engines word their own errors as they like.
-        return story.sites.get(error.origin or 0) if error.injected == "body" else None
+        return timeline.sites.get(error.origin or 0) if error.injected == "body" else None
     timeout = error.timeout
-    if facet in LIMITS:
-        return round(1000 * (getattr(timeout, facet, None) or 0))
-    if facet == "elapsed":
+    if field in LIMITS:
+        return round(1000 * (getattr(timeout, field, None) or 0))
+    if field == "elapsed":
         elapsed, limit = (getattr(timeout, name, None) or 0 for name in ("elapsed", "timeout"))
         return 0.9 * limit <= elapsed <= 2 * limit + 1
-    if timeout and facet in ("kind", "node"):
-        return getattr(timeout, facet)
-    return error.attributes.get(facet) or None
+    if timeout and field in ("kind", "node"):
+        return getattr(timeout, field)
+    return error.attributes.get(field) or None
 
 
-def _stored(story: Story, before: int, numbered: bool) -> set[str]:
-    writes = (e for e in story.events(h.Stored) if e.phase == "applied" and e.seq < before)
-    return {story.retold(token, numbered) for write in writes for token in write.tokens}
+def _stored(timeline: Timeline, before: int, numbered: bool) -> set[str]:
+    writes = (e for e in timeline.events(h.Stored) if e.phase == "applied" and e.seq < before)
+    return {timeline.in_script(token, numbered) for write in writes for token in write.tokens}
 
 
-def _is_from_tools(story: Story, event: h.Received) -> bool:
-    return story.trace.by_id[event.id].script.steps[event.slot].do == "tools"
+def _is_from_tools(timeline: Timeline, event: h.Received) -> bool:
+    return timeline.trace.by_id[event.id].script.steps[event.slot].do == "tools"

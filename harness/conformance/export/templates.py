@@ -1,0 +1,75 @@
+"""Pick a script's helpers from a text that has them all, for any script.
+
+A line of that text may end in conditions, such as `?crashes ?!sync`. Unless they all hold, it is
+left out with its block. `$name` is filled in.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from string import Template
+
+from .layout import names_in
+from .reproduction import CALL_STARTS, WRITE_BOUNDARY, Reproduction
+
+_CONDITION = re.compile(r" +\?(!?)(\w+)(?=(?: \?!?\w+)*$)")
+_HELPER = re.compile(r"^(?:(?://|@).*\n)*(?:async )?(?:\w+ )?(\w+).*(?:\n+[ }].*)*", re.MULTILINE)
+
+
+def facts_of(repro: Reproduction) -> dict[str, object]:
+    """The conditions and values that both languages use."""
+    scenario = repro.scenario
+    faults = [call.cut for call in scenario.calls if call.cut]
+    return {
+        "faults": faults,
+        "crashes": repro.has_fault("crash"),
+        "aborts": repro.has_fault("abort"),
+        "drains": scenario.drains(),
+        "writes_fail": repro.has_fault("store-error", "store-outage"),
+        "delayed": any(fault.at.delay_ms for fault in faults),
+        "at_start": repro.awaits(CALL_STARTS) and f'reached("{CALL_STARTS}")',
+        "at_write": repro.awaits(WRITE_BOUNDARY) and f'reached("{WRITE_BOUNDARY}")',
+        "slow": scenario.store and not scenario.store.instant,
+        "leftovers": repro.leaves_work_behind,
+        "build": repro.watches("build"),
+        "with_values": repro.notes_values,
+        "timed": repro.watches("start", "end", "late"),
+        "chunks": repro.watches("chunks"),
+        "stored": repro.watches("stored", "had"),
+        "late": repro.watches("late"),
+    }
+
+
+def wraps_checkpointer(repro: Reproduction) -> bool:
+    facts = facts_of(repro)
+    return any(facts[n] for n in ("crashes", "writes_fail", "at_write", "slow", "stored", "late"))
+
+
+def helpers_in(text: str, facts: Mapping[str, object]) -> dict[str, str]:
+    """By name. Of two with one name, the later counts."""
+    kept = re.sub(r"(?<=[:{\n])\n\n|(?<=\n)\n\n", "\n", "\n".join(_kept(text, facts)))
+    source = Template(kept).safe_substitute(facts)
+    return {helper[1]: helper[0] for helper in _HELPER.finditer(source)}
+
+
+def _kept(text: str, facts: Mapping[str, object]) -> Iterator[str]:
+    block: tuple[str, ...] = ()
+    """How the lines begin that belong to one that was left out."""
+    for line in text.split("\n"):
+        if line.startswith(block):
+            continue
+        margin, block = line.removesuffix(line.lstrip()), ()
+        if all(bool(facts[name]) != bool(negated) for negated, name in _CONDITION.findall(line)):
+            yield _CONDITION.sub("", line)
+        else:
+            block = (f"{margin} ", f"{margin}}}")
+
+
+def needed(code: str, helpers: Mapping[str, str]) -> dict[str, str]:
+    """The helpers that `code` needs, and those that they need, in the table's order."""
+    names: set[str] = set()
+    while (
+        more := names_in("\n".join((code, *map(helpers.__getitem__, names))))
+        & helpers.keys() - names
+    ):
+        names |= more
+    return {name: text for name, text in helpers.items() if name in names}
