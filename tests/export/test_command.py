@@ -7,18 +7,22 @@ import sys
 from pathlib import Path
 
 import pytest
+from known_findings import replay_file
 from manual import blocks
 from node_side import JS_FOLDER, needs_node
 from scripts import run_js, run_python
 
 from stepstorm.api.exporting import script_for
 from stepstorm.fixtures.mutants import MUTANTS
-from stepstorm.fixtures.upstream.refresh import FOLDER
 
 from ..cli.test_bad_input import assert_refused
 
-RERUN = FOLDER / "langgraph--handler.rerun--redone.json"
 HOSTILE = "\"\"\"'''\\\n\r\u2028\x1b\x00 文🙂 {x} %s ${x} `*/ # // now.x\nraise SystemExit(7)\\"
+
+
+@pytest.fixture
+def rerun(tmp_path):
+    return replay_file("langgraph", "handler.rerun/redone", tmp_path)
 
 
 def edited(source, **changes):
@@ -50,8 +54,8 @@ def test_a_forks_finding_gets_a_script_that_imports_the_fork(stepstorm_cli):
     assert (broken.returncode, "ModuleNotFoundError" in broken.stderr) == (2, True)
 
 
-def test_a_script_that_does_not_fit_its_engine_exits_2(frozen):
-    script = script_for(RERUN)
+def test_a_script_that_does_not_fit_its_engine_exits_2(frozen, rerun):
+    script = script_for(rerun)
     assert run_python(script.replace("interrupt(", "interrupted(")).code == 2
     assert run_python(script.replace("error_handler=", "retry_policy=1, on_error=")).code != 1
 
@@ -98,24 +102,24 @@ def test_a_file_without_evidence_is_played_first(frozen, folder):
     assert run_python(script_for(Path("finding.json"))).code == 1
 
 
-def test_the_documented_script_is_current(frozen):
+def test_the_documented_script_is_current(frozen, rerun):
     [shown] = blocks("docs/export.md", "py")
-    assert shown in script_for(RERUN)
+    assert shown in script_for(rerun)
 
 
-def test_nothing_that_the_file_names_is_imported_or_run(stepstorm_cli):
+def test_nothing_that_the_file_names_is_imported_or_run(stepstorm_cli, rerun):
     Path("trap.py").write_text("open('sprung', 'w').close()")
-    evidence = json.loads(RERUN.read_bytes())["evidence"] | {"imports": {"StateGraph": "trap"}}
+    evidence = json.loads(rerun.read_bytes())["evidence"] | {"imports": {"StateGraph": "trap"}}
     for option in ("trap", "trap.py", f"cmd:{sys.executable} trap.py"):
         named = {"target": {"name": "trap", "version": ""}, "target_option": option}
-        assert stepstorm_cli("export", edited(RERUN, **named, evidence=evidence)).code == 0
-        bare = edited(RERUN, target_option=option, evidence=None)
+        assert stepstorm_cli("export", edited(rerun, **named, evidence=evidence)).code == 0
+        bare = edited(rerun, target_option=option, evidence=None)
         assert_refused(stepstorm_cli("export", bare), "no evidence")
     assert not Path("sprung").exists()
 
 
 def with_evidence(**changes):
-    return {"evidence": json.loads(RERUN.read_bytes())["evidence"] | changes}
+    return {"evidence": changes}
 
 
 @pytest.mark.parametrize(
@@ -132,5 +136,7 @@ def with_evidence(**changes):
         (with_evidence(imports={"StateGraph": "class"}), "not be valid Python"),
     ],
 )
-def test_a_bad_file_gets_one_line(stepstorm_cli, changes, words):
-    assert_refused(stepstorm_cli("export", edited(RERUN, **changes)), words)
+def test_a_bad_file_gets_one_line(stepstorm_cli, rerun, changes, words):
+    if changed := changes.get("evidence"):
+        changes = {"evidence": json.loads(rerun.read_bytes())["evidence"] | changed}
+    assert_refused(stepstorm_cli("export", edited(rerun, **changes)), words)

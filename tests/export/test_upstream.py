@@ -6,18 +6,15 @@ import sys
 from pathlib import Path
 
 import pytest
+from known_findings import replay_file, scenarios
 from node_side import JS_FOLDER, needs_node
 from scripts import on_reference, run_js, run_python
-from task_order import within_reach
 
 import stepstorm
 from stepstorm.api.exporting import script_for
-from stepstorm.fixtures.upstream.refresh import FOLDER
 
 pytestmark = pytest.mark.usefixtures("frozen")
 
-PYTHON = within_reach(FOLDER.glob("langgraph--*.json"))
-JS = sorted(FOLDER.glob("langgraph-js--*.json"))
 MENDED = sorted(Path(__file__).with_name("mended").glob("*.json"))
 MOST_LINES = 200
 ALLOWED = {"langgraph", "langchain_core", "pydantic", "httpx", "requests", "openai"}
@@ -29,8 +26,9 @@ def imported(script):
             yield getattr(node, "module", node.names[0].name).partition(".")[0]
 
 
-@pytest.mark.parametrize("file", PYTHON, ids=lambda file: file.stem)
-def test_a_python_script_exits_1_on_langgraph_and_0_on_the_reference_engine(file):
+@pytest.mark.parametrize("finding", scenarios("langgraph"))
+def test_a_python_script_exits_1_on_langgraph_and_0_on_the_reference_engine(finding, tmp_path):
+    file = replay_file("langgraph", finding, tmp_path)
     assert stepstorm.replay(file).exit_code == 1
     script = script_for(file)
     assert set(imported(script)) <= ALLOWED | sys.stdlib_module_names
@@ -43,8 +41,9 @@ def test_a_python_script_exits_1_on_langgraph_and_0_on_the_reference_engine(file
 
 @needs_node
 def test_every_js_script_exits_1_on_langgraph_js(tmp_path):
-    files = [tmp_path / f"{file.stem}.js" for file in JS]
-    for finding, file in zip(JS, files, strict=True):
+    saved = [replay_file("langgraph-js", it, tmp_path) for it in scenarios("langgraph-js")]
+    files = [file.with_suffix(".js") for file in saved]
+    for finding, file in zip(saved, files, strict=True):
         script = script_for(finding)
         file.write_text(script, encoding="utf-8")
         modules = re.findall(r'import\("(.*?)"\)', script)
