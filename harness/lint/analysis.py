@@ -6,14 +6,14 @@ from functools import cached_property
 from itertools import islice, product
 from typing import Any
 
+from ..usercode.graphs import is_a, unwrapped
+from ..usercode.places import is_library
+from ..usercode.structure import END, START, Node, Router, Structure, structure_of
 from . import reducers
 from .behaviour import MAX_CASES, Behaviour, Interpreter, Route
 from .calls import Reading
 from .conditions import ALWAYS, FAILURE, UNGUARDED, Claims, claims_of
-from .engines import is_a, shape_of, unbound
 from .hints import destinations_in, is_prebuilt, may_be_list, result_hint
-from .shape import END, START, Node, Router, Shape
-from .source import is_library
 from .values import (
     IMPOSSIBLE,
     NONE,
@@ -76,7 +76,9 @@ class Conduct:
 
 
 class Analysis:
-    def __init__(self, shape: Shape, known: dict[int, "Analysis | None"], choices: Choices) -> None:
+    def __init__(
+        self, shape: Structure, known: dict[int, "Analysis | None"], choices: Choices
+    ) -> None:
         self.shape = shape
         self._known, self._choices = known, choices
         self._lists = {name: may_be_list(key.annotation) for name, key in shape.keys.items()}
@@ -108,8 +110,8 @@ class Analysis:
 
         reading, hint = Reading(self._choices, subgraph), result_hint(action)
         state = state_table(self.shape.keys if router else conduct.node.reads, self._lists)
-        if runs_tools := is_a(unbound(action), "ToolNode"):
-            tools = unbound(action).tools_by_name.values()
+        if runs_tools := is_a(unwrapped(action), "ToolNode"):
+            tools = unwrapped(action).tools_by_name.values()
             results = [part for tool in tools for part in alternatives(reading.result(tool, []))]
             bubbled += [part.value for part in results if isinstance(part.value, Command)]
             result: Value = Table()
@@ -140,7 +142,7 @@ class Analysis:
     def _analysis_of(self, graph: Any) -> "Analysis | None":
         if id(graph) not in self._known:
             self._known[id(graph)] = None  # A graph may call itself.
-            if shape := shape_of(graph):
+            if shape := structure_of(graph):
                 self._known[id(graph)] = Analysis(shape, self._known, self._choices)
         return self._known[id(graph)]
 

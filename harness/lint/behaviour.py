@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
+from ..usercode.places import Place
+from ..usercode.structure import END
 from .conditions import GUESS, UNGUARDED, Claim, Guard, cases
 from .operations import table_of_pairs, truth
-from .shape import END
-from .source import Place
 from .values import (
     IMPOSSIBLE,
     Choices,

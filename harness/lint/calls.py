@@ -9,12 +9,13 @@ from itertools import dropwhile, islice
 from types import FunctionType, MethodType
 from typing import Any
 
-from .engines import is_a, is_compiled, unbound
+from ..usercode.graphs import function_in, is_a, is_compiled, unwrapped
+from ..usercode.places import Place, is_library
 from .expressions import Nested, Scope, Variables
 from .library import Call, known_result
 from .methods import changed_by, method_result
 from .operations import with_entry
-from .source import Definition, Place, assigned_in, changed_in, definition_of, is_library
+from .source import Definition, assigned_in, changed_in, definition_of
 from .statements import Walk
 from .values import (
     NONE,
@@ -123,7 +124,7 @@ class Reading:
             return self._read(callee.definition, callee.scope.branch(), given, named, None)
         if not isinstance(callee, Known):
             return UNKNOWN
-        thing = unbound(callee.thing)
+        thing = unwrapped(callee.thing)
         if is_compiled(thing):
             return self.subgraph(thing, given[0] if given else UNKNOWN)
         if isinstance(thing, partial):
@@ -135,9 +136,8 @@ class Reading:
         if is_a(thing, "RunnableParallel"):
             return Table(tuple(Part(UNKNOWN, key) for key in thing.steps__))
         if is_a(thing, "RunnableCallable", "RunnableLambda", "StructuredTool", "Tool"):
-            inner = (getattr(thing, name, None) for name in ("func", "afunc", "coroutine"))
             arguments = given if is_a(thing, "RunnableCallable", "RunnableLambda") else []
-            return self._apply(Known(next(filter(None, inner), None)), arguments, named, place)
+            return self._apply(Known(function_in(thing)), arguments, named, place)
         if isinstance(thing, FunctionType) and thing.__name__ == "interrupt":
             self.pauses = True
             return UNKNOWN

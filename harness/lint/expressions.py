@@ -10,9 +10,10 @@ from functools import partial
 from types import FunctionType
 from typing import Protocol
 
+from ..usercode.places import Place
 from .conditions import ALWAYS, UNGUARDED, Claims, Guard, any_holds
 from .operations import attribute, combine, compare, look_up, truth, with_entry
-from .source import Definition, Place, source_of
+from .source import Definition, source_of
 from .values import (
     UNKNOWN,
     Choices,

@@ -1,46 +1,31 @@
 """What a function's annotations and origin say of it."""
 
-import inspect
 import typing
 from collections import abc
-from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
-from types import SimpleNamespace, UnionType
+from types import SimpleNamespace
 from typing import Any, Literal, get_args, get_origin
 
 from ..annotations import annotations_of
-from .engines import is_a, unbound
-from .source import is_library
+from ..usercode.graphs import function_in, is_a, unwrapped
+from ..usercode.hints import innermost, members
+from ..usercode.places import is_library
 
 _LISTS = (list, tuple, abc.Sequence)
 
 
-def _members(hint: Any) -> Iterator[Any]:
-    if get_origin(hint) in (typing.Union, UnionType):
-        for member in get_args(hint):
-            yield from _members(member)
-    elif get_origin(hint) in (typing.Annotated, typing.Required, typing.NotRequired):
-        yield from _members(get_args(hint)[0])
-    else:
-        yield hint
-
-
 def may_be_list(hint: Any) -> bool | None:
     """None if the hint does not say."""
-    kinds = [get_origin(member) or member for member in _members(hint)]
+    kinds = [get_origin(member) or member for member in members(hint)]
     if any(kind in _LISTS for kind in kinds):
         return True
     return False if all(kind in (str, bool, int, Literal, type(None)) for kind in kinds) else None
 
 
 def _function_of(action: Any) -> Any:
-    function = unbound(action)
-    if is_a(function, "RunnableCallable", "RunnableLambda"):
-        function = getattr(function, "func", None) or function.afunc
-    while isinstance(function, partial):
-        function = function.func
-    return inspect.unwrap(function if inspect.isroutine(function) else type(function).__call__)
+    action = unwrapped(action)
+    is_runnable = is_a(action, "RunnableCallable", "RunnableLambda")
+    return innermost(function_in(action) if is_runnable else action)
 
 
 def is_prebuilt(action: Any) -> bool:
@@ -61,11 +46,6 @@ def result_hint(action: Any) -> Any:
 
 def destinations_in(hint: Any) -> tuple[str, ...]:
     """The names in `Command[Literal[...]]`."""
-    commands = [m for m in _members(hint) if getattr(get_origin(m), "__name__", "") == "Command"]
-    literals = [member for command in commands for member in _members(get_args(command)[0])]
+    commands = [m for m in members(hint) if getattr(get_origin(m), "__name__", "") == "Command"]
+    literals = [member for command in commands for member in members(get_args(command)[0])]
     return tuple(name for one in literals if get_origin(one) is Literal for name in get_args(one))
-
-
-def base_type(hint: Any) -> Any:
-    first = next((member for member in _members(hint) if member is not type(None)), None)
-    return get_origin(first) or first

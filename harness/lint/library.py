@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..usercode.places import Place
 from .operations import table_of_pairs
-from .source import Place
 from .values import (
     NONE,
     UNKNOWN,

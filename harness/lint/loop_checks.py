@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..usercode.hints import base_type
 from .analysis import Analysis, Conduct, Option, reachable
 from .conditions import ALWAYS, Claims, possible
-from .hints import base_type
 from .remarks import Remark, Subject, named
 
 

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from ..usercode.places import Place
 from .operations import look_up
-from .source import ADDING_METHODS, REMOVING_METHODS, Place
+from .source import ADDING_METHODS, REMOVING_METHODS
 from .statements import without
 from .values import (
     NONE,

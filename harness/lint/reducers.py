@@ -8,8 +8,8 @@ from types import SimpleNamespace
 from typing import Any, Literal
 
 from ..isolation.guard import Allowed, Guard
-from .hints import base_type
-from .shape import Key
+from ..usercode.hints import base_type
+from ..usercode.structure import Key
 
 _HARMLESS = ("_operator", "langgraph.", "stepstorm.engine.")
 """Their reducers need no guard, which takes a moment to set up."""
@@ -37,13 +37,15 @@ def _trials(key: Key, question: Callable[[Callable[..., Any], Any, Any], bool]) 
     reducer, answers = key.reducer, []
     if reducer is None:
         return []
+
+    def reduce(value: Any, update: Any) -> Any:
+        return reducer(deepcopy(value), deepcopy([update] if key.batched else update))
+
     is_known = str(getattr(reducer, "__module__", "")).startswith(_HARMLESS)
     with nullcontext() if is_known else Guard(Allowed()).active():
         for empty, update in _samples(key):
             with suppress(Exception):  # The sample is not of the kind that it takes.
-                answers.append(
-                    question(lambda a, b: reducer(deepcopy(a), deepcopy(b)), empty, update)
-                )
+                answers.append(question(reduce, empty, update))
     return answers
 
 

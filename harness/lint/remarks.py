@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from ..usercode.places import Place, is_library
+from ..usercode.structure import END, START
 from .analysis import Analysis
-from .shape import END, START
-from .source import Place, call_place, is_library
+from .source import call_place
 from .supersteps import Supersteps
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from ..usercode.structure import END, START
 from .analysis import Conduct
 from .behaviour import Behaviour
 from .conditions import FAILURE, GUESS, claims_of, together
 from .remarks import Remark, Subject, named
-from .shape import END, START
 from .source import is_spelled_at
 from .supersteps import Visit
 

@@ -1,22 +1,22 @@
 """Apply every check to a graph and its subgraphs, and report."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 from ..model.clause import Verdict
 from ..model.replay import TargetId
 from ..report.words import command
+from ..usercode.graphs import engine_of
+from ..usercode.places import Place, is_library, shortest
 from ..usercode.specs import users_code
+from ..usercode.structure import structure_of
 from . import loop_checks, routing_checks, setup_checks, state_checks
 from .analysis import Analysis
-from .engines import shape_of
 from .remarks import Check, Remark, Subject
 from .report import CheckResult, LintFinding, LintReport, Location
-from .source import Place, is_library
 from .values import Choices
 
 CHECKS: dict[str, Check] = {
@@ -78,7 +78,7 @@ def _subjects(graphs: Mapping[str, Any], files: tuple[str, ...]) -> Iterator[Sub
     known: dict[int, Analysis | None] = {}
     choices = Choices()
     shapes = {
-        name: users_code(f"compiling {name}", lambda graph=graph: shape_of(graph))  # type: ignore[misc]
+        name: users_code(f"compiling {name}", partial(structure_of, graph))
         for name, graph in graphs.items()
     }
     roots = _roots(
@@ -134,10 +134,9 @@ def _unread(subject: Subject) -> Iterator[str]:
 
 
 def _engine_of(graph: object) -> TargetId:
-    packages = [cls.__module__.partition(".")[0] for cls in type(graph).__mro__]
-    package = next((name for name in packages if name in ("langgraph", "stepstorm")), packages[0])
-    version = next((found.version for found in metadata.distributions(name=package)), "unknown")
-    return TargetId(name="reference" if package == "stepstorm" else package, version=version)
+    name = engine_of(graph)
+    installed = metadata.distributions(name="stepstorm" if name == "reference" else name)
+    return TargetId(name=name, version=next((found.version for found in installed), "unknown"))
 
 
 def _finding(check: str, remark: Remark, subject: Subject, spec: str | None) -> LintFinding:
@@ -160,5 +159,4 @@ def _finding(check: str, remark: Remark, subject: Subject, spec: str | None) -> 
 
 
 def _location(place: Place) -> Location:
-    is_near = Path(place.file).is_relative_to(Path.cwd())
-    return Location(file=os.path.relpath(place.file) if is_near else place.file, line=place.line)
+    return Location(file=shortest(place.file), line=place.line)

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from pydantic import SecretBytes, SecretStr
 
 from ..annotations import annotations_of
+from ..usercode.hints import base_type
+from ..usercode.places import is_library
+from ..usercode.structure import Key
 from .analysis import Analysis
-from .hints import base_type
 from .remarks import Remark, Subject, named
-from .shape import Key
-from .source import is_library, key_place
+from .source import key_place
 
 _CREDENTIAL = re.compile(
     r"(^|_)(password|passwd|secret|credentials?|(api|secret|private|access)_?key"

@@ -3,32 +3,19 @@
 import ast
 import inspect
 import linecache
-import sys
-import sysconfig
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from types import CodeType
 from typing import Any
+
+from ..usercode.places import Place, is_library
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 ADDING_METHODS = ("append", "extend", "insert", "add", "setdefault")
 REMOVING_METHODS = ("pop", "popitem", "remove", "clear", "discard")
 CHANGING_METHODS = (*ADDING_METHODS, *REMOVING_METHODS, "update")
-
-_LIBRARIES = (
-    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    *getattr(sys.modules.get(f"{__name__.partition('.')[0]}.engine"), "__path__", ()),
-)
-_INSTALLED = {"site-packages", "dist-packages"}
-
-
-@dataclass(frozen=True, slots=True, order=True)
-class Place:
-    file: str
-    line: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,10 +27,6 @@ class Source:
     """Outer variables and attributes that a function assigns to, so that they are no constants."""
     filled: frozenset[str]
     """The names of the outer containers that a function changes."""
-
-
-def is_library(file: str) -> bool:
-    return not _INSTALLED.isdisjoint(Path(file).parts) or file.startswith(_LIBRARIES)
 
 
 def source_of(file: str) -> Source:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 
+from ..usercode.places import is_library
 from . import reducers
 from .analysis import Analysis, Conduct
 from .behaviour import Behaviour, Write
 from .conditions import ALWAYS, FAILURE, GUESS, Claims, claims_of, together
 from .remarks import Remark, Subject, named
-from .source import is_library, key_place
+from .source import key_place
 from .supersteps import Task, for_task
 
 

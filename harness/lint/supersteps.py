@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations, islice, product
 from math import prod
 
+from ..usercode.structure import START, Join
 from .analysis import Analysis, Option
 from .conditions import ALWAYS, FAILURE, GUESS, Claims, possible, together
-from .shape import START, Join
 
 _MAX_COMBINATIONS = 256
 _MAX_FACTS = 4

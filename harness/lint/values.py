@@ -7,9 +7,9 @@ from itertools import count
 from types import FunctionType
 from typing import Any
 
+from ..usercode.graphs import is_a
+from ..usercode.places import Place
 from .conditions import ALWAYS, UNGUARDED, Claim, Claims, Guard, Pick
-from .engines import is_a
-from .source import Place
 
 MAX_ALTERNATIVES = 200
 _SCALARS = (str, int, float, bytes, Enum, type(None))

@@ -4,34 +4,29 @@ import inspect
 import re
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import redirect_stdout
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import partial
 from types import ModuleType
 from typing import Any, get_origin
 
 from ..isolation.guard import Allowed, Guard
-from ..usercode.specs import BadSpec, split_spec, users_code
-from .graphs import (
-    annotated_field,
-    channel_field,
-    engine_of,
-    graph_fields,
-    is_schema,
-    schema_fields,
-)
-from .hints import innermost, positional
-from .loading import load
+from ..usercode.factories import is_factory, lacking
+from ..usercode.graphs import is_builder, is_graph
+from ..usercode.hints import innermost, positional
+from ..usercode.loading import GraphSource, factories_in, graphs_in, label_of
+from ..usercode.specs import BadSpec, load_module, load_spec, split_spec, users_errors
+from .graphs import annotated_field, channel_field, graph_fields, is_schema, schema_fields
 from .subject import UNKNOWN, Field, Serializer, Subject
 
-_WANTED = "Name a function of (state, update), a module, a state schema or a graph."
+_WANTED = "Name a function of (state, update), a module, a state schema, a graph or its factory."
 _INJECTED = re.compile(r"\b(RunnableConfig|Runtime|BaseStore|StreamWriter|NodeError)\b")
 _INJECTED_NAMES = ("config", "runtime", "store", "writer")
 
 
 def discover(
-    targets: Iterable[Any],
+    targets: Sequence[Any],
     reference: Serializer,
     *,
     all_functions: bool = False,
@@ -43,12 +38,13 @@ def discover(
     `named` it. It takes its number in any case, so that no name depends on the mode.
     """
     found: dict[tuple[str, int, str], Subject] = {}
-    modules: dict[str, list[Subject]] = {}
+    modules: list[tuple[Any, ModuleType, list[Subject]]] = []
     for target in targets:
-        read = partial(_subjects, target, reference)
-        thing, subjects = users_code(f"reading {target}", read)
+        # What the user's code prints is no part of the report.
+        with users_errors(f"reading {target}"), redirect_stdout(sys.stderr):
+            thing, subjects = _subjects(target, reference)
         if isinstance(thing, ModuleType):
-            modules[target if isinstance(target, str) else thing.__name__] = subjects
+            modules.append((target, thing, subjects))
         for subject in subjects:
             key = (subject.name, id(subject.function), repr([it.hint for it in subject.fields]))
             if key not in found or (subject.is_declared and not found[key].is_declared):
@@ -61,13 +57,23 @@ def discover(
         if subject.is_declared or all_functions or name in named:
             chosen.append(replace(subject, name=name))
     functions = {id(subject.function) for subject in chosen}
-    for module, subjects in modules.items():
+    for target, module, subjects in modules:
         # One of several may be empty, as an `__init__.py` is, or hold what another one declares.
-        if not functions.intersection(id(it.function) for it in subjects) and (
-            subjects or not chosen
-        ):
-            raise BadSpec(_declares_none(module, [it.name for it in subjects]))
+        if functions.intersection(id(it.function) for it in subjects) or (chosen and not subjects):
+            continue
+        if (factory := _factory_in(target, module)) is None:
+            raise BadSpec(_declares_none(label_of(target), [it.name for it in subjects]))
+        others = [factory if it is target else it for it in targets]
+        return discover(others, reference, all_functions=all_functions, named=named)
     return chosen
+
+
+def _factory_in(target: Any, module: ModuleType) -> Any:
+    """As a target. Only its name vouches for it, so it is called only for want of anything else."""
+    names = [] if graphs_in(module) else factories_in(module)
+    if len(names) != 1 or lacking(factory := getattr(module, names[0])):
+        return None
+    return f"{target}:{names[0]}" if isinstance(target, str) else factory
 
 
 def _declares_none(module: str, candidates: list[str]) -> str:
@@ -87,28 +93,26 @@ def _subjects(target: Any, reference: Serializer) -> tuple[Any, list[Subject]]:
         home = sys.modules.get(getattr(innermost(target), "__module__", None) or "")
         return target, _guarded(_inside(target, None, home, reference), name_of(target))
     source, attribute = split_spec(target)
-    module = thing = load(source)
-    for name in attribute.split(".") if attribute else ():
-        if not hasattr(thing, name):
-            nearest = get_close_matches(name, dir(thing), n=1)
-            remedy = f"Did you mean {nearest[0]!r}?" if nearest else _WANTED
-            raise BadSpec(f"{source} has no attribute {attribute!r}. {remedy}")
-        thing = getattr(thing, name)
+    module, thing = load_module(source), load_spec(target)
     subjects = _guarded(_inside(thing, attribute, module, reference), target)
     return thing, [replace(it, spec=target) for it in subjects]
 
 
 def _guarded(reading: Iterator[Subject], name: str) -> list[Subject]:
-    """A postponed annotation is any expression, and a lazy object may connect at a first look."""
-    guard = Guard(Allowed())
+    """A factory is called, an annotation is any expression, and a lazy object may connect."""
+    guard, subjects = Guard(Allowed()), []
     try:
         with guard.active():
             subjects = list(reading)
+    except BadSpec:
+        if not guard.refusals:
+            raise
     finally:
         guard.close()
     if refused := guard.refusals:
         obstacle = (
-            f"Reading its annotations and objects tried to {refused[0].attempt}, which was refused."
+            f"Reading it tried to {refused[0].attempt}, which was refused. "
+            "Name the reducers, or the state that declares them."
         )
         subjects.append(Subject(name, UNKNOWN, obstacle=obstacle))
     return subjects
@@ -119,21 +123,30 @@ def _inside(
 ) -> Iterator[Subject]:
     if isinstance(thing, ModuleType):
         yield from _in_module(thing, reference)
-    elif engine_of(thing):
-        yield from map(_of_field, graph_fields(thing, reference))
     elif is_schema(thing):
         yield from map(_of_field, schema_fields(thing))
-    elif field := annotated_field("", thing) or channel_field(
-        "", getattr(thing, "typ", Any), thing
-    ):
+    elif field := annotated_field("", thing) or channel_field(thing):
         yield _of_field(replace(field, key=name or name_of(field.function)))
-    elif callable(thing) and not inspect.isclass(thing) and positional(thing) is not None:
-        fields = _module_fields(module, reference)[0] if module else []
-        own = tuple(field for field in fields if field.function == thing)
-        home = (module.__name__, name) if module and name else home_of(thing)
-        yield Subject(name or name_of(thing), thing, own, home, obstacle=_obstacle(thing))
+    elif subject := _as_reducer(thing, name, module, reference):
+        yield subject
+    elif is_graph(thing) or is_factory(thing):
+        graph = GraphSource(name or name_of(thing), thing).read()
+        yield from map(_of_field, graph_fields(graph, reference))
     else:
         raise BadSpec(f"{name or name_of(thing)} is no reducer, and holds none. {_WANTED}")
+
+
+def _as_reducer(
+    thing: Any, name: str | None, module: ModuleType | None, reference: Serializer
+) -> Subject | None:
+    if not callable(thing) or inspect.isclass(thing) or positional(thing) is None:
+        return None
+    fields = _module_fields(module, reference)[0] if module else []
+    own = tuple(field for field in fields if field.function == thing)
+    if not own and is_factory(thing):
+        return None
+    home = (module.__name__, name) if module and name else home_of(thing)
+    return Subject(name or name_of(thing), thing, own, home, obstacle=_obstacle(thing))
 
 
 def _in_module(module: ModuleType, reference: Serializer) -> Iterator[Subject]:
@@ -142,7 +155,7 @@ def _in_module(module: ModuleType, reference: Serializer) -> Iterator[Subject]:
         if not name.startswith("_") and _is_own_reducer(thing, module):
             own = tuple(field for field in fields if field.function is thing)
             fields = [field for field in fields if field.function is not thing]
-            if own or not _is_node(thing):
+            if own or not (_is_node(thing) or is_factory(thing)):
                 home, obstacle = (module.__name__, name), _obstacle(thing)
                 yield Subject(name, thing, own, home, obstacle=obstacle, is_declared=bool(own))
     yield from map(_of_field, fields)
@@ -151,11 +164,10 @@ def _in_module(module: ModuleType, reference: Serializer) -> Iterator[Subject]:
 
 def _module_fields(module: ModuleType, reference: Serializer) -> tuple[list[Field], list[Subject]]:
     """The keys of its graphs and of its own schemas, and the schemas that cannot be read."""
-    things = list(vars(module).values())
-    graphs = sorted(filter(engine_of, things), key=lambda graph: not hasattr(graph, "invoke"))
+    graphs = sorted(graphs_in(module).values(), key=is_builder)
     fields = [field for graph in graphs for field in graph_fields(graph, reference)]
     unread = []
-    for schema in things:
+    for schema in list(vars(module).values()):
         if is_schema(schema) and schema.__module__ == module.__name__:
             try:
                 fields += schema_fields(schema)

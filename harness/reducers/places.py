@@ -7,13 +7,13 @@ import traceback
 from contextlib import suppress
 from types import FunctionType
 
+from ..usercode.hints import code_of
+from ..usercode.places import is_library, shortest
 from .bench import Raised
-from .clues import Clues, is_library
-from .hints import innermost
+from .clues import Clues
 from .laws import Breach, Laws
 from .recipes import Case
 from .report import Place
-from .scripts import shortest
 from .statements import Statement
 from .subject import Subject
 
@@ -32,7 +32,7 @@ def _place(path: str, line: int) -> Place:
 
 def definition(subject: Subject) -> Place | None:
     """The user's function, or else the key that names a library's."""
-    code = getattr(innermost(subject.function), "__code__", None)
+    code = code_of(subject.function)
     if not code or is_library(code.co_filename):
         for field in subject.fields:
             with suppress(OSError, TypeError):

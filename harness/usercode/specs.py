@@ -1,26 +1,35 @@
 """Load what a SPEC names: `module`, `module:attr`, `file.py` or `file.py:attr`."""
 
+import ast
+import contextlib
 import importlib
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 from importlib import util
 from itertools import count
 from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
+from weakref import WeakSet
 
-from ..redaction import SECRETS, RedactedError
+from ..errors import UsageError
+from ..redaction import SECRETS
+from .places import Place
 
 T = TypeVar("T")
 
 _FORMS = "Write it as module, module:attr, file.py or file.py:attr."
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_MACHINERY = (os.path.join(os.path.dirname(__file__), ""), importlib.__file__, contextlib.__file__)
+
+_scripts: WeakSet[ModuleType] = WeakSet()
 
 
-class BadSpec(RedactedError):
-    """The message is one line with the cause and the remedy."""
+class BadSpec(UsageError):
+    """The user's code cannot be loaded, or is not what the command needs."""
 
 
 class NoSuchModule(BadSpec):
@@ -56,21 +65,56 @@ def load_module(source: str) -> ModuleType:
     is_file = source.endswith(".py")
     if not is_file and not _is_dotted_name(source):
         raise NoSuchModule(f"{source!r} is neither a module's name nor a .py file. {_FORMS}")
-    module = _load_file(Path(source)) if is_file else _import(source)
+    try:
+        module = _load_file(Path(source)) if is_file else _import(source)
+    except BadSpec as bad:
+        if (script := _finished_script(bad.__cause__, source)) is None:
+            raise
+        _scripts.add(module := sys.modules.setdefault(script.__name__, script))
     SECRETS.learn_modules()
     return module
 
 
-def users_code(doing: str, code: Callable[[], T]) -> T:
-    """Call the user's code. Its failure is bad input, shown as its own error and place."""
+def is_script(module: ModuleType) -> bool:
+    """Whether it exits when it is imported."""
+    return module in _scripts
+
+
+@contextlib.contextmanager
+def users_errors(doing: str) -> Iterator[None]:
+    """Around the user's code. Its failure is bad input, shown as its own error and place."""
     try:
-        return code()
+        yield
     except BadSpec:
         raise
     except (Exception, SystemExit) as error:
         SECRETS.learn_modules()
         bad = BadSpec(f"{doing} raised {SECRETS.error(error)}{_place(error)}. Fix that first.")
         raise bad from (None if _would_show_a_secret(error) else error)
+
+
+def users_code(doing: str, code: Callable[[], T]) -> T:
+    with users_errors(doing):
+        return code()
+
+
+def _finished_script(error: BaseException | None, source: str) -> ModuleType | None:
+    """A file that exits in its last statement has defined everything by then."""
+    if not isinstance(error, SystemExit) or not isinstance(error.code, int | None):
+        return None
+    frames = list(traceback.walk_tb(error.__traceback__))
+    for frame, line in frames:
+        path, names = Path(frame.f_code.co_filename), frame.f_globals
+        is_named = path == Path(source).resolve() or names.get("__name__") == source
+        if frame.f_code.co_name == "<module>" and is_named:
+            *before, last = ast.parse(path.read_bytes()).body
+            if line < last.lineno or not any(isinstance(it, _DEFINITIONS) for it in before):
+                return None
+            # Python has dropped the module, but its loader's frame still holds it. A copy would
+            # not do: the functions would not see what chaos patches in it.
+            held = (outer.f_locals.get("module") for outer, _ in frames)
+            return next((it for it in held if getattr(it, "__dict__", None) is names), None)
+    return None
 
 
 def _would_show_a_secret(error: BaseException) -> bool:
@@ -148,14 +192,13 @@ def _is_dotted_name(text: str) -> bool:
 
 def _place(error: BaseException) -> str:
     """The innermost line in the current folder, or else the innermost of all."""
-    machinery = (__file__, importlib.__file__)
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if frame.filename not in machinery and not frame.filename.startswith("<")
+        if not frame.filename.startswith((*_MACHINERY, "<"))
     ]
     near = [frame for frame in frames if Path(frame.filename).is_relative_to(Path.cwd())]
     if isinstance(error, SyntaxError) or not frames:  # Its message has the place.
         return ""
     frame = (near or frames)[-1]
-    return f" (at {os.path.relpath(frame.filename) if near else frame.filename}:{frame.lineno})"
+    return f" (at {Place(frame.filename, frame.lineno or 0)})"

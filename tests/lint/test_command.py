@@ -115,7 +115,7 @@ def test_source_as_people_save_it(lint, saved):
     ("tail", "arguments", "words"),
     [
         ("", ["missing.py"], "there is no file missing.py"),
-        ("", ["flow.py"], "holds no graph"),
+        ("", ["flow.py"], "has no graph"),
         ("graph = clashing()", ["flow.py:grpah"], "Did you mean 'graph'?"),
         ("graph = 3", ["flow.py:graph"], "not a graph"),
         ("1 / 0", ["flow.py"], "ZeroDivisionError"),

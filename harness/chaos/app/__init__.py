@@ -1,1 +1,1 @@
-"""Finds, loads and watches the user's graph, without editing it."""
+"""Starts and watches the user's graph, without editing it."""

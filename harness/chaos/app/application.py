@@ -1,18 +1,28 @@
 """The user's application, which can be started again as a new process would start it."""
 
-import copy
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ...usercode.specs import BadSpec, load_module, load_spec, split_spec
+from ...faults import Crash
+from ...usercode.graphs import engine_of, layers_of
+from ...usercode.loading import find_graph, label_of
+from ...usercode.specs import BadSpec, load_spec
 from ..settings import Settings
-from .engines import engine_of
-from .graphs import compiled_graph
+from .engines import engine_named, node_paths
 from .places import UsersCode
+
+
+@dataclass(slots=True)
+class Storage:
+    """What outlives a process. The first process of a trial fills in what is None."""
+
+    saver: Any = None
+    store: Any = None
 
 
 class Application:
@@ -25,15 +35,13 @@ class Application:
         self._given = settings.graph
         self._config = dict(settings.config)
         self._before = set(sys.modules)
-        self.label = self._given if isinstance(self._given, str) else _name_of(self._given)
-        module = load_module(split_spec(self._given)[0]) if isinstance(self._given, str) else None
+        self.label = label_of(self._given)
+        self._source = find_graph(self._given)
+        module = self._source.module if isinstance(self._given, str) else None
         self.code = UsersCode(_home(module))
-        self._found = load_spec(self._given) if module else self._given
-        self._graph = compiled_graph(self._found, self.label, self._config)
-        engine = engine_of(self._graph)
-        assert engine
-        self.engine = engine
-        self.nodes = list(dict.fromkeys(engine.nodes(self._graph)))
+        *self._wrappers, graph = layers_of(self._source.compiled(self._source.read(self._config)))
+        self.engine = engine_named(engine_of(graph))
+        self.nodes = list(dict.fromkeys(node_paths(graph)))
         self._kept = self._users_modules(self._before)
         self.reimports = bool(
             module and module.__name__ not in self._before and not settings.keep_modules
@@ -44,12 +52,47 @@ class Application:
 
     def start(self) -> Any:
         """A compiled graph that the caller may change."""
+        self._reimport()
+        return self._source.runnable(self._source.read(self._config), self._config)
+
+    @contextmanager
+    def process(self, storage: Storage) -> Iterator[AbstractAsyncContextManager[Any]]:
+        """Enter what this gives on the loop that runs the graph, for a graph to change and run."""
+        new_saver = self.engine.api.lib.InMemorySaver
+        saver = new_saver() if storage.saver is None else storage.saver
+
+        @asynccontextmanager
+        async def connected() -> AsyncIterator[Any]:
+            async with opening as graph:
+                if storage.saver is None:
+                    own = getattr(graph.checkpointer, "serde", None)
+                    has_its_own = own and graph.checkpointer is not saver
+                    storage.saver = new_saver(serde=own) if has_its_own else saver
+                if storage.store is None:
+                    storage.store = graph.store
+                graph.checkpointer, graph.store = storage.saver, storage.store
+                if type(graph.cache).__name__ == "InMemoryCache":  # It dies with its process.
+                    graph.cache = type(graph.cache)()
+                yield graph
+
+        self._reimport()
+        # A factory's clean-up also runs after a crash, and ends at its first request.
+        with suppress(Crash), self._source.start(self._config, saver, storage.store) as opening:
+            yield connected()
+
+    def notes(self) -> Iterator[str]:
+        """A wrapper may start the run again, or another graph, where chaos would resume it."""
+        for wrapper in self._wrappers:
+            kind, arguments = type(wrapper).__name__, ", ".join(vars(wrapper).get("kwargs", ()))
+            if kind != "RunnableBinding":
+                yield f"Not tested: the {kind} around the graph, which ran without it."
+            if arguments:
+                yield f"Not tested: the arguments that are bound to the graph ({arguments})."
+
+    def _reimport(self) -> None:
         if self.reimports:
             self.forget()
-            self._found = load_spec(self._given)
-        if self.reimports or (engine_of(self._found) is None and callable(self._found)):
-            self._graph = compiled_graph(self._found, self.label, self._config)
-        return copy.copy(self._graph)
+            self._source = find_graph(self._given)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -108,8 +151,3 @@ def _home(module: ModuleType | None) -> Path | None:
         return None
     file = Path(module.__file__).resolve()
     return file.parent if module.__package__ else file
-
-
-def _name_of(graph: object) -> str:
-    name = getattr(graph, "__name__", None) or getattr(graph, "name", None)
-    return name or type(graph).__name__

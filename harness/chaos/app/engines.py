@@ -8,7 +8,8 @@ from datetime import timedelta
 from typing import Any, Protocol
 
 from ...targets.api import EngineApi
-from ..errors import Untestable
+from ...usercode.structure import START, subgraphs_by_node
+from ..errors import BadSetting, Untestable
 from ..patching import Patch
 
 _HANDLER_PREFIX = "__error_handler__"
@@ -47,15 +48,14 @@ class Engine:
     api: EngineApi
     timeout_error: type[Exception]
     patches: Callable[[Watcher], Iterator[Patch]]
-    children: Callable[[Any], Iterator[tuple[str, Sequence[Any]]]]
-    """A compiled graph's nodes and handlers, each with its subgraphs."""
 
-    def nodes(self, graph: Any, prefix: str = "") -> Iterator[str]:
-        for name, subgraphs in self.children(graph):
-            if name != "__start__":
-                yield (path := prefix + shown_name(name))
-                for subgraph in subgraphs:
-                    yield from self.nodes(subgraph, f"{path}/")
+
+def node_paths(graph: Any, prefix: str = "") -> Iterator[str]:
+    for name, subgraphs in subgraphs_by_node(graph):
+        if name != START:
+            yield (path := prefix + shown_name(name))
+            for subgraph in subgraphs:
+                yield from node_paths(subgraph, f"{path}/")
 
 
 def shown_name(name: str) -> str:
@@ -65,21 +65,12 @@ def shown_name(name: str) -> str:
     return name if failed == name else f"{failed}.on_error"
 
 
-def engine_of(graph: object) -> Engine | None:
-    """The engine of a builder or a compiled graph. Only that engine is imported."""
-    for kind in type(graph).__mro__:
-        for package, name in (("langgraph.", "langgraph"), ("stepstorm.engine.", "reference")):
-            if kind.__module__.startswith(package) and kind.__name__ in _GRAPH_CLASSES:
-                return _engine(name)
-    return None
-
-
-def _engine(name: str) -> Engine:
+def engine_named(name: str) -> Engine:
+    """Only that engine is imported."""
+    if name not in ("langgraph", "reference"):
+        raise BadSetting(f"chaos cannot watch {name}'s graphs. Use LangGraph or stepstorm.engine.")
     try:
         engine: Engine = importlib.import_module(f".on_{name}", __package__).ENGINE
     except ImportError as error:
         raise Untestable(f"the installed {name} is too old ({error}). Upgrade it.") from None
     return engine
-
-
-_GRAPH_CLASSES = ("StateGraph", "Pregel", "CompiledGraph")

@@ -11,18 +11,18 @@ from langgraph.errors import NodeTimeoutError
 
 from ...langgraph_hooks import task_runners
 from ...targets.langgraph import API
+from ...usercode.graphs import function_in
 from ..patching import Patch
 from .engines import Engine, Task, Watcher
 
 
 class _WatchedProc:
-    """Takes the place of a task's runnable: its body, its writes and its routers."""
+    """Takes the place of a task's runnable: its function, its writes and its routers."""
 
     def __init__(self, watcher: Watcher, task: Any) -> None:
         self._watcher = watcher
         self._proc, self._writes = task.proc, task.writes
-        body = getattr(task.proc, "steps", [task.proc])[0]
-        function = getattr(body, "func", None) or getattr(body, "afunc", None)
+        function = function_in(getattr(task.proc, "steps", [task.proc])[0])
         step = task.config["metadata"].get("langgraph_step", 0)
         self._task = Task(task.name, task.id, step, function, task.retry_policy or (), task.timeout)
 
@@ -47,7 +47,7 @@ class _WatchedProc:
                 yield
                 returned = True
         except Exception:
-            if returned:  # An injected error stands for one in the body, which writes nothing.
+            if returned:  # An injected error stands for one in the function, which writes nothing.
                 self._writes.clear()
             raise
 
@@ -90,9 +90,4 @@ def _patches(watcher: Watcher) -> Iterator[Patch]:
     yield DeltaChannel, "update", partial(_watching_batches, watcher)
 
 
-def _children(graph: Any) -> Iterator[tuple[str, Sequence[Any]]]:
-    for name, node in getattr(graph, "nodes", {}).items():
-        yield name, node.subgraphs
-
-
-ENGINE = Engine(API, NodeTimeoutError, _patches, _children)
+ENGINE = Engine(API, NodeTimeoutError, _patches)

@@ -49,12 +49,4 @@ def _patches(watcher: Watcher) -> Iterator[Patch]:
         yield sys.modules[f"{API.lib.__name__}.{module}"], name, partial(watching, watcher)
 
 
-def _children(graph: Any) -> Iterator[tuple[str, Sequence[Any]]]:
-    for name, node in graph.plan.nodes.items():
-        owner = getattr(node.body and node.body.call, "__self__", None)
-        yield name, [owner] if hasattr(owner, "plan") else []
-        if node.handler:
-            yield node.handler.name, []
-
-
-ENGINE = Engine(API, API.lib.NodeTimeoutError, _patches, _children)
+ENGINE = Engine(API, API.lib.NodeTimeoutError, _patches)

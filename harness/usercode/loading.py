@@ -1,0 +1,242 @@
+"""From a SPEC, a module, a factory or a graph to the graphs that every command works on.
+
+`find_graph` and `find_graphs` choose, and call nothing. A `GraphSource` then makes its graph.
+"""
+
+import asyncio
+import copy
+import inspect
+import sys
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    AsyncExitStack,
+    ExitStack,
+    asynccontextmanager,
+    contextmanager,
+    suppress,
+)
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+from . import factories
+from .graphs import is_builder, is_compiled, is_graph, layers_of, unwrapped
+from .specs import BadSpec, load_module, load_spec, split_spec, users_errors
+from .structure import is_compiled_from
+
+_USUAL_NAMES = ("graph", "app", "agent", "builder", "workflow")
+_USUAL_FACTORIES = ("make_graph", "build_graph", "create_graph", "get_graph", "build")
+# A factory's clean-up is no part of the graph, and after a simulated crash it is bound to fail.
+_CLEAN_UP_ERRORS = (Exception, BaseExceptionGroup)
+
+
+@dataclass(frozen=True, slots=True)
+class GraphSource:
+    """A graph, or a factory that is yet to be called."""
+
+    name: str
+    """What the user gave, or its name in the module that they gave."""
+    found: Any
+    module: ModuleType | None = None
+    """The one that the user named."""
+
+    def read(self, config: Mapping[str, Any] | None = None) -> Any:
+        """The graph, to be looked at and not run: a context manager has been left by then."""
+
+        async def awaited(made: Any) -> Any:
+            async with self._entered(made) as graph:
+                return graph
+
+        with self._called(config or {}, None, None) as (made, _):
+            is_async = inspect.isawaitable(made) or isinstance(made, AbstractAsyncContextManager)
+            return asyncio.run(awaited(made)) if is_async else self._checked(made)
+
+    @contextmanager
+    def start(
+        self, config: Mapping[str, Any], checkpointer: Any, store: Any
+    ) -> Iterator[AbstractAsyncContextManager[Any]]:
+        """`with source.start(...) as opening`, then `async with opening as graph`, to run it.
+
+        A sync factory may start an event loop of its own, so it is called outside any. What an
+        async one opens belongs to a loop, so that must be the one that runs the graph.
+        """
+
+        @asynccontextmanager
+        async def opening() -> AsyncIterator[Any]:
+            async with self._entered(made) as graph:
+                ready = self.runnable(graph, config)
+                if ready.store is None:
+                    ready.store = arguments.get("store")
+                yield ready
+
+        with self._called(config, checkpointer, store) as (made, arguments):
+            yield opening()
+
+    def runnable(self, graph: Any, config: Mapping[str, Any]) -> Any:
+        """A compiled graph that the caller may change, with the config that its wrappers bind."""
+        *wrappers, graph = layers_of(self.compiled(graph))
+        for wrapper in reversed(wrappers):
+            listeners = (make(config) for make in vars(wrapper).get("config_factories", ()))
+            for bound in (vars(wrapper).get("config"), *listeners):
+                graph = graph.with_config(bound)
+        return copy.copy(graph)
+
+    def compiled(self, graph: Any) -> Any:
+        """A builder as the application compiles it, if it does: with its store and breakpoints."""
+        if not is_builder(graph):
+            return graph
+        modules = reversed(list(sys.modules.values())) if getattr(graph, "compiled", False) else ()
+        holders = (it for it in modules if any(held is graph for held in _names(it).values()))
+        for module in (self.module, *holders):
+            if made := _compiled_in(module, graph):
+                return min(made.values(), key=lambda it: not is_compiled(it))
+        with users_errors(f"compiling {self.name}"):
+            return graph.compile()
+
+    @contextmanager
+    def _called(
+        self, config: Mapping[str, Any], checkpointer: Any, store: Any
+    ) -> Iterator[tuple[Any, dict[str, Any]]]:
+        """What the factory returns or, if it is a sync context manager, yields; and what it got."""
+        made, arguments, stack = self.found, {}, ExitStack()
+        if not is_graph(made) and callable(made):
+            if lacking := factories.lacking(made):
+                raise BadSpec(
+                    f"{self.name} needs the argument {lacking[0]!r}. Name a graph, or a function "
+                    "that takes no more than config, checkpointer and store."
+                )
+            arguments = factories.arguments_for(made, config, checkpointer, store)
+            with users_errors(f"calling {self.name}"):
+                made = factories.call(made, arguments)
+                if isinstance(made, AbstractContextManager):
+                    made = stack.enter_context(made)
+        try:
+            yield made, arguments
+        finally:
+            if inspect.iscoroutine(made):
+                made.close()  # Or Python warns, if nobody came to await it.
+            with suppress(*_CLEAN_UP_ERRORS):
+                stack.close()
+
+    @asynccontextmanager
+    async def _entered(self, made: Any) -> AsyncIterator[Any]:
+        stack = AsyncExitStack()
+        with users_errors(f"calling {self.name}"):
+            if inspect.isawaitable(made):
+                made = await made
+            if isinstance(made, AbstractAsyncContextManager):
+                made = await stack.enter_async_context(made)
+        try:
+            yield self._checked(made)
+        finally:
+            with suppress(*_CLEAN_UP_ERRORS):
+                await stack.aclose()
+
+    def _checked(self, made: Any) -> Any:
+        if not is_graph(made):
+            raise BadSpec(
+                f"{self.name} gives a {type(made).__name__}, not a graph. Name a StateGraph, a "
+                "compiled graph, or a function that makes one."
+            )
+        return made
+
+
+def label_of(given: object) -> str:
+    name = getattr(given, "__name__", None) or getattr(given, "name", None)
+    return given if isinstance(given, str) else name or type(given).__name__
+
+
+def find_graph(given: object) -> GraphSource:
+    """For a command that runs one graph. Of a module's, it is the one that stands out."""
+    source = _named(given)
+    if not isinstance(module := source.found, ModuleType):
+        return source
+    graphs = {name: it for name, it in vars(module).items() if is_graph(it)}
+    bare = {name: it for name, it in graphs.items() if it is unwrapped(it)}
+    usual = _usual_factories(module)
+    for names in (
+        _usual_name(bare),
+        [] if usual and factories.lacking(getattr(module, usual[0])) else usual,
+        [name for name in bare if is_compiled(bare[name])],
+        list(bare),
+        _usual_name(graphs),
+        list(graphs),
+    ):
+        if len(names) == 1:
+            return GraphSource(f"{source.name}:{names[0]}", getattr(module, names[0]), module)
+    if graphs:
+        raise BadSpec(
+            f"{source.name} has several graphs: {', '.join(graphs)}. "
+            f"Name one, as {source.name}:NAME."
+        )
+    return _only_factory(source)
+
+
+def find_graphs(given: object) -> dict[str, GraphSource]:
+    """For a command that reads graphs: all of a module's by name, or else its one factory."""
+    source = _named(given)
+    found, module = source.found, source.module
+    if not isinstance(found, ModuleType):
+        # What the module compiled from a builder also shows the cache and the breakpoints.
+        graphs = _compiled_in(module, found) if is_builder(found) else {}
+    elif not (graphs := graphs_in(module := found)):
+        source = _only_factory(source)
+    sources = {name: GraphSource(name, graph, module) for name, graph in graphs.items()}
+    return sources or {source.name: source}
+
+
+def graphs_in(module: ModuleType | None) -> dict[str, Any]:
+    """Each under the first of its names."""
+    graphs: dict[int, tuple[str, Any]] = {}
+    for name, thing in _names(module).items():
+        if is_graph(thing):
+            graphs.setdefault(id(thing), (name, thing))
+    return dict(graphs.values())
+
+
+def factories_in(module: ModuleType) -> list[str]:
+    """The likeliest by their names. Any that can be called come before those that cannot."""
+    own = [
+        name
+        for name, thing in vars(module).items()
+        if factories.has_factory_name(name) and inspect.isfunction(thing)
+        if thing.__module__ == module.__name__
+    ]
+    usual = _usual_factories(module)
+    fit = [[n for n in names if not factories.lacking(vars(module)[n])] for names in (own, usual)]
+    return next((names for names in fit if len(names) == 1), fit[0] or own or usual)
+
+
+def _named(given: object) -> GraphSource:
+    if not isinstance(given, str):
+        return GraphSource(label_of(given), given)
+    return GraphSource(given, load_spec(given), load_module(split_spec(given)[0]))
+
+
+def _only_factory(source: GraphSource) -> GraphSource:
+    label, module = source.name, source.found
+    names = factories_in(module)
+    if len(names) != 1:
+        example = f"{label}:{names[0] if names else 'NAME'}"
+        raise BadSpec(f"{label} has no graph. Name the function that makes one, as {example}.")
+    return GraphSource(f"{label}:{names[0]}", getattr(module, names[0]), module)
+
+
+def _usual_name(graphs: Mapping[str, Any]) -> list[str]:
+    usual = (name for name in _USUAL_NAMES if name in graphs)
+    return sorted(usual, key=lambda name: is_builder(graphs[name]))[:1]
+
+
+def _usual_factories(module: ModuleType) -> list[str]:
+    return [name for name in _USUAL_FACTORIES if callable(vars(module).get(name))]
+
+
+def _compiled_in(module: ModuleType | None, builder: Any) -> dict[str, Any]:
+    graphs = graphs_in(module).items()
+    return {name: it for name, it in graphs if is_compiled_from(unwrapped(it), builder)}
+
+
+def _names(module: object) -> dict[str, Any]:
+    return dict(getattr(module, "__dict__", {}))
