@@ -61,10 +61,14 @@ def arguments_for(
         if name == "config":
             arguments[name] = {**config, "configurable": dict(config.get("configurable", {}))}
         elif name == "store":
-            arguments[name] = _in_memory_store() if store is None else store
+            arguments[name] = in_memory_store() if store is None else store
         else:
             arguments[name] = _in_memory_saver() if checkpointer is None else checkpointer
     return arguments
+
+
+def takes_store(factory: Callable[..., Any]) -> bool:
+    return any(p.name == "store" and _takes(factory, p, False) for p in _parameters(factory))
 
 
 def call(factory: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
@@ -108,7 +112,7 @@ def _in_memory_saver() -> Any:
     return engine and engine.InMemorySaver()
 
 
-def _in_memory_store() -> Any:
+def in_memory_store() -> Any:
     """None without LangGraph: the reference engine takes any store, and has none of its own."""
     with suppress(ImportError):
         from langgraph.store.memory import InMemoryStore

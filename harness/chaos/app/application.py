@@ -1,5 +1,6 @@
 """The user's application, which can be started again as a new process would start it."""
 
+import pickle
 import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
@@ -9,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from ...faults import Crash
+from ...usercode.factories import in_memory_store, takes_store
 from ...usercode.graphs import engine_of, layers_of
 from ...usercode.loading import find_graph, label_of
 from ...usercode.specs import BadSpec, load_spec
@@ -79,6 +81,23 @@ class Application:
         # A factory's clean-up also runs after a crash, and ends at its first request.
         with suppress(Crash), self._source.start(self._config, saver, storage.store) as opening:
             yield connected()
+
+    def packed_store(self, storage: Storage) -> bytes:
+        """For the next real process. A factory is given a store in place of a durable one."""
+        found = self._source.found
+        if storage.store is None or not (callable(found) and takes_store(found)):
+            return b""
+        items = storage.store.search((), limit=sys.maxsize)
+        return pickle.dumps([(item.namespace, item.key, item.value) for item in items])
+
+    @staticmethod
+    def unpacked_store(packed: bytes) -> Any:
+        if not packed:
+            return None
+        store = in_memory_store()
+        for item in pickle.loads(packed):
+            store.put(*item)
+        return store
 
     def notes(self) -> Iterator[str]:
         """A wrapper may start the run again, or another graph, where chaos would resume it."""
