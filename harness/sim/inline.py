@@ -3,11 +3,13 @@
 import asyncio
 import concurrent.futures
 import contextvars
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from .futures import SeededThreadFuture
+from .guard import Guard
 from .stuck import Stuck
 from .world import World
 
@@ -48,3 +50,10 @@ def run_inline(world: World, job: Callable[[], Any]) -> concurrent.futures.Futur
     else:
         future.set_result(result)
     return future
+
+
+def needs_real_threads(stuck: Stuck, *, is_sync: bool) -> bool:
+    """Whether it waits for a lock in a job, or in sync code that would have had threads."""
+    passed = {frame.f_code for frame, _ in traceback.walk_tb(stuck.__traceback__)}
+    waits_for_a_lock = stuck.kind == "deadlock" and Guard.convict.__code__ not in passed
+    return waits_for_a_lock and (is_sync or run_inline.__code__ in passed)

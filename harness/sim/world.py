@@ -7,12 +7,13 @@ import math
 import random
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from .clock import Clock
 from .guard import Guard
-from .stuck import Limits
+from .stuck import Limits, Stuck
 
 if TYPE_CHECKING:
     from .loop import VirtualLoop
@@ -64,3 +65,20 @@ class _Here(threading.local):
 
 
 here = _Here()
+
+
+def give_up(stuck: Stuck) -> None:
+    """End the run in progress, if there is one, whatever its code catches."""
+    if guard := here.world and here.world.guard:
+        guard.verdict = guard.verdict or stuck
+        guard.enforce()
+
+
+@contextmanager
+def watchdog_paused() -> Iterator[None]:
+    """While the harness itself waits for the real world, which is no sign of a spin."""
+    with ExitStack() as undo:
+        if guard := here.world and here.world.guard:
+            undo.callback(setattr, guard, "held", guard.held)
+            guard.held = True
+        yield
