@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..model.baseline import Baseline, Entry, Withdrawn
-from ..report.baselines import StillShows, excused
-from ..report.parts import has_spread, parts_of, with_spread_told
+from ..report.baselines import StillShows, excused, parts_of, uncovered
 from .faults import Point
 from .report import ADVICE_FOR, Advice, ChaosReport, Finding, without_digests
 
@@ -34,7 +33,7 @@ def first_faults(entry: Entry, points: Sequence[Point]) -> list[Point]:
     ]
 
 
-def witness_of(finding: Finding, earlier: Entry | None) -> dict[str, Any]:
+def example_of(finding: Finding, earlier: Entry | None) -> dict[str, Any]:
     """A part of a sweep does not see all the parts, so it keeps those of the `earlier` entry."""
     return {
         "trial": finding.trials[0],
@@ -62,8 +61,8 @@ def in_todays_names(baseline: Baseline, report: ChaosReport) -> Baseline:
 
 
 def _renamed(entry: Entry, finding: Finding) -> Entry:
-    witness = entry.witness or {}
-    listed = witness.get("statements")
+    example = entry.witness or {}
+    listed = example.get("statements")
     today = {without_digests(it): it.partition(" ")[2] for it in finding.statements}
     names = {
         it.partition(" ")[2]: today[without_digests(it)]
@@ -75,7 +74,7 @@ def _renamed(entry: Entry, finding: Finding) -> Entry:
     old = re.compile(f"({'|'.join(map(re.escape, names))})(?=$| after )")
     parts = sorted(names.get(part, part) for part in parts_of(entry) or ())
     id = old.sub(lambda match: names[match[0]], entry.id)
-    return entry.model_copy(update={"id": id, "witness": witness | {"parts": parts}})
+    return entry.model_copy(update={"id": id, "witness": example | {"parts": parts}})
 
 
 def entry_shows(report: ChaosReport, is_partial: bool, entry: Entry) -> bool | None:
@@ -88,7 +87,7 @@ def entry_shows(report: ChaosReport, is_partial: bool, entry: Entry) -> bool | N
 
 
 @dataclass(frozen=True, slots=True)
-class _Witnesses:
+class _Examples:
     report: ChaosReport
     """Of a sweep that played the coarse entries' trials."""
 
@@ -96,7 +95,7 @@ class _Witnesses:
         """They have one id."""
         if is_coarse(entry):
             return finding.id in (self._shown(entry) or [finding.id])
-        return not has_spread(entry, finding)
+        return not uncovered(entry, finding)
 
     def shows(self, entry: Entry, finding: Finding) -> bool:
         return is_coarse(entry) and finding.id in self._shown(entry)
@@ -129,14 +128,13 @@ def _uncounted(trial: str) -> str:
 def excused_sweep(
     report: ChaosReport, baseline: Baseline, file: str, still_shows: StillShows, played: ChaosReport
 ) -> ChaosReport:
-    witnesses = _Witnesses(played)
-    judged = excused(report, baseline, file, still_shows, witnesses.shows, witnesses.covers)
+    examples = _Examples(played)
+    judged = excused(report, baseline, file, still_shows, examples.shows, examples.covers)
     assert judged.baseline
-    advised = {entry.id for entry in baseline.entries if witnesses.is_advice(entry)}
+    advised = {entry.id for entry in baseline.entries if examples.is_advice(entry)}
     stale = judged.baseline.stale
     result = {
         "stale": tuple(it for it in stale if it.id not in advised),
         "withdrawn": tuple(Withdrawn(id=it.id, why=_WORDS) for it in stale if it.id in advised),
     }
-    judged = judged.model_copy(update={"baseline": judged.baseline.model_copy(update=result)})
-    return with_spread_told(judged, baseline)
+    return judged.model_copy(update={"baseline": judged.baseline.model_copy(update=result)})

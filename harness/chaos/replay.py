@@ -7,17 +7,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from ..redaction import HIDDEN, SECRETS
-from ..report.files import first_problem, refuse_newer_format
 from ..report.words import joined, some_of
 from . import hidden, trust
 from .api import Chaos
 from .errors import BadSetting
 from .report import ChaosReplay, ChaosReport, Hidden, without_digests
 
-_FORMAT = 1
 _MAX_NAMED = 20
 _POWERS = (
     *("graph", "allow_hosts", "allow_writes", "allow_programs", "reset", "stubs", "cassette"),
@@ -26,13 +22,10 @@ _POWERS = (
 
 
 def replay(
-    document: object, path: Path, overrides: Mapping[str, Any], *, trusted: bool
+    saved: ChaosReplay, path: Path, overrides: Mapping[str, Any], *, trusted: bool
 ) -> ChaosReport:
     """The report has the saved finding if it shows again, and no other."""
-    saved = _validated(document, path)
-    secrets = saved.hidden or [
-        each for name in saved.unsaved for each in hidden.marked(saved.settings.get(name), (name,))
-    ]
+    secrets = _secrets_of(saved, path)
     lacking = hidden.lacking(secrets, overrides)
     _refuse_if_incomplete(saved, path, lacking, overrides)
     chaos = Chaos(**hidden.restored(saved.settings, secrets, overrides))
@@ -84,26 +77,15 @@ def _refuse_if_incomplete(
     raise BadSetting(f"{path} lacks {what}: {kinds} are never saved. {remedy}")
 
 
-def _validated(document: object, path: Path) -> ChaosReplay:
-    refuse_newer_format(path, document, _FORMAT)
+def _secrets_of(saved: ChaosReplay, path: Path) -> Sequence[Hidden]:
     try:
-        saved = ChaosReplay.model_validate(document)
-        problem = next(
-            (
-                f"settings.{name}: missing"
-                for name in ("graph", "input")
-                if name not in (*saved.settings, *saved.unsaved)
-            ),
-            None,
-        )
         for each in saved.hidden:
             hidden.holder(saved.settings, each.place)
-    except ValidationError as error:
-        problem = first_problem(error)
     except (LookupError, TypeError):
-        problem = "hidden: a place that its settings do not have"
-    if problem:
         raise BadSetting(
-            f"{path} is not a valid replay file ({problem}). Give one that `stepstorm chaos` saved."
-        )
-    return saved
+            f"{path} is not a valid replay file (hidden: a place that its settings do not have). "
+            "Give one that `stepstorm chaos` saved."
+        ) from None
+    return saved.hidden or [
+        each for name in saved.unsaved for each in hidden.marked(saved.settings.get(name), (name,))
+    ]

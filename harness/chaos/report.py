@@ -1,20 +1,18 @@
-"""The result of a sweep: the one document that every renderer works from."""
+"""The report of `chaos`, and its replay file."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from ..model.baseline import BaselineResult, is_stale
+from ..model.clause import Verdict as Verdict
 from ..model.record import Record
-from ..model.replay import TargetId
-from ..model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
+from ..report import records
 from .faults import Point
 
 Outcome = Literal[
     "recovered", "compensated", "failed-loudly", "hung", "not-fired", "inconclusive", "finding"
 ]
-Verdict = Literal["pass", "fail", "not-exercised", "inconclusive"]
 
 ADVICE_FOR = {
     "duplicate-effect": "possible-duplicate",
@@ -34,11 +32,7 @@ class Event(Record):
     """A fault struck here, or the finding shows here."""
 
 
-class Advice(Record):
-    id: str
-    """`CHECK/SUBJECT`: the same in every run, and for every seed."""
-    check: str
-    summary: str
+class Advice(records.Remark):
     remedy: str
     node: str
     place: str
@@ -54,7 +48,7 @@ def without_digests(name: str) -> str:
     return re.sub(r" \([0-9a-f]{6}\)", "", name)
 
 
-class Finding(Advice):
+class Finding(Advice, records.Finding):
     replay: str
     timeline: tuple[Event, ...]
     group: str | None = None
@@ -65,12 +59,8 @@ class Finding(Advice):
     """Digests of the source of those that the id and the parts name, each before its name."""
 
 
-class CheckResult(Record):
-    id: str
+class CheckResult(records.CheckResult):
     suite: Literal["chaos"] = "chaos"
-    verdict: Verdict
-    exercised: int
-    """In how many trials there was something for it to judge."""
 
 
 class TrialSummary(Record):
@@ -90,14 +80,10 @@ class Endpoint(Record):
     """What decided whether it writes."""
 
 
-class ChaosReport(Record):
-    format: Literal[1] = 1
+class ChaosReport(records.Report):
+    """Its `scenarios` count the fault-free trial too, and its `target` is the graph's engine."""
+
     command: Literal["chaos"] = "chaos"
-    seed: int
-    scenarios: int
-    """How many trials were judged, the fault-free one included."""
-    target: TargetId
-    """The graph's engine."""
     graph: str
     clauses: tuple[CheckResult, ...] = ()
     findings: tuple[Finding, ...] = ()
@@ -119,15 +105,17 @@ class ChaosReport(Record):
     virtual_seconds: float = 0
     """How long the application ran in all, without the pauses before each resume."""
     real_seconds: float = 0
-    baseline: BaselineResult | None = None
 
     @property
-    def exit_code(self) -> int:
-        if self.untested:
-            return EXIT_UNTESTED
-        if self.findings or is_stale(self.baseline):
-            return EXIT_FINDINGS
-        return EXIT_UNTESTED if self.inconclusive else EXIT_CLEAN
+    def _is_void(self) -> bool:
+        return bool(self.untested)
+
+    @property
+    def _is_complete(self) -> bool:
+        return not self.inconclusive
+
+    def as_interrupted(self) -> Self:
+        return self.model_copy(update={"untested": "the sweep was interrupted."})
 
 
 class Hidden(Record):
@@ -151,3 +139,10 @@ class ChaosReplay(Record):
     hidden: tuple[Hidden, ...] = ()
     find_point_by_id: bool = False
     """The point's endpoint had a secret in it, so the point does not fit the request as it is."""
+
+    @model_validator(mode="after")
+    def _names_its_graph_and_input(self) -> Self:
+        for name in ("graph", "input"):
+            if name not in (*self.settings, *self.unsaved):
+                raise ValueError(f"settings.{name}: missing")
+        return self

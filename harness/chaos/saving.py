@@ -1,9 +1,9 @@
 """Writes a finding's replay file."""
 
-import hashlib
 from pathlib import Path
 
-from ..report.files import write_json
+from ..redaction import SECRETS
+from ..report.files import save_as
 from . import trust
 from .hidden import without_secrets
 from .judge.violation import Violation
@@ -13,7 +13,7 @@ from .session import Session
 
 
 def save_replay(session: Session, violation: Violation, log: Log, folder: Path) -> str:
-    point, secrets = log.point, session.stage.secrets
+    point = log.point
     settings, unsaved = session.settings.portable()
     if log.questions:
         settings.setdefault("resume", list(log.answers))
@@ -24,16 +24,15 @@ def save_replay(session: Session, violation: Violation, log: Log, folder: Path) 
     safe, hidden = without_secrets(settings)
     unsaved += dict.fromkeys(str(each.place[0]) for each in hidden)
     replay = ChaosReplay(
-        finding=secrets.text(violation.id),
-        summary=secrets.text(violation.summary),
-        point=secrets.document(point),
+        finding=SECRETS.text(violation.id),
+        summary=SECRETS.text(violation.summary),
+        point=SECRETS.document(point),
         settings=safe,
         unsaved=tuple(unsaved),
         hidden=tuple(hidden),
-        find_point_by_id=secrets.document(point) != point,
+        find_point_by_id=SECRETS.document(point) != point,
     )
-    mark = hashlib.blake2b(ascii((session.stage.app.label, replay.finding)).encode(), digest_size=3)
-    path = folder / "findings" / f"{violation.check}-{mark.hexdigest()}.json"
-    write_json(path, replay.model_dump(mode="json"))
+    identity = (session.app.label, replay.finding)
+    path = save_as(folder / "findings", violation.check, identity, replay)
     trust.remember(replay)
-    return path.as_posix()
+    return path

@@ -1,10 +1,15 @@
-"""A chaos report for the terminal."""
+"""What `chaos` says: the text of each finding, what was covered, and the outcome."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from rich.text import Text
 
+from ..model.history import MICROS_PER_SECOND
+from ..report.blocks import Facts, FindingText, Paragraph, Timeline, finding_text, replay_block
+from ..report.outline import Outline
+from ..report.timeline import Lane, LaneEvent, Lanes, TimelineRow, abridged
 from ..report.words import command, joined, line, plural, some_of, wrapped
 from .faults import Point
 from .report import Advice, ChaosReport, Event, Finding, Outcome
@@ -20,15 +25,63 @@ _OUTCOMES: dict[Outcome, str] = {
 }
 
 
-def report_lines(report: ChaosReport, width: int) -> Iterator[Text]:
-    for finding in report.findings:
-        yield from _finding(finding, width)
-        yield line()
-    for advice in report.advice:
-        yield _heading("ADVICE", "yellow", advice)
-        yield from wrapped(line("  "), f"{advice.summary} {advice.remedy}", width)
-    if report.advice:
-        yield line()
+def chaos_outline(report: ChaosReport) -> Outline:
+    return Outline(
+        report,
+        "chaos",
+        f"chaos {report.graph}",
+        joined((plural(report.scenarios, "trial"), report.target.title, f"seed {report.seed}")),
+        partial(_closing, report),
+        [_finding_text(finding) for finding in report.findings],
+        [_finding_text(advice) for advice in report.advice],
+    )
+
+
+def _finding_text(remark: Advice) -> FindingText:
+    where = joined((remark.node and f"node {remark.node}", remark.place), "  ")
+    text = partial(finding_text, remark, remark.check, where, Paragraph(remark.summary))
+    seen = joined((plural(len(remark.trials), "trial"), *remark.trials[:1]), ", first ")
+    fix, trial = (
+        Facts((("fix", remark.remedy),)),
+        Facts((("fault", remark.fault), ("seen in", seen))),
+    )
+    if not isinstance(remark, Finding):
+        return text(fix, details=[trial])
+    timeline = Timeline(list(_timeline(remark.timeline)), partial(_lanes, remark.timeline))
+    return text(
+        fix, trial, timeline, replay_block(remark.replay and command("replay", remark.replay))
+    )
+
+
+def _timeline(events: Sequence[Event]) -> Iterator[TimelineRow]:
+    """The marked events, and as many around them as there is room for."""
+    rows = _lanes([event for event in events if event.text != "starts" or event.marked]).rows
+    anchors = [*[index for index, row in enumerate(rows) if row.marked][:4], len(rows) - 1]
+    by_distance = sorted(range(len(rows)), key=lambda i: min(abs(i - at) for at in anchors))
+    return abridged(len(rows), by_distance[:_MAX_EVENTS], rows.__getitem__)
+
+
+def _lanes(events: Sequence[Event]) -> Lanes:
+    nodes = {event.node: Lane(event.node, is_task=True) for event in events if event.node}
+    drawn = [
+        LaneEvent(round(it.at * MICROS_PER_SECOND), it.node, it.text, _glyph(it), marked=it.marked)
+        for it in events
+    ]
+    return Lanes({"": Lane("client"), **nodes}, drawn)
+
+
+def _glyph(event: Event) -> str:
+    """A report gives these events in words only. Words that are not known get a plain dot."""
+    if not event.node:
+        return "end"
+    if event.text.startswith("starts"):
+        return "start"
+    if event.text.startswith(("raises ", "hits its ")):
+        return "error"
+    return "request" if "  -> " in event.text else "other"
+
+
+def _closing(report: ChaosReport, width: int) -> Iterator[Text]:
     if report.replayed:
         yield from map(line, report.notes)
     elif len(report.trials) > 1 or not report.untested:
@@ -55,44 +108,6 @@ def point_lines(points: Sequence[Point]) -> Iterator[Text]:
     column = max(len(point.id) for point in points)
     for point in points:
         yield line(f"{point.id:<{column}}  ", (point.description, "dim"))
-
-
-def _heading(word: str, colour: str, entry: Advice) -> Text:
-    where = joined((entry.node and f"node {entry.node}", entry.place), "   ")
-    return line(
-        (f"{word} ", f"bold {colour}"), (entry.check, "bold"), f"   {where}" if where else ""
-    )
-
-
-def _finding(finding: Finding, width: int) -> Iterator[Text]:
-    yield _heading("FAIL", "red", finding)
-    yield from wrapped(line("  "), f"{finding.summary} {finding.remedy}", width)
-    yield from wrapped(line(("  fault    ", "dim")), finding.fault, width)
-    yield from _timeline(finding.timeline)
-    yield line(
-        ("  seen in  ", "dim"), f"{plural(len(finding.trials), 'trial')}, first {finding.trials[0]}"
-    )
-    if finding.replay:
-        yield line(("  replay   ", "dim"), command("replay", finding.replay))
-
-
-def _timeline(events: Sequence[Event]) -> Iterator[Text]:
-    """The marked events, and as many around them as there is room for."""
-    events = [event for event in events if event.text != "starts" or event.marked]
-    marked = [index for index, event in enumerate(events) if event.marked]
-    anchors = [*marked[:4], len(events) - 1]
-    by_distance = sorted(range(len(events)), key=lambda i: min(abs(i - at) for at in anchors))
-    chosen = sorted(by_distance[:_MAX_EVENTS])
-    column = max((len(events[index].node) for index in chosen), default=0)
-    for before, index in zip([-1, *chosen], chosen, strict=False):
-        if index > before + 1:
-            yield line((f"{'':14}... {plural(index - before - 1, 'event')}", "dim"))
-        event = events[index]
-        text = f"{event.node:<{column}}  {event.text}" if event.node else event.text
-        yield line(
-            (f"  {'>' if event.marked else ' '} {event.at:7.3f}s  ", "dim"),
-            (text, "bold" if event.marked else ""),
-        )
 
 
 def _coverage(report: ChaosReport) -> Iterator[str]:

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..model.baseline import Withdrawn
+from pydantic import ValidationError
+
+from ..model.baseline import Baseline, Withdrawn
 from ..model.scenario import Scenario
 from ..report.entries import Entries
-from ..report.files import BadFile, load_replay
+from ..report.files import BadFile, first_problem, load_replay
 from ..sim import frozen_wall_clock
 from . import verdicts
 from .plan import Plan, RegressionCase
@@ -43,6 +45,19 @@ def saved_regressions(folder: Path, plan: Plan) -> Iterator[RegressionCase]:
         saved_on = (saved.target.name, saved.target_option, saved.profile, saved.process)
         if saved_on == engine and saved.check and saved.kind:
             yield RegressionCase(saved.check, saved.kind, saved.scenario)
+
+
+def regressions_in(baseline: Baseline, path: Path) -> Iterator[RegressionCase]:
+    for entry in baseline.entries:
+        try:
+            scenario = Scenario.model_validate(entry.witness)
+        except ValidationError as error:
+            raise BadFile(
+                f"in {path}, the witness of {entry.id} is not a valid scenario "
+                f"({first_problem(error)}). Mend the entry, or delete it."
+            ) from None
+        check, _, kind = entry.id.partition("/")
+        yield RegressionCase(check, kind, scenario, entry)
 
 
 def play_regressions(plan: Plan, recall: Recall, tally: Tally, pulse: Pulse) -> None:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
+from ..errors import UsageError
 from ..model.clause import Verdict
 from ..model.report import (
     ClauseResult,
@@ -28,10 +29,6 @@ _WORST_FIRST: tuple[Verdict, ...] = (
     "unsupported",
     "not-exercised",
 )
-
-
-class BadShards(Exception):
-    """The message is one line with the cause and the remedy."""
 
 
 def whole_runs(shards: Iterable[Report]) -> list[Report]:
@@ -66,7 +63,7 @@ def _merged(parts: Sequence[Report]) -> Report:
 
 
 def _check_complete(parts: Sequence[Report]) -> None:
-    engine = f"{parts[0].target.name} {parts[0].target.version}"
+    engine = parts[0].target.title
     settings: dict[str, Callable[[Report], object]] = {
         "--seed": lambda r: r.seed,
         "number of shards": lambda r: _shard(r).count,
@@ -76,14 +73,14 @@ def _check_complete(parts: Sequence[Report]) -> None:
     }
     for name, read in settings.items():
         if any(read(part) != read(parts[0]) for part in parts):
-            raise BadShards(
+            raise UsageError(
                 f"the shards of {engine} differ in their {name}. Run each with the same options."
             )
     total, given = _shard(parts[0]).count, Counter(_shard(part).index for part in parts)
     for index in range(1, total + 1):
         if given[index] != 1:
             problem = "is missing" if not given[index] else "is given twice"
-            raise BadShards(f"shard {index}/{total} of {engine} {problem}. Give each shard once.")
+            raise UsageError(f"shard {index}/{total} of {engine} {problem}. Give each shard once.")
 
 
 def _shard(report: Report) -> ShardResult:

@@ -1,21 +1,15 @@
-"""The result of linting: the one document that its renderers work from."""
+"""The report of `lint`."""
 
 from typing import Literal
 
-from ..model.baseline import BaselineResult, is_stale
-from ..model.clause import Verdict
 from ..model.record import Record
-from ..model.replay import TargetId
-from ..model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
+from ..report import records
 
 
-class CheckResult(Record):
-    id: str
+class CheckResult(records.CheckResult):
+    """It is `inconclusive` if it has only advice."""
+
     suite: Literal["lint"] = "lint"
-    verdict: Verdict
-    """`inconclusive` if it has only advice."""
-    exercised: int
-    """How many things it had to look at."""
 
 
 class Location(Record):
@@ -23,13 +17,9 @@ class Location(Record):
     line: int
 
 
-class LintFinding(Record):
-    id: str
-    """`CHECK/SUBJECT`, with the path of a subgraph between them. It holds no line number."""
-    check: str
-    summary: str
-    replay: str | None
-    """The command that shows it again: there is no run to save. None without a SPEC."""
+class LintFinding(records.Finding):
+    """Its id holds no line number. There is no run to save, so its `replay` is a command."""
+
     remedy: str
     graph: tuple[str, ...] = ()
     """The nodes that lead to the subgraph that it is in."""
@@ -42,15 +32,11 @@ class LintFinding(Record):
     """All that takes part, where one id could stand for several mistakes."""
 
 
-class LintReport(Record):
-    format: Literal[1] = 1
+class LintReport(records.Report):
+    """Its `scenarios` are graphs, subgraphs included, and its `target` is their engine."""
+
     command: Literal["lint"] = "lint"
     seed: Literal[0] = 0
-    """Nothing is drawn."""
-    scenarios: int
-    """How many graphs were read, subgraphs included."""
-    target: TargetId
-    """The engine that the graph is built with."""
     spec: str | None = None
     nodes: int
     clauses: tuple[CheckResult, ...] = ()
@@ -60,10 +46,7 @@ class LintReport(Record):
     """The nodes whose updates or routes could not all be read from their source."""
     partly_explored: tuple[str, ...] = ()
     """The graphs that allow more combinations of routes than were tried."""
-    baseline: BaselineResult | None = None
 
     @property
-    def exit_code(self) -> int:
-        if self.findings or is_stale(self.baseline):
-            return EXIT_FINDINGS
-        return EXIT_CLEAN if self.scenarios else EXIT_UNTESTED
+    def _is_complete(self) -> bool:
+        return bool(self.scenarios)

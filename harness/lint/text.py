@@ -1,18 +1,45 @@
-"""A lint report as lines for a terminal."""
+"""What `lint` says: the text of each finding, what was not checked, and the outcome."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from rich.text import Text
 
+from ..report.blocks import Facts, FindingText, Paragraph, Replay, finding_text
+from ..report.outline import Outline
 from ..report.words import joined, line, plural, some_of, wrapped
 from .report import LintFinding, LintReport
 
 
-def lint_lines(report: LintReport, width: int) -> Iterator[Text]:
-    for finding in report.findings:
-        yield from _entry(("FAIL", "bold red"), finding, width)
-    for finding in report.advice:
-        yield from _entry(("ADVICE", "bold yellow"), finding, width)
+def lint_outline(report: LintReport) -> Outline:
+    return Outline(
+        report,
+        "lint",
+        joined(("lint", report.spec), " "),
+        joined((_size(report), report.target.title)),
+        partial(_closing, report),
+        [_finding_text(finding) for finding in report.findings],
+        [_finding_text(advice) for advice in report.advice],
+    )
+
+
+def _finding_text(finding: LintFinding) -> FindingText:
+    related = joined(f"{at.file}:{at.line}" for at in finding.related)
+    return finding_text(
+        finding,
+        finding.id,
+        f"{finding.file}:{finding.line}" if finding.file else "",
+        Paragraph(finding.summary[:1].upper() + finding.summary[1:]),
+        Facts((("fix", finding.remedy), ("see", related))),
+        details=[Replay(finding.replay)] if finding.replay else [],
+    )
+
+
+def _size(report: LintReport) -> str:
+    return f"{plural(report.nodes, 'node')} in {plural(report.scenarios, 'graph')}"
+
+
+def _closing(report: LintReport, width: int) -> Iterator[Text]:
     if not report.scenarios:
         yield line("Nothing was checked: only a StateGraph declares a structure, and this is none.")
         return
@@ -27,16 +54,5 @@ def lint_lines(report: LintReport, width: int) -> Iterator[Text]:
         plural(len(report.findings), "finding") if report.findings else "No findings",
         advice and f"{plural(advice, 'piece')} of advice",
     ]
-    read = f"{plural(report.nodes, 'node')} in {plural(report.scenarios, 'graph')}"
     style = "bold red" if report.findings else "bold green"
-    yield line((f"{joined(counts)}.", style), f" Read {read}, and ran none.")
-
-
-def _entry(label: tuple[str, str], finding: LintFinding, width: int) -> Iterator[Text]:
-    place = f"   {finding.file}:{finding.line}" if finding.file else ""
-    yield line(label, " ", (finding.id, "bold"), place)
-    yield from wrapped(line("  "), finding.summary[0].upper() + finding.summary[1:], width)
-    yield from wrapped(line(("  fix  ", "dim")), finding.remedy, width)
-    if finding.related:
-        yield line(("  see  ", "dim"), joined(f"{at.file}:{at.line}" for at in finding.related))
-    yield line()
+    yield line((f"{joined(counts)}.", style), f" Read {_size(report)}, and ran none.")

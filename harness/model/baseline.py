@@ -4,8 +4,6 @@ from typing import Any, Literal
 
 from .record import Record
 
-BASELINE_FORMAT = 1
-
 Command = Literal["run", "reducers", "chaos", "lint"]
 
 

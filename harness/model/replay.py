@@ -9,8 +9,6 @@ from .history import History
 from .record import Record
 from .scenario import Scenario
 
-REPLAY_FORMAT = 1
-
 _HISTORY: TypeAdapter[History] = TypeAdapter(History)
 
 
@@ -38,6 +36,10 @@ ModuleName = Annotated[str, Field(pattern=r"^\w+(\.\w+)*$", max_length=200)]
 class TargetId(Record):
     name: str
     version: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} {self.version}".strip()
 
 
 class Evidence(Record):

@@ -1,47 +1,33 @@
-"""The result of a command: the one document that every renderer works from."""
+"""The report of `run`, and of `replay` for its findings."""
 
 from typing import Literal
 
 from pydantic import Field
 
-from .baseline import BaselineResult, is_stale
-from .clause import Basis, Verdict
+from ..errors import EXIT_CLEAN as EXIT_CLEAN
+from ..errors import EXIT_FINDINGS as EXIT_FINDINGS
+from ..errors import EXIT_UNTESTED as EXIT_UNTESTED
+from ..report import records
+from ..report.records import ADAPTER as ADAPTER
+from ..report.records import TIME_LIMIT as TIME_LIMIT
+from ..report.records import HarnessError as HarnessError
+from .clause import Basis
 from .record import Record
 from .replay import BriefHistory, BriefScenario, TargetId
 from .scenario import CutKind
 
-REPORT_FORMAT = 1
 
-EXIT_CLEAN = 0
-EXIT_FINDINGS = 1
-EXIT_USAGE = 2
-EXIT_UNTESTED = 3
-
-ADAPTER = "adapter"
-"""The source of the errors of an adapter that broke its contract."""
-
-TIME_LIMIT = "time-limit"
-"""The source of the errors of scenarios that a limit in real seconds cut short."""
-
-
-class ClauseResult(Record):
-    id: str
-    suite: str
-    verdict: Verdict
-    exercised: int
-    """In how many scenarios its precondition held."""
+class ClauseResult(records.CheckResult):
     basis: Basis
     note: str | None = None
     """How the engine differs, or what the target lacks."""
 
 
-class Finding(Record):
-    id: str
-    """`CLAUSE/KIND`: the same in every run."""
-    check: str
-    kind: str
-    summary: str
+class Finding(records.Finding):
+    """Its id is `CLAUSE/KIND`."""
+
     replay: str
+    kind: str
     rule: str
     expected: str
     observed: str
@@ -53,17 +39,6 @@ class Finding(Record):
     events: tuple[int, ...]
     """The `seq` of each offending event."""
     history: BriefHistory
-
-
-class HarnessError(Record):
-    """Something of ours raised. That is neither a finding nor a pass."""
-
-    source: str
-    """`adapter`, `target`, `time-limit`, `trace`, `features`, `generator of SUITE` or a clause."""
-    error: str
-    frames: tuple[str, ...] = ()
-    occurrences: int = 1
-    replay: str | None = None
 
 
 class FeaturePair(Record):
@@ -115,12 +90,8 @@ class ShardResult(Shard):
     """For each finding of the search, the size of its scenario before shrinking."""
 
 
-class Report(Record):
-    format: Literal[1] = 1
+class Report(records.Report):
     command: Literal["run", "replay"]
-    seed: int
-    scenarios: int
-    target: TargetId
     target_option: str | None = None
     """What `--target` must be given to replay, unless the target is built in."""
     profile: str
@@ -138,24 +109,18 @@ class Report(Record):
     errors: tuple[HarnessError, ...] = ()
     replayed: Replayed | None = None
     shard: ShardResult | None = None
-    baseline: BaselineResult | None = None
 
     @property
-    def exit_code(self) -> int:
-        if any(error.source == ADAPTER for error in self.errors):
-            return EXIT_UNTESTED  # Even with findings, which rest on that adapter's word.
-        if self.findings or is_stale(self.baseline):
-            return EXIT_FINDINGS
-        if self.replayed:
-            return EXIT_CLEAN if self._replay_was_judged(self.replayed) else EXIT_UNTESTED
-        tested = any(clause.exercised for clause in self.clauses)
-        is_partial = self.errors or self.interrupted or self.untested
-        return EXIT_CLEAN if tested and not is_partial else EXIT_UNTESTED
+    def _is_void(self) -> bool:
+        """Findings rest on the adapter's word."""
+        return any(error.source == ADAPTER for error in self.errors)
 
-    def _replay_was_judged(self, replayed: Replayed) -> bool:
-        if replayed.check is None and self.errors:
-            return False
-        fatal = ("target", TIME_LIMIT, "trace", replayed.check)
-        if any(error.source in fatal for error in self.errors):
+    @property
+    def _is_complete(self) -> bool:
+        if self.replayed is None:
+            tested = any(clause.exercised for clause in self.clauses)
+            return tested and not (self.errors or self.interrupted or self.untested)
+        fatal = ("target", TIME_LIMIT, "trace", self.replayed.check)
+        if any(self.replayed.check is None or error.source in fatal for error in self.errors):
             return False
         return not any(clause.verdict == "unsupported" for clause in self.clauses)

@@ -1,13 +1,10 @@
 """Saves findings, and decides what a replay may import on a file's word."""
 
-import hashlib
 import re
 import sys
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from ..report.files import BadFile, first_problem, write_json
+from ..report.files import save_as
 from ..report.words import command
 from ..usercode.specs import split_spec
 from .report import Evidence, ReducerReplay, ReducersReport
@@ -35,10 +32,8 @@ def with_replays(report: ReducersReport, examples: int, folder: Path) -> Reducer
             summary=finding.summary,
             counterexample=finding.counterexample,
         )
-        mark = hashlib.blake2b(ascii((spec, finding.id)).encode(), digest_size=3).hexdigest()
         stem = re.sub(r"[^A-Za-z0-9._]+", "-", finding.id)[:_MAX_STEM].strip("-.")
-        path = (folder / f"reducers-{stem}-{mark}.json").as_posix()
-        write_json(Path(path), replay.model_dump(mode="json"))
+        path = save_as(folder, f"reducers-{stem}", (spec, finding.id), replay)
         words = command("replay", path, *(() if is_near(spec) else ("--target", spec)))
         return finding.model_copy(update={"replay": path, "replay_command": words})
 
@@ -53,13 +48,3 @@ def is_near(spec: str) -> bool:
     parts = source.split(".")
     # Importing a package's `__main__`, or some of the standard library, starts a program.
     return "__main__" not in parts and parts[0] not in sys.stdlib_module_names
-
-
-def reducer_replay_in(path: Path, document: object) -> ReducerReplay:
-    try:
-        return ReducerReplay.model_validate(document)
-    except ValidationError as error:
-        raise BadFile(
-            f"{path} is not a replay file that this stepstorm reads ({first_problem(error)}). "
-            "Run `stepstorm reducers` again to get one."
-        ) from None

@@ -1,14 +1,12 @@
-"""The report of `stepstorm reducers`, and its replay file."""
+"""The report of `reducers`, and its replay file."""
 
 from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
-from ..model.baseline import BaselineResult, is_stale
-from ..model.clause import Verdict
 from ..model.record import Record
-from ..model.replay import TargetId
-from ..model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED, HarnessError
+from ..report import records
+from ..report.records import HarnessError
 
 Law = Literal[
     "deterministic", "no-mutation", "round-trip", "associative", "order-independent", "idempotent"
@@ -36,19 +34,17 @@ class Observation(Record):
     value: str
 
 
-class Evidence(Record):
-    """A finding, or a piece of advice."""
+class Evidence(records.Finding):
+    """A finding, or a piece of advice. It has a `replay` if its reducer was named by a SPEC.
 
-    id: str
-    """`CHECK/REDUCER`. If several statements break one check, each but the first has `entry`."""
+    Its id is `CHECK/REDUCER`. Where several statements break a check, the later ones have `entry`.
+    """
+
     group: str | None = None
     """`CHECK/REDUCER`, if the check tells causes apart."""
     entry: str | None = None
     """`CHECK/REDUCER/MARK`, by which a baseline names this cause and no other."""
     check: Law | Incident | Literal["raises"]
-    summary: str
-    replay: str | None = None
-    """Each finding has one, if its reducer was named by a SPEC."""
     replay_command: str | None = None
     reducer: str
     source: Place | None = None
@@ -57,6 +53,10 @@ class Evidence(Record):
     observed: tuple[Observation, ...] = ()
     consequence: str
     fix: str
+
+    @property
+    def entry_id(self) -> str:
+        return self.entry or self.id
 
 
 class ReducerResult(Record):
@@ -76,43 +76,38 @@ class ReducerResult(Record):
     """Whether something required went untested that no finding accounts for."""
 
 
-class LawResult(Record):
+class LawResult(records.CheckResult):
+    """Its verdict is `differs` where a law that is only advice is broken."""
+
     id: Law
     suite: Literal["reducers"] = "reducers"
-    verdict: Verdict
-    """`differs` where a law that is only advice is broken."""
-    exercised: int
     required: bool
 
 
-class ReducersReport(Record):
-    format: Literal[1] = 1
+class ReducersReport(records.Report):
+    """Its `target` is the engine whose serializer is the default."""
+
     command: Literal["reducers", "replay"] = "reducers"
-    seed: int
-    scenarios: int
-    target: TargetId
-    """The engine whose serializer is the default."""
     specs: tuple[str, ...] = ()
     clauses: tuple[LawResult, ...]
     findings: tuple[Evidence, ...]
     advice: tuple[Evidence, ...]
     reducers: tuple[ReducerResult, ...]
     errors: tuple[HarnessError, ...] = ()
-    baseline: BaselineResult | None = None
     untested: str | None = None
     """Names the reducers that are `incomplete`."""
     interrupted: bool = False
 
     @property
-    def exit_code(self) -> int:
-        if self.interrupted:
-            return EXIT_UNTESTED
-        if self.findings or is_stale(self.baseline):
-            return EXIT_FINDINGS
+    def _is_void(self) -> bool:
+        return self.interrupted
+
+    @property
+    def _is_complete(self) -> bool:
         statuses = {status for reducer in self.reducers for status in reducer.laws.values()}
         # What is inconclusive without being `untested` is so because of a known finding.
         tested = statuses & {"holds", "broken", "inconclusive"}
-        return EXIT_CLEAN if tested and not self.errors and not self.untested else EXIT_UNTESTED
+        return bool(tested) and not self.errors and not self.untested
 
 
 class ReducerReplay(Record):

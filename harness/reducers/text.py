@@ -1,23 +1,62 @@
-"""The report of `stepstorm reducers` as text."""
+"""What `reducers` says: the text of each finding, the table of laws, and the outcome."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from rich.text import Text
 
-from ..model.report import EXIT_UNTESTED
+from ..errors import EXIT_UNTESTED
+from ..report.blocks import Code, Facts, FindingText, error_text, finding_text, replay_block
+from ..report.marks import BY_VERDICT
+from ..report.outline import Check, Outline
 from ..report.words import joined, line, plural, wrapped
 from .report import LAWS, UNSETTLED, Evidence, ReducersReport
 
 
-def reducers_lines(report: ReducersReport, width: int) -> Iterator[Text]:
-    """What fails the run comes last, where the eye lands."""
-    for evidence in report.advice:
-        yield from evidence_lines(evidence, ("ADVICE", "yellow"), width)
-    for evidence in report.findings:
-        yield from evidence_lines(evidence, ("FAIL", "bold red"), width)
-    for error in report.errors:
-        yield line(("HARNESS ERROR", "bold red"), f" {error.source}: {error.error}")
-        yield from (line(f"  {frame}") for frame in error.frames)
+def reducers_outline(report: ReducersReport) -> Outline:
+    return Outline(
+        report,
+        "reducers",
+        " ".join(("reducers", *report.specs)),
+        joined((_work(report), report.target.title, f"seed {report.seed}")),
+        partial(_closing, report),
+        [_finding_text(finding) for finding in report.findings],
+        [_finding_text(advice) for advice in report.advice],
+        [error_text(error) for error in report.errors],
+        advice_first=True,  # There is much of it, and what fails the run must stay on the screen.
+        noun="law",
+        by_subject=list(_laws(report)),
+    )
+
+
+def _finding_text(evidence: Evidence) -> FindingText:
+    place, script = evidence.source, evidence.counterexample
+    return finding_text(
+        evidence,
+        evidence.check,
+        evidence.summary,
+        Facts((("where", f"{place.file}:{place.line}  {place.code}"),), verbatim=True)
+        if place
+        else None,
+        Code(script, "Counterexample") if script else None,
+        Facts([(seen.label, seen.value) for seen in evidence.observed], verbatim=True),
+        Facts((("why", evidence.consequence), ("fix", evidence.fix))),
+        replay_block(evidence.replay_command),
+    )
+
+
+def _laws(report: ReducersReport) -> Iterator[Check]:
+    for reducer in report.reducers:
+        for law, status in reducer.laws.items():
+            note = " ".join(reducer.notes) if status in UNSETTLED else ""
+            yield Check(law, reducer.name, BY_VERDICT[status], reducer.exercised.get(law, 0), note)
+
+
+def _work(report: ReducersReport) -> str:
+    return f"{plural(len(report.reducers), 'reducer')}, {plural(report.scenarios, 'case')}"
+
+
+def _closing(report: ReducersReport, width: int) -> Iterator[Text]:
     if not report.reducers and report.interrupted:
         yield line("The run was interrupted before any reducer was tested.")
         return
@@ -57,23 +96,6 @@ def _table(report: ReducersReport) -> Iterator[Text]:
         yield Text("  ").join(row)
 
 
-def evidence_lines(evidence: Evidence, mark: tuple[str, str], width: int) -> Iterator[Text]:
-    yield line(mark, " ", (evidence.check, "bold"), f"  {evidence.summary}")
-    if place := evidence.source:
-        yield line(f"  {place.file}:{place.line}  ", (place.code, "cyan"))
-    if evidence.counterexample:
-        yield line()
-        yield from (line(f"    {row}") for row in evidence.counterexample.split("\n"))
-        yield line()
-    labels = max((len(seen.label) for seen in evidence.observed), default=0)
-    for seen in evidence.observed:
-        yield line((f"  {seen.label:<{labels}}  ", "dim"), seen.value)
-    yield from wrapped(line("  "), f"{evidence.consequence} {evidence.fix}", width)
-    if evidence.replay_command:
-        yield line(("  replay  ", "dim"), evidence.replay_command)
-    yield line()
-
-
 def _summary(report: ReducersReport) -> Text:
     untested = sum(
         reducer.incomplete or bool(UNSETTLED.intersection(reducer.laws.values()))
@@ -88,6 +110,5 @@ def _summary(report: ReducersReport) -> Text:
         )
     )
     style = {0: "bold green", 1: "bold red"}.get(report.exit_code, "bold yellow")
-    work = f"{plural(len(report.reducers), 'reducer')}, {plural(report.scenarios, 'case')}"
     verdict = " Could not test." if report.untested and report.exit_code == EXIT_UNTESTED else ""
-    return line((f"{work}, seed {report.seed}: {counts}.{verdict}", style))
+    return line((f"{_work(report)}, seed {report.seed}: {counts}.{verdict}", style))

@@ -1,53 +1,118 @@
-"""A report with only the keys that every release keeps, as a script may trim or write one."""
+"""A report of any command, read for the keys that every release keeps.
+
+A script may trim or write one, and `diff` needs no more.
+"""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import get_args
 
-from pydantic import BaseModel
 from rich.text import Text
 
-from ..model.baseline import Command
-from ..model.clause import Verdict
-from ..model.report import EXIT_UNTESTED, Report
-from .diff import Found, Reducer
+from ..errors import EXIT_UNTESTED
+from ..model.baseline import BaselineResult, Command, Known
+from ..model.record import Record
+from .blocks import Paragraph, error_text, finding_text, replay_block
+from .outline import Outline
+from .records import ADAPTER, CheckResult, Finding, HarnessError, Report
 from .words import command, joined, line, plural, wrapped
 
 
-class BareClause(BaseModel):
-    id: str
-    suite: str
-    verdict: Verdict
-    exercised: int
+class BareFinding(Finding):
+    summary: str = ""
+    group: str | None = None
+    entry: str | None = None
+
+    @property
+    def entry_id(self) -> str:
+        return self.entry or self.id
+
+    @property
+    def replay_command(self) -> str | None:
+        is_file = self.replay and self.replay.endswith(".json")
+        return command("replay", self.replay or "") if is_file else None
+
+
+class BareCheck(CheckResult):
+    suite: str = ""
+    exercised: int = 0
+
+
+class BareError(HarnessError):
+    error: str = ""
+
+
+class BareKnown(Known):
+    summary: str = ""
+    reason: str = ""
+
+
+class BareBaseline(BaselineResult):
+    file: str = ""
+    known: tuple[BareKnown, ...] = ()
+
+
+class BareReducer(Record):
+    name: str
+    laws: dict[str, str]
 
 
 class BareReport(Report):
-    """It has no scenario or history to draw. Whatever else decides its exit code still counts."""
+    """Validate it with `extra="allow"`. Whatever would make a whole one no pass still counts."""
 
-    command: str  # type: ignore[assignment]
-    profile: str = "unknown"
-    digest: str = ""
-    clauses: tuple[BareClause, ...] = ()  # type: ignore[assignment]
-    findings: tuple[Found, ...]  # type: ignore[assignment]
-    reducers: tuple[Reducer, ...] = ()
+    scenarios: int = 0
+    baseline: BareBaseline | None = None
+    clauses: tuple[BareCheck, ...] = ()
+    findings: tuple[BareFinding, ...]
+    reducers: tuple[BareReducer, ...] = ()
+    profile: str | None = None
+    errors: tuple[BareError, ...] = ()
+    interrupted: bool = False
+    untested: str | None = None
+    inconclusive: tuple[str, ...] = ()
+    shard: object = None
 
     @property
-    def made_by(self) -> str:
-        """A replay counts as the command that made its file, as far as the keys tell."""
-        if self.reducers:
-            return "reducers"
-        return self.command if self.command in get_args(Command) else "run"
+    def is_partial(self) -> bool:
+        return self.interrupted or bool(self.errors) or bool(self.untested)
+
+    @property
+    def has_broken_adapter(self) -> bool:
+        return any(error.source == ADAPTER for error in self.errors)
+
+    @property
+    def _is_void(self) -> bool:
+        return self.has_broken_adapter
+
+    @property
+    def _is_complete(self) -> bool:
+        tested = any(clause.exercised for clause in self.clauses)
+        return tested and not self.is_partial and not self.inconclusive
 
 
-def bare_lines(report: BareReport, width: int) -> Iterator[Text]:
-    for finding in report.findings:
-        yield line(("FAIL ", "bold red"), (finding.id, "bold"))
-        yield from wrapped(line("  "), finding.summary, width)
-        if finding.replay and finding.replay.endswith(".json"):
-            yield line("  ", (command("replay", finding.replay), "cyan"))
-        yield line()
-    for error in report.errors:
-        yield line(("HARNESS ERROR ", "bold magenta"), f"{error.source}: {error.error}")
-        yield line()
+def bare_outline(report: BareReport) -> Outline:
+    # A replay counts as the command that made its file, as far as the keys tell.
+    made_by = report.command if report.command in get_args(Command) else "run"
+    made_by = "reducers" if report.reducers else made_by
+    is_run, engine = made_by == "run", report.target.title
+    facts = (plural(report.scenarios, "scenario"), not is_run and engine, f"seed {report.seed}")
+    return Outline(
+        report,
+        made_by,
+        engine if is_run else made_by,
+        joined(facts),
+        partial(_closing, report),
+        [
+            finding_text(it, it.id, "", Paragraph(it.summary), replay_block(it.replay_command))
+            for it in report.findings
+        ],
+        errors=[error_text(error) for error in report.errors],
+        noun={"run": "clause", "reducers": "law"}.get(made_by, "check"),
+        stable_title=report.target.name if is_run else "",
+    )
+
+
+def _closing(report: BareReport, width: int) -> Iterator[Text]:
     for verdict in dict.fromkeys(clause.verdict for clause in report.clauses):
         names = joined(clause.id for clause in report.clauses if clause.verdict == verdict)
         yield from wrapped(line((f"{verdict}: ", "bold")), names, width)
@@ -56,8 +121,5 @@ def bare_lines(report: BareReport, width: int) -> Iterator[Text]:
         yield from wrapped(line((f"{reducer.name}: ", "bold")), laws, width)
     is_untested = report.exit_code == EXIT_UNTESTED
     headline = "Could not test" if is_untested else plural(len(report.findings), "finding")
-    engine = f"{report.target.name} {report.target.version}"
-    yield line(
-        (headline, "bold"),
-        f": {plural(report.scenarios, 'scenario')} on {engine}, seed {report.seed}",
-    )
+    work = f"{plural(report.scenarios, 'scenario')} on {report.target.title}, seed {report.seed}"
+    yield line((headline, "bold"), f": {work}")

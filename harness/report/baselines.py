@@ -8,27 +8,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
-
-from ..chaos.report import ChaosReport
-from ..conformance.plan import RegressionCase
-from ..lint.report import LintReport
-from ..model.baseline import BASELINE_FORMAT, Baseline, BaselineResult, Command, Entry, Known
-from ..model.replay import brief
-from ..model.report import Report
-from ..model.scenario import Scenario
-from ..reducers.report import ReducersReport
+from ..model.baseline import Baseline, BaselineResult, Command, Entry, Known
 from .entries import Entries
-from .files import MAX_REPLAY_BYTES, BadFile, first_problem, read_json, refuse_newer_format
+from .files import MAX_REPLAY_BYTES, BadFile, read_json, validated
+from .records import Finding, Report, group_of
+from .words import some_of
 
-R = TypeVar("R", Report, ReducersReport, LintReport, ChaosReport)
+R = TypeVar("R", bound=Report)
 
 StillShows = Callable[[Entry], bool | None]
 """Asked about an entry that the run did not report. None if there is no telling."""
 
-WitnessShows = Callable[[Entry, Any], bool]
-"""Does the entry's witness show this finding? Asked if the entry names the finding's `group`."""
+ExampleShows = Callable[[Entry, Any], bool]
+"""Does the entry's example show this finding? Asked if the entry names the finding's `group`."""
 
+_MAX_NAMED = 5
 _REMEDY = "Mend it, or delete it and make a new one with --update-baseline."
 
 
@@ -38,14 +32,9 @@ def load_baseline(path: Path, command: Command) -> Baseline:
     except BadFile:
         _refuse_conflict(path)
         raise
-    refuse_newer_format(path, document, BASELINE_FORMAT)
     if not isinstance(document, dict) or "entries" not in document:
         raise BadFile(f"{path} is JSON but no baseline. Give --baseline another path.")
-    try:
-        baseline = Baseline.model_validate(document)
-    except ValidationError as error:
-        problem = first_problem(error)
-        raise BadFile(f"{path} is not a valid baseline ({problem}). {_REMEDY}") from None
+    baseline = validated(path, document, Baseline, "baseline", _REMEDY)
     if baseline.command != command:
         raise BadFile(
             f"{path} is a baseline for `{baseline.command}`. Give `{command}` a file of its own."
@@ -69,22 +58,6 @@ def _refuse_conflict(path: Path) -> None:
             )
 
 
-def leads_of(baseline: Baseline, path: Path) -> list[RegressionCase]:
-    """The witnesses of a baseline for `run`."""
-    regressions = []
-    for entry in baseline.entries:
-        try:
-            scenario = Scenario.model_validate(entry.witness)
-        except ValidationError as error:
-            raise BadFile(
-                f"in {path}, the witness of {entry.id} is not a valid scenario "
-                f"({first_problem(error)}). Mend the entry, or delete it."
-            ) from None
-        check, _, kind = entry.id.partition("/")
-        regressions.append(RegressionCase(check, kind, scenario, entry))
-    return regressions
-
-
 def baseline_text(baseline: Baseline) -> str:
     """Sorted, with a line for each field of an entry, so that a change makes a short diff."""
 
@@ -106,8 +79,8 @@ def excused(
     baseline: Baseline,
     file: str,
     still_shows: StillShows,
-    witness_shows: WitnessShows | None = None,
-    covers: WitnessShows | None = None,
+    example_shows: ExampleShows | None = None,
+    covers: ExampleShows | None = None,
 ) -> R:
     """The report with its known findings set aside. `run` does this by itself, before shrinking.
 
@@ -115,7 +88,7 @@ def excused(
     """
     entries = Entries()
     groups: dict[str | None, list[Any]] = defaultdict(list)
-    found: dict[str, Any] = {finding.id: finding for finding in report.findings}
+    found: dict[str, Any] = {finding.entry_id: finding for finding in report.findings}
     for finding in found.values():
         groups[_group_of(finding)].append(finding)
     own = {
@@ -125,29 +98,29 @@ def excused(
     }
     for entry in baseline.entries:
         shown = [own[entry.id]] if entry.id in own else []
-        shown += (f for f in groups[entry.id] if witness_shows and witness_shows(entry, f))
+        shown += (f for f in groups[entry.id] if example_shows and example_shows(entry, f))
         for finding in shown:
-            if finding.id == entry.id or found.pop(finding.id, None):
+            if finding.entry_id == entry.id or found.pop(finding.entry_id, None):
                 entries.known.append(_known(finding, entry.reason))
         if not shown:
-            check, summary = entry.id.partition("/")[0], "only the entry's own witness showed it"
+            check, summary = entry.id.partition("/")[0], "only the entry's own example showed it"
             entries.add(entry, None if entry.id in found else still_shows(entry), check, summary)
-    result = entries.result(file)
-    return report.model_copy(update={"findings": tuple(found.values()), "baseline": result})
+    by_id = {entry.id: entry for entry in baseline.entries}
+    left = tuple(_with_spread_told(it, by_id.get(it.id)) for it in found.values())
+    return report.model_copy(update={"findings": left, "baseline": entries.result(file)})
 
 
-def _group_of(finding: Any) -> str | None:
-    group: str | None = getattr(finding, "group", None)
-    return None if group == finding.id else group
+def _group_of(finding: Finding) -> str | None:
+    return None if group_of(finding) == finding.entry_id else group_of(finding)
 
 
-def _known(finding: Any, reason: str) -> Known:
-    fields = {name: getattr(finding, name) for name in ("id", "check", "summary")}
-    return Known(**fields, reason=reason, group=_group_of(finding))
+def _known(finding: Finding, reason: str) -> Known:
+    said = {"check": finding.check, "summary": finding.summary, "reason": reason}
+    return Known(id=finding.entry_id, group=_group_of(finding), **said)
 
 
 def accepted(
-    report: R, baseline: Baseline, witness_of: Callable[[Any], dict[str, Any] | None]
+    report: R, baseline: Baseline, example_of: Callable[[Any], dict[str, Any] | None]
 ) -> tuple[R, Baseline]:
     """The baseline with the report's findings in it and its stale entries out, and that report."""
     judged: BaselineResult | None = report.baseline
@@ -164,10 +137,11 @@ def accepted(
     }
     entries |= {name: entry.model_copy(update={"id": name}) for name, entry in narrowed.items()}
     for finding in report.findings:
-        reason = old[finding.id].reason if finding.id in old else finding.summary
-        entries[finding.id] = Entry(id=finding.id, reason=reason, witness=witness_of(finding))
+        name = finding.entry_id
+        reason = old[name].reason if name in old else finding.summary
+        entries[name] = Entry(id=name, reason=reason, witness=example_of(finding))
         known.append(_known(finding, reason))
-    added = (*narrowed, *(finding.id for finding in report.findings))
+    added = (*narrowed, *(finding.entry_id for finding in report.findings))
     result = BaselineResult(
         file=judged.file,
         known=tuple(sorted(known, key=lambda entry: entry.id)),
@@ -175,12 +149,27 @@ def accepted(
         added=added,
         dropped=tuple(name for name in old if name not in entries),
     )
-    engine = f"{report.target.name} {report.target.version}"
+    engine = report.target.title
     return (
         report.model_copy(update={"findings": (), "baseline": result}),
         Baseline(command=baseline.command, made_on=engine, entries=tuple(entries.values())),
     )
 
 
-def scenario_of(finding: Any) -> dict[str, Any]:
-    return brief(finding.scenario)
+def parts_of(entry: Entry | None) -> set[str] | None:
+    """An entry may list what its finding reached, so that it does not cover it once it spreads."""
+    parts = (entry.witness or {}).get("parts") if entry else None
+    return set(map(str, parts)) if isinstance(parts, list) else None
+
+
+def uncovered(entry: Entry | None, finding: Any) -> list[str]:
+    listed = parts_of(entry)
+    return [] if listed is None else sorted(set(finding.parts) - listed)
+
+
+def _with_spread_told(finding: Finding, entry: Entry | None) -> Finding:
+    """A finding that has an entry says why it fails all the same."""
+    if not (new := hasattr(finding, "parts") and uncovered(entry, finding)):
+        return finding
+    told = f"{finding.summary} Its baseline entry does not cover {some_of(new, _MAX_NAMED)}."
+    return finding.model_copy(update={"summary": told})

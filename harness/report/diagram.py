@@ -8,9 +8,8 @@ from rich.cells import cell_len, set_cell_size
 
 from ..model import graph as g
 from ..model.trace import Trace
-from .layers import Link, Spot, layout
-from .wording import visible
-from .words import joined
+from .layout import Link, Spot, layout
+from .words import joined, visible
 
 MAX_BOXES = 40
 MAX_ARROWS = 120

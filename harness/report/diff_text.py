@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from ..model.report import EXIT_UNTESTED
-from .diff import Diff, Found, Outline
-from .words import command, joined, line, plural, wrapped
+from ..errors import EXIT_UNTESTED
+from .bare import BareFinding, BareReport
+from .diff import Diff
+from .words import joined, line, plural, wrapped
 
 
 def diff_lines(diff: Diff, width: int) -> Iterator[Text]:
@@ -31,8 +32,8 @@ def diff_lines(diff: Diff, width: int) -> Iterator[Text]:
     yield line(headline, f": {joined(counts)}, of {plural(diff.compared, 'clause')} in both runs")
 
 
-def _run(outline: Outline) -> str:
-    return f"{outline.target.name} {outline.target.version} (seed {outline.seed})"
+def _run(report: BareReport) -> str:
+    return f"{report.target.title} (seed {report.seed})"
 
 
 def _names(title: str, names: Sequence[str], width: int) -> Iterator[Text]:
@@ -42,15 +43,17 @@ def _names(title: str, names: Sequence[str], width: int) -> Iterator[Text]:
         yield line()
 
 
-def _findings(title: str, colour: str, findings: Sequence[Found], width: int) -> Iterator[Text]:
+def _findings(
+    title: str, colour: str, findings: Sequence[BareFinding], width: int
+) -> Iterator[Text]:
     if not findings:
         return
     yield line((f"{title} ({len(findings)})", f"bold {colour}"))
     for finding in findings:
         yield line("  ", (finding.id, colour))
         yield from wrapped(line("    "), finding.summary, width, "dim")
-        if finding.replay and finding.replay.endswith(".json"):
-            yield line("    ", (command("replay", finding.replay), "cyan"))
+        if finding.replay_command:
+            yield line("    ", (finding.replay_command, "cyan"))
     yield line()
 
 
@@ -62,11 +65,11 @@ def _caveats(diff: Diff) -> Iterator[str]:
         )
     if (diff.old.baseline is None) != (diff.new.baseline is None) and (diff.broken or diff.fixed):
         yield (
-            "Only one run had a baseline and played its witnesses, so the other may have missed "
+            "Only one run had a baseline and played its examples, so the other may have missed "
             "a rare finding. Give both the same --baseline."
         )
     if diff.old.profile and diff.new.profile and diff.old.profile != diff.new.profile:
         yield f"The profiles differ: {diff.old.profile} and {diff.new.profile}."
-    for name, outline in (("old", diff.old), ("new", diff.new)):
-        if outline.is_partial:
+    for name, report in (("old", diff.old), ("new", diff.new)):
+        if report.is_partial:
             yield f"The {name} run was cut short or had harness errors, so it may lack findings."

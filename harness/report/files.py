@@ -4,17 +4,23 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import TypeVar
 
 from pydantic import ValidationError
 
+from ..errors import UsageError
 from ..isolation.scope import unguarded
-from ..model.replay import REPLAY_FORMAT, Replay
-from ..model.scenario import SCENARIO_FORMAT
-from ..redaction import SECRETS, RedactedError
+from ..model.record import Record
+from ..model.replay import Replay
+from ..redaction import SECRETS
 
+M = TypeVar("M", bound=Record)
+
+FORMAT = 1
+"""The newest version of replay files, scenarios, reports and baselines."""
 OUTPUT_FOLDER = Path(".stepstorm")
 MAX_REPLAY_BYTES = 8 * 2**20
 MAX_REPLAY_DEPTH = 100
@@ -23,8 +29,8 @@ _MAX_STEM = 120
 _REMEDY = "Give a file that `stepstorm run` saved in .stepstorm/findings."
 
 
-class BadFile(RedactedError):
-    """The message is one line with the cause and the remedy."""
+class BadFile(UsageError):
+    lacks_keys = False
 
 
 def write_json(path: Path, document: object) -> None:
@@ -85,55 +91,63 @@ def save_replay(folder: Path, replay: Replay, *subject: str) -> str:
     identity = (replay.target.name, replay.target.version, replay.profile, *subject)
     identity += (replay.target_option,) if replay.target_option else ()
     identity += ("process",) if replay.process else ()
-    mark = hashlib.blake2b(ascii(identity).encode(), digest_size=3).hexdigest()
     stem = re.sub(r"[^A-Za-z0-9.]+", "-", "-".join((replay.target.name, *subject[:2])))
-    path = folder / f"{stem.strip('-.')[:_MAX_STEM]}-{mark}.json"
-    write_json(path, SECRETS.document(replay).model_dump(mode="json"))
+    return save_as(folder, stem.strip("-.")[:_MAX_STEM], identity, SECRETS.document(replay))
+
+
+def save_as(folder: Path, stem: str, identity: tuple[str, ...], replay: Record) -> str:
+    """A later replay file with the same identity replaces this one. Returns its path."""
+    mark = hashlib.blake2b(ascii(identity).encode(), digest_size=3).hexdigest()
+    write_json(path := folder / f"{stem}-{mark}.json", replay.model_dump(mode="json"))
     return path.as_posix()
 
 
-def maker_of(document: object) -> Literal["run", "reducers", "chaos"]:
-    """The command that saved this finding. What is wrong with any other file, `replay_in` says."""
-    if isinstance(document, dict):
-        if document.get("kind") == "chaos":
-            return "chaos"
-        if document.get("command") == "reducers" and "findings" not in document:
-            return "reducers"
-    return "run"
-
-
 def load_replay(path: Path) -> Replay:
-    return replay_in(path, read_json(path))
+    """A finding of `run`."""
+    return load_any_replay(path, {"run": Replay})
 
 
-def replay_in(path: Path, document: object) -> Replay:
+def load_any_replay(path: Path, models: Mapping[str, type[M]]) -> M:
+    """With the model of the command that saved it."""
+    document = read_json(path, _REMEDY)
     if not isinstance(document, dict):
         raise BadFile(f"{path} is JSON but no replay file. {_REMEDY}")
     if "command" in document and "findings" in document:
         raise BadFile(
             f"{path} is a report, not a replay file. Give the `replay` path of one of its findings."
         )
-    if (maker := maker_of(document)) != "run":
-        raise BadFile(f"{path} is a finding of `{maker}`. Play it with `stepstorm replay`.")
-    refuse_newer_format(path, document, REPLAY_FORMAT)
-    refuse_newer_format(path, document.get("scenario"), SCENARIO_FORMAT)
+    made_by = "chaos" if document.get("kind") == "chaos" else "run"
+    made_by = "reducers" if document.get("command") == "reducers" else made_by
+    if made_by not in models:
+        raise BadFile(f"{path} is a finding of `{made_by}`. Play it with `stepstorm replay`.")
+    _refuse_newer_format(path, document.get("scenario"))
+    remedy = f"Give one that `stepstorm {made_by}` saved."
+    return validated(path, document, models[made_by], "replay file", remedy)
+
+
+def validated(
+    path: Path, document: object, model: type[M], noun: str, remedy: str, *, strict: bool = True
+) -> M:
+    """Unless it is `strict`, keys that the model lacks are kept as they are."""
+    _refuse_newer_format(path, document)
     try:
-        return Replay.model_validate(document)
+        return model.model_validate(document, extra=None if strict else "allow")
     except ValidationError as error:
-        problem = first_problem(error)
-        raise BadFile(f"{path} is not a valid replay file ({problem}). {_REMEDY}") from None
+        bad = BadFile(f"{path} is not a valid {noun} ({first_problem(error)}). {remedy}")
+        bad.lacks_keys = any(problem["type"] == "missing" for problem in error.errors())
+        raise bad from None
 
 
-def refuse_newer_format(path: Path, document: object, known: int) -> None:
+def _refuse_newer_format(path: Path, document: object) -> None:
     found = document.get("format") if isinstance(document, dict) else None
-    if isinstance(found, int) and found > known:
+    if isinstance(found, int) and found > FORMAT:
         raise BadFile(
-            f"{path} has format {found}, and this stepstorm reads format {known}. "
+            f"{path} has format {found}, and this stepstorm reads format {FORMAT}. "
             "Upgrade stepstorm."
         )
 
 
-def read_json(path: Path, remedy: str = _REMEDY, max_bytes: int = MAX_REPLAY_BYTES) -> object:
+def read_json(path: Path, remedy: str, max_bytes: int = MAX_REPLAY_BYTES) -> object:
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
@@ -161,4 +175,5 @@ def _deeper_than(levels: int, value: object) -> bool:
 
 def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
-    return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+    place = ".".join(map(str, problem["loc"]))
+    return f"{place}: {problem['msg']}" if place else problem["msg"].removeprefix("Value error, ")

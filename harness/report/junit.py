@@ -7,12 +7,12 @@ from typing import Literal
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from ..documents import AnyReport
 from ..model.baseline import Known
 from . import marks
-from .outline import Check, Item, Outline, outlines, stale_words
-from .wording import visible
-from .words import joined
+from .blocks import FindingText
+from .outline import Check, Outline
+from .terminal import printed, printed_closing
+from .words import joined, visible
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,10 +24,10 @@ class _Case:
     text: str = ""
 
 
-def junit(reports: Sequence[AnyReport]) -> str:
+def junit(outlines: Sequence[Outline]) -> str:
     """It has a failure or an error exactly when a report's exit code is not 0."""
     root = Element("testsuites", name="stepstorm")
-    root.extend([_suite(outline) for outline in outlines(reports)])
+    root.extend([_suite(outline) for outline in outlines])
     for count in ("tests", "failures", "errors"):
         root.set(count, str(sum(int(suite.attrib[count]) for suite in root)))
     ElementTree.indent(root)
@@ -56,7 +56,7 @@ def _suite(outline: Outline) -> Element:
     }.items():
         SubElement(properties, "property", name=name, value=visible(str(value)))
     suite.extend([_element(outline, case) for case in cases])
-    said = (*(item.text for item in outline.advice), outline.closing)
+    said = (*(printed("ADVICE", item) for item in outline.advice), printed_closing(outline))
     SubElement(suite, "system-out").text = "\n\n".join(said)
     return suite
 
@@ -77,11 +77,17 @@ def _cases(outline: Outline) -> list[_Case]:
     cases = [*_check_cases(outline), *_baseline_cases(outline)]
     for error in outline.errors:
         result: Literal["error", "skipped"] = "skipped" if outline.tone == "good" else "error"
-        cases.append(_Case("harness", error.id, result, error.summary, error.text))
+        cases.append(
+            _Case("harness", error.id, result, error.summary, printed("HARNESS ERROR", error))
+        )
     if outline.tone == "broken":
-        cases.append(_Case("harness", "verdict", "error", outline.headline, outline.closing))
+        cases.append(
+            _Case("harness", "verdict", "error", outline.headline, printed_closing(outline))
+        )
     elif outline.tone == "bad" and not any(case.result == "failure" for case in cases):
-        cases.append(_Case("harness", "verdict", "failure", outline.headline, outline.closing))
+        cases.append(
+            _Case("harness", "verdict", "failure", outline.headline, printed_closing(outline))
+        )
     return cases
 
 
@@ -112,9 +118,11 @@ def _case(check: Check, has_verdict: bool) -> _Case:
     return _Case(check.suite, check.id, "skipped", remark)
 
 
-def _failure(group: str, name: str, findings: Sequence[Item]) -> _Case:
+def _failure(group: str, name: str, findings: Sequence[FindingText]) -> _Case:
     message = joined((f"{item.id}: {item.summary}" for item in findings), " | ")
-    return _Case(group, name, "failure", message, "\n\n".join(item.text for item in findings))
+    return _Case(
+        group, name, "failure", message, "\n\n".join(printed("FAIL", item) for item in findings)
+    )
 
 
 def _known(group: str, name: str, known: Sequence[Known]) -> _Case:
@@ -124,6 +132,6 @@ def _known(group: str, name: str, known: Sequence[Known]) -> _Case:
 
 def _baseline_cases(outline: Outline) -> Iterator[_Case]:
     for stale in outline.baseline.stale:
-        yield _Case("baseline", stale.id, "failure", f"stale: {stale_words(outline, stale.id)}")
+        yield _Case("baseline", stale.id, "failure", f"stale: {outline.stale_words(stale.id)}")
     for name in outline.baseline.unchecked:
         yield _Case("baseline", name, "skipped", "This run could neither confirm nor refute it.")

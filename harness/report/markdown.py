@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from itertools import groupby
 
-from ..documents import AnyReport
+from .blocks import FindingText, Kind
 from .marks import Tone
 from .matrix import Matrix, Row, matrices
-from .outline import Check, Item, Outline, outlines, stale_words, tally
-from .wording import visible
-from .words import clipped, joined, plural
+from .outline import Check, Outline, tally
+from .terminal import printed, printed_closing
+from .words import clipped, joined, plural, visible
 
 MAX_BYTES = 900_000
 """GitHub drops a step's summary whole past 1 MiB. This leaves room for what else the step adds."""
@@ -31,15 +31,15 @@ _SIGNS: dict[Tone, str] = {
 _PLAIN_WORD = re.compile(r"""[("']?[^\W_]+(?:[-'][^\W_]+|(?<=\d)[.,]\d+)*[)"']?[,.:;?]?""")
 
 
-def markdown(reports: Sequence[AnyReport], after: int = 0) -> str:
+def markdown(outlines: Sequence[Outline], after: int = 0) -> str:
     """`after` is how many bytes the summary holds already."""
     kept, size, left_out = [], after, 0
-    for block in _blocks(outlines(reports)):
-        cost = len(block.encode()) + 2
+    for part in _parts(outlines):
+        cost = len(part.encode()) + 2
         if size + cost > MAX_BYTES:
             left_out += 1
         else:
-            kept.append(block)
+            kept.append(part)
             size += cost
     if left_out:
         cut = f"**{plural(left_out, 'more part')} did not fit** in a job summary."
@@ -49,7 +49,7 @@ def markdown(reports: Sequence[AnyReport], after: int = 0) -> str:
     return text if after + len(text.encode()) <= _GITHUB_LIMIT else ""
 
 
-def _blocks(found: Sequence[Outline]) -> Iterator[str]:
+def _parts(found: Sequence[Outline]) -> Iterator[str]:
     """In order of importance, since the last are the first to be left out."""
     yield "## stepstorm"
     yield _table(("Tested", "Result", "Checks", "Work"), map(_verdict_row, found))
@@ -72,11 +72,11 @@ def _troubles(outline: Outline) -> Iterator[str]:
         return
     yield f"### {_SIGNS[outline.tone]} {_prose(outline.title)}: {outline.headline}"
     if outline.tone == "broken":
-        yield _fenced(outline.closing)
+        yield _fenced(printed_closing(outline))
     rows = [
         *(("finding", _code(item.id), _prose(item.summary)) for item in outline.findings),
         *(
-            ("stale", _code(entry.id), _prose(stale_words(outline, "It")))
+            ("stale", _code(entry.id), _prose(outline.stale_words("It")))
             for entry in outline.baseline.stale
         ),
         *(("harness error", _code(item.id), _prose(item.summary)) for item in outline.errors),
@@ -109,9 +109,9 @@ def _details(outline: Outline) -> Iterator[str]:
         by_reducer = groupby(outline.laws, lambda law: law.suite)
         head = ("Reducer", *dict.fromkeys(law.id for law in outline.laws))
         yield _table(head, ((_code(name), *map(_cell, laws)) for name, laws in by_reducer))
-    yield from (_item("Finding", item) for item in outline.findings)
-    yield from (_item("Harness error", item) for item in outline.errors)
-    yield from (_item("Advice", item) for item in outline.advice)
+    yield from (_item("Finding", "FAIL", item) for item in outline.findings)
+    yield from (_item("Harness error", "HARNESS ERROR", item) for item in outline.errors)
+    yield from (_item("Advice", "ADVICE", item) for item in outline.advice)
     if known := outline.baseline.known:
         rows = ((_code(k.id), _prose(k.reason), _prose(k.summary)) for k in known)
         table = _table(("Id", "Reason", "What happened"), rows)
@@ -120,12 +120,12 @@ def _details(outline: Outline) -> Iterator[str]:
         table = _table(("Id",), ((_code(name),) for name in unchecked))
         yield _folded("Baseline entries that this run could neither confirm nor refute", table)
     if outline.tone != "broken":
-        yield _folded("What was covered", _fenced(outline.closing))
+        yield _folded("What was covered", _fenced(printed_closing(outline)))
 
 
-def _item(kind: str, item: Item) -> str:
+def _item(noun: str, kind: Kind, item: FindingText) -> str:
     name = escape(clipped(visible(item.id), _MAX_CELL))
-    return _folded(f"{kind} <code>{name}</code>", _fenced(item.text))
+    return _folded(f"{noun} <code>{name}</code>", _fenced(printed(kind, item)))
 
 
 def _folded(summary: str, body: str) -> str:

@@ -31,7 +31,7 @@ class Matrix:
 
     @property
     def noun(self) -> str:
-        return {"run": "clause", "reducers": "law"}.get(self.command, "check")
+        return self.columns[0].noun
 
     @property
     def held_words(self) -> str:

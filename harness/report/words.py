@@ -12,12 +12,20 @@ from ..redaction import SECRETS
 
 # Control characters, line separators, bidirectional overrides and lone surrogates.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_NOT_IN_XML = re.compile(r"[\ufffe\uffff]")
 _LONGEST_SECRET = 2**16
+
+TEXT_WIDTH = 100
 
 
 def inert(text: str) -> str:
     """The text on one line, with whatever a terminal would act on spelled out."""
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def visible(text: str) -> str:
+    """The text on one line, with whatever a document may not hold, or would hide, spelled out."""
+    return _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], inert(text))
 
 
 def line(*parts: str | tuple[str, str]) -> Text:

@@ -7,13 +7,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .api.engines import UsageError, replay, run
+    from .api.engines import replay, run
     from .api.linting import lint
     from .api.reducers import check_reducers
+    from .harness.errors import UsageError
 
 __all__ = ["UsageError", "check_reducers", "lint", "replay", "run"]
 
-_HOMES = {"check_reducers": "reducers", "lint": "linting"}
+_HOMES = {
+    "UsageError": "harness.errors",
+    "check_reducers": "api.reducers",
+    "lint": "api.linting",
+    "replay": "api.engines",
+    "run": "api.engines",
+}
 
 
 def __getattr__(name: str) -> object:
@@ -23,5 +30,5 @@ def __getattr__(name: str) -> object:
 
         return version("stepstorm")
     if name in __all__:
-        return getattr(import_module(f".api.{_HOMES.get(name, 'engines')}", __name__), name)
+        return getattr(import_module(f".{_HOMES[name]}", __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -108,7 +108,7 @@ def test_replay_files(cli, name):
     ("command", "sample", "options", "said"),
     [
         ("replay", "replay-1.json", ["--trust"], "for `chaos` only"),
-        ("replay", "chaos-replay-1.json", ["--profile", "spec"], "has no meaning"),
+        ("replay", "chaos-replay-1.json", ["--profile", "spec"], "has no profile"),
         ("replay", "reducers-replay-1.json", ["--profile", "spec"], "has no profile"),
         ("replay", "reducers-replay-1.json", ["--target", "operator:add"], "has no reducer"),
         ("report", "replay-1.json", [], "JSON but no report"),

@@ -4,8 +4,9 @@ from types import SimpleNamespace
 
 from stepstorm.harness.chaos.report import ChaosReport
 from stepstorm.harness.model.baseline import Baseline, Entry
+from stepstorm.harness.report.bare import BareReport
 from stepstorm.harness.report.baselines import accepted, excused
-from stepstorm.harness.report.diff import Outline, compare
+from stepstorm.harness.report.diff import compare
 
 GROUP = "lost-effect/work"
 MAIL, PAYOUT = f"{GROUP}/POST /emails", f"{GROUP}/POST /payouts"
@@ -14,7 +15,10 @@ HEAD = {"seed": 0, "target": {"name": "engine", "version": "1"}}
 
 
 def judged(*ids, baseline=OLD):
-    findings = [SimpleNamespace(id=id, group=GROUP, check="lost-effect", summary=id) for id in ids]
+    findings = [
+        SimpleNamespace(id=id, entry_id=id, group=GROUP, check="lost-effect", summary=id)
+        for id in ids
+    ]
     report = ChaosReport(**HEAD, scenarios=1, graph="g").model_copy(update={"findings": findings})
     return excused(report, baseline, "b.json", lambda e: False, lambda e, f: f.id == MAIL)
 
@@ -40,7 +44,7 @@ def test_an_update_narrows_it_and_keeps_its_reason():
 def test_diff_takes_a_group_for_its_findings():
     def outline(*ids, group=GROUP):
         findings = [{"id": id, "check": "lost-effect", "group": group} for id in ids]
-        return Outline(**HEAD, format=1, command="chaos", findings=findings)
+        return BareReport(**HEAD, format=1, command="chaos", findings=findings)
 
     same = compare(outline(GROUP, group=None), outline(MAIL))
     assert (same.broken, same.fixed, len(same.remaining)) == ((), (), 1)

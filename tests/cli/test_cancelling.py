@@ -67,7 +67,7 @@ try:
 except BaseException:
     raise ImportError("no such luck") from None
 """
-IN_A_FORK = "__import__('multiprocessing').parent_process()"
+IN_A_FORK = "os.getsid(0) != os.getpid()"
 IN_A_CALL = "os.getsid(0) not in (os.getpid(), os.getppid())"
 IN_A_TRIAL = "os.getsid(0) != os.getpid()"
 RUN = ("run", "--suite", "resume", "--seed", "1", "--examples", "100000", "--target", "mine.py")

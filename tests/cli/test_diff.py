@@ -104,7 +104,7 @@ def test_such_a_report_keeps_its_reducers_errors_and_replay_files(cli):
     out = cli(
         "report", saved("1", {}, command="replay", errors=errors, **fields), "--html", "h"
     ).out
-    wanted = ("stepstorm replay found.json", "HARNESS ERROR merge: it broke", "merge: law broken")
+    wanted = ("stepstorm replay found.json", "HARNESS ERROR merge\n  it broke", "merge: law broken")
     assert [words for words in wanted if words not in out] == []
     assert "reducers" in Path("h").read_text(encoding="utf-8")
 

@@ -7,8 +7,6 @@ import pytest
 from task_order import OUT_OF_REACH
 
 from stepstorm.cli.app import exit_code_of
-from stepstorm.fixtures.baselines import SHIPPED
-from stepstorm.fixtures.baselines.__main__ import baseline_files
 
 APP = """
 import operator
@@ -75,11 +73,6 @@ def test_known_then_stale(tmp_path, monkeypatch, capsys, command, attribute, opt
     assert exit_code_of(["report", "after.json"]) == 1
     assert exit_code_of(["diff", "before.json", "after.json"]) == 0
     assert exit_code_of(["diff", "after.json", "before.json"]) == 1
-
-
-def test_the_shipped_baselines_hold_the_stored_findings():
-    shipped = {path.name: path.read_text(encoding="utf-8") for path in SHIPPED.values()}
-    assert shipped == baseline_files(), "run: python -m stepstorm.fixtures.baselines"
 
 
 def test_the_shipped_baseline_fits_the_pinned_langgraph(tmp_path, monkeypatch):

@@ -16,7 +16,8 @@ WITH_TOYS = f"""
 import sys, types
 sys.path.insert(0, {str(TESTS / "conformance")!r})
 import toys
-from stepstorm.cli import api, main
+from stepstorm.api import engines as api
+from stepstorm.cli import main
 
 class Chatty(toys.Toy):
     def run(self, scenario):

@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from stepstorm.harness.conformance.text.report import report_lines
+from stepstorm.api.reports import lines_of
 from stepstorm.harness.conformance.text.scenario import scenario_rows
 from stepstorm.harness.conformance.text.timeline import MAX_MOMENTS, timeline
 from stepstorm.harness.model import history as h
@@ -14,7 +14,7 @@ REPORT = Report.model_validate(json.loads((SAMPLES / "report-1.json").read_bytes
 
 
 def text_of(report):
-    return "".join(f"{line.plain}\n" for line in report_lines(report, 100))
+    return "".join(f"{line.plain}\n" for line in lines_of(report, 100))
 
 
 def with_finding(**changes):

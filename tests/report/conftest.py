@@ -3,8 +3,8 @@ import json
 import pytest
 
 from stepstorm.api import engines as api
+from stepstorm.api.reports import load_report
 from stepstorm.cli.app import exit_code_of
-from stepstorm.harness.documents import load_report
 
 from .kit import CONTROLS, MARKUP, SCRIPT
 

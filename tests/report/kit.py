@@ -1,20 +1,22 @@
 """Small reports, and independent parsers for what is published."""
 
-import json
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from html.parser import HTMLParser
+from pathlib import Path
 
 import cmarkgfm
 from cmarkgfm.cmark import Options
 from judging import play
 from junitparser import JUnitXml
+from known_findings import replays
 
-from stepstorm.fixtures.upstream.refresh import FOLDER
+from stepstorm.api.reports import outlines
 from stepstorm.harness.model.baseline import BaselineResult, Known, Stale
-from stepstorm.harness.model.replay import Replay, TargetId
+from stepstorm.harness.model.replay import TargetId
 from stepstorm.harness.model.report import ClauseResult, Finding, HarnessError, Report
 from stepstorm.harness.model.scenario import Scenario
+from stepstorm.harness.report.formats import FORMATS
 
 SCRIPT = "<script>alert(1)</script>"
 CONTROLS = "\x00\x07\x1b[2J\r\n\x85\u2028\u202e\uffff"
@@ -58,14 +60,11 @@ def plain(name="a/new"):
 
 
 @cache
-def upstream():
-    """Every stored finding of LangGraph, in Python and in JS."""
-    replays = (
-        Replay.model_validate(json.loads(p.read_bytes())) for p in sorted(FOLDER.glob("*.json"))
-    )
+def upstream(engine="langgraph"):
+    """Every known finding on the engine."""
     return tuple(
-        finding(f"{r.check}/{r.kind}", r.scenario, r.evidence.history, r.evidence.events, r.summary)
-        for r in replays
+        finding(name, it.scenario, it.evidence.history, it.evidence.events, it.summary)
+        for name, it in replays(engine).items()
     )
 
 
@@ -84,6 +83,13 @@ def report(verdicts=None, engine="toy 1.0", **fields):
     target = TargetId(name=name, version=version)
     common = {"seed": 1, "scenarios": 9, "profile": "spec", "digest": "", "command": "run"}
     return Report(target=target, clauses=clauses, **common | fields)
+
+
+def written(format, reports):
+    return FORMATS[format].text(outlines(reports), Path("report"))
+
+
+html, junit, markdown = (partial(written, name) for name in ("html", "junit", "markdown"))
 
 
 def baseline(**fields):
@@ -152,18 +158,18 @@ class _Tree(HTMLParser):
         self.open[-1].children.append(text)
 
 
-def tree(html):
+def tree(page):
     parser = _Tree()
-    parser.feed(html.encode().decode())
+    parser.feed(page.encode().decode())
     [root] = parser.open
     return root
 
 
-def on_github(markdown):
+def on_github(text):
     """As GitHub's own parser reads it, with raw HTML let through and no tag filtered out."""
     extensions = ["table", "autolink", "strikethrough", "tasklist"]
     options = Options.CMARK_OPT_UNSAFE
-    return tree(cmarkgfm.markdown_to_html_with_extensions(markdown, options, extensions))
+    return tree(cmarkgfm.markdown_to_html_with_extensions(text, options, extensions))
 
 
 def rows(element):

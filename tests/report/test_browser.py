@@ -6,9 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from stepstorm.harness.report.html import html
-
-from .kit import SCRIPT, played, report, upstream
+from .kit import SCRIPT, html, played, report, upstream
 from .test_drawings import EVENTFUL
 
 # Where this is set, a missing browser is a failure and not a reason to skip.
@@ -49,7 +47,7 @@ def opened(chromium, real, tmp_path_factory):
     """The page, and all that it did on its own: requests, dialogs and console messages."""
     passes = {f"c{number}": "pass" for number in range(40)}
     hostile, *others = real.values()
-    findings = (*upstream()[::12], played(LONG, "eventful/long"), *hostile.findings)
+    findings = (*upstream()[::5], played(LONG, "eventful/long"), *hostile.findings)
     file = tmp_path_factory.mktemp("page") / "report.html"
     file.write_bytes(html([report(passes, findings=findings), *others]).encode())
     # From here on Playwright's event loop is running, so no scenario can be played.

@@ -3,17 +3,18 @@
 from dataclasses import replace
 from itertools import combinations, pairwise
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from node_side import needs_node
 
-from stepstorm.harness.conformance.text.lanes import run_story
+from stepstorm.harness.conformance.text.lanes import lanes_of
 from stepstorm.harness.model.trace import trace_of
-from stepstorm.harness.report.chart import chart
 from stepstorm.harness.report.diagram import diagrams
-from stepstorm.harness.report.html import html
-from stepstorm.harness.report.layers import layout
+from stepstorm.harness.report.layout import layout
+from stepstorm.harness.report.page.chart import chart
 
-from .kit import plain, played, report, tree, upstream
+from .kit import html, plain, played, report, tree, upstream
 
 SLEEP, HEARTBEAT = {"do": "sleep", "ms": 300}, {"do": "signal"}
 EVENTFUL = {
@@ -37,7 +38,7 @@ EVENTFUL = {
 
 
 def story_of(finding):
-    return run_story(trace_of(finding.scenario, finding.history), finding.events)
+    return lanes_of(trace_of(finding.scenario, finding.history), finding.events)
 
 
 def diagrams_of(finding):
@@ -58,10 +59,12 @@ def test_a_timeline_shows_attempts_waits_deadlines_writes_the_crash_and_the_resu
     assert spans["fetch#3, attempt 2, succeeded"] == (1000, 1300)
     assert spans["a write that never lands"] == (1300, 1310)
     assert [text for text in spans if ": " in text] == ["start: crashed", "resume: returned"]
-    first = [(beat.glyph, beat.at / 1000) for beat in story.beats if beat.owner and beat.glyph]
+    first = [(beat.glyph, beat.at / 1000) for beat in story.events if beat.owner and beat.glyph]
     assert first[:3] == [("heartbeat", 300), ("deadline", 800), ("stop", 800)]
-    assert [(beat.banner, beat.at) for beat in story.beats if beat.banner] == [("crash", 1_310_000)]
-    assert {"checkpoint", "writes"} <= {beat.glyph for beat in story.beats}
+    assert [(beat.banner, beat.at) for beat in story.events if beat.banner] == [
+        ("crash", 1_310_000)
+    ]
+    assert {"checkpoint", "writes"} <= {beat.glyph for beat in story.events}
 
 
 def test_only_heartbeats_move_the_deadline_in_heartbeat_mode():
@@ -69,14 +72,15 @@ def test_only_heartbeats_move_the_deadline_in_heartbeat_mode():
         steps = [SLEEP, {"do": "signal", "kind": "stream"}, {"do": "hang"}]
         node = {"name": "a", "steps": steps, "timeout": {"idle_ms": 500, "refresh_on": refresh_on}}
         story = story_of(played({"graph": {"nodes": [node], "entry": ["a"]}}))
-        return [beat.at for beat in story.beats if beat.glyph == "deadline"]
+        return [beat.at for beat in story.events if beat.glyph == "deadline"]
 
     assert (deadline("auto"), deadline("heartbeat")) == ([800_000], [500_000])
 
 
-def test_every_stored_finding_is_drawn_with_its_events_marked_and_apart():
-    assert len(upstream()) > 50
-    for finding in upstream():
+@pytest.mark.parametrize("engine", ["langgraph", pytest.param("langgraph-js", marks=needs_node)])
+def test_every_known_finding_is_drawn_with_its_events_marked_and_apart(engine):
+    assert len(upstream(engine)) > 30
+    for finding in upstream(engine):
         drawn = chart(story_of(finding))
         xs = [point.x for point in drawn.points]
         assert min((b - a for a, b in pairwise(xs)), default=9) >= 7, finding.id
@@ -136,7 +140,7 @@ def test_boxes_never_overlap_and_no_edge_runs_through_one(links):
 
 
 def test_what_is_too_large_to_draw_is_still_told(monkeypatch):
-    monkeypatch.setattr("stepstorm.harness.report.chart.MAX_BEATS", 100)
+    monkeypatch.setattr("stepstorm.harness.report.page.chart.MAX_BEATS", 100)
     names = [f"n{number}" for number in range(41)]
     wide = played({"graph": {"nodes": [{"name": name} for name in names], "entry": names}})
     assert "too large to draw" in page_of(wide).all(".diagram")[0].text

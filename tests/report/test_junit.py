@@ -1,18 +1,17 @@
 import pytest
 from junitparser import JUnitXml
 
-from stepstorm.harness.conformance.text.finding import finding_lines
-from stepstorm.harness.documents import lines_of
-from stepstorm.harness.report.junit import junit
+from stepstorm.api.reports import lines_of
 
-from .kit import ERROR, KNOWN, STALE, baseline, cases, kinds, plain, report
+from .kit import ERROR, KNOWN, STALE, baseline, cases, junit, kinds, plain, report
 
 
 def test_a_failure_holds_the_command_lines_text_for_each_finding_of_its_clause():
     findings = (plain("a/new"), plain("a/newer"))
     failure = cases(junit([report({"a": "fail"}, findings=findings)]))["a"]
-    printed = (finding_lines(each, "stepstorm replay 'found it.json'", 100) for each in findings)
-    assert failure.text == "\n\n".join("\n".join(line.plain for line in each) for each in printed)
+    printed = "\n".join(line.plain for line in lines_of(report({"a": "fail"}, findings=findings)))
+    assert printed.startswith(f"{failure.text}\n\nsuite ")
+    assert failure.text.count("stepstorm replay 'found it.json'") == 2
     assert failure.message.startswith("a/new: expected one; observed two | a/newer")
 
 

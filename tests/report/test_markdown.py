@@ -3,10 +3,9 @@ from hypothesis import strategies as st
 
 from stepstorm.harness.model.baseline import Known
 from stepstorm.harness.model.report import HarnessError
-from stepstorm.harness.report.markdown import markdown
-from stepstorm.harness.report.wording import visible
+from stepstorm.harness.report.words import visible
 
-from .kit import baseline, on_github, report, rows
+from .kit import baseline, markdown, on_github, report, rows
 
 OURS = {"h2", "h3", "p", "strong", "code", "pre", "details", "summary"}
 OURS |= {"table", "thead", "tbody", "tr", "th", "td"}

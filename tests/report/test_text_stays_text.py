@@ -13,12 +13,9 @@ from stepstorm.cli.app import exit_code_of
 from stepstorm.fixtures.mutants import MUTANTS
 from stepstorm.harness.model.baseline import BaselineResult, Known, Stale
 from stepstorm.harness.model.report import ClauseResult, HarnessError
-from stepstorm.harness.report.html import html
-from stepstorm.harness.report.junit import junit
-from stepstorm.harness.report.markdown import markdown
 
 from .conftest import MUTANT
-from .kit import CONTROLS, MARKUP, SCRIPT, on_github, report, tree
+from .kit import CONTROLS, MARKUP, SCRIPT, html, junit, markdown, on_github, report, tree
 
 READERS = {
     "html": lambda reports: tree(html(reports)),

@@ -3,11 +3,22 @@
 import pytest
 
 from stepstorm.harness.model.report import HarnessError, Replayed
-from stepstorm.harness.report.html import html
-from stepstorm.harness.report.junit import junit
-from stepstorm.harness.report.markdown import markdown
 
-from .kit import ERROR, KNOWN, STALE, baseline, kinds, on_github, plain, report, rows, tree
+from .kit import (
+    ERROR,
+    KNOWN,
+    STALE,
+    baseline,
+    html,
+    junit,
+    kinds,
+    markdown,
+    on_github,
+    plain,
+    report,
+    rows,
+    tree,
+)
 
 ADAPTER_ERROR = HarnessError(source="adapter", error="It spoke out of turn.\nline 1")
 REPLAYED = Replayed(file="f.json", check="a", kind="new", recorded_on=report().target)

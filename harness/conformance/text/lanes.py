@@ -1,4 +1,4 @@
-"""A finding's history as a story: calls, attempts, waits, deadlines and store writes."""
+"""A finding's history in lanes: calls, attempts, waits, deadlines and checkpointer writes."""
 
 from collections.abc import Collection, Iterator
 from itertools import accumulate, pairwise
@@ -7,11 +7,11 @@ from ...model import history as h
 from ...model.graph import Nest, Spawn, UseTools
 from ...model.trace import Trace
 from ...model.views import Attempt, TaskRun
-from ...report.story import Beat, Lane, Span, Story
+from ...report.timeline import Lane, LaneEvent, Lanes, Span
 from ...report.words import duration, joined
 from .timeline import timeline
 
-_CLIENT, _ENGINE, _STORE = "client", "engine", "store"
+_CLIENT, _ENGINE, _CHECKPOINTER = "client", "engine", "checkpointer"
 _ENDING_GLYPHS = {"raised": "error", "stuck": "error", "paused": "pause", "drained": "pause"}
 _WEIGHTS = {"began": 2.6, "call-began": 2, "stored": 0.75, "snapshot": 0.75, "streamed": 0.6}
 _STYLES = {
@@ -29,28 +29,28 @@ _STYLES = {
 """Whatever else ends a call or an attempt has cut it short."""
 
 
-def run_story(trace: Trace, offending: Collection[int]) -> Story:
-    beats: dict[int, Beat] = {}
+def lanes_of(trace: Trace, offending: Collection[int]) -> Lanes:
+    drawn: dict[int, LaneEvent] = {}
     for event in trace.history:
-        beats[event.seq] = _beat(event, trace, beats, event.seq in offending)
-    spans = [*_waits(trace, beats), *_calls(trace, beats), *_attempts(trace, beats)]
-    writes = list(_writes(trace, beats))
+        drawn[event.seq] = _lane_event(event, trace, drawn, event.seq in offending)
+    spans = [*_waits(trace, drawn), *_calls(trace, drawn), *_attempts(trace, drawn)]
+    writes = list(_writes(trace, drawn))
     # A write that takes no time is one mark, which halves the width of most histories.
     instant = {w.first for w in writes if w.first.at == w.last.at and not w.first.marked}
     spans += (Span(w.last, w.last, "", "") if w.first in instant else w for w in writes)
     # Events keep their order even if an adapter's clock steps back.
-    times = accumulate((beat.at for beat in beats.values()), max)
-    order: dict[Beat, tuple[int, float]] = {
-        beat: (at, seq)
-        for at, (seq, beat) in zip(times, beats.items(), strict=True)
-        if beat not in instant
+    times = accumulate((each.at for each in drawn.values()), max)
+    order: dict[LaneEvent, tuple[int, float]] = {
+        each: (at, seq)
+        for at, (seq, each) in zip(times, drawn.items(), strict=True)
+        if each not in instant
     }
     for attempt in trace.attempts:
-        order.update(_deadlines(attempt, beats))
+        order.update(_deadlines(attempt, drawn))
     ordered = sorted(order, key=order.__getitem__)
-    used = {beat.lane for beat in ordered}
+    used = {each.lane for each in ordered}
     lanes = {key: lane for key, lane in _lanes(trace) if key in used}
-    return Story(lanes, ordered, spans, list(timeline(trace.history, offending)))
+    return Lanes(lanes, ordered, spans)
 
 
 def _lanes(trace: Trace) -> Iterator[tuple[str, Lane]]:
@@ -59,17 +59,17 @@ def _lanes(trace: Trace) -> Iterator[tuple[str, Lane]]:
     places: dict[str, tuple[int, ...]] = {}
     for label, attempt in tasks.items():
         # Each lane goes below that of the task that it works for.
-        chief = _chief(trace, attempt)
-        places[label] = (*places.get(chief.label if chief else "", ()), len(places))
+        caller = _caller(trace, attempt)
+        places[label] = (*places.get(caller.label if caller else "", ()), len(places))
     for label in sorted(tasks, key=places.__getitem__):
         is_router = tasks[label].began.owner is not None
         note = "" if is_router else _limits(tasks[label].task_run)
         yield _task_lane(label), Lane(label, note, is_task=True)
     yield _ENGINE, Lane(_ENGINE)
-    yield _STORE, Lane(_STORE)
+    yield _CHECKPOINTER, Lane(_CHECKPOINTER)
 
 
-def _chief(trace: Trace, attempt: Attempt) -> Attempt | None:
+def _caller(trace: Trace, attempt: Attempt) -> Attempt | None:
     began, handled = attempt.began, attempt.task_run.handled
     if began.owner is not None:
         return trace.by_id[began.owner]
@@ -86,11 +86,13 @@ def _limits(task_run: TaskRun) -> str:
     return joined(f"{kind} limit {duration(ms)}" for kind, ms in limits.items() if ms)
 
 
-def _beat(event: h.Event, trace: Trace, earlier: dict[int, Beat], marked: bool) -> Beat:
+def _lane_event(
+    event: h.Event, trace: Trace, earlier: dict[int, LaneEvent], marked: bool
+) -> LaneEvent:
     [entry] = timeline((event,), {event.seq})
     attempt = trace.by_id.get(getattr(event, "id", -1))
     banner = event.kind.replace("-", " ") if isinstance(event, h.Struck) else ""
-    return Beat(
+    return LaneEvent(
         at=event.at,
         lane=_task_lane(attempt.label) if attempt else _lane_of(event),
         text=entry.what,
@@ -104,7 +106,7 @@ def _beat(event: h.Event, trace: Trace, earlier: dict[int, Beat], marked: bool) 
 
 def _lane_of(event: h.Event) -> str:
     if isinstance(event, h.Stored | h.Snapshot):
-        return _STORE
+        return _CHECKPOINTER
     return _ENGINE if isinstance(event, h.Rejected | h.Logged | h.Consulted) else _CLIENT
 
 
@@ -132,15 +134,15 @@ def _glyph(event: h.Event) -> str:
             return "other"
 
 
-def _calls(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
+def _calls(trace: Trace, drawn: dict[int, LaneEvent]) -> Iterator[Span]:
     for call in trace.calls:
         action, how = call.began.action, call.root.how or "unfinished"
-        first, last = beats[call.began.seq], beats[(call.ended or trace.history[-1]).seq]
+        first, last = drawn[call.began.seq], drawn[(call.ended or trace.history[-1]).seq]
         text = f"{action}: {how}"
         yield Span(first, last, f"call {_STYLES.get(how, 'cut')}", text, (text, action))
 
 
-def _attempts(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
+def _attempts(trace: Trace, drawn: dict[int, LaneEvent]) -> Iterator[Span]:
     for attempt in trace.by_id.values():
         began, ended, call = attempt.began, attempt.ended, attempt.task_run.scope_run.call
         last = ended or attempt.cancelled or call.ended or trace.history[-1]
@@ -151,7 +153,7 @@ def _attempts(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
         nth = is_retried and f"attempt {attempt.number}"
         text = joined((attempt.token, nth, fate))
         labels = (joined((number, nth), " "), number)
-        yield Span(beats[began.seq], beats[last.seq], _STYLES.get(fate, "cut"), text, labels)
+        yield Span(drawn[began.seq], drawn[last.seq], _STYLES.get(fate, "cut"), text, labels)
 
 
 def _fate(attempt: Attempt) -> str:
@@ -162,7 +164,7 @@ def _fate(attempt: Attempt) -> str:
     return "cancelled" if unexplained else attempt.fate
 
 
-def _waits(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
+def _waits(trace: Trace, drawn: dict[int, LaneEvent]) -> Iterator[Span]:
     for task_run in trace.task_runs:
         for attempt, following in pairwise(task_run.attempts):
             stop, start = attempt.stop, following.began
@@ -172,32 +174,32 @@ def _waits(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
                 # The wait counts from the stop, but the attempt's bar runs on to its end.
                 ended = attempt.ended
                 first = ended if ended and stop.seq < ended.seq < start.seq else stop
-                yield Span(beats[first.seq], beats[start.seq], "backoff", text, (text, wait))
+                yield Span(drawn[first.seq], drawn[start.seq], "backoff", text, (text, wait))
 
 
-def _writes(trace: Trace, beats: dict[int, Beat]) -> Iterator[Span]:
+def _writes(trace: Trace, drawn: dict[int, LaneEvent]) -> Iterator[Span]:
     for call in trace.calls:
         answers = {event.number: event for event in call.stored if event.phase != "issued"}
         for sent in (event for event in call.stored if event.phase == "issued"):
-            first = beats[sent.seq]
+            first = drawn[sent.seq]
             if answer := answers.get(sent.number):
-                yield Span(first, beats[answer.seq], "saving", "a write is under way")
+                yield Span(first, drawn[answer.seq], "saving", "a write is under way")
             else:
                 end = call.ended if call.ended and call.ended.seq > sent.seq else sent
-                yield Span(first, beats[end.seq], "unsaved", "a write that never lands")
+                yield Span(first, drawn[end.seq], "unsaved", "a write that never lands")
 
 
 def _deadlines(
-    attempt: Attempt, beats: dict[int, Beat]
-) -> Iterator[tuple[Beat, tuple[int, float]]]:
+    attempt: Attempt, drawn: dict[int, LaneEvent]
+) -> Iterator[tuple[LaneEvent, tuple[int, float]]]:
     """Each with its place among the events. A deadline shows if it came, or was acted on early."""
     stop = attempt.stop or attempt.task_run.scope_run.call.ended
     due = sorted(_due(attempt))
     reached = [(at, text) for at, text in due if stop and at <= stop.at]
     for at, text in reached or (due[:1] if attempt.fate == "timed-out" else ()):
-        began = beats[attempt.began.seq]
+        began = drawn[attempt.began.seq]
         place = stop.seq - 0.5 if stop and stop.at == at else -1
-        yield Beat(at, began.lane, text, "deadline", owner=began), (at, place)
+        yield LaneEvent(at, began.lane, text, "deadline", owner=began), (at, place)
 
 
 def _due(attempt: Attempt) -> Iterator[tuple[int, str]]:

@@ -1,7 +1,8 @@
-"""A report as text. The details come first, so that the verdict is what stays on the screen."""
+"""What `run` and `replay` say: the text of each finding, what was covered, and the outcome."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import get_args
 
 from rich.text import Text
@@ -9,17 +10,31 @@ from rich.text import Text
 from ...model.clause import Verdict
 from ...model.replay import TargetId
 from ...model.report import (
-    ADAPTER,
     EXIT_UNTESTED,
     TIME_LIMIT,
     ClauseResult,
-    HarnessError,
+    Finding,
     Replayed,
     Report,
     SuiteResult,
 )
+from ...model.trace import Trace, trace_of
+from ...report.blocks import (
+    Facts,
+    FindingText,
+    Paragraph,
+    Scenario,
+    Timeline,
+    error_text,
+    finding_text,
+    replay_block,
+)
+from ...report.diagram import diagrams
+from ...report.outline import Outline
 from ...report.words import clipped, command, joined, line, plural, some_of, wrapped
-from .finding import finding_lines
+from .lanes import lanes_of
+from .scenario import scenario_rows
+from .timeline import timeline
 
 _STYLES: dict[Verdict, str] = {
     "pass": "green",
@@ -32,18 +47,66 @@ _STYLES: dict[Verdict, str] = {
 _MISSED_PAIRS_NAMED = 5
 
 
-def failure_lines(report: Report, width: int) -> Iterator[Text]:
-    for finding in report.findings:
-        replay = None if report.replayed else _replay_command(report, finding.replay)
-        yield from finding_lines(finding, replay, width)
-        yield line()
-    for error in report.errors:
-        yield from _error_lines(report, error, width)
-        yield line()
+def run_outline(report: Report) -> Outline:
+    replayed = report.replayed and f"replay of {report.replayed.file}"
+    facts = (
+        replayed or plural(report.scenarios, "scenario"),
+        f"profile {report.profile}",
+        f"seed {report.seed}",
+        report.process and "real signals",
+        report.shard and f"only shard {report.shard.index}/{report.shard.count}",
+    )
+    return Outline(
+        report,
+        "run",
+        report.target.title,
+        joined(facts),
+        partial(_closing, report),
+        [_finding_text(report, finding) for finding in report.findings],
+        errors=[error_text(it, _replay_command(report, it.replay)) for it in report.errors],
+        noun="clause",
+        stable_title=report.target.name,
+    )
 
 
-def report_lines(report: Report, width: int) -> Iterator[Text]:
-    yield from failure_lines(report, width)
+def _finding_text(report: Report, finding: Finding) -> FindingText:
+    marked = frozenset(finding.events)
+
+    @cache
+    def trace() -> Trace | None:
+        try:
+            return trace_of(finding.scenario, finding.history)
+        except (LookupError, ValueError):  # Someone has trimmed the report's history.
+            return None
+
+    return finding_text(
+        finding,
+        finding.id,
+        "",
+        Paragraph(finding.rule),
+        Facts((("expected", finding.expected), ("observed", finding.observed))),
+        Scenario(
+            "" if report.replayed else _origin(finding),
+            list(scenario_rows(finding.scenario)),
+            lambda: list(diagrams(traced, marked)) if (traced := trace()) else [],
+        ),
+        Timeline(
+            list(timeline(finding.history, marked)),
+            lambda: lanes_of(traced, marked) if (traced := trace()) else None,
+        ),
+        replay_block(_replay_command(report, finding.replay)),
+    )
+
+
+def _origin(finding: Finding) -> str:
+    if not finding.occurrences:
+        return "of an earlier finding; this run's search did not meet it"
+    runs = finding.shrink_runs
+    shrunk = f"shrunk in {plural(runs, 'run')}" if runs else "as found"
+    return f"{shrunk}; the search met this in {plural(finding.occurrences, 'scenario')}"
+
+
+def _closing(report: Report, width: int) -> Iterator[Text]:
     if report.replayed:
         yield from _replay_outcome(report, report.replayed, width)
         return
@@ -56,24 +119,12 @@ def report_lines(report: Report, width: int) -> Iterator[Text]:
 
 
 def target_words(target: TargetId, profile: str) -> str:
-    return f"{target.name} {target.version} (profile {profile})"
+    return f"{target.title} (profile {profile})"
 
 
-def _replay_command(report: Report, file: str) -> str:
+def _replay_command(report: Report, file: str | None) -> str | None:
     target = ("--target", report.target_option) if report.target_option else ()
-    return command("replay", file, *target)
-
-
-def _error_lines(report: Report, error: HarnessError, width: int) -> Iterator[Text]:
-    count = f"  in {plural(error.occurrences, 'scenario')}" if error.occurrences > 1 else ""
-    yield line(("HARNESS ERROR ", "bold magenta"), (error.source, "bold"), (count, "dim"))
-    account, *evidence = error.error.split("\n") if error.source == ADAPTER else [error.error]
-    yield from wrapped(line("  "), account, width)
-    yield from (line(f"    {row}") for row in evidence)
-    for frame in error.frames:
-        yield line((f"    at {frame}", "dim"))
-    if error.replay:
-        yield line("  ", (_replay_command(report, error.replay), "cyan"))
+    return file and command("replay", file, *target)
 
 
 def _suite_table(report: Report) -> Iterator[Text]:
@@ -191,7 +242,7 @@ def _replay_outcome(report: Report, replayed: Replayed, width: int) -> Iterator[
         others = ", ".join(replayed.other_violations)
         yield from wrapped(line(("Also violated: ", "bold red")), others, width)
     if (recorded := replayed.recorded_on) != report.target:
-        yield line((f"The file was recorded on {recorded.name} {recorded.version}.", "dim"))
+        yield line((f"The file was recorded on {recorded.title}.", "dim"))
 
 
 def _clause_outcome(clause: ClauseResult) -> str:

@@ -6,10 +6,8 @@ from ...model import graph as g
 from ...model.policies import ErrorSpec
 from ...model.record import Record
 from ...model.scenario import Anchor, Call, Cut, Scenario
+from ...report.blocks import Row
 from ...report.words import duration, joined, ordinal, plural, quoted
-
-Row = tuple[str, str]
-"""A subject, and what is said of it."""
 
 _POLICIES = ("retry", "timeout", "cache")
 _CLIENT_ERRORS = {

@@ -1,10 +1,10 @@
 """A history as a short timeline: the offending events, what led to them, and little else."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 
 from ...model import history as h
-from ...report.words import clipped, duration, joined, plural, quoted, some_of
+from ...report.timeline import TimelineRow, abridged
+from ...report.words import clipped, duration, joined, quoted, some_of
 from .scenario import error_words
 
 MAX_MOMENTS = 16
@@ -22,32 +22,16 @@ _ENDINGS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """One event, or with `at` None a run of events that are left out."""
-
-    at: int | None
-    who: str
-    what: str
-    offending: bool = False
-
-
-def timeline(history: h.History, offending: Collection[int]) -> Iterator[Entry]:
+def timeline(history: h.History, offending: Collection[int]) -> Iterator[TimelineRow]:
     labels = {event.id: event.label for event in history if isinstance(event, h.Began)}
     marked = [event for event in history if event.seq in offending]
     telling = [event for event in history if event.seq in offending or _tells(event, marked)]
-    shown = _nearest(telling, offending)
-    skipped = 0
-    for event in telling:
-        if event.seq not in shown:
-            skipped += 1
-            continue
-        if skipped:
-            yield Entry(None, "...", plural(skipped, "event"))
-        skipped = 0
-        yield Entry(event.at, _who(event, labels), _what(event), event.seq in offending)
-    if skipped:
-        yield Entry(None, "...", plural(skipped, "event"))
+
+    def row_at(index: int) -> TimelineRow:
+        event = telling[index]
+        return TimelineRow(event.at, _who(event, labels), _what(event), event.seq in offending)
+
+    return abridged(len(telling), _nearest(telling, offending), row_at)
 
 
 def _tells(event: h.Event, marked: list[h.Event]) -> bool:
@@ -72,7 +56,7 @@ def _nearest(events: list[h.Event], offending: Collection[int]) -> set[int]:
     kept = set(sorted(range(len(events)), key=rank)[:MAX_MOMENTS])
     # Leaving out a lone event would save no line.
     edges = kept | {-1, len(events)}
-    return {e.seq for i, e in enumerate(events) if i in kept or {i - 1, i + 1} <= edges}
+    return {i for i in range(len(events)) if i in kept or {i - 1, i + 1} <= edges}
 
 
 def _who(event: h.Event, labels: dict[int, str]) -> str:

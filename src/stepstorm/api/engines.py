@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..cli.options import is_left_to_chance, seed_of
 from ..fixtures.payloads import payloads
 from ..harness.conformance.plan import Plan
 from ..harness.conformance.replay import run_replay
@@ -25,10 +24,9 @@ from ..properties import registry
 from ..properties.features import FEATURES, features_of
 from ..properties.profiles import PROFILES
 from ..properties.withdrawn import why_withdrawn
-from .gating import Gate, bad_file_as_usage, open_gate
+from .gating import Gate, open_gate
+from .seeds import is_left_to_chance, seed_of
 from .targets import opened
-
-__all__ = ["UsageError", "planned", "replay", "run"]
 
 _MAX_SHARDS = 1000
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
@@ -56,9 +54,7 @@ def replay(
     file: str | Path, target: str | Target | None = None, *, profile: str | Profile | None = None
 ) -> Report:
     """Replay a saved finding, by default on the target and profile that it was found with."""
-    with bad_file_as_usage():
-        saved = load_replay(Path(file))
-    return replay_saved(saved, file, target, profile)
+    return replay_saved(load_replay(Path(file)), file, target, profile)
 
 
 def replay_saved(

@@ -1,57 +1,36 @@
 """`export`: a replay file in, a standalone script out."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..cli.terminal import Terminal
 from ..harness.conformance.export import CannotExport, js_script, plan_for, python_script
 from ..harness.conformance.trial import Runner
 from ..harness.conformance.verdicts import evidence_of, summary_of
 from ..harness.errors import UsageError, choose
 from ..harness.model.profile import Profile
 from ..harness.model.replay import Replay, TargetId
-from ..harness.model.report import EXIT_CLEAN
 from ..harness.redaction import SECRETS
-from ..harness.reducers.replays import reducer_replay_in
-from ..harness.report.files import maker_of, read_json, replay_in
+from ..harness.reducers.report import ReducerReplay
+from ..harness.report.files import load_any_replay
 from ..harness.sim import frozen_wall_clock
 from ..harness.targets.builtin import TARGETS
 from ..harness.targets.custom import COMMAND_PREFIX
 from ..harness.targets.target import Target, TargetUnavailable
 from ..properties import registry
 from ..properties.profiles import PROFILES
-from .gating import bad_file_as_usage
 from .targets import opened
 
 _JS = "langgraph-js"
 
 
-def export(file: Path) -> int:
-    script = script_for(file)
-    try:
-        # Source files are UTF-8 whatever the terminal is.
-        sys.stdout.buffer.write(script.encode("utf-8"))
-        sys.stdout.flush()
-    except BrokenPipeError:
-        Terminal().on_broken_pipe()
-    return EXIT_CLEAN
-
-
 def script_for(file: Path) -> str:
-    with bad_file_as_usage():
-        document = read_json(file)
-        if maker_of(document) == "reducers":
-            return _reducer_script(file, document)
-        replay = replay_in(file, document)
-    return _engine_script(file, SECRETS.document(replay))
-
-
-def _reducer_script(file: Path, document: object) -> str:
-    script = reducer_replay_in(file, document).counterexample
-    if script is None:
+    models: dict[str, type[Replay | ReducerReplay]] = {"run": Replay, "reducers": ReducerReplay}
+    saved = load_any_replay(file, models)
+    if isinstance(saved, Replay):
+        return _engine_script(file, SECRETS.document(saved))
+    if saved.counterexample is None:
         raise UsageError(f"{file} holds no input to export. Use `stepstorm replay` on it.")
-    return f"{SECRETS.text(script)}\n"
+    return f"{SECRETS.text(saved.counterexample)}\n"
 
 
 def _engine_script(file: Path, replay: Replay) -> str:

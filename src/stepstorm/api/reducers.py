@@ -1,22 +1,27 @@
 """`stepstorm reducers` as a function."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
-from ..cli.options import seed_of
 from ..engine.storage import codec
-from ..harness.errors import UsageError, choose
+from ..harness.errors import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED, UsageError, choose
 from ..harness.reducers.discovery import discover
-from ..harness.reducers.report import DEFAULT_EXAMPLES, LAWS, MAX_EXAMPLES, ReducersReport
+from ..harness.reducers.replays import is_near
+from ..harness.reducers.report import (
+    DEFAULT_EXAMPLES,
+    LAWS,
+    MAX_EXAMPLES,
+    UNSETTLED,
+    ReducerReplay,
+    ReducersReport,
+)
 from ..harness.reducers.run import examine_all
 from ..harness.reducers.subject import Options, Serializer, Subject
-from ..harness.reducers.text import reducers_lines
-from ..harness.usercode.specs import BadSpec
-
-__all__ = ["check_reducers"]
-
-_TEXT_WIDTH = 100
+from .reports import lines_of
+from .seeds import seed_of
 
 REFERENCE = Serializer(
     "reference",
@@ -64,7 +69,7 @@ def check_reducers(
     if report.interrupted:
         raise KeyboardInterrupt
     if report.exit_code:
-        lines = reducers_lines(report.model_copy(update={"advice": ()}), _TEXT_WIDTH)
+        lines = lines_of(report.model_copy(update={"advice": ()}))
         raise AssertionError("\n".join(line.plain for line in lines))
     return report
 
@@ -87,7 +92,34 @@ def options_of(
 def subjects_of(
     targets: Sequence[Any], all_functions: bool = False, named: Collection[str] = ()
 ) -> list[Subject]:
-    try:
-        return discover(targets, REFERENCE, all_functions=all_functions, named=named)
-    except BadSpec as error:
-        raise UsageError(str(error)) from error.__cause__
+    return discover(targets, REFERENCE, all_functions=all_functions, named=named)
+
+
+def spec_to_replay(saved: ReducerReplay, file: Path, target: str | None) -> str:
+    if target is None and not is_near(saved.spec):
+        raise UsageError(
+            f"{file} names {saved.spec}, which is neither in the current folder nor an "
+            "installed package. If you trust it, name it with --target."
+        )
+    return target or saved.spec
+
+
+def replay_reducer(saved: ReducerReplay, file: Path, spec: str) -> tuple[ReducersReport, int]:
+    """The report, and the exit code, which speaks of the saved finding alone."""
+    name = saved.reducer.partition("#")[0]
+    found = {subject.name: subject for subject in subjects_of([spec], named=(saved.reducer, name))}
+    subject = found.get(saved.reducer) or found.get(name)
+    if subject is None:
+        raise UsageError(f"{spec} has no reducer {name!r}. Run `stepstorm reducers` on it again.")
+    options = options_of([saved.check] if saved.check in LAWS else [], saved.seed, saved.examples)
+    report = examine_all([replace(subject, name=saved.reducer)], options, REFERENCE, [spec])
+    shown = [it for it in report.findings if it.check == saved.check]
+    findings = tuple(it.model_copy(update={"replay": str(file)}) for it in shown)
+    report = report.model_copy(update={"command": "replay", "findings": findings, "advice": ()})
+    if report.interrupted or findings:
+        return report, EXIT_UNTESTED if report.interrupted else EXIT_FINDINGS
+    # A hang or an effect may come in any call, so it is gone only if all of them were made.
+    statuses = [it for law, it in report.reducers[0].laws.items() if law == saved.check]
+    is_settled = not UNSETTLED.intersection(statuses)
+    is_whole = statuses or not report.reducers[0].incomplete
+    return report, EXIT_CLEAN if is_settled and is_whole else EXIT_UNTESTED

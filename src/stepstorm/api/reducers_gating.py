@@ -9,6 +9,7 @@ from ..harness.reducers.explanations import SUMMARIES
 from ..harness.reducers.report import MAX_EXAMPLES, UNSETTLED, Evidence, ReducersReport
 from ..harness.reducers.run import examine_all
 from ..harness.reducers.subject import Options, Subject
+from ..harness.report.baselines import excused
 from .gating import Gate
 from .reducers import REFERENCE
 
@@ -27,22 +28,21 @@ def gated(
     only: str | None = None,
 ) -> ReducersReport:
     """With `only`, the entries of other reducers are left unchecked."""
-    witnesses = _Witnesses(report, {subject.name: subject for subject in subjects}, options, only)
-    by_entry = {it.entry or it.id: it for it in report.findings}
-    renamed = tuple(it.model_copy(update={"id": name}) for name, it in by_entry.items())
-    witness = {"seed": options.seed, "examples": options.examples}
+    examples = _Examples(report, {subject.name: subject for subject in subjects}, options, only)
+    found = {it.entry_id for it in report.findings}
     # Before the gate decides anything, since it must not update a file on half a search.
     for entry in gate.baseline.entries:
-        if entry.id not in by_entry:
-            witnesses.still_shows(entry)
-    report = report.model_copy(update={"findings": renamed, "interrupted": witnesses.interrupted})
-    judged = gate.judged(report, witnesses.still_shows, lambda _: witness, witnesses.shows)
-    return judged.model_copy(update={"findings": tuple(by_entry[it.id] for it in judged.findings)})
+        if entry.id not in found:
+            examples.still_shows(entry)
+    report = report.model_copy(update={"interrupted": examples.interrupted})
+    file = gate.path.as_posix()
+    judged = excused(report, gate.redacted, file, examples.still_shows, examples.shows)
+    return gate.updated(judged, lambda _: {"seed": options.seed, "examples": options.examples})
 
 
 @dataclass
-class _Witnesses:
-    """A witness is a search. This run's seed may miss a rare case, so that search is repeated."""
+class _Examples:
+    """An entry's example is a search, which is repeated: this run's seed may miss a rare case."""
 
     report: ReducersReport
     subjects: dict[str, Subject]

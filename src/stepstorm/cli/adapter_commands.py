@@ -6,8 +6,7 @@ from ..api.targets import load_target, opened
 from ..fixtures.probes import PROBES
 from ..harness.conformance.probing import exit_code, run_probes
 from ..harness.conformance.text.probes import probe_lines
-from ..harness.errors import UsageError
-from ..harness.model.report import EXIT_CLEAN
+from ..harness.errors import EXIT_CLEAN, UsageError
 from ..harness.targets.stdio import server
 from ..harness.targets.stdio.messages import BadLine
 from ..harness.targets.target import TargetUnavailable, capabilities_of

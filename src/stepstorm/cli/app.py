@@ -2,14 +2,18 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..harness.errors import EXIT_USAGE
 from ..harness.isolation import scope
 from ..harness.redaction import redact_standard_streams
 from .chaos_grammar import (
+    CALL,
+    OUTSIDE,
     AllowHost,
     AllowProgram,
     AllowWrite,
@@ -22,14 +26,22 @@ from .chaos_grammar import (
     chaos,
 )
 from .config import configured_defaults
-from .exits import EXIT_USAGE, run_command
-from .options import Baseline, Html, Json, Junit, Markdown, Seed, UpdateBaseline
-from .outputs import Outputs
+from .exits import run_command
+from .help import Command
+from .options import GRAPH_SPEC, Seed, file_option, with_outputs
 from .reducers_grammar import reducers
+
+if TYPE_CHECKING:
+    from .outputs import Outputs
 
 _MAX_JOBS = 256
 
-app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+command = partial(app.command, cls=Command)
 
 Target = Annotated[
     str,
@@ -70,12 +82,14 @@ def stepstorm(
     context.default_map = {name: configured_defaults(Path.cwd(), name, context)}
 
 
-@app.command()
+@command()
+@with_outputs("run")
 def run(
+    outputs: "Outputs",
     target: Target = "reference",
     suite: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Run only this suite. Repeat it for several."),
+        typer.Option(metavar="NAME", help="Run only this suite."),
     ] = None,
     profile: Profile = None,
     seed: Seed = None,
@@ -101,15 +115,8 @@ def run(
         bool,
         typer.Option(help="Crash and drain with a real SIGKILL and SIGTERM."),
     ] = False,
-    json: Json = None,
-    junit: Junit = None,
-    html: Html = None,
-    markdown: Markdown = None,
-    baseline: Baseline = None,
-    update_baseline: UpdateBaseline = False,
 ) -> int:
     """Test an engine on generated graphs and faults, and shrink what fails."""
-    from ..api.gating import open_gate
     from . import commands
 
     choices = {
@@ -122,25 +129,44 @@ def run(
         "shard": shard,
         "time_budget": time_budget,
     }
-    gate = open_gate("run", baseline, update_baseline)
-    return commands.run(choices, jobs, Outputs(json, junit, html, markdown), gate)
+    return commands.run(choices, jobs, outputs)
 
 
-app.command()(reducers)
+command()(chaos)
+command()(reducers)
 
 
-@app.command()
+@command()
+@with_outputs("lint")
+def lint(
+    outputs: "Outputs",
+    spec: Annotated[
+        str,
+        typer.Argument(metavar="SPEC", help=GRAPH_SPEC),
+    ],
+) -> int:
+    """Find the mistakes that a graph's structure shows, without running a node."""
+    from . import lint_commands
+
+    return lint_commands.lint(spec, outputs)
+
+
+@command()
+@with_outputs()
 def replay(
+    outputs: "Outputs",
     file: Annotated[
         Path,
-        typer.Argument(metavar="FILE", readable=False, help="A file that `run` or `chaos` saved."),
+        typer.Argument(
+            metavar="FILE", readable=False, help="A file that `run`, `chaos` or `reducers` saved."
+        ),
     ],
     target: Annotated[
         str | None,
         typer.Option(
             metavar="T",
             help="The engine to play it on. Defaults to the file's, if it is built in. "
-            "For a finding of `chaos`: the SPEC of another graph.",
+            "For a finding of `chaos` or `reducers`: the SPEC of other code.",
         ),
     ] = None,
     profile: Profile = None,
@@ -150,7 +176,11 @@ def replay(
     reset: Reset = None,
     input: Annotated[
         str | None,
-        typer.Option(metavar="JSON|@FILE", help="The graph's input, or the secrets that it lacks."),
+        typer.Option(
+            metavar="JSON|@FILE",
+            help="The graph's input, or the secrets that it lacks.",
+            rich_help_panel=CALL,
+        ),
     ] = None,
     context: Context = None,
     config: Config = None,
@@ -158,14 +188,18 @@ def replay(
     stubs: Stubs = None,
     ledger: Ledger = None,
     trust: Annotated[
-        bool, typer.Option("--trust", help="Obey a file that `chaos` saved on another machine.")
+        bool,
+        typer.Option(
+            "--trust",
+            help="Obey a file that `chaos` saved on another machine.",
+            rich_help_panel=OUTSIDE,
+        ),
     ] = False,
-    json: Json = None,
-    junit: Junit = None,
-    html: Html = None,
-    markdown: Markdown = None,
 ) -> int:
-    """Play a saved finding again. Exits 1 if it shows, and 0 if it does not."""
+    """Play a saved finding again.
+
+    Exits 1 if it shows, and 0 if it does not.
+    """
     from . import commands
 
     settings = {
@@ -180,25 +214,66 @@ def replay(
         "stubs": stubs,
         "ledger": ledger,
     }
-    outputs = Outputs(json, junit, html, markdown)
     return commands.replay(file, target, profile, outputs, settings, trust)
 
 
-@app.command()
+@command()
 def export(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", readable=False, help="A file that `run` saved.")
+        Path,
+        typer.Argument(
+            metavar="FILE", readable=False, help="A file that `run` or `reducers` saved."
+        ),
     ],
 ) -> int:
-    """Print a finding as a script that needs only its engine, and exits 1 if the bug shows."""
-    from ..api import exporting
+    """Print a finding as a script for a bug report.
 
-    return exporting.export(file)
+    The script needs only its engine, and exits 1 if the bug shows.
+    """
+    from . import commands
+
+    return commands.export(file)
 
 
-@app.command()
+@command()
+@with_outputs()
+def report(
+    outputs: "Outputs",
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="RESULT.json...", readable=False, help="Files that --json wrote."),
+    ],
+) -> int:
+    """Show saved reports in any format, and merge the shards of a run.
+
+    Exits as the worst of them did.
+    """
+    from . import report_commands
+
+    return report_commands.report(files, outputs)
+
+
+@command()
+def diff(
+    old: Annotated[
+        Path, typer.Argument(metavar="OLD.json", readable=False, help="The earlier report.")
+    ],
+    new: Annotated[
+        Path, typer.Argument(metavar="NEW.json", readable=False, help="The later report.")
+    ],
+) -> int:
+    """Say what an upgrade fixes, breaks and leaves untested.
+
+    Exits 1 if it breaks something.
+    """
+    from . import report_commands
+
+    return report_commands.diff(old, new)
+
+
+@command()
 def clauses(
-    json: Json = None,
+    json: Annotated[Path | None, file_option("--json", "Also write the list as JSON.")] = None,
     markdown: Annotated[
         bool, typer.Option("--markdown", help="Print the clause reference as Markdown.")
     ] = False,
@@ -209,59 +284,7 @@ def clauses(
     return commands.clauses(json, markdown)
 
 
-@app.command()
-def lint(
-    spec: Annotated[
-        str,
-        typer.Argument(metavar="SPEC", help="A module or .py file, with an optional :attr."),
-    ],
-    json: Json = None,
-    junit: Junit = None,
-    html: Html = None,
-    markdown: Markdown = None,
-    baseline: Baseline = None,
-    update_baseline: UpdateBaseline = False,
-) -> int:
-    """Find the mistakes that a graph's structure shows, without running a node."""
-    from ..api.gating import open_gate
-    from ..api.linting import lint_command
-
-    gate = open_gate("lint", baseline, update_baseline)
-    return lint_command(spec, Outputs(json, junit, html, markdown), gate)
-
-
-app.command()(chaos)
-
-
-@app.command()
-def report(
-    files: Annotated[
-        list[Path],
-        typer.Argument(metavar="RESULT.json...", readable=False, help="Files that --json wrote."),
-    ],
-    json: Json = None,
-    junit: Junit = None,
-    html: Html = None,
-    markdown: Markdown = None,
-) -> int:
-    """Merge the shards of a run, and show saved reports in any format. Exits as they did."""
-    from . import reporting
-
-    return reporting.report(files, Outputs(json, junit, html, markdown))
-
-
-@app.command()
-def diff(
-    old: Annotated[Path, typer.Argument(metavar="OLD.json", readable=False)],
-    new: Annotated[Path, typer.Argument(metavar="NEW.json", readable=False)],
-) -> int:
-    """Say what an upgrade fixes, breaks and leaves untested. Exits 1 if it breaks something."""
-    from . import reporting
-
-    return reporting.diff(old, new)
-
-
-@app.command()
+@command()
 def explain(
     clause: Annotated[str, typer.Argument(metavar="CLAUSE", help="A clause's or a finding's id.")],
 ) -> int:
@@ -271,15 +294,15 @@ def explain(
     return commands.explain(clause)
 
 
-@app.command()
+@command()
 def check_adapter(target: Target) -> int:
-    """Check a target's adapter on fixed scenarios, so that its bugs are not laid on the engine."""
+    """Check a target's adapter, so that its bugs are not blamed on the engine."""
     from . import adapter_commands
 
     return adapter_commands.check_adapter(target)
 
 
-@app.command()
+@command()
 def serve(target: Target = "reference") -> int:
     """Offer a target over the adapter protocol, on stdin and stdout."""
     from . import adapter_commands

@@ -1,122 +1,99 @@
 """The grammar of `stepstorm chaos`. It imports little, so that `--help` is quick."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .options import Baseline, Html, Json, Junit, Markdown, UpdateBaseline, seed_of
-from .outputs import Outputs
+from ..api.seeds import seed_of
+from .options import GRAPH_SPEC, with_outputs
 
+if TYPE_CHECKING:
+    from .outputs import Outputs
+
+CALL = "How your graph is called"
+OUTSIDE = "What your graph may reach"
+_JUDGING = "What counts as an effect, and as harm"
+_FAULTS = "Which faults are tried"
+
+Text = str | None
+Texts = list[str] | None
+
+
+def _option(heading: str, metavar: str | None, help: str, *flags: str) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=help, rich_help_panel=heading)
+
+
+Context = Annotated[Text, _option(CALL, "JSON|@FILE", "The graph's runtime context.")]
+Config = Annotated[Text, _option(CALL, "JSON|@FILE", "The config of each call.")]
+Resume = Annotated[Texts, _option(CALL, "VALUE", "The next interrupt's answer.")]
+Stubs = Annotated[
+    Text, _option(OUTSIDE, "FILE|SPEC", "Answers for requests, in place of a service.")
+]
 AllowHost = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="HOST:PORT",
-        help="A test service that chaos may send repeated writes to. Repeat it for several.",
-    ),
+    Texts, _option(OUTSIDE, "HOST:PORT", "A test service that chaos may send repeated writes to.")
 ]
 AllowWrite = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="PATH",
-        help="A file or folder that chaos may change many times. Repeat it for several.",
-    ),
+    Texts, _option(OUTSIDE, "PATH", "A file or folder that chaos may change many times.")
 ]
 AllowProgram = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="NAME",
-        help="A program that chaos may start many times. Repeat it for several.",
-    ),
+    Texts, _option(OUTSIDE, "NAME", "A program that chaos may start many times.")
 ]
 Reset = Annotated[
-    str | None,
-    typer.Option(
-        metavar="URL|SPEC", help="A URL to POST to, or a function, before each chaos trial."
-    ),
-]
-
-
-def _several(flag: str, metavar: str, help: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=f"{help} Repeat it for several.")
-
-
-Resume = Annotated[list[str] | None, _several("--resume", "VALUE", "The next interrupt's answer.")]
-Stubs = Annotated[
-    str | None,
-    typer.Option(metavar="FILE|SPEC", help="Answers for requests, in place of a service."),
+    Text, _option(OUTSIDE, "URL|SPEC", "A URL to POST to, or a function, before each chaos trial.")
 ]
 Ledger = Annotated[
-    str | None,
-    typer.Option(metavar="URL|SPEC", help="Lists the effects that were really committed."),
+    Text, _option(_JUDGING, "URL|SPEC", "Lists the effects that were really committed.")
 ]
-Context = Annotated[
-    str | None, typer.Option(metavar="JSON|@FILE", help="The graph's runtime context.")
-]
-Config = Annotated[str | None, typer.Option(metavar="JSON|@FILE", help="The config of each call.")]
 
 
+@with_outputs("chaos")
 def chaos(
-    spec: Annotated[
-        str,
-        typer.Argument(metavar="SPEC", help="A module or .py file, with an optional :attr."),
-    ],
-    input: Annotated[str, typer.Option(metavar="JSON|@FILE", help="The graph's input.")],
+    outputs: "Outputs",
+    spec: Annotated[str, typer.Argument(metavar="SPEC", help=GRAPH_SPEC)],
+    input: Annotated[str, _option(CALL, "JSON|@FILE", "The graph's input.")],
+    context: Context = None,
+    config: Config = None,
+    resume: Resume = None,
+    durability: Annotated[
+        Text, _option(CALL, "MODE", "sync, async or exit, as in production.")
+    ] = None,
+    keep_modules: Annotated[bool, _option(CALL, None, "Import the application only once.")] = False,
+    stubs: Stubs = None,
+    cassette: Annotated[Text, _option(OUTSIDE, "FILE", "Answers that vcrpy recorded.")] = None,
     allow_host: AllowHost = None,
     allow_write: AllowWrite = None,
     allow_program: AllowProgram = None,
     reset: Reset = None,
-    resume: Resume = None,
-    stubs: Stubs = None,
-    cassette: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Answers that vcrpy recorded.")
-    ] = None,
     read: Annotated[
-        list[str] | None, _several("--read", "'POST /path'", "A request that changes nothing.")
+        Texts, _option(_JUDGING, "'POST /path'", "A request that changes nothing.")
     ] = None,
     write: Annotated[
-        list[str] | None, _several("--write", "'GET /path'", "A request that has an effect.")
+        Texts, _option(_JUDGING, "'GET /path'", "A request that has an effect.")
     ] = None,
-    effect: Annotated[
-        list[str] | None, _several("--effect", "SPEC", "A function that has an effect.")
-    ] = None,
+    effect: Annotated[Texts, _option(_JUDGING, "SPEC", "A function that has an effect.")] = None,
     ledger: Ledger = None,
     invariant: Annotated[
-        list[str] | None, _several("--invariant", "SPEC", "A check of each finished trial.")
+        Texts, _option(_JUDGING, "SPEC", "A check of each finished trial.")
     ] = None,
-    context: Context = None,
-    config: Config = None,
-    durability: Annotated[
-        str | None, typer.Option(metavar="MODE", help="sync, async or exit, as in production.")
-    ] = None,
-    process: Annotated[
-        bool,
-        typer.Option(help="Repeat crashes and drains with real signals in a child."),
-    ] = False,
-    checkpointer: Annotated[
-        str | None,
-        typer.Option(metavar="SPEC", help="Makes the saver for --process, in place of SQLite."),
-    ] = None,
-    fault: Annotated[list[str] | None, _several("--fault", "ID", "Run only this trial.")] = None,
+    fault: Annotated[Texts, _option(_FAULTS, "ID", "Run only this trial.")] = None,
     listing: Annotated[
-        bool, typer.Option("--list", help="Print the fault points, and inject none.")
+        bool, _option(_FAULTS, None, "Print the fault points, and inject none.", "--list")
     ] = False,
     all_points: Annotated[
-        bool, typer.Option(help="Fault every turn of a loop, not a sample.")
+        bool, _option(_FAULTS, None, "Fault every turn of a loop, not a sample.")
     ] = False,
-    keep_modules: Annotated[bool, typer.Option(help="Import the application only once.")] = False,
+    process: Annotated[
+        bool, _option(_FAULTS, None, "Repeat crashes and drains with real signals in a child.")
+    ] = False,
+    checkpointer: Annotated[
+        Text, _option(_FAULTS, "SPEC", "Makes the checkpointer for --process, in place of SQLite.")
+    ] = None,
     seed: Annotated[
-        str, typer.Option(metavar="N|random", help="Seeds scheduling and the `random` module.")
+        str, _option(_FAULTS, "N|random", "Seeds scheduling and the `random` module.")
     ] = "0",
-    json: Json = None,
-    junit: Junit = None,
-    html: Html = None,
-    markdown: Markdown = None,
-    baseline: Baseline = None,
-    update_baseline: UpdateBaseline = False,
 ) -> int:
     """Inject faults into your own graph, resume it, and compare what it did."""
-    from ..api.gating import open_gate
-    from .sweeping import chaos_command
+    from . import chaos_commands
 
     options = {
         "graph": spec,
@@ -142,5 +119,4 @@ def chaos(
         "keep_modules": keep_modules,
         "seed": seed_of(seed),
     }
-    gate = open_gate("chaos", baseline, update_baseline)
-    return chaos_command(options, fault or [], listing, Outputs(json, junit, html, markdown), gate)
+    return chaos_commands.chaos(options, fault or [], listing, outputs)

@@ -1,37 +1,42 @@
-"""What each command does, once its arguments are parsed. Each returns its exit code."""
+"""`run`, `replay`, `export`, `clauses` and `explain`, once their arguments are parsed.
 
+Each returns its exit code. The other commands have modules of their own, and import less.
+"""
+
+import sys
 from pathlib import Path
 from typing import Any
 
-from ..api import engines as api
-from ..api.gating import Gate, bad_file_as_usage
+from ..api import engines, reports
+from ..api.seeds import seed_of
+from ..api.writing import write
+from ..harness.chaos.report import ChaosReplay
 from ..harness.conformance.run import run_plan
 from ..harness.conformance.text import clauses as reference
 from ..harness.conformance.text.report import target_words
-from ..harness.errors import UsageError, choose
+from ..harness.errors import EXIT_CLEAN, UsageError, choose
 from ..harness.model.clause import Clause, Omission
-from ..harness.model.replay import TargetId
-from ..harness.model.report import EXIT_CLEAN
+from ..harness.model.replay import Replay, TargetId, brief
+from ..harness.model.report import Report as RunReport
 from ..harness.redaction import SECRETS
-from ..harness.report.baselines import scenario_of
-from ..harness.report.files import OUTPUT_FOLDER, json_text, maker_of, read_json, replay_in
+from ..harness.reducers.report import ReducerReplay
+from ..harness.report.files import json_text, load_any_replay
 from ..harness.report.words import line
 from ..properties import registry
-from .outputs import Outputs, check_findings_folder, write
+from .outputs import Outputs
 from .progress import watching
 from .terminal import Terminal
-from .unfinished import begin_work
 
 _FORK_HINT = "For a fork of LangGraph, pass --profile langgraph-python or langgraph-js."
 
 
-def run(choices: dict[str, Any], jobs: int, outputs: Outputs, gate: Gate | None) -> int:
+def run(choices: dict[str, Any], jobs: int, outputs: Outputs) -> int:
     """`choices` are the arguments of `planned`."""
-    outputs.check(gate.path if gate else None)
-    check_findings_folder(OUTPUT_FOLDER)
-    begin_work("run", choices, outputs)
-    terminal = Terminal()
-    with api.planned(**choices, gate=gate) as plan:
+    outputs.check()
+    keys = {"seed": seed_of(choices["seed"]), "profile": choices["profile"] or "unknown"}
+    outputs.begin_work(RunReport, choices["target"], command="run", digest="", **keys)
+    terminal, gate = Terminal(), outputs.gate
+    with engines.planned(**choices, gate=gate) as plan:
         engine = target_words(
             TargetId(name=plan.target.name, version=plan.target.version), plan.profile.name
         )
@@ -41,7 +46,9 @@ def run(choices: dict[str, Any], jobs: int, outputs: Outputs, gate: Gate | None)
         with watching(plan, terminal) as watcher:
             report = SECRETS.document(run_plan(plan, jobs=jobs, watcher=watcher))
     terminal.show([line()])
-    return outputs.deliver(gate.updated(report, scenario_of) if gate else report)
+    if gate:
+        report = gate.updated(report, lambda finding: brief(finding.scenario))
+    return outputs.deliver(report)
 
 
 def replay(
@@ -53,32 +60,44 @@ def replay(
     trust: bool,
 ) -> int:
     outputs.check(file)
-    with bad_file_as_usage():
-        document = read_json(file)
-    maker = maker_of(document)
-    if maker == "chaos":
-        from .sweeping import replay_command
+    saved = load_any_replay(file, reports.REPLAYS)
+    if profile and not isinstance(saved, Replay):
+        raise UsageError(
+            f"{file} is no finding of `run`, so it has no profile. Leave out --profile."
+        )
+    if isinstance(saved, ChaosReplay):
+        from . import chaos_commands
 
-        if profile:
-            raise UsageError("--profile has no meaning for a finding of `chaos`. Leave it out.")
-        return replay_command(file, document, {"graph": target, **settings}, trust, outputs)
+        return chaos_commands.replay(saved, file, {"graph": target, **settings}, trust, outputs)
     if trust or any(settings.values()):
         raise UsageError(
             "--input, --allow-*, --trust and the like are for `chaos` only. Leave them out."
         )
-    if maker == "reducers":
+    if isinstance(saved, ReducerReplay):
         from . import reducers_commands
 
-        return reducers_commands.replay(file, document, target, profile, outputs)
-    with bad_file_as_usage():
-        saved = replay_in(file, document)
-    return outputs.deliver(api.replay_saved(saved, file, target, profile))
+        return reducers_commands.replay(saved, file, target, outputs)
+    assert isinstance(saved, Replay)
+    return outputs.deliver(engines.replay_saved(saved, file, target, profile))
+
+
+def export(file: Path) -> int:
+    from ..api.exporting import script_for
+
+    script = script_for(file)
+    try:
+        # Source files are UTF-8 whatever the terminal is.
+        sys.stdout.buffer.write(script.encode("utf-8"))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        Terminal().on_broken_pipe()
+    return EXIT_CLEAN
 
 
 def clauses(json: Path | None, markdown: bool) -> int:
-    Outputs(json).check()
     catalogue, terminal = _catalogue(), Terminal()
     if json:
+        Outputs({"json": json}).check()
         write(json, json_text(reference.as_json(catalogue)), "Give --json another path.")
     if markdown:
         terminal.show(reference.markdown_lines(catalogue))

@@ -12,12 +12,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from time import sleep
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
-    from ..harness.documents import AnyReport
+    from ..harness.report.records import Report
 
-R = TypeVar("R", bound="AnyReport")
+R = TypeVar("R", bound="Report")
 
 _EXIT_UNTESTED = 3
 # Nobody is there to press Ctrl-C again if the work does not stop, and CI waits about 10 s.
@@ -80,12 +80,8 @@ class Interruption:
         self._is_held = True
         if not self._is_settled:
             self._is_settled, self._came_too_late = True, not self._received
-        if self._came_too_late:
-            return report
         # Users' code may have caught the KeyboardInterrupt, or turned it into another error.
-        sweep = {"untested": "the sweep was interrupted."}
-        mark: dict[str, Any] = sweep if report.command == "chaos" else {"interrupted": True}
-        return cast(R, report.model_copy(update=mark))
+        return report if self._came_too_late else report.as_interrupted()
 
     def _take_signals(self) -> None:
         self._earlier = {number: signal.getsignal(number) for number in _STOPPING}

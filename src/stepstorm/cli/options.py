@@ -1,38 +1,33 @@
 """The options that several commands share. It imports little, so that `--help` is quick."""
 
-import os
-import secrets
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..harness.errors import UsageError
+from ..api.seeds import CI_SEED
+from ..harness.report.formats import FORMATS
 
-CI_SEED = 1
-_PICKED_SEEDS = 1_000_000
+if TYPE_CHECKING:
+    from ..harness.model.baseline import Command
+
+Handler = Callable[..., int]
+
 _FILES = "Reports and baselines"
 
+GRAPH_SPEC = (
+    "Your graph: module, module:attr, file.py or file.py:attr. "
+    "It may be a builder, a compiled graph, or a function that makes one."
+)
 
-def _file(flag: str, text: str) -> Any:
+
+def file_option(flag: str, text: str) -> Any:
     return typer.Option(flag, metavar="FILE", readable=False, help=text, rich_help_panel=_FILES)
 
 
-Json = Annotated[Path | None, _file("--json", "Also write the result as JSON.")]
-Junit = Annotated[Path | None, _file("--junit", "Also write JUnit XML.")]
-Html = Annotated[Path | None, _file("--html", "Also write a page that works offline.")]
-Markdown = Annotated[Path | None, _file("--markdown", "Also write Markdown, for a job summary.")]
-Baseline = Annotated[
-    Path | None, _file("--baseline", "Pass on the findings in this file, and fail on new ones.")
-]
-UpdateBaseline = Annotated[
-    bool,
-    typer.Option(
-        "--update-baseline",
-        help="Write what is found to the baseline, and drop what no longer shows.",
-        rich_help_panel=_FILES,
-    ),
-]
 Seed = Annotated[
     str | None,
     typer.Option(
@@ -40,18 +35,42 @@ Seed = Annotated[
         help=f"Repeat an earlier run. The default is {CI_SEED} under CI, and elsewhere random.",
     ),
 ]
+_BASELINE = file_option("--baseline", "Pass on the findings in this file, and fail on new ones.")
+_UPDATE = typer.Option(
+    "--update-baseline",
+    help="Write what is found to the baseline, and drop what no longer shows.",
+    rich_help_panel=_FILES,
+)
 
 
-def is_left_to_chance(seed: int | str | None) -> bool:
-    """Under CI the default is fixed, so that a gate cannot turn red by chance."""
-    under_ci = os.environ.get("CI", "").lower() not in ("", "0", "false")
-    return seed == "random" or (seed is None and not under_ci)
+def with_outputs(baseline_of: "Command | None" = None) -> Callable[[Handler], Handler]:
+    """Gives a command a flag for each format, and passes it all of them as `outputs`."""
+    flags = [
+        _parameter(name, Annotated[Path | None, file_option(f"--{name}", it.help)])
+        for name, it in FORMATS.items()
+    ]
+    if baseline_of:
+        flags.append(_parameter("baseline", Annotated[Path | None, _BASELINE]))
+        flags.append(_parameter("update_baseline", Annotated[bool, _UPDATE], False))
+
+    def decorate(command: Handler) -> Handler:
+        @wraps(command, assigned=("__name__", "__doc__"))
+        def with_flags(**given: Any) -> int:
+            from .outputs import Outputs
+
+            outputs = Outputs({name: path for name in FORMATS if (path := given.pop(name))})
+            if baseline_of:
+                baseline, update = given.pop("baseline"), given.pop("update_baseline")
+                outputs = outputs.with_baseline(baseline_of, baseline, update)
+            return command(outputs, **given)
+
+        _, *own = inspect.signature(command).parameters.values()
+        with_flags.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+        return with_flags
+
+    return decorate
 
 
-def seed_of(given: int | str | None) -> int:
-    if is_left_to_chance(given):
-        return secrets.randbelow(_PICKED_SEEDS)
-    try:
-        return CI_SEED if given is None else int(given)
-    except ValueError:
-        raise UsageError(f"{given!r} is no seed. Give --seed a whole number, or random.") from None
+def _parameter(name: str, annotation: Any, default: object = None) -> inspect.Parameter:
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, annotation=annotation, default=default)

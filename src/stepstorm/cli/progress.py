@@ -5,7 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    ProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
 
 from ..harness.conformance.plan import Plan
 from ..harness.conformance.run import Watcher
@@ -16,6 +23,22 @@ from .interruption import INTERRUPTION
 from .terminal import Terminal
 
 _REDRAW_SECONDS = 0.1
+
+
+def progress_bar(terminal: Terminal, *more: ProgressColumn) -> Progress:
+    """It has no thread to draw it, which would meet the simulator's clock, and endanger a fork."""
+    return Progress(
+        BarColumn(),
+        MofNCompleteColumn(),
+        *more,
+        console=terminal,
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+        get_time=real_monotonic,
+        disable=not terminal.is_interactive,
+    )
 
 
 class _Stoppable(Watcher):
@@ -47,19 +70,8 @@ class _Lines(_Stoppable):
 
 class _Bar(_Stoppable):
     def __init__(self, plan: Plan, terminal: Terminal) -> None:
-        # No drawing thread: it would meet the simulator's clock, and be a hazard to a fork.
-        self.progress = Progress(
-            BarColumn(),
-            MofNCompleteColumn(),
-            TimeElapsedColumn(),
-            TextColumn("{task.description}", markup=False),
-            console=terminal,
-            auto_refresh=False,
-            transient=True,
-            redirect_stdout=False,
-            redirect_stderr=False,
-            get_time=real_monotonic,
-        )
+        description = TextColumn("{task.description}", markup=False)
+        self.progress = progress_bar(terminal, TimeElapsedColumn(), description)
         self._task = self.progress.add_task("", total=_budgets(plan).total() or None)
         self._drawn_at = 0.0
 

@@ -1,14 +1,19 @@
 """The grammar of `stepstorm reducers`. It imports little, so that `--help` is quick."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import Baseline, Html, Json, Junit, Markdown, Seed, UpdateBaseline, seed_of
-from .outputs import Outputs
+from ..api.seeds import seed_of
+from .options import Seed, with_outputs
+
+if TYPE_CHECKING:
+    from .outputs import Outputs
 
 
+@with_outputs("reducers")
 def reducers(
+    outputs: "Outputs",
     specs: Annotated[
         list[str],
         typer.Argument(
@@ -20,7 +25,7 @@ def reducers(
         list[str] | None,
         typer.Option(
             metavar="LAW",
-            help="Also fail on associative, order-independent or idempotent. Repeatable.",
+            help="Also fail on associative, order-independent or idempotent.",
         ),
     ] = None,
     all_functions: Annotated[
@@ -40,19 +45,10 @@ def reducers(
             metavar="SECONDS", help="When to give a reducer up as inconclusive, in place of 120."
         ),
     ] = None,
-    json: Json = None,
-    junit: Junit = None,
-    html: Html = None,
-    markdown: Markdown = None,
-    baseline: Baseline = None,
-    update_baseline: UpdateBaseline = False,
 ) -> int:
     """Check that your own reducers are safe to replay."""
-    from ..api.gating import open_gate
     from ..api.reducers import options_of
     from . import reducers_commands
 
-    outputs = Outputs(json, junit, html, markdown)
-    gate = open_gate("reducers", baseline, update_baseline)
     options = options_of(require or [], seed_of(seed), examples, time_limit)
-    return reducers_commands.reducers(specs, all_functions, options, outputs, gate)
+    return reducers_commands.reducers(specs, all_functions, options, outputs)

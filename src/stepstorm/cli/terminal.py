@@ -8,8 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ..harness.redaction import SECRETS, RedactedStream
-
-_MAX_WIDTH = 100
+from ..harness.report.words import TEXT_WIDTH, line
 
 
 class Terminal(Console):
@@ -23,16 +22,21 @@ class Terminal(Console):
 
     @property
     def text_width(self) -> int:
-        return min(self.width, _MAX_WIDTH) if self.is_terminal else _MAX_WIDTH
+        return min(self.width, TEXT_WIDTH) if self.is_terminal else TEXT_WIDTH
 
     def show(self, lines: Iterable[Text | str]) -> None:
         """Long lines stay whole, so that a command can be copied."""
-        for line in lines:
-            plain = line if isinstance(line, str) else line.plain
+        for each in lines:
+            plain = each if isinstance(each, str) else each.plain
             safe = SECRETS.text(plain)
-            self.print(line if safe == plain else safe, soft_wrap=True)
+            self.print(each if safe == plain else safe, soft_wrap=True)
 
     def on_broken_pipe(self) -> None:
         # The reader has left, but the files and the exit code are still owed.
         self.quiet = True
         os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
+def complain(message: str, *evidence: str) -> None:
+    rows = (line(f"  {row}") for row in evidence)
+    Terminal(stderr=True).show([line(("stepstorm: ", "bold red"), message), *rows])

@@ -12,23 +12,21 @@ from rich.text import Text
 
 from ..api.engines import planned
 from ..api.gating import open_gate
+from ..api.reports import load_whole_runs
 from ..harness.conformance.run import run_plan
-from ..harness.conformance.shards import whole_runs
-from ..harness.conformance.text.report import failure_lines, target_words
+from ..harness.conformance.text.report import run_outline, target_words
 from ..harness.conformance.unplayed import unplayed
-from ..harness.documents import load_report_as
 from ..harness.errors import choose
 from ..harness.model.clause import EVERY_SUITE
 from ..harness.model.profile import Profile
 from ..harness.model.report import Report
 from ..harness.redaction import SECRETS
-from ..harness.report.baseline_text import stale_line
 from ..harness.report.files import write_json
-from ..harness.report.words import line
+from ..harness.report.terminal import remark_lines, stale_line
+from ..harness.report.words import TEXT_WIDTH, line
 from ..harness.targets.target import Target
 from ..properties import registry
 from .items import (
-    TEXT_WIDTH,
     TestFunction,
     entry_ids,
     excuse,
@@ -61,7 +59,7 @@ def engine_tests(
             ]
         )
     }
-    # Every witness is played, whatever the suites, so each entry needs an item to be stale in.
+    # Every entry is played, whatever the suites, so each needs an item to be stale in.
     for entry in entry_ids("run", baseline):
         judged_in.setdefault(entry.partition("/")[0], [chosen[0].name])
     runs: dict[pytest.Session, Report | str] = {}
@@ -109,7 +107,9 @@ def _among_workers(request: pytest.FixtureRequest, play: Callable[[str | None], 
             with suppress(Timeout), FileLock(file.with_suffix(".lock"), timeout=patience):
                 if not file.exists():
                     write_json(file, play(f"{index}/{workers}").model_dump(mode="json"))
-    return whole_runs(load_report_as(Report, file) for file in files)[0]
+    [whole] = load_whole_runs(files)
+    assert isinstance(whole, Report)
+    return whole
 
 
 def _conclude(report: Report, clause: str) -> None:
@@ -131,7 +131,7 @@ def _conclude(report: Report, clause: str) -> None:
 def _failures(report: Report, clause: str) -> Iterator[Text]:
     """A harness error fails every clause: none of them saw all the scenarios."""
     own = tuple(finding for finding in report.findings if finding.check == clause)
-    yield from failure_lines(report.model_copy(update={"findings": own}), TEXT_WIDTH)
+    yield from remark_lines(run_outline(report.model_copy(update={"findings": own})), TEXT_WIDTH)
     for stale in report.baseline.stale if report.baseline else ():
         if stale.id.partition("/")[0] == clause:
             yield stale_line(stale)

@@ -52,7 +52,7 @@ def chaos_tests(
             report = report.model_copy(update={"findings": own})
         if gate:
             file, shows = gate.path.as_posix(), partial(still_shows, name)
-            played = gate.witnessed(chaos, report)
+            played = gate.with_examples_played(chaos, report)
             report = sweeps.excused_sweep(report, gate.redacted, file, shows, played)
         if report.exit_code:
             fail_with(report)

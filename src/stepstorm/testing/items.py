@@ -10,13 +10,12 @@ import pytest
 from rich.text import Text
 
 from ..api.gating import open_gate
-from ..harness.documents import AnyReport, lines_of
+from ..api.reports import lines_of
 from ..harness.errors import UsageError
 from ..harness.model.baseline import Command, Known
 from ..harness.redaction import SECRETS
+from ..harness.report.records import Report
 from ..harness.report.words import line
-
-TEXT_WIDTH = 100
 
 TestFunction = Callable[..., None]
 Judge = Callable[[str, pytest.FixtureRequest], None]
@@ -68,11 +67,11 @@ def fail(lines: Iterable[Text]) -> NoReturn:
     pytest.fail(SECRETS.text("\n".join(each.plain for each in lines)), pytrace=False)
 
 
-def fail_with(report: AnyReport) -> NoReturn:
+def fail_with(report: Report) -> NoReturn:
     """The command line's text, without advice and without the entries that other items judge."""
     baseline = report.baseline and report.baseline.model_copy(update={"unchecked": ()})
     own = report.model_copy(update={"advice": (), "baseline": baseline})
-    fail(lines_of(SECRETS.document(own), TEXT_WIDTH))
+    fail(lines_of(SECRETS.document(own)))
 
 
 def excuse(known: Sequence[Known]) -> None:

@@ -1,4 +1,4 @@
-"""A story laid out in pixels.
+"""A timeline laid out in pixels.
 
 Most events share their instant with many others, and waits range from a millisecond to hours. So
 the axis is the order of events: each has a column, and where time passes there is a labelled band
@@ -12,10 +12,9 @@ from math import ceil
 
 from rich.cells import cell_len
 
-from ..model.history import MICROS_PER_MS, MICROS_PER_SECOND
-from .story import Beat, Lane, Span, Story
-from .wording import visible
-from .words import duration
+from ...model.history import MICROS_PER_MS, MICROS_PER_SECOND
+from ..timeline import Lane, LaneEvent, Lanes, Span
+from ..words import duration, visible
 
 MAX_BEATS = 2000
 
@@ -37,7 +36,7 @@ _CLEARANCE = 8
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    beat: Beat
+    event: LaneEvent
     x: int
     y: int
     number: int
@@ -96,38 +95,38 @@ class Chart:
     def symbols(self) -> set[str]:
         """What the legend has to explain."""
         styles = {word for bar in self.bars for word in bar.span.style.split()}
-        return styles | {point.beat.glyph for point in self.points}
+        return styles | {point.event.glyph for point in self.points}
 
 
-def chart(story: Story) -> Chart | None:
-    if not 0 < len(story.beats) <= MAX_BEATS:
+def chart(lanes: Lanes) -> Chart | None:
+    if not 0 < len(lanes.events) <= MAX_BEATS:
         return None
-    xs, bands, width = _axis(story.beats)
-    rows = _rows(story, xs)
+    xs, bands, width = _axis(lanes.events)
+    rows = _rows(lanes, xs)
     depths: dict[str, int] = defaultdict(int)
-    for beat, row in rows.items():
-        depths[beat.lane] = max(depths[beat.lane], row)
-    top = _HEAD + (_BANNER if any(beat.banner for beat in story.beats) else 0)
+    for event, row in rows.items():
+        depths[event.lane] = max(depths[event.lane], row)
+    top = _HEAD + (_BANNER if any(event.banner for event in lanes.events) else 0)
     tracks, bottom = {}, top
-    for key, lane in story.lanes.items():
+    for key, lane in lanes.lanes.items():
         height = max((depths[key] + 1) * _ROW, _name_height(lane))
         tracks[key] = Track(lane, bottom, height + 2 * _LANE_PADDING)
         bottom += tracks[key].height
 
-    def y(beat: Beat) -> int:
-        row = rows.get(beat.owner or beat, 0)
-        return tracks[beat.lane].y + _LANE_PADDING + row * _ROW + _ROW // 2
+    def y(event: LaneEvent) -> int:
+        row = rows.get(event.owner or event, 0)
+        return tracks[event.lane].y + _LANE_PADDING + row * _ROW + _ROW // 2
 
-    numbers = {beat: n for n, beat in enumerate((b for b in story.beats if b.marked), 1)}
-    points = [Point(beat, xs[beat], y(beat), numbers.get(beat, 0)) for beat in story.beats]
+    numbers = {event: n for n, event in enumerate((b for b in lanes.events if b.marked), 1)}
+    points = [Point(event, xs[event], y(event), numbers.get(event, 0)) for event in lanes.events]
     marks: dict[int, list[int]] = defaultdict(list)
     for point in points:
-        if point.beat.glyph or point.number:
+        if point.event.glyph or point.number:
             marks[point.y].append(point.x)
     bars = [
-        _bar(span, xs, y(span.first), marks[y(span.first)]) for span in story.spans if span.style
+        _bar(span, xs, y(span.first), marks[y(span.first)]) for span in lanes.spans if span.style
     ]
-    start = clock(story.beats[0].at)
+    start = clock(lanes.events[0].at)
     return Chart(width, top, bottom, bottom + _FOOT, [*tracks.values()], start, bands, bars, points)
 
 
@@ -141,19 +140,19 @@ def _name_height(lane: Lane) -> int:
     return (lines + bool(lane.note)) * _NAME_LINE
 
 
-def _axis(beats: list[Beat]) -> tuple[dict[Beat, int], list[Band], int]:
-    waits = {after: after.at - before.at for before, after in pairwise(beats)}
+def _axis(events: list[LaneEvent]) -> tuple[dict[LaneEvent, int], list[Band], int]:
+    waits = {after: after.at - before.at for before, after in pairwise(events)}
     room = _ROOM - 2 * _MARGIN - _BAND * sum(wait > 0 for wait in waits.values())
-    room -= _MARKED_COLUMN * sum(beat.marked for beat in beats)
-    column = min(max(room / sum(beat.weight for beat in beats), _COLUMN[0]), _COLUMN[1])
+    room -= _MARKED_COLUMN * sum(event.marked for event in events)
+    column = min(max(room / sum(event.weight for event in events), _COLUMN[0]), _COLUMN[1])
     xs, bands, x = {}, [], float(_MARGIN)
-    for beat in beats:
-        if waits.get(beat, 0) > 0:
-            bands.append(Band(round(x), _BAND, f"+{_rounded(waits[beat])}", clock(beat.at)))
+    for event in events:
+        if waits.get(event, 0) > 0:
+            bands.append(Band(round(x), _BAND, f"+{_rounded(waits[event])}", clock(event.at)))
             x += _BAND
-        width = max(column * beat.weight, _MARKED_COLUMN if beat.marked else 0)
+        width = max(column * event.weight, _MARKED_COLUMN if event.marked else 0)
         # What a heavy beat gets beyond one column lies to its right, where its label goes.
-        xs[beat] = round(x + min(width, max(column, _MARKED_COLUMN)) / 2)
+        xs[event] = round(x + min(width, max(column, _MARKED_COLUMN)) / 2)
         x += width
     return xs, bands, round(x) + _MARGIN
 
@@ -163,12 +162,12 @@ def _rounded(micros: int) -> str:
     return duration(round(ms)) if ms >= 1 else f"{micros}µs"
 
 
-def _rows(story: Story, xs: dict[Beat, int]) -> dict[Beat, int]:
+def _rows(lanes: Lanes, xs: dict[LaneEvent, int]) -> dict[LaneEvent, int]:
     """Spans that overlap in one lane, such as an attempt that outstays its timeout, are stacked."""
-    rows: dict[Beat, int] = {}
+    rows: dict[LaneEvent, int] = {}
     ends: dict[str, list[int]] = defaultdict(list)
     # A wait has no row of its own: it starts in that of the attempt before it.
-    for span in sorted((s for s in story.spans if not s.first.owner), key=lambda s: xs[s.first]):
+    for span in sorted((s for s in lanes.spans if not s.first.owner), key=lambda s: xs[s.first]):
         taken = ends[span.first.lane]
         row = next((i for i, end in enumerate(taken) if end < xs[span.first]), len(taken))
         taken[row : row + 1] = [xs[span.last]]
@@ -178,7 +177,7 @@ def _rows(story: Story, xs: dict[Beat, int]) -> dict[Beat, int]:
     return rows
 
 
-def _bar(span: Span, xs: dict[Beat, int], y: int, marks: list[int]) -> Bar:
+def _bar(span: Span, xs: dict[LaneEvent, int], y: int, marks: list[int]) -> Bar:
     x, end = xs[span.first], xs[span.last]
     # A label may not run into a mark on its bar.
     start = x + (_CLEARANCE + 3 if span.first.marked else 0)

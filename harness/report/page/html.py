@@ -6,26 +6,21 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..documents import AnyReport
-from .cards import card
-from .chart import clock
-from .matrix import matrices
-from .outline import outlines, stale_words, tally
-from .wording import visible
-from .words import plural
+from ..matrix import matrices
+from ..outline import Outline, tally
+from ..terminal import printed, printed_closing
+from ..words import plural, visible
+from .chart import chart, clock
 
 
-def html(reports: Sequence[AnyReport]) -> str:
-    found = outlines(reports)
+def html(outlines: Sequence[Outline]) -> str:
     anchors = {
-        id(item): f"r{column}-{number}"
-        for column, outline in enumerate(found, 1)
+        item: f"r{column}-{number}"
+        for column, outline in enumerate(outlines, 1)
         for number, item in enumerate((*outline.findings, *outline.advice), 1)
     }
     page = _environment().get_template("page.html")
-    return page.render(
-        outlines=found, matrices=matrices(found), anchor=lambda item: anchors[id(item)]
-    )
+    return page.render(outlines=outlines, matrices=matrices(outlines), anchor=anchors.get)
 
 
 @cache
@@ -39,8 +34,12 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(card=card, stale_words=stale_words, tally=tally)
-    environment.filters.update(clock=clock, lines=_lines, plural=plural)
+    environment.globals.update(
+        chart=chart, printed=printed, printed_closing=printed_closing, tally=tally
+    )
+    environment.filters.update(
+        clock=clock, lines=_lines, plural=plural, kind=lambda it: type(it).__name__
+    )
     return environment
 
 
