@@ -69,7 +69,7 @@ def test_a_long_timeline_keeps_the_offenders_and_the_calls():
         h.CallEnded(seq=201, at=201, how="returned"),
     )
     entries = list(timeline(history, (50, 150)))
-    assert [entry.at for entry in entries if entry.offending] == [50, 150]
+    assert [entry.at for entry in entries if entry.marked] == [50, 150]
     assert (entries[0].who, entries[-1].who) == ("client", "call")
     assert sum(entry.at is not None for entry in entries) == MAX_MOMENTS
     elided = sum(int(entry.what.split()[0]) for entry in entries if entry.at is None)

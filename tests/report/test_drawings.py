@@ -52,7 +52,7 @@ def page_of(finding):
 def test_a_timeline_shows_attempts_waits_deadlines_writes_the_crash_and_the_resume():
     story = story_of(played(EVENTFUL))
     lanes = [(lane.name, lane.is_task) for lane in story.lanes.values()]
-    assert lanes == [("client", 0), ("fetch", 1), ("store", 1), ("engine", 0), ("store", 0)]
+    assert lanes == [("client", 0), ("fetch", 1), ("store", 1), ("engine", 0), ("checkpointer", 0)]
     spans = {span.text: (span.first.at / 1000, span.last.at / 1000) for span in story.spans}
     assert spans["fetch#2, attempt 1, timed-out"] == (0, 800)
     assert spans["backoff 200ms"] == (800, 1000)

@@ -168,7 +168,7 @@ def _by_refusal(clauses: Sequence[ClauseResult], width: int) -> Iterator[Text]:
 def _coverage(report: Report, width: int) -> Iterator[Text]:
     if report.cuts:
         fired = joined(f"{cut.kind} {cut.fired:,} of {cut.planned:,}" for cut in report.cuts)
-        yield from wrapped(line(("Cuts fired: ", "bold")), fired, width)
+        yield from wrapped(line(("Faults fired: ", "bold")), fired, width)
     if report.process:
         sent = {cut.kind: cut.fired for cut in report.cuts}
         signals = f"{sent.get('crash', 0):,} SIGKILL, {sent.get('drain', 0):,} SIGTERM"

@@ -20,7 +20,7 @@ _CLIENT_ERRORS = {
 def scenario_rows(scenario: Scenario) -> Iterator[Row]:
     yield from _graph_rows(scenario.graph, "")
     if store := scenario.store:
-        yield "store", joined((store.kind, _settings(store, "kind")))
+        yield "checkpointer", joined((store.kind, _settings(store, "kind")))
     seed = scenario.seed and f"seed={scenario.seed}"
     if options := joined((_settings(scenario.options), seed)):
         yield "options", options
@@ -30,9 +30,9 @@ def scenario_rows(scenario: Scenario) -> Iterator[Row]:
         changes = (
             _settings(twin.options) or (scenario.options != twin.options and "default options"),
             twin.seed != scenario.seed and f"seed={twin.seed}",
-            twin.calm and "no cuts or store latency",
+            twin.calm and "no faults or checkpointer latency",
         )
-        yield "twin", joined(("a second run to compare with", joined(changes)), ": ")
+        yield "compare", joined(("with a second run", joined(changes)), ": ")
 
 
 def _graph_rows(graph: g.Graph, prefix: str) -> Iterator[Row]:
@@ -184,7 +184,7 @@ def _moment(at: Anchor) -> str:
     if not at.saves:
         return f"{delay} after {event}" if delay else f"as {event}"
     side = "before" if at.saves % 2 and not delay else "after"
-    return f"{delay or 'just'} {side} the {ordinal((at.saves + 1) // 2)} store write once {event}"
+    return f"{delay or 'just'} {side} the {ordinal((at.saves + 1) // 2)} checkpointer write once {event}"
 
 
 def _applied(name: str, arguments: str, gap: str = "") -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from ...model import history as h
+from ...model.calls import ACTIONS
 from ...report.timeline import TimelineRow, abridged
 from ...report.words import clipped, duration, joined, quoted, some_of
 from .scenario import error_words
@@ -45,7 +46,7 @@ def _tells(event: h.Event, marked: list[h.Event]) -> bool:
 
 
 def _nearest(events: list[h.Event], offending: Collection[int]) -> set[int]:
-    """Offending events first, then calls and cuts, then whatever lies closest to an offender."""
+    """Offending events first, then calls and faults, then whatever lies closest to an offender."""
     centres = [i for i, event in enumerate(events) if event.seq in offending] or [len(events)]
 
     def rank(index: int) -> int:
@@ -66,7 +67,7 @@ def _who(event: h.Event, labels: dict[int, str]) -> str:
         case h.CallEnded():
             return "call"
         case h.Stored() | h.Snapshot():
-            return "store"
+            return "checkpointer"
         case h.Struck(id=None):
             return "fault"
         case _:
@@ -117,7 +118,7 @@ def _what(event: h.Event) -> str:
 def _call_began(event: h.CallBegan) -> str:
     answers = event.answers and f"answering {quoted(event.answers)}"
     return joined(
-        (f"{event.action}s", event.writes and f"with {_state(event.writes)}", answers), " "
+        (ACTIONS[event.action].words, event.writes and f"with {_state(event.writes)}", answers), " "
     )
 
 
