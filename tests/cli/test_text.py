@@ -56,8 +56,8 @@ def test_a_scenario_reads_as_rows():
     assert rows["fan:router"] == "go to head for 2 laps, else Send(work, text=é), Send(work)"
     assert rows["work:task2"] == "hang  [timeout(run=950ms)]"
     assert rows["client"] == (
-        "start(text=go), crash just before the 2nd store write once left:handler ends for the 2nd "
-        "time; then resume(by_id); then update(goto=tail); then resume until the run ends"
+        "start(text=go), crash just before the 2nd checkpointer write once left:handler ends for "
+        "the 2nd time; then resume(by_id); then update(goto=tail); then resume until the run ends"
     )
 
 

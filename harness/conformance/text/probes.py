@@ -26,7 +26,7 @@ def probe_lines(
     yield line()
     counts: Counter[str] = Counter(result.outcome for result in results)
     if counts["wrong"] or counts["error"]:
-        headline = ("Fix the adapter before you trust a verdict", "bold red")
+        headline = ("Mend the adapter before you trust a verdict", "bold red")
     elif counts["ok"]:
         headline = ("The adapter passed", "bold green")
     else:

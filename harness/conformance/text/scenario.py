@@ -184,7 +184,8 @@ def _moment(at: Anchor) -> str:
     if not at.saves:
         return f"{delay} after {event}" if delay else f"as {event}"
     side = "before" if at.saves % 2 and not delay else "after"
-    return f"{delay or 'just'} {side} the {ordinal((at.saves + 1) // 2)} checkpointer write once {event}"
+    nth = ordinal((at.saves + 1) // 2)
+    return f"{delay or 'just'} {side} the {nth} checkpointer write once {event}"
 
 
 def _applied(name: str, arguments: str, gap: str = "") -> str:
