@@ -18,7 +18,7 @@ from ..harness.conformance.plan import Plan
 from ..harness.conformance.run import Watcher
 from ..harness.report.words import inert, line, plural
 from ..harness.sim import real_monotonic
-from ..harness.sim.interrupts import handling
+from ..harness.system import handling
 from .interruption import INTERRUPTION
 from .terminal import Terminal
 

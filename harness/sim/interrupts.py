@@ -1,3 +1,0 @@
-from ..system import handling
-
-__all__ = ["handling"]
