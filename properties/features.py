@@ -58,7 +58,7 @@ _TESTS: dict[str, Callable[[Trace], bool]] = {
     "drain": _struck("drain"),
     "abort": _struck("abort"),
     "crash": _struck("crash"),
-    "store-failure": lambda t: any(call.store_failed for call in t.calls),
+    "store-failure": lambda t: any(call.save_failed for call in t.calls),
     "slow-store": lambda t: t.scenario.store is not None and not t.scenario.store.instant,
     "exit-durability": lambda t: t.scenario.options.durability == "exit",
     "stream": lambda t: any(call.streamed for call in t.calls),

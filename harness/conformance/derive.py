@@ -1,4 +1,4 @@
-"""Reuse a generated scenario under other schedules, and with cuts at moments that it reached."""
+"""Reuse a generated scenario under other schedules, and with faults at moments that it reached."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,34 +8,40 @@ from typing import Literal
 from ..model import history as h
 from ..model.record import DAY_MS
 from ..model.scenario import Anchor, Cut, CutKind, Scenario
-from ..model.suite import Case
+from ..model.suite import Drawn
 from .tree import replaced, validated
 
 _SEEDS = 10_000
 
 
-def derived(case: Case, history: h.History, rng: Random, room: int) -> Iterator[Scenario]:
-    """The case's further scenarios. A sweep that outgrows `room` becomes a fair sample."""
-    base = case.scenario
-    seeds = [seed for seed in rng.sample(range(_SEEDS), case.schedules + 1) if seed != base.seed]
-    for seed in seeds[: case.schedules]:
+def derived(drawn: Drawn, history: h.History, rng: Random, room: int) -> Iterator[Scenario]:
+    """The further scenarios. A sweep that outgrows `room` becomes a fair sample."""
+    base = drawn.scenario
+    seeds = [seed for seed in rng.sample(range(_SEEDS), drawn.schedules + 1) if seed != base.seed]
+    for seed in seeds[: drawn.schedules]:
         yield base.model_copy(update={"seed": seed})
-    kinds = [kind for kind in case.cuts if base.store or not kind.startswith("store-")]
-    if not kinds or case.points == 0:
+    if not (kinds := fault_kinds(drawn)):
         return
     moments = [(call, at) for call, at in moments_of(history) if base.calls[call].cut is None]
     rng.shuffle(moments)
-    left = min(room - case.schedules, len(moments) if case.points is None else case.points)
+    left = min(room - drawn.schedules, len(moments) if drawn.points is None else drawn.points)
     for call, at in moments:
         if left <= 0:
             return
-        kind = kinds[0] if case.points is None else rng.choice(kinds)
-        if scenario := with_cut(base, call, kind, at, seed=rng.randrange(_SEEDS)):
+        kind = kinds[0] if drawn.points is None else rng.choice(kinds)
+        if scenario := with_fault(base, call, kind, at, seed=rng.randrange(_SEEDS)):
             left -= 1
             yield scenario
 
 
-def with_cut(base: Scenario, call: int, kind: CutKind, at: Anchor, seed: int) -> Scenario | None:
+def fault_kinds(drawn: Drawn) -> list[CutKind]:
+    usable = (
+        kind for kind in drawn.faults if drawn.scenario.store or not kind.startswith("store-")
+    )
+    return [] if drawn.points == 0 else list(usable)
+
+
+def with_fault(base: Scenario, call: int, kind: CutKind, at: Anchor, seed: int) -> Scenario | None:
     scenario = replaced(base, ("calls", call, "cut"), Cut(kind=kind, at=at))
     twin = base.twin and base.twin.model_copy(update={"calm": True})
     changes = {"heal": base.store is not None, "twin": twin, "seed": seed}

@@ -17,7 +17,7 @@ _NAMING_FIELDS = frozenset({"name", "next", "entry", "to", "node", "sources", "t
 
 
 def labels_of(graph: Graph) -> Iterator[str]:
-    """The labels that the graph's bodies can have, without the keys of Sends."""
+    """The labels that the graph's functions can have, without the keys of Sends."""
     if graph.entry_router:
         yield from _script_labels(f"{START}:router", graph.entry_router.steps)
     for node in graph.nodes:
@@ -33,12 +33,11 @@ def _script_labels(label: str, steps: tuple[Step, ...]) -> Iterator[str]:
     for number, graph in enumerate((s.graph for s in steps if isinstance(s, Nest)), 1):
         prefix = f"{label}|" if number == 1 else f"{label}:{number}|"
         yield from (prefix + inner for inner in labels_of(graph))
-    tasks = (task for step in steps if isinstance(step, Spawn) for task in step.tasks)
-    for number, task in enumerate(tasks, 1):
-        yield from _script_labels(f"{label}:task{number}", task.steps)
-    tools = (tool for step in steps if isinstance(step, UseTools) for tool in step.tools)
-    for number, tool in enumerate(tools, 1):
-        yield from _script_labels(f"{label}:tool{number}", tool.steps)
+    tasks = [task.steps for step in steps if isinstance(step, Spawn) for task in step.tasks]
+    tools = [tool.steps for step in steps if isinstance(step, UseTools) for tool in step.tools]
+    for role, scripts in (("task", tasks), ("tool", tools)):
+        for number, script in enumerate(scripts, 1):
+            yield from _script_labels(f"{label}:{role}{number}", script)
 
 
 def _without_send_keys(label: str) -> str:
@@ -48,7 +47,7 @@ def _without_send_keys(label: str) -> str:
 
 
 def mend_anchors(before: Scenario, after: Scenario) -> Scenario:
-    """Give an anchor whose body has moved or gone the most similar label that is left."""
+    """Give an anchor whose function has moved or gone the most similar label that is left."""
     anchors = [(path, anchor) for path, anchor in find(after, Anchor) if anchor.label]
     if not anchors or after.graph == before.graph:
         return after
@@ -62,7 +61,7 @@ def mend_anchors(before: Scenario, after: Scenario) -> Scenario:
 
 
 def move_anchors(scenario: Scenario) -> Iterator[Scenario]:
-    """Tie each cut to a simpler moment, which may free the node that it was tied to."""
+    """Tie each fault to a simpler moment, which may free the node that it was tied to."""
     labels = list(labels_of(scenario.graph))
     for path, anchor in find(scenario, Anchor):
         for label in labels:
@@ -90,5 +89,4 @@ def _renamed(scenario: Scenario, names: dict[str, str]) -> Scenario:
             return tuple(map(rename, value)) if isinstance(value, tuple) else rename(value)
         return value
 
-    renamed: Scenario = rewritten(scenario, rewrite)
-    return renamed
+    return rewritten(scenario, rewrite)

@@ -1,4 +1,4 @@
-"""What a run is made of, and how it is cut into batches and shards."""
+"""What a run is made of, and how it is split into batches and shards."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ _ROUNDS_PER_BUDGET = 5
 """A timed run goes round the suites in small steps, so that a short one meets them all."""
 
 WhyWithdrawn = Callable[[str, Scenario, Profile], str | None]
-"""Given a stored finding's id and witness, tells why that is no finding any more, if so."""
+"""Given a stored finding's id and example, tells why that is no finding any more, if so."""
 
 
 def never_withdrawn(finding: str, witness: Scenario, profile: Profile) -> None:
@@ -35,9 +35,9 @@ class RegressionCase:
     kind: str
     scenario: Scenario
     entry: Entry | None = None
-    """The baseline's entry that it is the witness of."""
+    """The baseline's entry that it is the example of."""
     unmended: bool = False
-    """This release is known to have the bug, so a witness that passes does not prove a fix."""
+    """This release is known to have the bug, so an example that passes does not prove a fix."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,7 +65,7 @@ class Plan:
     """If given, the search goes round the suites until it says so."""
     regressions: Sequence[RegressionCase] = ()
     baseline: str | None = None
-    """The file that the leads' entries came from."""
+    """The file that the regression cases' entries came from."""
     why_withdrawn: WhyWithdrawn = never_withdrawn
 
     def budget(self, suite: Suite) -> int:
@@ -82,7 +82,7 @@ class Plan:
             return whole
         if self.time_is_up or len(list(self._budgeted())) >= 2 * self.shard.count:
             return islice(whole, self.shard.index - 1, None, self.shard.count)
-        # Too few to deal out evenly. Sharing a batch costs more, as each shard plays all its cases.
+        # Too few to deal out evenly. A shared batch costs more: each shard plays all that it draws.
         return (replace(batch, share=self.shard) for batch in whole)
 
     def _budgeted(self) -> Iterator["Batch"]:

@@ -1,4 +1,4 @@
-"""Check an adapter against probes. No clause is involved, and no engine is judged."""
+"""Check an adapter against fixed scenarios. No clause is involved, and no engine is judged."""
 
 import json
 import re
@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from ..errors import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
 from ..model.coherence import incoherence
 from ..model.history import Began, History, Snapshot, Stored, Values
 from ..model.probe import Probe, ProbeResult
-from ..model.report import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
 from ..sim import frozen_wall_clock
 from ..targets.target import AdapterAbandoned, Target, Unsupported, refuse_if_lacking
 
@@ -52,23 +52,25 @@ def _flaws(target: Target, probe: Probe) -> tuple[str, ...]:
     kinds = {pattern["event"] for pattern in probe.expected}
     events = (event for event in _readable(history) if event["event"] in kinds)
     for pattern, event in zip_longest(probe.expected, events):
-        if not _fits(pattern, event):
-            return f"expected {_shown(pattern)}", f"observed {_shown(_like(pattern, event))}"
-    if unwitnessed := _unwitnessed_writes(history):
-        return (unwitnessed,)
+        if (alike := _like(pattern, event)) != pattern:
+            return f"expected {_shown(pattern)}", f"observed {_shown(alike)}"
+    if unreported := _unreported_writes(history):
+        return (unreported,)
     if _outline(target.run(probe.scenario)) != _outline(history):
         return ("a second play gave another history: nothing may carry over, or rest on chance",)
     return ()
 
 
-def _unwitnessed_writes(history: History) -> str | None:
+def _unreported_writes(history: History) -> str | None:
     """How many writes there are is up to the engine, but what it read back must be among them."""
     applied = (e for e in history if isinstance(e, Stored) and e.phase == "applied")
-    witnessed = {token for event in applied for token in event.tokens}
+    reported = {token for event in applied for token in event.tokens}
     snapshots = (event for event in history if isinstance(event, Snapshot))
     saved = {token for snapshot in snapshots for token in snapshot.values.get("log", ())}
-    if missing := sorted(saved - witnessed):
-        return f"the store holds {missing[0]}, but no applied `stored` event lists that token"
+    if missing := sorted(saved - reported):
+        return (
+            f"the checkpointer holds {missing[0]}, but no applied `stored` event lists that token"
+        )
     return None
 
 
@@ -99,10 +101,6 @@ def _readable(history: History) -> Any:
         return names.get(value, value) if field in _INVOCATION_FIELDS else value
 
     return renamed(to_jsonable_python(history, serialize_unknown=True))
-
-
-def _fits(pattern: Any, value: Any) -> bool:
-    return bool(_like(pattern, value) == pattern)
 
 
 def _like(pattern: Any, value: Any) -> Any:

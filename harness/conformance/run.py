@@ -4,10 +4,10 @@ from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from itertools import tee
 from pathlib import Path
+from typing import Any
 
 from ..model.replay import Replay, TargetId
 from ..model.report import Finding, HarnessError, Report, ShardResult
-from ..model.scenario import Scenario
 from ..report.files import OUTPUT_FOLDER, save_replay
 from . import verdicts
 from .plan import Plan
@@ -37,9 +37,8 @@ def run_plan(
     plan: Plan, *, folder: Path = OUTPUT_FOLDER, jobs: int = 1, watcher: Watcher | None = None
 ) -> Report:
     watcher = watcher or Watcher()
-    plan = replace(
-        plan, regressions=(*plan.regressions, *saved_regressions(folder / "findings", plan))
-    )
+    earlier = saved_regressions(folder / "findings", plan)
+    plan = replace(plan, regressions=(*plan.regressions, *earlier))
     tally, recall, interrupted = Tally(), Recall(), False
     try:
         play_regressions(plan, recall, tally, watcher.pulse)
@@ -51,17 +50,13 @@ def run_plan(
         interrupted = True
     except BrokenExecutor as error:
         tally.add_mishap(mishap("worker process", error))
-    for key, witness in recall.witnesses.items():
-        tally.witnesses.setdefault(key, witness)
+    tally.witnesses = recall.witnesses | tally.witnesses
     convictions = _convictions(plan, tally, recall)
     report = Report(
         command="run",
         seed=plan.seed,
         scenarios=tally.scenarios.total(),
-        target=_target_id(plan),
-        target_option=plan.target_option,
-        profile=plan.profile.name,
-        process=plan.process,
+        **_played_on(plan),
         interrupted=interrupted or watcher.pulse(0),
         digest=tally.digest,
         suites=verdicts.suite_results(plan, tally),
@@ -112,9 +107,8 @@ def _shrink_all(
             watcher.shrinking(verdicts.finding_id(witness), position, len(witnesses))
         if (result := next(results, None)) is None:
             return
-        tally.witnesses[result.check, result.violation.kind] = result
-        for fault, scenario in result.faults:
-            tally.add_mishap(fault, scenario)
+        del tally.witnesses[witness.check, witness.violation.kind]
+        tally.merge(result)
         if tally.abandoned:
             results.close()
             return
@@ -128,38 +122,34 @@ def _convictions(plan: Plan, tally: Tally, recall: Recall) -> list[Witness]:
 
 
 def _saved_finding(plan: Plan, witness: Witness, folder: Path) -> Finding:
-    check, kind = witness.check, witness.violation.kind
-    replay = _replay(plan, witness.scenario, verdicts.summary_of(witness.violation), check, kind)
-    evidence = verdicts.evidence_of(plan.target, witness.violation, witness.history, witness.twin)
-    replay = replay.model_copy(update={"evidence": evidence})
-    clause = next(clause for clause in plan.clauses if clause.id == check)
-    path = save_replay(folder / "findings", replay, check, kind)
-    return verdicts.finding_of(witness, clause, path)
+    check, violation = witness.check, witness.violation
+    replay = Replay(
+        **_played_on(plan),
+        check=check,
+        kind=violation.kind,
+        summary=verdicts.summary_of(violation),
+        scenario=witness.scenario,
+        evidence=verdicts.evidence_of(plan.target, violation, witness.history, witness.twin),
+    )
+    path = save_replay(folder / "findings", replay, check, violation.kind)
+    return verdicts.finding_of(witness, next(c for c in plan.clauses if c.id == check), path)
 
 
 def _saved_error(plan: Plan, incident: Incident, folder: Path) -> HarnessError:
     error = verdicts.error_of(incident, None)
     if incident.scenario is None:
         return error
-    replay = _replay(plan, incident.scenario, f"{error.source} raised {error.error}", None, None)
+    summary, scenario = f"{error.source} raised {error.error}", incident.scenario
+    replay = Replay(**_played_on(plan), check=None, kind=None, summary=summary, scenario=scenario)
     path = save_replay(folder / "errors", replay, *incident.mishap.identity)
     return verdicts.error_of(incident, path)
 
 
-def _replay(
-    plan: Plan, scenario: Scenario, summary: str, check: str | None, kind: str | None
-) -> Replay:
-    return Replay(
-        target=_target_id(plan),
-        target_option=plan.target_option,
-        profile=plan.profile.name,
-        process=plan.process,
-        check=check,
-        kind=kind,
-        summary=summary,
-        scenario=scenario,
-    )
-
-
-def _target_id(plan: Plan) -> TargetId:
-    return TargetId(name=plan.target.name, version=plan.target.version)
+def _played_on(plan: Plan) -> dict[str, Any]:
+    """The fields by which a report and its replay files name the engine."""
+    return {
+        "target": TargetId(name=plan.target.name, version=plan.target.version),
+        "target_option": plan.target_option,
+        "profile": plan.profile.name,
+        "process": plan.process,
+    }

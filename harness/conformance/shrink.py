@@ -26,12 +26,6 @@ _STRUCTURE: tuple[Pass, ...] = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Shrunk:
-    scenario: Scenario
-    runs: int
-
-
 def shrink(
     scenario: Scenario,
     fails: Callable[[Scenario], bool],
@@ -39,9 +33,9 @@ def shrink(
     suspects: Collection[str] = (),
     max_runs: int = MAX_RUNS,
     should_stop: Callable[[], bool] = lambda: False,
-) -> Shrunk:
-    """The result is the last scenario that `fails` accepted. `suspects` are likely nodes."""
-    shrinker = _Shrinker(scenario, fails, max_runs, should_stop)
+) -> "Shrinker":
+    """Its `scenario` is the last that `fails` accepted. `suspects` are likely nodes."""
+    shrinker = Shrinker(scenario, fails, max_runs, should_stop, {fingerprint(scenario)})
     shrinker.apply(lambda best: surgery.keep_only(best, suspects))
     while True:
         # Numbers are dear to round, so they wait until the structure has settled.
@@ -50,58 +44,50 @@ def shrink(
         if not shrinker.apply(simplify.round_numbers):
             break
     shrinker.rename()
-    return Shrunk(shrinker.best, shrinker.runs)
+    return shrinker
 
 
-class _Shrinker:
-    def __init__(
-        self,
-        scenario: Scenario,
-        fails: Callable[[Scenario], bool],
-        max_runs: int,
-        should_stop: Callable[[], bool],
-    ) -> None:
-        self.best = scenario
-        self.runs = 0
-        self._size = size_of(scenario)
-        self._fails = fails
-        self._max_runs = max_runs
-        self._should_stop = should_stop
-        self._tried = {fingerprint(scenario)}
+@dataclass(slots=True)
+class Shrinker:
+    scenario: Scenario
+    fails: Callable[[Scenario], bool]
+    max_runs: int
+    should_stop: Callable[[], bool]
+    tried: set[str]
+    runs: int = 0
 
     @property
     def _spent(self) -> bool:
-        return self.runs >= self._max_runs or self._should_stop()
+        return self.runs >= self.max_runs or self.should_stop()
 
     def apply(self, simpler: Pass) -> bool:
         """Go through the pass once. After a success, carry on from the same place in its list."""
-        start, position = self.best, 0
+        start, position = self.scenario, 0
         while not self._spent:
-            for candidate in islice(simpler(self.best), position, None):
-                if self._adopt(labels.mend_anchors(self.best, candidate)):
+            for candidate in islice(simpler(self.scenario), position, None):
+                if self._adopt(labels.mend_anchors(self.scenario, candidate)):
                     break
                 position += 1
             else:
                 break
-        return self.best is not start
+        return self.scenario is not start
 
     def rename(self) -> None:
-        for candidate in labels.rename_nodes(self.best):
-            if candidate == self.best or self._adopt(candidate, only_smaller=False):
+        for candidate in labels.rename_nodes(self.scenario):
+            if candidate == self.scenario or self._adopt(candidate, only_smaller=False):
                 return
 
     def _adopt(self, draft: Scenario, *, only_smaller: bool = True) -> bool:
         candidate = None if self._spent else validated(draft)
         if candidate is None or candidate.interrupts_without_a_store():
             return False
-        if (key := fingerprint(candidate)) in self._tried:
+        if (key := fingerprint(candidate)) in self.tried:
             return False
-        size = size_of(candidate)
-        if only_smaller and size >= self._size:
+        if only_smaller and size_of(candidate) >= size_of(self.scenario):
             return False
-        self._tried.add(key)
+        self.tried.add(key)
         self.runs += 1
-        if not self._fails(candidate):
+        if not self.fails(candidate):
             return False
-        self.best, self._size = candidate, size
+        self.scenario = candidate
         return True

@@ -16,7 +16,7 @@ _TEXTS = frozenset({"text", "message", "reason"})
 
 
 def drop_surroundings(scenario: Scenario) -> Iterator[Scenario]:
-    """The largest cuts outside the graph. Calls, store and healing depend on one another."""
+    """The largest steps outside the graph. Calls, checkpointer and resumes need one another."""
     first = scenario.calls[0]
     yield Scenario.model_construct(graph=scenario.graph)
     yield changed(scenario, twin=None)
@@ -43,16 +43,14 @@ def _without_steps(scenario: Scenario, kind: str) -> Scenario:
     def rewrite(_: Record, name: str, value: Any) -> Any:
         return tuple(step for step in value if step.do != kind) if name == "steps" else value
 
-    result: Scenario = rewritten(scenario, rewrite)
-    return result
+    return rewritten(scenario, rewrite)
 
 
 def _reset_everywhere(scenario: Scenario, names: frozenset[str]) -> Scenario:
     def rewrite(record: Record, name: str, value: Any) -> Any:
         return defaults_of(type(record)).get(name, value) if name in names else value
 
-    result: Scenario = rewritten(scenario, rewrite)
-    return result
+    return rewritten(scenario, rewrite)
 
 
 def _resettable(record: Record) -> list[str]:

@@ -3,20 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from ..model.graph import (
-    END,
-    Body,
-    Graph,
-    Join,
-    Nest,
-    Node,
-    Route,
-    Router,
-    Spawn,
-    Step,
-    UseTools,
-    targets,
-)
+from ..model import graph as g
 from ..model.scenario import Scenario
 from .tree import Path, changed, find, replaced, walk
 
@@ -24,20 +11,20 @@ T = TypeVar("T")
 
 
 def hoist_subgraphs(scenario: Scenario) -> Iterator[Scenario]:
-    for _, nest in find(scenario, Nest):
+    for _, nest in find(scenario, g.Nest):
         yield _with_graph(scenario, ("graph",), nest.graph)
 
 
 def delete_nodes(scenario: Scenario) -> Iterator[Scenario]:
-    for path, graph in find(scenario, Graph):
-        for doomed in chunks([node.name for node in graph.nodes]):
-            yield _with_graph(scenario, path, without_nodes(graph, doomed))
+    for path, graph in find(scenario, g.Graph):
+        for dropped in chunks([node.name for node in graph.nodes]):
+            yield _with_graph(scenario, path, without_nodes(graph, dropped))
 
 
 def keep_only(scenario: Scenario, names: Collection[str]) -> Iterator[Scenario]:
-    doomed = [node.name for node in scenario.graph.nodes if node.name not in names]
-    if 0 < len(doomed) < len(scenario.graph.nodes):
-        yield _with_graph(scenario, ("graph",), without_nodes(scenario.graph, doomed))
+    dropped = [node.name for node in scenario.graph.nodes if node.name not in names]
+    if 0 < len(dropped) < len(scenario.graph.nodes):
+        yield _with_graph(scenario, ("graph",), without_nodes(scenario.graph, dropped))
 
 
 def chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
@@ -51,15 +38,15 @@ def chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
 
 def straighten(scenario: Scenario) -> Iterator[Scenario]:
     """Plain edges in place of routers, commands, Sends and joins, and later nodes as the entry."""
-    for path, graph in find(scenario, Graph):
+    for path, graph in find(scenario, g.Graph):
         for smaller in _straightened(graph):
             yield replaced(scenario, path, smaller)
-    for path, route in find(scenario, Route):
+    for path, route in find(scenario, g.Route):
         if route.sends:
-            yield replaced(scenario, path, changed(route, to=_unique(targets(route)), sends=()))
+            yield replaced(scenario, path, changed(route, to=_unique(g.targets(route)), sends=()))
 
 
-def _straightened(graph: Graph) -> Iterator[Graph]:
+def _straightened(graph: g.Graph) -> Iterator[g.Graph]:
     if graph.entry_router:
         entry = _unique((*graph.entry, *_unguarded(graph.entry_router.routes)))
         yield changed(graph, entry=entry, entry_router=None)
@@ -83,31 +70,31 @@ def inline_steps(scenario: Scenario) -> Iterator[Scenario]:
                     yield replaced(scenario, path, (*steps[:index], *inner, *steps[index + 1 :]))
 
 
-def _inner_scripts(step: Step) -> Iterator[tuple[Step, ...]]:
-    if isinstance(step, Nest):
+def _inner_scripts(step: g.Step) -> Iterator[tuple[g.Step, ...]]:
+    if isinstance(step, g.Nest):
         yield from (body.steps for body in step.graph.bodies())
-    elif isinstance(step, Spawn | UseTools):
-        yield from (c.steps for c in (step.tasks if isinstance(step, Spawn) else step.tools))
+    elif isinstance(step, g.Spawn | g.UseTools):
+        yield from (c.steps for c in (step.tasks if isinstance(step, g.Spawn) else step.tools))
 
 
-def without_nodes(graph: Graph, doomed: Iterable[str]) -> Graph:
-    for name in doomed:
+def without_nodes(graph: g.Graph, dropped: Iterable[str]) -> g.Graph:
+    for name in dropped:
         graph = _without_node(graph, name)
     if not graph.entry and graph.entry_router is None:
         graph = changed(graph, entry=(graph.nodes[0].name,))
     return graph
 
 
-def _without_node(graph: Graph, name: str) -> Graph:
+def _without_node(graph: g.Graph, name: str) -> g.Graph:
     """Whatever led to the node leads to its successors."""
     gone = next(node for node in graph.nodes if node.name == name)
     joined = (join.target for join in graph.joins if name in join.sources)
-    heirs = _except(_unique((*_successors(gone), *joined)), {name, END})
+    heirs = _except(_unique((*_successors(gone), *joined)), {name, g.END})
 
     def spliced(names: tuple[str, ...]) -> tuple[str, ...]:
         return _unique(new for old in names for new in (heirs if old == name else (old,)))
 
-    def mended(route: Route) -> Route:
+    def mended(route: g.Route) -> g.Route:
         kept = (send for send in route.sends if send.node != name or heirs)
         sends = tuple(changed(send, node=spliced((send.node,))[0]) for send in kept)
         return changed(route, to=spliced(route.to), sends=sends)
@@ -124,34 +111,34 @@ def _without_node(graph: Graph, name: str) -> Graph:
     return _with_routes(smaller, mended)
 
 
-def _lone_joins(joins: Iterable[Join], source: str) -> Iterator[str]:
+def _lone_joins(joins: Iterable[g.Join], source: str) -> Iterator[str]:
     return (join.target for join in joins if join.sources == (source,))
 
 
-def _successors(node: Node) -> tuple[str, ...]:
+def _successors(node: g.Node) -> tuple[str, ...]:
     goto = () if node.result.to_parent else node.result.goto
     routed = _unguarded(node.router.routes if node.router else ())
     return _unique((*node.next, *_unguarded(goto), *routed))
 
 
-def _unguarded(routes: Iterable[Route]) -> tuple[str, ...]:
+def _unguarded(routes: Iterable[g.Route]) -> tuple[str, ...]:
     """As a plain edge, a route that counts laps would loop for ever."""
-    lasting = next((route for route in routes if route.laps is None), Route())
-    return tuple(name for name in targets(lasting) if not name.startswith("__"))
+    lasting = next((route for route in routes if route.laps is None), g.Route())
+    return tuple(name for name in g.targets(lasting) if not name.startswith("__"))
 
 
-def _with_routes(graph: Graph, mend: Callable[[Route], Route]) -> Graph:
+def _with_routes(graph: g.Graph, mend: Callable[[g.Route], g.Route]) -> g.Graph:
     """Mend the routes that end in this graph: its own, and its subgraphs' to their parent."""
     for path, owner in list(walk(graph)):
         depth = path.count("graph")
-        if isinstance(owner, Router) and depth == 0:
+        if isinstance(owner, g.Router) and depth == 0:
             graph = replaced(graph, (*path, "routes"), tuple(map(mend, owner.routes)))
-        elif isinstance(owner, Body) and depth == int(owner.result.to_parent):
+        elif isinstance(owner, g.Body) and depth == int(owner.result.to_parent):
             graph = replaced(graph, (*path, "result", "goto"), tuple(map(mend, owner.result.goto)))
     return graph
 
 
-def _with_graph(scenario: Scenario, path: Path, graph: Graph) -> Scenario:
+def _with_graph(scenario: Scenario, path: Path, graph: g.Graph) -> Scenario:
     scenario = replaced(scenario, path, graph)
     names = {node.name for node in scenario.graph.nodes}
     calls = (call if call.goto in names else changed(call, goto=None) for call in scenario.calls)

@@ -1,4 +1,4 @@
-"""What some trials add up to. It stays small however many there are, and tallies can be merged."""
+"""What judged scenarios add up to. It stays small however many there are, and can be merged."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -32,14 +32,12 @@ class Witness:
     size: Size
     occurrences: int = 1
     shrink_runs: int = 0
-    faults: tuple[tuple[Mishap, Scenario], ...] = ()
-    """How the adapter misbehaved during shrinking."""
     twin: History = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Incident:
-    """The smallest scenario known to cause one mishap. A generator's mishap has none."""
+    """The smallest scenario known to cause one error. A generator's error has none."""
 
     mishap: Mishap
     scenario: Scenario | None = None
@@ -87,7 +85,7 @@ class Tally:
             self.add_mishap(mishap, trial.scenario)
         if trial.trace:
             self._add_checks(trial, trial.trace.history)
-            self._add_cuts(trial.trace)
+            self._add_faults(trial.trace)
             self.digest = digest_sum(self.digest, digest_of(trial.trace.history))
 
     def add_mishap(self, mishap: Mishap, scenario: Scenario | None = None) -> None:
@@ -114,20 +112,16 @@ class Tally:
         self.digest = digest_sum(self.digest, later.digest)
 
     def _add_checks(self, trial: Trial, history: History) -> None:
+        self.exercised.update(trial.checks.keys())
         for clause, checks in trial.checks.items():
-            self.exercised[clause] += 1
-            firsts: dict[str, Violation] = {}
-            for check in checks:
-                if isinstance(check, Dialect):
-                    self.dialects.setdefault(clause, check.note)
-                elif isinstance(check, Violation):
-                    firsts.setdefault(check.kind, check)
-            for kind, first in firsts.items():
-                size, twin = size_of(trial.scenario), trial.twin_history
-                witness = Witness(clause, first, trial.scenario, history, size, twin=twin)
-                _keep_smallest(self.witnesses, (clause, kind), witness)
+            for dialect in (check for check in checks if isinstance(check, Dialect)):
+                self.dialects.setdefault(clause, dialect.note)
+        for key, violation in trial.violations.items():
+            size, twin = size_of(trial.scenario), trial.twin_history
+            witness = Witness(key[0], violation, trial.scenario, history, size, twin=twin)
+            _keep_smallest(self.witnesses, key, witness)
 
-    def _add_cuts(self, trace: Trace) -> None:
+    def _add_faults(self, trace: Trace) -> None:
         self.planned.update(call.cut.kind for call in trace.scenario.calls if call.cut)
         for call in trace.calls:
             cut = call.spec and call.spec.cut
@@ -138,7 +132,6 @@ class Tally:
 def _keep_smallest(samples: dict[K, Sample], key: K, new: Sample) -> None:
     old = samples.get(key)
     if old is not None:
-        new = replace(
-            new if new.size < old.size else old, occurrences=old.occurrences + new.occurrences
-        )
+        smaller = new if new.size < old.size else old
+        new = replace(smaller, occurrences=old.occurrences + new.occurrences)
     samples[key] = new

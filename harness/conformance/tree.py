@@ -59,14 +59,15 @@ def changed(record: R, **fields: object) -> R:
     return record.model_copy(update=fields)
 
 
-def rewritten(value: Any, rewrite: Callable[[Record, str, Any], Any]) -> Any:
+def rewritten(record: R, rewrite: Callable[[Record, str, Any], Any]) -> R:
     """A copy in which `rewrite(record, name, value)` has had its say on every field that is set."""
-    if isinstance(value, tuple):
-        return tuple(rewritten(part, rewrite) for part in value)
-    if isinstance(value, Record):
-        parts = {name: rewritten(part, rewrite) for name, part in set_fields(value)}
-        return changed(value, **{name: rewrite(value, name, part) for name, part in parts.items()})
-    return value
+
+    def within(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(within, value))
+        return rewritten(value, rewrite) if isinstance(value, Record) else value
+
+    return changed(record, **{n: rewrite(record, n, within(v)) for n, v in set_fields(record)})
 
 
 def validated(scenario: Scenario) -> Scenario | None:

@@ -1,7 +1,8 @@
 """Play one scenario and judge it."""
 
+import math
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
@@ -22,6 +23,9 @@ from ..targets.target import (
 )
 
 _FRAMES_KEPT = 4
+
+Checks = dict[str, tuple[Check, ...]]
+"""By clause, for those that were exercised."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,19 +56,26 @@ def mishap(source: str, error: BaseException) -> Mishap:
 class Trial:
     scenario: Scenario
     trace: Trace | None = None
-    checks: dict[str, tuple[Check, ...]] = field(default_factory=dict)
-    """By clause, for those that were exercised."""
+    checks: Checks = field(default_factory=dict)
     mishaps: tuple[Mishap, ...] = ()
     refusal: str | None = None
     unjudged: tuple[str, ...] = ()
-    """The clauses that were to judge it, if a mishap left it without a history."""
+    """The clauses that were to judge it, if an error left it without a history."""
 
     @property
     def twin_history(self) -> History:
         return self.trace.twin.history if self.trace and self.trace.twin else ()
 
+    @property
+    def violations(self) -> dict[tuple[str, str], Violation]:
+        """The first of each clause and kind."""
+        firsts: dict[tuple[str, str], Violation] = {}
+        for clause, violation in _violations(self.checks):
+            firsts.setdefault((clause, violation.kind), violation)
+        return firsts
+
     def violation(self, check: str, kind: str | None) -> Violation | None:
-        found = (c for c in self.checks.get(check, ()) if isinstance(c, Violation))
+        found = (v for name, v in _violations(self.checks) if name == check)
         return next((violation for violation in found if kind in (None, violation.kind)), None)
 
 
@@ -78,8 +89,7 @@ class Runner:
         self._profile = profile
         self._clauses = tuple(clauses)
         self._echoes = echoes
-        self._general = [clause.id for clause in self._clauses if clause.suite == EVERY_SUITE]
-        # The scenarios derived from one case share their twin, and come one after another.
+        # The scenarios derived from one share their comparison run, and come in a row.
         self._last_twin: tuple[str, Trace] | None = None
 
     def examine(self, scenario: Scenario) -> Trial:
@@ -90,7 +100,7 @@ class Runner:
         except _Broke as broke:
             unjudged = tuple(clause.id for clause in self._clauses)
             return Trial(scenario, mishaps=(broke.mishap,), unjudged=unjudged)
-        checks: dict[str, tuple[Check, ...]] = {}
+        checks: Checks = {}
         mishaps = []
         for clause in self._clauses:
             try:
@@ -98,8 +108,8 @@ class Runner:
                     checks[clause.id] = yielded
             except Exception as error:
                 mishaps.append(mishap(clause.id, error))
-        if not self._echoes:
-            checks = _without_echoes(_until_derailed(checks, self._clauses), self._general)
+        if not self._echoes and any(_violations(checks)):
+            checks = _earliest_invariant(_until_derailed(checks, self._clauses), self._clauses)
         return Trial(scenario, trace, checks, tuple(mishaps))
 
     def _twin_trace(self, scenario: Scenario) -> Trace | None:
@@ -118,10 +128,9 @@ class Runner:
                 raise AdapterFault("the adapter returned a history with no events")
         except (Unsupported, KeyboardInterrupt):
             raise
-        except OutOfTime as limit:
-            raise _Broke(Mishap(TIME_LIMIT, type(limit).__name__, str(limit), ())) from limit
-        except AdapterFault as fault:
-            raise _Broke(Mishap(ADAPTER, type(fault).__name__, str(fault), ())) from fault
+        except (OutOfTime, AdapterFault) as error:
+            source = TIME_LIMIT if isinstance(error, OutOfTime) else ADAPTER
+            raise _Broke(Mishap(source, type(error).__name__, str(error), ())) from error
         except BaseException as error:  # A leaked cancellation is no Exception.
             raise _Broke(mishap("target", error)) from error
         try:
@@ -130,61 +139,51 @@ class Runner:
             raise _Broke(mishap("trace", error)) from error
 
 
-def _until_derailed(
-    checks: dict[str, tuple[Check, ...]], clauses: Iterable[Clause]
-) -> dict[str, tuple[Check, ...]]:
+def _until_derailed(checks: Checks, clauses: Iterable[Clause]) -> Checks:
     """Drop the violations that come with or after a derailing one, or a derailing dialect.
 
     They are its symptoms, and each would be a rare finding that comes and goes with the seed.
     """
-    causes = [
-        check
-        for clause in clauses
-        for check in (checks.get(clause.id, ()) if clause.derailing else ())
-        if isinstance(check, Violation) and check.kind in clause.derailing
-    ]
-    cause = min(causes, key=_moment, default=None)
+    derailing = {(clause.id, kind) for clause in clauses for kind in clause.derailing}
+    causes = [(_moment(v), v) for name, v in _violations(checks) if (name, v.kind) in derailing]
     dialects = (c for found in checks.values() for c in found if isinstance(c, Dialect))
-    excused = min((d.derails_at for d in dialects if d.derails_at is not None), default=None)
-    if excused is not None and (cause is None or excused < _moment(cause)):
-        cause, end = None, excused
-    elif cause:
-        end = _moment(cause)
-    else:
-        return checks
+    excuses = [(d.derails_at, None) for d in dialects if d.derails_at is not None]
+    end, cause = min((*causes, *excuses), key=lambda start: start[0], default=(math.inf, None))
+    return _keeping(checks, lambda _, v: v is cause or v.eclipses or _moment(v) < end)
 
-    def counts(check: Check) -> bool:
-        if not isinstance(check, Violation) or check is cause or check.eclipses:
-            return True
-        return _moment(check) < end
 
-    return {name: kept for name, found in checks.items() if (kept := tuple(filter(counts, found)))}
+def _earliest_invariant(checks: Checks, clauses: Iterable[Clause]) -> Checks:
+    """Keep only the earliest violation of the general invariants.
+
+    A run that has gone wrong breaks one invariant after another, and each would count as a
+    finding of its own. A second bug shows first in some other history. A violation that eclipses
+    the rest stands alone, whatever their suites.
+    """
+    for name, violation in _violations(checks):
+        if violation.eclipses:
+            return {name: (violation,)}
+    general = {clause.id for clause in clauses if clause.suite == EVERY_SUITE}
+    first = min(
+        (v for name, v in _violations(checks) if name in general), key=_moment, default=None
+    )
+    return _keeping(checks, lambda name, v: v is first or name not in general)
+
+
+def _violations(checks: Checks) -> Iterator[tuple[str, Violation]]:
+    return ((name, c) for name, found in checks.items() for c in found if isinstance(c, Violation))
+
+
+def _keeping(checks: Checks, counts: Callable[[str, Violation], bool]) -> Checks:
+    """Without the violations that do not count, and the clauses that yielded only those."""
+    return {
+        name: kept
+        for name, found in checks.items()
+        if (kept := tuple(c for c in found if not isinstance(c, Violation) or counts(name, c)))
+    }
 
 
 def _moment(violation: Violation) -> int:
     return max(violation.events, default=0)
-
-
-def _without_echoes(
-    checks: dict[str, tuple[Check, ...]], general: list[str]
-) -> dict[str, tuple[Check, ...]]:
-    """Keep only the earliest violation of the general invariants.
-
-    A run that has left the rails breaks one invariant after another, and each would count as a
-    finding of its own. A second bug shows first in some other history. A violation that eclipses
-    the rest stands alone, whatever their suites.
-    """
-    for name, found in checks.items():
-        for check in found:
-            if isinstance(check, Violation) and check.eclipses:
-                return {name: (check,)}
-    broken = [c for name in general for c in checks.get(name, ()) if isinstance(c, Violation)]
-    if len(broken) < 2:
-        return checks
-    first = min(broken, key=_moment)
-    for name in checks.keys() & general:
-        checks[name] = tuple(c for c in checks[name] if c is first or not isinstance(c, Violation))
-    return {name: kept for name, kept in checks.items() if kept}
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""The two kinds of work in a run: searching a batch, and shrinking a witness."""
+"""The two kinds of work in a run: searching a batch, and shrinking an example."""
 
 import gc
 import re
@@ -9,7 +9,7 @@ from itertools import islice
 from random import Random
 
 from ..model.clause import EVERY_SUITE
-from ..model.draw import draw_cases
+from ..model.draw import draw_distinct
 from ..model.history import Began, History
 from ..model.report import ADAPTER, TIME_LIMIT
 from ..model.scenario import Scenario
@@ -19,7 +19,7 @@ from .derive import derived
 from .plan import Batch, Plan
 from .shrink import shrink
 from .tally import Tally, Witness
-from .trial import Mishap, Runner, Trial, mishap
+from .trial import Runner, Trial, mishap
 
 _SLACK = 80
 """How many events a history may grow by in one step of shrinking."""
@@ -66,7 +66,7 @@ def search(plan: Plan, batch: Batch, pulse: Pulse) -> Tally:
 
 
 def every_trial(plan: Plan) -> Generator[Trial, None, None]:
-    """The trials that `search` would make, batch after batch. Close it to stop early."""
+    """The scenarios that `search` would play, judged, batch after batch. Close it to stop early."""
     with bench_conditions():
         for batch in plan.batches():
             yield from _trials(plan, plan.suites[batch.suite], batch)
@@ -74,16 +74,16 @@ def every_trial(plan: Plan) -> Generator[Trial, None, None]:
 
 def _trials(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Trial]:
     runner = Runner(plan.target, plan.profile, plan.clauses_of(suite))
-    # Two streams, so that every target meets the same cases, whatever their histories are.
+    # Two streams, so that every target meets the same draws, whatever their histories are.
     drawing, sampling = (Random(f"{plan.seed}/{suite.name}/{batch.number}/{use}") for use in "ds")
     done = 0
-    for case in draw_cases(suite.cases(plan.texts), drawing, simplest=batch.number == 0):
-        base = runner.examine(case.scenario)
+    for drawn in draw_distinct(suite.strategy(plan.texts), drawing, simplest=batch.number == 0):
+        base = runner.examine(drawn.scenario)
         if batch.counts(done):
             yield base
         done += 1
         room = batch.size - done
-        further = derived(case, base.trace.history, sampling, room) if base.trace else ()
+        further = derived(drawn, base.trace.history, sampling, room) if base.trace else ()
         del base
         for scenario in islice(further, room):
             if batch.counts(done):
@@ -100,22 +100,23 @@ def _add_features(plan: Plan, suite: Suite, trial: Trial, tally: Tally) -> None:
         tally.add_mishap(mishap("features", error), trial.scenario)
 
 
-def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Witness:
+def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Tally:
+    """Only the smaller example, and how the adapter misbehaved on the way to it."""
     clauses = (c for c in plan.clauses if c.id == witness.check or c.suite == EVERY_SUITE)
     runner = Runner(plan.target, plan.profile, clauses)
-    best = witness
-    faults: list[tuple[Mishap, Scenario]] = []
+    best, key, tally = witness, (witness.check, witness.violation.kind), Tally()
     ran_out_of_time = False  # The finding stands, but each further candidate might take as long.
 
     def should_stop() -> bool:
-        return pulse(0) or ran_out_of_time or any(fault.ends_the_run for fault, _ in faults)
+        return pulse(0) or ran_out_of_time or tally.abandoned
 
     def fails(scenario: Scenario) -> bool:
         nonlocal best, ran_out_of_time
         trial = runner.examine(scenario)
-        ran_out_of_time = any(fault.source == TIME_LIMIT for fault in trial.mishaps)
-        faults.extend((fault, scenario) for fault in trial.mishaps if fault.source == ADAPTER)
-        violation = trial.violation(witness.check, witness.violation.kind)
+        ran_out_of_time = any(error.source == TIME_LIMIT for error in trial.mishaps)
+        for error in (error for error in trial.mishaps if error.source == ADAPTER):
+            tally.add_mishap(error, scenario)
+        violation = trial.violations.get(key)
         # A smaller graph may loop until its recursion limit, which is no easier to read.
         if not (violation and trial.trace) or len(trial.trace.history) > len(best.history) + _SLACK:
             return False
@@ -126,7 +127,8 @@ def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Witness:
     suspects = _root_nodes_at(witness.history, witness.violation.events)
     with bench_conditions():
         shrunk = shrink(witness.scenario, fails, suspects=suspects, should_stop=should_stop)
-    return replace(best, shrink_runs=shrunk.runs, faults=tuple(faults))
+    tally.witnesses[key] = replace(best, shrink_runs=shrunk.runs)
+    return tally
 
 
 def _root_nodes_at(history: History, seqs: tuple[int, ...]) -> set[str]:

@@ -1,4 +1,4 @@
-"""An endless, seeded supply of distinct cases from a Hypothesis strategy."""
+"""An endless, seeded supply of distinct scenarios from a Hypothesis strategy."""
 
 import os
 import sys
@@ -12,7 +12,7 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.strategies import SearchStrategy
 
 from .replay import fingerprint
-from .suite import Case
+from .suite import Drawn
 
 T = TypeVar("T")
 
@@ -51,26 +51,24 @@ def draw_some(strategy: SearchStrategy[T], rng: Random) -> list[T]:
             hypothesis.seed(rng.getrandbits(64))(collect)()
     finally:
         set_hypothesis_home_dir(None)
-        _forget_the_run()
+        # Hypothesis 6.177 has a weak cache whose values hold their keys, so it keeps every run.
+        module = sys.modules.get("hypothesis.internal.conjecture.data")
+        getattr(module, "_DRAW_CHOICE_DATA", {}).clear()
     return drawn
 
 
-def _forget_the_run() -> None:
-    """Hypothesis 6.177 has a weak cache whose values hold their keys, so it keeps every run."""
-    module = sys.modules.get("hypothesis.internal.conjecture.data")
-    getattr(module, "_DRAW_CHOICE_DATA", {}).clear()
-
-
-def draw_cases(strategy: SearchStrategy[Case], rng: Random, *, simplest: bool) -> Iterator[Case]:
+def draw_distinct(
+    strategy: SearchStrategy[Drawn], rng: Random, *, simplest: bool
+) -> Iterator[Drawn]:
     """Ends only when the strategy seems to have nothing new. `simplest` keeps that example."""
     seen: set[tuple[object, ...]] = set()
     barren = 0
     while barren < _BARREN_RUNS:
         drawn = draw_some(strategy, rng)
         barren += 1
-        for case in drawn if simplest else drawn[1:]:
-            key = (fingerprint(case.scenario), case.cuts, case.points, case.schedules)
+        for each in drawn if simplest else drawn[1:]:
+            key = (fingerprint(each.scenario), each.faults, each.points, each.schedules)
             if key not in seen:
                 seen.add(key)
                 barren = 0
-                yield case
+                yield each

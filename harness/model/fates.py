@@ -8,11 +8,13 @@ _ROUNDING_S = 0.002
 
 
 def settle(scope_run: ScopeRun, *, punctual: bool) -> None:
-    """Fill in doom, culprits and fates, from the outside in."""
+    """Fill in `stoppable_at`, culprits and fates, from the outside in."""
     if scope_run.error:
         lasts = [task_run.last for task_run in scope_run.task_runs if not task_run.handler]
         scope_run.culprits = _culprits(scope_run.error, lasts, punctual)
-    scope_run.doomed_at = min(_outside_doom(scope_run), _own_doom(scope_run, punctual))
+    scope_run.stoppable_at = min(
+        _stoppable_from_outside(scope_run), _stoppable_from_within(scope_run, punctual)
+    )
     culprits = set(scope_run.culprits)
     for task_run in scope_run.task_runs:
         for attempt in task_run.attempts:
@@ -27,7 +29,7 @@ def _culprits(error: ErrorView, lasts: list[Attempt], punctual: bool) -> list[At
     suspects = [attempt for attempt in lasts if attempt in blamed]
     if error.members or not any(attempt.failure and not attempt.cancelled for attempt in suspects):
         return suspects
-    # A timeout that a body passed on from its subgraph may name a node that has a namesake here.
+    # A timeout that was passed on from a subgraph may name a node that has a namesake here.
     return [a for a in suspects if a.failure or _told_to_stop(a)]
 
 
@@ -41,7 +43,7 @@ def _behind(error: ErrorView, lasts: list[Attempt], punctual: bool) -> list[Atte
         return suspects  # If the engine is wrong about the limit, that is for the clauses to say.
     stopped = [a for a in overdue if _told_to_stop(a) and _lasted_exactly(a, timeout.elapsed)]
     if punctual and stopped:
-        # On a free thread, a body that got to end by itself can have timed out only in a tie.
+        # On a free thread, a function that got to end by itself can have timed out only in a tie.
         ties = {attempt.stop.at for attempt in stopped if attempt.stop}
         overdue = [a for a in overdue if _told_to_stop(a) or (a.stop and a.stop.at in ties)]
     timed_out = set(overdue)
@@ -114,31 +116,24 @@ def _outlasted(attempt: Attempt, seconds: float | None) -> bool:
     return _told_to_stop(attempt) or _lasted(attempt) >= seconds - _ROUNDING_S
 
 
-def _outside_doom(scope_run: ScopeRun) -> float:
-    if scope_run.kind in ("subgraph", "task") and scope_run.how in (
-        "returned",
-        "paused",
-        "drained",
-    ):
+def _stoppable_from_outside(scope_run: ScopeRun) -> float:
+    peaceful = scope_run.how in ("returned", "paused", "drained")
+    if peaceful and scope_run.kind in ("subgraph", "task"):
         return float("inf")  # It got to end by itself, whatever befell its caller at that instant.
     if parent := scope_run.parent:
         stop = parent.cancelled or parent.ended
-        return min(parent.task_run.scope_run.doomed_at, stop.at if stop else float("inf"))
-    return scope_run.call.cut_at
+        return min(parent.task_run.scope_run.stoppable_at, stop.at if stop else float("inf"))
+    return scope_run.call.fault_at
 
 
-def _own_doom(scope_run: ScopeRun, punctual: bool) -> float:
+def _stoppable_from_within(scope_run: ScopeRun, punctual: bool) -> float:
     lasts = [task_run.last for task_run in scope_run.task_runs if not task_run.handler]
     if scope_run.end and scope_run.how in ("raised", "to-parent"):
-        suspects = scope_run.culprits or [
-            attempt for attempt in lasts if _could_end_the_run(attempt)
-        ]
-        doom = min(
-            (attempt.stop.at for attempt in suspects if attempt.stop), default=scope_run.end.at
-        )
-        return doom if punctual else scope_run.call.began.at
+        suspects = scope_run.culprits or filter(_could_end_the_run, lasts)
+        since = min((a.stop.at for a in suspects if a.stop), default=scope_run.end.at)
+        return since if punctual else scope_run.call.began.at
     if scope_run.how in (None, "crashed", "aborted", "cancelled"):
-        # It may have been winding down after a failure when it was cut off.
+        # It may have been winding down after a failure when it was stopped.
         unhandled = (a for a in lasts if not a.task_run.due_handler and _could_end_the_run(a))
         return min((attempt.stop.at for attempt in unhandled if attempt.stop), default=float("inf"))
     return float("inf")

@@ -9,15 +9,15 @@ from .scenario import CutKind, Scenario
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class Drawn:
     """A generated scenario, and how many more to derive from its history.
 
-    Each derived scenario adds one cut to a call that had none, at a moment that the call was seen
+    Each derived scenario adds one fault to a call that had none, at a moment that the call was seen
     to reach, and takes another schedule. Generating a graph costs about as much as running it.
     """
 
     scenario: Scenario
-    cuts: tuple[CutKind, ...] = ()
+    faults: tuple[CutKind, ...] = ()
     points: int | None = 0
     """How many of those moments to sample; None takes every one."""
     schedules: int = 0
@@ -28,7 +28,7 @@ class Case:
 class Suite:
     name: str
     summary: str
-    cases: Callable[[Sequence[str]], SearchStrategy[Case]]
+    strategy: Callable[[Sequence[str]], SearchStrategy[Drawn]]
     """Takes the texts to use as payloads."""
     examples: int
     """The default number of scenarios, derived ones included."""

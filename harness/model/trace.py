@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from . import history as h
+from .calls import ACTIONS
 from .fates import settle
 from .graph import Body, Graph, Nest, Node, Router, Spawn, Task, Tool, UseTools
 from .memo import Remembers
@@ -18,13 +19,14 @@ class Trace(Remembers):
     scenario: Scenario
     history: h.History
     twin: Trace | None = None
+    """The comparison run."""
     rejected: h.Rejected | None = None
     calls: list[CallView] = field(default_factory=list)
     scope_runs: list[ScopeRun] = field(default_factory=list)
     task_runs: list[TaskRun] = field(default_factory=list)
     """Of nodes, handlers, tasks, tools and entry routers."""
     attempts: list[Attempt] = field(default_factory=list)
-    """The attempts of those series, in order of starting."""
+    """The attempts of those task runs, in order of starting."""
     by_id: dict[int, Attempt] = field(default_factory=dict)
     """Every invocation, the routers of nodes too."""
     punctual: bool = True
@@ -43,7 +45,7 @@ def trace_of(scenario: Scenario, history: h.History, twin: Trace | None = None) 
     )
     for call in trace.calls:
         at_breakpoint = breakpoints and (call.after is None or bool(call.after.next))
-        ran = call.began.action != "edit"
+        ran = ACTIONS[call.began.action].python is None
         call.finished = ran and call.root.how == "returned" and not at_breakpoint
         settle(call.root, punctual=trace.punctual)
     return trace
@@ -102,7 +104,7 @@ class _Indexer:
             case h.Stored():
                 call.stored.append(event)
                 if event.phase == "failed":
-                    call.store_failed, call.cut_at = True, min(call.cut_at, event.at)
+                    call.save_failed, call.fault_at = True, min(call.fault_at, event.at)
             case h.CallEnded():
                 call.ended = call.root.end = event
             case h.Snapshot():
@@ -110,7 +112,7 @@ class _Indexer:
             case h.Struck():
                 call.struck.append(event)
                 if event.kind in ("crash", "abort"):
-                    call.cut_at = min(call.cut_at, event.at)
+                    call.fault_at = min(call.fault_at, event.at)
             case h.Streamed():
                 call.streamed.append(event)
             case h.Consulted():
@@ -148,17 +150,13 @@ class _Indexer:
         script = _script_of(event, scope_run)
         if event.owner is not None:
             owner = trace.by_id[event.owner]
-            owner.router = trace.by_id[event.id] = Attempt(
-                event, script, owner.task_run, owner.number
-            )
-            return
-        task_run = self._task_run_of(event, scope_run, script)
-        attempt = trace.by_id[event.id] = Attempt(
-            event, script, task_run, len(task_run.attempts) + 1
-        )
-        task_run.attempts.append(attempt)
-        scope_run.call.attempts.append(attempt)
-        trace.attempts.append(attempt)
+            attempt = owner.router = Attempt(event, script, owner.task_run, owner.number)
+        else:
+            task_run = self._task_run_of(event, scope_run, script)
+            attempt = Attempt(event, script, task_run, len(task_run.attempts) + 1)
+            for holder in (task_run, scope_run.call, trace):
+                holder.attempts.append(attempt)
+        trace.by_id[event.id] = attempt
 
     def _task_run_of(self, event: h.Began, scope_run: ScopeRun, script: object) -> TaskRun:
         key = (scope_run, event.step, event.label)

@@ -1,4 +1,4 @@
-"""A history regrouped by who did what: calls hold stretches, which hold series of attempts.
+"""A history regrouped by who did what: calls hold scope runs, then task runs, then attempts.
 
 `trace.py` fills these in. Clauses only read them.
 """
@@ -9,28 +9,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
+from . import history as h
 from .graph import Body, Graph, Handler, Router, Task, Tool, ValidForm
-from .history import (
-    Asked,
-    Began,
-    CallBegan,
-    CallEnded,
-    CallEnding,
-    Cancelled,
-    Consulted,
-    Ended,
-    Ending,
-    ErrorView,
-    Logged,
-    Moment,
-    Received,
-    Role,
-    Signalled,
-    Snapshot,
-    Stored,
-    Streamed,
-    Struck,
-)
 from .memo import Remembers
 from .policies import Retry, Timeout
 from .scenario import Call
@@ -44,7 +24,7 @@ Fate = Literal[
     "timed-out",  # the engine treated it so: stopped with no outside reason, retried or handled
     "paused",
     "drained",
-    "cancelled",  # stopped because its stretch was doomed
+    "cancelled",  # stopped because its scope run was ending anyway
     "unfinished",  # the history ends first
 ]
 TaskKey = tuple[str, int, str]
@@ -53,19 +33,19 @@ TaskKey = tuple[str, int, str]
 
 @dataclass(slots=True, eq=False)
 class Attempt:
-    """One invocation of a body. A node's router is part of its attempt."""
+    """One invocation of a function. A node's router is part of its attempt."""
 
-    began: Began
+    began: h.Began
     script: Body | Router | Task | Tool
     task_run: TaskRun
     number: int
-    """The harness's own count within the series, from 1."""
-    ended: Ended | None = None
-    cancelled: Cancelled | None = None
+    """The harness's own count within the task run, from 1."""
+    ended: h.Ended | None = None
+    cancelled: h.Cancelled | None = None
     router: Attempt | None = None
-    signals: list[Signalled] = field(default_factory=list)
-    asks: list[Asked] = field(default_factory=list)
-    received: list[Received] = field(default_factory=list)
+    signals: list[h.Signalled] = field(default_factory=list)
+    asks: list[h.Asked] = field(default_factory=list)
+    received: list[h.Received] = field(default_factory=list)
     children: list[ScopeRun] = field(default_factory=list)
     fate: Fate = "unfinished"
 
@@ -78,13 +58,13 @@ class Attempt:
         return f"{self.began.label}#{self.began.id}"
 
     @property
-    def stop(self) -> Moment | None:
+    def stop(self) -> h.Moment | None:
         """When it ceased to count as running: its cancellation, or else its end."""
         last = self.router or self
         return self.cancelled or last.cancelled or last.ended
 
     @property
-    def failure(self) -> Ended | None:
+    def failure(self) -> h.Ended | None:
         """The end at which it, or its router, raised."""
         ended = (self.router or self).ended
         return ended if ended and ended.how == "raised" else None
@@ -101,17 +81,17 @@ class Attempt:
 
 @dataclass(slots=True, eq=False)
 class TaskRun:
-    """The attempts at one task within one stretch, and the policies that it is due."""
+    """The attempts at one task within one scope run, and the policies that it is due."""
 
     scope_run: ScopeRun
-    role: Role
+    role: h.Role
     task: TaskKey
     retry: Retry | None = None
     timeout: Timeout | None = None
     due_handler: Handler | None = None
     attempts: list[Attempt] = field(default_factory=list)
     handler: TaskRun | None = None
-    """The handler's attempts for this node, if it ran in the same stretch."""
+    """The handler's attempts for this node, if it ran in the same scope run."""
     handled: TaskRun | None = None
     """For a handler, the node's attempts; None if the handler was resumed without them."""
 
@@ -140,68 +120,68 @@ class ScopeRun(Remembers):
     slot: int = 0
     index: int = 0
     task_runs: list[TaskRun] = field(default_factory=list)
-    end: CallEnded | Received | None = None
-    doomed_at: float = math.inf
+    end: h.CallEnded | h.Received | None = None
+    stoppable_at: float = math.inf
     """From this time on, the engine had good reason to stop whatever ran here."""
     culprits: list[Attempt] = field(default_factory=list)
-    """The last attempts whose failure may be the error that this stretch ended with."""
+    """The last attempts whose failure may be the error that this scope run ended with."""
     delegate: Attempt | None = None
     """Whose Command to the parent it ended with. That may have been saved by an earlier call."""
 
     @property
-    def how(self) -> Ending | CallEnding | None:
-        if isinstance(self.end, CallEnded) and self.end.questions:
+    def how(self) -> h.Ending | h.CallEnding | None:
+        if isinstance(self.end, h.CallEnded) and self.end.questions:
             return "paused"
         return self.end.how if self.end else None
 
     @property
-    def error(self) -> ErrorView | None:
+    def error(self) -> h.ErrorView | None:
         return self.end.error if self.end else None
 
     @property
     def value(self) -> Any:
-        if isinstance(self.end, CallEnded):
+        if isinstance(self.end, h.CallEnded):
             return self.end.values
         return self.end.value if self.end else None
 
     @property
     def undisturbed(self) -> bool:
-        return self.doomed_at == math.inf
+        return self.stoppable_at == math.inf
 
     def calm_at(self, time: float) -> bool:
-        return time < self.doomed_at
+        return time < self.stoppable_at
 
 
 @dataclass(slots=True, eq=False)
 class CallView(Remembers):
     """A client's call, with all that happened until the next one."""
 
-    began: CallBegan
+    began: h.CallBegan
     spec: Call | None
-    """None while healing."""
-    before: Snapshot | None
+    """None for the resumes that follow the scripted calls."""
+    before: h.Snapshot | None
     """The thread as the previous call left it."""
     root: ScopeRun = field(init=False)
-    ended: CallEnded | None = None
-    after: Snapshot | None = None
+    ended: h.CallEnded | None = None
+    after: h.Snapshot | None = None
     finished: bool = False
-    """The engine reported the run complete: no error, question or breakpoint."""
+    """The engine reported the run complete: no error, interrupt or breakpoint."""
     attempts: list[Attempt] = field(default_factory=list)
     """At every depth, in order of starting, without the routers of nodes."""
-    struck: list[Struck] = field(default_factory=list)
-    stored: list[Stored] = field(default_factory=list)
-    streamed: list[Streamed] = field(default_factory=list)
-    consulted: list[Consulted] = field(default_factory=list)
-    logged: list[Logged] = field(default_factory=list)
-    store_failed: bool = False
-    cut_at: float = math.inf
-    """When it crashed, was aborted, or lost its store."""
+    struck: list[h.Struck] = field(default_factory=list)
+    stored: list[h.Stored] = field(default_factory=list)
+    streamed: list[h.Streamed] = field(default_factory=list)
+    consulted: list[h.Consulted] = field(default_factory=list)
+    logged: list[h.Logged] = field(default_factory=list)
+    save_failed: bool = False
+    fault_at: float = math.inf
+    """When it crashed, was aborted, or lost its checkpointer."""
 
     @property
-    def how(self) -> CallEnding | None:
+    def how(self) -> h.CallEnding | None:
         return self.ended.how if self.ended else None
 
     @property
     def orderly(self) -> bool:
-        """The engine got to end the call itself, and its store worked."""
-        return self.how in ("returned", "raised", "drained") and not self.store_failed
+        """The engine got to end the call itself, and its checkpointer worked."""
+        return self.how in ("returned", "raised", "drained") and not self.save_failed

@@ -7,10 +7,10 @@ takes three or four features in one order, which the swarm's independent choices
 from collections import Counter
 
 from ...harness.model.suite import Suite
-from ..shared.generators.choices import rolled
+from ..shared.generators.choices import drawn_from
 from . import interrupts, reentry, stops, superstep_ends
 
-# A generator with many variations, few of them telling, gets more of the cases.
+# A generator with many variations, few of them telling, is drawn more often.
 WEIGHTS = {
     superstep_ends.updated_twice: 3,
     superstep_ends.resumed_clash: 10,
@@ -20,8 +20,8 @@ WEIGHTS = {
     superstep_ends.breakpoint_at_a_caller: 4,
     superstep_ends.to_the_parent: 7,
     superstep_ends.cached_again: 1,
-    interrupts.uneven_interviews: 5,
-    interrupts.interrupted_interview: 7,
+    interrupts.uneven_interrupts: 5,
+    interrupts.failure_between_interrupts: 7,
     interrupts.answered_in_part: 2,
     interrupts.at_several_depths: 6,
     interrupts.answered_with_updates: 2,
@@ -31,7 +31,7 @@ WEIGHTS = {
     reentry.remembered_outcomes: 2,
     reentry.outlived_by_a_task: 4,
     reentry.plain_error_resumed: 2,
-    stops.failing_store: 6,
+    stops.failing_checkpointer: 6,
     stops.aborted_below: 1,
     stops.aborted_handlers: 1,
     stops.aborted_while_failing: 4,
@@ -46,7 +46,7 @@ WEIGHTS = {
 SUITE = Suite(
     "collisions",
     "Small graphs in which retries, pauses, tasks and stops meet, judged by every clause",
-    rolled(*Counter(WEIGHTS).elements()),
+    drawn_from(*Counter(WEIGHTS).elements()),
     examples=1500,
     all_clauses=True,
 )

@@ -12,7 +12,7 @@ from ..shared.checks.outcomes import (
     Superstep,
     destinations,
     endings,
-    legible,
+    judgeable,
     plainly_succeeded,
     supersteps_of,
 )
@@ -51,7 +51,7 @@ def drainings(trace: Trace) -> Iterator[Draining]:
             carried = []
         carried = [*carried, *(event for event in call.struck if event.kind == "drain")]
         requests = [event for event in carried if call.ended and event.seq < call.ended.seq]
-        if requests and legible(call):
+        if requests and judgeable(call):
             yield Draining(call, requests)
         if call.how == "crashed":
             carried = []
@@ -69,7 +69,7 @@ def subgraphs_can_stop(trace: Trace) -> bool:
 
 
 def overrun(scope_run: ScopeRun, draining: Draining) -> Attempt | None:
-    """A body that started in a later superstep than one that ended after the request."""
+    """A function that started in a later superstep than one that ended after the request."""
     lasts = [task_run.last for task_run in scope_run.task_runs]
     caught = [a.began.step for a in lasts if a.fate == "succeeded" and draining.caught(a)]
     boundary = min(caught, default=None)

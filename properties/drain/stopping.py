@@ -57,10 +57,8 @@ def retrying(trace: Trace, profile: Profile) -> Iterator[Check]:
             elif draining.caught(attempt):
                 yield from handler_enforced(task_run, profile, "handler")
                 if not task_run.due_handler and ended_freely(task_run.scope_run):
-                    scope_run, expected = (
-                        task_run.scope_run,
-                        f"the error of {task_run.label} is raised",
-                    )
+                    scope_run = task_run.scope_run
+                    expected = f"the error of {task_run.label} is raised"
                     hidden, observed = scope_run.how == "drained", outcome_text(scope_run)
                     yield expect(not hidden, "error-hidden", expected, observed, attempt.stop)
 
@@ -130,7 +128,7 @@ def _resumable(trace: Trace, step: Superstep, later: CallView | None) -> Iterato
 def subgraph(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A drain stops a subgraph between its supersteps, and then the parent, as no failure.
 
-    A subgraph that saves nothing as it goes (no store, or `exit` durability) may finish first.
+    A subgraph that saves nothing as it goes (no checkpointer, or under `exit`) may finish first.
     """
     by_call = {draining.call: draining for draining in drainings(trace)}
     for scope_run in trace.scope_runs:

@@ -1,151 +1,149 @@
-"""Runs that are asked to drain: by the client at any moment, or by one of their own bodies."""
+"""Runs that are asked to drain: by the client at any moment, or by one of their own nodes."""
 
-from ...harness.model.graph import (
-    Ask,
-    Defaults,
-    Drain,
-    Graph,
-    Handler,
-    Nest,
-    Node,
-    Route,
-    Router,
-    Sleep,
-    Spawn,
-    Step,
-    Task,
-)
+from ...harness.model import graph as g
 from ...harness.model.scenario import Anchor, Call, Cut, Scenario, Store
-from ...harness.model.suite import Case, Suite
-from ..shared.generators.choices import Dice, rolled
-from ..shared.generators.parts import any_options, any_store, chain, rescuer, retries, trouble, work
+from ...harness.model.suite import Drawn, Suite
+from ..shared.generators.choices import Choices, drawn_from
+from ..shared.generators.parts import (
+    any_checkpointer,
+    any_options,
+    chain,
+    good_handler,
+    retries,
+    some_failure,
+    work,
+)
 
 
-def _reason(dice: Dice) -> str | None:
-    return dice.maybe(70, dice.text)
+def _reason(draw: Choices) -> str | None:
+    return draw.maybe(70, draw.text)
 
 
-def _request(dice: Dice) -> Drain:
-    return Drain(reason=_reason(dice), times=1)
+def _request(draw: Choices) -> g.Drain:
+    return g.Drain(reason=_reason(draw), times=1)
 
 
-def _busy(dice: Dice, asks: bool) -> tuple[Step, ...]:
-    """A body that takes a while, and `asks` for the drain in the middle of it."""
-    return (*work(dice), *((_request(dice),) * asks), Sleep(ms=100))
+def _busy(draw: Choices, asks: bool) -> tuple[g.Step, ...]:
+    """A function that takes a while, and `asks` for the drain in the middle of it."""
+    return (*work(draw), *((_request(draw),) * asks), g.Sleep(ms=100))
 
 
-def _case(dice: Dice, graph: Graph, cut: Cut | None = None, **options: object) -> Case:
-    store = dice.maybe(85, lambda: any_store(dice)) or (Store() if graph.interrupts() else None)
+def _drawn(draw: Choices, graph: g.Graph, cut: Cut | None = None, **options: object) -> Drawn:
+    needed = Store() if graph.interrupts() else None
+    store = draw.maybe(85, lambda: any_checkpointer(draw)) or needed
     scenario = Scenario(
         graph=graph,
         calls=(Call(cut=cut),),
         store=store,
         heal=store is not None,
-        options=any_options(dice, **options),
-        seed=dice.seed(),
+        options=any_options(draw, **options),
+        seed=draw.seed(),
     )
-    return Case(scenario)
+    return Drawn(scenario)
 
 
-def _during(dice: Dice, label: str) -> Cut:
-    at = Anchor(label=label, delay_ms=dice.one(0, 50))
-    return Cut(kind="drain", at=at, reason=_reason(dice))
+def _during(draw: Choices, label: str) -> Cut:
+    at = Anchor(label=label, delay_ms=draw.one(0, 50))
+    return Cut(kind="drain", at=at, reason=_reason(draw))
 
 
-def at_any_moment(dice: Dice) -> Case:
+def at_any_moment(draw: Choices) -> Drawn:
     """The client drains a small graph at moments drawn from a quiet run of it."""
-    flaky = Node(
-        name="b", steps=(*work(dice), trouble(dice)), retry=retries(dice), handler=rescuer(dice)
-    )
+    steps = (*work(draw), some_failure(draw))
+    flaky = g.Node(name="b", steps=steps, retry=retries(draw), handler=good_handler(draw))
     nodes = (
-        Node(name="a", steps=work(dice), next=("b", "c")),
+        g.Node(name="a", steps=work(draw), next=("b", "c")),
         flaky,
-        Node(name="c", steps=work(dice), router=Router(routes=(Route(to=("d",)),))),
-        Node(name="d", steps=work(dice)),
+        g.Node(name="c", steps=work(draw), router=g.Router(routes=(g.Route(to=("d",)),))),
+        g.Node(name="d", steps=work(draw)),
     )
-    case = _case(dice, Graph(nodes=nodes, entry=("a",)), nested=dice.chance(15))
-    return Case(case.scenario, cuts=("drain",), points=3)
+    drawn = _drawn(draw, g.Graph(nodes=nodes, entry=("a",)), nested=draw.chance(15))
+    return Drawn(drawn.scenario, faults=("drain",), points=3)
 
 
-def along_a_chain(dice: Dice) -> Case:
+def along_a_chain(draw: Choices) -> Drawn:
     """One step of a chain, often the last, is running. A parallel node may ask as well."""
-    names = ("a", "b", "c")[: dice.between(1, 3)]
-    caught, inside = dice.pick(names), dice.chance(50)
-    graph = chain(*(Node(name=n, steps=_busy(dice, inside and n == caught)) for n in names))
-    if dice.chance(40):
-        peer = Node(name="p", steps=_busy(dice, dice.chance(50)))
-        graph = Graph(nodes=(*graph.nodes, peer), entry=("a", "p"))
-    return _case(dice, graph, None if inside else _during(dice, caught))
+    names = ("a", "b", "c")[: draw.between(1, 3)]
+    caught, inside = draw.pick(names), draw.chance(50)
+    graph = chain(*(g.Node(name=n, steps=_busy(draw, inside and n == caught)) for n in names))
+    if draw.chance(40):
+        peer = g.Node(name="p", steps=_busy(draw, draw.chance(50)))
+        graph = g.Graph(nodes=(*graph.nodes, peer), entry=("a", "p"))
+    return _drawn(draw, graph, None if inside else _during(draw, caught))
 
 
-def while_retrying(dice: Dice) -> Case:
+def while_retrying(draw: Choices) -> Drawn:
     """The request comes during a failing attempt, or in the wait after it."""
-    inside = dice.chance(50)
-    handler = dice.maybe(50, lambda: rescuer(dice, "b"))
-    steps = (*_busy(dice, inside), trouble(dice))
-    graph = chain(Node(name="a", steps=steps, retry=retries(dice), handler=handler), Node(name="b"))
-    cut = Cut(kind="drain", at=Anchor(label="a", edge=dice.one("start", "end"), delay_ms=50))
-    return _case(dice, graph, None if inside else cut)
+    inside = draw.chance(50)
+    handler = draw.maybe(50, lambda: good_handler(draw, "b"))
+    steps = (*_busy(draw, inside), some_failure(draw))
+    graph = chain(
+        g.Node(name="a", steps=steps, retry=retries(draw), handler=handler), g.Node(name="b")
+    )
+    cut = Cut(kind="drain", at=Anchor(label="a", edge=draw.one("start", "end"), delay_ms=50))
+    return _drawn(draw, graph, None if inside else cut)
 
 
-def in_a_subgraph(dice: Dice) -> Case:
+def in_a_subgraph(draw: Choices) -> Drawn:
     """The wrapping node has policies that must stay out of it, and may have a sibling."""
-    inside = dice.chance(60)
-    inner = chain(Node(name="x", steps=_busy(dice, inside)), Node(name="y", steps=work(dice)))
-    deep = dice.chance(25)
+    inside = draw.chance(60)
+    inner = chain(g.Node(name="x", steps=_busy(draw, inside)), g.Node(name="y", steps=work(draw)))
+    deep = draw.chance(25)
     if deep:
-        inner = chain(Node(name="m", steps=(Nest(graph=inner),)), Node(name="n"))
-    wrapper = Node(
+        inner = chain(g.Node(name="m", steps=(g.Nest(graph=inner),)), g.Node(name="n"))
+    wrapper = g.Node(
         name="a",
-        steps=(Nest(graph=inner),),
+        steps=(g.Nest(graph=inner),),
         next=("z",),
-        retry=dice.maybe(40, lambda: retries(dice)),
+        retry=draw.maybe(40, lambda: retries(draw)),
     )
-    peers = dice.several(0, 1, lambda: Node(name="p", steps=(Sleep(ms=dice.one(200, 900)),)))
-    graph = Graph(
-        nodes=(wrapper, *peers, Node(name="z")),
+    peers = draw.several(0, 1, lambda: g.Node(name="p", steps=(g.Sleep(ms=draw.one(200, 900)),)))
+    graph = g.Graph(
+        nodes=(wrapper, *peers, g.Node(name="z")),
         entry=("a", *(peer.name for peer in peers)),
-        defaults=Defaults(handler=dice.maybe(50, Handler)),
+        defaults=g.Defaults(handler=draw.maybe(50, g.Handler)),
     )
-    return _case(dice, graph, None if inside else _during(dice, "a|m|x" if deep else "a|x"))
+    return _drawn(draw, graph, None if inside else _during(draw, "a|m|x" if deep else "a|x"))
 
 
-def beforehand(dice: Dice) -> Case:
+def beforehand(draw: Choices) -> Drawn:
     """The control is already draining when a call is made."""
-    graph = chain(Node(name="a", steps=work(dice)), Node(name="b"), Node(name="c"))
-    at = dice.one(Anchor(), Anchor(label="a"))
-    first = Call(cut=Cut(kind="drain", at=at, reason=_reason(dice)))
-    again = dice.several(0, 1, lambda: Call(action="resume", same_control=True))
-    options = any_options(dice)
-    return Case(
+    graph = chain(g.Node(name="a", steps=work(draw)), g.Node(name="b"), g.Node(name="c"))
+    at = draw.one(Anchor(), Anchor(label="a"))
+    first = Call(cut=Cut(kind="drain", at=at, reason=_reason(draw)))
+    again = draw.several(0, 1, lambda: Call(action="resume", same_control=True))
+    options = any_options(draw)
+    return Drawn(
         Scenario(graph=graph, calls=(first, *again), store=Store(), heal=True, options=options)
     )
 
 
-def against_another_stop(dice: Dice) -> Case:
+def against_another_stop(draw: Choices) -> Drawn:
     """The drain meets an interrupt, a breakpoint, the recursion limit or an entrypoint's tasks."""
-    asks, question = Node(name="a", steps=_busy(dice, True)), Ask(text=dice.text())
-    match dice.below(6):
+    asks, ask = g.Node(name="a", steps=_busy(draw, True)), g.Ask(text=draw.text())
+    match draw.below(6):
         case 0:
-            peer = Node(name="p", steps=(*work(dice), question))
-            inner = Node(name="s", steps=(Nest(graph=chain(asks, Node(name="b"))),))
-            nodes = dice.one(chain(asks, Node(name="b")).nodes, (inner,))
-            return _case(dice, Graph(nodes=(*nodes, peer), entry=(nodes[0].name, "p")))
+            peer = g.Node(name="p", steps=(*work(draw), ask))
+            inner = g.Node(name="s", steps=(g.Nest(graph=chain(asks, g.Node(name="b"))),))
+            nodes = draw.one(chain(asks, g.Node(name="b")).nodes, (inner,))
+            return _drawn(draw, g.Graph(nodes=(*nodes, peer), entry=(nodes[0].name, "p")))
         case 1:
-            return _case(dice, chain(Node(name="a", steps=(*asks.steps, question)), Node(name="b")))
+            return _drawn(draw, chain(g.Node(name="a", steps=(*asks.steps, ask)), g.Node(name="b")))
         case 2:
-            return _case(dice, chain(Node(name="o"), asks, Node(name="b")), recursion_limit=2)
+            return _drawn(draw, chain(g.Node(name="o"), asks, g.Node(name="b")), recursion_limit=2)
         case 3:
-            tasks = (Spawn(tasks=(Task(steps=_busy(dice, asking)),)) for asking in (True, False))
-            node = Node(name="a", steps=tuple(tasks))
-            return _case(dice, Graph(nodes=(node,), entry=("a",), entrypoint=True))
-    return _case(dice, chain(asks, Node(name="b", pause_before=True)))
+            tasks = (
+                g.Spawn(tasks=(g.Task(steps=_busy(draw, asking)),)) for asking in (True, False)
+            )
+            node = g.Node(name="a", steps=tuple(tasks))
+            return _drawn(draw, g.Graph(nodes=(node,), entry=("a",), entrypoint=True))
+    return _drawn(draw, chain(asks, g.Node(name="b", pause_before=True)))
 
 
 SUITE = Suite(
     "drain",
     "Graceful shutdown between supersteps, and the resume after it",
-    rolled(
+    drawn_from(
         *(along_a_chain, at_any_moment, while_retrying, in_a_subgraph, beforehand),
         *(against_another_stop, against_another_stop),
     ),

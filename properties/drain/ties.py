@@ -32,7 +32,7 @@ def early(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def _latest_reason(draining: Draining) -> Iterator[Check]:
-    """The graph stops only after its last body has, unless a subgraph stopped before that."""
+    """The graph stops only after its last function has, unless a subgraph stopped before that."""
     call = draining.call
     if call.ended is None or any(attempt.children for attempt in call.attempts):
         return

@@ -9,7 +9,7 @@ from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, TaskRun
 from ..shared.checks.enforcement import handler_enforced, retry_enforced, timeout_enforced
-from ..shared.checks.outcomes import ended_freely, error_text, failed_for_good, legible_task_runs
+from ..shared.checks.outcomes import ended_freely, error_text, failed_for_good, judgeable_task_runs
 
 
 def apply(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -27,7 +27,7 @@ def precedence(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 def _governed(trace: Trace, profile: Profile, judged: Callable[[object], bool]) -> Iterator[Check]:
     """Check each kind of policy that has a default, on nodes whose own setting is `judged`."""
-    for task_run in legible_task_runs(trace, "node"):
+    for task_run in judgeable_task_runs(trace, "node"):
         node, defaults = task_run.first.script, task_run.scope_run.graph.defaults
         if not isinstance(node, Node):
             continue
@@ -52,14 +52,14 @@ def _right_handler(task_run: TaskRun, node: Node, profile: Profile) -> Iterator[
 
 def handler_retry(trace: Trace, profile: Profile) -> Iterator[Check]:
     """The default retry policy covers handlers, a node's own and the default one alike."""
-    for task_run in legible_task_runs(trace, "handler"):
+    for task_run in judgeable_task_runs(trace, "handler"):
         for attempt in task_run.attempts if task_run.retry else ():
             yield from retry_enforced(attempt, profile, "ignored")
 
 
 def handler_timeout(trace: Trace, profile: Profile) -> Iterator[Check]:
     """The default timeout covers handlers: one that is stuck is stopped like any node."""
-    for task_run in legible_task_runs(trace, "handler"):
+    for task_run in judgeable_task_runs(trace, "handler"):
         for attempt in task_run.attempts if task_run.timeout else ():
             yield from timeout_enforced(trace, attempt, "ignored")
 

@@ -17,7 +17,7 @@ from ..shared.checks.outcomes import (
     destinations,
     failed_for_good,
     in_ms,
-    legible_task_runs,
+    judgeable_task_runs,
     logged,
     stopped_for_nothing,
     successors_by_node,
@@ -99,7 +99,7 @@ def same_step(trace: Trace, profile: Profile) -> Iterator[Check]:
 
     An updates stream shows a node's own handler as `__error_handler__<node>`.
     """
-    for task_run in legible_task_runs(trace, "node"):
+    for task_run in judgeable_task_runs(trace, "node"):
         if not task_run.handler:
             continue
         node, handler = task_run.first.began, task_run.handler.last
@@ -141,7 +141,7 @@ def router_failure(trace: Trace, profile: Profile) -> Iterator[Check]:
 def sibling_running(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A handler starts at once, its node's siblings finish, and its writes take the node's place.
 
-    Promptness is judged only with no concurrency limit and a store that answers at once.
+    Promptness is judged only with no concurrency limit and a checkpointer that answers at once.
     """
     store, options = trace.scenario.store, trace.scenario.options
     unhindered = not options.max_concurrency and (store is None or store.instant)
@@ -162,7 +162,7 @@ def sibling_running(trace: Trace, profile: Profile) -> Iterator[Check]:
         for sibling in watched:
             stopped, expected = stopped_for_nothing(sibling), f"{sibling.label} runs to its end"
             yield expect(not stopped, "stopped", expected, "it was cancelled", failed, sibling.stop)
-            yield from _folded_by_name(step.log or [], handler, sibling)
+            yield from _applied_by_name(step.log or [], handler, sibling)
 
 
 def _starts_and_stops(step: Superstep) -> tuple[list[int], list[int]]:
@@ -176,7 +176,7 @@ def _siblings_to_watch(step: Superstep) -> list[Attempt]:
     return [last for last in lasts if not last.began.key or stopped_for_nothing(last)]
 
 
-def _folded_by_name(log: list[str], *pair: Attempt) -> Iterator[Check]:
+def _applied_by_name(log: list[str], *pair: Attempt) -> Iterator[Check]:
     if all(not attempt.began.key and attempt.token in log for attempt in pair):
         first, second = (a.token for a in sorted(pair, key=lambda attempt: attempt.began.node))
         ordered = log.index(first) < log.index(second)

@@ -12,7 +12,7 @@ from ..shared.checks.outcomes import (
     ended_by,
     ended_freely,
     failed_for_good,
-    legible_task_runs,
+    judgeable_task_runs,
     outcome_text,
     passed_over,
     plainly_succeeded,
@@ -22,7 +22,7 @@ from ..shared.checks.retry_rules import due_a_retry
 
 def order(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A node's handler runs once its retries are spent, refused or absent, and not before."""
-    for task_run in legible_task_runs(trace, "node"):
+    for task_run in judgeable_task_runs(trace, "node"):
         if task_run.handler:
             yield from _not_too_soon(task_run, task_run.handler.first, profile)
         yield from handler_enforced(task_run, profile, "skipped")
@@ -44,7 +44,7 @@ def node_error(trace: Trace, profile: Profile) -> Iterator[Check]:
 
     A handler that is resumed by a later call is the business of `handler.resume-error`.
     """
-    for task_run in legible_task_runs(trace, "node"):
+    for task_run in judgeable_task_runs(trace, "node"):
         last = task_run.last
         if not (task_run.handler and broke_down(last)):
             continue
@@ -61,7 +61,7 @@ def absorbs(trace: Trace, profile: Profile) -> Iterator[Check]:
 
     That holds beside parallel siblings, in subgraphs, and for streams as for plain calls.
     """
-    for task_run in legible_task_runs(trace, "node"):
+    for task_run in judgeable_task_runs(trace, "node"):
         scope_run = task_run.scope_run
         if task_run.handler and not task_run.handler.last.went_wrong and ended_freely(scope_run):
             yield expect(
@@ -79,7 +79,7 @@ def interrupt(trace: Trace, profile: Profile) -> Iterator[Check]:
 
     Nor does a drain that passes through a node.
     """
-    for task_run in legible_task_runs(trace, "node"):
+    for task_run in judgeable_task_runs(trace, "node"):
         last = task_run.last
         if task_run.due_handler and last.fate in ("paused", "drained"):
             yield expect(
@@ -94,7 +94,7 @@ def interrupt(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 def throws(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A handler's own error propagates, and the node's own retry policy does not cover it."""
-    for task_run in legible_task_runs(trace, "handler"):
+    for task_run in judgeable_task_runs(trace, "handler"):
         scope_run, first, last = task_run.scope_run, task_run.first, task_run.last
         if task_run.retry is None and first.fate == "failed" and first.following:
             expected = f"one attempt at {task_run.label}, as no default policy is set"

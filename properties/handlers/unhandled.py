@@ -12,7 +12,7 @@ from ..shared.checks.outcomes import (
     ended_freely,
     failed_for_good,
     in_ms,
-    legible,
+    judgeable,
     outcome_text,
     plainly_succeeded,
     supersteps,
@@ -37,14 +37,14 @@ def multiple(trace: Trace, profile: Profile) -> Iterator[Check]:
 def sibling_backoff(trace: Trace, profile: Profile) -> Iterator[Check]:
     """An unhandled failure is raised at once, although a sibling is waiting to retry.
 
-    Judged when no other body is running, and the store answers at once.
+    Judged when no other function is running, and the checkpointer answers at once.
     """
     store = trace.scenario.store
     if not trace.punctual or (store and not store.instant):
         return
     for call in trace.calls:
         root = call.root
-        if not (len(root.culprits) == 1 and root.end and ended_freely(root) and legible(call)):
+        if not (len(root.culprits) == 1 and root.end and ended_freely(root) and judgeable(call)):
             continue
         culprit = root.culprits[0]
         failure = culprit.stop

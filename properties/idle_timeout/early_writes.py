@@ -1,4 +1,4 @@
-"""Writes that a body makes in the middle of an attempt, ahead of the update that it returns."""
+"""Writes that a function makes in the middle of an attempt, ahead of the update that it returns."""
 
 from collections.abc import Iterator
 

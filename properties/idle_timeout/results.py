@@ -1,4 +1,4 @@
-"""What a timeout leaves behind: its error, the attempt's writes, and the abandoned body."""
+"""What a timeout leaves behind: its error, the attempt's writes, and the abandoned function."""
 
 import math
 from collections.abc import Iterator
@@ -30,6 +30,7 @@ from ..shared.checks.deadlines import (
     timing,
 )
 from ..shared.checks.retry_rules import MAX_JITTER, backoff
+from ..shared.checks.supersteps import strings_in
 from .firing import timed_nodes
 
 
@@ -59,7 +60,7 @@ def discard_writes(trace: Trace, profile: Profile) -> Iterator[Check]:
     listening = "custom" in trace.scenario.options.stream
     for attempt in lost:
         early = [signal.value for signal in attempt.signals if signal.kind == "write"]
-        returned = list(_strings(attempt.ended.writes)) if attempt.ended else []
+        returned = list(strings_in(attempt.ended.writes)) if attempt.ended else []
         for kind, values in (("early-write", early), ("late-write", returned)):
             # A message's role and id are no more this attempt's than any other's.
             for value in (value for value in values if value.endswith(attempt.token)):
@@ -75,7 +76,7 @@ def discard_writes(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def body(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """A timed-out body is told to stop, and its retry does not wait for it to do so."""
+    """A timed-out function is told to stop, and its retry does not wait for it to do so."""
     if not trace.punctual or trace.scenario.options.max_concurrency:
         return
     for attempt in timed_nodes(trace):
@@ -91,16 +92,16 @@ def body(trace: Trace, profile: Profile) -> Iterator[Check]:
         jitter = 0 if retry.jitter is False else MAX_JITTER
         due = told.at + backoff(retry, attempt.number) + jitter + TIE
         if ended and ended.at > due:
-            expected = f"the retry of {attempt.label} starts while the old body winds down"
+            expected = f"the retry of {attempt.label} starts while the old function winds down"
             yield expect(began.at < ended.at, "awaited", expected, "it waited", told, began)
         elif ended:
             yield HELD
 
 
 def body_ran(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """A NodeTimeoutError ends an attempt that ran: none comes before a timed body has begun.
+    """A NodeTimeoutError ends an attempt that ran: none comes before a timed function has begun.
 
-    A limit may pass while its body waits for a slot or for a blocked thread, so such runs are
+    A limit may pass while its function waits for a slot or for a blocked thread, so such runs are
     not judged.
     """
     if not trace.punctual or trace.scenario.options.max_concurrency:
@@ -116,12 +117,12 @@ def body_ran(trace: Trace, profile: Profile) -> Iterator[Check]:
         error = event.error if isinstance(event, Began | Received | CallEnded) else None
         if error and any(part.timeout for part in unbundled(error)):
             ran = first is not None and first.began.seq < event.seq
-            yield expect(ran, "never-ran", "a timed body has begun", error.message, event)
+            yield expect(ran, "never-ran", "a timed function has begun", error.message, event)
             return
 
 
 def _error_after(attempt: Attempt) -> tuple[ErrorView | None, Moment | None]:
-    """The error that a series' last attempt was turned into, and the event that carries it."""
+    """The error that a task run's last attempt was turned into, and the event that carries it."""
     task_run = attempt.task_run
     if attempt.following:
         return None, None
@@ -178,17 +179,9 @@ def _sightings(trace: Trace) -> tuple[dict[str, Moment], dict[str, Moment]]:
                 found, value = chunks if event.mode == "custom" else state, event.chunk
             case _:
                 continue
-        for text in _strings(value):
+        for text in strings_in(value):
             found.setdefault(text, event)
     return state, chunks
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in (*value, *value.values()) if isinstance(value, dict) else value:
-            yield from _strings(item)
 
 
 CLAUSES = (

@@ -1,4 +1,4 @@
-"""What the store must hold, and by when."""
+"""What the checkpointer must hold, and by when."""
 
 from collections.abc import Iterator
 
@@ -8,12 +8,12 @@ from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, CallView
 from ..shared.checks.callers import specified_log, tampered_threads
-from ..shared.checks.saving import receipts
+from ..shared.checks.saving import saved_writes
 
 
-def store_matches_result(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """`get_state` agrees with what the call returned: the same state, the same open questions, and
-    work left exactly if the run is not finished."""
+def state_matches_result(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """`get_state` agrees with what the call returned: the same state, the same pending interrupts,
+    and work left exactly if the run is not finished."""
     for call in trace.calls:
         ended, after = call.ended, call.after
         if not (ended and after) or after.error or not call.orderly or ended.how != "returned":
@@ -23,8 +23,8 @@ def store_matches_result(trace: Trace, profile: Profile) -> Iterator[Check]:
         yield expect(
             after.questions == ended.questions or not (call.finished or ended.questions),
             "question-missing" if set(ended.questions) - set(after.questions) else "question-extra",
-            f"the open questions are {list(ended.questions)}, as returned",
-            f"the store has {list(after.questions)}",
+            f"the pending interrupts are {list(ended.questions)}, as returned",
+            f"the checkpointer has {list(after.questions)}",
             ended,
             after,
         )
@@ -35,19 +35,19 @@ def store_matches_result(trace: Trace, profile: Profile) -> Iterator[Check]:
             yield expect(not after.next, "work-left", "nothing is next", observed, ended, after)
         if call.finished and ended.values is not None:
             returned, stored = (specified_log(trace, each) for each in (ended.values, after.values))
-            observed = f"the store has {stored}"
+            observed = f"the checkpointer has {stored}"
             yield expect(returned == stored, "state", f"{returned}", observed, ended, after)
 
 
-def store_failure_is_reported(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """If a store write fails, somebody is told: the call raises, or a handler gets the error."""
+def save_failure_is_reported(trace: Trace, profile: Profile) -> Iterator[Check]:
+    """A checkpointer's failed write is reported: the call raises, or a handler gets the error."""
     for call in trace.calls:
         failed = next((event for event in call.stored if event.phase == "failed"), None)
         if failed and call.how in ("returned", "drained", "raised"):
             yield expect(
                 call.how == "raised" or any(e.injected == "store" for e in _errors_shown(call)),
                 "silent-in-subgraph" if failed.namespace else f"silent-when-{_ending(call)}",
-                "the store's error is raised",
+                "the checkpointer's error is raised",
                 f"the call {call.root.how} as if all was saved",
                 failed,
                 call.ended,
@@ -81,7 +81,7 @@ def _survives(kind: str, reader: Attempt, call: CallView, cause: Moment | None) 
     if call.after and call.after.error is None:
         stored = set(call.after.values.get("log", ()))
         missing = [token for token in _steps_read(reader) if token not in stored]
-        expected = f"what {reader.label} read is in the store"
+        expected = f"what {reader.label} read is saved"
         yield expect(
             not missing, kind, expected, f"{missing} is not", reader.began, cause, call.after
         )
@@ -108,14 +108,14 @@ def _saved_by_the_end(trace: Trace, call: CallView) -> Iterator[Check]:
 
 
 def sync_durability(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """Under `sync`, the store has acknowledged each superstep before the next one starts, and
-    everything by the end of the call."""
+    """Under `sync`, the checkpointer has acknowledged each superstep before the next one starts,
+    and everything by the end of the call."""
     for call in _calls_under(trace, "sync"):
         yield from _saved_by_the_end(trace, call)
         for attempt in call.attempts:
             began = attempt.began
             if began.role == "node" and began.key is None and not trace.scenario.graph.entrypoint:
-                saved = receipts(trace).by_token
+                saved = saved_writes(trace).by_token
                 early = [
                     t for t in _steps_read(attempt) if t not in saved or saved[t].seq > began.seq
                 ]
@@ -128,7 +128,7 @@ def async_durability(trace: Trace, profile: Profile) -> Iterator[Check]:
     """Under `async`, the default, supersteps are saved while the run goes on, and everything by
     the end of the call.
 
-    With a store that answers at once, a crash loses nothing that a node had read some time before.
+    With a checkpointer that answers at once, a crash loses nothing that a node had read earlier.
     """
     for call in _calls_under(trace, "async", None):
         yield from _saved_by_the_end(trace, call)
@@ -148,8 +148,8 @@ def exit_durability(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 CLAUSES = (
-    Clause("store.matches-result", EVERY_SUITE, "invariant", store_matches_result, ("work-left",)),
-    Clause("store.failure-reported", EVERY_SUITE, "invariant", store_failure_is_reported),
+    Clause("store.matches-result", EVERY_SUITE, "invariant", state_matches_result, ("work-left",)),
+    Clause("store.failure-reported", EVERY_SUITE, "invariant", save_failure_is_reported),
     Clause("durability.sync", EVERY_SUITE, "invariant", sync_durability),
     Clause("durability.async", EVERY_SUITE, "invariant", async_durability),
     Clause("durability.exit", EVERY_SUITE, "invariant", exit_durability),

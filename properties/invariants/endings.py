@@ -11,7 +11,7 @@ from ...harness.model.profile import Profile
 from ...harness.model.scenario import HEALING_CALLS, Scenario
 from ...harness.model.trace import Trace
 from ...harness.model.views import VALID_FORMS, CallView
-from ..shared.checks.outcomes import stopped_for_nothing
+from ..shared.checks.outcomes import error_text, stopped_for_nothing
 
 _HARMLESS_KEYS = {"tally", "echo", "votes", "loose", "brittle"}
 _CLASHING_KEYS = {"note", "private", "scratch"}
@@ -41,15 +41,15 @@ def failures_surface(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def no_invented_errors(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """A valid graph, used correctly, raises only its own errors and its store's: none that the
-    engine made up, and none left over from an earlier call."""
+    """A valid graph, used correctly, raises only its own errors and its checkpointer's: none that
+    the engine made up, and none left over from an earlier call."""
     if _misuses_the_engine(trace.scenario):
         return
     if trace.rejected:
         stranded = any(map(_has_a_stranded_node, trace.scenario.graph.all_graphs()))
         if trace.rejected.stage == "build" and not stranded:
             error = trace.rejected.error
-            yield violation("build", "the graph compiles", _quoted(error), trace.rejected)
+            yield violation("build", "the graph compiles", error_text(error), trace.rejected)
         return
     # An engine may refuse a Command's update, at once or when it next reads the thread.
     for call in takewhile(lambda call: call.began.action != "update", trace.calls):
@@ -62,7 +62,7 @@ def no_invented_errors(trace: Trace, profile: Profile) -> Iterator[Check]:
         for error, moment in strange[:1]:
             kind = "stale" if error.injected else error.type
             yield violation(
-                kind, "only errors that this call's code raised", _quoted(error), moment
+                kind, "only errors that this call's code raised", error_text(error), moment
             )
         yield HELD
 
@@ -73,10 +73,6 @@ def _has_a_stranded_node(graph: Graph) -> bool:
     reached.update(name for node in graph.nodes for name in node.next if name != node.name)
     reached.update(name for route in graph.routes() for name in targets(route))
     return any(node.name not in reached for node in graph.nodes)
-
-
-def _quoted(error: ErrorView) -> str:
-    return f"{error.type}: {error.message}"
 
 
 def _errors_met(call: CallView) -> Iterator[tuple[ErrorView, Moment]]:
@@ -103,7 +99,7 @@ def _explained(trace: Trace, call: CallView, error: ErrorView) -> bool:
 
 
 def _is_a_side_effect(call: CallView, bundle: ErrorView, error: ErrorView) -> bool:
-    """What a body threw when it was told to stop, bundled with the failure that stopped it."""
+    """What a function threw when it was told to stop, bundled with the failure that stopped it."""
     stopped = any(a.ended and a.ended.how == "cancelled" for a in call.attempts)
     cause = any(part.injected or part.timeout for part in unbundled(bundle))
     return error.type == "AbortError" and stopped and cause
@@ -152,7 +148,7 @@ def _has_a_doubtful_timeout(scenario: Scenario) -> bool:
 
 
 def runs_end(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """No call hangs unless a body does, and once outside faults stop, resuming ends the run."""
+    """No call hangs unless a function does, and once outside faults stop, resuming ends the run."""
     if not trace.calls:
         return
     last = trace.calls[-1]
@@ -163,18 +159,18 @@ def runs_end(trace: Trace, profile: Profile) -> Iterator[Check]:
             limited = "-under-concurrency-limit" if trace.scenario.options.max_concurrency else ""
             yield violation(f"hangs{limited}", "the call ends", str(last.ended.reason), last.ended)
         return
-    healing = [call for call in trace.calls if call.spec is None]
-    # Each resume renews the retries, so a body that always fails and then pauses goes on for ever.
-    failing = any(a.went_wrong and a.following for call in healing for a in call.attempts)
+    resumes = [call for call in trace.calls if call.spec is None]
+    # Each resume renews the retries, so a node that always fails and then pauses never ends.
+    failing = any(a.went_wrong and a.following for call in resumes for a in call.attempts)
     gave_up = (
-        len(healing) == HEALING_CALLS or last.how == "raised" or (failing and not last.finished)
+        len(resumes) == HEALING_CALLS or last.how == "raised" or (failing and not last.finished)
     )
-    if healing and not gave_up:
+    if resumes and not gave_up:
         yield expect(
             last.finished,
             "never-finishes",
             "resuming finishes the run",
-            f"after {len(healing)} resumes it makes no more progress",
+            f"after {len(resumes)} resumes it makes no more progress",
             last.ended,
         )
 

@@ -1,4 +1,4 @@
-"""Every question reaches the caller, and every answer its own question."""
+"""Every interrupt reaches the caller, and every answer its own interrupt."""
 
 import json
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from ..shared.checks.callers import (
 
 
 def _shares_a_tool_node(attempt: Attempt) -> bool:
-    """Parallel tools may put their questions one at a time."""
+    """Parallel tools may raise their interrupts one at a time."""
     scope_runs = (each.task_run.scope_run for each in (attempt, *ancestors(attempt)))
     return any(
         scope_run.kind == "tools" and len(scope_run.task_runs) > 1 for scope_run in scope_runs
@@ -27,8 +27,8 @@ def _shares_a_tool_node(attempt: Attempt) -> bool:
 
 
 def pauses_reach_the_caller(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """A call that ends without an error reports every question that paused a body, and none that
-    has had its answer.
+    """A call that ends without an error reports every interrupt that paused a function, and none
+    that has had its answer.
 
     A drain that comes up from a subgraph may end the call first. The resume then asks again.
     """
@@ -40,7 +40,7 @@ def pauses_reach_the_caller(trace: Trace, profile: Profile) -> Iterator[Check]:
             continue
         latest = {ask.question: (attempt, ask) for attempt, ask in asks_in(call)}
         reported = set(ended.questions)
-        observed = f"the call {ended.how} with the questions {list(ended.questions)}"
+        observed = f"the call {ended.how} with the interrupts {list(ended.questions)}"
         for question, (attempt, ask) in latest.items():
             if not ask.answered and stays_paused(attempt):
                 yield expect(
@@ -57,7 +57,7 @@ def pauses_reach_the_caller(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def _deliveries(trace: Trace) -> Iterator[tuple[Asked, list[CallBegan], bool]]:
-    """Each answer that a body got, the calls that had sent it, and whether it was its own."""
+    """Each answer that a function got, the calls that had sent it, and whether it was its own."""
     if tampered_threads(trace):
         return
     given: set[tuple[str, str, str]] = set()
@@ -83,7 +83,7 @@ def _is_from_a_repeat(senders: list[CallBegan]) -> bool:
 
 
 def own_answer(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """`interrupt` returns only a value that the client gave for that very question, unchanged."""
+    """`interrupt` returns only a value that the client gave for that very interrupt, unchanged."""
     used: set[str] = set()
     for ask, senders, own in _deliveries(trace):
         if own:
@@ -102,10 +102,10 @@ def own_answer(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def duplicate_resume(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """Sending an answer a second time, by its interrupt id, answers no other question.
+    """Sending an answer a second time, by its interrupt id, answers no other interrupt.
 
-    In LangGraph an interrupt id names a task and not a question, so there it answers that task's
-    next question.
+    In LangGraph an interrupt id names a task and not one interrupt, so there it answers that task's
+    next interrupt.
     """
     if not any(call.began.action == "repeat" and call.began.answers for call in trace.calls):
         return
@@ -120,7 +120,7 @@ def duplicate_resume(trace: Trace, profile: Profile) -> Iterator[Check]:
             if _exact(answer) == _exact(ask.answer)
         }
         if not own and profile.repeated_answer_moves_on and tasks[ask.question] in addressed:
-            yield Dialect("an answer that is sent again goes to its task's next question", ask.seq)
+            yield Dialect("an answer that is sent again goes to its task's next interrupt", ask.seq)
         else:
             expected = f"{ask.question} waits for its own answer"
             yield expect(own, "reused", expected, f"it got {ask.answer!r}", senders[-1], ask)
@@ -133,7 +133,7 @@ def _task_of(asker: Attempt) -> TaskKey:
 
 
 def answers_are_kept(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """A body that pauses at a later question still has its earlier answers when it runs again."""
+    """A function that pauses at a later interrupt keeps its earlier answers for its next run."""
     if trace.scenario.store is None or tampered_threads(trace):
         return
     settled: dict[tuple[str, str], tuple[Attempt, Asked]] = {}

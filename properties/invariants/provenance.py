@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 
 from ...harness.model.clause import EVERY_SUITE, HELD, Check, Clause, Violation, violation
 from ...harness.model.graph import Graph, Node
-from ...harness.model.history import Role, token_number
+from ...harness.model.history import Role
 from ...harness.model.memo import once
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt
 from ..shared.checks.callers import was_retried
-from .work_done import ENTRY_STEP, Page, Standing, TaskName, Work, results_of, standings
+from ..shared.checks.supersteps import author
+from .work_done import ENTRY_STEP, StepWork, TaskName, Work, WorkAt, results_of, work_over_time
 
 
 def writes_apply_once(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -23,62 +24,58 @@ def writes_apply_once(trace: Trace, profile: Profile) -> Iterator[Check]:
     Every invocation appends its own token to a list, so a lost, repeated or leaked write shows
     directly in what later nodes read.
     """
-    for standing in standings(trace):
-        log = _log_at(standing)
+    for point in work_over_time(trace):
+        log = _log_at(point)
         if log is not None:
-            yield _verdict(trace, standing, _audit(trace, standing, log))
+            yield _verdict(trace, point, _audit(trace, point, log))
 
 
-def _log_at(standing: Standing) -> list[str] | None:
-    if attempt := standing.attempt:
+def _log_at(point: WorkAt) -> list[str] | None:
+    if attempt := point.attempt:
         reads_state = attempt.began.key is None and attempt.began.role != "router"
         return attempt.began.seen.get("log", []) if reads_state else None
-    if not standing.finished or standing.scope_run.value is None:
+    if not point.finished or point.scope_run.value is None:
         return None
-    log: list[str] = standing.scope_run.value.get("log", [])
+    log: list[str] = point.scope_run.value.get("log", [])
     return log
 
 
-def _audit(trace: Trace, standing: Standing, log: list[str]) -> Violation | None:
-    ledger, reader = standing.ledger, standing.attempt
+def _audit(trace: Trace, point: WorkAt, log: list[str]) -> Violation | None:
+    done, reader = point.done, point.attempt
     who = f"{reader.label} read" if reader else "the result holds"
     left = Counter(log)
     for token, count in left.items():
         if count > 1:
-            kind = "twice" if _writer(trace, token) else "input-twice"
-            return violation(kind, f"{token} once", f"{who} {log}", standing.moment)
-    works = ledger.telling_before(reader.began.step if reader else math.inf)
+            kind = "twice" if author(trace, token) else "input-twice"
+            return violation(kind, f"{token} once", f"{who} {log}", point.moment)
+    works = done.relevant_before(reader.began.step if reader else math.inf)
     # An entrypoint that never finished has returned nothing, its input included.
-    for token in ledger.certain if log or all(work.winners for work in works) else ():
+    for token in done.certain if log or all(work.winners for work in works) else ():
         if not left.pop(token, 0):
-            return violation("input-lost", f"{token} kept", f"{who} {log}", standing.moment)
+            return violation("input-lost", f"{token} kept", f"{who} {log}", point.moment)
     for work in works:
         tokens = work.tokens
         if not tokens and not work.winners:
             return None  # unfinished work is for `run.no-skipped-work` to report
         if tokens and not any(left.pop(token, 0) for token in reversed(tokens)):
-            events = (work.winners[-1].ended, standing.moment)
+            events = (work.winners[-1].ended, point.moment)
             return violation("lost", f"{tokens[-1]} applied", f"{who} {log}", *events)
         for attempt in work.half_done:
             left.pop(attempt.token, 0)
-    possible = set(ledger.possible)
+    possible = set(done.possible)
     stray = next((token for token in left if token not in possible), None)
     if stray is None:
         return None
-    writer = _writer(trace, stray)
+    writer = author(trace, stray)
     stop = writer.stop if writer else None
-    return violation("leaked", f"no trace of {stray}", f"{who} {log}", stop, standing.moment)
+    return violation("leaked", f"no trace of {stray}", f"{who} {log}", stop, point.moment)
 
 
-def _writer(trace: Trace, token: str) -> Attempt | None:
-    return trace.by_id.get(token_number(token) or 0)
-
-
-def _verdict(trace: Trace, standing: Standing, found: Violation | None) -> Check:
+def _verdict(trace: Trace, point: WorkAt, found: Violation | None) -> Check:
     """Below a caller that was retried, any symptom has one cause: two goes were mixed up."""
     if found is None:
         return HELD
-    parent = standing.scope_run.parent
+    parent = point.scope_run.parent
     return replace(found, kind="under-retry") if parent and was_retried(trace, parent) else found
 
 
@@ -108,7 +105,7 @@ def _routed_too_late(attempt: Attempt) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class _Course:
-    """How a graph got past one page of its ledger."""
+    """How a graph got past one superstep of its work."""
 
     triggers: _Triggers
     arrived: tuple[frozenset[str], ...]
@@ -119,38 +116,39 @@ class _Course:
     """With what called for each: the latest, and those before it that were not in order."""
 
 
-def _courses(trace: Trace) -> dict[Page, _Course]:
+def _courses(trace: Trace) -> dict[StepWork, _Course]:
     """Filled in as they are needed, so that no resume goes through earlier supersteps again."""
     return {}
 
 
-def _course(trace: Trace, standing: Standing) -> _Course:
-    graph, ledger, known = standing.scope_run.graph, standing.ledger, once(_courses, trace)
-    page, unread = ledger.last, []
-    while page and page not in known:
-        unread.append(page)
-        page = page.previous
-    if page:
-        course = known[page]
+def _course(trace: Trace, point: WorkAt) -> _Course:
+    graph, done, known = point.scope_run.graph, point.done, once(_courses, trace)
+    step_work, unread = done.last, []
+    while step_work and step_work not in known:
+        unread.append(step_work)
+        step_work = step_work.previous
+    if step_work:
+        course = known[step_work]
     else:
         triggers = _Triggers({(name, None) for name in graph.entry})
-        # A join keeps its arrivals from earlier turns, which this ledger does not know.
-        course = _Course(triggers, (frozenset(),) * len(graph.joins), ledger.first_turn)
-    for page in reversed(unread):
-        course = known[page] = _past(page, course, graph)
+        # A join keeps its arrivals from earlier turns, which this turn's work does not show.
+        course = _Course(triggers, (frozenset(),) * len(graph.joins), done.first_turn)
+    for step_work in reversed(unread):
+        course = known[step_work] = _past(step_work, course, graph)
     return course
 
 
-def _past(page: Page, course: _Course, graph: Graph) -> _Course:
+def _past(step_work: StepWork, course: _Course, graph: Graph) -> _Course:
     entry, supersteps, before = course.entry, course.supersteps, course.triggers
-    if page.step == ENTRY_STEP:
-        entry, triggers = page.tasks, _Triggers({*before.due}, {*before.allowed}, before.cut_short)
+    if step_work.step == ENTRY_STEP:
+        entry = step_work.tasks
+        triggers = _Triggers({*before.due}, {*before.allowed}, before.cut_short)
     else:
         sound = supersteps and _in_order(*supersteps[-1])
-        supersteps = (*(supersteps[:-1] if sound else supersteps), (before, page.tasks))
+        supersteps = (*(supersteps[:-1] if sound else supersteps), (before, step_work.tasks))
         triggers = _Triggers()
     finished, joins_are_known = set(), course.joins_are_known
-    for work in page.tasks.values():
+    for work in step_work.tasks.values():
         for winner in work.winners[-1:]:
             triggers.due |= _triggered_by(winner, graph)
             triggers.cut_short |= _routed_too_late(winner)
@@ -178,26 +176,26 @@ def _in_order(triggers: _Triggers, tasks: dict[TaskName, Work]) -> bool:
 def no_skipped_work(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A graph neither moves on nor reports success until every triggered task has finished, by its
     own result or by its handler's. A concurrency limit only makes a task wait."""
-    for standing in standings(trace):
-        if standing.attempt:
+    for point in work_over_time(trace):
+        if point.attempt:
             continue
-        last = standing.ledger.last
-        if queued := _left_queued(trace, standing):
+        last = point.done.last
+        if queued := _left_queued(trace, point):
             yield queued
-        elif standing.finished or (last and last.previous):
-            yield _verdict(trace, standing, _skipped(standing, _course(trace, standing)))
+        elif point.finished or (last and last.previous):
+            yield _verdict(trace, point, _skipped(point, _course(trace, point)))
 
 
-def _left_queued(trace: Trace, standing: Standing) -> Violation | None:
+def _left_queued(trace: Trace, point: WorkAt) -> Violation | None:
     """The graph returned from a superstep that had filled its slots and had tasks still waiting."""
-    limit, scope_run = trace.scenario.options.max_concurrency, standing.scope_run
+    limit, scope_run = trace.scenario.options.max_concurrency, point.scope_run
     if not (limit and scope_run.task_runs and scope_run.how == "returned"):
         return None
     last = scope_run.task_runs[-1].task[1]
     ran = {
         (s.first.began.node, s.first.began.key) for s in scope_run.task_runs if s.task[1] == last
     }
-    supersteps = _course(trace, standing).supersteps
+    supersteps = _course(trace, point).supersteps
     if len(ran) < limit or not supersteps:
         return None
     triggers, tasks = supersteps[-1]
@@ -207,15 +205,15 @@ def _left_queued(trace: Trace, standing: Standing) -> Violation | None:
     if not waiting or triggers.cut_short:
         return None
     expected = f"{min(node for node, _ in waiting)} runs once a slot is free"
-    found = violation("left-queued", expected, "its graph returned without it", standing.moment)
+    found = violation("left-queued", expected, "its graph returned without it", point.moment)
     return replace(found, eclipses=True)
 
 
-def _skipped(standing: Standing, course: _Course) -> Violation | None:
-    end = standing.moment
-    went_on = "the run reported success" if standing.finished else "the next superstep began"
+def _skipped(point: WorkAt, course: _Course) -> Violation | None:
+    end = point.moment
+    went_on = "the run reported success" if point.finished else "the next superstep began"
     supersteps = [(_Triggers(), course.entry), *course.supersteps, (course.triggers, {})]
-    for triggers, tasks in supersteps if standing.finished else supersteps[:-2]:
+    for triggers, tasks in supersteps if point.finished else supersteps[:-2]:
         for node, _ in sorted(triggers.due - set(tasks), key=str):
             kind = "router-unfinished" if triggers.cut_short else "never-started"
             return violation(kind, f"{node} runs", f"{went_on} without it", end)
@@ -243,15 +241,15 @@ def _last_seen(attempt: Attempt) -> str:
 def no_extra_work(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A node starts only if an edge, a route, a Send or a full join of the superstep before calls
     for it."""
-    for standing in standings(trace):
-        if standing.attempt is None and (last := standing.ledger.last):
-            yield _verdict(trace, standing, _extra(trace, standing, last))
+    for point in work_over_time(trace):
+        if point.attempt is None and (last := point.done.last):
+            yield _verdict(trace, point, _extra(trace, point, last))
 
 
-def _extra(trace: Trace, standing: Standing, last: Page) -> Violation | None:
-    if any(not work.winners for work in standing.ledger.telling_before(last.step)):
+def _extra(trace: Trace, point: WorkAt, last: StepWork) -> Violation | None:
+    if any(not work.winners for work in point.done.relevant_before(last.step)):
         return None  # unfinished work is for `run.no-skipped-work` to report
-    for triggers, tasks in _course(trace, standing).supersteps:
+    for triggers, tasks in _course(trace, point).supersteps:
         for name, work in tasks.items():
             if name not in triggers.due and name not in triggers.allowed:
                 due = sorted(node for node, _ in triggers.due)
@@ -276,6 +274,6 @@ CLAUSES = (
 
 
 def went_astray(twin: Trace, profile: Profile) -> bool:
-    """A twin that lost or skipped work is no standard. Its own invariant reports that elsewhere."""
+    """A comparison run that lost or skipped work is no standard. That is reported elsewhere."""
     checks = (check for clause in CLAUSES for check in clause.judge(twin, profile))
     return any(isinstance(check, Violation) for check in checks)

@@ -18,8 +18,9 @@ def _saved(trace: Trace, attempt: Attempt) -> Moment | None:
 def saved_nodes(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A node whose result was saved does not run again.
 
-    A result is saved once the store has acknowledged it and the checkpoint that it belongs to, or
-    once the call has paused or drained in good order. A caller's retry may start a subgraph afresh.
+    A result is saved once the checkpointer has acknowledged it and the checkpoint that it belongs
+    to, or once the call has paused or drained in good order. A caller's retry may start a subgraph
+    afresh.
     """
     for finished in finished_attempts(trace, "node", "router"):
         attempt = finished.attempt

@@ -71,8 +71,8 @@ def options_are_neutral(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def faults_leave_no_mark(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """A run that is resumed to its end after crashes, aborts, drains or store failures has the
-    final state of a run without them."""
+    """A run that is resumed to its end after crashes, aborts, drains or checkpointer failures has
+    the final state of a run without them."""
     twin = trace.scenario.twin
     struck = any(cut.id is None for call in trace.calls for cut in call.struck)
     if twin and twin.calm and struck and twin.options == trace.scenario.options:

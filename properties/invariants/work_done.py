@@ -1,4 +1,4 @@
-"""Which work stands in each graph at each moment of a history.
+"""Which work counts in each graph at each moment of a history.
 
 A crash may lose supersteps, which then run again and may go another way. One local rule sorts
 that out: work that starts in a superstep voids all later supersteps of its graph, and a node's
@@ -13,11 +13,12 @@ from dataclasses import dataclass, replace
 
 from ...harness.model.fates import delegate_of
 from ...harness.model.graph import START
-from ...harness.model.history import Ended, Moment, token_label, token_number
+from ...harness.model.history import Ended, Moment, token_label
 from ...harness.model.memo import once
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, CallView, ScopeRun, TaskKey
 from ..shared.checks.callers import ancestors, has_rival_commands, tampered_threads
+from ..shared.checks.supersteps import author, caching, finished
 
 TaskName = tuple[str, str | None]
 """A node, and the key of the Send that started it."""
@@ -64,114 +65,114 @@ def results_of(attempt: Attempt) -> Iterator[Ended]:
 
 
 def _delivered(attempt: Attempt) -> bool:
-    # An engine may keep the result of a body that outlived a sibling's failure.
+    # An engine may keep the result of a function that outlived a sibling's failure.
     outlived = attempt.fate == "cancelled" and attempt.ended and attempt.ended.how == "returned"
     return attempt.fate == "succeeded" or bool(outlived)
 
 
 @dataclass(slots=True, eq=False)
-class Page:
-    """One superstep's work. Ledgers share their pages, so each is sealed before it is read."""
+class StepWork:
+    """One superstep's work. Several `WorkDone` share it, so it is sealed before it is read."""
 
     step: int
     tasks: dict[TaskName, Work]
-    previous: Page | None
-    telling: tuple[Work, ...] | None = None
+    previous: StepWork | None
+    relevant: tuple[Work, ...] | None = None
     """Once sealed: the work so far, less what finished and can have left no token."""
 
     def seal(self) -> None:
-        if self.telling is None:
+        if self.relevant is None:
             own = (w for w in self.tasks.values() if w.tokens or w.half_done or not w.winners)
-            self.telling = ((self.previous and self.previous.telling) or ()) + tuple(own)
+            self.relevant = ((self.previous and self.previous.relevant) or ()) + tuple(own)
 
 
 @dataclass(frozen=True, slots=True)
-class Ledger:
-    """The standing work of one graph in its current turn."""
+class WorkDone:
+    """The work that counts in one graph's current turn."""
 
-    last: Page | None = None
+    last: StepWork | None = None
     certain: tuple[str, ...] = ()
     """Tokens from the client and from earlier turns that the log must hold."""
     possible: tuple[str, ...] = ()
     first_turn: bool = True
 
-    def with_attempt(self, attempt: Attempt) -> Ledger:
+    def with_attempt(self, attempt: Attempt) -> WorkDone:
         began = attempt.began
-        page = self._open_page(ENTRY_STEP if began.node == START else began.step)
+        step_work = self._open_step(ENTRY_STEP if began.node == START else began.step)
         name = (began.node, began.key)
-        work = page.tasks.get(name, _NO_WORK)
+        work = step_work.tasks.get(name, _NO_WORK)
         if began.role == "handler":
-            page.tasks[name] = Work(work.nodes, (*work.handlers, attempt))
+            step_work.tasks[name] = Work(work.nodes, (*work.handlers, attempt))
         else:
-            page.tasks[name] = Work((*work.nodes, attempt))
-        if page is self.last:
+            step_work.tasks[name] = Work((*work.nodes, attempt))
+        if step_work is self.last:
             return self
-        return Ledger(page, self.certain, self.possible, self.first_turn)
+        return WorkDone(step_work, self.certain, self.possible, self.first_turn)
 
-    def telling_before(self, step: float) -> tuple[Work, ...]:
-        page = self._last_before(step)
-        return (page and page.telling) or ()
+    def relevant_before(self, step: float) -> tuple[Work, ...]:
+        step_work = self._last_before(step)
+        return (step_work and step_work.relevant) or ()
 
-    def _open_page(self, step: int) -> Page:
-        page = self._last_before(step + 1)
-        if page and page.step == step:
-            return page if page.telling is None else Page(step, dict(page.tasks), page.previous)
-        if page:
-            page.seal()
-        return Page(step, {}, page)
+    def _open_step(self, step: int) -> StepWork:
+        step_work = self._last_before(step + 1)
+        if step_work and step_work.step == step:
+            if step_work.relevant is None:
+                return step_work
+            return StepWork(step, dict(step_work.tasks), step_work.previous)
+        if step_work:
+            step_work.seal()
+        return StepWork(step, {}, step_work)
 
-    def _last_before(self, step: float) -> Page | None:
-        page = self.last
-        while page and page.step >= step:
-            page = page.previous
-        return page
+    def _last_before(self, step: float) -> StepWork | None:
+        step_work = self.last
+        while step_work and step_work.step >= step:
+            step_work = step_work.previous
+        return step_work
 
 
 _NO_WORK = Work()
-_EMPTY = Ledger()
+_EMPTY = WorkDone()
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
-    """The ledger as one stretch left it, or its earlier supersteps as one attempt found them."""
+class WorkAt:
+    """The work as one scope run left it, or its earlier supersteps as one attempt found them."""
 
-    ledger: Ledger
+    done: WorkDone
     scope_run: ScopeRun
     attempt: Attempt | None = None
 
     @property
     def finished(self) -> bool:
-        scope_run = self.scope_run
-        done = scope_run.call.finished if scope_run.kind == "root" else scope_run.how == "returned"
-        return done and self.attempt is None
+        return finished(self.scope_run) and self.attempt is None
 
     @property
     def moment(self) -> Moment | None:
         return self.attempt.began if self.attempt else self.scope_run.end
 
 
-def standings(trace: Trace) -> tuple[Standing, ...]:
-    return once(_standings, trace)
+def work_over_time(trace: Trace) -> tuple[WorkAt, ...]:
+    return once(_work_over_time, trace)
 
 
-def _standings(trace: Trace) -> tuple[Standing, ...]:
+def _work_over_time(trace: Trace) -> tuple[WorkAt, ...]:
     if not _provenance_is_visible(trace):
         return ()
     tampered = tampered_threads(trace)
-    ledgers: dict[Scope, Ledger] = {}
-    found: list[Standing] = []
+    done_by_scope: dict[Scope, WorkDone] = {}
+    found: list[WorkAt] = []
     in_doubt: set[Scope] = set()
     for call in trace.calls:
         if (thread := call.began.thread) not in tampered:
-            ledgers[thread] = _after_request(trace, ledgers.get(thread, _EMPTY), call)
-            during = list(_during(call, ledgers))
+            done_by_scope[thread] = _after_request(trace, done_by_scope.get(thread, _EMPTY), call)
+            during = list(_during(call, done_by_scope))
             found += (each for each in during if _scope_name(each.scope_run) not in in_doubt)
             in_doubt |= _unsaved_retries(call, during)
     return tuple(found)
 
 
-def _unsaved_retries(call: CallView, during: list[Standing]) -> set[Scope]:
-    """The subgraphs that a retry started over, in a call that was cut before it saved that."""
+def _unsaved_retries(call: CallView, during: list[WorkAt]) -> set[Scope]:
+    """The subgraphs that a retry started over, in a call that a fault kept from saving that."""
     if call.orderly:
         return set()
     applied = (event for event in call.stored if event.phase == "applied")
@@ -187,7 +188,7 @@ def _unsaved_retries(call: CallView, during: list[Standing]) -> set[Scope]:
     }
 
 
-def _during(call: CallView, ledgers: dict[Scope, Ledger]) -> Iterator[Standing]:
+def _during(call: CallView, done_by_scope: dict[Scope, WorkDone]) -> Iterator[WorkAt]:
     scope_runs = [call.root]
     moments: list[tuple[int, ScopeRun, Attempt | None]] = []
     for attempt in call.attempts:
@@ -198,12 +199,12 @@ def _during(call: CallView, ledgers: dict[Scope, Ledger]) -> Iterator[Standing]:
     moments += [(scope_run.end.seq, scope_run, None) for scope_run in scope_runs if scope_run.end]
     for _, scope_run, starting in sorted(moments, key=lambda moment: moment[0]):
         scope = _scope_name(scope_run)
-        ledger = ledgers.get(scope, _EMPTY)
+        done = done_by_scope.get(scope, _EMPTY)
         if starting:
-            ledger = ledgers[scope] = ledger.with_attempt(starting)
-        elif ledger.last:
-            ledger.last.seal()
-        yield Standing(ledger, scope_run, starting)
+            done = done_by_scope[scope] = done.with_attempt(starting)
+        elif done.last:
+            done.last.seal()
+        yield WorkAt(done, scope_run, starting)
 
 
 def _scope_name(scope_run: ScopeRun) -> Scope:
@@ -212,29 +213,27 @@ def _scope_name(scope_run: ScopeRun) -> Scope:
     return scope_run.call.began.thread
 
 
-def _after_request(trace: Trace, ledger: Ledger, call: CallView) -> Ledger:
+def _after_request(trace: Trace, done: WorkDone, call: CallView) -> WorkDone:
     sent = tuple(call.began.writes.get("log", ()))
     if call.began.action != "start":
         refused = call.how == "raised" and not call.attempts
         certain, possible = (sent, ()) if call.orderly and not refused else ((), sent)
-        return replace(
-            ledger, certain=ledger.certain + certain, possible=ledger.possible + possible
-        )
+        return replace(done, certain=done.certain + certain, possible=done.possible + possible)
     if call.before is None or call.before.step is None:
-        return Ledger(certain=sent)
+        return WorkDone(certain=sent)
     # New input may drop what was pending in an unfinished superstep.
     earlier = call.before.values.get("log", ())
-    finished = any(other.finished and other.after is call.before for other in trace.calls)
-    settled = {token for token in earlier if _is_settled(trace, token, call.before.step, finished)}
+    over = any(other.finished and other.after is call.before for other in trace.calls)
+    settled = {token for token in earlier if _is_settled(trace, token, call.before.step, over)}
     kept = tuple(token for token in earlier if token in settled)
     possible = tuple(token for token in earlier if token not in settled)
-    return Ledger(None, kept + sent, possible, first_turn=False)
+    return WorkDone(None, kept + sent, possible, first_turn=False)
 
 
-def _is_settled(trace: Trace, token: str, saved_step: int, finished: bool) -> bool:
-    writer = trace.by_id.get(token_number(token) or 0)
+def _is_settled(trace: Trace, token: str, saved_step: int, over: bool) -> bool:
+    writer = author(trace, token)
     if writer is None:
-        return token_label(token) == "input" and finished
+        return token_label(token) == "input" and over
     outermost = writer
     while outermost.task_run.scope_run.parent:
         outermost = outermost.task_run.scope_run.parent
@@ -242,7 +241,7 @@ def _is_settled(trace: Trace, token: str, saved_step: int, finished: bool) -> bo
 
 
 def _provenance_is_visible(trace: Trace) -> bool:
-    """False where work can count without a witnessed invocation, or a dialect decides its fate."""
+    """False where work can count without a recorded invocation, or a dialect decides its fate."""
     scenario = trace.scenario
     for attempt in trace.attempts:
         at_root = attempt.task_run.scope_run.kind == "root"
@@ -251,8 +250,7 @@ def _provenance_is_visible(trace: Trace) -> bool:
     if has_rival_commands(trace) or any(call.same_input for call in scenario.calls):
         return False
     graphs = list(scenario.graph.all_graphs())
-    owners = (owner for graph in graphs for owner in (graph.defaults, *graph.nodes))
-    if scenario.options.cache and any(owner.cache for owner in owners):
+    if caching(trace):
         # A cache answers for a node that meets the same input twice.
         nested = scenario.options.nested or len(graphs) > 1
         return not nested and not any(b.result.silent for graph in graphs for b in graph.bodies())

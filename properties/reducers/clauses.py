@@ -15,10 +15,10 @@ from ..shared.checks.supersteps import (
     PLAIN,
     Reading,
     Superstep,
+    applied_by,
     author,
     caching,
     clash_is_refused,
-    folded,
     log_of,
     result_of,
     supersteps,
@@ -40,13 +40,13 @@ def reducer(trace: Trace, profile: Profile) -> Iterator[Check]:
         after = step.after
         for key in ("log", "tally", "votes"):
             if after and after.shows(key) and step.writing(key):
-                yield _folded_once(trace, step, after, key)
+                yield _applied_once(trace, step, after, key)
 
 
-def _folded_once(trace: Trace, step: Superstep, after: Reading, key: str) -> Check:
+def _applied_once(trace: Trace, step: Superstep, after: Reading, key: str) -> Check:
     found = Counter[str](after.values.get(key))
     due = Counter[str](step.before.values.get(key) if step.before else ())
-    by_task = {attempt.label: attempt for attempt in (*folded(trace, step), *step.writers)}
+    by_task = {attempt.label: attempt for attempt in (*applied_by(trace, step), *step.writers)}
     for writer in by_task.values():
         written = writes_of(writer).get(key, [])
         due.update([written] if isinstance(written, str) else written)
@@ -79,20 +79,20 @@ def overwrite(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def fold_order(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """Writes fold in a fixed order: nodes reached by an edge, by name; then Sends, as listed.
+    """Writes apply in a fixed order: nodes reached by an edge, by name; then Sends, as listed.
 
     Names compare by code point, so B comes before a, and n10 before n9. Sends from different
     senders are not compared, nor are handlers.
     """
     for step in supersteps(trace):
-        nodes = [attempt.began for attempt in folded(trace, step) if attempt.began.role == "node"]
+        nodes = [a.began for a in applied_by(trace, step) if a.began.role == "node"]
         if step.after and len(nodes) > 1:
             swapped = next((pair for pair in pairwise(nodes) if _out_of_order(*pair)), None)
             if swapped is None:
                 yield HELD
                 continue
             first, second = (began.label for began in swapped)
-            expected, observed = f"{second} folds before {first}", f"{first} came first"
+            expected, observed = f"{second} is applied before {first}", f"{first} came first"
             yield violation("order", expected, observed, *swapped, step.after.event)
 
 
@@ -146,7 +146,7 @@ def snapshot(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def _follows_a_failure(trace: Trace, step: Superstep) -> bool:
-    """An earlier go at the superstep ended with an error that was no body's own."""
+    """An earlier go at the superstep ended with an error that was no function's own."""
     earlier = (s for s in supersteps(trace) if s is not step and s.holds(step.tasks[0].first))
     return any(s.scope_run.error and s.settled for s in earlier)
 
@@ -173,7 +173,8 @@ def deterministic(trace: Trace, profile: Profile) -> Iterator[Check]:
             if found != due:
                 kind = "order" if sorted(found) == sorted(due) else "content"
                 if not went_astray(twin, profile):
-                    yield violation(kind, f"{key} is {due}, as in the twin", f"{found}", ours.event)
+                    expected = f"{key} is {due}, as in the comparison run"
+                    yield violation(kind, expected, f"{found}", ours.event)
                 return
     yield HELD
 

@@ -18,7 +18,7 @@ from ..shared.checks.callers import (
 
 
 def resume_answers(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """`Command(resume=...)` runs the paused body again from its top, and this time `interrupt`
+    """`Command(resume=...)` runs the paused function again from its top, and this time `interrupt`
     returns the answer, whatever its value."""
     tampered = tampered_threads(trace)
     for paused, call in pairwise(trace.calls):

@@ -20,7 +20,7 @@ def _place(task_run: TaskRun) -> _Place:
 
 
 def _with_sequels(trace: Trace) -> Iterator[tuple[TaskRun, TaskRun | None]]:
-    """Each node's series, with the node or handler that took its task up in a later call."""
+    """Each node's task run, with the node or handler that took its task up in a later call."""
     if trace.scenario.store is None or len(trace.calls) < 2:
         return
     tampered = tampered_threads(trace)

@@ -1,4 +1,4 @@
-"""What an engine tells a body about the attempt that it is in."""
+"""What an engine tells a function about the attempt that it is in."""
 
 from collections.abc import Iterator
 

@@ -144,7 +144,7 @@ def _by_default(trace: Trace, profile: Profile, ground: Ground) -> Iterator[Chec
 
 
 def _open_choices(trace: Trace) -> Iterator[tuple[Attempt, Retry]]:
-    """Failures of a body with attempts to spare, where the policy meets a new kind of error."""
+    """Failures of a function with attempts to spare, where the policy meets a new kind of error."""
     for task_run in fresh_task_runs(trace):
         if task_run.retry is None or task_run.role == "handler":
             continue

@@ -160,7 +160,7 @@ def _after_the_abort(kind: str, abort: Struck, began: Began) -> Check:
 
 
 def _swallowed(attempt: Attempt, abort: Struck) -> bool:
-    """A body that ignores its cancellation can hide the abort from the engine."""
+    """A function that ignores its cancellation can hide the abort from the engine."""
     told, ended = attempt.cancelled, attempt.ended
     return bool(told and told.seq > abort.seq and not (ended and ended.how == "cancelled"))
 

@@ -54,7 +54,7 @@ def update_fresh(trace: Trace, profile: Profile) -> Iterator[Check]:
         after = call.after
         if call.began.action != "update" or call.before or call.how != "returned":
             continue
-        if after and not after.error and not call.store_failed:
+        if after and not after.error and not call.save_failed:
             token, log = call.began.writes["log"][0], log_of(after.values)
             kind = "duplicated" if token in log else "lost"
             expected = f"the log holds {token} once"
@@ -78,7 +78,7 @@ def plain(trace: Trace, profile: Profile) -> Iterator[Check]:
             log = specified_log(trace, firsts[0].seen)
             yield expect(log == due, "input", f"the turn starts on {due}", f"{log}", firsts[0])
     for call in trace.calls:
-        if call.began.action == "edit" and call.how == "returned" and not call.store_failed:
+        if call.began.action == "edit" and call.how == "returned" and not call.save_failed:
             yield from _edited(trace, call)
 
 
@@ -109,7 +109,7 @@ def _calls_at_rest(
             continue
         if after.error and how != "raised":  # A refusal may well leave the thread unreadable.
             continue
-        at_rest = previous.how == "returned" and not previous.store_failed and not before.next
+        at_rest = previous.how == "returned" and not previous.save_failed and not before.next
         if at_rest and previous.root.how != "paused" and call.how == how and call.orderly:
             yield call, before, after
 

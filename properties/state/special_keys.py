@@ -12,9 +12,9 @@ from ...harness.model.views import Attempt
 from ..shared.checks.supersteps import (
     UNTRACKED,
     Superstep,
+    applied_by,
     author,
     clash_is_refused,
-    folded,
     supersteps,
     writes_of,
 )
@@ -25,7 +25,7 @@ _ENTRANCES = {"start": "input", "edit": "edit"}
 def untracked_guard(trace: Trace, profile: Profile) -> Iterator[Check]:
     """Two writes to an untracked key in one superstep fail; without its guard, the last stays.
 
-    The last is the last to be folded, as the log shows.
+    The last is the last to be applied, as the log shows.
     """
     for step in supersteps(trace):
         if not step.whole:
@@ -38,17 +38,17 @@ def untracked_guard(trace: Trace, profile: Profile) -> Iterator[Check]:
             expected = "an unguarded key takes several writes"
             yield violation("refused", expected, step.error.message, step.scope_run.end)
         elif step.settled and step.after and step.after.shows("loose"):
-            ordered = _in_fold_order(trace, step, rivals)
+            ordered = _as_applied(trace, step, rivals)
             due = [writes_of(rival)["loose"] for rival in (ordered[-1:] if ordered else rivals)]
             found = step.after.values.get("loose")
             expected = f"loose is {' or '.join(due)}"
             yield expect(found in due, "not-last", expected, f"{found}", step.after.event)
 
 
-def _in_fold_order(trace: Trace, step: Superstep, writers: list[Attempt]) -> list[Attempt] | None:
+def _as_applied(trace: Trace, step: Superstep, writers: list[Attempt]) -> list[Attempt] | None:
     """None if the log does not tell."""
     among = set(writers)
-    ordered = writers if len(writers) == 1 else [a for a in folded(trace, step) if a in among]
+    ordered = writers if len(writers) == 1 else [a for a in applied_by(trace, step) if a in among]
     return ordered if len(ordered) == len(writers) else None
 
 
@@ -73,7 +73,7 @@ def untracked_resume(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def untracked_storage(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """The value of an untracked key never reaches the store, whoever wrote it.
+    """The value of an untracked key never reaches the checkpointer, whoever wrote it.
 
     The kind of a violation tells where the value came from: plain input, a Command as input,
     `update_state`, or a node.
@@ -93,7 +93,7 @@ def untracked_storage(trace: Trace, profile: Profile) -> Iterator[Check]:
         for key in UNTRACKED:
             if key in writes and event.seq < last_write:
                 leak = stored.get(writes[key])
-                observed = f"the store was given {writes[key]}"
+                observed = f"the checkpointer was given {writes[key]}"
                 yield expect(not leak, kind, f"{key} is never stored", observed, event, leak)
 
 
@@ -111,7 +111,7 @@ def messages(trace: Trace, profile: Profile) -> Iterator[Check]:
         before, after, writers = step.before, step.after, step.writing("messages")
         if not (writers and step.whole and step.settled and before and after):
             continue
-        ordered = _in_fold_order(trace, step, writers)
+        ordered = _as_applied(trace, step, writers)
         due = _merged(before.values.get("messages", []), ordered) if ordered else None
         if due is not None and after.shows("messages"):
             found = after.values.get("messages")
@@ -160,7 +160,7 @@ def messages_unknown(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 
 def context_not_saved(trace: Trace, profile: Profile) -> Iterator[Check]:
-    """A call's context reaches its nodes and never the store, so a resume has only its own."""
+    """A call's context reaches its nodes and is never saved, so a resume has only its own."""
     if not any(call.began.context for call in trace.calls):
         return
     stored = _first_stored(trace)

@@ -15,8 +15,8 @@ from ..shared.checks.outcomes import (
     Superstep,
     destinations,
     failed_for_good,
-    legible,
-    legible_scope_runs,
+    judgeable,
+    judgeable_scope_runs,
     logged,
     outcome_text,
     passed_over,
@@ -29,13 +29,10 @@ from ..shared.checks.outcomes import (
 
 def _subgraphs(trace: Trace) -> Iterator[tuple[ScopeRun, Attempt]]:
     """Each call of a subgraph by a node, with that node's attempt."""
-    for scope_run in legible_scope_runs(trace):
-        if (
-            scope_run.kind == "subgraph"
-            and scope_run.parent
-            and scope_run.parent.began.role == "node"
-        ):
-            yield scope_run, scope_run.parent
+    for scope_run in judgeable_scope_runs(trace):
+        parent = scope_run.parent
+        if scope_run.kind == "subgraph" and parent and parent.began.role == "node":
+            yield scope_run, parent
 
 
 def handler(trace: Trace, profile: Profile) -> Iterator[Check]:
@@ -174,7 +171,7 @@ def shared_reducer(trace: Trace, profile: Profile) -> Iterator[Check]:
         if call.began.action == "start":
             given = call.began.writes.get("echo", [])
         values = call.root.value
-        if given and call.finished and call.attempts and values and legible(call):
+        if given and call.finished and call.attempts and values and judgeable(call):
             echo = values.get("echo", [])
             twice = echo.count(given[0]) == 2
             yield expect(twice, "count", f"{given[0]} twice", f"{echo}", call.ended)

@@ -15,15 +15,15 @@ from ..shared.checks.outcomes import (
     ended_freely,
     error_text,
     failed_for_good,
-    legible_scope_runs,
-    legible_task_runs,
+    judgeable_scope_runs,
+    judgeable_task_runs,
     outcome_text,
 )
 
 
 def _task_calls(trace: Trace) -> Iterator[tuple[ScopeRun, Attempt, Spawn]]:
     """Each call of a task, with its caller and the step that made it."""
-    for scope_run in legible_scope_runs(trace):
+    for scope_run in judgeable_scope_runs(trace):
         caller = scope_run.parent
         step = caller.script.steps[scope_run.slot] if caller else None
         if caller and isinstance(step, Spawn):
@@ -32,7 +32,7 @@ def _task_calls(trace: Trace) -> Iterator[tuple[ScopeRun, Attempt, Spawn]]:
 
 def timeout(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A task or an entrypoint takes a timeout, and raises NodeTimeoutError as a node does."""
-    for task_run in legible_task_runs(trace, "task", "node"):
+    for task_run in judgeable_task_runs(trace, "task", "node"):
         scope_run = task_run.scope_run
         is_entrypoint = scope_run.kind == "root" and scope_run.graph.entrypoint
         if not (task_run.timeout and (task_run.role == "task" or is_entrypoint)):
@@ -50,7 +50,7 @@ def timeout(trace: Trace, profile: Profile) -> Iterator[Check]:
 
 def retry(trace: Trace, profile: Profile) -> Iterator[Check]:
     """A task is retried as its own retry policy says."""
-    for task_run in legible_task_runs(trace, "task"):
+    for task_run in judgeable_task_runs(trace, "task"):
         for attempt in task_run.attempts if task_run.retry else ():
             yield from retry_enforced(attempt, profile, "ignored")
 
@@ -95,10 +95,10 @@ def reuse_on_retry(trace: Trace, profile: Profile) -> Iterator[Check]:
         again = caller.following
         if scope_run.how != "returned" or not again or scope_run.call.began.action != "start":
             continue
-        twin = places.get((again, scope_run.slot, scope_run.index))
-        if twin and twin.how == "returned":
+        rerun = places.get((again, scope_run.slot, scope_run.index))
+        if rerun and rerun.how == "returned":
             expected = f"attempt {again.number} of {caller.label} runs its task again"
-            yield expect(twin.task_runs, "reused", expected, "it got the old result", twin.end)
+            yield expect(rerun.task_runs, "reused", expected, "it got the old result", rerun.end)
 
 
 def fails_in_node(trace: Trace, profile: Profile) -> Iterator[Check]:

@@ -10,12 +10,12 @@ from ...harness.model.memo import once
 from ...harness.model.profile import Profile
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, ScopeRun
-from ..shared.checks.outcomes import ended_freely, legible_scope_runs, outcome_text
+from ..shared.checks.outcomes import ended_freely, judgeable_scope_runs, outcome_text
 
 
 def _tool_rounds(trace: Trace) -> Iterator[tuple[ScopeRun, list[Attempt]]]:
     """Each ToolNode call that returned or raised of its own accord, with its tools' runs."""
-    for scope_run in legible_scope_runs(trace):
+    for scope_run in judgeable_scope_runs(trace):
         ended = scope_run.kind == "tools" and scope_run.how in ("returned", "raised")
         if ended and ended_freely(scope_run):
             yield scope_run, [task_run.last for task_run in scope_run.task_runs]

@@ -2,37 +2,37 @@
 
 from ...harness.model.graph import Node, Tool, UseTools
 from ...harness.model.scenario import Scenario
-from ...harness.model.suite import Case, Suite
-from ..shared.generators.choices import Dice, rolled
-from ..shared.generators.parts import any_options, chain, failure, rescuer, work
+from ...harness.model.suite import Drawn, Suite
+from ..shared.generators.choices import Choices, drawn_from
+from ..shared.generators.parts import any_options, chain, failure, good_handler, work
 
 
-def _case(dice: Dice, *odd: Tool) -> Case:
-    sound = dice.several(
-        0 if odd else 1, 3, lambda: Tool(steps=work(dice), reply=dice.one("text", "command"))
+def _drawn(draw: Choices, *odd: Tool) -> Drawn:
+    sound = draw.several(
+        0 if odd else 1, 3, lambda: Tool(steps=work(draw), reply=draw.one("text", "command"))
     )
-    tools = dice.sample((*sound, *odd), len(sound) + len(odd))
+    tools = draw.sample((*sound, *odd), len(sound) + len(odd))
     node = Node(
-        name="a", steps=(UseTools(tools=tools),), handler=dice.maybe(30, lambda: rescuer(dice))
+        name="a", steps=(UseTools(tools=tools),), handler=draw.maybe(30, lambda: good_handler(draw))
     )
-    return Case(Scenario(graph=chain(node), options=any_options(dice), seed=dice.seed()))
+    return Drawn(Scenario(graph=chain(node), options=any_options(draw), seed=draw.seed()))
 
 
-def sound_tools(dice: Dice) -> Case:
-    return _case(dice)
+def sound_tools(draw: Choices) -> Drawn:
+    return _drawn(draw)
 
 
-def failing_tool(dice: Dice) -> Case:
-    return _case(dice, Tool(steps=(*work(dice), failure(dice))))
+def failing_tool(draw: Choices) -> Drawn:
+    return _drawn(draw, Tool(steps=(*work(draw), failure(draw))))
 
 
-def unanswered_call(dice: Dice) -> Case:
-    return _case(dice, Tool(steps=work(dice), reply=dice.one("unpaired-command", "bare-command")))
+def unanswered_call(draw: Choices) -> Drawn:
+    return _drawn(draw, Tool(steps=work(draw), reply=draw.one("unpaired-command", "bare-command")))
 
 
 SUITE = Suite(
     "tools",
     "ToolNode: parallel calls, Commands, errors and tool-call pairing",
-    rolled(sound_tools, failing_tool, unanswered_call),
+    drawn_from(sound_tools, failing_tool, unanswered_call),
     examples=50,
 )

@@ -41,7 +41,7 @@ def reports_only(count):
     return change(h.CallEnded, {"questions": lambda questions: questions[:count]})
 
 
-def test_only_parallel_tools_may_put_their_questions_one_at_a_time():
+def test_only_parallel_tools_may_raise_their_interrupts_one_at_a_time():
     clause, tool = "interrupt.reaches-caller", g.Tool(steps=ASKS)
     tools = stored(using(tool, tool))
     assert verdict(clause, tools, reports_only(1)) == "held"
@@ -54,7 +54,7 @@ def test_only_parallel_tools_may_put_their_questions_one_at_a_time():
     ("steps", "store", "due"),
     [(ASKS, None, "held"), ((), None, {"ValueError"}), (ASKS, Store(), {"ValueError"})],
 )
-def test_an_engine_may_ask_for_a_checkpointer_only_where_a_question_lacks_one(steps, store, due):
+def test_an_engine_may_ask_for_a_checkpointer_only_where_an_interrupt_lacks_one(steps, store, due):
     scenario = lone(g.Node(name="a", steps=steps), store=store)
     complains = raises("ValueError", "No checkpointer set")
     assert verdict("run.no-invented-error", scenario, complains) == due

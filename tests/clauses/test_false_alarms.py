@@ -9,7 +9,7 @@ from stepstorm.fixtures.mutants import MUTANTS
 from stepstorm.harness.conformance.trial import Runner
 from stepstorm.harness.model.clause import HELD, Dialect
 from stepstorm.harness.model.scenario import Scenario
-from stepstorm.properties.invariants.work_done import standings
+from stepstorm.properties.invariants.work_done import work_over_time
 from stepstorm.properties.profiles import PROFILES
 from stepstorm.properties.registry import CLAUSES
 
@@ -73,7 +73,7 @@ def test_a_timeout_in_a_subgraph_is_not_laid_on_its_namesake():
     assert [attempt.fate for attempt in trace.attempts] == ["succeeded", "failed", "timed-out"]
 
 
-def test_a_drained_subgraph_keeps_the_question_that_it_did_not_get_to_ask_again():
+def test_a_drained_subgraph_keeps_the_interrupt_that_it_did_not_get_to_raise_again():
     asking = {"steps": [{"do": "ask"}]}
     subgraph = {"do": "nest", "graph": {"nodes": [asking | {"name": "c"}], "entry": ["c"]}}
     nodes = [asking | {"name": "a"}, {"name": "b", "steps": [subgraph]}]
@@ -128,11 +128,11 @@ def test_a_crash_may_lose_a_retry_so_that_the_attempt_before_it_counts(clause, m
 
 def test_a_retry_that_was_saved_before_the_crash_is_still_judged():
     trace = crash_in_a_retried_subgraph("sync")
-    judged = {standing.scope_run for standing in standings(trace)}
+    judged = {at.scope_run for at in work_over_time(trace)}
     assert trace.calls[1].attempts[0].children[0] in judged
 
 
-def test_an_option_is_not_blamed_for_the_work_that_the_twin_skipped():
+def test_an_option_is_not_blamed_for_the_work_that_the_comparison_run_skipped():
     routing = {"name": "a", "router": {"routes": [{"to": ["c"]}]}}
     nodes = [routing, {"name": "b", "steps": [{"do": "fail", "times": 1}]}, {"name": "c"}]
     entry = {"entry": ["a"], "entry_router": {"routes": [{"sends": [{"node": "b"}]}]}}
@@ -164,7 +164,7 @@ def test_a_concurrency_limit_is_not_blamed_for_a_router_that_a_resume_skips():
 @pytest.mark.parametrize("durability", ["sync", "async"])
 @pytest.mark.parametrize("options", [{"sync_calls": True}, {}])
 @pytest.mark.parametrize("cut", [None, {"at": {"label": "a:router"}}])
-def test_a_sync_retry_of_a_subgraph_is_saved_on_a_slow_store(durability, options, cut):
+def test_a_sync_retry_of_a_subgraph_is_saved_by_a_slow_checkpointer(durability, options, cut):
     inner = {"nodes": [{"name": "b", "steps": [{"do": "fail", "times": 1}]}], "entry": ["b"]}
     caller = {"name": "a", "sync": True, "retry": {"jitter": False}, "router": {}}
     graph = {"nodes": [caller | {"steps": [{"do": "nest", "graph": inner}]}], "entry": ["a"]}

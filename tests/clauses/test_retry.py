@@ -68,7 +68,7 @@ def test_only_the_attempts_before_the_last_are_due_a_retry():
     assert [due_a_retry(each, SPEC) for each in traced(failing()).attempts] == [True, True, False]
 
 
-def test_an_abort_during_the_wait_leaves_the_question_open():
+def test_an_abort_during_the_wait_leaves_it_open_whether_a_retry_was_due():
     assert [due_a_retry(each, SPEC) for each in traced(aborted(100)).attempts] == [None]
 
 

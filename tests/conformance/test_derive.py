@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 
 from stepstorm.harness.conformance.derive import derived, moments_of
 from stepstorm.harness.model import history as h
-from stepstorm.harness.model.draw import draw_cases
+from stepstorm.harness.model.draw import draw_distinct
 from stepstorm.harness.model.graph import Node, Sleep
 from stepstorm.harness.model.replay import fingerprint
 from stepstorm.harness.model.scenario import Anchor, Call, Cut, Options, Scenario, Store, Twin
-from stepstorm.harness.model.suite import Case
+from stepstorm.harness.model.suite import Drawn
 
 from .toys import ERRORS, chain
 
@@ -40,27 +40,27 @@ MOMENTS = [
 
 
 def derive(base=BASE, room=100, **plan):
-    return list(derived(Case(base, **plan), HISTORY, Random(1), room))
+    return list(derived(Drawn(base, **plan), HISTORY, Random(1), room))
 
 
 def cuts(scenarios):
     return [scenario.calls[0].cut for scenario in scenarios]
 
 
-def test_moments_are_the_events_the_store_boundaries_and_the_gaps_of_scripted_calls():
+def test_moments_are_the_events_the_save_boundaries_and_the_gaps_of_scripted_calls():
     assert list(moments_of(HISTORY)) == [(0, anchor) for anchor in MOMENTS]
 
 
 def test_a_sweep_takes_every_moment_with_the_first_kind():
-    swept = derive(cuts=("drain", "crash"), points=None)
+    swept = derive(faults=("drain", "crash"), points=None)
     assert set(cuts(swept)) == {Cut(kind="drain", at=anchor) for anchor in MOMENTS}
     assert all(scenario.heal for scenario in swept)
 
 
 def test_points_and_room_bound_the_sample():
-    assert len(set(cuts(derive(cuts=("crash",), points=3)))) == 3
-    assert len(derive(cuts=("crash",), points=None, room=2)) == 2
-    assert derive(cuts=("crash",), points=0) == []
+    assert len(set(cuts(derive(faults=("crash",), points=3)))) == 3
+    assert len(derive(faults=("crash",), points=None, room=2)) == 2
+    assert derive(faults=("crash",), points=0) == []
 
 
 def test_schedules_change_only_the_seed():
@@ -69,31 +69,31 @@ def test_schedules_change_only_the_seed():
     assert all(scenario.model_copy(update={"seed": 0}) == BASE for scenario in again)
 
 
-def test_without_a_store_nothing_heals_and_no_store_fails():
+def test_without_a_checkpointer_nothing_resumes_and_no_save_fails():
     bare = Scenario(graph=BASE.graph)
-    found = derive(bare, cuts=("store-error", "store-outage", "abort"), points=5)
+    found = derive(bare, faults=("store-error", "store-outage", "abort"), points=5)
     assert {(s.calls[0].cut.kind, s.heal) for s in found} == {("abort", False)}
 
 
-def test_a_call_keeps_the_cut_that_it_has():
+def test_a_call_keeps_the_fault_that_it_has():
     cut = BASE.model_copy(update={"calls": (Call(cut=Cut()),)})
-    assert derive(cut, cuts=("crash",), points=None) == []
+    assert derive(cut, faults=("crash",), points=None) == []
 
 
 def test_invalid_scenarios_are_skipped():
     sync = BASE.model_copy(update={"options": Options(sync_calls=True)})
-    found = cuts(derive(sync, cuts=("crash",), points=None))
+    found = cuts(derive(sync, faults=("crash",), points=None))
     assert {cut.at for cut in found} == {anchor for anchor in MOMENTS if not anchor.delay_ms}
 
 
-def test_a_twin_becomes_calm():
+def test_a_comparison_run_is_left_without_faults():
     twinned = BASE.model_copy(update={"twin": Twin(seed=4)})
-    assert derive(twinned, cuts=("crash",), points=1)[0].twin == Twin(seed=4, calm=True)
+    assert derive(twinned, faults=("crash",), points=1)[0].twin == Twin(seed=4, calm=True)
 
 
-def test_drawn_cases_are_distinct_and_follow_the_seed():
+def test_drawn_scenarios_are_distinct_and_follow_the_seed():
     def drawn(seed):
-        cases = draw_cases(ERRORS.cases(["text"]), Random(seed), simplest=False)
+        cases = draw_distinct(ERRORS.strategy(["text"]), Random(seed), simplest=False)
         return [fingerprint(case.scenario) for case in islice(cases, 24)]
 
     assert drawn(1) == drawn(1)
@@ -101,4 +101,4 @@ def test_drawn_cases_are_distinct_and_follow_the_seed():
 
 
 def test_drawing_ends_when_the_strategy_has_nothing_new():
-    assert list(draw_cases(st.just(Case(BASE)), Random(1), simplest=True)) == [Case(BASE)]
+    assert list(draw_distinct(st.just(Drawn(BASE)), Random(1), simplest=True)) == [Drawn(BASE)]

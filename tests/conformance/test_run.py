@@ -13,10 +13,10 @@ from stepstorm.harness.model.clause import Clause, Violation, violation
 from stepstorm.harness.model.graph import Node
 from stepstorm.harness.model.report import Report
 from stepstorm.harness.model.scenario import Scenario, Store, Twin
-from stepstorm.harness.model.suite import Case
+from stepstorm.harness.model.suite import Drawn
 from stepstorm.harness.report.files import load_replay
 from stepstorm.harness.targets.target import Unsupported
-from stepstorm.properties.shared.generators.choices import rolled
+from stepstorm.properties.shared.generators.choices import drawn_from
 
 from .toys import CALM, CLAUSES, ENDS, ERRORS, SURFACES, Toy, chain, plan
 
@@ -147,7 +147,7 @@ def test_a_target_that_raises_could_not_be_tested(error):
 
 
 def test_a_generator_that_raises_does_not_stop_other_suites():
-    broken = replace(CALM, cases=rolled(lambda dice: 1 / 0))
+    broken = replace(CALM, strategy=drawn_from(lambda draw: 1 / 0))
     report = run_plan(plan(suites=(broken, ERRORS)))
     assert [error.source for error in report.errors] == ["generator of calm"]
     assert report.exit_code == 1
@@ -177,9 +177,9 @@ def test_a_mixed_suite_applies_every_clause_and_counts_feature_pairs():
     assert pairs == {("x", "y"): 0, ("x", "z"): 12, ("y", "z"): 0}
 
 
-def test_derived_scenarios_share_one_run_of_their_twin():
+def test_derived_scenarios_share_one_comparison_run():
     base = Scenario(graph=chain(Node(name="a")), store=Store(), heal=True, twin=Twin(seed=9))
-    suite = replace(CALM, cases=rolled(lambda dice: Case(base, ("crash",), points=None)))
+    suite = replace(CALM, strategy=drawn_from(lambda draw: Drawn(base, ("crash",), points=None)))
     toy = Toy()
     assert run_plan(plan(target=toy, suites=(suite,))).scenarios == 4
     assert sum(scenario.twin is None for scenario in toy.played) == 1

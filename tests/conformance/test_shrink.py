@@ -192,7 +192,7 @@ def test_a_counted_loop_never_becomes_an_edge():
     assert graph.node("right").next == ("work",)
 
 
-def test_an_anchor_follows_its_body_out_of_a_subgraph():
+def test_an_anchor_follows_its_node_out_of_a_subgraph():
     cut = Cut(at=Anchor(label="right|y", edge="end"))
     before = BUSY.model_copy(update={"calls": (Call(cut=cut),)})
     after = labels.mend_anchors(before, next(surgery.hoist_subgraphs(before)))

@@ -1,4 +1,4 @@
-"""The shrinker gets rid of routers, Sends and tools, and keeps a cut with its body."""
+"""The shrinker gets rid of routers, Sends and tools, and keeps a fault with its node."""
 
 from stepstorm.harness.conformance.shrink import shrink
 from stepstorm.harness.conformance.tree import find
@@ -19,13 +19,13 @@ def sent_to(node, **fields):
 
 
 def test_a_send_from_the_entry_router_becomes_a_plain_entry():
-    def runs_a_question(scenario):
+    def runs_an_interrupt(scenario):
         graph = scenario.graph
         started = {*graph.entry, *(name for route in graph.routes() for name in g.targets(route))}
         return any(g.Ask() in graph.node(name).steps for name in started)
 
     start = sent_to(g.Node(name="work", steps=(g.Ask(),)), store=Store())
-    assert minimum_of(start, runs_a_question) == stored(lone(steps=(g.Ask(),)))
+    assert minimum_of(start, runs_an_interrupt) == stored(lone(steps=(g.Ask(),)))
 
 
 def test_an_errors_cause_may_take_its_place_and_a_wrong_limit_is_rounded():
@@ -40,12 +40,12 @@ def test_an_errors_cause_may_take_its_place_and_a_wrong_limit_is_rounded():
     )
 
 
-def test_a_cut_in_a_tool_follows_its_node_to_a_new_name():
-    def cuts_a_tool(scenario):
+def test_a_fault_in_a_tool_follows_its_node_to_a_new_name():
+    def strikes_a_tool(scenario):
         owners = [node.name for node in scenario.graph.nodes if any(find(node, g.Tool))]
         cut = scenario.calls[0].cut
         return bool(cut and owners) and cut.at.label == f"{owners[0]}:tool1"
 
     node = g.Node(name="agent", steps=(g.UseTools(tools=(g.Tool(),)),))
     start = sent_to(node, store=Store(), calls=(Call(cut=Cut(at=Anchor(label="agent:tool1"))),))
-    assert minimum_of(start, cuts_a_tool).calls[0].cut.at.label == "a:tool1"
+    assert minimum_of(start, strikes_a_tool).calls[0].cut.at.label == "a:tool1"

@@ -3,8 +3,6 @@
 import asyncio
 import inspect
 import json
-import subprocess
-import sys
 import threading
 from dataclasses import replace
 from functools import partial
@@ -94,14 +92,14 @@ def test_a_time_budget_that_ends_before_a_suite_is_no_pass():
     assert (report.exit_code, report.untested.partition(":")[0]) == (3, "calm was not played")
 
 
-def test_pytest_fails_the_items_of_a_named_suite_that_is_refused():
+def test_pytest_fails_the_items_of_a_named_suite_that_is_refused(capsys):
     Path("test_mine.py").write_text(
         "from stepstorm.testing import engine_tests\n"
         "test_named = engine_tests('no_tools.py', suites=['retry', 'tools'], examples=4)\n"
         "test_unnamed = engine_tests('no_tools.py', examples=1)\n"
     )
-    command = [sys.executable, "-m", "pytest", "-v", "-k", "tool.node or retry.max-attempts"]
-    out = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    pytest.main(["-v", "--import-mode=importlib", "-k", "tool.node or retry.max-attempts"])
+    out = capsys.readouterr().out
     assert "test_named[tool.node] FAILED" in out
     assert "test_unnamed[tool.node] SKIPPED" in out
     assert "1 failed" in out

@@ -11,8 +11,8 @@ from stepstorm.harness.model.graph import Body, Fail, Graph, Node, Result, Sleep
 from stepstorm.harness.model.policies import ErrorSpec, Retry
 from stepstorm.harness.model.profile import Profile
 from stepstorm.harness.model.scenario import Scenario, Store
-from stepstorm.harness.model.suite import Case, Suite
-from stepstorm.properties.shared.generators.choices import Dice, rolled
+from stepstorm.harness.model.suite import Drawn, Suite
+from stepstorm.properties.shared.generators.choices import Choices, drawn_from
 
 
 @dataclass
@@ -101,24 +101,26 @@ def http(status: int, message: str = "") -> Fail:
     return Fail(error=ErrorSpec(type="http", status=status, message=message))
 
 
-def _node(dice: Dice, name: str, failing: int) -> Node:
-    steps = dice.several(0, 2, lambda: Sleep(ms=dice.between(1, 5000)))
-    fail = (http(dice.one(503, 404), dice.text()),) if dice.chance(failing) else ()
-    retry = dice.maybe(50, lambda: Retry(max_attempts=dice.between(1, 5)))
-    return Node(name=name, steps=steps + fail, retry=retry, result=Result(text=dice.text()))
+def _node(draw: Choices, name: str, failing: int) -> Node:
+    steps = draw.several(0, 2, lambda: Sleep(ms=draw.between(1, 5000)))
+    fail = (http(draw.one(503, 404), draw.text()),) if draw.chance(failing) else ()
+    retry = draw.maybe(50, lambda: Retry(max_attempts=draw.between(1, 5)))
+    return Node(name=name, steps=steps + fail, retry=retry, result=Result(text=draw.text()))
 
 
-def _scenario(dice: Dice, failing: int) -> Scenario:
-    names = ("fetch", "plan", "act", "log")[: dice.between(2, 4)]
-    graph = chain(*(_node(dice, name, failing) for name in names))
-    return Scenario(graph=graph, store=Store(), seed=dice.seed())
+def _scenario(draw: Choices, failing: int) -> Scenario:
+    names = ("fetch", "plan", "act", "log")[: draw.between(2, 4)]
+    graph = chain(*(_node(draw, name, failing) for name in names))
+    return Scenario(graph=graph, store=Store(), seed=draw.seed())
 
 
-ERRORS = Suite("errors", "Nodes that fail.", rolled(lambda dice: Case(_scenario(dice, 40))), 40)
+ERRORS = Suite(
+    "errors", "Nodes that fail.", drawn_from(lambda draw: Drawn(_scenario(draw, 40))), 40
+)
 CALM = Suite(
     "calm",
     "Nodes that do not.",
-    rolled(lambda dice: Case(_scenario(dice, 0), cuts=("crash",), points=2, schedules=1)),
+    drawn_from(lambda draw: Drawn(_scenario(draw, 0), faults=("crash",), points=2, schedules=1)),
     20,
 )
 

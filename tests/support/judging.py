@@ -57,7 +57,7 @@ class Rejection:
 
 
 def find(events, event_type, nth=0, **where):
-    """The index of the nth matching event. `label` also matches the later events of a body."""
+    """The index of the nth matching event. `label` also matches the later events of a function."""
     labels = {event.id: event.label for event in events if hasattr(event, "label")}
 
     def read(event, name):

@@ -1,4 +1,4 @@
-"""Questions about an attempt's surroundings that several invariants ask."""
+"""An attempt's callers, and what they and the client did around it."""
 
 from collections.abc import Iterator
 

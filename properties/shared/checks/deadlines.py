@@ -45,7 +45,7 @@ def timing(trace: Trace, attempt: Attempt) -> Timing | None:
         return "early"
     if stop and stop.at <= latest + TIE:
         return "on-time" if fired else "spared" if attempt.fate == "succeeded" else None
-    # A task that queues for a slot makes progress at times that no body sees.
+    # A task that queues for a slot makes progress at times that no function sees.
     tasks = _calls_out(attempt) or any(signal.kind == "task" for signal in attempt.signals)
     if tasks and trace.scenario.options.max_concurrency:
         return None
@@ -84,7 +84,7 @@ def stopped_at_once(trace: Trace, attempt: Attempt) -> bool:
 
 
 def muddled(attempt: Attempt) -> bool:
-    """Whether the router of a body that outstayed its timeout may pass for a later attempt's."""
+    """Whether the router of a node that outstayed its timeout may pass for a later attempt's."""
     node = attempt.script
     risky = isinstance(node, Node) and node.router is not None and node.linger_ms is not None
     return risky and any(each.cancelled for each in attempt.task_run.attempts)
@@ -96,14 +96,14 @@ def left_alone(attempt: Attempt, until: float) -> bool:
 
 
 def interfered_at(attempt: Attempt) -> float:
-    """When its call was cut, or a body that it runs under was first due to be stopped."""
+    """When a fault stopped its call, or one of its callers was first due to be stopped."""
     scope_run = attempt.task_run.scope_run
     parent = scope_run.parent
     if parent is None:
-        return scope_run.call.cut_at
+        return scope_run.call.fault_at
     if parent.cancelled is None:
         return interfered_at(parent)
-    # A cancellation reaches the innermost bodies first, and their callers once they have ended.
+    # A cancellation reaches the innermost functions first, and their callers once they have ended.
     owner = parent.task_run.attempts[parent.number - 1]
     return min(interfered_at(parent), parent.cancelled.at, deadlines(owner)[0] - TIE)
 
@@ -172,12 +172,12 @@ def _doubtful_resets(attempt: Attempt) -> Iterator[int]:
     start, end = attempt.began.at, attempt.stop.at if attempt.stop else math.inf
     yield from (event.at for event in events if event and start <= event.at < end)
     if _calls_out(attempt) and not _heartbeats_only(attempt):
-        # A subgraph moves on when its store answers, unseen by any body.
-        times = once(_store_times, attempt.task_run.scope_run.call)
+        # A subgraph moves on when its checkpointer answers, unseen by any function.
+        times = once(_save_times, attempt.task_run.scope_run.call)
         yield from times[bisect_left(times, start) : bisect_left(times, end)]
 
 
-def _store_times(call: CallView) -> list[int]:
+def _save_times(call: CallView) -> list[int]:
     return sorted({event.at for event in call.stored})
 
 

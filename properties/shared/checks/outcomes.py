@@ -14,11 +14,12 @@ from ....harness.model.trace import Trace
 from ....harness.model.views import Attempt, CallView, ScopeRun, TaskRun
 from .deadlines import TIE, deadlines, interfered_at
 from .retry_rules import due_a_retry
+from .supersteps import finished
 
 
 @dataclass(frozen=True, slots=True)
 class Superstep(Remembers):
-    """The nodes that one stretch ran together. A resumed superstep may be only a part."""
+    """The nodes that one scope run ran together. A resumed superstep may be only a part."""
 
     scope_run: ScopeRun
     nodes: list[TaskRun]
@@ -26,7 +27,7 @@ class Superstep(Remembers):
     successors: list[TaskRun] | None
     """All that the next superstep ran; None unless it is known to have started in full."""
     log: list[str] | None
-    """The log with this superstep's writes folded in, if anybody saw it."""
+    """The log with this superstep's writes applied, if anybody saw it."""
 
     @property
     def finals(self) -> list[Attempt]:
@@ -35,8 +36,8 @@ class Superstep(Remembers):
         return [task_run.last for task_run in (*unhandled, *self.handlers)]
 
 
-def legible(call: CallView) -> bool:
-    """Whether a body that was stopped can only have been stopped by the engine, for a reason.
+def judgeable(call: CallView) -> bool:
+    """Whether a function that was stopped can only have been stopped by the engine, for a reason.
 
     A raised cancellation looks like the engine's own to whoever awaits it, and a Command to the
     parent of the root ends the graph without the caller being told.
@@ -50,18 +51,18 @@ def legible(call: CallView) -> bool:
     return True
 
 
-def legible_scope_runs(trace: Trace) -> Iterator[ScopeRun]:
-    return iter(once(_legible_scope_runs, trace))
+def judgeable_scope_runs(trace: Trace) -> Iterator[ScopeRun]:
+    return iter(once(_judgeable_scope_runs, trace))
 
 
-def _legible_scope_runs(trace: Trace) -> list[ScopeRun]:
-    calls = {call for call in trace.calls if legible(call)}
+def _judgeable_scope_runs(trace: Trace) -> list[ScopeRun]:
+    calls = {call for call in trace.calls if judgeable(call)}
     return [scope_run for scope_run in trace.scope_runs if scope_run.call in calls]
 
 
-def legible_task_runs(trace: Trace, *roles: str) -> Iterator[TaskRun]:
+def judgeable_task_runs(trace: Trace, *roles: str) -> Iterator[TaskRun]:
     every = (
-        task_run for scope_run in legible_scope_runs(trace) for task_run in scope_run.task_runs
+        task_run for scope_run in judgeable_scope_runs(trace) for task_run in scope_run.task_runs
     )
     return (task_run for task_run in every if task_run.role in roles)
 
@@ -71,7 +72,7 @@ def supersteps(trace: Trace) -> Iterator[Superstep]:
 
 
 def _supersteps(trace: Trace) -> list[Superstep]:
-    cached, scope_runs = trace.scenario.options.cache, legible_scope_runs(trace)
+    cached, scope_runs = trace.scenario.options.cache, judgeable_scope_runs(trace)
     return [step for scope_run in scope_runs for step in supersteps_of(scope_run, cached=cached)]
 
 
@@ -81,15 +82,14 @@ def supersteps_of(scope_run: ScopeRun, *, cached: bool) -> Iterator[Superstep]:
     for task_run in scope_run.task_runs:
         if task_run.role in ("node", "handler"):
             steps.setdefault(task_run.task[1], []).append(task_run)
-    finished = scope_run.call.finished if scope_run.kind == "root" else scope_run.how == "returned"
     for number, members in steps.items():
         following = steps.get(number + 1, [])
-        whole = not cached and (finished or number + 2 in steps)
+        whole = not cached and (finished(scope_run) or number + 2 in steps)
         # The target of a Send sees its payload, not the state.
         views = [
             task_run.first.began.seen for task_run in following if not task_run.first.began.key
         ]
-        state = views[0] if views else scope_run.value if finished else None
+        state = views[0] if views else scope_run.value if finished(scope_run) else None
         yield Superstep(
             scope_run,
             nodes=[task_run for task_run in members if task_run.role == "node"],
@@ -111,7 +111,7 @@ def failed_for_good(task_run: TaskRun, profile: Profile) -> bool:
 
 
 def stopped_for_nothing(attempt: Attempt) -> bool:
-    """Whether it was cancelled with no failure, cut or timeout to account for it."""
+    """Whether it was cancelled with no failure, fault or timeout to account for it."""
     return attempt.fate == "timed-out" and not broke_down(attempt)
 
 
@@ -176,13 +176,13 @@ def ended_freely(scope_run: ScopeRun) -> bool:
 
 
 def passed_over(attempt: Attempt) -> bool:
-    """Whether its stretch went on to a peaceful end, as if it had not failed."""
+    """Whether its scope run went on to a peaceful end, as if it had not failed."""
     scope_run = attempt.task_run.scope_run
     return ended_freely(scope_run) and scope_run.undisturbed and not scope_run.error
 
 
 def ended_by(scope_run: ScopeRun, attempt: Attempt) -> bool:
-    """Whether the stretch raised this attempt's error, and nobody else's."""
+    """Whether the scope run raised this attempt's error, and nobody else's."""
     others = any(culprit is not attempt for culprit in scope_run.culprits)
     error = scope_run.error
     return bool(error and blames(error, attempt) and not others and not _may_be_its_own(scope_run))

@@ -114,7 +114,7 @@ def gave_up(attempt: Attempt) -> bool:
 
 
 def with_precedents(trace: Trace) -> Iterator[tuple[TaskRun, TaskRun | None]]:
-    """Each series that can have a policy, with the last go at its task in an earlier call."""
+    """Each task run that can have a policy, with the last go at its task in an earlier call."""
     earlier: dict[TaskKey, TaskRun] = {}
     current: dict[TaskKey, TaskRun] = {}
     call = None

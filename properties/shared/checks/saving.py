@@ -12,8 +12,8 @@ from .callers import ancestors, restarted_between, tampered_threads
 
 
 @dataclass(frozen=True, slots=True)
-class Receipts:
-    """The writes that the store acknowledged."""
+class SavedWrites:
+    """The writes that the checkpointer acknowledged."""
 
     checkpoints: dict[str, Stored]
     by_token: dict[str, Stored]
@@ -49,12 +49,12 @@ def _may_hold(write: Stored, attempt: Attempt) -> bool:
     return not (ended and ended.to_parent) or attempt.token in write.tokens
 
 
-def receipts(trace: Trace) -> Receipts:
-    return once(_receipts, trace)
+def saved_writes(trace: Trace) -> SavedWrites:
+    return once(_saved_writes, trace)
 
 
-def _receipts(trace: Trace) -> Receipts:
-    found = Receipts({}, {}, {})
+def _saved_writes(trace: Trace) -> SavedWrites:
+    found = SavedWrites({}, {}, {})
     issued: dict[int, Stored] = {}
     for event in (event for call in trace.calls for event in call.stored):
         if event.phase == "issued":
@@ -72,20 +72,20 @@ def acknowledged(trace: Trace, attempt: Attempt) -> Stored | None:
     scope_run, stop = attempt.task_run.scope_run, attempt.stop
     if stop is None or not scope_run.call.stored or not _outer_graph_is_saved(trace, attempt):
         return None
-    receipt = receipts(trace).for_outcome(attempt)
+    write = saved_writes(trace).for_outcome(attempt)
     # For a result that ties with an abort or a sibling's failure, the write may say "cancelled".
     meant = scope_run.calm_at(stop.at) or once(_only_a_crash, scope_run.call)
-    return receipt if meant else None
+    return write if meant else None
 
 
 def _only_a_crash(call: CallView) -> bool:
     lasts = (task_run.last for task_run in {each.task_run: None for each in call.attempts})
     stopped = any(a.cancelled or (a.went_wrong and not a.task_run.handler) for a in lasts)
-    return call.how == "crashed" and not call.store_failed and not stopped
+    return call.how == "crashed" and not call.save_failed and not stopped
 
 
 def _outer_graph_is_saved(trace: Trace, attempt: Attempt) -> bool:
-    """A nested run's outer node has no body to tell us its checkpoint, so ask the snapshot."""
+    """A nested run's outer node does not record its checkpoint, so ask the snapshot."""
     after = attempt.task_run.scope_run.call.after
     return not trace.scenario.options.nested or bool(
         after and after.step is not None and after.step >= 0

@@ -1,4 +1,4 @@
-"""Regroup each stretch by superstep, with the state before and after, for clauses to share."""
+"""Regroup each scope run by superstep, with the state before and after, for clauses to share."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Reading:
 
 @dataclass(slots=True, eq=False)
 class Superstep(Remembers):
-    """What one stretch ran of one superstep. An entry router makes a superstep of its own."""
+    """What one scope run ran of one superstep. An entry router makes a superstep of its own."""
 
     scope_run: ScopeRun
     number: int
@@ -49,13 +49,13 @@ class Superstep(Remembers):
     writers: list[Attempt]
     """The attempt that ended each task well, where there plainly is one."""
     whole: bool
-    """No part of it ran in an earlier stretch."""
+    """No part of it ran in an earlier scope run."""
     following: Superstep | None = None
     completed: bool = False
     """The engine went on from it, or reported the run complete."""
     after: Reading | None = None
-    folded: list[Attempt] | None = None
-    """Kept here by the function `folded`, once a clause has asked."""
+    applied_by: list[Attempt] | None = None
+    """Kept here by the function `applied_by`, once a clause has asked."""
 
     @property
     def settled(self) -> bool:
@@ -72,7 +72,7 @@ class Superstep(Remembers):
 
     @property
     def error(self) -> ErrorView | None:
-        """The engine's own error, if that is what ended the stretch at this superstep."""
+        """The engine's own error, if that is what ended the scope run at this superstep."""
         error = self.scope_run.error
         return error if error and not error.injected and not self.following else None
 
@@ -80,13 +80,13 @@ class Superstep(Remembers):
         return once(_writers_by_key, self).get(key, [])
 
     def holds(self, attempt: Attempt) -> bool:
-        """Whether the attempt belongs to this superstep, in this stretch or another."""
+        """Whether the attempt belongs to this superstep, in this scope run or another."""
         return attempt.task_run.task[:2] == self.tasks[0].task[:2]
 
 
 def _readers(step: Superstep) -> list[Attempt]:
-    task_run = (*step.tasks, *(task.handler for task in step.tasks if task.handler))
-    attempts = (attempt for one in task_run if one.role != "router" for attempt in one.attempts)
+    runs = (*step.tasks, *(task.handler for task in step.tasks if task.handler))
+    attempts = (attempt for one in runs if one.role != "router" for attempt in one.attempts)
     return [attempt for attempt in attempts if attempt.began.key is None]
 
 
@@ -159,7 +159,7 @@ def finished(scope_run: ScopeRun) -> bool:
 
 
 def result_of(trace: Trace, scope_run: ScopeRun) -> Reading | None:
-    """The state that a finished stretch ended with."""
+    """The state that a finished scope run ended with."""
     options, call = trace.scenario.options, scope_run.call
     hidden: tuple[str, ...] = ("private",) if scope_run.graph.narrow_io else ()
     if scope_run.kind == "root" and options.nested:
@@ -190,12 +190,12 @@ def author(trace: Trace, value: object) -> Attempt | None:
     return trace.by_id.get(token_number(value) or 0) if isinstance(value, str) else None
 
 
-def folded(trace: Trace, step: Superstep) -> list[Attempt]:
+def applied_by(trace: Trace, step: Superstep) -> list[Attempt]:
     """Whose tokens the superstep added to the log, in order, those saved before a resume too."""
-    if step.folded is None:
+    if step.applied_by is None:
         authors = (author(trace, token) for token in (step.after.log if step.after else ()))
-        step.folded = [attempt for attempt in authors if attempt and step.holds(attempt)]
-    return step.folded
+        step.applied_by = [attempt for attempt in authors if attempt and step.holds(attempt)]
+    return step.applied_by
 
 
 def strings_in(value: Any) -> Iterator[str]:
@@ -265,7 +265,7 @@ def _steps_above_pauses(call: CallView) -> set[tuple[str, int]]:
 
 
 def clash_is_refused(trace: Trace, step: Superstep, key: str, code: str = "") -> Iterator[Check]:
-    by_task = {attempt.label: attempt for attempt in (*folded(trace, step), *step.writers)}
+    by_task = {attempt.label: attempt for attempt in (*applied_by(trace, step), *step.writers)}
     rivals = [attempt.ended for attempt in by_task.values() if key in writes_of(attempt)]
     if len(rivals) < 2:
         return

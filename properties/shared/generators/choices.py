@@ -7,41 +7,41 @@ from typing import TypeVar
 
 from hypothesis import strategies as st
 
-from ....harness.model.suite import Case
+from ....harness.model.suite import Drawn
 
 T = TypeVar("T")
 
 # Hypothesis favours small integers and the ends of a range, but draws bytes evenly, and a block of
-# them costs far less than a draw for each roll. The constants that it mixes in from the loaded
+# them costs far less than a draw for each choice. The constants that it mixes in from the loaded
 # modules, which would tie a seed to a set of imports, are all shorter than a block.
 _BLOCK = st.binary(min_size=192, max_size=192)
-_ROLL = struct.Struct(">H")
-_FACES: int = 256**_ROLL.size
-_FAIR_SIDES = _FACES // 100
-"""Up to this many sides, one roll gives each its share to within a hundredth of that share."""
+_WORD = struct.Struct(">H")
+_WORD_VALUES: int = 256**_WORD.size
+_MOST_PER_WORD = _WORD_VALUES // 100
+"""Up to this many options, one word gives each its share to within a hundredth of that share."""
 
 _SEEDS = 100
 
 
-def _rolls(draw: st.DrawFn) -> Iterator[int]:
+def _words(draw: st.DrawFn) -> Iterator[int]:
     while True:
-        for (roll,) in _ROLL.iter_unpack(draw(_BLOCK)):
-            yield roll
+        for (word,) in _WORD.iter_unpack(draw(_BLOCK)):
+            yield word
 
 
 @dataclass(frozen=True, slots=True)
-class Dice:
-    """Fair dice. A lower roll gives a lower side, so Hypothesis's simplest case is all lowest."""
+class Choices:
+    """Fair choices. A lower word gives an earlier option, so they shrink towards the first."""
 
-    rolls: Iterator[int]
+    words: Iterator[int]
     texts: Sequence[str]
 
-    def below(self, sides: int) -> int:
-        if sides < 1:
+    def below(self, count: int) -> int:
+        if count < 1:
             raise ValueError("there is nothing to choose from")
-        if sides > _FAIR_SIDES:
-            return (next(self.rolls) * _FACES + next(self.rolls)) * sides // _FACES**2
-        return next(self.rolls) * sides // _FACES
+        if count > _MOST_PER_WORD:
+            return (next(self.words) * _WORD_VALUES + next(self.words)) * count // _WORD_VALUES**2
+        return next(self.words) * count // _WORD_VALUES
 
     def between(self, low: int, high: int) -> int:
         return low + self.below(high - low + 1)
@@ -73,12 +73,14 @@ class Dice:
         return self.below(_SEEDS)
 
 
-def rolled(*makers: Callable[[Dice], Case]) -> Callable[[Sequence[str]], st.SearchStrategy[Case]]:
-    """A suite's `cases`, drawn evenly from these generators."""
+def drawn_from(
+    *generators: Callable[[Choices], Drawn],
+) -> Callable[[Sequence[str]], st.SearchStrategy[Drawn]]:
+    """A suite's `strategy`, drawn evenly from these generators."""
 
     @st.composite
-    def cases(draw: st.DrawFn, texts: Sequence[str]) -> Case:
-        dice = Dice(_rolls(draw), texts)
-        return dice.pick(makers)(dice)
+    def strategy(draw: st.DrawFn, texts: Sequence[str]) -> Drawn:
+        choices = Choices(_words(draw), texts)
+        return choices.pick(generators)(choices)
 
-    return cases
+    return strategy

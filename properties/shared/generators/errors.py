@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ....harness.model.policies import BuiltinErrorType, Client, ErrorSpec
-from .choices import Dice
+from .choices import Choices
 
 _CLIENTS: tuple[Client, ...] = ("requests", "httpx", "openai")
 _FINAL_STATUSES = (404, 400, 401, 402, 403, 405, 406, 407, 409)
@@ -19,82 +19,82 @@ _MISTAKES: tuple[BuiltinErrorType, ...] = (
 )
 
 
-def transient_error(dice: Dice) -> ErrorSpec:
+def transient_error(draw: Choices) -> ErrorSpec:
     """Retried by default under every profile."""
-    text = dice.text()
-    match dice.below(5):
+    text = draw.text()
+    match draw.below(5):
         case 0 | 1:
             return ErrorSpec(message=text)
         case 2:
-            return ErrorSpec(type=dice.pick(_PASSING), message=text)
+            return ErrorSpec(type=draw.pick(_PASSING), message=text)
         case 3:
-            status, client = dice.pick(_SERVER_STATUSES), dice.pick(_CLIENTS)
+            status, client = draw.pick(_SERVER_STATUSES), draw.pick(_CLIENTS)
             return ErrorSpec(type="http", status=status, client=client, message=text)
-    kind, client = dice.one("dropped", "timed-out"), dice.pick(_CLIENTS[1:])
+    kind, client = draw.one("dropped", "timed-out"), draw.pick(_CLIENTS[1:])
     return ErrorSpec.model_validate({"type": kind, "client": client, "message": text})
 
 
-def final_error(dice: Dice) -> ErrorSpec:
+def final_error(draw: Choices) -> ErrorSpec:
     """Not retried by default under any profile."""
-    text = dice.text()
-    match dice.below(4):
+    text = draw.text()
+    match draw.below(4):
         case 0:
-            return ErrorSpec(type="ValueError", status=dice.pick(_FINAL_STATUSES), message=text)
+            return ErrorSpec(type="ValueError", status=draw.pick(_FINAL_STATUSES), message=text)
         case 1:
             return ErrorSpec(type="RuntimeError", message=f"Cancelled {text}")
         case 2:
             return ErrorSpec(type="OSError", code="ECONNABORTED", message=text)
-    return ErrorSpec(type="http", status=dice.pick(_FINAL_STATUSES), message=text)
+    return ErrorSpec(type="http", status=draw.pick(_FINAL_STATUSES), message=text)
 
 
-def any_error(dice: Dice) -> ErrorSpec:
+def any_error(draw: Choices) -> ErrorSpec:
     """Any error but a raised cancellation, which engines wrap or treat as control flow."""
-    return dice.pick((transient_error, final_error, *NEAR_THE_BLOCKLIST))(dice)
+    return draw.pick((transient_error, final_error, *NEAR_THE_BLOCKLIST))(draw)
 
 
-def _status(dice: Dice) -> int:
-    return dice.pick(dice.one(_FINAL_STATUSES, _OTHER_STATUSES, _FINAL_STATUSES, _SERVER_STATUSES))
+def _status(draw: Choices) -> int:
+    return draw.pick(draw.one(_FINAL_STATUSES, _OTHER_STATUSES, _FINAL_STATUSES, _SERVER_STATUSES))
 
 
-def _by_response(dice: Dice) -> ErrorSpec:
-    client = dice.pick(_CLIENTS)
-    return ErrorSpec(type="http", status=_status(dice), client=client, message=dice.text())
+def _by_response(draw: Choices) -> ErrorSpec:
+    client = draw.pick(_CLIENTS)
+    return ErrorSpec(type="http", status=_status(draw), client=client, message=draw.text())
 
 
-def _by_attribute(dice: Dice) -> ErrorSpec:
-    field = dice.one("status", "response_status")
-    return ErrorSpec.model_validate({field: _status(dice), "message": dice.text()})
+def _by_attribute(draw: Choices) -> ErrorSpec:
+    field = draw.one("status", "response_status")
+    return ErrorSpec.model_validate({field: _status(draw), "message": draw.text()})
 
 
-def _by_rival_statuses(dice: Dice) -> ErrorSpec:
-    final, passing = dice.pick(_FINAL_STATUSES), dice.pick(_SERVER_STATUSES)
-    return dice.one(
+def _by_rival_statuses(draw: Choices) -> ErrorSpec:
+    final, passing = draw.pick(_FINAL_STATUSES), draw.pick(_SERVER_STATUSES)
+    return draw.one(
         ErrorSpec(status=final, response_status=passing),
         ErrorSpec(status=passing, response_status=final),
-        ErrorSpec(message=dice.text(), cause=ErrorSpec(type="http", status=final)),
+        ErrorSpec(message=draw.text(), cause=ErrorSpec(type="http", status=final)),
     )
 
 
-def _by_abort(dice: Dice) -> ErrorSpec:
-    if dice.chance(30):
-        return ErrorSpec(type="AbortError", message=dice.text())
-    opening = dice.one("Cancel", "AbortError:", "Cancelled", "cancelled", "Was Cancelled")
-    return ErrorSpec(message=f"{opening} {dice.text()}")
+def _by_abort(draw: Choices) -> ErrorSpec:
+    if draw.chance(30):
+        return ErrorSpec(type="AbortError", message=draw.text())
+    opening = draw.one("Cancel", "AbortError:", "Cancelled", "cancelled", "Was Cancelled")
+    return ErrorSpec(message=f"{opening} {draw.text()}")
 
 
-def _by_name(dice: Dice) -> ErrorSpec:
-    return ErrorSpec(type="GraphValueError", message=dice.text())
+def _by_name(draw: Choices) -> ErrorSpec:
+    return ErrorSpec(type="GraphValueError", message=draw.text())
 
 
-def _by_code(dice: Dice) -> ErrorSpec:
-    if dice.chance(15):
-        return ErrorSpec(type="ConnectionAbortedError", message=dice.text())
-    return ErrorSpec(code=dice.one("ECONNABORTED", "ECONNRESET"), message=dice.text())
+def _by_code(draw: Choices) -> ErrorSpec:
+    if draw.chance(15):
+        return ErrorSpec(type="ConnectionAbortedError", message=draw.text())
+    return ErrorSpec(code=draw.one("ECONNABORTED", "ECONNRESET"), message=draw.text())
 
 
-def _by_quota(dice: Dice) -> ErrorSpec:
-    text = dice.text()
-    return dice.one(
+def _by_quota(draw: Choices) -> ErrorSpec:
+    text = draw.text()
+    return draw.one(
         ErrorSpec(nested_code="insufficient_quota", message=text),
         ErrorSpec(type="quota", message=text),
         ErrorSpec(nested_code="rate_limit_exceeded", message=text),
@@ -102,14 +102,14 @@ def _by_quota(dice: Dice) -> ErrorSpec:
     )
 
 
-def _by_class(dice: Dice) -> ErrorSpec:
-    if dice.chance(25):
-        kind, client = dice.one("dropped", "timed-out"), dice.pick(_CLIENTS)
-        return ErrorSpec.model_validate({"type": kind, "client": client, "message": dice.text()})
-    return ErrorSpec(type=dice.pick(_MISTAKES + _PASSING), message=dice.text())
+def _by_class(draw: Choices) -> ErrorSpec:
+    if draw.chance(25):
+        kind, client = draw.one("dropped", "timed-out"), draw.pick(_CLIENTS)
+        return ErrorSpec.model_validate({"type": kind, "client": client, "message": draw.text()})
+    return ErrorSpec(type=draw.pick(_MISTAKES + _PASSING), message=draw.text())
 
 
-NEAR_THE_BLOCKLIST: tuple[Callable[[Dice], ErrorSpec], ...] = (
+NEAR_THE_BLOCKLIST: tuple[Callable[[Choices], ErrorSpec], ...] = (
     *(_by_response, _by_response, _by_response, _by_attribute, _by_rival_statuses),
     *(_by_abort, _by_name, _by_code, _by_quota, _by_class),
 )

@@ -1,6 +1,6 @@
 """Small parts of graphs and scenarios, which several suites share.
 
-Work lasts a multiple of 100 ms and limits end in 50, so that no body ties with its deadline.
+Work lasts a multiple of 100 ms and limits end in 50, so that no function ties with its deadline.
 """
 
 from itertools import pairwise
@@ -8,8 +8,8 @@ from itertools import pairwise
 from ....harness.model.graph import Fail, Graph, Handler, Node, Result, Route, Sleep, Step
 from ....harness.model.policies import Retry, Timeout
 from ....harness.model.scenario import Call, Options, Scenario, Store, StreamMode
-from ....harness.model.suite import Case
-from .choices import Dice
+from ....harness.model.suite import Drawn
+from .choices import Choices
 from .errors import final_error, transient_error
 
 _STREAMS: tuple[tuple[StreamMode, ...], ...] = (
@@ -20,21 +20,21 @@ _STREAMS: tuple[tuple[StreamMode, ...], ...] = (
 )
 
 
-def work(dice: Dice) -> tuple[Step, ...]:
+def work(draw: Choices) -> tuple[Step, ...]:
     """At most 300 ms of it."""
-    ms = dice.one(0, 100, 200, 300)
+    ms = draw.one(0, 100, 200, 300)
     return (Sleep(ms=ms),) if ms else ()
 
 
-def overrun(dice: Dice, times: int | None = None) -> Sleep:
+def overrun(draw: Choices, times: int | None = None) -> Sleep:
     """Outlasts every `limit`."""
-    return Sleep(ms=dice.one(2000, 5000), times=times)
+    return Sleep(ms=draw.one(2000, 5000), times=times)
 
 
-def limit(dice: Dice, choices: tuple[int, ...] = (450, 750, 1250)) -> Timeout:
+def limit(draw: Choices, choices: tuple[int, ...] = (450, 750, 1250)) -> Timeout:
     """By default it leaves room for `work`."""
-    ms = dice.pick(choices)
-    return dice.one(
+    ms = draw.pick(choices)
+    return draw.one(
         Timeout(run_ms=ms),
         Timeout(run_ms=ms, bare=True),
         Timeout(idle_ms=ms),
@@ -43,40 +43,40 @@ def limit(dice: Dice, choices: tuple[int, ...] = (450, 750, 1250)) -> Timeout:
     )
 
 
-def retries(dice: Dice) -> Retry:
+def retries(draw: Choices) -> Retry:
     return Retry(
-        max_attempts=dice.one(None, 2, 4),
-        initial_ms=dice.one(None, 100, 400),
-        jitter=dice.one(False, None),
-        retry_on=dice.one("default", "default", "default", "always", "app-error"),
+        max_attempts=draw.one(None, 2, 4),
+        initial_ms=draw.one(None, 100, 400),
+        jitter=draw.one(False, None),
+        retry_on=draw.one("default", "default", "default", "always", "app-error"),
     )
 
 
-def failure(dice: Dice) -> Fail:
+def failure(draw: Choices) -> Fail:
     """Raised on every pass."""
-    return Fail(error=dice.one(transient_error, transient_error, final_error)(dice))
+    return Fail(error=draw.one(transient_error, transient_error, final_error)(draw))
 
 
-def hiccup(dice: Dice) -> Fail:
+def fails_briefly(draw: Choices) -> Fail:
     """Raised once or twice."""
-    return Fail(error=transient_error(dice), times=dice.one(1, 1, 2))
+    return Fail(error=transient_error(draw), times=draw.one(1, 1, 2))
 
 
-def stumble(dice: Dice) -> Fail:
+def fails_once(draw: Choices) -> Fail:
     """Raised once."""
-    return Fail(error=transient_error(dice), times=1)
+    return Fail(error=transient_error(draw), times=1)
 
 
-def trouble(dice: Dice) -> Fail:
-    return dice.one(failure, hiccup)(dice)
+def some_failure(draw: Choices) -> Fail:
+    return draw.one(failure, fails_briefly)(draw)
 
 
-def rescuer(dice: Dice, *goto: str) -> Handler:
+def good_handler(draw: Choices, *goto: str) -> Handler:
     """A handler that succeeds."""
     result = Result(
-        form=dice.one("update", "command", "commands"), goto=(Route(to=goto),) if goto else ()
+        form=draw.one("update", "command", "commands"), goto=(Route(to=goto),) if goto else ()
     )
-    return Handler(steps=work(dice), result=result, ignores_error=dice.chance(15))
+    return Handler(steps=work(draw), result=result, ignores_error=draw.chance(15))
 
 
 def chain(*nodes: Node) -> Graph:
@@ -88,47 +88,47 @@ def side_by_side(*nodes: Node) -> Graph:
     return Graph(nodes=nodes, entry=tuple(node.name for node in nodes))
 
 
-def any_options(dice: Dice, **fixed: object) -> Options:
+def any_options(draw: Choices, **fixed: object) -> Options:
     """Ways of calling that must not change the outcome."""
-    stream = dice.pick(_STREAMS) if dice.chance(45) else ()
+    stream = draw.pick(_STREAMS) if draw.chance(45) else ()
     chosen = {
         "stream": stream,
-        "stream_subgraphs": bool(stream) and dice.chance(25),
-        "durability": dice.one(None, "sync", "async", "exit"),
-        "max_concurrency": dice.between(1, 2) if dice.chance(8) else None,
+        "stream_subgraphs": bool(stream) and draw.chance(25),
+        "durability": draw.one(None, "sync", "async", "exit"),
+        "max_concurrency": draw.between(1, 2) if draw.chance(8) else None,
     }
     return Options.model_validate(chosen | fixed)
 
 
-def any_store(dice: Dice) -> Store:
-    if dice.chance(35):
-        return Store(checkpoint_ms=(dice.one(3, 7),), writes_ms=(dice.one(0, 3, 11),))
+def any_checkpointer(draw: Choices) -> Store:
+    if draw.chance(35):
+        return Store(checkpoint_ms=(draw.one(3, 7),), writes_ms=(draw.one(0, 3, 11),))
     return Store()
 
 
-def healed(
-    dice: Dice,
+def resumed(
+    draw: Choices,
     graph: Graph,
     calls: tuple[Call, ...] = (Call(),),
     store: Store | None = None,
     *,
     sync_percent: int = 8,
     **fixed: object,
-) -> Case:
-    """Run on a store and resumed to its end, now and then through the sync calls.
+) -> Drawn:
+    """Run with a checkpointer and resumed to its end, now and then through the sync calls.
 
     There is no concurrency limit unless it is given: it would keep the branches from meeting.
     """
     fixed = {"max_concurrency": None, **fixed}
     aborted = any(call.cut and call.cut.kind == "abort" for call in calls)
-    if not aborted and not any(graph.timeouts()) and dice.chance(sync_percent):
+    if not aborted and not any(graph.timeouts()) and draw.chance(sync_percent):
         fixed = {"sync_calls": True, "stream": (), "stream_subgraphs": False, **fixed}
     scenario = Scenario(
         graph=graph,
         calls=calls,
-        store=store or any_store(dice),
+        store=store or any_checkpointer(draw),
         heal=True,
-        options=any_options(dice, **fixed),
-        seed=dice.seed(),
+        options=any_options(draw, **fixed),
+        seed=draw.seed(),
     )
-    return Case(scenario)
+    return Drawn(scenario)

@@ -1,4 +1,4 @@
-"""For each module of clauses, a module whose CASES are histories that they must reject."""
+"""For each suite, a module whose CASES are histories that its clauses must reject."""
 
 from importlib import import_module
 from pkgutil import iter_modules

@@ -19,7 +19,7 @@ def log(*tokens):
 
 
 def rerun(label, before):
-    """An edit: the body `label` runs once more, just before the last start of `before`."""
+    """An edit: the function `label` runs once more, just before the last start of `before`."""
 
     def edit(events):
         began, ended = (events[find(events, kind, label=label)] for kind in (h.Began, h.Ended))

@@ -1,10 +1,10 @@
-"""Which features one generated case may use. Each case switches most of them off, so that the
+"""Which features one scenario may use. Each scenario switches most of them off, so that the
 rest meet often instead of crowding each other out."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from .choices import Dice
+from .choices import Choices
 
 Feature = Literal[
     "router",
@@ -29,7 +29,7 @@ Feature = Literal[
     "cache",
     "schemas",
     "entrypoint",
-    "cuts",
+    "faults",
     "turns",
     "repeat",
     "slow-store",
@@ -63,7 +63,7 @@ _RATES: dict[Feature, int] = {
     "cache": 6,
     "schemas": 10,
     "entrypoint": 8,
-    "cuts": 30,
+    "faults": 30,
     "turns": 15,
     "repeat": 20,
     "slow-store": 30,
@@ -75,23 +75,25 @@ _RATES: dict[Feature, int] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Mix:
-    dice: Dice
+class FeatureFlags:
+    draw: Choices
     features: frozenset[Feature]
 
     def __contains__(self, feature: Feature) -> bool:
         return feature in self.features
 
     def uses(self, feature: Feature, percent: int) -> bool:
-        return feature in self.features and self.dice.chance(percent)
+        return feature in self.features and self.draw.chance(percent)
 
-    def without(self, *features: Feature) -> "Mix":
-        return Mix(self.dice, self.features - set(features))
+    def without(self, *features: Feature) -> "FeatureFlags":
+        return FeatureFlags(self.draw, self.features - set(features))
 
 
-def draw_mix(dice: Dice, always: tuple[Feature, ...] = (), never: tuple[Feature, ...] = ()) -> Mix:
+def draw_flags(
+    draw: Choices, always: tuple[Feature, ...] = (), never: tuple[Feature, ...] = ()
+) -> FeatureFlags:
     open_to_chance = {f: rate for f, rate in _RATES.items() if f not in (*always, *never)}
-    features = {*always, *(f for f, rate in open_to_chance.items() if dice.chance(rate))}
+    features = {*always, *(f for f, rate in open_to_chance.items() if draw.chance(rate))}
     if "sync" in features:
         features.discard("timeout")
     if features & {"retry", "handler"}:
@@ -101,4 +103,4 @@ def draw_mix(dice: Dice, always: tuple[Feature, ...] = (), never: tuple[Feature,
     if "entrypoint" in features:
         features.add("task")
         features -= {"nested", "to-parent", "sync"}
-    return Mix(dice, frozenset(features))
+    return FeatureFlags(draw, frozenset(features))
