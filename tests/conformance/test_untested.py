@@ -98,7 +98,7 @@ def test_pytest_fails_the_items_of_a_named_suite_that_is_refused(capsys):
         "test_named = engine_tests('no_tools.py', suites=['retry', 'tools'], examples=4)\n"
         "test_unnamed = engine_tests('no_tools.py', examples=1)\n"
     )
-    pytest.main(["-v", "--import-mode=importlib", "-k", "tool.node or retry.max-attempts"])
+    pytest.main(["-v", "-pno:asyncio", "-k", "tool.node or retry.max-attempts"])
     out = capsys.readouterr().out
     assert "test_named[tool.node] FAILED" in out
     assert "test_unnamed[tool.node] SKIPPED" in out

@@ -1,0 +1,101 @@
+"""The suites as Hypothesis strategies, for `@given` tests of your own."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from hypothesis import strategies as st
+
+from .api.engines import _profile
+from .api.targets import opened
+from .fixtures.payloads import payloads
+from .harness.conformance.derive import fault_kinds, with_fault
+from .harness.conformance.labels import labels_of
+from .harness.conformance.trial import Runner, Trial
+from .harness.conformance.verdicts import summary_of
+from .harness.errors import choose
+from .harness.model.history import History
+from .harness.model.profile import Profile
+from .harness.model.scenario import Anchor, Scenario
+from .harness.model.suite import Drawn
+from .harness.redaction import SECRETS
+from .harness.sim import frozen_wall_clock
+from .harness.targets.target import Target, Unsupported
+from .properties import registry
+
+__all__ = ["Played", "player", "scenarios"]
+
+
+def scenarios(suite: str) -> st.SearchStrategy[Scenario]:
+    """The scenarios of the named suite.
+
+    Where `stepstorm run` plays a scenario again with a crash, abort, drain or checkpointer error,
+    most of these hold such a fault. Drawing plays nothing, so the fault is aimed by the graph
+    alone, and it does not fire if the run never reaches that moment.
+    """
+    chosen = choose("suite", suite, {each.name: each for each in registry.SUITES})
+    return chosen.strategy(payloads(0)).flatmap(_with_a_fault)
+
+
+@st.composite
+def _with_a_fault(draw: st.DrawFn, drawn: Drawn) -> Scenario:
+    scenario, kinds = drawn.scenario, fault_kinds(drawn)
+    free = [number for number, call in enumerate(scenario.calls) if call.cut is None]
+    if not (kinds and free and draw(st.integers(0, 3))):
+        return scenario
+    anchor = Anchor(
+        label=draw(st.sampled_from([*labels_of(scenario.graph), None])),
+        edge=draw(st.sampled_from(("start", "end"))),
+        saves=draw(st.sampled_from((0, 0, 1, 2))) if scenario.store else 0,
+        delay_ms=0 if scenario.options.sync_calls else draw(st.sampled_from((0, 0, 0, 7, 53))),
+    )
+    kind = draw(st.sampled_from(kinds))
+    return with_fault(scenario, free[0], kind, anchor, scenario.seed) or scenario
+
+
+@dataclass(frozen=True, slots=True)
+class Played:
+    """What came of one scenario, judged by the clauses of every suite."""
+
+    history: History
+    findings: Mapping[str, str]
+    """What would fail a run: each finding's summary, by its id."""
+    exercised: frozenset[str]
+    """The ids of the clauses that had something to judge."""
+
+
+@contextmanager
+def player(
+    target: str | Target = "reference", *, profile: str | Profile | None = None
+) -> Iterator[Callable[[Scenario], Played]]:
+    """Load a target as `stepstorm.run` does, and give a function that plays a scenario on it.
+
+    That raises `Unsupported` if the target lacks a feature, and RuntimeError if the scenario could
+    not be played or judged to its end.
+    """
+    dialect = _profile(target, profile)
+    with opened(target) as engine:
+
+        def play(scenario: Scenario) -> Played:
+            with frozen_wall_clock():
+                return _played(Runner(engine, dialect, registry.CLAUSES).examine(scenario))
+
+        yield play
+
+
+def _played(trial: Trial) -> Played:
+    for error in trial.mishaps:
+        lines = (
+            f"could not test: {error.source} raised {error.type}: {error.message}",
+            *error.frames,
+        )
+        raise RuntimeError(SECRETS.data("\n  ".join(lines)))
+    if trial.trace is None:
+        raise Unsupported(trial.refusal)
+    failing = {clause.id for clause in registry.CLAUSES if clause.convicts}
+    findings = {
+        f"{clause}/{kind}": summary_of(violation)
+        for (clause, kind), violation in trial.violations.items()
+        if clause in failing
+    }
+    return Played(trial.trace.history, findings, frozenset(trial.checks))
