@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ..model.replay import Replay, TargetId
-from ..model.report import Finding, HarnessError, Report, ShardResult
+from ..model.report import Finding, Report, ShardResult
 from ..report.files import OUTPUT_FOLDER, save_replay
+from ..report.records import HarnessError
 from . import verdicts
 from .plan import Plan
 from .regressions import Recall, play_regressions, saved_regressions

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from ..model.clause import Dialect, Violation
 from ..model.history import History
-from ..model.report import TIME_LIMIT
 from ..model.scenario import CutKind, Scenario
 from ..model.trace import Trace
+from ..report.records import TIME_LIMIT
 from .digest import digest_of, digest_sum
 from .tree import Size, size_of
 from .trial import Mishap, Trial

@@ -10,9 +10,9 @@ from ..model.clause import EVERY_SUITE, Check, Clause, Dialect, Violation
 from ..model.history import History
 from ..model.profile import Profile
 from ..model.replay import fingerprint
-from ..model.report import ADAPTER, TIME_LIMIT
 from ..model.scenario import Scenario, twin_of
 from ..model.trace import Trace, trace_of
+from ..report.records import ADAPTER, TIME_LIMIT
 from ..targets.target import (
     AdapterAbandoned,
     AdapterFault,

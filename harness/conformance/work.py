@@ -11,9 +11,9 @@ from random import Random
 from ..model.clause import EVERY_SUITE
 from ..model.draw import draw_distinct
 from ..model.history import Began, History
-from ..model.report import ADAPTER, TIME_LIMIT
 from ..model.scenario import Scenario
 from ..model.suite import Suite
+from ..report.records import ADAPTER, TIME_LIMIT
 from ..sim import frozen_wall_clock
 from .derive import derived
 from .plan import Batch, Plan
