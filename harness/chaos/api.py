@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -14,14 +13,14 @@ from ..redaction import SECRETS
 from ..report.files import OUTPUT_FOLDER
 from ..sim import real_monotonic
 from ..usercode.specs import BadSpec
-from .credentials import secrets_in
+from .credentials import learn_settings
 from .errors import BadSetting, Untestable
-from .faults import Point
+from .faults import FAULT_FREE, Point
 from .judge.timeline import timeline
-from .play.injector import on_routes
+from .plan import on_routes
 from .report import ChaosReport
 from .reporting import causes_in, report_of
-from .session import FAULT_FREE, Session
+from .session import Session
 from .settings import Settings
 from .sweep import Progress, sweep
 from .trial import Trial, run_of
@@ -45,7 +44,7 @@ class Chaos:
             if problem["type"] == "extra_forbidden":
                 text += f" The settings are: {', '.join(list(Settings.model_fields)[2:])}."
             raise BadSetting(text) from None
-        secrets_in(self.settings)  # An error in the import may already quote them.
+        learn_settings(self.settings)  # An error in the import may already quote them.
         self._session: Session | None = None
 
     def points(self, *, revealed: bool = False) -> list[Point]:
@@ -55,22 +54,15 @@ class Chaos:
         a whole sweep, whose trials `run` then returns at once.
         """
         with self._open() as session:
-            return [FAULT_FREE, *(sweep(session, _silent) if revealed else session.points())]
+            return [FAULT_FREE, *(sweep(session) if revealed else session.points())]
 
     def run(self, point: str | Point, *, folder: str | Path | None = None) -> Trial:
         """Inject one point's faults, resume, and judge. Replay files are written to a `folder`."""
         with self._open() as session:
             played = session.run(_find(session, point))
-            findings, advice = causes_in(session, [played], Path(folder) if folder else None)
-            run, events = run_of(played.view), timeline(played.log)
-        inherited = {field.name: getattr(run, field.name) for field in fields(run)}
-        return Trial(
-            **inherited,
-            outcome=played.judgement.outcome,
-            findings=findings,
-            advice=advice,
-            timeline=events,
-        )
+            findings, advice = causes_in(session, [played], folder)
+            told = {"findings": findings, "advice": advice, "timeline": timeline(played.log)}
+            return run_of(played.view, Trial, outcome=played.outcome, **told)
 
     def sweep(
         self,
@@ -91,7 +83,7 @@ class Chaos:
                 session.prepare()
                 chosen = [_find(session, point) for point in only]
                 is_exact = bool(chosen) and not follow
-                for point in chosen if is_exact else sweep(session, progress or _silent, chosen):
+                for point in chosen if is_exact else sweep(session, chosen, progress):
                     is_fired = session.run(point).log.all_fired
                     points.append(point)
                     if is_exact and not is_fired:
@@ -109,13 +101,7 @@ class Chaos:
         played = self._session.played
         trials = [played[point] for point in dict.fromkeys(points) if point in played]
         seconds = round(real_monotonic() - began, 3)
-        return report_of(
-            self._session,
-            trials,
-            Path(folder) if folder else None,
-            untested=untested,
-            real_seconds=seconds,
-        )
+        return report_of(self._session, trials, folder, untested=untested, real_seconds=seconds)
 
     @contextmanager
     def _open(self) -> Iterator[Session]:
@@ -125,10 +111,6 @@ class Chaos:
                 yield self._session
         except (Untestable, BadSpec) as trouble:
             raise type(trouble)(SECRETS.text(str(trouble))) from None
-
-
-def _silent(done: int, planned: int) -> None:
-    """Shows no progress."""
 
 
 def _find(session: Session, wanted: str | Point) -> Point:

@@ -1,26 +1,29 @@
 """The fault-free runs: what the application does when nothing goes wrong."""
 
-import json
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from functools import partial
 
 from .answers import guesses
 from .errors import Untestable
+from .faults import FAULT_FREE
 from .judge.views import Lens
 from .log import Log
 from .plan import reached_in
+from .play.limits import was_cut_short
 from .play.stage import Stage
 
-PlayClean = Callable[[int, tuple[Any, ...]], Log]
-"""Given the run's number, and the answers to interrupts."""
+_A_SECOND_LATER = 1.457
+# A minute, an hour and a day, each with some of every smaller unit.
+_LATER = (61.457, 3_723.914, 90_185.371)
 
 
-def first_run(stage: Stage, play: PlayClean) -> Log:
+def first_run(stage: Stage, play: Callable[[Log], Log]) -> Log:
     """With no answers given, it is the run whose guessed answer gets the most work done."""
     threads = _threads()
-    log = play(0, stage.settings.resume or (True,))
+    new_log = partial(Log, FAULT_FREE, stage.settings.seed)
+    log = play(new_log(stage.settings.resume or (True,)))
     if log.calls[-1].how == "stuck" and _threads() - threads:
         raise Untestable(
             "the graph waits for a thread of its own, which virtual time cannot follow. "
@@ -30,14 +33,44 @@ def first_run(stage: Stage, play: PlayClean) -> Log:
         raise Untestable("no node was seen to run. Check --input, and the graph's entry point.")
     if stage.settings.resume or not log.questions:
         return log
-    asking = (a.place.rpartition(":") for a in log.attempts if a.how == "paused" and a.place)
+    asking = (a.place.rpartition(":") for a in log.attempts_that("paused") if a.place)
     places = {(file, int(line)) for file, _, line in asking}
-    runs = (play(0, (guess,)) for guess in list(guesses(stage.app.modules(), places))[1:])
+    runs = (play(new_log((guess,))) for guess in list(guesses(stage.app.modules(), places))[1:])
     lens = Lens(stage.settings, [log])
     return max(
         (log, *runs),
         key=lambda run: (run.finished, len(lens.view(run).signatures), len(reached_in(run))),
     )
+
+
+def further_run(first: Log, number: int, is_shared: bool, play: Callable[[Log], Log]) -> Log:
+    """It starts late, since what reads the clock must vary between the runs so that it is masked.
+
+    The runs that only confirm a difference go furthest. An earlier start is used only if it is
+    the time, and not chance, that made a run differ: a token may have expired.
+    """
+
+    def run(late: float) -> Log:
+        log = Log(FAULT_FREE, first.seed + 1000 * number, first.answers, now=late)
+        log.latency *= 1 + number % 2
+        return play(log)
+
+    def agrees(log: Log) -> bool:
+        return was_cut_short(log) or (log.finished and _course(log) == _course(first))
+
+    far = [_LATER[(number - 1) % len(_LATER)]] if number > 1 or not is_shared else []
+    starts = [*far, _A_SECOND_LATER, 0]
+    if agrees(late := run(starts[0])):
+        return late
+    for start in starts[1:]:
+        if agrees(log := run(start)):
+            return log if agrees(run(start)) and not agrees(run(starts[0])) else late
+    return late
+
+
+def _course(log: Log) -> Counter[object]:
+    attempts = ((attempt.node, attempt.how) for attempt in log.attempts)
+    return Counter([*attempts, *((sent.endpoint, sent.status) for sent in log.exchanges)])
 
 
 def _threads() -> set[threading.Thread]:
@@ -47,16 +80,11 @@ def _threads() -> set[threading.Thread]:
 def failure_of(log: Log, guessed: bool) -> str:
     last = log.calls[-1]
     if last.how == "paused":
-        return (
-            "with no fault injected, the graph keeps asking. Answer its interrupts with --resume."
-        )
-    failed = [attempt for attempt in log.attempts if attempt.how == "raised"]
-    culprit = (
-        min(failed[-len(failed[-1].lineage()) :], key=lambda a: a.ended_seq) if failed else None
-    )
-    where = (
-        f" in {culprit.node}" + (f" ({culprit.place})" if culprit.place else "") if culprit else ""
-    )
+        return "with no fault injected, the interrupts never end. Answer them with --resume."
+    where = ""
+    if failed := log.attempts_that("raised"):
+        innermost = min(failed[-len(failed[-1].lineage()) :], key=lambda it: it.ended_seq)
+        where = f" in {innermost.where}"
     hint = "--input and --resume" if guessed and log.questions else "--input"
     return (
         f"the graph fails with no fault injected{where}: {last.detail}. "
@@ -73,25 +101,18 @@ def check_agreement(first: Log, other: Log, lens: Lens, has_reset: bool) -> None
     )
     if not other.finished:
         raise Untestable(f"the second fault-free run failed: {other.calls[-1].detail}. {remedy}")
-    one, two = (Counter(_deeds(log, lens)) for log in (first, other))
-    for deed in (one - two) + (two - one):
+    one, two = (Counter(_what_happened(log, lens)) for log in (first, other))
+    for event in (one - two) + (two - one):
         raise Untestable(
-            f"two fault-free runs differ in a way that cannot be masked: {deed} "
-            f"{_times(one[deed])} in one, and {_times(two[deed])} in the other. {remedy}"
+            f"two fault-free runs differ in a way that cannot be masked: {event} "
+            f"{_times(one[event])} in one, and {_times(two[event])} in the other. {remedy}"
         )
 
 
-def _deeds(log: Log, lens: Lens) -> Iterator[str]:
-    yield from {
-        f"the node {attempt.node} ran" for attempt in log.attempts if attempt.how == "returned"
-    }
+def _what_happened(log: Log, lens: Lens) -> Iterator[str]:
+    yield from {f"the node {attempt.node} ran" for attempt in log.attempts_that("returned")}
     yield from (f"{effect.endpoint} took effect" for effect in lens.view(log).effects)
 
 
 def _times(count: int) -> str:
     return {0: "never", 1: "once"}.get(count, f"{count} times")
-
-
-def answers_note(log: Log) -> str:
-    answer = json.dumps(log.answers[0])
-    return f"Interrupts were answered with {answer}, which is a guess. Choose with --resume."

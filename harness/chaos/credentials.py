@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Secret, SecretBytes, SecretStr
 
-from ..redaction import SECRETS, Secrets, is_secret_name
+from ..redaction import SECRETS, is_secret_name
 from .log import Log
 from .patching import Patch, around
 from .settings import Settings
@@ -26,14 +26,13 @@ _LARGE_BODY = 2**16
 _FIELD = re.compile(rb'"([\w-]{1,80})": ?"([^"\\]{4,8192}+)"')
 
 
-def secrets_in(settings: Settings) -> Secrets:
+def learn_settings(settings: Settings) -> None:
     SECRETS.learn_modules()
     for name, value in settings:
         if name in ("reset", "ledger") and isinstance(value, str) and "://" in value:
             learn_request(Request("POST", value))
         elif name != "graph":
             SECRETS.learn(dict(value) if isinstance(value, Mapping) else value)
-    return SECRETS
 
 
 def learn_request(request: Request) -> None:

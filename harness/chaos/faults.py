@@ -193,3 +193,6 @@ class Point(Record):
     @property
     def parent(self) -> "Point":
         return Point(faults=self.faults[:-1])
+
+
+FAULT_FREE = Point()

@@ -11,6 +11,8 @@ from .wire.operations import result_of
 
 AttemptEnd = Literal["running", "returned", "paused", "raised", "cancelled"]
 CallEnd = Literal["finished", "paused", "raised", "aborted", "drained", "crashed", "hung", "stuck"]
+Evidence = Literal["effects", "end"]
+"""All the effects of a trial, or its end."""
 Footprint = Literal["adds", "sets", "unseen"]
 
 
@@ -128,9 +130,9 @@ class Mutation:
 
 @dataclass(frozen=True, slots=True)
 class Doubt:
-    """Something happened that these checks cannot judge, so they are inconclusive."""
+    """Something happened that cannot be judged, so the checks that need it are inconclusive."""
 
-    checks: tuple[str, ...]
+    about: Evidence
     reason: str
     """Whole sentences, with the remedy."""
 
@@ -138,10 +140,10 @@ class Doubt:
 @dataclass(eq=False, slots=True)
 class Log:
     point: Point
-    thread: str
     seed: int
     answers: tuple[Any, ...]
     """For interrupts, in order. The last one repeats."""
+    thread: str = ""
     now: float = 0
     latency: float = 0.001
     allowance: int | None = None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import wraps
 from typing import Any
+from unittest.mock import patch
 
 Patch = tuple[Any, str, Callable[[Any], Any]]
 """An owner, the name of its attribute, and a function from the original to its stand-in."""
@@ -22,9 +23,5 @@ def around(wrapper: Callable[..., Any]) -> Callable[[Any], Any]:
 def patched(patches: Iterable[Patch]) -> Iterator[None]:
     with ExitStack() as undo:
         for owner, name, replace in patches:
-            if name in vars(owner):
-                undo.callback(setattr, owner, name, vars(owner)[name])
-            else:
-                undo.callback(delattr, owner, name)
-            setattr(owner, name, replace(getattr(owner, name)))
+            undo.enter_context(patch.object(owner, name, replace(getattr(owner, name))))
         yield

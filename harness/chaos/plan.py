@@ -124,3 +124,23 @@ def _outages(exchanges: list[Exchange]) -> Iterator[Fault]:
         if len(tasks) > 1:
             nodes = tuple(sorted(set(tasks.values())))
             yield Fault(kind="outage", moment="throughout", nodes=nodes, lasting=True)
+
+
+def by_route(log: Log) -> Point:
+    """The trial's point, with each request named by its path alone."""
+    faults = list(log.point.faults)
+    for index, struck in log.fired.items():
+        if isinstance(struck, Exchange) and faults[index].moment == "request":
+            place = {"endpoint": struck.route, "nth": struck.nth_on_route}
+            faults[index] = faults[index].model_copy(update=place)
+    return Point(faults=tuple(faults))
+
+
+def on_routes(points: list[Point], log: Log) -> Iterator[Point]:
+    """The points of this trial that strike an operation, with each named by its path alone."""
+    for sent in (sent for sent in log.exchanges if sent.route != sent.endpoint):
+        for point in points:
+            last = point.faults[-1]
+            if (last.nodes, last.endpoint) == ((sent.attempt.node,), sent.endpoint):
+                last = last.model_copy(update={"endpoint": sent.route, "nth": sent.nth_on_route})
+                yield Point(faults=(*point.faults[:-1], last))

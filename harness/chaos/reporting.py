@@ -1,5 +1,6 @@
 """Gathers a session's trials into a report, merged by cause and free of credentials."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,37 +10,29 @@ from typing import Any
 from ..model.replay import TargetId
 from ..redaction import SECRETS
 from ..report.words import plural
-from .baseline import answers_note
+from .judge.checks import Check, Judgement
 from .judge.duplicates import NEEDS_SYNC
 from .judge.senders import senders_in
 from .judge.timeline import timeline
 from .judge.violation import Violation
-from .log import Exchange
-from .play.injector import by_route
-from .report import (
-    ADVICE_FOR,
-    Advice,
-    ChaosReport,
-    CheckResult,
-    Endpoint,
-    Finding,
-    TrialSummary,
-    Verdict,
-)
+from .plan import by_route
+from .report import ADVICE_FOR, Advice, ChaosReport, CheckResult, Finding, TrialSummary, Verdict
 from .saving import save_replay
-from .session import Played, Session
-from .values import path_text
+from .session import Session
+from .values import grouped, path_text
+
+_TOLD = ("check", "summary", "remedy", "node", "place", "id")
 
 
 @dataclass(slots=True)
 class _Cause:
     violation: Violation
-    first: Played
+    first: Judgement
     trials: list[str] = field(default_factory=list)
     parts: set[str] = field(default_factory=set)
     hosts: set[tuple[str, int]] = field(default_factory=set)
 
-    def reach(self, session: Session) -> dict[str, Any]:
+    def extent(self, session: Session) -> dict[str, Any]:
         """What a baseline needs to know it again. Hosts are counted, since addresses change."""
         counts = Counter(endpoint for endpoint, _ in self.hosts)
         more = (f"{it} at {n} hosts" for it in counts for n in range(2, counts[it] + 1))
@@ -57,12 +50,12 @@ class _Cause:
 
 
 def causes_in(
-    session: Session, trials: Sequence[Played], folder: Path | None
+    session: Session, trials: Sequence[Judgement], folder: str | Path | None
 ) -> tuple[tuple[Finding, ...], tuple[Advice, ...]]:
     """With a folder, each finding gets a replay file there."""
     causes: dict[str, _Cause] = {}
     for played in trials:
-        for violation in played.judgement.violations:
+        for violation in played.violations:
             cause = causes.setdefault(violation.id, _Cause(violation, played))
             if played.log.point.id not in cause.trials[-1:]:
                 cause.trials.append(played.log.point.id)
@@ -74,18 +67,13 @@ def causes_in(
     needless = {(ADVICE_FOR.get(it.check), it.subject) for it in sure}
     needless |= {(NEEDS_SYNC, it.node) for it in sure if it.check == "duplicate-effect"}
     findings, advice = [], []
-    for id, cause in causes.items():
+    for cause in causes.values():
         violation, log = cause.violation, cause.first.log
-        fields = {
-            name: getattr(violation, name)
-            for name in ("check", "summary", "remedy", "node", "place")
-        }
-        fields = SECRETS.document(
-            {**fields, "id": id, "fault": log.point.description, "trials": cause.trials}
-        )
+        fields = {name: getattr(violation, name) for name in _TOLD}
+        fields = SECRETS.document(fields | {"fault": log.point.description, "trials": cause.trials})
         if not violation.is_advice:
-            replay = save_replay(session, violation, log, folder) if folder else ""
-            fields |= SECRETS.document(cause.reach(session))
+            replay = save_replay(session, violation, log, Path(folder)) if folder else ""
+            fields |= SECRETS.document(cause.extent(session))
             events = timeline(log, violation.marks)
             findings.append(Finding(**fields, replay=replay, timeline=events))
         elif (violation.check, violation.subject) not in needless:
@@ -94,7 +82,7 @@ def causes_in(
 
 
 def report_of(
-    session: Session, trials: Sequence[Played], folder: Path | None, **fields: Any
+    session: Session, trials: Sequence[Judgement], folder: str | Path | None, **fields: Any
 ) -> ChaosReport:
     app = session.app
     findings, advice = causes_in(session, trials, folder)
@@ -103,18 +91,18 @@ def report_of(
     texts = {
         "graph": app.label,
         "trials": [_summary(played).model_dump() for played in trials],
-        "endpoints": [endpoint.model_dump() for endpoint in _endpoints(session, trials)],
+        "endpoints": list(_endpoints(session, trials)),
         "unreached": [node for node in app.nodes if node not in reached],
         "masked": sorted(map(path_text, masked)),
         "notes": list(_notes(session)),
-        "inconclusive": sorted({d.reason for played in trials for d in played.judgement.doubts}),
+        "inconclusive": sorted({d.reason for played in trials for d in played.log.doubts}),
         **fields,
     }
     return ChaosReport(
         seed=session.settings.seed,
         scenarios=len(trials),
         target=TargetId(name=app.engine.api.name, version=app.engine.api.version),
-        clauses=tuple(_result(check.name, trials, findings) for check in session.checks),
+        clauses=tuple(_result(check, trials, findings) for check in session.checks),
         findings=findings,
         advice=advice,
         virtual_seconds=round(sum(played.log.seconds for played in trials), 3),
@@ -122,48 +110,47 @@ def report_of(
     )
 
 
-def _summary(played: Played) -> TrialSummary:
+def _summary(played: Judgement) -> TrialSummary:
     return TrialSummary(
         id=played.log.point.id,
         fault=played.log.point.description,
-        outcome=played.judgement.outcome,
-        findings=tuple(v.id for v in played.judgement.violations if not v.is_advice),
+        outcome=played.outcome,
+        findings=tuple(finding.id for finding in played.findings),
         virtual_seconds=round(played.log.seconds, 3),
         alias=None if (alias := by_route(played.log).id) == played.log.point.id else alias,
     )
 
 
-def _result(check: str, trials: Sequence[Played], findings: Sequence[Finding]) -> CheckResult:
-    exercised = sum(check in played.judgement.exercised for played in trials)
+def _result(check: Check, trials: Sequence[Judgement], findings: Sequence[Finding]) -> CheckResult:
+    exercised = sum(check.name in played.exercised for played in trials)
     verdict: Verdict = "pass" if exercised else "not-exercised"
-    if any(check in doubt.checks for played in trials for doubt in played.judgement.doubts):
+    if any(doubt.about in check.needs for played in trials for doubt in played.log.doubts):
         verdict = "inconclusive"
-    if any(finding.check == check for finding in findings):
+    if any(finding.check == check.name for finding in findings):
         verdict = "fail"
-    return CheckResult(id=check, verdict=verdict, exercised=exercised)
+    return CheckResult(id=check.name, verdict=verdict, exercised=exercised)
 
 
-def _endpoints(session: Session, trials: Sequence[Played]) -> list[Endpoint]:
-    answered: dict[str, Exchange] = {}
-    for played in trials:
-        for sent in played.log.exchanges:
-            if sent.answer:
-                answered.setdefault(sent.endpoint, sent)
-    return [
-        Endpoint(name=name, **session.lens.rules.nature(sent)._asdict())
-        for name, sent in answered.items()
-    ]
+def _endpoints(session: Session, trials: Sequence[Judgement]) -> Iterator[dict[str, Any]]:
+    answered = ((it.endpoint, it) for played in trials for it in played.log.exchanges if it.answer)
+    for name, (first, *_) in grouped(answered).items():
+        yield {"name": name, **session.lens.rules.nature(first)._asdict()}
 
 
 def _notes(session: Session) -> Iterator[str]:
     settings = session.settings
     if session.clean and session.clean[0].questions and not settings.resume:
-        yield answers_note(session.clean[0])
+        answer = json.dumps(session.clean[0].answers[0])
+        yield f"Interrupts were answered with {answer}, which is a guess. Choose with --resume."
     if session.clean and not session.clean[0].finished:
         yield "Not tested: any fault, because the fault-free run does not finish."
     if settings.ledger:
         yield "The ledger decided which effects happened."
-    yield from session.notes()
+    elif not session.guard.kernel:
+        yield (
+            "Not observed: what native code does, apart from well-known drivers. "
+            "The command line guards that too, on Linux."
+        )
     if session.planner.skipped:
         repeats = plural(session.planner.skipped, "repeat")
         yield f"Not tested: {repeats} of a node, request or checkpoint write. Pass --all-points."

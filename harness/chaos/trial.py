@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from .endpoints import key_of
 from .faults import Point
@@ -45,15 +45,16 @@ class Trial(Run):
     timeline: tuple[Event, ...]
 
 
-def run_of(view: View) -> Run:
+R = TypeVar("R", bound=Run)
+
+
+def run_of(view: View, kind: type[R], **more: Any) -> R:
     log = view.log
     writes = [Write("ledger", entry) for entry in log.ledger or ()]
     for sent in (effect.exchange for effect in view.effects if effect.exchange):
-        request, key = sent.request, key_of(sent.request)
-        body = document_in(request.body)
-        writes.append(
-            Write(sent.endpoint, body, request.url, key.value if key else None, sent.attempt.node)
-        )
+        body, key = document_in(sent.request.body), key_of(sent.request)
+        value = key.value if key else None
+        writes.append(Write(sent.endpoint, body, sent.request.url, value, sent.attempt.node))
     nodes = tuple(attempt.node for attempt in log.attempts)
     # Trials share their large values, and the user's code may change what it is given.
-    return Run(log.point, log.finished, deepcopy(log.state), deepcopy(tuple(writes)), nodes)
+    return kind(log.point, log.finished, *deepcopy((log.state, tuple(writes))), nodes, **more)

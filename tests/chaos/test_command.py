@@ -140,12 +140,12 @@ def test_a_service_that_remembers_asks_for_reset(service):
     assert "--reset" in Chaos(doing(register), {}, allow_hosts=service.address).sweep().untested
 
 
-def test_a_graph_that_never_stops_asking_cannot_be_tested():
+def test_a_graph_that_never_stops_interrupting_cannot_be_tested():
     def nag(state):
         while interrupt("Sure?") != "sure":
             pass
 
-    assert "keeps asking" in Chaos(graph_of(nag), {}, resume="no").sweep().untested
+    assert "interrupts never end" in Chaos(graph_of(nag), {}, resume="no").sweep().untested
 
 
 def test_what_was_not_reached_or_not_checked_is_listed():

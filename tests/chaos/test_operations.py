@@ -16,7 +16,7 @@ from chaos_posts import FORM, HASH, READS, WRITES, Post, aws, rpc, soap
 from stepstorm.chaos import BadSpec, Chaos, Request, Response
 from stepstorm.harness.chaos.endpoints import endpoint_of, key_of
 from stepstorm.harness.chaos.judge.writes import Rules
-from stepstorm.harness.chaos.play.injector import on_routes
+from stepstorm.harness.chaos.plan import on_routes
 from stepstorm.harness.chaos.report import without_digests
 
 URL = "http://shop.test"

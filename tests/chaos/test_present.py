@@ -14,6 +14,7 @@ from langgraph.types import RetryPolicy
 from loopback import answering
 
 from stepstorm.chaos import Chaos
+from stepstorm.harness.chaos import baseline
 from stepstorm.harness.chaos.play import present
 from stepstorm.harness.sim.clock import real_sleep
 
@@ -98,7 +99,7 @@ def strict(asked):
 
 
 def test_a_service_that_refuses_a_time_to_come_causes_no_finding(monkeypatch):
-    monkeypatch.setattr(present, "_A_SECOND_LATER", 0.1)
+    monkeypatch.setattr(baseline, "_A_SECOND_LATER", 0.1)
     with answering(strict) as url:
         chaos = Chaos(signed(url, timeout=10**6), {}, allow_hosts=url)
         assert chaos.run("work:GET /me#1:503").outcome == "recovered"

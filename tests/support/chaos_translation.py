@@ -65,7 +65,7 @@ def _log(original):
 
 def verdicts(session):
     return {
-        point.id: (played.judgement.outcome, {it.check for it in played.judgement.violations})
+        point.id: (played.outcome, {it.check for it in played.violations})
         for point, played in session.played.items()
     }
 

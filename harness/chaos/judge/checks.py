@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from ..app.places import UsersCode
-from ..log import Doubt
+from ..log import Evidence, Log
 from ..report import ADVICE_FOR, Outcome
 from . import progress, state
 from .advice import advice
@@ -14,6 +14,7 @@ from .duplicates import duplicate_effects
 from .invariants import broken_invariants
 from .losses import lost_effects, missing_effects
 from .tool_calls import dangling_tool_calls, has_tool_calls
+from .views import View
 from .violation import Case, Violation
 
 
@@ -22,6 +23,8 @@ class Check:
     name: str
     applies: Callable[[Case], object]
     violations: Callable[[Case], Iterable[Violation]]
+    needs: tuple[Evidence, ...] = ()
+    """It is inconclusive if some of this could not be observed."""
     is_symptom: bool = False
     """Other faults of an application lead to it, so it counts only in a trial that shows none."""
     explains_failure: bool = False
@@ -41,7 +44,7 @@ def _has_writes(case: Case) -> bool:
 
 
 CHECKS = (
-    Check("duplicate-effect", _has_effects, duplicate_effects),
+    Check("duplicate-effect", _has_effects, duplicate_effects, ("effects", "end")),
     Check(
         "timeout-while-progressing",
         progress.has_steady_service,
@@ -57,12 +60,22 @@ CHECKS = (
         state.concurrent_updates,
         explains_failure=True,
     ),
-    Check("lost-effect", _has_writes, lost_effects, is_symptom=True, compares=True),
-    Check("stuck", lambda case: True, progress.stuck_runs, is_symptom=True, explains_failure=True),
+    Check(
+        "lost-effect", _has_writes, lost_effects, ("effects", "end"), is_symptom=True, compares=True
+    ),
+    Check(
+        "stuck",
+        lambda case: True,
+        progress.stuck_runs,
+        ("end",),
+        is_symptom=True,
+        explains_failure=True,
+    ),
     Check(
         "diverged-after-resume",
         state.is_comparable,
         state.divergences,
+        ("end",),
         is_symptom=True,
         compares=True,
     ),
@@ -71,24 +84,34 @@ CHECKS = (
 
 def checks_with(invariants: Sequence[Callable[..., Any]], code: UsersCode) -> tuple[Check, ...]:
     broken = partial(broken_invariants, invariants, code)
-    own = Check("invariant", lambda case: case.log.finished, broken)
+    own = Check("invariant", lambda case: case.log.finished, broken, ("end",))
     return (*CHECKS, own) if invariants else CHECKS
 
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
+    """A trial that has been played and judged."""
+
+    view: View
     outcome: Outcome
     violations: tuple[Violation, ...]
     exercised: frozenset[str]
-    doubts: tuple[Doubt, ...]
+
+    @property
+    def log(self) -> Log:
+        return self.view.log
+
+    @property
+    def findings(self) -> list[Violation]:
+        return [violation for violation in self.violations if not violation.is_advice]
 
     @property
     def failed(self) -> list[Check]:
         return [check for check in CHECKS if any(it.check == check.name for it in self.violations)]
 
 
-def judge(case: Case, checks: Iterable[Check], known: frozenset[str]) -> Judgement:
-    """`known` are the findings of the fault-free run, which explain nothing about a fault."""
+def judge(case: Case, checks: Iterable[Check], known: set[str]) -> Judgement:
+    """`known` are the violations of the comparison run, which explain nothing about a fault."""
     found: dict[str, Violation] = {}
     checks = [check for check in checks if check.applies(case)]
     for check in checks:
@@ -105,7 +128,7 @@ def judge(case: Case, checks: Iterable[Check], known: frozenset[str]) -> Judgeme
                 found[violation.id] = replace(first, hosts=first.hosts | violation.hosts)
     violations = (*found.values(), *advice(case))
     exercised = frozenset(check.name for check in checks)
-    return Judgement(_outcome(case, violations), violations, exercised, tuple(case.log.doubts))
+    return Judgement(case.view, _outcome(case, violations), violations, exercised)
 
 
 def _outcome(case: Case, violations: Iterable[Violation]) -> Outcome:

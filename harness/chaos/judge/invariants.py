@@ -6,7 +6,7 @@ from typing import Any
 
 from ..app.places import UsersCode
 from ..errors import Untestable
-from ..trial import run_of
+from ..trial import Run, run_of
 from .violation import Case, Violation, shown
 
 
@@ -17,7 +17,7 @@ def broken_invariants(
         name = getattr(invariant, "__name__", type(invariant).__name__)
         statement = "its result"
         try:
-            problem = "it returned False" if invariant(run_of(case.view)) is False else None
+            problem = "it returned False" if invariant(run_of(case.view, Run)) is False else None
         except AssertionError as error:
             statement = traceback.extract_tb(error.__traceback__)[-1].line or ""
             problem = str(error) or statement or "it failed"

@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..faults import MESSAGE, NO_FAULT
-from ..log import Doubt, Exchange, Log
+from ..log import Attempt, Doubt, Exchange, Log
 from ..settings import Settings
 from ..wire.messages import Action, Request, Response
 from ..wire.patterns import matches
 from .exchanges import Exchanges, end, named_call
-
-EFFECT_CHECKS = ("duplicate-effect", "lost-effect")
 
 
 def doubts_about(settings: Settings, action: Request, what: str) -> list[Doubt]:
@@ -25,7 +23,7 @@ def doubts_about(settings: Settings, action: Request, what: str) -> list[Doubt]:
         f"The application {what}, and what that changes cannot be judged. Pass {judge}"
         f"--read {name} if a repeat does no harm, or name the function that does it with --effect."
     )
-    return [Doubt(EFFECT_CHECKS, reason)]
+    return [Doubt("effects", reason)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +33,12 @@ class Actions:
     log: Log
     settings: Settings
     exchanges: Exchanges
+
+    @property
+    def attempt(self) -> Attempt:
+        running = self.exchanges.witness.running()
+        assert running
+        return running.attempt
 
     def doubt(self, action: Action, what: str) -> None:
         if call := named_call.get():  # Then it is that call's effect, and cannot repeat.

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from ...sim import Stuck
 from ..errors import Untestable
-from ..faults import Point
+from ..faults import FAULT_FREE
 from ..log import Doubt, Log
 from ..wire.clients import wired
 from ..wire.messages import Delivery, Request
@@ -16,7 +16,7 @@ from .stage import Stage, quiet
 
 def run_exit_hooks(stage: Stage) -> list[Doubt]:
     """Only when the process is about to end, since they close what later trials would need."""
-    log = Log(Point(), "", stage.settings.seed, ())
+    log = Log(FAULT_FREE, stage.settings.seed, ())
 
     def respond(request: Request) -> Delivery:
         if request.method not in ("GET", "HEAD"):

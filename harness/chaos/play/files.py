@@ -62,15 +62,15 @@ class Files:
         }
         """The write that first left a file in each state. To get there again adds nothing."""
 
-    def reading(self, attempt: Attempt, path: str) -> None:
-        self._read.add((attempt, path))
+    def reading(self, path: str) -> None:
+        self._read.add((self._actions.attempt, path))
 
-    def writing(self, attempt: Attempt, path: str) -> None:
+    def writing(self, path: str) -> None:
         begun = self._begun.get(path)
-        if not begun or begun.exchange.attempt is not attempt:
-            self.touch(attempt, "append to", path)
+        if not begun or begun.exchange.attempt is not self._actions.attempt:
+            self.touch("append to", path)
 
-    def touch(self, attempt: Attempt, verb: Verb, path: str, source: str | None = None) -> None:
+    def touch(self, verb: Verb, path: str, source: str | None = None) -> None:
         if verb in ("create", "change") or os.path.isdir(path):
             return
         # A file that is moved into place, or soon removed, was no effect under that name.
@@ -88,7 +88,8 @@ class Files:
             self._begun[path] = _Write(exchange, offset=size)
         else:
             before = _content(path) if path in self._ever_read else None
-            replaces, has_read = exists or path in self._removed, (attempt, path) in self._read
+            replaces = exists or path in self._removed
+            has_read = (exchange.attempt, path) in self._read
             self._begun[path] = _Write(exchange, None, before, replaces, has_read)
 
     def settle(self, attempt: Attempt | None) -> None:

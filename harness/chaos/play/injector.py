@@ -8,7 +8,7 @@ from functools import partial
 from ...faults import Phase, StoreWrite
 from ...sim.world import here
 from ..endpoints import identity_of
-from ..faults import KINDS, NO_FAULT, Fault, Kind, Moment, Point
+from ..faults import KINDS, NO_FAULT, Fault, Kind, Moment
 from ..log import Attempt, Exchange, Log
 
 SLOW_STORE_SECONDS = 2.5
@@ -119,23 +119,3 @@ def _hits_exchange(log: Log, exchange: Exchange, fault: Fault, first: object) ->
     earlier = (other for other in log.exchanges if other.seq < first.seq)
     is_new = all(identity_of(other.request) != identity for other in earlier)
     return exchange.attempt.task == first.attempt.task and is_new
-
-
-def by_route(log: Log) -> Point:
-    """The trial's point, with each request named by its path alone."""
-    faults = list(log.point.faults)
-    for index, struck in log.fired.items():
-        if isinstance(struck, Exchange) and faults[index].moment == "request":
-            place = {"endpoint": struck.route, "nth": struck.nth_on_route}
-            faults[index] = faults[index].model_copy(update=place)
-    return Point(faults=tuple(faults))
-
-
-def on_routes(points: list[Point], log: Log) -> Iterator[Point]:
-    """The points of this trial that strike an operation, with each named by its path alone."""
-    for sent in (sent for sent in log.exchanges if sent.route != sent.endpoint):
-        for point in points:
-            last = point.faults[-1]
-            if (last.nodes, last.endpoint) == ((sent.attempt.node,), sent.endpoint):
-                last = last.model_copy(update={"endpoint": sent.route, "nth": sent.nth_on_route})
-                yield Point(faults=(*point.faults[:-1], last))

@@ -12,7 +12,6 @@ _MAX_SECONDS = 10**8
 _MAX_TURNS = 300_000
 _WATCHDOG_SECONDS = 60
 _WATCHDOG_VARIABLE = "STEPSTORM_WATCHDOG_SECONDS"
-_NEED_THE_END = ("stuck", "duplicate-effect", "lost-effect", "diverged-after-resume", "invariant")
 
 
 def simulation_of(log: Log, epoch: float) -> Simulation:
@@ -53,7 +52,7 @@ def cut_short(log: Log, stuck: Stuck) -> None:
     """With more real time, or on a faster machine, the code might have gone on."""
     is_watchdog = not isinstance(stuck, _GivenUp)
     log.counts["watchdog",] += is_watchdog
-    log.doubts.append(Doubt(_NEED_THE_END, _busy(log) if is_watchdog else str(stuck)))
+    log.doubts.append(Doubt("end", _busy(log) if is_watchdog else str(stuck)))
     log.over = True
 
 

@@ -3,8 +3,7 @@
 import math
 import re
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ...sim.clock import real_sleep, real_time
@@ -18,9 +17,6 @@ from .limits import give_up
 
 Serve = Callable[[Request], Response]
 
-_A_SECOND_LATER = 1.457
-# A minute, an hour and a day, each with some of every smaller unit.
-_LATER = (61.457, 3_723.914, 90_185.371)
 _REFUSALS = (400, 401, 403)
 _MAX_WAIT_SECONDS = 30
 _SEARCHED_BYTES = 2**16
@@ -77,31 +73,6 @@ class Present:
             self.unrelated.add(refusal)
         return response
 
-    def head_starts(self, number: int) -> Iterator[float]:
-        """How many seconds late to start a further fault-free run, in order of preference.
-
-        What reads the clock must vary between those runs, so that it is masked. The runs that
-        are only played to confirm a difference go furthest.
-        """
-        if number > 1 or (number and not self.is_shared):
-            yield _LATER[(number - 1) % len(_LATER)]
-        if number:
-            yield _A_SECOND_LATER
-        yield 0
-
-
-def latest_that_agrees(
-    starts: Iterator[float], play: Callable[[float], Log], agrees: Callable[[Log], bool]
-) -> Log:
-    """An earlier start is used only if it is the time, and not chance, that made a run differ."""
-    latest = next(starts)
-    if agrees(first := play(latest)):
-        return first
-    for start in starts:
-        if agrees(log := play(start)):
-            return log if agrees(play(start)) and not agrees(play(latest)) else first
-    return first
-
 
 def _tells_the_time(request: Request) -> bool:
     texts = (
@@ -110,14 +81,3 @@ def _tells_the_time(request: Request) -> bool:
         request.body[:_SEARCHED_BYTES].decode("latin-1"),
     )
     return any(map(_A_TIME.search, texts))
-
-
-def same_course(first: Log, other: Log) -> bool:
-    """False where a later start may have passed a deadline, such as a token's expiry."""
-    return other.finished and _course(first) == _course(other)
-
-
-def _course(log: Log) -> Counter[object]:
-    attempts = ((attempt.node, attempt.how) for attempt in log.attempts)
-    answers = ((sent.endpoint, sent.status) for sent in log.exchanges)
-    return Counter([*attempts, *answers])

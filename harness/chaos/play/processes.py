@@ -10,7 +10,6 @@ from typing import Any, Self
 from ...isolation.child import CAN_FORK, Child, Ended
 from ..errors import BadSetting, Untestable
 from ..log import Log
-from .actions import EFFECT_CHECKS
 from .child import serve
 from .stage import Stage
 
@@ -93,7 +92,7 @@ class Processes:
                 f"{before.point.id}. Run without --process to see why."
             )
         if self._stage.settings.ledger:  # It settles them, and the child does not know of it.
-            result.doubts[:] = [it for it in result.doubts if it.checks != EFFECT_CHECKS]
+            result.doubts[:] = [it for it in result.doubts if it.about != "effects"]
         result.played = before.played
         return result
 

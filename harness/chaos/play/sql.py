@@ -21,6 +21,8 @@ from .actions import Actions, commit, describe
 if TYPE_CHECKING:
     from .statements import Meaning
 
+_Then = Callable[[int], None]
+"""What follows a statement's success. It is given the number of rows that changed."""
 # In PostgreSQL only a volatile function can write, and of its own only one has an effect.
 _WRITING_FUNCTIONS = (
     "pg_proc WHERE provolatile = 'v' AND lower(proname) = '{}' "
@@ -45,9 +47,8 @@ class _Transaction:
 
 
 class Transactions:
-    def __init__(self, actions: Actions, check_alive: Callable[[], None]) -> None:
+    def __init__(self, actions: Actions) -> None:
         self._actions = actions
-        self._check_alive = check_alive
         # Weakly, because to drop a connection is to roll it back and free its locks.
         self._open: WeakKeyDictionary[object, _Transaction] = WeakKeyDictionary()
         self._room: defaultdict[tuple[Attempt, str], float] = defaultdict(float)
@@ -58,9 +59,9 @@ class Transactions:
         self._committed = {sent.request.headers.get("amounts") for sent in done}
         """The amounts of each write that this trial has committed, in earlier processes too."""
 
-    def statement(self, attempt: Attempt, statement: Statement) -> Callable[[int], None]:
+    def statement(self, statement: Statement) -> _Then:
         transaction = self._open.setdefault(statement.connection, _Transaction(statement.driver))
-        steps = [self._step(it, attempt, statement, transaction) for it in meanings_in(statement)]
+        steps = [self._step(it, statement, transaction) for it in meanings_in(statement)]
 
         def succeeded(rows: int) -> None:
             for step in filter(None, steps):
@@ -78,30 +79,28 @@ class Transactions:
         for connection, transaction in list(self._open.items()):
             transaction.driver.abandon(connection)
 
-    def _step(
-        self, meaning: Meaning, attempt: Attempt, statement: Statement, transaction: _Transaction
-    ) -> Callable[[int], None] | None:
-        """Does what comes before the statement, and returns what comes after its success."""
+    def _step(self, meaning: Meaning, statement: Statement, within: _Transaction) -> _Then | None:
+        """Does what comes before the statement."""
+        table = self._actions.attempt, meaning.table
         match meaning.kind:
             case "savepoint" | "rollback":
-                return lambda rows: _mark(transaction, meaning)
+                return lambda rows: _mark(within, meaning)
             case "commit":
-                self._check_alive()  # A `finally` block runs on after a simulated crash.
+                # A `finally` block runs on after a simulated crash.
+                self._actions.exchanges.witness.check_alive()
             case "reads":
-                self._read.add((attempt, meaning.table))
+                self._read.add(table)
             case "drops":
-                self._room[attempt, meaning.table] = math.inf
+                self._room[table] = math.inf
             case "temporary":
                 self._temporary.add(meaning.table)
             case "unknown" | "calls":
                 self._actions.doubt(Action("SQL", meaning.name), f"ran {meaning.name}")
             case _ if meaning.table not in self._temporary:
-                return self._write(meaning, attempt, statement, transaction)
+                return self._write(meaning, statement, within)
         return None
 
-    def _write(
-        self, meaning: Meaning, attempt: Attempt, statement: Statement, transaction: _Transaction
-    ) -> Callable[[int], None]:
+    def _write(self, meaning: Meaning, statement: Statement, within: _Transaction) -> _Then:
         exchange = self._actions.begin(Action("SQL", meaning.name), statement.driver.error)
         values = plain(statement.parameters or {})
         SECRETS.learn([statement.text, values])  # Only the statement says which is a password.
@@ -120,9 +119,9 @@ class Transactions:
                 what = f"ran {meaning.name} without learning whether it changed a row"
                 self._actions.doubt(Action("SQL", meaning.name), what)
             amounts = json.dumps([meaning.shape, *map(_amount, leaves(content))])
-            can_repeat = self._can_repeat(meaning, attempt, rows, added, amounts)
+            can_repeat = self._can_repeat(meaning, exchange.attempt, rows, added, amounts)
             describe(exchange, content, can_repeat, amounts=amounts)
-            transaction.writes.append(exchange)
+            within.writes.append(exchange)
 
         return succeeded
 

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from ...faults import Crash, Fence, faulty_store
-from ...redaction import SECRETS, Secrets
+from ...redaction import SECRETS
 from ...sim import Stuck
 from .. import credentials
 from ..app import clocks
@@ -26,12 +26,11 @@ from ..wire.clients import wired
 from ..wire.messages import Request, Response
 from ..wire.services import answer
 from . import functions, waiting
-from .actions import Actions
 from .client import PAUSE_SECONDS, Client, end_call
 from .exchanges import Exchanges
 from .injector import Injector
 from .limits import cut_short, simulation_of
-from .observer import Attended, Unattended
+from .observer import Unattended
 from .present import Present
 from .witness import Witness
 
@@ -59,7 +58,6 @@ class Stage:
     hooks: Hooks
     guard: SweepGuard
     unattended: Unattended
-    secrets: Secrets = SECRETS
     ask_parent: Callable[[Request], Response] | None = None
     """In a child process, the parent answers, so that stubs and cassettes keep their memory."""
     present: Present = field(default_factory=partial(Present, is_shared=True))
@@ -94,14 +92,14 @@ class Stage:
             def crash() -> None:
                 stop_the_clock(log, "crashed")
                 if signals:
-                    observer.settle()
+                    self.unattended.settle()
                     signals.crash()
                 fence.close()
                 fence.check()
 
             drain = partial(signals.drain, client.drain) if signals else client.drain
             injector = Injector(log, {"crash": crash, "drain": drain, "abort": client.abort})
-            with self._started(log, injector, check_alive) as (graph, observer):
+            with self._started(log, injector, check_alive) as graph:
                 _connect(graph, storage, self.app.engine.api.lib, injector, fence)
                 try:
                     sim.run(fence.run(client.drive(graph, injector)))
@@ -117,8 +115,8 @@ class Stage:
     @contextmanager
     def _started(
         self, log: Log, injector: Injector, check_alive: Callable[[], None]
-    ) -> Iterator[tuple[Any, Attended]]:
-        witness = Witness(log, self.app, injector, check_alive)
+    ) -> Iterator[Any]:
+        witness = Witness(log, self.app, injector, check_alive, self.unattended.settle)
         serve = self.present.in_step(log, self.ask_parent or partial(self.serve, log))
         exchanges = Exchanges(log, self.app.code, witness, injector, serve)
         with ExitStack() as stack:
@@ -130,11 +128,8 @@ class Stage:
             effects = functions.patches(self.settings.effects, modules, exchanges)
             patches = [*witness.patches(), *waiting.patches(), *clocks.patches(modules), *effects]
             stack.enter_context(patched(patches))
-            actions = Actions(log, self.settings, exchanges)
-            observer = Attended(actions, self.guard, self.unattended, check_alive)
-            witness.after_attempt = observer.settle
-            stack.enter_context(observer.in_use())
-            yield graph, observer
+            stack.enter_context(self.unattended.watching(exchanges))
+            yield graph
 
     def serve(self, log: Log, request: Request) -> Response:
         credentials.learn_request(request)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...redaction import SECRETS
@@ -34,21 +34,19 @@ class Running:
 _current: ContextVar[Running | None] = ContextVar("stepstorm_attempt", default=None)
 
 
+@dataclass(frozen=True, slots=True)
 class Witness:
-    def __init__(
-        self, log: Log, app: Application, injector: Injector, check_alive: Callable[[], None]
-    ) -> None:
-        self.check_alive = check_alive
-        self.after_attempt: Callable[[Attempt], None] = lambda attempt: None
-        self._log = log
-        self._app = app
-        self._injector = injector
-        self._running: list[Running] = []
-        self._first_inputs: dict[tuple[str, int], Any] = {}
+    log: Log
+    app: Application
+    injector: Injector
+    check_alive: Callable[[], None]
+    after_attempt: Callable[[Attempt], None]
+    _running: list[Running] = field(default_factory=list)
+    _first_inputs: dict[tuple[str, int], Any] = field(default_factory=dict)
 
     def patches(self) -> Iterator[Patch]:
-        yield from self._app.engine.patches(self)
-        yield self._app.engine.timeout_error, "__init__", around(self._note_timeout)
+        yield from self.app.engine.patches(self)
+        yield self.app.engine.timeout_error, "__init__", around(self._note_timeout)
 
     def running(self) -> Running | None:
         """A job in the user's own thread pool has no context, and goes to the latest attempt."""
@@ -57,7 +55,7 @@ class Witness:
     @contextmanager
     def attempt(self, task: Task, state: Any) -> Iterator[None]:
         self.check_alive()
-        attempt, watch = self._begin(task), InputWatch(state, task.function, self._app.code)
+        attempt, watch = self._begin(task), InputWatch(state, task.function, self.app.code)
         first = self._first_inputs.setdefault((task.id, attempt.call), watch.before)
         attempt.inherited = watch.differences_from(first)
         running = Running(attempt, task, watch.before)
@@ -83,10 +81,10 @@ class Witness:
     def folding(
         self, key: str, reducer: Any, current: Any, updates: Sequence[Any]
     ) -> AbstractContextManager[None]:
-        return watched_fold(self._log, self._app.code, key, reducer, current, updates)
+        return watched_fold(self.log, self.app.code, key, reducer, current, updates)
 
     def _begin(self, task: Task) -> Attempt:
-        log, outer = self._log, _current.get()
+        log, outer = self.log, _current.get()
         parent = outer.attempt if outer else None
         node = (f"{parent.node}/" if parent else "") + shown_name(task.name)
         attempt = Attempt(
@@ -99,18 +97,18 @@ class Witness:
             call=len(log.calls),
             life=log.life,
             began=time.monotonic(),
-            place=self._app.code.definition(task.function),
+            place=self.app.code.definition(task.function),
             is_handler=task.is_handler,
             idle_limit=task.idle_limit,
             has_timeout=task.timeout is not None,
         )
         log.attempts.append(attempt)
-        self._injector.bound_attempts(attempt)
+        self.injector.bound_attempts(attempt)
         return attempt
 
     def _pass(self, running: Running, moment: Moment) -> None:
-        fault = self._injector.at_node(running.attempt, moment)
-        self._injector.stop(fault)
+        fault = self.injector.at_node(running.attempt, moment)
+        self.injector.stop(fault)
         if fault.prevents:
             running.attempt.struck = True
             raise retried_error(running.task)
@@ -118,21 +116,21 @@ class Witness:
     def _ending(self, error: BaseException) -> AttemptEnd:
         if isinstance(error, asyncio.CancelledError):
             return "cancelled"
-        lib = self._app.engine.api.lib
+        lib = self.app.engine.api.lib
         if isinstance(error, lib.GraphInterrupt | lib.GraphDrained):
             return "paused"
         return "returned" if isinstance(error, lib.GraphBubbleUp) else "raised"
 
     def _end(self, attempt: Attempt, watch: InputWatch, how: AttemptEnd, error: str) -> None:
         attempt.how, attempt.error = how, error if how == "raised" else ""
-        attempt.ended, attempt.ended_seq = time.monotonic(), self._log.count("event")
+        attempt.ended, attempt.ended_seq = time.monotonic(), self.log.count("event")
         attempt.mutated = watch.mutated()
 
     def _note_timeout(self, init: Any, error: Any, node: str, elapsed: float, **more: Any) -> None:
         """The engine raises it outside the attempt, which sees only that it was cancelled."""
         init(error, node, elapsed, **more)
         began = time.monotonic() - elapsed
-        for attempt in reversed(self._log.attempts):
+        for attempt in reversed(self.log.attempts):
             is_it = attempt.node.rpartition("/")[2] == shown_name(node) and not attempt.timed_out
             if is_it and math.isclose(attempt.began, began, abs_tol=1e-4):
                 attempt.timed_out = more.get("kind", "run")
