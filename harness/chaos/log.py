@@ -172,6 +172,8 @@ class Log:
     declared: Declared = field(default_factory=dict)
     played: set[int] = field(default_factory=set)
     """The takes of the cassette that were used."""
+    store: bytes = b""
+    """The application's store, packed, as it passes from one real process to the next."""
     over: bool = False
     is_endless: bool = False
     """The trial was given up in a loop."""

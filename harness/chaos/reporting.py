@@ -151,6 +151,7 @@ def _notes(session: Session) -> Iterator[str]:
             "Not observed: what native code does, apart from well-known drivers. "
             "The command line guards that too, on Linux."
         )
+    yield from session.app.notes()
     if session.planner.skipped:
         repeats = plural(session.planner.skipped, "repeat")
         yield f"Not tested: {repeats} of a node, request or checkpoint write. Pass --all-points."

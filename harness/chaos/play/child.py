@@ -13,7 +13,7 @@ from typing import Any
 from ...isolation.child import Child
 from ...isolation.scope import unguarded
 from ...usercode.specs import BadSpec, load_spec, users_code
-from ..app.application import Application
+from ..app.application import Application, Storage
 from ..app.hooks import Hooks
 from ..errors import BadSetting, Untestable
 from ..guard import SweepGuard
@@ -23,7 +23,7 @@ from ..wire.clients import preload
 from ..wire.errands import own_errand
 from ..wire.messages import Request, Response
 from .observer import Unattended
-from .stage import Signals, Stage, Storage
+from .stage import Signals, Stage
 
 _SAVER_METHODS = ("get_tuple", "put", "put_writes", "delete_thread")
 
@@ -45,8 +45,10 @@ def serve(given: dict[str, Any], database: str, scratch: str, line: Connection) 
 
 def _live(stage: Stage, log: Log, database: str, line: Connection, _: Connection) -> None:
     """It talks to the sweep directly, while its own parent waits."""
+    storage = Storage()
 
     def report() -> None:
+        log.store = stage.app.packed_store(storage)
         line.send(("log", (log, stage.guard.trouble())))
 
     def crash() -> None:
@@ -58,13 +60,14 @@ def _live(stage: Stage, log: Log, database: str, line: Connection, _: Connection
         signal.raise_signal(signal.SIGTERM)
 
     try:
+        storage.store = stage.app.unpacked_store(log.store)
         with ExitStack() as stack:
             # The user named this store, so it needs no flag, and its writes are no effects.
             with unguarded():
-                saver = _saver(stage, database, stack)
+                storage.saver = saver = _saver(stage, database, stack)
                 for name in _SAVER_METHODS:
                     setattr(saver, name, unguarded()(getattr(saver, name)))
-            stage.live(log, Storage(saver), Signals(crash, drain))
+            stage.live(log, storage, Signals(crash, drain))
             if log.over:
                 with suppress(NotImplementedError):
                     saver.delete_thread(log.thread)

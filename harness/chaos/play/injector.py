@@ -4,14 +4,15 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
-from ...faults import Phase, StoreWrite
+from ...faults import Fence, Phase, StoreWrite, faulty_store
 from ...sim.world import here
 from ..endpoints import identity_of
 from ..faults import KINDS, NO_FAULT, Fault, Kind, Moment
 from ..log import Attempt, Exchange, Log
 
-SLOW_STORE_SECONDS = 2.5
+_SLOW_WRITE_SECONDS = 2.5
 _PATIENT_REPEATS = 50
 _HURRY_SECONDS = 600
 _ENDLESS_REPEATS = 300
@@ -35,14 +36,17 @@ class Injector:
         if fault := fault or self._strike(sent, "throughout", lambda it, _: nodes & {*it.nodes}):
             sent.fault, sent.delay = KINDS[fault.kind], fault.seconds
 
-    def at_store(self, phase: Phase, write: StoreWrite) -> None:
-        if phase == "after":
-            nth = self.log.count("store")
-            if fault := self._strike(None, "store", lambda it, _: it.nth == nth):
-                self.stop(KINDS[fault.kind])
+    def checkpointer(self, saver: Any, fence: Fence) -> Any:
+        def latency(write: StoreWrite) -> float:
+            return _SLOW_WRITE_SECONDS * any(fault.slow_store for _, fault in self._armed())
 
-    def store_latency(self, write: StoreWrite) -> float:
-        return SLOW_STORE_SECONDS * any(fault.slow_store for _, fault in self._armed())
+        def observe(phase: Phase, write: StoreWrite) -> None:
+            if phase == "after":
+                nth = self.log.count("store")
+                if fault := self._strike(None, "store", lambda it, _: it.nth == nth):
+                    self.stop(KINDS[fault.kind])
+
+        return faulty_store(saver, latency=latency, observer=observe, fence=fence)
 
     def stop(self, kind: Kind) -> None:
         if kind.stops:

@@ -10,16 +10,16 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from ...faults import Crash, Fence, faulty_store
+from ...faults import Crash, Fence
 from ...redaction import SECRETS
 from ...sim import Stuck
 from .. import credentials
 from ..app import clocks
-from ..app.application import Application
+from ..app.application import Application, Storage
 from ..app.hooks import Hooks
 from ..errors import Untestable
 from ..guard import SweepGuard
-from ..log import Log
+from ..log import CallEnd, Log
 from ..patching import patched
 from ..settings import Settings
 from ..wire.clients import wired
@@ -33,14 +33,6 @@ from .limits import cut_short, simulation_of
 from .observer import Unattended
 from .present import Present
 from .witness import Witness
-
-
-@dataclass(slots=True)
-class Storage:
-    """What outlives a process."""
-
-    saver: Any = None
-    store: Any = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,10 +91,15 @@ class Stage:
 
             drain = partial(signals.drain, client.drain) if signals else client.drain
             injector = Injector(log, {"crash": crash, "drain": drain, "abort": client.abort})
-            with self._started(log, injector, check_alive) as graph:
-                _connect(graph, storage, self.app.engine.api.lib, injector, fence)
+
+            async def run() -> None:
+                async with opening as graph:
+                    graph.checkpointer = injector.checkpointer(graph.checkpointer, fence)
+                    await fence.run(client.drive(graph, injector))
+
+            with self._started(log, storage, injector, check_alive) as opening:
                 try:
-                    sim.run(fence.run(client.drive(graph, injector)))
+                    sim.run(run())
                 except Crash:
                     pass
                 except (Stuck, SystemExit) as error:
@@ -114,7 +111,7 @@ class Stage:
 
     @contextmanager
     def _started(
-        self, log: Log, injector: Injector, check_alive: Callable[[], None]
+        self, log: Log, storage: Storage, injector: Injector, check_alive: Callable[[], None]
     ) -> Iterator[Any]:
         witness = Witness(log, self.app, injector, check_alive, self.unattended.settle)
         serve = self.present.in_step(log, self.ask_parent or partial(self.serve, log))
@@ -124,12 +121,12 @@ class Stage:
             stack.enter_context(clocks.virtual_dates())
             stack.enter_context(patched(credentials.patches()))
             stack.enter_context(wired(exchanges.dial, self.guard))
-            graph, modules = self.app.start(), self.app.modules()
+            opening, modules = stack.enter_context(self.app.process(storage)), self.app.modules()
             effects = functions.patches(self.settings.effects, modules, exchanges)
             patches = [*witness.patches(), *waiting.patches(), *clocks.patches(modules), *effects]
             stack.enter_context(patched(patches))
             stack.enter_context(self.unattended.watching(exchanges))
-            yield graph
+            yield opening
 
     def serve(self, log: Log, request: Request) -> Response:
         credentials.learn_request(request)
@@ -140,7 +137,7 @@ class Stage:
             raise
 
 
-def stop_the_clock(log: Log, how: Any = None, detail: str = "") -> None:
+def stop_the_clock(log: Log, how: CallEnd | None = None, detail: str = "") -> None:
     """The process is ending. The next one starts a little later."""
     if how:
         end_call(log, how, detail)
@@ -148,34 +145,16 @@ def stop_the_clock(log: Log, how: Any = None, detail: str = "") -> None:
     log.now = time.monotonic() + PAUSE_SECONDS
 
 
-def _connect(graph: Any, storage: Storage, lib: Any, injector: Injector, fence: Fence) -> None:
-    if storage.saver is None:
-        own = getattr(graph.checkpointer, "serde", None)
-        storage.saver = lib.InMemorySaver(serde=own) if own else lib.InMemorySaver()
-    if storage.store is None:
-        storage.store = graph.store
-    graph.store = storage.store
-    if type(graph.cache).__name__ == "InMemoryCache":  # It lives and dies with its process.
-        graph.cache = type(graph.cache)()
-    graph.checkpointer = faulty_store(
-        storage.saver, latency=injector.store_latency, observer=injector.at_store, fence=fence
-    )
-
-
 def _end_abruptly(log: Log, injector: Injector, error: BaseException) -> None:
-    hanging = (
-        exchange.fault.ending == "hang"
-        and exchange.attempt.life == log.life
-        and exchange.attempt.how == "running"
-        for exchange in log.exchanges
-    )
+    hung = (sent.attempt for sent in log.exchanges if sent.fault.ending == "hang")
+    is_hanging = any(attempt.life == log.life and attempt.how == "running" for attempt in hung)
     if isinstance(error, SystemExit):
         stop_the_clock(log, "raised", SECRETS.error(error))
         log.over = not injector.heal() and log.count("exit") > len(log.point.faults)
     elif isinstance(error, Stuck) and error.kind == "blocked":
         stop_the_clock(log, "hung", str(error))
         cut_short(log, error)
-    elif any(hanging) and not log.is_endless:
+    elif is_hanging and not log.is_endless:
         # Nothing limits the wait, so an operator kills the process.
         stop_the_clock(log, "hung")
         injector.heal()
