@@ -53,12 +53,12 @@ def learn_trial(log: Log) -> None:
         if exchange.answer:
             _learn_message(exchange.answer)
     SECRETS.learn_variables({"state": log.state, "ledger": log.ledger})
-    for question, index in log.questions.items():
+    for interrupt, index in log.questions.items():
         answer = log.answers[min(index, len(log.answers) - 1)]
         is_one_word = isinstance(answer, str | int) and len(str(answer).split()) == 1
         # "Approve the password reset?" is answered with a plain word.
-        is_choice = str(answer).isalpha() and "?" in question
-        if is_one_word and not is_choice and _ASKS_FOR_A_SECRET.search(question):
+        is_choice = str(answer).isalpha() and "?" in interrupt
+        if is_one_word and not is_choice and _ASKS_FOR_A_SECRET.search(interrupt):
             SECRETS.add(answer)
 
 

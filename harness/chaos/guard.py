@@ -9,10 +9,10 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
+from ..errors import EXIT_UNTESTED
 from ..isolation import scope
 from ..isolation.addresses import DEFAULT_PORTS, Address
 from ..isolation.guard import Allowed, Guard, Refusal
-from ..model.report import EXIT_UNTESTED
 from .errors import BadSetting, Untestable
 from .settings import Settings
 

@@ -13,7 +13,7 @@ AttemptEnd = Literal["running", "returned", "paused", "raised", "cancelled"]
 CallEnd = Literal["finished", "paused", "raised", "aborted", "drained", "crashed", "hung", "stuck"]
 Evidence = Literal["effects", "end"]
 """All the effects of a trial, or its end."""
-Footprint = Literal["adds", "sets", "unseen"]
+MemoryChange = Literal["adds", "sets", "unseen"]
 
 
 @dataclass(eq=False, slots=True)
@@ -28,7 +28,8 @@ class Attempt:
     step: int
     parent: "Attempt | None"
     call: int
-    life: int
+    process: int
+    """Which of the trial's processes ran it. A crash or a drain starts the next."""
     began: float
     place: str
     is_handler: bool
@@ -72,14 +73,14 @@ class Exchange:
     sent: float
     key_parts: frozenset[str]
     """The texts in the node's input that also stand in the request's idempotency key."""
-    trail: frozenset[tuple[str, int]] = frozenset()
+    stack: frozenset[tuple[str, int]] = frozenset()
     """The user's lines that led to it."""
     route: str = ""
     """The endpoint without its operation."""
     nth_on_route: int = 0
     declared: Declared = field(default_factory=dict)
     """The trial's own table, so it also holds what was declared after this request."""
-    footprint: Footprint = "unseen"
+    memory: MemoryChange = "unseen"
     """What a call of a named function did to the application's data."""
     inner: tuple["Exchange", ...] = ()
     """What was sent or done inside that call."""
@@ -129,7 +130,7 @@ class Mutation:
 
 
 @dataclass(frozen=True, slots=True)
-class Doubt:
+class Inconclusive:
     """Something happened that cannot be judged, so the checks that need it are inconclusive."""
 
     about: Evidence
@@ -153,25 +154,25 @@ class Log:
     exchanges: list[Exchange] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     mutations: list[Mutation] = field(default_factory=list)
-    doubts: list[Doubt] = field(default_factory=list)
+    inconclusive: list[Inconclusive] = field(default_factory=list)
     state: Any = None
     """As last read, in plain data."""
     ledger: list[Any] | None = None
 
-    life: int = 0
+    process: int = 0
     seconds: float = 0
     """The virtual time for which the application ran, without the pauses between its calls."""
     counts: Counter[Any] = field(default_factory=Counter)
     fired: dict[int, Attempt | Exchange | None] = field(default_factory=dict)
     """What each fault struck first, by its index in the point."""
-    healed: set[int] = field(default_factory=set)
+    lifted: set[int] = field(default_factory=set)
     questions: dict[str, int] = field(default_factory=dict)
     """The index of the answer that each interrupt gets."""
     issued: set[str] = field(default_factory=set)
     """The ids that services have handed out."""
     declared: Declared = field(default_factory=dict)
     played: set[int] = field(default_factory=set)
-    """The takes of the cassette that were used."""
+    """The interactions of the cassette that were used."""
     store: bytes = b""
     """The application's store, packed, as it passes from one real process to the next."""
     over: bool = False

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..model.clause import Verdict
 from ..model.replay import TargetId
 from ..redaction import SECRETS
 from ..report.words import plural
@@ -16,7 +17,7 @@ from .judge.senders import senders_in
 from .judge.timeline import timeline
 from .judge.violation import Violation
 from .plan import by_route
-from .report import ADVICE_FOR, Advice, ChaosReport, CheckResult, Finding, TrialSummary, Verdict
+from .report import ADVICE_FOR, Advice, ChaosReport, CheckResult, Finding, TrialSummary
 from .saving import save_replay
 from .session import Session
 from .values import grouped, path_text
@@ -38,7 +39,7 @@ class _Cause:
         more = (f"{it} at {n} hosts" for it in counts for n in range(2, counts[it] + 1))
         statements = {
             f"{digest} {sender.name}"
-            for sender in senders_in(session.lens.clean, self.first.log)
+            for sender in senders_in(session.normalizer.fault_free, self.first.log)
             if sender.name in self.violation.id or sender.name in self.parts
             for digest in sender.digests
         }
@@ -87,7 +88,7 @@ def report_of(
     app = session.app
     findings, advice = causes_in(session, trials, folder)
     reached = {attempt.node for played in trials for attempt in played.log.attempts}
-    masked = session.lens.masks["state", ""].paths if session.clean else ()
+    masked = session.normalizer.masks["state", ""].paths if session.fault_free else ()
     texts = {
         "graph": app.label,
         "trials": [_summary(played).model_dump() for played in trials],
@@ -95,7 +96,7 @@ def report_of(
         "unreached": [node for node in app.nodes if node not in reached],
         "masked": sorted(map(path_text, masked)),
         "notes": list(_notes(session)),
-        "inconclusive": sorted({d.reason for played in trials for d in played.log.doubts}),
+        "inconclusive": sorted({d.reason for played in trials for d in played.log.inconclusive}),
         **fields,
     }
     return ChaosReport(
@@ -124,7 +125,7 @@ def _summary(played: Judgement) -> TrialSummary:
 def _result(check: Check, trials: Sequence[Judgement], findings: Sequence[Finding]) -> CheckResult:
     exercised = sum(check.name in played.exercised for played in trials)
     verdict: Verdict = "pass" if exercised else "not-exercised"
-    if any(doubt.about in check.needs for played in trials for doubt in played.log.doubts):
+    if any(it.about in check.needs for played in trials for it in played.log.inconclusive):
         verdict = "inconclusive"
     if any(finding.check == check.name for finding in findings):
         verdict = "fail"
@@ -134,15 +135,15 @@ def _result(check: Check, trials: Sequence[Judgement], findings: Sequence[Findin
 def _endpoints(session: Session, trials: Sequence[Judgement]) -> Iterator[dict[str, Any]]:
     answered = ((it.endpoint, it) for played in trials for it in played.log.exchanges if it.answer)
     for name, (first, *_) in grouped(answered).items():
-        yield {"name": name, **session.lens.rules.nature(first)._asdict()}
+        yield {"name": name, **session.normalizer.rules.access(first)._asdict()}
 
 
 def _notes(session: Session) -> Iterator[str]:
     settings = session.settings
-    if session.clean and session.clean[0].questions and not settings.resume:
-        answer = json.dumps(session.clean[0].answers[0])
+    if session.fault_free and session.fault_free[0].questions and not settings.resume:
+        answer = json.dumps(session.fault_free[0].answers[0])
         yield f"Interrupts were answered with {answer}, which is a guess. Choose with --resume."
-    if session.clean and not session.clean[0].finished:
+    if session.fault_free and not session.fault_free[0].finished:
         yield "Not tested: any fault, because the fault-free run does not finish."
     if settings.ledger:
         yield "The ledger decided which effects happened."

@@ -9,23 +9,23 @@ from ..redaction import SECRETS
 from ..usercode.specs import BadSpec
 from .app.application import Application
 from .app.hooks import Hooks
-from .baseline import check_agreement, failure_of, first_run, further_run
 from .errors import Untestable
+from .fault_free import check_agreement, failure_of, first_run, further_run
 from .faults import FAULT_FREE as FAULT_FREE
 from .faults import Point
 from .guard import SweepGuard
 from .judge.checks import Judgement, checks_with, judge
-from .judge.views import Lens
-from .judge.violation import Case
+from .judge.views import Normalizer
+from .judge.violation import CheckContext
 from .log import Log
 from .plan import Planner, Reached, reached_in
-from .play import functions
+from .play.effects import functions
+from .play.effects.observer import EffectObserver
 from .play.exits import run_exit_hooks
 from .play.limits import was_cut_short
-from .play.observer import Unattended
-from .play.present import Present
 from .play.processes import Processes
-from .play.stage import Stage, quiet
+from .play.runner import Runner, quiet
+from .play.wall_clock import WallClock
 from .settings import Settings
 
 _CONFIRMING_RUNS = 4
@@ -37,10 +37,10 @@ class Session:
         self.guard = SweepGuard(settings)
         self.planner = Planner(settings.all_points)
         self.played: dict[Point, Judgement] = {}
-        self.clean: list[Log] = []
+        self.fault_free: list[Log] = []
         self._trials = 0
         self._processes: Processes | None = None
-        self.guard.observer = unattended = Unattended(settings, self.guard)
+        self.guard.observer = observer = EffectObserver(settings, self.guard)
         try:
             with self.guard.active(), quiet():
                 hooks = Hooks(settings)
@@ -56,8 +56,8 @@ class Session:
             self.guard.scratch.keep_all()
         app.forget()
         SECRETS.learn_modules()  # Those that the import has loaded.
-        present = Present(is_shared=bool(settings.allow_hosts))
-        self.stage = Stage(settings, app, hooks, self.guard, unattended, present=present)
+        wall_clock = WallClock(is_shared=bool(settings.allow_hosts))
+        self.runner = Runner(settings, app, hooks, self.guard, observer, wall_clock=wall_clock)
         self.checks = checks_with(hooks.invariants, app.code)
 
     @contextmanager
@@ -65,19 +65,19 @@ class Session:
         """Trials are played inside. Outside, only the application's threads are still guarded."""
         with ExitStack() as stack:
             stack.enter_context(self.guard.active())
-            stack.enter_context(self.stage.app.in_use())
+            stack.enter_context(self.runner.app.in_use())
             if self.settings.process or self.settings.checkpointer:
-                self._processes = stack.enter_context(Processes(self.stage))
+                self._processes = stack.enter_context(Processes(self.runner))
             yield
-            if self.guard.is_for_good and self.clean:
-                self.clean[0].doubts += run_exit_hooks(self.stage)
-                self.played[FAULT_FREE] = self._judged(self.clean[0])
+            if self.guard.is_for_good and self.fault_free:
+                self.fault_free[0].inconclusive += run_exit_hooks(self.runner)
+                self.played[FAULT_FREE] = self._judged(self.fault_free[0])
         self.guard.check()
 
     def prepare(self) -> Judgement:
         """The fault-free run, once it has been shown to repeat."""
         if FAULT_FREE not in self.played:
-            self.clean = [first_run(self.stage, self._play)]
+            self.fault_free = [first_run(self.runner, self._play)]
             self._learn()
         first = self.played[FAULT_FREE]
         if was_cut_short(first.log):
@@ -85,8 +85,8 @@ class Session:
         if not first.log.finished:
             if not any(check.explains_failure for check in first.failed):
                 raise Untestable(failure_of(first.log, not self.settings.resume))
-        elif len(self.clean) == 1:
-            self._repeat_clean(1)
+        elif len(self.fault_free) == 1:
+            self._repeat_fault_free(1)
         return self.played[FAULT_FREE]
 
     def points(self, parent: Point = FAULT_FREE) -> list[Point]:
@@ -98,37 +98,35 @@ class Session:
         return [*points, *(_with_signal(point) for point in points if self._can_signal(point))]
 
     def reached_before(self, point: Point) -> Reached:
-        if not point.faults:
-            return frozenset()
-        return reached_in(self.played[point.parent].log) | self.reached_before(point.parent)
+        return Reached().union(*(reached_in(played.log) for played in self._fewer(point)))
 
     def run(self, point: Point) -> Judgement:
         if not point.faults:
             return self.prepare()
         if point not in self.played:
             self.run(point.parent)
-            first = self.clean[0]
+            first = self.fault_free[0]
             allowance = len(first.attempts) + len(first.exchanges)
             log = self._play(Log(point, first.seed, first.answers, allowance=allowance))
             self.played[point] = played = self._judged(log)
             is_suspect = any(check.compares for check in played.failed)
-            if is_suspect and len(self.clean) < _CONFIRMING_RUNS:
+            if is_suspect and len(self.fault_free) < _CONFIRMING_RUNS:
                 # Two runs can agree by chance.
-                self._repeat_clean(_CONFIRMING_RUNS)
+                self._repeat_fault_free(_CONFIRMING_RUNS)
         return self.played[point]
 
     def _can_signal(self, point: Point) -> bool:
         return self._processes is not None and point.faults[-1].kind in ("crash", "drain")
 
-    def _repeat_clean(self, runs: int) -> None:
-        first = self.clean[0]
-        plays = [(len(self.clean) + n, self._play) for n in range(runs)]
+    def _repeat_fault_free(self, runs: int) -> None:
+        first, is_shared = self.fault_free[0], self.runner.wall_clock.is_shared
+        plays = [(len(self.fault_free) + n, self._play) for n in range(runs)]
         if self._processes and runs == 1:  # One for each seed of Python's hash function.
-            plays += [(2 + life, partial(self._play, child=life)) for life in range(2)]
-        others = [further_run(first, n, self.stage.present.is_shared, play) for n, play in plays]
+            plays += [(2 + process, partial(self._play, child=process)) for process in range(2)]
+        others = [further_run(first, n, is_shared, play) for n, play in plays]
         for other in others:
-            check_agreement(first, other, self.lens, self.settings.reset is not None)
-        self.clean += others
+            check_agreement(first, other, self.normalizer, self.settings.reset is not None)
+        self.fault_free += others
         self._learn()
 
     def _play(self, log: Log, child: int | None = None) -> Log:
@@ -136,24 +134,25 @@ class Session:
         if child is not None or any(fault.real_signal for fault in log.point.faults):
             assert self._processes
             # A real database may remember earlier sweeps.
-            log.life, log.thread = child or 0, str(uuid.uuid4())
-            return self.stage.play(log, self._processes.live)
+            log.process, log.thread = child or 0, str(uuid.uuid4())
+            return self.runner.play(log, self._processes.run_process)
         log.thread = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{self.settings.seed} {self._trials}"))
-        return self.stage.play(log)
+        return self.runner.play(log)
 
     def _learn(self) -> None:
         """Take in the fault-free runs, and judge every trial again in their light."""
-        self.lens = Lens(self.settings, self.clean)
-        for log in [self.clean[0], *(played.log for played in list(self.played.values())[1:])]:
+        self.normalizer = Normalizer(self.settings, self.fault_free)
+        for log in [self.fault_free[0], *(played.log for played in list(self.played.values())[1:])]:
             self.played[log.point] = self._judged(log)
 
     def _judged(self, log: Log) -> Judgement:
-        base = self.played[log.point.parent] if log.point.faults else None
-        known = {violation.id for violation in base.violations} if base else set()
-        fewer = (Point(faults=log.point.faults[:n]) for n in range(len(log.point.faults) - 1))
-        earlier = tuple(self.played[point].view for point in fewer)
-        case = Case(self.lens.view(log), base.view if base else None, self.lens, earlier)
-        return judge(case, self.checks, known)
+        fewer = self._fewer(log.point)
+        known = {violation.id for base in fewer[-1:] for violation in base.violations}
+        ctx = CheckContext(self.normalizer.view(log), [it.view for it in fewer], self.normalizer)
+        return judge(ctx, self.checks, known)
+
+    def _fewer(self, point: Point) -> list[Judgement]:
+        return [self.played[Point(faults=point.faults[:n])] for n in range(len(point.faults))]
 
 
 def _with_signal(point: Point) -> Point:

@@ -59,7 +59,7 @@ def test_a_released_entry_and_replay_file_count_the_requests_to_a_path(released,
     assert cli("replay", "loses-replay.json", "--trust").code == 1
 
 
-def test_a_part_of_a_sweep_plays_the_witness(released):
+def test_a_part_of_a_sweep_plays_the_entrys_trial(released):
     chaos = Chaos("shop.py:loses", {}, stubs="shop.py:STUBS")
     report = chaos.sweep(["work:POST /emails#1:503"], folder=None)
     assert open_gate("chaos", "loses.json").judged_sweep(report, True, chaos).exit_code == 0

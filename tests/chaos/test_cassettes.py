@@ -71,7 +71,7 @@ def played(work, file):
 
 @pytest.mark.parametrize("client", [by_requests, by_httpx, by_aiohttp, by_urllib])
 @pytest.mark.parametrize("file", ["tape.yaml", "tape.json"])
-def test_each_encoding_plays_and_the_body_chooses_the_take(client, file):
+def test_each_encoding_plays_and_the_body_chooses_the_interaction(client, file):
     # JSON holds no compressed body, but aiohttp decodes before vcrpy records.
     names = ENCODERS if file == "tape.yaml" or client is by_aiohttp else ["identity"]
     if client is by_httpx and "zstd" not in httpx.Client().headers["accept-encoding"]:
@@ -127,7 +127,7 @@ def test_a_body_that_expands_past_the_limit_is_refused(monkeypatch, name):
         "headers": {"Content-Encoding": [name]},
         "body": {"string": ENCODERS[name](bytes(100_000))},
     }
-    take = {"request": {"method": "GET", "uri": "/", "body": None}, "response": response}
-    Path("tape.yaml").write_text(yaml.safe_dump({"interactions": [take]}))
+    interaction = {"request": {"method": "GET", "uri": "/", "body": None}, "response": response}
+    Path("tape.yaml").write_text(yaml.safe_dump({"interactions": [interaction]}))
     with pytest.raises(BadSpec, match="expands to over"):
         played(int, "tape.yaml")

@@ -127,7 +127,7 @@ def test_a_graph_that_fails_by_itself_cannot_be_tested(cli):
     assert "KeyError: 'order'" in outcome.out
 
 
-def test_clean_runs_that_take_different_routes_cannot_be_compared():
+def test_fault_free_runs_that_take_different_routes_cannot_be_compared():
     turns = itertools.cycle([END, "more"])
     builder = doing(lambda: 1).add_node("more", lambda state: {})
     report = Chaos(builder.add_conditional_edges("work", lambda _: next(turns)), {}).sweep()

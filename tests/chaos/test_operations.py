@@ -39,7 +39,7 @@ def writes(post, reads=(), written=()):
     sent = SimpleNamespace(
         request=request_of(post), answer=answer, status=answer.status, declared={}
     )
-    return Rules(reads, written, {}).nature(sent).writes
+    return Rules(reads, written, {}).access(sent).writes
 
 
 def send(post):
@@ -137,7 +137,7 @@ def test_a_pattern_with_two_paths_is_refused():
 
 def test_a_point_that_names_a_path_alone_counts_all_its_requests():
     chaos = sending(*(Post("/g", {"query": text}) for text in ("{ price }", "mutation { pay }")))
-    points = list(on_routes(chaos.points()[1:], chaos._session.clean[0]))
+    points = list(on_routes(chaos.points()[1:], chaos._session.fault_free[0]))
     [second] = [point for point in points if point.id == "work:POST /g#2:lost"]
     assert repeated(chaos, second) == ["POST /g mutation pay"]
 

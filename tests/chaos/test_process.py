@@ -1,4 +1,4 @@
-"""Real signals, on real stores."""
+"""Real signals, on real checkpointers."""
 
 from pathlib import Path
 

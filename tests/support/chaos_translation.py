@@ -75,7 +75,7 @@ def differences_in_translation(session):
     other.settings = session.settings.model_copy(
         update={"input": translated(session.settings.input)}
     )
-    other.clean = list(map(_log, session.clean))
+    other.fault_free = list(map(_log, session.fault_free))
     other.played = {
         point: replace(played, view=replace(played.view, log=_log(played.log)))
         for point, played in session.played.items()

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from ..endpoints import identity_of
 from ..faults import KINDS
 from ..log import Exchange, Log
-from .admissions import admission, claims_success, has_other_status
 from .changes import ABSENT
+from .failure_signs import claims_success, has_other_status, sign_of_failure
 from .losses import missing_effects
-from .violation import Case, Violation, described
+from .violation import CheckContext, Violation, described
 
 
-def advice(case: Case) -> Iterator[Violation]:
-    if isinstance(first := case.log.struck, Exchange):
+def advice(ctx: CheckContext) -> Iterator[Violation]:
+    if isinstance(first := ctx.log.struck, Exchange):
         node, place = first.attempt.node, first.place
-        for name, summary, remedy in (*_on_retries(case.log, first), *_on_outcome(case, first)):
+        for name, summary, remedy in (*_on_retries(ctx.log, first), *_on_outcome(ctx, first)):
             yield Violation(node, node, place, summary, remedy, check=name, is_advice=True)
 
 
@@ -56,11 +56,11 @@ def _on_retries(log: Log, first: Exchange) -> Iterator[tuple[str, str, str]]:
         )
 
 
-def _on_outcome(case: Case, first: Exchange) -> Iterator[tuple[str, str, str]]:
-    view, base, endpoint = case.view, case.base, first.endpoint
-    if not (base and case.log.finished and view.absorbed):
+def _on_outcome(ctx: CheckContext, first: Exchange) -> Iterator[tuple[str, str, str]]:
+    view, base, endpoint = ctx.view, ctx.base, first.endpoint
+    if not (base and ctx.log.finished and view.absorbed):
         return
-    missing, is_told = missing_effects(case, base), admission(view, base) != "none"
+    missing, is_told = missing_effects(ctx, base), sign_of_failure(view, base) != "none"
     losses = [change for change in view.changes_from(base) if change.before is not ABSENT]
     if losses and not is_told and not missing:
         yield (
@@ -69,7 +69,7 @@ def _on_outcome(case: Case, first: Exchange) -> Iterator[tuple[str, str, str]]:
             "Let the error reach the engine, or record the failure in the state.",
         )
     last = view.effects[-1].exchange if view.effects else None
-    has_heard = any(s.heard and s.endpoint == endpoint for s in case.log.exchanges)
+    has_heard = any(s.heard and s.endpoint == endpoint for s in ctx.log.exchanges)
     has_given_up = has_other_status(view, base) or (missing and not claims_success(view, base))
     if last is first and not has_heard and has_given_up:
         yield (

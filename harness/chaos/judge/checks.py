@@ -15,14 +15,14 @@ from .invariants import broken_invariants
 from .losses import lost_effects, missing_effects
 from .tool_calls import dangling_tool_calls, has_tool_calls
 from .views import View
-from .violation import Case, Violation
+from .violation import CheckContext, Violation
 
 
 @dataclass(frozen=True, slots=True)
 class Check:
     name: str
-    applies: Callable[[Case], object]
-    violations: Callable[[Case], Iterable[Violation]]
+    applies: Callable[[CheckContext], object]
+    violations: Callable[[CheckContext], Iterable[Violation]]
     needs: tuple[Evidence, ...] = ()
     """It is inconclusive if some of this could not be observed."""
     is_symptom: bool = False
@@ -33,14 +33,12 @@ class Check:
     """It rests on what fault-free runs agree on, so more are played before it is believed."""
 
 
-def _has_effects(case: Case) -> bool:
-    return bool(case.view.effects or (case.base and case.base.effects))
+def _has_effects(ctx: CheckContext) -> bool:
+    return bool(ctx.view.effects or (ctx.base and ctx.base.effects))
 
 
-def _has_writes(case: Case) -> bool:
-    return _has_effects(case) or any(
-        case.lens.rules.nature(sent).writes for sent in case.log.exchanges
-    )
+def _has_writes(ctx: CheckContext) -> bool:
+    return _has_effects(ctx) or any(ctx.rules.access(sent).writes for sent in ctx.log.exchanges)
 
 
 CHECKS = (
@@ -52,8 +50,8 @@ CHECKS = (
         explains_failure=True,
     ),
     Check("dangling-tool-call", has_tool_calls, dangling_tool_calls, explains_failure=True),
-    Check("reducer-mutates", lambda case: case.log.counts["fold",], state.mutating_reducers),
-    Check("state-mutated", lambda case: case.log.attempts, state.mutated_state),
+    Check("reducer-mutates", lambda ctx: ctx.log.counts["update",], state.mutating_reducers),
+    Check("state-mutated", lambda ctx: ctx.log.attempts, state.mutated_state),
     Check(
         "concurrent-update",
         state.has_parallel_tasks,
@@ -65,7 +63,7 @@ CHECKS = (
     ),
     Check(
         "stuck",
-        lambda case: True,
+        lambda ctx: True,
         progress.stuck_runs,
         ("end",),
         is_symptom=True,
@@ -84,7 +82,7 @@ CHECKS = (
 
 def checks_with(invariants: Sequence[Callable[..., Any]], code: UsersCode) -> tuple[Check, ...]:
     broken = partial(broken_invariants, invariants, code)
-    own = Check("invariant", lambda case: case.log.finished, broken, ("end",))
+    own = Check("invariant", lambda ctx: ctx.log.finished, broken, ("end",))
     return (*CHECKS, own) if invariants else CHECKS
 
 
@@ -110,40 +108,40 @@ class Judgement:
         return [check for check in CHECKS if any(it.check == check.name for it in self.violations)]
 
 
-def judge(case: Case, checks: Iterable[Check], known: set[str]) -> Judgement:
+def judge(ctx: CheckContext, checks: Iterable[Check], known: set[str]) -> Judgement:
     """`known` are the violations of the comparison run, which explain nothing about a fault."""
     found: dict[str, Violation] = {}
-    checks = [check for check in checks if check.applies(case)]
+    checks = [check for check in checks if check.applies(ctx)]
     for check in checks:
         causes = [violation for violation in found.values() if not violation.is_advice]
         if check.name != "diverged-after-resume":
-            causes = [violation for violation in causes if violation.id not in known and case.base]
+            causes = [violation for violation in causes if violation.id not in known and ctx.base]
         if not (check.is_symptom and causes):
-            for violation in check.violations(case):
+            for violation in check.violations(ctx):
                 name = violation.check or (
                     ADVICE_FOR[check.name] if violation.is_advice else check.name
                 )
                 violation = replace(violation, check=name)
                 first = found.get(violation.id, violation)
                 found[violation.id] = replace(first, hosts=first.hosts | violation.hosts)
-    violations = (*found.values(), *advice(case))
+    violations = (*found.values(), *advice(ctx))
     exercised = frozenset(check.name for check in checks)
-    return Judgement(case.view, _outcome(case, violations), violations, exercised)
+    return Judgement(ctx.view, _outcome(ctx, violations), violations, exercised)
 
 
-def _outcome(case: Case, violations: Iterable[Violation]) -> Outcome:
-    view, base, endings = case.view, case.base, {call.how for call in case.log.calls}
+def _outcome(ctx: CheckContext, violations: Iterable[Violation]) -> Outcome:
+    view, base, endings = ctx.view, ctx.base, {call.how for call in ctx.log.calls}
     if any(not violation.is_advice for violation in violations):
         return "finding"
-    if case.log.doubts:
+    if ctx.log.inconclusive:
         return "inconclusive"
-    if not case.log.all_fired:
+    if not ctx.log.all_fired:
         return "not-fired"
     if "hung" in endings:
         return "hung"
-    if "raised" in endings or not case.log.finished:
+    if "raised" in endings or not ctx.log.finished:
         return "failed-loudly"
-    if any(attempt.is_handler for attempt in case.log.attempts):
+    if any(attempt.is_handler for attempt in ctx.log.attempts):
         return "compensated"
-    is_other = base and (missing_effects(case, base) or (view.absorbed and view.changes_from(base)))
+    is_other = base and (missing_effects(ctx, base) or (view.absorbed and view.changes_from(base)))
     return "compensated" if is_other else "recovered"

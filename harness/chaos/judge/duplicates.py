@@ -17,8 +17,8 @@ from ..wire.operations import payload_of
 from .changes import ABSENT, Change, changes, words_in
 from .sameness import is_id_name, receipts_in
 from .senders import host_of
-from .views import Effect, Lens, View
-from .violation import Case, Violation, shown
+from .views import Effect, Normalizer, View
+from .violation import CheckContext, Violation, shown
 from .writes import BY_DEFAULT, Rules
 
 NEEDS_SYNC = "needs-sync-durability"
@@ -35,29 +35,29 @@ _SAFE_TO_REPEAT = {
 class Repeat(NamedTuple):
     first: Effect
     again: Effect
-    doubt: str = ""
+    caveat: str = ""
     """Why it may be none, if only the meaning of some words could tell."""
 
 
-def duplicate_effects(case: Case) -> Iterator[Violation]:
-    view, kinds = case.view, set()
-    for first, again, doubt in repeats(view, case.base, case.lens):
+def duplicate_effects(ctx: CheckContext) -> Iterator[Violation]:
+    view, kinds = ctx.view, set()
+    for first, again, caveat in repeats(view, ctx.base, ctx.normalizer):
         if first.exchange and again.exchange:
-            yield _explained(first.exchange, again.exchange, case, doubt)
+            yield _explained(first.exchange, again.exchange, ctx, caveat)
         elif (shape := tuple(path for path, _ in leaves(again.content))) not in kinds:
             kinds.add(shape)
             summary = f"The ledger holds {shown(again.content)} more often than it should."
             remedy = "Give the write an idempotency key that is derived from the state."
-            found = Violation("ledger", *view.victim_at, summary, remedy, parts=case.trigger)
-            yield replace(found, detail=case.ledger_kind(again.content))
+            found = Violation("ledger", *view.faulted_at, summary, remedy, parts=ctx.trigger)
+            yield replace(found, detail=ctx.ledger_kind(again.content))
     for effect in view.effects:
-        for sent in effect.doubtful_repeats:
+        for sent in effect.possible_repeats:
             assert effect.exchange
-            doubt = "the service's answer may say that it knew the request"
-            yield _explained(effect.exchange, sent, case, doubt)
+            caveat = "the service's answer may say that it knew the request"
+            yield _explained(effect.exchange, sent, ctx, caveat)
 
 
-def repeats(view: View, base: View | None, lens: Lens) -> Iterator[Repeat]:
+def repeats(view: View, base: View | None, normalizer: Normalizer) -> Iterator[Repeat]:
     """Each effect that repeats an earlier one, with that one."""
     known = base.signatures if base else Counter[str]()
     found = []
@@ -68,13 +68,13 @@ def repeats(view: View, base: View | None, lens: Lens) -> Iterator[Repeat]:
                     found.append(Repeat(first, again))
                     break
     for repeat in (*found, *(_rerouted(view, base) if base else ())):
-        undoing = list(_undoing(repeat, view, lens.clean))
+        undoing = list(_undoing(repeat, view, normalizer.fault_free))
         if not undoing:
             yield repeat
         elif not any(map(_deletes, undoing)):
-            yield repeat._replace(doubt=f"{undoing[0].endpoint} may have taken the first one back")
+            yield repeat._replace(caveat=f"{undoing[0].endpoint} may have taken the first one back")
     if base:
-        yield from _reworded(view, base, lens.rules)
+        yield from _reworded(view, base, normalizer.rules)
 
 
 def _repeats(first: Effect, again: Effect, view: View, exceeds_base: bool) -> bool:
@@ -84,7 +84,7 @@ def _repeats(first: Effect, again: Effect, view: View, exceeds_base: bool) -> bo
         return True
     if one.attempt.task == other.attempt.task:
         return exceeds_base or one.attempt is not other.attempt or not one.heard
-    if one.attempt.life != other.attempt.life:
+    if one.attempt.process != other.attempt.process:
         return exceeds_base or one.attempt.node == other.attempt.node
     if one.attempt.superstep[0][1] == other.attempt.superstep[0][1] and _are_siblings(one, other):
         return False
@@ -99,7 +99,7 @@ def _repeats(first: Effect, again: Effect, view: View, exceeds_base: bool) -> bo
 def _key(exchange: Exchange) -> Key | None:
     """A function that stores under its arguments has those for a key, whatever they are called."""
     request = exchange.request
-    is_keyed = exchange.footprint == "sets" and not exchange.inner
+    is_keyed = exchange.memory == "sets" and not exchange.inner
     return key_of(request) or (Key("arguments", request.body.decode()) if is_keyed else None)
 
 
@@ -121,12 +121,12 @@ def _are_siblings(one: Exchange, other: Exchange) -> bool:
     return False
 
 
-def _undoing(repeat: Repeat, view: View, clean: Log) -> Iterator[Exchange]:
+def _undoing(repeat: Repeat, view: View, fault_free: Log) -> Iterator[Exchange]:
     """Reserve, release, reserve again: the writes between them that may take the first back."""
     one, other = repeat.first.exchange, repeat.again.exchange
     if one is None or other is None:
         return
-    ids, usual = receipts_in(one), {sent.endpoint for sent in clean.exchanges}
+    ids, usual = receipts_in(one), {sent.endpoint for sent in fault_free.exchanges}
     later = {sent.endpoint for sent in view.log.exchanges if sent.seq > other.seq}
     for between in (effect.exchange for effect in view.effects if effect.exchange):
         if one.seq < between.seq < other.seq and between.endpoint != one.endpoint:
@@ -193,7 +193,7 @@ def _reworded(view: View, base: View, rules: Rules) -> Iterator[Repeat]:
             assert first.exchange
             has_words = any(change.new_words - view.words_heard for change in others)
             # One line that sends no key cannot tell its second message from a repeat.
-            is_meant = has_words and (first.exchange.trail != sent.trail or key_of(sent.request))
+            is_meant = has_words and (first.exchange.stack != sent.stack or key_of(sent.request))
             yield Repeat(first, again, _OTHER_WORDS if is_meant else "")
 
 
@@ -201,7 +201,7 @@ def _adds(exchange: Exchange, rules: Rules) -> bool:
     request = exchange.request
     if isinstance(request, Action):
         return not request.can_repeat
-    is_adding = exchange.footprint == "adds" or request.method == "POST"
+    is_adding = exchange.memory == "adds" or request.method == "POST"
     return is_adding and not rules.overwrites(exchange)
 
 
@@ -246,13 +246,16 @@ def _stands_in(other: Exchange, first: Effect, view: View, base: View) -> bool:
     return any(path in places and str(leaf) in ours for path, leaf in leaves(view.log.state))
 
 
-def _explained(first: Exchange, again: Exchange, case: Case, doubt: str) -> Violation:
-    log, node, place = case.log, again.attempt.node, again.place
-    occasion, (cause, remedy) = _occasion(first, again, log), _cause(first, again, case.lens.rules)
+def _explained(first: Exchange, again: Exchange, ctx: CheckContext, caveat: str) -> Violation:
+    log, node, place = ctx.log, again.attempt.node, again.place
+    occasion = _occasion(first, again, log)
+    cause, remedy = _cause(first, again, ctx.rules)
     if first.attempt.how == "paused":
         move = "A node starts again on resume, so move the write behind the interrupt."
         remedy = f"{move} Or: {remedy}"
-    if _key(first) != _key(again) and _lost_its_checkpoint(first, again):
+    one, other = first.attempt, again.attempt
+    has_lost_its_checkpoint = one.process != other.process and one.task != other.task
+    if has_lost_its_checkpoint and _key(first) != _key(again):
         remedy = 'Derive the key from the input, or run with durability="sync".'
         if not _minted_earlier(first, again, log):
             summary = (
@@ -261,7 +264,8 @@ def _explained(first: Exchange, again: Exchange, case: Case, doubt: str) -> Viol
             )
             return Violation(node, node, place, summary, remedy, check=NEEDS_SYNC, is_advice=True)
         cause = "Its idempotency key was made up in a step whose checkpoint had not been saved yet."
-    statement = case.statement(first if _are_alike(first, again) else again)
+    is_alike = (one.node, first.endpoint) == (other.node, again.endpoint)
+    statement = ctx.statement(first if is_alike else again)
     finding = Violation(
         f"{node}/{again.route}",
         node,
@@ -272,8 +276,8 @@ def _explained(first: Exchange, again: Exchange, case: Case, doubt: str) -> Viol
         detail=statement.removeprefix(again.route),
         hosts=frozenset([host_of(again, log)]),
     )
-    unsure = f"{again.endpoint} was sent twice {occasion}, but {doubt}."
-    return finding.as_advice(unsure, _SETTLE) if doubt else finding
+    unsure = f"{again.endpoint} was sent twice {occasion}, but {caveat}."
+    return finding.as_advice(unsure, _SETTLE) if caveat else finding
 
 
 def _cause(first: Exchange, again: Exchange, rules: Rules) -> tuple[str, str]:
@@ -290,14 +294,10 @@ def _cause(first: Exchange, again: Exchange, rules: Rules) -> tuple[str, str]:
     remedy = "Send a key that is derived from the state."
     if method == CALL:
         remedy = "Give the function an idempotency_key that is derived from the state."
-        remedy += f" If a repeat does no harm, {read}" if again.footprint == "unseen" else ""
-    elif method == "POST" and rules.nature(again).layer == BY_DEFAULT:
+        remedy += f" If a repeat does no harm, {read}" if again.memory == "unseen" else ""
+    elif method == "POST" and rules.access(again).layer == BY_DEFAULT:
         remedy += f" If it only reads, {read}"
     return "It has no idempotency key.", remedy
-
-
-def _are_alike(first: Exchange, again: Exchange) -> bool:
-    return (first.attempt.node, first.endpoint) == (again.attempt.node, again.endpoint)
 
 
 def _occasion(first: Exchange, again: Exchange, log: Log) -> str:
@@ -309,10 +309,6 @@ def _occasion(first: Exchange, again: Exchange, log: Log) -> str:
         "aborted": "when the cancelled run was resumed",
         "drained": "when the drained run was resumed",
     }.get(log.calls[first.attempt.call].how, "after a crash")
-
-
-def _lost_its_checkpoint(first: Exchange, again: Exchange) -> bool:
-    return first.attempt.life != again.attempt.life and first.attempt.task != again.attempt.task
 
 
 def _minted_earlier(first: Exchange, again: Exchange, log: Log) -> bool:

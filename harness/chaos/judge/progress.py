@@ -7,31 +7,31 @@ from itertools import pairwise
 
 from ..log import Attempt, Exchange, Log
 from ..wire.operations import payload_of
-from .violation import Case, Violation, shown
+from .violation import CheckContext, Violation, shown
 
 _SLACK_SECONDS = 0.01
 _MANY_POLLS = 50
-_SLIPS = (
+_CODING_ERRORS = (
     *("AttributeError", "IndexError", "InvalidUpdateError", "KeyError", "NameError"),
     *("TypeError", "UnboundLocalError", "ValidationError", "ZeroDivisionError"),
 )
 
 
-def has_steady_service(case: Case) -> bool:
+def has_steady_service(ctx: CheckContext) -> bool:
     """Other faults stall, and a stall should time out."""
-    faults = case.log.point.faults
+    faults = ctx.log.point.faults
     is_steady = not faults or faults[-1].kind == "steady"
-    return is_steady and any(attempt.idle_limit for attempt in case.log.attempts)
+    return is_steady and any(attempt.idle_limit for attempt in ctx.log.attempts)
 
 
-def timeouts_while_progressing(case: Case) -> Iterator[Violation]:
-    for attempt in case.log.attempts:
+def timeouts_while_progressing(ctx: CheckContext) -> Iterator[Violation]:
+    for attempt in ctx.log.attempts:
         limit = attempt.idle_limit
         if attempt.timed_out != "idle" or not limit:
             continue
-        sent = case.log.exchanges_under(attempt)
+        sent = ctx.log.exchanges_under(attempt)
         start = attempt.ended - limit
-        arrivals = [at for at in _arrivals(sent, case.log) if start < at < attempt.ended]
+        arrivals = [at for at in _arrivals(sent, ctx.log) if start < at < attempt.ended]
         longest = max(b - a for a, b in pairwise([start, *arrivals, attempt.ended]))
         is_steady = arrivals and longest <= limit / 2 + _SLACK_SECONDS
         if is_steady and not any(it.disturbed for it in sent):
@@ -64,44 +64,44 @@ def _arrivals(exchanges: list[Exchange], log: Log) -> list[float]:
     return sorted(moments)
 
 
-def stuck_runs(case: Case) -> Iterator[Violation]:
-    log, last = case.log, case.log.calls[-1]
+def stuck_runs(ctx: CheckContext) -> Iterator[Violation]:
+    log, last = ctx.log, ctx.log.calls[-1]
     if last.how == "stuck":
         culprit = next(reversed(log.attempts_that("running")), None)
         if log.is_endless:
-            culprit = case.view.victim or culprit
+            culprit = ctx.view.faulted or culprit
         summary = f"The run never ends: {last.detail}."
         remedy = "Bound each loop, and release what a failed attempt holds."
         asked = Counter(sent.endpoint for sent in log.exchanges if sent.attempt is culprit)
         detail = "".join(f"/{name}" for name, count in asked.most_common(1) if count > _MANY_POLLS)
-        yield _stuck(case, culprit, summary, remedy, detail)
-    elif last.how == "raised" and case.base and case.base.log.finished:
+        yield _stuck(ctx, culprit, summary, remedy, detail)
+    elif last.how == "raised" and ctx.base and ctx.base.log.finished:
         failed = [it for it in log.attempts_that("raised") if it.call == len(log.calls) - 1]
         culprit = min(failed, key=lambda attempt: attempt.ended_seq, default=None)
         summary = f"With the fault gone, each resume still fails with {shown(last.detail, 200)}."
         remedy = "Keep what a later step needs in the state, and treat 'already done' as success."
-        found = _stuck(case, culprit, summary, remedy, _obstacle(culprit, case))
+        found = _stuck(ctx, culprit, summary, remedy, _obstacle(culprit, ctx))
         # Once it has handled a failure, an application may refuse to go on by design.
-        if case.view.absorbed and not _is_slip(culprit, log):
+        if ctx.view.absorbed and not _is_unintended(culprit, log):
             found = replace(found.as_advice(summary, remedy), check="cannot-resume")
         yield found
 
 
-def _stuck(case: Case, at: Attempt | None, summary: str, remedy: str, detail: str) -> Violation:
+def _stuck(ctx: CheckContext, at: Attempt | None, text: str, remedy: str, detail: str) -> Violation:
     node, place = (at.node, at.place) if at else ("", "")
-    found = Violation(node or "graph", node, place, summary, remedy, (case.log.calls[-1].seq,))
-    return replace(found, detail=detail, parts=case.trigger)
+    found = Violation(node or "graph", node, place, text, remedy, (ctx.log.calls[-1].seq,))
+    return replace(found, detail=detail, parts=ctx.trigger)
 
 
-def _obstacle(culprit: Attempt | None, case: Case) -> str:
+def _obstacle(culprit: Attempt | None, ctx: CheckContext) -> str:
     """The request that a service refuses, or else the class of the error."""
-    for sent in case.log.exchanges:
+    for sent in ctx.log.exchanges:
         if sent.attempt is culprit and sent.status >= 400:
-            return f"/{case.statement(sent)}"
+            return f"/{ctx.statement(sent)}"
     return f"/{culprit.error.partition(':')[0]}" if culprit else ""
 
 
-def _is_slip(culprit: Attempt | None, log: Log) -> bool:
+def _is_unintended(culprit: Attempt | None, log: Log) -> bool:
     """Is it a failure that nobody means: a bug on the path that the fault led to?"""
     if culprit is None:  # The engine itself refuses to go on.
         return True
@@ -110,4 +110,5 @@ def _is_slip(culprit: Attempt | None, log: Log) -> bool:
     # A resumed handler may get another class of error than it first got, so the first counts too.
     first = next(a for a in log.attempts if a.node == culprit.node and a.how == "raised")
     is_injected = first.struck or any(s.attempt is first and s.disturbed for s in log.exchanges)
-    return all(a.error.startswith(_SLIPS) for a in (culprit, culprit if is_injected else first))
+    errors = (culprit.error, (culprit if is_injected else first).error)
+    return all(error.startswith(_CODING_ERRORS) for error in errors)

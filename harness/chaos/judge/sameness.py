@@ -64,14 +64,14 @@ def sameness(first: Exchange, again: Exchange, rules: Rules, mask: Mask) -> Same
 
 def _is_same_call(first: Exchange, again: Exchange, rules: Rules) -> bool:
     key = key_of(again.request)
-    is_seen_to_add = again.footprint == "adds" and first.attempt.life == again.attempt.life
+    is_seen_to_add = again.memory == "adds" and first.attempt.process == again.attempt.process
     if key and (key.is_certain or not is_seen_to_add):
         return ids_in(first) == ids_in(again)
-    if again.footprint == "adds" or _timeless(first) != _timeless(again):
+    if again.memory == "adds" or _timeless(first) != _timeless(again):
         return False
     earlier, later = (list(filter(rules.has_committed, call.inner)) for call in (first, again))
     if not earlier and not later:
-        return again.endpoint in rules.in_memory or {first.footprint, again.footprint} != {"unseen"}
+        return again.endpoint in rules.in_memory or {first.memory, again.memory} != {"unseen"}
     return all(
         any(
             (one.endpoint, key_of(one.request)) == (other.endpoint, key_of(other.request))

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from ..log import Exchange, Log
 
-Trail = frozenset[tuple[str, int]]
+Stack = frozenset[tuple[str, int]]
 
 
 class Sender(NamedTuple):
@@ -20,26 +20,26 @@ class Sender(NamedTuple):
     """Of the calls that lead to it and to no other. One stays if it is moved into a helper."""
 
 
-def sender_of(exchange: Exchange, clean: Log, log: Log) -> Sender:
-    usual = dict.fromkeys(sent.trail for sent in _alike(exchange, clean.exchanges))
-    seen = dict.fromkeys(sent.trail for sent in _alike(exchange, [*log.exchanges, exchange]))
-    calls = {trail: _calls_in(trail) for trail in usual | seen}
-    own = calls[exchange.trail]
-    twins = [trail for trail in calls if calls[trail] == own]  # Only their order differs.
-    number = twins.index(exchange.trail)
+def sender_of(exchange: Exchange, fault_free: Log, log: Log) -> Sender:
+    usual = dict.fromkeys(sent.stack for sent in _alike(exchange, fault_free.exchanges))
+    seen = dict.fromkeys(sent.stack for sent in _alike(exchange, [*log.exchanges, exchange]))
+    calls = {stack: _calls_in(stack) for stack in usual | seen}
+    own = calls[exchange.stack]
+    equal = [stack for stack in calls if calls[stack] == own]  # Only their order differs.
+    number = equal.index(exchange.stack)
     whole = _digest([*sorted(own), number])
     shared = set[str]().union(*(other for other in calls.values() if other != own))
-    is_plain = list(usual or seen)[:1] == [exchange.trail] and len(usual) <= 1
+    is_plain = list(usual or seen)[:1] == [exchange.stack] and len(usual) <= 1
     return Sender(
         exchange.endpoint if is_plain else f"{exchange.endpoint} ({whole})",
         frozenset([whole, *(() if number else own - shared)]),
     )
 
 
-def senders_in(clean: Log, log: Log) -> set[Sender]:
-    exchanges = (*clean.exchanges, *log.exchanges)
-    distinct = {(sent.attempt.node, sent.endpoint, sent.trail): sent for sent in exchanges}
-    return {sender_of(sent, clean, log) for sent in distinct.values()}
+def senders_in(fault_free: Log, log: Log) -> set[Sender]:
+    exchanges = (*fault_free.exchanges, *log.exchanges)
+    distinct = {(sent.attempt.node, sent.endpoint, sent.stack): sent for sent in exchanges}
+    return {sender_of(sent, fault_free, log) for sent in distinct.values()}
 
 
 def host_of(exchange: Exchange, log: Log) -> tuple[str, int]:
@@ -54,10 +54,10 @@ def _alike(exchange: Exchange, others: Sequence[Exchange]) -> list[Exchange]:
     return [sent for sent in others if (sent.attempt.node, sent.endpoint) == place]
 
 
-def _calls_in(trail: Trail) -> frozenset[str]:
-    for file, _ in trail:
+def _calls_in(stack: Stack) -> frozenset[str]:
+    for file, _ in stack:
         linecache.checkcache(file)
-    return frozenset(_calls_at("".join(linecache.getlines(file)), line) for file, line in trail)
+    return frozenset(_calls_at("".join(linecache.getlines(file)), line) for file, line in stack)
 
 
 @lru_cache(maxsize=256)

@@ -9,10 +9,10 @@ from typing import Any
 
 from ..log import Attempt
 from ..values import leaves
-from .admissions import admission, is_doubled, news_in
 from .changes import ABSENT, Change, canonical
+from .failure_signs import is_doubled, news_in, sign_of_failure
 from .views import View
-from .violation import Case, Violation, described, shown
+from .violation import CheckContext, Violation, described, shown
 
 _CLASH = re.compile(r"InvalidUpdateError: .*?key '([^']*)'.*INVALID_CONCURRENT_GRAPH_UPDATE")
 _DIFFERS = "The run ends differently from the fault-free one: {}."
@@ -20,8 +20,8 @@ _KEEP_PROGRESS = "Keep progress in the state alone, and do not return from unfin
 _RESUMED_AFTER = ("raised", "aborted", "drained", "crashed", "hung")
 
 
-def mutating_reducers(case: Case) -> Iterator[Violation]:
-    for mutation in case.log.mutations:
+def mutating_reducers(ctx: CheckContext) -> Iterator[Violation]:
+    for mutation in ctx.log.mutations:
         of_key = f" of {shown(mutation.key)}" if mutation.key else ""
         yield Violation(
             mutation.reducer,
@@ -35,14 +35,14 @@ def mutating_reducers(case: Case) -> Iterator[Violation]:
         )
 
 
-def mutated_state(case: Case) -> Iterator[Violation]:
-    view, base = case.view, case.base
-    by_reducers = {mutation.key for mutation in case.log.mutations}
+def mutated_state(ctx: CheckContext) -> Iterator[Violation]:
+    view, base = ctx.view, ctx.base
+    by_reducers = {mutation.key for mutation in ctx.log.mutations}
     if "" in by_reducers:  # The engine does not say which key, so any change may be the reducer's.
         return
     blamed: dict[str, list[Attempt]] = {}
     # Subgraph nodes and siblings see the change too. The one with a mutating line made it.
-    attempts = sorted(case.log.attempts, key=lambda a: (not any(a.mutated.values()), a.ended_seq))
+    attempts = sorted(ctx.log.attempts, key=lambda a: (not any(a.mutated.values()), a.ended_seq))
     for attempt in attempts:
         for key in sorted(attempt.mutated.keys() - by_reducers):
             earlier = blamed.setdefault(key, [])
@@ -52,7 +52,7 @@ def mutated_state(case: Case) -> Iterator[Violation]:
                 yield replace(found, detail=f"/{attempt.node}") if earlier else found
             earlier.append(attempt)
     is_explained = blamed or by_reducers
-    for attempt in case.log.attempts if base is None and not is_explained else ():
+    for attempt in ctx.log.attempts if base is None and not is_explained else ():
         # No run shows how it should have ended, but an item that is there twice speaks for itself.
         for key in filter(partial(_has_repeats, view.state), attempt.inherited):
             harm = "Its retry started from the changed value, and added to it again."
@@ -61,7 +61,7 @@ def mutated_state(case: Case) -> Iterator[Violation]:
         differences = view.changes_from(base)
         if differences or view.signatures != base.signatures:
             result = described(differences[0]) if differences else "other writes were sent"
-            for attempt in case.log.attempts:
+            for attempt in ctx.log.attempts:
                 harmed = [c.path[0] for c in differences if c.path[0] in attempt.inherited]
                 for key in [*harmed, *attempt.inherited][:1]:
                     harm = f"Its retry started from the changed value, and in the end {result}."
@@ -70,7 +70,7 @@ def mutated_state(case: Case) -> Iterator[Violation]:
 
 def _overlap(one: Attempt, other: Attempt) -> bool:
     """A task that is cut short by a crash has no end."""
-    return one.life == other.life and all(
+    return one.process == other.process and all(
         first.seq < second.ended_seq or not second.ended_seq
         for first, second in ((one, other), (other, one))
     )
@@ -93,17 +93,17 @@ def _mutation(attempt: Attempt, key: str, place: str, harm: str) -> Violation:
     )
 
 
-def has_parallel_tasks(case: Case) -> bool:
-    tasks = {(a.parent and a.parent.task, a.life, a.step, a.task) for a in case.log.attempts}
+def has_parallel_tasks(ctx: CheckContext) -> bool:
+    tasks = {(a.parent and a.parent.task, a.process, a.step, a.task) for a in ctx.log.attempts}
     return len({task[:3] for task in tasks}) < len(tasks)
 
 
-def concurrent_updates(case: Case) -> Iterator[Violation]:
-    errors = [(call.seq, call.detail) for call in case.log.calls]
-    errors += [(attempt.ended_seq, attempt.error) for attempt in case.log.attempts]
+def concurrent_updates(ctx: CheckContext) -> Iterator[Violation]:
+    errors = [(call.seq, call.detail) for call in ctx.log.calls]
+    errors += [(attempt.ended_seq, attempt.error) for attempt in ctx.log.attempts]
     for seq, error in sorted(errors):
         if clash := _CLASH.search(error):
-            done = [a for a in case.log.attempts_that("returned") if a.ended_seq < seq]
+            done = [a for a in ctx.log.attempts_that("returned") if a.ended_seq < seq]
             writers = [a for a in done if a.step == done[-1].step and a.parent is done[-1].parent]
             names = ", ".join(sorted({attempt.node for attempt in writers}))
             yield Violation(
@@ -118,26 +118,26 @@ def concurrent_updates(case: Case) -> Iterator[Violation]:
             return
 
 
-def is_comparable(case: Case) -> bool:
+def is_comparable(ctx: CheckContext) -> bool:
     """Should it end as the fault-free run did? Not if it met a failure, or heard other things."""
-    view, base = case.view, case.base
-    if base is None or not view.log.finished or not base.log.finished or case.has_come_round:
+    view, base = ctx.view, ctx.base
+    if base is None or not view.log.finished or not base.log.finished or ctx.has_recovered:
         return False
     return not view.absorbed and view.answers <= base.answers and view.polls == base.polls
 
 
-def divergences(case: Case) -> Iterator[Violation]:
-    view, base = case.view, case.base
+def divergences(ctx: CheckContext) -> Iterator[Violation]:
+    view, base = ctx.view, ctx.base
     assert base
     differences = view.changes_from(base)
-    drained = case.log.point.faults[-1].kind == "drain"
-    if not drained and not any(call.how in _RESUMED_AFTER for call in case.log.calls):
+    drained = ctx.log.point.faults[-1].kind == "drain"
+    if not drained and not any(call.how in _RESUMED_AFTER for call in ctx.log.calls):
         # A node may do otherwise on its second attempt, but not count the first one's work twice.
         differences = [change for change in differences if is_doubled(change, base)]
-    elif drained and (told := admission(view, base)) != "none":
+    elif drained and (told := sign_of_failure(view, base)) != "none":
         is_same_work = view.signatures == base.signatures and _steps(view) == _steps(base)
         if told == "unclear" and is_same_work:
-            yield _doubtful(case, differences, news_in(view, base)[0], "tell of the drain")
+            yield _advice(ctx, differences, news_in(view, base)[0], "tell of the drain")
         return
     elif _steps(view) != _steps(base):
         # A node that stops early and is routed back to leaves traces. What counts is a plain
@@ -151,20 +151,20 @@ def divergences(case: Case) -> Iterator[Violation]:
         ]
     sure = [change for change in differences if not view.could_count(change, base)]
     if sure:
-        yield _divergence(case, sure)
+        yield _divergence(ctx, sure)
     elif differences:
-        yield _doubtful(case, differences, differences[0], "count tries or seconds")
+        yield _advice(ctx, differences, differences[0], "count tries or seconds")
 
 
-def _divergence(case: Case, differences: list[Change]) -> Violation:
+def _divergence(ctx: CheckContext, differences: list[Change]) -> Violation:
     keys = [change.path[0] or "result" for change in differences]
-    summary, parts = _DIFFERS.format(described(differences[0])), frozenset(keys) | case.trigger
-    return Violation(keys[0], *case.view.victim_at, summary, _KEEP_PROGRESS, parts=parts)
+    summary, parts = _DIFFERS.format(described(differences[0])), frozenset(keys) | ctx.trigger
+    return Violation(keys[0], *ctx.view.faulted_at, summary, _KEEP_PROGRESS, parts=parts)
 
 
-def _doubtful(case: Case, differences: list[Change], excuse: Change, meaning: str) -> Violation:
-    remedy = f"That may be meant to {meaning}. An --invariant settles it."
-    return _divergence(case, differences).as_advice(_DIFFERS.format(described(excuse)), remedy)
+def _advice(ctx: CheckContext, differences: list[Change], excuse: Change, aim: str) -> Violation:
+    remedy = f"That may be meant to {aim}. An --invariant settles it."
+    return _divergence(ctx, differences).as_advice(_DIFFERS.format(described(excuse)), remedy)
 
 
 def _steps(view: View) -> set[object]:

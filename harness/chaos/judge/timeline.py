@@ -25,7 +25,7 @@ _CALL_ENDS = {
 
 
 def timeline(log: Log, marks: tuple[int, ...] = ()) -> tuple[Event, ...]:
-    struck = {victim.seq for victim in log.fired.values() if victim}
+    struck = {faulted.seq for faulted in log.fired.values() if faulted}
     return tuple(
         Event(at=round(at, 3), node=node, text=text, marked=seq in marks or seq in struck)
         for seq, at, node, text in sorted(_rows(log))

@@ -7,24 +7,24 @@ from typing import Any
 from ..log import Attempt, Log
 from ..wire.bodies import document_in
 from .models import is_model_call
-from .violation import Case, Violation, shown
+from .violation import CheckContext, Violation, shown
 
 _REMEDY = "Answer every tool call with a tool message, also when the tool or its node fails."
 _PROMPTERS = ("human", "user", "system")
 
 
-def has_tool_calls(case: Case) -> bool:
-    return any(conversations(case.log))
+def has_tool_calls(ctx: CheckContext) -> bool:
+    return any(conversations(ctx.log))
 
 
-def dangling_tool_calls(case: Case) -> Iterator[Violation]:
-    for where, seq, messages in conversations(case.log):
+def dangling_tool_calls(ctx: CheckContext) -> Iterator[Violation]:
+    for where, seq, messages in conversations(ctx.log):
         for name in _unanswered(messages)[:1]:
-            culprit = _culprit(case, seq)
-            node, place = culprit.node, culprit.place or case.view.victim_at[1]
+            culprit = _culprit(ctx, seq)
+            node, place = culprit.node, culprit.place or ctx.view.faulted_at[1]
             summary = f"The call of the tool {shown(name)} has no answer in {where}."
-            is_new = case.view.absorbed and not any(
-                _unanswered(chat) for *_, chat in conversations(case.lens.clean)
+            is_new = ctx.view.absorbed and not any(
+                _unanswered(chat) for *_, chat in conversations(ctx.fault_free)
             )
             found = Violation("messages", node, place, summary, _REMEDY, (seq,))
             parts = frozenset([f"the tool {name}"])
@@ -32,11 +32,11 @@ def dangling_tool_calls(case: Case) -> Iterator[Violation]:
             return
 
 
-def _culprit(case: Case, seq: int) -> Attempt:
+def _culprit(ctx: CheckContext, seq: int) -> Attempt:
     """The handler that took over, or else what failed, or else the last node to have its say."""
-    done = [a for a in case.log.attempts_that("returned") if not seq or a.ended_seq < seq]
+    done = [a for a in ctx.log.attempts_that("returned") if not seq or a.ended_seq < seq]
     handler = next((attempt for attempt in done if attempt.is_handler), None)
-    return handler or case.view.victim or (done or case.log.attempts)[-1]
+    return handler or ctx.view.faulted or (done or ctx.log.attempts)[-1]
 
 
 def conversations(log: Log) -> Iterator[tuple[str, int, list[Any]]]:

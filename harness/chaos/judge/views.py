@@ -35,7 +35,7 @@ class Effect:
     signature: str
     exchange: Exchange | None
     """The first request. None for an entry of the user's ledger."""
-    doubtful_repeats: list[Exchange] = field(default_factory=list)
+    possible_repeats: list[Exchange] = field(default_factory=list)
     """Later requests for it, of which only the service's words tell whether they took effect."""
 
     @property
@@ -47,21 +47,21 @@ def beyond(effects: list[Effect], others: list[Effect]) -> list[Effect]:
     return unmatched(effects, others, lambda effect: effect.signature)
 
 
-class Lens:
+class Normalizer:
     """Learns from fault-free runs what varies by itself."""
 
-    def __init__(self, settings: Settings, clean: Sequence[Log]) -> None:
-        declared = {subject: trait for log in clean for subject, trait in log.declared.items()}
-        calls = (sent for log in clean for sent in log.exchanges if sent.footprint != "unseen")
+    def __init__(self, settings: Settings, fault_free: Sequence[Log]) -> None:
+        declared = {subject: trait for log in fault_free for subject, trait in log.declared.items()}
+        calls = (sent for log in fault_free for sent in log.exchanges if sent.memory != "unseen")
         in_memory = frozenset(call.endpoint for call in calls)
         self.rules = Rules(settings.reads, settings.writes, declared, in_memory)
-        self.clean = clean[0]
+        self.fault_free = fault_free[0]
         self._input = plain(settings.input)
         # An id that every run has, such as an order's, tells things apart and must stay.
-        self._stable = frozenset.intersection(*map(_generated_in, clean)) | frozenset(
+        self._stable = frozenset.intersection(*map(_generated_in, fault_free)) | frozenset(
             GENERATED.findall(str(self._input))
         )
-        first, *others = map(self._subjects, clean)
+        first, *others = map(self._subjects, fault_free)
         self.masks = defaultdict(
             Mask, {key: Mask.between(first[key], (other[key] for other in others)) for key in first}
         )
@@ -100,7 +100,7 @@ class Lens:
                 assert first.exchange
                 verdict = sameness(first.exchange, sent, self.rules, mask)
                 if verdict == "unclear":
-                    first.doubtful_repeats.append(sent)
+                    first.possible_repeats.append(sent)
                 if verdict != "another":
                     break
             else:
@@ -213,15 +213,15 @@ class View:
         )
 
     @property
-    def victim(self) -> Attempt | None:
+    def faulted(self) -> Attempt | None:
         struck = self.log.struck
         return struck.attempt if isinstance(struck, Exchange) else struck
 
     @property
-    def victim_at(self) -> tuple[str, str]:
+    def faulted_at(self) -> tuple[str, str]:
         """The node and the place at which the last fault struck."""
-        victim, struck = self.victim, self.log.struck
-        return (victim.node, struck.place) if victim and struck else ("", "")
+        faulted, struck = self.faulted, self.log.struck
+        return (faulted.node, struck.place) if faulted and struck else ("", "")
 
     def changes_from(self, base: "View") -> list[Change]:
         return [

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,8 @@ from ..log import Exchange, Log
 from ..values import leaves, path_text
 from .changes import ABSENT, Change
 from .senders import sender_of
-from .views import Lens, View
+from .views import Normalizer, View
+from .writes import Rules
 
 _LONGEST_TEXT = 2**15
 
@@ -51,26 +52,34 @@ class Violation:
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class CheckContext:
     view: View
-    base: View | None
-    """The trial without its last fault. None for the fault-free run."""
-    lens: Lens
-    earlier: tuple[View, ...] = ()
-    """The trials with still fewer faults than `base`."""
+    fewer: Sequence[View]
+    """The trials with none of its faults, with its first, and so on, up to all but its last."""
+    normalizer: Normalizer
 
     @property
-    def has_come_round(self) -> bool:
+    def base(self) -> View | None:
+        """The comparison run. The fault-free run has none."""
+        return self.fewer[-1] if self.fewer else None
+
+    @property
+    def has_recovered(self) -> bool:
         """A later fault can bring a retry that gets past an earlier one, and so ends better."""
-        view = self.view
-        return any(
-            other.signatures <= view.signatures and not view.changes_from(other)
-            for other in self.earlier
-        )
+        view, earlier = self.view, self.fewer[:-1]
+        return any(it.signatures <= view.signatures and not view.changes_from(it) for it in earlier)
 
     @property
     def log(self) -> Log:
         return self.view.log
+
+    @property
+    def fault_free(self) -> Log:
+        return self.normalizer.fault_free
+
+    @property
+    def rules(self) -> Rules:
+        return self.normalizer.rules
 
     @property
     def trigger(self) -> frozenset[str]:
@@ -82,11 +91,11 @@ class Case:
         return frozenset([f"a failure of {sent.endpoint} in {sent.attempt.node}"] * is_failure)
 
     def statement(self, exchange: Exchange) -> str:
-        return sender_of(exchange, self.lens.clean, self.log).name
+        return sender_of(exchange, self.fault_free, self.log).name
 
     def ledger_kind(self, entry: Any) -> str:
         """A detail for an entry of the ledger, unless it is of the same kind as the first."""
-        first = (self.lens.clean.ledger or [entry])[0]
+        first = (self.fault_free.ledger or [entry])[0]
         return "" if _kind_of(entry) == _kind_of(first) else f"/{_kind_of(entry)}"
 
 

@@ -19,7 +19,7 @@ BY_DEFAULT = "its method"
 
 _REDIRECTS = (301, 302, 303)
 """These send the client on to a result. 307 and 308 ask for the same request elsewhere."""
-_CHATTER = re.compile(
+_PROTOCOL_METHODS = re.compile(
     r"response|initialize|ping|server/discover|subscriptions/listen|completion/complete"
     r"|logging/setLevel|(tools|prompts|resources|resources/templates|tasks)/list|prompts/get"
     r"|resources/(read|subscribe|unsubscribe)|tasks/(get|result)"
@@ -58,12 +58,12 @@ _OAUTH_GRANT = re.compile(
 )
 
 
-class Nature(NamedTuple):
+class Access(NamedTuple):
     writes: bool
     layer: str
 
 
-_WRITES = Nature(True, BY_DEFAULT)
+_WRITES = Access(True, BY_DEFAULT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,10 +75,10 @@ class Rules:
     in_memory: frozenset[str] = frozenset()
     """The named functions that those runs saw change the application's data."""
 
-    def nature(self, exchange: Exchange) -> Nature:
+    def access(self, exchange: Exchange) -> Access:
         """A batch writes if one of its operations does."""
-        natures = [self._nature(exchange, it) for it in operations_in(exchange.request) or [None]]
-        return max(natures, key=lambda nature: nature.writes)
+        accesses = [self._access(exchange, it) for it in operations_in(exchange.request) or [None]]
+        return max(accesses, key=lambda access: access.writes)
 
     def has_committed(self, exchange: Exchange) -> bool:
         request, answer = exchange.request, exchange.answer
@@ -86,7 +86,7 @@ class Rules:
             return False
         redirects = _REDIRECTS if request.method == "POST" else (303,)
         is_done = answer.status < 300 or answer.status in redirects
-        return is_done and self.nature(exchange).writes and not is_declined(request, answer)
+        return is_done and self.access(exchange).writes and not is_declined(request, answer)
 
     def overwrites(self, exchange: Exchange) -> bool:
         """Does its protocol say that to repeat it changes nothing, as with a PUT?"""
@@ -94,64 +94,64 @@ class Rules:
         return bool(operations) and all(
             self._trait(exchange, operation) == "can repeat"
             or _is_aws_overwrite(operation)
-            or not self._nature(exchange, operation).writes
+            or not self._access(exchange, operation).writes
             for operation in operations
         )
 
-    def _nature(self, exchange: Exchange, operation: Operation | None) -> Nature:
+    def _access(self, exchange: Exchange, operation: Operation | None) -> Access:
         request = exchange.request
         is_write = names(self.writes, request, operation)
         # `--read 'POST /graphql' --write 'POST /graphql pay'` makes an exception.
         is_exception = is_write and not names(self.writes, request, None)
         if names(self.reads, request, operation) and not is_exception:
-            return Nature(False, "--read")
+            return Access(False, "--read")
         if is_write:
-            return Nature(True, "--write")
+            return Access(True, "--write")
         if request.method == CALL:
-            return Nature(True, "--effect")
+            return Access(True, "--effect")
         if isinstance(request, Action):
             return _WRITES
         if operation:
             return self._of_operation(exchange, operation)
         if request.method == "DELETE" and "mcp-session-id" in request.headers:
-            return Nature(False, "its protocol")
+            return Access(False, "its protocol")
         if request.method != "POST":
-            return Nature(request.method in ("PUT", "PATCH", "DELETE"), BY_DEFAULT)
+            return Access(request.method in ("PUT", "PATCH", "DELETE"), BY_DEFAULT)
         return _of_post(exchange)
 
-    def _of_operation(self, exchange: Exchange, operation: Operation) -> Nature:
+    def _of_operation(self, exchange: Exchange, operation: Operation) -> Access:
         trait, name = self._trait(exchange, operation), operation.name
         if operation.protocol == "GraphQL":
             if operation.kind or trait:
                 writes = operation.kind == "mutation" if operation.kind else trait == "writes"
-                return Nature(writes, "its GraphQL text")
-            return Nature(exchange.request.method == "POST", BY_DEFAULT)
+                return Access(writes, "its GraphQL text")
+            return Access(exchange.request.method == "POST", BY_DEFAULT)
         if operation.protocol == "MCP tool":
-            return Nature(False, "its readOnlyHint") if trait == "reads" else _WRITES
-        if operation.protocol == "JSON-RPC" and _CHATTER.fullmatch(name):
-            return Nature(False, "its protocol")
+            return Access(False, "its readOnlyHint") if trait == "reads" else _WRITES
+        if operation.protocol == "JSON-RPC" and _PROTOCOL_METHODS.fullmatch(name):
+            return Access(False, "its protocol")
         is_read = _AWS_READS.fullmatch(name) if operation.protocol == "AWS" else _is_getter(name)
-        return Nature(False, "its name") if is_read else _WRITES
+        return Access(False, "its name") if is_read else _WRITES
 
     def _trait(self, exchange: Exchange, operation: Operation) -> Trait | None:
         subject = subject_of(exchange.request, operation)
         return exchange.declared.get(subject) or self.declared.get(subject)
 
 
-def _of_post(exchange: Exchange) -> Nature:
+def _of_post(exchange: Exchange) -> Access:
     request = exchange.request
     if is_model_call(exchange):
-        return Nature(False, "a model's endpoint")
+        return Access(False, "a model's endpoint")
     if _asks_for_a_token(request):
-        return Nature(False, "its protocol")
+        return Access(False, "its protocol")
     if exchange.status in (201, 202, 204, *_REDIRECTS):
-        return Nature(True, f"status {exchange.status}")
+        return Access(True, f"status {exchange.status}")
     path = request.path.rstrip("/")
     method = _METHOD_IN_PATH.search(path)
     is_read = _is_getter(method[1]) if method else _SEARCHING_PATH.search(path)
     takes_statements = path.lower().endswith(("query", "query/batch"))
     if is_read and not (takes_statements and may_run_a_write(request)):
-        return Nature(False, "its name")
+        return Access(False, "its name")
     return _WRITES
 
 

@@ -20,10 +20,10 @@ from ..guard import SweepGuard
 from ..log import Log
 from ..settings import Settings
 from ..wire.clients import preload
-from ..wire.errands import own_errand
 from ..wire.messages import Request, Response
-from .observer import Unattended
-from .stage import Signals, Stage
+from ..wire.real_io import real_io
+from .effects.observer import EffectObserver
+from .runner import Runner, Signals
 
 _SAVER_METHODS = ("get_tuple", "put", "put_writes", "delete_thread")
 
@@ -31,25 +31,25 @@ _SAVER_METHODS = ("get_tuple", "put", "put_writes", "delete_thread")
 def serve(given: dict[str, Any], database: str, scratch: str, line: Connection) -> None:
     settings = Settings(**given)
     guard = SweepGuard(settings, scratch)
-    guard.observer = unattended = Unattended(settings, guard)
+    guard.observer = observer = EffectObserver(settings, guard)
     with guard.active():
-        stage = Stage(settings, Application(settings), Hooks(settings), guard, unattended)
-        stage = replace(stage, ask_parent=partial(_ask, line))
+        runner = Runner(settings, Application(settings), Hooks(settings), guard, observer)
+        runner = replace(runner, ask_parent=partial(_ask, line))
         preload()
         while True:
-            live = partial(_live, stage, line.recv(), database, line)
-            child = Child.fork(live, own_group=False)
+            run_process = partial(_run_process, runner, line.recv(), database, line)
+            child = Child.fork(run_process, own_group=False)
             child.wait()
             line.send(("exit", child.code))
 
 
-def _live(stage: Stage, log: Log, database: str, line: Connection, _: Connection) -> None:
+def _run_process(runner: Runner, log: Log, database: str, line: Connection, _: Connection) -> None:
     """It talks to the sweep directly, while its own parent waits."""
     storage = Storage()
 
     def report() -> None:
-        log.store = stage.app.packed_store(storage)
-        line.send(("log", (log, stage.guard.trouble())))
+        log.store = runner.app.packed_store(storage)
+        line.send(("log", (log, runner.guard.trouble())))
 
     def crash() -> None:
         report()
@@ -60,14 +60,14 @@ def _live(stage: Stage, log: Log, database: str, line: Connection, _: Connection
         signal.raise_signal(signal.SIGTERM)
 
     try:
-        storage.store = stage.app.unpacked_store(log.store)
+        storage.store = runner.app.unpacked_store(log.store)
         with ExitStack() as stack:
-            # The user named this store, so it needs no flag, and its writes are no effects.
+            # The user named this checkpointer, so it needs no flag, and its writes are no effects.
             with unguarded():
-                storage.saver = saver = _saver(stage, database, stack)
+                storage.saver = saver = _saver(runner, database, stack)
                 for name in _SAVER_METHODS:
                     setattr(saver, name, unguarded()(getattr(saver, name)))
-            stage.live(log, storage, Signals(crash, drain))
+            runner.run_process(log, storage, Signals(crash, drain))
             if log.over:
                 with suppress(NotImplementedError):
                     saver.delete_thread(log.thread)
@@ -75,7 +75,7 @@ def _live(stage: Stage, log: Log, database: str, line: Connection, _: Connection
                 stack.close()
         report()
     except BadSpec as error:
-        trouble = stage.guard.trouble()
+        trouble = runner.guard.trouble()
         line.send(("error", Untestable(trouble) if trouble else BadSetting(str(error))))
     except BaseException as error:
         line.send(
@@ -83,8 +83,8 @@ def _live(stage: Stage, log: Log, database: str, line: Connection, _: Connection
         )
 
 
-def _saver(stage: Stage, database: str, stack: ExitStack) -> Any:
-    spec, sqlite = stage.settings.checkpointer, stage.app.engine.api.lib.SqliteSaver
+def _saver(runner: Runner, database: str, stack: ExitStack) -> Any:
+    spec, sqlite = runner.settings.checkpointer, runner.app.engine.api.lib.SqliteSaver
     if spec is None and sqlite is None:
         raise BadSetting(
             "--process needs a durable checkpointer. "
@@ -108,7 +108,7 @@ def _saver(stage: Stage, database: str, stack: ExitStack) -> Any:
 
 
 def _ask(line: Connection, request: Request) -> Response:
-    with own_errand():
+    with real_io():
         line.send(("request", request))
         answer: Response | Untestable = line.recv()
     if isinstance(answer, Untestable):

@@ -1,4 +1,4 @@
-"""Calls the graph as a careful operator would: answer, heal, and resume until it finishes."""
+"""Calls the graph as a careful operator would: answer, end the fault, and resume to the end."""
 
 import asyncio
 import copy
@@ -53,7 +53,7 @@ class Client:
             given = answer if is_saved else copy.deepcopy(self._settings.input)
             how, detail, answer = await self._call(graph, given)
             end_call(log, how, detail)
-            if how == "raised" and not injector.heal():
+            if how == "raised" and not injector.lift_fault():
                 limit = _FRUITLESS_RESUMES if log.point.faults else 0
                 log.over = log.count("failure") > limit
             if how == "paused" and log.count("pause") > _MAX_PAUSES + (log.allowance or 0):
@@ -93,15 +93,15 @@ class Client:
         return ("paused", "at a breakpoint", None) if snapshot.next else ("finished", "", None)
 
     def _answer(self, interrupts: Sequence[Any], step: int) -> tuple[str, Any]:
-        """A question that is asked again because its answer was lost gets the same answer."""
+        """An interrupt that comes again because its answer was lost gets the same answer."""
         log, answers, asked = self._log, {}, set()
         for interrupt in interrupts:
-            question = GENERATED.sub("", json.dumps([step, plain(interrupt.value)]))
-            is_repeated = question in self._answered and log.calls[-1].how == "paused"
-            if question not in log.questions or is_repeated:
-                log.questions[question] = log.count("question") - 1
-            answers[interrupt.id] = log.answers[min(log.questions[question], len(log.answers) - 1)]
-            asked.add(question)
+            text = GENERATED.sub("", json.dumps([step, plain(interrupt.value)]))
+            is_repeated = text in self._answered and log.calls[-1].how == "paused"
+            if text not in log.questions or is_repeated:
+                log.questions[text] = log.count("interrupt") - 1
+            answers[interrupt.id] = log.answers[min(log.questions[text], len(log.answers) - 1)]
+            asked.add(text)
         self._answered = asked
         shown = ", ".join(
             json.dumps(plain(answer), ensure_ascii=False) for answer in answers.values()

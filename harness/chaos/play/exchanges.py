@@ -15,8 +15,8 @@ from ..faults import ERROR_BODY
 from ..log import Exchange, Log
 from ..values import leaves
 from ..wire.messages import CALL, Delivery, Request, Responder, Response
+from .attempts import AttemptRecorder, Running
 from .injector import Injector
-from .witness import Running, Witness
 
 _SHORTEST_KEY_PART = 4
 named_call: ContextVar[Exchange | None] = ContextVar("stepstorm_named_call", default=None)
@@ -28,28 +28,28 @@ class Caller(NamedTuple):
 
     running: Running
     place: str
-    trail: frozenset[tuple[str, int]]
+    stack: frozenset[tuple[str, int]]
 
 
 @dataclass(frozen=True, slots=True)
-class Exchanges:
+class ExchangeRecorder:
     log: Log
     code: UsersCode
-    witness: Witness
+    attempts: AttemptRecorder
     injector: Injector
     serve: Callable[[Request], Response]
 
-    def dial(self) -> Responder:
+    def connect(self) -> Responder:
         return partial(self._respond, self.caller())
 
     def caller(self) -> Caller | None:
         """None if an import or a factory is asking, and no node."""
-        if (running := self.witness.running()) is None:
+        if (running := self.attempts.running()) is None:
             return None
         return Caller(running, self.code.caller(running.task.function), self.code.trail())
 
     def begin(self, caller: Caller, request: Request) -> Exchange:
-        self.witness.check_alive()
+        self.attempts.check_alive()
         log, running = self.log, caller.running
         endpoint, key = endpoint_of(request, log.issued), key_of(request)
         # Any argument of a named function may turn out to be its key.
@@ -66,7 +66,7 @@ class Exchanges:
             place=caller.place,
             sent=time.monotonic(),
             key_parts=frozenset(parts),
-            trail=caller.trail,
+            stack=caller.stack,
             route=route,
             nth_on_route=log.count("route", running.attempt.node, route),
             declared=log.declared,
@@ -78,7 +78,7 @@ class Exchanges:
         return exchange
 
     def _respond(self, caller: Caller | None, request: Request) -> Delivery:
-        self.witness.check_alive()
+        self.attempts.check_alive()
         try:
             if caller is None:
                 return Delivery(self._answer(request))

@@ -6,37 +6,37 @@ from contextlib import suppress
 from ...sim import Stuck
 from ..errors import Untestable
 from ..faults import FAULT_FREE
-from ..log import Doubt, Log
+from ..log import Inconclusive, Log
 from ..wire.clients import wired
 from ..wire.messages import Delivery, Request
-from .actions import doubts_about
+from .effects.actions import unless_declared
 from .limits import simulation_of
-from .stage import Stage, quiet
+from .runner import Runner, quiet
 
 
-def run_exit_hooks(stage: Stage) -> list[Doubt]:
+def run_exit_hooks(runner: Runner) -> list[Inconclusive]:
     """Only when the process is about to end, since they close what later trials would need."""
-    log = Log(FAULT_FREE, stage.settings.seed, ())
+    log = Log(FAULT_FREE, runner.settings.seed, ())
 
     def respond(request: Request) -> Delivery:
         if request.method not in ("GET", "HEAD"):
             what = f"sent {request.method} {request.path} from an exit hook"
-            log.doubts += doubts_about(stage.settings, request, what)
+            log.inconclusive += unless_declared(runner.settings, request, what)
         try:
-            return Delivery(stage.serve(log, request))
+            return Delivery(runner.serve(log, request))
         except Untestable:
             return Delivery(None, "reset")
 
-    stage.unattended.is_exiting = True
+    runner.observer.is_exiting = True
     with (
         quiet(),
-        simulation_of(log, stage.present.epoch()) as sim,
-        wired(lambda: respond, stage.guard),
+        simulation_of(log, runner.wall_clock.epoch()) as sim,
+        wired(lambda: respond, runner.guard),
         suppress(Stuck, SystemExit),
     ):
-        for hook in reversed(stage.guard.exit_hooks):
+        for hook in reversed(runner.guard.exit_hooks):
             sim.call(hook)
-        stage.app.forget()
+        runner.app.forget()
         sim.call(gc.collect)  # Some clients flush when they are dropped.
-    stage.guard.check("as it exited, ")
-    return [*log.doubts, *stage.unattended.doubts()]
+    runner.guard.check("as it exited, ")
+    return [*log.inconclusive, *runner.observer.inconclusive()]

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ...faults import Fence, Phase, StoreWrite, faulty_store
-from ...sim.world import here
+from ...sim import Stuck, world
 from ..endpoints import identity_of
 from ..faults import KINDS, NO_FAULT, Fault, Kind, Moment
 from ..log import Attempt, Exchange, Log
@@ -52,10 +52,10 @@ class Injector:
         if kind.stops:
             self.stops[kind.name]()
 
-    def heal(self) -> bool:
+    def lift_fault(self) -> bool:
         """End the latest fault that still strikes, as an operator would before resuming."""
         striking = [index for index, _ in self._armed() if index in self.log.fired]
-        self.log.healed.update(striking[:1])
+        self.log.lifted.update(striking[:1])
         return bool(striking)
 
     def bound_attempts(self, attempt: Attempt) -> None:
@@ -79,25 +79,24 @@ class Injector:
             self.log.seconds -= _HURRY_SECONDS
 
     def _give_up(self, reason: str) -> None:
-        assert here.world and here.world.guard
         self.log.is_endless = True
-        here.world.guard.convict("livelock", reason)
+        world.give_up(Stuck("livelock", reason))
 
     def _armed(self) -> Iterator[tuple[int, Fault]]:
         """The latest first."""
         for index, fault in reversed(list(enumerate(self.log.point.faults))):
-            if index not in self.log.healed and (fault.lasting or index not in self.log.fired):
+            if index not in self.log.lifted and (fault.lasting or index not in self.log.fired):
                 yield index, fault
 
     def _strike(
         self,
-        victim: Attempt | Exchange | None,
+        faulted: Attempt | Exchange | None,
         moment: Moment,
         hits: Callable[[Fault, object], object],
     ) -> Fault | None:
         for index, fault in self._armed():
             if fault.moment == moment and hits(fault, self.log.fired.get(index)):
-                self.log.fired.setdefault(index, victim)
+                self.log.fired.setdefault(index, faulted)
                 return fault
         return None
 
@@ -105,7 +104,7 @@ class Injector:
 def _hits_node(attempt: Attempt, fault: Fault, first: object) -> bool:
     if not isinstance(first, Attempt):
         return attempt.node in fault.nodes and attempt.nth == fault.nth
-    redone = attempt.life != first.life and attempt.superstep == first.superstep
+    redone = attempt.process != first.process and attempt.superstep == first.superstep
     return attempt.task == first.task or redone
 
 

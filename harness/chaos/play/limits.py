@@ -3,10 +3,9 @@
 import math
 import os
 
-from ...sim import Simulation, Stuck
-from ...sim.world import here
+from ...sim import Simulation, Stuck, world
 from ..errors import BadSetting
-from ..log import Doubt, Log
+from ..log import Inconclusive, Log
 
 _MAX_SECONDS = 10**8
 _MAX_TURNS = 300_000
@@ -16,7 +15,7 @@ _WATCHDOG_VARIABLE = "STEPSTORM_WATCHDOG_SECONDS"
 
 def simulation_of(log: Log, epoch: float) -> Simulation:
     return Simulation(
-        log.seed + log.life,
+        log.seed + log.process,
         wall_clock=False,
         epoch=epoch,
         max_seconds=_MAX_SECONDS,
@@ -37,22 +36,19 @@ def _watchdog_seconds() -> float:
 
 
 class _GivenUp(Stuck):
-    """Its text is the reason for a doubt."""
+    """Its text is why the trial is inconclusive."""
 
 
 def give_up(reason: str) -> None:
     """End the trial with no verdict, since to go on would take too much real time."""
-    assert here.world
-    if guard := here.world.guard:
-        guard.verdict = guard.verdict or _GivenUp("blocked", reason)
-        guard.enforce()
+    world.give_up(_GivenUp("blocked", reason))
 
 
 def cut_short(log: Log, stuck: Stuck) -> None:
     """With more real time, or on a faster machine, the code might have gone on."""
     is_watchdog = not isinstance(stuck, _GivenUp)
     log.counts["watchdog",] += is_watchdog
-    log.doubts.append(Doubt("end", _busy(log) if is_watchdog else str(stuck)))
+    log.inconclusive.append(Inconclusive("end", _busy(log) if is_watchdog else str(stuck)))
     log.over = True
 
 

@@ -41,11 +41,11 @@ class InputWatch:
 
 
 @contextmanager
-def watched_fold(
+def watched_reducer(
     log: Log, code: UsersCode, key: str, reducer: Any, current: Any, updates: Sequence[Any]
 ) -> Iterator[None]:
     module = getattr(reducer, "__module__", None) or ""
-    log.counts["fold",] += len(updates)
+    log.counts["update",] += len(updates)
     if not updates or reducer in _PURE or module.startswith(_ENGINES):
         yield
         return
@@ -61,7 +61,7 @@ def watched_fold(
                 log.mutations.append(Mutation(key, name, which, code.mutation(reducer, "")))
 
     if not log.point.faults and log.count("probe", key, name) <= _PROBES_PER_REDUCER:
-        # Some mutate only when keys collide, which folding the same update twice brings about.
+        # Some mutate only when keys collide, which applying the same update twice brings about.
         with suppress(Exception):
             merged = reducer(*copy.deepcopy((current, updates[0])))
             merged, again = copy.deepcopy(merged), copy.deepcopy(updates[0])

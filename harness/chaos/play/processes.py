@@ -1,4 +1,4 @@
-"""Plays each life of a trial in a real process, which a real signal stops."""
+"""Plays a trial in real processes, which real signals stop."""
 
 import os
 import signal
@@ -11,7 +11,7 @@ from ...isolation.child import CAN_FORK, Child, Ended
 from ..errors import BadSetting, Untestable
 from ..log import Log
 from .child import serve
-from .stage import Stage
+from .runner import Runner
 
 _NEEDED = (
     "graph",
@@ -33,11 +33,11 @@ _NEEDED = (
 class Processes:
     """Two interpreters take turns, so that a resumed run has another seed for Python's `hash`.
 
-    Each imports the libraries once, and forks a child for each life.
+    Each imports the libraries once, and forks a child for each process of a trial.
     """
 
-    def __init__(self, stage: Stage) -> None:
-        saved, unsaved = stage.settings.portable()
+    def __init__(self, runner: Runner) -> None:
+        saved, unsaved = runner.settings.portable()
         if not CAN_FORK:
             raise BadSetting(
                 "--process needs fork and SIGKILL, which this system lacks. Leave it out."
@@ -47,7 +47,7 @@ class Processes:
                 f"a child process cannot be given the Python object in {lacking[0]!r}. "
                 "Give a SPEC or JSON data for it."
             )
-        self._stage = stage
+        self._runner = runner
         self._settings = {name: saved[name] for name in _NEEDED if name in saved}
         self._stack = ExitStack()
         self._children: list[Child] = []
@@ -58,13 +58,13 @@ class Processes:
     def __exit__(self, *exception: object) -> None:
         self._stack.close()
 
-    def live(self, log: Log) -> Log:
+    def run_process(self, log: Log) -> Log:
         if not self._children:
             folder = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="stepstorm-"))
             database = os.path.join(folder, "checkpoints.sqlite")
-            work = partial(serve, self._settings, database, self._stage.guard.scratch.path)
+            work = partial(serve, self._settings, database, self._runner.guard.scratch.path)
             self._children = [self._stack.enter_context(Child.python(work, n)) for n in (1, 2)]
-        child, result = self._children[log.life % 2], None
+        child, result = self._children[log.process % 2], None
         child.send(log)
         while True:
             kind, content = _receive(child)
@@ -72,7 +72,7 @@ class Processes:
                 child.send(self._answer(log, content))
             elif kind == "log":
                 result, trouble = content
-                self._stage.guard.troubles += [trouble] if trouble else []
+                self._runner.guard.troubles += [trouble] if trouble else []
             elif kind == "error":
                 raise content
             else:
@@ -80,7 +80,7 @@ class Processes:
 
     def _answer(self, log: Log, request: Any) -> object:
         try:
-            return self._stage.serve(log, request)
+            return self._runner.serve(log, request)
         except Untestable as trouble:
             return trouble
 
@@ -91,8 +91,8 @@ class Processes:
                 f"a child process ended by itself, with code {exit_code}, in the trial "
                 f"{before.point.id}. Run without --process to see why."
             )
-        if self._stage.settings.ledger:  # It settles them, and the child does not know of it.
-            result.doubts[:] = [it for it in result.doubts if it.about != "effects"]
+        if self._runner.settings.ledger:  # It settles them, and the child does not know of it.
+            result.inconclusive[:] = [it for it in result.inconclusive if it.about != "effects"]
         result.played = before.played
         return result
 

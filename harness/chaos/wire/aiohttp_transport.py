@@ -9,24 +9,24 @@ from typing import Any
 
 from ...isolation.addresses import Address
 from ..patching import Patch
-from .conversation import Conversation
-from .errands import when_simulated
-from .messages import Dial
+from .messages import Connect
+from .real_io import when_simulated
+from .server import ServerEnd
 
 _CHUNK_BYTES = 2**16
 
 
 class _Transport(asyncio.Transport):
-    def __init__(self, protocol: asyncio.Protocol, conversation: Conversation) -> None:
+    def __init__(self, protocol: asyncio.Protocol, server: ServerEnd) -> None:
         super().__init__()
         self._protocol = protocol
-        self._conversation = conversation
+        self._server = server
         self._loop = asyncio.get_running_loop()
         self._timer: asyncio.TimerHandle | None = None
         self._closing = self._paused = False
 
     def write(self, data: Any) -> None:
-        self._conversation.write(bytes(data))
+        self._server.write(bytes(data))
         self._listen()
 
     def pause_reading(self) -> None:
@@ -49,13 +49,13 @@ class _Transport(asyncio.Transport):
     def _listen(self) -> None:
         if self._timer:
             self._timer.cancel()
-        wait = self._conversation.wait()
+        wait = self._server.wait()
         if wait < math.inf and not self._paused and not self._closing:
             self._timer = self._loop.call_later(wait, self._receive)
 
     def _receive(self) -> None:
         try:
-            data = self._conversation.read(_CHUNK_BYTES)
+            data = self._server.read(_CHUNK_BYTES)
         except ConnectionResetError as error:
             self._end(error)
             return
@@ -73,15 +73,15 @@ class _Transport(asyncio.Transport):
         self._listen()
 
 
-def patches(dial: Dial) -> Iterator[Patch]:
+def patches(connect: Connect) -> Iterator[Patch]:
     if find_spec("aiohttp"):
         connector = importlib.import_module("aiohttp").TCPConnector
-        yield connector, "_create_connection", when_simulated(_connect, dial)
+        yield connector, "_create_connection", when_simulated(_connect, connect)
 
 
-async def _connect(dial: Dial, connector: Any, request: Any, *args: Any, **options: Any) -> Any:
+async def _connect(connect: Connect, connector: Any, request: Any, *_: Any, **__: Any) -> Any:
     address = Address.of(request.url.raw_host, request.url.port)
-    conversation = Conversation(address, dial(), tls=request.is_ssl())
+    server = ServerEnd(address, connect(), tls=request.is_ssl())
     protocol = connector._factory()
-    protocol.connection_made(_Transport(protocol, conversation))
+    protocol.connection_made(_Transport(protocol, server))
     return protocol

@@ -10,12 +10,12 @@ from ...sim.loop import VirtualLoop
 from ..guard import SweepGuard
 from ..patching import instead, patched
 from . import aiohttp_transport, blocking, httpx_streams
-from .messages import Dial
+from .messages import Connect
 
 _CLIENTS = (aiohttp_transport, blocking, httpx_streams)
 
 
-def wired(dial: Dial, guard: SweepGuard) -> AbstractContextManager[None]:
+def wired(connect: Connect, guard: SweepGuard) -> AbstractContextManager[None]:
     """Only the simulating thread is wired. Others keep real sockets, under the guard."""
 
     def refusing(find: Callable[..., Address]) -> Callable[[object], Callable[..., Any]]:
@@ -34,7 +34,7 @@ def wired(dial: Dial, guard: SweepGuard) -> AbstractContextManager[None]:
 
     return patched(
         [
-            *(patch for client in _CLIENTS for patch in client.patches(dial)),
+            *(patch for client in _CLIENTS for patch in client.patches(connect)),
             (VirtualLoop, "getaddrinfo", refusing(_named)),
             (VirtualLoop, "create_connection", refusing(lambda _, *a, **k: _named(*a, **k))),
             (VirtualLoop, "sock_connect", refusing(lambda _, address: _named(*address[:2]))),
@@ -48,11 +48,11 @@ def wired(dial: Dial, guard: SweepGuard) -> AbstractContextManager[None]:
 def preload() -> None:
     """Import the clients now, so that no forked process has to."""
 
-    def dial() -> NoReturn:
+    def connect() -> NoReturn:
         raise AssertionError("these patches are never applied")
 
     for client in _CLIENTS:
-        list(client.patches(dial))
+        list(client.patches(connect))
 
 
 def _on_path(protocol: object, path: Any = "a socket", **options: object) -> Address:

@@ -11,9 +11,9 @@ from typing import Any
 from ...isolation.addresses import Address
 from ..patching import Patch, around
 from .blocking import receive
-from .conversation import Conversation
-from .errands import when_simulated
-from .messages import Dial
+from .messages import Connect
+from .real_io import when_simulated
+from .server import ServerEnd
 
 
 class _Stream:
@@ -21,7 +21,7 @@ class _Stream:
 
     def __init__(
         self,
-        dial: Dial,
+        connect: Connect,
         core: Any,
         backend: object,
         host: str,
@@ -30,17 +30,17 @@ class _Stream:
         **options: Any,
     ) -> None:
         self._core = core
-        self.conversation = Conversation(Address.of(host, port), dial())
+        self.server = ServerEnd(Address.of(host, port), connect())
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
         with self.own_errors():
-            return receive(self.conversation, max_bytes, timeout)
+            return receive(self.server, max_bytes, timeout)
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        self.conversation.write(bytes(buffer))
+        self.server.write(bytes(buffer))
 
     def start_tls(self, *args: object, **options: object) -> "_Stream":
-        self.conversation.tls = True
+        self.server.tls = True
         return self
 
     def close(self) -> None:
@@ -67,8 +67,8 @@ class _AsyncStream:
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
         with self._stream.own_errors():
             async with asyncio.timeout(timeout):
-                await asyncio.sleep(self._stream.conversation.wait())
-            return self._stream.conversation.read(max_bytes)
+                await asyncio.sleep(self._stream.server.wait())
+            return self._stream.server.read(max_bytes)
 
     async def write(self, buffer: bytes, timeout: float | None = None) -> None:
         self._stream.write(buffer)
@@ -84,11 +84,11 @@ async def _connect_async(*args: Any, **options: Any) -> _AsyncStream:
     return _AsyncStream(_Stream(*args, **options))
 
 
-def patches(dial: Dial) -> Iterator[Patch]:
+def patches(connect: Connect) -> Iterator[Patch]:
     for name in filter(_installed, ("httpx", "httpx2")):
         core = import_module(name.replace("httpx", "httpcore"))
-        yield core.SyncBackend, "connect_tcp", when_simulated(_Stream, dial, core)
-        yield core.AnyIOBackend, "connect_tcp", when_simulated(_connect_async, dial, core)
+        yield core.SyncBackend, "connect_tcp", when_simulated(_Stream, connect, core)
+        yield core.AnyIOBackend, "connect_tcp", when_simulated(_connect_async, connect, core)
         transports = import_module(import_module(name).HTTPTransport.__init__.__module__)
         if hasattr(transports, "create_ssl_context"):
             yield transports, "create_ssl_context", around(_create_ssl_context)

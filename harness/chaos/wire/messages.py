@@ -109,5 +109,5 @@ class Delivery:
 
 
 Responder = Callable[[Request], Delivery]
-Dial = Callable[[], Responder]
+Connect = Callable[[], Responder]
 """Called as a connection opens, which is the last moment that the caller is on the stack."""

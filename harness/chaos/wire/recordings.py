@@ -48,7 +48,7 @@ def stubs_from(given: object) -> Source:
 
 
 @dataclass(frozen=True, slots=True)
-class _Take:
+class _Interaction:
     number: int
     documents: tuple[Any, ...]
     """What the request's body may have been."""
@@ -57,40 +57,40 @@ class _Take:
 
 @dataclass(frozen=True, slots=True)
 class Cassette:
-    takes: Mapping[object, list[_Take]]
+    interactions: Mapping[object, list[_Interaction]]
     """By what they asked for."""
 
     @classmethod
     def load(cls, path: Path) -> "Cassette":
         document = read_document(path, "--cassette", load_vcr_yaml)
-        takes: dict[object, list[_Take]] = {}
+        interactions: dict[object, list[_Interaction]] = {}
         try:
             for number, interaction in enumerate(document["interactions"]):
                 asked, response = interaction["request"], _response(interaction["response"])
                 target = _target(asked["method"].upper(), asked["uri"])
-                take = _Take(number, _documents(asked["body"]), response)
-                takes.setdefault(target, []).append(take)
+                recorded = _Interaction(number, _documents(asked["body"]), response)
+                interactions.setdefault(target, []).append(recorded)
         except TooLarge as error:
             raise BadSetting(f"--cassette: {path} {error}") from None
         except (AttributeError, LookupError, TypeError, ValueError):
             raise BadSetting(
                 f"--cassette: {path} is not a vcrpy cassette. Record one with vcr.use_cassette."
             ) from None
-        return cls(takes)
+        return cls(interactions)
 
     def play(self, played: MutableSet[int], request: Request) -> Response | None:
-        """The next unplayed take, or else the last: a fault makes requests repeat."""
+        """The next unplayed one, or else the last: a fault makes requests repeat."""
         # An aiohttp session with a `base_url` is recorded without it.
         relative = urlsplit(request.url)._replace(scheme="", netloc="").geturl()
         urls = (request.url, relative, relative.removeprefix("/"))
-        found = (self.takes.get(_target(request.method, url)) for url in urls)
+        found = (self.interactions.get(_target(request.method, url)) for url in urls)
         if not (fitting := next(filter(None, found), None)):
             return None
         body = document_in(request.body)
-        fitting = [take for take in fitting if body in take.documents] or fitting
-        take = next((take for take in fitting if take.number not in played), fitting[-1])
-        answer = Canned.like(take.response) if take.number in played else take.response
-        played.add(take.number)
+        fitting = [it for it in fitting if body in it.documents] or fitting
+        chosen = next((it for it in fitting if it.number not in played), fitting[-1])
+        answer = Canned.like(chosen.response) if chosen.number in played else chosen.response
+        played.add(chosen.number)
         return answer
 
 

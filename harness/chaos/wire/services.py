@@ -17,8 +17,8 @@ from ..errors import Untestable
 from ..guard import explained
 from ..large import shared
 from ..values import grouped
-from .errands import own_errand
 from .messages import Live, Request, Response
+from .real_io import real_io
 
 Source = Callable[[Request], Response | None]
 
@@ -59,7 +59,7 @@ def send(request: Request) -> Response:
     parts, address = urlsplit(request.url), Address.in_url(request.url)
     target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
     try:
-        with own_errand(), closing(_connection(address, parts.scheme)) as connection:
+        with real_io(), closing(_connection(address, parts.scheme)) as connection:
             connection.request(request.method, target, request.body or None, _forwarded(request))
             reply = connection.getresponse()
             while reply.status in _INTERIM:  # http.client itself passes over 100 alone.

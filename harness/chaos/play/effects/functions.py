@@ -12,19 +12,20 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from ...annotations import signature_of
-from ...faults.wrapping import is_async
-from ...usercode.specs import load_module, load_spec, split_spec, users_code
-from ..errors import BadSetting
-from ..faults import MESSAGE
-from ..patching import Patch, instead
-from ..settings import Hook
-from ..values import plain
-from ..wire.messages import CALL, Request, Response
-from .exchanges import Exchanges, end, named_call
-from .footprints import Reach
-from .witness import InjectedFault
+from ....annotations import signature_of
+from ....faults.wrapping import is_async
+from ....usercode.specs import load_module, load_spec, split_spec, users_code
+from ...errors import BadSetting
+from ...faults import MESSAGE
+from ...patching import Patch, instead
+from ...settings import Hook
+from ...values import plain
+from ...wire.messages import CALL, Request, Response
+from ..attempts import InjectedFault
+from ..exchanges import ExchangeRecorder, end, named_call
+from .memory import MemoryWatch
 
+_Function = Callable[..., Any]
 _SECONDS = 0.001
 
 
@@ -52,7 +53,7 @@ def resolve(hook: Hook) -> tuple[Any, str]:
 
 
 def patches(
-    hooks: Iterable[Hook], modules: list[ModuleType], exchanges: Exchanges
+    hooks: Iterable[Hook], modules: list[ModuleType], exchanges: ExchangeRecorder
 ) -> Iterator[Patch]:
     for owner, name in map(resolve, hooks):
         function = getattr(owner, name)
@@ -67,7 +68,7 @@ def patches(
         yield from ((holder, key, instead(watched)) for holder, key in holders)
 
 
-def _watched(function: Callable[..., Any], label: str, exchanges: Exchanges) -> Callable[..., Any]:
+def _watched(function: _Function, label: str, exchanges: ExchangeRecorder) -> _Function:
     @contextmanager
     def calling(args: Any, options: Any) -> Iterator[_Call]:
         if (caller := exchanges.caller()) is None:
@@ -78,13 +79,16 @@ def _watched(function: Callable[..., Any], label: str, exchanges: Exchanges) -> 
         if exchange.fault.prevents:
             raise InjectedFault(MESSAGE)
         # What it does in memory, and what it sends, tell whether it may repeat.
-        memory = Reach(function, (*args, *options.values()), json.loads(body), exchanges.code)
+        memory = MemoryWatch(function, (*args, *options.values()), json.loads(body), exchanges.code)
         token = named_call.set(exchange)
         try:
             yield (made := _Call(_SECONDS + exchange.delay))
         finally:
             named_call.reset(token)
-        exchange.footprint, exchange.answer = memory.footprint(), Response.of(plain(made.result))
+        exchange.memory, exchange.answer = (
+            memory.change(),
+            Response.of(plain(made.result)),
+        )
         exchanges.injector.stop(exchange.fault)
         end(exchange)
         if exchange.fault.ending != "complete":
@@ -105,7 +109,7 @@ def _watched(function: Callable[..., Any], label: str, exchanges: Exchanges) -> 
     return functools.wraps(function)(call_async if is_async(function) else call)
 
 
-def _arguments(function: Callable[..., Any], args: Any, options: Any) -> Any:
+def _arguments(function: _Function, args: Any, options: Any) -> Any:
     try:
         named = dict(signature_of(function).bind(*args, **options).arguments)
     except (TypeError, ValueError):

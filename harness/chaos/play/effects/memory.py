@@ -7,9 +7,9 @@ from itertools import islice
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from ..app.places import UsersCode
-from ..log import Footprint
-from ..values import GENERATED, leaves, plain
+from ...app.places import UsersCode
+from ...log import MemoryChange
+from ...values import GENERATED, leaves, plain
 
 _Snapshot = dict[tuple[object, ...], Any]
 
@@ -19,7 +19,7 @@ _SCALARS = (str, bytes, int, float, type(None))
 _POSITION = object()
 
 
-class Reach:
+class MemoryWatch:
     """Made before the call: the function's own variables, its object and its arguments."""
 
     def __init__(
@@ -42,7 +42,7 @@ class Reach:
         self._constants: set[str] = set()
         self._before = self._snapshot()
 
-    def footprint(self) -> Footprint:
+    def change(self) -> MemoryChange:
         """`sets` if it left values under keys that it was given, which a repeat leaves again."""
         before, after = self._before, self._snapshot()
         if max(len(before), len(after)) >= _MAX_VALUES:

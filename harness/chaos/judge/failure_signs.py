@@ -8,11 +8,11 @@ from .masks import MASKED
 from .sameness import receipts_in
 from .views import View, beyond
 
-Admission = Literal["none", "unclear", "plain"]
+Sign = Literal["none", "unclear", "plain"]
 """It is unclear if only the meaning of the words could tell a report of failure from a default."""
 
 
-def admission(view: View, base: View) -> Admission:
+def sign_of_failure(view: View, base: View) -> Sign:
     news, has_reacted = news_in(view, base), view.absorbed and _has_other_writes(view, base)
     if not news and not has_reacted:
         return "none"

@@ -8,22 +8,22 @@ from functools import partial
 from .answers import guesses
 from .errors import Untestable
 from .faults import FAULT_FREE
-from .judge.views import Lens
+from .judge.views import Normalizer
 from .log import Log
 from .plan import reached_in
 from .play.limits import was_cut_short
-from .play.stage import Stage
+from .play.runner import Runner
 
 _A_SECOND_LATER = 1.457
 # A minute, an hour and a day, each with some of every smaller unit.
 _LATER = (61.457, 3_723.914, 90_185.371)
 
 
-def first_run(stage: Stage, play: Callable[[Log], Log]) -> Log:
+def first_run(runner: Runner, play: Callable[[Log], Log]) -> Log:
     """With no answers given, it is the run whose guessed answer gets the most work done."""
     threads = _threads()
-    new_log = partial(Log, FAULT_FREE, stage.settings.seed)
-    log = play(new_log(stage.settings.resume or (True,)))
+    new_log = partial(Log, FAULT_FREE, runner.settings.seed)
+    log = play(new_log(runner.settings.resume or (True,)))
     if log.calls[-1].how == "stuck" and _threads() - threads:
         raise Untestable(
             "the graph waits for a thread of its own, which virtual time cannot follow. "
@@ -31,15 +31,15 @@ def first_run(stage: Stage, play: Callable[[Log], Log]) -> Log:
         )
     if log.finished and not log.attempts:
         raise Untestable("no node was seen to run. Check --input, and the graph's entry point.")
-    if stage.settings.resume or not log.questions:
+    if runner.settings.resume or not log.questions:
         return log
     asking = (a.place.rpartition(":") for a in log.attempts_that("paused") if a.place)
     places = {(file, int(line)) for file, _, line in asking}
-    runs = (play(new_log((guess,))) for guess in list(guesses(stage.app.modules(), places))[1:])
-    lens = Lens(stage.settings, [log])
+    runs = (play(new_log((guess,))) for guess in list(guesses(runner.app.modules(), places))[1:])
+    normalizer = Normalizer(runner.settings, [log])
     return max(
         (log, *runs),
-        key=lambda run: (run.finished, len(lens.view(run).signatures), len(reached_in(run))),
+        key=lambda run: (run.finished, len(normalizer.view(run).signatures), len(reached_in(run))),
     )
 
 
@@ -92,7 +92,7 @@ def failure_of(log: Log, guessed: bool) -> str:
     )
 
 
-def check_agreement(first: Log, other: Log, lens: Lens, has_reset: bool) -> None:
+def check_agreement(first: Log, other: Log, normalizer: Normalizer, has_reset: bool) -> None:
     """Values can be masked. A different route, or different writes, cannot."""
     remedy = (
         "Make its choices repeatable, for example with --stubs or --cassette for a model."
@@ -101,7 +101,7 @@ def check_agreement(first: Log, other: Log, lens: Lens, has_reset: bool) -> None
     )
     if not other.finished:
         raise Untestable(f"the second fault-free run failed: {other.calls[-1].detail}. {remedy}")
-    one, two = (Counter(_what_happened(log, lens)) for log in (first, other))
+    one, two = (Counter(_what_happened(log, normalizer)) for log in (first, other))
     for event in (one - two) + (two - one):
         raise Untestable(
             f"two fault-free runs differ in a way that cannot be masked: {event} "
@@ -109,9 +109,9 @@ def check_agreement(first: Log, other: Log, lens: Lens, has_reset: bool) -> None
         )
 
 
-def _what_happened(log: Log, lens: Lens) -> Iterator[str]:
+def _what_happened(log: Log, normalizer: Normalizer) -> Iterator[str]:
     yield from {f"the node {attempt.node} ran" for attempt in log.attempts_that("returned")}
-    yield from (f"{effect.endpoint} took effect" for effect in lens.view(log).effects)
+    yield from (f"{effect.endpoint} took effect" for effect in normalizer.view(log).effects)
 
 
 def _times(count: int) -> str:

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...isolation.allowed import shown_path
-from ...isolation.guard import Guard, unguarded
-from ...isolation.observer import Verb
-from ..log import Attempt, Exchange
-from ..values import GENERATED
-from ..wire.bodies import document_in
-from ..wire.messages import Action
+from ....isolation.allowed import shown_path
+from ....isolation.guard import Guard, unguarded
+from ....isolation.observer import Verb
+from ...log import Attempt, Exchange
+from ...values import GENERATED
+from ...wire.bodies import document_in
+from ...wire.messages import Action
 from .actions import Actions, commit, describe
 
 _VARIABLE = re.compile(r"[^/.]*\d[^/.]*(?=[/.])|(?<=/)[^/.]*\d[^/.]*$")
@@ -100,7 +100,7 @@ class Files:
             if self._sizes[path] < (size := self._size(path)):
                 name = self._name(path)
                 what = f"added to {name} by means that cannot be watched"
-                self._actions.doubt(Action("FILE", f"append {name}"), what)
+                self._actions.cannot_judge(Action("FILE", f"append {name}"), what)
             self._sizes[path] = size
 
     def _size(self, path: str) -> int:
@@ -123,8 +123,8 @@ class Files:
             content, can_repeat = _change(begun, after)
             if content == _CHANGED and not after.is_text:
                 # Such a file, a spreadsheet for one, differs each time that it is saved.
-                can_repeat, name = True, exchange.request.url
-                self._actions.doubt(Action("FILE", name), f"read and rewrote {self._name(path)}")
+                can_repeat, what = True, f"read and rewrote {self._name(path)}"
+                self._actions.cannot_judge(Action("FILE", exchange.request.url), what)
             body = {"content": content, "path": shown_path(path)}
             self._earlier[result] = describe(exchange, body, can_repeat, result=result)
         commit(exchange)

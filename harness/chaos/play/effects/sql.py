@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from ...isolation.observer import Driver, Statement
-from ...redaction import SECRETS
-from ..log import Attempt, Exchange
-from ..values import GENERATED, leaves, plain
-from ..wire.messages import Action
+from ....isolation.observer import Driver, Statement
+from ....redaction import SECRETS
+from ...log import Attempt, Exchange
+from ...values import GENERATED, leaves, plain
+from ...wire.messages import Action
 from .actions import Actions, commit, describe
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _WRITING_FUNCTIONS = (
 
 
 def meanings_in(statement: Statement) -> Iterator[Meaning]:
-    from .statements import meanings_of  # Its parser is slow to import, and few sweeps need it.
+    from .statements import meanings_of
 
     for meaning in meanings_of(statement.text, statement.driver.dialect):
         name = meaning.table.replace("'", "''")
@@ -87,7 +87,7 @@ class Transactions:
                 return lambda rows: _mark(within, meaning)
             case "commit":
                 # A `finally` block runs on after a simulated crash.
-                self._actions.exchanges.witness.check_alive()
+                self._actions.exchanges.attempts.check_alive()
             case "reads":
                 self._read.add(table)
             case "drops":
@@ -95,7 +95,7 @@ class Transactions:
             case "temporary":
                 self._temporary.add(meaning.table)
             case "unknown" | "calls":
-                self._actions.doubt(Action("SQL", meaning.name), f"ran {meaning.name}")
+                self._actions.cannot_judge(Action("SQL", meaning.name), f"ran {meaning.name}")
             case _ if meaning.table not in self._temporary:
                 return self._write(meaning, statement, within)
         return None
@@ -117,7 +117,7 @@ class Transactions:
                 added = 1 if before is None or after is None else after - before
             if rows < 0 and meaning.kind == "accumulates":  # As in a pipeline.
                 what = f"ran {meaning.name} without learning whether it changed a row"
-                self._actions.doubt(Action("SQL", meaning.name), what)
+                self._actions.cannot_judge(Action("SQL", meaning.name), what)
             amounts = json.dumps([meaning.shape, *map(_amount, leaves(content))])
             can_repeat = self._can_repeat(meaning, exchange.attempt, rows, added, amounts)
             describe(exchange, content, can_repeat, amounts=amounts)

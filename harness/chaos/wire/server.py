@@ -22,7 +22,7 @@ _MANY_EVENTS = 1000
 _BODILESS = (204, 304)
 
 
-class Conversation:
+class ServerEnd:
     """Each carries one request, so that no pooled connection outlives a trial."""
 
     def __init__(self, address: Address, respond: Responder, *, tls: bool = False) -> None:

@@ -16,7 +16,7 @@ from ..faults import MESSAGE, Moment
 from ..log import Attempt, AttemptEnd, Log
 from ..patching import Patch, around
 from .injector import Injector
-from .mutations import InputWatch, watched_fold
+from .mutations import InputWatch, watched_reducer
 
 
 class InjectedFault(ConnectionError):
@@ -35,7 +35,7 @@ _current: ContextVar[Running | None] = ContextVar("stepstorm_attempt", default=N
 
 
 @dataclass(frozen=True, slots=True)
-class Witness:
+class AttemptRecorder:
     log: Log
     app: Application
     injector: Injector
@@ -81,7 +81,7 @@ class Witness:
     def folding(
         self, key: str, reducer: Any, current: Any, updates: Sequence[Any]
     ) -> AbstractContextManager[None]:
-        return watched_fold(self.log, self.app.code, key, reducer, current, updates)
+        return watched_reducer(self.log, self.app.code, key, reducer, current, updates)
 
     def _begin(self, task: Task) -> Attempt:
         log, outer = self.log, _current.get()
@@ -95,7 +95,7 @@ class Witness:
             step=task.step,
             parent=parent,
             call=len(log.calls),
-            life=log.life,
+            process=log.process,
             began=time.monotonic(),
             place=self.app.code.definition(task.function),
             is_handler=task.is_handler,

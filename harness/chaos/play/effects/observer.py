@@ -8,19 +8,19 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ...isolation.addresses import Address
-from ...isolation.allowed import COMPANIONS, Refusal, shown_path
-from ...isolation.handles import watch_open_files
-from ...isolation.observer import Observer, Statement, Verb
-from ...isolation.scope import unguarded
-from ...redaction import SECRETS
-from ..guard import SweepGuard
-from ..log import Attempt, Doubt
-from ..settings import Settings
-from ..wire.messages import Action
-from ..wire.patterns import matches
-from .actions import Actions, commit, doubts_about
-from .exchanges import Exchanges
+from ....isolation.addresses import Address
+from ....isolation.allowed import COMPANIONS, Refusal, shown_path
+from ....isolation.handles import watch_open_files
+from ....isolation.observer import Observer, Statement, Verb
+from ....isolation.scope import unguarded
+from ....redaction import SECRETS
+from ...guard import SweepGuard
+from ...log import Attempt, Inconclusive
+from ...settings import Settings
+from ...wire.messages import Action
+from ...wire.patterns import matches
+from ..exchanges import ExchangeRecorder
+from .actions import Actions, commit, unless_declared
 from .files import Files
 from .sql import Transactions, meanings_in
 
@@ -34,7 +34,7 @@ class _Process(NamedTuple):
     undo: ExitStack
 
 
-class Unattended(Observer):
+class EffectObserver(Observer):
     """What a node does is an effect. What a thread or an exit hook does cannot be judged.
 
     Outside any node, the sweep's own thread is importing the application, unless it `is_exiting`.
@@ -44,18 +44,18 @@ class Unattended(Observer):
         self.is_exiting = False
         self._settings = settings
         self._guard = guard
-        self._doubts: list[Doubt] = []
+        self._inconclusive: list[Inconclusive] = []
         self._read: set[str] = set()
         self._held: set[str] = set()
         self._process: _Process | None = None
 
-    def doubts(self) -> list[Doubt]:
+    def inconclusive(self) -> list[Inconclusive]:
         """All so far outside nodes. What was opened once may be in use in any later trial."""
         unseen = (it for opened in self._guard.unseen for it in self._about_unseen(opened))
-        return list(dict.fromkeys([*self._doubts, *unseen]))
+        return list(dict.fromkeys([*self._inconclusive, *unseen]))
 
     @contextmanager
-    def watching(self, exchanges: Exchanges) -> Iterator[None]:
+    def watching(self, exchanges: ExchangeRecorder) -> Iterator[None]:
         """For one process of a trial."""
         actions, undo = Actions(exchanges.log, self._settings, exchanges), ExitStack()
         files = Files(actions, self._guard, self._read, self._held)
@@ -138,21 +138,21 @@ class Unattended(Observer):
 
     def _in_node(self) -> _Process | None:
         process = self._process if self._is_main() else None
-        return process if process and process.actions.exchanges.witness.running() else None
+        return process if process and process.actions.exchanges.attempts.running() else None
 
     def _cannot_judge(self, action: Action, what: str) -> None:
         if process := self._in_node():
-            process.actions.doubt(action, what)
+            process.actions.cannot_judge(action, what)
         elif self.is_exiting or not self._is_main():
             what += " in an exit hook" if self._is_main() else " from a thread of its own"
-            found = doubts_about(self._settings, action, what)
-            self._doubts += [it for it in found if it not in self._doubts]
+            found = unless_declared(self._settings, action, what)
+            self._inconclusive += [it for it in found if it not in self._inconclusive]
 
-    def _about_unseen(self, opened: Refusal) -> list[Doubt]:
+    def _about_unseen(self, opened: Refusal) -> list[Inconclusive]:
         if opened.kind == "host":
             action, what = Action("CONNECT", opened.target), f"reached {opened.target}"
         elif opened.target.endswith(COMPANIONS):
             return []
         else:
             action, what = Action("FILE", f"write {opened.target}"), f"opened {opened.target}"
-        return doubts_about(self._settings, action, f"{what} by means that cannot be watched")
+        return unless_declared(self._settings, action, f"{what} by means that cannot be watched")

@@ -14,8 +14,8 @@ from langgraph.types import RetryPolicy
 from loopback import answering
 
 from stepstorm.chaos import Chaos
-from stepstorm.harness.chaos import baseline
-from stepstorm.harness.chaos.play import present
+from stepstorm.harness.chaos import fault_free
+from stepstorm.harness.chaos.play import wall_clock
 from stepstorm.harness.sim.clock import real_sleep
 
 KEY = "k" * 32
@@ -79,7 +79,7 @@ def test_a_later_fault_free_run_does_not_outlive_a_token():
 @pytest.mark.parametrize("layout", ["%Y-%m-%d", "%H", "%H:%M", "%A"])
 def test_the_verdict_does_not_depend_on_the_time_of_day(monkeypatch, start, layout):
     moment = datetime.fromisoformat(f"2031-12-31 {start}").timestamp()
-    monkeypatch.setattr(present, "real_time", lambda: moment)
+    monkeypatch.setattr(wall_clock, "real_time", lambda: moment)
     chaos = Chaos(doing(lambda: datetime.now().strftime(layout)), {})
     assert chaos.run("work#1:start:crash").outcome == "recovered"
 
@@ -99,7 +99,7 @@ def strict(asked):
 
 
 def test_a_service_that_refuses_a_time_to_come_causes_no_finding(monkeypatch):
-    monkeypatch.setattr(baseline, "_A_SECOND_LATER", 0.1)
+    monkeypatch.setattr(fault_free, "_A_SECOND_LATER", 0.1)
     with answering(strict) as url:
         chaos = Chaos(signed(url, timeout=10**6), {}, allow_hosts=url)
         assert chaos.run("work:GET /me#1:503").outcome == "recovered"

@@ -6,38 +6,33 @@ from contextlib import contextmanager
 from typing import Any
 
 from ...isolation.scope import unguarded
-from ...sim.world import here
+from ...sim.world import here, watchdog_paused
 from ..patching import around
 
 
-class _Errand(threading.local):
+class _RealIO(threading.local):
     running = False
 
 
-_errand = _Errand()
+_real_io = _RealIO()
 
 
 @contextmanager
-def own_errand() -> Iterator[None]:
+def real_io() -> Iterator[None]:
     """Such as a reset. It passes the guard, and the clock is held."""
-    guard, outer = here.world and here.world.guard, _errand.running
-    _errand.running = True
-    if guard:
-        guard.held = True
+    outer, _real_io.running = _real_io.running, True
     try:
-        with unguarded():
+        with watchdog_paused(), unguarded():
             yield
     finally:
-        _errand.running = outer
-        if guard:
-            guard.held = outer
+        _real_io.running = outer
 
 
 def when_simulated(stand_in: Callable[..., Any], *first: object) -> Callable[[Any], Any]:
     """For the application's calls alone. The stand-in gets `first` before the call's arguments."""
 
     def choose(real: Callable[..., Any], *args: Any, **options: Any) -> Any:
-        is_simulated = here.world is not None and not _errand.running
+        is_simulated = here.world is not None and not _real_io.running
         return stand_in(*first, *args, **options) if is_simulated else real(*args, **options)
 
     return around(choose)

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..faults import MESSAGE, NO_FAULT
-from ..log import Attempt, Doubt, Exchange, Log
-from ..settings import Settings
-from ..wire.messages import Action, Request, Response
-from ..wire.patterns import matches
-from .exchanges import Exchanges, end, named_call
+from ...faults import MESSAGE, NO_FAULT
+from ...log import Attempt, Exchange, Inconclusive, Log
+from ...settings import Settings
+from ...wire.messages import Action, Request, Response
+from ...wire.patterns import matches
+from ..exchanges import ExchangeRecorder, end, named_call
 
 
-def doubts_about(settings: Settings, action: Request, what: str) -> list[Doubt]:
+def unless_declared(settings: Settings, action: Request, what: str) -> list[Inconclusive]:
     """`what` continues "The application"."""
     if settings.ledger or any(matches(pattern, action) for pattern in settings.reads):
         return []
@@ -23,7 +23,7 @@ def doubts_about(settings: Settings, action: Request, what: str) -> list[Doubt]:
         f"The application {what}, and what that changes cannot be judged. Pass {judge}"
         f"--read {name} if a repeat does no harm, or name the function that does it with --effect."
     )
-    return [Doubt("effects", reason)]
+    return [Inconclusive("effects", reason)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,20 +32,20 @@ class Actions:
 
     log: Log
     settings: Settings
-    exchanges: Exchanges
+    exchanges: ExchangeRecorder
 
     @property
     def attempt(self) -> Attempt:
-        running = self.exchanges.witness.running()
+        running = self.exchanges.attempts.running()
         assert running
         return running.attempt
 
-    def doubt(self, action: Action, what: str) -> None:
+    def cannot_judge(self, action: Action, what: str) -> None:
         if call := named_call.get():  # Then it is that call's effect, and cannot repeat.
             call.inner += (replace(call, request=action, answer=Response.of(None), inner=()),)
         else:
-            doubts = doubts_about(self.settings, action, what)
-            self.log.doubts += [doubt for doubt in doubts if doubt not in self.log.doubts]
+            found = unless_declared(self.settings, action, what)
+            self.log.inconclusive += [it for it in found if it not in self.log.inconclusive]
 
     def begin(self, action: Action, error: Callable[[str], Exception]) -> Exchange:
         """A fault strikes before the act, since nothing tells when it is over."""

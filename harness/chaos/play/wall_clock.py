@@ -11,8 +11,8 @@ from ...sim.world import here
 from ..endpoints import endpoint_of
 from ..log import Log
 from ..values import TIME
-from ..wire.errands import own_errand
 from ..wire.messages import Live, Request, Response
+from ..wire.real_io import real_io
 from .limits import give_up
 
 Serve = Callable[[Request], Response]
@@ -25,9 +25,9 @@ _A_TIME = re.compile(rf"{TIME.pattern}|\d{{8}}T\d{{4}}|:\d\d GMT|\.eyJ")
 
 
 @dataclass(frozen=True, slots=True)
-class Present:
+class WallClock:
     is_shared: bool
-    """Another process has a clock too: a listed service, or an earlier life of the trial."""
+    """Another process has a clock too: a listed service, or an earlier process of the trial."""
     began: int = field(default_factory=lambda: math.ceil(real_time()))
     unrelated: set[tuple[str, int]] = field(default_factory=set)
     """The endpoints and statuses of refusals that waiting did not change."""
@@ -66,7 +66,7 @@ class Present:
                 f"clock over {_MAX_WAIT_SECONDS} s ahead of the service's. Let the test service "
                 "accept times from the future, or answer for it with --stubs.",
             )
-        with own_errand():
+        with real_io():
             real_sleep(lead)
         response = serve(request)
         if response.status == status:

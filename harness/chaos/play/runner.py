@@ -25,14 +25,15 @@ from ..settings import Settings
 from ..wire.clients import wired
 from ..wire.messages import Request, Response
 from ..wire.services import answer
-from . import functions, waiting
+from . import waiting
+from .attempts import AttemptRecorder
 from .client import PAUSE_SECONDS, Client, end_call
-from .exchanges import Exchanges
+from .effects import functions
+from .effects.observer import EffectObserver
+from .exchanges import ExchangeRecorder
 from .injector import Injector
 from .limits import cut_short, simulation_of
-from .observer import Unattended
-from .present import Present
-from .witness import Witness
+from .wall_clock import WallClock
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,25 +45,25 @@ class Signals:
 
 
 @dataclass(frozen=True, slots=True)
-class Stage:
+class Runner:
     settings: Settings
     app: Application
     hooks: Hooks
     guard: SweepGuard
-    unattended: Unattended
+    observer: EffectObserver
     ask_parent: Callable[[Request], Response] | None = None
     """In a child process, the parent answers, so that stubs and cassettes keep their memory."""
-    present: Present = field(default_factory=partial(Present, is_shared=True))
+    wall_clock: WallClock = field(default_factory=partial(WallClock, is_shared=True))
 
-    def play(self, log: Log, live: Callable[[Log], Log] | None = None) -> Log:
+    def play(self, log: Log, run_process: Callable[[Log], Log] | None = None) -> Log:
         """One trial, with as many processes as it takes."""
-        live = live or partial(self.live, storage=Storage())
+        run_process = run_process or partial(self.run_process, storage=Storage())
         try:
             self.guard.scratch.clear()
             self.hooks.reset()
             while not log.over:
-                log = live(log)
-                log.life += 1
+                log = run_process(log)
+                log.process += 1
                 self.guard.check()
             log.ledger = self.hooks.ledger()
         finally:
@@ -70,9 +71,9 @@ class Stage:
             self.guard.check()
         return log
 
-    def live(self, log: Log, storage: Storage, signals: Signals | None = None) -> Log:
+    def run_process(self, log: Log, storage: Storage, signals: Signals | None = None) -> Log:
         """One process, from its imports to its end."""
-        with quiet(), simulation_of(log, self.present.epoch()) as sim:
+        with quiet(), simulation_of(log, self.wall_clock.epoch()) as sim:
             time.sleep(log.now)
             fence, client = Fence(), Client(log, self.settings, self.app.engine.api.lib)
 
@@ -82,9 +83,9 @@ class Stage:
                 fence.check()
 
             def crash() -> None:
-                stop_the_clock(log, "crashed")
+                end_process(log, "crashed")
                 if signals:
-                    self.unattended.settle()
+                    self.observer.settle()
                     signals.crash()
                 fence.close()
                 fence.check()
@@ -105,27 +106,27 @@ class Stage:
                 except (Stuck, SystemExit) as error:
                     _end_abruptly(log, injector, error)
                 else:
-                    stop_the_clock(log)
-        log.doubts[:] = dict.fromkeys([*log.doubts, *self.unattended.doubts()])
+                    end_process(log)
+        log.inconclusive[:] = dict.fromkeys([*log.inconclusive, *self.observer.inconclusive()])
         return log
 
     @contextmanager
     def _started(
         self, log: Log, storage: Storage, injector: Injector, check_alive: Callable[[], None]
     ) -> Iterator[Any]:
-        witness = Witness(log, self.app, injector, check_alive, self.unattended.settle)
-        serve = self.present.in_step(log, self.ask_parent or partial(self.serve, log))
-        exchanges = Exchanges(log, self.app.code, witness, injector, serve)
+        attempts = AttemptRecorder(log, self.app, injector, check_alive, self.observer.settle)
+        serve = self.wall_clock.in_step(log, self.ask_parent or partial(self.serve, log))
+        exchanges = ExchangeRecorder(log, self.app.code, attempts, injector, serve)
         with ExitStack() as stack:
             stack.enter_context(self.app.engine.api.isolation())
             stack.enter_context(clocks.virtual_dates())
             stack.enter_context(patched(credentials.patches()))
-            stack.enter_context(wired(exchanges.dial, self.guard))
+            stack.enter_context(wired(exchanges.connect, self.guard))
             opening, modules = stack.enter_context(self.app.process(storage)), self.app.modules()
             effects = functions.patches(self.settings.effects, modules, exchanges)
-            patches = [*witness.patches(), *waiting.patches(), *clocks.patches(modules), *effects]
+            patches = [*attempts.patches(), *waiting.patches(), *clocks.patches(modules), *effects]
             stack.enter_context(patched(patches))
-            stack.enter_context(self.unattended.watching(exchanges))
+            stack.enter_context(self.observer.watching(exchanges))
             yield opening
 
     def serve(self, log: Log, request: Request) -> Response:
@@ -137,7 +138,7 @@ class Stage:
             raise
 
 
-def stop_the_clock(log: Log, how: CallEnd | None = None, detail: str = "") -> None:
+def end_process(log: Log, how: CallEnd | None = None, detail: str = "") -> None:
     """The process is ending. The next one starts a little later."""
     if how:
         end_call(log, how, detail)
@@ -147,19 +148,19 @@ def stop_the_clock(log: Log, how: CallEnd | None = None, detail: str = "") -> No
 
 def _end_abruptly(log: Log, injector: Injector, error: BaseException) -> None:
     hung = (sent.attempt for sent in log.exchanges if sent.fault.ending == "hang")
-    is_hanging = any(attempt.life == log.life and attempt.how == "running" for attempt in hung)
+    is_hanging = any(it.process == log.process and it.how == "running" for it in hung)
     if isinstance(error, SystemExit):
-        stop_the_clock(log, "raised", SECRETS.error(error))
-        log.over = not injector.heal() and log.count("exit") > len(log.point.faults)
+        end_process(log, "raised", SECRETS.error(error))
+        log.over = not injector.lift_fault() and log.count("exit") > len(log.point.faults)
     elif isinstance(error, Stuck) and error.kind == "blocked":
-        stop_the_clock(log, "hung", str(error))
+        end_process(log, "hung", str(error))
         cut_short(log, error)
     elif is_hanging and not log.is_endless:
         # Nothing limits the wait, so an operator kills the process.
-        stop_the_clock(log, "hung")
-        injector.heal()
+        end_process(log, "hung")
+        injector.lift_fault()
     else:
-        stop_the_clock(log, "stuck", str(error))
+        end_process(log, "stuck", str(error))
 
 
 @contextmanager
