@@ -15,7 +15,6 @@ from pathlib import Path
 from benchmarks.results import save
 
 from . import report, workspace
-from .excuses import read_excuses
 from .mutants import mutants_of
 
 _NAMES = ("engine", "clauses")
@@ -27,22 +26,22 @@ def _arguments():
     add = parser.add_argument
     add("name", nargs="?", choices=_NAMES, help="both, if left out")
     add("patterns", nargs="*", help="ends of mutants' names, such as 'retry.*' or 'x_wait__*'")
-    add("--survivors", action="store_true", help="try only those neither killed nor excused")
-    add("--list", action="store_true", help="try none, and list the survivors with no excuse")
+    add("--survivors", action="store_true", help="try only those not killed yet")
+    add("--list", action="store_true", help="try none, and list the survivors")
     add("--children", type=int, default=1, help="how many mutants to try at a time")
     return parser.parse_intermixed_args()
 
 
-def _list_unexcused(survivors, excuses, patterns):
-    for mutant in survivors:
-        if mutant.key not in excuses and workspace.is_named(mutant.name, patterns):
-            print(f"{mutant.key[0]} {mutant.name.rpartition('_')[2]}: {mutant.change}")
+def _list_survivors(measurement, patterns):
+    for source in measurement.sources():
+        for mutant in mutants_of(source):
+            if mutant.survived and workspace.is_named(mutant.name, patterns):
+                print(f"{mutant.name}: {mutant.change}")
 
 
-def _try(measurement, options, excused):
+def _try(measurement, options):
     commit = report.commit()
-    again = {"only_survivors": options.survivors, "spared": excused if options.survivors else ()}
-    if not workspace.choose(measurement, options.patterns, **again):
+    if not workspace.choose(measurement, options.patterns, only_survivors=options.survivors):
         print("No mutant to try.")
         return
     workspace.run(measurement, options.children)
@@ -56,13 +55,10 @@ def _try(measurement, options, excused):
 
 def _measure(measurement, options):
     workspace.enter(measurement, options.children)
-    excuses = read_excuses(measurement.excuses)
-    mutants = (mutant for source in measurement.sources() for mutant in mutants_of(source))
-    survivors = [mutant for mutant in mutants if not mutant.dead and mutant.fate != "not tried"]
     if options.list:
-        _list_unexcused(survivors, excuses, options.patterns)
+        _list_survivors(measurement, options.patterns)
     else:
-        _try(measurement, options, {mutant.name for mutant in survivors if mutant.key in excuses})
+        _try(measurement, options)
     results = report.results(measurement)
     print(report.summary(results))
     if _LAST_RUN.exists() and not results["all"]["not tried"]:

@@ -1,14 +1,13 @@
 """The clauses against the project's tests."""
 
 from functools import partial
-from pathlib import Path
 
 from .collected import CollectedOnce
 from .measurement import Measurement
 
 MEASUREMENT = Measurement(
     name="clauses",
-    files=("properties/clauses/*.py",),
+    files=("properties/*/*.py", "properties/shared/checks/*.py"),
+    left_out=("__init__.py", "strategy.py", "collisions/*.py"),
     tests=partial(CollectedOnce, "tests/clauses"),
-    excuses=Path(__file__).with_name("clauses.toml"),
 )

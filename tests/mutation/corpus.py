@@ -43,7 +43,7 @@ class Entry(NamedTuple):
     scenario: str
     digest: str
     events: int
-    """Of its history and its twin's. They stand for its cost, and are the same each time."""
+    """Of its run and its comparison run. They stand for its cost, and are the same each time."""
     traits: int
     """A bit for each arc of the engine that it takes, each setting, and each turn of events."""
     clauses: int
@@ -60,7 +60,7 @@ def default_run():
     return planned("reference", (), None, SEED, None)
 
 
-def conviction(trial):
+def failure_of(trial):
     """Why a run with this trial would not exit 0, if it would not: a kind, and a source."""
     if broken := next((name for name in _CONVICTING if trial.violation(name, None)), None):
         return "violation", broken
@@ -135,7 +135,7 @@ def _settings(value, path=()):
 
 
 def _turns(history):
-    """Which kind of event came straight after which, leaving the store's aside."""
+    """Which kind of event came straight after which, leaving the checkpointer's aside."""
     seen = (event for event in history if event.event != "stored")
     return pairwise((e.event, getattr(e, "how", None), getattr(e, "action", None)) for e in seen)
 
@@ -152,7 +152,7 @@ def _draw(files):
         target = _Traced(plan.target, files)
         for name, suite, trial in _trials(replace(plan, target=target)):
             arcs = target.take_arcs()
-            if found := conviction(trial):
+            if found := failure_of(trial):
                 sys.exit(f"with no mutant, scenario {name} ends in a {' of '.join(found)}")
             if not trial.trace:
                 continue

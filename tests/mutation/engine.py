@@ -1,7 +1,5 @@
 """The engine's retry, timeout, handler, superstep and resume code against the suites alone."""
 
-from pathlib import Path
-
 from .measurement import Measurement
 
 _MODULES_BY_JOB = {
@@ -23,5 +21,4 @@ MEASUREMENT = Measurement(
     name="engine",
     files=tuple(f"engine/{name}.py" for names in _MODULES_BY_JOB.values() for name in names),
     tests=_suites,
-    excuses=Path(__file__).with_name("engine.toml"),
 )

@@ -14,11 +14,12 @@ class Measurement:
     name: str
     files: tuple[str, ...]
     """Globs for the files to mutate, from the repository's root."""
+    left_out: tuple[str, ...] = ()
+    """Globs for the ends of paths."""
     tests: Callable[[], TestRunner]
     """Called once the mutated copy is the one to import. Nothing may import stepstorm sooner."""
-    excuses: Path
-    """The survivors that no test could kill, each with its reason. See `excuses.py`."""
 
     def sources(self):
         found = (path for pattern in self.files for path in ROOT.glob(pattern))
-        return sorted(path.relative_to(ROOT) for path in found)
+        kept = (path for path in found if not any(map(path.match, self.left_out)))
+        return sorted(path.relative_to(ROOT) for path in kept)

@@ -1,10 +1,8 @@
 """Reads the workspace: what each mutant changes, what became of it, and what mutmut left alone."""
 
 import ast
-from collections import Counter
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from pathlib import Path
 
 from mutmut.mutation.data import MutantLineSpans
 from mutmut.utils.format_utils import orig_function_and_class_names_from_key
@@ -28,26 +26,23 @@ _FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 @dataclass(frozen=True)
 class Mutant:
     name: str
-    source: Path
     function: str
     change: str
-    """The changed lines as `old => new`. A function's second such change ends in ` #2`."""
+    """The changed lines, as `old => new`."""
     fate: str
-
-    @property
-    def key(self):
-        """Unlike its name, this outlasts edits to the function's other lines."""
-        return f"{self.source.stem}.{self.function}", self.change
 
     @property
     def dead(self):
         return self.fate in ("killed", "timed out")
 
+    @property
+    def survived(self):
+        return not self.dead and self.fate != "not tried"
+
 
 def mutants_of(source):
     lines = (MUTATED / PACKAGE / source).read_text(encoding="utf-8").splitlines()
     spans = MutantLineSpans.load(PACKAGE / source).span_by_function_name
-    seen = Counter()
 
     def text_of(generated, plain):
         span = spans[generated]
@@ -58,11 +53,8 @@ def mutants_of(source):
         generated = name.rpartition(".")[2]
         original = generated.rpartition("_")[0] + "_orig"
         change = _difference(text_of(original, plain), text_of(generated, plain))
-        seen[original, change] += 1
-        if (nth := seen[original, change]) > 1:
-            change += f" #{nth}"
         function = f"{owner}.{plain}" if owner else plain
-        yield Mutant(name, source, function, change, _FATES.get(code, "crashed"))
+        yield Mutant(name, function, change, _FATES.get(code, "crashed"))
 
 
 def _difference(old, new):

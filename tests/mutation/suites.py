@@ -24,15 +24,11 @@ from stepstorm.harness.sim import frozen_wall_clock
 
 from . import corpus
 from .child import KILLED, NO_TESTS, SURVIVED, limit_time, note_kill, proven_killers
-from .excuses import read_excuses
 from .measurement import ROOT
-from .mutants import mutants_of
 from .workspace import results_of
 
 _SCENARIOS = 600
 """The most that one mutant is tried on."""
-_SCENARIOS_IF_EXCUSED = 60
-"""Enough to catch a careless excuse."""
 _BORROWED_KILLERS = 5
 _SPARE_SECONDS, _SECONDS_PER_EVENT = 0.5, 0.005
 """The CPU time after which a scenario counts as hung: over thirty times what it needs."""
@@ -43,14 +39,13 @@ _CLEAN_STRIDE = 40
 
 class Suites(TestRunner):
     def __init__(self, measurement):
-        sources, excuses = measurement.sources(), read_excuses(measurement.excuses)
+        sources = measurement.sources()
         self._corpus = corpus.load([source.name for source in sources])
         self._numbers = {entry.name: n for n, entry in enumerate(self._corpus.entries)}
         self._for_life = ExitStack()
         self._plan = self._for_life.enter_context(corpus.default_run())
         self._for_life.enter_context(frozen_wall_clock())
         self._reaching = dict(chain.from_iterable(map(self._reach_of_mutants, sources)))
-        self._excused = {m.name for s in sources for m in mutants_of(s) if m.key in excuses}
 
     def _reach_of_mutants(self, source):
         """For each mutant, a bit for each scenario that runs the statement that it changes."""
@@ -71,22 +66,21 @@ class Suites(TestRunner):
 
     def run_clean_tests(self, *, tests):
         sample = self._corpus.entries[::_CLEAN_STRIDE]
-        return int(any(self._conviction(e) or not self._is_as_drawn(e) for e in sample))
+        return int(any(self._failure(e) or not self._is_as_drawn(e) for e in sample))
 
     def run_forced_fail(self):
-        return int(any(map(self._conviction, self._corpus.entries)))
+        return int(any(map(self._failure, self._corpus.entries)))
 
     def run_tests(self, *, mutant_name, tests):
         if not self._reaching[mutant_name]:
             return NO_TESTS
-        budget = _SCENARIOS_IF_EXCUSED if mutant_name in self._excused else _SCENARIOS
-        for entry in islice(self._in_order(mutant_name), budget):
+        for entry in islice(self._in_order(mutant_name), _SCENARIOS):
             limit_time(_SPARE_SECONDS + _SECONDS_PER_EVENT * entry.events)
             if self._is_as_drawn(entry):
                 continue
-            if found := self._conviction(entry):
+            if found := self._failure(entry):
                 set_mutant_under_test("")
-                if self._conviction(entry):  # Then something other than the mutant is to blame.
+                if self._failure(entry):  # Then something other than the mutant is to blame.
                     return SUSPICIOUS_EXIT_CODE
                 note_kill(mutant_name, entry.name, found[0])
                 return KILLED
@@ -109,14 +103,14 @@ class Suites(TestRunner):
         twin, play = twin_of(scenario), self._plan.target.run
         try:
             return digest_of(play(scenario) + (play(twin) if twin else ())) == entry.digest
-        except BaseException:  # The bench will meet it too, and say whose it is.
+        except BaseException:  # The runner will meet it too, and say whose it is.
             return False
 
-    def _conviction(self, entry):
+    def _failure(self, entry):
         plan = self._plan
         suite = next(suite for suite in plan.suites if suite.name == entry.suite)
         runner = Runner(plan.target, plan.profile, plan.clauses_of(suite))
-        return corpus.conviction(runner.examine(Scenario.model_validate_json(entry.scenario)))
+        return corpus.failure_of(runner.examine(Scenario.model_validate_json(entry.scenario)))
 
 
 def _most_varied_first(entries, bits_of):

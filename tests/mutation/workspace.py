@@ -63,14 +63,14 @@ def is_named(name, patterns):
     return not patterns or any(fnmatch(name, f"*{pattern}") for pattern in patterns)
 
 
-def choose(measurement, patterns, *, only_survivors, spared=()):
+def choose(measurement, patterns, *, only_survivors):
     """Clears the results of the mutants to try, since mutmut tries those without one."""
     chosen = 0
     for source in measurement.sources():
         results = results_of(source)
         for name, code in results.exit_code_by_key.items():
             settled = only_survivors and code in (KILLED, TIMED_OUT)
-            if is_named(name, patterns) and not settled and name not in spared:
+            if is_named(name, patterns) and not settled:
                 results.exit_code_by_key[name] = None
                 chosen += 1
             elif code is None:
