@@ -13,9 +13,14 @@ os.environ.pop("CI", None)
 # A shell starts a background job with SIGINT ignored, and some tests press Ctrl-C.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-# Or each fork would save all that its parent has measured so far. A switch writes that out.
 if measuring := Coverage.current():
-    os.register_at_fork(before=lambda: measuring.switch_context(""))
+    os.register_at_fork(
+        # Or each fork would save all that its parent has measured so far. A switch writes that out.
+        before=lambda: measuring.switch_context(""),
+        # Or it would list the files that never ran, which is nine tenths of the cost of saving.
+        # The process that `coverage run` started lists them.
+        after_in_child=lambda: setattr(measuring, "_post_save_work", lambda: None),
+    )
 
 settings.register_profile("project", derandomize=True, deadline=None, database=None)
 settings.load_profile("project")

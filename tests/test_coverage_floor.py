@@ -1,6 +1,7 @@
 """The gate on coverage counts branches by themselves too."""
 
 import pytest
+from coverage import Coverage
 
 
 @pytest.fixture
@@ -22,3 +23,8 @@ def shortfalls_of(monkeypatch, request):
 )
 def test_nothing_is_rounded_up_or_made_up_for(shortfalls_of, lines, branches, kinds):
     assert shortfalls_of(lines, branches) == kinds
+
+
+def test_the_private_step_that_forks_leave_out_is_still_there():
+    """See conftest.py."""
+    assert callable(Coverage._post_save_work)
