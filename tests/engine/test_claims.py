@@ -56,7 +56,7 @@ def other_path(path, how):
 
 @pytest.fixture(params=["memory", "copy", "wrapped", "own", "connection", "file", "symlink"])
 def savers(request, tmp_path):
-    """Two ways to one store."""
+    """Two ways to one checkpointer."""
     memory, own, path = InMemorySaver(), OwnSaver(), tmp_path / "x.db"
     with ExitStack() as stack:
 
@@ -202,8 +202,8 @@ def test_a_call_on_a_closed_loop_holds_nothing():
     gc.collect()
 
 
-@pytest.mark.parametrize("fenced_store", [True, False])
-def test_a_simulated_crash_frees_the_thread_at_once(sim, fenced_store):
+@pytest.mark.parametrize("fenced", [True, False])
+def test_a_simulated_crash_frees_the_thread_at_once(sim, fenced):
     fence, saver = Fence(), InMemorySaver()
 
     async def dies(state):
@@ -211,24 +211,24 @@ def test_a_simulated_crash_frees_the_thread_at_once(sim, fenced_store):
         try:
             await asyncio.sleep(99)
         finally:
-            await asyncio.sleep(99 if fenced_store else 1)
+            await asyncio.sleep(99 if fenced else 1)
 
     async def main():
-        store = faulty_store(saver, fence=fence) if fenced_store else saver
+        checkpointer = faulty_store(saver, fence=fence) if fenced else saver
         with pytest.raises(Crash):
-            await fence.run(single(dies).compile(store).ainvoke({}, THREAD))
+            await fence.run(single(dies).compile(checkpointer).ainvoke({}, THREAD))
         return await single(Script("n")).compile(saver).ainvoke(None, THREAD)
 
     assert sim.run(main()) == {"log": ["n"]}
-    assert sim.now == (0 if fenced_store else 1)
+    assert sim.now == (0 if fenced else 1)
 
 
 @pytest.mark.parametrize("durability", ["sync", "async", "exit"])
-@pytest.mark.parametrize("store", [lambda saver: saver, slow])
+@pytest.mark.parametrize("checkpointer", [lambda saver: saver, slow])
 @pytest.mark.parametrize("ending", ["dropped", "closed", "kept"])
-def test_a_sync_stream_that_its_reader_left(sim, ending, store, durability):
+def test_a_sync_stream_that_its_reader_left(sim, ending, checkpointer, durability):
     a, b = Script("a"), Script("b")
-    graph = chain(a, b).compile(store(InMemorySaver()))
+    graph = chain(a, b).compile(checkpointer(InMemorySaver()))
     stream = graph.stream({}, THREAD, durability=durability)
     assert next(stream) == {"a": {"log": ["a"]}}
     if ending == "dropped":
@@ -312,9 +312,9 @@ def test_a_stream_keeps_the_thread_while_a_node_runs(sim):
     assert paid == ["yes"]
 
 
-@pytest.mark.parametrize("store", [lambda saver: saver, slow])
-def test_the_last_chunk_of_a_stream_may_be_answered_inside_the_loop(sim, store):
-    graph = paying(paid := []).compile(store(InMemorySaver()))
+@pytest.mark.parametrize("checkpointer", [lambda saver: saver, slow])
+def test_the_last_chunk_of_a_stream_may_be_answered_inside_the_loop(sim, checkpointer):
+    graph = paying(paid := []).compile(checkpointer(InMemorySaver()))
     for _ in graph.stream({}, THREAD):
         for _ in graph.stream(YES, THREAD):
             graph.update_state(THREAD, {"x": 1})

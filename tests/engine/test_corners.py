@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from engine_kit import THREAD, State, saved, single
+from pydantic import BaseModel
 
 from stepstorm.engine import (
     REMOVE_ALL_MESSAGES,
@@ -110,7 +111,7 @@ def test_a_deferred_node_still_waits_after_a_pause():
     assert graph.invoke(Command(resume="yes"), THREAD) == {"log": ["n", "yes", "last"]}
 
 
-def test_an_edit_during_a_question_keeps_the_question():
+def test_an_edit_during_an_interrupt_keeps_the_interrupt():
     graph = saved(single(lambda state: {"log": [interrupt("?"), state["x"]]}))
     graph.invoke({"x": 1}, THREAD)
     graph.update_state(THREAD, {"x": 2})
@@ -126,7 +127,7 @@ def test_an_edit_makes_the_last_router_choose_again():
     assert graph.invoke(None, THREAD)["log"] == ["n", "b"]
 
 
-def test_a_local_class_and_a_time_zone_come_back_from_the_store():
+def test_a_local_class_and_a_time_zone_come_back_from_the_checkpointer():
     @dataclass
     class Meeting:
         at: datetime
@@ -153,7 +154,7 @@ def test_a_saved_error_keeps_its_context_and_what_can_be_saved_of_its_arguments(
     assert type(error.__context__) is KeyError
 
 
-def test_a_question_from_inside_a_task_group_pauses():
+def test_an_interrupt_from_inside_a_task_group_pauses():
     async def node(state):
         async def ask():
             return interrupt("?")
@@ -220,3 +221,35 @@ def test_a_tool_is_given_the_runtime_also_for_a_bare_list_of_calls():
         return unit + runtime.tool_call_id
 
     assert answers_of(whoami, lambda call: [call]) == ["id c1"]
+
+
+class Order(BaseModel):
+    item: str | None = None
+    note: str | None = None
+
+
+@dataclass
+class PlainOrder:
+    item: str | None = None
+    note: str | None = None
+
+
+@pytest.mark.parametrize(
+    ("update", "note"),
+    [(Order(item="b"), "kept"), (Order(item="b", note=None), None), (PlainOrder("b"), None)],
+)
+def test_a_node_may_return_a_state_object(update, note):
+    """Only pydantic tells a None that was set from a default."""
+    builder = StateGraph(type(update)).add_node("n", lambda state: update).add_edge(START, "n")
+    assert builder.compile().invoke({"item": "a", "note": "kept"}) == {"item": "b", "note": note}
+
+
+def test_a_routers_targets_may_be_a_list():
+    builder = StateGraph(State).add_node("n", lambda state: {"x": 1})
+    builder.add_conditional_edges(START, lambda state: "n", ["n"])
+    assert builder.compile().invoke({})["x"] == 1
+
+
+def test_what_is_no_message_is_refused():
+    with pytest.raises(ValueError, match="7 is no message"):
+        add_messages([], [7])

@@ -91,15 +91,15 @@ def test_a_path_that_cannot_be_opened_is_named(tmp_path):
 
 
 def test_naming_a_lazy_module_does_not_run_it(tmp_path, monkeypatch):
-    source, witness = tmp_path / "sleeper.py", tmp_path / "ran"
-    source.write_text(f"open({str(witness)!r}, 'w').close()")
+    source, marker = tmp_path / "sleeper.py", tmp_path / "ran"
+    source.write_text(f"open({str(marker)!r}, 'w').close()")
     spec = importlib.util.spec_from_file_location("sleeper", source)
     spec.loader = importlib.util.LazyLoader(spec.loader)
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     monkeypatch.setitem(sys.modules, "sleeper", module)
     assert isinstance(loads(b'{"$": "dataclass", "class": "sleeper:X", "v": {}}'), Unloaded)
-    assert not witness.exists()
+    assert not marker.exists()
 
 
 @dataclasses.dataclass(slots=True)

@@ -14,7 +14,7 @@ def slow(saver):
 
 
 @pytest.mark.parametrize(("mode", "gap", "end"), [("sync", 2, 6), ("async", 0, 6), ("exit", 0, 1)])
-def test_when_each_mode_waits_for_the_store(sim, mode, gap, end):
+def test_when_each_mode_waits_for_the_checkpointer(sim, mode, gap, end):
     a, b = Script("a"), Script("b")
     graph = chain(a, b).compile(slow(InMemorySaver()))
     sim.run(graph.ainvoke({}, THREAD, durability=mode))
@@ -31,7 +31,7 @@ def test_an_abort_leaves_nothing_unsaved(sim, mode):
 
 
 @pytest.mark.parametrize("mode", ["sync", "async"])
-def test_a_store_failure_in_a_subgraph_is_no_node_failure(sim, mode):
+def test_a_checkpointer_failure_in_a_subgraph_is_no_node_failure(sim, mode):
     async def fail(kind, payload):
         if payload == [("log", ["inner"])]:
             raise OSError("disk full")
@@ -54,11 +54,11 @@ def test_a_crash_in_a_task_that_nobody_awaits_ends_the_run(sim):
 
 
 def saga():
-    """A subgraph beside a failing node. Returns the graph, and the bodies that log a result."""
-    a, b, handler, last = bodies = [Script(name, delay=1) for name in ("a", "b", "h", "last")]
+    """A subgraph beside a failing node. Returns the graph, and the nodes that log a result."""
+    a, b, handler, last = nodes = [Script(name, delay=1) for name in ("a", "b", "h", "last")]
     builder = single(chain(a, b).compile()).add_node(last).add_edge("n", "last")
     builder.add_node("bad", lambda _: 1 / 0, error_handler=handler).set_entry_point("bad")
-    return builder, bodies
+    return builder, nodes
 
 
 def crash_at_write(point, acknowledged):
@@ -80,10 +80,10 @@ def test_a_crash_at_any_write_loses_nothing_and_repeats_nothing_saved(sim, mode,
     doomed = saga()[0].compile(tapped(saver, crash_at_write(point, acknowledged)))
     with pytest.raises(Crash):
         sim.run(doomed.ainvoke({}, THREAD, durability=mode))
-    builder, bodies = saga()
+    builder, nodes = saga()
     assert sim.run(builder.compile(saver).ainvoke(None, THREAD))["log"] == ["h", "a", "b", "last"]
-    for body in bodies:
-        assert body.runs == (0 if [("log", [body.name])] in acknowledged else 1)
+    for node in nodes:
+        assert node.runs == (0 if [("log", [node.name])] in acknowledged else 1)
 
 
 def test_a_crash_before_a_breakpoint_was_reported_does_not_skip_it(sim):

@@ -54,7 +54,7 @@ def test_gathered_tasks_and_subgraphs_all_get_to_ask(sim):
         return [*one["log"], *two["log"], three]
 
     asked = sim.run(flow.ainvoke(0, THREAD))["__interrupt__"]
-    answers = {question.id: question.value * 10 for question in asked}
+    answers = {pause.id: pause.value * 10 for pause in asked}
     assert sim.run(flow.ainvoke(Command(resume=answers), THREAD)) == [10, 20, 30]
 
 
@@ -124,12 +124,12 @@ BLOCKING_RESULT = ([item for n in range(12) for item in (2 * n, "ok")], list(ran
 
 
 @pytest.mark.parametrize("durability", ["sync", "async", "exit"])
-def test_sync_bodies_nest_on_real_threads(durability):
+def test_sync_nodes_nest_on_real_threads(durability):
     assert pause_and_resume_blocking_graph(durability) == BLOCKING_RESULT
 
 
 @pytest.mark.parametrize("durability", ["sync", "async", "exit"])
-def test_sync_bodies_nest_under_an_inline_executor(sim, durability):
+def test_sync_nodes_nest_under_an_inline_executor(sim, durability):
     assert sim.call(lambda: pause_and_resume_blocking_graph(durability)) == BLOCKING_RESULT
 
 

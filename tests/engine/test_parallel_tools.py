@@ -1,4 +1,4 @@
-"""Tools in one ToolNode share an attempt, but not their questions or their tasks."""
+"""Tools in one ToolNode share an attempt, but not their interrupts or their tasks."""
 
 import asyncio
 
@@ -24,7 +24,7 @@ def calling(*names):
     }
 
 
-def test_each_tool_gets_the_answers_to_its_own_questions():
+def test_each_tool_gets_the_answers_to_its_own_interrupts():
     async def slow():
         await asyncio.sleep(1)
         return interrupt("slow")
@@ -38,7 +38,7 @@ def test_each_tool_gets_the_answers_to_its_own_questions():
         result = sim.run(graph.ainvoke(calling("slow", "quick"), THREAD))
         for _ in range(3):
             if asked := result.get("__interrupt__"):
-                answers = {question.id: question.value for question in asked}
+                answers = {pause.id: pause.value for pause in asked}
                 result = sim.run(graph.ainvoke(Command(resume=answers), THREAD))
     assert [message.content for message in result["messages"][1:]] == ["slow", "quick 1, quick 2"]
 

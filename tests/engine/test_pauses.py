@@ -28,7 +28,7 @@ def test_a_repeated_answer_does_nothing():
     assert graph.invoke(Command(resume=2), THREAD) == {"log": [None, 2]}
 
 
-def test_parallel_questions_need_ids_and_siblings_finish(sim):
+def test_parallel_interrupts_need_ids_and_siblings_finish(sim):
     slow = Script("slow", delay=5)
     graph = saved(beside(single(ask), slow).add_node(ask).set_entry_point("ask"))
     paused = sim.run(graph.ainvoke({}, THREAD))
@@ -122,7 +122,7 @@ def test_a_drain_in_a_subgraph_resumes_inside_it(sim, durability):
 
 
 @pytest.mark.parametrize("answered", [False, True])
-def test_a_pause_lists_the_open_question_of_a_drained_sibling(answered):
+def test_a_pause_lists_the_open_interrupt_of_a_drained_sibling(answered):
     def drain_and_ask(state, runtime):
         if resumed:
             runtime.control.request_drain("sigterm")

@@ -128,7 +128,7 @@ def test_an_abort_ends_a_backoff_wait_and_the_node_reruns_on_resume(sim):
 
 
 @pytest.mark.parametrize("timeout", [None, 5])
-def test_a_body_that_cancels_itself_fails_for_good(sim, timeout):
+def test_a_node_that_cancels_itself_fails_for_good(sim, timeout):
     node = Script("n", asyncio.CancelledError())
     with pytest.raises(NodeCancelledError):
         sim.run(single(node, retry_policy=RETRY, timeout=timeout).compile().ainvoke({}))

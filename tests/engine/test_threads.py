@@ -1,4 +1,4 @@
-"""Sync bodies on real threads."""
+"""Sync nodes on real threads."""
 
 import threading
 

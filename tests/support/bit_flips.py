@@ -1,4 +1,4 @@
-"""Flips single bits of a SQLite store, and sorts what comes of it.
+"""Flips single bits of a SQLite checkpointer, and sorts what comes of it.
 
 Usage: bit_flips.py FLIPS SEED [anywhere|structure|killed]
 """
@@ -32,11 +32,11 @@ def payments(saver, ran):
     """Pauses with a payment in a subgraph's checkpoint, and another in a pending write."""
 
     def node(name):
-        def body(state):
+        def function(state):
             ran.append(name)
             return {"log": [interrupt("ship?") if name == "ask" else name]}
 
-        return name, body
+        return name, function
 
     inner = StateGraph(State).add_sequence([node("reserve"), node("ask")])
     builder = StateGraph(State).add_sequence([node("quote"), node("pay"), node("ship")])
@@ -49,7 +49,7 @@ def config(thread):
 
 
 def written(folder, killed=False):
-    """The files of a store, by suffix. A killed process leaves its log beside the database."""
+    """A database's files, by suffix. A killed process leaves its log beside the database."""
     path = folder / "whole.db"
     with closing(sqlite3.connect(path, check_same_thread=False)) as conn:
         conn.executescript(f"PRAGMA page_size={PAGE}; PRAGMA synchronous=OFF")
@@ -64,7 +64,7 @@ def written(folder, killed=False):
 
 
 def observed(folder, files):
-    """What each use of the store gives. One that is refused must not hide another that lies."""
+    """What each use of the files gives. One that is refused must not hide another that lies."""
     shutil.rmtree(folder / "copy", ignore_errors=True)
     (folder / "copy").mkdir()
     for end, data in files.items():

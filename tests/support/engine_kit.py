@@ -1,4 +1,4 @@
-"""Small graphs and scripted bodies for the reference engine's tests."""
+"""Small graphs and scripted nodes for the reference engine's tests."""
 
 import asyncio
 import copy
@@ -21,7 +21,7 @@ class Crash(BaseException):
 
 
 class Script:
-    """A body that takes `delay` seconds, raises the given errors in turn, then logs its name."""
+    """A node that takes `delay` seconds, raises the given errors in turn, then logs its name."""
 
     def __init__(self, name, *errors, delay=0):
         self.name, self.errors, self.delay = name, list(errors), delay
@@ -43,8 +43,8 @@ class Script:
         return [round(b - a, 6) for a, b in zip(self.starts, self.starts[1:], strict=False)]
 
 
-def single(body, **options):
-    return StateGraph(State).add_node("n", body, **options).add_edge(START, "n")
+def single(function, **options):
+    return StateGraph(State).add_node("n", function, **options).add_edge(START, "n")
 
 
 def chain(*scripts):

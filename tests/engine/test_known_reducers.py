@@ -1,4 +1,4 @@
-"""Known reducers fold many updates in one pass, to the result of folding them one by one."""
+"""Known reducers apply many updates in one pass, to the result of applying them one by one."""
 
 import copy
 import operator
