@@ -54,8 +54,7 @@ mutants: setup
 	$(BIN)/python -m stepstorm.fixtures.mutants --seeds 10 --examples 15 > reports/mutants.md
 
 reports: setup setup-js
-	$(BIN)/python -m stepstorm.fixtures.baselines
-	$(BIN)/python -m stepstorm.fixtures.upstream.publish reports tests/js
+	$(BIN)/python tests/support/publish.py
 
 chaos-corpus: setup
 	$(BIN)/python tests/support/chaos_corpus.py $(ARGS)
@@ -69,10 +68,11 @@ docs: setup
 
 setup: $(INSTALLED)
 
-# Most of the installed modules are never imported, and Python compiles the rest when they are.
+# pip would compile on one core. Some packages hold files that are not meant to compile.
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check -e ".[dev]"
+	$(BIN)/python -m compileall -qq -j 0 .venv/lib || true
 	touch $@
 
 # Without Node there is nothing to install, and the tests that need it skip.

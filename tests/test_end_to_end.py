@@ -1,16 +1,38 @@
 """The main job: find LangGraph's real bugs, and none in the reference engine."""
 
 import json
+from functools import partial
+from itertools import islice
 from pathlib import Path
+from random import Random
 
 import pytest
+from known_findings import scenarios
 
 import stepstorm
+from stepstorm.harness.model.draw import draw_cases
+from stepstorm.harness.model.replay import brief
+from stepstorm.harness.model.scenario import Scenario
 from stepstorm.properties.registry import SUITES
 
-SCRIPTS = Path(__file__).parent / "upstream" / "scripts"
+long = partial(pytest.param, marks=pytest.mark.long)
 
 
+@pytest.mark.parametrize("suite", SUITES, ids=lambda suite: suite.name)
+def test_each_scenario_that_a_suite_draws_can_be_saved_and_opened_again(suite):
+    cases = draw_cases(suite.cases(["text"]), Random(1), simplest=True)
+    for case in islice(cases, suite.examples // 5):
+        saved = json.dumps(brief(case.scenario))
+        assert Scenario.model_validate_json(saved) == case.scenario
+
+
+def test_a_short_run_of_every_suite_finds_nothing_on_the_reference_engine(tmp_path):
+    report = stepstorm.run(seed=1, examples=8, folder=tmp_path)
+    assert (report.findings, report.errors) == ((), ())
+    assert report.scenarios == 8 * len(SUITES)
+
+
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("suite", "examples"), [(s.name, min(s.examples, 60 if s.all_clauses else 150)) for s in SUITES]
 )
@@ -21,20 +43,20 @@ def test_the_reference_engine_passes_every_clause_of_each_suite(suite, examples,
 
 
 @pytest.mark.parametrize(
-    ("suite", "defects"),
+    ("suite", "examples", "defects"),
     [
-        ("retry", {"retry.default-status"}),
-        ("handlers", {"defaults.handler-timeout", "defaults.recompile"}),
-        ("resume", {"handler.resume-error", "handler.rerun"}),
-        ("state", {"state.untracked-storage"}),
+        ("retry", 30, {"retry.default-status"}),
+        long("handlers", 120, {"defaults.handler-timeout", "defaults.recompile"}),
+        long("resume", 120, {"handler.resume-error", "handler.rerun"}),
+        long("state", 120, {"state.untracked-storage"}),
     ],
 )
-def test_a_defect_of_langgraph_is_found_shrunk_and_replayed(suite, defects, tmp_path):
-    report = stepstorm.run("langgraph", suites=[suite], seed=1, examples=120, folder=tmp_path)
+def test_a_defect_of_langgraph_is_found_shrunk_and_replayed(suite, examples, defects, tmp_path):
+    report = stepstorm.run("langgraph", suites=[suite], seed=1, examples=examples, folder=tmp_path)
     assert report.errors == ()
     assert defects <= {finding.check for finding in report.findings}
     for finding in report.findings:
-        assert (SCRIPTS / f"{finding.check}--{finding.kind}.py").exists(), "not confirmed yet"
+        assert finding.id in scenarios("langgraph"), "not confirmed yet"
         saved = json.loads(Path(finding.replay).read_text(encoding="utf-8"))
         assert len(saved["scenario"]["graph"]["nodes"]) <= 3
         assert stepstorm.replay(finding.replay).exit_code == 1

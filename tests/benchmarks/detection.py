@@ -1,8 +1,9 @@
 """How soon the default search meets each known finding of the pinned engines, seed by seed.
 
-Nothing is replayed: the stored findings only say which ids to look for.
+Nothing is replayed: the shipped baselines only say which ids to look for.
 """
 
+import json
 import math
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -17,10 +18,9 @@ import typer
 
 from benchmarks import results
 from stepstorm.api.engines import planned
-from stepstorm.fixtures.upstream.refresh import FOLDER
+from stepstorm.fixtures.baselines import SHIPPED
 from stepstorm.harness.conformance.work import every_trial
 from stepstorm.harness.model.clause import Violation
-from stepstorm.harness.report.files import load_replay
 
 ENGINES = ("langgraph", "langgraph-js")
 JS_PROJECT = Path(__file__).parents[1] / "js"
@@ -37,8 +37,8 @@ class Search:
 
 
 def known_findings(engine):
-    replays = map(load_replay, FOLDER.glob(f"{engine}--*.json"))
-    return sorted(f"{replay.check}/{replay.kind}" for replay in replays)
+    [file] = (path for name, path in SHIPPED.items() if name.rpartition("-")[0] == engine)
+    return [entry["id"] for entry in json.loads(file.read_bytes())["entries"]]
 
 
 def search(engine, seed, suites=(), examples=None):

@@ -42,12 +42,12 @@ class Workload(NamedTuple):
 
 
 async def play(workload, engine, size):
-    """Build the graph and run it to its end, answering any question with its own text."""
+    """Build the graph and run it to its end, answering any interrupt with its own text."""
     graph = workload.build(engine, size).compile(checkpointer=engine.InMemorySaver())
     config = {"configurable": {"thread_id": "bench"}, "recursion_limit": size + 10}
     state = await graph.ainvoke({"count": 0, "log": []}, config, durability="async")
-    while questions := state.get("__interrupt__"):
-        answers = engine.Command(resume={asked.id: asked.value for asked in questions})
+    while interrupts := state.get("__interrupt__"):
+        answers = engine.Command(resume={asked.id: asked.value for asked in interrupts})
         state = await graph.ainvoke(answers, config, durability="async")
     return state
 
@@ -180,7 +180,7 @@ def send_with_retries(engine, size):
     return _fan_out(engine, size, flaky, retry_policy=engine.RetryPolicy())
 
 
-def send_with_questions(engine, size):
+def send_with_interrupts(engine, size):
     """Every other task pauses, so the resume both reuses results and delivers answers."""
 
     async def ask(state):
@@ -215,7 +215,7 @@ WORKLOADS = {
     "Send, sync": Workload(send(log_sync), logged),
     "loop, sync": Workload(loop(count_sync, is_async=False), counted),
     "Send with retries": Workload(send_with_retries, logged, waits=True),
-    "Send with a resume": Workload(send_with_questions, logged),
+    "Send with a resume": Workload(send_with_interrupts, logged),
     "static fan-out": Workload(static_fan_out, logged),
     "appending loop": Workload(loop(count_and_log), counted_and_logged),
 }

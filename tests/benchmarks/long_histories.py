@@ -7,7 +7,7 @@ from stepstorm.harness.model import graph as g
 from stepstorm.harness.model.policies import Retry, Timeout
 from stepstorm.harness.model.scenario import Anchor, Call, Cut, Options, Scenario, Store
 
-# Each body records the state that it reads. If a long run kept appending to the log, its history
+# Each node records the state that it reads. If a long run kept appending to the log, its history
 # would grow with the square of its length, and no check could be linear in the number of events.
 _SILENT = g.Result(silent=True)
 
@@ -91,7 +91,7 @@ def resumed_sends(count):
     )
 
 
-def questions(count):
+def interrupts(count):
     return Scenario(graph=_fan_out(count, steps=(g.Ask(),)), store=Store(), heal=True)
 
 
@@ -114,7 +114,7 @@ WORKLOADS = (
     Workload("calls that each answer a pause", 10, pauses),
     Workload("Sends that time out and are handled", 200, handled_timeouts),
     Workload("Sends across a crash", 200, resumed_sends),
-    Workload("Sends that each pause", 200, questions),
+    Workload("Sends that each pause", 200, interrupts),
     Workload("Sends that each call a subgraph", 200, subgraphs),
     Workload("tasks of one node", 200, tasks),
 )

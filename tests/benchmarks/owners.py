@@ -6,6 +6,7 @@ engine's, which needs a loop anywhere. All that the simulator adds to the loop i
 and so is garbage collection, whoever made the garbage.
 """
 
+from fnmatch import fnmatch
 from functools import cache
 
 from .sampling import COLLECTOR
@@ -20,18 +21,21 @@ GARBAGE = "garbage collection"
 ELSEWHERE = "imports, set-up and report"
 
 _HARNESS = "stepstorm.harness"
-_PACKAGES = {
+_PROPERTIES = "stepstorm.properties"
+PACKAGES = {
     LANGGRAPH: ("langgraph", "langchain_core"),
     "generating": (
-        *("stepstorm.properties.strategies", "stepstorm.fixtures.payloads"),
-        *(f"{_HARNESS}.runner.draw", f"{_HARNESS}.runner.derive"),
+        *(f"{_PROPERTIES}.{name}" for name in ("*.strategy", "collisions", "shared.generators")),
+        *("stepstorm.fixtures.payloads", f"{_HARNESS}.model.draw"),
+        f"{_HARNESS}.conformance.derive",
     ),
     SIMULATOR: (f"{_HARNESS}.sim", "freezegun"),
-    "bodies, store wrapper and recording": (f"{_HARNESS}.targets", f"{_HARNESS}.faults"),
+    "nodes, checkpointer and recording": (f"{_HARNESS}.targets", f"{_HARNESS}.faults"),
     "trace": (f"{_HARNESS}.model.trace",),
-    "clauses": ("stepstorm.properties.clauses", f"{_HARNESS}.runner.trial"),
-    "tally and digest": (f"{_HARNESS}.runner.tally", "stepstorm.properties.features"),
+    "tally and digest": (f"{_HARNESS}.conformance.tally", f"{_PROPERTIES}.features"),
+    "clauses": (_PROPERTIES, f"{_HARNESS}.conformance.trial"),
 }
+"""Globs for each owner's packages and modules. The first that fits decides."""
 _LOOP_SUBCLASSES = (f"{_HARNESS}.sim.loop", f"{_HARNESS}.sim.futures")
 _DISPATCH = (f"{_HARNESS}.sim.loop", "VirtualLoop.run_ready")
 _IMPORT = "importlib._bootstrap"
@@ -56,8 +60,8 @@ def owner_of(stack):
 
 @cache
 def _owner_of_module(module):
-    for owner, packages in _PACKAGES.items():
-        if any(f"{module}.".startswith(f"{package}.") for package in packages):
+    for owner, packages in PACKAGES.items():
+        if any(fnmatch(f"{module}.", f"{package}.*") for package in packages):
             return owner
     return None
 

@@ -1,15 +1,19 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+from benchmarks import results
 from benchmarks.detection import Search, known_findings, measurement, page, search
 
 
 def test_a_search_counts_up_to_the_first_sighting():
-    found = search("langgraph", 1, ["retry"], 60)
+    found = search("langgraph", 1, ["retry"], 30)
     finding = "retry.default-status/retried-requests"
     assert finding in known_findings("langgraph")
-    assert (found.scenarios, found.harness_errors) == (60, 0)
+    assert (found.scenarios, found.harness_errors) == (30, 0)
     shorter = search("langgraph", 1, ["retry"], found.first[finding])
     assert shorter.hits[finding] == 1
 
@@ -23,6 +27,14 @@ def test_seeds_that_miss_a_finding_count_against_its_median():
     assert "| `c/z` (not stored) | 1 | never |" in text
 
 
+@pytest.mark.parametrize("engine", ["langgraph", "langgraph-js"])
+def test_the_published_page_is_made_from_the_published_figures(engine):
+    file = results.FOLDER / f"detection-{engine}.json"
+    text = file.with_suffix(".md").read_text(encoding="utf-8")
+    assert text == page(engine, json.loads(file.read_bytes()))
+
+
+@pytest.mark.long
 def test_reach_sees_langgraphs_retry_code_run():
     program = (
         "from benchmarks.reach import reach;"

@@ -63,10 +63,10 @@ def test_a_write_that_is_under_way_dies_with_its_process(js):
             heal=True,
         )
     )
-    [crash], [crashed, healed] = events(history, h.Struck), events(history, h.CallEnded)
+    [crash], [crashed, resumed] = events(history, h.Struck), events(history, h.CallEnded)
     assert (crashed.how, crashed.seq) == ("crashed", crash.seq + 1)
     assert [began.id for began in events(history, h.Began)] == [2, 3]
-    assert healed.values["log"] == ["input#1", "a#3"]
+    assert resumed.values["log"] == ["input#1", "a#3"]
 
 
 @pytest.mark.parametrize(

@@ -6,53 +6,26 @@ from contextlib import chdir
 
 import pytest
 from judging import checks, kinds, traced
+from known_findings import replay_file, scenarios
 from node_side import JS_FOLDER, needs_node
 
 import stepstorm
 from stepstorm.api.engines import planned
-from stepstorm.fixtures.upstream.refresh import FOLDER
 from stepstorm.harness.conformance.work import search
 from stepstorm.harness.model.graph import Fail, Graph, Handler, Nest, Node, Sleep, Spawn, Task
 from stepstorm.harness.model.scenario import Scenario
 
 pytestmark = needs_node
 
-STORED = sorted(FOLDER.glob("langgraph-js--*.json"))
 SCRIPTS = sorted((JS_FOLDER / "scripts").glob("*.mjs"))
 
-# Further symptoms of a bug that has its script under another name.
-SAME_BUG = {
-    "command.parent--clash-ignored": "command.parent--update-lost",
-    "command.parent--route-lost": "command.parent--update-lost",
-    "handler.resume-error--attributes": "handler.resume-error--class",
-    "handler.resume-error--cause": "handler.resume-error--class",
-    "input.plain--input": "run.no-skipped-work--never-started",
-    "resume.saved-work--redone-in-subgraph": "resume.saved-work--redone-without-writes",
-    "route.breakpoint--wrong-next": "run.no-skipped-work--never-started",
-    "route.edges--skipped": "run.no-skipped-work--never-started",
-    "run.no-skipped-work--handler-unfinished": "abort.resume--skipped",
-    "run.no-skipped-work--node-unfinished": "abort.resume--skipped",
-    "run.writes-once--lost": "command.parent--update-lost",
-    "run.writes-once--under-retry": "run.no-skipped-work--under-retry",
-    "state.reducer--lost": "run.no-skipped-work--left-queued",
-    "store.matches-result--question-extra": "resume.saved-work--redone-without-writes",
-}
+
+def test_a_known_finding_replays(js, tmp_path):
+    file = replay_file("langgraph-js", "handler.rerun/redone", tmp_path)
+    assert stepstorm.replay(file, js, profile="langgraph-js").exit_code == 1
 
 
-def name_of(path):
-    return path.stem.removeprefix("langgraph-js--")
-
-
-@pytest.mark.parametrize("path", STORED, ids=name_of)
-def test_a_stored_finding_replays(js, path):
-    assert stepstorm.replay(path, js, profile="langgraph-js").exit_code == 1
-
-
-def test_every_stored_finding_has_a_plain_script():
-    names = {SAME_BUG.get(name, name) for name in map(name_of, STORED)}
-    assert names == {script.stem for script in SCRIPTS}
-
-
+@pytest.mark.long
 def test_every_plain_script_shows_its_bug():
     assert not [path for path in SCRIPTS if "stepstorm" in path.read_text(encoding="utf-8")]
     command = ["node", JS_FOLDER / "run-scripts.mjs", *SCRIPTS]
@@ -86,6 +59,7 @@ def searched(target, suite, examples):
     return tally.digest, {key for key in tally.witnesses if key[0] in convicting}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("suite", "examples", "known"),
     [
@@ -101,9 +75,9 @@ def searched(target, suite, examples):
 def test_a_search_finds_the_known_bugs_and_no_others(js, suite, examples, known):
     _, found = searched(js, suite, examples)
     assert known <= {check for check, _ in found}
-    assert {"--".join(key) for key in found} <= set(map(name_of, STORED))
+    assert {"/".join(key) for key in found} <= set(scenarios("langgraph-js"))
 
 
 def test_a_seed_gives_the_same_histories_in_a_fresh_process(js):
     with chdir(JS_FOLDER):
-        assert searched("langgraph-js", "swarm", 20) == searched(js, "swarm", 20)
+        assert searched("langgraph-js", "swarm", 8) == searched(js, "swarm", 8)

@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 FOLDERS = ("engine", "fixtures", "harness", "properties")
+MOST_JSON_BYTES = 500_000
 
 
 def files_under(folder, prefix):
@@ -21,7 +22,7 @@ def can_build():
 
 
 @pytest.mark.skipif(not can_build(), reason="needs setuptools 77, which `make test` installs")
-def test_the_wheel_holds_exactly_the_tree(tmp_path):
+def test_the_wheel_holds_exactly_the_tree_and_little_json(tmp_path):
     # A copy, since a build leaves files behind; and without the symlinks, which only tools need.
     tree = tmp_path / "tree"
     litter = ("__pycache__", ".*")
@@ -45,3 +46,5 @@ def test_the_wheel_holds_exactly_the_tree(tmp_path):
     (wheel,) = (tree / "dist").glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
+        data = [file.file_size for file in archive.infolist() if file.filename.endswith(".json")]
+    assert 0 < sum(data) < MOST_JSON_BYTES

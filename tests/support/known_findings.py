@@ -6,6 +6,7 @@ and its history is made again here by playing it.
 
 from contextlib import chdir
 from functools import cache
+from pathlib import Path
 
 from node_side import JS_FOLDER
 from task_order import OUT_OF_REACH
@@ -19,13 +20,24 @@ from stepstorm.harness.model.replay import Replay, TargetId
 from stepstorm.harness.model.scenario import Scenario
 from stepstorm.harness.sim import frozen_wall_clock
 
+ROOT = Path(__file__).parents[2]
 BASELINES = {name.rpartition("-")[0]: path for name, path in SHIPPED.items()}
+_SCRIPTS = {"langgraph": "tests/upstream/scripts/{}.py", "langgraph-js": "tests/js/scripts/{}.mjs"}
+
+
+def baseline_of(engine):
+    return Baseline.model_validate_json(BASELINES[engine].read_bytes())
+
+
+def script_of(engine, finding):
+    """The script that shows it without stepstorm, from the repository's root."""
+    return _SCRIPTS[engine].format(finding.replace("/", "--"))
 
 
 @cache
 def scenarios(engine):
     """By finding id, but for those that cannot show on this Python. Nothing is played."""
-    entries = Baseline.model_validate_json(BASELINES[engine].read_bytes()).entries
+    entries = baseline_of(engine).entries
     left_out = OUT_OF_REACH if engine == "langgraph" else ()
     return {it.id: Scenario.model_validate(it.witness) for it in entries if it.id not in left_out}
 

@@ -8,8 +8,3 @@ _NEED_LAZY_TASKS = (
     "run.no-skipped-work/node-unfinished",
 )
 OUT_OF_REACH = _NEED_LAZY_TASKS if sys.version_info >= (3, 12) else ()
-
-
-def within_reach(files):
-    """Those of the files on LangGraph for Python whose bug shows on this version of Python."""
-    return sorted(file for file in files if not file.stem.replace("--", "/").endswith(OUT_OF_REACH))

@@ -1,18 +1,16 @@
 """Each finding on the pinned LangGraph has a script that shows the bug without stepstorm."""
 
 import runpy
-from pathlib import Path
 
 import pytest
-from task_order import within_reach
+from known_findings import ROOT, scenarios, script_of
 
-pytestmark = pytest.mark.usefixtures("unmeasured_programs")
-
-SCRIPTS = within_reach(Path(__file__).with_name("scripts").glob("*.py"))
+pytestmark = [pytest.mark.long, pytest.mark.usefixtures("unmeasured_programs")]
 
 
-@pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
-def test_the_script_shows_its_bug(script):
+@pytest.mark.parametrize("finding", scenarios("langgraph"))
+def test_the_script_shows_its_bug(finding):
+    script = ROOT / script_of("langgraph", finding)
     assert "stepstorm" not in script.read_text(encoding="utf-8")
     with pytest.raises(SystemExit) as stop:
         runpy.run_path(str(script), run_name="__main__")
