@@ -10,7 +10,7 @@ import pytest
 from known_findings import scenarios
 
 import stepstorm
-from stepstorm.harness.model.draw import draw_cases
+from stepstorm.harness.model.draw import draw_distinct
 from stepstorm.harness.model.replay import brief
 from stepstorm.harness.model.scenario import Scenario
 from stepstorm.properties.registry import SUITES
@@ -20,10 +20,10 @@ long = partial(pytest.param, marks=pytest.mark.long)
 
 @pytest.mark.parametrize("suite", SUITES, ids=lambda suite: suite.name)
 def test_each_scenario_that_a_suite_draws_can_be_saved_and_opened_again(suite):
-    cases = draw_cases(suite.cases(["text"]), Random(1), simplest=True)
-    for case in islice(cases, suite.examples // 5):
-        saved = json.dumps(brief(case.scenario))
-        assert Scenario.model_validate_json(saved) == case.scenario
+    draws = draw_distinct(suite.strategy(["text"]), Random(1), simplest=True)
+    for drawn in islice(draws, suite.examples // 5):
+        saved = json.dumps(brief(drawn.scenario))
+        assert Scenario.model_validate_json(saved) == drawn.scenario
 
 
 def test_a_short_run_of_every_suite_finds_nothing_on_the_reference_engine(tmp_path):
