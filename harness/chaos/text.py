@@ -41,16 +41,12 @@ def _finding_text(remark: Advice) -> FindingText:
     where = joined((remark.node and f"node {remark.node}", remark.place), "  ")
     text = partial(finding_text, remark, remark.check, where, Paragraph(remark.summary))
     seen = joined((plural(len(remark.trials), "trial"), *remark.trials[:1]), ", first ")
-    fix, trial = (
-        Facts((("fix", remark.remedy),)),
-        Facts((("fault", remark.fault), ("seen in", seen))),
-    )
+    fix, trial = [("fix", remark.remedy)], [("fault", remark.fault), ("seen in", seen)]
     if not isinstance(remark, Finding):
-        return text(fix, details=[trial])
+        return text(Facts(fix), details=[Facts(trial)])
     timeline = Timeline(list(_timeline(remark.timeline)), partial(_lanes, remark.timeline))
-    return text(
-        fix, trial, timeline, replay_block(remark.replay and command("replay", remark.replay))
-    )
+    replay = replay_block(remark.replay and command("replay", remark.replay))
+    return text(Facts(fix + trial), timeline, replay)
 
 
 def _timeline(events: Sequence[Event]) -> Iterator[TimelineRow]:
