@@ -69,8 +69,7 @@ def needs(scenario: Scenario) -> frozenset[Capability]:
     found += (need for call in scenario.calls for need in _of_call(call))
     found += (need for graph in scenario.graph.all_graphs() for need in _of_graph(graph))
     found += (need for step in scenario.graph.all_steps() for need in _of_step(step))
-    needed = {name for name, is_needed in found if is_needed}
-    return frozenset(name for name in CAPABILITIES if name in needed)
+    return frozenset(name for name, is_needed in found if name and is_needed)
 
 
 def lacking(scenario: Scenario, capabilities: Collection[str]) -> list[Capability]:

@@ -2,11 +2,9 @@
 
 import gc
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
-from ..model.capabilities import Capability
 from ..model.history import History
 from ..model.scenario import Scenario
 from ..sim import Simulation
@@ -20,25 +18,10 @@ _YOUNG_COLLECTIONS = 50
 """After so many, one also takes what outlived a scenario, such as a comparison run's trace."""
 
 
-@dataclass(frozen=True, slots=True)
 class StateGraphTarget:
-    api: EngineApi
-
-    @property
-    def name(self) -> str:
-        return self.api.name
-
-    @property
-    def version(self) -> str:
-        return self.api.version
-
-    @property
-    def capabilities(self) -> frozenset[Capability]:
-        return self.api.capabilities
-
-    @property
-    def imports(self) -> Mapping[str, str]:
-        return self.api.imports
+    def __init__(self, api: EngineApi) -> None:
+        self.api, self.name, self.version = api, api.name, api.version
+        self.capabilities, self.imports = api.capabilities, api.imports
 
     def run(self, scenario: Scenario) -> History:
         refuse_if_lacking(self, scenario)

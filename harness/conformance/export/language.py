@@ -9,10 +9,11 @@ from typing import Any, ClassVar
 from ...model import graph as g
 from ...model.policies import ErrorSpec, Retry, Timeout
 from ...model.scenario import Call
-from ...targets.schemas import LIST_KEYS, VOTE
+from ...targets.schemas import LIST_KEYS, VOTE, keys_used
 from .layout import indented, listed
 from .notes import LIMITS, Note
 from .outline import Function
+from .phrases import PHRASES
 from .reproduction import Reproduction
 
 OPENAI_CLASSES = {
@@ -40,6 +41,8 @@ class Language(ABC):
     ID: ClassVar[str]
     """The field that holds this language's name in an entry of `model/calls.py`."""
     INDENT: ClassVar[str]
+    STATES: ClassVar[Mapping[str, str]]
+    """The name of each kind of state's schema."""
 
     @abstractmethod
     def phrase(self, name: str) -> str: ...
@@ -59,9 +62,6 @@ class Language(ABC):
     def time(self, ms: int | None) -> float | None: ...
 
     @abstractmethod
-    def error(self, spec: ErrorSpec, message: str) -> str: ...
-
-    @abstractmethod
     def function(self, function: Function, name: str, body: list[str]) -> str: ...
 
     @abstractmethod
@@ -72,6 +72,14 @@ class Language(ABC):
 
     @abstractmethod
     def builder(self, graph: g.Graph) -> str: ...
+
+    @abstractmethod
+    def schema(self, name: str, kind: str, keys: Mapping[str, bool]) -> str:
+        """A kind of state with these keys. One that is False takes any value whole."""
+
+    def own_attributes(self, spec: ErrorSpec) -> dict[str, object]:
+        """Those that this language's errors have as a matter of course."""
+        return {}
 
     def name(self, python: str) -> str:
         return python
@@ -122,6 +130,47 @@ class Language(ABC):
         if edit.form == "tuple":
             return self.say("tuple message", content=content)
         return self.record({"role": '"user"', "content": content, "id": id if edit.id else None})
+
+    def schemas(self) -> dict[str, str]:
+        """Every schema that a script might use, by name."""
+        keys, found = dict.fromkeys(keys_used(self.repro.scenario), True), {}
+        public = {key: True for key in keys if key != "private"}
+        for kind, name in self.STATES.items():
+            found[name] = self.schema(name, kind, keys)
+            found[f"Public{name}"] = self.schema(f"Public{name}", kind, public)
+        return found | {"Outer": self.schema("Outer", "outer", {k: k == "echo" for k in keys})}
+
+    def error(self, spec: ErrorSpec, message: str) -> str:
+        text, is_quota = self.literal(message), spec.type == "quota"
+        attributes: dict[str, object] = {}
+        if spec.type in ("http", "quota"):
+            status = 429 if is_quota else spec.status or 500
+            code = "insufficient_quota" if is_quota else None
+            error = self.say(
+                "openai http" if is_quota else f"{spec.client} http",
+                text=text,
+                status=status,
+                side="REQUEST" if status < 500 else "RESPONSE",
+                name=OPENAI_CLASSES.get(min(status, 500)) or self.say("other status"),
+                code=self.literal(code),
+                body=self.literal(code and {"code": code}),
+            )
+        else:
+            phrase = next(filter(PHRASES.get, (spec.type, f"{spec.client} {spec.type}")), None)
+            detail = self.literal(spec.message)
+            error = (
+                self.say(phrase, text=text, detail=detail) if phrase else self.call(spec.type, text)
+            )
+            status_at, code_at = spec.response_status, self.optional(spec.nested_code or None)
+            attributes = {
+                "status": spec.status,
+                "code": self.optional(spec.code or None),
+                "response": status_at and self.say("object", name="status", value=status_at),
+                "error": code_at and self.say("object", name="code", value=code_at),
+                **self.own_attributes(spec),
+            }
+        attributes[self.say("cause")] = spec.cause and self.error(spec.cause, message)
+        return self.call("having", error, **attributes) if any(attributes.values()) else error
 
     def retry(self, retry: Retry | None) -> str | None:
         if retry is None:

@@ -1,6 +1,6 @@
 """What a script says in Python and in JavaScript, side by side.
 
-`$name` is filled in with source. A line of only `$body` or `$handler` takes a block, indented.
+`$name` is filled in with source. A line of only `$body` or `$handler` takes a block.
 Semicolons are added later. An empty phrase is a statement that the language does not need.
 """
 
@@ -85,6 +85,49 @@ PHRASES = {
         "ToolMessage($content, tool_call_id=$id)",
         "new ToolMessage({ content: $content, tool_call_id: $id })",
     ),
+    # Errors. A scenario names Python's HTTP clients; JS has those of fetch, Axios and OpenAI's SDK.
+    "Exception": Phrase("Exception($text)", "new Error($text)"),
+    "AppError": Phrase("AppError($text, detail=$detail)", "new AppError($text)"),
+    "AbortError": Phrase("AbortError($text)", 'new DOMException($text, "AbortError")'),
+    "cancelled": Phrase("asyncio.CancelledError($text)", 'new DOMException($text, "AbortError")'),
+    "httpx http": Phrase(
+        "httpx.HTTPStatusError($text, request=REQUEST, "
+        "response=httpx.Response($status, request=REQUEST))",
+        "having(new HTTPError($text), { response: { status: $status } })",
+    ),
+    "httpx dropped": Phrase(
+        "httpx.RemoteProtocolError($text)",
+        'new TypeError($text, { cause: new SocketError("other side closed") })',
+    ),
+    "httpx timed-out": Phrase(
+        "httpx.ReadTimeout($text)", 'new DOMException($text, "TimeoutError")'
+    ),
+    "requests http": Phrase(
+        "requests.HTTPError($text, response=having(requests.Response(), status_code=$status))",
+        'having(new AxiosError($text), { code: "ERR_BAD_$side", status: $status, '
+        "response: { status: $status } })",
+    ),
+    "requests dropped": Phrase(
+        "requests.ConnectionError($text)", 'having(new AxiosError($text), { code: "ECONNRESET" })'
+    ),
+    "requests timed-out": Phrase(
+        "requests.ReadTimeout($text)", 'having(new AxiosError($text), { code: "ECONNABORTED" })'
+    ),
+    "openai http": Phrase(
+        "openai.$name($text, response=httpx.Response($status, request=REQUEST), body=$body)",
+        "having(new $name($text), { status: $status, code: $code, error: { code: $code } })",
+    ),
+    "openai dropped": Phrase(
+        "openai.APIConnectionError(message=$text, request=REQUEST)",
+        'new APIConnectionError($text, { cause: new TypeError("fetch failed") })',
+    ),
+    "openai timed-out": Phrase(
+        "having(openai.APITimeoutError(REQUEST), args=($text,))",
+        "new APIConnectionTimeoutError($text)",
+    ),
+    "other status": Phrase("APIStatusError", "APIError"),
+    "object": Phrase("SimpleNamespace($name=$value)", "{ $name: $value }"),
+    "cause": Phrase("__cause__", "cause"),
     # In the builder
     "builder": Phrase("builder", "${graph}_builder"),
     "destinations": Phrase("destinations", "ends"),

@@ -2,9 +2,9 @@
 
 import { createInterface } from "node:readline";
 
-import { CAPABILITIES, refusal } from "./capabilities.mjs";
 import { loadEngine, Unavailable } from "./engine.mjs";
 import { play } from "./play.mjs";
+import { TABLE } from "./table.mjs";
 
 const PROTOCOL = 1;
 
@@ -26,13 +26,15 @@ function greet() {
     return { type: "unavailable", message: error.message };
   }
   const identity = { name: "langgraph-js", version: engine.version };
-  return { type: "hello", protocol: PROTOCOL, ...identity, capabilities: CAPABILITIES };
+  return { type: "hello", protocol: PROTOCOL, ...identity, capabilities: TABLE.capabilities };
 }
 
 async function answer({ case: number, scenario }) {
   try {
-    const reason = refusal(scenario);
-    if (reason) return [{ type: "unsupported", case: number, reason }];
+    if (scenario.graph.entrypoint && scenario.graph.nodes[0].retry) {
+      const reason = "an entrypoint takes no retry policy in JS";
+      return [{ type: "unsupported", case: number, reason }];
+    }
     const events = await play(engine, scenario);
     const lines = events.map((event) => ({ type: "event", case: number, event }));
     return [...lines, { type: "end", case: number }];

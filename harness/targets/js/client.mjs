@@ -1,19 +1,19 @@
-// The client: makes a scenario's calls, restarts the engine after a crash, and heals.
+// The client: makes a scenario's calls, restarts the engine after a crash, and resumes.
 
 import { isDeepStrictEqual } from "node:util";
 
-import { Correspondent } from "./correspondent.mjs";
-import { Fence } from "./recorder.mjs";
-import { questionsIn, Reply } from "./replies.mjs";
+import { fencedCache } from "./checkpointer.mjs";
+import { interruptIds, Reply } from "./replies.mjs";
 import { everDrains } from "./scenario.mjs";
-import { Performer } from "./steps.mjs";
-import { fencedCache } from "./store.mjs";
+import { ClientSession } from "./session.mjs";
+import { Interpreter } from "./steps.mjs";
+import { argumentsOf, TABLE } from "./table.mjs";
 import { given, stateValues } from "./views.mjs";
 import { build, RecompileFailed } from "./wiring.mjs";
 
-const HEALING_CALL = { action: "resume", answer: "all", values: [], by_id: false, wait_ms: 0 };
-const HEALING_CALLS = 30;
-const IDLE_HEALING_CALLS = 3;
+const RESUME = { action: "resume", answer: "all", values: [], by_id: false, wait_ms: 0 };
+const MOST_RESUMES = 30;
+const IDLE_RESUMES = 3;
 /** How long to keep watching after a call, for attempts and writes that come too late. */
 const GRACE_MS = 300_000;
 const NO_RESULT = new Set(["__interrupt__", "__resume__", "__error__"]);
@@ -25,10 +25,10 @@ export class Client {
   ended = null;
   snapshot = null;
 
-  constructor(engine, scenario, recorder, store) {
-    Object.assign(this, { engine, scenario, recorder, store });
+  constructor(engine, scenario, recorder, checkpointer) {
+    Object.assign(this, { engine, scenario, recorder, checkpointer });
     this.cache = scenario.options.cache ? new engine.InMemoryCache() : undefined;
-    this.correspondent = new Correspondent(engine, recorder);
+    this.session = new ClientSession(engine, recorder);
     this.drains = everDrains(scenario);
   }
 
@@ -38,17 +38,17 @@ export class Client {
       await this.#make(call, index);
       if (this.ended.how === "stuck") return;
     }
-    if (this.scenario.heal) await this.#heal();
+    if (this.scenario.heal) await this.#resumeToTheEnd();
   }
 
-  /** Start a new process: nothing but the store and the cache is carried over. */
+  /** Start a new process: nothing but the checkpoints and the cache is carried over. */
   #boot() {
     const { recorder } = this;
-    [recorder.fence, this.control] = [new Fence(), null];
+    [recorder.fence, this.control] = [{ closed: false }, null];
     const cache = this.cache && fencedCache(this.cache, recorder.fence);
-    const performer = new Performer(this.engine, recorder);
+    const interpreter = new Interpreter(this.engine, recorder);
     try {
-      this.graph = build(this.scenario, performer, this.store?.connect(), cache);
+      this.graph = build(this.scenario, interpreter, this.checkpointer?.connect(), cache);
     } catch (error) {
       const [stage, cause] =
         error instanceof RecompileFailed ? ["recompile", error.cause] : ["build", error];
@@ -57,21 +57,21 @@ export class Client {
     return this.graph !== null;
   }
 
-  async #heal() {
-    const { recorder, correspondent } = this;
-    for (let calls = 0, idle = 0; calls < HEALING_CALLS && !this.#nothingToHeal(); calls += 1) {
+  async #resumeToTheEnd() {
+    const { recorder, session } = this;
+    for (let calls = 0, idle = 0; calls < MOST_RESUMES && !this.#nothingToResume(); calls += 1) {
       const [faults, tasks] = [recorder.faultsSpent, recorder.tasksSeen()];
-      const [asked, before] = [correspondent.pending, this.ended];
-      await this.#make(HEALING_CALL, null);
-      const moved = recorder.tasksSeen() > tasks || !isDeepStrictEqual(correspondent.pending, asked);
+      const [asked, before] = [session.pending, this.ended];
+      await this.#make(RESUME, null);
+      const moved = recorder.tasksSeen() > tasks || !isDeepStrictEqual(session.pending, asked);
       if (recorder.faultsSpent > faults) idle = 0;
       else if (this.ended.error && this.ended.error.type === before.error?.type) return;
       else if (moved) idle = 0;
-      else if (++idle === IDLE_HEALING_CALLS) return;
+      else if (++idle === IDLE_RESUMES) return;
     }
   }
 
-  #nothingToHeal() {
+  #nothingToResume() {
     const { how, error, questions } = this.ended;
     if (how === "stuck" || error?.type === "GraphRecursionError") return true;
     return how === "returned" && !questions.length && !this.snapshot.next?.length;
@@ -81,50 +81,44 @@ export class Client {
     const { recorder } = this;
     // Checkpoint ids sort by time, so the clock must move on between calls.
     recorder.sim.block(call.wait_ms + (this.threads ? 1 : 0));
-    if (call.new_thread || !this.store || !this.threads) {
+    if (call.new_thread || !this.checkpointer || !this.threads) {
       this.threads += 1;
       [recorder.thread, this.snapshot] = [`thread${this.threads}`, null];
     }
-    const { input, ...request } = this.correspondent.request(call);
+    const { input, ...request } = this.session.request(call);
     const config = this.#config(call);
     const settings = { run_id: config.runId, context: config.context?.secret };
     recorder.write("call-began", { ...request, ...settings, scripted, thread: recorder.thread });
-    await this.#run(call, (reply, signal) =>
-      request.action === "edit"
-        ? this.graph.updateState(config, input, call.goto ?? undefined)
-        : reply.collect(this.graph, input, given({ ...config, signal })),
+    const action = TABLE.actions[request.action];
+    await this.#run(call.cut, (reply, signal) =>
+      action.js
+        ? reply.call(this.graph, action, config, input, call.goto)
+        : reply.run(this.graph, input, given({ ...config, signal })),
     );
     if (recorder.fence.closed) this.#boot();
-    if (this.store) await this.#readState(request.action);
+    if (this.checkpointer) await this.#readState(request.action);
   }
 
   #config(call) {
-    const { recorder, store } = this;
-    const { options } = this.scenario;
+    const { recorder, scenario } = this;
     if (!(call.same_control && this.control)) this.control = new this.engine.lib.RunControl();
-    const limit = given({ recursionLimit: options.recursion_limit });
-    const thread = store || options.idle_thread_id ? { thread_id: recorder.thread } : {};
-    const runId = `00000000-0000-4000-8000-${String(recorder.events.length).padStart(12, "0")}`;
-    return given({
-      ...(options.misplace_limit ? {} : limit),
-      configurable: options.misplace_limit ? { ...thread, ...limit } : thread,
-      maxConcurrency: options.max_concurrency,
-      runId: options.run_id ? runId : null,
-      durability: store && options.durability,
-      control: this.drains ? this.control : null,
-      context: call.context ? { secret: `context#${recorder.nextNumber()}` } : null,
-      outputKeys: options.only_log ? ["log"] : null,
+    const { config, configurable, attribute } = argumentsOf(scenario, call, {
+      "run-id": () => `00000000-0000-4000-8000-${String(recorder.events.length).padStart(12, "0")}`,
+      context: () => ({ secret: `context#${recorder.nextNumber()}` }),
     });
+    Object.assign(this.graph, attribute);
+    if (scenario.store || scenario.options.idle_thread_id) configurable.thread_id = recorder.thread;
+    return given({ ...config, configurable, control: this.drains ? this.control : null });
   }
 
-  async #run({ cut }, send) {
+  async #run(fault, send) {
     const { recorder } = this;
     const { fence, sim } = recorder;
-    const reply = new Reply(recorder, this.scenario.options);
-    const aborter = cut?.kind === "abort" ? new AbortController() : null;
+    const reply = new Reply(recorder);
+    const aborter = fault?.kind === "abort" ? new AbortController() : null;
     this.ended = null;
-    recorder.arm(cut, () => this.#strike(cut, aborter));
-    recorder.trigger.onBody(null, "start");
+    recorder.arm(fault, () => this.#inject(fault, aborter));
+    recorder.countdown.onFunction(null, "start");
     let settled = false;
     const settle = (fields) => {
       if (!settled && !fence.closed) this.#end(reply, fields);
@@ -145,11 +139,11 @@ export class Client {
     await sim.abandon();
   }
 
-  #strike({ kind, reason }, aborter) {
+  #inject({ kind, reason }, aborter) {
     if (kind === "crash") this.recorder.fence.closed = true;
     else if (kind === "drain") this.control.requestDrain(reason ?? undefined);
     else if (kind === "abort") aborter.abort();
-    else if (this.store) this.store.trouble = kind;
+    else if (this.checkpointer) this.checkpointer.fault = kind;
   }
 
   #failure(error) {
@@ -162,9 +156,9 @@ export class Client {
   }
 
   #end(reply, fields) {
-    this.recorder.trigger.disarm();
-    if (this.store) this.store.trouble = null;
-    this.correspondent.pending = fields.how === "returned" ? reply.questions : {};
+    this.recorder.countdown.disarm();
+    if (this.checkpointer) this.checkpointer.fault = null;
+    if (!reply.onlyReads) this.session.pending = fields.how === "returned" ? reply.questions : {};
     const drain_requested = this.control.drainRequested;
     this.ended = this.recorder.write("call-ended", { ...fields, drain_requested });
   }
@@ -179,7 +173,7 @@ export class Client {
     const before = this.snapshot;
     const after = recorder.write("snapshot", fields ?? { error: { type: "Stuck", message: stuck } });
     this.snapshot = after;
-    this.correspondent.inputLost = action === "start" && !after.error && after.step === before?.step;
+    this.session.inputLost = action === "start" && !after.error && after.step === before?.step;
   }
 }
 
@@ -195,6 +189,6 @@ async function snapshotOf(graph, thread) {
   const writes = asking.length ? (await graph.checkpointer.getTuple(thread)).pendingWrites : [];
   const hasFinished = ({ id }) => writes.some(([task, key]) => task === id && !NO_RESULT.has(key));
   const open = asking.flatMap((task) => (hasFinished(task) ? [] : task.interrupts));
-  const questions = Object.keys(questionsIn(open)).sort();
+  const questions = Object.keys(interruptIds(open)).sort();
   return { values: stateValues(values), next, questions, step: createdAt ? metadata.step : undefined };
 }

@@ -32,7 +32,7 @@ export class Frame {
   }
 }
 
-/** A body's step that calls a subgraph, tasks or tools. */
+/** A function's step that calls a subgraph, tasks or tools. */
 export class Caller {
   constructor(frame, slot) {
     this.frame = frame;

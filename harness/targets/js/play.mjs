@@ -2,10 +2,10 @@
 
 import { format } from "node:util";
 
+import { RecordingCheckpointer } from "./checkpointer.mjs";
 import { Client } from "./client.mjs";
 import { Recorder } from "./recorder.mjs";
 import { Simulation } from "./simulation.mjs";
-import { WitnessedStore } from "./store.mjs";
 
 const CONSOLE_METHODS = ["log", "info", "warn", "error"];
 const UUID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
@@ -15,8 +15,8 @@ export async function play(engine, scenario) {
   const recorder = new Recorder(sim);
   const stopListening = listenToTheProcess(recorder);
   try {
-    const store = scenario.store && new WitnessedStore(engine, scenario.store, recorder);
-    await new Client(engine, scenario, recorder, store).play();
+    const saver = scenario.store && new RecordingCheckpointer(engine, scenario.store, recorder);
+    await new Client(engine, scenario, recorder, saver).play();
   } finally {
     await sim.abandon();
     stopListening();
@@ -28,7 +28,7 @@ export async function play(engine, scenario) {
 
 /** The retry warning goes to `console.log`. A rejection that nobody handles would end Node. */
 function listenToTheProcess(recorder) {
-  const log = (...parts) => recorder.witness("logged", { message: format(...parts) });
+  const log = (...parts) => recorder.record("logged", { message: format(...parts) });
   const onRejection = (error) => log(`unhandled rejection: ${recorder.view(error).type}`);
   const originals = Object.fromEntries(CONSOLE_METHODS.map((name) => [name, console[name]]));
   for (const name of CONSOLE_METHODS) console[name] = log;

@@ -23,7 +23,7 @@ function predicate(recorder, kind) {
     const view = viewOf(error);
     const answers = { always: true, never: false, "app-error": error instanceof AppError };
     const answer = answers[kind] ?? null;
-    recorder.witness("consulted", { error: view, answer });
+    recorder.record("consulted", { error: view, answer });
     if (answer !== null) return answer;
     throw new FatalError(`the predicate broke ${marker(view.origin ?? 0, "predicate")}`);
   };

@@ -1,22 +1,18 @@
-// The witness: it numbers and timestamps events, and fires a call's cut at its anchor.
+// Number and timestamp events, and inject a call's fault at its anchor.
 
 import { isAdapterBug, viewOf } from "./views.mjs";
 
 // A loop that never waits for a timer can be seen, and stopped, only from inside.
 const MAX_EVENTS_IN_A_CALL = 50_000;
 
-/** Once it is closed, its process is dead: no body goes on and no write reaches the store. */
-export class Fence {
-  closed = false;
-}
-
 /** Outlives crashes, as the world outside a process does. */
 export class Recorder {
   events = [];
-  fence = new Fence();
+  /** Once it is closed, its process is dead: no function goes on, and nothing is saved. */
+  fence = { closed: false };
   listening = false;
   thread = "";
-  trigger = new Trigger(null);
+  countdown = new Countdown(null);
   struck = null;
   flooded = false;
   ownBug = null;
@@ -41,7 +37,7 @@ export class Recorder {
   }
 
   /** Record what the process did, unless it is dead or being cleaned up. */
-  witness(event, fields) {
+  record(event, fields) {
     if (!this.listening || this.fence.closed) return;
     this.write(event, fields);
     if (this.events.length - this.#callStart > MAX_EVENTS_IN_A_CALL) {
@@ -72,41 +68,41 @@ export class Recorder {
   }
 
   /** Start listening to a call. */
-  arm(cut, strike) {
+  arm(fault, inject) {
     this.listening = true;
     this.struck = null;
     this.#callStart = this.events.length;
-    this.trigger = new Trigger(cut, () => {
-      this.witness("struck", { kind: cut.kind, reason: cut.reason });
-      this.struck = cut;
-      strike(cut);
+    this.countdown = new Countdown(fault, () => {
+      this.record("struck", { kind: fault.kind, reason: fault.reason });
+      this.struck = fault;
+      inject();
     });
   }
 }
 
-/** Counts down to an anchor: first its body event, then its store boundaries, then its delay. */
-class Trigger {
+/** Counts down to an anchor: its function's event, then its write boundaries, then its delay. */
+class Countdown {
   #anchor;
-  #strike;
+  #inject;
   #eventsLeft;
   #savesLeft;
   #timer;
 
-  constructor(cut, strike) {
-    this.#anchor = cut?.at;
-    this.#strike = strike;
-    this.#eventsLeft = cut?.at.nth;
-    this.#savesLeft = cut?.at.saves;
+  constructor(fault, inject) {
+    this.#anchor = fault?.at;
+    this.#inject = inject;
+    this.#eventsLeft = fault?.at.nth;
+    this.#savesLeft = fault?.at.saves;
   }
 
-  onBody(label, edge) {
+  onFunction(label, edge) {
     if (this.#eventsLeft && this.#anchor?.label === label && this.#anchor.edge === edge) {
       this.#eventsLeft -= 1;
       this.#fireIfDue();
     }
   }
 
-  onStoreBoundary() {
+  onWriteBoundary() {
     if (this.#anchor && !this.#eventsLeft) {
       this.#savesLeft -= 1;
       this.#fireIfDue();
@@ -122,7 +118,7 @@ class Trigger {
     if (this.#eventsLeft || this.#savesLeft) return;
     const delay = this.#anchor.delay_ms;
     this.#anchor = null;
-    if (delay) this.#timer = setTimeout(this.#strike, delay);
-    else this.#strike();
+    if (delay) this.#timer = setTimeout(this.#inject, delay);
+    else this.#inject();
   }
 }

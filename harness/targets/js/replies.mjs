@@ -4,30 +4,39 @@ import { asJson, isObject, stateValues } from "./views.mjs";
 
 const INTERRUPTS = "__interrupt__";
 
-/** Interrupt ids by question. */
-export const questionsIn = (interrupts) =>
+/** Interrupt ids by what they ask. */
+export const interruptIds = (interrupts) =>
   Object.fromEntries(interrupts.map(({ value, id }) => [value.question, id]));
 
 export class Reply {
   values = null;
   questions = {};
+  /** Then the interrupts of the call before it are still open. */
+  onlyReads = false;
   #recorder;
-  #options;
 
-  constructor(recorder, options) {
+  constructor(recorder) {
     this.#recorder = recorder;
-    this.#options = options;
   }
 
-  async collect(graph, input, config) {
-    const { stream: streamMode, stream_subgraphs: subgraphs } = this.#options;
-    if (!streamMode.length) {
+  async run(graph, input, config) {
+    if (!config.streamMode) {
       this.values = this.#split(await graph.invoke(input, config));
       return;
     }
-    for await (const part of await graph.stream(input, { ...config, streamMode, subgraphs })) {
-      this.#take(...(subgraphs ? part : [[], ...part]));
+    for await (const part of await graph.stream(input, { ...config })) {
+      this.#take(...(config.subgraphs ? part : [[], ...part]));
     }
+  }
+
+  /** Call the action's own method. */
+  async call(graph, action, config, input, goto) {
+    this.onlyReads = action.reads_states;
+    const sent = action.sends === "nothing" ? [] : [input];
+    const result = await graph[action.js](config, ...sent, ...(action.goto_as && goto ? [goto] : []));
+    if (!action.reads_states) return;
+    this.values = { logs: [] };
+    for await (const { values } of result) this.values.logs.push(asJson(values.log));
   }
 
   #take(namespace, mode, chunk) {
@@ -38,11 +47,11 @@ export class Reply {
     if (isState && mode === "values" && (Object.keys(shown).length || !this.values)) {
       this.values = shown;
     }
-    this.#recorder.witness("streamed", { mode, chunk: shown, from_subgraph });
+    this.#recorder.record("streamed", { mode, chunk: shown, from_subgraph });
   }
 
   #split(result) {
-    Object.assign(this.questions, questionsIn(result?.[INTERRUPTS] ?? []));
+    Object.assign(this.questions, interruptIds(result?.[INTERRUPTS] ?? []));
     return stateValues(withoutInterrupts(result));
   }
 }

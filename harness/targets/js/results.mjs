@@ -1,4 +1,4 @@
-// What a scripted body hands back: a value for the engine, and the fields that describe it.
+// What a scripted function returns: a value for the engine, and the fields that describe it.
 
 import { timeoutPolicy } from "./policies.mjs";
 import { messageUpdate, updateFor } from "./schemas.mjs";
@@ -20,7 +20,7 @@ const INVALID = {
 export const modelMessage = (engine, calls) =>
   new engine.AIMessage({ content: "", tool_calls: calls, id: "id-model" });
 
-export function bodyOutcome(engine, frame, result, seen) {
+export function resultOutcome(engine, frame, result, seen) {
   const { form, to_parent } = result;
   if (form in INVALID) return [INVALID[form](engine), { form }];
   const update = updateFor(frame.token, result.keys, result.text);

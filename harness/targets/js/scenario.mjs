@@ -53,6 +53,6 @@ export function keysUsed({ graph, calls }) {
 
 /** Other scenarios pass no RunControl, as most callers do not. */
 export function everDrains({ graph, calls }) {
-  const cuts = calls.some((call) => call.cut?.kind === "drain");
-  return cuts || allSteps(graph).some((step) => step.do === "drain");
+  const fromOutside = calls.some((call) => call.cut?.kind === "drain");
+  return fromOutside || allSteps(graph).some((step) => step.do === "drain");
 }

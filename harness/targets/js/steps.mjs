@@ -1,4 +1,4 @@
-// Carry out a script's steps inside the engine, and witness how the body ends.
+// Carry out a script's steps inside the engine, and record how the function ends.
 
 import { AsyncLocalStorage } from "node:async_hooks";
 
@@ -10,14 +10,14 @@ import { modelMessage, toolReply } from "./results.mjs";
 import { forever } from "./simulation.mjs";
 import { asJson, given } from "./views.mjs";
 
-/** How a subgraph's bodies learn which invocation called them. */
+/** How a subgraph's functions learn which invocation called them. */
 export const CALLER = new AsyncLocalStorage();
 
 const SYNC_HANG_MS = 3_600_000;
 const ENDINGS = { GraphInterrupt: "paused", GraphDrained: "drained", ParentCommand: "to-parent" };
 
-/** Plays the bodies of one process. After a crash, each waits forever at its next step. */
-export class Performer {
+/** Runs the functions of one process. After a crash, each waits forever at its next step. */
+export class Interpreter {
   /** Compiled graphs, by their `nest` step. */
   subgraphs = new Map();
 
@@ -28,7 +28,7 @@ export class Performer {
   }
 
   /** `finish` gives the value to return, and the fields of the `ended` event. */
-  async perform(frame, beginning, finish, lingerMs = null) {
+  async run(frame, beginning, finish, lingerMs = null) {
     const stopWatching = this.#begin(frame, beginning);
     let value, fields, thrown;
     try {
@@ -40,8 +40,8 @@ export class Performer {
     stopWatching();
     if (this.fence.closed) return forever();
     const drain_reason = frame.config.control?.drainReason;
-    this.recorder.witness("ended", { id: frame.id, drain_reason, ...fields });
-    this.recorder.trigger.onBody(frame.label, "end");
+    this.recorder.record("ended", { id: frame.id, drain_reason, ...fields });
+    this.recorder.countdown.onFunction(frame.label, "end");
     if (this.fence.closed) return forever();
     if (thrown) throw thrown.error;
     return value;
@@ -51,9 +51,9 @@ export class Performer {
     const { id, role, label, node, scope, step, key, caller, config } = frame;
     const origin = caller && { parent: caller.frame.id, slot: caller.slot };
     const place = { id, role, label, node, scope, step, key, ...origin };
-    this.recorder.witness("began", { ...place, claims: claimsOf(config), ...fields });
-    const stopWatching = onAbort(config.signal, () => this.recorder.witness("cancelled", { id }));
-    this.recorder.trigger.onBody(label, "start");
+    this.recorder.record("began", { ...place, claims: claimsOf(config), ...fields });
+    const stopWatching = onAbort(config.signal, () => this.recorder.record("cancelled", { id }));
+    this.recorder.countdown.onFunction(label, "start");
     return stopWatching;
   }
 
@@ -64,7 +64,7 @@ export class Performer {
         if (this.fence.closed) return;
         frame.signal?.throwIfAborted();
         if (!this.recorder.acts(step, frame.label, slot)) continue;
-        // An instant step must not let other bodies run before the next one.
+        // An instant step must not let other functions run before the next one.
         const waiting = this.#step(frame, slot, step);
         if (waiting) await waiting;
       }
@@ -101,7 +101,7 @@ export class Performer {
       case "signal":
         return this.#signal(frame, step.kind);
       case "drain":
-        this.recorder.witness("struck", { kind: "drain", reason: step.reason, id: frame.id });
+        this.recorder.record("struck", { kind: "drain", reason: step.reason, id: frame.id });
         return frame.config.control.requestDrain(step.reason ?? undefined);
       case "ask":
         return this.#ask(frame, slot, step);
@@ -124,7 +124,7 @@ export class Performer {
   }
 
   #block(frame, ms) {
-    this.recorder.witness("blocked", { id: frame.id, ms });
+    this.recorder.record("blocked", { id: frame.id, ms });
     this.recorder.sim.block(ms);
   }
 
@@ -132,7 +132,7 @@ export class Performer {
     const { config } = frame;
     const value = `${kind}${this.recorder.events.length}=${frame.token}`;
     const missing = kind === "heartbeat" && !config.heartbeat;
-    this.recorder.witness("signalled", { id: frame.id, kind, value, missing });
+    this.recorder.record("signalled", { id: frame.id, kind, value, missing });
     switch (kind) {
       case "heartbeat":
         return config.heartbeat?.();
@@ -152,9 +152,9 @@ export class Performer {
     const asked = { id: frame.id, question: `${frame.label}?${ordinal}@${frame.stepPath}` };
     try {
       const answer = asJson(this.engine.lib.interrupt({ question: asked.question, text }));
-      this.recorder.witness("asked", { ...asked, answered: true, answer });
+      this.recorder.record("asked", { ...asked, answered: true, answer });
     } catch (error) {
-      if (this.engine.lib.isGraphInterrupt(error)) this.recorder.witness("asked", asked);
+      if (this.engine.lib.isGraphInterrupt(error)) this.recorder.record("asked", asked);
       throw error;
     }
   }
@@ -163,9 +163,9 @@ export class Performer {
     const where = { id: frame.id, slot, index };
     try {
       const value = asJson(await unlessAborted(frame, child));
-      this.recorder.witness("received", { ...where, value });
+      this.recorder.record("received", { ...where, value });
     } catch (error) {
-      this.recorder.witness("received", { ...where, ...this.#describe(frame, error) });
+      this.recorder.record("received", { ...where, ...this.#describe(frame, error) });
       throw error;
     }
   }
@@ -232,7 +232,7 @@ export class Performer {
       config: { ...(role === "tool" && { control, writer }), ...given(this.engine.lib.getConfig()) },
       ...{ role, node, step, steps, sync, caller },
     });
-    return this.perform(frame, { index }, () => finish(frame));
+    return this.run(frame, { index }, () => finish(frame));
   }
 }
 
@@ -247,7 +247,7 @@ function onAbort(signal, act) {
   return () => signal?.removeEventListener("abort", act);
 }
 
-/** Wait as well-behaved code does: no longer than until the body's signal aborts. */
+/** Wait as well-behaved code does: no longer than until the function's signal aborts. */
 function unlessAborted({ signal }, promise, cleanUp) {
   return new Promise((resolve, reject) => {
     const stopWatching = onAbort(signal, () => {

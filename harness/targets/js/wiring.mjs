@@ -1,6 +1,6 @@
 // Build a scenario's graph through the StateGraph API.
 
-import { Bodies } from "./bodies.mjs";
+import { Functions } from "./functions.mjs";
 import { retryPolicy, timeoutPolicy } from "./policies.mjs";
 import { childrenOf, destinationsOf, keysUsed, scriptsOf, START } from "./scenario.mjs";
 import { outerSchema, schemasOf } from "./schemas.mjs";
@@ -9,12 +9,12 @@ import { given } from "./views.mjs";
 /** The builder compiled once, but not again. The engine's error is the cause. */
 export class RecompileFailed extends Error {}
 
-export function build(scenario, performer, checkpointer, cache) {
+export function build(scenario, interpreter, checkpointer, cache) {
   const { graph, options } = scenario;
-  const wiring = new Wiring(scenario, performer, cache);
+  const wiring = new Wiring(scenario, interpreter, cache);
   if (graph.entrypoint) return wiring.entrypoint(graph.nodes[0], checkpointer);
   if (!options.nested) return wiring.compile(graph, true, checkpointer);
-  const { engine } = performer;
+  const { engine } = interpreter;
   return new engine.lib.StateGraph(outerSchema(engine, wiring.keys))
     .addNode("outer", wiring.compile(graph, true))
     .addEdge(START, "outer")
@@ -22,26 +22,26 @@ export function build(scenario, performer, checkpointer, cache) {
 }
 
 class Wiring {
-  constructor(scenario, performer, cache) {
+  constructor(scenario, interpreter, cache) {
     this.options = scenario.options;
     this.keys = keysUsed(scenario);
-    this.performer = performer;
+    this.interpreter = interpreter;
     this.cache = cache;
   }
 
   entrypoint(node, checkpointer) {
     this.#compileSubgraphs(node);
     const options = given({ name: node.name, checkpointer, timeout: timeoutPolicy(node.timeout) });
-    const bodies = new Bodies(this.performer, true, this.options.stagger);
-    return this.performer.engine.lib.entrypoint(options, bodies.entrypoint(node));
+    const functions = new Functions(this.interpreter, true, this.options.stagger);
+    return this.interpreter.engine.lib.entrypoint(options, functions.entrypoint(node));
   }
 
   compile(graph, isRoot, checkpointer) {
-    const { engine } = this.performer;
-    const bodies = new Bodies(this.performer, isRoot, this.options.stagger);
+    const { engine } = this.interpreter;
+    const functions = new Functions(this.interpreter, isRoot, this.options.stagger);
     const builder = new engine.lib.StateGraph(schemasOf(engine, graph, this.keys));
-    this.#addNodes(builder, graph, bodies);
-    addEdges(builder, graph, bodies);
+    this.#addNodes(builder, graph, functions);
+    addEdges(builder, graph, functions);
     for (const script of scriptsOf(graph)) this.#compileSubgraphs(script);
     const named = (flag) => graph.nodes.filter((node) => node[flag]).map((node) => node.name);
     const pauses = { interruptBefore: named("pause_before"), interruptAfter: named("pause_after") };
@@ -54,44 +54,44 @@ class Wiring {
     }
   }
 
-  #addNodes(builder, graph, bodies) {
+  #addNodes(builder, graph, functions) {
     const { order } = graph.defaults;
-    const unset = Object.entries(this.#policies(graph.defaults, bodies, null));
+    const unset = Object.entries(this.#policies(graph.defaults, functions, null));
     const setDefaults = (some) => some.length && builder.setNodeDefaults(Object.fromEntries(some));
     if (order === "first") setDefaults(unset.splice(0));
     for (const node of graph.nodes) {
       const ends = node.undeclared ? [] : destinationsOf(graph, node);
-      const options = { ...this.#policies(node, bodies, node.name), ...(ends.length && { ends }) };
-      builder.addNode(node.name, bodies.node(node), options);
+      const options = { ...this.#policies(node, functions, node.name), ...(ends.length && { ends }) };
+      builder.addNode(node.name, functions.node(node), options);
       if (order === "split") setDefaults(unset.splice(-1));
     }
     setDefaults(unset);
   }
 
-  #policies({ retry, timeout, handler, cache }, bodies, node) {
+  #policies({ retry, timeout, handler, cache }, functions, node) {
     return given({
-      retryPolicy: retryPolicy(this.performer.recorder, retry),
+      retryPolicy: retryPolicy(this.interpreter.recorder, retry),
       timeout: timeoutPolicy(timeout),
-      errorHandler: handler && bodies.handler(handler, node),
+      errorHandler: handler && functions.handler(handler, node),
       cachePolicy: cache && given({ ttl: cache.ttl_s }),
     });
   }
 
   #compileSubgraphs(script) {
     for (const step of script.steps) {
-      if (step.graph) this.performer.subgraphs.set(step, this.compile(step.graph, false));
+      if (step.graph) this.interpreter.subgraphs.set(step, this.compile(step.graph, false));
       for (const child of childrenOf(step)) this.#compileSubgraphs(child);
     }
   }
 }
 
-function addEdges(builder, graph, bodies) {
+function addEdges(builder, graph, functions) {
   for (const { name, next, router } of [
     { name: START, next: graph.entry, router: graph.entry_router },
     ...graph.nodes,
   ]) {
     for (const target of next) builder.addEdge(name, target);
-    if (router) builder.addConditionalEdges(name, bodies.router(router, name));
+    if (router) builder.addConditionalEdges(name, functions.router(router, name));
   }
   for (const { sources, target } of graph.joins) builder.addEdge(sources, target);
 }

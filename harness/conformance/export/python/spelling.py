@@ -2,25 +2,17 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from ....model import graph as g
-from ....model.policies import ErrorSpec, Retry
+from ....model.policies import Retry
 from ....targets.policies import seconds
-from ....targets.schemas import LIST_KEYS, STARTS_EMPTY, keys_used
-from ..language import OPENAI_CLASSES, Language
+from ....targets.schemas import LIST_KEYS, STARTS_EMPTY
+from ..language import Language
 from ..layout import indented, listed, names_in
 from ..outline import Function
 from ..phrases import PHRASES
 
-_TRANSPORT = {
-    ("httpx", "dropped"): "httpx.RemoteProtocolError({})",
-    ("httpx", "timed-out"): "httpx.ReadTimeout({})",
-    ("requests", "dropped"): "requests.ConnectionError({})",
-    ("requests", "timed-out"): "requests.ReadTimeout({})",
-    ("openai", "dropped"): "openai.APIConnectionError(message={}, request=REQUEST)",
-    ("openai", "timed-out"): "having(openai.APITimeoutError(REQUEST), args=({},))",
-}
 _ON_OTHER_ENGINES = {
     "signal write": ("write_state", "write", '{"draft": [$value]}'),
     "signal callback": ("report_event", "report_event", "$value"),
@@ -35,17 +27,17 @@ _TYPES = {
     "loose": "Annotated[str | None, UntrackedValue(str, guard=False)]",
     "mistyped": "int | None",
 }
-_STATES = {
-    "typed-dict": ("State", "class {}(TypedDict, total=False):", None),
-    "dataclass": ("DataState", "@dataclass\nclass {}:", "field"),
-    "pydantic": ("ModelState", "class {}(BaseModel):", "Field"),
+_CLASSES = {
+    "dataclass": ("@dataclass\nclass {}:", "field"),
+    "pydantic": ("class {}(BaseModel):", "Field"),
 }
-"""The class's name, its head, and what gives its fields a default."""
+"""The head of a state class, and what gives its fields a default."""
 
 
 class Python(Language):
     ID = "python"
     INDENT = "    "
+    STATES: ClassVar = {"typed-dict": "State", "dataclass": "DataState", "pydantic": "ModelState"}
 
     @property
     def is_langgraph(self) -> bool:
@@ -95,38 +87,6 @@ class Python(Language):
             retry = retry.model_copy(update={"log_warning": None})
         return super().retry(retry)
 
-    def error(self, spec: ErrorSpec, message: str) -> str:
-        made, text = spec.type, self.literal(message)
-        attributes = {
-            "status": spec.status,
-            "code": spec.code and self.literal(spec.code),
-            "response": spec.response_status and f"SimpleNamespace(status={spec.response_status})",
-            "error": spec.nested_code and f"SimpleNamespace(code={self.literal(spec.nested_code)})",
-        }
-        if made in ("http", "quota"):
-            code, attributes = self._status_error(spec, text), {}
-        elif (spec.client, made) in _TRANSPORT:
-            code = _TRANSPORT[spec.client, made].format(text)
-        elif made == "AppError":
-            code = self.call(made, text, detail=self.literal(spec.message))
-        else:
-            code = self.call("asyncio.CancelledError" if made == "cancelled" else made, text)
-        attributes["__cause__"] = self.error(spec.cause, message) if spec.cause else None
-        extras = {name: value for name, value in attributes.items() if value}
-        return self.call("having", code, **extras) if extras else code
-
-    def _status_error(self, spec: ErrorSpec, text: str) -> str:
-        status = 429 if spec.type == "quota" else spec.status or 500
-        response = f"httpx.Response({status}, request=REQUEST)"
-        if spec.type == "quota" or spec.client == "openai":
-            name = OPENAI_CLASSES.get(min(status, 500), "APIStatusError")
-            body = {"code": "insufficient_quota"} if spec.type == "quota" else None
-            return f"openai.{name}({text}, response={response}, body={self.literal(body)})"
-        if spec.client == "httpx":
-            return f"httpx.HTTPStatusError({text}, request=REQUEST, response={response})"
-        response = f"having(requests.Response(), status_code={status})"
-        return f"requests.HTTPError({text}, response={response})"
-
     def function(self, function: Function, name: str, body: list[str]) -> str:
         script, parameters = function.script, [] if function.role in ("task", "tool") else ["state"]
         if isinstance(script, g.Handler) and not (script.ignores_error and function.node):
@@ -158,26 +118,16 @@ class Python(Language):
         return self.call(maker, *first, **more, retry_policy=retry, timeout=timeout)
 
     def builder(self, graph: g.Graph) -> str:
-        state, *_ = _STATES[graph.state]
+        state = self.STATES[graph.state]
         narrow = f"Public{state}" if graph.narrow_io else None
         return self.call("StateGraph", state, input_schema=narrow, output_schema=narrow)
 
-    def schemas(self) -> dict[str, str]:
-        """Every state class that a script might use, by name."""
-        keys, classes = keys_used(self.repro.scenario), {}
-        for name, head, field in _STATES.values():
-            every = {key: _TYPES.get(key, "str | None") + _default(key, field) for key in keys}
-            public = {key: hint for key, hint in every.items() if key != "private"}
-            classes[name], classes[f"Public{name}"] = (head, every), (head, public)
-        outer = {key: _TYPES[key] if key == "echo" else "Any" for key in keys}
-        classes["Outer"] = (_STATES["typed-dict"][1], outer)
-        return {
-            name: head.format(name) + "".join(f"\n    {k}: {hint}" for k, hint in fields.items())
-            for name, (head, fields) in classes.items()
-        }
-
-
-def _default(key: str, field: str | None) -> str:
-    if field and key in STARTS_EMPTY:
-        return f" = {field}(default_factory={STARTS_EMPTY[key].__name__})"
-    return " = None" if field else ""
+    def schema(self, name: str, kind: str, keys: Mapping[str, bool]) -> str:
+        head, field = _CLASSES.get(kind, ("class {}(TypedDict, total=False):", None))
+        lines = [head.format(name)]
+        for key, is_typed in keys.items():
+            empty = STARTS_EMPTY.get(key)
+            default = f" = {field}(default_factory={empty.__name__})" if empty else " = None"
+            hint = _TYPES.get(key, "str | None") if is_typed else "Any"
+            lines.append(f"    {key}: {hint}{default if field else ''}")
+        return "\n".join(lines)

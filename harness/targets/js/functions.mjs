@@ -1,7 +1,7 @@
 // The functions that the harness hands to the engine as nodes, handlers and routers.
 
 import { Frame, nodeLabel } from "./frames.mjs";
-import { bodyOutcome, routerOutcome } from "./results.mjs";
+import { resultOutcome, routerOutcome } from "./results.mjs";
 import { START } from "./scenario.mjs";
 import { forever } from "./simulation.mjs";
 import { CALLER } from "./steps.mjs";
@@ -9,16 +9,16 @@ import { stateValues, viewOf } from "./views.mjs";
 
 const STAGGER_MS = 50;
 
-/** Makes the bodies of one graph. */
-export class Bodies {
-  #performer;
+/** Makes the functions of one graph. */
+export class Functions {
+  #interpreter;
   #isRoot;
   #stagger;
   /** For each of the engine's task ids, the last invocation to return: its router comes next. */
   #returned = new Map();
 
-  constructor(performer, isRoot, stagger) {
-    this.#performer = performer;
+  constructor(interpreter, isRoot, stagger) {
+    this.#interpreter = interpreter;
     this.#isRoot = isRoot;
     this.#stagger = stagger;
   }
@@ -45,7 +45,7 @@ export class Bodies {
       const frame = this.#frame("handler", node ?? String(failure?.node), seen.sent, handler, config);
       const listens = failure && !(handler.ignores_error && node);
       const told = listens && { failed_node: failure.node, error: viewOf(failure.error) };
-      if (failure) this.#performer.recorder.view(failure.error);
+      if (failure) this.#interpreter.recorder.view(failure.error);
       return this.#play(frame, handler, { seen, default: node === null, ...told });
     });
   }
@@ -54,18 +54,18 @@ export class Bodies {
     return this.#whileAlive((seen, config) => {
       const owner = node === START ? null : this.#returned.get(config.executionInfo.taskId);
       const frame = this.#frame("router", node, owner?.key, router, config);
-      const finish = () => routerOutcome(this.#performer.engine, frame, router.routes, seen, owner);
-      return this.#performer.perform(frame, { seen, owner: owner?.id }, finish);
+      const finish = () => routerOutcome(this.#interpreter.engine, frame, router.routes, seen, owner);
+      return this.#interpreter.run(frame, { seen, owner: owner?.id }, finish);
     });
   }
 
   #whileAlive(play) {
-    const { fence } = this.#performer;
+    const { fence } = this.#interpreter;
     return (state, ...rest) => (fence.closed ? forever() : play(stateValues(state), ...rest));
   }
 
   #frame(role, node, key, script, config) {
-    const { recorder } = this.#performer;
+    const { recorder } = this.#interpreter;
     const caller = this.#isRoot ? null : CALLER.getStore();
     const label = nodeLabel(caller, node, key);
     const staggered = role === "node" && this.#stagger;
@@ -82,8 +82,8 @@ export class Bodies {
   }
 
   #play(frame, body, beginning) {
-    const finish = () => bodyOutcome(this.#performer.engine, frame, body.result, beginning.seen);
-    return this.#performer.perform(frame, beginning, finish, body.linger_ms);
+    const finish = () => resultOutcome(this.#interpreter.engine, frame, body.result, beginning.seen);
+    return this.#interpreter.run(frame, beginning, finish, body.linger_ms);
   }
 }
 

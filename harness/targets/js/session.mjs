@@ -1,11 +1,12 @@
 // Decide what the client sends for a call, from what it has been told so far.
 
 import { messageUpdate, updateFor } from "./schemas.mjs";
+import { TABLE } from "./table.mjs";
 import { asJson, given, isObject } from "./views.mjs";
 
 /** The client's memory of one conversation with the engine. */
-export class Correspondent {
-  /** Interrupt ids by question, from the last call's result. */
+export class ClientSession {
+  /** Interrupt ids by what they ask, from the last call's result. */
   pending = {};
   inputLost = false;
   #engine;
@@ -23,15 +24,17 @@ export class Correspondent {
   /** The `input` to send, and the fields of the `call-began` event that describe it. */
   request(call) {
     const { action } = call;
-    if (action === "start") return this.#start(call);
+    const { sends } = TABLE.actions[action];
+    if (sends === "input") return this.#start(call);
     if (this.inputLost) return this.#start(this.#lastStart);
-    if (action === "resume") return this.#resume(call);
-    if (action === "repeat") {
+    if (sends === "nothing") return { action };
+    if (sends === "answers") return { action, ...this.#answer(call) };
+    if (sends === "last-answers") {
       const input = this.#lastIds && this.#command({ resume: this.#lastIds });
       return { action, input, answers: this.#lastAnswers, by_id: true };
     }
     const update = this.#update(action, call);
-    const input = action === "edit" ? update : this.#command({ update, goto: call.goto });
+    const input = sends === "update" ? update : this.#command({ update, goto: call.goto });
     return { action, input, writes: asJson(update) };
   }
 
@@ -45,11 +48,11 @@ export class Correspondent {
     return { action: "start", input: { ...this.#lastInput }, writes: asJson(this.#lastInput) };
   }
 
-  #resume(call) {
+  #answer(call) {
     const asked = Object.keys(this.pending).sort();
     const choices = { all: asked, first: asked.slice(0, 1), last: asked.slice(-1), none: [] };
     const chosen = choices[call.answer];
-    if (!chosen.length) return { action: "resume", input: null };
+    if (!chosen.length) return { input: null };
     const tokens = chosen.map(() => `answer#${this.#recorder.nextNumber()}`);
     const values = call.values.length ? call.values : tokens;
     const keyed = (keyOf) =>
@@ -62,7 +65,7 @@ export class Correspondent {
     const by_id = call.by_id || asked.length > 1 || ambiguous;
     const update = call.with_update ? this.#update("update", call) : null;
     const input = this.#command({ resume: by_id ? this.#lastIds : lone, update });
-    return { action: "resume", input, writes: asJson(update ?? {}), answers, by_id };
+    return { input, writes: asJson(update ?? {}), answers, by_id };
   }
 
   #update(name, call) {

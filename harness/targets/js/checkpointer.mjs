@@ -1,12 +1,12 @@
-// A scenario's store: slow or failing as planned, with every write witnessed.
+// A scenario's checkpointer: slow or failing as planned, with every write recorded.
 
 import { marker } from "./errors.mjs";
 import { forever } from "./simulation.mjs";
 import { tokensIn } from "./views.mjs";
 
-export class WitnessedStore {
-  /** The kind of the cut that is to fail the next write. */
-  trouble = null;
+export class RecordingCheckpointer {
+  /** The kind of the fault that is to fail the next write. */
+  fault = null;
   #saver;
   #recorder;
   #latencies;
@@ -41,15 +41,15 @@ export class WitnessedStore {
     const recorder = this.#recorder;
     const number = recorder.events.length;
     const observe = (phase, tokens) =>
-      recorder.witness("stored", { ...write, number, phase, tokens });
+      recorder.record("stored", { ...write, number, phase, tokens });
     observe("issued");
     const latency = this.#nextLatency(write.kind);
     if (latency) await new Promise((wake) => setTimeout(wake, latency));
-    if (!fence.closed) recorder.trigger.onStoreBoundary();
+    if (!fence.closed) recorder.countdown.onWriteBoundary();
     if (fence.closed) return forever();
     const tokens = [...new Set(tokensIn(values))].sort();
-    if (this.trouble) {
-      if (this.trouble === "store-error") this.trouble = null;
+    if (this.fault) {
+      if (this.fault === "store-error") this.fault = null;
       observe("failed", tokens);
       const error = new Error(`the store is down ${marker(number, "store")}`);
       throw Object.assign(error, { code: "ECONNREFUSED" });
@@ -57,7 +57,7 @@ export class WitnessedStore {
     // Once begun, a save lands whatever becomes of the process, so it counts from here.
     const saving = save();
     observe("applied", tokens);
-    recorder.trigger.onStoreBoundary();
+    recorder.countdown.onWriteBoundary();
     const result = await saving;
     return fence.closed ? forever() : result;
   }
