@@ -1,4 +1,4 @@
-"""What happened, as the harness's own bodies, store wrapper and client saw it.
+"""What happened, as the harness's own functions, checkpointer and client saw it.
 
 Each invocation and each client write gets a number, and writes the token `label#number`.
 Labels read: `a` a node, `a:handler`, `a:router`, `a:task1`, `a:tool1`, `a|x` (node x in a's
@@ -112,11 +112,11 @@ class CallBegan(Moment):
     action: Action
     """What was sent: a resume that had to send input again reads `start`."""
     scripted: int | None
-    """Index into the scenario's calls; None while healing."""
+    """Index into the scenario's calls; None for a resume that `heal` stands for."""
     thread: str
     writes: Values = field(default_factory=dict)
     answers: Values = field(default_factory=dict)
-    """By question."""
+    """By what was asked."""
     by_id: bool = False
     """The answers were addressed by interrupt id."""
     run_id: str | None = None
@@ -187,7 +187,7 @@ class Signalled(Moment):
     kind: SignalKind
     value: str
     missing: bool = False
-    """The engine gave the body no means to send it, so nothing was sent."""
+    """The engine gave the function no means to send it, so nothing was sent."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -243,11 +243,11 @@ class Ended(Moment):
     to_parent: bool = False
     error: ErrorView | None = None
     fault: ErrorSpec | None = None
-    """Set when the body's own script raised `error`."""
+    """Set when the function's own script raised `error`."""
     lasting: bool = False
     """That fault will be raised on every later pass too."""
     drain_reason: str | None = None
-    """As the body's runtime showed it at the end."""
+    """As the function's runtime showed it at the end."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-import traceback
 import uuid
 from collections.abc import Callable
 from typing import Any
@@ -12,16 +11,15 @@ from ..model import history as h
 from ..model.calls import ACTIONS
 from ..model.scenario import HEALING_CALLS, Call, Cut, Scenario
 from ..sim import Stuck
-from ..sim.guard import Guard
-from ..sim.inline import run_inline
+from ..sim.inline import needs_real_threads
 from .api import EngineApi
-from .correspondent import ClientSession, Request
+from .checkpointer import RecordingCheckpointer
 from .errors import view_of
 from .policies import given, seconds
 from .recorder import Recorder
-from .replies import Reply, questions_in
+from .replies import Reply, interrupt_ids
+from .session import ClientSession, Request
 from .steps import Interpreter, as_function
-from .store import WitnessedStore
 from .target import OutOfTime, Unsupported
 from .values import as_json, state_values
 from .wiring import RecompileFailed, build
@@ -33,14 +31,18 @@ _GRACE_SECONDS = 300
 
 class Client:
     def __init__(
-        self, api: EngineApi, scenario: Scenario, recorder: Recorder, store: WitnessedStore | None
+        self,
+        api: EngineApi,
+        scenario: Scenario,
+        recorder: Recorder,
+        checkpointer: RecordingCheckpointer | None,
     ) -> None:
         self.api = api
         self.scenario = scenario
         self.recorder = recorder
-        self.store = store
+        self.checkpointer = checkpointer
         self.cache = api.lib.InMemoryCache() if scenario.options.cache else None
-        self.correspondent = ClientSession(api, recorder)
+        self.session = ClientSession(api, recorder)
         self.drains = scenario.drains()
         self.graph: Any = None
         self.control: Any = None
@@ -60,7 +62,7 @@ class Client:
     def _boot(self) -> bool:
         """Start a new process: nothing but the checkpoints and the cache is carried over."""
         self.recorder.fence, self.control = Fence(), None
-        saver = self.store and self.store.connect()
+        saver = self.checkpointer and self.checkpointer.connect()
         try:
             self.graph = build(
                 self.scenario, Interpreter(self.api, self.recorder), saver, self.cache
@@ -77,13 +79,13 @@ class Client:
             if self._nothing_to_resume():
                 return
             faults, tasks = self.recorder.faults_spent, self.recorder.tasks_seen()
-            asked, before = dict(self.correspondent.pending), self.ended
+            asked, before = dict(self.session.pending), self.ended
             ended = self._make(Call(action="resume"), None)
             if self.recorder.faults_spent > faults:
                 idle_calls = 0
             elif ended.how == "raised" and before and _same_error(before, ended):
                 return
-            elif self.recorder.tasks_seen() > tasks or self.correspondent.pending != asked:
+            elif self.recorder.tasks_seen() > tasks or self.session.pending != asked:
                 idle_calls = 0
             elif (idle_calls := idle_calls + 1) == _IDLE_RESUMES:
                 return
@@ -99,10 +101,10 @@ class Client:
         recorder = self.recorder
         # Checkpoint ids may sort by time, so the clock must move on between calls.
         time.sleep((call.wait_ms + bool(self.threads)) / 1000)
-        if call.new_thread or self.store is None or not self.threads:
+        if call.new_thread or self.checkpointer is None or not self.threads:
             self.threads += 1
             recorder.thread, self.snapshot = f"thread{self.threads}", None
-        request = self.correspondent.request(call)
+        request = self.session.request(call)
         arguments = self._arguments(call)
         config = arguments["config"]
         recorder.write(
@@ -120,7 +122,7 @@ class Client:
         self._run(call, request, arguments)
         if recorder.fence.closed:
             self._boot()
-        if self.store:
+        if self.checkpointer:
             self._read_state(config, request)
         assert self.ended
         return self.ended
@@ -130,7 +132,7 @@ class Client:
         scenario = self.scenario
         if self.drains and not (call.same_control and self.control):
             self.control = self.api.lib.RunControl()
-        named = self.store or scenario.options.idle_thread_id
+        named = self.checkpointer or scenario.options.idle_thread_id
         configurable = given(thread_id=self.recorder.thread if named else None)
         places = {
             "configurable": configurable,
@@ -175,8 +177,8 @@ class Client:
         finally:
             recorder.listening = False
 
-    def _run_sync(self, cut: Cut | None, send: Callable[..., Any], reply: Reply) -> None:
-        self.recorder.arm(cut, lambda cut: self._strike(cut, None))
+    def _run_sync(self, fault: Cut | None, send: Callable[..., Any], reply: Reply) -> None:
+        self.recorder.arm(fault, lambda fault: self._inject(fault, None))
         try:
             as_function(send, sync=True)()
         except (Exception, Crash, asyncio.CancelledError) as error:
@@ -184,11 +186,11 @@ class Client:
         else:
             self._end_with(reply, None)
 
-    async def _run_async(self, cut: Cut | None, send: Callable[..., Any], reply: Reply) -> None:
+    async def _run_async(self, fault: Cut | None, send: Callable[..., Any], reply: Reply) -> None:
         # An injected error that nobody awaited is in the history, and would be noise on stderr.
         asyncio.get_running_loop().set_exception_handler(lambda loop, context: None)
         task = asyncio.ensure_future(send())
-        self.recorder.arm(cut, lambda cut: self._strike(cut, task))
+        self.recorder.arm(fault, lambda fault: self._inject(fault, task))
         try:
             await self.recorder.fence.run(task)
         except (Exception, Crash, asyncio.CancelledError) as error:
@@ -201,15 +203,15 @@ class Client:
             await _watch_leftovers()
         self.recorder.listening = False
 
-    def _strike(self, cut: Cut, task: asyncio.Future[None] | None) -> None:
-        if cut.kind == "crash":
+    def _inject(self, fault: Cut, task: asyncio.Future[None] | None) -> None:
+        if fault.kind == "crash":
             self.recorder.fence.close()
-        elif cut.kind == "drain":
-            self.control.request_drain(**given(reason=cut.reason))
-        elif cut.kind == "abort" and task:
+        elif fault.kind == "drain":
+            self.control.request_drain(**given(reason=fault.reason))
+        elif fault.kind == "abort" and task:
             task.cancel()
-        elif self.store:
-            self.store.trouble = cut.kind
+        elif self.checkpointer:
+            self.checkpointer.fault = fault.kind
 
     def _end_with(self, reply: Reply, error: BaseException | None) -> None:
         struck = self.recorder.struck
@@ -217,7 +219,7 @@ class Client:
             self._end(reply, "crashed")
         elif error is None:
             self._end(
-                reply, "returned", values=reply.values, questions=tuple(sorted(reply.questions))
+                reply, "returned", values=reply.values, questions=tuple(sorted(reply.interrupts))
             )
         elif isinstance(error, asyncio.CancelledError) and struck and struck.kind == "abort":
             self._end(reply, "aborted")
@@ -230,10 +232,10 @@ class Client:
         if self.ended:
             return
         self.recorder.countdown.disarm()
-        if self.store:
-            self.store.trouble = None
+        if self.checkpointer:
+            self.checkpointer.fault = None
         if not reply.only_reads:
-            self.correspondent.pending = reply.questions if how == "returned" else {}
+            self.session.pending = reply.interrupts if how == "returned" else {}
         flag = self.drains and self.control.drain_requested
         self.ended = self.recorder.write(h.CallEnded, how=how, drain_requested=flag, **fields)
 
@@ -245,7 +247,7 @@ class Client:
             fields = {
                 "values": state_values(state.values),
                 "next": tuple(state.next),
-                "questions": tuple(sorted(questions_in(getattr(state, "interrupts", ())))),
+                "questions": tuple(sorted(interrupt_ids(getattr(state, "interrupts", ())))),
                 "step": state.metadata["step"] if state.created_at else None,
             }
         except (Exception, Stuck) as error:
@@ -254,16 +256,14 @@ class Client:
             fields = {"error": self.recorder.view(error)}
         self.snapshot = after = self.recorder.write(h.Snapshot, **fields)
         unmoved = after.error is None and after.step == (before.step if before else None)
-        self.correspondent.input_lost = request.action == "start" and unmoved
+        self.session.input_lost = request.action == "start" and unmoved
 
 
 def _unless_our_doing(stuck: Stuck, sync_calls: bool) -> None:
     """Raises if the machine's speed, or running one job at a time, may be why it is stuck."""
     if stuck.kind == "blocked":
         raise OutOfTime(str(stuck)) from stuck
-    passed = {frame.f_code for frame, _ in traceback.walk_tb(stuck.__traceback__)}
-    waits_for_a_lock = stuck.kind == "deadlock" and Guard.convict.__code__ not in passed
-    if waits_for_a_lock and (sync_calls or run_inline.__code__ in passed):
+    if needs_real_threads(stuck, is_sync=sync_calls):
         raise Unsupported("it needs threads that really run side by side") from stuck
 
 

@@ -25,13 +25,13 @@ from ..model import history as h
 from ..model.scenario import Call, Cut, Scenario, Store
 from ..sim.world import here
 from .api import EngineApi
+from .checkpointer import RecordingCheckpointer
 from .client import Client
-from .correspondent import Request
 from .policies import given
 from .recorder import Recorder
 from .replies import Reply
+from .session import Request
 from .stategraph import StateGraphTarget
-from .store import WitnessedStore
 from .target import OutOfTime, Target, Unsupported
 
 _SIGNALLED = ("crash", "drain")
@@ -42,7 +42,7 @@ Tell = Callable[[object], None]
 
 
 class ChildFailed(Exception):
-    """A child ended in a way that no cut asked for."""
+    """A child ended in a way that no fault asked for."""
 
 
 def obstacle_to_processes(target: Target) -> str | None:
@@ -68,7 +68,7 @@ def in_real_processes(target: Target) -> Target:
 
 
 class ProcessTarget(StateGraphTarget):
-    """A scenario with neither a crash nor a drain among its cuts is played as usual."""
+    """A scenario with neither a crash nor a drain among its faults is played as usual."""
 
     def play(self, scenario: Scenario, recorder: Recorder) -> None:
         if not any(call.cut and call.cut.kind in _SIGNALLED for call in scenario.calls):
@@ -78,33 +78,14 @@ class ProcessTarget(StateGraphTarget):
         else:
             with tempfile.TemporaryDirectory(prefix="stepstorm-") as folder:
                 spec = scenario.store
-                store = _FileStore(Path(folder), spec, recorder) if spec else None
-                _ForkingClient(self.api, scenario, recorder, store).play()
+                saver = _FileCheckpointer(Path(folder), spec, recorder) if spec else None
+                _ForkingClient(self.api, scenario, recorder, saver).play()
 
 
-@dataclass(slots=True)
-class _Turns:
-    """Like `itertools.cycle`, which cannot be sent between processes."""
-
-    values: tuple[int, ...]
-    taken: int = 0
-
-    def __iter__(self) -> "_Turns":
-        return self
-
-    def __next__(self) -> int:
-        self.taken += 1
-        return self.values[(self.taken - 1) % len(self.values)]
-
-
-class _FileStore(WitnessedStore):
+class _FileCheckpointer(RecordingCheckpointer):
     def __init__(self, folder: Path, spec: Store, recorder: Recorder) -> None:
         super().__init__(None, spec, recorder)
         self._file = folder / "checkpoints.sqlite"
-        self._latencies = {
-            "checkpoint": _Turns(spec.checkpoint_ms or (0,)),
-            "writes": _Turns(spec.writes_ms or (0,)),
-        }
 
     @contextmanager
     def opened(self, api: EngineApi) -> Iterator[None]:
@@ -127,13 +108,13 @@ class _Notes:
 
 
 class _ForkingClient(Client):
-    store: _FileStore | None
+    checkpointer: _FileCheckpointer | None
     _tell: Tell
 
     # In the parent
 
     def _boot(self) -> bool:
-        with self._store_opened():
+        with self._file_opened():
             return super()._boot()
 
     def _read_state(self, config: h.Values, request: Request) -> None:
@@ -180,19 +161,19 @@ class _ForkingClient(Client):
         else:
             tell(self._notes())
 
-    def _strike(self, cut: Cut, task: asyncio.Future[None] | None) -> None:
-        if cut.kind == "crash":
+    def _inject(self, fault: Cut, task: asyncio.Future[None] | None) -> None:
+        if fault.kind == "crash":
             try:
                 self._tell(self._notes())
             finally:
                 os.kill(os.getpid(), signal.SIGKILL)
-        elif cut.kind == "drain":
+        elif fault.kind == "drain":
             # No sooner, or a SIGTERM that cancels the whole run would drain this call.
-            reason = given(reason=cut.reason)
+            reason = given(reason=fault.reason)
             signal.signal(signal.SIGTERM, lambda *_: self.control.request_drain(**reason))
             signal.raise_signal(signal.SIGTERM)
         else:
-            super()._strike(cut, task)
+            super()._inject(fault, task)
 
     def _notes(self) -> _Notes | ChildFailed:
         if self.recorder.own_bug:
@@ -210,24 +191,24 @@ class _ForkingClient(Client):
     def _kept(self) -> Iterator[tuple[object, tuple[str, ...]]]:
         """The fields that a call changes, and that the next one needs."""
         yield self, ("ended",)
-        yield self.correspondent, ("pending",)
+        yield self.session, ("pending",)
         yield self.recorder, ("events", "faults_spent", "_numbers", "_passes")
-        if self.store:
-            yield self.store, ("_latencies",)
+        if self.checkpointer:
+            yield self.checkpointer, ("_latencies",)
 
     @contextmanager
-    def _store_opened(self) -> Iterator[None]:
-        if self.store is None:
+    def _file_opened(self) -> Iterator[None]:
+        if self.checkpointer is None:
             yield
         else:
-            with self.store.opened(self.api):
+            with self.checkpointer.opened(self.api):
                 yield
 
     @contextmanager
     def _connected(self) -> Iterator[None]:
         """Compile the graph anew, on a connection of this process's own."""
         control = self.control
-        with self._store_opened():
+        with self._file_opened():
             super()._boot()
             self.control = control
             yield

@@ -28,7 +28,7 @@ class Recorder:
         self.fence = Fence()
         self.listening = False
         self.thread = ""
-        self.countdown = Countdown(None, lambda cut: None)
+        self.countdown = Countdown(None, lambda fault: None)
         self.struck: Cut | None = None
         self.own_bug: BaseException | None = None
         self.faults_spent = 0
@@ -82,14 +82,14 @@ class Recorder:
         self._counted = len(self.events)
         return len(self._tasks)
 
-    def arm(self, cut: Cut | None, strike: Callable[[Cut], None]) -> None:
-        def record_and_strike(cut: Cut) -> None:
-            self.record(Struck, kind=cut.kind, reason=cut.reason)
-            self.struck = cut
-            strike(cut)
+    def arm(self, fault: Cut | None, inject: Callable[[Cut], None]) -> None:
+        def record_and_inject(fault: Cut) -> None:
+            self.record(Struck, kind=fault.kind, reason=fault.reason)
+            self.struck = fault
+            inject(fault)
 
         self.struck = None
-        self.countdown = Countdown(cut, record_and_strike)
+        self.countdown = Countdown(fault, record_and_inject)
 
     @contextmanager
     def capturing_warnings(self, logger_name: str) -> Iterator[None]:
@@ -122,40 +122,40 @@ class _Warnings(logging.Handler):
 class Countdown:
     """Counts down to an anchor: its function's event, then its write boundaries, then its delay."""
 
-    def __init__(self, cut: Cut | None, strike: Callable[[Cut], None]) -> None:
-        self._cut = cut
-        self._strike = strike
-        self._events_left = cut.at.nth if cut else 0
-        self._saves_left = cut.at.saves if cut else 0
+    def __init__(self, fault: Cut | None, inject: Callable[[Cut], None]) -> None:
+        self._fault = fault
+        self._inject = inject
+        self._events_left = fault.at.nth if fault else 0
+        self._saves_left = fault.at.saves if fault else 0
         self._timer: asyncio.Handle | None = None
         # Taken now, because the anchor may be met in a sync function, where no loop is running.
         # An abort always comes from the loop, as a client's would, and never from a function.
-        timed = cut and (cut.at.delay_ms or cut.kind == "abort")
+        timed = fault and (fault.at.delay_ms or fault.kind == "abort")
         self._loop = asyncio.get_running_loop() if timed else None
 
     def on_function(self, label: str | None, edge: str) -> None:
-        cut = self._cut
-        if cut and self._events_left and (label, edge) == (cut.at.label, cut.at.edge):
+        fault = self._fault
+        if fault and self._events_left and (label, edge) == (fault.at.label, fault.at.edge):
             self._events_left -= 1
-            self._fire_if_due(cut)
+            self._fire_if_due(fault)
 
     def on_write_boundary(self) -> None:
-        if self._cut and not self._events_left:
+        if self._fault and not self._events_left:
             self._saves_left -= 1
-            self._fire_if_due(self._cut)
+            self._fire_if_due(self._fault)
 
     def disarm(self) -> None:
-        self._cut = None
+        self._fault = None
         if self._timer:
             self._timer.cancel()
 
-    def _fire_if_due(self, cut: Cut) -> None:
+    def _fire_if_due(self, fault: Cut) -> None:
         if self._events_left or self._saves_left:
             return
-        self._cut = None
+        self._fault = None
         if self._loop:
-            delay = cut.at.delay_ms / 1000
+            delay = fault.at.delay_ms / 1000
             later = partial(self._loop.call_later, delay) if delay else self._loop.call_soon
-            self._timer = later(self._strike, cut)
+            self._timer = later(self._inject, fault)
         else:
-            self._strike(cut)
+            self._inject(fault)

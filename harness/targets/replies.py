@@ -13,7 +13,7 @@ from .values import as_json, state_values
 INTERRUPTS = "__interrupt__"
 
 
-def questions_in(interrupts: Iterable[Any]) -> dict[str, str]:
+def interrupt_ids(interrupts: Iterable[Any]) -> dict[str, str]:
     return {interrupt.value["question"]: interrupt.id for interrupt in interrupts}
 
 
@@ -22,7 +22,7 @@ class Reply:
     recorder: Recorder
     options: Options
     values: Values | None = None
-    questions: dict[str, str] = field(default_factory=dict)
+    interrupts: dict[str, str] = field(default_factory=dict)
     only_reads: bool = False
     """Then the interrupts of the call before it are still open."""
 
@@ -74,7 +74,7 @@ class Reply:
 
     def _split(self, result: Any) -> Values:
         if isinstance(result, Mapping):
-            self.questions |= questions_in(result.get(INTERRUPTS, ()))
+            self.interrupts |= interrupt_ids(result.get(INTERRUPTS, ()))
         return state_values(_without_interrupts(result))
 
 

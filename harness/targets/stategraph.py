@@ -9,9 +9,9 @@ from ..model.history import History
 from ..model.scenario import Scenario
 from ..sim import Simulation
 from .api import EngineApi
+from .checkpointer import opened
 from .client import Client
 from .recorder import Recorder
-from .store import opened
 from .target import Unsupported, refuse_if_lacking
 
 _YOUNG_COLLECTIONS = 50
@@ -45,8 +45,8 @@ class StateGraphTarget:
         return tuple(recorder.events)
 
     def play(self, scenario: Scenario, recorder: Recorder) -> None:
-        with opened(self.api, scenario.store, recorder) as store:
-            Client(self.api, scenario, recorder, store).play()
+        with opened(self.api, scenario.store, recorder) as checkpointer:
+            Client(self.api, scenario, recorder, checkpointer).play()
 
 
 @contextmanager

@@ -35,6 +35,7 @@ def python(*arguments, **variables):
     return subprocess.run(command, capture_output=True, encoding="utf-8", env=env)
 
 
+@pytest.mark.long
 def test_a_forks_finding_gets_a_script_that_imports_the_fork(stepstorm_cli):
     fork, *_ = blocks("docs/adapters.md", "python")
     Path("engines").mkdir()

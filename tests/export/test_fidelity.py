@@ -8,16 +8,13 @@ import pytest
 from node_side import JS_FOLDER, needs_node
 from scripts import run_js, run_python
 
-from stepstorm.harness.conformance.export import Reproduction, js_script, python_script
-from stepstorm.harness.conformance.export.choice import Comparison
+from stepstorm.harness.conformance.export import js_script, python_script
 from stepstorm.harness.conformance.export.notes import Note
-from stepstorm.harness.conformance.export.timeline import Timeline
-from stepstorm.harness.model.replay import Replay, TargetId
 from stepstorm.harness.model.scenario import Scenario
-from stepstorm.harness.model.trace import trace_of
 from stepstorm.harness.targets.builtin import TARGETS
 
 from ..js.conftest import js  # noqa: F401
+from .reproducing import reproduction
 
 pytestmark = pytest.mark.usefixtures("frozen")
 
@@ -192,10 +189,15 @@ BOTH = {
         options={"durability": "sync"},
         **stored({}, {"action": "edit", "goto": "a"}, {"action": "resume"}, {"action": "resume"}),
     ),
-    "an input that never reached the store": case(
+    "an input that never reached the checkpointer": case(
         chain({}),
         options={"durability": "exit"},
         **stored({"cut": {"at": {"label": "a"}}}, {"action": "resume"}),
+    ),
+    "an edit after such an input": case(
+        chain({}),
+        options={"durability": "exit"},
+        **stored({"cut": {"at": {"label": "a"}}}, {"action": "edit"}),
     ),
     "a late abort": case(
         chain({"steps": [HANG | {"times": 1}]}),
@@ -214,34 +216,9 @@ PYTHON_ONLY = {
 }
 
 
-def plan_of(target, scenario, extra, numbered):
-    timeline = Timeline(trace_of(scenario, target.run(scenario)))
-    stands_alone = any(note.topic in ("build", "wait") for note in extra)
-    notes = extra if stands_alone else (*everything(timeline), *extra)
-    engine = TargetId(name=target.name, version=target.version)
-    replay = Replay(
-        target=engine, profile="spec", check="a.b", kind="c", summary="", scenario=scenario
-    )
-    return Reproduction(
-        replay, "A rule.", "A run.", scenario, 1, Comparison(timeline, timeline, numbered), notes
-    )
-
-
-def everything(timeline):
-    for site in dict.fromkeys(timeline.sites.values()):
-        yield from (Note(topic, site) for topic in ("runs", "finishes", "answers", "got"))
-    for number, call in enumerate(timeline.trace.calls, 1):
-        yield Note("outcome", call=number)
-        if not timeline.trace.scenario.options.stream:
-            yield from (Note("result", call=number, detail=key) for key in call.ended.values or ())
-        if call.after:
-            yield Note("state", call=number, detail="log")
-            yield Note("open", call=number)
-
-
 @pytest.mark.parametrize("name", BOTH | PYTHON_ONLY)
 def test_in_python(name):
-    script = python_script(plan_of(TARGETS["langgraph"].load(), *(BOTH | PYTHON_ONLY)[name]))
+    script = python_script(reproduction(TARGETS["langgraph"].load(), *(BOTH | PYTHON_ONLY)[name]))
     ran = run_python(script, virtual=True)
     assert (ran.code, ran.output.endswith("The bug shows.\n")) == (1, True), ran.output
 
@@ -250,7 +227,7 @@ def test_in_python(name):
 def test_in_js(js, tmp_path):  # noqa: F811
     files = [tmp_path / f"{number}.js" for number in range(len(BOTH))]
     for file, given in zip(files, BOTH.values(), strict=True):
-        file.write_text(js_script(plan_of(js, *given)), encoding="utf-8")
+        file.write_text(js_script(reproduction(js, *given)), encoding="utf-8")
     ends = zip(BOTH, run_js(files, JS_FOLDER), strict=True)
     unlike = [f"{name}:\n{ran.output}" for name, ran in ends if ran.code != 1]
     assert not unlike, "\n\n".join(unlike)

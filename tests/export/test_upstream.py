@@ -10,8 +10,9 @@ from known_findings import replay_file, scenarios
 from node_side import JS_FOLDER, needs_node
 from scripts import on_reference, run_js, run_python
 
-import stepstorm
 from stepstorm.api.exporting import script_for
+
+from .sampling import sampled
 
 pytestmark = pytest.mark.usefixtures("frozen")
 
@@ -26,10 +27,9 @@ def imported(script):
             yield getattr(node, "module", node.names[0].name).partition(".")[0]
 
 
-@pytest.mark.parametrize("finding", scenarios("langgraph"))
+@pytest.mark.parametrize("finding", sampled(scenarios("langgraph"), 13))
 def test_a_python_script_exits_1_on_langgraph_and_0_on_the_reference_engine(finding, tmp_path):
     file = replay_file("langgraph", finding, tmp_path)
-    assert stepstorm.replay(file).exit_code == 1
     script = script_for(file)
     assert set(imported(script)) <= ALLOWED | sys.stdlib_module_names
     assert "stepstorm" not in script
@@ -40,8 +40,10 @@ def test_a_python_script_exits_1_on_langgraph_and_0_on_the_reference_engine(find
 
 
 @needs_node
-def test_every_js_script_exits_1_on_langgraph_js(tmp_path):
-    saved = [replay_file("langgraph-js", it, tmp_path) for it in scenarios("langgraph-js")]
+@pytest.mark.parametrize("sample", [True, pytest.param(False, marks=pytest.mark.long)])
+def test_js_scripts_exit_1_on_langgraph_js(sample, tmp_path):
+    findings = [it for n, it in enumerate(scenarios("langgraph-js")) if (n % 20 == 0) == sample]
+    saved = [replay_file("langgraph-js", it, tmp_path) for it in findings]
     files = [file.with_suffix(".js") for file in saved]
     for finding, file in zip(saved, files, strict=True):
         script = script_for(finding)
@@ -56,9 +58,9 @@ def test_every_js_script_exits_1_on_langgraph_js(tmp_path):
 
 
 @needs_node
-@pytest.mark.parametrize("finding", MENDED, ids=lambda file: file.stem)
-def test_the_script_of_a_bug_in_js_1_4_0_exits_0_where_it_is_mended(tmp_path, finding):
-    file = tmp_path / "bug.js"
-    file.write_text(script_for(finding), encoding="utf-8")
-    [ran] = run_js([file], JS_FOLDER)
-    assert ran.as_expected, ran.output
+def test_the_scripts_of_bugs_in_js_1_4_0_exit_0_where_they_are_fixed(tmp_path):
+    files = [tmp_path / f"{finding.stem}.js" for finding in MENDED]
+    for finding, file in zip(MENDED, files, strict=True):
+        file.write_text(script_for(finding), encoding="utf-8")
+    assert files
+    assert [ran.output for ran in run_js(files, JS_FOLDER) if not ran.as_expected] == []

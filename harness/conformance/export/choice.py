@@ -1,8 +1,8 @@
-"""Choose what a script watches: where the finding's run and a healthy one part ways.
+"""Choose what a script watches: where the finding's run and a correct one differ.
 
-Only probes tied to the violation's own events count, and only where they differ in the calls of
-those events. A script demands all of its probes' faulty values, so one that merely shows a dialect
-cannot make it exit 1 on an engine whose bug is mended.
+Only notes tied to the violation's own events count, and only where they differ in the calls of
+those events. A script demands all of its notes' faulty values, so one that merely shows a dialect
+cannot make it exit 1 on an engine whose bug is fixed.
 """
 
 import re
@@ -69,7 +69,7 @@ class Comparison:
 
 
 def _injected_classes(timeline: Timeline) -> dict[object, str]:
-    """By the fault's description, or for an error that no body raised by its source."""
+    """By the fault's description, or for an error that no function raised, by its source."""
     errors = (end.error for end in timeline.events(h.CallEnded) if end.error)
     outside: dict[object, str] = {e.injected: e.type for e in errors if e.injected == "store"}
     return outside | {
@@ -212,7 +212,7 @@ def _tied_to(event: h.Event, comparison: Comparison) -> Iterator[Note]:
 
 
 def _is_the_engines_error(event: h.Ended, timeline: Timeline) -> bool:
-    """Whether a body passed on an error of the engine's own making, and the call raised it."""
+    """Whether a function passed on an error of the engine's own making, and the call raised it."""
     ended = timeline.trace.calls[timeline.call_of(event) - 1].ended
     return bool(event.error and not event.error.injected and ended and ended.error == event.error)
 
@@ -260,7 +260,7 @@ def _of_start(event: h.Began, comparison: Comparison) -> Iterator[Note]:
 def _of_call(comparison: Comparison, call: int) -> Iterator[Note]:
     ends = [e for s in (comparison.faulty, comparison.correct) for e in s.events(h.CallEnded, call)]
     if all(end.questions for end in ends):
-        yield Note("questions", call=call)
+        yield Note("interrupts", call=call)
     raised = all(end.error for end in ends)
     if raised and any(end.error and end.error.members for end in ends):
         return  # Whether several failures are raised as one is each engine's own choice.

@@ -77,10 +77,6 @@ class Language(ABC):
     def schema(self, name: str, kind: str, keys: Mapping[str, bool]) -> str:
         """A kind of state with these keys. One that is False takes any value whole."""
 
-    def own_attributes(self, spec: ErrorSpec) -> dict[str, object]:
-        """Those that this language's errors have as a matter of course."""
-        return {}
-
     def name(self, python: str) -> str:
         return python
 
@@ -141,36 +137,37 @@ class Language(ABC):
         return found | {"Outer": self.schema("Outer", "outer", {k: k == "echo" for k in keys})}
 
     def error(self, spec: ErrorSpec, message: str) -> str:
-        text, is_quota = self.literal(message), spec.type == "quota"
-        attributes: dict[str, object] = {}
+        text = self.literal(message)
         if spec.type in ("http", "quota"):
-            status = 429 if is_quota else spec.status or 500
-            code = "insufficient_quota" if is_quota else None
-            error = self.say(
-                "openai http" if is_quota else f"{spec.client} http",
-                text=text,
-                status=status,
-                side="REQUEST" if status < 500 else "RESPONSE",
-                name=OPENAI_CLASSES.get(min(status, 500)) or self.say("other status"),
-                code=self.literal(code),
-                body=self.literal(code and {"code": code}),
-            )
+            error, attributes = self._status_error(spec, text), {}
         else:
-            phrase = next(filter(PHRASES.get, (spec.type, f"{spec.client} {spec.type}")), None)
-            detail = self.literal(spec.message)
-            error = (
-                self.say(phrase, text=text, detail=detail) if phrase else self.call(spec.type, text)
-            )
-            status_at, code_at = spec.response_status, self.optional(spec.nested_code or None)
-            attributes = {
-                "status": spec.status,
-                "code": self.optional(spec.code or None),
-                "response": status_at and self.say("object", name="status", value=status_at),
-                "error": code_at and self.say("object", name="code", value=code_at),
-                **self.own_attributes(spec),
-            }
+            error, attributes = self.call(spec.type, text), self.attributes(spec)
+            for phrase in filter(PHRASES.get, (spec.type, f"{spec.client} {spec.type}")):
+                error = self.say(phrase, text=text, detail=self.literal(spec.message))
         attributes[self.say("cause")] = spec.cause and self.error(spec.cause, message)
         return self.call("having", error, **attributes) if any(attributes.values()) else error
+
+    def attributes(self, spec: ErrorSpec) -> dict[str, object]:
+        status, code = spec.response_status, self.optional(spec.nested_code or None)
+        return {
+            "status": spec.status,
+            "code": self.optional(spec.code or None),
+            "response": status and self.say("object", name="status", value=status),
+            "error": code and self.say("object", name="code", value=code),
+        }
+
+    def _status_error(self, spec: ErrorSpec, text: str) -> str:
+        code = "insufficient_quota" if spec.type == "quota" else None
+        status = 429 if code else spec.status or 500
+        return self.say(
+            "openai http" if code else f"{spec.client} http",
+            text=text,
+            status=status,
+            side="REQUEST" if status < 500 else "RESPONSE",
+            name=OPENAI_CLASSES.get(min(status, 500)) or self.say("other status"),
+            code=self.literal(code),
+            body=self.literal(code and {"code": code}),
+        )
 
     def retry(self, retry: Retry | None) -> str | None:
         if retry is None:

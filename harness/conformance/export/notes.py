@@ -1,4 +1,4 @@
-"""The plain things that a script can watch, and what a history says it would have seen."""
+"""The notes that a script can take, and what a history says that they would record."""
 
 import json
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from .timeline import Timeline
 StartTopic = Literal["runs", "read", "given", "claim", "kept", "had", "start", "wait"]
 FunctionTopic = StartTopic | Literal["finishes", "answers", "got", "drain"]
 CallTopic = Literal[
-    "outcome", "error", "reason", "questions", "result", "chunks", "end", "stored", "late"
+    "outcome", "error", "reason", "interrupts", "result", "chunks", "end", "stored", "late"
 ]
 StateTopic = Literal["state", "next", "open"]
 Topic = FunctionTopic | CallTopic | StateTopic | Literal["build", "consulted", "warnings"]
@@ -39,19 +39,19 @@ _WORDS: dict[Topic, str] = {
     "reason": "the call drained for the reason",
     "answers": "{site} got the answer",
     "got": "{site} got back",
-    "had": "when {site} started, the store had {detail}",
+    "had": "when {site} started, the checkpointer had {detail}",
     "start": "{site} started after {seconds} s",
     "outcome": "",
     "error": "the call's error has {detail}",
-    "questions": "the call asked",
+    "interrupts": "the call's interrupts were",
     "result": "the result has {detail}",
     "chunks": "the {detail} stream gave",
     "end": "the call took over {seconds} s",
-    "stored": "the store was given {detail}",
+    "stored": "the checkpointer was given {detail}",
     "late": "a write landed after the call had ended",
     "state": "get_state has {detail}",
     "next": "get_state has work left",
-    "open": "get_state has the questions",
+    "open": "get_state has the interrupts",
     "build": "",
     "consulted": "retry_on was called",
     "warnings": "a warning was logged",
@@ -64,9 +64,9 @@ class Note:
     topic: Topic
     site: str = ""
     call: int | None = None
-    """None for a probe inside a function, which notes in every call."""
+    """None for a note inside a function, which is taken in every call."""
     detail: str = ""
-    """A state key, a facet of an error, a stream mode or a token."""
+    """A state key, a field of an error, a stream mode or a token."""
     ms: int = 0
     """For `start`, `end` and `wait`: the time that counts as late."""
     nth: int = 0
@@ -164,7 +164,7 @@ def _after_call(note: Note, timeline: Timeline, numbered: bool) -> Iterator[Any]
             yield _error_field(ended.error, note.detail, timeline)
         case "reason":
             yield ended.reason if ended.how == "drained" else None
-        case "questions":
+        case "interrupts":
             yield sorted(timeline.in_script(ended.questions))
         case "result":
             yield (ended.values or {}).get(note.detail) or None

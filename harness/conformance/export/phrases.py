@@ -201,14 +201,14 @@ PHRASES = {
     ),
     "note next": Phrase("bool(saved.next)", "saved.next.length > 0"),
     "note open": Phrase(
-        "sorted(question.value for question in saved.interrupts)",
+        "sorted(each.value for each in saved.interrupts)",
         "inOrder(saved.tasks.flatMap((each) => each.interrupts)).map((each) => each.value)",
     ),
     "note outcome": Phrase("now.outcome", "now.outcome"),
     "note error": Phrase("now.error and ($value)", "now.error && ($value)"),
     "note reason": Phrase('getattr(now.error, "reason", None)', "now.error?.reason"),
-    "note questions": Phrase(
-        "[question.value for question in now.asked]", "now.asked.map((question) => question.value)"
+    "note interrupts": Phrase(
+        "[each.value for each in now.asked]", "now.asked.map((each) => each.value)"
     ),
     "note chunks": Phrase(
         "[chunk for mode, chunk in chunks if mode == $detail]", "now.chunks[$detail] ?? []"

@@ -1,4 +1,4 @@
-"""From a finding to a plan: find a run without the bug, tell the two apart, and set the pace."""
+"""Plan a finding's script: find a run without the bug, tell the two apart, and set the pace."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -30,7 +30,7 @@ Play = Callable[[Scenario], Timeline]
 def plan_for(
     replay: Replay, clauses: Sequence[Clause], profile: Profile, engines: Iterable[Target]
 ) -> Reproduction:
-    """The first of `witnesses` that does not share the bug shows what is expected."""
+    """The first of `engines` that does not share the bug shows what is expected."""
     clause = next((clause for clause in clauses if clause.id == replay.check), None)
     if clause is None or replay.evidence is None:
         raise CannotExport("it does not hold the history of a finding")
@@ -118,7 +118,7 @@ class _Planner:
 
 
 def _until(timeline: Timeline, marked: list[h.Event]) -> Timeline:
-    """The story up to the violation's last call, under a scenario that lists just those calls."""
+    """Up to the violation's last call, under a scenario that lists just those calls."""
     last = max((timeline.call_of(event) for event in marked), default=0) or len(
         timeline.trace.calls
     )
@@ -133,7 +133,7 @@ def _until(timeline: Timeline, marked: list[h.Event]) -> Timeline:
 
 
 def _in_real_time(repro: Reproduction, play: Play) -> Reproduction:
-    """The first pace at which the healthy engine still shows what it showed on virtual time."""
+    """The first pace at which the correct engine still shows what it showed on virtual time."""
     for scenario, factor in _paces(repro, play):
         scenario = pace.scaled(scenario, factor)
         notes = tuple(replace(note, ms=round(note.ms * factor)) for note in repro.notes)

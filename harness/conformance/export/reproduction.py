@@ -34,7 +34,7 @@ class Reproduction:
 
     @property
     def expected(self) -> list[str]:
-        if self.watches("wait"):  # The healthy run had other luck than the script will have.
+        if self.watches("wait"):  # The correct run had other luck than the script will have.
             flipped = {"true": "false", "false": "true"}
             parts = (line.rpartition(" ") for line in self.faulty)
             return [f"{words} {flipped[value]}" for words, _, value in parts]
@@ -100,24 +100,24 @@ class Reproduction:
         return any(call.cut and call.cut.kind in kinds for call in self.scenario.calls)
 
     def moments(self, number: int) -> list[str]:
-        """What has to happen, in turn, before that call's cut strikes."""
-        cut, timeline = self.scenario.calls[number - 1].cut, self.comparison.faulty
-        if cut is None:
+        """What has to happen, in turn, before that call's fault is injected."""
+        fault, timeline = self.scenario.calls[number - 1].cut, self.comparison.faulty
+        if fault is None:
             return []
-        return [*_function_moments(cut, timeline, number), *[WRITE_BOUNDARY] * cut.at.saves]
+        return [*_function_moments(fault, timeline, number), *[WRITE_BOUNDARY] * fault.at.saves]
 
     def awaits(self, moment: str) -> bool:
         return any(moment in self.moments(n + 1) for n in range(len(self.scenario.calls)))
 
 
-def _function_moments(cut: Cut, timeline: Timeline, call: int) -> list[str]:
+def _function_moments(fault: Cut, timeline: Timeline, call: int) -> list[str]:
     """An anchor counts the runs of a label, and a script those of a site."""
-    if cut.at.label is None:
+    if fault.at.label is None:
         return [CALL_STARTS]
-    kind: type[h.Began | h.Ended] = h.Began if cut.at.edge == "start" else h.Ended
+    kind: type[h.Began | h.Ended] = h.Began if fault.at.edge == "start" else h.Ended
     ids = [e.id for e in timeline.events(h.Moment, call) if isinstance(e, kind)]
-    hits = [n for n, id in enumerate(ids) if timeline.trace.by_id[id].label == cut.at.label]
-    if len(hits) < cut.at.nth:
-        raise CannotExport("its history does not fit its scenario (a cut has no anchor)")
-    sites = [timeline.sites[id] for id in ids[: hits[cut.at.nth - 1] + 1]]
-    return [f"{sites[-1]} {cut.at.edge}s"] * sites.count(sites[-1])
+    hits = [n for n, id in enumerate(ids) if timeline.trace.by_id[id].label == fault.at.label]
+    if len(hits) < fault.at.nth:
+        raise CannotExport("its history does not fit its scenario (a fault has no anchor)")
+    sites = [timeline.sites[id] for id in ids[: hits[fault.at.nth - 1] + 1]]
+    return [f"{sites[-1]} {fault.at.edge}s"] * sites.count(sites[-1])

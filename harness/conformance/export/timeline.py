@@ -50,7 +50,7 @@ class Timeline:
         return {event.label for event in self.starts(site)}
 
     def reworded(self, text: str) -> str:
-        """A sentence about this history, with the script's words for its tokens and questions."""
+        """A sentence about this history, with the script's words for its tokens and interrupts."""
         words = self._phrases | {
             token: counted if self._runs[plain] > 1 else plain
             for token, plain, counted in self._tokens.values()
@@ -95,8 +95,8 @@ class Timeline:
             case h.CallBegan():
                 for token in event.writes.get("log", ()):
                     self._name(token, f"{h.token_label(token)} {call}")
-                for place, question in enumerate(sorted(event.answers), 1):
-                    self._name(event.answers[question], f"answer {call}.{place}")
+                for place, asked in enumerate(sorted(event.answers), 1):
+                    self._name(event.answers[asked], f"answer {call}.{place}")
                 self._name(event.context, f"context {call}")
 
     def _name(self, token: object, name: str) -> None:

@@ -158,7 +158,7 @@ export class Client {
   #end(reply, fields) {
     this.recorder.countdown.disarm();
     if (this.checkpointer) this.checkpointer.fault = null;
-    if (!reply.onlyReads) this.session.pending = fields.how === "returned" ? reply.questions : {};
+    if (!reply.onlyReads) this.session.pending = fields.how === "returned" ? reply.interrupts : {};
     const drain_requested = this.control.drainRequested;
     this.ended = this.recorder.write("call-ended", { ...fields, drain_requested });
   }
@@ -177,8 +177,8 @@ export class Client {
   }
 }
 
-function returned({ values, questions }) {
-  return { how: "returned", values, questions: Object.keys(questions).sort() };
+function returned({ values, interrupts }) {
+  return { how: "returned", values, questions: Object.keys(interrupts).sort() };
 }
 
 async function snapshotOf(graph, thread) {

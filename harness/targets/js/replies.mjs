@@ -10,7 +10,7 @@ export const interruptIds = (interrupts) =>
 
 export class Reply {
   values = null;
-  questions = {};
+  interrupts = {};
   /** Then the interrupts of the call before it are still open. */
   onlyReads = false;
   #recorder;
@@ -51,7 +51,7 @@ export class Reply {
   }
 
   #split(result) {
-    Object.assign(this.questions, interruptIds(result?.[INTERRUPTS] ?? []));
+    Object.assign(this.interrupts, interruptIds(result?.[INTERRUPTS] ?? []));
     return stateValues(withoutInterrupts(result));
   }
 }

@@ -57,8 +57,8 @@ export class ClientSession {
     const values = call.values.length ? call.values : tokens;
     const keyed = (keyOf) =>
       Object.fromEntries(chosen.map((each, turn) => [keyOf(each), values[turn % values.length]]));
-    const answers = (this.#lastAnswers = keyed((question) => question));
-    this.#lastIds = keyed((question) => this.pending[question]);
+    const answers = (this.#lastAnswers = keyed((each) => each));
+    this.#lastIds = keyed((each) => this.pending[each]);
     const [lone] = values;
     // Sent bare, null would mean "no answer", and an empty object an empty map of ids.
     const ambiguous = lone === null || (isObject(lone) && !Object.keys(lone).length);

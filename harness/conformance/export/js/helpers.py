@@ -114,16 +114,16 @@ function readState(config, part) {
   return graph.getState({ configurable: config.configurable }).then(part, () => "unreadable");
 }
 
-function inOrder(questions) {
-  const distinct = new Map(questions.map((each) => [each.id + each.value, each]));
+function inOrder(interrupts) {
+  const distinct = new Map(interrupts.map((each) => [each.id + each.value, each]));
   return [...distinct.values()].sort((one, other) => (one.value < other.value ? -1 : 1));
 }
 
-// Answer these questions, or resume with null if there are none.
-function reply(questions, { values, byId, update } = {}) {
-  if (!questions.length) return null;
-  values ??= questions.map((_, n) => `answer ${now.call}.${n + 1}`);
-  now.answered = Object.fromEntries(questions.map(({ id }, n) => [id, values[n % values.length]]));
+// Answer these interrupts, or resume with null if there are none.
+function reply(interrupts, { values, byId, update } = {}) {
+  if (!interrupts.length) return null;
+  values ??= interrupts.map((_, n) => `answer ${now.call}.${n + 1}`);
+  now.answered = Object.fromEntries(interrupts.map(({ id }, n) => [id, values[n % values.length]]));
   byId ||= now.asked.length > 1 || ["null", "{}"].includes(JSON.stringify(values[0]));
   return new Command({ resume: byId ? now.answered : values[0], update });
 }
@@ -142,17 +142,17 @@ function failEveryWrite() {
   now.failures = Infinity;
 }
 
-// In the next call, strike once these moments have passed in turn.
-function planFault(strike, moments, delay = 0) {
-  Object.assign(now, { strike, moments, delay });
+// In the next call, inject a fault once these moments have passed in turn.
+function planFault(inject, moments, delay = 0) {
+  Object.assign(now, { inject, moments, delay });
 }
 
 function reached(moment) {
   if (now.moments[0] !== moment) return;
   now.moments.shift();
   if (now.moments.length) return;
-  if (now.delay) setTimeout(now.strike, now.delay);
-  else now.strike();
+  if (now.delay) setTimeout(now.inject, now.delay);
+  else now.inject();
 }
 
 const PATIENCE = $patience; // Until a call counts as hung.
@@ -199,7 +199,7 @@ class Saver extends MemorySaver {
     if (now.dead) return new Promise(() => {});  ?crashes
     if (now.failures) {  ?writes_fail
       now.failures -= 1;
-      throw having(new Error("the store is down"), { code: "ECONNREFUSED" });
+      throw having(new Error("the checkpointer is down"), { code: "ECONNREFUSED" });
     }
     const saving = save();
     stored.push(JSON.stringify(data));  ?stored

@@ -79,10 +79,10 @@ class JavaScript(Language):
     def time(self, ms: int | None) -> float | None:
         return ms
 
-    def own_attributes(self, spec: ErrorSpec) -> dict[str, object]:
-        if spec.type in _SYSTEM_CODES:
-            return {"code": self.literal(_SYSTEM_CODES[spec.type])}
-        return {"detail": self.optional(spec.message or None)} if spec.type == "AppError" else {}
+    def attributes(self, spec: ErrorSpec) -> dict[str, object]:
+        detail = self.literal(spec.message) if spec.type == "AppError" and spec.message else None
+        coded = spec.model_copy(update={"code": _SYSTEM_CODES.get(spec.type, spec.code)})
+        return {"detail": detail, **super().attributes(coded)}
 
     def function(self, function: Function, name: str, body: list[str]) -> str:
         by_role = {"task": [], "tool": [], "handler": ["state", "failure"]}
@@ -110,16 +110,13 @@ class JavaScript(Language):
         untyped = graph.state == "dataclass" and "mistyped" in keys
         untracked = any(key in _UNTRACKED for key in keys)
         state = self.STATES["typed-dict" if untyped or untracked else graph.state]
-        narrow = self.record(
-            {"state": state, "input": f"Public{state}", "output": f"Public{state}"}
-        )
+        narrow = f"{{ state: {state}, input: Public{state}, output: Public{state} }}"
         return f"new StateGraph({narrow if graph.narrow_io else state})"
 
     def schema(self, name: str, kind: str, keys: Mapping[str, bool]) -> str:
         lines = (f"  {key}: {_channel(kind, key if typed else '')}," for key, typed in keys.items())
-        return "\n".join(
-            (f"const {name} = {_MAKERS.get(kind, 'Annotation.Root')}({{", *lines, "});")
-        )
+        maker = _MAKERS.get(kind, "Annotation.Root")
+        return "\n".join((f"const {name} = {maker}({{", *lines, "});"))
 
 
 def _channel(kind: str, key: str) -> str:

@@ -4,6 +4,8 @@ from ..templates import facts_of, helpers_in
 from .spelling import Python
 
 _SLIPS = ("AttributeError", "ImportError", "NameError", "TypeError")
+# `call` drops an interrupt that is listed twice, which must not shift the numbers of the answers.
+# A sync call cannot be cancelled, so `give_up` ends the script from another thread.
 _HELPERS = r'''
 REQUEST = httpx.Request("GET", "https://api.example.invalid/")  # Never sent.
 cache = InMemoryCache()
@@ -89,13 +91,13 @@ def read_state(config, part):
 ${async}def logs_of(states):
     return {"logs": [state.values.get("log") ${async}for state in states]}
 
-def reply(questions, values=None, by_id=False, update=None):
-    """Answer these questions, or resume with None if there are none."""
-    if not questions:
+def reply(interrupts, values=None, by_id=False, update=None):
+    """Answer these interrupts, or resume with None if there are none."""
+    if not interrupts:
         return None
-    values = values or [f"answer {now.call + 1}.{n + 1}" for n in range(len(questions))]
+    values = values or [f"answer {now.call + 1}.{n + 1}" for n in range(len(interrupts))]
     answered.clear()
-    answered.update(zip([question.id for question in questions], itertools.cycle(values)))
+    answered.update(zip([each.id for each in interrupts], itertools.cycle(values)))
     by_id = by_id or len(now.asked) > 1 or values[0] in (None, {})
     return Command(resume=dict(answered) if by_id else values[0], update=update)
 
@@ -108,9 +110,9 @@ def fail_next_write():
 def fail_every_write():
     now.failures = float("inf")
 
-def plan_fault(strike, after, delay=0):
-    """In the next call, strike once these moments have passed in turn."""
-    now.strike, now.moments, now.delay = strike, after, delay
+def plan_fault(inject, after, delay=0):
+    """In the next call, inject a fault once these moments have passed in turn."""
+    now.inject, now.moments, now.delay = inject, after, delay
 
 def count(*key):
     if now.dead:  ?crashes
@@ -140,11 +142,11 @@ def reached(moment):
         del now.moments[0]
         if not now.moments and now.delay:  ?delayed
             loop = now.run.get_loop()
-            loop.call_soon_threadsafe(loop.call_later, now.delay, now.strike)
+            loop.call_soon_threadsafe(loop.call_later, now.delay, now.inject)
         elif not now.moments:  ?delayed
-            now.strike()
+            now.inject()
         if not now.moments:  ?!delayed
-            now.strike()
+            now.inject()
 
 class Saver($saver):
     checkpoint_seconds = itertools.cycle($checkpoint_seconds)  ?slow
@@ -169,7 +171,7 @@ class Saver($saver):
             raise ConnectionError("the process is dead")
         if now.failures:  ?writes_fail
             now.failures -= 1
-            raise ConnectionError("the store is down")
+            raise ConnectionError("the checkpointer is down")
         return save()  ?!after_write
         saved = save()  ?after_write
         stored.append(repr(data))  ?stored
@@ -186,7 +188,7 @@ ${async}def consume(stream):
             continue
         if mode != "custom":
             chunk = dict(chunk if isinstance(chunk, dict) else vars(chunk))
-            asked |= {question.id: question for question in chunk.pop("__interrupt__", [])}
+            asked |= {each.id: each for each in chunk.pop("__interrupt__", [])}
         if mode == "values" and chunk:
             values = chunk
         if mode == "updates":  ?chunks
@@ -240,8 +242,6 @@ def give_up():
     sys.stdout.flush()
     os._exit(code)
 '''
-# Notes on the above: an engine may list an interrupt twice, which must not shift the numbers of the
-# answers. A sync call cannot be cancelled, so `give_up` ends the script from another thread.
 
 
 def helpers(lang: Python, asks: bool) -> dict[str, str]:

@@ -65,7 +65,7 @@ class ClientSession:
         tokens = [f"answer#{self.recorder.next_number()}" for _ in chosen]
         answers: Values = dict(zip(chosen, cycle(call.values or tokens)))
         self._last_answers = answers
-        self._last_ids = {self.pending[question]: answer for question, answer in answers.items()}
+        self._last_ids = {self.pending[each]: answer for each, answer in answers.items()}
         lone = answers[chosen[0]]
         # Sent bare, None would mean "no answer", and an empty dict an empty map of ids.
         by_id = call.by_id or len(asked) > 1 or lone is None or lone == {}

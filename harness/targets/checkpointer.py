@@ -1,9 +1,9 @@
 """A scenario's checkpointer: slow or failing as planned, with every write recorded."""
 
 import sqlite3
+from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import cycle
 from typing import Any
 
 from ..faults import StoreWrite, faulty_store
@@ -17,14 +17,14 @@ from .values import tokens_in
 _RECORDED_AS = {"issued": "issued", "after": "applied", "failed": "failed"}
 
 
-class WitnessedStore:
+class RecordingCheckpointer:
     def __init__(self, saver: Any, spec: Store, recorder: Recorder) -> None:
-        self.trouble: CutKind | None = None
+        self.fault: CutKind | None = None
         self._saver = saver
         self._recorder = recorder
-        self._latencies: dict[str, Iterator[int]] = {
-            "checkpoint": cycle(spec.checkpoint_ms or (0,)),
-            "writes": cycle(spec.writes_ms or (0,)),
+        self._latencies = {
+            "checkpoint": deque(spec.checkpoint_ms or (0,)),
+            "writes": deque(spec.writes_ms or (0,)),
         }
         self._numbers: dict[int, int] = {}
 
@@ -32,17 +32,22 @@ class WitnessedStore:
         """A saver for a new process, over the bytes that earlier ones left."""
         return faulty_store(
             self._saver,
-            latency=lambda write: next(self._latencies[write.kind]) / 1000,
+            latency=self._latency,
             observer=self._observe,
             fails=self._failure,
             fence=self._recorder.fence,
         )
 
+    def _latency(self, write: StoreWrite) -> float:
+        turns = self._latencies[write.kind]
+        turns.rotate(-1)
+        return turns[-1] / 1000
+
     def _failure(self, write: StoreWrite) -> Exception | None:
-        if self.trouble is None:
+        if self.fault is None:
             return None
-        if self.trouble == "store-error":
-            self.trouble = None
+        if self.fault == "store-error":
+            self.fault = None
         return ConnectionError(f"the store is down {marker(self._numbers[write.number], 'store')}")
 
     def _observe(self, phase: str, write: StoreWrite) -> None:
@@ -67,11 +72,11 @@ class WitnessedStore:
 @contextmanager
 def opened(
     api: EngineApi, spec: Store | None, recorder: Recorder
-) -> Iterator[WitnessedStore | None]:
+) -> Iterator[RecordingCheckpointer | None]:
     if spec is None:
         yield None
     elif spec.kind == "memory":
-        yield WitnessedStore(api.lib.InMemorySaver(), spec, recorder)
+        yield RecordingCheckpointer(api.lib.InMemorySaver(), spec, recorder)
     else:
         with closing(sqlite3.connect(":memory:", check_same_thread=False)) as connection:
-            yield WitnessedStore(api.lib.SqliteSaver(connection), spec, recorder)
+            yield RecordingCheckpointer(api.lib.SqliteSaver(connection), spec, recorder)
