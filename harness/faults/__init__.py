@@ -1,4 +1,4 @@
-"""Faults to inject: slow APIs, HTTP errors, aborts, crashes, and slow or failing stores."""
+"""Faults to inject: slow APIs, HTTP errors, aborts, crashes, and slow or failing checkpointers."""
 
 from .aborts import AbortError, AbortOutcome, abort_after, abort_error
 from .crashes import Crash, Fence

@@ -4,19 +4,20 @@ The clients are imported on first use, because openai alone takes about a second
 """
 
 import importlib
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from http.client import RemoteDisconnected, responses
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 Client = Literal["httpx", "requests", "openai"]
-E = TypeVar("E", bound=BaseException)
 
 _HOST = "api.example.invalid"
 _PATH = "/v1/resource"
 _URL = f"https://{_HOST}{_PATH}"
-_DISCONNECTED = "Server disconnected without sending a response."
+_DROPPED = ("RemoteProtocolError", "Server disconnected without sending a response.")
+_TIMED_OUT = ("ReadTimeout", "timed out")
 _OUT_OF_QUOTA = "You exceeded your current quota, please check your plan and billing details."
 _OPENAI_CLASSES = {
     400: "BadRequestError",
@@ -80,11 +81,6 @@ def _raised_by(raise_for_status: Callable[[], object]) -> Exception:
     raise AssertionError("the client accepted a status that it is known to raise for")
 
 
-def _caused_by(cause: BaseException, error: E) -> E:
-    error.__cause__ = cause
-    return error
-
-
 def _httpx_status(status: int) -> Exception:
     import httpx
 
@@ -93,12 +89,14 @@ def _httpx_status(status: int) -> Exception:
     return _raised_by(response.raise_for_status)
 
 
-def _transport_error(library: str, name: str, message: str) -> Any:
+def _transport_error(library: str, failure: tuple[str, str]) -> Any:
     """httpx and its fork httpx2 raise each error from its namesake in their core library."""
     httpx = importlib.import_module(library)
     core = importlib.import_module(library.replace("httpx", "httpcore"))
+    name, message = failure
     error = getattr(httpx, name)(message, request=httpx.Request("GET", _URL))
-    return _caused_by(getattr(core, name)(message), error)
+    error.__cause__ = getattr(core, name)(message)
+    return error
 
 
 def _requests_request() -> Any:
@@ -108,8 +106,6 @@ def _requests_request() -> Any:
 
 
 def _requests_status(status: int) -> Exception:
-    import io
-
     import requests
 
     response = requests.Response()
@@ -161,18 +157,13 @@ def _openai_status(status: int, text: str | None = None, code: str | None = None
     return error_class(f"Error code: {status} - {text}", response=response, body=body)
 
 
-def _openai_dropped() -> Exception:
+def _openai_failure(name: str, failure: tuple[str, str]) -> Exception:
     import openai
 
-    cause = _transport_error(_openai_transport(), "RemoteProtocolError", _DISCONNECTED)
-    return _caused_by(cause, openai.APIConnectionError(request=cause.request))
-
-
-def _openai_timeout() -> Exception:
-    import openai
-
-    cause = _transport_error(_openai_transport(), "ReadTimeout", "timed out")
-    return _caused_by(cause, openai.APITimeoutError(request=cause.request))
+    cause = _transport_error(_openai_transport(), failure)
+    error: Exception = getattr(openai, name)(request=cause.request)
+    error.__cause__ = cause
+    return error
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,11 +178,16 @@ _MAKERS = {
     "httpx": _Maker(
         range(100, 1000),
         _httpx_status,
-        lambda: _transport_error("httpx", "RemoteProtocolError", _DISCONNECTED),
-        lambda: _transport_error("httpx", "ReadTimeout", "timed out"),
+        lambda: _transport_error("httpx", _DROPPED),
+        lambda: _transport_error("httpx", _TIMED_OUT),
     ),
     "requests": _Maker(range(400, 600), _requests_status, _requests_dropped, _requests_timeout),
-    "openai": _Maker(range(100, 1000), _openai_status, _openai_dropped, _openai_timeout),
+    "openai": _Maker(
+        range(100, 1000),
+        _openai_status,
+        lambda: _openai_failure("APIConnectionError", _DROPPED),
+        lambda: _openai_failure("APITimeoutError", _TIMED_OUT),
+    ),
 }
 
 

@@ -1,4 +1,4 @@
-"""A checkpoint saver that is slow, fails or dies, over the storage of a real one."""
+"""A checkpointer that is slow, fails or dies, over the storage of a real one."""
 
 import asyncio
 import copy
@@ -19,7 +19,7 @@ Config = Mapping[str, Any]
 Phase = Literal["issued", "before", "failed", "after"]
 WriteKind = Literal["checkpoint", "writes"]
 
-# The sync SqliteSaver refuses the async twins of these, and a threaded one outruns virtual time.
+# The sync SqliteSaver refuses the async forms of these, and a threaded one outruns virtual time.
 _SERVED_BY_SYNC = (
     *("get", "get_tuple", "get_delta_channel_history", "get_transcript"),
     *("delete_thread", "delete_for_runs", "copy_thread", "prune"),
@@ -162,7 +162,7 @@ class _Writer:
 
 
 def _copy_with(saver: Saver, faults: _Faults) -> Saver:
-    store, writer = copy.copy(saver), _Writer(saver, faults)
+    faulty, writer = copy.copy(saver), _Writer(saver, faults)
     methods = {name: getattr(writer, name) for name in ("put", "aput", "put_writes", "aput_writes")}
     for name in _SERVED_BY_SYNC:
         if hasattr(saver, name):
@@ -174,8 +174,8 @@ def _copy_with(saver: Saver, faults: _Faults) -> Saver:
         methods["with_allowlist"] = lambda allowed: _copy_with(with_allowlist(allowed), faults)
     if faults.fence and (claim_thread := getattr(saver, "claim_thread", None)):
         methods["claim_thread"] = partial(_claim_until_crash, claim_thread, faults.fence)
-    vars(store).update(methods)
-    return store
+    vars(faulty).update(methods)
+    return faulty
 
 
 def _claim_until_crash(claim_thread: Callable[[Any], Any], fence: Fence, claim: Any) -> Any:

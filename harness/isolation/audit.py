@@ -23,7 +23,7 @@ WRITING = (os.O_WRONLY, os.O_RDWR, os.O_CREAT, os.O_TRUNC)
 _SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".env")
 _SHELL_SYNTAX = re.compile(r"[|&;<>()$`\n]|^\s*\w+=")
 # These start programs only to learn what machine or checkout they are on.
-_INQUIRERS = (
+_HARMLESS_CALLERS = (
     "platform",
     "ctypes.util",
     "uuid",
@@ -114,7 +114,7 @@ def _start(guard: Guard, program: Any, arguments: Any) -> None:
     is_shell = os.path.basename(names[0]) in ("sh", "bash") and words[1:-1] == ["-c"]
     if is_shell and (command := _plain_command(words[2])):
         names, words = [command[0], *names], command
-    if caller(("subprocess", "os")) not in _INQUIRERS:
+    if caller(("subprocess", "os")) not in _HARMLESS_CALLERS:
         guard.check_program(names)
         guard.observer.program([os.path.basename(names[0]), *words[1:]])
 

@@ -42,9 +42,8 @@ def _file(place: int, key: str, argument: Argument) -> None:
 
 
 def _database_file(path: Any) -> None:
-    """It stays open, and what is written to it cannot be told."""
-    if (guard := current()) and guard.check_write("write", real := real_path(os.fsdecode(path))):
-        guard.note_unseen(Refusal.of_write("write", real))
+    if guard := current():
+        guard.check_unseen_write(real_path(os.fsdecode(path)))
 
 
 def _dbm(argument: Argument) -> None:

@@ -24,9 +24,14 @@ from .scratch import Scratch
 __all__ = ["Allowed", "Guard", "Refusal", "unguarded"]
 
 _TOOLS = ("coverage", "debugpy", "_pydevd_bundle", "_pydev_bundle", "pydevd")
+"""They save their own data, and need no flag."""
 _NO_EFFECTS = ("loguru", "structlog", "filelock")
 """A line in a log may repeat, and so may the taking of a lock."""
-_PYTHONS_OWN = sys.stdlib_module_names - {"dbm"}
+_DO_WITHOUT = ("stripe",)
+"""They would keep an id for telemetry, and go on if they cannot. So a refusal is not noted."""
+_OPAQUE = ("dbm",)
+"""Their files say nothing of what was stored in them."""
+_PYTHONS_OWN = sys.stdlib_module_names - set(_OPAQUE)
 
 
 class Guard:
@@ -105,7 +110,6 @@ class Guard:
 
     @staticmethod
     def is_a_tool_calling() -> bool:
-        """A debugger or a coverage tool saves its own data."""
         return _calling_library() in _TOOLS
 
     def may_write(self, verb: Verb, path: str) -> bool:
@@ -121,13 +125,18 @@ class Guard:
             return False
         library = _calling_library()
         if not self.may_write(verb, path) and library not in _TOOLS:
-            if library == "stripe":  # It would keep an id for telemetry, and does without.
+            if library in _DO_WITHOUT:
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
             self.refuse(Refusal.of_write(verb, path))
-        self.vouch_for(path)
-        if library == "dbm":  # Its files say nothing of what was stored in them.
+        self.mark_watched(path)
+        if library in _OPAQUE:
             self.note_unseen(Refusal.of_write("write", path))
-        return self.allowed.has_path(path) and library not in ("dbm", *_TOOLS, *_NO_EFFECTS)
+        return self.allowed.has_path(path) and library not in (*_OPAQUE, *_TOOLS, *_NO_EFFECTS)
+
+    def check_unseen_write(self, path: str) -> None:
+        """For a file that stays open where the observer cannot follow what is written to it."""
+        if self.check_write("write", path):
+            self.note_unseen(Refusal.of_write("write", path))
 
     def check_program(self, names: Sequence[str]) -> None:
         """Any of the `names` may allow it. The first is the one to suggest."""
@@ -146,7 +155,7 @@ class Guard:
     def named_host(self, address: Address) -> Address | None:
         return address if address in self.allowed.hosts else self.resolved.get(address)
 
-    def vouch_for(self, path: str) -> None:
+    def mark_watched(self, path: str) -> None:
         """Python watches what is done to this file, so the kernel need not."""
         if self.kernel:
             self.kernel.tell("paths", [path, *(path + ending for ending in COMPANIONS)])

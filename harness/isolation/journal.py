@@ -7,6 +7,8 @@ import threading
 from io import BytesIO
 from typing import Generic, TypeVar
 
+from .child import CAN_FORK
+
 T = TypeVar("T")
 
 
@@ -18,7 +20,7 @@ class Journal(Generic[T]):
         self._lock = threading.RLock()
 
     def add(self, entry: T) -> None:
-        if not hasattr(os, "fork"):
+        if not CAN_FORK:
             self._entries.append(entry)
         elif entry not in self.entries():
             self._file.write(pickle.dumps(entry))

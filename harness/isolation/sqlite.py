@@ -70,7 +70,7 @@ class _Authorizer:
         if path := _file_of(name, uri=True):
             if not os.path.exists(path):
                 guard.check_write("write", path)
-            guard.vouch_for(path)
+            guard.mark_watched(path)
             self.attached.append(path)
 
     def _writes(self, action: int, first: Any, second: Any) -> bool:
@@ -86,11 +86,12 @@ class _Authorizer:
         is_part = tree in self.existing and part in ("node", "parent", "rowid")
         return not is_part and not first.startswith("sqlite_")
 
-    def check_write(self, guard: Guard, paths: list[str | None], is_told: bool = True) -> None:
+    def check_write(self, guard: Guard, paths: list[str | None]) -> None:
         for path in filter(None, paths):
-            is_seen = is_told and self.is_watched and path == self.path
-            if guard.check_write("write", path) and not is_seen:
-                guard.note_unseen(Refusal.of_write("write", path))
+            if self.is_watched and path == self.path:
+                guard.check_write("write", path)
+            else:
+                guard.check_unseen_write(path)
 
 
 def install() -> None:
@@ -102,9 +103,9 @@ def on_unwatched_connection(guard: Guard, database: Any) -> None:
     """Made by `Connection(...)` itself, so no authorizer is set, and it may do anything."""
     name = os.fsdecode(database)
     if (path := _file_of(name, uri=True)) and _mode_of(name) == "ro":
-        guard.vouch_for(path)
-    elif path and guard.check_write("write", path):
-        guard.note_unseen(Refusal.of_write("write", path))
+        guard.mark_watched(path)
+    elif path:
+        guard.check_unseen_write(path)
 
 
 @contextmanager
@@ -133,7 +134,7 @@ def _connect(real: Callable[..., Any], _: None, args: Any, options: Any) -> Any:
         return real(*args, **options)
     name = os.fsdecode(database := given.pop("database"))
     if path := _file_of(name, given.get("uri", False)):
-        guard.vouch_for(path)
+        guard.mark_watched(path)
         is_new = not os.path.exists(path) and _mode_of(name) in (None, "rwc")
         if is_new and current() and not guard.may_write("write", path):
             # To connect would make the file. This reads as that would, and refuses likewise.
@@ -254,8 +255,8 @@ class _Watched(sqlite3.Connection):
         super().backup(target, **options)
 
     def _check_untold_write(self) -> None:
-        if guard := current():
-            self._authorizer.check_write(guard, [self._authorizer.path], is_told=False)
+        if (guard := current()) and self._authorizer.path:
+            guard.check_unseen_write(self._authorizer.path)
 
 
 def _abandon(connection: sqlite3.Connection) -> None:

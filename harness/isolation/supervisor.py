@@ -1,4 +1,4 @@
-"""The far side of `kernel`: judges each call that is held, and notes what it refuses."""
+"""The process that `kernel` forks: judges each call that is held, and notes what it refuses."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class Supervisor:
             for name in ("connect", *syscalls.ON_PATHS, *syscalls.ON_DESCRIPTORS)
         }
         self._exempt: set[int] = set()
-        self._vouched: set[str] = set()
+        self._watched: set[str] = set()
         self._has_programs = False
 
     def serve(self, listener: int, line: socket.socket) -> None:
@@ -75,7 +75,7 @@ class Supervisor:
                     case "guard", thread:
                         self._exempt.discard(thread)
                     case "paths", paths:
-                        self._vouched.update(paths)
+                        self._watched.update(paths)
                     case _:
                         self._has_programs = True
 
@@ -101,7 +101,7 @@ class Supervisor:
         if name in syscalls.ON_DESCRIPTORS:
             target, refusal = self._held[descriptor := ctypes.c_int(arguments[0]).value]
             if os.readlink(f"/proc/{thread}/fd/{descriptor}") == target:
-                yield from () if target in self._vouched else (refusal,)
+                yield from () if target in self._watched else (refusal,)
             return
         memory = os.dup(self._memory) if is_own else os.open(f"/proc/{thread}/mem", os.O_RDONLY)
         try:
@@ -125,7 +125,7 @@ class Supervisor:
 
     def _touching(self, call: syscalls.Call, path: str) -> Iterator[Refusal]:
         guard = self._guard
-        if path in self._vouched or guard.is_free(path) or not would_change(call.verb, path):
+        if path in self._watched or guard.is_free(path) or not would_change(call.verb, path):
             return
         if guard.allowed.has_path(path):
             guard.note_unseen(Refusal.of_write("write", path))
