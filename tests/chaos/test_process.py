@@ -31,6 +31,7 @@ def test_a_key_made_with_hash_shows_only_in_real_processes(cli, service, monkeyp
     assert len(service.ledger) == 2
 
 
+@pytest.mark.long
 def test_a_killed_run_resumes_from_postgres(service, postgres_url, monkeypatch):
     import psycopg
 

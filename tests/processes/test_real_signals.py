@@ -1,7 +1,6 @@
 """`run --process`: real signals, and their agreement with the simulated ones."""
 
 import json
-import multiprocessing
 import os
 import signal
 import tempfile
@@ -17,6 +16,7 @@ from stepstorm.cli.app import exit_code_of
 from stepstorm.engine import RunControl, SqliteSaver
 from stepstorm.harness.conformance.trial import Runner
 from stepstorm.harness.conformance.work import every_trial
+from stepstorm.harness.isolation import child
 from stepstorm.harness.model import history as h
 from stepstorm.harness.model.clause import Violation
 from stepstorm.harness.model.scenario import Scenario
@@ -34,9 +34,9 @@ def nothing_is_left_behind(tmp_path, monkeypatch):
     scratch.mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     monkeypatch.chdir(tmp_path)
-    before = set(multiprocessing.active_children())
+    before = set(child._running)
     yield
-    assert set(multiprocessing.active_children()) <= before
+    assert child._running <= before
     assert list(scratch.iterdir()) == []
 
 
@@ -53,7 +53,7 @@ def exit_codes(monkeypatch):
     return codes
 
 
-def cut_in_b(kind, **options):
+def stopped_in_b(kind, **options):
     nodes = [{"name": "a", "next": ["b"]}, {"name": "b", "next": ["c"]}, {"name": "c"}]
     return Scenario.model_validate(
         {
@@ -95,37 +95,38 @@ def up_to_the_resume(history):
 
 @pytest.mark.parametrize("engine", ["reference", "langgraph"])
 @pytest.mark.parametrize(("suite", "kind"), [("resume", "crash"), ("drain", "drain")])
-def test_real_and_simulated_cuts_agree(engine, suite, kind, exit_codes):
-    def has_the_cut(trial):
+@pytest.mark.parametrize("scenarios", [1, pytest.param(SCENARIOS, marks=pytest.mark.long)])
+def test_real_and_simulated_faults_agree(engine, suite, kind, scenarios, exit_codes):
+    def has_the_fault(trial):
         struck = (e for e in trial.trace.history if isinstance(e, h.Struck) and e.id is None)
         return any(event.kind == kind for event in struck) and not trial.scenario.options.cache
 
-    with planned(engine, [suite], None, 1, SCENARIOS * 50) as plan:
+    with planned(engine, [suite], None, 1, scenarios * 50) as plan:
         clauses = plan.clauses_of(plan.suites[0])
-        benches = [Runner(target, plan.profile, clauses) for target in (plan.target, real(engine))]
+        runners = [Runner(target, plan.profile, clauses) for target in (plan.target, real(engine))]
         with closing(every_trial(plan)) as trials:
-            chosen = islice(filter(has_the_cut, trials), 0, SCENARIOS * 2, 2)
-            pairs = [[runner.examine(on_sqlite(t.scenario)) for runner in benches] for t in chosen]
-    assert len(pairs) == SCENARIOS
+            chosen = islice(filter(has_the_fault, trials), 0, scenarios * 2, 2)
+            pairs = [[runner.examine(on_sqlite(t.scenario)) for runner in runners] for t in chosen]
+    assert len(pairs) == scenarios
     for fenced, signalled in pairs:
         assert signalled.mishaps == ()
         assert up_to_the_resume(signalled.trace.history) == up_to_the_resume(fenced.trace.history)
         assert violations(signalled) == violations(fenced)
     crashes = sum(endings(signalled.trace.history).count("crashed") for _, signalled in pairs)
     assert exit_codes.count(-signal.SIGKILL) >= crashes
-    assert crashes >= SCENARIOS or kind == "drain"
+    assert crashes >= scenarios or kind == "drain"
 
 
 @pytest.mark.parametrize("engine", ["reference", "langgraph"])
 def test_a_killed_run_resumes_in_another_process(engine, exit_codes):
-    history = real(engine).run(cut_in_b("crash"))
+    history = real(engine).run(stopped_in_b("crash"))
     assert exit_codes == [-signal.SIGKILL, 0]
     assert endings(history) == ["crashed", "returned"]
     assert [e.label for e in history if isinstance(e, h.Began)] == ["a", "b", "b", "c"]
 
 
 def test_a_drain_is_requested_by_the_handler_of_sigterm(monkeypatch):
-    assert endings(real().run(cut_in_b("drain"))) == ["drained", "returned"]
+    assert endings(real().run(stopped_in_b("drain"))) == ["drained", "returned"]
     handler = signal.getsignal(signal.SIGTERM)
     install = signal.signal
 
@@ -134,11 +135,11 @@ def test_a_drain_is_requested_by_the_handler_of_sigterm(monkeypatch):
 
     monkeypatch.setattr(signal, "signal", install_no_sigterm_handler)
     with pytest.raises(processes.ChildFailed, match=f"exit code {-signal.SIGTERM}"):
-        real().run(cut_in_b("drain"))
+        real().run(stopped_in_b("drain"))
     assert signal.getsignal(signal.SIGTERM) is handler
 
 
-def test_only_a_real_crash_shows_a_store_that_never_commits(monkeypatch):
+def test_only_a_real_crash_shows_a_checkpointer_that_never_commits(monkeypatch):
     monkeypatch.setattr(SqliteSaver, "_transaction", lambda *_: nullcontext())
     settings = {"suites": ["resume"], "seed": 1, "examples": 4}
     assert stepstorm.run(**settings).findings == ()
@@ -151,7 +152,7 @@ def test_only_a_real_crash_shows_a_store_that_never_commits(monkeypatch):
 def test_a_child_that_dies_by_itself_is_a_harness_error(monkeypatch):
     monkeypatch.setattr(RunControl, "request_drain", lambda *_, **__: os._exit(7))
     with pytest.raises(processes.ChildFailed, match="ended by itself, with exit code 7"):
-        real().run(cut_in_b("drain"))
+        real().run(stopped_in_b("drain"))
 
 
 def test_ctrl_c_ends_the_child():
@@ -169,7 +170,7 @@ def test_ctrl_c_ends_the_child():
 
 def test_a_cache_is_refused():
     with pytest.raises(Unsupported, match="cache"):
-        real().run(cut_in_b("crash", cache=True))
+        real().run(stopped_in_b("crash", cache=True))
 
 
 def test_the_command_counts_its_signals(capsys, tmp_path):

@@ -107,7 +107,7 @@ def test_secrets_that_the_application_obtains_are_hidden(cli, monkeypatch):
     assert "XYZZ" not in everything(swept)
 
 
-def test_an_answer_to_a_question_for_a_secret_is_one(cli, new_process):
+def test_an_answer_to_an_interrupt_that_asks_for_a_secret_is_one(cli, new_process):
     write_app("post([interrupt('Type the one-time code'), interrupt('Reset the password?')])")
     answers = ["--resume", "771204", "--resume", "sure"]
     fault = ["--fault", "work:POST /charges#1:lost"]

@@ -73,7 +73,7 @@ def misbehave(case, events):
         "dies": lambda: sys.exit(7),
         "dies-mid-line": lambda: (os.write(1, b'{"type": "ev'), os._exit(0)),
         "hangs": lambda: (open("hanging", "w").close(), time.sleep(600)),
-        "long-line": lambda: forever(sys.stdout, "x" * 2**16),
+        "long-line": lambda: forever(sys.stdout, "flood " * 2**13),
         "many-events": lambda: forever(sys.stdout, f"{logged}\n" * 100),
         "floods-stderr": lambda: forever(sys.stderr, "noise\n" * 2**14),
         "wrong-case": lambda: answer(case + 1000, events),

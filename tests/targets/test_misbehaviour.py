@@ -59,7 +59,7 @@ FAULTS = {
     "logs-json": ['line: {"level": "warn"}'],
     "dies": ["exited with code 7"],
     "dies-mid-line": ["exited with code 0", 'line: {"type": "ev'],
-    "long-line": ["flooded stdout with a line", "line: xxxxx"],
+    "long-line": ["flooded stdout with a line", "line: flood flood"],
     "many-events": ["flooded stdout with over 500 events"],
     "wrong-case": ["answered the wrong case", '"case": 100'],
     "empty": ["incoherent history: it has no events"],

@@ -31,14 +31,17 @@ def get_config():
 """
 
 
-def test_the_reference_engine_gets_the_same_report_through_the_protocol(folder):
+@pytest.mark.parametrize(
+    ("suites", "passes"), [(["resume"], 0), pytest.param([], 50, marks=pytest.mark.long)]
+)
+def test_the_reference_engine_gets_the_same_report_through_the_protocol(folder, suites, passes):
     Path("noisy.py").write_text(NOISY)
     server = [sys.executable, "-m", "stepstorm", "serve", "--target", "noisy.py"]
     direct, served = (
-        stepstorm.run(target, seed=1, examples=5)
+        stepstorm.run(target, suites=suites, seed=1, examples=5)
         for target in ("reference", f"cmd:{shlex.join(server)}")
     )
-    assert sum(clause.verdict == "pass" for clause in served.clauses) > 50
+    assert sum(clause.verdict == "pass" for clause in served.clauses) > passes
     assert (served.digest, served.clauses, served.errors) == (direct.digest, direct.clauses, ())
 
 
