@@ -49,7 +49,6 @@ def test_only_one_module_starts_processes():
         for path in HARNESS.rglob("*.py")
         if (names := set(starters_in(path.read_text())))
     }
-    found.pop("conformance/workers.py")
     assert found == {"isolation/child.py": {"fork", "Popen"}}
 
 
