@@ -6,8 +6,6 @@ import pytest
 from chaos_corpus import App
 from manual import blocks
 
-unmeasured = pytest.mark.usefixtures("unmeasured_programs")
-
 
 def test_real_and_simulated_stops_agree_on_sqlite(service, monkeypatch):
     monkeypatch.setenv("APP_VARIANT", "buggy")
@@ -21,7 +19,7 @@ def test_real_and_simulated_stops_agree_on_sqlite(service, monkeypatch):
     assert "A real SIGKILL or SIGTERM stopped 5 trials, on SQLite." in report.notes
 
 
-@unmeasured
+@pytest.mark.long
 def test_a_key_made_with_hash_shows_only_in_real_processes(cli, service, monkeypatch):
     monkeypatch.setenv("APP_VARIANT", "hash")
     fault = "charge:POST /charges#1:crash"
@@ -48,8 +46,7 @@ def test_a_killed_run_resumes_from_postgres(service, postgres_url, monkeypatch):
         assert connection.execute("SELECT count(*) FROM checkpoints").fetchone() == (0,)
 
 
-@unmeasured
-def test_a_checkpointer_that_cannot_outlive_its_process_is_refused(cli):
+def test_a_checkpointer_that_cannot_outlive_its_process_is_refused(cli, unmeasured_programs):
     example = ["stepstorm.fixtures.apps.checkout", "--input", '{"order": "o-1"}']
     example += ["--stubs", "stepstorm.fixtures.apps.shop:STUBS"]
     outcome = cli("chaos", *example, "--checkpointer", "langgraph.checkpoint.memory:InMemorySaver")

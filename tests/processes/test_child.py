@@ -34,7 +34,7 @@ STARTERS = {
 def starters_in(source):
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Attribute):
-            owner, names = ast.unparse(node.value), [node.attr]
+            owner, names = getattr(node.value, "id", getattr(node.value, "attr", "")), [node.attr]
         elif isinstance(node, ast.ImportFrom):
             owner, names = node.module or "", [alias.name for alias in node.names]
         else:

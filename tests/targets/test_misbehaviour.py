@@ -160,7 +160,7 @@ def test_a_replay_runs_only_the_command_that_the_user_gives(cli):
     outcome = run(cli, "dies", ALWAYS, "--examples", 6, "--profile", "langgraph-js", suite="errors")
     assert (outcome.code, starts()) == (1, 1)
     [printed] = [row for row in outcome.out.splitlines() if "stepstorm replay" in row]
-    _, *arguments = shlex.split(printed)
+    arguments = shlex.split(printed.partition("stepstorm ")[2])
     # The adapter calls itself `reference`, which must not send the file to the built-in target.
     unasked = cli(*arguments[:2])
     assert (unasked.code, "Pass --target" in unasked.err, starts()) == (2, True, 1)
