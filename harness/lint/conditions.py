@@ -45,7 +45,7 @@ GUESS = Claim("!the code allows this, for all that can be read of it")
 
 
 @dataclass(frozen=True, slots=True)
-class Pick:
+class Branch:
     """One of the ways in which a choice can go."""
 
     choice: int
@@ -53,12 +53,12 @@ class Pick:
     ways: tuple[Claims, ...]
 
 
-Guard = frozenset[Pick]
+Guard = frozenset[Branch]
 UNGUARDED: Guard = frozenset()
 
 
-def claims_of(guard: Iterable[Pick]) -> Claims:
-    return ALWAYS.union(*(pick.ways[pick.index] for pick in guard))
+def claims_of(guard: Iterable[Branch]) -> Claims:
+    return ALWAYS.union(*(branch.ways[branch.index] for branch in guard))
 
 
 def any_holds(ways: Sequence[Claims]) -> Claim | None:
@@ -121,13 +121,13 @@ def cases(guards: Sequence[Guard]) -> Iterator[list[int]]:
         if waiting is None:
             yield live
             continue
-        first = min(waiting, key=lambda pick: pick.choice)
+        first = min(waiting, key=lambda branch: branch.choice)
         others = [index for index in range(len(first.ways)) if index != first.index]
         for index in (*reversed(others), first.index):
-            pick = replace(first, index=index)
-            if possible(claims_of(made | {pick})):
-                stack.append((made | {pick}, [p for p in live if _allows(guards[p], pick)]))
+            branch = replace(first, index=index)
+            if possible(claims_of(made | {branch})):
+                stack.append((made | {branch}, [p for p in live if _allows(guards[p], branch)]))
 
 
-def _allows(guard: Guard, made: Pick) -> bool:
-    return all(pick.choice != made.choice or pick.index == made.index for pick in guard)
+def _allows(guard: Guard, made: Branch) -> bool:
+    return all(branch.choice != made.choice or branch.index == made.index for branch in guard)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from functools import partial
 from types import FunctionType
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from ..usercode.places import Place
 from .conditions import ALWAYS, UNGUARDED, Claims, Guard, any_holds
@@ -16,11 +16,10 @@ from .operations import attribute, combine, compare, look_up, truth, with_entry
 from .source import Definition, source_of
 from .values import (
     UNKNOWN,
-    Choices,
-    Items,
+    Dict,
     Known,
+    List,
     Part,
-    Table,
     Unknown,
     Value,
     alternatives,
@@ -32,18 +31,10 @@ from .values import (
     merged,
 )
 
+if TYPE_CHECKING:
+    from .calls import Interpreter
+
 Variables = dict[str, Value]
-
-
-class Caller(Protocol):
-    choices: Choices
-    assumes: bool
-
-    def spend(self, values: int) -> None: ...
-
-    def call(self, scope: "Scope", call: ast.Call) -> Value: ...
-
-    def note_read(self, value: Value) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,13 +49,13 @@ class Nested(Value):
 class Scope:
     """One point in a function: its variables, and the conditions that lead there."""
 
-    caller: Caller
+    interpreter: "Interpreter"
     function: FunctionType
     variables: Variables
     path: Claims = ALWAYS
 
     def branch(self, claims: Claims = ALWAYS) -> "Scope":
-        return Scope(self.caller, self.function, dict(self.variables), self.path | claims)
+        return Scope(self.interpreter, self.function, dict(self.variables), self.path | claims)
 
     def place(self, node: ast.expr | ast.stmt) -> Place:
         return Place(self.function.__code__.co_filename, node.lineno)
@@ -88,9 +79,8 @@ class Scope:
 
     def _set(self, name: str, key: Value, part: Part) -> None:
         def changed(old: Value) -> Value:
-            return (
-                old if isinstance(old, Known) and not old.is_scalar else with_entry(old, key, part)
-            )
+            is_live = isinstance(old, Known) and not old.is_scalar
+            return old if is_live else with_entry(old, key, part)
 
         self.variables[name] = each(self._variable(name), changed)
         if isinstance(held := self.variables[name], Known) and isinstance(held.thing, dict | list):
@@ -109,7 +99,7 @@ class Scope:
                 stops = [stopped for _, stopped in tests if stopped is not None]
                 all_pass = ALWAYS.union(*through) if len(through) == len(tests) else None
                 if len(stops) > 1:
-                    some = any_holds(stops) or self.caller.choices.unreadable()
+                    some = any_holds(stops) or self.interpreter.choices.unreadable()
                     stops = [frozenset({some})]
                     if some.keys and all_pass is not None:
                         all_pass |= {some.negated()}
@@ -120,12 +110,12 @@ class Scope:
     def _sides(self, value: Value) -> tuple[Claims | None, Claims | None]:
         if (answer := truth(value)) is not None:
             return (ALWAYS, None) if answer else (None, ALWAYS)
-        claim = claim_of(value, self.caller.choices)
+        claim = claim_of(value, self.interpreter.choices)
         return frozenset({claim}), frozenset({claim.negated()})
 
     def value(self, node: ast.expr) -> Value:
         found = self._value(node)
-        self.caller.spend(len(alternatives(found)))
+        self.interpreter.spend(len(alternatives(found)))
         return found
 
     def _value(self, node: ast.expr) -> Value:
@@ -140,28 +130,28 @@ class Scope:
                 self.bind(target, found := self.value(inner))
                 return found
             case ast.Call():
-                return self.caller.call(self, node)
+                return self.interpreter.call(self, node)
             case ast.Lambda():
                 return Nested(node, self)
             case ast.Attribute(owner, name):
                 return each(self.value(owner), partial(self.attribute, name=name))
             case ast.Subscript(owner, ast.Slice(None, ast.Constant(1), None)):
-                return Items((Part(UNKNOWN),))
+                return List((Part(UNKNOWN),))
             case ast.Subscript(owner, ast.Slice()):
                 return Unknown(several=True)
             case ast.Subscript(owner, key):
                 found = each(self.value(owner), partial(self._item, key=self.value(key)))
-                self.caller.note_read(found)
+                self.interpreter.note_read(found)
                 return found
             case ast.Dict(keys, values):
                 return self._table(keys, values)
             case ast.List(items) | ast.Tuple(items) | ast.Set(items):
-                return Items(tuple(self.parts(items)))
+                return List(tuple(self.parts(items)))
             case ast.ListComp(item, loops) | ast.GeneratorExp(item, loops):
                 rounds = self._rounds(loops, UNGUARDED)
-                return Items(tuple(Part(scope.value(item), guard=g) for scope, g in rounds))
+                return List(tuple(Part(scope.value(item), guard=g) for scope, g in rounds))
             case ast.DictComp(key, item, loops):
-                table: Value = Table()
+                table: Value = Dict()
                 for scope, guard in self._rounds(loops, UNGUARDED):
                     part = Part(scope.value(item), guard=guard, place=self.place(key))
                     table = with_entry(table, scope.value(key), part)
@@ -182,7 +172,7 @@ class Scope:
                 value = self.value(operand)
                 if (answer := truth(value)) is not None:
                     return Known(not answer)
-                return Unknown(claim=claim_of(value, self.caller.choices).negated())
+                return Unknown(claim=claim_of(value, self.interpreter.choices).negated())
             case ast.UnaryOp(ast.USub(), ast.Constant(int(number) | float(number))):
                 return Known(-number)
             case ast.Compare(left, [comparison], [right]):
@@ -194,7 +184,7 @@ class Scope:
             case ast.JoinedStr(pieces):
                 text: Value = Known("")
                 for piece in pieces:
-                    text = self._joined(text, self.value(piece))
+                    text = _joined(text, self.value(piece))
                 return text
             case ast.FormattedValue(inner, -1, None):
                 return each(self.value(inner), _as_text)
@@ -203,11 +193,8 @@ class Scope:
                 self.value(child)  # It may pause, or call a subgraph.
         return UNKNOWN
 
-    def _joined(self, text: Value, piece: Value) -> Value:
-        return each(text, lambda start: each(piece, lambda end: combine(start, ast.Add(), end)))
-
     def _one_of(self, ways: list[tuple[Claims, Value]]) -> Value:
-        guards = self.caller.choices.among([claims for claims, _ in ways])
+        guards = self.interpreter.choices.among([claims for claims, _ in ways])
         return merged([value for _, value in ways], guards) if ways else UNKNOWN
 
     def _variable(self, name: str) -> Value:
@@ -230,33 +217,29 @@ class Scope:
         """A container that outlives the call holds what it holds now, unless something fills it."""
         if not (isinstance(value, Known) and isinstance(value.thing, dict | list | set)):
             return value
-        self.caller.assumes = True
+        self.interpreter.into.assumes = True
         return UNKNOWN if name in source_of(self.function.__code__.co_filename).filled else value
 
     def attribute(self, owner: Value, name: str) -> Value:
-        found = attribute(owner, name, self.caller.choices)
-        self.caller.note_read(found)
+        found = attribute(owner, name, self.interpreter.choices)
+        self.interpreter.note_read(found)
         if not (isinstance(found, Known) and isinstance(owner, Known)):
             return found
-        if (
-            found.is_scalar
-            and not isinstance(found.thing, Enum)
-            and not isinstance(owner.thing, Enum)
-        ):
-            self.caller.assumes = True
+        is_enum = isinstance(found.thing, Enum) or isinstance(owner.thing, Enum)
+        self.interpreter.into.assumes |= found.is_scalar and not is_enum
         is_data = found.is_scalar or isinstance(found.thing, dict | list | set)
         return UNKNOWN if is_data and self.is_rebound(f".{name}") else self._outer(name, found)
 
     def _item(self, container: Value, key: Value) -> Value:
-        return each(key, lambda one: look_up(container, one, None, self.caller.choices))
+        return each(key, lambda one: look_up(container, one, None, self.interpreter.choices))
 
     def _table(self, keys: list[ast.expr | None], values: list[ast.expr]) -> Value:
-        table: Value = Table()
+        table: Value = Dict()
         for key, item in zip(keys, values, strict=True):
             if key is not None:
                 part = Part(self.value(item), place=self.place(key))
                 table = with_entry(table, self.value(key), part)
-            elif isinstance(table, Table):
+            elif isinstance(table, Dict):
                 table = table.updated(self.value(item))
         return table
 
@@ -268,7 +251,7 @@ class Scope:
                 yield Part(self.value(item))
 
     def members(self, iterable: ast.expr) -> Iterator[Part]:
-        return members_of(self.value(iterable), self.caller.choices)
+        return members_of(self.value(iterable), self.interpreter.choices)
 
     def _rounds(
         self, loops: list[ast.comprehension], guard: Guard
@@ -281,13 +264,16 @@ class Scope:
             inner.bind(loops[0].target, member.value)
             yes, no = inner.test(ast.BoolOp(ast.And(), loops[0].ifs))
             if yes is not None:
-                kept = UNGUARDED if no is None else self.caller.choices.among([yes, no])[0]
+                kept = UNGUARDED if no is None else self.interpreter.choices.among([yes, no])[0]
                 yield from inner._rounds(loops[1:], guard | member.guard | kept)
 
 
+def _joined(text: Value, piece: Value) -> Value:
+    return each(text, lambda start: each(piece, lambda end: combine(start, ast.Add(), end)))
+
+
 def _as_text(value: Value) -> Value:
-    plain = isinstance(value, Known) and type(value.thing) in (str, int)
-    if plain and isinstance(value, Known):
+    if isinstance(value, Known) and type(value.thing) in (str, int):
         return Known(str(value.thing))
     held = value.holds if isinstance(value, Unknown) else None
     return replace(derived("str", value), holds=held)

@@ -13,11 +13,11 @@ from .values import (
     UNKNOWN,
     Choices,
     Command,
-    Items,
+    Dict,
     Known,
+    List,
     Part,
     Send,
-    Table,
     Unknown,
     Value,
     alternatives,
@@ -52,7 +52,7 @@ def _truth(value: Value) -> bool | None:
     if isinstance(value, Known):
         if value.is_scalar or type(value.thing) in (tuple, frozenset, FunctionType):
             return bool(value.thing)
-    elif isinstance(value, Table | Items):
+    elif isinstance(value, Dict | List):
         return any(not (p.guard or p.if_set or p.spread) for p in value.parts) or None
     return True if isinstance(value, Command | Send) else None
 
@@ -70,7 +70,7 @@ def compare(left: Value, operator: ast.cmpop, right: Value) -> Value:
                 )
             except TypeError:
                 return UNKNOWN
-        if operand is None and isinstance(left, Table | Items | Command | Send):
+        if operand is None and isinstance(left, Dict | List | Command | Send):
             return Known(not holds)
         if isinstance(left, Unknown) and left.text:
             return Unknown(claim=Claim(left.text, left.keys, test, operand, holds))
@@ -90,12 +90,12 @@ def _operand(value: Value, test: str) -> Any:
 
 def combine(left: Value, operator: ast.operator, right: Value) -> Value:
     one, other = opened(left), opened(right)
-    if isinstance(operator, ast.BitOr) and isinstance(one, Table):
+    if isinstance(operator, ast.BitOr) and isinstance(one, Dict):
         return one.updated(other)
     if not isinstance(operator, ast.Add):
         return derived(type(operator).__name__, left, right)
-    if isinstance(one, Items) or isinstance(other, Items):
-        return Items((*items_of(one), *items_of(other)))
+    if isinstance(one, List) or isinstance(other, List):
+        return List((*items_of(one), *items_of(other)))
     if isinstance(one, Known) and isinstance(other, Known):
         both_text = isinstance(one.thing, str) and isinstance(other.thing, str)
         return Known(one.thing + other.thing) if both_text else UNKNOWN
@@ -106,12 +106,12 @@ def combine(left: Value, operator: ast.operator, right: Value) -> Value:
 
 def look_up(container: Value, key: Value, default: Value | None, choices: Choices) -> Value:
     table = opened(container)
-    if not isinstance(table, Table | Items) or any(part.spread for part in table.parts):
+    if not isinstance(table, Dict | List) or any(part.spread for part in table.parts):
         return derived("item", container, key)
     if not (isinstance(key, Known) and key.is_scalar):
         values = [*(part.value for part in table.parts), *([default] if default else [])]
         return choices.any_of([*values, UNKNOWN] if getattr(table, "open", False) else values)
-    if isinstance(table, Items):
+    if isinstance(table, List):
         plain = isinstance(key.thing, int) and not any(part.guard for part in table.parts)
         within = plain and -len(table.parts) <= key.thing < len(table.parts)
         return table.parts[key.thing].value if within else UNKNOWN
@@ -120,7 +120,7 @@ def look_up(container: Value, key: Value, default: Value | None, choices: Choice
 
 
 def attribute(owner: Value, name: str, choices: Choices) -> Value:
-    if isinstance(owner, Table):
+    if isinstance(owner, Dict):
         return look_up(owner, Known(name), None, choices)
     if not isinstance(owner, Known):
         return derived(f".{name}", owner)
@@ -145,8 +145,8 @@ def attribute(owner: Value, name: str, choices: Choices) -> Value:
     return UNKNOWN if found is _MISSING or hasattr(type(found), "__get__") else Known(found)
 
 
-def table_of_pairs(pairs: Items) -> Value:
-    table: Value = Table()
+def dict_of_pairs(pairs: List) -> Value:
+    table: Value = Dict()
     for pair in pairs.parts:
         if pair.spread or len(both := items_of(pair.value)) != 2:
             return UNKNOWN
@@ -155,7 +155,7 @@ def table_of_pairs(pairs: Items) -> Value:
 
 
 def with_entry(table: Value, key: Value, part: Part) -> Value:
-    if not isinstance(table, Table):
+    if not isinstance(table, Dict):
         return UNKNOWN
     names = [name for name in alternatives(key) if name.value is not IMPOSSIBLE]
     entries = tuple(
@@ -163,4 +163,10 @@ def with_entry(table: Value, key: Value, part: Part) -> Value:
         for name in names
         if isinstance(name.value, Known) and name.value.is_scalar
     )
-    return table.updated(Table(entries, open=len(entries) < len(names)))
+    return table.updated(Dict(entries, open=len(entries) < len(names)))
+
+
+def without(table: Value, key: Value) -> Value:
+    if not (isinstance(table, Dict) and isinstance(key, Known) and key.is_scalar):
+        return UNKNOWN
+    return replace(table, parts=tuple(part for part in table.parts if part.key != key.thing))

@@ -33,7 +33,7 @@ def _samples(key: Key) -> list[tuple[Any, Any]]:
     return by_type.get(base_type(key.annotation), lists)
 
 
-def _trials(key: Key, question: Callable[[Callable[..., Any], Any, Any], bool]) -> list[bool]:
+def _answers(key: Key, question: Callable[[Callable[..., Any], Any, Any], bool]) -> list[bool]:
     reducer, answers = key.reducer, []
     if reducer is None:
         return []
@@ -54,7 +54,7 @@ def doubles(key: Key) -> Literal["sure", "maybe", "never"]:
         once = reduce(empty, update)
         return bool(reduce(once, once) != once)
 
-    answers = _trials(key, grows)
+    answers = _answers(key, grows)
     if answers and all(answers):
         return "sure"
     # One that tells items apart by their ids doubles only those that have none.
@@ -67,4 +67,4 @@ def keeps(key: Key) -> bool:
     def remembers(reduce: Callable[..., Any], empty: Any, update: Any) -> bool:
         return bool(reduce(reduce(empty, update), empty) != empty)
 
-    return any(_trials(key, remembers))
+    return any(_answers(key, remembers))

@@ -15,7 +15,7 @@ from ..usercode.specs import users_code
 from ..usercode.structure import structure_of
 from . import loop_checks, routing_checks, setup_checks, state_checks
 from .analysis import Analysis
-from .remarks import Check, Remark, Subject
+from .problems import Check, LintedGraph, Problem
 from .report import CheckResult, LintFinding, LintReport, Location
 from .values import Choices
 
@@ -35,19 +35,19 @@ CHECKS: dict[str, Check] = {
 
 def lint_graphs(graphs: Mapping[str, Any], files: Sequence[str], spec: str | None) -> LintReport:
     """`graphs` are builders and compiled graphs by name. `files` may hold their wiring."""
-    subjects = list(_subjects(graphs, tuple(files)))
-    remarks: dict[str, tuple[bool, LintFinding]] = {}
+    all_linted = list(_with_subgraphs(graphs, tuple(files)))
+    problems: dict[str, tuple[bool, LintFinding]] = {}
     exercised: Counter[str] = Counter()
-    for subject in subjects:
+    for linted in all_linted:
         for name, check in CHECKS.items():
-            for remark in check(subject):
+            for problem in check(linted):
                 exercised[name] += 1
-                if remark:
-                    finding = _finding(name, remark, subject, spec)
-                    if remark.sure or finding.id not in remarks:
-                        remarks[finding.id] = remark.sure, finding
-    findings = tuple(finding for sure, finding in remarks.values() if sure)
-    advice = tuple(finding for sure, finding in remarks.values() if not sure)
+                if problem:
+                    finding = _finding(name, problem, linted, spec)
+                    if problem.sure or finding.id not in problems:
+                        problems[finding.id] = problem.sure, finding
+    findings = tuple(finding for sure, finding in problems.values() if sure)
+    advice = tuple(finding for sure, finding in problems.values() if not sure)
 
     def verdict(name: str) -> Verdict:
         if any(finding.check == name for finding in findings):
@@ -57,60 +57,58 @@ def lint_graphs(graphs: Mapping[str, Any], files: Sequence[str], spec: str | Non
         return "pass" if exercised[name] else "not-exercised"
 
     return LintReport(
-        scenarios=len(subjects),
+        scenarios=len(all_linted),
         target=_engine_of(next(iter(graphs.values()))),
         spec=spec,
-        nodes=sum(len(subject.graph.nodes) - 1 for subject in subjects),
+        nodes=sum(len(linted.graph.nodes) - 1 for linted in all_linted),
         clauses=tuple(
             CheckResult(id=n, verdict=verdict(n), exercised=exercised[n]) for n in CHECKS
         ),
         findings=findings,
         advice=advice,
-        unread=tuple(name for subject in subjects for name in _unread(subject)),
+        unread=tuple(name for linted in all_linted for name in _unread(linted)),
         partly_explored=tuple(
-            "/".join(s.path) or "the graph" for s in subjects if not s.steps.complete
+            "/".join(s.path) or "the graph" for s in all_linted if not s.steps.complete
         ),
     )
 
 
-def _subjects(graphs: Mapping[str, Any], files: tuple[str, ...]) -> Iterator[Subject]:
+def _with_subgraphs(graphs: Mapping[str, Any], files: tuple[str, ...]) -> Iterator[LintedGraph]:
     """Each graph once: a module often holds a builder, its graph and their subgraphs."""
     known: dict[int, Analysis | None] = {}
     choices = Choices()
-    shapes = {
-        name: users_code(f"compiling {name}", partial(structure_of, graph))
+    analyses = {
+        name: Analysis(structure, known, choices)
         for name, graph in graphs.items()
+        if (structure := users_code(f"compiling {name}", partial(structure_of, graph)))
     }
-    roots = _roots(
-        {name: Analysis(shape, known, choices) for name, shape in shapes.items() if shape}
-    )
+    roots = _roots(analyses)
     for name, root in roots.items():
         top = (name,) if len(roots) > 1 else ()
-        family = list(_descendants(root, top, root.shape.has_cache, []))
+        family = list(_descendants(root, top, root.structure.has_cache, []))
         everywhere = [file for file in files if not is_library(file)]
         everywhere += [file for _, graph, _ in family for file in graph.files]
         for path, graph, has_cache in family:
             own_first = tuple(dict.fromkeys((*graph.files, *everywhere)))
-            yield Subject(graph, path, own_first, has_cache, is_root=graph is root)
+            yield LintedGraph(graph, path, own_first, has_cache, is_root=graph is root)
 
 
 def _roots(analyses: Mapping[str, Analysis]) -> dict[str, Analysis]:
     """Without the subgraphs, the builders that were compiled, and the second compilations."""
-    shapes = [analysis.shape for analysis in analyses.values()]
-    compiled = [shape.identity for shape in shapes if shape.has_cache is not None]
+    structures = [analysis.structure for analysis in analyses.values()]
+    compiled = [structure.identity for structure in structures if structure.has_cache is not None]
     nested = [
-        inner.shape.identity
+        inner.structure.identity
         for outer in analyses.values()
         for _, inner, _ in _descendants(outer, (), None, [])
-        if inner.shape.identity != outer.shape.identity
+        if inner.structure.identity != outer.structure.identity
     ]
     roots: dict[object, tuple[str, Analysis]] = {}
     for name, analysis in analyses.items():
-        shape = analysis.shape
-        if shape.identity in nested or (shape.has_cache is None and shape.identity in compiled):
-            continue
-        actions = tuple(id(node.action) for node in shape.nodes.values())
-        roots.setdefault((shape.identity, shape.has_cache, actions), (name, analysis))
+        identity, has_cache = analysis.structure.identity, analysis.structure.has_cache
+        if identity not in nested and (has_cache is not None or identity not in compiled):
+            actions = tuple(id(node.action) for node in analysis.structure.nodes.values())
+            roots.setdefault((identity, has_cache, actions), (name, analysis))
     return dict(roots.values())
 
 
@@ -118,19 +116,18 @@ def _descendants(
     graph: Analysis, path: tuple[str, ...], has_cache: bool | None, seen: list[Analysis]
 ) -> Iterator[tuple[tuple[str, ...], Analysis, bool | None]]:
     seen.append(graph)
-    has_cache = graph.shape.has_cache or has_cache  # A subgraph uses its parent's.
+    has_cache = graph.structure.has_cache or has_cache  # A subgraph uses its parent's.
     yield path, graph, has_cache
-    for name, conduct in graph.nodes.items():
-        for inner in conduct.subgraphs:
+    for name, info in graph.nodes.items():
+        for inner in info.subgraphs:
             if inner not in seen:
                 yield from _descendants(inner, (*path, name), has_cache, seen)
 
 
-def _unread(subject: Subject) -> Iterator[str]:
-    for name, conduct in subject.graph.nodes.items():
-        routes = (route for behaviour in conduct.behaviours for route in behaviour.routes)
-        if any(a.unread for a in conduct.actors) or any(r.target is None for r in routes):
-            yield "/".join((*subject.path, name))
+def _unread(linted: LintedGraph) -> Iterator[str]:
+    for name, info in linted.graph.nodes.items():
+        if info.unread or any(route.target is None for route in info.routes):
+            yield "/".join((*linted.path, name))
 
 
 def _engine_of(graph: object) -> TargetId:
@@ -139,19 +136,19 @@ def _engine_of(graph: object) -> TargetId:
     return TargetId(name=name, version=next((found.version for found in installed), "unknown"))
 
 
-def _finding(check: str, remark: Remark, subject: Subject, spec: str | None) -> LintFinding:
-    place = remark.place and _location(remark.place)
-    others = dict.fromkeys(other for other in remark.related if other and other != remark.place)
+def _finding(check: str, problem: Problem, linted: LintedGraph, spec: str | None) -> LintFinding:
+    place = problem.place and _location(problem.place)
+    others = dict.fromkeys(other for other in problem.related if other and other != problem.place)
     return LintFinding(
-        id="/".join((check, *subject.path, remark.subject)),
+        id="/".join((check, *linted.path, problem.subject)),
         check=check,
-        summary=remark.summary,
+        summary=problem.summary,
         replay=spec and command("lint", spec),
-        remedy=remark.remedy,
-        graph=subject.path,
-        nodes=remark.nodes,
-        keys=remark.keys,
-        parts=remark.parts,
+        remedy=problem.remedy,
+        graph=linted.path,
+        nodes=problem.nodes,
+        keys=problem.keys,
+        parts=problem.parts,
         file=place.file if place else None,
         line=place.line if place else None,
         related=tuple(map(_location, others)),

@@ -11,7 +11,7 @@ from ..usercode.hints import base_type
 from ..usercode.places import is_library
 from ..usercode.structure import Key
 from .analysis import Analysis
-from .remarks import Remark, Subject, named
+from .problems import LintedGraph, Problem, named
 from .source import key_place
 
 _CREDENTIAL = re.compile(
@@ -21,31 +21,31 @@ _CREDENTIAL = re.compile(
 )
 
 
-def private_key_streamed(subject: Subject) -> Iterator[Remark | None]:
+def private_key_streamed(linted: LintedGraph) -> Iterator[Problem | None]:
     """A key that the output schema leaves out, but that streams show."""
-    shape = subject.graph.shape
-    hidden = [key for key in shape.keys if key not in shape.outputs]
-    if not subject.is_root or not hidden:
+    structure = linted.graph.structure
+    hidden = [key for key in structure.keys if key not in structure.outputs]
+    if not linted.is_root or not hidden:
         return
-    shown = [key for key in hidden if key in shape.streamed and _holds_own(subject.graph, key)]
-    secret = [key for key in shown if _is_credential(key, shape.keys[key])]
+    shown = [key for key in hidden if key in structure.streamed and _holds_own(linted.graph, key)]
+    secret = [key for key in shown if _is_credential(key, structure.keys[key])]
     # What only the caller writes, the caller may see.
-    made = [key for key in shown if key not in shape.inputs or subject.graph.writers(key)]
+    made = [key for key in shown if key not in structure.inputs or linted.graph.writers(key)]
     private = [key for key in made if key not in secret]
     for name, keys in (*((key, [key]) for key in secret), ("state", private)):
         if not keys:
             continue
         is_secret = keys is not private
-        yield Remark(
+        yield Problem(
             subject=name,
             # Only its type can vouch that a key holds a secret. Its name is a hint.
-            sure=is_secret and _has_secret_type(shape.keys[name]),
+            sure=is_secret and _has_secret_type(structure.keys[name]),
             summary=f"the output schema hides {named(keys)} from invoke() alone: "
             "stream() and checkpoints show every key.",
             remedy="Pass a credential in the run's context, and keep it out of the state."
             if is_secret
             else "Where a stream reaches users, pass output_keys or filter it.",
-            place=key_place(shape.schemas, keys[0]) or subject.place_of([*shape.nodes][-1]),
+            place=key_place(structure.schemas, keys[0]) or linted.place_of([*structure.nodes][-1]),
             keys=tuple(keys),
         )
     if not secret and not private:
@@ -54,12 +54,12 @@ def private_key_streamed(subject: Subject) -> Iterator[Remark | None]:
 
 def _holds_own(graph: Analysis, key: str) -> bool:
     """False for a library's working keys, and for those that only a Send carries."""
-    homes = [s for s in graph.shape.schemas if key in annotations_of(s)]
+    homes = [s for s in graph.structure.schemas if key in annotations_of(s)]
     files = [getattr(inspect.getmodule(home), "__file__", None) for home in homes]
     if files and all(file and is_library(file) for file in files):
         return False
-    unread = any(actor.unread for conduct in graph.nodes.values() for actor in conduct.actors)
-    return unread or key in graph.shape.inputs or bool(graph.writers(key))
+    unread = any(info.unread for info in graph.nodes.values())
+    return unread or key in graph.structure.inputs or bool(graph.writers(key))
 
 
 def _is_credential(name: str, key: Key) -> bool:
@@ -71,19 +71,19 @@ def _has_secret_type(key: Key) -> bool:
     return base_type(key.annotation) in (SecretStr, SecretBytes)
 
 
-def cache_missing(subject: Subject) -> Iterator[Remark | None]:
+def cache_missing(linted: LintedGraph) -> Iterator[Problem | None]:
     """A cache policy in a graph that has no cache."""
-    cached = tuple(name for name, node in subject.graph.shape.nodes.items() if node.cached)
-    if cached and subject.has_cache:
+    cached = tuple(name for name, node in linted.graph.structure.nodes.items() if node.cached)
+    if cached and linted.has_cache:
         yield None
     elif cached:
-        sure = subject.has_cache is False
+        sure = linted.has_cache is False
         state = "the graph was compiled without a cache" if sure else "a builder has no cache yet"
-        yield Remark(
+        yield Problem(
             subject=cached[0],
             sure=sure,
             summary=f"the cache policy of {named(cached)} does nothing: {state}.",
             remedy="Pass one, as in compile(cache=InMemoryCache()).",
-            place=subject.wiring("add_node", cached[0], near=cached[0]),
+            place=linted.wiring("add_node", cached[0], near=cached[0]),
             nodes=cached,
         )

@@ -7,17 +7,16 @@ from dataclasses import dataclass, field, replace
 
 from .conditions import ALWAYS, FAILURE, Claims, claims_of
 from .expressions import Nested, Scope
-from .operations import attribute
+from .operations import attribute, without
 from .source import Definition, is_generator
 from .values import (
     IMPOSSIBLE,
     NONE,
     UNKNOWN,
     Either,
-    Items,
     Known,
+    List,
     Part,
-    Table,
     Value,
     each,
     either,
@@ -30,17 +29,16 @@ _YIELDED = "<yielded>"
 
 
 @dataclass
-class Walk:
+class Branches:
     """One reading of a body. Each method gives the scope after it, or None if it is not reached."""
 
     returns: list[tuple[Claims, Part]] = field(default_factory=list)
-    raises: bool = False
     _ends: list[Scope] = field(default_factory=list)
     _breaks: list[Scope] = field(default_factory=list)
     _continues: list[Scope] = field(default_factory=list)
 
     def result(self, definition: Definition, scope: Scope) -> Value:
-        scope.variables[_YIELDED] = Items()
+        scope.variables[_YIELDED] = List()
         if isinstance(definition, ast.Lambda):
             body = definition.body
             self.returns.append((ALWAYS, Part(scope.value(body), place=scope.place(body))))
@@ -50,7 +48,7 @@ class Walk:
             self._ends.append(end)
         if is_generator(definition):
             return self.last_value(_YIELDED)
-        guards = scope.caller.choices.among([path for path, _ in self.returns])
+        guards = scope.interpreter.choices.among([path for path, _ in self.returns])
         parts = [replace(part, guard=g) for (_, part), g in zip(self.returns, guards, strict=True)]
         return either(parts) if parts else IMPOSSIBLE
 
@@ -71,7 +69,7 @@ class Walk:
                 self.returns.append((scope.path, part))
                 self._ends.append(scope)
             case ast.Raise(error):
-                self.raises |= error is not None and FAILURE not in scope.path
+                scope.interpreter.into.raises |= error is not None and FAILURE not in scope.path
             case ast.Break():
                 self._breaks.append(scope)
             case ast.Continue():
@@ -150,7 +148,7 @@ def _as_test(subject: ast.expr, pattern: ast.pattern) -> ast.expr:
 
 
 def _unreadable(scope: Scope) -> Claims:
-    return frozenset({scope.caller.choices.unreadable()})
+    return frozenset({scope.interpreter.choices.unreadable()})
 
 
 def _forked(scope: Scope, test: ast.expr) -> tuple[Scope | None, Scope | None]:
@@ -162,9 +160,9 @@ def _forked(scope: Scope, test: ast.expr) -> tuple[Scope | None, Scope | None]:
             # After `if goto == "FINISH"`, each side knows more about `goto`.
             sides = []
             for part in value.parts:
-                probe = scope.branch()
-                probe.variables[name] = part.value
-                sides.append(probe.test(test))
+                narrowed = scope.branch()
+                narrowed.variables[name] = part.value
+                sides.append(narrowed.test(test))
             for index, side in enumerate((yes, no)):
                 if side and any(pair[index] is None for pair in sides):
                     side.variables[name] = either(
@@ -178,7 +176,7 @@ def _joined(branches: Iterable[Scope | None]) -> Scope | None:
     scopes = [scope for scope in branches if scope]
     if len(scopes) < 2:
         return scopes[0] if scopes else None
-    guards = scopes[0].caller.choices.among([scope.path for scope in scopes])
+    guards = scopes[0].interpreter.choices.among([scope.path for scope in scopes])
     names = {name: None for scope in scopes for name in scope.variables}
     variables = {
         name: merged([scope.variables.get(name, UNKNOWN) for scope in scopes], guards)
@@ -191,7 +189,7 @@ def _joined(branches: Iterable[Scope | None]) -> Scope | None:
 def _perform(statement: ast.stmt, scope: Scope) -> None:
     match statement:
         case ast.Expr(ast.Yield(ast.expr() as item)):
-            _yield(scope, Items((Part(scope.value(item)),)))
+            _yield(scope, List((Part(scope.value(item)),)))
         case ast.Expr(ast.YieldFrom(items)):
             _yield(scope, scope.value(items))
         case ast.Expr(value):
@@ -213,14 +211,11 @@ def _perform(statement: ast.stmt, scope: Scope) -> None:
             )
         case ast.ImportFrom(module, names, 0) if module in sys.modules:
             for alias in names:
-                imported = attribute(Known(sys.modules[module]), alias.name, scope.caller.choices)
+                imported = attribute(
+                    Known(sys.modules[module]), alias.name, scope.interpreter.choices
+                )
                 scope.variables[alias.asname or alias.name] = imported
 
 
 def _yield(scope: Scope, items: Value) -> None:
-    scope.variables[_YIELDED] = Items((*items_of(scope.variables[_YIELDED]), *items_of(items)))
-
-
-def without(table: Value, key: Value) -> Value:
-    known = isinstance(table, Table) and isinstance(key, Known) and key.is_scalar
-    return table.without(key.thing) if known else UNKNOWN  # type: ignore[attr-defined]
+    scope.variables[_YIELDED] = List((*items_of(scope.variables[_YIELDED]), *items_of(items)))

@@ -7,13 +7,16 @@ from itertools import combinations, islice, product
 from math import prod
 
 from ..usercode.structure import START, Join
-from .analysis import Analysis, Option
+from .analysis import Analysis, Outcome
 from .conditions import ALWAYS, FAILURE, GUESS, Claims, possible, together
 
 _MAX_COMBINATIONS = 256
 _MAX_FACTS = 4
 _MAX_WORK = 100_000
 """Tasks, summed over the supersteps that are tried."""
+
+Arrival = tuple[Join, str, Claims]
+"""A source of a joining edge has run, given these."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +45,7 @@ class Task:
 @dataclass(frozen=True, slots=True)
 class Step:
     tasks: tuple[Task, ...]
-    arrived: frozenset[tuple[Join, str, Claims]] = frozenset()
+    arrived: frozenset[Arrival] = frozenset()
     deferred: tuple[Task, ...] = ()
     facts: Claims = ALWAYS
     """What earlier routers found of the state, where it still holds and is tested again."""
@@ -51,7 +54,7 @@ class Step:
 @dataclass
 class Supersteps:
     graph: Analysis
-    crowds: dict[tuple[Task, ...], None] = field(default_factory=dict)
+    parallel: dict[tuple[Task, ...], None] = field(default_factory=dict)
     """Each set of two or more tasks that may run in one superstep."""
     repeats: dict[tuple[Visit, Visit], None] = field(default_factory=dict)
     reached: set[str] = field(default_factory=set)
@@ -61,18 +64,20 @@ class Supersteps:
 
     def __post_init__(self) -> None:
         nodes = self.graph.nodes
-        entries = Counter(name for conduct in nodes.values() for name in conduct.targets)
-        entries.update(join.target for join in self.graph.shape.joins)
+        entries = Counter(name for info in nodes.values() for name in info.targets)
+        entries.update(join.target for join in self.graph.structure.joins)
         self._meeting = {n for n in nodes if entries[n] > 1}
         self._testers: dict[str, set[str]] = {}
-        for name, conduct in nodes.items():
-            for claim in ALWAYS.union(*(own for o in conduct.options for _, own in o.starts)):
+        for name, info in nodes.items():
+            for claim in ALWAYS.union(*(own for o in info.outcomes for _, own in o.starts)):
                 self._testers.setdefault(claim.subject, set()).add(name)
         self._seen: set[Step] = set()
         self._explore(START)
         self.blind = any(
-            route.target is None for c in nodes.values() for b in c.behaviours for route in b.routes
-        ) or any(c.body.unread and not c.node.edges and not c.routers for c in nodes.values())
+            any(route.target is None for route in n.routes)
+            or (n.function.unread and not n.node.edges and not n.routers)
+            for n in nodes.values()
+        )
         """Some route could not be read, and may lead anywhere."""
         for name in nodes if self.blind or not self.complete else ():
             if name not in self.reached:
@@ -84,7 +89,7 @@ class Supersteps:
             step = queue.popleft()
             self.reached.update(task.name for task in step.tasks)
             if len(step.tasks) > 1:
-                self.crowds[step.tasks] = None
+                self.parallel[step.tasks] = None
             for chosen in self._combinations(step):
                 self._work += len(step.tasks)
                 following = self._next(step, chosen)
@@ -92,61 +97,58 @@ class Supersteps:
                     self._seen.add(following)
                     queue.append(following)
 
-    def _combinations(self, step: Step) -> Iterator[Sequence[Option]]:
-        options = [self._options(task, step.facts) for task in step.tasks]
-        every: Iterator[Sequence[Option]] = product(*options)
-        if prod(map(len, options)) > _MAX_COMBINATIONS:
-            self.complete, every = False, islice(_pairwise(options), _MAX_COMBINATIONS)
+    def _combinations(self, step: Step) -> Iterator[Sequence[Outcome]]:
+        outcomes = [self._outcomes(task, step.facts) for task in step.tasks]
+        every: Iterator[Sequence[Outcome]] = product(*outcomes)
+        if prod(map(len, outcomes)) > _MAX_COMBINATIONS:
+            self.complete, every = False, islice(_pairwise(outcomes), _MAX_COMBINATIONS)
         if self._work > _MAX_WORK:
             self.complete = False
             every = islice(every, int(len(step.tasks) == 1))
         return every
 
-    def _options(self, task: Task, facts: Claims) -> list[Option]:
-        conduct = self.graph.nodes[task.name]
-        self.complete &= conduct.complete
+    def _outcomes(self, task: Task, facts: Claims) -> list[Outcome]:
+        info = self.graph.nodes[task.name]
+        self.complete &= info.complete
         needs = self._aged(task.needs | facts, [task])
         allowed = [
-            option
-            for option in conduct.options
-            if task.copy or all(possible(needs | own) for _, own in option.starts)
+            outcome
+            for outcome in info.outcomes
+            if task.copy or all(possible(needs | own) for _, own in outcome.starts)
         ]
-        return allowed or conduct.options
+        return allowed or info.outcomes
 
     def _aged(self, claims: Claims, tasks: Sequence[Task]) -> Claims:
         if not any(claim.keys for claim in claims):
             return claims
-        actors = [actor for task in tasks for actor in self.graph.nodes[task.name].actors]
-        if any(actor.unread for actor in actors):
+        running = [self.graph.nodes[task.name] for task in tasks]
+        if any(info.unread for info in running):
             return frozenset(claim.past() for claim in claims)
-        written = {write.key for actor in actors for write in actor.writes if not write.if_set}
+        written = {write.key for info in running for write in info.writes if not write.if_set}
         return frozenset(claim.past() if claim.keys & written else claim for claim in claims)
 
-    def _next(self, step: Step, chosen: Sequence[Option]) -> Step:
-        if any(option.leaves for option in chosen):
+    def _next(self, step: Step, chosen: Sequence[Outcome]) -> Step:
+        if any(outcome.leaves for outcome in chosen):
             return Step(())
         arrived, sent = set(step.arrived), list[Task]()
         started: dict[str, list[Task]] = {}
-        for task, option in zip(step.tasks, chosen, strict=True):
-            needs = self._aged(task.needs, step.tasks)
+        for task, outcome in zip(step.tasks, chosen, strict=True):
+            needs, via = self._aged(task.needs, step.tasks), frozenset({task.name})
             missed = frozenset(
                 replace(visit, needs=self._aged(visit.needs, step.tasks))
                 for visit in task.missed
                 if task.name not in visit.via  # Otherwise a loop has begun a new round.
             )
-            for route, own in option.starts:
+            for route, own in outcome.starts:
                 if route.target not in self.graph.nodes:
                     continue
-                own = for_task(own, task)
-                own = self._aged(own, [t for t in step.tasks if t is not task])
-                child = Task(
-                    route.target, 0, frozenset(), needs | own, frozenset({task.name}), missed
-                )
+                own = self._aged(for_task(own, task), [t for t in step.tasks if t is not task])
+                child = Task(route.target, needs=needs | own, via=via, missed=missed)
                 if route.sent:
                     sent.append(replace(child, given=route.carried | (route.payload or set())))
                 else:
                     started.setdefault(child.name, []).append(child)
-            for join in self.graph.shape.joins if not option.failed else ():
+            for join in self.graph.structure.joins if not outcome.failed else ():
                 if task.name in join.sources:
                     self._arrive(join, replace(task, needs=needs, missed=missed), arrived, started)
         tasks = [self._merged(arrivals, step.tasks) for arrivals in started.values()]
@@ -166,11 +168,7 @@ class Supersteps:
         return replace(step, facts=frozenset(islice(sorted(tested, key=repr), _MAX_FACTS)))
 
     def _arrive(
-        self,
-        join: Join,
-        task: Task,
-        arrived: set[tuple[Join, str, Claims]],
-        started: dict[str, list[Task]],
+        self, join: Join, task: Task, arrived: set[Arrival], started: dict[str, list[Task]]
     ) -> None:
         if not any(entry[:2] == (join, task.name) for entry in arrived):
             arrived.add((join, task.name, frozenset(claim.past() for claim in task.needs)))
@@ -199,11 +197,7 @@ class Supersteps:
         return replace(min(children, key=lambda child: len(child.needs)), via=via, missed=missed)
 
     def _settled(
-        self,
-        tasks: list[Task],
-        sent: list[Task],
-        arrived: frozenset[tuple[Join, str, Claims]],
-        deferred: list[Task],
+        self, tasks: list[Task], sent: list[Task], arrived: frozenset[Arrival], deferred: list[Task]
     ) -> Step:
         waiting = {task.name: task for task in deferred}
         ready = []
@@ -224,7 +218,7 @@ class Supersteps:
 
     def _repeats(self, task: Task) -> bool:
         """Note a second run of a node. What follows from it is left out: it is the same mistake."""
-        joins = (join for join in self.graph.shape.joins if join.target == task.name)
+        joins = (join for join in self.graph.structure.joins if join.target == task.name)
         joined = any(task.via == set(join.sources) for join in joins)
         earlier = [
             visit
@@ -250,13 +244,13 @@ def for_task(claims: Claims, task: Task) -> Claims:
     )
 
 
-def _pairwise(options: Sequence[Sequence[Option]]) -> Iterator[Sequence[Option]]:
-    """Every task on the same option, then one task off its first, then two."""
-    for index in range(max(map(len, options))):
-        yield [own[min(index, len(own) - 1)] for own in options]
-    open_places = [place for place, own in enumerate(options) if len(own) > 1]
+def _pairwise(outcomes: Sequence[Sequence[Outcome]]) -> Iterator[Sequence[Outcome]]:
+    """Every task on the same outcome, then one task off its first, then two."""
+    for index in range(max(map(len, outcomes))):
+        yield [own[min(index, len(own) - 1)] for own in outcomes]
+    open_places = [place for place, own in enumerate(outcomes) if len(own) > 1]
     for size in (1, 2):
         for places in combinations(open_places, size):
-            for others in product(*(options[place][1:] for place in places)):
+            for others in product(*(outcomes[place][1:] for place in places)):
                 changed = dict(zip(places, others, strict=True))
-                yield [changed.get(place, own[0]) for place, own in enumerate(options)]
+                yield [changed.get(place, own[0]) for place, own in enumerate(outcomes)]

@@ -1,6 +1,6 @@
 """What is known of a value without running the code that computes it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import count
@@ -9,7 +9,7 @@ from typing import Any
 
 from ..usercode.graphs import is_a
 from ..usercode.places import Place
-from .conditions import ALWAYS, UNGUARDED, Claim, Claims, Guard, Pick
+from .conditions import ALWAYS, UNGUARDED, Branch, Claim, Claims, Guard
 
 MAX_ALTERNATIVES = 200
 _SCALARS = (str, int, float, bytes, Enum, type(None))
@@ -73,27 +73,24 @@ class Part:
 
 
 @dataclass(frozen=True, eq=False)
-class Table(Value):
+class Dict(Value):
     """A dict, or an instance of a state class."""
 
     parts: tuple[Part, ...] = ()
     open: bool = False
     """It may have other keys too."""
 
-    def without(self, key: object) -> "Table":
-        return replace(self, parts=tuple(part for part in self.parts if part.key != key))
-
-    def updated(self, other: Value) -> "Table":
+    def updated(self, other: Value) -> "Dict":
         other = opened(other)
-        if not isinstance(other, Table):
+        if not isinstance(other, Dict):
             return replace(self, open=True)
         replaced = {part.key for part in other.parts if not part.guard and not part.if_set}
         kept = (part for part in self.parts if part.key not in replaced)
-        return Table((*kept, *other.parts), self.open or other.open)
+        return Dict((*kept, *other.parts), self.open or other.open)
 
 
 @dataclass(frozen=True, eq=False)
-class Items(Value):
+class List(Value):
     parts: tuple[Part, ...] = ()
 
 
@@ -135,7 +132,10 @@ class Choices:
             return [UNGUARDED]
         number, common = next(self._numbers), frozenset.intersection(*ways) if ways else ALWAYS
         own = tuple(way - common for way in ways)
-        return [frozenset({Pick(number, index, own)}) for index in range(len(ways))]
+        return [frozenset({Branch(number, index, own)}) for index in range(len(ways))]
+
+    def only_if(self, claim: Claim, *also: Claim) -> Guard:
+        return self.among([frozenset({claim, *also}), frozenset({claim.negated()})])[0]
 
     def any_of(self, values: Sequence[Value]) -> Value:
         guards = self.among([frozenset({self.unreadable()}) for _ in values])
@@ -177,7 +177,7 @@ def merged(values: Sequence[Value], guards: Sequence[Guard]) -> Value:
     first = values[0]
     if all(value is first for value in values):
         return first
-    alike = [value for value in values if isinstance(value, Table | Items)]
+    alike = [value for value in values if isinstance(value, Dict | List)]
     if len(alike) < len(values) or len({type(value) for value in alike}) > 1:
         return either(Part(v, guard=guard) for v, guard in zip(values, guards, strict=True))
     common = set(alike[0].parts).intersection(*(value.parts for value in alike))
@@ -186,9 +186,9 @@ def merged(values: Sequence[Value], guards: Sequence[Guard]) -> Value:
         parts += guarded((part for part in value.parts if part not in common), guard)
     if len(parts) > len(common) + MAX_ALTERNATIVES:
         return UNKNOWN
-    if isinstance(first, Items):
-        return Items(tuple(parts))
-    return Table(tuple(parts), any(getattr(value, "open", False) for value in alike))
+    if isinstance(first, List):
+        return List(tuple(parts))
+    return Dict(tuple(parts), any(getattr(value, "open", False) for value in alike))
 
 
 def opened(value: Value) -> Value:
@@ -198,18 +198,18 @@ def opened(value: Value) -> Value:
             return opened(value.parts[0].value)
         live = [part for part in value.parts if part.value is not IMPOSSIBLE] or value.parts
         inner = [opened(part.value) for part in live]
-        alike = {type(one) for one in inner} in ({Table}, {Items})
+        alike = {type(one) for one in inner} in ({Dict}, {List})
         return merged(inner, [part.guard for part in live]) if alike else value
     thing: Any = value.thing if isinstance(value, Known) else None
     if isinstance(thing, dict | list | tuple | set | frozenset) and len(thing) > MAX_ALTERNATIVES:
         return UNKNOWN
     if isinstance(thing, dict):
-        return Table(tuple(Part(_member(item), key) for key, item in thing.items()))
+        return Dict(tuple(Part(_member(item), key) for key, item in thing.items()))
     if isinstance(thing, list | set) and not thing:  # It is there to be filled.
         return Unknown(several=True)
     if isinstance(thing, list | tuple | set | frozenset):
         ordered = thing if isinstance(thing, list | tuple) else sorted(thing, key=str)
-        return Items(tuple(Part(_member(item)) for item in ordered))
+        return List(tuple(Part(_member(item)) for item in ordered))
     if is_a(thing, "Command") and hasattr(thing, "PARENT"):
         return Command(Known(thing.update), Known(thing.goto), Known(thing.graph))
     return value
@@ -219,13 +219,6 @@ def _member(thing: object) -> Value:
     """Numbers and flags in a container are often counters and switches, which a run changes."""
     known = Known(thing)
     return UNKNOWN if isinstance(known.thing, int | float | None) else known
-
-
-def state_table(keys: Iterable[str], lists: Mapping[str, bool | None]) -> Table:
-    def held(key: str) -> Unknown:
-        return Unknown(repr(key), frozenset({key}), holds=key, several=lists.get(key))
-
-    return Table(tuple(Part(held(key), key, if_set=True) for key in keys))
 
 
 def derived(form: str, *operands: Value) -> Unknown:
@@ -246,9 +239,9 @@ def derived(form: str, *operands: Value) -> Unknown:
 def items_of(value: Value) -> tuple[Part, ...]:
     """The parts that a list gains when it is extended by the value."""
     value = opened(value)
-    if isinstance(value, Items):
+    if isinstance(value, List):
         return value.parts
-    if isinstance(value, Table) and not value.open and not any(p.if_set for p in value.parts):
+    if isinstance(value, Dict) and not value.open and not any(p.if_set for p in value.parts):
         return tuple(Part(Known(part.key), guard=part.guard) for part in value.parts)
     return (Part(value, spread=True),)
 
@@ -267,22 +260,21 @@ def members_of(iterable: Value, choices: Choices) -> Iterator[Part]:
         if not part.spread:
             yield part
             continue
-        some = claim_of(part.value, choices)
-        [guard, _] = choices.among([frozenset({some}), frozenset({some.negated()})])
+        guard = choices.only_if(claim_of(part.value, choices))
         yield from guarded([Part(UNKNOWN), Part(UNKNOWN)], part.guard | guard)
 
 
 def is_empty(value: Value) -> bool:
     if isinstance(value, Known):
         return value.is_scalar and not value.thing
-    return isinstance(value, Items | Table) and not (value.parts or getattr(value, "open", False))
+    return isinstance(value, List | Dict) and not (value.parts or getattr(value, "open", False))
 
 
 def holders(value: Value) -> Iterator[Unknown]:
     """The whole values of state keys that this value contains."""
     if isinstance(value, Unknown) and value.holds:
         yield value
-    elif isinstance(value, Items | Either):
+    elif isinstance(value, List | Either):
         for part in value.parts:
             if part.spread or isinstance(value, Either):
                 yield from holders(part.value)

@@ -20,10 +20,6 @@ class EngineApi:
     """Given a runtime: write to the state in the middle of an attempt."""
     report_event: Callable[[Any, str], None]
     """Given a runtime: emit a callback event."""
-    model_message: Callable[[list[Values]], Any]
-    """A model's message with these tool calls."""
-    tool_message: Callable[[str, str], Any]
-    """A tool's message with this content, for this call id."""
     can_silence_retries: bool
     isolation: Callable[[], AbstractContextManager[object]] = nullcontext
     """Entered around each scenario."""
@@ -31,3 +27,9 @@ class EngineApi:
     """A scenario that needs any other is refused, so `lib` need not have the names for it."""
     imports: Mapping[str, str] = field(default_factory=dict)
     """By name, the module from which an exported script takes it. Empty for LangGraph itself."""
+
+    def model_message(self, tool_calls: list[Values]) -> Any:
+        return self.lib.AIMessage("", tool_calls=tool_calls, id="id-model")
+
+    def tool_message(self, content: str, call_id: str) -> Any:
+        return self.lib.ToolMessage(content, tool_call_id=call_id)

@@ -111,8 +111,6 @@ def api_of(engine: object, name: str) -> EngineApi:
         logger=package,
         write_state=lib.write_state,
         report_event=lib.report_event,
-        model_message=lambda calls: lib.AIMessage("", tool_calls=calls, id="id-model"),
-        tool_message=lambda content, call_id: lib.ToolMessage(content, tool_call_id=call_id),
         can_silence_retries=_can_silence(lib.RetryPolicy),
         isolation=lambda: _isolated(package, is_langgraph),
         capabilities=capabilities,

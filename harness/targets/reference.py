@@ -12,8 +12,6 @@ API = EngineApi(
     logger=engine.__name__,
     write_state=lambda runtime, update: runtime.write(update),
     report_event=lambda runtime, name: runtime.report_event(name),
-    model_message=lambda calls: engine.AIMessage("", tool_calls=calls, id="id-model"),
-    tool_message=lambda content, call_id: engine.ToolMessage(content, tool_call_id=call_id),
     can_silence_retries=True,
     imports=dict.fromkeys(engine.__all__, engine.__name__),
 )

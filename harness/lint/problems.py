@@ -12,7 +12,7 @@ from .supersteps import Supersteps
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Remark:
+class Problem:
     subject: str
     """With the check and the graph's path, it makes the id."""
     sure: bool
@@ -27,7 +27,7 @@ class Remark:
 
 
 @dataclass(frozen=True)
-class Subject:
+class LintedGraph:
     graph: Analysis
     path: tuple[str, ...]
     """The nodes that lead to it from the root graph."""
@@ -46,18 +46,13 @@ class Subject:
 
     def place_of(self, node: str, *rather: Place | None) -> Place | None:
         """The first place in the user's own code: one of these, or the node's."""
-        own = (behaviour.place for behaviour in self.graph.nodes[node].behaviours)
+        own = (function.place for function in self.graph.nodes[node].functions)
         found = next((p for p in (*rather, *own) if p and not is_library(p.file)), None)
-        return found or call_place(self.files, "add_node", node, near=self._anywhere)
-
-    @cached_property
-    def _anywhere(self) -> Place | None:
-        places = (b.place for conduct in self.graph.nodes.values() for b in conduct.behaviours)
-        own = (place for place in places if place and not is_library(place.file))
-        return max(own, default=Place(self.files[0], 1) if self.files else None)
+        last = max(self.graph.places, default=Place(self.files[0], 1) if self.files else None)
+        return found or call_place(self.files, "add_node", node, near=last)
 
 
-Check = Callable[[Subject], Iterator[Remark | None]]
+Check = Callable[[LintedGraph], Iterator[Problem | None]]
 """Yields once for each thing that it looked at: None if all is well with it."""
 
 

@@ -8,16 +8,17 @@ from typing import Any
 from ..usercode.places import Place
 from ..usercode.structure import END
 from .conditions import GUESS, UNGUARDED, Claim, Guard, cases
-from .operations import table_of_pairs, truth
+from .operations import dict_of_pairs, truth
 from .values import (
     IMPOSSIBLE,
     Choices,
     Command,
+    Dict,
     Either,
-    Items,
     Known,
+    List,
+    Part,
     Send,
-    Table,
     Unknown,
     Value,
     alternatives,
@@ -55,16 +56,19 @@ class Route:
 
 
 @dataclass(slots=True)
-class Behaviour:
+class FunctionInfo:
+    """What a node's function, a handler or a router may do."""
+
     place: Place | None = None
     writes: list[Write] = field(default_factory=list)
     routes: list[Route] = field(default_factory=list)
     to_parent: list[tuple[Guard, Command]] = field(default_factory=list)
-    strays: list[tuple[Any, Place | None]] = field(default_factory=list)
+    unmapped: list[tuple[Any, Place | None]] = field(default_factory=list)
     """What a router returns that its path map lacks."""
     impossible: list[Guard] = field(default_factory=list)
     declared: Sequence[str] = ()
-    reads: frozenset[str] = frozenset()
+    reads: set[str] = field(default_factory=set)
+    """The keys that it cannot do without."""
     unread: bool = False
     """Part of its result could not be read."""
     may_fork: bool = False
@@ -92,115 +96,107 @@ class Behaviour:
 
 
 @dataclass(frozen=True, slots=True)
-class Interpreter:
-    """Fills a behaviour from a result."""
+class ResultReader:
+    """Fills a FunctionInfo from what the function returns. A Part is a value, with when and where."""
 
-    into: Behaviour
+    into: FunctionInfo
     choices: Choices
     paths: Mapping[Any, str] | None = None
     """A router's path map."""
 
-    def node_result(self, result: Value, guard: Guard, place: Place | None) -> None:
-        for value, own_guard, own_place in self._ways(result, guard, place):
-            if isinstance(value, Command):
-                self._command(value, own_guard, value.place or own_place)
-            elif isinstance(value, Items):
+    def node_result(self, result: Part) -> None:
+        for way in self._ways(result):
+            if isinstance(value := way.value, Command):
+                self._command(value, way.guard, value.place or way.place)
+            elif isinstance(value, List):
                 for part in value.parts:
-                    self.node_result(part.value, own_guard | part.guard, own_place)
+                    self.node_result(replace(way, value=part.value, guard=way.guard | part.guard))
             elif not isinstance(value, Unknown):
-                self._update(value, own_guard, own_place)
+                self._update(way)
             else:
                 self.into.unread = True
                 if self.into.declared:
-                    self._route(value, own_guard, own_place)
+                    self._route(way)
 
     def _command(self, command: Command, guard: Guard, place: Place | None) -> None:
         if truth(command.graph) is not False:
             self.into.to_parent.append((guard, command))
             return
-        self._update(command.update, guard, place)
+        self._update(Part(command.update, guard=guard, place=place))
         if truth(command.goto) is not False:
-            self.routing(command.goto, guard, place)
+            self.routing(Part(command.goto, guard=guard, place=place))
 
-    def _update(self, update: Value, guard: Guard, place: Place | None) -> None:
-        for value, own_guard, own_place in self._ways(update, guard, place):
-            if isinstance(value, Items):
-                value = table_of_pairs(value)
-            if not isinstance(value, Table):
+    def _update(self, update: Part) -> None:
+        for way in self._ways(update):
+            value = dict_of_pairs(way.value) if isinstance(way.value, List) else way.value
+            if not isinstance(value, Dict):
                 self.into.unread |= truth(value) is not False
                 continue
             self.into.unread |= value.open
             for part in value.parts:
-                echo = next((held for held in holders(part.value) if held.holds == part.key), None)
-                where = part.place or own_place
-                self.into.writes.append(
-                    Write(
-                        part.key,
-                        own_guard | part.guard,
-                        where,
-                        part.if_set,
-                        echo,
-                        is_empty(part.value),
-                    )
+                guard, place = way.guard | part.guard, part.place or way.place
+                write = Write(
+                    part.key, guard, place, part.if_set, _echo(part), is_empty(part.value)
                 )
+                self.into.writes.append(write)
 
-    def routing(self, result: Value, guard: Guard, place: Place | None, many: bool = False) -> None:
+    def routing(self, result: Part, many: bool = False) -> None:
         """`many`: the result may be one of several, or a list, for all that is known."""
-        for value, own_guard, own_place in self._ways(result, guard, place):
-            if isinstance(value, Items):
+        for way in self._ways(result):
+            if isinstance(value := way.value, List):
                 for part in value.parts:
                     among_others = many or part.spread or len(value.parts) > 1
                     item = Unknown(several=True) if part.spread else part.value
-                    self.routing(item, own_guard | part.guard, own_place, among_others)
+                    self.routing(
+                        replace(way, value=item, guard=way.guard | part.guard), among_others
+                    )
             elif isinstance(value, Send):
-                self._send(value, own_guard, own_place, many)
+                self._send(value, way, many)
             else:
-                self._route(value, own_guard, own_place, many)
+                self._route(way, many)
 
-    def _send(self, send: Send, guard: Guard, place: Place | None, many: bool) -> None:
+    def _send(self, send: Send, way: Part, many: bool) -> None:
         before = len(self.into.routes)
-        for node, own_guard, _ in self._ways(send.node, guard, place):
-            replace(self, paths=None)._route(node, own_guard, place, many)
-        parts = table.parts if isinstance(table := opened(send.payload), Table) else ()
+        for node in self._ways(replace(way, value=send.node)):
+            replace(self, paths=None)._route(replace(node, place=way.place), many)
+        parts = table.parts if isinstance(table := opened(send.payload), Dict) else ()
         keys = frozenset(part.key for part in parts if not part.if_set)
-        carried = frozenset(p.key for p in parts if any(h.holds == p.key for h in holders(p.value)))
+        carried = frozenset(part.key for part in parts if _echo(part))
         self.into.routes[before:] = [
             replace(route, sent=True, payload=keys, carried=carried)
             for route in self.into.routes[before:]
         ]
 
-    def _route(self, value: Value, guard: Guard, place: Place | None, many: bool = False) -> None:
-        if not (isinstance(value, Known) and value.is_scalar):
-            self._unknown_route(value, guard, place, many or getattr(value, "several", None))
+    def _route(self, way: Part, many: bool = False) -> None:
+        if not (isinstance(value := way.value, Known) and value.is_scalar):
+            self._unknown_route(way, many or getattr(value, "several", None))
         elif self.paths is not None and value.thing in self.paths:
-            self.into.routes.append(Route(self.paths[value.thing], guard, place))
+            self._add(self.paths[value.thing], way)
         elif value.thing is None or (self.paths is not None and self.into.prebuilt):
             # It fell off a chain of tests that its author knows to be whole, or a library left
             # out of its map what cannot happen.
-            self.into.impossible.append(guard)
+            self.into.impossible.append(way.guard)
         elif self.paths is not None:
-            self.into.strays.append((value.thing, place))
-            self.into.routes.append(Route(END, guard, place))
+            self.into.unmapped.append((value.thing, way.place))
+            self._add(END, way)
         else:
-            name = str(getattr(value.thing, "value", value.thing))
-            self.into.routes.append(Route(name, guard, place))
+            self._add(str(getattr(value.thing, "value", value.thing)), way)
 
-    def _unknown_route(
-        self, value: Value, guard: Guard, place: Place | None, many: bool | None
-    ) -> None:
+    def _unknown_route(self, way: Part, many: bool | None) -> None:
         paths = self.paths or {name: name for name in self.into.declared}
         if not paths:
-            self.into.routes.append(Route(None, guard, place))
+            self._add(None, way)
         elif many:
             for target in dict.fromkeys(paths.values()):
-                chosen = self.choices.unreadable()
-                ways = [frozenset({chosen, GUESS}), frozenset({chosen.negated()})]
-                self.into.routes.append(Route(target, guard | self.choices.among(ways)[0], place))
+                self._add(target, way, self.choices.only_if(self.choices.unreadable(), GUESS))
         else:
-            self.into.may_fork |= many is None and not getattr(value, "claim", None)
-            ways = [frozenset({self._is_label(value, label)}) for label in paths]
-            for target, own in zip(paths.values(), self.choices.among(ways), strict=True):
-                self.into.routes.append(Route(target, guard | own, place))
+            self.into.may_fork |= many is None and not getattr(way.value, "claim", None)
+            labels = [frozenset({self._is_label(way.value, label)}) for label in paths]
+            for target, guard in zip(paths.values(), self.choices.among(labels), strict=True):
+                self._add(target, way, guard)
+
+    def _add(self, target: str | None, way: Part, guard: Guard = UNGUARDED) -> None:
+        self.into.routes.append(Route(target, way.guard | guard, way.place))
 
     def _is_label(self, value: Value, label: Any) -> Claim:
         if isinstance(value, Unknown) and value.claim and isinstance(label, bool):
@@ -209,13 +205,16 @@ class Interpreter:
             return Claim(value.text, value.keys, "==", label)
         return self.choices.unreadable()
 
-    def _ways(
-        self, value: Value, guard: Guard, place: Place | None
-    ) -> Iterator[tuple[Value, Guard, Place | None]]:
-        for part in alternatives(value):
+    def _ways(self, result: Part) -> Iterator[Part]:
+        """Each value that it may be."""
+        for part in alternatives(result.value):
+            guard, place = result.guard | part.guard, part.place or result.place
+            way = Part(opened(part.value), guard=guard, place=place)
             if part.value is IMPOSSIBLE:
-                self.into.impossible.append(guard | part.guard)
-            elif isinstance(inner := opened(part.value), Either):
-                yield from self._ways(inner, guard | part.guard, part.place or place)
+                self.into.impossible.append(guard)
             else:
-                yield inner, guard | part.guard, part.place or place
+                yield from self._ways(way) if isinstance(way.value, Either) else [way]
+
+
+def _echo(entry: Part) -> Unknown | None:
+    return next((held for held in holders(entry.value) if held.holds == entry.key), None)
