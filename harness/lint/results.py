@@ -97,7 +97,7 @@ class FunctionInfo:
 
 @dataclass(frozen=True, slots=True)
 class ResultReader:
-    """Fills a FunctionInfo from what the function returns. A Part is a value, with when and where."""
+    """Reads what a function returns. Here a Part is a value, with when and where it is made."""
 
     into: FunctionInfo
     choices: Choices

@@ -12,11 +12,11 @@ from types import ModuleType
 from typing import Any, get_origin
 
 from ..isolation.guard import Allowed, Guard
-from ..usercode.factories import is_factory, lacking
+from ..usercode.factories import has_factory_name, is_factory, lacking
 from ..usercode.graphs import is_builder, is_graph
 from ..usercode.hints import innermost, positional
 from ..usercode.loading import GraphSource, factories_in, graphs_in, label_of
-from ..usercode.specs import BadSpec, load_module, load_spec, split_spec, users_errors
+from ..usercode.specs import BadSpec, load_with_module, split_spec, users_errors
 from .graphs import annotated_field, channel_field, graph_fields, is_schema, schema_fields
 from .subject import UNKNOWN, Field, Serializer, Subject
 
@@ -91,19 +91,18 @@ def _subjects(target: Any, reference: Serializer) -> tuple[Any, list[Subject]]:
     """What the target names, and the reducers in that."""
     if not isinstance(target, str):
         home = sys.modules.get(getattr(innermost(target), "__module__", None) or "")
-        return target, _guarded(_inside(target, None, home, reference), name_of(target))
-    source, attribute = split_spec(target)
-    module, thing = load_module(source), load_spec(target)
-    subjects = _guarded(_inside(thing, attribute, module, reference), target)
+        return target, _guarded(GraphSource(name_of(target), target, home), None, reference)
+    thing, module = load_with_module(target)
+    subjects = _guarded(GraphSource(target, thing, module), split_spec(target)[1], reference)
     return thing, [replace(it, spec=target) for it in subjects]
 
 
-def _guarded(reading: Iterator[Subject], name: str) -> list[Subject]:
+def _guarded(source: GraphSource, name: str | None, reference: Serializer) -> list[Subject]:
     """A factory is called, an annotation is any expression, and a lazy object may connect."""
     guard, subjects = Guard(Allowed()), []
     try:
         with guard.active():
-            subjects = list(reading)
+            subjects = list(_inside(source, name, reference))
     except BadSpec:
         if not guard.refusals:
             raise
@@ -114,13 +113,13 @@ def _guarded(reading: Iterator[Subject], name: str) -> list[Subject]:
             f"Reading it tried to {refused[0].attempt}, which was refused. "
             "Name the reducers, or the state that declares them."
         )
-        subjects.append(Subject(name, UNKNOWN, obstacle=obstacle))
+        subjects.append(Subject(source.name, UNKNOWN, obstacle=obstacle))
     return subjects
 
 
-def _inside(
-    thing: Any, name: str | None, module: ModuleType | None, reference: Serializer
-) -> Iterator[Subject]:
+def _inside(source: GraphSource, name: str | None, reference: Serializer) -> Iterator[Subject]:
+    """`name` is the attribute that a SPEC gave."""
+    thing, module = source.found, source.module
     if isinstance(thing, ModuleType):
         yield from _in_module(thing, reference)
     elif is_schema(thing):
@@ -129,9 +128,8 @@ def _inside(
         yield _of_field(replace(field, key=name or name_of(field.function)))
     elif subject := _as_reducer(thing, name, module, reference):
         yield subject
-    elif is_graph(thing) or is_factory(thing):
-        graph = GraphSource(name or name_of(thing), thing).read()
-        yield from map(_of_field, graph_fields(graph, reference))
+    elif is_graph(thing) or is_factory(thing) or has_factory_name(name or ""):
+        yield from map(_of_field, graph_fields(source.read(), reference))
     else:
         raise BadSpec(f"{name or name_of(thing)} is no reducer, and holds none. {_WANTED}")
 

@@ -52,29 +52,24 @@ def is_factory(thing: Any) -> bool:
     )
 
 
-def arguments_for(
-    factory: Callable[..., Any], config: Mapping[str, Any], checkpointer: Any, store: Any
-) -> dict[str, Any]:
-    """By name. A checkpointer or a store that is None is made here, if the factory takes one."""
-    arguments: dict[str, Any] = {}
-    for name in (p.name for p in _parameters(factory) if _takes(factory, p, bool(config))):
-        if name == "config":
-            arguments[name] = {**config, "configurable": dict(config.get("configurable", {}))}
-        elif name == "store":
-            arguments[name] = in_memory_store() if store is None else store
-        else:
-            arguments[name] = _in_memory_saver() if checkpointer is None else checkpointer
-    return arguments
-
-
 def takes_store(factory: Callable[..., Any]) -> bool:
     return any(p.name == "store" and _takes(factory, p, False) for p in _parameters(factory))
 
 
-def call(factory: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
+def call(
+    factory: Callable[..., Any], config: Mapping[str, Any], checkpointer: Any, store: Any
+) -> Any:
+    """A checkpointer or a store that is None is made here, if the factory takes one."""
+    given: dict[str, Any] = {}
+    for name in (p.name for p in _parameters(factory) if _takes(factory, p, bool(config))):
+        if name == "config":
+            given[name] = {**config, "configurable": dict(config.get("configurable", {}))}
+        elif name == "store":
+            given[name] = in_memory_store() if store is None else store
+        else:
+            given[name] = _in_memory_saver() if checkpointer is None else checkpointer
     in_order = [p for p in _parameters(factory) if p.kind is p.POSITIONAL_ONLY]
-    by_name = dict(arguments)
-    return factory(*[by_name.pop(p.name, p.default) for p in in_order], **by_name)
+    return factory(*[given.pop(p.name, p.default) for p in in_order], **given)
 
 
 def _parameters(factory: Callable[..., Any]) -> list[Parameter]:

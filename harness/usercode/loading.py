@@ -8,22 +8,14 @@ import copy
 import inspect
 import sys
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import (
-    AbstractAsyncContextManager,
-    AbstractContextManager,
-    AsyncExitStack,
-    ExitStack,
-    asynccontextmanager,
-    contextmanager,
-    suppress,
-)
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
 from . import factories
 from .graphs import is_builder, is_compiled, is_graph, layers_of, unwrapped
-from .specs import BadSpec, load_module, load_spec, split_spec, users_errors
+from .specs import BadSpec, load_with_module, users_errors
 from .structure import is_compiled_from
 
 _USUAL_NAMES = ("graph", "app", "agent", "builder", "workflow")
@@ -42,37 +34,57 @@ class GraphSource:
     module: ModuleType | None = None
     """The one that the user named."""
 
+    @property
+    def is_factory(self) -> bool:
+        return not is_graph(self.found) and callable(self.found)
+
     def read(self, config: Mapping[str, Any] | None = None) -> Any:
         """The graph, to be looked at and not run: a context manager has been left by then."""
 
-        async def awaited(made: Any) -> Any:
-            async with self._entered(made) as graph:
+        async def awaited() -> Any:
+            async with self.entered(made) as graph:
                 return graph
 
-        with self._called(config or {}, None, None) as (made, _):
-            is_async = inspect.isawaitable(made) or isinstance(made, AbstractAsyncContextManager)
-            return asyncio.run(awaited(made)) if is_async else self._checked(made)
+        with self.called(config or {}) as made:
+            is_async = inspect.isawaitable(made) or hasattr(type(made), "__aenter__")
+            return asyncio.run(awaited()) if is_async else self._checked(made)
 
     @contextmanager
-    def start(
-        self, config: Mapping[str, Any], checkpointer: Any, store: Any
-    ) -> Iterator[AbstractAsyncContextManager[Any]]:
-        """`with source.start(...) as opening`, then `async with opening as graph`, to run it.
+    def called(
+        self, config: Mapping[str, Any], checkpointer: Any = None, store: Any = None
+    ) -> Iterator[Any]:
+        """The first half of making a graph. It is outside any loop, as a factory may start one."""
+        made, stack = self.found, ExitStack()
+        if self.is_factory:
+            if lacking := factories.lacking(made):
+                raise BadSpec(
+                    f"{self.name} needs the argument {lacking[0]!r}. Name a graph, or a function "
+                    "that takes no more than config, checkpointer and store."
+                )
+            with users_errors(f"calling {self.name}"):
+                made = factories.call(made, config, checkpointer, store)
+                if hasattr(type(made), "__enter__"):
+                    made = stack.enter_context(made)
+        try:
+            yield made
+        finally:
+            with suppress(*_CLEAN_UP_ERRORS):
+                stack.close()
 
-        A sync factory may start an event loop of its own, so it is called outside any. What an
-        async one opens belongs to a loop, so that must be the one that runs the graph.
-        """
-
-        @asynccontextmanager
-        async def opening() -> AsyncIterator[Any]:
-            async with self._entered(made) as graph:
-                ready = self.runnable(graph, config)
-                if ready.store is None:
-                    ready.store = arguments.get("store")
-                yield ready
-
-        with self._called(config, checkpointer, store) as (made, arguments):
-            yield opening()
+    @asynccontextmanager
+    async def entered(self, made: Any) -> AsyncIterator[Any]:
+        """The second half. What an async factory opens belongs to a loop: run the graph on it."""
+        stack = AsyncExitStack()
+        with users_errors(f"calling {self.name}"):
+            if inspect.isawaitable(made):
+                made = await made
+            if hasattr(type(made), "__aenter__"):
+                made = await stack.enter_async_context(made)
+        try:
+            yield self._checked(made)
+        finally:
+            with suppress(*_CLEAN_UP_ERRORS):
+                await stack.aclose()
 
     def runnable(self, graph: Any, config: Mapping[str, Any]) -> Any:
         """A compiled graph that the caller may change, with the config that its wrappers bind."""
@@ -94,45 +106,6 @@ class GraphSource:
                 return min(made.values(), key=lambda it: not is_compiled(it))
         with users_errors(f"compiling {self.name}"):
             return graph.compile()
-
-    @contextmanager
-    def _called(
-        self, config: Mapping[str, Any], checkpointer: Any, store: Any
-    ) -> Iterator[tuple[Any, dict[str, Any]]]:
-        """What the factory returns or, if it is a sync context manager, yields; and what it got."""
-        made, arguments, stack = self.found, {}, ExitStack()
-        if not is_graph(made) and callable(made):
-            if lacking := factories.lacking(made):
-                raise BadSpec(
-                    f"{self.name} needs the argument {lacking[0]!r}. Name a graph, or a function "
-                    "that takes no more than config, checkpointer and store."
-                )
-            arguments = factories.arguments_for(made, config, checkpointer, store)
-            with users_errors(f"calling {self.name}"):
-                made = factories.call(made, arguments)
-                if isinstance(made, AbstractContextManager):
-                    made = stack.enter_context(made)
-        try:
-            yield made, arguments
-        finally:
-            if inspect.iscoroutine(made):
-                made.close()  # Or Python warns, if nobody came to await it.
-            with suppress(*_CLEAN_UP_ERRORS):
-                stack.close()
-
-    @asynccontextmanager
-    async def _entered(self, made: Any) -> AsyncIterator[Any]:
-        stack = AsyncExitStack()
-        with users_errors(f"calling {self.name}"):
-            if inspect.isawaitable(made):
-                made = await made
-            if isinstance(made, AbstractAsyncContextManager):
-                made = await stack.enter_async_context(made)
-        try:
-            yield self._checked(made)
-        finally:
-            with suppress(*_CLEAN_UP_ERRORS):
-                await stack.aclose()
 
     def _checked(self, made: Any) -> Any:
         if not is_graph(made):
@@ -212,7 +185,7 @@ def factories_in(module: ModuleType) -> list[str]:
 def _named(given: object) -> GraphSource:
     if not isinstance(given, str):
         return GraphSource(label_of(given), given)
-    return GraphSource(given, load_spec(given), load_module(split_spec(given)[0]))
+    return GraphSource(given, *load_with_module(given))
 
 
 def _only_factory(source: GraphSource) -> GraphSource:

@@ -48,15 +48,19 @@ def split_spec(spec: str) -> tuple[str, str | None]:
 
 def load_spec(spec: str) -> object:
     """The attribute, or the module if none is named. Both are found from the current folder."""
+    return load_with_module(spec)[0]
+
+
+def load_with_module(spec: str) -> tuple[object, ModuleType]:
     source, attribute = split_spec(spec)
-    found: object = load_module(source)
+    found = module = load_module(source)
     for name in attribute.split(".") if attribute else ():
         if not hasattr(found, name):
             nearest = get_close_matches(name, dir(found), n=1)
             remedy = f"Did you mean {nearest[0]!r}?" if nearest else "Name one that it defines."
             raise BadSpec(f"{source} has no attribute {attribute!r}. {remedy}")
         found = getattr(found, name)
-    return found
+    return found, module
 
 
 def load_module(source: str) -> ModuleType:

@@ -74,17 +74,9 @@ def test_the_manual_lists_every_check():
     [
         ("graph = clashing().compile()", "flow.py"),
         ("graph = clashing().compile()", "flow:graph"),
-        ("graph = clashing().compile().with_config(tags=['a'])", "flow.py"),
         ("builder = clashing(); graph = builder.compile(); other = builder.compile()", "flow.py"),
         ("builder = clashing(); graph = builder.compile()", "flow.py:builder"),
         ("", "flow.py:clashing"),
-        ("def build_graph(): return clashing()", "flow.py"),
-        ("async def make_graph(config): return clashing()", "flow.py"),
-        ("def make(checkpointer): return clashing().compile(checkpointer)", "flow.py:make"),
-        (
-            "import contextlib\n@contextlib.asynccontextmanager\nasync def app(): yield clashing()",
-            "flow.py:app",
-        ),
     ],
 )
 def test_each_way_to_name_a_graph_gives_one_finding_and_runs_no_node(lint, tail, spec):

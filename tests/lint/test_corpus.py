@@ -48,7 +48,14 @@ def test_lint_gives_the_label(factory_of, engine, file, name):
         assert Path(remark.file).name == f"{engine}_{file}"
 
 
-@pytest.mark.parametrize(("engine", "file", "name"), CASES)
+# It checks the labels, and not lint, so a sample will do until the corpus changes.
+@pytest.mark.parametrize(
+    ("engine", "file", "name"),
+    [
+        case._replace(marks=[pytest.mark.long]) if number % 15 else case
+        for number, case in enumerate(CASES)
+    ],
+)
 def test_a_real_run_bears_the_label_out(factory_of, engine, file, name):
     factory = factory_of(engine, file, name)
     label = factory.label

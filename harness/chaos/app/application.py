@@ -42,6 +42,7 @@ class Application:
         module = self._source.module if isinstance(self._given, str) else None
         self.code = UsersCode(_home(module))
         *self._wrappers, graph = layers_of(self._source.compiled(self._source.read(self._config)))
+        self._takes_store = self._source.is_factory and takes_store(self._source.found)
         self.engine = engine_named(engine_of(graph))
         self.nodes = list(dict.fromkeys(node_paths(graph)))
         self._kept = self._users_modules(self._before)
@@ -52,40 +53,43 @@ class Application:
         if not self.reimports:
             self._kept |= self._own_modules()
 
-    def start(self) -> Any:
-        """A compiled graph that the caller may change."""
-        self._reimport()
-        return self._source.runnable(self._source.read(self._config), self._config)
-
     @contextmanager
     def process(self, storage: Storage) -> Iterator[AbstractAsyncContextManager[Any]]:
         """Enter what this gives on the loop that runs the graph, for a graph to change and run."""
-        new_saver = self.engine.api.lib.InMemorySaver
-        saver = new_saver() if storage.saver is None else storage.saver
+        if self.reimports:
+            self.forget()
+            self._source = find_graph(self._given)
+        source, saver = self._source, storage.saver
+        if saver is None:
+            saver = self.engine.api.lib.InMemorySaver()
+        if self._takes_store and storage.store is None:
+            storage.store = in_memory_store()
 
         @asynccontextmanager
-        async def connected() -> AsyncIterator[Any]:
-            async with opening as graph:
-                if storage.saver is None:
-                    own = getattr(graph.checkpointer, "serde", None)
-                    has_its_own = own and graph.checkpointer is not saver
-                    storage.saver = new_saver(serde=own) if has_its_own else saver
-                if storage.store is None:
-                    storage.store = graph.store
-                graph.checkpointer, graph.store = storage.saver, storage.store
-                if type(graph.cache).__name__ == "InMemoryCache":  # It dies with its process.
-                    graph.cache = type(graph.cache)()
-                yield graph
+        async def opening() -> AsyncIterator[Any]:
+            async with source.entered(made) as graph:
+                yield self._connected(source.runnable(graph, self._config), storage, saver)
 
-        self._reimport()
         # A factory's clean-up also runs after a crash, and ends at its first request.
-        with suppress(Crash), self._source.start(self._config, saver, storage.store) as opening:
-            yield connected()
+        with suppress(Crash), source.called(self._config, saver, storage.store) as made:
+            yield opening()
+
+    def _connected(self, graph: Any, storage: Storage, saver: Any) -> Any:
+        if storage.saver is None:
+            serde = graph.checkpointer is not saver and getattr(graph.checkpointer, "serde", None)
+            storage.saver = type(saver)(serde=serde) if serde else saver
+        graph.checkpointer = storage.saver
+        if storage.store is None:
+            storage.store = graph.store
+        elif graph.store is None or not self._takes_store:
+            graph.store = storage.store
+        if type(graph.cache).__name__ == "InMemoryCache":  # It lives and dies with its process.
+            graph.cache = type(graph.cache)()
+        return graph
 
     def packed_store(self, storage: Storage) -> bytes:
         """For the next real process. A factory is given a store in place of a durable one."""
-        found = self._source.found
-        if storage.store is None or not (callable(found) and takes_store(found)):
+        if storage.store is None or not self._takes_store:
             return b""
         items = storage.store.search((), limit=sys.maxsize)
         return pickle.dumps([(item.namespace, item.key, item.value) for item in items])
@@ -107,11 +111,6 @@ class Application:
                 yield f"Not tested: the {kind} around the graph, which ran without it."
             if arguments:
                 yield f"Not tested: the arguments that are bound to the graph ({arguments})."
-
-    def _reimport(self) -> None:
-        if self.reimports:
-            self.forget()
-            self._source = find_graph(self._given)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""What chaos needs from an engine beyond its public API: to see every attempt and every fold."""
+"""What chaos needs beyond an engine's public API: to see each attempt and each reducer's call."""
 
 import importlib
 from collections.abc import Callable, Iterator, Sequence
@@ -38,7 +38,7 @@ class Task:
 class Watcher(Protocol):
     def attempt(self, task: Task, state: Any) -> AbstractContextManager[None]: ...
 
-    def folding(
+    def reducing(
         self, key: str, reducer: Any, current: Any, updates: Sequence[Any]
     ) -> AbstractContextManager[None]: ...
 

@@ -61,9 +61,9 @@ def _watching_tasks(watcher: Watcher, real: Callable[..., Any]) -> Callable[...,
     return run
 
 
-def _watching_folds(watcher: Watcher, real: Callable[..., bool]) -> Callable[..., bool]:
+def _watching_reducers(watcher: Watcher, real: Callable[..., bool]) -> Callable[..., bool]:
     def update(channel: Any, values: Sequence[Any]) -> bool:
-        with watcher.folding(channel.key, channel.operator, channel.value, values):
+        with watcher.reducing(channel.key, channel.operator, channel.value, values):
             return real(channel, values)
 
     return update
@@ -77,7 +77,7 @@ def _watching_batches(watcher: Watcher, real: Callable[..., bool]) -> Callable[.
         def reducer(current: Any, batch: Sequence[Any]) -> Any:
             return channel.reducer(current, list(batch))  # The list is its own, but not the items.
 
-        with watcher.folding(channel.key, reducer, channel.value, [values] if values else []):
+        with watcher.reducing(channel.key, reducer, channel.value, [values] if values else []):
             return real(channel, values)
 
     return update
@@ -86,7 +86,7 @@ def _watching_batches(watcher: Watcher, real: Callable[..., bool]) -> Callable[.
 def _patches(watcher: Watcher) -> Iterator[Patch]:
     for module, name in task_runners():
         yield module, name, partial(_watching_tasks, watcher)
-    yield BinaryOperatorAggregate, "update", partial(_watching_folds, watcher)
+    yield BinaryOperatorAggregate, "update", partial(_watching_reducers, watcher)
     yield DeltaChannel, "update", partial(_watching_batches, watcher)
 
 

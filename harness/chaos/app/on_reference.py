@@ -32,9 +32,9 @@ def _watching_tasks(watcher: Watcher, real: Callable[..., Any]) -> Callable[...,
     return attempt_call
 
 
-def _watching_folds(watcher: Watcher, real: Callable[..., Any]) -> Callable[..., Any]:
+def _watching_reducers(watcher: Watcher, real: Callable[..., Any]) -> Callable[..., Any]:
     def reduce_updates(reducer: Any, current: Any, updates: Sequence[Any]) -> Any:
-        with watcher.folding("", reducer, current, updates):
+        with watcher.reducing("", reducer, current, updates):
             return real(reducer, current, updates)
 
     return reduce_updates
@@ -44,7 +44,7 @@ def _patches(watcher: Watcher) -> Iterator[Patch]:
     for module, name, watching in (
         ("nodes", "call_body", _watching_nodes),
         ("functional", "attempt_call", _watching_tasks),
-        ("state", "reduce_updates", _watching_folds),
+        ("state", "reduce_updates", _watching_reducers),
     ):
         yield sys.modules[f"{API.lib.__name__}.{module}"], name, partial(watching, watcher)
 

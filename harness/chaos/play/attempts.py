@@ -78,7 +78,7 @@ class AttemptRecorder:
             with suppress(ValueError):  # An abandoned coroutine is closed in another context.
                 _current.reset(token)
 
-    def folding(
+    def reducing(
         self, key: str, reducer: Any, current: Any, updates: Sequence[Any]
     ) -> AbstractContextManager[None]:
         return watched_reducer(self.log, self.app.code, key, reducer, current, updates)

@@ -1,0 +1,197 @@
+"""Which graph is chosen, what a factory is given, and what is refused, alike in all commands."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+import stepstorm
+from stepstorm import UsageError
+from stepstorm.api.reducers import subjects_of
+from stepstorm.chaos import Chaos
+from stepstorm.harness.chaos.app.application import Application, Storage
+from stepstorm.harness.chaos.settings import Settings
+from stepstorm.harness.usercode.factories import is_factory
+from stepstorm.harness.usercode.loading import find_graph, find_graphs
+from stepstorm.harness.usercode.specs import load_spec
+
+HEAD = """
+import operator, sys
+from contextlib import asynccontextmanager, contextmanager
+from typing import Annotated, TypedDict
+from langgraph.config import get_store
+from langgraph.graph import START, StateGraph
+
+def doing(*works):
+    builder = StateGraph(TypedDict("State", {"log": Annotated[list, operator.add]}))
+    nodes = [(f"n{n}", lambda state, work=work: {"log": [work()]}) for n, work in enumerate(works)]
+    return builder.add_sequence(nodes).add_edge(START, "n0")
+
+def compiled(): return doing(int).compile()
+"""
+COMMANDS = {
+    "chaos": lambda spec: Chaos(spec, {}).points(),
+    "lint": stepstorm.lint,
+    "reducers": lambda spec: subjects_of([spec]),
+}
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+
+
+def app(tail, name=None):
+    Path("app.py").write_text(HEAD + tail + "\n")
+    return f"app.py:{name}" if name else "app.py"
+
+
+@pytest.mark.parametrize(
+    ("tail", "one", "every"),
+    [
+        ("builder = doing(int); app = builder.compile()", "app", ["builder", "app"]),
+        ("b = doing(int); g = b.compile()", "g", ["b", "g"]),
+        ("g = compiled(); graph = g.with_retry()", "g", ["g", "graph"]),
+        ("a = compiled().with_retry(); app = a.with_retry()", "app", ["a", "app"]),
+        ("inner = compiled()\ndef make_graph(): ...", "make_graph", ["inner"]),
+        ("g = compiled()\ndef build(service): ...", "g", ["g"]),
+        (
+            "def create_agent(): ...\ndef get_app(name): ...",
+            "create_agent",
+            ["app.py:create_agent"],
+        ),
+        ("def create_agent(): ...\ndef make_graph(): ...", "make_graph", ["app.py:make_graph"]),
+        ("build_graph = compiled", "build_graph", ["app.py:build_graph"]),
+    ],
+)
+def test_the_choice_in_a_bare_module(tail, one, every):
+    assert find_graph(app(tail)).name == f"app.py:{one}"
+    assert list(find_graphs("app.py")) == every
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize(
+    ("tail", "message"),
+    [
+        ("mkae = 1", "app.py has no attribute 'make'. Did you mean 'mkae'?"),
+        ("def make(): return 3", "app.py:make gives a int, not a graph."),
+        ("async def make(store): ...", "app.py:make gives a NoneType, not a graph."),
+        ("def make(model): ...", "app.py:make needs the argument 'model'."),
+        ("def make(config):\n    1 / 0", "ZeroDivisionError: division by zero (at app.py:15)."),
+        ("@asynccontextmanager\nasync def make(): yield {}[1]", "KeyError: 1 (at app.py:15)."),
+        ("sys.exit(0)\nmake = compiled", "importing app raised SystemExit"),
+    ],
+)
+def test_each_command_refuses_in_the_same_words(command, tail, message):
+    with pytest.raises(UsageError) as refusal:
+        COMMANDS[command](app(tail, "make"))
+    assert message in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("function", "config", "given"),
+    [
+        ("(store=None): return [store]", {}, "InMemoryStore"),
+        ("(store: 'BaseStore | None' = None): return [store]", {}, "InMemoryStore"),
+        ("(store: 'OrderStore | None' = None): return [store]", {}, "NoneType"),
+        ("(store=None): return [store or 'its own']", {}, "str"),
+        ("(store=3): return [store]", {}, "int"),
+        ("(checkpointer=None): return [checkpointer]", {}, "InMemorySaver"),
+        ("(config=None): return [config]", {}, "NoneType"),
+        ("(config=None): return [config or 'its own']", {"tags": ["a"]}, "dict"),
+        ("(config: 'Settings' = None): return [config]", {"tags": ["a"]}, "NoneType"),
+    ],
+)
+def test_an_optional_argument_is_given_unless_it_is_the_factorys_own(function, config, given):
+    with find_graph(app(f"def make{function}", "make")).called(config) as [argument]:
+        assert type(argument).__name__ == given
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("def it(left, right): ...", False),
+        ("def it(config, update): ...", False),
+        ("def it(store, update=None): ...", False),
+        ("def it(left=None, right=None) -> 'KnowledgeGraph': ...", False),
+        ("def it(*values): ...", False),
+        ("it = max", False),
+        ("def it(store, config): ...", True),
+        ("def it(model=None, tools=None) -> 'CompiledStateGraph': ...", True),
+        ("def it(model=None, tools=None): return StateGraph(dict)", True),
+        ("def build_agent(model=None, tools=None): ...\nit = build_agent", True),
+    ],
+)
+def test_a_factory_is_told_from_a_reducer_by_sight(source, expected):
+    assert is_factory(load_spec(app(source, "it"))) is expected
+
+
+def test_reducers_calls_a_factory_under_the_guard():
+    [subject] = subjects_of([app("def wipe(): open('app.py', 'w')", "wipe")])
+    assert "tried to write app.py" in subject.obstacle
+    assert Path("app.py").read_text()
+
+
+def test_reducers_calls_no_factory_of_a_module_that_declares_a_reducer():
+    tail = "class S(TypedDict):\n    a: Annotated[int, max]\ndef make_graph(): 1 / 0"
+    assert [subject.name for subject in subjects_of([app(tail)])] == ["S.a"]
+
+
+COUNTING = """
+def count():
+    item = get_store().get(("shop",), "visits")
+    get_store().put(("shop",), "visits", {"n": item.value["n"] + 1 if item else 1})
+
+def make(store):
+    return doing(count, lambda: store.get(("shop",), "visits").value["n"])
+"""
+
+
+@pytest.mark.parametrize("kind", ["crash", pytest.param("crash-signal", marks=pytest.mark.long)])
+def test_a_factorys_store_outlives_a_crash_and_not_a_trial(kind):
+    chaos = Chaos(app(COUNTING, "make"), {}, process=kind != "crash", durability="sync")
+    for point in ("fault-free", f"n1#1:start:{kind}"):
+        trial = chaos.run(point)
+        assert (trial.state, trial.findings) == ({"log": [None, 1]}, ())
+
+
+def test_a_factorys_store_can_be_handed_to_the_next_real_process():
+    application = Application(Settings(graph=app(COUNTING, "make"), input={}))
+    with application.in_use(), application.process(storage := Storage()):
+        storage.store.put(("shop", "a"), "visits", {"n": 2})
+    store = application.unpacked_store(application.packed_store(storage))
+    assert store.get(("shop", "a"), "visits").value == {"n": 2}
+
+
+@pytest.mark.parametrize("kind", ["@contextmanager\ndef", "@asynccontextmanager\nasync def"])
+def test_a_context_is_left_after_each_process_and_sends_nothing_after_a_crash(kind):
+    tail = f"""
+import httpx
+events = []
+{kind} make():
+    events.append("enter")
+    yield doing(lambda: events.append("run"))
+    events.append("leave")
+    if "run" in events:
+        httpx.get("http://shop.test/bye")
+    events.append("sent")
+"""
+    make, events = load_spec(app(tail, "make")), load_spec("app.py:events")
+    chaos = Chaos(make, {}, stubs={"GET /bye": {}})
+    chaos.points()
+    events.clear()
+    assert chaos.run("n0#1:end:crash").finished
+    assert events == ["enter", "run", "leave", "enter", "run", "leave", "sent"]
+
+
+def test_chaos_says_which_wrappers_it_left_out():
+    tail = "graph = compiled().bind(durability='exit').with_listeners(on_start=id).with_retry()"
+    notes = " ".join(Chaos(app(tail), {}).sweep(["fault-free"], folder=None).notes)
+    assert "the RunnableRetry around the graph" in notes
+    assert "bound to the graph (durability)" in notes
+
+
+def test_a_builder_is_not_taken_for_another_of_the_same_wiring():
+    tail = "from stepstorm.engine import StateGraph\nb, other = doing(int), compiled()"
+    assert list(find_graphs(app(tail, "b"))) == ["app.py:b"]
