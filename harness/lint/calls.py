@@ -116,10 +116,10 @@ class Interpreter:
             entry = Part(given[2], place=call.place)
             self._changed = {given[0]: with_entry(given[0], given[1], entry)}
             return NONE
-        if inner := _passed_on(thing, call):
-            return self._apply(Known(inner[0]), inner[1])
         if made := known_result(thing, call, self.choices, self._apply):
             return made
+        if inner := _passed_on(thing, call):
+            return self._apply(Known(inner[0]), inner[1])
         if isinstance(thing, FunctionType):
             return self._function(thing, call)
         method = inspect.getattr_static(type(thing), "__call__", None)

@@ -82,7 +82,7 @@ def test_the_manual_lists_every_check():
 def test_each_way_to_name_a_graph_gives_one_finding_and_runs_no_node(lint, tail, spec):
     code, out, err = lint(HEAD + tail, spec)
     assert (code, err) == (1, "")
-    assert re.findall("^FAIL .*", out, re.MULTILINE) == ["FAIL concurrent-update/text   flow.py:12"]
+    assert re.findall("^FAIL .*", out, re.MULTILINE) == ["FAIL concurrent-update/text  flow.py:12"]
     assert "a node ran" not in out
 
 
