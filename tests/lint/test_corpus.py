@@ -36,7 +36,16 @@ def factory_of(tmp_path_factory):
     return lambda engine, file, name: getattr(load_module(str(folder / f"{engine}_{file}")), name)
 
 
-@pytest.mark.parametrize(("engine", "file", "name"), CASES)
+def sampled(every, *engines):
+    """The cases, with most of those on these engines marked as long."""
+    return [
+        case._replace(marks=[pytest.mark.long]) if n % every and case.values[0] in engines else case
+        for n, case in enumerate(CASES)
+    ]
+
+
+# The engines differ only in how their structure is read.
+@pytest.mark.parametrize(("engine", "file", "name"), sampled(5, "reference"))
 def test_lint_gives_the_label(factory_of, engine, file, name):
     factory = factory_of(engine, file, name)
     report = stepstorm.lint(factory)
@@ -48,14 +57,8 @@ def test_lint_gives_the_label(factory_of, engine, file, name):
         assert Path(remark.file).name == f"{engine}_{file}"
 
 
-# It checks the labels, and not lint, so a sample will do until the corpus changes.
-@pytest.mark.parametrize(
-    ("engine", "file", "name"),
-    [
-        case._replace(marks=[pytest.mark.long]) if number % 15 else case
-        for number, case in enumerate(CASES)
-    ],
-)
+# It checks the labels, and not lint.
+@pytest.mark.parametrize(("engine", "file", "name"), sampled(15, "langgraph", "reference"))
 def test_a_real_run_bears_the_label_out(factory_of, engine, file, name):
     factory = factory_of(engine, file, name)
     label = factory.label

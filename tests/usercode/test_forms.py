@@ -146,7 +146,7 @@ def test_reducers_finds_the_reducer_and_takes_no_factory_for_one(spec):
         pytest.param(list(TAILS), id="all", marks=pytest.mark.long),
     ],
 )
-def test_reducers_finds_the_mutation(specs):
+def test_reducers_finds_the_mutation(specs, unmeasured_programs):
     """In one run, since each starts three interpreters."""
     assert exit_code_of(["reducers", *specs, "--examples", "3", "--json", "report.json"]) == 1
     results = json.loads(Path("report.json").read_text())["reducers"]
