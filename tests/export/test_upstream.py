@@ -12,13 +12,17 @@ from scripts import on_reference, run_js, run_python
 
 from stepstorm.api.exporting import script_for
 
-from .sampling import sampled
-
 pytestmark = pytest.mark.usefixtures("frozen")
 
 MENDED = sorted(Path(__file__).with_name("mended").glob("*.json"))
 MOST_LINES = 200
 ALLOWED = {"langgraph", "langchain_core", "pydantic", "httpx", "requests", "openai"}
+
+
+def sampled(cases, every):
+    """Scripts wait in real time, so all but one in `every` are marked long."""
+    marks = (() if place % every == 0 else pytest.mark.long for place in range(len(cases)))
+    return [pytest.param(case, marks=mark) for case, mark in zip(cases, marks, strict=True)]
 
 
 def imported(script):

@@ -35,11 +35,9 @@ class ClientWriter:
                 yield say("wait", time=lang.time(call.wait_ms))
             if self.scenario.drains() and (number == 1 or not call.same_control):
                 yield self._assign("control", lang.call("RunControl"))
-            if self._may_resend(number):
+            if may_resend := self._may_resend(number):
                 yield self._assign("lost", say("is as before", value=say("saved at")))
-            if self._may_resend(number + 1) and (
-                call.action == "start" or self._may_resend(number)
-            ):
+            if self._may_resend(number + 1) and (call.action == "start" or may_resend):
                 yield self._assign("before", say("saved at"))
             yield from self._fault(call, number)
             own = self._places((*self.made_anew, *self.scenario.arguments(call)), number)
