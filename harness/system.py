@@ -1,4 +1,4 @@
-"""What the simulator and child processes both need of the operating system."""
+"""Borrowing what belongs to the whole process: signal handlers, and attributes of modules."""
 
 import signal
 import threading
@@ -7,8 +7,8 @@ import threading
 # That costs several times as much as the call, and a scenario borrows a dozen handlers.
 from _signal import getsignal as _owner_of  # type: ignore[import-not-found]
 from _signal import signal as _install
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 
@@ -37,7 +37,7 @@ def handling(number: int, handler: Callable[[Callable[[], None]], None]) -> Iter
 
 @contextmanager
 def ctrl_c_postponed() -> Iterator[None]:
-    """Keep Ctrl-C from leaving a set of patches half made or half undone."""
+    """Keep Ctrl-C from leaving something half done."""
     postponed: list[Callable[[], None]] = []
     try:
         with handling(signal.SIGINT, postponed.append):
@@ -45,6 +45,26 @@ def ctrl_c_postponed() -> Iterator[None]:
     finally:
         if postponed:
             postponed[0]()
+
+
+@contextmanager
+def borrowed(take: Callable[[ExitStack], object]) -> Iterator[None]:
+    """`take` makes changes, and puts on the stack how to undo each. Ctrl-C waits for both."""
+    undo = ExitStack()
+    try:
+        with ctrl_c_postponed():
+            take(undo)
+        yield
+    finally:
+        with ctrl_c_postponed():
+            undo.close()
+
+
+def replace(undo: ExitStack, changes: Iterable[tuple[object, str, object]]) -> None:
+    """Set each owner's attribute, until the stack is closed."""
+    for owner, name, value in changes:
+        undo.callback(setattr, owner, name, getattr(owner, name))
+        setattr(owner, name, value)
 
 
 def seconds_queued(native_id: int) -> float:

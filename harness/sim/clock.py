@@ -2,26 +2,17 @@
 
 import math
 import time
+from functools import partial
 
 EPOCH = 1_735_689_600
 """Unix seconds when a simulation begins: 2025-01-01 00:00:00 UTC."""
 
 MICROS_PER_SECOND = 1_000_000
-_monotonic, _time, _sleep = time.monotonic, time.time, time.sleep
 
-
-def real_monotonic() -> float:
-    """The machine's monotonic clock, whatever is patched."""
-    return _monotonic()
-
-
-def real_time() -> float:
-    """The machine's Unix time, whatever is patched."""
-    return _time()
-
-
-def real_sleep(seconds: float) -> None:
-    _sleep(seconds)
+# The machine's own, whatever is patched. Wrapped, since freezegun replaces each bare reference.
+real_monotonic = partial(time.monotonic)
+real_time = partial(time.time)
+real_sleep = partial(time.sleep)
 
 
 class Clock:

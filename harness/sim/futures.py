@@ -18,35 +18,30 @@ class _StandIn(type):
         return cls.__subclasscheck__(type(instance))
 
     def __subclasscheck__(cls, subclass: type) -> bool:
-        return type.__subclasscheck__(_STANDS_FOR.get(cls, cls), subclass)
+        real = cls.__bases__[-1] if _Seeded in cls.__bases__ else cls
+        return type.__subclasscheck__(real, subclass)
 
 
-def _draw_hash(future: object) -> int:
-    world = here.world
-    return world.schedule.getrandbits(60) if world else object.__hash__(future)
-
-
-class SeededFuture(asyncio.Future[Any], metaclass=_StandIn):
-    def __init__(self, *, loop: asyncio.AbstractEventLoop | None = None) -> None:
-        self._hash = _draw_hash(self)
-        super().__init__(loop=loop)
+class _Seeded(metaclass=_StandIn):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        world = here.world
+        self._hash = world.schedule.getrandbits(60) if world else object.__hash__(self)
+        super().__init__(*args, **options)
 
     def __hash__(self) -> int:
         return self._hash
 
 
-class SeededThreadFuture(concurrent.futures.Future[Any], metaclass=_StandIn):
-    def __init__(self) -> None:
-        self._hash = _draw_hash(self)
-        super().__init__()
-
-    def __hash__(self) -> int:
-        return self._hash
+class SeededFuture(_Seeded, asyncio.Future[Any]):
+    pass
 
 
-class SeededTask(asyncio.Task[Any], metaclass=_StandIn):
+class SeededThreadFuture(_Seeded, concurrent.futures.Future[Any]):
+    pass
+
+
+class SeededTask(_Seeded, asyncio.Task[Any]):
     def __init__(self, coro: Any, *, loop: Any = None, **options: Any) -> None:
-        self._hash = _draw_hash(self)
         loop = loop or asyncio.get_event_loop()
         # An eager task runs inside the base constructor, and must be listed before its children.
         tasks = getattr(loop, "tasks", [])
@@ -56,13 +51,3 @@ class SeededTask(asyncio.Task[Any], metaclass=_StandIn):
         except (TypeError, RuntimeError):
             tasks.remove(self)
             raise
-
-    def __hash__(self) -> int:
-        return self._hash
-
-
-_STANDS_FOR: dict[type, type] = {
-    SeededFuture: asyncio.Future,
-    SeededThreadFuture: concurrent.futures.Future,
-    SeededTask: asyncio.Task,
-}

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from .budget import Budget
 from .futures import SeededThreadFuture
-from .guard import Guard
 from .stuck import Stuck
 from .world import World
 
@@ -32,16 +32,16 @@ def running_loop(loop: asyncio.AbstractEventLoop | None) -> Iterator[None]:
 
 def run_inline(world: World, job: Callable[[], Any]) -> concurrent.futures.Future[Any]:
     """Run `job` now, as a new thread would: with no running loop and an empty context."""
-    if guard := world.guard:
-        guard.enforce()
+    if budget := world.budget:
+        budget.enforce()
     future = SeededThreadFuture()
     future.set_running_or_notify_cancel()
     try:
         with running_loop(None):
             result = contextvars.Context().run(job)
     except KeyboardInterrupt as interrupt:
-        if guard:
-            guard.verdict = interrupt
+        if budget:
+            budget.error = interrupt
         raise
     except Stuck:
         raise
@@ -55,5 +55,5 @@ def run_inline(world: World, job: Callable[[], Any]) -> concurrent.futures.Futur
 def needs_real_threads(stuck: Stuck, *, is_sync: bool) -> bool:
     """Whether it waits for a lock in a job, or in sync code that would have had threads."""
     passed = {frame.f_code for frame, _ in traceback.walk_tb(stuck.__traceback__)}
-    waits_for_a_lock = stuck.kind == "deadlock" and Guard.convict.__code__ not in passed
+    waits_for_a_lock = stuck.kind == "deadlock" and Budget.give_up.__code__ not in passed
     return waits_for_a_lock and (is_sync or run_inline.__code__ in passed)

@@ -11,9 +11,9 @@ from contextvars import Context
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
-from .drain import drain
+from .budget import Budget
+from .cleanup import clean_up
 from .futures import SeededFuture, SeededTask
-from .guard import Guard
 from .inline import run_inline, running_loop
 from .world import World
 
@@ -91,12 +91,12 @@ class VirtualLoop(asyncio.BaseEventLoop):
 
     def run_all_ready(self) -> None:
         """From inside a job that waits, do what a real loop would do meanwhile without a timer."""
-        assert self.world.guard
+        assert self.world.budget
         with running_loop(self):
             for _ in range(_TURNS_BESIDE_A_JOB):
-                if not self.run_ready(self.world.guard):
+                if not self.run_ready(self.world.budget):
                     return
-        self.world.guard.convict("blocked", "a job waits for a task that never stops running")
+        self.world.budget.give_up("blocked", "a job waits for a task that never stops running")
 
     def run_in_executor(  # type: ignore[override]
         self, executor: object, func: Callable[..., Any], *args: Any
@@ -109,7 +109,7 @@ class VirtualLoop(asyncio.BaseEventLoop):
 
     def run_forever(self) -> None:
         run = super().run_forever
-        self.world.guarded(lambda guard: run())
+        self.world.within_budget(lambda budget: run())
 
     def run_until_complete(self, future: Awaitable[T]) -> T:  # type: ignore[override]
         if not self.world.loops_nest:
@@ -130,23 +130,23 @@ class VirtualLoop(asyncio.BaseEventLoop):
                 self._run_once()
 
     def _run_once(self) -> None:
-        guard = self.world.guard
-        assert guard, "run_forever provides one"
-        guard.turn()
+        budget = self.world.budget
+        assert budget, "run_forever provides one"
+        budget.turn()
         if not self._ready and not self._stopping:
-            self._leap(guard)
+            self._leap(budget)
         while self._timers and self._timers[0][0] <= self._clock.seconds:
             self._ready.append(heapq.heappop(self._timers)[2])
-        self.run_ready(guard)
+        self.run_ready(budget)
 
-    def _leap(self, guard: Guard) -> None:
+    def _leap(self, budget: Budget) -> None:
         while self._timers and self._timers[0][2].cancelled():
             heapq.heappop(self._timers)
         if not self._timers:
-            guard.convict("deadlock", "every task is waiting, and no timer is left to wake one")
-        guard.wait_until(self._timers[0][0])
+            budget.give_up("deadlock", "every task is waiting, and no timer is left to wake one")
+        budget.wait_until(self._timers[0][0])
 
-    def run_ready(self, guard: Guard) -> bool:
+    def run_ready(self, budget: Budget) -> bool:
         """Run the callbacks that are ready now, and tell whether there were any."""
         count = len(self._ready)
         for _ in range(count):
@@ -154,10 +154,10 @@ class VirtualLoop(asyncio.BaseEventLoop):
                 break
             handle = self._ready.popleft()
             if not handle.cancelled():
-                guard.pulse += 1
+                budget.steps += 1
                 handle._run()
-                if guard.verdict and not self._closing:
-                    raise guard.verdict
+                if budget.error and not self._closing:
+                    raise budget.error
         return count > 0
 
     def close(self) -> None:
@@ -168,7 +168,7 @@ class VirtualLoop(asyncio.BaseEventLoop):
         try:
             if self.pending_tasks() or self.generators:
                 with running_loop(self):
-                    self.world.guarded(partial(drain, self))
+                    self.world.within_budget(partial(clean_up, self))
         finally:
             self.world.open_loops.remove(self)
             self.tasks.clear()
@@ -176,7 +176,7 @@ class VirtualLoop(asyncio.BaseEventLoop):
             super().close()
 
     def call_exception_handler(self, context: dict[str, Any]) -> None:
-        # Abandoned work, and a crash or a verdict passing through a callback, are no news.
+        # Abandoned work, and a crash or Stuck passing through a callback, are no news.
         if not self._closing and isinstance(context.get("exception"), Exception | None):
             super().call_exception_handler(context)
 

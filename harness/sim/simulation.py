@@ -9,12 +9,13 @@ from contextlib import ExitStack, closing
 from typing import Self, TypeVar
 
 from ..langgraph_hooks import fresh_checkpoint_ids
-from ..system import ctrl_c_postponed
+from ..system import borrowed, replace
 from .clock import EPOCH, MICROS_PER_SECOND
 from .loop import VirtualLoop
-from .stand_ins import stand_ins_installed
+from .nesting import nesting_stand_ins
+from .stand_ins import STAND_INS
 from .stuck import Limits
-from .wall_clock import frozen_wall_clock
+from .wall_clock import freeze
 from .world import World, here
 
 T = TypeVar("T")
@@ -64,44 +65,33 @@ class Simulation:
     @property
     def given_up(self) -> bool:
         """True while the tasks of a stuck or interrupted run are being cleared away."""
-        guard = self._world.guard
-        return guard is not None and guard.verdict is not None
+        budget = self._world.budget
+        return budget is not None and budget.error is not None
 
     def __enter__(self) -> Self:
         if self._used:
             raise RuntimeError("this Simulation was already entered: make a new one")
-        try:
-            with ctrl_c_postponed():
-                self._patch()
-        except BaseException:
-            self._unpatch()
-            raise
+        self._undo.enter_context(borrowed(self._patch))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        try:
+        with self._undo:
             while self._world.open_loops:
                 self._world.open_loops[0].close()
-        finally:
-            self._unpatch()
 
-    def _patch(self) -> None:
+    def _patch(self, undo: ExitStack) -> None:
         if not _only_one.acquire(blocking=False):
             raise RuntimeError(
                 "another Simulation is active in this process: leave it first, or use processes"
             )
-        self._undo.callback(_only_one.release)
+        undo.callback(_only_one.release)
         self._used = True
         if self._wall_clock:
-            self._undo.enter_context(frozen_wall_clock())
-        self._undo.enter_context(fresh_checkpoint_ids())
-        self._undo.enter_context(stand_ins_installed(self._world))
-        self._undo.callback(random.setstate, random.getstate())
+            freeze(undo)
+        undo.enter_context(fresh_checkpoint_ids())
+        replace(undo, [*STAND_INS, *nesting_stand_ins(), (here, "world", self._world)])
+        undo.callback(random.setstate, random.getstate())
         random.seed(self.seed)
-
-    def _unpatch(self) -> None:
-        with ctrl_c_postponed():
-            self._undo.close()
 
     def run(self, coroutine: Awaitable[T]) -> T:
         """Run a coroutine on a fresh virtual loop, then end every task that it left behind."""
@@ -138,4 +128,4 @@ class Simulation:
             raise RuntimeError(
                 "this Simulation is not active on this thread: use it inside `with Simulation()`"
             )
-        return self._world.guarded(lambda guard: function())
+        return self._world.within_budget(lambda budget: function())

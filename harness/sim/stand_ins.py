@@ -8,9 +8,8 @@ import asyncio
 import concurrent.futures
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -18,28 +17,27 @@ from .clock import MICROS_PER_SECOND
 from .futures import SeededFuture, SeededTask, SeededThreadFuture
 from .inline import run_inline
 from .loop import VirtualLoop
-from .nesting import nesting_stand_ins
 from .world import World, here
 
 _real_submit = ThreadPoolExecutor.submit
 _real_all_tasks = asyncio.all_tasks
 
 
-def _either(real: Callable[..., Any], simulated: Callable[..., Any]) -> Callable[..., Any]:
-    def choose(*args: Any) -> Any:
+def either(real: Callable[..., Any], simulated: Callable[..., Any]) -> Callable[..., Any]:
+    def choose(*args: Any, **options: Any) -> Any:
         world = here.world
-        return real(*args) if world is None else simulated(world, *args)
+        return real(*args, **options) if world is None else simulated(world, *args, **options)
 
     # Like a builtin, and unlike a function, it does not bind when it is a class attribute.
     return staticmethod(choose)
 
 
 TIME_FUNCTIONS = {
-    "time": _either(time.time, lambda world: world.clock.unix_micros / MICROS_PER_SECOND),
-    "time_ns": _either(time.time_ns, lambda world: world.clock.unix_micros * 1000),
-    "monotonic": _either(time.monotonic, lambda world: world.clock.seconds),
-    "monotonic_ns": _either(time.monotonic_ns, lambda world: world.clock.micros * 1000),
-    "sleep": _either(time.sleep, World.sleep),
+    "time": either(time.time, lambda world: world.clock.unix_micros / MICROS_PER_SECOND),
+    "time_ns": either(time.time_ns, lambda world: world.clock.unix_micros * 1000),
+    "monotonic": either(time.monotonic, lambda world: world.clock.seconds),
+    "monotonic_ns": either(time.monotonic_ns, lambda world: world.clock.micros * 1000),
+    "sleep": either(time.sleep, World.sleep),
 }
 
 
@@ -58,7 +56,7 @@ def _all_tasks(loop: asyncio.AbstractEventLoop | None = None) -> set[asyncio.Tas
     return set(loop.pending_tasks()) if isinstance(loop, VirtualLoop) else _real_all_tasks(loop)
 
 
-_new_event_loop = _either(asyncio.new_event_loop, VirtualLoop)
+_new_event_loop = either(asyncio.new_event_loop, VirtualLoop)
 
 STAND_INS: list[tuple[object, str, object]] = [
     *((time, name, function) for name, function in TIME_FUNCTIONS.items()),
@@ -74,18 +72,3 @@ STAND_INS: list[tuple[object, str, object]] = [
 if sys.version_info >= (3, 12):
     # LangGraph starts its tasks through this factory, which bypasses the loop's create_task.
     STAND_INS.append((asyncio, "eager_task_factory", asyncio.create_eager_task_factory(SeededTask)))
-
-
-@contextmanager
-def stand_ins_installed(world: World) -> Iterator[None]:
-    stand_ins = [*STAND_INS, *nesting_stand_ins()]
-    originals = [(owner, name, getattr(owner, name)) for owner, name, _ in stand_ins]
-    try:
-        for owner, name, stand_in in stand_ins:
-            setattr(owner, name, stand_in)
-        here.world = world
-        yield
-    finally:
-        here.world = None
-        for owner, name, original in originals:
-            setattr(owner, name, original)

@@ -1,4 +1,4 @@
-"""The verdict on code that will not finish, and the limits that lead to it."""
+"""The error for code that will not finish, and the limits that lead to it."""
 
 from dataclasses import dataclass, fields
 from typing import Literal

@@ -1,14 +1,13 @@
 """Makes `datetime.now` follow the virtual clock, through freezegun."""
 
+import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack
 from datetime import UTC, datetime, timedelta
-from unittest.mock import patch
 
 import freezegun.api
 
-from ..system import ctrl_c_postponed
+from ..system import borrowed, replace
 from .clock import EPOCH
 from .stand_ins import TIME_FUNCTIONS
 from .world import here
@@ -21,35 +20,26 @@ _FAKED_BY_FREEZEGUN = (
     *("gmtime", "localtime", "strftime"),
 )
 
-_frozen = False
+_frozen = threading.Event()
 
 
-@contextmanager
-def frozen_wall_clock() -> Iterator[None]:
+def frozen_wall_clock() -> AbstractContextManager[None]:
     """Enter freezegun once for a batch of simulations; between them, every clock is real."""
-    if _frozen:
-        yield
+    return borrowed(freeze)
+
+
+def freeze(undo: ExitStack) -> None:
+    if _frozen.is_set():
         return
-    undo = ExitStack()
-    try:
-        with ctrl_c_postponed():
-            _freeze(undo)
-        yield
-    finally:
-        with ctrl_c_postponed():
-            undo.close()
-
-
-def _freeze(undo: ExitStack) -> None:
-    _set_frozen(True)
-    undo.callback(_set_frozen, False)
+    _frozen.set()
+    undo.callback(_frozen.clear)
     if not hasattr(time, "clock"):
         # freezegun leaves `time.clock = None` behind, which misleads feature tests.
         undo.callback(vars(time).pop, "clock", None)
     before = {name: getattr(time, name) for name in _FAKED_BY_FREEZEGUN}
     undo.callback(vars(time).update, before)
-    undo.enter_context(patch.object(freezegun.api, "_get_module_attributes", _loaded_attributes))
-    undo.enter_context(patch.object(freezegun.api, "_get_module_attributes_hash", _loaded_version))
+    replace(undo, [(freezegun.api, "_get_module_attributes", _loaded_attributes)])
+    replace(undo, [(freezegun.api, "_get_module_attributes_hash", _loaded_version)])
     freezer = freezegun.freeze_time(_START, ignore=_LEFT_ALONE)
     undo.callback(freezer.stop)
     freezer.start()
@@ -70,11 +60,6 @@ def _loaded_attributes(module: object) -> list[tuple[str, object]]:
 def _loaded_version(module: object) -> str:
     """Tells freezegun when to scan a module again. Its own way sorts every name of every module."""
     return f"{id(module)}:{len(getattr(module, '__dict__', ()))}"
-
-
-def _set_frozen(frozen: bool) -> None:
-    global _frozen
-    _frozen = frozen
 
 
 def _now() -> datetime:

@@ -8,12 +8,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from ..system import can_handle, handling, seconds_queued
 from .clock import real_monotonic, real_sleep
 from .stuck import Stuck
 from .waits import never_ends
+
+if TYPE_CHECKING:
+    from .budget import Budget
 
 _TICK_SECONDS = 0.05
 _IDLE_TICKS = 10
@@ -28,14 +31,6 @@ _BLOCKED = (
 _SIGNAL: int | None = getattr(signal, "SIGURG", None)
 
 
-class Watched(Protocol):
-    pulse: int
-    held: bool
-    verdict: BaseException | None
-
-    def enforce(self) -> None: ...
-
-
 class _Interruption(Stuck):
     """Only a class, not an instance, can be raised in another thread."""
 
@@ -44,34 +39,34 @@ class _Interruption(Stuck):
 
 
 class _Watch:
-    def __init__(self, run: Watched, seconds: float) -> None:
+    def __init__(self, run: "Budget", seconds: float) -> None:
         self.run = run
         self.seconds = seconds
         self.thread = threading.get_ident()
         self.native_thread = threading.get_native_id()
         self.signal = _SIGNAL if _SIGNAL is not None and can_handle(_SIGNAL) else None
         self.signalled = False
-        self.pulse = -1
+        self.steps = -1
         self.stalled = 0.0
         self.queued = 0.0
         self.worked = 0.0
         self.ticks_asleep = 0
-        self.errand: Callable[[], None] | None = None
+        self.callback: Callable[[], None] | None = None
 
     def tick(self, elapsed: float) -> None:
         queued_before, self.queued = self.queued, seconds_queued(self.native_thread)
-        if self.run.held or self.pulse != self.run.pulse:
-            self.pulse, self.stalled, self.ticks_asleep = self.run.pulse, 0.0, 0
+        if self.run.paused or self.steps != self.run.steps:
+            self.steps, self.stalled, self.ticks_asleep = self.run.steps, 0.0, 0
             return
         # Time spent waiting for a core, or suspended, is not the code's fault.
         self.stalled += min(elapsed - (self.queued - queued_before), 2 * _TICK_SECONDS)
         outlook = self._look_at_wait()
-        if callable(outlook) and self.signal and not self.run.verdict:
-            self.errand = outlook
+        if callable(outlook) and self.signal and not self.run.error:
+            self.callback = outlook
             self._interrupt(None)
         elif outlook is True:
             self._interrupt(Stuck("deadlock", _DEADLOCK))
-        elif self.stalled >= (_SECONDS_TO_UNWIND if self.run.verdict else self.seconds):
+        elif self.stalled >= (_SECONDS_TO_UNWIND if self.run.error else self.seconds):
             self._interrupt(Stuck("blocked", _BLOCKED.format(self.seconds)))
 
     def _look_at_wait(self) -> bool | Callable[[], None]:
@@ -86,9 +81,9 @@ class _Watch:
             return False
         return outlook
 
-    def _interrupt(self, verdict: Stuck | None) -> None:
+    def _interrupt(self, error: Stuck | None) -> None:
         self.stalled, self.ticks_asleep = 0.0, 0
-        self.run.verdict = self.run.verdict or verdict
+        self.run.error = self.run.error or error
         if self.signal is None:
             # Lands at the next bytecode, so it ends a spin but not a wait.
             ctypes.pythonapi.PyThreadState_SetAsyncExc(
@@ -102,11 +97,11 @@ class _Watch:
         ours, self.signalled = self.signalled, False
         if not ours:
             pass_on()
-        elif _patrol.watch is self:
+        elif _watchdog.watch is self:
             self.run.enforce()
-            if errand := self.errand:
-                self.errand = None
-                errand()
+            if callback := self.callback:
+                self.callback = None
+                callback()
 
 
 def _seconds_worked(thread: int) -> float:
@@ -122,7 +117,7 @@ def _is_runnable(native_thread: int) -> bool:
         return False
 
 
-class _Patrol:
+class _Watchdog:
     """One thread serves consecutive runs, since starting one costs as much as a short run."""
 
     def __init__(self) -> None:
@@ -131,21 +126,23 @@ class _Patrol:
     def reset(self) -> None:
         self.watch: _Watch | None = None
         self._lock = threading.Lock()
-        self._on_duty = False
+        self._is_running = False
 
     def begin(self, watch: _Watch) -> None:
         with self._lock:
             self.watch = watch
-            if not self._on_duty:
-                threading.Thread(target=self._walk, name="stepstorm-watchdog", daemon=True).start()
-                self._on_duty = True
+            if not self._is_running:
+                threading.Thread(
+                    target=self._keep_watch, name="stepstorm-watchdog", daemon=True
+                ).start()
+                self._is_running = True
 
     def end(self) -> None:
         self.watch = None
         with self._lock:
             pass  # A tick in progress must finish before the signal handler is given back.
 
-    def _walk(self) -> None:
+    def _keep_watch(self) -> None:
         idle_ticks = 0
         while True:
             began = real_monotonic()
@@ -155,22 +152,22 @@ class _Patrol:
                     idle_ticks = 0
                     watch.tick(real_monotonic() - began)
                 elif (idle_ticks := idle_ticks + 1) == _IDLE_TICKS:
-                    self._on_duty = False
+                    self._is_running = False
                     return
 
 
-_patrol = _Patrol()
+_watchdog = _Watchdog()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_patrol.reset)
+    os.register_at_fork(after_in_child=_watchdog.reset)
 
 
 @contextmanager
-def watchdog(run: Watched, seconds: float) -> Iterator[None]:
-    """Convict and interrupt this thread once `run.pulse` has stood still for `seconds`."""
+def watchdog(run: "Budget", seconds: float) -> Iterator[None]:
+    """Interrupt this thread with Stuck once `run.steps` has stood still for `seconds`."""
     watch = _Watch(run, seconds)
     with nullcontext() if watch.signal is None else handling(watch.signal, watch.on_signal):
         try:
-            _patrol.begin(watch)
+            _watchdog.begin(watch)
             yield
         finally:
-            _patrol.end()
+            _watchdog.end()

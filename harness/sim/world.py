@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
+from ..system import replace
+from .budget import Budget
 from .clock import Clock
-from .guard import Guard
 from .stuck import Limits, Stuck
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class World:
         self.limits = limits
         # Its own stream, so that the code's use of `random` does not disturb the schedule.
         self.schedule = random.Random(f"schedule {seed}")
-        self.guard: Guard | None = None
+        self.budget: Budget | None = None
         self.open_loops: list[VirtualLoop] = []
         self.nest_asyncio_applied = False
 
@@ -38,24 +39,24 @@ class World:
         """Was `nest_asyncio.apply()` called, in this simulation or before it?"""
         return self.nest_asyncio_applied or hasattr(asyncio, "_nest_patched")
 
-    def guarded(self, function: Callable[[Guard], T]) -> T:
+    def within_budget(self, function: Callable[[Budget], T]) -> T:
         """Call `function` as part of the run in progress, or else as a run of its own."""
-        if self.guard is not None:
-            return function(self.guard)
-        self.guard = guard = Guard(self.clock, self.limits)
+        if self.budget is not None:
+            return function(self.budget)
+        self.budget = budget = Budget(self.clock, self.limits)
         try:
-            return guard.call(lambda: function(guard))
+            return budget.call(lambda: function(budget))
         finally:
-            self.guard = None
+            self.budget = None
 
     def sleep(self, seconds: float) -> None:
         if not seconds >= 0:
             raise ValueError("sleep length must be non-negative")
-        guard = self.guard or Guard(self.clock, _BETWEEN_RUNS)
-        guard.turn()
+        budget = self.budget or Budget(self.clock, _BETWEEN_RUNS)
+        budget.turn()
         if seconds == math.inf:
-            guard.convict("deadlock", "the code sleeps for ever")
-        guard.wait_until(self.clock.rounded(self.clock.after(seconds)))
+            budget.give_up("deadlock", "the code sleeps for ever")
+        budget.wait_until(self.clock.rounded(self.clock.after(seconds)))
 
 
 class _Here(threading.local):
@@ -69,16 +70,15 @@ here = _Here()
 
 def give_up(stuck: Stuck) -> None:
     """End the run in progress, if there is one, whatever its code catches."""
-    if guard := here.world and here.world.guard:
-        guard.verdict = guard.verdict or stuck
-        guard.enforce()
+    if budget := here.world and here.world.budget:
+        budget.error = budget.error or stuck
+        budget.enforce()
 
 
 @contextmanager
 def watchdog_paused() -> Iterator[None]:
     """While the harness itself waits for the real world, which is no sign of a spin."""
     with ExitStack() as undo:
-        if guard := here.world and here.world.guard:
-            undo.callback(setattr, guard, "held", guard.held)
-            guard.held = True
+        if budget := here.world and here.world.budget:
+            replace(undo, [(budget, "paused", True)])
         yield

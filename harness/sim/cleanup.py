@@ -9,7 +9,7 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from .guard import Guard
+from .budget import Budget
 
 if TYPE_CHECKING:
     from .loop import VirtualLoop
@@ -18,38 +18,38 @@ _CANCELLATIONS = 20
 _TURNS_PER_CANCELLATION = 100
 
 
-def drain(loop: VirtualLoop, guard: Guard) -> None:
+def clean_up(loop: VirtualLoop, budget: Budget) -> None:
     """Cancel tasks, oldest first, then close generators. No timer fires meanwhile."""
     wrapped = [inner for task in loop.pending_tasks() for inner in _held_by_unstarted(task)]
-    _cancel_tasks(loop, guard)
+    _cancel_tasks(loop, budget)
     for generator in list(loop.generators.values()):
         if inspect.isasyncgen(generator) and generator.ag_frame and not generator.ag_running:
             loop.create_task(_close(generator))
-    _settle(loop, guard)
-    _cancel_tasks(loop, guard)
+    _settle(loop, budget)
+    _cancel_tasks(loop, budget)
     for task in loop.pending_tasks():
         _abandon(task)
     for coroutine in filter(_is_unstarted, wrapped):
         coroutine.close()
 
 
-def _cancel_tasks(loop: VirtualLoop, guard: Guard) -> None:
+def _cancel_tasks(loop: VirtualLoop, budget: Budget) -> None:
     for _ in range(_CANCELLATIONS):
         tasks = loop.pending_tasks()
         if not tasks:
             return
         for task in tasks:
             task.cancel()
-        _settle(loop, guard)
+        _settle(loop, budget)
 
 
-def _settle(loop: VirtualLoop, guard: Guard) -> None:
+def _settle(loop: VirtualLoop, budget: Budget) -> None:
     for _ in range(_TURNS_PER_CANCELLATION):
         try:
-            if not loop.run_ready(guard):
+            if not loop.run_ready(budget):
                 return
         except KeyboardInterrupt as interrupt:
-            guard.verdict = interrupt
+            budget.error = interrupt
         except SystemExit:
             continue
 

@@ -16,14 +16,14 @@ T = TypeVar("T")
 _RAISES_BEFORE_FORCE = 3
 
 
-class Guard:
-    """One run's budget. Its verdict is raised at every later turn, and again when the run ends."""
+class Budget:
+    """What one run may still spend. Its error is raised at each later turn, and at the end."""
 
     def __init__(self, clock: Clock, limits: Limits) -> None:
-        self.verdict: BaseException | None = None
-        self.pulse = 0
-        self.held = False
-        """True while the harness itself waits for the real world, which is no sign of a spin."""
+        self.error: BaseException | None = None
+        self.steps = 0
+        """Turns and callbacks, by which the watchdog sees that the run goes on."""
+        self.paused = False
         self._clock = clock
         self._limits = limits
         self._deadline = clock.seconds + limits.max_seconds
@@ -43,56 +43,56 @@ class Guard:
         except KeyboardInterrupt:
             raise
         except BaseException:
-            if self.verdict is None:
+            if self.error is None:
                 raise
         finally:
             if self._raises > _RAISES_BEFORE_FORCE:
                 sys.settrace(self._tracer)
-        if self.verdict is not None:
-            raise self.verdict
+        if self.error is not None:
+            raise self.error
         return result
 
     def turn(self) -> None:
         self.enforce()
-        self.pulse += 1
+        self.steps += 1
         self._turns += 1
         self._still_turns = self._still_turns + 1 if self._micros == self._clock.micros else 0
         self._micros = self._clock.micros
         if self._still_turns > self._limits.max_still_turns:
             turns = self._limits.max_still_turns
-            self.convict("livelock", f"the clock stood still for {turns:,} turns (max_still_turns)")
+            self.give_up("livelock", f"the clock stood still for {turns:,} turns (max_still_turns)")
         if self._turns > self._limits.max_turns:
             turns = self._limits.max_turns
-            self.convict("livelock", f"still running after {turns:,} turns (max_turns)")
+            self.give_up("livelock", f"still running after {turns:,} turns (max_turns)")
 
     def wait_until(self, moment: float) -> None:
         if moment > self._deadline:
             seconds = self._limits.max_seconds
-            self.convict("livelock", f"not done within {seconds:,g} virtual seconds (max_seconds)")
+            self.give_up("livelock", f"not done within {seconds:,g} virtual seconds (max_seconds)")
         self._clock.advance_to(moment)
 
-    def convict(self, kind: StuckKind, message: str) -> NoReturn:
-        self.verdict = self.verdict or Stuck(kind, message)
-        raise self.verdict
+    def give_up(self, kind: StuckKind, message: str) -> NoReturn:
+        self.error = self.error or Stuck(kind, message)
+        raise self.error
 
     def enforce(self) -> None:
-        if self.verdict is None:
+        if self.error is None:
             return
         self._raises += 1
         if self._raises > _RAISES_BEFORE_FORCE:
-            self._raise_in_next_handler(self.verdict)
-        raise self.verdict
+            self._raise_in_next_handler(self.error)
+        raise self.error
 
-    def _raise_in_next_handler(self, verdict: BaseException) -> None:
+    def _raise_in_next_handler(self, error: BaseException) -> None:
         """Escape `while True: try: ... except BaseException: pass`, by raising in its `except`."""
 
         def trace(frame: FrameType, event: str, argument: object) -> Any:
             if event == "line":
-                raise verdict
+                raise error
             return trace
 
         frame: FrameType | None = sys._getframe()
-        while frame is not None and frame.f_code is not Guard.call.__code__:
+        while frame is not None and frame.f_code is not Budget.call.__code__:
             if frame.f_globals.get("__package__") not in (__package__, "asyncio"):
                 frame.f_trace = trace
             frame = frame.f_back
@@ -102,5 +102,5 @@ class Guard:
         try:
             pass_on()
         except KeyboardInterrupt as interrupt:
-            self.verdict = interrupt
+            self.error = interrupt
             raise
