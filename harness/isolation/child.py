@@ -216,8 +216,7 @@ class Program(Process):
     process: Popen[bytes]
 
     def __init__(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> None:
-        start: Callable[..., Popen[bytes]]
-        start = partial(Popen, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+        start = partial(Popen[bytes], bufsize=0, stdin=PIPE, stdout=PIPE, stderr=PIPE)
         with self._starting() as resources:
             self._group = resources.enter_context(start(_GROUP_LEADER, process_group=0)).pid
             self.process = start(command, env=env, process_group=self._group)
