@@ -2,10 +2,12 @@
 
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import tee
 from pathlib import Path
 from typing import Any
 
+from ..isolation.parallel import map_in_order
 from ..model.replay import Replay, TargetId
 from ..model.report import Finding, Report, ShardResult
 from ..report.files import OUTPUT_FOLDER, save_replay
@@ -17,7 +19,6 @@ from .tally import Incident, Tally, Witness
 from .trial import mishap
 from .unplayed import with_untested
 from .work import minimise, search
-from .workers import perform
 
 
 class Watcher:
@@ -85,7 +86,7 @@ def _shard_result(plan: Plan, convictions: list[Witness]) -> ShardResult | None:
 
 def _search_all(plan: Plan, tally: Tally, watcher: Watcher, jobs: int) -> None:
     to_do, to_announce = tee(plan.batches())
-    results = perform(search, plan, to_do, watcher.pulse, jobs)
+    results = map_in_order(partial(search, plan), to_do, watcher.pulse, jobs)
     announced = set()
     for batch in to_announce:
         if batch.suite not in announced and not watcher.pulse(0):
@@ -102,7 +103,7 @@ def _search_all(plan: Plan, tally: Tally, watcher: Watcher, jobs: int) -> None:
 def _shrink_all(
     plan: Plan, witnesses: list[Witness], tally: Tally, watcher: Watcher, jobs: int
 ) -> None:
-    results = perform(minimise, plan, witnesses, watcher.pulse, jobs)
+    results = map_in_order(partial(minimise, plan), witnesses, watcher.pulse, jobs)
     for position, witness in enumerate(witnesses, 1):
         if not watcher.pulse(0):
             watcher.shrinking(verdicts.finding_id(witness), position, len(witnesses))

@@ -220,3 +220,12 @@ def test_what_follows_a_derailing_violation_is_no_finding_of_its_own():
     ]
     report = run_plan(plan(clauses=clauses, suites=(CALM,), examples=1))
     assert [finding.check for finding in report.findings] == ["toy.before", "toy.cause"]
+
+
+def test_a_violation_that_eclipses_the_rest_stands_alone():
+    def judge(trace, profile):
+        yield Violation("earlier", "one thing", "another", (1,))
+        yield Violation("eclipsing", "one thing", "another", (2,), eclipses=True)
+
+    report = run_plan(plan(clauses=[replace(SURFACES, judge=judge), ENDS], examples=1))
+    assert [finding.kind for finding in report.findings] == ["eclipsing"]
