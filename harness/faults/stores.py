@@ -5,9 +5,9 @@ import copy
 import itertools
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 from ..annotations import signature_of
 from .crashes import Fence
@@ -16,6 +16,9 @@ from .wrapping import as_error
 
 Saver = TypeVar("Saver")
 Config = Mapping[str, Any]
+Writes = Sequence[Any]
+Pending = tuple["StoreWrite", Callable[[], Any]]
+"""A write, and the call that would save it."""
 Phase = Literal["issued", "before", "failed", "after"]
 WriteKind = Literal["checkpoint", "writes"]
 
@@ -56,23 +59,58 @@ def faulty_store(
             raise TypeError(f"{name} is {hook!r}: give a function, which is called for each write")
     if fence is not None and not isinstance(fence, Fence):
         raise TypeError(f"fence is {fence!r}: give a Fence, such as Fence(at=3)")
-    return _copy_with(saver, _Faults(latency, observer, fails, fence))
+    takes_task_path = "task_path" in signature_of(cast(Any, saver).put_writes).parameters
+    return _copy_with(saver, _Writer(saver, takes_task_path, latency, observer, fails, fence))
 
 
 @dataclass(frozen=True, slots=True)
-class _Faults:
+class _Writer:
+    saver: Any
+    takes_task_path: bool
     latency: float | Callable[[StoreWrite], float]
     observer: Callable[[Phase, StoreWrite], None] | None
     fails: Callable[[StoreWrite], BaseException | None] | None
     fence: Fence | None
     numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
 
-    def write(self, write: StoreWrite, save: Callable[[], Any]) -> Any:
+    # The four write methods, under the parameter names that engines look for.
+
+    def put(self, config: Config, checkpoint: Config, *args: Any, **kwargs: Any) -> Any:
+        return self._write(*self._checkpoint(config, checkpoint, *args, **kwargs))
+
+    async def aput(self, config: Config, checkpoint: Config, *args: Any, **kwargs: Any) -> Any:
+        return await self._write_async(*self._checkpoint(config, checkpoint, *args, **kwargs))
+
+    def put_writes(self, config: Config, writes: Writes, task_id: str, task_path: str = "") -> None:
+        self._write(*self._task_writes(config, writes, task_id, task_path))
+
+    async def aput_writes(
+        self, config: Config, writes: Writes, task_id: str, task_path: str = ""
+    ) -> None:
+        await self._write_async(*self._task_writes(config, writes, task_id, task_path))
+
+    def _checkpoint(self, config: Config, checkpoint: Config, *args: Any, **kwargs: Any) -> Pending:
+        write = self._new(config, "checkpoint", checkpoint["id"], checkpoint["channel_values"])
+        return write, partial(self.saver.put, config, checkpoint, *args, **kwargs)
+
+    def _task_writes(self, config: Config, writes: Writes, task_id: str, task_path: str) -> Pending:
+        checkpoint_id = config["configurable"]["checkpoint_id"]
+        write = self._new(config, "writes", checkpoint_id, list(writes), task_id)
+        path = {"task_path": task_path} if self.takes_task_path else {}
+        return write, partial(self.saver.put_writes, config, write.values, task_id, **path)
+
+    def _new(
+        self, config: Config, kind: WriteKind, id: str, values: Any, task_id: str | None = None
+    ) -> StoreWrite:
+        namespace = config["configurable"].get("checkpoint_ns", "")
+        return StoreWrite(next(self.numbers), kind, namespace, id, task_id, values)
+
+    def _write(self, write: StoreWrite, save: Callable[[], Any]) -> Any:
         if seconds := self._issue(write):
             time.sleep(seconds)
         return self._apply(write, save)
 
-    async def write_async(self, write: StoreWrite, save: Callable[[], Any]) -> Any:
+    async def _write_async(self, write: StoreWrite, save: Callable[[], Any]) -> Any:
         if seconds := self._issue(write):
             await asyncio.sleep(seconds)
         return self._apply(write, save)
@@ -110,59 +148,8 @@ class _Faults:
             self.fence.check()
 
 
-class _Writer:
-    """The four write methods, under the parameter names that engines look for."""
-
-    def __init__(self, saver: Any, faults: _Faults) -> None:
-        self._saver = saver
-        self._faults = faults
-        self._takes_task_path = "task_path" in signature_of(saver.put_writes).parameters
-
-    def put(self, config: Config, checkpoint: Config, *args: Any, **kwargs: Any) -> Any:
-        save = partial(self._saver.put, config, checkpoint, *args, **kwargs)
-        return self._faults.write(self._checkpoint(config, checkpoint), save)
-
-    async def aput(self, config: Config, checkpoint: Config, *args: Any, **kwargs: Any) -> Any:
-        save = partial(self._saver.put, config, checkpoint, *args, **kwargs)
-        return await self._faults.write_async(self._checkpoint(config, checkpoint), save)
-
-    def put_writes(
-        self, config: Config, writes: Sequence[Any], task_id: str, task_path: str = ""
-    ) -> None:
-        self._faults.write(*self._task_writes(config, writes, task_id, task_path))
-
-    async def aput_writes(
-        self, config: Config, writes: Sequence[Any], task_id: str, task_path: str = ""
-    ) -> None:
-        await self._faults.write_async(*self._task_writes(config, writes, task_id, task_path))
-
-    def _checkpoint(self, config: Config, checkpoint: Config) -> StoreWrite:
-        return StoreWrite(
-            number=next(self._faults.numbers),
-            kind="checkpoint",
-            namespace=config["configurable"].get("checkpoint_ns", ""),
-            checkpoint_id=checkpoint["id"],
-            task_id=None,
-            values=checkpoint["channel_values"],
-        )
-
-    def _task_writes(
-        self, config: Config, writes: Sequence[Any], task_id: str, task_path: str
-    ) -> tuple[StoreWrite, Callable[[], Any]]:
-        write = StoreWrite(
-            number=next(self._faults.numbers),
-            kind="writes",
-            namespace=config["configurable"].get("checkpoint_ns", ""),
-            checkpoint_id=config["configurable"]["checkpoint_id"],
-            task_id=task_id,
-            values=list(writes),
-        )
-        path = {"task_path": task_path} if self._takes_task_path else {}
-        return write, partial(self._saver.put_writes, config, write.values, task_id, **path)
-
-
-def _copy_with(saver: Saver, faults: _Faults) -> Saver:
-    faulty, writer = copy.copy(saver), _Writer(saver, faults)
+def _copy_with(saver: Saver, writer: _Writer) -> Saver:
+    faulty, writer = copy.copy(saver), replace(writer, saver=saver)
     methods = {name: getattr(writer, name) for name in ("put", "aput", "put_writes", "aput_writes")}
     for name in _SERVED_BY_SYNC:
         if hasattr(saver, name):
@@ -171,9 +158,9 @@ def _copy_with(saver: Saver, faults: _Faults) -> Saver:
         methods["alist"] = partial(_iterate, list_checkpoints)
     if with_allowlist := getattr(saver, "with_allowlist", None):
         # LangGraph's own version would copy methods that are bound to the old serializer.
-        methods["with_allowlist"] = lambda allowed: _copy_with(with_allowlist(allowed), faults)
-    if faults.fence and (claim_thread := getattr(saver, "claim_thread", None)):
-        methods["claim_thread"] = partial(_claim_until_crash, claim_thread, faults.fence)
+        methods["with_allowlist"] = lambda allowed: _copy_with(with_allowlist(allowed), writer)
+    if writer.fence and (claim_thread := getattr(saver, "claim_thread", None)):
+        methods["claim_thread"] = partial(_claim_until_crash, claim_thread, writer.fence)
     vars(faulty).update(methods)
     return faulty
 

@@ -16,7 +16,6 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from multiprocessing.connection import Connection, Pipe
 from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 from typing import Any, NoReturn, Self
@@ -216,10 +215,11 @@ class Program(Process):
     process: Popen[bytes]
 
     def __init__(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> None:
-        start = partial(Popen[bytes], bufsize=0, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+        pipes: dict[str, Any] = {"bufsize": 0, "stdin": PIPE, "stdout": PIPE, "stderr": PIPE}
         with self._starting() as resources:
-            self._group = resources.enter_context(start(_GROUP_LEADER, process_group=0)).pid
-            self.process = start(command, env=env, process_group=self._group)
+            leader = resources.enter_context(Popen(_GROUP_LEADER, process_group=0, **pipes))
+            self._group = leader.pid
+            self.process = Popen(command, env=env, process_group=leader.pid, **pipes)
             resources.enter_context(self.process)
 
     def wait(self, seconds: float = math.inf) -> None:
