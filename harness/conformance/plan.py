@@ -1,6 +1,6 @@
 """What a run is made of, and how it is split into batches and shards."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, islice
 
@@ -10,7 +10,6 @@ from ..model.profile import Profile
 from ..model.report import Shard
 from ..model.scenario import Scenario
 from ..model.suite import Suite
-from ..model.trace import Trace
 from ..targets.target import Target
 
 BATCH_SIZE = 250
@@ -58,8 +57,6 @@ class Plan:
     examples: int | None = None
     """Scenarios for each suite, in place of its own default."""
     texts: Sequence[str] = ("text",)
-    features: Sequence[str] = ()
-    features_of: Callable[[Trace], Collection[str]] = lambda trace: ()
     shard: Shard | None = None
     time_is_up: Callable[[], bool] | None = None
     """If given, the search goes round the suites until it says so."""

@@ -4,20 +4,42 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any
+from typing import Any, Literal
 
 from pydantic_core import to_jsonable_python
 
 from ..errors import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
 from ..model.coherence import incoherence
 from ..model.history import Began, History, Snapshot, Stored, Values
-from ..model.probe import Probe, ProbeResult
+from ..model.scenario import Scenario
 from ..sim import frozen_wall_clock
 from ..targets.target import AdapterAbandoned, Target, Unsupported, refuse_if_lacking
 
 _INVOCATION_FIELDS = ("id", "parent", "owner", "origin")
 _CLIENT_TOKEN = re.compile(r"(input|answer|update|edit)#\d+")
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    name: str
+    duty: str
+    """What the adapter must do to pass."""
+    scenario: Scenario
+    expected: tuple[Values, ...]
+    """In order, every event of the kinds that appear here, by the fields that matter.
+
+    Invocation numbers are the adapter's choice, so `a#2` here is the second invocation of `a`,
+    in ids and in tokens alike. The client's tokens have no number: `input`, `answer`.
+    """
+
+
+@dataclass(frozen=True, slots=True)
+class ProbeResult:
+    probe: Probe
+    outcome: Literal["ok", "wrong", "unsupported", "error"]
+    details: tuple[str, ...] = ()
 
 
 def run_probes(target: Target, probes: Iterable[Probe]) -> list[ProbeResult]:

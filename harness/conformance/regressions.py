@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from ..isolation.parallel import Progress
 from ..model.baseline import Baseline, Withdrawn
 from ..model.scenario import Scenario
 from ..report.entries import Entries
@@ -16,7 +17,6 @@ from . import verdicts
 from .plan import Plan, RegressionCase
 from .tally import Tally, Witness
 from .trial import Runner, Trial
-from .work import Pulse
 
 
 @dataclass(slots=True)
@@ -60,7 +60,7 @@ def regressions_in(baseline: Baseline, path: Path) -> Iterator[RegressionCase]:
         yield RegressionCase(check, kind, scenario, entry)
 
 
-def play_regressions(plan: Plan, recall: Recall, tally: Tally, pulse: Pulse) -> None:
+def play_regressions(plan: Plan, recall: Recall, tally: Tally, pulse: Progress) -> None:
     """Only the mishaps go into the tally."""
     convicting = {clause.id for clause in plan.clauses if clause.convicts}
     in_scope = {clause.id for suite in plan.suites for clause in plan.clauses_of(suite)}

@@ -1,7 +1,6 @@
 """What judged scenarios add up to. It stays small however many there are, and can be merged."""
 
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import TypeVar
@@ -9,11 +8,12 @@ from typing import TypeVar
 from ..model.clause import Dialect, Violation
 from ..model.history import History
 from ..model.scenario import CutKind, Scenario
+from ..model.suite import Suite
 from ..model.trace import Trace
 from ..report.records import TIME_LIMIT
 from .digest import digest_of, digest_sum
 from .tree import Size, size_of
-from .trial import Mishap, Trial
+from .trial import Mishap, Trial, mishap
 
 K = TypeVar("K")
 
@@ -81,19 +81,23 @@ class Tally:
             self.refused[suite] += 1
             self.refusals.setdefault(suite, trial.refusal)
         self.unjudged.update(trial.unjudged)
-        for mishap in trial.mishaps:
-            self.add_mishap(mishap, trial.scenario)
+        for error in trial.mishaps:
+            self.add_mishap(error, trial.scenario)
         if trial.trace:
             self._add_checks(trial, trial.trace.history)
             self._add_faults(trial.trace)
             self.digest = digest_sum(self.digest, digest_of(trial.trace.history))
 
-    def add_mishap(self, mishap: Mishap, scenario: Scenario | None = None) -> None:
-        incident = Incident(mishap, scenario, size_of(scenario)) if scenario else Incident(mishap)
-        _keep_smallest(self.incidents, mishap.identity, incident)
+    def add_mishap(self, error: Mishap, scenario: Scenario | None = None) -> None:
+        incident = Incident(error, scenario, size_of(scenario)) if scenario else Incident(error)
+        _keep_smallest(self.incidents, error.identity, incident)
 
-    def add_features(self, suite: str, features: Collection[str]) -> None:
-        self.pairs.update((suite, *pair) for pair in combinations(sorted(features), 2))
+    def add_pairs(self, suite: Suite, trial: Trial) -> None:
+        try:
+            met = [name for name, has in suite.features.items() if trial.trace and has(trial.trace)]
+            self.pairs.update((suite.name, *pair) for pair in combinations(sorted(met), 2))
+        except Exception as error:
+            self.add_mishap(mishap("features", error), trial.scenario)
 
     def merge(self, later: "Tally") -> None:
         self.scenarios.update(later.scenarios)

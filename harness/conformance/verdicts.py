@@ -61,7 +61,6 @@ def clause_results(plan: Plan, tally: Tally) -> tuple[ClauseResult, ...]:
 
 
 def suite_results(plan: Plan, tally: Tally) -> tuple[SuiteResult, ...]:
-    pairs = list(combinations(sorted(plan.features), 2))
     return tuple(
         SuiteResult(
             name=suite.name,
@@ -70,7 +69,7 @@ def suite_results(plan: Plan, tally: Tally) -> tuple[SuiteResult, ...]:
             named=plan.named,
             pairs=tuple(
                 FeaturePair(features=pair, scenarios=tally.pairs[suite.name, *pair])
-                for pair in (pairs if suite.counts_pairs else ())
+                for pair in combinations(sorted(suite.features), 2)
             ),
         )
         for suite in plan.suites

@@ -2,12 +2,13 @@
 
 import gc
 import re
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from random import Random
 
+from ..isolation.parallel import Progress
 from ..model.clause import EVERY_SUITE
 from ..model.draw import draw_distinct
 from ..model.history import Began, History
@@ -27,9 +28,6 @@ _SLACK = 80
 _YOUNG_OBJECTS = 500_000
 """How many may pile up before a collection. A Python target collects after each scenario anyway."""
 
-Pulse = Callable[[int], bool]
-"""Told how many more scenarios are done; answers whether to stop."""
-
 
 @contextmanager
 def bench_conditions() -> Iterator[None]:
@@ -46,14 +44,13 @@ def bench_conditions() -> Iterator[None]:
             gc.unfreeze()
 
 
-def search(plan: Plan, batch: Batch, pulse: Pulse) -> Tally:
+def search(plan: Plan, batch: Batch, pulse: Progress) -> Tally:
     suite, tally = plan.suites[batch.suite], Tally()
     with bench_conditions():
         try:
             for trial in _trials(plan, suite, batch):
                 tally.add(suite.name, trial)
-                if suite.counts_pairs:
-                    _add_features(plan, suite, trial, tally)
+                tally.add_pairs(suite, trial)
                 del trial  # So that the next scenario's collection takes it while it is young.
                 if pulse(1) or tally.abandoned or (plan.time_is_up and plan.time_is_up()):
                     break
@@ -93,14 +90,7 @@ def _trials(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Trial]:
             return
 
 
-def _add_features(plan: Plan, suite: Suite, trial: Trial, tally: Tally) -> None:
-    try:
-        tally.add_features(suite.name, plan.features_of(trial.trace) if trial.trace else ())
-    except Exception as error:
-        tally.add_mishap(mishap("features", error), trial.scenario)
-
-
-def minimise(plan: Plan, witness: Witness, pulse: Pulse) -> Tally:
+def minimise(plan: Plan, witness: Witness, pulse: Progress) -> Tally:
     """Only the smaller example, and how the adapter misbehaved on the way to it."""
     clauses = (c for c in plan.clauses if c.id == witness.check or c.suite == EVERY_SUITE)
     runner = Runner(plan.target, plan.profile, clauses)

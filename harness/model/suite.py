@@ -1,11 +1,12 @@
 """A suite is a source of scenarios, and a plan for reusing each one under outside faults."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from hypothesis.strategies import SearchStrategy
 
 from .scenario import CutKind, Scenario
+from .trace import Trace
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,5 +35,5 @@ class Suite:
     """The default number of scenarios, derived ones included."""
     all_clauses: bool = False
     """Judge by every suite's clauses, not only by this one's and the invariants."""
-    counts_pairs: bool = False
-    """Report which features met. For a suite that is meant to bring every pair together."""
+    features: Mapping[str, Callable[[Trace], bool]] = field(default_factory=dict)
+    """For a suite that is meant to bring every pair together: how to tell each in a history."""

@@ -6,6 +6,7 @@ from ..shared.generators.choices import Choices, drawn_from
 from ..shared.generators.clients import any_scenario, fault_kinds
 from ..shared.generators.feature_flags import draw_flags
 from ..shared.generators.graphs import any_graph
+from .features import FEATURES
 
 
 def _swarm(draw: Choices) -> Drawn:
@@ -25,5 +26,5 @@ SUITE = Suite(
     drawn_from(_swarm),
     examples=1000,
     all_clauses=True,
-    counts_pairs=True,
+    features=FEATURES,
 )

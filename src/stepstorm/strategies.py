@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from hypothesis import strategies as st
 
-from .api.engines import _profile
+from .api.engines import profile_for
 from .api.targets import opened
 from .fixtures.payloads import payloads
 from .harness.conformance.derive import fault_kinds, with_fault
@@ -73,7 +73,7 @@ def player(
     That raises `Unsupported` if the target lacks a feature, and RuntimeError if the scenario could
     not be played or judged to its end.
     """
-    dialect = _profile(target, profile)
+    dialect = profile_for(target, profile)
     with opened(target) as engine:
 
         def play(scenario: Scenario) -> Played:

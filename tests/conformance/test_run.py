@@ -169,9 +169,9 @@ def test_refused_scenarios_make_clauses_unsupported():
 
 
 def test_a_mixed_suite_applies_every_clause_and_counts_feature_pairs():
-    swarm = replace(ERRORS, name="swarm", all_clauses=True, counts_pairs=True, examples=12)
-    features = {"features": ("x", "y", "z"), "features_of": lambda trace: {"z", "x"}}
-    report = run_plan(plan(suites=(swarm,), **features))
+    features = {"z": lambda trace: True, "y": lambda trace: False, "x": lambda trace: True}
+    swarm = replace(ERRORS, name="swarm", all_clauses=True, features=features, examples=12)
+    report = run_plan(plan(suites=(swarm,)))
     assert set(verdicts(report)) == {clause.id for clause in CLAUSES} - {"toy.never"}
     pairs = {pair.features: pair.scenarios for pair in report.suites[0].pairs}
     assert pairs == {("x", "y"): 0, ("x", "z"): 12, ("y", "z"): 0}

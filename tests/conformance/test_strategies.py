@@ -107,3 +107,8 @@ def test_a_scenario_that_was_not_played_never_passes(error, raised, text):
 
     with player(Raising()) as play, pytest.raises(raised, match=text):
         play(FLAKY)
+
+
+def test_a_scenario_prints_without_its_defaults():
+    scenario = Scenario(graph=chain(Node(name="a")), seed=3)
+    assert repr(scenario) == "Scenario(graph=Graph(nodes=(Node(name='a'),), entry=('a',)), seed=3)"

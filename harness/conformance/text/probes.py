@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 from rich.text import Text
 
 from ...model.capabilities import CAPABILITIES
-from ...model.probe import ProbeResult
 from ...report.words import joined, line
+from ..probing import ProbeResult
 
 _STYLES = {"ok": "green", "wrong": "bold red", "unsupported": "yellow", "error": "bold magenta"}
 

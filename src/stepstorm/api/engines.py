@@ -21,7 +21,6 @@ from ..harness.targets.builtin import TARGETS
 from ..harness.targets.processes import in_real_processes, obstacle_to_processes
 from ..harness.targets.target import Target
 from ..properties import registry
-from ..properties.features import FEATURES, features_of
 from ..properties.profiles import PROFILES
 from ..properties.withdrawn import why_withdrawn
 from .gating import Gate, open_gate
@@ -65,7 +64,7 @@ def replay_saved(
     target = _target_of(saved, file) if target is None else target
     if profile is None and (target == saved.target.name or _option_of(target)):
         profile = saved.profile
-    dialect = _profile(target, profile)
+    dialect = profile_for(target, profile)
     with opened(target) as engine:
         process = saved.process and obstacle_to_processes(engine) is None
         player = _in_processes(engine) if process else engine
@@ -89,7 +88,7 @@ def planned(
 ) -> Iterator[Plan]:
     known = {suite.name: suite for suite in registry.SUITES}
     names = {choose("suite", name, known).name for name in suites}
-    dialect = _profile(target, profile)
+    dialect = profile_for(target, profile)
     if shard and is_left_to_chance(seed):
         raise UsageError("the shards of a run must share a seed. Add --seed N.")
     if time_budget is not None and examples is not None:
@@ -109,8 +108,6 @@ def planned(
             seed=seed,
             examples=examples,
             texts=payloads(seed),
-            features=FEATURES,
-            features_of=features_of,
             shard=part,
             time_is_up=None if seconds is None else _timer(seconds),
             regressions=gate.regressions(engine.name, engine.version, dialect.name) if gate else (),
@@ -168,7 +165,7 @@ def _option_of(target: str | Target) -> str | None:
     return SECRETS.data(target) if isinstance(target, str) and target not in TARGETS else None
 
 
-def _profile(target: str | Target, profile: str | Profile | None) -> Profile:
+def profile_for(target: str | Target, profile: str | Profile | None) -> Profile:
     """Only a built-in target has a profile of its own: no other may choose how it is judged."""
     if isinstance(profile, str):
         return choose("profile", profile, PROFILES)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..harness.model.trace import Trace
+from ...harness.model.trace import Trace
 
 
 def _struck(*kinds: str) -> Callable[[Trace], bool]:
@@ -38,7 +38,7 @@ def _ran_in_parallel(trace: Trace) -> bool:
     return len({task[:2] for task in tasks}) < len(tasks)
 
 
-_TESTS: dict[str, Callable[[Trace], bool]] = {
+FEATURES: dict[str, Callable[[Trace], bool]] = {
     "parallel": _ran_in_parallel,
     "loop": _looped,
     "join": _joined,
@@ -65,9 +65,3 @@ _TESTS: dict[str, Callable[[Trace], bool]] = {
     "concurrency-limit": lambda t: t.scenario.options.max_concurrency is not None,
     "second-turn": lambda t: any(c.before and c.began.action == "start" for c in t.calls),
 }
-
-FEATURES = tuple(_TESTS)
-
-
-def features_of(trace: Trace) -> frozenset[str]:
-    return frozenset(name for name, test in _TESTS.items() if test(trace))
