@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -56,9 +57,13 @@ def test_js_scripts_exit_1_on_langgraph_js(sample, tmp_path):
         assert all(name.startswith(("@langchain/", "zod")) for name in modules)
         assert "stepstorm" not in script
         assert script.count("\n") < MOST_LINES
-    ends = dict(zip((file.stem for file in files), run_js(files, JS_FOLDER), strict=True))
+    # The scripts mostly sleep, so two Nodes share them.
+    halves = files[::2], files[1::2]
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(lambda half: run_js(half, JS_FOLDER), halves)
+    ends = dict(zip((*halves[0], *halves[1]), (*first, *second), strict=True))
     assert ends
-    assert {name: ran.output for name, ran in ends.items() if ran.code != 1} == {}
+    assert {file.stem: ran.output for file, ran in ends.items() if ran.code != 1} == {}
 
 
 @needs_node

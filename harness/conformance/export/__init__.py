@@ -1,9 +1,0 @@
-"""Turn a finding into a script that shows it with nothing but its engine."""
-
-from .choice import CannotExport
-from .js.script import js_script
-from .planning import plan_for
-from .python.script import python_script
-from .reproduction import Reproduction
-
-__all__ = ["CannotExport", "Reproduction", "js_script", "plan_for", "python_script"]

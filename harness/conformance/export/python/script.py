@@ -143,9 +143,8 @@ def _checkpointer(lang: Python) -> str | None:
     if store is None:
         return None
     # Where an abort lands depends on each await, and an engine may skip those of its own saver.
-    own = wraps_checkpointer(lang.repro) or (
-        lang.repro.has_fault("abort") and not lang.is_langgraph
-    )
+    needs_awaits = lang.repro.has_fault("abort") and not lang.is_langgraph
+    own = needs_awaits or wraps_checkpointer(lang.repro)
     if store.kind == "memory":
         return "Saver()" if own else "InMemorySaver()"
     name = "Saver" if own or not lang.sync else "SqliteSaver"
