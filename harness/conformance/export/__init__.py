@@ -1,0 +1,13 @@
+"""Turn a finding into a script that shows it with nothing but its engine.
+
+`planning` and `choice` decide what the script says, as a `Reproduction`. `functions`, `graphs` and
+`client` write it in either language, from `phrases`. `python/` and `js/` hold what is left.
+"""
+
+from .choice import CannotExport
+from .js.script import js_script
+from .planning import plan_for
+from .python.script import python_script
+from .reproduction import Reproduction
+
+__all__ = ["CannotExport", "Reproduction", "js_script", "plan_for", "python_script"]
