@@ -1,6 +1,7 @@
 """From a SPEC, a module, a factory or a graph to the graphs that every command works on.
 
 `find_graph` and `find_graphs` choose, and call nothing. A `GraphSource` then makes its graph.
+Every kind of SPEC becomes a `GraphSource` in `_named`.
 """
 
 import asyncio

@@ -1,7 +1,4 @@
-"""One view of a graph, whichever engine it was built with: its state, its nodes and its edges.
-
-Nothing else in the harness looks inside a user's builder or compiled graph.
-"""
+"""One view of a graph, whichever engine it was built with: its state, its nodes and its edges."""
 
 import copy
 import inspect
