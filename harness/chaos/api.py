@@ -120,7 +120,9 @@ def _find(session: Session, wanted: str | Point) -> Point:
     for part in [] if wanted == FAULT_FREE.id else SECRETS.text(wanted).split(" + "):
         points = session.points(point)
         points = [*on_routes(points, session.run(point).log), *points]
-        choices = {SECRETS.text(each.faults[-1].id): each for each in points}
+        choices = {each.faults[-1].id: each for each in points}
+        if part.strip() not in choices:  # A report shows it without the secrets in its path.
+            choices = {SECRETS.text(id): each for id, each in choices.items()}
         if part.strip() not in choices:
             nearest = get_close_matches(part, choices, n=1, cutoff=0)
             guess = f" Did you mean {nearest[0]!r}?" if nearest else ""

@@ -4,7 +4,7 @@ import pickle
 import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -41,7 +41,10 @@ class Application:
         self._source = find_graph(self._given)
         module = self._source.module if isinstance(self._given, str) else None
         self.code = UsersCode(_home(module))
-        *self._wrappers, graph = layers_of(self._source.compiled(self._source.read(self._config)))
+        compiled = self._source.compiled(self._source.read(self._config))
+        if not self._source.is_factory:  # LangGraph cannot compile a default error handler twice.
+            self._source = replace(self._source, found=compiled)
+        *self._wrappers, graph = layers_of(compiled)
         self._takes_store = self._source.is_factory and takes_store(self._source.found)
         self.engine = engine_named(engine_of(graph))
         self.nodes = list(dict.fromkeys(node_paths(graph)))
