@@ -150,7 +150,9 @@ def test_a_graph_that_never_stops_interrupting_cannot_be_tested():
 
 def test_what_was_not_reached_or_not_checked_is_listed():
     builder = doing(lambda: 1).add_node("spare", lambda state: {})
-    report = Chaos(builder.add_conditional_edges("work", lambda _: END), {}).sweep()
+    report = Chaos(builder.add_conditional_edges("work", lambda _: END), {}).sweep(
+        ["work#1:end:crash"]
+    )
     verdicts = {check.id: check.verdict for check in report.clauses}
     assert (report.exit_code, report.unreached) == (0, ("spare",))
     assert verdicts["duplicate-effect"] == "not-exercised"

@@ -7,7 +7,21 @@ from chaos_translation import differences_in_translation
 from stepstorm.chaos import BadSpec
 
 BY_NAME = {app.graph: app for app in CORPUS}
-BUGS = [(app.graph, variant) for app in CORPUS for variant in app.bugs]
+# Each check, and each way to reach a verdict that no other test takes.
+QUICK = {
+    *("agents.refunding", "agents.support", "batches.discounting", "batches.locking"),
+    *("batches.paging", "batches.polling", "batches.totalling", "mistakes.effect_on_retry"),
+    *("mistakes.model_mutation_on_retry", "mistakes.mutating_reducer"),
+    *("mistakes.mutation_on_retry", "parallel.nested", "parallel.quotes", "payments.signup"),
+    *("services.importing", "services.shared_default", "services.transfer"),
+    *("tangles.appended_twice", "tangles.approving_tools", "workflows.broken_compensation"),
+    *("workflows.on_reference", "workflows.routed_write"),
+}
+BUGS = [
+    pytest.param(app.graph, variant, marks=() if app.graph in QUICK else pytest.mark.long)
+    for app in CORPUS
+    for variant in app.bugs
+]
 
 
 @pytest.fixture
@@ -106,6 +120,13 @@ def test_advice_fails_nothing(chaos_on, name, variant, fault, advice):
     assert trial.findings == ()
 
 
+def test_one_fault_can_be_followed_to_the_path_that_it_reveals(chaos_on):
+    root = "ship:POST /shipments#1:503-always"
+    [finding] = chaos_on("payments.saga", "buggy").sweep([root], follow=True).findings
+    assert finding.trials[0] == f"{root} + refund:POST /refunds#1:lost"
+
+
+@pytest.mark.long
 def test_a_sweep_faults_the_path_that_a_fault_reveals(chaos_on):
     report = chaos_on("payments.saga", "buggy").sweep()
     [finding] = report.findings

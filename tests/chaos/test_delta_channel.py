@@ -35,7 +35,7 @@ def test_a_mutation_is_found(reducer, argument):
         rows: Annotated[list, DeltaChannel(reducer)]
 
     builder = StateGraph(State).add_node("add", lambda state: {"rows": ["a"]})
-    report = Chaos(builder.add_edge(START, "add"), {"rows": ["0"]}).sweep()
+    report = Chaos(builder.add_edge(START, "add"), {"rows": ["0"]}).sweep(["add#1:end:crash"])
     verdict = next(clause.verdict for clause in report.clauses if clause.id == "reducer-mutates")
     assert verdict == ("fail" if argument else "pass")
     assert [finding.check for finding in report.findings] == ["reducer-mutates"] * bool(argument)

@@ -67,6 +67,7 @@ def test_a_thread_that_outlasts_the_report_still_turns_the_exit_code():
     assert "--allow-write late" in text
 
 
+@pytest.mark.long
 def test_real_processes_are_guarded_and_judged_alike():
     line = "open('log', 'a').write('x')"
     fault = ("--process", "--fault", "work#1:end:crash-signal")

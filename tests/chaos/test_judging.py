@@ -203,6 +203,11 @@ def test_an_injected_error_is_one_that_the_node_retries():
     assert any("KeyError" in event.text for event in trial.timeline)
 
 
+def test_a_lasting_error_strikes_each_retry_until_the_run_fails():
+    trial = Chaos(doing(int, retry_policy=RETRY), {}).run("work#1:start:error-always")
+    assert (trial.outcome, trial.finished, len(trial.nodes)) == ("failed-loudly", True, 4)
+
+
 def test_a_fault_free_run_that_shows_a_finding_has_no_fault_points():
     builder = StateGraph(State)
     for name in ("one", "other"):

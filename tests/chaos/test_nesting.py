@@ -44,6 +44,8 @@ def test_an_application_that_applies_it_on_import_is_swept():
     Path("app.py").write_text(APP)
     Path("stubs.json").write_text('{"POST /*": {"id": "x_1"}}')
     command = ["chaos", "app.py", "--input", "{}", "--stubs", "stubs.json", "--json", "out.json"]
+    for request in ("charge:POST /charges#1", "ship:POST /shipments#1"):
+        command += [f"--fault={request}:{kind}" for kind in ("hang", "abort", "crash")]
     done = subprocess.run([sys.executable, "-m", "stepstorm", *command], capture_output=True)
     assert done.returncode == 1, done.stdout + done.stderr
     report = json.loads(Path("out.json").read_text())
@@ -68,7 +70,7 @@ def test_a_node_may_apply_it(is_async):
         return work()
 
     chaos = Chaos(awaiting(async_work) if is_async else doing(work), {})
-    assert chaos.sweep().exit_code == 0
+    assert chaos.sweep(["work#1:start:abort", "work#1:end:crash"]).exit_code == 0
     trial = chaos.run("fault-free")
     assert (trial.state, trial.timeline[-1].at) == ({"result": "deep"}, 300)
     assert not hasattr(asyncio, "_nest_patched")

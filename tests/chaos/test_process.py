@@ -46,9 +46,13 @@ def test_a_killed_run_resumes_from_postgres(service, postgres_url, monkeypatch):
         assert connection.execute("SELECT count(*) FROM checkpoints").fetchone() == (0,)
 
 
-def test_a_checkpointer_that_cannot_outlive_its_process_is_refused(cli, unmeasured_programs):
+def test_a_checkpointer_that_cannot_outlive_its_process_is_refused(cli):
     example = ["stepstorm.fixtures.apps.checkout", "--input", '{"order": "o-1"}']
     example += ["--stubs", "stepstorm.fixtures.apps.shop:STUBS"]
-    outcome = cli("chaos", *example, "--checkpointer", "langgraph.checkpoint.memory:InMemorySaver")
+    Path("memory.py").write_text(
+        "from langgraph.checkpoint.memory import InMemorySaver\n"
+        "def saver():\n    yield InMemorySaver()\n"
+    )
+    outcome = cli("chaos", *example, "--checkpointer", "memory.py:saver")
     assert outcome.code == 2
     assert "durable saver" in outcome.err

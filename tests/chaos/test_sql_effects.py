@@ -136,7 +136,13 @@ def orders_in(url):
         return database.execute("select count(*) from orders").fetchone()[0]
 
 
-@pytest.mark.parametrize("way", STATEMENTS)
+QUICK = ("insert", "upsert", "grow a text", "rolled back", "rolled back in part", "select")
+ON_POSTGRESQL = [
+    pytest.param(it, marks=() if it in QUICK else pytest.mark.long) for it in STATEMENTS
+]
+
+
+@pytest.mark.parametrize("way", ON_POSTGRESQL)
 def test_postgresql_is_judged_by_what_a_repeat_does(way, postgres, postgres_url):
     statements, expected = STATEMENTS[way]
     work = running(lambda: psycopg.connect(postgres_url), statements)

@@ -75,7 +75,10 @@ def test_a_later_fault_free_run_does_not_outlive_a_token():
     assert Chaos(doing(expiring), {}).sweep(["fault-free"]).exit_code == 0
 
 
-@pytest.mark.parametrize("start", ["23:59:58", "11:59:58", "08:15:20"])
+@pytest.mark.parametrize(
+    "start",
+    ["23:59:58", *(pytest.param(it, marks=pytest.mark.long) for it in ("11:59:58", "08:15:20"))],
+)
 @pytest.mark.parametrize("layout", ["%Y-%m-%d", "%H", "%H:%M", "%A"])
 def test_the_verdict_does_not_depend_on_the_time_of_day(monkeypatch, start, layout):
     moment = datetime.fromisoformat(f"2031-12-31 {start}").timestamp()
