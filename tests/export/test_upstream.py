@@ -45,10 +45,9 @@ def test_a_python_script_exits_1_on_langgraph_and_0_on_the_reference_engine(find
 
 
 @needs_node
-@pytest.mark.parametrize("sample", [True, pytest.param(False, marks=pytest.mark.long)])
-def test_js_scripts_exit_1_on_langgraph_js(sample, tmp_path):
-    findings = [it for n, it in enumerate(scenarios("langgraph-js")) if (n % 20 == 0) == sample]
-    saved = [replay_file("langgraph-js", it, tmp_path) for it in findings]
+@pytest.mark.long
+def test_every_js_script_exits_1_on_langgraph_js(tmp_path):
+    saved = [replay_file("langgraph-js", it, tmp_path) for it in scenarios("langgraph-js")]
     files = [file.with_suffix(".js") for file in saved]
     for finding, file in zip(saved, files, strict=True):
         script = script_for(finding)
