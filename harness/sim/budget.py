@@ -3,17 +3,46 @@
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from types import FrameType
-from typing import Any, NoReturn, TypeVar
+from typing import Any, Literal, NoReturn, TypeVar
 
 from ..system import handling
 from .clock import Clock
-from .stuck import Limits, Stuck, StuckKind
-from .watchdog import watchdog
 
 T = TypeVar("T")
+StuckKind = Literal["deadlock", "livelock", "blocked"]
 
 _RAISES_BEFORE_FORCE = 3
+
+
+class Stuck(BaseException):
+    """The simulated code will never finish. Not an Exception, so that no engine retries it."""
+
+    def __init__(self, kind: StuckKind, message: str) -> None:
+        super().__init__(kind, message)
+        self.kind = kind
+
+    def __str__(self) -> str:
+        return str(self.args[1])
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What one run may spend. A turn is one pass of an event loop, or one `time.sleep`."""
+
+    max_seconds: float
+    max_turns: int
+    max_still_turns: int
+    watchdog_seconds: float
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not isinstance(value, int | float) or not value > 0:
+                raise ValueError(
+                    f"{name} is {value!r}: give a positive number, or math.inf for no limit"
+                )
 
 
 class Budget:
@@ -25,7 +54,7 @@ class Budget:
         """Turns and callbacks, by which the watchdog sees that the run goes on."""
         self.paused = False
         self._clock = clock
-        self._limits = limits
+        self.limits = limits
         self._deadline = clock.seconds + limits.max_seconds
         self._turns = 0
         self._still_turns = 0
@@ -33,12 +62,9 @@ class Budget:
         self._raises = 0
         self._tracer = sys.gettrace()
 
-    def call(self, function: Callable[[], T]) -> T:
+    def call(self, function: Callable[[], T], watchdog: AbstractContextManager[None]) -> T:
         try:
-            with (
-                handling(signal.SIGINT, self._on_ctrl_c),
-                watchdog(self, self._limits.watchdog_seconds),
-            ):
+            with handling(signal.SIGINT, self._on_ctrl_c), watchdog:
                 result = function()
         except KeyboardInterrupt:
             raise
@@ -58,16 +84,14 @@ class Budget:
         self._turns += 1
         self._still_turns = self._still_turns + 1 if self._micros == self._clock.micros else 0
         self._micros = self._clock.micros
-        if self._still_turns > self._limits.max_still_turns:
-            turns = self._limits.max_still_turns
-            self.give_up("livelock", f"the clock stood still for {turns:,} turns (max_still_turns)")
-        if self._turns > self._limits.max_turns:
-            turns = self._limits.max_turns
-            self.give_up("livelock", f"still running after {turns:,} turns (max_turns)")
+        if self._still_turns > (most := self.limits.max_still_turns):
+            self.give_up("livelock", f"the clock stood still for {most:,} turns (max_still_turns)")
+        if self._turns > (most := self.limits.max_turns):
+            self.give_up("livelock", f"still running after {most:,} turns (max_turns)")
 
     def wait_until(self, moment: float) -> None:
         if moment > self._deadline:
-            seconds = self._limits.max_seconds
+            seconds = self.limits.max_seconds
             self.give_up("livelock", f"not done within {seconds:,g} virtual seconds (max_seconds)")
         self._clock.advance_to(moment)
 

@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from .budget import Budget
+from .budget import Budget, Stuck
 from .futures import SeededThreadFuture
-from .stuck import Stuck
 from .world import World
 
 

@@ -1,18 +1,19 @@
-"""An event loop that leaps to its next timer instead of waiting for it."""
+"""An event loop that leaps to its next timer instead of waiting, and leaves no task behind."""
 
 import asyncio
+import ctypes
 import heapq
+import inspect
 import itertools
 import math
 import weakref
 from collections import deque
-from collections.abc import AsyncGenerator, Awaitable, Callable
-from contextvars import Context
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
 from .budget import Budget
-from .cleanup import clean_up
 from .futures import SeededFuture, SeededTask
 from .inline import run_inline, running_loop
 from .world import World
@@ -20,6 +21,8 @@ from .world import World
 T = TypeVar("T")
 
 _TURNS_BESIDE_A_JOB = 1000
+_CANCELLATIONS = 20
+_TURNS_PER_CANCELLATION = 100
 
 
 class VirtualLoop(asyncio.BaseEventLoop):
@@ -46,20 +49,12 @@ class VirtualLoop(asyncio.BaseEventLoop):
         return self._clock.seconds
 
     def call_later(  # type: ignore[override]
-        self,
-        delay: float,
-        callback: Callable[..., object],
-        *args: Any,
-        context: Context | None = None,
+        self, delay: float, callback: Callable[..., object], *args: Any, context: Any = None
     ) -> asyncio.TimerHandle:
         return self.call_at(self._clock.after(delay), callback, *args, context=context)
 
     def call_at(  # type: ignore[override]
-        self,
-        when: float,
-        callback: Callable[..., object],
-        *args: Any,
-        context: Context | None = None,
+        self, when: float, callback: Callable[..., object], *args: Any, context: Any = None
     ) -> asyncio.TimerHandle:
         if self.is_closed():
             raise RuntimeError("Event loop is closed")
@@ -168,12 +163,47 @@ class VirtualLoop(asyncio.BaseEventLoop):
         try:
             if self.pending_tasks() or self.generators:
                 with running_loop(self):
-                    self.world.within_budget(partial(clean_up, self))
+                    self.world.within_budget(self._clean_up)
         finally:
             self.world.open_loops.remove(self)
             self.tasks.clear()
             self._timers.clear()
             super().close()
+
+    def _clean_up(self, budget: Budget) -> None:
+        """Cancel tasks, oldest first, then close generators. No timer fires meanwhile.
+
+        Whatever a run left behind would otherwise wake up in the garbage collector.
+        """
+        wrapped = [inner for task in self.pending_tasks() for inner in _held_by_unstarted(task)]
+        self._cancel_tasks(budget)
+        for generator in list(self.generators.values()):
+            if inspect.isasyncgen(generator) and generator.ag_frame and not generator.ag_running:
+                self.create_task(_close(generator))
+        self._settle(budget)
+        self._cancel_tasks(budget)
+        for task in self.pending_tasks():
+            _abandon(task)
+        for coroutine in filter(_is_unstarted, wrapped):
+            coroutine.close()
+
+    def _cancel_tasks(self, budget: Budget) -> None:
+        for _ in range(_CANCELLATIONS):
+            if not (tasks := self.pending_tasks()):
+                return
+            for task in tasks:
+                task.cancel()
+            self._settle(budget)
+
+    def _settle(self, budget: Budget) -> None:
+        for _ in range(_TURNS_PER_CANCELLATION):
+            try:
+                if not self.run_ready(budget):
+                    return
+            except KeyboardInterrupt as interrupt:
+                budget.error = interrupt
+            except SystemExit:
+                continue
 
     def call_exception_handler(self, context: dict[str, Any]) -> None:
         # Abandoned work, and a crash or Stuck passing through a callback, are no news.
@@ -198,3 +228,36 @@ class VirtualLoop(asyncio.BaseEventLoop):
 
     create_connection = create_server = getaddrinfo = sock_connect = _refuse_io
     create_unix_connection = subprocess_exec = subprocess_shell = _refuse_io
+
+
+async def _close(generator: AsyncGenerator[Any, Any]) -> None:
+    await generator.aclose()
+
+
+def _is_unstarted(value: object) -> bool:
+    return inspect.iscoroutine(value) and inspect.getcoroutinestate(value) == inspect.CORO_CREATED
+
+
+def _held_by_unstarted(task: asyncio.Task[Any]) -> Iterator[Any]:
+    """Coroutines given to a wrapper that will never start would warn of being never awaited."""
+    outer: Any = task.get_coro()
+    holders = [outer] if _is_unstarted(outer) else []
+    for holder in holders:
+        for inner in filter(_is_unstarted, inspect.getcoroutinelocals(holder).values()):
+            holders.append(inner)
+            yield inner
+
+
+def _abandon(task: asyncio.Task[Any]) -> None:
+    """Deal with a task that swallows every cancellation."""
+    chain: list[Any] = [task.get_coro()]
+    while inspect.iscoroutine(inner := getattr(chain[-1], "cr_await", None)):
+        chain.append(inner)
+    for coroutine in reversed(chain):
+        with suppress(Exception, asyncio.CancelledError):
+            coroutine.close()
+        if getattr(coroutine, "cr_frame", None) is not None:
+            # It swallows GeneratorExit too. Finalised without a loop, even at interpreter exit,
+            # it would complain or spin for ever, so it is leaked on purpose.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(task))
+            return

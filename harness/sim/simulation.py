@@ -10,12 +10,10 @@ from typing import Self, TypeVar
 
 from ..langgraph_hooks import fresh_checkpoint_ids
 from ..system import borrowed, replace
+from .budget import Limits
 from .clock import EPOCH, MICROS_PER_SECOND
 from .loop import VirtualLoop
-from .nesting import nesting_stand_ins
-from .stand_ins import STAND_INS
-from .stuck import Limits
-from .wall_clock import freeze
+from .stand_ins import STAND_INS, freeze, nesting_stand_ins
 from .world import World, here
 
 T = TypeVar("T")

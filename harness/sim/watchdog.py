@@ -8,16 +8,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..system import can_handle, handling, seconds_queued
+from .budget import Budget, Stuck
 from .clock import real_monotonic, real_sleep
-from .stuck import Stuck
 from .waits import never_ends
 
-if TYPE_CHECKING:
-    from .budget import Budget
-
+_NAME = "stepstorm-watchdog"
 _TICK_SECONDS = 0.05
 _IDLE_TICKS = 10
 _TICKS_ASLEEP = 2
@@ -39,17 +36,14 @@ class _Interruption(Stuck):
 
 
 class _Watch:
-    def __init__(self, run: "Budget", seconds: float) -> None:
+    def __init__(self, run: Budget) -> None:
         self.run = run
-        self.seconds = seconds
         self.thread = threading.get_ident()
         self.native_thread = threading.get_native_id()
         self.signal = _SIGNAL if _SIGNAL is not None and can_handle(_SIGNAL) else None
         self.signalled = False
         self.steps = -1
-        self.stalled = 0.0
-        self.queued = 0.0
-        self.worked = 0.0
+        self.stalled = self.queued = self.worked = 0.0
         self.ticks_asleep = 0
         self.callback: Callable[[], None] | None = None
 
@@ -60,14 +54,14 @@ class _Watch:
             return
         # Time spent waiting for a core, or suspended, is not the code's fault.
         self.stalled += min(elapsed - (self.queued - queued_before), 2 * _TICK_SECONDS)
-        outlook = self._look_at_wait()
+        outlook, seconds = self._look_at_wait(), self.run.limits.watchdog_seconds
         if callable(outlook) and self.signal and not self.run.error:
             self.callback = outlook
             self._interrupt(None)
         elif outlook is True:
             self._interrupt(Stuck("deadlock", _DEADLOCK))
-        elif self.stalled >= (_SECONDS_TO_UNWIND if self.run.error else self.seconds):
-            self._interrupt(Stuck("blocked", _BLOCKED.format(self.seconds)))
+        elif self.stalled >= (_SECONDS_TO_UNWIND if self.run.error else seconds):
+            self._interrupt(Stuck("blocked", _BLOCKED.format(seconds)))
 
     def _look_at_wait(self) -> bool | Callable[[], None]:
         """The ticks only say when to look: first soon, and then ever more rarely."""
@@ -97,7 +91,7 @@ class _Watch:
         ours, self.signalled = self.signalled, False
         if not ours:
             pass_on()
-        elif _watchdog.watch is self:
+        elif watchdog.watch is self:
             self.run.enforce()
             if callback := self.callback:
                 self.callback = None
@@ -121,26 +115,26 @@ class _Watchdog:
     """One thread serves consecutive runs, since starting one costs as much as a short run."""
 
     def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
         self.watch: _Watch | None = None
         self._lock = threading.Lock()
         self._is_running = False
 
-    def begin(self, watch: _Watch) -> None:
-        with self._lock:
-            self.watch = watch
-            if not self._is_running:
-                threading.Thread(
-                    target=self._keep_watch, name="stepstorm-watchdog", daemon=True
-                ).start()
-                self._is_running = True
-
-    def end(self) -> None:
-        self.watch = None
-        with self._lock:
-            pass  # A tick in progress must finish before the signal handler is given back.
+    @contextmanager
+    def watching(self, run: Budget) -> Iterator[None]:
+        """Interrupt this thread with Stuck once `run.steps` has stood still for too long."""
+        watch = _Watch(run)
+        with nullcontext() if watch.signal is None else handling(watch.signal, watch.on_signal):
+            try:
+                with self._lock:
+                    self.watch = watch
+                    if not self._is_running:
+                        threading.Thread(target=self._keep_watch, name=_NAME, daemon=True).start()
+                        self._is_running = True
+                yield
+            finally:
+                self.watch = None
+                with self._lock:
+                    pass  # A tick in progress must finish before the handler is given back.
 
     def _keep_watch(self) -> None:
         idle_ticks = 0
@@ -156,18 +150,6 @@ class _Watchdog:
                     return
 
 
-_watchdog = _Watchdog()
+watchdog = _Watchdog()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_watchdog.reset)
-
-
-@contextmanager
-def watchdog(run: "Budget", seconds: float) -> Iterator[None]:
-    """Interrupt this thread with Stuck once `run.steps` has stood still for `seconds`."""
-    watch = _Watch(run, seconds)
-    with nullcontext() if watch.signal is None else handling(watch.signal, watch.on_signal):
-        try:
-            _watchdog.begin(watch)
-            yield
-        finally:
-            _watchdog.end()
+    os.register_at_fork(after_in_child=watchdog.__init__)  # type: ignore[misc]

@@ -12,9 +12,9 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from ..system import replace
-from .budget import Budget
+from .budget import Budget, Limits, Stuck
 from .clock import Clock
-from .stuck import Limits, Stuck
+from .watchdog import watchdog
 
 if TYPE_CHECKING:
     from .loop import VirtualLoop
@@ -45,7 +45,7 @@ class World:
             return function(self.budget)
         self.budget = budget = Budget(self.clock, self.limits)
         try:
-            return budget.call(lambda: function(budget))
+            return budget.call(lambda: function(budget), watchdog.watching(budget))
         finally:
             self.budget = None
 
