@@ -1,23 +1,21 @@
 """Faults to inject: slow APIs, HTTP errors, aborts, crashes, and slow or failing checkpointers."""
 
-from .aborts import AbortError, AbortOutcome, abort_after, abort_error
-from .crashes import Crash, Fence
-from .flaky import fail_first, stall_first
-from .http import (
-    Client,
-    dropped_connection,
-    http_error,
-    preload_clients,
-    quota_error,
-    request_timeout,
+from .calls import (
+    AbortError,
+    abort_after,
+    abort_error,
+    fail_first,
+    hang,
+    latency,
+    stall_first,
+    steady,
 )
-from .slow import hang, latency, steady
-from .stores import Phase, StoreWrite, faulty_store
+from .checkpointers import Phase, StoreWrite, faulty_store
+from .crashes import Crash, Fence
+from .http import dropped_connection, http_error, preload_clients, quota_error, request_timeout
 
 __all__ = [
     "AbortError",
-    "AbortOutcome",
-    "Client",
     "Crash",
     "Fence",
     "Phase",

@@ -4,11 +4,9 @@ import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
-from .wrapping import F, as_future, disguised_as, is_async, name_of
-
-T = TypeVar("T")
+from .wrapping import F, T, as_future, disguised_as, is_async, name_of
 
 
 class Crash(BaseException):
@@ -28,18 +26,14 @@ class Fence:
         self.at = at
         self.points: list[str] = []
         """The labels of the points reached while alive, the fatal one included."""
-        self._closed = False
+        self.closed = False
         self._on_close: list[Callable[[], object]] = []
         # Outside a simulation, engines reach points from several threads.
         self._lock = threading.RLock()
 
-    @property
-    def closed(self) -> bool:
-        return self._closed
-
     def close(self) -> None:
         with self._lock:
-            self._closed = True
+            self.closed = True
             while self._on_close:
                 self._on_close.pop()()
 
@@ -47,13 +41,13 @@ class Fence:
         """Call this when the process dies, or now if it has: for what the system would undo."""
         with self._lock:
             self._on_close.append(callback)
-            if self._closed:
+            if self.closed:
                 self.close()
 
     def point(self, label: str) -> None:
         """Mark a moment at which the process may die."""
         with self._lock:
-            if not self._closed:
+            if not self.closed:
                 self.points.append(label)
                 if len(self.points) == self.at:
                     self.close()
@@ -61,7 +55,7 @@ class Fence:
 
     def check(self) -> None:
         """Raise Crash if the fence has closed, without counting a point."""
-        if self._closed:
+        if self.closed:
             last = f" at point {len(self.points)} ({self.points[-1]})" if self.points else ""
             raise Crash(f"the process died{last}")
 
@@ -109,13 +103,6 @@ class Fence:
             with self._lock:
                 if announce in self._on_close:
                     self._on_close.remove(announce)
-            if run.cancel():
-                run.add_done_callback(_discard_outcome)
-            else:
-                _discard_outcome(run)
-
-
-def _discard_outcome(run: asyncio.Future[Any]) -> None:
-    """Keeps asyncio from logging that the exception was never retrieved."""
-    if not run.cancelled():
-        run.exception()
+            run.cancel()
+            # Or asyncio would log that an exception was never retrieved.
+            run.add_done_callback(lambda run: run.cancelled() or run.exception())

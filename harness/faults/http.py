@@ -6,10 +6,9 @@ The clients are imported on first use, because openai alone takes about a second
 import importlib
 import io
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from http.client import RemoteDisconnected, responses
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 Client = Literal["httpx", "requests", "openai"]
 
@@ -32,23 +31,26 @@ _OPENAI_CLASSES = {
 
 def http_error(status: int, client: Client = "httpx", message: str | None = None) -> Exception:
     """What `client` raises for a response with this status."""
-    maker = _maker(client)
-    if not isinstance(status, int) or status not in maker.statuses or 200 <= status < 300:
+    make, _ = _makers(client)
+    statuses = range(400, 600) if client == "requests" else range(100, 1000)
+    if not isinstance(status, int) or status not in statuses or 200 <= status < 300:
         raise ValueError(
             f"{client} raises nothing for status {status!r}: give an integer from "
-            f"{maker.statuses[0]} to {maker.statuses[-1]} that is not a success"
+            f"{statuses[0]} to {statuses[-1]} that is not a success"
         )
-    return _saying(message, maker.status(status))
+    return _saying(message, make(status))
 
 
 def dropped_connection(client: Client = "httpx", message: str | None = None) -> Exception:
     """What `client` raises when the server hangs up without answering."""
-    return _saying(message, _maker(client).dropped())
+    _, make = _makers(client)
+    return _saying(message, make(is_timeout=False))
 
 
 def request_timeout(client: Client = "httpx", message: str | None = None) -> Exception:
     """What `client` raises when its read time-out passes."""
-    return _saying(message, _maker(client).timeout())
+    _, make = _makers(client)
+    return _saying(message, make(is_timeout=True))
 
 
 def quota_error(message: str | None = None) -> Exception:
@@ -58,9 +60,21 @@ def quota_error(message: str | None = None) -> Exception:
 
 def preload_clients() -> None:
     """Import the clients now: openai's pydantic models cannot be defined under a frozen clock."""
-    for maker in _MAKERS.values():
-        maker.status(500)
-        maker.dropped()
+    for client in get_args(Client):
+        http_error(500, client)
+        dropped_connection(client)
+
+
+def _makers(client: str) -> tuple[Callable[[int], Exception], Callable[..., Exception]]:
+    """Of its error for a status, and of its error for no answer."""
+    match client:
+        case "httpx":
+            return _httpx_status, _httpx_failure
+        case "requests":
+            return _requests_status, _requests_failure
+        case "openai":
+            return _openai_status, _openai_failure
+    raise ValueError(f"unknown client {client!r}: choose one of {', '.join(get_args(Client))}")
 
 
 def _saying(message: str | None, error: Exception) -> Exception:
@@ -89,22 +103,6 @@ def _httpx_status(status: int) -> Exception:
     return _raised_by(response.raise_for_status)
 
 
-def _transport_error(library: str, failure: tuple[str, str]) -> Any:
-    """httpx and its fork httpx2 raise each error from its namesake in their core library."""
-    httpx = importlib.import_module(library)
-    core = importlib.import_module(library.replace("httpx", "httpcore"))
-    name, message = failure
-    error = getattr(httpx, name)(message, request=httpx.Request("GET", _URL))
-    error.__cause__ = getattr(core, name)(message)
-    return error
-
-
-def _requests_request() -> Any:
-    import requests
-
-    return requests.Request("GET", _URL).prepare()
-
-
 def _requests_status(status: int) -> Exception:
     import requests
 
@@ -113,26 +111,8 @@ def _requests_status(status: int) -> Exception:
     response.reason = responses.get(status, "")
     response.url = _URL
     response.raw = io.BytesIO()
-    response.request = _requests_request()
+    response.request = requests.Request("GET", _URL).prepare()
     return _raised_by(response.raise_for_status)
-
-
-def _requests_dropped() -> Exception:
-    import requests
-    import urllib3
-
-    closed = RemoteDisconnected("Remote end closed connection without response")
-    reason = urllib3.exceptions.ProtocolError("Connection aborted.", closed)
-    return requests.ConnectionError(reason, request=_requests_request())
-
-
-def _requests_timeout() -> Exception:
-    import requests
-    import urllib3
-
-    pool = urllib3.connectionpool.ConnectionPool(_HOST, 443)
-    reason = urllib3.exceptions.ReadTimeoutError(pool, _PATH, "Read timed out.")
-    return requests.ReadTimeout(reason, request=_requests_request())
 
 
 @cache
@@ -157,41 +137,35 @@ def _openai_status(status: int, text: str | None = None, code: str | None = None
     return error_class(f"Error code: {status} - {text}", response=response, body=body)
 
 
-def _openai_failure(name: str, failure: tuple[str, str]) -> Exception:
-    import openai
-
-    cause = _transport_error(_openai_transport(), failure)
-    error: Exception = getattr(openai, name)(request=cause.request)
-    error.__cause__ = cause
+def _httpx_failure(is_timeout: bool, library: str = "httpx") -> Any:
+    """httpx and its fork httpx2 raise each error from its namesake in their core library."""
+    httpx = importlib.import_module(library)
+    core = importlib.import_module(library.replace("httpx", "httpcore"))
+    name, message = _TIMED_OUT if is_timeout else _DROPPED
+    error = getattr(httpx, name)(message, request=httpx.Request("GET", _URL))
+    error.__cause__ = getattr(core, name)(message)
     return error
 
 
-@dataclass(frozen=True, slots=True)
-class _Maker:
-    statuses: range
-    status: Callable[[int], Exception]
-    dropped: Callable[[], Exception]
-    timeout: Callable[[], Exception]
+def _requests_failure(is_timeout: bool) -> Exception:
+    import requests
+    from urllib3 import connectionpool, exceptions
+
+    request = requests.Request("GET", _URL).prepare()
+    if is_timeout:
+        pool = connectionpool.ConnectionPool(_HOST, 443)
+        late = exceptions.ReadTimeoutError(pool, _PATH, "Read timed out.")
+        return requests.ReadTimeout(late, request=request)
+    closed = RemoteDisconnected("Remote end closed connection without response")
+    aborted = exceptions.ProtocolError("Connection aborted.", closed)
+    return requests.ConnectionError(aborted, request=request)
 
 
-_MAKERS = {
-    "httpx": _Maker(
-        range(100, 1000),
-        _httpx_status,
-        lambda: _transport_error("httpx", _DROPPED),
-        lambda: _transport_error("httpx", _TIMED_OUT),
-    ),
-    "requests": _Maker(range(400, 600), _requests_status, _requests_dropped, _requests_timeout),
-    "openai": _Maker(
-        range(100, 1000),
-        _openai_status,
-        lambda: _openai_failure("APIConnectionError", _DROPPED),
-        lambda: _openai_failure("APITimeoutError", _TIMED_OUT),
-    ),
-}
+def _openai_failure(is_timeout: bool) -> Exception:
+    import openai
 
-
-def _maker(client: str) -> _Maker:
-    if client not in _MAKERS:
-        raise ValueError(f"unknown client {client!r}: choose one of {', '.join(_MAKERS)}")
-    return _MAKERS[client]
+    cause = _httpx_failure(is_timeout, _openai_transport())
+    kind = openai.APITimeoutError if is_timeout else openai.APIConnectionError
+    error = kind(request=cause.request)
+    error.__cause__ = cause
+    return error

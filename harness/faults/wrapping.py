@@ -1,4 +1,4 @@
-"""What the wrappers of users' functions share."""
+"""What the faults share: checks of their arguments, and the wrapping of users' functions."""
 
 import asyncio
 import functools
@@ -8,6 +8,12 @@ from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+def check_seconds(name: str, seconds: float) -> float:
+    if not isinstance(seconds, int | float) or not seconds >= 0:
+        raise ValueError(f"{name} is {seconds!r}: give a number of seconds, zero or more")
+    return seconds
 
 
 def is_async(function: Callable[..., Any]) -> bool:

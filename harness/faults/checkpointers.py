@@ -11,8 +11,7 @@ from typing import Any, Literal, TypeVar, cast
 
 from ..annotations import signature_of
 from .crashes import Fence
-from .slow import check_seconds
-from .wrapping import as_error
+from .wrapping import as_error, check_seconds
 
 Saver = TypeVar("Saver")
 Config = Mapping[str, Any]
@@ -60,7 +59,8 @@ def faulty_store(
     if fence is not None and not isinstance(fence, Fence):
         raise TypeError(f"fence is {fence!r}: give a Fence, such as Fence(at=3)")
     takes_task_path = "task_path" in signature_of(cast(Any, saver).put_writes).parameters
-    return _copy_with(saver, _Writer(saver, takes_task_path, latency, observer, fails, fence))
+    observe = observer or (lambda phase, write: None)
+    return _copy_with(saver, _Writer(saver, takes_task_path, latency, observe, fails, fence))
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,7 @@ class _Writer:
     saver: Any
     takes_task_path: bool
     latency: float | Callable[[StoreWrite], float]
-    observer: Callable[[Phase, StoreWrite], None] | None
+    observe: Callable[[Phase, StoreWrite], None]
     fails: Callable[[StoreWrite], BaseException | None] | None
     fence: Fence | None
     numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
@@ -117,7 +117,7 @@ class _Writer:
 
     def _issue(self, write: StoreWrite) -> float:
         self._check_alive()
-        self._observe("issued", write)
+        self.observe("issued", write)
         self._check_alive()
         if callable(self.latency):
             return check_seconds(f"the latency of write {write.number}", self.latency(write))
@@ -128,20 +128,16 @@ class _Writer:
         self._pass("before", write)
         error: object = self.fails(write) if self.fails else None
         if error is not None and error is not False:
-            self._observe("failed", write)
+            self.observe("failed", write)
             raise as_error(error, "fails")
         result = save()
         self._pass("after", write)
         return result
 
     def _pass(self, phase: Phase, write: StoreWrite) -> None:
-        self._observe(phase, write)
+        self.observe(phase, write)
         if self.fence:
             self.fence.point(f"{phase} write {write.number} ({write.kind})")
-
-    def _observe(self, phase: Phase, write: StoreWrite) -> None:
-        if self.observer:
-            self.observer(phase, write)
 
     def _check_alive(self) -> None:
         if self.fence:
