@@ -22,9 +22,8 @@ from typing import Any
 
 from ..isolation.child import CAN_FORK, Child, Ended
 from ..model import history as h
-from ..model.scenario import Call, Cut, Scenario, Store
+from ..model.scenario import Call, Cut, Scenario
 from ..sim.world import here
-from .api import EngineApi
 from .checkpointer import RecordingCheckpointer
 from .client import Client
 from .policies import given
@@ -78,23 +77,10 @@ class ProcessTarget(StateGraphTarget):
         else:
             with tempfile.TemporaryDirectory(prefix="stepstorm-") as folder:
                 spec = scenario.store
-                saver = _FileCheckpointer(Path(folder), spec, recorder) if spec else None
-                _ForkingClient(self.api, scenario, recorder, saver).play()
-
-
-class _FileCheckpointer(RecordingCheckpointer):
-    def __init__(self, folder: Path, spec: Store, recorder: Recorder) -> None:
-        super().__init__(None, spec, recorder)
-        self._file = folder / "checkpoints.sqlite"
-
-    @contextmanager
-    def opened(self, api: EngineApi) -> Iterator[None]:
-        """Only for a moment in the parent, since SQLite forbids a connection to cross a fork."""
-        with closing(sqlite3.connect(self._file, check_same_thread=False)) as connection:
-            # The process dies and the machine does not, so there is no need to wait for the disk.
-            connection.execute("PRAGMA synchronous=OFF")
-            self._saver = api.lib.SqliteSaver(connection)
-            yield
+                saver = RecordingCheckpointer(None, spec, recorder) if spec else None
+                client = _ForkingClient(self.api, scenario, recorder, saver)
+                client.database = Path(folder, "checkpoints.sqlite")
+                client.play()
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,14 +94,15 @@ class _Notes:
 
 
 class _ForkingClient(Client):
-    checkpointer: _FileCheckpointer | None
+    database: Path
     _tell: Tell
 
     # In the parent
 
     def _boot(self) -> bool:
-        with self._file_opened():
-            return super()._boot()
+        self.control = None
+        with self._connected():
+            return self.graph is not None
 
     def _read_state(self, config: h.Values, request: Request) -> None:
         with self._connected():
@@ -197,18 +184,14 @@ class _ForkingClient(Client):
             yield self.checkpointer, ("_latencies",)
 
     @contextmanager
-    def _file_opened(self) -> Iterator[None]:
-        if self.checkpointer is None:
-            yield
-        else:
-            with self.checkpointer.opened(self.api):
-                yield
-
-    @contextmanager
     def _connected(self) -> Iterator[None]:
-        """Compile the graph anew, on a connection of this process's own."""
+        """Compile the graph anew on a new connection, since SQLite forbids one to cross a fork."""
         control = self.control
-        with self._file_opened():
+        with closing(sqlite3.connect(self.database, check_same_thread=False)) as connection:
+            # The process dies and the machine does not, so there is no need to wait for the disk.
+            connection.execute("PRAGMA synchronous=OFF")
+            if self.checkpointer:
+                self.checkpointer._saver = self.api.lib.SqliteSaver(connection)
             super()._boot()
             self.control = control
             yield

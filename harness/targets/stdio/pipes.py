@@ -1,12 +1,15 @@
-"""Lines to and from an adapter's process, within limits of time and size."""
+"""Messages to and from an adapter's process, within limits of time and size."""
 
 import os
 import selectors
 import weakref
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import IO
 
 from ...isolation.child import GRACE_SECONDS, POLL_SECONDS, Ended, Program, elapsed
+from ...redaction import SECRETS
+from .messages import FROM_ADAPTER, AdapterMessage, BadLine, decode
 
 MAX_LINE_BYTES = 8 * 2**20
 MAX_TURN_BYTES = 64 * 2**20
@@ -14,6 +17,9 @@ MAX_TURN_BYTES = 64 * 2**20
 
 _CHUNK_BYTES = 2**16
 _STDERR_BYTES_KEPT = 2**12
+_BYTES_REDACTED = 2**16
+_LINE_SHOWN = 300
+_STDERR_LINES_SHOWN = 12
 
 
 class Broke(Exception):
@@ -24,6 +30,8 @@ class Pipes:
     def __init__(self, command: Sequence[str], env: Mapping[str, str] | None) -> None:
         self.program = Program(command, env)
         self.close = weakref.finalize(self, self.program.wait, GRACE_SECONDS)
+        self.line = b""
+        """The one to show if the adapter is at fault: as a rule the last, finished or not."""
         self._stderr = b""
         process = self.program.process
         assert process.stdin and process.stdout and process.stderr
@@ -34,34 +42,36 @@ class Pipes:
         self._received = 0
         os.set_blocking(self._stdin.fileno(), False)
 
-    @property
-    def unfinished_line(self) -> bytes:
-        return bytes(self._unread)
-
     def send(self, line: bytes, seconds: float) -> None:
         """Begin a turn, which must be over in this many seconds."""
         self._unsent, self._received = self._unsent + line, 0
         self._seconds, self._deadline = seconds, elapsed() + seconds
 
-    def receive(self) -> bytes:
-        while (end := self._unread.find(b"\n")) < 0:
-            self._check_limits()
-            # Asked first, so that whatever it wrote before it ended is read below.
-            code = self.program.process.poll()
-            if not self._exchange(POLL_SECONDS if code is None else 0) and code is not None:
-                raise Broke(str(Ended(code)))
-        line = bytes(self._unread[:end])
-        del self._unread[: end + 1]
-        return line
+    def receive(self) -> AdapterMessage:
+        try:
+            while b"\n" not in self._unread:
+                self._check_limits()
+                # Asked first, so that whatever it wrote before it ended is read below.
+                code = self.program.process.poll()
+                if not self._exchange(POLL_SECONDS if code is None else 0) and code is not None:
+                    raise Broke(str(Ended(code)))
+        finally:
+            line, _, self._unread = self._unread.partition(b"\n")
+            self.line = bytes(line)
+        try:
+            return decode(self.line, FROM_ADAPTER)
+        except BadLine as bad:
+            raise Broke(f"sent {bad}") from None
 
-    def kill(self) -> bytes:
-        """End it now, and give the last of its stderr."""
-        if not self.program.is_ours:
-            return b""
+    def kill(self) -> list[str]:
+        """End it now, and give the evidence: the line, and the last of its stderr."""
         with self.program:
             self._unsent = b""
-            self._exchange(0)
-        return self._stderr
+            if self.program.is_ours:
+                self._exchange(0)
+        line = [f"line: {_shown(_without_secrets(self.line))}"] if self.line else []
+        rows = _without_secrets(self._stderr).splitlines()[-_STDERR_LINES_SHOWN:]
+        return line + [f"stderr: {_shown(row)}" for row in rows]
 
     def _check_limits(self) -> None:
         if len(self._unread) > MAX_LINE_BYTES:
@@ -78,15 +88,12 @@ class Pipes:
         """Move the bytes that can move, and tell whether any could."""
         with selectors.DefaultSelector() as selector:
             for output in self._outputs:
-                selector.register(output, selectors.EVENT_READ, output)
+                selector.register(output, selectors.EVENT_READ, partial(self._read, output))
             if self._unsent:
-                selector.register(self._stdin, selectors.EVENT_WRITE, self._stdin)
+                selector.register(self._stdin, selectors.EVENT_WRITE, self._write)
             ready = selector.select(seconds)
         for key, _ in ready:
-            if key.data is self._stdin:
-                self._write()
-            else:
-                self._read(key.data)
+            key.data()
         return bool(ready)
 
     def _write(self) -> None:
@@ -106,7 +113,16 @@ class Pipes:
             self._unread += chunk
         else:
             self._stderr += chunk
-            if (
-                len(self._stderr) > _STDERR_BYTES_KEPT
-            ):  # By the dots, a secret's end is still known.
+            if len(self._stderr) > _STDERR_BYTES_KEPT:  # By the dots, a secret's end is known.
                 self._stderr = b"..." + self._stderr[-_STDERR_BYTES_KEPT:]
+
+
+def _without_secrets(output: bytes) -> str:
+    # Only the start of a flood is shown. By the dots, a secret that is cut is still known.
+    head = output if len(output) <= _BYTES_REDACTED else output[:_BYTES_REDACTED] + b"..."
+    text: str = SECRETS.data(head.decode(errors="backslashreplace"))
+    return text
+
+
+def _shown(line: str) -> str:
+    return f"{line[:_LINE_SHOWN]}..." if len(line) > _LINE_SHOWN else line
