@@ -22,7 +22,7 @@ WhyWithdrawn = Callable[[str, Scenario, Profile], str | None]
 """Given a stored finding's id and example, tells why that is no finding any more, if so."""
 
 
-def never_withdrawn(finding: str, witness: Scenario, profile: Profile) -> None:
+def never_withdrawn(finding: str, example: Scenario, profile: Profile) -> None:
     return None
 
 

@@ -15,15 +15,15 @@ from ..report.files import BadFile, first_problem, load_replay
 from ..sim import frozen_wall_clock
 from . import verdicts
 from .plan import Plan, RegressionCase
-from .tally import Tally, Witness
-from .trial import Runner, Trial
+from .runner import Judged, Runner
+from .totals import Example, Totals
 
 
 @dataclass(slots=True)
-class Recall:
+class RegressionResults:
     """What came of the leads. It stays apart from the tally, which depends on the seed alone."""
 
-    witnesses: dict[tuple[str, str], Witness] = field(default_factory=dict)
+    examples: dict[tuple[str, str], Example] = field(default_factory=dict)
     entries: Entries = field(default_factory=Entries)
 
     @property
@@ -60,38 +60,40 @@ def regressions_in(baseline: Baseline, path: Path) -> Iterator[RegressionCase]:
         yield RegressionCase(check, kind, scenario, entry)
 
 
-def play_regressions(plan: Plan, recall: Recall, tally: Tally, pulse: Progress) -> None:
+def play_regressions(
+    plan: Plan, regressed: RegressionResults, totals: Totals, on_progress: Progress
+) -> None:
     """Only the mishaps go into the tally."""
     convicting = {clause.id for clause in plan.clauses if clause.convicts}
     in_scope = {clause.id for suite in plan.suites for clause in plan.clauses_of(suite)}
     # As in a replay, no other violation may hide the one that is sought.
-    runner = Runner(plan.target, plan.profile, plan.clauses, echoes=True)
+    runner = Runner(plan.target, plan.profile, plan.clauses, keep_symptoms=True)
     tried: dict[tuple[str, str], list[Scenario]] = defaultdict(list)
     with frozen_wall_clock():
         for case in plan.regressions:
-            if pulse(0) or tally.abandoned:
+            if on_progress(0) or totals.abandoned:
                 return
             key = (case.check, case.kind)
-            is_answered = key in recall.witnesses or case.scenario in tried[key]
+            is_answered = key in regressed.examples or case.scenario in tried[key]
             if not case.entry and (is_answered or case.check not in in_scope):
                 continue
             tried[key].append(case.scenario)
-            trial = runner.examine(case.scenario)
-            played = Tally()
-            played.add("leads", trial)
-            for fault in trial.mishaps:
-                tally.add_mishap(fault, case.scenario)
-            witness = played.witnesses.get(key) if case.check in convicting else None
+            judged = runner.examine(case.scenario)
+            played = Totals()
+            played.add("leads", judged)
+            for fault in judged.errors:
+                totals.add_error(fault, case.scenario)
+            witness = played.examples.get(key) if case.check in convicting else None
             if witness:
-                recall.witnesses[key] = replace(witness, occurrences=0)
-            elif trial.unjudged:
-                tally.unjudged.add(case.check)
+                regressed.examples[key] = replace(witness, occurrences=0)
+            elif judged.unjudged:
+                totals.unjudged.add(case.check)
             if case.entry:
-                _settle(plan, case, trial, witness, recall.entries)
+                _settle(plan, case, judged, witness, regressed.entries)
 
 
 def _settle(
-    plan: Plan, case: RegressionCase, trial: Trial, found: Witness | None, entries: Entries
+    plan: Plan, case: RegressionCase, judged: Judged, found: Example | None, entries: Entries
 ) -> None:
     assert case.entry
     if found:
@@ -99,5 +101,5 @@ def _settle(
     elif why := plan.why_withdrawn(case.entry.id, case.scenario, plan.profile):
         entries.withdrawn.append(Withdrawn(id=case.entry.id, why=why))
     else:
-        is_unclear = trial.refusal is not None or trial.mishaps or case.unmended
+        is_unclear = judged.refusal is not None or judged.errors or case.unmended
         entries.add(case.entry, None if is_unclear else False, case.check, "")

@@ -14,9 +14,9 @@ from ..report.files import OUTPUT_FOLDER, save_replay
 from ..report.records import HarnessError
 from . import verdicts
 from .plan import Plan
-from .regressions import Recall, play_regressions, saved_regressions
-from .tally import Incident, Tally, Witness
-from .trial import mishap
+from .regressions import RegressionResults, play_regressions, saved_regressions
+from .runner import caught
+from .totals import ErrorExample, Example, Totals
 from .unplayed import with_untested
 from .work import minimise, search
 
@@ -30,7 +30,7 @@ class Watcher:
     def shrinking(self, finding: str, position: int, total: int) -> None:
         """The result for this finding is the next to come in."""
 
-    def pulse(self, scenarios: int) -> bool:
+    def on_progress(self, scenarios: int) -> bool:
         """Called between scenarios with how many more are done. True stops the run."""
         return False
 
@@ -41,38 +41,38 @@ def run_plan(
     watcher = watcher or Watcher()
     earlier = saved_regressions(folder / "findings", plan)
     plan = replace(plan, regressions=(*plan.regressions, *earlier))
-    tally, recall, interrupted = Tally(), Recall(), False
+    totals, regressed, interrupted = Totals(), RegressionResults(), False
     try:
-        play_regressions(plan, recall, tally, watcher.pulse)
-        if not tally.abandoned:
-            _search_all(plan, tally, watcher, jobs)
-        if not tally.abandoned:
-            _shrink_all(plan, _convictions(plan, tally, recall), tally, watcher, jobs)
+        play_regressions(plan, regressed, totals, watcher.on_progress)
+        if not totals.abandoned:
+            _search_all(plan, totals, watcher, jobs)
+        if not totals.abandoned:
+            _shrink_all(plan, _convictions(plan, totals, regressed), totals, watcher, jobs)
     except KeyboardInterrupt:
         interrupted = True
     except BrokenExecutor as error:
-        tally.add_mishap(mishap("worker process", error))
-    tally.witnesses = recall.witnesses | tally.witnesses
-    convictions = _convictions(plan, tally, recall)
+        totals.add_error(caught("worker process", error))
+    totals.examples = regressed.examples | totals.examples
+    convictions = _convictions(plan, totals, regressed)
     report = Report(
         command="run",
         seed=plan.seed,
-        scenarios=tally.scenarios.total(),
+        scenarios=totals.scenarios.total(),
         **_played_on(plan),
-        interrupted=interrupted or watcher.pulse(0),
-        digest=tally.digest,
-        suites=verdicts.suite_results(plan, tally),
-        cuts=verdicts.cut_counts(tally),
-        clauses=verdicts.clause_results(plan, tally),
+        interrupted=interrupted or watcher.on_progress(0),
+        digest=totals.digest,
+        suites=verdicts.suite_results(plan, totals),
+        cuts=verdicts.cut_counts(totals),
+        clauses=verdicts.clause_results(plan, totals),
         findings=tuple(_saved_finding(plan, w, folder) for w in convictions),
-        errors=tuple(_saved_error(plan, i, folder) for i in tally.incidents.values()),
+        errors=tuple(_saved_error(plan, i, folder) for i in totals.errors.values()),
         shard=_shard_result(plan, convictions),
-        baseline=recall.entries.result(plan.baseline) if plan.baseline else None,
+        baseline=regressed.entries.result(plan.baseline) if plan.baseline else None,
     )
     return with_untested(report)
 
 
-def _shard_result(plan: Plan, convictions: list[Witness]) -> ShardResult | None:
+def _shard_result(plan: Plan, convictions: list[Example]) -> ShardResult | None:
     if plan.shard is None:
         return None
     return ShardResult(
@@ -84,67 +84,67 @@ def _shard_result(plan: Plan, convictions: list[Witness]) -> ShardResult | None:
     )
 
 
-def _search_all(plan: Plan, tally: Tally, watcher: Watcher, jobs: int) -> None:
+def _search_all(plan: Plan, totals: Totals, watcher: Watcher, jobs: int) -> None:
     to_do, to_announce = tee(plan.batches())
-    results = map_in_order(partial(search, plan), to_do, watcher.pulse, jobs)
+    results = map_in_order(partial(search, plan), to_do, watcher.on_progress, jobs)
     announced = set()
     for batch in to_announce:
-        if batch.suite not in announced and not watcher.pulse(0):
+        if batch.suite not in announced and not watcher.on_progress(0):
             announced.add(batch.suite)
             watcher.searching(plan.suites[batch.suite].name)
         if (result := next(results, None)) is None:
             return
-        tally.merge(result)
-        if tally.abandoned:
+        totals.merge(result)
+        if totals.abandoned:
             results.close()
             return
 
 
 def _shrink_all(
-    plan: Plan, witnesses: list[Witness], tally: Tally, watcher: Watcher, jobs: int
+    plan: Plan, examples: list[Example], totals: Totals, watcher: Watcher, jobs: int
 ) -> None:
-    results = map_in_order(partial(minimise, plan), witnesses, watcher.pulse, jobs)
-    for position, witness in enumerate(witnesses, 1):
-        if not watcher.pulse(0):
-            watcher.shrinking(verdicts.finding_id(witness), position, len(witnesses))
+    results = map_in_order(partial(minimise, plan), examples, watcher.on_progress, jobs)
+    for position, example in enumerate(examples, 1):
+        if not watcher.on_progress(0):
+            watcher.shrinking(verdicts.finding_id(example), position, len(examples))
         if (result := next(results, None)) is None:
             return
-        del tally.witnesses[witness.check, witness.violation.kind]
-        tally.merge(result)
-        if tally.abandoned:
+        del totals.examples[example.check, example.violation.kind]
+        totals.merge(result)
+        if totals.abandoned:
             results.close()
             return
 
 
-def _convictions(plan: Plan, tally: Tally, recall: Recall) -> list[Witness]:
+def _convictions(plan: Plan, totals: Totals, regressed: RegressionResults) -> list[Example]:
     convicting = {clause.id for clause in plan.clauses if clause.convicts}
-    found = (tally.witnesses[key] for key in sorted(tally.witnesses) if key[0] in convicting)
-    excused = recall.excused
-    return [witness for witness in found if verdicts.finding_id(witness) not in excused]
+    found = (totals.examples[key] for key in sorted(totals.examples) if key[0] in convicting)
+    excused = regressed.excused
+    return [example for example in found if verdicts.finding_id(example) not in excused]
 
 
-def _saved_finding(plan: Plan, witness: Witness, folder: Path) -> Finding:
-    check, violation = witness.check, witness.violation
+def _saved_finding(plan: Plan, example: Example, folder: Path) -> Finding:
+    check, violation = example.check, example.violation
     replay = Replay(
         **_played_on(plan),
         check=check,
         kind=violation.kind,
         summary=verdicts.summary_of(violation),
-        scenario=witness.scenario,
-        evidence=verdicts.evidence_of(plan.target, violation, witness.history, witness.twin),
+        scenario=example.scenario,
+        evidence=verdicts.evidence_of(plan.target, violation, example.history, example.twin),
     )
     path = save_replay(folder / "findings", replay, check, violation.kind)
-    return verdicts.finding_of(witness, next(c for c in plan.clauses if c.id == check), path)
+    return verdicts.finding_of(example, next(c for c in plan.clauses if c.id == check), path)
 
 
-def _saved_error(plan: Plan, incident: Incident, folder: Path) -> HarnessError:
-    error = verdicts.error_of(incident, None)
-    if incident.scenario is None:
+def _saved_error(plan: Plan, error_example: ErrorExample, folder: Path) -> HarnessError:
+    error = verdicts.error_of(error_example, None)
+    if error_example.scenario is None:
         return error
-    summary, scenario = f"{error.source} raised {error.error}", incident.scenario
+    summary, scenario = f"{error.source} raised {error.error}", error_example.scenario
     replay = Replay(**_played_on(plan), check=None, kind=None, summary=summary, scenario=scenario)
-    path = save_replay(folder / "errors", replay, *incident.mishap.identity)
-    return verdicts.error_of(incident, path)
+    path = save_replay(folder / "errors", replay, *error_example.caught.identity)
+    return verdicts.error_of(error_example, path)
 
 
 def _played_on(plan: Plan) -> dict[str, Any]:

@@ -16,59 +16,61 @@ from ..model.report import (
 )
 from ..targets.target import Target
 from .plan import Plan
-from .tally import Incident, Tally, Witness
+from .totals import ErrorExample, Example, Totals
 
 _MAX_MESSAGE = 500
 _MAX_EVIDENCE = 6000
 
 
-def clause_result(clause: Clause, tally: Tally, refusal: str | None) -> ClauseResult:
-    verdict, note = _verdict(clause, tally, refusal)
+def clause_result(clause: Clause, totals: Totals, refusal: str | None) -> ClauseResult:
+    verdict, note = _verdict(clause, totals, refusal)
     return ClauseResult(
         id=clause.id,
         suite=clause.suite,
         verdict=verdict,
-        exercised=tally.exercised[clause.id],
+        exercised=totals.exercised[clause.id],
         basis=clause.basis,
         note=note,
     )
 
 
-def _verdict(clause: Clause, tally: Tally, refusal: str | None) -> tuple[Verdict, str | None]:
-    witness = next((w for w in tally.witnesses.values() if w.check == clause.id), None)
-    if witness and clause.convicts:
+def _verdict(clause: Clause, totals: Totals, refusal: str | None) -> tuple[Verdict, str | None]:
+    example = next((w for w in totals.examples.values() if w.check == clause.id), None)
+    if example and clause.convicts:
         return "fail", None
-    raised = any(incident.mishap.source == clause.id for incident in tally.incidents.values())
-    if raised or clause.id in tally.unjudged:
+    raised = any(
+        error_example.caught.source == clause.id for error_example in totals.errors.values()
+    )
+    if raised or clause.id in totals.unjudged:
         return "inconclusive", None
-    if witness:
-        return "differs", summary_of(witness.violation)
-    if clause.id in tally.dialects:
-        return "differs", tally.dialects[clause.id]
-    if tally.exercised[clause.id]:
+    if example:
+        return "differs", summary_of(example.violation)
+    if clause.id in totals.dialects:
+        return "differs", totals.dialects[clause.id]
+    if totals.exercised[clause.id]:
         return "pass", None
     return ("not-exercised", None) if refusal is None else ("unsupported", refusal)
 
 
-def clause_results(plan: Plan, tally: Tally) -> tuple[ClauseResult, ...]:
+def clause_results(plan: Plan, totals: Totals) -> tuple[ClauseResult, ...]:
     """The clauses of the plan's suites, and those of other suites that had something to say."""
     chosen = {EVERY_SUITE, *(suite.name for suite in plan.suites)}
-    refusals = dict(tally.refusals)
+    refusals = dict(totals.refusals)
     if refusals:  # Any of the refused scenarios might have exercised an invariant.
         refusals[EVERY_SUITE] = refusals[min(refusals)]
-    results = (clause_result(c, tally, refusals.get(c.suite)) for c in plan.clauses)
+    results = (clause_result(c, totals, refusals.get(c.suite)) for c in plan.clauses)
     return tuple(r for r in results if r.suite in chosen or r.verdict != "not-exercised")
 
 
-def suite_results(plan: Plan, tally: Tally) -> tuple[SuiteResult, ...]:
+def suite_results(plan: Plan, totals: Totals) -> tuple[SuiteResult, ...]:
     return tuple(
         SuiteResult(
             name=suite.name,
-            scenarios=tally.scenarios[suite.name],
-            unsupported=tally.refused[suite.name],
+            scenarios=totals.scenarios[suite.name],
+            unsupported=totals.refused[suite.name],
             named=plan.named,
             pairs=tuple(
-                FeaturePair(features=pair, scenarios=tally.pairs[suite.name, *pair])
+                FeaturePair(features=pair, scenarios=totals.pairs[suite.name, *pair])
                 for pair in combinations(sorted(suite.features), 2)
             ),
         )
@@ -76,15 +78,15 @@ def suite_results(plan: Plan, tally: Tally) -> tuple[SuiteResult, ...]:
     )
 
 
-def cut_counts(tally: Tally) -> tuple[CutCount, ...]:
+def cut_counts(totals: Totals) -> tuple[CutCount, ...]:
     return tuple(
-        CutCount(kind=kind, planned=planned, fired=tally.fired[kind])
-        for kind, planned in sorted(tally.planned.items())
+        CutCount(kind=kind, planned=planned, fired=totals.fired[kind])
+        for kind, planned in sorted(totals.planned.items())
     )
 
 
-def finding_id(witness: Witness) -> str:
-    return f"{witness.check}/{witness.violation.kind}"
+def finding_id(example: Example) -> str:
+    return f"{example.check}/{example.violation.kind}"
 
 
 def summary_of(violation: Violation) -> str:
@@ -98,11 +100,11 @@ def evidence_of(target: Target, violation: Violation, history: History, twin: Hi
     )
 
 
-def finding_of(witness: Witness, clause: Clause, replay: str) -> Finding:
-    violation = witness.violation
+def finding_of(example: Example, clause: Clause, replay: str) -> Finding:
+    violation = example.violation
     # The history is the target's word, and a slip in its types must not cost the whole report.
     return Finding.model_construct(
-        id=finding_id(witness),
+        id=finding_id(example),
         check=clause.id,
         kind=violation.kind,
         summary=summary_of(violation),
@@ -110,21 +112,21 @@ def finding_of(witness: Witness, clause: Clause, replay: str) -> Finding:
         rule=clause.rule,
         expected=violation.expected,
         observed=violation.observed,
-        occurrences=witness.occurrences,
-        shrink_runs=witness.shrink_runs,
-        scenario=witness.scenario,
+        occurrences=example.occurrences,
+        shrink_runs=example.shrink_runs,
+        scenario=example.scenario,
         events=violation.events,
-        history=witness.history,
+        history=example.history,
     )
 
 
-def error_of(incident: Incident, replay: str | None) -> HarnessError:
-    mishap = incident.mishap
-    limit = _MAX_EVIDENCE if mishap.source == ADAPTER else _MAX_MESSAGE
+def error_of(error_example: ErrorExample, replay: str | None) -> HarnessError:
+    caught = error_example.caught
+    limit = _MAX_EVIDENCE if caught.source == ADAPTER else _MAX_MESSAGE
     return HarnessError(
-        source=mishap.source,
-        error=f"{mishap.type}: {mishap.message[:limit]}".removesuffix(": "),
-        frames=mishap.frames,
-        occurrences=incident.occurrences,
+        source=caught.source,
+        error=f"{caught.type}: {caught.message[:limit]}".removesuffix(": "),
+        frames=caught.frames,
+        occurrences=error_example.occurrences,
         replay=replay,
     )

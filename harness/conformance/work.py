@@ -18,9 +18,9 @@ from ..report.records import ADAPTER, TIME_LIMIT
 from ..sim import frozen_wall_clock
 from .derive import derived
 from .plan import Batch, Plan
+from .runner import Judged, Runner, caught
 from .shrink import shrink
-from .tally import Tally, Witness
-from .trial import Runner, Trial, mishap
+from .totals import Example, Totals
 
 _SLACK = 80
 """How many events a history may grow by in one step of shrinking."""
@@ -30,7 +30,7 @@ _YOUNG_OBJECTS = 500_000
 
 
 @contextmanager
-def bench_conditions() -> Iterator[None]:
+def batch_conditions() -> Iterator[None]:
     """One frozen clock for many scenarios, and few sweeps over objects that are still in use."""
     thresholds = gc.get_threshold()
     with frozen_wall_clock():
@@ -44,32 +44,32 @@ def bench_conditions() -> Iterator[None]:
             gc.unfreeze()
 
 
-def search(plan: Plan, batch: Batch, pulse: Progress) -> Tally:
-    suite, tally = plan.suites[batch.suite], Tally()
-    with bench_conditions():
+def search(plan: Plan, batch: Batch, on_progress: Progress) -> Totals:
+    suite, totals = plan.suites[batch.suite], Totals()
+    with batch_conditions():
         try:
-            for trial in _trials(plan, suite, batch):
-                tally.add(suite.name, trial)
-                tally.add_pairs(suite, trial)
-                del trial  # So that the next scenario's collection takes it while it is young.
-                if pulse(1) or tally.abandoned or (plan.time_is_up and plan.time_is_up()):
+            for judged in _judge_batch(plan, suite, batch):
+                totals.add(suite.name, judged)
+                totals.add_pairs(suite, judged)
+                del judged  # So that the next scenario's collection takes it while it is young.
+                if on_progress(1) or totals.abandoned or (plan.time_is_up and plan.time_is_up()):
                     break
         except KeyboardInterrupt:
-            if not pulse(0):
+            if not on_progress(0):
                 raise
         except Exception as error:
-            tally.add_mishap(mishap(f"generator of {suite.name}", error))
-    return tally
+            totals.add_error(caught(f"generator of {suite.name}", error))
+    return totals
 
 
-def every_trial(plan: Plan) -> Generator[Trial, None, None]:
+def judge_all(plan: Plan) -> Generator[Judged, None, None]:
     """The scenarios that `search` would play, judged, batch after batch. Close it to stop early."""
-    with bench_conditions():
+    with batch_conditions():
         for batch in plan.batches():
-            yield from _trials(plan, plan.suites[batch.suite], batch)
+            yield from _judge_batch(plan, plan.suites[batch.suite], batch)
 
 
-def _trials(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Trial]:
+def _judge_batch(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Judged]:
     runner = Runner(plan.target, plan.profile, plan.clauses_of(suite))
     # Two streams, so that every target meets the same draws, whatever their histories are.
     drawing, sampling = (Random(f"{plan.seed}/{suite.name}/{batch.number}/{use}") for use in "ds")
@@ -90,35 +90,38 @@ def _trials(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Trial]:
             return
 
 
-def minimise(plan: Plan, witness: Witness, pulse: Progress) -> Tally:
+def minimise(plan: Plan, example: Example, on_progress: Progress) -> Totals:
     """Only the smaller example, and how the adapter misbehaved on the way to it."""
-    clauses = (c for c in plan.clauses if c.id == witness.check or c.suite == EVERY_SUITE)
+    clauses = (c for c in plan.clauses if c.id == example.check or c.suite == EVERY_SUITE)
     runner = Runner(plan.target, plan.profile, clauses)
-    best, key, tally = witness, (witness.check, witness.violation.kind), Tally()
+    best, key, totals = example, (example.check, example.violation.kind), Totals()
     ran_out_of_time = False  # The finding stands, but each further candidate might take as long.
 
     def should_stop() -> bool:
-        return pulse(0) or ran_out_of_time or tally.abandoned
+        return on_progress(0) or ran_out_of_time or totals.abandoned
 
     def fails(scenario: Scenario) -> bool:
         nonlocal best, ran_out_of_time
-        trial = runner.examine(scenario)
-        ran_out_of_time = any(error.source == TIME_LIMIT for error in trial.mishaps)
-        for error in (error for error in trial.mishaps if error.source == ADAPTER):
-            tally.add_mishap(error, scenario)
-        violation = trial.violations.get(key)
+        judged = runner.examine(scenario)
+        ran_out_of_time = any(error.source == TIME_LIMIT for error in judged.errors)
+        for error in (error for error in judged.errors if error.source == ADAPTER):
+            totals.add_error(error, scenario)
+        violation = judged.violations.get(key)
         # A smaller graph may loop until its recursion limit, which is no easier to read.
-        if not (violation and trial.trace) or len(trial.trace.history) > len(best.history) + _SLACK:
+        if (
+            not (violation and judged.trace)
+            or len(judged.trace.history) > len(best.history) + _SLACK
+        ):
             return False
-        history, twin = trial.trace.history, trial.twin_history
+        history, twin = judged.trace.history, judged.twin_history
         best = replace(best, scenario=scenario, violation=violation, history=history, twin=twin)
         return True
 
-    suspects = _root_nodes_at(witness.history, witness.violation.events)
-    with bench_conditions():
-        shrunk = shrink(witness.scenario, fails, suspects=suspects, should_stop=should_stop)
-    tally.witnesses[key] = replace(best, shrink_runs=shrunk.runs)
-    return tally
+    suspects = _root_nodes_at(example.history, example.violation.events)
+    with batch_conditions():
+        shrunk = shrink(example.scenario, fails, suspects=suspects, should_stop=should_stop)
+    totals.examples[key] = replace(best, shrink_runs=shrunk.runs)
+    return totals
 
 
 def _root_nodes_at(history: History, seqs: tuple[int, ...]) -> set[str]:

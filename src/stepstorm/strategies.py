@@ -11,7 +11,7 @@ from .api.targets import opened
 from .fixtures.payloads import payloads
 from .harness.conformance.derive import fault_kinds, with_fault
 from .harness.conformance.labels import labels_of
-from .harness.conformance.trial import Runner, Trial
+from .harness.conformance.runner import Judged, Runner
 from .harness.conformance.verdicts import summary_of
 from .harness.errors import choose
 from .harness.model.history import History
@@ -83,19 +83,19 @@ def player(
         yield play
 
 
-def _played(trial: Trial) -> Played:
-    for error in trial.mishaps:
+def _played(judged: Judged) -> Played:
+    for error in judged.errors:
         lines = (
             f"could not test: {error.source} raised {error.type}: {error.message}",
             *error.frames,
         )
         raise RuntimeError(SECRETS.data("\n  ".join(lines)))
-    if trial.trace is None:
-        raise Unsupported(trial.refusal)
+    if judged.trace is None:
+        raise Unsupported(judged.refusal)
     failing = {clause.id for clause in registry.CLAUSES if clause.convicts}
     findings = {
         f"{clause}/{kind}": summary_of(violation)
-        for (clause, kind), violation in trial.violations.items()
+        for (clause, kind), violation in judged.violations.items()
         if clause in failing
     }
-    return Played(trial.trace.history, findings, frozenset(trial.checks))
+    return Played(judged.trace.history, findings, frozenset(judged.checks))

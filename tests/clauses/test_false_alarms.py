@@ -6,7 +6,7 @@ import pytest
 from judging import CLAUSE, checks, kinds, target, traced
 
 from stepstorm.fixtures.mutants import MUTANTS
-from stepstorm.harness.conformance.trial import Runner
+from stepstorm.harness.conformance.runner import Runner
 from stepstorm.harness.model.clause import HELD, Dialect
 from stepstorm.harness.model.scenario import Scenario
 from stepstorm.properties.invariants.work_done import work_over_time
@@ -148,8 +148,8 @@ def test_a_run_that_returned_with_work_left_is_one_finding():
     node = {"name": "a", "steps": [{"do": "spawn", "tasks": tasks}], "handler": {}}
     run = {"store": {}, "heal": True, "options": {"stream": ["updates"]}}
     scenario = Scenario.model_validate({"graph": {"nodes": [node], "entry": ["a"]}} | run)
-    trial = Runner(target("langgraph"), PROFILES["langgraph-python"], CLAUSES).examine(scenario)
-    found = {(name, kind) for name, yielded in trial.checks.items() for kind in kinds(yielded)}
+    judged = Runner(target("langgraph"), PROFILES["langgraph-python"], CLAUSES).examine(scenario)
+    found = {(name, kind) for name, yielded in judged.checks.items() for kind in kinds(yielded)}
     assert found == {("store.matches-result", "work-left")}
 
 

@@ -42,7 +42,7 @@ class StopAfter(Watcher):
     def __init__(self, scenarios):
         self.left = scenarios
 
-    def pulse(self, scenarios):
+    def on_progress(self, scenarios):
         self.left -= scenarios
         return self.left <= 0
 

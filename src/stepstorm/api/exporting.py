@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..harness.conformance.export import CannotExport, js_script, plan_for, python_script
-from ..harness.conformance.trial import Runner
+from ..harness.conformance.runner import Runner
 from ..harness.conformance.verdicts import evidence_of, summary_of
 from ..harness.errors import UsageError, choose
 from ..harness.model.profile import Profile
@@ -61,15 +61,17 @@ def _played_again(replay: Replay, profile: Profile) -> Replay:
     if replay.target_option or replay.target.name not in TARGETS:
         raise CannotExport("it has no evidence, and its target is not built in")
     with opened(replay.target.name) as target, frozen_wall_clock():
-        trial = Runner(target, profile, registry.CLAUSES, echoes=True).examine(replay.scenario)
-    found = trial.violation(replay.check or "", replay.kind)
-    if found is None or trial.trace is None:
+        judged = Runner(target, profile, registry.CLAUSES, keep_symptoms=True).examine(
+            replay.scenario
+        )
+    found = judged.violation(replay.check or "", replay.kind)
+    if found is None or judged.trace is None:
         raise CannotExport("it has no evidence, and its finding does not show when it is replayed")
     changes = {
         "target": TargetId(name=target.name, version=target.version),
         "kind": found.kind,
         "summary": summary_of(found),
-        "evidence": evidence_of(target, found, trial.trace.history, trial.twin_history),
+        "evidence": evidence_of(target, found, judged.trace.history, judged.twin_history),
     }
     return replay.model_copy(update=changes)
 

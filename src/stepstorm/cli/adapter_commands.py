@@ -3,9 +3,9 @@
 import sys
 
 from ..api.targets import load_target, opened
-from ..fixtures.probes import PROBES
-from ..harness.conformance.probing import exit_code, run_probes
-from ..harness.conformance.text.probes import probe_lines
+from ..fixtures.adapter_checks import ADAPTER_CHECKS
+from ..harness.conformance.adapter_checks import exit_code, run_checks
+from ..harness.conformance.text.adapter_checks import check_lines
 from ..harness.errors import EXIT_CLEAN, UsageError
 from ..harness.targets.stdio import server
 from ..harness.targets.stdio.messages import BadLine
@@ -15,9 +15,9 @@ from .terminal import Terminal
 
 def check_adapter(option: str) -> int:
     with opened(option) as target:
-        results = run_probes(target, PROBES)
+        results = run_checks(target, ADAPTER_CHECKS)
     subject = f"{target.name} {target.version}"
-    Terminal().show(probe_lines(subject, capabilities_of(target), results))
+    Terminal().show(check_lines(subject, capabilities_of(target), results))
     return exit_code(results)
 
 

@@ -51,7 +51,7 @@ class _Stoppable(Watcher):
             raise KeyboardInterrupt
         self.stopped = True
 
-    def pulse(self, scenarios: int) -> bool:
+    def on_progress(self, scenarios: int) -> bool:
         return self.stopped
 
 
@@ -82,7 +82,7 @@ class _Bar(_Stoppable):
         text = inert(f"shrinking {finding}")
         self.progress.update(self._task, description=text, completed=position - 1, total=total)
 
-    def pulse(self, scenarios: int) -> bool:
+    def on_progress(self, scenarios: int) -> bool:
         self.progress.advance(self._task, scenarios)
         if real_monotonic() - self._drawn_at > _REDRAW_SECONDS:
             self._drawn_at = real_monotonic()

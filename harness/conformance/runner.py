@@ -29,7 +29,7 @@ Checks = dict[str, tuple[Check, ...]]
 
 
 @dataclass(frozen=True, slots=True)
-class Mishap:
+class CaughtError:
     """An exception from the harness's side, in a form that can leave its process."""
 
     source: str
@@ -46,18 +46,18 @@ class Mishap:
         return (self.source, self.type) == (ADAPTER, AdapterAbandoned.__name__)
 
 
-def mishap(source: str, error: BaseException) -> Mishap:
+def caught(source: str, error: BaseException) -> CaughtError:
     frames = traceback.extract_tb(error.__traceback__)[-_FRAMES_KEPT:]
     places = tuple(f"{PurePath(f.filename).name}:{f.lineno} in {f.name}" for f in frames)
-    return Mishap(source, type(error).__name__, str(error), places)
+    return CaughtError(source, type(error).__name__, str(error), places)
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class Judged:
     scenario: Scenario
     trace: Trace | None = None
     checks: Checks = field(default_factory=dict)
-    mishaps: tuple[Mishap, ...] = ()
+    errors: tuple[CaughtError, ...] = ()
     refusal: str | None = None
     unjudged: tuple[str, ...] = ()
     """The clauses that were to judge it, if an error left it without a history."""
@@ -83,34 +83,39 @@ class Runner:
     """A target and the clauses to hold it to. Use it inside `frozen_wall_clock()`."""
 
     def __init__(
-        self, target: Target, profile: Profile, clauses: Iterable[Clause], *, echoes: bool = False
+        self,
+        target: Target,
+        profile: Profile,
+        clauses: Iterable[Clause],
+        *,
+        keep_symptoms: bool = False,
     ) -> None:
         self._target = target
         self._profile = profile
         self._clauses = tuple(clauses)
-        self._echoes = echoes
+        self._keep_symptoms = keep_symptoms
         # The scenarios derived from one share their comparison run, and come in a row.
         self._last_twin: tuple[str, Trace] | None = None
 
-    def examine(self, scenario: Scenario) -> Trial:
+    def examine(self, scenario: Scenario) -> Judged:
         try:
             trace = self._play(scenario, self._twin_trace(scenario))
         except Unsupported as refusal:
-            return Trial(scenario, refusal=str(refusal))
+            return Judged(scenario, refusal=str(refusal))
         except _Broke as broke:
             unjudged = tuple(clause.id for clause in self._clauses)
-            return Trial(scenario, mishaps=(broke.mishap,), unjudged=unjudged)
+            return Judged(scenario, errors=(broke.caught,), unjudged=unjudged)
         checks: Checks = {}
-        mishaps = []
+        errors = []
         for clause in self._clauses:
             try:
                 if yielded := tuple(clause.judge(trace, self._profile)):
                     checks[clause.id] = yielded
             except Exception as error:
-                mishaps.append(mishap(clause.id, error))
-        if not self._echoes and any(_violations(checks)):
+                errors.append(caught(clause.id, error))
+        if not self._keep_symptoms and any(_violations(checks)):
             checks = _earliest_invariant(_until_derailed(checks, self._clauses), self._clauses)
-        return Trial(scenario, trace, checks, tuple(mishaps))
+        return Judged(scenario, trace, checks, tuple(errors))
 
     def _twin_trace(self, scenario: Scenario) -> Trace | None:
         twin = twin_of(scenario)
@@ -130,13 +135,13 @@ class Runner:
             raise
         except (OutOfTime, AdapterFault) as error:
             source = TIME_LIMIT if isinstance(error, OutOfTime) else ADAPTER
-            raise _Broke(Mishap(source, type(error).__name__, str(error), ())) from error
+            raise _Broke(CaughtError(source, type(error).__name__, str(error), ())) from error
         except BaseException as error:  # A leaked cancellation is no Exception.
-            raise _Broke(mishap("target", error)) from error
+            raise _Broke(caught("target", error)) from error
         try:
             return trace_of(scenario, history, twin)
         except Exception as error:
-            raise _Broke(mishap("trace", error)) from error
+            raise _Broke(caught("trace", error)) from error
 
 
 def _until_derailed(checks: Checks, clauses: Iterable[Clause]) -> Checks:
@@ -188,4 +193,4 @@ def _moment(violation: Violation) -> int:
 
 @dataclass
 class _Broke(Exception):
-    mishap: Mishap
+    caught: CaughtError

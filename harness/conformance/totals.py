@@ -12,8 +12,8 @@ from ..model.suite import Suite
 from ..model.trace import Trace
 from ..report.records import TIME_LIMIT
 from .digest import digest_of, digest_sum
+from .runner import CaughtError, Judged, caught
 from .tree import Size, size_of
-from .trial import Mishap, Trial, mishap
 
 K = TypeVar("K")
 
@@ -22,7 +22,7 @@ _MOST_TIME_LIMITS = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Witness:
+class Example:
     """The smallest scenario known to show one kind of violation of one clause."""
 
     check: str
@@ -36,20 +36,20 @@ class Witness:
 
 
 @dataclass(frozen=True, slots=True)
-class Incident:
+class ErrorExample:
     """The smallest scenario known to cause one error. A generator's error has none."""
 
-    mishap: Mishap
+    caught: CaughtError
     scenario: Scenario | None = None
     size: Size = (0, 0, 0, 0, "")
     occurrences: int = 1
 
 
-Sample = TypeVar("Sample", Witness, Incident)
+Sample = TypeVar("Sample", Example, ErrorExample)
 
 
 @dataclass(slots=True)
-class Tally:
+class Totals:
     scenarios: Counter[str] = field(default_factory=Counter)
     """By suite, as are `refused` and `refusals`."""
     refused: Counter[str] = field(default_factory=Counter)
@@ -63,43 +63,47 @@ class Tally:
     fired: Counter[CutKind] = field(default_factory=Counter)
     pairs: Counter[tuple[str, str, str]] = field(default_factory=Counter)
     """By suite and two features in alphabetical order."""
-    witnesses: dict[tuple[str, str], Witness] = field(default_factory=dict)
+    examples: dict[tuple[str, str], Example] = field(default_factory=dict)
     """By clause and kind of violation."""
-    incidents: dict[tuple[str, ...], Incident] = field(default_factory=dict)
+    errors: dict[tuple[str, ...], ErrorExample] = field(default_factory=dict)
     digest: str = ""
     """A sum of hashes, so that it does not depend on how the work was split."""
 
     @property
     def abandoned(self) -> bool:
-        incidents = self.incidents.values()
-        overdue = sum(i.occurrences for i in incidents if i.mishap.source == TIME_LIMIT)
-        return overdue >= _MOST_TIME_LIMITS or any(i.mishap.ends_the_run for i in incidents)
+        errors = self.errors.values()
+        overdue = sum(i.occurrences for i in errors if i.caught.source == TIME_LIMIT)
+        return overdue >= _MOST_TIME_LIMITS or any(i.caught.ends_the_run for i in errors)
 
-    def add(self, suite: str, trial: Trial) -> None:
+    def add(self, suite: str, judged: Judged) -> None:
         self.scenarios[suite] += 1
-        if trial.refusal is not None:
+        if judged.refusal is not None:
             self.refused[suite] += 1
-            self.refusals.setdefault(suite, trial.refusal)
-        self.unjudged.update(trial.unjudged)
-        for error in trial.mishaps:
-            self.add_mishap(error, trial.scenario)
-        if trial.trace:
-            self._add_checks(trial, trial.trace.history)
-            self._add_faults(trial.trace)
-            self.digest = digest_sum(self.digest, digest_of(trial.trace.history))
+            self.refusals.setdefault(suite, judged.refusal)
+        self.unjudged.update(judged.unjudged)
+        for error in judged.errors:
+            self.add_error(error, judged.scenario)
+        if judged.trace:
+            self._add_checks(judged, judged.trace.history)
+            self._add_faults(judged.trace)
+            self.digest = digest_sum(self.digest, digest_of(judged.trace.history))
 
-    def add_mishap(self, error: Mishap, scenario: Scenario | None = None) -> None:
-        incident = Incident(error, scenario, size_of(scenario)) if scenario else Incident(error)
-        _keep_smallest(self.incidents, error.identity, incident)
+    def add_error(self, error: CaughtError, scenario: Scenario | None = None) -> None:
+        error_example = (
+            ErrorExample(error, scenario, size_of(scenario)) if scenario else ErrorExample(error)
+        )
+        _keep_smallest(self.errors, error.identity, error_example)
 
-    def add_pairs(self, suite: Suite, trial: Trial) -> None:
+    def add_pairs(self, suite: Suite, judged: Judged) -> None:
         try:
-            met = [name for name, has in suite.features.items() if trial.trace and has(trial.trace)]
+            met = [
+                name for name, has in suite.features.items() if judged.trace and has(judged.trace)
+            ]
             self.pairs.update((suite.name, *pair) for pair in combinations(sorted(met), 2))
         except Exception as error:
-            self.add_mishap(mishap("features", error), trial.scenario)
+            self.add_error(caught("features", error), judged.scenario)
 
-    def merge(self, later: "Tally") -> None:
+    def merge(self, later: "Totals") -> None:
         self.scenarios.update(later.scenarios)
         self.refused.update(later.refused)
         self.exercised.update(later.exercised)
@@ -109,21 +113,21 @@ class Tally:
         self.pairs.update(later.pairs)
         self.refusals = later.refusals | self.refusals
         self.dialects = later.dialects | self.dialects
-        for key, witness in later.witnesses.items():
-            _keep_smallest(self.witnesses, key, witness)
-        for identity, incident in later.incidents.items():
-            _keep_smallest(self.incidents, identity, incident)
+        for key, example in later.examples.items():
+            _keep_smallest(self.examples, key, example)
+        for identity, error_example in later.errors.items():
+            _keep_smallest(self.errors, identity, error_example)
         self.digest = digest_sum(self.digest, later.digest)
 
-    def _add_checks(self, trial: Trial, history: History) -> None:
-        self.exercised.update(trial.checks.keys())
-        for clause, checks in trial.checks.items():
+    def _add_checks(self, judged: Judged, history: History) -> None:
+        self.exercised.update(judged.checks.keys())
+        for clause, checks in judged.checks.items():
             for dialect in (check for check in checks if isinstance(check, Dialect)):
                 self.dialects.setdefault(clause, dialect.note)
-        for key, violation in trial.violations.items():
-            size, twin = size_of(trial.scenario), trial.twin_history
-            witness = Witness(key[0], violation, trial.scenario, history, size, twin=twin)
-            _keep_smallest(self.witnesses, key, witness)
+        for key, violation in judged.violations.items():
+            size, twin = size_of(judged.scenario), judged.twin_history
+            example = Example(key[0], violation, judged.scenario, history, size, twin=twin)
+            _keep_smallest(self.examples, key, example)
 
     def _add_faults(self, trace: Trace) -> None:
         self.planned.update(call.cut.kind for call in trace.scenario.calls if call.cut)

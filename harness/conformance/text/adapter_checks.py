@@ -7,21 +7,21 @@ from rich.text import Text
 
 from ...model.capabilities import CAPABILITIES
 from ...report.words import joined, line
-from ..probing import ProbeResult
+from ..adapter_checks import AdapterCheckResult
 
 _STYLES = {"ok": "green", "wrong": "bold red", "unsupported": "yellow", "error": "bold magenta"}
 
 
-def probe_lines(
-    subject: str, capabilities: Collection[str], results: Sequence[ProbeResult]
+def check_lines(
+    subject: str, capabilities: Collection[str], results: Sequence[AdapterCheckResult]
 ) -> Iterator[Text]:
     yield line((f"Checking the adapter of {subject}", "bold"))
     if missing := [name for name in CAPABILITIES if name not in capabilities]:
         yield line(f"It lacks: {', '.join(missing)}")
     yield line()
     for result in results:
-        yield line((f"{result.outcome:12}", _STYLES[result.outcome]), result.probe.name)
-        duty = (result.probe.duty,) if result.outcome == "wrong" else ()
+        yield line((f"{result.outcome:12}", _STYLES[result.outcome]), result.check.name)
+        duty = (result.check.duty,) if result.outcome == "wrong" else ()
         yield from (line(f"{'':14}{text}") for text in (*duty, *result.details))
     yield line()
     counts: Counter[str] = Counter(result.outcome for result in results)

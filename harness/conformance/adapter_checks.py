@@ -22,7 +22,7 @@ _CLIENT_TOKEN = re.compile(r"(input|answer|update|edit)#\d+")
 
 
 @dataclass(frozen=True, slots=True)
-class Probe:
+class AdapterCheck:
     name: str
     duty: str
     """What the adapter must do to pass."""
@@ -36,49 +36,49 @@ class Probe:
 
 
 @dataclass(frozen=True, slots=True)
-class ProbeResult:
-    probe: Probe
+class AdapterCheckResult:
+    check: AdapterCheck
     outcome: Literal["ok", "wrong", "unsupported", "error"]
     details: tuple[str, ...] = ()
 
 
-def run_probes(target: Target, probes: Iterable[Probe]) -> list[ProbeResult]:
+def run_checks(target: Target, checks: Iterable[AdapterCheck]) -> list[AdapterCheckResult]:
     results = []
     with frozen_wall_clock():
-        for probe in probes:
+        for check in checks:
             try:
-                flaws = _flaws(target, probe)
-                results.append(ProbeResult(probe, "wrong" if flaws else "ok", flaws))
+                flaws = _flaws(target, check)
+                results.append(AdapterCheckResult(check, "wrong" if flaws else "ok", flaws))
             except Unsupported as refusal:
-                results.append(ProbeResult(probe, "unsupported", (str(refusal),)))
+                results.append(AdapterCheckResult(check, "unsupported", (str(refusal),)))
             except Exception as error:
                 account = f"{type(error).__name__}: {error}".split("\n")
-                results.append(ProbeResult(probe, "error", tuple(account)))
+                results.append(AdapterCheckResult(check, "error", tuple(account)))
                 if isinstance(error, AdapterAbandoned):
                     break
     return results
 
 
-def exit_code(results: Sequence[ProbeResult]) -> int:
+def exit_code(results: Sequence[AdapterCheckResult]) -> int:
     outcomes = {result.outcome for result in results}
     if "error" in outcomes or outcomes <= {"unsupported"}:
         return EXIT_UNTESTED
     return EXIT_FINDINGS if "wrong" in outcomes else EXIT_CLEAN
 
 
-def _flaws(target: Target, probe: Probe) -> tuple[str, ...]:
-    refuse_if_lacking(target, probe.scenario)
-    history = target.run(probe.scenario)
-    if flaw := incoherence(probe.scenario, history):
+def _flaws(target: Target, check: AdapterCheck) -> tuple[str, ...]:
+    refuse_if_lacking(target, check.scenario)
+    history = target.run(check.scenario)
+    if flaw := incoherence(check.scenario, history):
         return (f"the history is incoherent: {flaw[1]}",)
-    kinds = {pattern["event"] for pattern in probe.expected}
+    kinds = {pattern["event"] for pattern in check.expected}
     events = (event for event in _readable(history) if event["event"] in kinds)
-    for pattern, event in zip_longest(probe.expected, events):
+    for pattern, event in zip_longest(check.expected, events):
         if (alike := _like(pattern, event)) != pattern:
             return f"expected {_shown(pattern)}", f"observed {_shown(alike)}"
     if unreported := _unreported_writes(history):
         return (unreported,)
-    if _outline(target.run(probe.scenario)) != _outline(history):
+    if _outline(target.run(check.scenario)) != _outline(history):
         return ("a second play gave another history: nothing may carry over, or rest on chance",)
     return ()
 
@@ -101,7 +101,7 @@ def _outline(history: History) -> list[tuple[object, ...]]:
 
 
 def _readable(history: History) -> Any:
-    """The events as JSON, in the notation of `Probe.expected`."""
+    """The events as JSON, in the notation of `AdapterCheck.expected`."""
     counts: Counter[str] = Counter()
     names: dict[int | str, str] = {}
     for event in history:
