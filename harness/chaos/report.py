@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ..model.clause import Verdict as Verdict
 from ..model.record import Record
 from ..report import records
 from .faults import Point

@@ -7,10 +7,10 @@ from itertools import count, islice
 from ..model.baseline import Entry
 from ..model.clause import EVERY_SUITE, Clause
 from ..model.profile import Profile
-from ..model.report import Shard
 from ..model.scenario import Scenario
 from ..model.suite import Suite
 from ..targets.target import Target
+from .report import Shard
 
 BATCH_SIZE = 250
 """Scenarios to a batch. Changing it changes what every seed means."""

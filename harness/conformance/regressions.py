@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from ..isolation.parallel import Progress
 from ..model.baseline import Baseline, Withdrawn
 from ..model.scenario import Scenario
-from ..report.entries import Entries
+from ..report.baselines import Entries
 from ..report.files import BadFile, first_problem, load_replay
 from ..sim import frozen_wall_clock
 from . import verdicts
@@ -21,14 +21,14 @@ from .totals import Example, Totals
 
 @dataclass(slots=True)
 class RegressionResults:
-    """What came of the leads. It stays apart from the tally, which depends on the seed alone."""
+    """It stays apart from the totals, which depend on the seed alone."""
 
     examples: dict[tuple[str, str], Example] = field(default_factory=dict)
     entries: Entries = field(default_factory=Entries)
 
     @property
     def excused(self) -> set[str]:
-        """An entry excuses its finding only for as long as its own witness fails."""
+        """An entry excuses its finding only for as long as its own example fails."""
         return {known.id for known in self.entries.known}
 
 
@@ -63,7 +63,7 @@ def regressions_in(baseline: Baseline, path: Path) -> Iterator[RegressionCase]:
 def play_regressions(
     plan: Plan, regressed: RegressionResults, totals: Totals, on_progress: Progress
 ) -> None:
-    """Only the mishaps go into the tally."""
+    """Only errors go into the totals."""
     convicting = {clause.id for clause in plan.clauses if clause.convicts}
     in_scope = {clause.id for suite in plan.suites for clause in plan.clauses_of(suite)}
     # As in a replay, no other violation may hide the one that is sought.
@@ -80,16 +80,16 @@ def play_regressions(
             tried[key].append(case.scenario)
             judged = runner.examine(case.scenario)
             played = Totals()
-            played.add("leads", judged)
+            played.add("regressions", judged)
             for fault in judged.errors:
                 totals.add_error(fault, case.scenario)
-            witness = played.examples.get(key) if case.check in convicting else None
-            if witness:
-                regressed.examples[key] = replace(witness, occurrences=0)
+            example = played.examples.get(key) if case.check in convicting else None
+            if example:
+                regressed.examples[key] = replace(example, occurrences=0)
             elif judged.unjudged:
                 totals.unjudged.add(case.check)
             if case.entry:
-                _settle(plan, case, judged, witness, regressed.entries)
+                _settle(plan, case, judged, example, regressed.entries)
 
 
 def _settle(

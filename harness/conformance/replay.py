@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from ..model.clause import Clause
 from ..model.profile import Profile
 from ..model.replay import Replay, TargetId
-from ..model.report import Replayed, Report
 from ..sim import frozen_wall_clock
 from ..targets.target import Target
 from . import verdicts
 from .plan import WhyWithdrawn, never_withdrawn
+from .report import Replayed, RunReport
 from .runner import Runner
 from .totals import Totals
 
@@ -21,7 +21,7 @@ def run_replay(
     profile: Profile,
     clauses: Sequence[Clause],
     why_withdrawn: WhyWithdrawn = never_withdrawn,
-) -> Report:
+) -> RunReport:
     """Every clause judges the history, but only the file's own violation is a finding."""
     with frozen_wall_clock():
         # An earlier broken invariant must not hide the violation that is sought.
@@ -40,7 +40,7 @@ def run_replay(
         elif by_id[check].convicts:
             others.append(verdicts.finding_id(example))
     results = (verdicts.clause_result(clause, totals, judged.refusal) for clause in clauses)
-    return Report(
+    return RunReport(
         command="replay",
         seed=replay.scenario.seed,
         scenarios=1,

@@ -9,15 +9,14 @@ from typing import Any
 
 from ..isolation.parallel import map_in_order
 from ..model.replay import Replay, TargetId
-from ..model.report import Finding, Report, ShardResult
 from ..report.files import OUTPUT_FOLDER, save_replay
 from ..report.records import HarnessError
 from . import verdicts
 from .plan import Plan
 from .regressions import RegressionResults, play_regressions, saved_regressions
+from .report import RunFinding, RunReport, ShardResult, with_untested
 from .runner import caught
 from .totals import ErrorExample, Example, Totals
-from .unplayed import with_untested
 from .work import minimise, search
 
 
@@ -37,7 +36,7 @@ class Watcher:
 
 def run_plan(
     plan: Plan, *, folder: Path = OUTPUT_FOLDER, jobs: int = 1, watcher: Watcher | None = None
-) -> Report:
+) -> RunReport:
     watcher = watcher or Watcher()
     earlier = saved_regressions(folder / "findings", plan)
     plan = replace(plan, regressions=(*plan.regressions, *earlier))
@@ -54,7 +53,7 @@ def run_plan(
         totals.add_error(caught("worker process", error))
     totals.examples = regressed.examples | totals.examples
     convictions = _convictions(plan, totals, regressed)
-    report = Report(
+    report = RunReport(
         command="run",
         seed=plan.seed,
         scenarios=totals.scenarios.total(),
@@ -123,7 +122,7 @@ def _convictions(plan: Plan, totals: Totals, regressed: RegressionResults) -> li
     return [example for example in found if verdicts.finding_id(example) not in excused]
 
 
-def _saved_finding(plan: Plan, example: Example, folder: Path) -> Finding:
+def _saved_finding(plan: Plan, example: Example, folder: Path) -> RunFinding:
     check, violation = example.check, example.violation
     replay = Replay(
         **_played_on(plan),

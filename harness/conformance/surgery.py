@@ -73,8 +73,7 @@ def inline_steps(scenario: Scenario) -> Iterator[Scenario]:
 def _inner_scripts(step: g.Step) -> Iterator[tuple[g.Step, ...]]:
     if isinstance(step, g.Nest):
         yield from (body.steps for body in step.graph.bodies())
-    elif isinstance(step, g.Spawn | g.UseTools):
-        yield from (c.steps for c in (step.tasks if isinstance(step, g.Spawn) else step.tools))
+    yield from (child.steps for child in g.children_of(step))
 
 
 def without_nodes(graph: g.Graph, dropped: Iterable[str]) -> g.Graph:

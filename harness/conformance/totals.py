@@ -40,8 +40,8 @@ class ErrorExample:
     """The smallest scenario known to cause one error. A generator's error has none."""
 
     caught: CaughtError
-    scenario: Scenario | None = None
-    size: Size = (0, 0, 0, 0, "")
+    scenario: Scenario | None
+    size: Size
     occurrences: int = 1
 
 
@@ -89,10 +89,8 @@ class Totals:
             self.digest = digest_sum(self.digest, digest_of(judged.trace.history))
 
     def add_error(self, error: CaughtError, scenario: Scenario | None = None) -> None:
-        error_example = (
-            ErrorExample(error, scenario, size_of(scenario)) if scenario else ErrorExample(error)
-        )
-        _keep_smallest(self.errors, error.identity, error_example)
+        example = ErrorExample(error, scenario, size_of(scenario) if scenario else (0, 0, 0, 0, ""))
+        _keep_smallest(self.errors, error.identity, example)
 
     def add_pairs(self, suite: Suite, judged: Judged) -> None:
         try:

@@ -1,21 +1,14 @@
-"""From a tally to the parts of a report."""
+"""From the totals to the parts of a report."""
 
 from itertools import combinations
 
 from ..model.clause import EVERY_SUITE, Clause, Verdict, Violation
 from ..model.history import History
 from ..model.replay import Evidence
-from ..model.report import (
-    ADAPTER,
-    ClauseResult,
-    CutCount,
-    FeaturePair,
-    Finding,
-    HarnessError,
-    SuiteResult,
-)
+from ..report.records import ADAPTER, HarnessError
 from ..targets.target import Target
 from .plan import Plan
+from .report import ClauseResult, CutCount, FeaturePair, RunFinding, SuiteResult
 from .totals import ErrorExample, Example, Totals
 
 _MAX_MESSAGE = 500
@@ -38,9 +31,7 @@ def _verdict(clause: Clause, totals: Totals, refusal: str | None) -> tuple[Verdi
     example = next((w for w in totals.examples.values() if w.check == clause.id), None)
     if example and clause.convicts:
         return "fail", None
-    raised = any(
-        error_example.caught.source == clause.id for error_example in totals.errors.values()
-    )
+    raised = any(it.caught.source == clause.id for it in totals.errors.values())
     if raised or clause.id in totals.unjudged:
         return "inconclusive", None
     if example:
@@ -100,10 +91,10 @@ def evidence_of(target: Target, violation: Violation, history: History, twin: Hi
     )
 
 
-def finding_of(example: Example, clause: Clause, replay: str) -> Finding:
+def finding_of(example: Example, clause: Clause, replay: str) -> RunFinding:
     violation = example.violation
     # The history is the target's word, and a slip in its types must not cost the whole report.
-    return Finding.model_construct(
+    return RunFinding.model_construct(
         id=finding_id(example),
         check=clause.id,
         kind=violation.kind,

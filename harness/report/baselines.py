@@ -5,11 +5,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..model.baseline import Baseline, BaselineResult, Command, Entry, Known
-from .entries import Entries
+from ..model.baseline import Baseline, BaselineResult, Command, Entry, Known, Stale, Withdrawn
 from .files import MAX_REPLAY_BYTES, BadFile, read_json, validated
 from .records import Finding, Report, group_of
 from .words import some_of
@@ -24,6 +24,32 @@ ExampleShows = Callable[[Entry, Any], bool]
 
 _MAX_NAMED = 5
 _REMEDY = "Mend it, or delete it and make a new one with --update-baseline."
+
+
+@dataclass(slots=True)
+class Entries:
+    known: list[Known] = field(default_factory=list)
+    stale: list[Stale] = field(default_factory=list)
+    withdrawn: list[Withdrawn] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+
+    def add(self, entry: Entry, shows: bool | None, check: str, summary: str) -> None:
+        """`shows` is None if there is no telling. The summary is of a finding that shows."""
+        if shows:
+            self.known.append(Known(id=entry.id, check=check, summary=summary, reason=entry.reason))
+        elif shows is None:
+            self.unchecked.append(entry.id)
+        else:
+            self.stale.append(Stale(id=entry.id, reason=entry.reason))
+
+    def result(self, file: str) -> BaselineResult:
+        return BaselineResult(
+            file=file,
+            known=tuple(self.known),
+            stale=tuple(self.stale),
+            withdrawn=tuple(self.withdrawn),
+            unchecked=tuple(self.unchecked),
+        )
 
 
 def load_baseline(path: Path, command: Command) -> Baseline:

@@ -90,9 +90,8 @@ def _subgraphs(steps: tuple[g.Step, ...]) -> Iterator[g.Graph]:
     for step in steps:
         if isinstance(step, g.Nest):
             yield step.graph
-        elif isinstance(step, g.Spawn | g.UseTools):
-            for child in step.tasks if isinstance(step, g.Spawn) else step.tools:
-                yield from _subgraphs(child.steps)
+        for child in g.children_of(step):
+            yield from _subgraphs(child.steps)
 
 
 def _handler_of(node: str) -> str:

@@ -9,7 +9,7 @@ import pytest
 
 import stepstorm
 from stepstorm.api import engines as api
-from stepstorm.harness.model.report import Report
+from stepstorm.harness.conformance.report import RunReport
 from stepstorm.harness.report.files import load_replay
 from stepstorm.harness.targets.target import Unsupported
 from stepstorm.properties import registry
@@ -124,7 +124,7 @@ def test_replay_files_may_come_from_windows(cli, encoding):
 def test_the_stored_samples_open_whole():
     assert load_replay(REPLAY).model_dump(mode="json", exclude_unset=True) == read(REPLAY)
     report = read(SAMPLES / "report-1.json")
-    assert Report.model_validate(report).model_dump(mode="json", exclude_unset=True) == report
+    assert RunReport.model_validate(report).model_dump(mode="json", exclude_unset=True) == report
 
 
 def test_clauses_lists_rules_and_omissions(cli):

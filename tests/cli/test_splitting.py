@@ -7,8 +7,8 @@ import pytest
 
 from stepstorm.api import engines as api
 from stepstorm.harness.conformance import plan as planning
+from stepstorm.harness.conformance.report import Shard
 from stepstorm.harness.conformance.run import run_plan
-from stepstorm.harness.model.report import Shard
 
 from ..conformance import toys
 

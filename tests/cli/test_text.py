@@ -2,15 +2,15 @@ import json
 from pathlib import Path
 
 from stepstorm.api.reports import lines_of
+from stepstorm.harness.conformance.report import FeaturePair, RunReport, SuiteResult
 from stepstorm.harness.conformance.text.scenario import scenario_rows
 from stepstorm.harness.conformance.text.timeline import MAX_MOMENTS, timeline
 from stepstorm.harness.model import history as h
-from stepstorm.harness.model.report import FeaturePair, Report, SuiteResult
 
 from ..conformance.test_shrink import BUSY
 
 SAMPLES = Path(__file__).parents[1] / "samples"
-REPORT = Report.model_validate(json.loads((SAMPLES / "report-1.json").read_bytes()))
+REPORT = RunReport.model_validate(json.loads((SAMPLES / "report-1.json").read_bytes()))
 
 
 def text_of(report):

@@ -8,10 +8,10 @@ import pytest
 
 from stepstorm.harness.conformance import plan as planning
 from stepstorm.harness.conformance.replay import run_replay
+from stepstorm.harness.conformance.report import RunReport
 from stepstorm.harness.conformance.run import Watcher, run_plan
 from stepstorm.harness.model.clause import Clause, Violation, violation
 from stepstorm.harness.model.graph import Node
-from stepstorm.harness.model.report import Report
 from stepstorm.harness.model.scenario import Scenario, Store, Twin
 from stepstorm.harness.model.suite import Drawn
 from stepstorm.harness.report.files import load_replay
@@ -60,7 +60,7 @@ def test_a_bug_is_found_once_shrunk_and_saved():
         "toy.dialect": "differs",
         "toy.ends": "pass",
     }
-    assert Report.model_validate(json.loads(report.model_dump_json())) == report
+    assert RunReport.model_validate(json.loads(report.model_dump_json())) == report
 
 
 def test_a_clean_run_leaves_nothing_behind():

@@ -14,9 +14,9 @@ import pytest
 import stepstorm
 from stepstorm.cli.app import exit_code_of
 from stepstorm.engine.compiled import CompiledGraph
+from stepstorm.harness.conformance.report import Shard
 from stepstorm.harness.conformance.run import run_plan
 from stepstorm.harness.conformance.shards import whole_runs
-from stepstorm.harness.model.report import Shard
 from stepstorm.harness.model.scenario import Scenario
 from stepstorm.harness.sim import Simulation, Stuck
 from stepstorm.harness.targets import stategraph

@@ -12,11 +12,12 @@ from junitparser import JUnitXml
 from known_findings import replays
 
 from stepstorm.api.reports import outlines
+from stepstorm.harness.conformance.report import ClauseResult, RunFinding, RunReport
 from stepstorm.harness.model.baseline import BaselineResult, Known, Stale
 from stepstorm.harness.model.replay import TargetId
-from stepstorm.harness.model.report import ClauseResult, Finding, HarnessError, Report
 from stepstorm.harness.model.scenario import Scenario
 from stepstorm.harness.report.formats import FORMATS
+from stepstorm.harness.report.records import HarnessError
 
 SCRIPT = "<script>alert(1)</script>"
 CONTROLS = "\x00\x07\x1b[2J\r\n\x85\u2028\u202e\uffff"
@@ -29,7 +30,7 @@ ERROR = HarnessError(source="trace", error="KeyError: 3", frames=("trace.py:1",)
 
 def finding(name, scenario, history, events, summary="expected one; observed two"):
     check, _, kind = name.partition("/")
-    return Finding(
+    return RunFinding(
         id=name,
         check=check,
         kind=kind,
@@ -82,7 +83,7 @@ def report(verdicts=None, engine="toy 1.0", **fields):
     )
     target = TargetId(name=name, version=version)
     common = {"seed": 1, "scenarios": 9, "profile": "spec", "digest": "", "command": "run"}
-    return Report(target=target, clauses=clauses, **common | fields)
+    return RunReport(target=target, clauses=clauses, **common | fields)
 
 
 def written(format, reports):

@@ -140,7 +140,7 @@ def test_boxes_never_overlap_and_no_edge_runs_through_one(links):
 
 
 def test_what_is_too_large_to_draw_is_still_told(monkeypatch):
-    monkeypatch.setattr("stepstorm.harness.report.page.chart.MAX_BEATS", 100)
+    monkeypatch.setattr("stepstorm.harness.report.page.chart.MAX_EVENTS", 100)
     names = [f"n{number}" for number in range(41)]
     wide = played({"graph": {"nodes": [{"name": name} for name in names], "entry": names}})
     assert "too large to draw" in page_of(wide).all(".diagram")[0].text

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stepstorm.harness.model.baseline import Known
-from stepstorm.harness.model.report import HarnessError
+from stepstorm.harness.report.records import HarnessError
 from stepstorm.harness.report.words import visible
 
 from .kit import baseline, markdown, on_github, report, rows

@@ -11,8 +11,9 @@ from scripts import on_reference, run_js, run_python
 from stepstorm.api.exporting import script_for
 from stepstorm.cli.app import exit_code_of
 from stepstorm.fixtures.mutants import MUTANTS
+from stepstorm.harness.conformance.report import ClauseResult
 from stepstorm.harness.model.baseline import BaselineResult, Known, Stale
-from stepstorm.harness.model.report import ClauseResult, HarnessError
+from stepstorm.harness.report.records import HarnessError
 
 from .conftest import MUTANT
 from .kit import CONTROLS, MARKUP, SCRIPT, html, junit, markdown, on_github, report, tree

@@ -2,7 +2,8 @@
 
 import pytest
 
-from stepstorm.harness.model.report import HarnessError, Replayed
+from stepstorm.harness.conformance.report import Replayed
+from stepstorm.harness.report.records import HarnessError
 
 from .kit import (
     ERROR,

@@ -7,17 +7,9 @@ from typing import get_args
 
 from rich.text import Text
 
+from ...errors import EXIT_UNTESTED
 from ...model.clause import Verdict
 from ...model.replay import TargetId
-from ...model.report import (
-    EXIT_UNTESTED,
-    TIME_LIMIT,
-    ClauseResult,
-    Finding,
-    Replayed,
-    Report,
-    SuiteResult,
-)
 from ...model.trace import Trace, trace_of
 from ...report.blocks import (
     Facts,
@@ -31,7 +23,9 @@ from ...report.blocks import (
 )
 from ...report.diagram import diagrams
 from ...report.outline import Outline
+from ...report.records import TIME_LIMIT
 from ...report.words import clipped, command, joined, line, plural, some_of, wrapped
+from ..report import ClauseResult, Replayed, RunFinding, RunReport, SuiteResult
 from .lanes import lanes_of
 from .scenario import scenario_rows
 from .timeline import timeline
@@ -47,7 +41,7 @@ _STYLES: dict[Verdict, str] = {
 _MISSED_PAIRS_NAMED = 5
 
 
-def run_outline(report: Report) -> Outline:
+def run_outline(report: RunReport) -> Outline:
     replayed = report.replayed and f"replay of {report.replayed.file}"
     facts = (
         replayed or plural(report.scenarios, "scenario"),
@@ -69,7 +63,7 @@ def run_outline(report: Report) -> Outline:
     )
 
 
-def _finding_text(report: Report, finding: Finding) -> FindingText:
+def _finding_text(report: RunReport, finding: RunFinding) -> FindingText:
     marked = frozenset(finding.events)
 
     @cache
@@ -98,7 +92,7 @@ def _finding_text(report: Report, finding: Finding) -> FindingText:
     )
 
 
-def _origin(finding: Finding) -> str:
+def _origin(finding: RunFinding) -> str:
     if not finding.occurrences:
         return "of an earlier finding; this run's search did not meet it"
     runs = finding.shrink_runs
@@ -106,7 +100,7 @@ def _origin(finding: Finding) -> str:
     return f"{shrunk}; the search met this in {plural(finding.occurrences, 'scenario')}"
 
 
-def _closing(report: Report, width: int) -> Iterator[Text]:
+def _closing(report: RunReport, width: int) -> Iterator[Text]:
     if report.replayed:
         yield from _replay_outcome(report, report.replayed, width)
         return
@@ -122,12 +116,12 @@ def target_words(target: TargetId, profile: str) -> str:
     return f"{target.title} (profile {profile})"
 
 
-def _replay_command(report: Report, file: str | None) -> str | None:
+def _replay_command(report: RunReport, file: str | None) -> str | None:
     target = ("--target", report.target_option) if report.target_option else ()
     return file and command("replay", file, *target)
 
 
-def _suite_table(report: Report) -> Iterator[Text]:
+def _suite_table(report: RunReport) -> Iterator[Text]:
     scenarios = {suite.name: f"{suite.scenarios:,}" for suite in report.suites}
     names = list(dict.fromkeys((*scenarios, *(clause.suite for clause in report.clauses))))
     column = max(map(len, ("suite", *names)))
@@ -165,7 +159,7 @@ def _by_refusal(clauses: Sequence[ClauseResult], width: int) -> Iterator[Text]:
             yield from wrapped(line(("    a refusal: ", "dim")), note, width, "dim")
 
 
-def _coverage(report: Report, width: int) -> Iterator[Text]:
+def _coverage(report: RunReport, width: int) -> Iterator[Text]:
     if report.cuts:
         fired = joined(f"{cut.kind} {cut.fired:,} of {cut.planned:,}" for cut in report.cuts)
         yield from wrapped(line(("Faults fired: ", "bold")), fired, width)
@@ -188,7 +182,7 @@ def _pairs(suite: SuiteResult) -> str:
     return joined((exercised, some_of(missed, _MISSED_PAIRS_NAMED)), "; missed ")
 
 
-def _run_outcome(report: Report, width: int) -> Iterator[Text]:
+def _run_outcome(report: RunReport, width: int) -> Iterator[Text]:
     for finding in report.findings:
         observed = clipped(finding.observed, max(width - len(finding.id) - 7, 20))
         yield line(("FAIL ", "bold red"), finding.id, (f"  {observed}", "dim"))
@@ -219,7 +213,7 @@ def _run_outcome(report: Report, width: int) -> Iterator[Text]:
     )
 
 
-def _replay_outcome(report: Report, replayed: Replayed, width: int) -> Iterator[Text]:
+def _replay_outcome(report: RunReport, replayed: Replayed, width: int) -> Iterator[Text]:
     where = target_words(report.target, report.profile)
     sought = joined((replayed.check, replayed.kind), "/") or "the harness error"
     if report.findings:

@@ -16,7 +16,7 @@ from ...model.history import MICROS_PER_MS, MICROS_PER_SECOND
 from ..timeline import Lane, LaneEvent, Lanes, Span
 from ..words import duration, visible
 
-MAX_BEATS = 2000
+MAX_EVENTS = 2000
 
 _ROOM = 940
 """The width that a chart fits if it can. A longer one scrolls."""
@@ -40,7 +40,7 @@ class Point:
     x: int
     y: int
     number: int
-    """Among the marked beats, from 1; otherwise 0."""
+    """Among the marked events, from 1; otherwise 0."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +86,7 @@ class Chart:
 
     @property
     def focus(self) -> tuple[int, int]:
-        """The part to scroll to, from and to: the last marked beat, and what fits before it."""
+        """The part to scroll to, from and to: the last marked event, and what fits before it."""
         last = max((point.x for point in self.points if point.number), default=0)
         end = min(last + _ROOM // 5, self.width)
         return max(end - _ROOM * 3 // 4, 0), end
@@ -99,7 +99,7 @@ class Chart:
 
 
 def chart(lanes: Lanes) -> Chart | None:
-    if not 0 < len(lanes.events) <= MAX_BEATS:
+    if not 0 < len(lanes.events) <= MAX_EVENTS:
         return None
     xs, bands, width = _axis(lanes.events)
     rows = _rows(lanes, xs)
@@ -151,7 +151,7 @@ def _axis(events: list[LaneEvent]) -> tuple[dict[LaneEvent, int], list[Band], in
             bands.append(Band(round(x), _BAND, f"+{_rounded(waits[event])}", clock(event.at)))
             x += _BAND
         width = max(column * event.weight, _MARKED_COLUMN if event.marked else 0)
-        # What a heavy beat gets beyond one column lies to its right, where its label goes.
+        # What a heavy event gets beyond one column lies to its right, where its label goes.
         xs[event] = round(x + min(width, max(column, _MARKED_COLUMN)) / 2)
         x += width
     return xs, bands, round(x) + _MARGIN

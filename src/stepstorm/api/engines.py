@@ -9,11 +9,11 @@ from pathlib import Path
 from ..fixtures.payloads import payloads
 from ..harness.conformance.plan import Plan
 from ..harness.conformance.replay import run_replay
+from ..harness.conformance.report import RunReport, Shard
 from ..harness.conformance.run import run_plan
 from ..harness.errors import UsageError, choose
 from ..harness.model.profile import Profile
 from ..harness.model.replay import Replay
-from ..harness.model.report import Report, Shard
 from ..harness.redaction import HIDDEN, SECRETS
 from ..harness.report.files import OUTPUT_FOLDER, load_replay
 from ..harness.sim import real_monotonic
@@ -42,7 +42,7 @@ def run(
     process: bool = False,
     baseline: str | Path | None = None,
     folder: str | Path = OUTPUT_FOLDER,
-) -> Report:
+) -> RunReport:
     """Run the named suites, or all of them. Replay files go under `folder`."""
     gate = open_gate("run", baseline)
     with planned(target, suites, profile, seed, examples, process, gate=gate) as plan:
@@ -51,14 +51,14 @@ def run(
 
 def replay(
     file: str | Path, target: str | Target | None = None, *, profile: str | Profile | None = None
-) -> Report:
+) -> RunReport:
     """Replay a saved finding, by default on the target and profile that it was found with."""
     return replay_saved(load_replay(Path(file)), file, target, profile)
 
 
 def replay_saved(
     saved: Replay, file: str | Path, target: str | Target | None, profile: str | Profile | None
-) -> Report:
+) -> RunReport:
     if saved.check is not None:
         choose("clause", saved.check, {clause.id: clause for clause in registry.CLAUSES})
     target = _target_of(saved, file) if target is None else target

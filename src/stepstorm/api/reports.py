@@ -8,6 +8,7 @@ from rich.text import Text
 
 from ..harness.chaos.report import ChaosReplay, ChaosReport
 from ..harness.chaos.text import chaos_outline
+from ..harness.conformance.report import RunReport
 from ..harness.conformance.shards import whole_runs
 from ..harness.conformance.text.report import run_outline
 from ..harness.errors import UsageError
@@ -15,7 +16,6 @@ from ..harness.lint.report import LintReport
 from ..harness.lint.text import lint_outline
 from ..harness.model.record import Record
 from ..harness.model.replay import Replay
-from ..harness.model.report import Report as RunReport
 from ..harness.reducers.report import ReducerReplay, ReducersReport
 from ..harness.reducers.text import reducers_outline
 from ..harness.report.bare import BareReport, bare_outline

@@ -11,13 +11,13 @@ from ..api import engines, reports
 from ..api.seeds import seed_of
 from ..api.writing import write
 from ..harness.chaos.report import ChaosReplay
+from ..harness.conformance.report import RunReport
 from ..harness.conformance.run import run_plan
 from ..harness.conformance.text import clauses as reference
 from ..harness.conformance.text.report import target_words
 from ..harness.errors import EXIT_CLEAN, UsageError, choose
 from ..harness.model.clause import Clause, Omission
 from ..harness.model.replay import Replay, TargetId, brief
-from ..harness.model.report import Report as RunReport
 from ..harness.redaction import SECRETS
 from ..harness.reducers.report import ReducerReplay
 from ..harness.report.files import json_text, load_any_replay

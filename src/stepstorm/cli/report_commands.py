@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..api import reports
 from ..harness.errors import UsageError
-from ..harness.report.diff_text import diff_lines
+from ..harness.report.diff import diff_lines
 from .outputs import Outputs
 from .terminal import Terminal
 

@@ -13,13 +13,12 @@ from rich.text import Text
 from ..api.engines import planned
 from ..api.gating import open_gate
 from ..api.reports import load_whole_runs
+from ..harness.conformance.report import RunReport, unplayed
 from ..harness.conformance.run import run_plan
 from ..harness.conformance.text.report import run_outline, target_words
-from ..harness.conformance.unplayed import unplayed
 from ..harness.errors import choose
 from ..harness.model.clause import EVERY_SUITE
 from ..harness.model.profile import Profile
-from ..harness.model.report import Report
 from ..harness.redaction import SECRETS
 from ..harness.report.files import write_json
 from ..harness.report.terminal import remark_lines, stale_line
@@ -62,12 +61,12 @@ def engine_tests(
     # Every entry is played, whatever the suites, so each needs an item to be stale in.
     for entry in entry_ids("run", baseline):
         judged_in.setdefault(entry.partition("/")[0], [chosen[0].name])
-    runs: dict[pytest.Session, Report | str] = {}
+    runs: dict[pytest.Session, RunReport | str] = {}
 
-    def search(request: pytest.FixtureRequest) -> Report:
+    def search(request: pytest.FixtureRequest) -> RunReport:
         needed = {name for clause in selected_subjects(request) for name in judged_in[clause]}
 
-        def play(shard: str | None) -> Report:
+        def play(shard: str | None) -> RunReport:
             gate, own_seed = open_gate("run", baseline), seed_for(request, seed)
             with planned(
                 target, needed, profile, own_seed, examples, shard=shard, gate=gate
@@ -91,7 +90,9 @@ def engine_tests(
     return one_item_each(list(judged_in), judge)
 
 
-def _among_workers(request: pytest.FixtureRequest, play: Callable[[str | None], Report]) -> Report:
+def _among_workers(
+    request: pytest.FixtureRequest, play: Callable[[str | None], RunReport]
+) -> RunReport:
     """A verdict rests on the whole search, so the workers of one machine share it as shards."""
     worker = getattr(request.config, "workerinput", {})
     workers = worker.get("workercount", 1)
@@ -108,11 +109,11 @@ def _among_workers(request: pytest.FixtureRequest, play: Callable[[str | None], 
                 if not file.exists():
                     write_json(file, play(f"{index}/{workers}").model_dump(mode="json"))
     [whole] = load_whole_runs(files)
-    assert isinstance(whole, Report)
+    assert isinstance(whole, RunReport)
     return whole
 
 
-def _conclude(report: Report, clause: str) -> None:
+def _conclude(report: RunReport, clause: str) -> None:
     if report.interrupted:
         raise KeyboardInterrupt
     if lines := list(_failures(report, clause)):
@@ -128,7 +129,7 @@ def _conclude(report: Report, clause: str) -> None:
         pytest.skip(f"unsupported: {result.note}" if result and result.note else "not-exercised")
 
 
-def _failures(report: Report, clause: str) -> Iterator[Text]:
+def _failures(report: RunReport, clause: str) -> Iterator[Text]:
     """A harness error fails every clause: none of them saw all the scenarios."""
     own = tuple(finding for finding in report.findings if finding.check == clause)
     yield from remark_lines(run_outline(report.model_copy(update={"findings": own})), TEXT_WIDTH)

@@ -4,17 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from ..errors import EXIT_CLEAN as EXIT_CLEAN
-from ..errors import EXIT_FINDINGS as EXIT_FINDINGS
-from ..errors import EXIT_UNTESTED as EXIT_UNTESTED
+from ..model.clause import Basis
+from ..model.record import Record
+from ..model.replay import BriefHistory, BriefScenario, TargetId
+from ..model.scenario import CutKind
 from ..report import records
-from ..report.records import ADAPTER as ADAPTER
-from ..report.records import TIME_LIMIT as TIME_LIMIT
-from ..report.records import HarnessError as HarnessError
-from .clause import Basis
-from .record import Record
-from .replay import BriefHistory, BriefScenario, TargetId
-from .scenario import CutKind
+from ..report.records import ADAPTER, TIME_LIMIT, HarnessError
 
 
 class ClauseResult(records.CheckResult):
@@ -23,7 +18,7 @@ class ClauseResult(records.CheckResult):
     """How the engine differs, or what the target lacks."""
 
 
-class Finding(records.Finding):
+class RunFinding(records.Finding):
     """Its id is `CLAUSE/KIND`."""
 
     replay: str
@@ -90,7 +85,7 @@ class ShardResult(Shard):
     """For each finding of the search, the size of its scenario before shrinking."""
 
 
-class Report(records.Report):
+class RunReport(records.Report):
     command: Literal["run", "replay"]
     target_option: str | None = None
     """What `--target` must be given to replay, unless the target is built in."""
@@ -105,7 +100,7 @@ class Report(records.Report):
     suites: tuple[SuiteResult, ...] = ()
     cuts: tuple[CutCount, ...] = ()
     clauses: tuple[ClauseResult, ...] = ()
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[RunFinding, ...] = ()
     errors: tuple[HarnessError, ...] = ()
     replayed: Replayed | None = None
     shard: ShardResult | None = None
@@ -124,3 +119,30 @@ class Report(records.Report):
         if any(self.replayed.check is None or error.source in fatal for error in self.errors):
             return False
         return not any(clause.verdict == "unsupported" for clause in self.clauses)
+
+
+def unplayed(report: RunReport) -> dict[str, str]:
+    """By suite, what kept it from being played."""
+    reasons = {suite.name: _obstacle(report, suite) for suite in report.suites}
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def with_untested(report: RunReport) -> RunReport:
+    parts = (f"{name} was not played: {why}" for name, why in unplayed(report).items())
+    return report.model_copy(update={"untested": "; ".join(parts) or None})
+
+
+def _obstacle(report: RunReport, suite: SuiteResult) -> str | None:
+    if not suite.scenarios:
+        # A shard may have no share in it, and a run that broke off tells of that itself.
+        if (report.shard and not report.shard.timed) or report.interrupted or report.errors:
+            return None
+        return "the budget ran out before its turn"
+    if not (suite.named and suite.unsupported):
+        return None
+    own = [clause for clause in report.clauses if clause.suite == suite.name]
+    if suite.unsupported == suite.scenarios:
+        return "the target refused every scenario"
+    if own and not any(clause.exercised for clause in own):
+        return "the target refused scenarios, and the rest exercised none of its clauses"
+    return None
