@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from time import process_time
 
-from stepstorm.harness.conformance.trial import Runner
-from stepstorm.harness.conformance.work import bench_conditions
+from stepstorm.harness.conformance.runner import Runner
+from stepstorm.harness.conformance.work import batch_conditions
 from stepstorm.harness.model.clause import Violation
 from stepstorm.harness.model.history import History
 from stepstorm.harness.targets.builtin import TARGETS
@@ -31,7 +31,7 @@ class Recording:
 
 
 def measure(workload, repeats):
-    with bench_conditions():
+    with batch_conditions():
         recorded = record(workload, (workload.size, workload.size * GROWTH))
         # The sizes take turns, so that a busy spell of the machine falls on both.
         rounds = [[_seconds(*each) for each in recorded] for _ in range(repeats)]
@@ -73,10 +73,10 @@ def _seconds(scenario, history):
     judge = _judge(scenario, history)
     gc.collect()
     began = process_time()
-    trial = judge()
+    judged = judge()
     spent = process_time() - began
-    found = [c for checks in trial.checks.values() for c in checks if isinstance(c, Violation)]
-    if trouble := (*trial.mishaps, *found):
+    found = [c for checks in judged.checks.values() for c in checks if isinstance(c, Violation)]
+    if trouble := (*judged.errors, *found):
         raise RuntimeError(f"the reference engine's history did not pass: {trouble[0]}")
     return spent
 

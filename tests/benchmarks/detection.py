@@ -19,7 +19,7 @@ import typer
 from benchmarks import results
 from stepstorm.api.engines import planned
 from stepstorm.fixtures.baselines import SHIPPED
-from stepstorm.harness.conformance.work import every_trial
+from stepstorm.harness.conformance.work import judge_all
 from stepstorm.harness.model.clause import Violation
 
 ENGINES = ("langgraph", "langgraph-js")
@@ -45,16 +45,16 @@ def search(engine, seed, suites=(), examples=None):
     first, hits, played, errors = {}, Counter(), 0, 0
     with chdir(JS_PROJECT), planned(engine, suites, None, seed, examples) as plan:
         convicting = {clause.id for clause in plan.clauses if clause.convicts}
-        for played, trial in enumerate(every_trial(plan), 1):
+        for played, judged in enumerate(judge_all(plan), 1):
             shown = {
                 f"{clause}/{check.kind}"
-                for clause in convicting.intersection(trial.checks)
-                for check in trial.checks[clause]
+                for clause in convicting.intersection(judged.checks)
+                for check in judged.checks[clause]
                 if isinstance(check, Violation)
             }
             first = dict.fromkeys(shown, played) | first
             hits.update(shown)
-            errors += len(trial.mishaps)
+            errors += len(judged.errors)
     return Search(seed, played, errors, dict(sorted(first.items())), dict(sorted(hits.items())))
 
 

@@ -40,7 +40,7 @@ def run_without_shrinking(seed, examples):
         def shrinking(self, finding, position, total):
             self.searched = True
 
-        def pulse(self, scenarios):
+        def on_progress(self, scenarios):
             return self.searched
 
     with planned("langgraph", (), None, seed, examples) as plan, TemporaryDirectory() as folder:

@@ -8,7 +8,7 @@ from benchmarks import checking, harness_speed, long_histories, owners, results
 from benchmarks.long_histories import WORKLOADS
 from benchmarks.sampling import COLLECTOR
 
-RUN = ("stepstorm.harness.conformance.trial", "Runner.examine")
+RUN = ("stepstorm.harness.conformance.runner", "Runner.examine")
 DISPATCH = ("stepstorm.harness.sim.loop", "VirtualLoop.run_ready")
 NEW_TASK = ("stepstorm.harness.sim.futures", "SeededTask.__init__")
 ASYNCIO = ("asyncio.base_events", "BaseEventLoop.call_soon")

@@ -53,10 +53,10 @@ def test_two_bundles_of_errors_are_not_taken_for_one(js):
 def searched(target, suite, examples):
     with planned(target, [suite], "langgraph-js", 1, examples) as plan:
         [batch] = plan.batches()
-        tally = search(plan, batch, lambda done: False)
+        totals = search(plan, batch, lambda done: False)
         convicting = {clause.id for clause in plan.clauses if clause.convicts}
-    assert not tally.incidents
-    return tally.digest, {key for key in tally.witnesses if key[0] in convicting}
+    assert not totals.incidents
+    return totals.digest, {key for key in totals.examples if key[0] in convicting}
 
 
 @pytest.mark.long

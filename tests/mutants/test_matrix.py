@@ -14,8 +14,8 @@ from stepstorm.fixtures.mutants import MUTANTS, VARIANTS, matrix
 from stepstorm.fixtures.mutants.altered import reference
 from stepstorm.fixtures.mutants.matrix import MutantResult, plan_for, try_mutant, try_variant
 from stepstorm.fixtures.mutants.report import markdown
-from stepstorm.harness.conformance.trial import Runner
-from stepstorm.harness.conformance.work import every_trial
+from stepstorm.harness.conformance.runner import Runner
+from stepstorm.harness.conformance.work import judge_all
 from stepstorm.harness.model.clause import EVERY_SUITE
 from stepstorm.harness.sim import frozen_wall_clock
 from stepstorm.properties.profiles import SPEC
@@ -64,7 +64,7 @@ def test_the_default_search_catches_the_mutant_by_its_clause(name):
     assert result.example, f"it survived {result.scenarios} scenarios of {mutant.suite}"
     assert not result.errors
     # It is the mutant's doing only if the unaltered engine passes the same scenario.
-    control = Runner(reference(), SPEC, CLAUSES, echoes=True).examine(result.example)
+    control = Runner(reference(), SPEC, CLAUSES, keep_symptoms=True).examine(result.example)
     assert control.trace
     assert not control.violation(mutant.clause, None)
 
@@ -82,11 +82,11 @@ def test_the_variant_passes(name):
 @pytest.mark.parametrize("name", VARIANTS)
 def test_the_variant_changes_some_history(name):
     variant = VARIANTS[name]
-    trials = every_trial(plan_for(variant, variant.suites, SEED, EXAMPLES))
+    all_judged = judge_all(plan_for(variant, variant.suites, SEED, EXAMPLES))
     try:
-        assert any(reference().run(t.scenario) != t.trace.history for t in trials)
+        assert any(reference().run(t.scenario) != t.trace.history for t in all_judged)
     finally:
-        trials.close()
+        all_judged.close()
 
 
 def test_mutants_cover_every_suite_and_invariant_with_clauses_that_fail_a_run():

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from stepstorm import engine
 from stepstorm.api.engines import planned
 from stepstorm.harness.conformance.digest import digest_of
-from stepstorm.harness.conformance.work import every_trial
+from stepstorm.harness.conformance.work import judge_all
 from stepstorm.properties.registry import CLAUSES
 
 from .measurement import ROOT
@@ -60,11 +60,11 @@ def default_run():
     return planned("reference", (), None, SEED, None)
 
 
-def failure_of(trial):
+def failure_of(judged):
     """Why a run with this trial would not exit 0, if it would not: a kind, and a source."""
-    if broken := next((name for name in _CONVICTING if trial.violation(name, None)), None):
+    if broken := next((name for name in _CONVICTING if judged.violation(name, None)), None):
         return "violation", broken
-    return ("harness error", trial.mishaps[0].source) if trial.mishaps else None
+    return ("harness error", judged.errors[0].source) if judged.errors else None
 
 
 def load(files):
@@ -142,28 +142,28 @@ def _turns(history):
 
 def _trials(plan):
     for suite in plan.suites:
-        for number, trial in enumerate(every_trial(replace(plan, suites=[suite]))):
-            yield f"{suite.name}/{number}", suite.name, trial
+        for number, judged in enumerate(judge_all(replace(plan, suites=[suite]))):
+            yield f"{suite.name}/{number}", suite.name, judged
 
 
 def _draw(files):
     entries, reaching, bits = [], defaultdict(int), {}
     with default_run() as plan:
         target = _Traced(plan.target, files)
-        for name, suite, trial in _trials(replace(plan, target=target)):
+        for name, suite, judged in _trials(replace(plan, target=target)):
             arcs = target.take_arcs()
-            if found := failure_of(trial):
+            if found := failure_of(judged):
                 sys.exit(f"with no mutant, scenario {name} ends in a {' of '.join(found)}")
-            if not trial.trace:
+            if not judged.trace:
                 continue
             bit = 1 << len(entries)
             for line in {(file, line) for file, _, line in arcs}:
                 reaching[line] |= bit
-            text = trial.scenario.model_dump_json(exclude_defaults=True)
-            traits = {*arcs, *_settings(json.loads(text)), *_turns(trial.trace.history)}
+            text = judged.scenario.model_dump_json(exclude_defaults=True)
+            traits = {*arcs, *_settings(json.loads(text)), *_turns(judged.trace.history)}
             mask = sum(1 << bits.setdefault(trait, len(bits)) for trait in traits)
-            clauses = sum(1 << n for n, name in enumerate(_CONVICTING) if name in trial.checks)
-            events = trial.trace.history + trial.twin_history
+            clauses = sum(1 << n for n, name in enumerate(_CONVICTING) if name in judged.checks)
+            events = judged.trace.history + judged.twin_history
             entries.append((name, suite, text, digest_of(events), len(events), mask, clauses))
     return entries, dict(reaching)
 

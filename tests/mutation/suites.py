@@ -18,7 +18,7 @@ from mutmut.stats import SUSPICIOUS_EXIT_CODE
 from mutmut.utils.format_utils import mangled_name_from_mutant_name
 
 from stepstorm.harness.conformance.digest import digest_of
-from stepstorm.harness.conformance.trial import Runner
+from stepstorm.harness.conformance.runner import Runner
 from stepstorm.harness.model.scenario import Scenario, twin_of
 from stepstorm.harness.sim import frozen_wall_clock
 

@@ -13,7 +13,7 @@ from task_order import OUT_OF_REACH
 
 from stepstorm.api.engines import planned
 from stepstorm.fixtures.baselines import SHIPPED
-from stepstorm.harness.conformance.trial import Runner
+from stepstorm.harness.conformance.runner import Runner
 from stepstorm.harness.conformance.verdicts import evidence_of, summary_of
 from stepstorm.harness.model.baseline import Baseline
 from stepstorm.harness.model.replay import Replay, TargetId
