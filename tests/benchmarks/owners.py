@@ -32,7 +32,7 @@ PACKAGES = {
     SIMULATOR: (f"{_HARNESS}.sim", "freezegun"),
     "nodes, checkpointer and recording": (f"{_HARNESS}.targets", f"{_HARNESS}.faults"),
     "trace": (f"{_HARNESS}.model.trace",),
-    "tally and digest": (f"{_HARNESS}.conformance.totals", f"{_PROPERTIES}.features"),
+    "totals and digest": (f"{_HARNESS}.conformance.totals", f"{_PROPERTIES}.swarm.features"),
     "clauses": (_PROPERTIES, f"{_HARNESS}.conformance.runner"),
 }
 """Globs for each owner's packages and modules. The first that fits decides."""

@@ -1,6 +1,6 @@
 import pytest
 
-from stepstorm.harness.conformance.trial import Runner
+from stepstorm.harness.conformance.runner import Runner
 from stepstorm.harness.conformance.verdicts import evidence_of, summary_of
 from stepstorm.harness.model.replay import Replay, TargetId
 from stepstorm.harness.model.scenario import Scenario
@@ -30,8 +30,8 @@ def finding_of(tmp_path):
         scenario = Scenario.model_validate(scenario)
         clauses = [clause for clause in CLAUSES if clause.id == mutant.clause]
         with frozen_wall_clock():
-            trial = Runner(mutant, SPEC, clauses).examine(scenario)
-        found, reference = trial.violation(mutant.clause, None), TARGETS["reference"].load()
+            judged = Runner(mutant, SPEC, clauses).examine(scenario)
+        found, reference = judged.violation(mutant.clause, None), TARGETS["reference"].load()
         replay = Replay(
             target=TargetId(name=mutant.name, version=mutant.version),
             profile=SPEC.name,
@@ -39,7 +39,7 @@ def finding_of(tmp_path):
             kind=found.kind,
             summary=summary_of(found),
             scenario=scenario,
-            evidence=evidence_of(reference, found, trial.trace.history, trial.twin_history),
+            evidence=evidence_of(reference, found, judged.trace.history, judged.twin_history),
         )
         write_json(tmp_path / "finding.json", replay.model_dump(mode="json"))
         return tmp_path / "finding.json"

@@ -6,8 +6,8 @@
 
 from .choice import CannotExport
 from .js.script import js_script
-from .planning import plan_for
+from .planning import reproduction_of
 from .python.script import python_script
 from .reproduction import Reproduction
 
-__all__ = ["CannotExport", "Reproduction", "js_script", "plan_for", "python_script"]
+__all__ = ["CannotExport", "Reproduction", "js_script", "python_script", "reproduction_of"]

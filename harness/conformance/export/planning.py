@@ -27,7 +27,7 @@ _HARMLESS_DIALECTS = ("retry.log-warning", "retry.max-interval", "info.thread-id
 Play = Callable[[Scenario], Timeline]
 
 
-def plan_for(
+def reproduction_of(
     replay: Replay, clauses: Sequence[Clause], profile: Profile, engines: Iterable[Target]
 ) -> Reproduction:
     """The first of `engines` that does not share the bug shows what is expected."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..harness.conformance.export import CannotExport, js_script, plan_for, python_script
+from ..harness.conformance.export import CannotExport, js_script, python_script, reproduction_of
 from ..harness.conformance.runner import Runner
 from ..harness.conformance.verdicts import evidence_of, summary_of
 from ..harness.errors import UsageError, choose
@@ -43,7 +43,7 @@ def _engine_script(file: Path, replay: Replay) -> str:
     write = js_script if _is_js(replay) else python_script
     try:
         replay = replay if replay.evidence else _played_again(replay, profile)
-        return write(plan_for(replay, registry.CLAUSES, profile, _witnesses()))
+        return write(reproduction_of(replay, registry.CLAUSES, profile, _correct_engines()))
     except CannotExport as error:
         raise UsageError(
             f"cannot export {file}: {error}. Report it with the output of `stepstorm replay`."
@@ -76,7 +76,7 @@ def _played_again(replay: Replay, profile: Profile) -> Replay:
     return replay.model_copy(update=changes)
 
 
-def _witnesses() -> Iterator[Target]:
+def _correct_engines() -> Iterator[Target]:
     """The reference engine and then, for a bug that it has itself, LangGraph."""
     for name in ("reference", "langgraph"):
         try:

@@ -1,0 +1,1 @@
+from ..report.records import HarnessError as HarnessError
