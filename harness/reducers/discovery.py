@@ -14,11 +14,11 @@ from typing import Any, get_origin
 from ..isolation.guard import Allowed, Guard
 from ..usercode.factories import has_factory_name, is_factory, lacking
 from ..usercode.graphs import is_builder, is_graph
-from ..usercode.hints import innermost, positional
+from ..usercode.hints import UNKNOWN, innermost, positional
 from ..usercode.loading import GraphSource, factories_in, graphs_in, label_of
 from ..usercode.specs import BadSpec, load_with_module, split_spec, users_errors
 from .graphs import annotated_field, channel_field, graph_fields, is_schema, schema_fields
-from .subject import UNKNOWN, Field, Serializer, Subject
+from .reducer import Field, Reducer, Serializer
 
 _WANTED = "Name a function of (state, update), a module, a state schema, a graph or its factory."
 _INJECTED = re.compile(r"\b(RunnableConfig|Runtime|BaseStore|StreamWriter|NodeError)\b")
@@ -31,38 +31,38 @@ def discover(
     *,
     all_functions: bool = False,
     named: Collection[str] = (),
-) -> list[Subject]:
-    """A target is a SPEC or the thing itself. Each subject gets a name of its own.
+) -> list[Reducer]:
+    """A target is a SPEC or the thing itself. Each reducer gets a name of its own.
 
     A function that nothing declares counts only with `all_functions`, or if a stored file has
     `named` it. It takes its number in any case, so that no name depends on the mode.
     """
-    found: dict[tuple[str, int, str], Subject] = {}
-    modules: list[tuple[Any, ModuleType, list[Subject]]] = []
+    found: dict[tuple[str, int, str], Reducer] = {}
+    modules: list[tuple[Any, ModuleType, list[Reducer]]] = []
     for target in targets:
         # What the user's code prints is no part of the report.
         with users_errors(f"reading {target}"), redirect_stdout(sys.stderr):
-            thing, subjects = _subjects(target, reference)
+            thing, reducers = _reducers(target, reference)
         if isinstance(thing, ModuleType):
-            modules.append((target, thing, subjects))
-        for subject in subjects:
-            key = (subject.name, id(subject.function), repr([it.hint for it in subject.fields]))
-            if key not in found or (subject.is_declared and not found[key].is_declared):
-                found[key] = subject
+            modules.append((target, thing, reducers))
+        for reducer in reducers:
+            key = (reducer.name, id(reducer.function), repr([it.hint for it in reducer.fields]))
+            if key not in found or (reducer.is_declared and not found[key].is_declared):
+                found[key] = reducer
     seen: Counter[str] = Counter()
     chosen = []
-    for subject in found.values():
-        seen[subject.name] += 1
-        name = f"{subject.name}#{seen[subject.name]}" if seen[subject.name] > 1 else subject.name
-        if subject.is_declared or all_functions or name in named:
-            chosen.append(replace(subject, name=name))
-    functions = {id(subject.function) for subject in chosen}
-    for target, module, subjects in modules:
+    for reducer in found.values():
+        seen[reducer.name] += 1
+        name = f"{reducer.name}#{seen[reducer.name]}" if seen[reducer.name] > 1 else reducer.name
+        if reducer.is_declared or all_functions or name in named:
+            chosen.append(replace(reducer, name=name))
+    functions = {id(reducer.function) for reducer in chosen}
+    for target, module, reducers in modules:
         # One of several may be empty, as an `__init__.py` is, or hold what another one declares.
-        if functions.intersection(id(it.function) for it in subjects) or (chosen and not subjects):
+        if functions.intersection(id(it.function) for it in reducers) or (chosen and not reducers):
             continue
         if (factory := _factory_in(target, module)) is None:
-            raise BadSpec(_declares_none(label_of(target), [it.name for it in subjects]))
+            raise BadSpec(_declares_none(label_of(target), [it.name for it in reducers]))
         others = [factory if it is target else it for it in targets]
         return discover(others, reference, all_functions=all_functions, named=named)
     return chosen
@@ -87,22 +87,22 @@ def _declares_none(module: str, candidates: list[str]) -> str:
     )
 
 
-def _subjects(target: Any, reference: Serializer) -> tuple[Any, list[Subject]]:
+def _reducers(target: Any, reference: Serializer) -> tuple[Any, list[Reducer]]:
     """What the target names, and the reducers in that."""
     if not isinstance(target, str):
         home = sys.modules.get(getattr(innermost(target), "__module__", None) or "")
         return target, _guarded(GraphSource(name_of(target), target, home), None, reference)
     thing, module = load_with_module(target)
-    subjects = _guarded(GraphSource(target, thing, module), split_spec(target)[1], reference)
-    return thing, [replace(it, spec=target) for it in subjects]
+    reducers = _guarded(GraphSource(target, thing, module), split_spec(target)[1], reference)
+    return thing, [replace(it, spec=target) for it in reducers]
 
 
-def _guarded(source: GraphSource, name: str | None, reference: Serializer) -> list[Subject]:
+def _guarded(source: GraphSource, name: str | None, reference: Serializer) -> list[Reducer]:
     """A factory is called, an annotation is any expression, and a lazy object may connect."""
-    guard, subjects = Guard(Allowed()), []
+    guard, reducers = Guard(Allowed()), []
     try:
         with guard.active():
-            subjects = list(_inside(source, name, reference))
+            reducers = list(_inside(source, name, reference))
     except BadSpec:
         if not guard.refusals:
             raise
@@ -113,11 +113,11 @@ def _guarded(source: GraphSource, name: str | None, reference: Serializer) -> li
             f"Reading it tried to {refused[0].attempt}, which was refused. "
             "Name the reducers, or the state that declares them."
         )
-        subjects.append(Subject(source.name, UNKNOWN, obstacle=obstacle))
-    return subjects
+        reducers.append(Reducer(source.name, UNKNOWN, obstacle=obstacle))
+    return reducers
 
 
-def _inside(source: GraphSource, name: str | None, reference: Serializer) -> Iterator[Subject]:
+def _inside(source: GraphSource, name: str | None, reference: Serializer) -> Iterator[Reducer]:
     """`name` is the attribute that a SPEC gave."""
     thing, module = source.found, source.module
     if isinstance(thing, ModuleType):
@@ -126,8 +126,8 @@ def _inside(source: GraphSource, name: str | None, reference: Serializer) -> Ite
         yield from map(_of_field, schema_fields(thing))
     elif field := annotated_field("", thing) or channel_field(thing):
         yield _of_field(replace(field, key=name or name_of(field.function)))
-    elif subject := _as_reducer(thing, name, module, reference):
-        yield subject
+    elif reducer := _as_reducer(thing, name, module, reference):
+        yield reducer
     elif is_graph(thing) or is_factory(thing) or has_factory_name(name or ""):
         yield from map(_of_field, graph_fields(source.read(), reference))
     else:
@@ -136,7 +136,7 @@ def _inside(source: GraphSource, name: str | None, reference: Serializer) -> Ite
 
 def _as_reducer(
     thing: Any, name: str | None, module: ModuleType | None, reference: Serializer
-) -> Subject | None:
+) -> Reducer | None:
     if not callable(thing) or inspect.isclass(thing) or positional(thing) is None:
         return None
     fields = _module_fields(module, reference)[0] if module else []
@@ -144,10 +144,10 @@ def _as_reducer(
     if not own and is_factory(thing):
         return None
     home = (module.__name__, name) if module and name else home_of(thing)
-    return Subject(name or name_of(thing), thing, own, home, obstacle=_obstacle(thing))
+    return Reducer(name or name_of(thing), thing, own, home, obstacle=_obstacle(thing))
 
 
-def _in_module(module: ModuleType, reference: Serializer) -> Iterator[Subject]:
+def _in_module(module: ModuleType, reference: Serializer) -> Iterator[Reducer]:
     fields, unread = _module_fields(module, reference)
     for name, thing in list(vars(module).items()):
         if not name.startswith("_") and _is_own_reducer(thing, module):
@@ -155,12 +155,12 @@ def _in_module(module: ModuleType, reference: Serializer) -> Iterator[Subject]:
             fields = [field for field in fields if field.function is not thing]
             if own or not (_is_node(thing) or is_factory(thing)):
                 home, obstacle = (module.__name__, name), _obstacle(thing)
-                yield Subject(name, thing, own, home, obstacle=obstacle, is_declared=bool(own))
+                yield Reducer(name, thing, own, home, obstacle=obstacle, is_declared=bool(own))
     yield from map(_of_field, fields)
     yield from unread
 
 
-def _module_fields(module: ModuleType, reference: Serializer) -> tuple[list[Field], list[Subject]]:
+def _module_fields(module: ModuleType, reference: Serializer) -> tuple[list[Field], list[Reducer]]:
     """The keys of its graphs and of its own schemas, and the schemas that cannot be read."""
     graphs = sorted(graphs_in(module).values(), key=is_builder)
     fields = [field for graph in graphs for field in graph_fields(graph, reference)]
@@ -171,7 +171,7 @@ def _module_fields(module: ModuleType, reference: Serializer) -> tuple[list[Fiel
                 fields += schema_fields(schema)
             except Exception as error:  # An annotation is any expression.
                 obstacle = f"Its annotations raised {type(error).__name__}: {error}."
-                unread.append(Subject(schema.__name__, UNKNOWN, obstacle=obstacle))
+                unread.append(Reducer(schema.__name__, UNKNOWN, obstacle=obstacle))
     unique: dict[tuple[int, str], Field] = {}
     for field in fields:
         unique.setdefault((id(field.schema or field.function), field.key), field)
@@ -202,9 +202,9 @@ def _obstacle(function: Any) -> str | None:
     return None
 
 
-def _of_field(field: Field) -> Subject:
+def _of_field(field: Field) -> Reducer:
     function = field.function
-    return Subject(field.name, function, (field,), home_of(function), obstacle=_obstacle(function))
+    return Reducer(field.name, function, (field,), home_of(function), obstacle=_obstacle(function))
 
 
 def name_of(function: Any) -> str:

@@ -8,9 +8,8 @@ from typing import Any
 from ..usercode.graphs import engine_of, function_in, is_a, is_graph, unwrapped
 from ..usercode.hints import bare, class_hints, positional
 from ..usercode.structure import Key, actions_of, channel_key, keys_of
-from .clues import clues_of
-from .serializers import langgraph_serializer
-from .subject import Field, Serializer
+from .inputs.code_facts import facts_of
+from .reducer import Field, Serializer, langgraph_serializer
 
 _REDUCING_CHANNELS = ("BinaryOperatorAggregate", "DeltaChannel")
 
@@ -66,7 +65,7 @@ def _reached_from(graph: Any) -> Iterator[Any]:
     for action in map(unwrapped, actions_of(graph)):
         for step in action.steps if is_a(action, "RunnableSequence", "RunnableSeq") else [action]:
             for part in (step, function_in(step)):
-                yield from clues_of(part).objects
+                yield from facts_of(part).objects
 
 
 def _field(key: Key, serializer: Serializer | None) -> Field:

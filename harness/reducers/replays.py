@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ..report.files import save_as
 from ..report.words import command
+from ..usercode.places import shortest
 from ..usercode.specs import split_spec
 from .report import Evidence, ReducerReplay, ReducersReport
-from .scripts import shortest
 
 _MAX_STEM = 100
 

@@ -1,93 +1,74 @@
-"""Examines reducers one by one, each in a fork of its own, and gathers the report."""
+"""Tests reducers one by one, each in a fork of its own, and gathers the report."""
 
 import os
 import tempfile
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from functools import partial
 
+from hypothesis.errors import HypothesisException
+
+from ..isolation.child import CAN_FORK, Ended
 from ..model.clause import Verdict
 from ..model.replay import TargetId
-from ..model.report import HarnessError
 from ..redaction import SECRETS
+from ..report.records import HarnessError
 from ..report.words import joined
 from ..usercode.specs import split_spec
-from .alphabets import realistic_texts
-from .clues import clues_of
-from .explanations import HANGS
-from .hash_seeds import Helpers, started
-from .incidents import incident
-from .isolation import Ended, OutOfTime, Unfinished, isolated
-from .places import definition
-from .pools import pool_of
-from .progress import Progress
-from .report import (
-    ALWAYS_REQUIRED,
-    INCIDENTS,
-    LAWS,
-    Law,
-    LawResult,
-    ReducerResult,
-    ReducersReport,
-    Status,
-)
-from .serializers import langgraph_serializer
-from .shapes import TEXT, list_of
-from .statements import Cause
-from .subject import Options, Serializer, Subject
-from .work import Work
+from .calls.caller import Caller, ReducerGuard
+from .calls.fork import OutOfTime, Unfinished, isolated
+from .calls.hash_seeds import Helpers, started
+from .calls.statements import Cause
+from .checks.explanations import HANGS
+from .checks.findings import Results, definition, evidence, watch
+from .checks.laws import Laws
+from .checks.search import Search
+from .inputs.cases import cases_of
+from .inputs.code_facts import CodeFacts, facts_of
+from .inputs.expressions import Case, Leaf
+from .inputs.feedback import Accepted, accepted
+from .inputs.scalars import realistic_texts
+from .inputs.shapes import shape_of
+from .inputs.signatures import Signature, signatures_of
+from .inputs.strategies import structures
+from .reducer import Options, Reducer, Serializer, langgraph_serializer
+from .report import ALWAYS_REQUIRED, INCIDENTS, LAWS, Law, LawResult, ReducerResult, ReducersReport
 
-
-@dataclass
-class _Inquiry:
-    """A reducer, and the latest word on it."""
-
-    subject: Subject
-    progress: Progress = field(default_factory=Progress)
-    unreached: Status = "not-tested"
-    """The status of the laws that it did not get to."""
-    is_over: bool = False
-
-    def hear(self, progress: Progress) -> None:
-        self.progress = progress
-
-    def give_up(self, note: str, unreached: Status = "not-tested") -> None:
-        self.progress.note(note)
-        self.progress.is_incomplete, self.unreached = True, unreached
+_CALENDAR = {"now", "utcnow", "today", "localtime", "gmtime", "strftime"}
 
 
 def examine_all(
-    subjects: Sequence[Subject], options: Options, reference: Serializer, specs: Sequence[str] = ()
+    reducers: Sequence[Reducer], options: Options, reference: Serializer, specs: Sequence[str] = ()
 ) -> ReducersReport:
     """Ctrl-C ends the work, and is told in the report."""
-    inquiries, errors, interrupted = [_Inquiry(subject) for subject in subjects], [], False
     default = langgraph_serializer() or reference
+    jobs, errors, done, interrupted = [_Job(it, options) for it in reducers], [], 0, False
     try:
         with (
             tempfile.TemporaryDirectory(prefix="stepstorm-", ignore_cleanup_errors=True) as made,
-            started(
-                [split_spec(it)[0] for it in specs], scratch := os.path.realpath(made)
-            ) as helpers,
+            started([split_spec(it)[0] for it in specs], os.path.realpath(made)) as helpers,
         ):
-            _warm_up(options.seed)
-            for inquiry in inquiries:
+            # What is slow only the first time is done once, for all forks.
+            realistic_texts(options.seed)
+            structures(shape_of(list[str]), options.seed)
+            for job in jobs:
                 try:
-                    _examine(inquiry, options, helpers, scratch, (default, reference))
+                    job.run(helpers, default, reference)
                 except Exception as error:
                     *frames, last = "".join(traceback.format_exception(error)).strip().splitlines()
-                    source = inquiry.subject.name
-                    errors.append(HarnessError(source=source, error=last, frames=tuple(frames)))
-                    inquiry.give_up(f"The harness failed: {last}")
-                inquiry.is_over = True
+                    name = job.reducer.name
+                    errors.append(HarnessError(source=name, error=last, frames=tuple(frames)))
+                    job.results.give_up(f"The harness failed: {last}")
+                done += 1
     except KeyboardInterrupt:
         interrupted = True
-    for inquiry in inquiries:
-        if not inquiry.is_over:
-            inquiry.give_up("The run was interrupted before it was fully tested.")
+    for job in jobs[done:]:
+        job.results.give_up("The run was interrupted before it was fully tested.")
     required = {*ALWAYS_REQUIRED, *options.require, *INCIDENTS}
-    results = [_result(inquiry, required) for inquiry in inquiries]
-    evidence = [it for inquiry in inquiries for it in inquiry.progress.evidence()]
+    results = [_result(job, required) for job in jobs]
+    found = [it for job in jobs for it in job.results.evidence()]
     names = joined(result.name for result in results if result.incomplete)
     report = ReducersReport(
         seed=options.seed,
@@ -95,8 +76,8 @@ def examine_all(
         target=TargetId(name=default.name, version=default.version),
         specs=tuple(specs),
         clauses=tuple(_law_result(law, results, law in required) for law in LAWS),
-        findings=tuple(it for it in evidence if it.check in required),
-        advice=tuple(it for it in evidence if it.check not in required),
+        findings=tuple(it for it in found if it.check in required),
+        advice=tuple(it for it in found if it.check not in required),
         reducers=tuple(results),
         errors=tuple(errors),
         untested=f"{names} could not be fully tested." if names else None,
@@ -105,68 +86,107 @@ def examine_all(
     return SECRETS.document(report)
 
 
-def _warm_up(seed: int) -> None:
-    """What is slow only the first time is done once, for all forks."""
-    realistic_texts(seed)
-    pool_of(list_of(TEXT), seed)
+@dataclass
+class _Job:
+    """One reducer, and the latest word on it."""
+
+    reducer: Reducer
+    options: Options
+    results: Results = field(default_factory=Results)
+
+    def run(self, helpers: Helpers, default: Serializer, reference: Serializer) -> None:
+        reducer, seconds = self.reducer, self.options.seconds
+        if reducer.obstacle:
+            return self.results.give_up(reducer.obstacle)
+        facts = facts_of(reducer.function)
+        default = reference if (facts.messages_engine or "").startswith("stepstorm") else default
+        serializer = next((it.serializer for it in reducer.fields if it.serializer), default)
+        work = partial(self._in_a_fork, facts, serializer, helpers)
+        keep = partial(setattr, self, "results")
+        try:
+            self.results, chosen = isolated(work, seconds, keep)
+            if chosen:
+                self.results, _ = isolated(partial(work, chosen), seconds, keep)
+        except Ended:
+            self.results.is_hindered = True
+            self.results.note("It ended the process.")
+            words = HANGS._replace(summary="ended the process")
+            self.results.add(evidence(reducer, "terminates", words), Cause("exit"))
+        except Unfinished as reason:
+            note = f"It was not done when {reason}. Run it again."
+            if isinstance(reason, OutOfTime):
+                note = (
+                    f"It was not done within {seconds:g} seconds, so it is slow or it waits for "
+                    "something. Give it fewer --examples, or a longer --time-limit."
+                )
+            self.results.give_up(note, "inconclusive")
+            helpers.start()
+
+    def _in_a_fork(
+        self, facts: CodeFacts, serializer: Serializer, helpers: Helpers, chosen: Accepted = ()
+    ) -> tuple[Results, Accepted]:
+        """If it has to try out what the reducer accepts, it stops there and returns the answer.
+
+        A new fork goes on with that, so that a reducer with a memory starts the laws with none.
+        """
+        reducer, options, results = self.reducer, self.options, self.results
+        guard = ReducerGuard(tempfile.mkdtemp(dir=helpers.scratch))
+        if CAN_FORK:
+            guard.activate_for_good()
+        with guard.active(), ExitStack() as afterwards:
+            caller = Caller(reducer.function, guard, bool(facts.messages_engine), options.equal)
+            watch(reducer, caller, results)
+            afterwards.callback(caller.was_refused)
+            if not (signatures := self._signatures(facts, caller)):
+                return results, ()
+            if not chosen and (len(signatures) > 1 or signatures[0].has_placeholders):
+                with caller.clock.in_use():
+                    return results, accepted(signatures, caller, facts, options.seed)
+            signatures = [replace(signatures[n], layout=it) for n, it in chosen] or signatures
+            is_state = signatures[0].update_is_state
+            given = [Case(Leaf(s), (Leaf(u),), states_only=is_state) for s, u in options.pairs]
+            drawn = cases_of(signatures, facts, options.seed, options.examples)
+            laws = Laws(caller, serializer, helpers, bool(facts.names & _CALENDAR))
+            results.serializer = serializer.name
+            with caller.clock.in_use():
+                Search(reducer, laws, facts, results).run(given, drawn, options.examples)
+            return results, ()
+
+    def _signatures(self, facts: CodeFacts, caller: Caller) -> list[Signature]:
+        try:
+            if signatures := signatures_of(self.reducer, facts, self.options):
+                return signatures
+            self.results.note(
+                "Nothing says what it takes. Add type hints to its two parameters, name a state "
+                "schema that uses it, or pass states and updates to stepstorm.check_reducers."
+            )
+        except Exception as error:
+            if not caller.was_refused() and not isinstance(error, HypothesisException):
+                raise
+            remedy = "Pass states and updates to stepstorm.check_reducers."
+            self.results.note(f"Its inputs cannot be generated ({error}). {remedy}")
+        return []
 
 
-def _examine(
-    inquiry: _Inquiry,
-    options: Options,
-    helpers: Helpers,
-    scratch: str,
-    serializers: tuple[Serializer, Serializer],
-) -> None:
-    subject = inquiry.subject
-    if subject.obstacle:
-        return inquiry.give_up(subject.obstacle)
-    clues = clues_of(subject.function)
-    default = serializers[(clues.messages_engine or "").startswith("stepstorm")]
-    serializer = next((it.serializer for it in subject.fields if it.serializer), default)
-    work, chosen = Work(subject, clues, options, serializer, helpers, scratch), None
-    try:
-        while True:
-            do = partial(work.do, inquiry.progress, chosen)
-            inquiry.progress, chosen = isolated(do, options.seconds, inquiry.hear)
-            if chosen is None:
-                return None
-    except Ended:
-        inquiry.progress.is_hindered = True
-        inquiry.progress.note("It ended the process.")
-        evidence = incident(subject, "terminates", "ended the process", HANGS)
-        inquiry.progress.add(evidence, Cause("exit"))
-    except OutOfTime:
-        inquiry.give_up(
-            f"It was not done within {options.seconds:g} seconds, so it is slow or it waits for "
-            "something. Give it fewer --examples, or a longer --time-limit.",
-            "inconclusive",
-        )
-        helpers.start()
-    except Unfinished as reason:
-        inquiry.give_up(f"It was not done when {reason}. Run it again.", "inconclusive")
-        helpers.start()
-
-
-def _result(inquiry: _Inquiry, required: set[str]) -> ReducerResult:
-    subject, progress = inquiry.subject, inquiry.progress
-    laws = {law: progress.statuses.get(law, inquiry.unreached) for law in LAWS}
-    if progress.is_hindered:
-        if not progress.notes:
-            progress.note("Some of its calls were refused or cut off, so no law is known to hold.")
+def _result(job: _Job, required: set[str]) -> ReducerResult:
+    reducer, results = job.reducer, job.results
+    laws = {law: results.statuses.get(law, results.unreached) for law in LAWS}
+    if results.is_hindered:
+        if not results.notes:
+            results.note("Some of its calls were refused or cut off, so no law is known to hold.")
         laws |= {law: "inconclusive" for law in LAWS if laws[law] in ("holds", "not-tested")}
-    needed = required - {"deterministic"} if progress.needs_no_helpers else required
+    needed = required - {"deterministic"} if results.needs_no_helpers else required
     return ReducerResult(
-        name=subject.name,
+        name=reducer.name,
         laws=laws,
-        exercised=progress.exercised,
-        cases=progress.cases,
-        spec=subject.spec,
-        keys=tuple(field.name for field in subject.fields),
-        source=definition(subject),
-        serializer=progress.serializer,
-        notes=tuple(progress.notes),
-        incomplete=progress.is_incomplete
+        exercised=results.exercised,
+        cases=results.cases,
+        spec=reducer.spec,
+        keys=tuple(field.name for field in reducer.fields),
+        source=definition(reducer),
+        serializer=results.serializer,
+        notes=tuple(results.notes),
+        incomplete=results.is_incomplete
         or any(law in needed and laws[law] == "not-tested" for law in LAWS),
     )
 

@@ -15,7 +15,7 @@ from pydantic import SecretStr
 import stepstorm
 from stepstorm.chaos import BadSpec, Chaos
 from stepstorm.harness.redaction import RedactedStream
-from stepstorm.harness.reducers.clues import clues_of
+from stepstorm.harness.reducers.inputs.code_facts import facts_of
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 FORMATS = ["--json", "r.json", "--html", "r.html", "--junit", "r.xml", "--markdown", "r.md"]
@@ -239,7 +239,7 @@ def test_a_reducers_secret_is_an_input_only_if_it_opens_a_branch(cli, unmeasured
     """)
     )
     checked = cli("reducers", "folds.py:gate", "--seed=1", "--examples=30", *FORMATS)
-    assert clues_of(sys.modules["folds"].stamp).texts == ["__reset__"]
+    assert facts_of(sys.modules["folds"].stamp).texts == ["__reset__"]
     finding = first_finding()
     assert finding["source"]["code"] == 'left.update(who=right, api_key="***")'
     exported = cli("export", finding["replay"])

@@ -7,6 +7,19 @@ from types import SimpleNamespace
 import pytest
 
 from stepstorm.cli.app import exit_code_of
+from stepstorm.harness.isolation.child import Child
+
+
+@pytest.fixture(autouse=True)
+def helpers(request, monkeypatch, unmeasured_programs):
+    """Three new interpreters cost more than most searches, so forks stand in for them."""
+    if "other_hash_seeds" not in request.fixturenames:
+        monkeypatch.setattr(Child, "python", lambda work, seed: Child.fork(work))
+
+
+@pytest.fixture
+def other_hash_seeds():
+    """For a test that needs real helpers, with their own hash seeds and their own imports."""
 
 
 @pytest.fixture

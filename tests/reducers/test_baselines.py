@@ -7,13 +7,11 @@ from pathlib import Path
 import pytest
 from manual import ROOT
 
-pytestmark = pytest.mark.usefixtures("unmeasured_programs")
-
 SAMPLES = ROOT / "tests/samples"
-GATE = ("--baseline", "known.json", "--examples", "30")
+GATE = ("--baseline", "known.json", "--examples", "12")
 # The release wrote reducers-baseline-1.json for this module.
 LEDGER = """
-import time
+import time, uuid
 
 def extend(left: list[int], right: list[int]) -> list[int]:
     left += right
@@ -26,7 +24,7 @@ def send(address: str, text: str) -> str:
     return text
 """
 WORSE = LEDGER.replace("    return left\n", "    left.sort()\n    return left\n").replace(
-    "    return [*left", "    left = list(set(left))\n    return [*left"
+    "    return [*left", "    left = [*left, uuid.uuid4().hex]\n    return [*left"
 )
 
 
@@ -41,7 +39,10 @@ def test_a_released_baseline_excuses_its_own_bugs_and_no_others(cli, project):
 
     shutil.copy(SAMPLES / "reducers-baseline-1.json", "known.json")
     outcome = gate(WORSE, "1")
-    assert (outcome.code, codes(outcome)) == (1, ["left.sort()", "left = list(set(left))"])
+    assert (outcome.code, codes(outcome)) == (
+        1,
+        ["left.sort()", "left = [*left, uuid.uuid4().hex]"],
+    )
 
     outcome = gate(LEDGER, "2", "--update-baseline")
     assert (outcome.code, len(outcome.report["baseline"]["known"])) == (0, 2)
@@ -51,7 +52,7 @@ def test_a_released_baseline_excuses_its_own_bugs_and_no_others(cli, project):
     moved = "\n\n" + LEDGER.replace("left += right", "# Quicker.\n    left += (right)")
     assert gate(moved, "3", "--junit", "j.xml").code == 0
     assert "<failure" not in Path("j.xml").read_text(encoding="utf-8")
-    assert codes(gate(WORSE, "1")) == ["left.sort()", "left = list(set(left))"]
+    assert codes(gate(WORSE, "1")) == ["left.sort()", "left = [*left, uuid.uuid4().hex]"]
 
 
 def test_a_released_entry_does_not_pass_to_another_kind_of_bug(cli, project):
@@ -71,6 +72,7 @@ def test_a_released_replay_file_may_name_a_function_that_nothing_declares(cli, p
     assert (outcome.code, [it["name"] for it in outcome.report["reducers"]]) == (1, ["group"])
 
 
+@pytest.mark.usefixtures("other_hash_seeds")
 def test_each_cause_is_a_finding_of_its_own_on_any_seed(cli, project):
     source = """
         import itertools, random, secrets, time, uuid

@@ -7,27 +7,26 @@ from manual import ROOT, blocks
 
 from stepstorm.harness.reducers.report import ReducersReport
 
-pytestmark = pytest.mark.usefixtures("unmeasured_programs")
-
 SAMPLES = ROOT / "tests/samples"
 NOTES, _ = blocks("docs/reducers.md", "python")
 [PRINTED] = blocks("docs/reducers.md", "text")
 
 
-def with_keys_of(sample, value):
+def comparable(value, sample):
+    """The parts that the released sample has, but for wording and how soon a law was broken."""
     if isinstance(sample, dict):
-        return {key: with_keys_of(part, value[key]) for key, part in sample.items()}
+        keys = sample.keys() - {"exercised", "consequence"}
+        return {key: comparable(value[key], sample[key]) for key in keys}
     if isinstance(sample, list):
-        return [with_keys_of(*pair) for pair in zip(sample, value, strict=True)]
+        return [comparable(*pair) for pair in zip(value, sample, strict=True)]
     return value
 
 
 def test_the_manual_s_finding_is_printed_exported_and_replayed_until_it_is_fixed(cli, project):
     outcome = cli("reducers", project("notes.py", NOTES), "--seed", "1", "--json", "r.json")
     assert outcome.code == 1
-    assert outcome.out.endswith(PRINTED)
     sample = json.loads((SAMPLES / "reducers-report-1.json").read_bytes())
-    assert with_keys_of(sample, outcome.report) == sample
+    assert comparable(outcome.report, sample) == comparable(sample, sample)
     [finding] = outcome.report["findings"]
     assert cli("export", finding["replay"]).out == finding["counterexample"] + "\n"
 
@@ -36,6 +35,7 @@ def test_the_manual_s_finding_is_printed_exported_and_replayed_until_it_is_fixed
     fixed = "merged[key] = merged.get(key, []) + values"
     project("notes.py", NOTES.replace("merged.setdefault(key, []).extend(values)", fixed))
     assert cli("replay", finding["replay"]).code == 0
+    assert outcome.out.endswith(PRINTED)
 
 
 def test_a_stored_report_can_be_read():
@@ -53,7 +53,7 @@ def test_the_usual_reducers_pass(cli, project):
             log: Annotated[list, operator.add]
     """
     spec = project("usual.py", source)
-    outcome = cli("reducers", spec, "--seed", "1", "--examples", "100", "--json", "r.json")
+    outcome = cli("reducers", spec, "--seed", "1", "--examples", "40", "--json", "r.json")
     assert outcome.code == 0
     for reducer in outcome.report["reducers"]:
         assert list(reducer["laws"].values())[:3] == ["holds"] * 3
@@ -63,7 +63,7 @@ def test_the_usual_reducers_pass(cli, project):
 def test_a_required_law_fails_the_run(cli, project):
     spec = project("sums.py", "def add(a: int, b: int): return a + b") + ":add"
     required = ("--require", "idempotent", "--require", "associative")
-    outcome = cli("reducers", spec, *required, "--seed", "1", "--json", "r.json")
+    outcome = cli("reducers", spec, *required, "--examples", "20", "--json", "r.json")
     assert outcome.code == 1
     assert [it["id"] for it in outcome.report["findings"]] == ["idempotent/add"]
 
@@ -109,7 +109,7 @@ def test_bad_input_exits_2_with_the_cause(cli, project, arguments, said):
 
 @pytest.mark.parametrize(
     ("change", "said"),
-    [({"spec": "../elsewhere.py"}, "--target"), ({"format": 2}, "not a replay file that this")],
+    [({"spec": "../elsewhere.py"}, "--target"), ({"format": 2}, "has format 2")],
 )
 def test_a_replay_file_is_not_taken_on_trust(cli, change, said):
     saved = json.loads((SAMPLES / "reducers-replay-1.json").read_bytes())

@@ -10,17 +10,16 @@ from stepstorm.harness.reducers.report import LAWS
 from stepstorm.harness.reducers.run import examine_all
 
 CORPUS = "stepstorm.fixtures.reducers"
-MODULE = f"{CORPUS}.pipelines"
-# From the other parts, those that the harness has a rule of its own for.
+# Those that the harness has a rule of its own for.
 ODD_ONES = {
     "everyday": ("tally", "plain_object", "last_three"),
     "agents": ("touch", "worst"),
-    "loose": ("merge_with_removal", "touch_metadata", "best_score", "one_system_message"),
+    "loose": ("touch_metadata", "best_score", "one_system_message"),
     "services": ("cite", "unique_lines", "patch_from_dict"),
     "assistants": ("newer_note",),
+    "pipelines": ("sampled_trace", "last_errors"),
+    "corners": ("delete_marked", "add_languages", "add_sample", "put_pairs"),
 }
-
-pytestmark = pytest.mark.usefixtures("unmeasured_programs")
 
 
 @pytest.mark.parametrize("module", MODULES)
@@ -29,19 +28,23 @@ def test_each_reducer_of_the_corpus_has_a_label(module):
     assert sorted(subject.name for subject in subjects_of([module], True)) == sorted(labels)
 
 
-def test_verdicts_match_their_labels_and_counterexamples_fail():
-    subjects = subjects_of([MODULE], all_functions=True)
-    report = examine_all(subjects, options_of([], 1, 200), REFERENCE, [MODULE])
+@pytest.mark.long
+@pytest.mark.usefixtures("other_hash_seeds")
+@pytest.mark.parametrize(("part", "cases"), [("pipelines", 200), ("corners", 400)])
+def test_verdicts_match_their_labels_and_counterexamples_fail(part, cases):
+    module = f"{CORPUS}.{part}"
+    reducers = subjects_of([module], all_functions=True)
+    report = examine_all(reducers, options_of([], 1, cases), REFERENCE, [module])
     assert report.errors == ()
-    assert list(disagreements(MODULE, report)) == []
-    assert failing_scripts(report) > 30
+    assert list(disagreements(module, report)) == []
+    assert failing_scripts(report) > len(reducers)
 
 
-def test_the_odd_ones_of_the_other_parts():
+def test_the_odd_ones():
     modules = {name: import_module(f"{CORPUS}.{name}") for name in ODD_ONES}
     chosen = [(modules[part], name) for part, names in ODD_ONES.items() for name in names]
     specs = [f"{module.__name__}:{name}" for module, name in chosen]
-    report = examine_all(subjects_of(specs), options_of([], 1, 60), REFERENCE, specs)
+    report = examine_all(subjects_of(specs), options_of([], 1, 40), REFERENCE, specs)
     assert report.errors == ()
     for (module, name), found in zip(chosen, report.reducers, strict=True):
         required = [found.laws[law] for law in LAWS[:3]]

@@ -12,11 +12,10 @@ import pytest
 
 from stepstorm import check_reducers
 
-pytestmark = pytest.mark.usefixtures("unmeasured_programs")
-
 FEW = ("--seed", "1", "--examples", "12", "--json", "r.json")
 
 
+@pytest.mark.usefixtures("other_hash_seeds")
 def test_each_attempt_is_refused_and_reported_with_its_line(cli, project):
     source = """
         import logging, os, socket, subprocess, tempfile
@@ -92,6 +91,7 @@ def test_native_code_is_refused_too(cli, project):
     assert not Path("made").exists()
 
 
+@pytest.mark.usefixtures("other_hash_seeds")
 def test_what_an_import_does_is_done_once_and_hides_no_bug(cli, project):
     source = """
         "A docstring."

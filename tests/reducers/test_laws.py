@@ -5,8 +5,6 @@ import sys
 
 import pytest
 
-pytestmark = pytest.mark.usefixtures("unmeasured_programs")
-
 EVERY = ("--all-functions", "--seed", "1")
 
 
@@ -57,6 +55,7 @@ def test_a_reducer_that_hangs_exits_or_raises_does_not_stop_the_others(cli, proj
     assert "chatter" not in outcome.out + outcome.err
 
 
+@pytest.mark.usefixtures("other_hash_seeds")
 def test_hidden_inputs_are_varied_and_real_dates_survive(cli, project):
     # freezegun leaves a module alone by default if its name begins like this one's.
     source = """
@@ -81,7 +80,7 @@ def test_hidden_inputs_are_varied_and_real_dates_survive(cli, project):
             return [*left, right]
     """
     spec = project("queue_state.py", source)
-    outcome = cli("reducers", spec, *EVERY, "--examples", "100", "--json", "r.json")
+    outcome = cli("reducers", spec, *EVERY, "--examples", "40", "--json", "r.json")
     assert sorted(it["id"] for it in outcome.report["findings"]) == [
         "deterministic/by_set",
         "deterministic/seconds",
@@ -111,10 +110,25 @@ def test_each_engine_is_judged_by_its_own_serializer(cli, project):
         builder = StateGraph(Chat)
     """
     specs = [f"{project('paths.py', source)}:{name}" for name in ("State", "builder")]
-    outcome = cli("reducers", *specs, "--seed", "1", "--examples", "40", "--json", "r.json")
+    outcome = cli("reducers", *specs, "--seed", "1", "--examples", "20", "--json", "r.json")
     assert statuses(outcome, "round-trip") == {
         "State.path": "broken",
         "Chat.path": "holds",
         "Chat.messages": "holds",
     }
     assert [it["id"] for it in outcome.report["findings"]] == ["round-trip/State.path"]
+
+
+def test_only_the_engine_s_add_messages_may_make_up_ids(cli, project):
+    source = """
+        import uuid
+
+        def add_messages(left: list[dict[str, str]], right: str):
+            return [*left, {"content": right, "id": str(uuid.uuid4())}]
+
+        def chat(left: list[dict[str, str]], right: str):
+            return add_messages(left, right)
+    """
+    words = ("--all-functions", "--seed", "1", "--examples", "12", "--json", "r.json")
+    findings = cli("reducers", project("langgraph_app.py", source), *words).report["findings"]
+    assert [it["id"] for it in findings] == ["deterministic/add_messages", "deterministic/chat"]

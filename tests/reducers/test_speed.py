@@ -2,16 +2,14 @@
 
 import pytest
 
-from stepstorm.harness.reducers import steps
-
-pytestmark = pytest.mark.usefixtures("unmeasured_programs")
+from stepstorm.harness.reducers.calls import loops
 
 EVERY = ("--all-functions", "--seed", "1", "--examples", "12")
 
 
 @pytest.fixture(autouse=True)
 def count_at_once(monkeypatch):
-    monkeypatch.setattr(steps, "_TICK_SECONDS", 0.01)
+    monkeypatch.setattr(loops, "_TICK_SECONDS", 0.01)
 
 
 def test_a_slow_reducer_is_no_finding(cli, project):
@@ -65,8 +63,8 @@ def test_a_slow_reducer_is_no_finding(cli, project):
 
 
 def test_an_endless_loop_is_found_and_hides_no_other_bug(cli, project, monkeypatch):
-    monkeypatch.setattr(steps, "MAX_STEPS", 300_000)
-    monkeypatch.setattr(steps, "MAX_GROWTH", 2**25)
+    monkeypatch.setattr(loops, "MAX_STEPS", 300_000)
+    monkeypatch.setattr(loops, "MAX_GROWTH", 2**25)
     source = """
         def spins(left: int, right: int):
             while True: pass

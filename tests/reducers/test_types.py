@@ -1,18 +1,18 @@
 """Inputs obey the hints, whatever those are, and a counterexample can spell them."""
 
 import operator
+import re
 from typing import Annotated, TypedDict
 
 import pytest
 from langgraph.channels import DeltaChannel
 from langgraph.graph import StateGraph
+from pydantic import Field
 
 from stepstorm import check_reducers
 
-pytestmark = pytest.mark.usefixtures("unmeasured_programs")
-
 ORDERS = """
-import abc, enum, re
+import abc, enum
 from collections import defaultdict
 from dataclasses import InitVar, dataclass
 from fractions import Fraction
@@ -61,7 +61,6 @@ class Order(TypedDict):
     message: BaseMessage
     rating: Annotated[int, Field(ge=1, le=5)]
     cents: Annotated[int, Field(title="any number")]
-    code: Annotated[str, Field(pattern="^[A-Z]{3}$")]
     contact_email: str
     created_at: str
 
@@ -71,7 +70,6 @@ def place(ratings: list[int], order: Order):
     is_sound = (
         all(isinstance(order[key], cls) for key, cls in classes.items())
         and 1 <= order["rating"] <= 5
-        and re.fullmatch("[A-Z]{3}", order["code"])
     )
     if not is_sound:
         raise ValueError(order)
@@ -113,10 +111,22 @@ def test_a_record_of_many_kinds_of_type(cli, project):
     assert_fails(remarks["no-mutation/place"])
 
 
+@pytest.mark.usefixtures("other_hash_seeds")
 def test_names_that_only_a_type_checker_imports_in_a_file_that_no_import_can_name(cli, project):
     remarks = remarks_of(cli, project("my-state.py", POSTPONED))
     assert_fails(remarks["no-mutation/update"])
     assert_fails(remarks["no-mutation/State.things"])
+
+
+@pytest.mark.long  # Hypothesis first reads through all of Unicode.
+def test_texts_match_their_pattern():
+    def add(left: list[str], right: Annotated[str, Field(pattern="^[A-Z]{3}$")]):
+        if re.fullmatch("[A-Z]{3}", right):
+            return [*left, right]
+        return left.append(right)
+
+    [reducer] = check_reducers(add, cases=20).reducers
+    assert reducer.laws["no-mutation"] == "holds"
 
 
 def test_examples_stand_in_for_hints():

@@ -9,6 +9,7 @@ from typing import Any
 from ..engine.storage import codec
 from ..harness.errors import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED, UsageError, choose
 from ..harness.reducers.discovery import discover
+from ..harness.reducers.reducer import Options, Reducer, Serializer
 from ..harness.reducers.replays import is_near
 from ..harness.reducers.report import (
     DEFAULT_EXAMPLES,
@@ -19,7 +20,6 @@ from ..harness.reducers.report import (
     ReducersReport,
 )
 from ..harness.reducers.run import examine_all
-from ..harness.reducers.subject import Options, Serializer, Subject
 from .reports import lines_of
 from .seeds import seed_of
 
@@ -91,7 +91,7 @@ def options_of(
 
 def subjects_of(
     targets: Sequence[Any], all_functions: bool = False, named: Collection[str] = ()
-) -> list[Subject]:
+) -> list[Reducer]:
     return discover(targets, REFERENCE, all_functions=all_functions, named=named)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ..harness.model.baseline import Entry
-from ..harness.reducers.explanations import SUMMARIES
+from ..harness.reducers.checks.explanations import SUMMARIES
+from ..harness.reducers.reducer import Options, Reducer
 from ..harness.reducers.report import MAX_EXAMPLES, UNSETTLED, Evidence, ReducersReport
 from ..harness.reducers.run import examine_all
-from ..harness.reducers.subject import Options, Subject
 from ..harness.report.baselines import excused
 from .gating import Gate
 from .reducers import REFERENCE
@@ -23,7 +23,7 @@ def reducer_in(entry_id: str) -> str:
 def gated(
     report: ReducersReport,
     gate: Gate,
-    subjects: Sequence[Subject],
+    subjects: Sequence[Reducer],
     options: Options,
     only: str | None = None,
 ) -> ReducersReport:
@@ -45,7 +45,7 @@ class _Examples:
     """An entry's example is a search, which is repeated: this run's seed may miss a rare case."""
 
     report: ReducersReport
-    subjects: dict[str, Subject]
+    subjects: dict[str, Reducer]
     options: Options
     only: str | None
     _repeated: dict[tuple[str, int, int], ReducersReport] = field(default_factory=dict)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from ..api.reducers import REFERENCE, replay_reducer, spec_to_replay, subjects_of
 from ..api.reducers_gating import gated, reducer_in
+from ..harness.reducers.reducer import Options
 from ..harness.reducers.replays import with_replays
 from ..harness.reducers.report import ReducerReplay, ReducersReport
 from ..harness.reducers.run import examine_all
-from ..harness.reducers.subject import Options
 from ..harness.report.files import OUTPUT_FOLDER
 from ..harness.report.words import line, plural
 from ..harness.usercode.specs import split_spec
