@@ -1,8 +1,17 @@
-"""Follows each page as a reader would. docs/testing.md says what is done with each block."""
+"""Follows each page as a reader would: from top to bottom, in an empty folder.
+
+python  After a paragraph that ends in a file's name and a colon, it is saved as that file. Any
+        other is run after the page's earlier ones, with its `test_` functions that take no fixture.
+sh      With a `text` block next, it is run. The output must contain that text, in which `...`
+        stands for anything. The `stepstorm` commands of any other, and of `yaml`, are only parsed.
+others  Each needs a test of its own, named in `OWN_TESTS`.
+"""
 
 import re
 import shlex
 import sys
+from contextlib import contextmanager
+from inspect import unwrap
 from itertools import pairwise
 from pathlib import Path
 from types import ModuleType
@@ -26,11 +35,10 @@ OWN_TESTS = {
     ("architecture", "diff"): "docs/test_examples.py",
     ("architecture", "py"): "docs/test_examples.py",
     ("chaos", "py"): "chaos/test_process.py",
-    ("ci", "toml"): "docs/test_examples.py",
-    ("cli", "json"): "export/test_command.py",
-    ("export", "py"): "export/test_command.py",
+    ("cli", "py"): "export/test_command.py",
+    ("cli", "toml"): "docs/test_examples.py",
+    ("formats", "json"): "docs/test_examples.py",
     ("protocol", "jsonl"): "targets/test_protocol.py",
-    ("scenarios", "json"): "docs/test_examples.py",
 }
 """Where the blocks are tested that following their page does not reach."""
 
@@ -68,8 +76,13 @@ def has_examples(page):
     return blocks(page, "python") or transcripts(page)
 
 
+def with_mark(page):
+    # Each of that page's searches starts processes, and tests/reducers runs its transcript too.
+    return pytest.param(page, marks=[pytest.mark.long] if page == "docs/reducers.md" else [])
+
+
 @pytest.mark.usefixtures("unmeasured_programs")
-@pytest.mark.parametrize("page", list(filter(has_examples, PAGES)))
+@pytest.mark.parametrize("page", [with_mark(page) for page in PAGES if has_examples(page)])
 def test_the_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
     module, outputs = ModuleType("reader"), transcripts(page)
     monkeypatch.setitem(sys.modules, module.__name__, module)
@@ -119,6 +132,7 @@ def test_no_command_escapes_in_an_indented_block(page):
     assert re.findall(r"^ {4,}(?:stepstorm|make|python) .*", prose_of(page), re.MULTILINE) == []
 
 
+@pytest.mark.long
 def test_the_corrected_graph_passes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
@@ -128,12 +142,19 @@ def test_the_corrected_graph_passes(tmp_path, monkeypatch):
 
 
 def test_the_test_that_takes_fixtures_passes(virtual_clock, faults):
-    exec(blocks("docs/pytest.md", "python")[-1], names := {})
+    exec(blocks("docs/pytest.md", "python")[1], names := {})
     names["test_an_hour_takes_no_time"](virtual_clock, faults)
 
 
+def test_the_test_that_draws_scenarios_passes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(blocks("docs/pytest.md", "python")[2], names := {})
+    with contextmanager(unwrap(names["play"]))() as play:
+        names["test_retries"](play)
+
+
 def test_the_scenario_crashes_and_recovers():
-    [example] = blocks("docs/scenarios.md", "json")
+    _, example = blocks("docs/formats.md", "json")
     history = play(Scenario.model_validate_json(example))
     endings = [event.how for event in history if isinstance(event, CallEnded)]
     assert endings == ["crashed", "returned"]
@@ -144,7 +165,7 @@ def test_the_scenario_crashes_and_recovers():
     [("run", "suite", ["retry", "resume"]), ("chaos", "input", '{"order": 1}')],
 )
 def test_the_configuration_gives_defaults(tmp_path, command, key, value):
-    (tmp_path / "pyproject.toml").write_text(*blocks("docs/ci.md", "toml"))
+    (tmp_path / "pyproject.toml").write_text(*blocks("docs/cli.md", "toml"))
     context = typer.main.get_command(app).make_context("stepstorm", [command])
     assert configured_defaults(tmp_path, command, context)[key] == value
 

@@ -15,9 +15,9 @@ OWN_PAGE = {
     "check-adapter": "adapters",
     "lint": "lint",
     "reducers": "reducers",
-    "report": "reports",
+    "run": "run",
 }
-"""The other commands are described in cli.md."""
+"""The other commands, and the flags that several share, are described in cli.md."""
 OTHER_FLAGS = {"--help", "--version", "--no-process", "--stepstorm-seed"}
 
 
@@ -71,18 +71,20 @@ def test_the_commands_and_flags_in_the_text_exist(page):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_command_is_listed_and_its_page_has_every_flag(command):
     assert f"| `stepstorm {command}" in text_of("docs/cli.md")
-    described = flags_in(" ".join(code_spans(f"docs/{OWN_PAGE.get(command, 'cli')}.md")))
+    spans = code_spans("docs/cli.md") + code_spans(f"docs/{OWN_PAGE.get(command, 'cli')}.md")
+    described = flags_in(" ".join(spans))
     assert flags_of(command) - described == set()
 
 
 @pytest.mark.parametrize(
     ("module", "pages"),
     [
-        ("stepstorm", ["cli", "lint", "reducers"]),
+        ("stepstorm", ["run", "lint", "reducers"]),
         ("stepstorm.adapters", ["adapters"]),
         ("stepstorm.chaos", ["chaos"]),
         ("stepstorm.engine", ["engine"]),
         ("stepstorm.faults", ["faults"]),
+        ("stepstorm.strategies", ["pytest"]),
         ("stepstorm.testing", ["pytest"]),
     ],
 )

@@ -98,13 +98,13 @@ def test_a_js_script_exits_0_without_the_bug_and_2_if_it_breaks(folder, finding_
 
 
 def test_a_file_without_evidence_is_played_first(frozen, folder):
-    [example] = blocks("docs/cli.md", "json")
+    example, _ = blocks("docs/formats.md", "json")
     Path("finding.json").write_text(example)
     assert run_python(script_for(Path("finding.json"))).code == 1
 
 
 def test_the_documented_script_is_current(frozen, rerun):
-    [shown] = blocks("docs/export.md", "py")
+    [shown] = blocks("docs/cli.md", "py")
     assert shown in script_for(rerun)
 
 
