@@ -6,15 +6,14 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from functools import partial
-from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from . import sqlite
 from .allowed import is_of_the_process, real_path
 from .observer import Verb
-from .scope import active, current
+from .scope import active, caller, current
 
 if TYPE_CHECKING:
     from .guard import Guard
@@ -39,20 +38,6 @@ def hook(event: str, arguments: tuple[Any, ...]) -> None:
             _HANDLERS[event](guard, *arguments)
         if event in _STARTS and active and active[0].kernel:
             active[0].kernel.tell("programs", None)
-
-
-def caller(passing_over: Container[str] = ()) -> str:
-    """The innermost module on the stack, apart from the guard's and those of these packages."""
-    frame: FrameType | None = sys._getframe()
-    while frame:
-        name = str(frame.f_globals.get("__name__"))
-        if (
-            not name.startswith((f"{__package__}.", "wrapt."))
-            and name.split(".")[0] not in passing_over
-        ):
-            return name
-        frame = frame.f_back
-    return ""
 
 
 def would_change(verb: Verb, path: str) -> bool:

@@ -4,22 +4,25 @@ import errno
 import gc
 import io
 import os
+import pickle
+import shutil
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import NoReturn
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, finalize
 
-from . import audit, drivers, handles, late, network, postgres, scope, sqlite
+from ..system import replace
+from . import audit, drivers, handles, network, postgres, scope, sqlite
 from .addresses import Address
 from .allowed import COMPANIONS, Allowed, Refusal, cache_folders, is_within, needs_no_flag
-from .journal import Journal
+from .child import CAN_FORK
 from .kernel import Kernel
 from .observer import Observer, Verb
 from .scope import unguarded
-from .scratch import Scratch
 
 __all__ = ["Allowed", "Guard", "Refusal", "unguarded"]
 
@@ -44,15 +47,15 @@ class Guard:
         self.thread = 0
         self.kernel: Kernel | None = None
         self.is_for_good = False
-        self.exit_hooks: list[late.ExitHook] = []
+        self.exit_hooks: list[scope.ExitHook] = []
         self.open_files: WeakKeyDictionary[io.IOBase, str] = WeakKeyDictionary()
         """Those that were opened for writing, with their paths."""
         self.resolved: dict[Address, Address] = {}
         """The named host behind each number."""
         self._free = [self.scratch.path, self.scratch.downloads, *cache_folders()]
         with unguarded():
-            self._refusals = Journal[Refusal](self.scratch.path)
-            self._unseen = Journal[Refusal](self.scratch.path)
+            self._refusals = _Journal(self.scratch.path)
+            self._unseen = _Journal(self.scratch.path)
         self._for_good = ExitStack()
 
     @property
@@ -73,18 +76,18 @@ class Guard:
             return
         _install()
         network.install()
-        with self.scratch.in_use(), handles.taken_over(self):
+        with ExitStack() as undo:
+            self.scratch.use(undo)
+            handles.take_over(self, undo)
             self.thread = threading.get_ident()
             # Older garbage must not be blamed for what it does when it is collected,
             # and the guarded code's own must not put that off until the guard is gone.
             gc.freeze()
+            undo.callback(gc.unfreeze)
             scope.active.append(self)
-            try:
-                yield
-            finally:
-                gc.collect()
-                scope.active.remove(self)
-                gc.unfreeze()
+            undo.callback(scope.active.remove, self)
+            undo.callback(gc.collect)
+            yield
 
     def activate_for_good(self) -> None:
         """For a process that is stepstorm's own. Where the kernel can, it guards native code too.
@@ -178,15 +181,82 @@ class Guard:
 
     def descriptors(self) -> list[int]:
         """What a fork must keep open in order to note refusals."""
-        return [self._refusals.fileno(), self._unseen.fileno()]
+        return [self._refusals.file.fileno(), self._unseen.file.fileno()]
+
+
+class Scratch:
+    """A fresh folder for the guarded code's temporary files."""
+
+    def __init__(self, shared: str | None = None) -> None:
+        """A `shared` folder is another process's, which also removes it."""
+        with unguarded():
+            self.path = shared or os.path.realpath(tempfile.mkdtemp(prefix="stepstorm-"))
+        self.kept: set[str] = set()
+        """What `clear` leaves: names that are random, and so cannot mislead a later run."""
+        self.remove = finalize(self, _remove, self.path, None if shared else os.getpid())
+        # tiktoken keeps its downloads among the temporary files, and could not fetch them again.
+        self.downloads = os.path.realpath(os.path.join(tempfile.gettempdir(), "data-gym-cache"))
+
+    def use(self, undo: ExitStack) -> None:
+        replace(undo, [(tempfile, "tempdir", self.path)])
+        downloads = os.environ.get("DATA_GYM_CACHE_DIR", self.downloads)
+        for name, value in {"TMPDIR": self.path, "DATA_GYM_CACHE_DIR": downloads}.items():
+            if name in os.environ:
+                undo.callback(os.environ.update, {name: os.environ[name]})
+            undo.callback(os.environ.pop, name, None)
+            os.environ[name] = value
+
+    def keep_all(self) -> None:
+        self.kept.update(entry.path for entry in os.scandir(self.path))
+
+    def clear(self) -> None:
+        for entry in list(os.scandir(self.path)):
+            if entry.path not in self.kept:
+                with suppress(OSError):
+                    (shutil.rmtree if entry.is_dir(follow_symlinks=False) else os.remove)(entry)
+
+
+def _remove(path: str, owner: int | None) -> None:
+    if os.getpid() == owner:
+        with unguarded():
+            shutil.rmtree(path, ignore_errors=True)
+
+
+class _Journal:
+    """A list that forks of this process can add to."""
+
+    def __init__(self, folder: str) -> None:
+        self.file = tempfile.TemporaryFile("ab+", buffering=0, dir=folder)  # noqa: SIM115
+        self._entries: list[Refusal] = []
+        self._read = 0
+        self._lock = threading.RLock()
+
+    def add(self, entry: Refusal) -> None:
+        if not CAN_FORK:
+            self._entries.append(entry)
+        elif entry not in self.entries():
+            self.file.write(pickle.dumps(entry))
+
+    def entries(self) -> list[Refusal]:
+        if (size := os.fstat(self.file.fileno()).st_size) > self._read:
+            with self._lock:
+                new = os.pread(self.file.fileno(), max(size - self._read, 0), self._read)
+                data = io.BytesIO(new)
+                while data.tell() < len(new):
+                    self._entries.append(pickle.load(data))
+                self._read += data.tell()
+        return self._entries
+
+    def __del__(self) -> None:
+        self.file.close()
 
 
 def _calling_library() -> str:
-    return audit.caller(_PYTHONS_OWN).partition(".")[0]
+    return scope.caller(_PYTHONS_OWN).partition(".")[0]
 
 
 @cache
 def _install() -> None:
     sys.addaudithook(audit.hook)
-    for part in (drivers, late, postgres, sqlite):
+    for part in (drivers, scope, postgres, sqlite):
         part.install()

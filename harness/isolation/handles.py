@@ -8,8 +8,8 @@ import io
 import os
 import sqlite3
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import cache, partial
 from itertools import compress
 from typing import TYPE_CHECKING, Any
@@ -26,20 +26,16 @@ if TYPE_CHECKING:
 _FILE_TYPES = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom, io.FileIO)
 
 
-@contextmanager
-def taken_over(guard: Guard) -> Iterator[None]:
+def take_over(guard: Guard, undo: ExitStack) -> None:
     """A module that was imported before the guard began may hold either."""
     if guard.allowed.paths:
         _watch_new_files()
-    with ExitStack() as undo:
-        for found in _all_handles() if _has_open_files(guard) else ():
-            if isinstance(found, sqlite3.Connection):
-                undo.enter_context(sqlite.taken_over(found))
-            else:
-                _note(guard, found)
-        found = None  # Or the last would be kept open.
-        watch_open_files(guard, undo)
-        yield
+    for found in _all_handles() if _has_open_files(guard) else ():
+        if isinstance(found, sqlite3.Connection):
+            sqlite.take_over(found, undo)
+        else:
+            _note(guard, found)
+    watch_open_files(guard, undo)
 
 
 def _has_open_files(guard: Guard) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
+from weakref import WeakSet
 
 from .addresses import Address
 from .allowed import Refusal
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .guard import Guard
 
 _ARGUMENTS_WITH_ADDRESS = {"connect": 1, "connect_ex": 1, "sendto": 2, "sendmsg": 4}
-_installed: WeakKeyDictionary[Any, None] = WeakKeyDictionary()
+_installed: WeakSet[Any] = WeakSet()
 
 
 def install() -> None:
@@ -35,7 +35,7 @@ def install() -> None:
         real = getattr(owner, name)
         if not any(real is ours for ours in _installed):
             setattr(owner, name, ours := _standing_in(real, guarded))
-            _installed[ours] = None
+            _installed.add(ours)
 
 
 def resolve_named(guard: Guard) -> None:

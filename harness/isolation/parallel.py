@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
@@ -30,56 +31,27 @@ def map_in_order(
     `work` is inherited, so only items and results must pickle. If a worker dies, this raises
     BrokenExecutor. With one job, or without fork, all is done in this process.
     """
-    if jobs <= 1 or not CAN_FORK:
-        for item in items:
-            if progress(0):
-                return
-            yield work(item, progress)
-        return
-    # After an error or a second Ctrl-C, a worker may be at work that never ends.
-    pool, grace = _Pool(work, progress, jobs), GRACE_SECONDS
-    try:
-        with suppress(GeneratorExit):
-            yield from pool.results(items)
-        grace = math.inf
-    finally:
-        pool.close(grace)
+    items = takewhile(lambda _: not progress(0), items)
+    if jobs > 1 and CAN_FORK:
+        yield from _map_in_workers(work, items, progress, jobs)
+    else:
+        yield from (work(item, progress) for item in items)
 
 
-class _Pool:
-    def __init__(self, work: Callable[[Any, Progress], Any], progress: Progress, jobs: int) -> None:
-        self._progress, self._jobs = progress, jobs
-        self._stop = mmap.mmap(-1, 1)  # Shared with the workers.
-        self._serve = partial(_serve, work, self._stop)
-        self._idle: list[Child] = []
-        self._busy: dict[Child, Future[Any]] = {}
+def _map_in_workers(
+    work: Callable[[Any, Progress], Any], items: Iterable[Any], progress: Progress, jobs: int
+) -> Iterator[Any]:
+    stop = mmap.mmap(-1, 1)  # Shared with the workers.
+    idle: list[Child] = []
+    busy: dict[Child, Future[Any]] = {}
+    due: deque[Future[Any]] = deque()
 
-    def results(self, items: Iterable[Any]) -> Iterator[Any]:
-        due: deque[Future[Any]] = deque()
-        for item in items:
-            if self._progress(0):
-                break
-            worker = self._idle.pop() if self._idle else Child.fork(self._serve)
-            self._busy[worker] = result = Future[Any]()
-            due.append(result)
-            worker.send((item,))
-            while len(self._busy) == self._jobs or len(due) == self._jobs * _AHEAD_PER_JOB:
-                yield from self._advance(due)
-        while due:
-            yield from self._advance(due)
-
-    def close(self, seconds: float) -> None:
-        self._stop[0] = True
-        for worker in (workers := [*self._idle, *self._busy]):
-            worker.send(None)
-        wait_for_all(workers, seconds)
-
-    def _advance(self, due: deque[Future[Any]]) -> Iterator[Any]:
+    def advance() -> Iterator[Any]:
         if due[0].done():
             yield due.popleft().result()
             return
         steps = 0
-        for worker in ready(self._busy, POLL_SECONDS):
+        for worker in ready(busy, POLL_SECONDS):
             try:
                 kind, content = worker.receive()
             except Ended as ended:
@@ -87,10 +59,29 @@ class _Pool:
             if kind == "steps":
                 steps += content
             else:
-                result = self._busy.pop(worker)
+                result = busy.pop(worker)
                 (result.set_result if kind == "result" else result.set_exception)(content)
-                self._idle.append(worker)
-        self._stop[0] = self._progress(steps)
+                idle.append(worker)
+        stop[0] = progress(steps)
+
+    grace = GRACE_SECONDS  # After an error or a second Ctrl-C, a worker may never end its work.
+    try:
+        with suppress(GeneratorExit):
+            for item in items:
+                worker = idle.pop() if idle else Child.fork(partial(_serve, work, stop))
+                busy[worker] = Future()
+                due.append(busy[worker])
+                worker.send((item,))
+                while len(busy) == jobs or len(due) == jobs * _AHEAD_PER_JOB:
+                    yield from advance()
+            while due:
+                yield from advance()
+        grace = math.inf
+    finally:
+        stop[0] = True
+        for worker in (workers := [*idle, *busy]):
+            worker.send(None)
+        wait_for_all(workers, grace)
 
 
 def _serve(work: Callable[[Any, Progress], Any], stop: mmap.mmap, line: Connection) -> None:

@@ -148,16 +148,13 @@ def _running(
     if not guard or connection.closed or not _check_peer(guard, connection):
         yield
         return
+    import psycopg
 
     def count_rows(table: str) -> int:
-        from psycopg.rows import tuple_row
-
-        with unguarded(), connection.cursor(row_factory=tuple_row) as cursor:
+        with unguarded(), connection.cursor(row_factory=psycopg.rows.tuple_row) as cursor:
             return int(cursor.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
 
-    from psycopg import OperationalError
-
-    driver = Driver("postgres", OperationalError, _abandon)
+    driver = Driver("postgres", psycopg.OperationalError, _abandon)
     statement = Statement(connection, driver, text, parameters, count_rows)
     succeeded = guard.observer.statement(statement)
     try:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qs, urlsplit
@@ -57,12 +57,12 @@ class _Authorizer:
 
     def _check(self, guard: Guard, action: int, first: Any, second: Any, schema: Any) -> None:
         if action == sqlite3.SQLITE_ATTACH and first == "":  # How VACUUM begins.
-            self.check_write(guard, [self.path])
+            self._check_write(guard, [self.path])
         elif action == sqlite3.SQLITE_ATTACH:
             self._attach(guard, first or self.bound)
         elif self._writes(action, first, second) and schema != "temp":
             schema = first if action == sqlite3.SQLITE_ALTER_TABLE else schema
-            self.check_write(guard, [self.path] if schema in ("main", None) else [*self.attached])
+            self._check_write(guard, [self.path] if schema in ("main", None) else [*self.attached])
 
     def _attach(self, guard: Guard, name: str | None) -> None:
         if name is None:  # An expression, which could name any file.
@@ -86,7 +86,7 @@ class _Authorizer:
         is_part = tree in self.existing and part in ("node", "parent", "rowid")
         return not is_part and not first.startswith("sqlite_")
 
-    def check_write(self, guard: Guard, paths: list[str | None]) -> None:
+    def _check_write(self, guard: Guard, paths: list[str | None]) -> None:
         for path in filter(None, paths):
             if self.is_watched and path == self.path:
                 guard.check_write("write", path)
@@ -108,21 +108,18 @@ def on_unwatched_connection(guard: Guard, database: Any) -> None:
         guard.check_unseen_write(path)
 
 
-@contextmanager
-def taken_over(connection: sqlite3.Connection) -> Iterator[None]:
+def take_over(connection: sqlite3.Connection, undo: ExitStack) -> None:
     """One that is closed, or is another thread's alone, cannot be asked and cannot be used."""
-    is_taken = False
     if not isinstance(connection, _Watched):
         with suppress(sqlite3.Error):
             path = _ask(connection, "PRAGMA database_list")[0][2]
             _authorize(connection, path and real_path(path), is_watched=False)
-            is_taken = True
-    try:
-        yield
-    finally:
-        if is_taken:
-            with suppress(sqlite3.Error):
-                connection.set_authorizer(None)
+            undo.callback(_if_usable, connection.set_authorizer, None)
+
+
+def _if_usable(method: Callable[..., object], *args: object) -> None:
+    with suppress(sqlite3.Error):
+        method(*args)
 
 
 def _connect(real: Callable[..., Any], _: None, args: Any, options: Any) -> Any:
@@ -259,12 +256,7 @@ class _Watched(sqlite3.Connection):
             guard.check_unseen_write(self._authorizer.path)
 
 
-def _abandon(connection: sqlite3.Connection) -> None:
-    with suppress(sqlite3.Error):
-        _Plain.rollback(connection)
-
-
-_DRIVER = Driver("sqlite", sqlite3.OperationalError, _abandon)
+_DRIVER = Driver("sqlite", sqlite3.OperationalError, partial(_if_usable, _Plain.rollback))
 
 
 @contextmanager
