@@ -4,8 +4,7 @@ It imports nothing else of stepstorm's, and only the standard library.
 """
 
 from .names import HIDDEN, is_secret_name
-from .secrets import SECRETS, RedactedError, Secrets
-from .streams import RedactedStream, redact_standard_streams
+from .secrets import SECRETS, RedactedError, RedactedStream, Secrets, redact_standard_streams
 from .walking import is_users
 
 __all__ = [

@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from types import FrameType, ModuleType
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar, cast
 
 from .known import KnownValues
 from .names import HIDDEN, Grade, grade_of, grade_on_the_wire, is_id_name, is_secret, is_words
@@ -49,7 +49,7 @@ class Secrets:
 
     def add(self, secret: object) -> None:
         """This is a secret, whatever it is called."""
-        self._learn(secret, Grade.ALWAYS)
+        self.learn(secret, Grade.ALWAYS)
 
     def add_suspect(self, value: str) -> None:
         """This is a secret unless it turns out to be an id."""
@@ -59,9 +59,10 @@ class Secrets:
         """These are in the open, as a node's name is, even if a weak password equals one."""
         self._known.public.update(names)
 
-    def learn(self, value: object) -> None:
+    def learn(self, value: object, grade: Grade = Grade.NO) -> None:
         """Note the secrets in any value, so that they are hidden wherever else they turn up."""
-        self._learn(value, Grade.NO)
+        for leaf in leaves(value, grade, None):
+            self._note(*leaf)
 
     def learn_headers(self, headers: Mapping[str, str]) -> None:
         for name, lines in headers.items():
@@ -70,9 +71,8 @@ class Secrets:
                     self._note(name, grade_on_the_wire(name), line)
                     continue
                 for cookie, value in _COOKIE.findall(line)[: 1 if name == "set-cookie" else None]:
-                    self._note(
-                        "", Grade.USUALLY if grade_on_the_wire(cookie) else Grade.MAYBE, value
-                    )
+                    grade = Grade.USUALLY if grade_on_the_wire(cookie) else Grade.MAYBE
+                    self._note("", grade, value)
 
     def learn_variables(self, variables: Mapping[str, object]) -> None:
         own = {name: value for name, value in variables.items() if not name.startswith("__")}
@@ -133,7 +133,7 @@ class Secrets:
         for name in under:
             grade = grade_of(name, grade)
         self._learn_environment()
-        self._learn(value, grade)
+        self.learn(value, grade)
         return self._data(value, grade, 0)
 
     def error(self, error: BaseException) -> str:
@@ -147,10 +147,6 @@ class Secrets:
             before, self._environment = self._environment, now
             for name, value in now.items() - before.items():
                 self.learn({name: value})
-
-    def _learn(self, value: object, grade: Grade) -> None:
-        for leaf in leaves(value, grade, None):
-            self._note(*leaf)
 
     def is_new(self, source: Hashable) -> bool:
         """Whether it is yet to be read. The same values come again in trial after trial."""
@@ -230,10 +226,8 @@ class Secrets:
 
 def _mask(text: str, start: int, end: int) -> str:
     """An endpoint's name has `*` for a segment that varies, so ids do not depend on the value."""
-    is_segment = text[end : end + 1] in "/#, " and _IN_ENDPOINT.search(
-        text[max(0, start - 200) : start]
-    )
-    return "*" if is_segment else HIDDEN
+    before, after = text[max(0, start - 200) : start], text[end : end + 1]
+    return "*" if after in "/#, " and _IN_ENDPOINT.search(before) else HIDDEN
 
 
 def _is_marker(grade: Grade, value: str) -> bool:
@@ -254,3 +248,30 @@ class RedactedError(Exception):
             SECRETS.learn_frames(traceback.walk_tb(cause.__traceback__))
             message = message.replace(repr(cause), SECRETS.data(repr(cause)))
         super().__init__(SECRETS.text(message))
+
+
+def redact_standard_streams() -> None:
+    """For the rest of the process, since exit hooks print too."""
+    sys.stdout, sys.stderr = (
+        stream and cast(TextIO, RedactedStream(stream)) for stream in (sys.stdout, sys.stderr)
+    )
+
+
+class RedactedStream:
+    """For whatever else in the process prints."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.underlying = stream
+
+    def write(self, text: str) -> int:
+        if text.strip():
+            # The code that prints may be a module that is not yet through its import.
+            SECRETS.learn_frames(traceback.walk_stack(sys._getframe()))
+        self.underlying.write(SECRETS.data(text))
+        return len(text)
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        self.write("".join(lines))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.underlying, name)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from types import FunctionType, MappingProxyType, MethodType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from . import sql
 from .names import Grade, grade_of
@@ -16,12 +16,6 @@ from .names import Grade, grade_of
 _LIBRARIES = ("<frozen", *{sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 _MAX_OBJECTS_DEEP = 3
 """Enough for `settings.database.password`. Beyond it lies the rest of the process."""
-
-
-class Leaf(NamedTuple):
-    name: str
-    grade: Grade
-    text: str
 
 
 def is_users(namespace: Mapping[str, Any]) -> bool:
@@ -60,8 +54,8 @@ def json_in(text: str) -> Any:
     return None
 
 
-def leaves(value: object, grade: Grade, limit: int | None) -> Iterator[Leaf]:
-    """Nearest first, and from at most `limit` values."""
+def leaves(value: object, grade: Grade, limit: int | None) -> Iterator[tuple[str, Grade, str]]:
+    """Each text after its name and grade. Nearest first, and from at most `limit` values."""
     waiting: deque[tuple[str, Grade, Any, int]] = deque([("", grade, value, 0)])
     seen: dict[tuple[int, Grade], object] = {}
     while waiting:
@@ -72,9 +66,9 @@ def leaves(value: object, grade: Grade, limit: int | None) -> Iterator[Leaf]:
         if issubclass(kind, str) and (inner := json_in(value)) is not None:
             waiting.append((name, min(grade, Grade.USUALLY), inner, depth))
         elif issubclass(kind, str):
-            yield Leaf(name, grade, str.__str__(value))
+            yield name, grade, str.__str__(value)
         elif kind is int:
-            yield from [Leaf(name, grade, str(value))] if grade and value < 10**30 else ()
+            yield from [(name, grade, str(value))] if grade and value < 10**30 else ()
         elif (id(value), grade) not in seen:
             seen[id(value), grade] = value
             found = list(islice(_parts(name, grade, value, depth), limit))
