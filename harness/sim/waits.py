@@ -7,6 +7,7 @@ import linecache
 import os
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from queue import SimpleQueue
@@ -32,7 +33,7 @@ def never_ends(thread: int) -> bool | Callable[[], None]:
 
     If that depends on the tasks that are ready, it gives a function that runs them on that thread.
     """
-    stacks = {ident: list(_stack(top)) for ident, top in sys._current_frames().items()}
+    stacks = {ident: _stack(top) for ident, top in sys._current_frames().items()}
     has_native_threads = _count_threads() > len(stacks)
     stack = stacks.pop(thread)
     if (wait := _wait_in(stack[0])) is None or (wait == "signal" and has_native_threads):
@@ -125,10 +126,8 @@ def _is_idle_worker(stack: list[FrameType]) -> bool:
     return _wait_in(stack[0]) == "signal" and stack[0].f_locals["work_queue"].empty()
 
 
-def _stack(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame:
-        yield frame
-        frame = frame.f_back
+def _stack(top: FrameType) -> list[FrameType]:
+    return [frame for frame, _ in traceback.walk_stack(top)]
 
 
 def _suspended(coroutine: Any) -> Iterator[FrameType]:

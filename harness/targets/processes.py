@@ -2,7 +2,7 @@
 
 The client stays in the runner's process, as a real one stays outside the worker. Each call runs in
 a child of its own, so only a SQLite file takes the engine from one call to the next. The child is
-on virtual time too, and hands the client's notes back just before it ends.
+on virtual time too, and hands the client's state back just before it ends.
 """
 
 import asyncio
@@ -84,12 +84,12 @@ class ProcessTarget(StateGraphTarget):
 
 
 @dataclass(frozen=True, slots=True)
-class _Notes:
+class _ClientState:
     """What a child knows that is no part of the engine's process."""
 
     fields: list[dict[str, Any]]
     seconds: float
-    chance: tuple[Any, Any]
+    random_states: tuple[Any, Any]
     drain_reason: str | None
 
 
@@ -109,7 +109,7 @@ class _ForkingClient(Client):
             super()._read_state(config, request)
 
     def _run(self, call: Call, request: Request, arguments: h.Values) -> None:
-        message, exit_code = in_child(partial(self._live, call, request, arguments))
+        message, exit_code = in_child(partial(self._run_in_child, call, request, arguments))
         if isinstance(message, Exception):
             raise message
         if message is not None:
@@ -123,20 +123,20 @@ class _ForkingClient(Client):
             self.recorder.fence.close()
             self._end(Reply(self.recorder, self.scenario.options), "crashed")
 
-    def _adopt(self, notes: _Notes) -> None:
-        for (owner, _), fields in zip(self._kept(), notes.fields, strict=True):
+    def _adopt(self, state: _ClientState) -> None:
+        for (owner, _), fields in zip(self._kept(), state.fields, strict=True):
             for name, value in fields.items():
                 setattr(owner, name, value)
         assert here.world
-        here.world.clock.advance_to(notes.seconds)
-        here.world.schedule.setstate(notes.chance[0])
-        random.setstate(notes.chance[1])
-        if notes.drain_reason is not None:  # A later call may be given the same control.
-            self.control.request_drain(notes.drain_reason)
+        here.world.clock.advance_to(state.seconds)
+        here.world.schedule.setstate(state.random_states[0])
+        random.setstate(state.random_states[1])
+        if state.drain_reason is not None:  # A later call may be given the same control.
+            self.control.request_drain(state.drain_reason)
 
     # In a child
 
-    def _live(self, call: Call, request: Request, arguments: h.Values, tell: Tell) -> None:
+    def _run_in_child(self, call: Call, request: Request, arguments: h.Values, tell: Tell) -> None:
         self._tell = tell
         try:
             with self._connected():
@@ -146,12 +146,12 @@ class _ForkingClient(Client):
         except Exception as error:
             tell(_portable(error))
         else:
-            tell(self._notes())
+            tell(self._state())
 
     def _inject(self, fault: Cut, task: asyncio.Future[None] | None) -> None:
         if fault.kind == "crash":
             try:
-                self._tell(self._notes())
+                self._tell(self._state())
             finally:
                 os.kill(os.getpid(), signal.SIGKILL)
         elif fault.kind == "drain":
@@ -162,11 +162,11 @@ class _ForkingClient(Client):
         else:
             super()._inject(fault, task)
 
-    def _notes(self) -> _Notes | ChildFailed:
+    def _state(self) -> _ClientState | ChildFailed:
         if self.recorder.own_bug:
             return _portable(self.recorder.own_bug)
         assert here.world
-        return _Notes(
+        return _ClientState(
             [{name: getattr(owner, name) for name in names} for owner, names in self._kept()],
             here.world.clock.seconds,
             (here.world.schedule.getstate(), random.getstate()),
@@ -199,15 +199,15 @@ class _ForkingClient(Client):
 
 def in_child(work: Callable[[Tell], None]) -> tuple[Any, int]:
     """The one message that `work` told, or None, and the child's exit code."""
-    chance, message = random.getstate(), None
+    random_state, message = random.getstate(), None
 
-    def live(line: Connection) -> None:
-        random.setstate(chance)  # Forking reseeds it.
+    def run(line: Connection) -> None:
+        random.setstate(random_state)  # Forking reseeds it.
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.alarm(_LIFE_SECONDS)
         work(line.send)
 
-    with Child.fork(live) as child, suppress(Ended):
+    with Child.fork(run) as child, suppress(Ended):
         message = child.receive()
         child.wait()
     return message, child.code
