@@ -22,7 +22,8 @@ from typing import Any
 
 from ..isolation.child import CAN_FORK, Child, Ended
 from ..model import history as h
-from ..model.scenario import Call, Cut, Scenario
+from ..model.calls import Call, Cut
+from ..model.scenario import Scenario
 from ..sim.world import here
 from .checkpointer import RecordingCheckpointer
 from .client import Client

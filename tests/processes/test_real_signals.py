@@ -14,8 +14,8 @@ import stepstorm
 from stepstorm.api.engines import planned
 from stepstorm.cli.app import exit_code_of
 from stepstorm.engine import RunControl, SqliteSaver
-from stepstorm.harness.conformance.trial import Runner
-from stepstorm.harness.conformance.work import every_trial
+from stepstorm.harness.conformance.runner import Runner
+from stepstorm.harness.conformance.work import judge_all
 from stepstorm.harness.isolation import child
 from stepstorm.harness.model import history as h
 from stepstorm.harness.model.clause import Violation
@@ -80,8 +80,8 @@ def endings(history):
     return [event.how for event in history if isinstance(event, h.CallEnded)]
 
 
-def violations(trial):
-    found = ((name, check) for name, checks in trial.checks.items() for check in checks)
+def violations(judged):
+    found = ((name, check) for name, checks in judged.checks.items() for check in checks)
     return {(name, check.kind) for name, check in found if isinstance(check, Violation)}
 
 
@@ -97,19 +97,19 @@ def up_to_the_resume(history):
 @pytest.mark.parametrize(("suite", "kind"), [("resume", "crash"), ("drain", "drain")])
 @pytest.mark.parametrize("scenarios", [1, pytest.param(SCENARIOS, marks=pytest.mark.long)])
 def test_real_and_simulated_faults_agree(engine, suite, kind, scenarios, exit_codes):
-    def has_the_fault(trial):
-        struck = (e for e in trial.trace.history if isinstance(e, h.Struck) and e.id is None)
-        return any(event.kind == kind for event in struck) and not trial.scenario.options.cache
+    def has_the_fault(judged):
+        struck = (e for e in judged.trace.history if isinstance(e, h.Struck) and e.id is None)
+        return any(event.kind == kind for event in struck) and not judged.scenario.options.cache
 
     with planned(engine, [suite], None, 1, scenarios * 50) as plan:
         clauses = plan.clauses_of(plan.suites[0])
         runners = [Runner(target, plan.profile, clauses) for target in (plan.target, real(engine))]
-        with closing(every_trial(plan)) as trials:
-            chosen = islice(filter(has_the_fault, trials), 0, scenarios * 2, 2)
+        with closing(judge_all(plan)) as all_judged:
+            chosen = islice(filter(has_the_fault, all_judged), 0, scenarios * 2, 2)
             pairs = [[runner.examine(on_sqlite(t.scenario)) for runner in runners] for t in chosen]
     assert len(pairs) == scenarios
     for fenced, signalled in pairs:
-        assert signalled.mishaps == ()
+        assert signalled.errors == ()
         assert up_to_the_resume(signalled.trace.history) == up_to_the_resume(fenced.trace.history)
         assert violations(signalled) == violations(fenced)
     crashes = sum(endings(signalled.trace.history).count("crashed") for _, signalled in pairs)

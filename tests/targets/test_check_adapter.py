@@ -3,8 +3,8 @@ from itertools import count
 
 import pytest
 
-from stepstorm.fixtures.probes import PROBES
-from stepstorm.harness.conformance.probing import exit_code, run_probes
+from stepstorm.fixtures.adapter_checks import ADAPTER_CHECKS
+from stepstorm.harness.conformance.adapter_checks import exit_code, run_checks
 from stepstorm.harness.model import history as h
 from stepstorm.harness.targets.builtin import TARGETS
 
@@ -14,7 +14,7 @@ def test_the_built_in_adapters_pass(stepstorm_cli, target):
     outcome = stepstorm_cli("check-adapter", "--target", target)
     assert (outcome.code, outcome.out.splitlines()[-1]) == (
         0,
-        f"The adapter passed: {len(PROBES)} ok",
+        f"The adapter passed: {len(ADAPTER_CHECKS)} ok",
     )
 
 
@@ -47,12 +47,12 @@ SLIPS = {
 
 @pytest.mark.parametrize("name", SLIPS)
 def test_an_adapters_slip_is_caught(name):
-    probes = [probe for probe in PROBES if probe.name == name]
-    results = run_probes(Careless(*SLIPS[name]), probes)
+    checks = [check for check in ADAPTER_CHECKS if check.name == name]
+    results = run_checks(Careless(*SLIPS[name]), checks)
     assert ([result.outcome for result in results], exit_code(results)) == (["wrong"], 1)
 
 
 def test_an_adapter_that_refuses_everything_has_not_passed():
     target = Careless(*SLIPS["text"])
     target.capabilities = ()
-    assert exit_code(run_probes(target, [p for p in PROBES if p.scenario.store])) == 3
+    assert exit_code(run_checks(target, [p for p in ADAPTER_CHECKS if p.scenario.store])) == 3

@@ -9,7 +9,7 @@ import pytest
 from manual import ROOT, blocks
 
 import stepstorm
-from stepstorm.fixtures.probes import PROBES
+from stepstorm.fixtures.adapter_checks import ADAPTER_CHECKS
 from stepstorm.harness.model import history as h
 from stepstorm.harness.model.coherence import incoherence
 from stepstorm.harness.targets.builtin import TARGETS
@@ -116,4 +116,4 @@ def test_incoherent_histories(events, said):
         for seq, event in enumerate(events)
     )
     history = tuple(messages.decode(line, messages.FROM_ADAPTER).event for line in lines)
-    assert said in incoherence(PROBES[0].scenario, history)[1]
+    assert said in incoherence(ADAPTER_CHECKS[0].scenario, history)[1]
