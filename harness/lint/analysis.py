@@ -1,33 +1,22 @@
 """A graph's structure together with what its functions may do, and the same for its subgraphs."""
 
+import inspect
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice, product
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
-from ..usercode.graphs import is_a, unwrapped
+from ..annotations import annotations_of
+from ..usercode.graphs import function_in, is_a, unwrapped
+from ..usercode.hints import innermost, members, resolved
 from ..usercode.places import is_library
 from ..usercode.structure import END, START, Node, Router, Structure, structure_of
 from . import reducers
 from .calls import Interpreter
-from .conditions import ALWAYS, FAILURE, UNGUARDED, Claims, claims_of
-from .hints import destinations_in, is_prebuilt, may_be_list, result_hint
-from .results import MAX_CASES, FunctionInfo, ResultReader, Route, Write
-from .values import (
-    IMPOSSIBLE,
-    NONE,
-    UNKNOWN,
-    Choices,
-    Command,
-    Dict,
-    Part,
-    Unknown,
-    Value,
-    alternatives,
-    holders,
-    opened,
-)
+from .conditions import ALWAYS, FAILURE, UNGUARDED, Claims, among, claims_of, unreadable
+from .results import MAX_CASES, FunctionInfo, ResultReader, Route
+from .values import IMPOSSIBLE, NONE, UNKNOWN, Command, Dict, Either, Part, Unknown, Value
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,54 +30,65 @@ class Outcome:
     """It hands control to the parent graph."""
 
 
-@dataclass(slots=True)
 class NodeInfo:
     """All that is known of one node."""
 
-    node: Node
-    function: FunctionInfo = field(default_factory=FunctionInfo)
-    handler: FunctionInfo | None = None
-    routers: list[FunctionInfo] = field(default_factory=list)
-    subgraphs: list["Analysis"] = field(default_factory=list)
-    outcomes: list[Outcome] = field(default_factory=list)
-    complete: bool = True
-    """The outcomes are all that there are."""
-
-    @property
-    def updaters(self) -> list[FunctionInfo]:
-        return [self.function, *filter(None, [self.handler])]
-
-    @property
-    def functions(self) -> list[FunctionInfo]:
-        return [*self.updaters, *self.routers]
-
-    @property
-    def writes(self) -> list[Write]:
-        return [write for updater in self.updaters for write in updater.writes]
-
-    @property
-    def routes(self) -> list[Route]:
-        return [route for function in self.functions for route in function.routes]
-
-    @property
-    def unread(self) -> bool:
+    def __init__(self, node: Node, read: Callable[..., FunctionInfo]) -> None:
+        self.node = node
+        self.subgraphs: list[Analysis] = []
+        has_action = node.action is not None
+        self.function = read(self, node.action, node.destinations) if has_action else FunctionInfo()
+        self.handler = None if node.handler is None else read(self, node.handler)
+        self.routers = [read(self, router) for router in node.routers]
+        self.updaters = [self.function, *filter(None, [self.handler])]
+        self.functions = [*self.updaters, *self.routers]
+        self.writes = [write for updater in self.updaters for write in updater.writes]
+        self.routes = [route for function in self.functions for route in function.routes]
+        self.unread = any(updater.unread for updater in self.updaters)
         """It may write what is not known."""
-        return any(updater.unread for updater in self.updaters)
-
-    @property
-    def targets(self) -> set[str]:
+        self.targets = {*node.edges, *(route.target for route in self.routes if route.target)}
         """Where it may lead, other than through a join."""
-        return {*self.node.edges, *(route.target for route in self.routes if route.target)}
+        self.complete = True
+        """The outcomes are all that there are."""
+        self.outcomes = list(self._outcomes())
+
+    def _outcomes(self) -> Iterator[Outcome]:
+        edges = [(Route(target, UNGUARDED, None), ALWAYS) for target in self.node.edges]
+        each_own = map(self._outcomes_of, (self.function, *self.routers))
+        combinations = list(islice(product(*each_own), MAX_CASES + 1))
+        self.complete &= len(combinations) <= MAX_CASES
+        for chosen in combinations:
+            starts = (*edges, *(start for outcome in chosen for start in outcome.starts))
+            yield Outcome(leaves=True) if chosen[0].leaves else Outcome(starts)
+        for outcome in self._outcomes_of(self.handler) if self.handler else ():
+            starts = tuple((route, needs | {FAILURE}) for route, needs in outcome.starts)
+            yield Outcome(starts, failed=True, leaves=outcome.leaves)
+
+    def _outcomes_of(self, function: FunctionInfo) -> list[Outcome]:
+        routes, changed = function.routes, {write.key for write in function.writes}
+        guards = [route.guard for route in routes] + [guard for guard, _ in function.to_parent]
+        found, complete = function.cases(guards)
+        self.complete &= complete
+        live = [[routes[position] for position in case if position < len(routes)] for case in found]
+        certain = set.intersection(*({r.target for r in case} for case in live)) if live else set()
+        outcomes: dict[object, Outcome] = {}
+        for case, chosen in zip(found, live, strict=True):
+            # What a function starts together shares its conditions: they were written to combine.
+            claims = claims_of(branch for route in chosen for branch in route.guard)
+            needs = frozenset(c.past() if c.keys & changed or not c.keys else c for c in claims)
+            sure = complete and len(chosen) == 1
+            starts = tuple((r, ALWAYS if sure and r.target in certain else needs) for r in chosen)
+            outcome = Outcome(starts, leaves=len(chosen) < len(case))
+            targets = tuple((r.target, r.payload and r.given, own) for r, own in starts)
+            outcomes.setdefault((outcome.leaves, targets), outcome)
+        return list(outcomes.values()) or [Outcome()]
 
 
 class Analysis:
-    def __init__(
-        self, structure: Structure, known: dict[int, "Analysis | None"], choices: Choices
-    ) -> None:
-        self.structure = structure
-        self._known, self._choices = known, choices
-        self._lists = {name: may_be_list(key.annotation) for name, key in structure.keys.items()}
-        self.nodes = {name: self._read_node(node) for name, node in structure.nodes.items()}
+    def __init__(self, structure: Structure, known: dict[int, "Analysis | None"]) -> None:
+        self.structure, self._known = structure, known
+        self._lists = {name: _may_be_list(key.annotation) for name, key in structure.keys.items()}
+        self.nodes = {name: NodeInfo(node, self._read) for name, node in structure.nodes.items()}
         self.functions = [f for info in self.nodes.values() for f in info.functions]
         self.places = [f.place for f in self.functions if f.place and not is_library(f.place.file)]
         self.files = sorted({place.file for place in self.places})
@@ -102,25 +102,11 @@ class Analysis:
         """The nodes that some path leads to from this one."""
         self.writers = cache(self._writers)
 
-    def _read_node(self, node: Node) -> NodeInfo:
-        info = NodeInfo(node)
-        if node.action is not None:
-            info.function = self._read_function(info, node.action, node.destinations)
-        if node.handler is not None:
-            info.handler = self._read_function(info, node.handler)
-        info.routers = [self._read_function(info, router) for router in node.routers]
-        _list_outcomes(info)
-        return info
-
-    def _read_function(
-        self, info: NodeInfo, action: Any, declared: Sequence[str] = ()
-    ) -> FunctionInfo:
+    def _read(self, info: NodeInfo, action: Any, declared: Sequence[str] = ()) -> FunctionInfo:
         router, action = (action, action.action) if isinstance(action, Router) else (None, action)
-        hint, paths = result_hint(action), router.paths if router else None
+        paths, (hint, prebuilt) = router.paths if router else None, _origin(action)
         declared = tuple(dict.fromkeys(paths.values())) if paths else declared
-        function = FunctionInfo(
-            declared=declared or destinations_in(hint), prebuilt=is_prebuilt(action)
-        )
+        function = FunctionInfo(declared=declared or _destinations_in(hint), prebuilt=prebuilt)
         for_parent: list[Value] = []
 
         def subgraph(graph: Any, given: Value) -> Value:
@@ -128,65 +114,60 @@ class Analysis:
             function.pauses |= inner is None or inner.pauses
             if inner and inner not in info.subgraphs:
                 info.subgraphs.append(inner)
-                for_parent.extend(inner._commands_for_parent())
+                commands = (command for f in inner.functions for _, command in f.to_parent)
+                for_parent.extend(replace(command, graph=NONE) for command in commands)
             return inner._result_for(given) if inner else UNKNOWN
 
-        interpreter = Interpreter(function, self._choices, subgraph)
+        interpreter = Interpreter(function, subgraph)
         if is_a(unwrapped(action), "ToolNode"):
             tools = unwrapped(action).tools_by_name.values()
-            results = [part for it in tools for part in alternatives(interpreter.result(it, []))]
+            results = [part for it in tools for part in interpreter.result(it, []).alternatives()]
             for_parent += [part.value for part in results if isinstance(part.value, Command)]
             result: Value = Dict()
             function.runs_tools, function.raises = True, False
         else:
-            result = interpreter.result(action, [self._state(None if router else info.node)])
-        reader = ResultReader(function, self._choices, paths)
+            given = self.structure.keys if router else info.node.reads
+            result = interpreter.result(action, [Dict([self._entry(key) for key in given])])
+        reader = ResultReader(function, paths)
         if router:
-            reader.routing(Part(result), many=bool(may_be_list(hint)))
-            function.may_fork &= may_be_list(hint) is None
+            reader.routing(Part(result), many=bool(_may_be_list(hint)))
+            function.may_fork &= _may_be_list(hint) is None
         else:
-            reader.node_result(Part(self._choices.any_of([result, *for_parent])))
+            reader.node_result(Part(Either.any_of([result, *for_parent])))
         function.writes = [write for write in function.writes if write.key in self.structure.keys]
         return function
 
-    def _state(self, node: Node | None) -> Dict:
-        """As the node is given it. A router is given every key."""
-
-        def held(key: str) -> Unknown:
-            return Unknown(repr(key), frozenset({key}), holds=key, several=self._lists.get(key))
-
-        keys = node.reads if node else self.structure.keys
-        return Dict(tuple(Part(held(key), key, if_set=True) for key in keys))
+    def _entry(self, key: str) -> Part:
+        """Of the state that a function is given."""
+        held = Unknown(repr(key), frozenset({key}), holds=key, several=self._lists.get(key))
+        return Part(held, key, if_set=True)
 
     def _analysis_of(self, graph: Any) -> "Analysis | None":
         if id(graph) not in self._known:
             self._known[id(graph)] = None  # A graph may call itself.
             if structure := structure_of(graph):
-                self._known[id(graph)] = Analysis(structure, self._known, self._choices)
+                self._known[id(graph)] = Analysis(structure, self._known)
         return self._known[id(graph)]
-
-    def _commands_for_parent(self) -> Iterator[Value]:
-        return (replace(command, graph=NONE) for f in self.functions for _, command in f.to_parent)
 
     def _result_for(self, given: Value) -> Value:
         """What the graph returns: the value of each output key, whether it wrote that or not."""
         if START in self.inevitable(lambda info, outcome: outcome.leaves):
             return IMPOSSIBLE
-        table = opened(given)
-        incoming = {part.key: part for part in table.parts} if isinstance(table, Dict) else {}
+        incoming = {part.key: part for part in Dict().updated(given).parts}
         parts = []
         for key in self.structure.outputs:
             arrived = incoming.get(key) if key in self.structure.inputs else None
-            held = arrived and next(holders(arrived.value), None)
-            value = Unknown(holds=held.holds, through=key) if held and self._keeps(key) else UNKNOWN
+            value = UNKNOWN
+            if arrived and (held := arrived.value.holders()) and self._keeps(key):
+                value = Unknown(holds=held[0].holds, from_subgraph=True)
+            if self._always_writes(key):
+                parts.append(Part(value, key))
+                continue
             if arrived:
                 parts.append(Part(value, key, arrived.guard, if_set=arrived.if_set))
-            if self._always_writes(key):
-                parts[len(parts) - bool(arrived) :] = [Part(value, key)]
-            elif self.writers(key):
-                guard, _ = self._choices.among([frozenset({self._choices.unreadable()}), ALWAYS])
-                parts.append(Part(value, key, guard))
-        return Dict(tuple(parts), self._unread)
+            if self.writers(key):
+                parts.append(Part(value, key, among([{unreadable()}, ALWAYS])[0]))
+        return Dict(parts, self._unread)
 
     def _always_writes(self, key: str) -> bool:
         def always(own: FunctionInfo) -> bool:
@@ -248,35 +229,25 @@ def reachable(start: str, successors: Callable[[str], Any]) -> frozenset[str]:
     return frozenset(seen)
 
 
-def _list_outcomes(info: NodeInfo) -> None:
-    edges = tuple((Route(target, UNGUARDED, None), ALWAYS) for target in info.node.edges)
-    each_own = [_outcomes_of(info, function) for function in (info.function, *info.routers)]
-    combinations = list(islice(product(*each_own), MAX_CASES + 1))
-    info.complete &= len(combinations) <= MAX_CASES
-    for chosen in combinations:
-        starts = (*edges, *(start for outcome in chosen for start in outcome.starts))
-        info.outcomes.append(Outcome(leaves=True) if chosen[0].leaves else Outcome(starts))
-    if info.handler:
-        for outcome in _outcomes_of(info, info.handler):
-            starts = tuple((route, needs | {FAILURE}) for route, needs in outcome.starts)
-            info.outcomes.append(Outcome(starts, failed=True, leaves=outcome.leaves))
+def _origin(action: Any) -> tuple[Any, bool]:
+    """Its return annotation, and whether a library's factory made it for one graph."""
+    is_runnable = is_a(action := unwrapped(action), "RunnableCallable", "RunnableLambda")
+    if not inspect.isfunction(own := innermost(function_in(action) if is_runnable else action)):
+        return None, False
+    prebuilt = "<locals>" in own.__code__.co_qualname and is_library(own.__code__.co_filename)
+    return resolved(annotations_of(own).get("return", Any), own.__globals__), prebuilt
 
 
-def _outcomes_of(info: NodeInfo, function: FunctionInfo) -> list[Outcome]:
-    routes, changed = function.routes, {write.key for write in function.writes}
-    guards = [route.guard for route in routes] + [guard for guard, _ in function.to_parent]
-    found, complete = function.cases(guards)
-    info.complete &= complete
-    live = [[routes[position] for position in case if position < len(routes)] for case in found]
-    certain = set.intersection(*({r.target for r in case} for case in live)) if live else set()
-    outcomes: dict[object, Outcome] = {}
-    for case, chosen in zip(found, live, strict=True):
-        # What one function starts together shares its conditions: they were written to combine.
-        claims = claims_of(branch for route in chosen for branch in route.guard)
-        needs = frozenset(c if c.keys and not c.keys & changed else c.past() for c in claims)
-        sure = complete and len(chosen) == 1
-        starts = tuple((r, ALWAYS if sure and r.target in certain else needs) for r in chosen)
-        outcome = Outcome(starts, leaves=len(chosen) < len(case))
-        targets = tuple((route.target, route.payload, own) for route, own in starts)
-        outcomes.setdefault((outcome.leaves, targets), outcome)
-    return list(outcomes.values()) or [Outcome()]
+def _may_be_list(hint: Any) -> bool | None:
+    """None if the hint does not say."""
+    kinds = [get_origin(member) or member for member in members(hint)]
+    if any(kind in (list, tuple, Sequence) for kind in kinds):
+        return True
+    return False if all(kind in (str, bool, int, Literal, type(None)) for kind in kinds) else None
+
+
+def _destinations_in(hint: Any) -> tuple[str, ...]:
+    """The names in `Command[Literal[...]]`."""
+    commands = [m for m in members(hint) if getattr(get_origin(m), "__name__", "") == "Command"]
+    literals = [member for command in commands for member in members(get_args(command)[0])]
+    return tuple(name for one in literals if get_origin(one) is Literal for name in get_args(one))

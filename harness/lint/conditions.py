@@ -2,10 +2,10 @@
 
 import hashlib
 import operator
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, count
 from typing import Any, Literal
 
 TESTS: dict[str, Callable[[Any, Any], Any]] = {
@@ -55,17 +55,36 @@ class Branch:
 
 Guard = frozenset[Branch]
 UNGUARDED: Guard = frozenset()
+_serial = count()
+"""It only tells things apart, and no verdict depends on its value."""
+
+
+def unreadable() -> Claim:
+    return Claim(f"?{next(_serial)}")
+
+
+def among(ways: Sequence[Set[Claim]]) -> list[Guard]:
+    """A new choice: the guard of each way."""
+    if len(ways) < 2:
+        return [UNGUARDED for _ in ways]
+    choice, common = next(_serial), frozenset(ways[0]).intersection(*ways)
+    own = tuple(frozenset(way - common) for way in ways)
+    return [frozenset({Branch(choice, index, own)}) for index in range(len(ways))]
+
+
+def only_if(claim: Claim, *also: Claim) -> Guard:
+    return among([{claim, *also}, {claim.negated()}])[0]
 
 
 def claims_of(guard: Iterable[Branch]) -> Claims:
     return ALWAYS.union(*(branch.ways[branch.index] for branch in guard))
 
 
-def any_holds(ways: Sequence[Claims]) -> Claim | None:
-    """That one of the ways holds, as one claim. None unless all of them are about the state."""
+def any_holds(ways: Sequence[Claims]) -> Claim:
+    """That one of the ways holds. It is unreadable unless all of them are about the state."""
     claims = ALWAYS.union(*ways)
     if not claims or not all(claim.keys for claim in claims):
-        return None
+        return unreadable()
     spelled = [sorted(claim.past().subject for claim in way) for way in ways]
     digest = hashlib.blake2b(repr(spelled).encode(), digest_size=8).hexdigest()
     return Claim(f"any of {digest}", frozenset().union(*(claim.keys for claim in claims)))
@@ -122,12 +141,8 @@ def cases(guards: Sequence[Guard]) -> Iterator[list[int]]:
             yield live
             continue
         first = min(waiting, key=lambda branch: branch.choice)
-        others = [index for index in range(len(first.ways)) if index != first.index]
-        for index in (*reversed(others), first.index):
-            branch = replace(first, index=index)
+        branches = [replace(first, index=index) for index in reversed(range(len(first.ways)))]
+        for branch in sorted(branches, key=lambda branch: branch.index == first.index):
             if possible(claims_of(made | {branch})):
-                stack.append((made | {branch}, [p for p in live if _allows(guards[p], branch)]))
-
-
-def _allows(guard: Guard, made: Branch) -> bool:
-    return all(branch.choice != made.choice or branch.index == made.index for branch in guard)
+                others = set(branches) - {branch}
+                stack.append((made | {branch}, [p for p in live if others.isdisjoint(guards[p])]))

@@ -2,126 +2,132 @@
 
 import ast
 import inspect
+from collections.abc import Iterator
 from dataclasses import replace
 from enum import Enum
 from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
-from .conditions import TESTS, Claim
-from .values import (
-    IMPOSSIBLE,
-    UNKNOWN,
-    Choices,
-    Command,
-    Dict,
-    Known,
-    List,
-    Part,
-    Send,
-    Unknown,
-    Value,
-    alternatives,
-    derived,
-    holders,
-    items_of,
-    opened,
-)
+from .conditions import TESTS, Claim, only_if, unreadable
+from .values import UNKNOWN, Command, Dict, Either, Known, List, Part, Send, Unknown, Value
 
-_COMPARISONS: dict[type[ast.cmpop], tuple[str, bool]] = {
-    ast.Eq: ("==", True),
-    ast.NotEq: ("==", False),
-    ast.Is: ("==", True),
-    ast.IsNot: ("==", False),
-    ast.In: ("in", True),
-    ast.NotIn: ("in", False),
-    ast.Lt: ("<", True),
-    ast.GtE: ("<", False),
-    ast.Gt: (">", True),
-    ast.LtE: (">", False),
+_COMPARISONS: dict[type[ast.cmpop], str] = {
+    **dict.fromkeys((ast.Eq, ast.NotEq, ast.Is, ast.IsNot), "=="),
+    **dict.fromkeys((ast.In, ast.NotIn), "in"),
+    **dict.fromkeys((ast.Lt, ast.GtE), "<"),
+    **dict.fromkeys((ast.Gt, ast.LtE), ">"),
 }
+_NEGATED = (ast.NotEq, ast.IsNot, ast.NotIn, ast.GtE, ast.LtE)
 _MIRRORED = {"==": "==", "<": ">", ">": "<"}
 _MISSING = object()
 
 
 def truth(value: Value) -> bool | None:
-    answers = {_truth(part.value) for part in alternatives(value) if part.value is not IMPOSSIBLE}
-    return answers.pop() if len(answers) == 1 else None
-
-
-def _truth(value: Value) -> bool | None:
-    if isinstance(value, Known):
-        if value.is_scalar or type(value.thing) in (tuple, frozenset, FunctionType):
-            return bool(value.thing)
-    elif isinstance(value, Dict | List):
+    if isinstance(value, Either):
+        answers = {truth(part.value) for part in value.possible_alternatives()}
+        return answers.pop() if len(answers) == 1 else None
+    if value.is_scalar or type(value.thing) in (tuple, frozenset, FunctionType):
+        return bool(value.thing)
+    if isinstance(value, Dict | List):
         return any(not (p.guard or p.if_set or p.spread) for p in value.parts) or None
     return True if isinstance(value, Command | Send) else None
 
 
+def claim_of(value: Value) -> Claim:
+    """What it means that the value is true."""
+    if isinstance(value := value.opened(), Unknown) and (value.claim or value.text):
+        return value.claim or Claim(str(value.text), value.keys)
+    return unreadable()
+
+
+def derived(form: str, *operands: Value) -> Unknown:
+    """The result of a pure operation. It has a spelling if all of its operands have one."""
+    texts, keys = [], frozenset[str]()
+    for operand in operands:
+        if operand.is_scalar:
+            texts.append(repr(operand.thing))
+        elif isinstance(operand, Unknown) and operand.text:
+            texts.append(operand.text)
+            keys |= operand.keys
+        else:
+            return UNKNOWN
+    text = f"{form}({', '.join(texts)})"
+    return Unknown(text, keys) if keys and len(text) < 500 else UNKNOWN
+
+
 def compare(left: Value, operator: ast.cmpop, right: Value) -> Value:
-    test, holds = _COMPARISONS[type(operator)]
+    test, holds = _COMPARISONS[type(operator)], not isinstance(operator, _NEGATED)
     if isinstance(left, Known) and isinstance(right, Unknown) and test in _MIRRORED:
         left, test, right = right, _MIRRORED[test], left
     operand = _operand(right, test)
-    if operand is not _MISSING:
-        if isinstance(left, Known) and (left.is_scalar or operand is None):
-            try:
-                return Known(
-                    bool(TESTS[test](left.thing if left.is_scalar else 1, operand)) == holds
-                )
-            except TypeError:
-                return UNKNOWN
-        if operand is None and isinstance(left, Dict | List | Command | Send):
-            return Known(not holds)
-        if isinstance(left, Unknown) and left.text:
-            return Unknown(claim=Claim(left.text, left.keys, test, operand, holds))
+    if operand is not _MISSING and left.is_scalar:
+        try:
+            return Known(bool(TESTS[test](left.thing, operand)) == holds)
+        except TypeError:
+            return UNKNOWN
+    if operand is None and isinstance(left, Known | Dict | List | Command | Send):
+        return Known(not holds)
+    if operand is not _MISSING and isinstance(left, Unknown) and left.text:
+        return Unknown(claim=Claim(left.text, left.keys, test, operand, holds))
     whole = derived(test, left, right)
     return Unknown(claim=Claim(whole.text, whole.keys, holds=holds)) if whole.text else UNKNOWN
 
 
 def _operand(value: Value, test: str) -> Any:
     if test != "in":
-        return value.thing if isinstance(value, Known) and value.is_scalar else _MISSING
+        return value.thing if value.is_scalar else _MISSING
     if isinstance(value, Known) and not isinstance(value.thing, tuple | frozenset):
         return _MISSING
-    members = [None if part.guard else part.value for part in items_of(value)]
-    known = [member.thing for member in members if isinstance(member, Known) and member.is_scalar]
-    return tuple(known) if known and len(known) == len(members) else _MISSING
+    members = value.items()
+    is_known = members and all(part.value.is_scalar and not part.guard for part in members)
+    return tuple(part.value.thing for part in members) if is_known else _MISSING
 
 
 def combine(left: Value, operator: ast.operator, right: Value) -> Value:
-    one, other = opened(left), opened(right)
+    one, other = left.opened(), right.opened()
     if isinstance(operator, ast.BitOr) and isinstance(one, Dict):
         return one.updated(other)
     if not isinstance(operator, ast.Add):
         return derived(type(operator).__name__, left, right)
     if isinstance(one, List) or isinstance(other, List):
-        return List((*items_of(one), *items_of(other)))
-    if isinstance(one, Known) and isinstance(other, Known):
-        both_text = isinstance(one.thing, str) and isinstance(other.thing, str)
-        return Known(one.thing + other.thing) if both_text else UNKNOWN
-    held = (*holders(one), *holders(other), UNKNOWN)[0]
-    total = derived("+", one, other)
-    return replace(total, holds=held.holds, through=held.through, several=held.several)
+        return List([*one.items(), *other.items()])
+    if isinstance(one.thing, str) and isinstance(other.thing, str):
+        return Known(one.thing + other.thing)
+    held, total = (*one.holders(), *other.holders(), UNKNOWN)[0], derived("+", one, other)
+    return replace(held, text=total.text, keys=total.keys)
 
 
-def look_up(container: Value, key: Value, default: Value | None, choices: Choices) -> Value:
-    table = opened(container)
-    if not isinstance(table, Dict | List) or any(part.spread for part in table.parts):
-        return derived("item", container, key)
-    if not (isinstance(key, Known) and key.is_scalar):
-        values = [*(part.value for part in table.parts), *([default] if default else [])]
-        return choices.any_of([*values, UNKNOWN] if getattr(table, "open", False) else values)
-    if isinstance(table, List):
-        plain = isinstance(key.thing, int) and not any(part.guard for part in table.parts)
-        within = plain and -len(table.parts) <= key.thing < len(table.parts)
-        return table.parts[key.thing].value if within else UNKNOWN
-    found = [part for part in table.parts if part.key == key.thing]
-    return found[0].value if len(found) == 1 and not found[0].guard else UNKNOWN
+def members_of(iterable: Value) -> Iterator[Part]:
+    """What a loop meets. An unknown list has either no items or two, which stand for many."""
+    for part in iterable.items():
+        if part.spread:
+            yield from [Part(UNKNOWN, guard=part.guard | only_if(claim_of(part.value)))] * 2
+        else:
+            yield part
 
 
-def attribute(owner: Value, name: str, choices: Choices) -> Value:
+def look_up(container: Value, keys: Value, *default: Value) -> Value:
+    table = container.opened()
+
+    def under(key: Value) -> Value:
+        if not isinstance(table, Dict | List) or any(part.spread for part in table.parts):
+            return derived("item", container, key)
+        if not key.is_scalar:
+            others = [UNKNOWN] if isinstance(table, Dict) and table.open else []
+            return Either.any_of([*(part.value for part in table.parts), *default, *others])
+        if isinstance(table, List):
+            plain = isinstance(key.thing, int) and not any(part.guard for part in table.parts)
+            within = plain and -len(table.parts) <= key.thing < len(table.parts)
+            return table.parts[key.thing].value if within else UNKNOWN
+        found = [part for part in table.parts if part.key == key.thing]
+        return found[0].value if len(found) == 1 and not found[0].guard else UNKNOWN
+
+    return keys.each(under)
+
+
+def attribute(owner: Value, name: str) -> Value:
     if isinstance(owner, Dict):
-        return look_up(owner, Known(name), None, choices)
+        return look_up(owner, Known(name))
     if not isinstance(owner, Known):
         return derived(f".{name}", owner)
     thing = owner.thing
@@ -145,28 +151,7 @@ def attribute(owner: Value, name: str, choices: Choices) -> Value:
     return UNKNOWN if found is _MISSING or hasattr(type(found), "__get__") else Known(found)
 
 
-def dict_of_pairs(pairs: List) -> Value:
-    table: Value = Dict()
-    for pair in pairs.parts:
-        if pair.spread or len(both := items_of(pair.value)) != 2:
-            return UNKNOWN
-        table = with_entry(table, both[0].value, Part(both[1].value, guard=pair.guard))
-    return table
-
-
-def with_entry(table: Value, key: Value, part: Part) -> Value:
-    if not isinstance(table, Dict):
-        return UNKNOWN
-    names = [name for name in alternatives(key) if name.value is not IMPOSSIBLE]
-    entries = tuple(
-        replace(part, key=name.value.thing, guard=part.guard | name.guard)
-        for name in names
-        if isinstance(name.value, Known) and name.value.is_scalar
-    )
-    return table.updated(Dict(entries, open=len(entries) < len(names)))
-
-
 def without(table: Value, key: Value) -> Value:
-    if not (isinstance(table, Dict) and isinstance(key, Known) and key.is_scalar):
+    if not (isinstance(table, Dict) and key.is_scalar):
         return UNKNOWN
-    return replace(table, parts=tuple(part for part in table.parts if part.key != key.thing))
+    return replace(table, parts=[part for part in table.parts if part.key != key.thing])

@@ -13,11 +13,10 @@ from ..usercode.graphs import engine_of
 from ..usercode.places import Place, is_library, shortest
 from ..usercode.specs import users_code
 from ..usercode.structure import structure_of
-from . import loop_checks, routing_checks, setup_checks, state_checks
+from . import routing_checks, state_checks
 from .analysis import Analysis
 from .problems import Check, LintedGraph, Problem
 from .report import CheckResult, LintFinding, LintReport, Location
-from .values import Choices
 
 CHECKS: dict[str, Check] = {
     "concurrent-update": state_checks.concurrent_update,
@@ -27,9 +26,9 @@ CHECKS: dict[str, Check] = {
     "uneven-join": routing_checks.uneven_join,
     "join-never-completes": routing_checks.join_never_completes,
     "echoed-update": state_checks.echoed_update,
-    "endless-loop": loop_checks.endless_loop,
-    "cache-missing": setup_checks.cache_missing,
-    "private-key-streamed": setup_checks.private_key_streamed,
+    "endless-loop": routing_checks.endless_loop,
+    "cache-missing": state_checks.cache_missing,
+    "private-key-streamed": state_checks.private_key_streamed,
 }
 
 
@@ -76,9 +75,8 @@ def lint_graphs(graphs: Mapping[str, Any], files: Sequence[str], spec: str | Non
 def _with_subgraphs(graphs: Mapping[str, Any], files: tuple[str, ...]) -> Iterator[LintedGraph]:
     """Each graph once: a module often holds a builder, its graph and their subgraphs."""
     known: dict[int, Analysis | None] = {}
-    choices = Choices()
     analyses = {
-        name: Analysis(structure, known, choices)
+        name: Analysis(structure, known)
         for name, graph in graphs.items()
         if (structure := users_code(f"compiling {name}", partial(structure_of, graph)))
     }

@@ -4,7 +4,6 @@ import ast
 import inspect
 import linecache
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from types import CodeType
 from typing import Any
@@ -15,18 +14,63 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 ADDING_METHODS = ("append", "extend", "insert", "add", "setdefault")
 REMOVING_METHODS = ("pop", "popitem", "remove", "clear", "discard")
-CHANGING_METHODS = (*ADDING_METHODS, *REMOVING_METHODS, "update")
+_CHANGING_METHODS = (*ADDING_METHODS, *REMOVING_METHODS, "update")
 
 
-@dataclass(frozen=True, slots=True)
+class Facts:
+    """What a function does itself, apart from the functions in it."""
+
+    def __init__(self, definition: Definition) -> None:
+        self.is_generator = False
+        self.assigned: set[str] = set()
+        """Its variables, and each attribute that it sets, as `.name`."""
+        self.changed: set[str] = set()
+        """The variables and attributes whose content it changes in place."""
+        for node in _own_nodes(definition):
+            match node:
+                case ast.Yield() | ast.YieldFrom():
+                    self.is_generator = True
+                case ast.Name(name, ast.Store()):
+                    self.assigned.add(name)
+                case ast.Call(ast.Name("setattr"), [_, ast.Constant(str(name)), _]):
+                    self.assigned.add(f".{name}")
+                case ast.Attribute(holder, name, ast.Store()):
+                    self.assigned.add(f".{name}")
+                    self.changed.add(_name_of(holder))
+                case ast.Subscript(holder, _, ast.Store() | ast.Del()):
+                    self.changed.add(_name_of(holder))
+                case ast.Call(ast.Attribute(holder, method)) if method in _CHANGING_METHODS:
+                    self.changed.add(_name_of(holder))
+
+
 class Source:
-    nodes: tuple[ast.AST, ...]
-    definitions: dict[int, list[Definition]]
-    """By first line, which is that of the first decorator."""
-    rebound: frozenset[str]
-    """Outer variables and attributes that a function assigns to, so that they are no constants."""
-    filled: frozenset[str]
-    """The names of the outer containers that a function changes."""
+    """A file."""
+
+    def __init__(self, text: str) -> None:
+        try:
+            self.nodes = list(ast.walk(ast.parse(text)))
+        except SyntaxError:  # It has been edited since it was imported.
+            self.nodes = []
+        self.definitions: dict[int, list[Definition]] = {}
+        """By first line, which is that of the first decorator."""
+        self.rebound: set[str] = set()
+        """Outer variables and attributes that a function assigns to, and so no constants."""
+        self.filled: set[str] = set()
+        """The names of the outer containers that a function changes."""
+        for node in self.nodes:
+            if isinstance(node, ast.Global | ast.Nonlocal):
+                self.rebound.update(node.names)
+            elif isinstance(node, Definition):
+                first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+                self.definitions.setdefault(first, []).append(node)
+                if getattr(node, "name", "") not in ("__init__", "__post_init__"):
+                    facts = facts_of(node)
+                    self.rebound.update(name for name in facts.assigned if name.startswith("."))
+                    self.filled |= facts.changed - facts.assigned
+
+
+facts_of = lru_cache(maxsize=1024)(Facts)
+_parsed = lru_cache(maxsize=64)(Source)
 
 
 def source_of(file: str) -> Source:
@@ -34,73 +78,17 @@ def source_of(file: str) -> Source:
     return _parsed("".join(linecache.getlines(file)))
 
 
-@lru_cache(maxsize=64)
-def _parsed(text: str) -> Source:
-    try:
-        nodes = tuple(ast.walk(ast.parse(text)))
-    except SyntaxError:  # It has been edited since it was imported.
-        nodes = ()
-    definitions: dict[int, list[Definition]] = {}
-    rebound: set[str] = set()
-    filled: set[str] = set()
-    for node in nodes:
-        if isinstance(node, ast.Global | ast.Nonlocal):
-            rebound.update(node.names)
-        elif isinstance(node, Definition):
-            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-            definitions.setdefault(first, []).append(node)
-            if getattr(node, "name", "") not in ("__init__", "__post_init__"):
-                rebound.update(_attributes_set_in(node))
-                filled.update(changed_in(node) - assigned_in(node))
-    return Source(nodes, definitions, frozenset(rebound), frozenset(filled))
-
-
-def own_nodes(tree: ast.AST) -> Iterator[ast.AST]:
-    """Those of a function, without those of the functions in it."""
+def _own_nodes(tree: ast.AST) -> Iterator[ast.AST]:
     for node in ast.iter_child_nodes(tree):
         if not isinstance(node, Definition):
             yield node
-            yield from own_nodes(node)
+            yield from _own_nodes(node)
 
 
-@lru_cache(maxsize=1024)
-def is_generator(definition: Definition) -> bool:
-    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(definition))
-
-
-@lru_cache(maxsize=1024)
-def assigned_in(definition: Definition) -> set[str]:
-    names = (node for node in own_nodes(definition) if isinstance(node, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
-
-
-@lru_cache(maxsize=1024)
-def changed_in(definition: Definition) -> set[str]:
-    """The variables and attributes whose content it changes in place."""
-    names = set()
-    for node in own_nodes(definition):
-        match node:
-            case ast.Subscript(holder, _, ast.Store() | ast.Del()) | ast.Attribute(
-                holder, _, ast.Store()
-            ):
-                pass
-            case ast.Call(ast.Attribute(holder, method)) if method in CHANGING_METHODS:
-                pass
-            case _:
-                continue
-        while isinstance(holder, ast.Subscript):
-            holder = holder.value
-        names.add(getattr(holder, "id", None) or getattr(holder, "attr", ""))
-    return names
-
-
-def _attributes_set_in(tree: ast.AST) -> Iterator[str]:
-    for node in own_nodes(tree):
-        match node:
-            case ast.Attribute(_, name, ast.Store()):
-                yield f".{name}"
-            case ast.Call(ast.Name("setattr"), [_, ast.Constant(str(name)), _]):
-                yield f".{name}"
+def _name_of(holder: ast.expr) -> str:
+    if isinstance(holder, ast.Subscript):
+        return _name_of(holder.value)
+    return getattr(holder, "id", None) or getattr(holder, "attr", "")
 
 
 def definition_of(code: CodeType) -> Definition | None:
@@ -149,9 +137,13 @@ def _names_in(argument: ast.expr) -> set[object]:
     return spelled.union(variables, (f"__{name.lower()}__" for name in variables))
 
 
+def file_of(thing: object) -> str | None:
+    return getattr(inspect.getmodule(thing), "__file__", None)
+
+
 def key_place(schemas: Iterable[Any], key: str) -> Place | None:
     for schema in schemas:
-        file = getattr(inspect.getmodule(schema), "__file__", None)
+        file = file_of(schema)
         for node in source_of(file).nodes if file and not is_library(file) else ():
             if isinstance(node, ast.ClassDef) and node.name == getattr(schema, "__name__", None):
                 for field in node.body:

@@ -1,69 +1,81 @@
-"""Checks on what is written to the state."""
+"""Checks on the state: what is written to it, and what is shown and cached of it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
-from itertools import combinations
+from itertools import chain, combinations
 
+from pydantic import SecretBytes, SecretStr
+
+from ..annotations import annotations_of
+from ..usercode.hints import base_type
 from ..usercode.places import is_library
+from ..usercode.structure import Key
 from . import reducers
 from .analysis import Analysis
 from .conditions import ALWAYS, FAILURE, GUESS, Claims, claims_of, together
 from .problems import LintedGraph, Problem, named
-from .results import FunctionInfo, Write
-from .source import key_place
+from .source import file_of, key_place
 from .supersteps import Task, for_task
+from .values import Dict, List, Part, Value
+
+_CREDENTIAL = re.compile(
+    r"(^|_)(password|passwd|secret|credentials?|(api|secret|private|access)_?key"
+    r"|(access|auth|api|bearer|refresh|session)_?token)$",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
 class _Writer:
     task: Task
-    write: Write
+    write: Part
     needs: Claims
 
 
 def concurrent_update(linted: LintedGraph) -> Iterator[Problem | None]:
     """A key without a reducer that two tasks of one superstep may write."""
     graph = linted.graph
-    clashes: dict[str, tuple[bool, _Writer, _Writer]] = {}
+    maybe: dict[str, tuple[_Writer, _Writer]] = {}
+    sure: dict[str, tuple[_Writer, _Writer]] = {}
     clashing: dict[str, set[str]] = defaultdict(set)
     writers_in = cache(lambda task: list(_writers(graph, task)))
     for tasks in linted.steps.parallel:
-        by_key: dict[str, list[_Writer]] = {}
-        for writer in (writer for task in tasks for writer in writers_in(task)):
-            by_key.setdefault(writer.write.key, []).append(writer)
+        by_key: dict[str, list[_Writer]] = defaultdict(list)
+        for writer in chain.from_iterable(map(writers_in, tasks)):
+            by_key[writer.write.key].append(writer)
         for key, rivals in by_key.items():
             for one, other in combinations(rivals, 2):
                 pair = {one.task.name, other.task.name}
-                if pair <= clashing[key]:
+                if one.task is other.task or pair <= clashing[key]:
                     continue
-                verdict = "never" if one.task is other.task else together(one.needs, other.needs)
-                if (verdict == "sure" and not clashing[key]) or (
-                    verdict == "maybe" and key not in clashes
-                ):
-                    clashes[key] = verdict == "sure", one, other
-                if verdict == "sure":
+                if (verdict := together(one.needs, other.needs)) == "sure":
+                    sure.setdefault(key, (one, other))
                     clashing[key] |= pair
+                elif verdict == "maybe":
+                    maybe.setdefault(key, (one, other))
     for name, info in graph.nodes.items():
         # A model may ask for several calls at once, of one tool too.
         for writer in _writers(graph, Task(name)) if info.function.runs_tools else ():
-            clashes.setdefault(writer.write.key, (False, writer, writer))
+            maybe.setdefault(writer.write.key, (writer, writer))
+    # A library guards its own keys in ways that cannot be read.
+    clashes = {key: pair for key, pair in maybe.items() if not all(map(_in_library, pair))} | sure
     # A node that hands back the whole state clashes on many keys, for one reason.
-    groups: dict[object, list[str]] = {}
-    for key, (sure, one, other) in sorted(clashes.items()):
-        if not sure and all(w.write.place and is_library(w.write.place.file) for w in (one, other)):
-            continue  # A library guards its own keys in ways that cannot be read.
+    groups: dict[object, list[str]] = defaultdict(list)
+    for key, (one, other) in sorted(clashes.items()):
         whole = one.write.if_set or other.write.if_set
-        groups.setdefault((one.task.name, other.task.name) if whole else key, []).append(key)
+        groups[(one.task.name, other.task.name) if whole else key].append(key)
     for keys in groups.values():
-        sure_keys = [key for key in keys if clashes[key][0]]
-        problem = _clash(linted, sure_keys or keys, *clashes[(sure_keys or keys)[0]])
-        yield replace(
-            problem, parts=tuple(sorted({name for key in keys for name in clashing[key]}))
-        )
+        shown = [key for key in keys if key in sure] or keys
+        yield _clash(linted, shown, *clashes[shown[0]], {n for k in keys for n in clashing[k]})
     if linted.steps.parallel and not groups:
         yield None
+
+
+def _in_library(writer: _Writer) -> bool:
+    return writer.write.place is not None and is_library(writer.write.place.file)
 
 
 def _writers(graph: Analysis, task: Task) -> Iterator[_Writer]:
@@ -71,19 +83,16 @@ def _writers(graph: Analysis, task: Task) -> Iterator[_Writer]:
     for updater in info.updaters:
         needs = task.needs | ({FAILURE} if updater is info.handler else ALWAYS)
         for write in updater.writes:
-            if not graph.structure.keys[write.key].single:
+            key = write.key
+            was_not_sent = write.if_set and task.copy and key not in task.given
+            if was_not_sent or not graph.structure.keys[key].single:
                 continue
-            if write.if_set and task.copy and write.key not in task.given:
-                continue
-            doubt = write.if_set and not task.copy and not _is_set(graph, task.name, write.key)
-            if not doubt or write.key in graph.structure.inputs:
-                own = for_task(_conditions(updater, write), task) | ({GUESS} if doubt else ALWAYS)
+            doubt = write.if_set and not task.copy and not _is_set(graph, task.name, key)
+            if not doubt or key in graph.structure.inputs:
+                alike = (w for w in updater.writes if w.key == key and w.if_set == write.if_set)
+                own = ALWAYS if updater.always([w.guard for w in alike]) else claims_of(write.guard)
+                own = for_task(own, task) | ({GUESS} if doubt else ALWAYS)
                 yield _Writer(task, write, needs | own)
-
-
-def _conditions(updater: FunctionInfo, write: Write) -> Claims:
-    alike = [w.guard for w in updater.writes if (w.key, w.if_set) == (write.key, write.if_set)]
-    return ALWAYS if updater.always(alike) else claims_of(write.guard)
 
 
 def _written_before(graph: Analysis, node: str, key: str) -> bool:
@@ -105,8 +114,9 @@ def _is_required(graph: Analysis, key: str) -> bool:
 
 
 def _clash(
-    linted: LintedGraph, keys: list[str], sure: bool, one: _Writer, other: _Writer
+    linted: LintedGraph, keys: list[str], one: _Writer, other: _Writer, sure: set[str]
 ) -> Problem:
+    """`sure`: the nodes that are sure to clash on these keys."""
     nodes = tuple(dict.fromkeys((one.task.name, other.task.name)))
     several = "tool calls in" if linted.graph.nodes[nodes[0]].function.runs_tools else "Sends to"
     who = named(nodes) if nodes[1:] else f"several {several} {named(nodes)}"
@@ -120,7 +130,8 @@ def _clash(
     places = [linted.place_of(w.task.name, w.write.place) for w in (one, other)]
     return Problem(
         subject=keys[0],
-        sure=sure,
+        sure=bool(sure),
+        parts=tuple(sorted(sure)),
         summary=f"{who} {'can' if sure else 'may'} write {named(keys)} in one superstep{failing}. "
         "With no reducer, that raises InvalidUpdateError.",
         remedy=remedy,
@@ -151,7 +162,14 @@ def echoed_update(linted: LintedGraph) -> Iterator[Problem | None]:
 
 def _filled_before(graph: Analysis, node: str, key: str) -> bool:
     earlier = (graph.nodes[name] for name in graph.writers(key) if node in graph.after(name))
-    return any(w.key == key and not (w.if_set or w.empty) for n in earlier for w in n.writes)
+    writes = (write for info in earlier for write in info.writes)
+    return any(w.key == key and not w.if_set and _has_items(w.value) for w in writes)
+
+
+def _has_items(value: Value) -> bool:
+    if isinstance(value, Dict | List):
+        return bool(value.parts) or getattr(value, "open", False)
+    return bool(value.thing) if value.is_scalar else True
 
 
 def _is_used(graph: Analysis, key: str) -> bool:
@@ -167,11 +185,13 @@ def _receives(graph: Analysis, node: str, key: str) -> bool:
     """False if only Sends start the node, and none is known to carry the key's value."""
     routes = [route for f in graph.functions for route in f.routes if route.target == node]
     plain = any(node in info.node.edges for info in graph.nodes.values())
-    return plain or not routes or any(not r.sent or key in r.carried for r in routes)
+    sent = (part for route in routes if route.payload for part in route.payload.parts)
+    only_sends = routes and not plain and all(route.payload for route in routes)
+    return not only_sends or any(part.key == key and part.echo for part in sent)
 
 
-def _echo(linted: LintedGraph, node: str, write: Write, sure: bool) -> Problem:
-    by_subgraph = write.echo and write.echo.through
+def _echo(linted: LintedGraph, node: str, write: Part, sure: bool) -> Problem:
+    by_subgraph = write.echo and write.echo.from_subgraph
     who = f"the subgraph in {node!r}" if by_subgraph else repr(node)
     remedy = (
         "Leave the key out of the subgraph's input_schema, or use a reducer that tolerates "
@@ -190,3 +210,70 @@ def _echo(linted: LintedGraph, node: str, write: Write, sure: bool) -> Problem:
         nodes=(node,),
         keys=(write.key,),
     )
+
+
+def private_key_streamed(linted: LintedGraph) -> Iterator[Problem | None]:
+    """A key that the output schema leaves out, but that streams show."""
+    structure = linted.graph.structure
+    hidden = [key for key in structure.keys if key not in structure.outputs]
+    if not linted.is_root or not hidden:
+        return
+    shown = [key for key in hidden if key in structure.streamed and _holds_own(linted.graph, key)]
+    secret = [key for key in shown if _is_credential(key, structure.keys[key])]
+    # What only the caller writes, the caller may see.
+    made = [key for key in shown if key not in structure.inputs or linted.graph.writers(key)]
+    private = [key for key in made if key not in secret]
+    for name, keys in (*((key, [key]) for key in secret), ("state", private)):
+        if not keys:
+            continue
+        is_secret = keys is not private
+        yield Problem(
+            subject=name,
+            # Only its type can vouch that a key holds a secret. Its name is a hint.
+            sure=is_secret and _has_secret_type(structure.keys[name]),
+            summary=f"the output schema hides {named(keys)} from invoke() alone: "
+            "stream() and checkpoints show every key.",
+            remedy="Pass a credential in the run's context, and keep it out of the state."
+            if is_secret
+            else "Where a stream reaches users, pass output_keys or filter it.",
+            place=key_place(structure.schemas, keys[0]) or linted.place_of([*structure.nodes][-1]),
+            keys=tuple(keys),
+        )
+    if not secret and not private:
+        yield None
+
+
+def _holds_own(graph: Analysis, key: str) -> bool:
+    """False for a library's working keys, and for those that only a Send carries."""
+    files = [file_of(it) for it in graph.structure.schemas if key in annotations_of(it)]
+    if files and all(file and is_library(file) for file in files):
+        return False
+    unread = any(info.unread for info in graph.nodes.values())
+    return unread or key in graph.structure.inputs or bool(graph.writers(key))
+
+
+def _is_credential(name: str, key: Key) -> bool:
+    is_text = base_type(key.annotation) not in (bool, int, float)
+    return key.saved and (_has_secret_type(key) or (is_text and bool(_CREDENTIAL.search(name))))
+
+
+def _has_secret_type(key: Key) -> bool:
+    return base_type(key.annotation) in (SecretStr, SecretBytes)
+
+
+def cache_missing(linted: LintedGraph) -> Iterator[Problem | None]:
+    """A cache policy in a graph that has no cache."""
+    cached = tuple(name for name, node in linted.graph.structure.nodes.items() if node.cached)
+    if cached and linted.has_cache:
+        yield None
+    elif cached:
+        sure = linted.has_cache is False
+        state = "the graph was compiled without a cache" if sure else "a builder has no cache yet"
+        yield Problem(
+            subject=cached[0],
+            sure=sure,
+            summary=f"the cache policy of {named(cached)} does nothing: {state}.",
+            remedy="Pass one, as in compile(cache=InMemoryCache()).",
+            place=linted.wiring("add_node", cached[0], near=cached[0]),
+            nodes=cached,
+        )

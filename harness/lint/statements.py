@@ -5,24 +5,11 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from .conditions import ALWAYS, FAILURE, Claims, claims_of
+from .conditions import FAILURE, among, claims_of, unreadable
 from .expressions import Nested, Scope
-from .operations import attribute, without
-from .source import Definition, is_generator
-from .values import (
-    IMPOSSIBLE,
-    NONE,
-    UNKNOWN,
-    Either,
-    Known,
-    List,
-    Part,
-    Value,
-    each,
-    either,
-    items_of,
-    merged,
-)
+from .operations import attribute, members_of, without
+from .source import Definition, facts_of
+from .values import IMPOSSIBLE, NONE, UNKNOWN, Either, Known, List, Part, Value, merged
 
 _YIELDED = "<yielded>"
 """A generator is read as the list of what it yields, which is kept like a variable."""
@@ -32,29 +19,25 @@ _YIELDED = "<yielded>"
 class Branches:
     """One reading of a body. Each method gives the scope after it, or None if it is not reached."""
 
-    returns: list[tuple[Claims, Part]] = field(default_factory=list)
-    _ends: list[Scope] = field(default_factory=list)
+    returns: list[tuple[Scope, Part]] = field(default_factory=list)
     _breaks: list[Scope] = field(default_factory=list)
     _continues: list[Scope] = field(default_factory=list)
 
     def result(self, definition: Definition, scope: Scope) -> Value:
         scope.variables[_YIELDED] = List()
-        if isinstance(definition, ast.Lambda):
-            body = definition.body
-            self.returns.append((ALWAYS, Part(scope.value(body), place=scope.place(body))))
-            self._ends.append(scope)
-        elif end := self._block(definition.body, scope):
-            self.returns.append((end.path, Part(NONE, place=scope.place(definition))))
-            self._ends.append(end)
-        if is_generator(definition):
+        if isinstance(body := definition.body, ast.expr):
+            self._block([ast.copy_location(ast.Return(body), body)], scope)
+        else:
+            self._block([*body, ast.copy_location(ast.Return(), definition)], scope)
+        if facts_of(definition).is_generator:
             return self.last_value(_YIELDED)
-        guards = scope.interpreter.choices.among([path for path, _ in self.returns])
-        parts = [replace(part, guard=g) for (_, part), g in zip(self.returns, guards, strict=True)]
-        return either(parts) if parts else IMPOSSIBLE
+        guards = among([end.path for end, _ in self.returns])
+        parts = [part.under(g) for (_, part), g in zip(self.returns, guards, strict=True)]
+        return Either.of(parts) if parts else IMPOSSIBLE
 
     def last_value(self, name: str) -> Value:
         """What the variable holds when the function is left."""
-        end = _joined(self._ends)
+        end = _joined(end for end, _ in self.returns)
         return end.variables.get(name, UNKNOWN) if end else UNKNOWN
 
     def _block(self, statements: Sequence[ast.stmt], scope: Scope | None) -> Scope | None:
@@ -66,8 +49,7 @@ class Branches:
         match statement:
             case ast.Return(value):
                 part = Part(scope.value(value) if value else NONE, place=scope.place(statement))
-                self.returns.append((scope.path, part))
-                self._ends.append(scope)
+                self.returns.append((scope, part))
             case ast.Raise(error):
                 scope.interpreter.into.raises |= error is not None and FAILURE not in scope.path
             case ast.Break():
@@ -80,16 +62,18 @@ class Branches:
             case ast.For() | ast.AsyncFor() | ast.While():
                 return self._loop(statement, scope)
             case ast.Try() | ast.TryStar():
-                return self._try(statement, scope)
-            case ast.Match():
-                return self._match(statement, scope)
+                ends = [self._block([*statement.body, *statement.orelse], scope.branch())]
+                ends += (self._block(one.body, scope.branch(FAILURE)) for one in statement.handlers)
+                return self._block(statement.finalbody, _joined(ends))
+            case ast.Match(subject, cases):
+                return self._block(_as_ifs(subject, cases), scope)
             case ast.With(items, body) | ast.AsyncWith(items, body):
                 for item in items:
                     scope.value(item.context_expr)
                     if item.optional_vars:
                         scope.bind(item.optional_vars, UNKNOWN)
                 swallows = any("suppress" in ast.unparse(item.context_expr) for item in items)
-                failed = scope.branch(frozenset({FAILURE})) if swallows else None
+                failed = scope.branch(FAILURE) if swallows else None
                 return _joined([self._block(body, scope), failed])
             case _:
                 _perform(statement, scope)
@@ -97,43 +81,32 @@ class Branches:
         return None
 
     def _loop(self, loop: ast.For | ast.AsyncFor | ast.While, start: Scope) -> Scope | None:
-        outer = self._breaks, self._continues
-        self._breaks, scope = [], _joined([start])
+        body, scope = Branches(self.returns), _joined([start])
         finished: list[Scope | None] = []
-        # A second round sees what the first has changed.
-        members = [Part(UNKNOWN)] * 2 if isinstance(loop, ast.While) else start.members(loop.iter)
-        for member in list(members):
+        # A second round of a `while` sees what the first has changed.
+        over = List.of(UNKNOWN, UNKNOWN) if isinstance(loop, ast.While) else start.value(loop.iter)
+        for member in list(members_of(over)):
             if scope is None:
                 break
-            self._continues, skipped = [], None
+            body._continues, skipped = [], None
             if isinstance(loop, ast.While):
                 inside, ended = _forked(scope, loop.test)
                 finished.append(ended)
             else:
-                inside = scope.branch(claims_of(member.guard))
+                inside = scope.branch(*claims_of(member.guard))
                 inside.bind(loop.target, member.value)
-                skipped = scope.branch(_unreadable(scope)) if member.guard else None
-            scope = _joined([self._block(loop.body, inside), *self._continues, skipped])
+                skipped = scope.branch(unreadable()) if member.guard else None
+            scope = _joined([body._block(loop.body, inside), *body._continues, skipped])
         if scope and isinstance(loop, ast.While):
             scope = _forked(scope, loop.test)[1]
-        breaks, (self._breaks, self._continues) = self._breaks, outer
-        return _joined([self._block(loop.orelse, _joined([*finished, scope])), *breaks])
+        return _joined([self._block(loop.orelse, _joined([*finished, scope])), *body._breaks])
 
-    def _try(self, statement: ast.Try | ast.TryStar, scope: Scope) -> Scope | None:
-        ends = [self._block([*statement.body, *statement.orelse], scope.branch())]
-        for handler in statement.handlers:
-            ends.append(self._block(handler.body, scope.branch(frozenset({FAILURE}))))
-        return self._block(statement.finalbody, _joined(ends))
 
-    def _match(self, statement: ast.Match, start: Scope) -> Scope | None:
-        ends, scope = [], _joined([start])
-        for case in statement.cases:
-            if scope is None:
-                break
-            tests = [_as_test(statement.subject, case.pattern), *filter(None, [case.guard])]
-            inside, scope = _forked(scope, ast.BoolOp(ast.And(), tests))
-            ends.append(self._block(case.body, inside))
-        return _joined([*ends, scope])
+def _as_ifs(subject: ast.expr, cases: Sequence[ast.match_case]) -> list[ast.stmt]:
+    if not cases:
+        return []
+    tests = [_as_test(subject, cases[0].pattern), *filter(None, [cases[0].guard])]
+    return [ast.If(ast.BoolOp(ast.And(), tests), cases[0].body, _as_ifs(subject, cases[1:]))]
 
 
 def _as_test(subject: ast.expr, pattern: ast.pattern) -> ast.expr:
@@ -147,36 +120,30 @@ def _as_test(subject: ast.expr, pattern: ast.pattern) -> ast.expr:
     return ast.Yield()  # Stands for any expression whose value is unknown.
 
 
-def _unreadable(scope: Scope) -> Claims:
-    return frozenset({scope.interpreter.choices.unreadable()})
-
-
-def _forked(scope: Scope, test: ast.expr) -> tuple[Scope | None, Scope | None]:
-    yes, no = (None if claims is None else scope.branch(claims) for claims in scope.test(test))
+def _forked(scope: Scope, test: ast.expr) -> list[Scope | None]:
+    """Where the test is true, and where it is false."""
+    sides = [None if claims is None else scope.branch(*claims) for claims in scope.test(test)]
     if any(isinstance(node, ast.Call) for node in ast.walk(test)):
-        return yes, no
+        return sides
     for name in {node.id: None for node in ast.walk(test) if isinstance(node, ast.Name)}:
         if isinstance(value := scope.variables.get(name), Either):
             # After `if goto == "FINISH"`, each side knows more about `goto`.
-            sides = []
-            for part in value.parts:
-                narrowed = scope.branch()
-                narrowed.variables[name] = part.value
-                sides.append(narrowed.test(test))
-            for index, side in enumerate((yes, no)):
-                if side and any(pair[index] is None for pair in sides):
-                    side.variables[name] = either(
+            narrowed = {part: scope.variables | {name: part.value} for part in value.parts}
+            tests = {part: replace(scope, variables=v).test(test) for part, v in narrowed.items()}
+            for index, side in enumerate(sides):
+                if side and any(pair[index] is None for pair in tests.values()):
+                    side.variables[name] = Either.of(
                         replace(part, value=IMPOSSIBLE) if pair[index] is None else part
-                        for part, pair in zip(value.parts, sides, strict=True)
+                        for part, pair in tests.items()
                     )
-    return yes, no
+    return sides
 
 
 def _joined(branches: Iterable[Scope | None]) -> Scope | None:
     scopes = [scope for scope in branches if scope]
     if len(scopes) < 2:
         return scopes[0] if scopes else None
-    guards = scopes[0].interpreter.choices.among([scope.path for scope in scopes])
+    guards = among([scope.path for scope in scopes])
     names = {name: None for scope in scopes for name in scope.variables}
     variables = {
         name: merged([scope.variables.get(name, UNKNOWN) for scope in scopes], guards)
@@ -189,9 +156,10 @@ def _joined(branches: Iterable[Scope | None]) -> Scope | None:
 def _perform(statement: ast.stmt, scope: Scope) -> None:
     match statement:
         case ast.Expr(ast.Yield(ast.expr() as item)):
-            _yield(scope, List((Part(scope.value(item)),)))
+            _perform(ast.Expr(ast.YieldFrom(ast.List([item]))), scope)
         case ast.Expr(ast.YieldFrom(items)):
-            _yield(scope, scope.value(items))
+            more = scope.value(items).items()
+            scope.variables[_YIELDED] = List([*scope.variables[_YIELDED].items(), *more])
         case ast.Expr(value):
             scope.value(value)
         case ast.Assign(targets, value):
@@ -204,18 +172,10 @@ def _perform(statement: ast.stmt, scope: Scope) -> None:
             scope.bind(target, scope.value(ast.BinOp(target, operator, value)))
         case ast.Delete([ast.Subscript(ast.Name(name), key)]) if name in scope.variables:
             removed = scope.value(key)
-            scope.variables[name] = each(scope.variables[name], lambda old: without(old, removed))
+            scope.variables[name] = scope.variables[name].each(lambda old: without(old, removed))
         case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
-            scope.variables[name] = (
-                UNKNOWN if statement.decorator_list else Nested(statement, scope)
-            )
+            is_plain = not statement.decorator_list
+            scope.variables[name] = Nested(statement, scope) if is_plain else UNKNOWN
         case ast.ImportFrom(module, names, 0) if module in sys.modules:
-            for alias in names:
-                imported = attribute(
-                    Known(sys.modules[module]), alias.name, scope.interpreter.choices
-                )
-                scope.variables[alias.asname or alias.name] = imported
-
-
-def _yield(scope: Scope, items: Value) -> None:
-    scope.variables[_YIELDED] = List((*items_of(scope.variables[_YIELDED]), *items_of(items)))
+            home = Known(sys.modules[module])
+            scope.variables.update({it.asname or it.name: attribute(home, it.name) for it in names})

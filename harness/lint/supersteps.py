@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import combinations, islice, product
 from math import prod
 
@@ -20,15 +20,6 @@ Arrival = tuple[Join, str, Claims]
 
 
 @dataclass(frozen=True, slots=True)
-class Visit:
-    """A run of a node in which several edges meet."""
-
-    node: str
-    via: frozenset[str]
-    needs: Claims
-
-
-@dataclass(frozen=True, slots=True)
 class Task:
     name: str
     copy: int = 0
@@ -38,8 +29,8 @@ class Task:
     needs: Claims = ALWAYS
     """What must have held for it to start, since the run was last in one place."""
     via: frozenset[str] = frozenset()
-    missed: frozenset[Visit] = frozenset()
-    """What other branches have already run."""
+    missed: frozenset["Task"] = frozenset()
+    """The runs that other branches have already made of nodes in which several edges meet."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,19 +42,15 @@ class Step:
     """What earlier routers found of the state, where it still holds and is tested again."""
 
 
-@dataclass
 class Supersteps:
-    graph: Analysis
-    parallel: dict[tuple[Task, ...], None] = field(default_factory=dict)
-    """Each set of two or more tasks that may run in one superstep."""
-    repeats: dict[tuple[Visit, Visit], None] = field(default_factory=dict)
-    reached: set[str] = field(default_factory=set)
-    fired: set[Join] = field(default_factory=set)
-    complete: bool = True
-    _work: int = 0
-
-    def __post_init__(self) -> None:
-        nodes = self.graph.nodes
+    def __init__(self, graph: Analysis) -> None:
+        self.graph, nodes = graph, graph.nodes
+        self.parallel: dict[tuple[Task, ...], None] = {}
+        """Each set of two or more tasks that may run in one superstep."""
+        self.repeats: dict[tuple[Task, Task], None] = {}
+        self.reached: set[str] = set()
+        self.fired: set[Join] = set()
+        self.complete, self._work = True, 0
         entries = Counter(name for info in nodes.values() for name in info.targets)
         entries.update(join.target for join in self.graph.structure.joins)
         self._meeting = {n for n in nodes if entries[n] > 1}
@@ -144,8 +131,8 @@ class Supersteps:
                     continue
                 own = self._aged(for_task(own, task), [t for t in step.tasks if t is not task])
                 child = Task(route.target, needs=needs | own, via=via, missed=missed)
-                if route.sent:
-                    sent.append(replace(child, given=route.carried | (route.payload or set())))
+                if route.payload:
+                    sent.append(replace(child, given=route.given))
                 else:
                     started.setdefault(child.name, []).append(child)
             for join in self.graph.structure.joins if not outcome.failed else ():
@@ -186,13 +173,13 @@ class Supersteps:
         """Edges that reach a node in one superstep start it once."""
         via = frozenset().union(*(child.via for child in children))
         missed = frozenset.intersection(*(child.missed for child in children)) | {
-            Visit(task.name, task.via, self._aged(task.needs, beside))
+            Task(task.name, needs=self._aged(task.needs, beside), via=task.via)
             for task in beside
             if task.name in self._meeting and not task.copy and task.name not in via
         }
         if any(len(child.via) > 1 for child in children):  # A join has waited for these.
             missed = frozenset(
-                v for v in missed if via.isdisjoint({v.node, *self.graph.after(v.node)})
+                v for v in missed if via.isdisjoint({v.name, *self.graph.after(v.name)})
             )
         return replace(min(children, key=lambda child: len(child.needs)), via=via, missed=missed)
 
@@ -223,12 +210,12 @@ class Supersteps:
         earlier = [
             visit
             for visit in task.missed
-            if visit.node == task.name
+            if visit.name == task.name
             and (visit.via.isdisjoint(task.via) or (joined and visit.via != task.via))
             and together(visit.needs, task.needs) != "never"
         ]
         for visit in earlier:
-            self.repeats[visit, Visit(task.name, task.via, task.needs)] = None
+            self.repeats[visit, replace(task, missed=frozenset())] = None
         return bool(earlier)
 
 
