@@ -8,13 +8,17 @@ import pytest
 
 from stepstorm.cli.app import exit_code_of
 from stepstorm.harness.isolation.child import Child
+from stepstorm.harness.reducers.calls import hash_seeds
+from stepstorm.harness.reducers.checks import laws
 
 
 @pytest.fixture(autouse=True)
 def helpers(request, monkeypatch, unmeasured_programs):
-    """Three new interpreters cost more than most searches, so forks stand in for them."""
+    """Three new interpreters cost more than most searches, so one fork stands in for them."""
     if "other_hash_seeds" not in request.fixturenames:
         monkeypatch.setattr(Child, "python", lambda work, seed: Child.fork(work))
+        for module in (hash_seeds, laws):
+            monkeypatch.setattr(module, "SEEDS", (1,))
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """An entry excuses one statement."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -26,6 +25,19 @@ def send(address: str, text: str) -> str:
 WORSE = LEDGER.replace("    return left\n", "    left.sort()\n    return left\n").replace(
     "    return [*left", "    left = [*left, uuid.uuid4().hex]\n    return [*left"
 )
+# By line. Baselines store these, so they must never change.
+ENTRIES = {
+    9: "no-mutation/twice/4d9a04",
+    11: "no-mutation/twice/050607",
+    16: "deterministic/drawn/1339bb",
+    17: "deterministic/drawn/0b82e0",
+    18: "deterministic/drawn/f9d812",
+    19: "deterministic/drawn/4e4098",
+    23: "deterministic/ordered/706205",
+    30: "deterministic/ordered/caf129",
+    34: "deterministic/numbered/7b130d",
+    35: "deterministic/numbered/5b64d0",
+}
 
 
 def codes(outcome):
@@ -73,7 +85,8 @@ def test_a_released_replay_file_may_name_a_function_that_nothing_declares(cli, p
 
 
 @pytest.mark.usefixtures("other_hash_seeds")
-def test_each_cause_is_a_finding_of_its_own_on_any_seed(cli, project):
+@pytest.mark.parametrize("seed", ["1", pytest.param("2", marks=pytest.mark.long)])
+def test_each_cause_is_a_finding_of_its_own_on_any_seed(cli, project, seed):
     source = """
         import itertools, random, secrets, time, uuid
         from collections import Counter
@@ -112,23 +125,8 @@ def test_each_cause_is_a_finding_of_its_own_on_any_seed(cli, project):
             harmless = [*left, item]
             return harmless
     """
-    spec, entries = project("many.py", source), []
-    for seed in "12":
-        words = ("--all-functions", "--seed", seed, "--examples", "20", "--json", "r.json")
-        findings = cli("reducers", spec, *words).report["findings"]
-        entries.append({it["entry"]: (it["id"], it["source"]["line"]) for it in findings})
-    assert entries[0] == entries[1]
-    assert sorted(line for _, line in entries[0].values()) == [
-        9,
-        11,
-        16,
-        17,
-        18,
-        19,
-        23,
-        30,
-        34,
-        35,
-    ]
-    assert len({name for name, _ in entries[0].values()}) == 10
-    assert json.dumps(entries[0]).count('"no-mutation/twice"') == 1
+    words = ("--all-functions", "--seed", seed, "--examples", "20", "--json", "r.json")
+    findings = cli("reducers", project("many.py", source), *words).report["findings"]
+    assert {it["source"]["line"]: it["entry"] for it in findings} == ENTRIES
+    firsts = sorted(it["source"]["line"] for it in findings if it["id"] == it["group"])
+    assert (firsts, len({it["id"] for it in findings})) == ([9, 16, 23, 34], 10)

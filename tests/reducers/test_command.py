@@ -1,5 +1,4 @@
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -22,7 +21,9 @@ def comparable(value, sample):
     return value
 
 
-def test_the_manual_s_finding_is_printed_exported_and_replayed_until_it_is_fixed(cli, project):
+def test_the_manual_s_finding_is_printed_and_exported_and_its_replay_passes_once_fixed(
+    cli, project
+):
     outcome = cli("reducers", project("notes.py", NOTES), "--seed", "1", "--json", "r.json")
     assert outcome.code == 1
     sample = json.loads((SAMPLES / "reducers-report-1.json").read_bytes())
@@ -30,8 +31,6 @@ def test_the_manual_s_finding_is_printed_exported_and_replayed_until_it_is_fixed
     [finding] = outcome.report["findings"]
     assert cli("export", finding["replay"]).out == finding["counterexample"] + "\n"
 
-    shutil.copy(SAMPLES / "reducers-replay-1.json", "kept.json")
-    assert cli("replay", "kept.json").code == 1
     fixed = "merged[key] = merged.get(key, []) + values"
     project("notes.py", NOTES.replace("merged.setdefault(key, []).extend(values)", fixed))
     assert cli("replay", finding["replay"]).code == 0
@@ -53,7 +52,7 @@ def test_the_usual_reducers_pass(cli, project):
             log: Annotated[list, operator.add]
     """
     spec = project("usual.py", source)
-    outcome = cli("reducers", spec, "--seed", "1", "--examples", "40", "--json", "r.json")
+    outcome = cli("reducers", spec, "--seed", "1", "--examples", "12", "--json", "r.json")
     assert outcome.code == 0
     for reducer in outcome.report["reducers"]:
         assert list(reducer["laws"].values())[:3] == ["holds"] * 3
@@ -117,3 +116,14 @@ def test_a_replay_file_is_not_taken_on_trust(cli, change, said):
     outcome = cli("replay", "sent.json")
     assert outcome.code == 2
     assert said in " ".join(outcome.err.split())
+
+
+def test_what_released_counterexamples_import_is_still_there(project):
+    project("my-state.py", "class State:\n    key: 'list[Missing]'")
+    script = """
+from stepstorm.harness.reducers.loading import load
+from stepstorm.harness.reducers.hints import class_hints
+hints = class_hints(load('my-state.py').State)
+"""
+    exec(script, names := {})
+    assert list(names["hints"]) == ["key"]

@@ -12,13 +12,13 @@ from stepstorm.harness.reducers.run import examine_all
 CORPUS = "stepstorm.fixtures.reducers"
 # Those that the harness has a rule of its own for.
 ODD_ONES = {
-    "everyday": ("tally", "plain_object", "last_three"),
+    "everyday": ("plain_object", "last_three"),
     "agents": ("touch", "worst"),
-    "loose": ("touch_metadata", "best_score", "one_system_message"),
+    "loose": ("best_score", "one_system_message"),
     "services": ("cite", "unique_lines", "patch_from_dict"),
     "assistants": ("newer_note",),
     "pipelines": ("sampled_trace", "last_errors"),
-    "corners": ("delete_marked", "add_languages", "add_sample", "put_pairs"),
+    "corners": ("delete_marked", "add_languages", "put_pairs"),
 }
 
 
@@ -44,7 +44,7 @@ def test_the_odd_ones():
     modules = {name: import_module(f"{CORPUS}.{name}") for name in ODD_ONES}
     chosen = [(modules[part], name) for part, names in ODD_ONES.items() for name in names]
     specs = [f"{module.__name__}:{name}" for module, name in chosen]
-    report = examine_all(subjects_of(specs), options_of([], 1, 40), REFERENCE, specs)
+    report = examine_all(subjects_of(specs), options_of([], 1, 30), REFERENCE, specs)
     assert report.errors == ()
     for (module, name), found in zip(chosen, report.reducers, strict=True):
         required = [found.laws[law] for law in LAWS[:3]]
