@@ -1,1 +1,0 @@
-from ..report.records import HarnessError as HarnessError
