@@ -1,6 +1,7 @@
 """A graph's structure together with what its functions may do, and the same for its subgraphs."""
 
 import inspect
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -28,6 +29,10 @@ class Outcome:
     """The node failed, so its handler routes and its edges do not."""
     leaves: bool = False
     """It hands control to the parent graph."""
+
+    @property
+    def needs(self) -> Claims:
+        return ALWAYS.union(*(needs for _, needs in self.starts))
 
 
 class NodeInfo:
@@ -93,14 +98,23 @@ class Analysis:
         self.places = [f.place for f in self.functions if f.place and not is_library(f.place.file)]
         self.files = sorted({place.file for place in self.places})
         self.pauses = structure.breakpoints or any(n.function.pauses for n in self.nodes.values())
-        self._unread = any(info.function.unread for info in self.nodes.values())
+        self.unread = any(info.function.unread for info in self.nodes.values())
         self.successors = {name: n.targets & self.nodes.keys() for name, n in self.nodes.items()}
         for join in structure.joins:
             for source in join.sources if join.target != END else ():
                 self.successors[source].add(join.target)
         self.after = cache(lambda name: reachable(name, self.successors.__getitem__))
         """The nodes that some path leads to from this one."""
-        self.writers = cache(self._writers)
+        self.writers: dict[str, set[str]] = defaultdict(set)
+        """By key, the nodes that may give it a new value."""
+        self.family = {self: (tuple[str, ...](), structure.has_cache)}
+        """It and all its subgraphs, each with its path, and whether it has or inherits a cache."""
+        for name, info in self.nodes.items():
+            for key in (write.key for write in info.writes if not write.if_set):
+                self.writers[key].add(name)
+            for inner in info.subgraphs:
+                for graph, (path, has_cache) in inner.family.items():
+                    self.family.setdefault(graph, ((name, *path), has_cache or structure.has_cache))
 
     def _read(self, info: NodeInfo, action: Any, declared: Sequence[str] = ()) -> FunctionInfo:
         router, action = (action, action.action) if isinstance(action, Router) else (None, action)
@@ -165,45 +179,37 @@ class Analysis:
                 continue
             if arrived:
                 parts.append(Part(value, key, arrived.guard, if_set=arrived.if_set))
-            if self.writers(key):
+            if self.writers[key]:
                 parts.append(Part(value, key, among([{unreadable()}, ALWAYS])[0]))
-        return Dict(parts, self._unread)
+        return Dict(parts, self.unread)
 
     def _always_writes(self, key: str) -> bool:
         def always(own: FunctionInfo) -> bool:
             return own.always([w.guard for w in own.writes if w.key == key and not w.if_set])
 
-        sure = {name for name in self.writers(key) if always(self.nodes[name].function)}
+        sure = {name for name in self.writers[key] if always(self.nodes[name].function)}
         return bool(sure) and START in self.inevitable(lambda n, outcome: n.node.name in sure)
 
     def _keeps(self, key: str) -> bool:
         writes = [w for n in self.nodes.values() for w in n.function.writes if w.key == key]
-        only_echoes = all(write.echo for write in writes) and not self._unread
+        only_echoes = all(write.echo for write in writes) and not self.unread
         return reducers.keeps(self.structure.keys[key]) or only_echoes
-
-    def _writers(self, key: str) -> list[str]:
-        nodes = self.nodes.items()
-        return [name for name, n in nodes if any(w.key == key and not w.if_set for w in n.writes)]
 
     def inevitable(self, happens: Callable[[NodeInfo, Outcome], bool]) -> set[str]:
         """The nodes after which a run cannot end, short of failing, unless the thing happens."""
         left = {name for name, info in self.nodes.items() if info.complete}
-        joined: dict[str, set[str]] = {}
-        for join in self.structure.joins:
-            if self._is_dependable(join.sources):
-                for source in join.sources:
-                    joined.setdefault(source, set()).add(join.target)
+        joins = [join for join in self.structure.joins if self._is_dependable(join.sources)]
 
         def is_bound(info: NodeInfo, outcome: Outcome) -> bool:
-            targets = {route.target for route, _ in outcome.starts}
-            onward = () if outcome.leaves else targets | joined.get(info.node.name, set())
-            return outcome.failed or happens(info, outcome) or not left.isdisjoint(onward)
+            onward = {route.target for route, _ in outcome.starts}
+            onward.update(join.target for join in joins if info.node.name in join.sources)
+            goes_on = not outcome.leaves and not left.isdisjoint(onward)
+            return outcome.failed or happens(info, outcome) or goes_on
 
         before = None
         while before != len(left):
             before = len(left)
-            for name in reversed(self.nodes):
-                info = self.nodes[name]
+            for name, info in reversed(self.nodes.items()):
                 if name in left and not all(is_bound(info, o) for o in info.outcomes):
                     left.discard(name)
         return left

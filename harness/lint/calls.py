@@ -11,7 +11,7 @@ from typing import Any
 
 from ..usercode.graphs import function_in, is_a, is_compiled, unwrapped
 from ..usercode.places import Place, is_library
-from .expressions import Nested, Scope
+from .expressions import Closure, Scope
 from .library import Call, changed_by, known_result, method_result
 from .results import FunctionInfo
 from .source import Definition, definition_of, facts_of, source_of
@@ -80,8 +80,8 @@ class Interpreter:
         return result
 
     def _apply(self, callee: Value, call: Call) -> Value:
-        if isinstance(callee, Nested):
-            return self._read(callee.definition, callee.scope.branch(), call, {})
+        if isinstance(callee, Closure):
+            return self._read(callee, call, {})
         thing, given = unwrapped(callee.thing), call.given
         if is_compiled(thing):
             return self.subgraph(thing, given[0] if given else UNKNOWN)
@@ -135,11 +135,10 @@ class Interpreter:
         # The arguments of a tool are a model's to choose, whatever their defaults.
         defaults = _defaults(function) if call.given or self._active else {}
         scope = Scope(self, function, source_of(code.co_filename), {})
-        return self._read(definition, scope, call, defaults)
+        return self._read(Closure(definition, scope), call, defaults)
 
-    def _read(
-        self, definition: Definition, scope: Scope, call: Call, defaults: dict[str, Value]
-    ) -> Value:
+    def _read(self, callee: Closure, call: Call, defaults: dict[str, Value]) -> Value:
+        definition, scope = callee.definition, callee.scope.branch()
         if definition in self._active or len(self._active) >= _MAX_DEPTH:
             return UNKNOWN
         scope.variables.update(_parameters(definition.args, call, defaults))

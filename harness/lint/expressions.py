@@ -25,8 +25,8 @@ Sides = tuple[Claims | None, Claims | None]
 
 
 @dataclass(frozen=True, eq=False)
-class Nested(Value):
-    """A function that is defined inside the one being read."""
+class Closure(Value):
+    """A function's source, with the variables that it can see."""
 
     definition: Definition
     scope: "Scope"
@@ -75,19 +75,10 @@ class Scope:
         match node:
             case ast.UnaryOp(ast.Not(), operand):
                 return self.test(operand)[::-1]
-            case ast.BoolOp(operator, operands):
-                way = 1 if isinstance(operator, ast.And) else -1
-                tests = [self.test(operand)[::way] for operand in operands]
-                through = [passed for passed, _ in tests if passed is not None]
-                stops = [stopped for _, stopped in tests if stopped is not None]
-                all_pass = ALWAYS.union(*through) if len(through) == len(tests) else None
-                if len(stops) > 1:
-                    some = any_holds(stops)
-                    stops = [frozenset({some})]
-                    if some.keys and all_pass is not None:
-                        all_pass |= {some.negated()}
-                one_stops = ALWAYS if all_pass is None else stops[0] if stops else None
-                return (all_pass, one_stops) if way == 1 else (one_stops, all_pass)
+            case ast.BoolOp(ast.And(), operands):
+                return _all_of([self.test(operand) for operand in operands])
+            case ast.BoolOp(ast.Or(), operands):
+                return _all_of([self.test(operand)[::-1] for operand in operands])[::-1]
         return _sides(self.value(node))
 
     def value(self, node: ast.expr) -> Value:
@@ -109,7 +100,7 @@ class Scope:
             case ast.Call():
                 return self.interpreter.call(self, node)
             case ast.Lambda():
-                return Nested(node, self)
+                return Closure(node, self)
             case ast.Attribute(owner, name):
                 return self.value(owner).each(lambda one: self.attribute(one, name))
             case ast.Subscript(owner, ast.Slice(None, ast.Constant(1), None)):
@@ -228,6 +219,18 @@ def _sides(value: Value) -> Sides:
         return (ALWAYS, None) if answer else (None, ALWAYS)
     claim = claim_of(value)
     return frozenset({claim}), frozenset({claim.negated()})
+
+
+def _all_of(tests: list[Sides]) -> Sides:
+    passes = [yes for yes, _ in tests if yes is not None]
+    fails = [no for _, no in tests if no is not None]
+    if len(passes) < len(tests):
+        return None, ALWAYS
+    if len(fails) < 2:
+        return ALWAYS.union(*passes), fails[0] if fails else None
+    one_fails = any_holds(fails)
+    none_fails = [one_fails.negated()] if one_fails.keys else []
+    return ALWAYS.union(*passes, none_fails), frozenset({one_fails})
 
 
 def _one_of(ways: Iterable[tuple[Claims | None, Value]]) -> Value:

@@ -40,9 +40,9 @@ class LintedGraph:
     def steps(self) -> Supersteps:
         return Supersteps(self.graph)
 
-    def wiring(self, method: str, *names: str, near: str) -> Place | None:
-        """The builder call with these names, or else the place of the node `near`."""
-        return call_place(self.files, method, *names, near=self.place_of(near))
+    def wiring(self, method: str, *names: str, near: str | None = None) -> Place | None:
+        """The builder call with these names, or else the place of `near` or of the last one."""
+        return call_place(self.files, method, *names, near=self.place_of(near or names[-1]))
 
     def place_of(self, node: str, *rather: Place | None) -> Place | None:
         """The first place in the user's own code: one of these, or the node's."""

@@ -33,7 +33,8 @@ def _samples(key: Key) -> list[tuple[Any, Any]]:
     return by_type.get(base_type(key.annotation), lists)
 
 
-def _answers(key: Key, question: Callable[[Callable[..., Any], Any, Any], bool]) -> list[bool]:
+def _answers(key: Key, question: Callable[..., object]) -> list[bool]:
+    """For each sample. The question gets the reducer, the empty value, and that once updated."""
     reducer, answers = key.reducer, []
     if reducer is None:
         return []
@@ -45,16 +46,12 @@ def _answers(key: Key, question: Callable[[Callable[..., Any], Any, Any], bool])
     with nullcontext() if is_known else Guard(Allowed()).active():
         for empty, update in _samples(key):
             with suppress(Exception):  # The sample is not of the kind that it takes.
-                answers.append(question(reduce, empty, update))
+                answers.append(bool(question(reduce, empty, reduce(empty, update))))
     return answers
 
 
 def doubles(key: Key) -> Literal["sure", "maybe", "never"]:
-    def grows(reduce: Callable[..., Any], empty: Any, update: Any) -> bool:
-        once = reduce(empty, update)
-        return bool(reduce(once, once) != once)
-
-    answers = _answers(key, grows)
+    answers = _answers(key, lambda reduce, empty, once: reduce(once, once) != once)
     if answers and all(answers):
         return "sure"
     # One that tells items apart by their ids doubles only those that have none.
@@ -63,8 +60,4 @@ def doubles(key: Key) -> Literal["sure", "maybe", "never"]:
 
 def keeps(key: Key) -> bool:
     """Whether what the key held survives a write."""
-
-    def remembers(reduce: Callable[..., Any], empty: Any, update: Any) -> bool:
-        return bool(reduce(reduce(empty, update), empty) != empty)
-
-    return any(_answers(key, remembers))
+    return any(_answers(key, lambda reduce, empty, once: reduce(once, empty) != empty))

@@ -9,7 +9,7 @@ from ..usercode.places import Place
 from ..usercode.structure import END
 from .conditions import GUESS, UNGUARDED, Claim, Guard, among, cases, only_if, unreadable
 from .operations import truth
-from .values import IMPOSSIBLE, Command, Dict, Either, List, Part, Send, Unknown, Value
+from .values import IMPOSSIBLE, Command, Dict, List, Part, Send, Unknown, Value
 
 MAX_CASES = 128
 
@@ -77,6 +77,7 @@ class ResultReader:
     paths: Mapping[Any, str] | None = None
     """A router's path map."""
     payload: Dict | None = None
+    """That of the Send whose node is being read."""
 
     def node_result(self, result: Part) -> None:
         for way in self._ways(result):
@@ -162,4 +163,4 @@ class ResultReader:
             if part.value is IMPOSSIBLE:
                 self.into.impossible.append(way.guard)
             else:
-                yield from self._ways(way) if isinstance(way.value, Either) else [way]
+                yield way

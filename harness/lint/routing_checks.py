@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ..usercode.hints import base_type
 from ..usercode.structure import END, START
 from .analysis import Analysis, NodeInfo, Outcome, reachable
-from .conditions import ALWAYS, FAILURE, GUESS, Claims, claims_of, possible, together
+from .conditions import FAILURE, GUESS, claims_of, possible, together
 from .problems import LintedGraph, Problem, named
 from .results import FunctionInfo
 from .source import is_spelled_at
@@ -25,22 +25,20 @@ def mixed_routing(linted: LintedGraph) -> Iterator[Problem | None]:
             yield from [None] * bool(used)
             continue
         (first, chosen), *_, (last, also) = used.items()
+        is_plain = last == "a plain edge"
         # An edge to END does nothing, and two ways to one node start it once.
         # One to a deferred node is the usual way to say what comes after all else.
         deferred = {other for other, its in linted.graph.nodes.items() if its.node.deferred}
-        idle = {END, *deferred} if last == "a plain edge" else {END}
-        sure = bool(also - idle) and (len(also) > 1 or chosen != also) and name != START
-        if last == "a plain edge":
-            sure &= not (chosen <= also and len(chosen) == 1)
+        idle = {END, *deferred} if is_plain else {END}
+        is_same = len(chosen) == 1 and (chosen <= also if is_plain else chosen == also)
         routes = [route for f in (info.function, *info.routers) for route in f.routes]
-        method = "add_edge" if last == "a plain edge" else "add_conditional_edges"
         yield Problem(
             subject=name,
-            sure=sure,
+            sure=bool(also - idle) and not is_same and name != START,
             summary=f"{named([name])} routes by {first} ({_targets(chosen)}) and by {last} "
             f"({_targets(also)}). Neither replaces the other: both are followed.",
             remedy="Keep one of them, and let it name every node that should follow.",
-            place=linted.wiring(method, name, near=name),
+            place=linted.wiring("add_edge" if is_plain else "add_conditional_edges", name),
             related=(linted.place_of(name, routes[0].place),),
             parts=tuple(used),
             nodes=(name,),
@@ -55,11 +53,9 @@ def _targets(targets: set[str | None]) -> str:
 def undeclared_destination(linted: LintedGraph) -> Iterator[Problem | None]:
     """A Command whose goto is not among its node's declared destinations."""
     for name, info in linted.graph.nodes.items():
-        function = info.function
-        allowed = {*function.declared, END}
-        missing = [route for route in function.routes if route.target not in allowed]
-        if not missing:
-            yield from [None] * bool(function.routes)
+        routes, allowed = info.function.routes, {*info.function.declared, END}
+        if not (missing := [route for route in routes if route.target not in allowed]):
+            yield from [None] * bool(routes)
             continue
         yield Problem(
             subject=name,
@@ -122,8 +118,8 @@ def uneven_join(linted: LintedGraph) -> Iterator[Problem | None]:
             f"again when the longer branch arrives from {named(late)}.",
             remedy=f"Pass defer=True to its add_node, or if both branches always run, use one "
             f"edge for them: add_edge({sources!r}, {name!r}).",
-            place=linted.wiring("add_edge", late[0], name, near=name),
-            related=(linted.wiring("add_edge", early[0], name, near=name),),
+            place=linted.wiring("add_edge", late[0], name),
+            related=(linted.wiring("add_edge", early[0], name),),
             nodes=(name, *sources),
             parts=tuple(sorted({via for doubt, _, vias in examples if not doubt for via in vias})),
         )
@@ -157,7 +153,7 @@ def join_never_completes(linted: LintedGraph) -> Iterator[Problem | None]:
                 summary=f"the edge to {join.target!r} waits for {named(join.sources)}, but no run "
                 "goes through all of them, so it is never followed.",
                 remedy="Give each of the alternatives an edge of its own.",
-                place=linted.wiring("add_edge", join.sources[0], join.target, near=join.target),
+                place=linted.wiring("add_edge", join.sources[0], join.target),
                 nodes=(join.target, *join.sources),
             )
 
@@ -166,8 +162,11 @@ def endless_loop(linted: LintedGraph) -> Iterator[Problem | None]:
     """A loop that no route leaves, or whose one exit tests what the loop never changes."""
     graph = linted.graph
     trapped = graph.inevitable(lambda info, outcome: False)
-    closed = list(_closed_loops(linted, trapped))
-    yield from (_no_exit(linted, loop, trapped) for loop in closed)
+    inside = {name: reachable(name, lambda n: graph.successors[n] & trapped) for name in trapped}
+    for loop in _loops(linted, inside):
+        # If it leads on to another loop, that is the one to mend.
+        if not any(other in inside[other] for other in inside[loop[0]].difference(loop)):
+            yield _no_exit(linted, loop, trapped)
     for loop in _loops(linted, {name: graph.after(name) for name in graph.nodes}):
         if trapped.isdisjoint(loop):
             yield _frozen_exit(linted, loop)
@@ -180,15 +179,6 @@ def _loops(linted: LintedGraph, after: dict[str, frozenset[str]]) -> Iterator[li
         if name not in seen and name in after.get(name, ()) and name in linted.steps.reached:
             loop = [n for n in linted.graph.nodes if n in after[name] and name in after[n]]
             seen.update(loop)
-            yield loop
-
-
-def _closed_loops(linted: LintedGraph, trapped: set[str]) -> Iterator[list[str]]:
-    successors = linted.graph.successors
-    after = {name: reachable(name, lambda n: successors[n] & trapped) for name in trapped}
-    for loop in _loops(linted, after):
-        # If it leads on to another loop, that is the one to mend.
-        if not any(other in after[other] for other in after[loop[0]].difference(loop)):
             yield loop
 
 
@@ -240,28 +230,17 @@ def _frozen_exit(linted: LintedGraph, loop: list[str]) -> Problem | None:
     [chooser] = exits
     beside = (tasks for tasks in linted.steps.parallel if any(t.name in loop for t in tasks))
     running = infos + [graph.nodes[task.name] for tasks in beside for task in tasks]
-    leaving = [_needs(o) for o in chooser.outcomes if not (stays(o) or o.failed)]
+    if any(f.unread or f.runs_tools for info in running for f in info.updaters):
+        return None
+    writes = (write for info in running for write in info.writes)
+    changing = {w.key for w in writes if not (w.if_set and graph.structure.keys[w.key].single)}
+    leaving = [o.needs for o in chooser.outcomes if not (stays(o) or o.failed)]
     for outcome in filter(stays, chooser.outcomes):
-        lasting = frozenset(
-            claim
-            for claim in _needs(outcome)
-            if claim.keys and not any(_may_change(graph, n, claim.keys) for n in running)
-        )
+        lasting = frozenset(c for c in outcome.needs if c.keys and c.keys.isdisjoint(changing))
         if lasting and not any(possible(lasting | needs) for needs in leaving):
             keys = sorted({key for claim in lasting for key in claim.keys})
             return _never_changed(linted, loop, chooser, keys)
     return None
-
-
-def _needs(outcome: Outcome) -> Claims:
-    return ALWAYS.union(*(needs for _, needs in outcome.starts))
-
-
-def _may_change(graph: Analysis, info: NodeInfo, keys: frozenset[str]) -> bool:
-    return any(updater.unread or updater.runs_tools for updater in info.updaters) or any(
-        write.key in keys and not (write.if_set and graph.structure.keys[write.key].single)
-        for write in info.writes
-    )
 
 
 def _never_changed(
@@ -269,9 +248,8 @@ def _never_changed(
 ) -> Problem:
     graph, name = linted.graph, chooser.node.name
     # A list or an object may be changed in place.
-    plain = all(
-        base_type(graph.structure.keys[key].annotation) in (bool, int, float, str) for key in keys
-    )
+    types = [base_type(graph.structure.keys[key].annotation) for key in keys]
+    plain = all(kind in (bool, int, float, str) for kind in types)
     functions = [graph.nodes[other].function for other in loop]
     # A builder is given its breakpoints later, and a node that does nothing is the place for one.
     may_break = linted.has_cache is None and any(not (f.writes or f.routes) for f in functions)

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from importlib import metadata
+from itertools import product
 from typing import Any
 
 from ..model.clause import Verdict
 from ..model.replay import TargetId
 from ..report.words import command
 from ..usercode.graphs import engine_of
-from ..usercode.places import Place, is_library, shortest
+from ..usercode.places import is_library, shortest
 from ..usercode.specs import users_code
 from ..usercode.structure import structure_of
 from . import routing_checks, state_checks
@@ -35,37 +36,35 @@ CHECKS: dict[str, Check] = {
 def lint_graphs(graphs: Mapping[str, Any], files: Sequence[str], spec: str | None) -> LintReport:
     """`graphs` are builders and compiled graphs by name. `files` may hold their wiring."""
     all_linted = list(_with_subgraphs(graphs, tuple(files)))
-    problems: dict[str, tuple[bool, LintFinding]] = {}
+    findings: dict[str, LintFinding] = {}
+    advice: dict[str, LintFinding] = {}
     exercised: Counter[str] = Counter()
-    for linted in all_linted:
-        for name, check in CHECKS.items():
-            for problem in check(linted):
-                exercised[name] += 1
-                if problem:
-                    finding = _finding(name, problem, linted, spec)
-                    if problem.sure or finding.id not in problems:
-                        problems[finding.id] = problem.sure, finding
-    findings = tuple(finding for sure, finding in problems.values() if sure)
-    advice = tuple(finding for sure, finding in problems.values() if not sure)
-
-    def verdict(name: str) -> Verdict:
-        if any(finding.check == name for finding in findings):
-            return "fail"
-        if any(finding.check == name for finding in advice):
-            return "inconclusive"
-        return "pass" if exercised[name] else "not-exercised"
-
+    for linted, (name, check) in product(all_linted, CHECKS.items()):
+        for problem in check(linted):
+            exercised[name] += 1
+            if problem:
+                finding = _finding(name, problem, linted, spec)
+                (findings if problem.sure else advice).setdefault(finding.id, finding)
+    verdicts: dict[str, Verdict] = {n: "pass" if exercised[n] else "not-exercised" for n in CHECKS}
+    verdicts |= {it.check: "inconclusive" for it in advice.values()}
+    verdicts |= {it.check: "fail" for it in findings.values()}
+    unread = (
+        "/".join((*linted.path, name))
+        for linted in all_linted
+        for name, info in linted.graph.nodes.items()
+        if info.unread or any(route.target is None for route in info.routes)
+    )
     return LintReport(
         scenarios=len(all_linted),
         target=_engine_of(next(iter(graphs.values()))),
         spec=spec,
         nodes=sum(len(linted.graph.nodes) - 1 for linted in all_linted),
         clauses=tuple(
-            CheckResult(id=n, verdict=verdict(n), exercised=exercised[n]) for n in CHECKS
+            CheckResult(id=n, verdict=verdicts[n], exercised=exercised[n]) for n in CHECKS
         ),
-        findings=findings,
-        advice=advice,
-        unread=tuple(name for linted in all_linted for name in _unread(linted)),
+        findings=tuple(findings.values()),
+        advice=tuple(it for it in advice.values() if it.id not in findings),
+        unread=tuple(unread),
         partly_explored=tuple(
             "/".join(s.path) or "the graph" for s in all_linted if not s.steps.complete
         ),
@@ -83,12 +82,11 @@ def _with_subgraphs(graphs: Mapping[str, Any], files: tuple[str, ...]) -> Iterat
     roots = _roots(analyses)
     for name, root in roots.items():
         top = (name,) if len(roots) > 1 else ()
-        family = list(_descendants(root, top, root.structure.has_cache, []))
         everywhere = [file for file in files if not is_library(file)]
-        everywhere += [file for _, graph, _ in family for file in graph.files]
-        for path, graph, has_cache in family:
+        everywhere += [file for graph in root.family for file in graph.files]
+        for graph, (path, has_cache) in root.family.items():
             own_first = tuple(dict.fromkeys((*graph.files, *everywhere)))
-            yield LintedGraph(graph, path, own_first, has_cache, is_root=graph is root)
+            yield LintedGraph(graph, top + path, own_first, has_cache, is_root=graph is root)
 
 
 def _roots(analyses: Mapping[str, Analysis]) -> dict[str, Analysis]:
@@ -98,7 +96,7 @@ def _roots(analyses: Mapping[str, Analysis]) -> dict[str, Analysis]:
     nested = [
         inner.structure.identity
         for outer in analyses.values()
-        for _, inner, _ in _descendants(outer, (), None, [])
+        for inner in outer.family
         if inner.structure.identity != outer.structure.identity
     ]
     roots: dict[object, tuple[str, Analysis]] = {}
@@ -110,24 +108,6 @@ def _roots(analyses: Mapping[str, Analysis]) -> dict[str, Analysis]:
     return dict(roots.values())
 
 
-def _descendants(
-    graph: Analysis, path: tuple[str, ...], has_cache: bool | None, seen: list[Analysis]
-) -> Iterator[tuple[tuple[str, ...], Analysis, bool | None]]:
-    seen.append(graph)
-    has_cache = graph.structure.has_cache or has_cache  # A subgraph uses its parent's.
-    yield path, graph, has_cache
-    for name, info in graph.nodes.items():
-        for inner in info.subgraphs:
-            if inner not in seen:
-                yield from _descendants(inner, (*path, name), has_cache, seen)
-
-
-def _unread(linted: LintedGraph) -> Iterator[str]:
-    for name, info in linted.graph.nodes.items():
-        if info.unread or any(route.target is None for route in info.routes):
-            yield "/".join((*linted.path, name))
-
-
 def _engine_of(graph: object) -> TargetId:
     name = engine_of(graph)
     installed = metadata.distributions(name="stepstorm" if name == "reference" else name)
@@ -135,8 +115,8 @@ def _engine_of(graph: object) -> TargetId:
 
 
 def _finding(check: str, problem: Problem, linted: LintedGraph, spec: str | None) -> LintFinding:
-    place = problem.place and _location(problem.place)
-    others = dict.fromkeys(other for other in problem.related if other and other != problem.place)
+    place = problem.place
+    others = dict.fromkeys(other for other in problem.related if other and other != place)
     return LintFinding(
         id="/".join((check, *linted.path, problem.subject)),
         check=check,
@@ -147,11 +127,7 @@ def _finding(check: str, problem: Problem, linted: LintedGraph, spec: str | None
         nodes=problem.nodes,
         keys=problem.keys,
         parts=problem.parts,
-        file=place.file if place else None,
+        file=shortest(place.file) if place else None,
         line=place.line if place else None,
-        related=tuple(map(_location, others)),
+        related=tuple(Location(file=shortest(it.file), line=it.line) for it in others),
     )
-
-
-def _location(place: Place) -> Location:
-    return Location(file=shortest(place.file), line=place.line)

@@ -87,7 +87,9 @@ def _writers(graph: Analysis, task: Task) -> Iterator[_Writer]:
             was_not_sent = write.if_set and task.copy and key not in task.given
             if was_not_sent or not graph.structure.keys[key].single:
                 continue
-            doubt = write.if_set and not task.copy and not _is_set(graph, task.name, key)
+            # What it hands back has a value from a node before it, or from the input, or has none.
+            doubt = write.if_set and not task.copy and not _written_before(graph, task.name, key)
+            doubt = doubt and not _is_required(graph, key)
             if not doubt or key in graph.structure.inputs:
                 alike = (w for w in updater.writes if w.key == key and w.if_set == write.if_set)
                 own = ALWAYS if updater.always([w.guard for w in alike]) else claims_of(write.guard)
@@ -96,12 +98,7 @@ def _writers(graph: Analysis, task: Task) -> Iterator[_Writer]:
 
 
 def _written_before(graph: Analysis, node: str, key: str) -> bool:
-    return any(node in graph.after(writer) for writer in graph.writers(key))
-
-
-def _is_set(graph: Analysis, node: str, key: str) -> bool:
-    """Whether the key has a value when the node starts: from a node before it, or as input."""
-    return _written_before(graph, node, key) or _is_required(graph, key)
+    return any(node in graph.after(writer) for writer in graph.writers[key])
 
 
 def _is_required(graph: Analysis, key: str) -> bool:
@@ -161,7 +158,7 @@ def echoed_update(linted: LintedGraph) -> Iterator[Problem | None]:
 
 
 def _filled_before(graph: Analysis, node: str, key: str) -> bool:
-    earlier = (graph.nodes[name] for name in graph.writers(key) if node in graph.after(name))
+    earlier = (graph.nodes[name] for name in graph.writers[key] if node in graph.after(name))
     writes = (write for info in earlier for write in info.writes)
     return any(w.key == key and not w.if_set and _has_items(w.value) for w in writes)
 
@@ -173,12 +170,8 @@ def _has_items(value: Value) -> bool:
 
 
 def _is_used(graph: Analysis, key: str) -> bool:
-    return bool(graph.writers(key)) or any(
-        info.function.unread
-        or any(key in function.reads for function in info.functions)
-        or any(_is_used(inner, key) for inner in info.subgraphs)
-        for info in graph.nodes.values()
-    )
+    is_read = any(key in function.reads for it in graph.family for function in it.functions)
+    return is_read or any(it.writers[key] or it.unread for it in graph.family)
 
 
 def _receives(graph: Analysis, node: str, key: str) -> bool:
@@ -221,25 +214,24 @@ def private_key_streamed(linted: LintedGraph) -> Iterator[Problem | None]:
     shown = [key for key in hidden if key in structure.streamed and _holds_own(linted.graph, key)]
     secret = [key for key in shown if _is_credential(key, structure.keys[key])]
     # What only the caller writes, the caller may see.
-    made = [key for key in shown if key not in structure.inputs or linted.graph.writers(key)]
-    private = [key for key in made if key not in secret]
-    for name, keys in (*((key, [key]) for key in secret), ("state", private)):
-        if not keys:
-            continue
-        is_secret = keys is not private
+    made = [key for key in shown if key not in structure.inputs or linted.graph.writers[key]]
+    groups = [(key, [key]) for key in secret]
+    if private := [key for key in made if key not in secret]:
+        groups.append(("state", private))
+    for name, keys in groups:
         yield Problem(
             subject=name,
             # Only its type can vouch that a key holds a secret. Its name is a hint.
-            sure=is_secret and _has_secret_type(structure.keys[name]),
+            sure=keys is not private and _has_secret_type(structure.keys[name]),
             summary=f"the output schema hides {named(keys)} from invoke() alone: "
             "stream() and checkpoints show every key.",
-            remedy="Pass a credential in the run's context, and keep it out of the state."
-            if is_secret
-            else "Where a stream reaches users, pass output_keys or filter it.",
+            remedy="Where a stream reaches users, pass output_keys or filter it."
+            if keys is private
+            else "Pass a credential in the run's context, and keep it out of the state.",
             place=key_place(structure.schemas, keys[0]) or linted.place_of([*structure.nodes][-1]),
             keys=tuple(keys),
         )
-    if not secret and not private:
+    if not groups:
         yield None
 
 
@@ -249,7 +241,7 @@ def _holds_own(graph: Analysis, key: str) -> bool:
     if files and all(file and is_library(file) for file in files):
         return False
     unread = any(info.unread for info in graph.nodes.values())
-    return unread or key in graph.structure.inputs or bool(graph.writers(key))
+    return unread or key in graph.structure.inputs or bool(graph.writers[key])
 
 
 def _is_credential(name: str, key: Key) -> bool:
@@ -274,6 +266,6 @@ def cache_missing(linted: LintedGraph) -> Iterator[Problem | None]:
             sure=sure,
             summary=f"the cache policy of {named(cached)} does nothing: {state}.",
             remedy="Pass one, as in compile(cache=InMemoryCache()).",
-            place=linted.wiring("add_node", cached[0], near=cached[0]),
+            place=linted.wiring("add_node", cached[0]),
             nodes=cached,
         )

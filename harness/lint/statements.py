@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from .conditions import FAILURE, among, claims_of, unreadable
-from .expressions import Nested, Scope
+from .expressions import Closure, Scope
 from .operations import attribute, members_of, without
 from .source import Definition, facts_of
 from .values import IMPOSSIBLE, NONE, UNKNOWN, Either, Known, List, Part, Value, merged
@@ -175,7 +175,7 @@ def _perform(statement: ast.stmt, scope: Scope) -> None:
             scope.variables[name] = scope.variables[name].each(lambda old: without(old, removed))
         case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
             is_plain = not statement.decorator_list
-            scope.variables[name] = Nested(statement, scope) if is_plain else UNKNOWN
+            scope.variables[name] = Closure(statement, scope) if is_plain else UNKNOWN
         case ast.ImportFrom(module, names, 0) if module in sys.modules:
             home = Known(sys.modules[module])
             scope.variables.update({it.asname or it.name: attribute(home, it.name) for it in names})

@@ -56,7 +56,7 @@ class Supersteps:
         self._meeting = {n for n in nodes if entries[n] > 1}
         self._testers: dict[str, set[str]] = {}
         for name, info in nodes.items():
-            for claim in ALWAYS.union(*(own for o in info.outcomes for _, own in o.starts)):
+            for claim in (claim for outcome in info.outcomes for claim in outcome.needs):
                 self._testers.setdefault(claim.subject, set()).add(name)
         self._seen: set[Step] = set()
         self._explore(START)
@@ -98,12 +98,8 @@ class Supersteps:
         info = self.graph.nodes[task.name]
         self.complete &= info.complete
         needs = self._aged(task.needs | facts, [task])
-        allowed = [
-            outcome
-            for outcome in info.outcomes
-            if task.copy or all(possible(needs | own) for _, own in outcome.starts)
-        ]
-        return allowed or info.outcomes
+        allowed = [o for o in info.outcomes if all(possible(needs | own) for _, own in o.starts)]
+        return allowed if allowed and not task.copy else info.outcomes
 
     def _aged(self, claims: Claims, tasks: Sequence[Task]) -> Claims:
         if not any(claim.keys for claim in claims):

@@ -208,8 +208,6 @@ class Either(Value):
         )
 
     def opened(self) -> Value:
-        if len(self.parts) == 1:
-            return self.parts[0].value.opened()
         live = self.possible_alternatives()
         inner = [part.value.opened() for part in live]
         alike = set(map(type, inner)) in ({Dict}, {List})

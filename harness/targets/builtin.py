@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..faults import preload_clients
-from .api import EngineApi
 from .stategraph import StateGraphTarget
 from .target import Target, TargetUnavailable
 
@@ -15,16 +13,10 @@ class BuiltinTarget:
     load: Callable[[], Target]
 
 
-def _in_process(api: EngineApi) -> Target:
-    # A module first imported while the wall clock is frozen would keep the fake datetime.
-    preload_clients()
-    return StateGraphTarget(api)
-
-
 def _reference() -> Target:
     from .reference import API
 
-    return _in_process(API)
+    return StateGraphTarget(API)
 
 
 def _langgraph() -> Target:
@@ -35,7 +27,7 @@ def _langgraph() -> Target:
             f"the target 'langgraph' needs LangGraph 1.2 or later ({error}); "
             "install stepstorm's 'langgraph' extra, or run: pip install 'langgraph>=1.2'"
         ) from error
-    return _in_process(API)
+    return StateGraphTarget(API)
 
 
 def _langgraph_js() -> Target:

@@ -10,12 +10,11 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from ..annotations import signature_of
-from ..faults import preload_clients
 from ..model.capabilities import CAPABILITIES, Capability
 from ..model.coherence import incoherence
 from ..model.history import History
 from ..model.scenario import Scenario
-from ..usercode.specs import load_spec, users_code
+from ..usercode.specs import load_spec, users_errors
 from .discovery import api_of, has_state_graph
 from .stategraph import StateGraphTarget
 from .stdio import StdioTarget
@@ -44,8 +43,6 @@ def stategraph_target(
     """A target for a module with the StateGraph API. `lacks` adds to the gaps that are found."""
     api = api_of(engine, name or getattr(engine, "__name__", type(engine).__name__))
     capabilities = api.capabilities - _known(lacks, api.name)
-    # A module first imported while the wall clock is frozen would keep the fake datetime.
-    preload_clients()
     return StateGraphTarget(replace(api, version=version or api.version, capabilities=capabilities))
 
 
@@ -54,10 +51,8 @@ def load_custom(option: str) -> Target:
     if option.startswith(COMMAND_PREFIX):
         return StdioTarget(_words(option.removeprefix(COMMAND_PREFIX)))
     found = load_spec(option)
-    target = users_code(f"loading {option}", lambda: _target_in(found, option))
-    if isinstance(target, TargetUnavailable):
-        raise target
-    return target
+    with users_errors(f"loading {option}", but=TargetUnavailable):
+        return _target_in(found, option)
 
 
 def _words(command: str) -> list[str]:
@@ -72,22 +67,18 @@ def _words(command: str) -> list[str]:
     )
 
 
-def _target_in(found: Any, spec: str) -> Target | TargetUnavailable:
-    """A refusal is returned, since it says all that is needed and is no error in the code."""
-    try:
-        if isinstance(found, ModuleType):
-            found = getattr(found, "target", found)
-        if _is_factory(found):
-            found = found()
-        if isinstance(found, StateGraphTarget | StdioTarget):
-            return found
-        if all(hasattr(found, part) for part in ("name", "version", "run")):
-            return _Checked(found)
-        if has_state_graph(found):
-            return stategraph_target(found, name=None if isinstance(found, ModuleType) else spec)
-    except TargetUnavailable as refusal:
-        return refusal
-    return TargetUnavailable(
+def _target_in(found: Any, spec: str) -> Target:
+    if isinstance(found, ModuleType):
+        found = getattr(found, "target", found)
+    if _is_factory(found):
+        found = found()
+    if isinstance(found, StateGraphTarget | StdioTarget):
+        return found
+    if all(hasattr(found, part) for part in ("name", "version", "run")):
+        return _Checked(found)
+    if has_state_graph(found):
+        return stategraph_target(found, name=None if isinstance(found, ModuleType) else spec)
+    raise TargetUnavailable(
         f"{spec} is no engine. Name a module that has StateGraph, "
         "or an object that has name, version and run(scenario)."
     )

@@ -4,7 +4,7 @@ import importlib
 import operator
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from importlib import metadata
 from types import ModuleType, SimpleNamespace
 from typing import Annotated, Any, TypedDict
@@ -101,7 +101,6 @@ def api_of(engine: object, name: str) -> EngineApi:
     inherited = _langgraph_parts(names) if is_langgraph else _runtime_hooks(names["Runtime"])
     names |= {key: getattr(engine, key, None) for key in _HOOKS}
     names |= {key: part for key, part in inherited.items() if names[key] is None}
-    capabilities = _capabilities(names)
     lib = SimpleNamespace(**names | {key: names[key] or _NeverRaised for key in _SIGNALS})
     package = base.__name__ if base else name
     return EngineApi(
@@ -112,8 +111,8 @@ def api_of(engine: object, name: str) -> EngineApi:
         write_state=lib.write_state,
         report_event=lib.report_event,
         can_silence_retries=_can_silence(lib.RetryPolicy),
-        isolation=lambda: _isolated(package, is_langgraph),
-        capabilities=capabilities,
+        isolation=lambda: _isolated(package) if is_langgraph else nullcontext(),
+        capabilities=_capabilities(names),
         imports=_imports(engine, base, is_langgraph),
     )
 
@@ -186,10 +185,7 @@ def _langgraph_parts(names: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def _isolated(package: str, is_langgraph: bool) -> Iterator[None]:
-    if not is_langgraph:
-        yield
-        return
+def _isolated(package: str) -> Iterator[None]:
     import langsmith
 
     # Thousands of made-up runs must not reach a user's tracing project.
@@ -207,19 +203,15 @@ def _capabilities(names: dict[str, Any]) -> frozenset[Capability]:
     def offers(requirement: str) -> bool:
         if requirement.startswith("graph."):
             return callable(getattr(graph, requirement.removeprefix("graph."), None))
-        method, is_call, parameter = requirement.removesuffix(")").partition("(")
-        return _accepts(builder, method, parameter) if is_call else names[requirement] is not None
+        method, is_call, wanted = requirement.removesuffix(")").partition("(")
+        if not is_call:
+            return names[requirement] is not None
+        if not callable(function := getattr(builder, method, None)):
+            return False
+        parameters = signature_of(function).parameters.values()
+        return not wanted or any(p.name == wanted or p.kind is p.VAR_KEYWORD for p in parameters)
 
     return frozenset(c for c in CAPABILITIES if all(map(offers, _REQUIREMENTS.get(c, ()))))
-
-
-def _accepts(builder: object, method: str, parameter: str) -> bool:
-    function = getattr(builder, method, None)
-    if not callable(function):
-        return False
-    parameters = signature_of(function).parameters
-    open_ended = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-    return not parameter or parameter in parameters or open_ended
 
 
 def _can_silence(retry_policy: Any) -> bool:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ..faults import preload_clients
 from ..model.history import History
 from ..model.scenario import Scenario
 from ..sim import Simulation
@@ -22,6 +23,8 @@ class StateGraphTarget:
     def __init__(self, api: EngineApi) -> None:
         self.api, self.name, self.version = api, api.name, api.version
         self.capabilities, self.imports = api.capabilities, api.imports
+        # A module first imported while the wall clock is frozen would keep the fake datetime.
+        preload_clients()
 
     def run(self, scenario: Scenario) -> History:
         refuse_if_lacking(self, scenario)

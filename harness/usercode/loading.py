@@ -17,7 +17,7 @@ from typing import Any
 from . import factories
 from .graphs import is_builder, is_compiled, is_graph, layers_of, unwrapped
 from .specs import BadSpec, load_with_module, users_errors
-from .structure import is_compiled_from
+from .structure import compile_copy, is_compiled_from
 
 _USUAL_NAMES = ("graph", "app", "agent", "builder", "workflow")
 _USUAL_FACTORIES = ("make_graph", "build_graph", "create_graph", "get_graph", "build")
@@ -46,7 +46,7 @@ class GraphSource:
             async with self.entered(made) as graph:
                 return graph
 
-        with self.called(config or {}) as made:
+        with self.called(config or {}) as made, users_errors(f"calling {self.name}"):
             is_async = inspect.isawaitable(made) or hasattr(type(made), "__aenter__")
             return asyncio.run(awaited()) if is_async else self._checked(made)
 
@@ -106,7 +106,7 @@ class GraphSource:
             if made := _compiled_in(module, graph):
                 return min(made.values(), key=lambda it: not is_compiled(it))
         with users_errors(f"compiling {self.name}"):
-            return graph.compile()
+            return compile_copy(graph)
 
     def _checked(self, made: Any) -> Any:
         if not is_graph(made):
@@ -192,10 +192,10 @@ def _named(given: object) -> GraphSource:
 def _only_factory(source: GraphSource) -> GraphSource:
     label, module = source.name, source.found
     names = factories_in(module)
+    spec = f"{label}:{names[0] if names else 'NAME'}"
     if len(names) != 1:
-        example = f"{label}:{names[0] if names else 'NAME'}"
-        raise BadSpec(f"{label} has no graph. Name the function that makes one, as {example}.")
-    return GraphSource(f"{label}:{names[0]}", getattr(module, names[0]), module)
+        raise BadSpec(f"{label} has no graph. Name the function that makes one, as {spec}.")
+    return GraphSource(spec, getattr(module, names[0]), module)
 
 
 def _usual_name(graphs: Mapping[str, Any]) -> list[str]:

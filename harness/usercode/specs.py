@@ -85,11 +85,11 @@ def is_script(module: ModuleType) -> bool:
 
 
 @contextlib.contextmanager
-def users_errors(doing: str) -> Iterator[None]:
+def users_errors(doing: str, but: type[Exception] = BadSpec) -> Iterator[None]:
     """Around the user's code. Its failure is bad input, shown as its own error and place."""
     try:
         yield
-    except BadSpec:
+    except (BadSpec, but):  # These say all that is needed.
         raise
     except (Exception, SystemExit) as error:
         SECRETS.learn_modules()
@@ -130,15 +130,15 @@ def _would_show_a_secret(error: BaseException) -> bool:
 
 
 def _import(name: str) -> ModuleType:
-    try:
-        return users_code(f"importing {name}", lambda: importlib.import_module(name))
-    except BadSpec as bad:
-        cause = bad.__cause__
-        if isinstance(cause, ModuleNotFoundError) and f"{name}.".startswith(f"{cause.name}."):
-            raise NoSuchModule(
-                f"there is no module {name!r}. Install it, or run from the folder that holds it."
-            ) from None
-        raise
+    with users_errors(f"importing {name}"):
+        try:
+            return importlib.import_module(name)
+        except ModuleNotFoundError as error:
+            if not f"{name}.".startswith(f"{error.name}."):
+                raise
+    raise NoSuchModule(
+        f"there is no module {name!r}. Install it, or run from the folder that holds it."
+    )
 
 
 def _load_file(given: Path) -> ModuleType:
@@ -167,10 +167,8 @@ def _leads_into(root: Path, top: str) -> bool:
 
 def _execute(path: Path) -> ModuleType:
     """Import the file under a name of its own. Classes can only be pickled if it is registered."""
-    for number in count(1):
-        name = f"{path.stem.replace('.', '_')}_{number}"
-        if name not in sys.modules:
-            break
+    names = (f"{path.stem.replace('.', '_')}_{number}" for number in count(1))
+    while (name := next(names)) in sys.modules:
         if getattr(sys.modules[name], "__file__", None) == str(path):
             return sys.modules[name]
     found = util.spec_from_file_location(name, path)

@@ -75,22 +75,25 @@ class Structure:
 def structure_of(graph: Any) -> Structure | None:
     """None for a graph that declares no edges, such as an entrypoint. A builder must compile."""
     if engine_of(graph) == "reference":
-        compiled = graph.compile() if is_builder(graph) else graph
-        return _reference(compiled, None if is_builder(graph) else graph.cache is not None)
+        return _reference(graph)
     if is_builder(graph):
-        return _langgraph(_with_defaults(graph), None)
+        return _langgraph(graph if graph.compiled else compile_copy(graph).builder, None)
     return _langgraph(graph.builder, graph) if is_builder(getattr(graph, "builder", None)) else None
+
+
+def compile_copy(builder: Any) -> Any:
+    """LangGraph writes a builder's defaults into its nodes, and cannot do that twice."""
+    spare = copy.copy(builder)
+    if engine_of(builder) != "reference":
+        spare.nodes = {name: copy.copy(node) for name, node in builder.nodes.items()}
+    return spare.compile()
 
 
 def keys_of(graph: Any) -> list[Key]:
     """Of any graph, an unfinished builder too."""
     if engine_of(graph) == "reference":
         schemas = graph._schemas.values() if is_builder(graph) else _schemas_in(graph.plan)
-        return [
-            _reference_key(name, it, schema.cls)
-            for schema in schemas
-            for name, it in schema.channels.items()
-        ]
+        return [key for schema in schemas for key in _reference_keys(schema.channels, schema.cls)]
     builder = getattr(graph, "builder", graph)
     schemas = getattr(builder, "schemas", {})
     return [
@@ -143,42 +146,30 @@ def channel_key(name: str, channel: Any, schema: Any = None) -> Key:
     )
 
 
-def _with_defaults(builder: Any) -> Any:
-    """Compiling checks a builder and writes its defaults into its nodes, so a copy takes that."""
-    if builder.compiled:
-        return builder
-    spare = copy.copy(builder)
-    spare.nodes = {name: copy.copy(node) for name, node in builder.nodes.items()}
-    spare.compile()
-    return spare
-
-
 def _langgraph(builder: Any, compiled: Any) -> Structure:
     def names_in(schema: Any) -> tuple[str, ...]:
         return tuple(key for key in builder.schemas[schema] if key in builder.channels)
 
-    def exits(name: str) -> dict[str, Any]:
-        branches = builder.branches.get(name, {}).values()
-        return {
-            "edges": tuple(sorted(end for start, end in builder.edges if start == name)),
-            "routers": tuple(Router(each.path, each.ends) for each in branches),
-        }
+    def node(name: str, schema: Any, **fields: Any) -> Node:
+        edges = tuple(sorted(end for start, end in builder.edges if start == name))
+        routers = tuple(Router(it.path, it.ends) for it in builder.branches.get(name, {}).values())
+        return Node(name=name, reads=names_in(schema), edges=edges, routers=routers, **fields)
 
-    nodes = {START: Node(name=START, reads=names_in(builder.state_schema), **exits(START))}
+    nodes = {START: node(START, builder.state_schema)}
     for name, spec in builder.nodes.items():
         if getattr(spec, "is_error_handler", False):
             continue
         handler = builder.nodes.get(getattr(spec, "error_handler_node", None))
-        nodes[name] = Node(
-            name=name,
+        nodes[name] = node(
+            name,
+            spec.input_schema,
             action=spec.runnable,
-            reads=names_in(spec.input_schema),
             handler=handler and handler.runnable,
             destinations=tuple(spec.ends or ()),
             deferred=spec.defer,
             cached=spec.cache_policy is not None,
-            **exits(name),
         )
+    pauses = compiled and (compiled.interrupt_before_nodes or compiled.interrupt_after_nodes)
     streamed = (compiled and compiled.stream_channels) or builder.channels
     return Structure(
         nodes=nodes,
@@ -189,13 +180,12 @@ def _langgraph(builder: Any, compiled: Any) -> Structure:
         streamed=(streamed,) if isinstance(streamed, str) else tuple(streamed),
         schemas=tuple(builder.schemas),
         has_cache=compiled and compiled.cache is not None,
-        breakpoints=bool(
-            compiled and (compiled.interrupt_before_nodes or compiled.interrupt_after_nodes)
-        ),
+        breakpoints=bool(pauses),
     )
 
 
-def _reference(compiled: Any, has_cache: bool | None) -> Structure | None:
+def _reference(graph: Any) -> Structure | None:
+    compiled = graph.compile() if is_builder(graph) else graph
     plan, layout = compiled.plan, compiled.plan.layout
     if is_a(layout, "EntrypointLayout"):
         return None
@@ -217,12 +207,12 @@ def _reference(compiled: Any, has_cache: bool | None) -> Structure | None:
     return Structure(
         nodes=nodes,
         joins=tuple(sorted(joins)),
-        keys={name: _reference_key(name, channel) for name, channel in layout.channels.items()},
+        keys={key.name: key for key in _reference_keys(layout.channels)},
         inputs=tuple(layout.input.channels),
         outputs=tuple(layout.output.channels),
         streamed=tuple(layout.channels),
         schemas=tuple(schema.cls for schema in _schemas_in(plan)),
-        has_cache=has_cache,
+        has_cache=None if is_builder(graph) else graph.cache is not None,
         breakpoints=compiled.has_breakpoints,
     )
 
@@ -232,15 +222,16 @@ def _schemas_in(plan: Any) -> list[Any]:
     return list({schema.cls: schema for schema in schemas}.values())
 
 
-def _reference_key(name: str, channel: Any, schema: Any = None) -> Key:
-    return Key(
-        name=name,
-        annotation=channel.annotation,
-        schema=schema,
-        reducer=channel.reducer,
-        single=channel.reducer is None and channel.guard,
-        saved=not channel.untracked,
-    )
+def _reference_keys(channels: Mapping[str, Any], schema: Any = None) -> Iterator[Key]:
+    for name, channel in channels.items():
+        yield Key(
+            name=name,
+            annotation=channel.annotation,
+            schema=schema,
+            reducer=channel.reducer,
+            single=channel.reducer is None and channel.guard,
+            saved=not channel.untracked,
+        )
 
 
 def _action(body: Any) -> Any:

@@ -1,5 +1,7 @@
 """Which graph is chosen, what a factory is given, and what is refused, alike in all commands."""
 
+import asyncio
+import gc
 import sys
 from pathlib import Path
 
@@ -195,3 +197,19 @@ def test_chaos_says_which_wrappers_it_left_out():
 def test_a_builder_is_not_taken_for_another_of_the_same_wiring():
     tail = "from stepstorm.engine import StateGraph\nb, other = doing(int), compiled()"
     assert list(find_graphs(app(tail, "b"))) == ["app.py:b"]
+
+
+def test_chaos_leaves_a_builder_as_it_was_so_that_it_can_be_used_again():
+    builder = load_spec(app("b = doing(int).set_node_defaults(error_handler=lambda s: {})", "b"))
+    assert Chaos(builder, {}).points() == Chaos(builder, {}).points()
+    assert builder.compile()
+
+
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+def test_an_async_factory_is_refused_inside_a_running_loop():
+    async def lint():
+        stepstorm.lint(app("async def make(): return compiled()", "make"))
+
+    with pytest.raises(UsageError, match="running event loop"):
+        asyncio.run(lint())
+    gc.collect()  # The warning belongs to this test.

@@ -5,7 +5,6 @@ import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -40,19 +39,17 @@ class Application:
         self.label = label_of(self._given)
         self._source = find_graph(self._given)
         module = self._source.module if isinstance(self._given, str) else None
-        self.code = UsersCode(_home(module))
+        self.code = UsersCode(module)
         compiled = self._source.compiled(self._source.read(self._config))
-        if not self._source.is_factory:  # LangGraph cannot compile a default error handler twice.
+        if not self._source.is_factory:  # A builder is compiled once for all trials.
             self._source = replace(self._source, found=compiled)
         *self._wrappers, graph = layers_of(compiled)
         self._takes_store = self._source.is_factory and takes_store(self._source.found)
         self.engine = engine_named(engine_of(graph))
         self.nodes = list(dict.fromkeys(node_paths(graph)))
         self._kept = self._users_modules(self._before)
-        self.reimports = bool(
-            module and module.__name__ not in self._before and not settings.keep_modules
-        )
-        self.reimports = self.reimports and self._can_reimport()
+        self.reimports = module is not None and module.__name__ not in self._before
+        self.reimports = self.reimports and not settings.keep_modules and self._can_reimport()
         if not self.reimports:
             self._kept |= self._own_modules()
 
@@ -153,22 +150,10 @@ class Application:
         return own
 
     def _users_modules(self, names: set[str]) -> dict[str, ModuleType]:
-        files = {
-            name: getattr(sys.modules.get(name), "__dict__", {}).get("__file__") for name in names
-        }
-        return {
-            name: sys.modules[name]
-            for name, file in files.items()
-            if self.code.holds(file) and not _is_ours(name)
-        }
+        modules = {name: sys.modules.get(name) for name in names if not _is_ours(name)}
+        files = {name: getattr(it, "__dict__", {}).get("__file__") for name, it in modules.items()}
+        return {name: sys.modules[name] for name, file in files.items() if self.code.holds(file)}
 
 
 def _is_ours(module: str) -> bool:
     return module.partition(".")[0] == "stepstorm" and not module.startswith("stepstorm.fixtures.")
-
-
-def _home(module: ModuleType | None) -> Path | None:
-    if module is None or not module.__file__:
-        return None
-    file = Path(module.__file__).resolve()
-    return file.parent if module.__package__ else file

@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from wrapt import FunctionWrapper
+from wrapt import decorator
 
 from ...isolation.addresses import Address
 from ...isolation.scope import unguarded
-from ...usercode.specs import load_spec, users_code
+from ...usercode.specs import load_spec, users_errors
 from ..errors import BadSetting, Untestable
 from ..settings import Hook, Settings
 from ..values import plain
@@ -27,9 +27,8 @@ class Hooks:
     def __init__(self, settings: Settings) -> None:
         self._reset = _action(settings.reset, "POST", "--reset")
         self._ledger = _action(settings.ledger, "GET", "--ledger")
-        self.invariants = [
-            _exempt(function_of(hook, "--invariant")) for hook in settings.invariants
-        ]
+        invariants = (_function(hook, "--invariant") for hook in settings.invariants)
+        self.invariants: list[Callable[..., Any]] = list(map(_exempt, invariants))
         self._stubs = None if settings.stubs is None else stubs_from(_stubs_in(settings.stubs))
         self._cassette = Cassette.load(Path(settings.cassette)) if settings.cassette else None
 
@@ -50,17 +49,14 @@ class Hooks:
         return [_exempt(source) for source in (self._stubs, cassette) if source]
 
 
-def _exempt(function: Callable[..., Any]) -> Callable[..., Any]:
+@decorator
+def _exempt(real: Callable[..., Any], _: object, args: Any, options: Any) -> Any:
     """The user named it, so it may keep files and run programs. Hosts still need their flag."""
-
-    def call(real: Callable[..., Any], _: object, args: Any, options: Any) -> Any:
-        with unguarded("all but hosts"):
-            return real(*args, **options)
-
-    return FunctionWrapper(function, call)
+    with unguarded("all but hosts"):
+        return real(*args, **options)
 
 
-def function_of(hook: Hook, flag: str) -> Callable[..., Any]:
+def _function(hook: Hook, flag: str) -> Callable[..., Any]:
     found = load_spec(hook) if isinstance(hook, str) else hook
     if not callable(found):
         raise BadSetting(f"{flag}: {hook} is not a function. Name one, as module:function.")
@@ -77,16 +73,15 @@ def _action(hook: Hook | None, method: str, flag: str) -> Callable[[], Any] | No
         raise BadSetting(f"{flag} got a URL with a bad host or port. Write http://HOST:PORT/PATH.")
     if isinstance(hook, str) and "/" in hook and ".py" not in hook:
         raise BadSetting(f"{flag} got neither a function nor a URL. A URL starts with http://.")
-    return partial(_exempt(_call), function_of(hook, flag), flag)
+    return partial(_call, _function(hook, flag), flag)
 
 
+@_exempt
 def _call(function: Callable[[], Any], flag: str) -> Any:
-    def call() -> Any:
-        result = function()
-        return asyncio.run(result) if inspect.iscoroutine(result) else result
-
     try:
-        return users_code(f"the function of {flag}", call)
+        with users_errors(f"the function of {flag}"):
+            result = function()
+            return asyncio.run(result) if inspect.iscoroutine(result) else result
     except Exception as error:
         raise Untestable(str(error)) from None
 

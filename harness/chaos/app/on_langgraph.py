@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial, wraps
+from functools import wraps
 from typing import Any
 
 from langgraph.channels import BinaryOperatorAggregate, DeltaChannel
@@ -12,7 +12,7 @@ from langgraph.errors import NodeTimeoutError
 from ...langgraph_hooks import task_runners
 from ...targets.langgraph import API
 from ...usercode.graphs import function_in
-from ..patching import Patch
+from ..patching import Patch, around
 from .engines import Engine, Task, Watcher
 
 
@@ -52,27 +52,18 @@ class _WatchedProc:
             raise
 
 
-def _watching_tasks(watcher: Watcher, real: Callable[..., Any]) -> Callable[..., Any]:
-    def run(task: Any, *args: Any, **options: Any) -> Any:
+def _patches(watcher: Watcher) -> Iterator[Patch]:
+    def run_task(real: Callable[..., Any], task: Any, *args: Any, **options: Any) -> Any:
         if task.name != "__start__":
             task = replace(task, proc=_WatchedProc(watcher, task))
         return real(task, *args, **options)
 
-    return run
-
-
-def _watching_reducers(watcher: Watcher, real: Callable[..., bool]) -> Callable[..., bool]:
-    def update(channel: Any, values: Sequence[Any]) -> bool:
+    def update(real: Callable[..., bool], channel: Any, values: Sequence[Any]) -> bool:
         with watcher.reducing(channel.key, channel.operator, channel.value, values):
             return real(channel, values)
 
-    return update
-
-
-def _watching_batches(watcher: Watcher, real: Callable[..., bool]) -> Callable[..., bool]:
-    """A `DeltaChannel` gives its reducer all of a step's writes as one argument."""
-
-    def update(channel: Any, values: Sequence[Any]) -> bool:
+    # A `DeltaChannel` gives its reducer all of a step's writes as one argument.
+    def update_batch(real: Callable[..., bool], channel: Any, values: Sequence[Any]) -> bool:
         @wraps(channel.reducer)
         def reducer(current: Any, batch: Sequence[Any]) -> Any:
             return channel.reducer(current, list(batch))  # The list is its own, but not the items.
@@ -80,14 +71,10 @@ def _watching_batches(watcher: Watcher, real: Callable[..., bool]) -> Callable[.
         with watcher.reducing(channel.key, reducer, channel.value, [values] if values else []):
             return real(channel, values)
 
-    return update
-
-
-def _patches(watcher: Watcher) -> Iterator[Patch]:
     for module, name in task_runners():
-        yield module, name, partial(_watching_tasks, watcher)
-    yield BinaryOperatorAggregate, "update", partial(_watching_reducers, watcher)
-    yield DeltaChannel, "update", partial(_watching_batches, watcher)
+        yield module, name, around(run_task)
+    yield BinaryOperatorAggregate, "update", around(update)
+    yield DeltaChannel, "update", around(update_batch)
 
 
 ENGINE = Engine(API, NodeTimeoutError, _patches)

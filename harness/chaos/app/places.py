@@ -4,10 +4,10 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
-from types import FrameType
+from itertools import takewhile
+from traceback import walk_stack
+from types import FrameType, ModuleType
 from typing import Any
 
 from ...usercode.hints import code_of
@@ -26,8 +26,11 @@ _real_path = cache(os.path.realpath)
 class UsersCode:
     """Tells the application's files from those of libraries, even if it is installed with them."""
 
-    def __init__(self, home: Path | None) -> None:
-        self._home = None if home is None else os.path.join(home, "")
+    def __init__(self, module: ModuleType | None) -> None:
+        self._home = None
+        if module and module.__file__:
+            file = os.path.realpath(module.__file__)
+            self._home = os.path.join(os.path.dirname(file) if module.__package__ else file, "")
 
     def holds(self, filename: str | None) -> bool:
         if not filename or not filename.endswith(".py"):
@@ -55,12 +58,10 @@ class UsersCode:
         """All the user's lines that are running in this task. They tell two statements apart."""
         return frozenset((frame.f_code.co_filename, frame.f_lineno) for frame in self._frames())
 
-    def _frames(self) -> Iterator[FrameType]:
-        frame: FrameType | None = sys._getframe()
-        while frame and frame.f_code.co_qualname not in _TASK_ROOTS:
-            if self.holds(frame.f_code.co_filename):
-                yield frame
-            frame = frame.f_back
+    def _frames(self) -> list[FrameType]:
+        stack = (frame for frame, _ in walk_stack(sys._getframe()))
+        in_task = takewhile(lambda frame: frame.f_code.co_qualname not in _TASK_ROOTS, stack)
+        return [frame for frame in in_task if self.holds(frame.f_code.co_filename)]
 
     def mutation(self, function: Any, name: str) -> str:
         """A guess at the line that changes `name` in place."""
