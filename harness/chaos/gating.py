@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from ..model.baseline import Baseline, Entry, Withdrawn
+from ..model.record import changed
 from ..report.baselines import StillShows, excused, parts_of, uncovered
 from .faults import Point
 from .report import ADVICE_FOR, Advice, ChaosReport, Finding, without_digests
@@ -26,11 +26,8 @@ def first_faults(entry: Entry, points: Sequence[Point]) -> list[Point]:
     """The points with which the entry's trial may begin. It may name a path and no operation."""
     first = trial_of(entry).partition(" + ")[0]
     place, kind = first.rpartition("#")[0], first.rpartition(":")[2]
-    return [point for point in points if point.id == first] or [
-        point
-        for point in points
-        if point.id.startswith(f"{place} ") and point.id.endswith(f":{kind}")
-    ]
+    alike = [it for it in points if it.id.startswith(f"{place} ") and it.id.endswith(f":{kind}")]
+    return [point for point in points if point.id == first] or alike
 
 
 def example_of(finding: Finding, earlier: Entry | None) -> dict[str, Any]:
@@ -46,9 +43,8 @@ def in_todays_names(baseline: Baseline, report: ChaosReport) -> Baseline:
     """A statement's name changes when it moves into a helper, or its node gains or loses one."""
     taken, entries = {entry.id for entry in baseline.entries}, []
     for entry in baseline.entries:
-        alike = (
-            it for it in report.findings if without_digests(it.id) == without_digests(entry.id)
-        )
+        bare = without_digests(entry.id)
+        alike = (it for it in report.findings if without_digests(it.id) == bare)
         renamed = (
             new
             for finding in sorted(alike, key=lambda it: it.id != entry.id)
@@ -57,7 +53,7 @@ def in_todays_names(baseline: Baseline, report: ChaosReport) -> Baseline:
         )
         entries.append(next(renamed, entry))
         taken.add(entries[-1].id)
-    return baseline.model_copy(update={"entries": tuple(entries)})
+    return changed(baseline, entries=tuple(entries))
 
 
 def _renamed(entry: Entry, finding: Finding) -> Entry:
@@ -74,7 +70,7 @@ def _renamed(entry: Entry, finding: Finding) -> Entry:
     old = re.compile(f"({'|'.join(map(re.escape, names))})(?=$| after )")
     parts = sorted(names.get(part, part) for part in parts_of(entry) or ())
     id = old.sub(lambda match: names[match[0]], entry.id)
-    return entry.model_copy(update={"id": id, "witness": example | {"parts": parts}})
+    return changed(entry, id=id, witness=example | {"parts": parts})
 
 
 def entry_shows(report: ChaosReport, is_partial: bool, entry: Entry) -> bool | None:
@@ -86,55 +82,47 @@ def entry_shows(report: ChaosReport, is_partial: bool, entry: Entry) -> bool | N
     return False if was_played and not is_unsure and not report.untested else None
 
 
-@dataclass(frozen=True, slots=True)
-class _Examples:
-    report: ChaosReport
-    """Of a sweep that played the coarse entries' trials."""
+def excused_sweep(
+    report: ChaosReport, baseline: Baseline, file: str, still_shows: StillShows, played: ChaosReport
+) -> ChaosReport:
+    """`played` is the report of a sweep that played the coarse entries' trials."""
 
-    def covers(self, entry: Entry, finding: Finding) -> bool:
-        """They have one id."""
+    def shown(entry: Entry) -> list[str]:
+        group = [it for it in played.findings if it.group == entry.id]
+        own = [it for it in group if _is_in(entry, it, played)] if trial_of(entry) else group[:1]
+        return [finding.id for finding in own]
+
+    def shows(entry: Entry, finding: Finding) -> bool:
+        return is_coarse(entry) and finding.id in shown(entry)
+
+    def covers(entry: Entry, finding: Finding) -> bool:
         if is_coarse(entry):
-            return finding.id in (self._shown(entry) or [finding.id])
+            return finding.id in (shown(entry) or [finding.id])
         return not uncovered(entry, finding)
 
-    def shows(self, entry: Entry, finding: Finding) -> bool:
-        return is_coarse(entry) and finding.id in self._shown(entry)
+    judged = excused(report, baseline, file, still_shows, shows, covers)
+    assert judged.baseline
+    advised = {entry.id for entry in baseline.entries if _is_advice(entry, played)}
+    gone = judged.baseline.stale
+    stale = tuple(it for it in gone if it.id not in advised)
+    withdrawn = tuple(Withdrawn(id=it.id, why=_WORDS) for it in gone if it.id in advised)
+    return changed(judged, baseline=changed(judged.baseline, stale=stale, withdrawn=withdrawn))
 
-    def _shown(self, entry: Entry) -> list[str]:
-        group = [it for it in self.report.findings if it.group == entry.id]
-        shown = [it for it in group if self._is_in(entry, it)] if trial_of(entry) else group[:1]
-        return [finding.id for finding in shown]
 
-    def is_advice(self, entry: Entry) -> bool:
-        check, _, subject = entry.id.partition("/")
-        own = (it for it in self.report.advice if it.id == f"{ADVICE_FOR.get(check)}/{subject}")
-        return is_coarse(entry) and any(self._is_in(entry, advice) for advice in own)
+def _is_advice(entry: Entry, played: ChaosReport) -> bool:
+    check, _, subject = entry.id.partition("/")
+    own = (it for it in played.advice if it.id == f"{ADVICE_FOR.get(check)}/{subject}")
+    return is_coarse(entry) and any(_is_in(entry, advice, played) for advice in own)
 
-    def _is_in(self, entry: Entry, remark: Advice) -> bool:
-        return not self._trials(entry).isdisjoint(remark.trials)
 
-    def _trials(self, entry: Entry) -> set[str]:
-        """Its own. If that turn of a loop was left out, the other turns."""
-        wanted, trials = trial_of(entry), self.report.trials
-        return {it.id for it in trials if wanted in (it.id, it.alias)} or {
-            it.id for it in trials if _uncounted(it.alias or it.id) == _uncounted(wanted)
-        }
+def _is_in(entry: Entry, remark: Advice, played: ChaosReport) -> bool:
+    """Whether the entry's trial showed it. If that turn of a loop was left out, another turn."""
+    wanted = trial_of(entry)
+    trials = {it.id for it in played.trials if wanted in (it.id, it.alias)} or {
+        it.id for it in played.trials if _uncounted(it.alias or it.id) == _uncounted(wanted)
+    }
+    return not trials.isdisjoint(remark.trials)
 
 
 def _uncounted(trial: str) -> str:
     return re.sub(r"#\d+", "", trial)
-
-
-def excused_sweep(
-    report: ChaosReport, baseline: Baseline, file: str, still_shows: StillShows, played: ChaosReport
-) -> ChaosReport:
-    examples = _Examples(played)
-    judged = excused(report, baseline, file, still_shows, examples.shows, examples.covers)
-    assert judged.baseline
-    advised = {entry.id for entry in baseline.entries if examples.is_advice(entry)}
-    stale = judged.baseline.stale
-    result = {
-        "stale": tuple(it for it in stale if it.id not in advised),
-        "withdrawn": tuple(Withdrawn(id=it.id, why=_WORDS) for it in stale if it.id in advised),
-    }
-    return judged.model_copy(update={"baseline": judged.baseline.model_copy(update=result)})

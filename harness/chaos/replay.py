@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..model.record import changed
 from ..redaction import HIDDEN, SECRETS
 from ..report.words import joined, some_of
 from . import hidden, trust
@@ -38,19 +39,14 @@ def replay(
         )
     point = saved.point.id if saved.find_point_by_id else saved.point
     report = chaos.sweep([point], folder=None)
-    same = [it for it in report.findings if SECRETS.text(saved.finding) in (it.id, it.group)]
+    sought = SECRETS.text(saved.finding)
     # A name gains a digest when its node gains a statement.
-    same = same or [
-        it
-        for it in report.findings
-        if without_digests(it.id) == without_digests(SECRETS.text(saved.finding))
-    ]
+    alike = [it for it in report.findings if without_digests(it.id) == without_digests(sought)]
+    same = [it for it in report.findings if sought in (it.id, it.group)] or alike
     others = [f"Also seen: {finding.id}." for finding in report.findings if finding not in same]
     gone = [] if same or report.untested else [f"{saved.finding} does not show any more."]
-    findings = tuple(finding.model_copy(update={"replay": path.as_posix()}) for finding in same)
-    return report.model_copy(
-        update={"findings": findings, "notes": (*gone, *others), "replayed": path.as_posix()}
-    )
+    findings = tuple(changed(finding, replay=path.as_posix()) for finding in same)
+    return changed(report, findings=findings, notes=(*gone, *others), replayed=path.as_posix())
 
 
 def _refuse_if_incomplete(

@@ -54,7 +54,7 @@ def _timeline(events: Sequence[Event]) -> Iterator[TimelineRow]:
     rows = _lanes([event for event in events if event.text != "starts" or event.marked]).rows
     anchors = [*[index for index, row in enumerate(rows) if row.marked][:4], len(rows) - 1]
     by_distance = sorted(range(len(rows)), key=lambda i: min(abs(i - at) for at in anchors))
-    return abridged(len(rows), by_distance[:_MAX_EVENTS], rows.__getitem__)
+    return abridged(rows, by_distance[:_MAX_EVENTS])
 
 
 def _lanes(events: Sequence[Event]) -> Lanes:
@@ -111,9 +111,8 @@ def _coverage(report: ChaosReport) -> Iterator[str]:
     outcomes = Counter(trial.outcome for trial in trials)
     unfired = [trial.id for trial in trials if trial.outcome == "not-fired"]
     counts = joined(f"{outcomes[key]} {word}" for key, word in _OUTCOMES.items() if outcomes[key])
-    yield f"{plural(len(trials), 'fault')} tried, {len(trials) - len(unfired)} fired" + (
-        f": {counts}." if counts else "."
-    )
+    tried = f"{plural(len(trials), 'fault')} tried, {len(trials) - len(unfired)} fired"
+    yield f"{joined((tried, counts), ': ')}."
     virtual, real = report.virtual_seconds, report.real_seconds
     yield f"They covered {virtual:,.0f} virtual seconds in {real:.1f} real ones."
     for label, writes in (("Writes", True), ("Reads", False)):

@@ -3,20 +3,24 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, Literal
 
 from pydantic_core import to_jsonable_python
+from rich.text import Text
 
 from ..errors import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
+from ..model.capabilities import CAPABILITIES
 from ..model.coherence import incoherence
 from ..model.history import Began, History, Snapshot, Stored, Values
 from ..model.scenario import Scenario
+from ..report.words import joined, line
 from ..sim import frozen_wall_clock
 from ..targets.target import AdapterAbandoned, Target, Unsupported, refuse_if_lacking
 
+_STYLES = {"ok": "green", "wrong": "bold red", "unsupported": "yellow", "error": "bold magenta"}
 _INVOCATION_FIELDS = ("id", "parent", "owner", "origin")
 _CLIENT_TOKEN = re.compile(r"(input|answer|update|edit)#\d+")
 
@@ -136,3 +140,25 @@ def _like(pattern: Any, value: Any) -> Any:
 
 def _shown(event: Values | None) -> str:
     return "no further event" if event is None else json.dumps(event, ensure_ascii=False)
+
+
+def check_lines(
+    subject: str, capabilities: Collection[str], results: Sequence[AdapterCheckResult]
+) -> Iterator[Text]:
+    yield line((f"Checking the adapter of {subject}", "bold"))
+    if missing := [name for name in CAPABILITIES if name not in capabilities]:
+        yield line(f"It lacks: {', '.join(missing)}")
+    yield line()
+    for result in results:
+        yield line((f"{result.outcome:12}", _STYLES[result.outcome]), result.check.name)
+        duty = (result.check.duty,) if result.outcome == "wrong" else ()
+        yield from (line(f"{'':14}{text}") for text in (*duty, *result.details))
+    yield line()
+    counts: Counter[str] = Counter(result.outcome for result in results)
+    if counts["wrong"] or counts["error"]:
+        headline = ("Mend the adapter before you trust a verdict", "bold red")
+    elif counts["ok"]:
+        headline = ("The adapter passed", "bold green")
+    else:
+        headline = ("Could not check the adapter", "bold magenta")
+    yield line(headline, ": ", joined(f"{counts[o]} {o}" for o in _STYLES if counts[o]))

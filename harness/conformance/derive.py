@@ -6,7 +6,7 @@ from random import Random
 from typing import Literal
 
 from ..model import history as h
-from ..model.record import DAY_MS
+from ..model.record import DAY_MS, changed
 from ..model.scenario import Anchor, Cut, CutKind, Scenario
 from ..model.suite import Drawn
 from .tree import replaced, validated
@@ -19,7 +19,7 @@ def derived(drawn: Drawn, history: h.History, rng: Random, room: int) -> Iterato
     base = drawn.scenario
     seeds = [seed for seed in rng.sample(range(_SEEDS), drawn.schedules + 1) if seed != base.seed]
     for seed in seeds[: drawn.schedules]:
-        yield base.model_copy(update={"seed": seed})
+        yield changed(base, seed=seed)
     if not (kinds := fault_kinds(drawn)):
         return
     moments = [(call, at) for call, at in moments_of(history) if base.calls[call].cut is None]
@@ -35,17 +35,14 @@ def derived(drawn: Drawn, history: h.History, rng: Random, room: int) -> Iterato
 
 
 def fault_kinds(drawn: Drawn) -> list[CutKind]:
-    usable = (
-        kind for kind in drawn.faults if drawn.scenario.store or not kind.startswith("store-")
-    )
-    return [] if drawn.points == 0 else list(usable)
+    kinds = () if drawn.points == 0 else drawn.faults
+    return [kind for kind in kinds if drawn.scenario.store or not kind.startswith("store-")]
 
 
 def with_fault(base: Scenario, call: int, kind: CutKind, at: Anchor, seed: int) -> Scenario | None:
     scenario = replaced(base, ("calls", call, "cut"), Cut(kind=kind, at=at))
-    twin = base.twin and base.twin.model_copy(update={"calm": True})
-    changes = {"heal": base.store is not None, "twin": twin, "seed": seed}
-    return validated(scenario.model_copy(update=changes))
+    twin = base.twin and changed(base.twin, calm=True)
+    return validated(changed(scenario, heal=base.store is not None, twin=twin, seed=seed))
 
 
 def moments_of(history: h.History) -> Iterator[tuple[int, Anchor]]:
@@ -64,7 +61,7 @@ def _anchors(call: h.CallBegan, later: h.History, labels: dict[int, str]) -> Ite
     for event in later:
         delay_ms = ((now + event.at) // 2 - anchored_at) // h.MICROS_PER_MS
         if now < anchored_at + delay_ms * h.MICROS_PER_MS < event.at and delay_ms <= DAY_MS:
-            yield anchor.model_copy(update={"delay_ms": delay_ms})
+            yield changed(anchor, delay_ms=delay_ms)
         now = event.at
         if isinstance(event, h.CallEnded | h.CallBegan):
             return
@@ -76,5 +73,5 @@ def _anchors(call: h.CallBegan, later: h.History, labels: dict[int, str]) -> Ite
             yield anchor
         elif isinstance(event, h.Stored) and event.phase == "applied":
             for _boundary in ("before", "after"):
-                anchor, anchored_at = anchor.model_copy(update={"saves": anchor.saves + 1}), now
+                anchor, anchored_at = changed(anchor, saves=anchor.saves + 1), now
                 yield anchor

@@ -22,10 +22,6 @@ WhyWithdrawn = Callable[[str, Scenario, Profile], str | None]
 """Given a stored finding's id and example, tells why that is no finding any more, if so."""
 
 
-def never_withdrawn(finding: str, example: Scenario, profile: Profile) -> None:
-    return None
-
-
 @dataclass(frozen=True, slots=True)
 class RegressionCase:
     """A scenario that once showed a finding. It is played before the search."""
@@ -63,7 +59,7 @@ class Plan:
     regressions: Sequence[RegressionCase] = ()
     baseline: str | None = None
     """The file that the regression cases' entries came from."""
-    why_withdrawn: WhyWithdrawn = never_withdrawn
+    why_withdrawn: WhyWithdrawn = lambda *_: None
 
     def budget(self, suite: Suite) -> int:
         return suite.examples if self.examples is None else self.examples

@@ -10,12 +10,12 @@ from pydantic import ValidationError
 from ..isolation.parallel import Progress
 from ..model.baseline import Baseline, Withdrawn
 from ..model.scenario import Scenario
-from ..report.baselines import Entries
+from ..report.baselines import Outcome, outcome_of
 from ..report.files import BadFile, first_problem, load_replay
 from ..sim import frozen_wall_clock
 from . import verdicts
 from .plan import Plan, RegressionCase
-from .runner import Judged, Runner
+from .runner import Runner
 from .totals import Example, Totals
 
 
@@ -24,12 +24,7 @@ class RegressionResults:
     """It stays apart from the totals, which depend on the seed alone."""
 
     examples: dict[tuple[str, str], Example] = field(default_factory=dict)
-    entries: Entries = field(default_factory=Entries)
-
-    @property
-    def excused(self) -> set[str]:
-        """An entry excuses its finding only for as long as its own example fails."""
-        return {known.id for known in self.entries.known}
+    entries: list[Outcome] = field(default_factory=list)
 
 
 def saved_regressions(folder: Path, plan: Plan) -> Iterator[RegressionCase]:
@@ -81,25 +76,20 @@ def play_regressions(
             judged = runner.examine(case.scenario)
             played = Totals()
             played.add("regressions", judged)
-            for fault in judged.errors:
-                totals.add_error(fault, case.scenario)
+            for error in judged.errors:
+                totals.add_error(error, case.scenario)
             example = played.examples.get(key) if case.check in convicting else None
             if example:
                 regressed.examples[key] = replace(example, occurrences=0)
             elif judged.unjudged:
                 totals.unjudged.add(case.check)
-            if case.entry:
-                _settle(plan, case, judged, example, regressed.entries)
-
-
-def _settle(
-    plan: Plan, case: RegressionCase, judged: Judged, found: Example | None, entries: Entries
-) -> None:
-    assert case.entry
-    if found:
-        entries.add(case.entry, True, case.check, verdicts.summary_of(found.violation))
-    elif why := plan.why_withdrawn(case.entry.id, case.scenario, plan.profile):
-        entries.withdrawn.append(Withdrawn(id=case.entry.id, why=why))
-    else:
-        is_unclear = judged.refusal is not None or judged.errors or case.unmended
-        entries.add(case.entry, None if is_unclear else False, case.check, "")
+            if not (entry := case.entry):
+                continue
+            if example:
+                summary = verdicts.summary_of(example.violation)
+                regressed.entries.append(outcome_of(entry, True, summary))
+            elif why := plan.why_withdrawn(entry.id, case.scenario, plan.profile):
+                regressed.entries.append(Withdrawn(id=entry.id, why=why))
+            else:
+                is_unclear = judged.refusal is not None or judged.errors or case.unmended
+                regressed.entries.append(outcome_of(entry, None if is_unclear else False))

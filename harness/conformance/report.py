@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from ..model.clause import Basis
-from ..model.record import Record
+from ..model.record import Record, changed
 from ..model.replay import BriefHistory, BriefScenario, TargetId
 from ..model.scenario import CutKind
 from ..report import records
@@ -129,7 +129,7 @@ def unplayed(report: RunReport) -> dict[str, str]:
 
 def with_untested(report: RunReport) -> RunReport:
     parts = (f"{name} was not played: {why}" for name, why in unplayed(report).items())
-    return report.model_copy(update={"untested": "; ".join(parts) or None})
+    return changed(report, untested="; ".join(parts) or None)
 
 
 def _obstacle(report: RunReport, suite: SuiteResult) -> str | None:

@@ -1,6 +1,10 @@
-"""A whole run: replay old findings, search every suite, shrink what is new, save it, report."""
+"""A whole run: replay old findings, search every suite, shrink what is new, save it, report.
+
+And a replay of one saved finding.
+"""
 
 from concurrent.futures import BrokenExecutor
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import tee
@@ -8,14 +12,18 @@ from pathlib import Path
 from typing import Any
 
 from ..isolation.parallel import map_in_order
+from ..model.baseline import Known
+from ..model.record import changed
 from ..model.replay import Replay, TargetId
+from ..report.baselines import result_of
 from ..report.files import OUTPUT_FOLDER, save_replay
 from ..report.records import HarnessError
+from ..sim import frozen_wall_clock
 from . import verdicts
 from .plan import Plan
 from .regressions import RegressionResults, play_regressions, saved_regressions
-from .report import RunFinding, RunReport, ShardResult, with_untested
-from .runner import caught
+from .report import Replayed, RunFinding, RunReport, with_untested
+from .runner import Runner, caught
 from .totals import ErrorExample, Example, Totals
 from .work import minimise, search
 
@@ -43,10 +51,8 @@ def run_plan(
     totals, regressed, interrupted = Totals(), RegressionResults(), False
     try:
         play_regressions(plan, regressed, totals, watcher.on_progress)
-        if not totals.abandoned:
-            _search_all(plan, totals, watcher, jobs)
-        if not totals.abandoned:
-            _shrink_all(plan, _convictions(plan, totals, regressed), totals, watcher, jobs)
+        _search_all(plan, totals, watcher, jobs)
+        _shrink_all(plan, _convictions(plan, totals, regressed), totals, watcher, jobs)
     except KeyboardInterrupt:
         interrupted = True
     except BrokenExecutor as error:
@@ -65,61 +71,48 @@ def run_plan(
         clauses=verdicts.clause_results(plan, totals),
         findings=tuple(_saved_finding(plan, w, folder) for w in convictions),
         errors=tuple(_saved_error(plan, i, folder) for i in totals.errors.values()),
-        shard=_shard_result(plan, convictions),
-        baseline=regressed.entries.result(plan.baseline) if plan.baseline else None,
+        shard=verdicts.shard_result(plan, convictions),
+        baseline=result_of(plan.baseline, regressed.entries) if plan.baseline else None,
     )
     return with_untested(report)
 
 
-def _shard_result(plan: Plan, convictions: list[Example]) -> ShardResult | None:
-    if plan.shard is None:
-        return None
-    return ShardResult(
-        index=plan.shard.index,
-        count=plan.shard.count,
-        examples=plan.examples,
-        timed=plan.time_is_up is not None,
-        ranks={verdicts.finding_id(w): w.size for w in convictions if w.occurrences},
-    )
-
-
 def _search_all(plan: Plan, totals: Totals, watcher: Watcher, jobs: int) -> None:
     to_do, to_announce = tee(plan.batches())
-    results = map_in_order(partial(search, plan), to_do, watcher.on_progress, jobs)
     announced = set()
-    for batch in to_announce:
-        if batch.suite not in announced and not watcher.on_progress(0):
-            announced.add(batch.suite)
-            watcher.searching(plan.suites[batch.suite].name)
-        if (result := next(results, None)) is None:
-            return
-        totals.merge(result)
-        if totals.abandoned:
-            results.close()
-            return
+    with closing(map_in_order(partial(search, plan), to_do, watcher.on_progress, jobs)) as results:
+        for batch in to_announce:
+            if totals.abandoned:
+                return
+            if batch.suite not in announced and not watcher.on_progress(0):
+                announced.add(batch.suite)
+                watcher.searching(plan.suites[batch.suite].name)
+            if (result := next(results, None)) is None:
+                return
+            totals.merge(result)
 
 
 def _shrink_all(
-    plan: Plan, examples: list[Example], totals: Totals, watcher: Watcher, jobs: int
+    plan: Plan, found: list[Example], totals: Totals, watcher: Watcher, jobs: int
 ) -> None:
-    results = map_in_order(partial(minimise, plan), examples, watcher.on_progress, jobs)
-    for position, example in enumerate(examples, 1):
-        if not watcher.on_progress(0):
-            watcher.shrinking(verdicts.finding_id(example), position, len(examples))
-        if (result := next(results, None)) is None:
-            return
-        del totals.examples[example.check, example.violation.kind]
-        totals.merge(result)
-        if totals.abandoned:
-            results.close()
-            return
+    with closing(map_in_order(partial(minimise, plan), found, watcher.on_progress, jobs)) as shrunk:
+        for position, example in enumerate(found, 1):
+            if totals.abandoned:
+                return
+            if not watcher.on_progress(0):
+                watcher.shrinking(example.id, position, len(found))
+            if (result := next(shrunk, None)) is None:
+                return
+            del totals.examples[example.check, example.violation.kind]
+            totals.merge(result)
 
 
 def _convictions(plan: Plan, totals: Totals, regressed: RegressionResults) -> list[Example]:
     convicting = {clause.id for clause in plan.clauses if clause.convicts}
     found = (totals.examples[key] for key in sorted(totals.examples) if key[0] in convicting)
-    excused = regressed.excused
-    return [example for example in found if verdicts.finding_id(example) not in excused]
+    # An entry excuses its finding only for as long as its own example fails.
+    excused = {it.id for it in regressed.entries if isinstance(it, Known)}
+    return [example for example in found if example.id not in excused]
 
 
 def _saved_finding(plan: Plan, example: Example, folder: Path) -> RunFinding:
@@ -136,14 +129,13 @@ def _saved_finding(plan: Plan, example: Example, folder: Path) -> RunFinding:
     return verdicts.finding_of(example, next(c for c in plan.clauses if c.id == check), path)
 
 
-def _saved_error(plan: Plan, error_example: ErrorExample, folder: Path) -> HarnessError:
-    error = verdicts.error_of(error_example, None)
-    if error_example.scenario is None:
+def _saved_error(plan: Plan, example: ErrorExample, folder: Path) -> HarnessError:
+    error, scenario = changed(example.error, occurrences=example.occurrences), example.scenario
+    if scenario is None:
         return error
-    summary, scenario = f"{error.source} raised {error.error}", error_example.scenario
+    summary = f"{error.source} raised {error.error}"
     replay = Replay(**_played_on(plan), check=None, kind=None, summary=summary, scenario=scenario)
-    path = save_replay(folder / "errors", replay, *error_example.caught.identity)
-    return verdicts.error_of(error_example, path)
+    return changed(error, replay=save_replay(folder / "errors", replay, *error.identity))
 
 
 def _played_on(plan: Plan) -> dict[str, Any]:
@@ -154,3 +146,44 @@ def _played_on(plan: Plan) -> dict[str, Any]:
         "profile": plan.profile.name,
         "process": plan.process,
     }
+
+
+def run_replay(plan: Plan, replay: Replay, file: str) -> RunReport:
+    """Every clause judges the history, but only the file's own violation is a finding."""
+    # An earlier broken invariant must not hide the violation that is sought.
+    runner = Runner(plan.target, plan.profile, plan.clauses, keep_symptoms=True)
+    with frozen_wall_clock():
+        judged = runner.examine(replay.scenario)
+    totals = Totals()
+    totals.add("replay", judged)
+    by_id = {clause.id: clause for clause in plan.clauses}
+    # A file that names no kind was written by hand, to look for whatever its clause says.
+    name = replay.kind and f"{replay.check}/{replay.kind}"
+    why = plan.why_withdrawn(name, replay.scenario, plan.profile) if name else None
+    sought, others = [], []
+    for (check, kind), example in sorted(totals.examples.items()):
+        is_sought = check == replay.check and replay.kind in (None, kind)
+        if is_sought and (by_id[check].convicts or why is None):
+            sought.append(verdicts.finding_of(example, by_id[check], file))
+        elif by_id[check].convicts:
+            others.append(example.id)
+    results = (verdicts.clause_result(clause, totals, judged.refusal) for clause in plan.clauses)
+    return RunReport(
+        command="replay",
+        seed=replay.scenario.seed,
+        scenarios=1,
+        **_played_on(plan),
+        digest=totals.digest,
+        cuts=verdicts.cut_counts(totals),
+        clauses=tuple(r for r in results if r.id == replay.check or r.verdict != "not-exercised"),
+        findings=tuple(sought),
+        errors=judged.errors,
+        replayed=Replayed(
+            file=file,
+            check=replay.check,
+            kind=replay.kind,
+            recorded_on=replay.target,
+            other_violations=tuple(others),
+            withdrawn=None if sought else why,
+        ),
+    )

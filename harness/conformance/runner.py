@@ -2,7 +2,7 @@
 
 import math
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
@@ -12,44 +12,25 @@ from ..model.profile import Profile
 from ..model.replay import fingerprint
 from ..model.scenario import Scenario, twin_of
 from ..model.trace import Trace, trace_of
-from ..report.records import ADAPTER, TIME_LIMIT
-from ..targets.target import (
-    AdapterAbandoned,
-    AdapterFault,
-    OutOfTime,
-    Target,
-    Unsupported,
-    refuse_if_lacking,
-)
+from ..report.records import ADAPTER, TIME_LIMIT, HarnessError
+from ..report.words import clipped, joined
+from ..targets.target import AdapterFault, OutOfTime, Target, Unsupported, refuse_if_lacking
 
 _FRAMES_KEPT = 4
+_MAX_MESSAGE = 500
+_MAX_EVIDENCE = 6000
 
 Checks = dict[str, tuple[Check, ...]]
 """By clause, for those that were exercised."""
 
 
-@dataclass(frozen=True, slots=True)
-class CaughtError:
-    """An exception from the harness's side, in a form that can leave its process."""
-
-    source: str
-    type: str
-    message: str
-    frames: tuple[str, ...]
-
-    @property
-    def identity(self) -> tuple[str, ...]:
-        return (self.source, self.type, *self.frames[-1:])
-
-    @property
-    def ends_the_run(self) -> bool:
-        return (self.source, self.type) == (ADAPTER, AdapterAbandoned.__name__)
-
-
-def caught(source: str, error: BaseException) -> CaughtError:
-    frames = traceback.extract_tb(error.__traceback__)[-_FRAMES_KEPT:]
-    places = tuple(f"{PurePath(f.filename).name}:{f.lineno} in {f.name}" for f in frames)
-    return CaughtError(source, type(error).__name__, str(error), places)
+def caught(source: str, error: BaseException) -> HarnessError:
+    """In a form that can leave its process. Our frames say nothing of an adapter or a deadline."""
+    frames = [] if source in (ADAPTER, TIME_LIMIT) else traceback.extract_tb(error.__traceback__)
+    places = [f"{PurePath(f.filename).name}:{f.lineno} in {f.name}" for f in frames[-_FRAMES_KEPT:]]
+    message = clipped(str(error), _MAX_EVIDENCE if source == ADAPTER else _MAX_MESSAGE)
+    said = joined((type(error).__name__, message), ": ")
+    return HarnessError(source=source, error=said, frames=tuple(places))
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +38,7 @@ class Judged:
     scenario: Scenario
     trace: Trace | None = None
     checks: Checks = field(default_factory=dict)
-    errors: tuple[CaughtError, ...] = ()
+    errors: tuple[HarnessError, ...] = ()
     refusal: str | None = None
     unjudged: tuple[str, ...] = ()
     """The clauses that were to judge it, if an error left it without a history."""
@@ -79,23 +60,16 @@ class Judged:
         return next((violation for violation in found if kind in (None, violation.kind)), None)
 
 
+@dataclass
 class Runner:
     """A target and the clauses to hold it to. Use it inside `frozen_wall_clock()`."""
 
-    def __init__(
-        self,
-        target: Target,
-        profile: Profile,
-        clauses: Iterable[Clause],
-        *,
-        keep_symptoms: bool = False,
-    ) -> None:
-        self._target = target
-        self._profile = profile
-        self._clauses = tuple(clauses)
-        self._keep_symptoms = keep_symptoms
-        # The scenarios derived from one share their comparison run, and come in a row.
-        self._last_twin: tuple[str, Trace] | None = None
+    target: Target
+    profile: Profile
+    clauses: Sequence[Clause]
+    keep_symptoms: bool = False
+    _last_twin: tuple[str, Trace] | None = None
+    """The scenarios derived from one share their comparison run, and come in a row."""
 
     def examine(self, scenario: Scenario) -> Judged:
         try:
@@ -103,18 +77,18 @@ class Runner:
         except Unsupported as refusal:
             return Judged(scenario, refusal=str(refusal))
         except _Broke as broke:
-            unjudged = tuple(clause.id for clause in self._clauses)
+            unjudged = tuple(clause.id for clause in self.clauses)
             return Judged(scenario, errors=(broke.caught,), unjudged=unjudged)
         checks: Checks = {}
         errors = []
-        for clause in self._clauses:
+        for clause in self.clauses:
             try:
-                if yielded := tuple(clause.judge(trace, self._profile)):
+                if yielded := tuple(clause.judge(trace, self.profile)):
                     checks[clause.id] = yielded
             except Exception as error:
                 errors.append(caught(clause.id, error))
-        if not self._keep_symptoms and any(_violations(checks)):
-            checks = _earliest_invariant(_until_derailed(checks, self._clauses), self._clauses)
+        if not self.keep_symptoms and any(_violations(checks)):
+            checks = _earliest_invariant(_until_derailed(checks, self.clauses), self.clauses)
         return Judged(scenario, trace, checks, tuple(errors))
 
     def _twin_trace(self, scenario: Scenario) -> Trace | None:
@@ -128,16 +102,15 @@ class Runner:
 
     def _play(self, scenario: Scenario, twin: Trace | None) -> Trace:
         try:
-            refuse_if_lacking(self._target, scenario)
-            if not (history := self._target.run(scenario)):
+            refuse_if_lacking(self.target, scenario)
+            if not (history := self.target.run(scenario)):
                 raise AdapterFault("the adapter returned a history with no events")
         except (Unsupported, KeyboardInterrupt):
             raise
-        except (OutOfTime, AdapterFault) as error:
-            source = TIME_LIMIT if isinstance(error, OutOfTime) else ADAPTER
-            raise _Broke(CaughtError(source, type(error).__name__, str(error), ())) from error
         except BaseException as error:  # A leaked cancellation is no Exception.
-            raise _Broke(caught("target", error)) from error
+            source = ADAPTER if isinstance(error, AdapterFault) else "target"
+            source = TIME_LIMIT if isinstance(error, OutOfTime) else source
+            raise _Broke(caught(source, error)) from error
         try:
             return trace_of(scenario, history, twin)
         except Exception as error:
@@ -193,4 +166,4 @@ def _moment(violation: Violation) -> int:
 
 @dataclass
 class _Broke(Exception):
-    caught: CaughtError
+    caught: HarnessError

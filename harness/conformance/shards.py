@@ -5,20 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from ..errors import UsageError
-from ..model.record import Record
-from ..report.records import HarnessError
-from .digest import digest_sum
-from .report import (
-    ClauseResult,
-    RunFinding,
-    RunReport,
-    ShardResult,
-    SuiteResult,
-    with_untested,
-)
+from ..model.record import R, changed
+from .report import ClauseResult, RunFinding, RunReport, ShardResult, SuiteResult, with_untested
+from .totals import digest_sum
 
 T = TypeVar("T")
-R = TypeVar("R", bound=Record)
 
 _WORST_FIRST = ("fail", "inconclusive", "differs", "pass", "unsupported", "not-exercised")
 
@@ -33,7 +24,7 @@ def _merged(parts: Sequence[RunReport]) -> RunReport:
     _check_complete(parts)
     ranked = [(_shard(r).ranks.get(f.id), f) for r in parts for f in r.findings]
     findings = map(_finding, _grouped(ranked, lambda pair: pair[1].id))
-    errors = _grouped((e for r in parts for e in r.errors), _error_identity)
+    errors = _grouped((e for r in parts for e in r.errors), lambda error: error.identity)
     suites = _grouped((s for r in parts for s in r.suites), lambda suite: suite.name)
     cuts = _grouped((c for r in parts for c in r.cuts), lambda cut: cut.kind)
     clauses = _grouped((c for r in parts for c in r.clauses), lambda clause: clause.id)
@@ -60,7 +51,7 @@ def _check_complete(parts: Sequence[RunReport]) -> None:
         "number of shards": lambda r: _shard(r).count,
         "--suite": lambda r: [suite.name for suite in r.suites],
         "--examples or --time-budget": lambda r: (_shard(r).examples, _shard(r).timed),
-        "--baseline": lambda r: r.baseline and r.baseline.model_copy(update={"file": ""}),
+        "--baseline": lambda r: r.baseline and changed(r.baseline, file=""),
     }
     for name, read in settings.items():
         if any(read(part) != read(parts[0]) for part in parts):
@@ -99,16 +90,11 @@ def _clause(parts: Sequence[ClauseResult]) -> ClauseResult:
 def _suite(parts: Sequence[SuiteResult]) -> SuiteResult:
     same = _grouped((pair for part in parts for pair in part.pairs), lambda pair: pair.features)
     pairs = tuple(_summed(each, "scenarios") for each in same)
-    return _summed(
-        parts, "scenarios", "unsupported", pairs=pairs, named=any(p.named for p in parts)
-    )
-
-
-def _error_identity(error: HarnessError) -> object:
-    return error.source, error.error.partition(":")[0], error.frames[-1:]
+    named = any(part.named for part in parts)
+    return _summed(parts, "scenarios", "unsupported", pairs=pairs, named=named)
 
 
 def _summed(parts: Sequence[R], *counts: str, **changes: object) -> R:
     """The first part, with the counts of all."""
     sums = {name: sum(getattr(part, name) for part in parts) for name in counts}
-    return parts[0].model_copy(update=sums | changes)
+    return changed(parts[0], **sums, **changes)

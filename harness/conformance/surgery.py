@@ -1,13 +1,21 @@
-"""Smaller graphs that still hang together."""
+"""Smaller graphs that still hang together, with each fault still tied to one of their functions."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import TypeVar
+from difflib import get_close_matches
+from string import ascii_lowercase
+from typing import Any, TypeVar
 
 from ..model import graph as g
-from ..model.scenario import Scenario
-from .tree import Path, changed, find, replaced, walk
+from ..model.record import Record, changed
+from ..model.scenario import Anchor, Scenario
+from .tree import Path, find, replaced, rewritten, walk
 
 T = TypeVar("T")
+
+_SEND_KEY = re.compile(r":\([^()]*\)")
+_NAME_IN_LABEL = re.compile(r"(?:^|(?<=\|)|(?<=:\())[^:|]+")
+_NAMING_FIELDS = frozenset({"name", "next", "entry", "to", "node", "sources", "target", "goto"})
 
 
 def hoist_subgraphs(scenario: Scenario) -> Iterator[Scenario]:
@@ -66,14 +74,10 @@ def inline_steps(scenario: Scenario) -> Iterator[Scenario]:
     for path, steps in walk(scenario):
         if path[-1:] == ("steps",):
             for index, step in enumerate(steps):
-                for inner in _inner_scripts(step):
-                    yield replaced(scenario, path, (*steps[:index], *inner, *steps[index + 1 :]))
-
-
-def _inner_scripts(step: g.Step) -> Iterator[tuple[g.Step, ...]]:
-    if isinstance(step, g.Nest):
-        yield from (body.steps for body in step.graph.bodies())
-    yield from (child.steps for child in g.children_of(step))
+                inner = step.graph.bodies() if isinstance(step, g.Nest) else g.children_of(step)
+                for script in inner:
+                    inlined = (*steps[:index], *script.steps, *steps[index + 1 :])
+                    yield replaced(scenario, path, inlined)
 
 
 def without_nodes(graph: g.Graph, dropped: Iterable[str]) -> g.Graph:
@@ -100,18 +104,15 @@ def _without_node(graph: g.Graph, name: str) -> g.Graph:
 
     joins = [changed(j, sources=_except(j.sources, {name})) for j in graph.joins]
     joins = [join for join in joins if join.target != name]
-    nodes = tuple(
-        changed(node, next=_unique((*spliced(node.next), *_lone_joins(joins, node.name))))
-        for node in graph.nodes
-        if node.name != name
-    )
+
+    def rewired(node: g.Node) -> g.Node:
+        lone_joins = (join.target for join in joins if join.sources == (node.name,))
+        return changed(node, next=_unique((*spliced(node.next), *lone_joins)))
+
+    nodes = tuple(rewired(node) for node in graph.nodes if node.name != name)
     wide_joins = tuple(join for join in joins if len(join.sources) > 1)
     smaller = changed(graph, nodes=nodes, entry=spliced(graph.entry), joins=wide_joins)
     return _with_routes(smaller, mended)
-
-
-def _lone_joins(joins: Iterable[g.Join], source: str) -> Iterator[str]:
-    return (join.target for join in joins if join.sources == (source,))
 
 
 def _successors(node: g.Node) -> tuple[str, ...]:
@@ -150,3 +151,60 @@ def _unique(names: Iterable[str]) -> tuple[str, ...]:
 
 def _except(names: tuple[str, ...], unwanted: Collection[str]) -> tuple[str, ...]:
     return tuple(name for name in names if name not in unwanted)
+
+
+def labels_of(graph: g.Graph) -> list[str]:
+    """The labels that the graph's functions can have, without the keys of Sends."""
+    return [label for label, part in g.labelled(graph) if not isinstance(part, g.Graph)]
+
+
+def _without_send_keys(label: str) -> str:
+    while (shorter := _SEND_KEY.sub("", label)) != label:
+        label = shorter
+    return label
+
+
+def mend_anchors(before: Scenario, after: Scenario) -> Scenario:
+    """Give an anchor whose function has moved or gone the most similar label that is left."""
+    anchors = [(path, anchor) for path, anchor in find(after, Anchor) if anchor.label]
+    if not anchors or after.graph == before.graph:
+        return after
+    labels = labels_of(after.graph)
+    lost = set(labels_of(before.graph)).difference(labels)
+    for path, anchor in anchors:
+        if (label := _without_send_keys(anchor.label or "")) in lost:
+            nearest = get_close_matches(label, labels, n=1, cutoff=0)
+            after = replaced(after, (*path, "label"), next(iter(nearest), None))
+    return after
+
+
+def move_anchors(scenario: Scenario) -> Iterator[Scenario]:
+    """Tie each fault to a simpler moment, which may free the node that it was tied to."""
+    labels = labels_of(scenario.graph)
+    for path, anchor in find(scenario, Anchor):
+        for label in labels:
+            yield replaced(scenario, path, Anchor(label=label))
+        if anchor.label:
+            yield replaced(scenario, path, changed(anchor, label=_without_send_keys(anchor.label)))
+
+
+def rename_nodes(scenario: Scenario) -> Iterator[Scenario]:
+    """To a, b, c: in reading order, or else in the old names' order, which an engine may use."""
+    names = list(dict.fromkeys(node.name for _, node in find(scenario, g.Node)))
+    if len(names) <= len(ascii_lowercase):
+        for order in (names, sorted(names)):
+            yield _renamed(scenario, dict(zip(order, ascii_lowercase, strict=False)))
+
+
+def _renamed(scenario: Scenario, names: dict[str, str]) -> Scenario:
+    def rename(old: Any) -> Any:
+        return names.get(old, old) if isinstance(old, str) else old
+
+    def rewrite(record: Record, field: str, value: Any) -> Any:
+        if isinstance(record, Anchor) and field == "label":
+            return _NAME_IN_LABEL.sub(lambda match: rename(match[0]), value)
+        if field in _NAMING_FIELDS:
+            return tuple(map(rename, value)) if isinstance(value, tuple) else rename(value)
+        return value
+
+    return rewritten(scenario, rewrite)

@@ -1,18 +1,22 @@
 """What judged scenarios add up to. It stays small however many there are, and can be merged."""
 
+import hashlib
+import json
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from itertools import combinations
 from typing import TypeVar
+
+from pydantic_core import to_jsonable_python
 
 from ..model.clause import Dialect, Violation
 from ..model.history import History
 from ..model.scenario import CutKind, Scenario
 from ..model.suite import Suite
 from ..model.trace import Trace
-from ..report.records import TIME_LIMIT
-from .digest import digest_of, digest_sum
-from .runner import CaughtError, Judged, caught
+from ..report.records import ADAPTER, TIME_LIMIT, HarnessError
+from ..targets.target import AdapterAbandoned
+from .runner import Judged, caught
 from .tree import Size, size_of
 
 K = TypeVar("K")
@@ -34,12 +38,16 @@ class Example:
     shrink_runs: int = 0
     twin: History = ()
 
+    @property
+    def id(self) -> str:
+        return f"{self.check}/{self.violation.kind}"
+
 
 @dataclass(frozen=True, slots=True)
 class ErrorExample:
     """The smallest scenario known to cause one error. A generator's error has none."""
 
-    caught: CaughtError
+    error: HarnessError
     scenario: Scenario | None
     size: Size
     occurrences: int = 1
@@ -71,9 +79,8 @@ class Totals:
 
     @property
     def abandoned(self) -> bool:
-        errors = self.errors.values()
-        overdue = sum(i.occurrences for i in errors if i.caught.source == TIME_LIMIT)
-        return overdue >= _MOST_TIME_LIMITS or any(i.caught.ends_the_run for i in errors)
+        overdue = sum(i.occurrences for i in self.errors.values() if i.error.source == TIME_LIMIT)
+        return overdue >= _MOST_TIME_LIMITS or (ADAPTER, AdapterAbandoned.__name__) in self.errors
 
     def add(self, suite: str, judged: Judged) -> None:
         self.scenarios[suite] += 1
@@ -88,27 +95,21 @@ class Totals:
             self._add_faults(judged.trace)
             self.digest = digest_sum(self.digest, digest_of(judged.trace.history))
 
-    def add_error(self, error: CaughtError, scenario: Scenario | None = None) -> None:
+    def add_error(self, error: HarnessError, scenario: Scenario | None = None) -> None:
         example = ErrorExample(error, scenario, size_of(scenario) if scenario else (0, 0, 0, 0, ""))
         _keep_smallest(self.errors, error.identity, example)
 
     def add_pairs(self, suite: Suite, judged: Judged) -> None:
         try:
-            met = [
-                name for name, has in suite.features.items() if judged.trace and has(judged.trace)
-            ]
+            trace = judged.trace
+            met = [name for name, has in suite.features.items() if trace and has(trace)]
             self.pairs.update((suite.name, *pair) for pair in combinations(sorted(met), 2))
         except Exception as error:
             self.add_error(caught("features", error), judged.scenario)
 
     def merge(self, later: "Totals") -> None:
-        self.scenarios.update(later.scenarios)
-        self.refused.update(later.refused)
-        self.exercised.update(later.exercised)
-        self.unjudged.update(later.unjudged)
-        self.planned.update(later.planned)
-        self.fired.update(later.fired)
-        self.pairs.update(later.pairs)
+        for name in ("scenarios", "refused", "exercised", "unjudged", "planned", "fired", "pairs"):
+            getattr(self, name).update(getattr(later, name))
         self.refusals = later.refusals | self.refusals
         self.dialects = later.dialects | self.dialects
         for key, example in later.examples.items():
@@ -141,3 +142,19 @@ def _keep_smallest(samples: dict[K, Sample], key: K, new: Sample) -> None:
         smaller = new if new.size < old.size else old
         new = replace(smaller, occurrences=old.occurrences + new.occurrences)
     samples[key] = new
+
+
+def digest_of(history: History) -> str:
+    # The order of a state's keys means nothing, and may follow the hash seed.
+    text = json.dumps(history, sort_keys=True, default=_as_json)
+    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+
+
+def digest_sum(*digests: str) -> str:
+    return f"{sum(int(digest or '0', 16) for digest in digests) % 2**128:032x}"
+
+
+def _as_json(value: object) -> object:
+    if is_dataclass(value):  # Pydantic would refuse a state that is very deep, or has odd keys.
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    return to_jsonable_python(value, serialize_unknown=True)

@@ -1,33 +1,19 @@
 """A scenario as a tree of records and tuples: walk it, change one place, measure it."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from ..model.graph import Node
-from ..model.record import Record
+from ..model.record import R, Record, changed, set_fields
 from ..model.replay import fingerprint
 from ..model.scenario import Scenario
 
 T = TypeVar("T")
-R = TypeVar("R", bound=Record)
 
 Path = tuple[str | int, ...]
 Size = tuple[int, int, float, int, str]
-
-
-@cache
-def defaults_of(kind: type[Record]) -> dict[str, object]:
-    optional = {name: field for name, field in kind.model_fields.items() if not field.is_required()}
-    return {name: field.get_default(call_default_factory=True) for name, field in optional.items()}
-
-
-def set_fields(record: Record) -> Iterator[tuple[str, Any]]:
-    """The fields that are required or differ from their default."""
-    defaults = defaults_of(type(record))
-    return ((name, v) for name, v in record if name not in defaults or v != defaults[name])
 
 
 def walk(value: object, path: Path = ()) -> Iterator[tuple[Path, Any]]:
@@ -51,12 +37,8 @@ def replaced(root: T, path: Path, new: Any) -> T:
     if path and isinstance(root, tuple) and isinstance(index := path[0], int):
         result = (*root[:index], replaced(root[index], path[1:], new), *root[index + 1 :])
     elif path and isinstance(root, Record) and isinstance(name := path[0], str):
-        result = root.model_copy(update={name: replaced(getattr(root, name), path[1:], new)})
+        result = changed(root, **{name: replaced(getattr(root, name), path[1:], new)})
     return result  # type: ignore[no-any-return]
-
-
-def changed(record: R, **fields: object) -> R:
-    return record.model_copy(update=fields)
 
 
 def rewritten(record: R, rewrite: Callable[[Record, str, Any], Any]) -> R:

@@ -5,14 +5,10 @@ from itertools import combinations
 from ..model.clause import EVERY_SUITE, Clause, Verdict, Violation
 from ..model.history import History
 from ..model.replay import Evidence
-from ..report.records import ADAPTER, HarnessError
 from ..targets.target import Target
 from .plan import Plan
-from .report import ClauseResult, CutCount, FeaturePair, RunFinding, SuiteResult
-from .totals import ErrorExample, Example, Totals
-
-_MAX_MESSAGE = 500
-_MAX_EVIDENCE = 6000
+from .report import ClauseResult, CutCount, FeaturePair, RunFinding, ShardResult, SuiteResult
+from .totals import Example, Totals
 
 
 def clause_result(clause: Clause, totals: Totals, refusal: str | None) -> ClauseResult:
@@ -31,7 +27,7 @@ def _verdict(clause: Clause, totals: Totals, refusal: str | None) -> tuple[Verdi
     example = next((w for w in totals.examples.values() if w.check == clause.id), None)
     if example and clause.convicts:
         return "fail", None
-    raised = any(it.caught.source == clause.id for it in totals.errors.values())
+    raised = any(it.error.source == clause.id for it in totals.errors.values())
     if raised or clause.id in totals.unjudged:
         return "inconclusive", None
     if example:
@@ -69,15 +65,19 @@ def suite_results(plan: Plan, totals: Totals) -> tuple[SuiteResult, ...]:
     )
 
 
+def shard_result(plan: Plan, convictions: list[Example]) -> ShardResult | None:
+    if plan.shard is None:
+        return None
+    ranks = {example.id: example.size for example in convictions if example.occurrences}
+    timed = plan.time_is_up is not None
+    return ShardResult(**dict(plan.shard), examples=plan.examples, timed=timed, ranks=ranks)
+
+
 def cut_counts(totals: Totals) -> tuple[CutCount, ...]:
     return tuple(
         CutCount(kind=kind, planned=planned, fired=totals.fired[kind])
         for kind, planned in sorted(totals.planned.items())
     )
-
-
-def finding_id(example: Example) -> str:
-    return f"{example.check}/{example.violation.kind}"
 
 
 def summary_of(violation: Violation) -> str:
@@ -95,7 +95,7 @@ def finding_of(example: Example, clause: Clause, replay: str) -> RunFinding:
     violation = example.violation
     # The history is the target's word, and a slip in its types must not cost the whole report.
     return RunFinding.model_construct(
-        id=finding_id(example),
+        id=example.id,
         check=clause.id,
         kind=violation.kind,
         summary=summary_of(violation),
@@ -108,16 +108,4 @@ def finding_of(example: Example, clause: Clause, replay: str) -> RunFinding:
         scenario=example.scenario,
         events=violation.events,
         history=example.history,
-    )
-
-
-def error_of(error_example: ErrorExample, replay: str | None) -> HarnessError:
-    caught = error_example.caught
-    limit = _MAX_EVIDENCE if caught.source == ADAPTER else _MAX_MESSAGE
-    return HarnessError(
-        source=caught.source,
-        error=f"{caught.type}: {caught.message[:limit]}".removesuffix(": "),
-        frames=caught.frames,
-        occurrences=error_example.occurrences,
-        replay=replay,
     )

@@ -92,7 +92,7 @@ def _judge_batch(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Judged]:
 
 def minimise(plan: Plan, example: Example, on_progress: Progress) -> Totals:
     """Only the smaller example, and how the adapter misbehaved on the way to it."""
-    clauses = (c for c in plan.clauses if c.id == example.check or c.suite == EVERY_SUITE)
+    clauses = [c for c in plan.clauses if c.id == example.check or c.suite == EVERY_SUITE]
     runner = Runner(plan.target, plan.profile, clauses)
     best, key, totals = example, (example.check, example.violation.kind), Totals()
     ran_out_of_time = False  # The finding stands, but each further candidate might take as long.
@@ -106,21 +106,18 @@ def minimise(plan: Plan, example: Example, on_progress: Progress) -> Totals:
         ran_out_of_time = any(error.source == TIME_LIMIT for error in judged.errors)
         for error in (error for error in judged.errors if error.source == ADAPTER):
             totals.add_error(error, scenario)
-        violation = judged.violations.get(key)
+        violation, twin = judged.violations.get(key), judged.twin_history
+        history = judged.trace.history if judged.trace else ()
         # A smaller graph may loop until its recursion limit, which is no easier to read.
-        if (
-            not (violation and judged.trace)
-            or len(judged.trace.history) > len(best.history) + _SLACK
-        ):
+        if violation is None or len(history) > len(best.history) + _SLACK:
             return False
-        history, twin = judged.trace.history, judged.twin_history
         best = replace(best, scenario=scenario, violation=violation, history=history, twin=twin)
         return True
 
     suspects = _root_nodes_at(example.history, example.violation.events)
     with batch_conditions():
-        shrunk = shrink(example.scenario, fails, suspects=suspects, should_stop=should_stop)
-    totals.examples[key] = replace(best, shrink_runs=shrunk.runs)
+        _, runs = shrink(example.scenario, fails, suspects=suspects, should_stop=should_stop)
+    totals.examples[key] = replace(best, shrink_runs=runs)
     return totals
 
 

@@ -93,7 +93,7 @@ def _of_graph(graph: g.Graph) -> _Needs:
     yield "tasks", graph.entrypoint
     yield "sends", any(route.sends for route in graph.routes())
     yield "timeouts", any(graph.timeouts())
-    yield "breakpoints", any(node.pause_before or node.pause_after for node in graph.nodes)
+    yield "breakpoints", graph.has_breakpoints()
     defaults = graph.defaults
     yield "defaults", defaults.retry or defaults.timeout or defaults.handler or defaults.cache
     owners: tuple[g.Policies, ...] = (*graph.nodes, defaults)

@@ -9,12 +9,11 @@ _ROUNDING_S = 0.002
 
 def settle(scope_run: ScopeRun, *, punctual: bool) -> None:
     """Fill in `stoppable_at`, culprits and fates, from the outside in."""
+    lasts = [task_run.last for task_run in scope_run.task_runs if not task_run.handler]
     if scope_run.error:
-        lasts = [task_run.last for task_run in scope_run.task_runs if not task_run.handler]
         scope_run.culprits = _culprits(scope_run.error, lasts, punctual)
-    scope_run.stoppable_at = min(
-        _stoppable_from_outside(scope_run), _stoppable_from_within(scope_run, punctual)
-    )
+    from_within = _stoppable_from_within(scope_run, lasts, punctual)
+    scope_run.stoppable_at = min(_stoppable_from_outside(scope_run), from_within)
     culprits = set(scope_run.culprits)
     for task_run in scope_run.task_runs:
         for attempt in task_run.attempts:
@@ -126,8 +125,7 @@ def _stoppable_from_outside(scope_run: ScopeRun) -> float:
     return scope_run.call.fault_at
 
 
-def _stoppable_from_within(scope_run: ScopeRun, punctual: bool) -> float:
-    lasts = [task_run.last for task_run in scope_run.task_runs if not task_run.handler]
+def _stoppable_from_within(scope_run: ScopeRun, lasts: list[Attempt], punctual: bool) -> float:
     if scope_run.end and scope_run.how in ("raised", "to-parent"):
         suspects = scope_run.culprits or filter(_could_end_the_run, lasts)
         since = min((a.stop.at for a in suspects if a.stop), default=scope_run.end.at)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
-from .memo import MEMO_SLOTS, once
+from .memo import MEMO_SLOTS, remembered
 from .policies import Cache, ErrorSpec, Retry, Timeout
 from .record import Count, Millis, Name, Positive, Record
 
@@ -260,11 +260,17 @@ class Graph(Record):
         return self.nodes == (lone,) and wiring == ((), None, Defaults())
 
     def node(self, name: str) -> Node | None:
-        return once(_nodes_by_name, self).get(name)
+        return self._nodes_by_name().get(name)
 
-    def bodies(self) -> Iterator[Body]:
+    @remembered
+    def _nodes_by_name(self) -> dict[str, Node]:
+        return {node.name: node for node in reversed(self.nodes)}
+
+    @remembered
+    def bodies(self) -> tuple[Body, ...]:
         """This graph's nodes and handlers, without those of its subgraphs."""
-        return iter(once(_bodies, self))
+        owners: tuple[Policies, ...] = (*self.nodes, self.defaults)
+        return (*self.nodes, *(owner.handler for owner in owners if owner.handler))
 
     def routers(self) -> Iterator[Router]:
         routers = (self.entry_router, *(node.router for node in self.nodes))
@@ -283,44 +289,60 @@ class Graph(Record):
         """Of this graph's nodes, defaults and Sends, and of tasks at any depth."""
         tasks = (t for step in self.all_steps() if isinstance(step, Spawn) for t in step.tasks)
         sends = (send for route in self.routes() for send in route.sends)
-        owners: tuple[Policies | Task | Dispatch, ...] = (
-            *self.nodes,
-            self.defaults,
-            *tasks,
-            *sends,
-        )
+        owners: list[Policies | Task | Dispatch] = [*self.nodes, self.defaults, *tasks, *sends]
         return (owner.timeout for owner in owners if owner.timeout)
 
-    def all_steps(self) -> Iterator[Step]:
+    @remembered
+    def all_steps(self) -> tuple[Step, ...]:
         """Every step at any depth."""
-        return iter(once(_all_steps, self))
+        scripts: tuple[Script, ...] = (*self.bodies(), *self.routers())
+        return tuple(step for script in scripts for step in steps_within(script.steps))
+
+    def all_graphs(self) -> tuple[Graph, ...]:
+        return (self, *(step.graph for step in self.all_steps() if isinstance(step, Nest)))
+
+    def has_breakpoints(self) -> bool:
+        """At any depth, as for `interrupts`."""
+        nodes = (node for graph in self.all_graphs() for node in graph.nodes)
+        return any(node.pause_before or node.pause_after for node in nodes)
 
     def interrupts(self) -> bool:
-        """Whether it has an interrupt or a breakpoint, at any depth."""
-        nodes = (node for graph in self.all_graphs() for node in graph.nodes)
-        asks = any(isinstance(step, Ask) for step in self.all_steps())
-        return asks or any(node.pause_before or node.pause_after for node in nodes)
-
-    def all_graphs(self) -> Iterator[Graph]:
-        return iter((self, *once(_subgraphs, self)))
+        return self.has_breakpoints() or any(isinstance(step, Ask) for step in self.all_steps())
 
 
-def _nodes_by_name(graph: Graph) -> dict[str, Node]:
-    return {node.name: node for node in reversed(graph.nodes)}
+Script = Body | Router | Task | Tool
 
 
-def _bodies(graph: Graph) -> tuple[Body, ...]:
-    owners: tuple[Policies, ...] = (*graph.nodes, graph.defaults)
-    return (*graph.nodes, *(owner.handler for owner in owners if owner.handler))
+def labelled(
+    graph: Graph, prefix: str = "", *, as_run: bool = True
+) -> Iterator[tuple[str, Graph | Script]]:
+    """The graph, then each function with its label, followed by all that the function calls.
+
+    A graph's label is the prefix of those within it. `as_run` gives the labels of a history,
+    without the keys of Sends. Otherwise the default handler comes once, and not for each node.
+    """
+    yield prefix, graph
+    default = graph.defaults.handler
+    scripts: list[tuple[str, Script | None]]
+    scripts = [(f"{START if as_run else 'START'}:router", graph.entry_router)]
+    scripts += [] if as_run else [("defaults:handler", default)]
+    for node in graph.nodes:
+        scripts += [(node.name, node), (f"{node.name}:router", node.router)]
+        scripts += [(f"{node.name}:handler", node.handler or (default if as_run else None))]
+    for label, script in scripts:
+        if script:
+            yield from _with_callees(prefix + label, script, as_run)
 
 
-def _all_steps(graph: Graph) -> tuple[Step, ...]:
-    scripts: tuple[Body | Router, ...] = (*graph.bodies(), *graph.routers())
-    return tuple(step for script in scripts for step in steps_within(script.steps))
-
-
-def _subgraphs(graph: Graph) -> tuple[Graph, ...]:
-    return tuple(step.graph for step in graph.all_steps() if isinstance(step, Nest))
+def _with_callees(label: str, script: Script, as_run: bool) -> Iterator[tuple[str, Graph | Script]]:
+    yield label, script
+    for number, nest in enumerate((step for step in script.steps if isinstance(step, Nest)), 1):
+        prefix = f"{label}|" if number == 1 else f"{label}:{number}|"
+        yield from labelled(nest.graph, prefix, as_run=as_run)
+    children = [child for step in script.steps for child in children_of(step)]
+    for role, kind in (("task", Task), ("tool", Tool)):
+        for number, child in enumerate((it for it in children if isinstance(it, kind)), 1):
+            yield from _with_callees(f"{label}:{role}{number}", child, as_run)
 
 
 def targets(route: Route) -> tuple[str, ...]:

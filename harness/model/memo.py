@@ -1,6 +1,7 @@
 """What is worked out from a thing that no longer changes is kept with it, and dies with it."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, TypeVar
 
 Owner = TypeVar("Owner")
@@ -25,3 +26,7 @@ def once(compute: Callable[[Owner], T], owner: Owner) -> T:
         memo[compute] = compute(owner)
     found: T = memo[compute]
     return found
+
+
+def remembered(method: Callable[[Owner], T]) -> Callable[[Owner], T]:
+    return wraps(method)(lambda owner: once(method, owner))

@@ -1,7 +1,8 @@
 """The base of every stored record, and the field types that several of them share."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from functools import cache
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,12 +14,27 @@ class Record(BaseModel):
 
     def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
         """Without the defaults, which would bury a scenario that Hypothesis prints."""
-        fields = type(self).model_fields
-        return (
-            (name, value)
-            for name, value in self
-            if value != fields[name].get_default(call_default_factory=True)
-        )
+        return set_fields(self)
+
+
+R = TypeVar("R", bound=Record)
+
+
+@cache
+def defaults_of(kind: type[Record]) -> dict[str, object]:
+    optional = {name: field for name, field in kind.model_fields.items() if not field.is_required()}
+    return {name: field.get_default(call_default_factory=True) for name, field in optional.items()}
+
+
+def set_fields(record: Record) -> Iterator[tuple[str, Any]]:
+    """The fields that are required or differ from their default."""
+    defaults = defaults_of(type(record))
+    return ((name, v) for name, v in record if name not in defaults or v != defaults[name])
+
+
+def changed(record: R, **fields: object) -> R:
+    """A copy. Nothing is validated."""
+    return record.model_copy(update=fields)
 
 
 DAY_MS = 86_400_000

@@ -14,9 +14,8 @@ from .calls import Option, Place, options_set
 from .calls import Options as Options
 from .calls import StreamMode as StreamMode
 from .graph import Drain, Graph, Hang
-from .record import Millis, Record
+from .record import Millis, Record, changed
 
-SCENARIO_FORMAT = 1
 HEALING_CALLS = 30
 """The most resumes that `heal` stands for."""
 
@@ -122,8 +121,8 @@ def twin_of(scenario: Scenario) -> Scenario | None:
     twin = scenario.twin
     if twin is None:
         return None
-    changes: dict[str, object] = {"twin": None, "options": twin.options, "seed": twin.seed}
-    if twin.calm:
-        changes["calls"] = tuple(call.model_copy(update={"cut": None}) for call in scenario.calls)
-        changes["store"] = scenario.store and Store(kind=scenario.store.kind)
-    return scenario.model_copy(update=changes)
+    other = changed(scenario, twin=None, options=twin.options, seed=twin.seed)
+    if not twin.calm:
+        return other
+    calls = tuple(changed(call, cut=None) for call in scenario.calls)
+    return changed(other, calls=calls, store=scenario.store and Store(kind=scenario.store.kind))

@@ -8,7 +8,7 @@ from typing import Literal
 from . import history as h
 from .calls import ACTIONS
 from .fates import settle
-from .graph import Body, Graph, Nest, Node, Router, Spawn, Task, Tool, UseTools
+from .graph import Nest, Node, Script, Spawn, Task, children_of
 from .memo import Remembers
 from .scenario import Scenario
 from .views import Attempt, CallView, ScopeRun, TaskKey, TaskRun
@@ -38,11 +38,7 @@ def trace_of(scenario: Scenario, history: h.History, twin: Trace | None = None) 
     indexer = _Indexer(trace)
     for event in history:
         indexer.add(event)
-    breakpoints = any(
-        node.pause_before or node.pause_after
-        for graph in scenario.graph.all_graphs()
-        for node in graph.nodes
-    )
+    breakpoints = scenario.graph.has_breakpoints()
     for call in trace.calls:
         at_breakpoint = breakpoints and (call.after is None or bool(call.after.next))
         ran = ACTIONS[call.began.action].python is None
@@ -147,7 +143,8 @@ class _Indexer:
         scope_run = trace.calls[-1].root
         if event.parent is not None:
             scope_run = self._scope_run_under(event.parent, event.slot, event.index)
-        script = _script_of(event, scope_run)
+        if (script := _script_of(event, scope_run)) is None:
+            raise ValueError(f"the scenario lacks the history's {event.role} {event.label!r}")
         if event.owner is not None:
             owner = trace.by_id[event.owner]
             attempt = owner.router = Attempt(event, script, owner.task_run, owner.number)
@@ -184,18 +181,11 @@ class _Indexer:
         return task_run
 
 
-def _script_of(event: h.Began, scope_run: ScopeRun) -> Body | Router | Task | Tool:
-    if event.role in ("task", "tool") and scope_run.parent:
-        step = scope_run.parent.script.steps[event.slot]
-        if isinstance(step, Spawn | UseTools):
-            return (step.tasks if isinstance(step, Spawn) else step.tools)[event.index]
-    script = _graph_script(event, scope_run.graph)
-    if script is None:
-        raise ValueError(f"the history has a {event.role} {event.label!r} that the scenario lacks")
-    return script
-
-
-def _graph_script(event: h.Began, graph: Graph) -> Body | Router | None:
+def _script_of(event: h.Began, scope_run: ScopeRun) -> Script | None:
+    graph, caller = scope_run.graph, scope_run.parent
+    called = event.role in ("task", "tool") and caller
+    if called and (children := children_of(called.script.steps[event.slot])):
+        return children[event.index]
     node = graph.node(event.node)
     if event.role == "router":
         return node.router if node else graph.entry_router

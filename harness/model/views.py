@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from . import history as h
-from .graph import Body, Graph, Handler, Router, Task, Tool, ValidForm
+from .graph import Graph, Handler, Script, ValidForm
 from .memo import Remembers
 from .policies import Retry, Timeout
 from .scenario import Call
@@ -36,7 +36,7 @@ class Attempt:
     """One invocation of a function. A node's router is part of its attempt."""
 
     began: h.Began
-    script: Body | Router | Task | Tool
+    script: Script
     task_run: TaskRun
     number: int
     """The harness's own count within the task run, from 1."""

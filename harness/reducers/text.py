@@ -7,10 +7,11 @@ from rich.text import Text
 
 from ..errors import EXIT_UNTESTED
 from ..report.blocks import Code, Facts, FindingText, error_text, finding_text, replay_block
-from ..report.marks import BY_VERDICT
-from ..report.outline import Check, Outline
+from ..report.outline import Check, Mark, Outline
 from ..report.words import joined, line, plural, wrapped
-from .report import LAWS, UNSETTLED, Evidence, ReducersReport
+from .report import LAWS, UNSETTLED, Evidence, Law, ReducersReport
+
+_STYLES = {"holds": "green", "broken": "yellow", "inconclusive": "magenta"}
 
 
 def reducers_outline(report: ReducersReport) -> Outline:
@@ -24,20 +25,18 @@ def reducers_outline(report: ReducersReport) -> Outline:
         [_finding_text(advice) for advice in report.advice],
         [error_text(error) for error in report.errors],
         advice_first=True,  # There is much of it, and what fails the run must stay on the screen.
-        noun="law",
         by_subject=list(_laws(report)),
     )
 
 
 def _finding_text(evidence: Evidence) -> FindingText:
     place, script = evidence.source, evidence.counterexample
+    where = f"{place.file}:{place.line}  {place.code}" if place else ""
     return finding_text(
         evidence,
         evidence.check,
         evidence.summary,
-        Facts((("where", f"{place.file}:{place.line}  {place.code}"),), verbatim=True)
-        if place
-        else None,
+        Facts([("where", where)], verbatim=True) if where else None,
         Code(script, "Counterexample") if script else None,
         Facts([(seen.label, seen.value) for seen in evidence.observed], verbatim=True),
         Facts((("why", evidence.consequence), ("fix", evidence.fix))),
@@ -49,7 +48,7 @@ def _laws(report: ReducersReport) -> Iterator[Check]:
     for reducer in report.reducers:
         for law, status in reducer.laws.items():
             note = " ".join(reducer.notes) if status in UNSETTLED else ""
-            yield Check(law, reducer.name, BY_VERDICT[status], reducer.exercised.get(law, 0), note)
+            yield Check(law, reducer.name, Mark.of(status), reducer.exercised.get(law, 0), note)
 
 
 def _work(report: ReducersReport) -> str:
@@ -61,11 +60,7 @@ def _closing(report: ReducersReport, width: int) -> Iterator[Text]:
         yield line("The run was interrupted before any reducer was tested.")
         return
     if not report.reducers:
-        yield from wrapped(
-            line(),
-            "No reducers found. A state needs a key like Annotated[list, reducer].",
-            width,
-        )
+        yield line("No reducers found. A state needs a key like Annotated[list, reducer].")
         return
     yield from _table(report)
     yield line()
@@ -77,22 +72,17 @@ def _closing(report: ReducersReport, width: int) -> Iterator[Text]:
 
 def _table(report: ReducersReport) -> Iterator[Text]:
     required = {clause.id for clause in report.clauses if clause.required}
-    rows = [[("reducer", "bold"), *((law, "bold") for law in LAWS)]]
-    for reducer in report.reducers:
-        cells = [(reducer.name, "")]
-        for law in LAWS:
-            status = reducer.laws[law]
-            style = {"holds": "green", "broken": "yellow", "inconclusive": "magenta"}.get(
-                status, "dim"
-            )
-            fails = status == "broken" and law in required
-            cells.append(("BROKEN", "bold red") if fails else (status, style))
-        rows.append(cells)
-    texts = [[line(cell) for cell in row] for row in rows]
-    widths = [max(cell.cell_len for cell in column) for column in zip(*texts, strict=True)]
+
+    def cell(law: Law, status: str) -> Text:
+        fails = status == "broken" and law in required
+        return line(("BROKEN", "bold red") if fails else (status, _STYLES.get(status, "dim")))
+
+    texts = [[line((word, "bold")) for word in ("reducer", *LAWS)]]
+    texts += ([line(it.name), *(cell(law, it.laws[law]) for law in LAWS)] for it in report.reducers)
+    widths = [max(text.cell_len for text in column) for column in zip(*texts, strict=True)]
     for row in texts:
-        for cell, width in zip(row[:-1], widths, strict=False):
-            cell.pad_right(width - cell.cell_len)
+        for text, width in zip(row[:-1], widths, strict=False):
+            text.pad_right(width - text.cell_len)
         yield Text("  ").join(row)
 
 

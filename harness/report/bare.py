@@ -107,7 +107,6 @@ def bare_outline(report: BareReport) -> Outline:
             for it in report.findings
         ],
         errors=[error_text(error) for error in report.errors],
-        noun={"run": "clause", "reducers": "law"}.get(made_by, "check"),
         stable_title=report.target.name if is_run else "",
     )
 

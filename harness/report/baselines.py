@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ..model.baseline import Baseline, BaselineResult, Command, Entry, Known, Stale, Withdrawn
+from ..model.record import changed
 from .files import MAX_REPLAY_BYTES, BadFile, read_json, validated
 from .records import Finding, Report, group_of
 from .words import some_of
@@ -22,34 +22,29 @@ StillShows = Callable[[Entry], bool | None]
 ExampleShows = Callable[[Entry, Any], bool]
 """Does the entry's example show this finding? Asked if the entry names the finding's `group`."""
 
+Outcome = Known | Stale | Withdrawn | str
+"""What became of an entry. Its id alone says that it went unchecked."""
+
 _MAX_NAMED = 5
 _REMEDY = "Mend it, or delete it and make a new one with --update-baseline."
 
 
-@dataclass(slots=True)
-class Entries:
-    known: list[Known] = field(default_factory=list)
-    stale: list[Stale] = field(default_factory=list)
-    withdrawn: list[Withdrawn] = field(default_factory=list)
-    unchecked: list[str] = field(default_factory=list)
+def outcome_of(entry: Entry, shows: bool | None, summary: str = "") -> Outcome:
+    """`shows` is None if there is no telling. The summary is of a finding that shows."""
+    if shows:
+        check = entry.id.partition("/")[0]
+        return Known(id=entry.id, check=check, summary=summary, reason=entry.reason)
+    return entry.id if shows is None else Stale(id=entry.id, reason=entry.reason)
 
-    def add(self, entry: Entry, shows: bool | None, check: str, summary: str) -> None:
-        """`shows` is None if there is no telling. The summary is of a finding that shows."""
-        if shows:
-            self.known.append(Known(id=entry.id, check=check, summary=summary, reason=entry.reason))
-        elif shows is None:
-            self.unchecked.append(entry.id)
-        else:
-            self.stale.append(Stale(id=entry.id, reason=entry.reason))
 
-    def result(self, file: str) -> BaselineResult:
-        return BaselineResult(
-            file=file,
-            known=tuple(self.known),
-            stale=tuple(self.stale),
-            withdrawn=tuple(self.withdrawn),
-            unchecked=tuple(self.unchecked),
-        )
+def result_of(file: str, outcomes: Sequence[Outcome]) -> BaselineResult:
+    return BaselineResult(
+        file=file,
+        known=tuple(it for it in outcomes if isinstance(it, Known)),
+        stale=tuple(it for it in outcomes if isinstance(it, Stale)),
+        withdrawn=tuple(it for it in outcomes if isinstance(it, Withdrawn)),
+        unchecked=tuple(it for it in outcomes if isinstance(it, str)),
+    )
 
 
 def load_baseline(path: Path, command: Command) -> Baseline:
@@ -65,10 +60,9 @@ def load_baseline(path: Path, command: Command) -> Baseline:
         raise BadFile(
             f"{path} is a baseline for `{baseline.command}`. Give `{command}` a file of its own."
         )
-    ids = [entry.id for entry in baseline.entries]
-    if len(set(ids)) < len(ids):
-        twice = next(a for a, b in zip(sorted(ids), sorted(ids)[1:], strict=False) if a == b)
-        raise BadFile(f"{path} has two entries for {twice}. Delete one.")
+    for name, count in Counter(entry.id for entry in baseline.entries).items():
+        if count > 1:
+            raise BadFile(f"{path} has two entries for {name}. Delete one.")
     return baseline
 
 
@@ -112,11 +106,9 @@ def excused(
 
     `covers` is asked about an entry and the finding with the same id.
     """
-    entries = Entries()
-    groups: dict[str | None, list[Any]] = defaultdict(list)
+    outcomes: list[Outcome] = []
     found: dict[str, Any] = {finding.entry_id: finding for finding in report.findings}
-    for finding in found.values():
-        groups[_group_of(finding)].append(finding)
+    every = list(found.values())
     own = {
         entry.id: found.pop(entry.id)
         for entry in baseline.entries
@@ -124,16 +116,17 @@ def excused(
     }
     for entry in baseline.entries:
         shown = [own[entry.id]] if entry.id in own else []
-        shown += (f for f in groups[entry.id] if example_shows and example_shows(entry, f))
+        group = (it for it in every if _group_of(it) == entry.id)
+        shown += (it for it in group if example_shows and example_shows(entry, it))
         for finding in shown:
             if finding.entry_id == entry.id or found.pop(finding.entry_id, None):
-                entries.known.append(_known(finding, entry.reason))
+                outcomes.append(_known(finding, entry.reason))
         if not shown:
-            check, summary = entry.id.partition("/")[0], "only the entry's own example showed it"
-            entries.add(entry, None if entry.id in found else still_shows(entry), check, summary)
+            shows = None if entry.id in found else still_shows(entry)
+            outcomes.append(outcome_of(entry, shows, "only the entry's own example showed it"))
     by_id = {entry.id: entry for entry in baseline.entries}
     left = tuple(_with_spread_told(it, by_id.get(it.id)) for it in found.values())
-    return report.model_copy(update={"findings": left, "baseline": entries.result(file)})
+    return changed(report, findings=left, baseline=result_of(file, outcomes))
 
 
 def _group_of(finding: Finding) -> str | None:
@@ -158,10 +151,8 @@ def accepted(
     replaced = {it.group for it in known} - kept
     gone = replaced | {it.id for it in judged.stale} | {it.id for it in judged.withdrawn}
     entries = {name: entry for name, entry in old.items() if name not in gone}
-    narrowed: dict[str, Entry] = {
-        it.id: old[it.group] for it in known if it.group and it.id not in old
-    }
-    entries |= {name: entry.model_copy(update={"id": name}) for name, entry in narrowed.items()}
+    narrowed = {it.id: old[it.group] for it in known if it.group and it.id not in old}
+    entries |= {name: changed(entry, id=name) for name, entry in narrowed.items()}
     for finding in report.findings:
         name = finding.entry_id
         reason = old[name].reason if name in old else finding.summary
@@ -175,11 +166,8 @@ def accepted(
         added=added,
         dropped=tuple(name for name in old if name not in entries),
     )
-    engine = report.target.title
-    return (
-        report.model_copy(update={"findings": (), "baseline": result}),
-        Baseline(command=baseline.command, made_on=engine, entries=tuple(entries.values())),
-    )
+    updated = changed(baseline, made_on=report.target.title, entries=tuple(entries.values()))
+    return changed(report, findings=(), baseline=result), updated
 
 
 def parts_of(entry: Entry | None) -> set[str] | None:
@@ -198,4 +186,4 @@ def _with_spread_told(finding: Finding, entry: Entry | None) -> Finding:
     if not (new := hasattr(finding, "parts") and uncovered(entry, finding)):
         return finding
     told = f"{finding.summary} Its baseline entry does not cover {some_of(new, _MAX_NAMED)}."
-    return finding.model_copy(update={"summary": told})
+    return changed(finding, summary=told)

@@ -77,11 +77,8 @@ class FindingText:
 def finding_text(
     remark: Remark, title: str, subtitle: str, *blocks: Block | None, details: Sequence[Block] = ()
 ) -> FindingText:
-    kept = tuple(filter(None, blocks))
-    group = group_of(remark)
-    return FindingText(
-        remark.id, remark.check, remark.summary, title, subtitle, kept, details, group
-    )
+    about = (remark.id, remark.check, remark.summary)
+    return FindingText(*about, title, subtitle, [*filter(None, blocks)], details, group_of(remark))
 
 
 def replay_block(command: str | None) -> Replay | None:

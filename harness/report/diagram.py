@@ -1,7 +1,7 @@
 """A scenario's graph, and each of its subgraphs, as boxes and arrows."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 from rich.cells import cell_len, set_cell_size
@@ -21,6 +21,7 @@ _BOX_HEIGHT, _END_HEIGHT = 40, 22
 _LAYER = 78
 _MARGIN = 34
 _ENDS = {g.START: "START", g.END: "END"}
+_BOX_STYLES = {None: "idle", False: "ran", True: "blamed"}
 _STEP_NOTES = {"nest": "subgraph", "spawn": "tasks", "tools": "tools", "ask": "interrupt"}
 
 
@@ -68,30 +69,10 @@ def diagrams(trace: Trace, offending: Collection[int]) -> Iterator[Diagram]:
         name = _handler_of(node) if caller.began.role == "handler" else node
         boxes = ran.setdefault(id(caller.task_run.scope_run.graph), {})
         boxes[name] = boxes.get(name, False) or attempt.began.id in blamed
-    for caption, graph in _graphs(trace.scenario.graph, ""):
-        yield _diagram(caption, graph, ran.get(id(graph), {}))
-
-
-def _graphs(graph: g.Graph, path: str) -> Iterator[tuple[str, g.Graph]]:
-    yield (f"Subgraph in {path}" if path else ""), graph
-    owners: dict[str, g.Body | g.Router | None] = {
-        "START:router": graph.entry_router,
-        "defaults:handler": graph.defaults.handler,
-    }
-    for node in graph.nodes:
-        name = node.name
-        owners |= {name: node, _handler_of(name): node.handler, f"{name}:router": node.router}
-    for label, owner in owners.items():
-        for inner in _subgraphs(owner.steps if owner else ()):
-            yield from _graphs(inner, joined((path, label), "|"))
-
-
-def _subgraphs(steps: tuple[g.Step, ...]) -> Iterator[g.Graph]:
-    for step in steps:
-        if isinstance(step, g.Nest):
-            yield step.graph
-        for child in g.children_of(step):
-            yield from _subgraphs(child.steps)
+    for prefix, part in g.labelled(trace.scenario.graph, as_run=False):
+        if isinstance(part, g.Graph):
+            caption = prefix and f"Subgraph in {prefix.removesuffix('|')}"
+            yield _diagram(caption, part, ran.get(id(part), {}))
 
 
 def _handler_of(node: str) -> str:
@@ -117,31 +98,21 @@ def _diagram(caption: str, graph: g.Graph, ran: dict[str, bool]) -> Diagram:
     # A loop needs room beside its box.
     room = {name: widths[name] + (2 * _MARGIN if (name, name) in kinds else 0) for name in names}
     placed = layout(room, [link for link in kinds if link[0] != link[1]])
-    boxes = {
-        name: Box(
-            name,
-            _label(name),
-            notes[name],
-            _style(name, bodies, ran),
-            *_centre(spot),
-            widths[name],
-            _BOX_HEIGHT if name in bodies else _END_HEIGHT,
-        )
-        for name, spot in placed.spots.items()
-    }
-    arrows = tuple(
-        _arrow(boxes[link[0]], boxes[link[1]], placed.routes.get(link, []), list(kinds[link]))
-        for link in kinds
-    )
+    boxes = {}
+    for name, spot in placed.spots.items():
+        size = widths[name], _BOX_HEIGHT if name in bodies else _END_HEIGHT
+        style = _BOX_STYLES[ran.get(name)] if name in bodies else "terminal"
+        boxes[name] = Box(name, _label(name), notes[name], style, *_centre(spot), *size)
     width = round(placed.width) + 2 * _MARGIN
     height = max(box.y + box.height // 2 for box in boxes.values()) + 4
-    inside = tuple(_kept_inside(arrow, width) for arrow in arrows)
-    return Diagram(caption, width, height, tuple(boxes.values()), inside)
-
-
-def _kept_inside(arrow: Arrow, width: int) -> Arrow:
-    half = round(len(arrow.label) * _SMALL_LETTER / 2) + 4
-    return replace(arrow, x=max(half, min(arrow.x, width - half)))
+    arrows = []
+    for link, named in kinds.items():
+        label = joined(named, "/")
+        style = "error" if "error" in named else "" if {"", "join"} & {*named} else "routed"
+        path, x, y = _curve(boxes[link[0]], boxes[link[1]], placed.routes.get(link, []))
+        half = round(len(label) * _SMALL_LETTER / 2) + 4  # The label stays inside the picture.
+        arrows.append(Arrow(path, style, label, max(half, min(x, width - half)), y))
+    return Diagram(caption, width, height, tuple(boxes.values()), tuple(arrows))
 
 
 def _edges(graph: g.Graph, bodies: dict[str, g.Body]) -> Iterator[tuple[str, str, str]]:
@@ -188,23 +159,16 @@ def _width(name: str, note: str) -> int:
     return round(max(cell_len(_label(name)) * _LETTER, len(note) * _SMALL_LETTER, 36)) + 20
 
 
-def _style(name: str, bodies: Collection[str], ran: dict[str, bool]) -> str:
-    if name not in bodies:
-        return "terminal"
-    return "idle" if name not in ran else "blamed" if ran[name] else "ran"
-
-
 def _centre(spot: Spot) -> tuple[int, int]:
     return round(spot.x) + _MARGIN, max(spot.layer * _LAYER - 4, 0) + _END_HEIGHT // 2 + 2
 
 
-def _arrow(source: Box, target: Box, route: list[Spot], kinds: list[str]) -> Arrow:
-    style = "error" if "error" in kinds else "" if {"", "join"} & {*kinds} else "routed"
-    label = "/".join(filter(None, kinds))
+def _curve(source: Box, target: Box, route: list[Spot]) -> tuple[str, int, int]:
+    """An arrow's path, and the place of its label."""
     if source is target:
         x, y = source.x + source.width // 2, source.y
         path = f"M{x} {y - 9}C{x + 30} {y - 20} {x + 30} {y + 20} {x + 2} {y + 9}"
-        return Arrow(path, style, label, x + 22, y - 22)
+        return path, x + 22, y - 22
     way = 1 if target.y > source.y else -1
     # An arrow that leads back keeps to the right, clear of the one that came.
     aside = 0 if way == 1 else 20
@@ -220,4 +184,4 @@ def _arrow(source: Box, target: Box, route: list[Spot], kinds: list[str]) -> Arr
     # Arrows crowd together at their boxes, so a long one is labelled where it runs alone.
     (x0, y0), (x1, y1) = points[1:3] if len(points) > 2 else points
     middle = (x0 + x1) // 2 + aside // 2, (y0 + y1) // 2 + (6 if aside else -2)
-    return Arrow(f"M{x0} {y0}{''.join(curves)}", style, label, *middle)
+    return f"M{points[0][0]} {points[0][1]}{''.join(curves)}", *middle

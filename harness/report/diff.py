@@ -1,7 +1,6 @@
 """What changed between two reports, from the keys that every report has, and its text."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from rich.text import Text
 
@@ -14,20 +13,33 @@ _JUDGED: tuple[Verdict, ...] = ("pass", "fail", "differs")
 _UNSETTLED = frozenset(("not-tested", "inconclusive"))
 
 
-@dataclass(frozen=True, slots=True)
 class Diff:
-    old: BareReport
-    new: BareReport
-    broken: tuple[BareFinding, ...]
-    fixed: tuple[BareFinding, ...]
-    remaining: tuple[BareFinding, ...]
-    uncovered: tuple[BareFinding, ...]
-    """New findings under clauses that the old run did not test, so they may have been there."""
-    untested: tuple[str, ...]
-    """The clauses that only the old run tested, and findings that the new one could not see."""
-    changed: tuple[tuple[str, Verdict, Verdict], ...]
-    """The clauses that went from `pass` to `differs`, or back."""
-    compared: int
+    def __init__(self, old: BareReport, new: BareReport) -> None:
+        self.old, self.new = old, new
+        old_found, new_found = _found(old), _found(new)
+        before, after = _tested(old), _tested(new)
+        appeared, gone = _only_in(new_found, old_found), _only_in(old_found, new_found)
+        with_finding = {finding.check for finding in new_found.values()}
+        for name, verdict in after.items():
+            if verdict == "fail" != before.get(name) and name not in with_finding:
+                summary = "It fails, and the report holds no finding for it."
+                appeared.append(BareFinding(id=name, check=name, summary=summary))
+        # The other commands test the user's code, which may have had nothing to judge before.
+        self.broken = [it for it in appeared if it.check in before or old.command != "run"]
+        # Under clauses that the old run did not test, so they may have been there.
+        self.uncovered = [it for it in appeared if it not in self.broken]
+        self.remaining = [it for it in new_found.values() if it not in appeared]
+        self.fixed = [it for it in gone if _would_show(it, new, after)]
+        # The clauses that only the old run tested, and findings that the new one could not see.
+        settled = {*after, *(finding.check for finding in self.fixed)}
+        self.untested = [name for name in before if name not in settled]
+        self.untested += (it.id for it in gone if it.check in after and it not in self.fixed)
+        self.changed = [
+            f"{name} ({verdict} to {after[name]})"
+            for name, verdict in before.items()
+            if {verdict, after.get(name)} == {"pass", "differs"}
+        ]
+        self.compared = len(before.keys() & after.keys())
 
     @property
     def exit_code(self) -> int:
@@ -62,61 +74,24 @@ def _only_in(one: dict[str, BareFinding], other: dict[str, BareFinding]) -> list
     ]
 
 
-def compare(old: BareReport, new: BareReport) -> Diff:
-    before, after = _tested(old), _tested(new)
-    old_found, new_found = _found(old), _found(new)
-    appeared, gone = _only_in(new_found, old_found), _only_in(old_found, new_found)
-
-    def would_show(finding: BareFinding) -> bool:
-        """A law that holds for some reducers may be untested for the one that broke it."""
-        for reducer in new.reducers:
-            if (finding.group or finding.id) == f"{finding.check}/{reducer.name}":
-                own = reducer.laws.get(finding.check)
-                return not _UNSETTLED.issuperset([own] if own else reducer.laws.values())
-        return finding.check in after
-
-    with_finding = {finding.check for finding in new_found.values()}
-    appeared += (
-        BareFinding(
-            id=name, check=name, summary="It fails, and the report holds no finding for it."
-        )
-        for name, verdict in after.items()
-        if verdict == "fail" != before.get(name) and name not in with_finding
-    )
-    fixed = tuple(filter(would_show, gone))
-    settled = {finding.check for finding in fixed}
-    unseen = (f.id for f in gone if f.check in after and not would_show(f))
-
-    def is_news(finding: BareFinding) -> bool:
-        # The other commands test the user's code, which may have had nothing to judge before.
-        return finding.check in before or old.command != "run"
-
-    return Diff(
-        old,
-        new,
-        broken=tuple(filter(is_news, appeared)),
-        fixed=fixed,
-        remaining=tuple(finding for finding in new_found.values() if finding not in appeared),
-        uncovered=tuple(finding for finding in appeared if not is_news(finding)),
-        untested=(*(name for name in before if name not in after and name not in settled), *unseen),
-        changed=tuple(
-            (name, verdict, after[name])
-            for name, verdict in before.items()
-            if {verdict, after.get(name)} == {"pass", "differs"}
-        ),
-        compared=len(before.keys() & after.keys()),
-    )
+def _would_show(finding: BareFinding, report: BareReport, tested: dict[str, Verdict]) -> bool:
+    """A law that holds for some reducers may be untested for the one that broke it."""
+    for reducer in report.reducers:
+        if (finding.group or finding.id) == f"{finding.check}/{reducer.name}":
+            own = reducer.laws.get(finding.check)
+            return not _UNSETTLED.issuperset([own] if own else reducer.laws.values())
+    return finding.check in tested
 
 
 def diff_lines(diff: Diff, width: int) -> Iterator[Text]:
     """What breaks comes last, to stay on the screen."""
-    yield line((f"From {_run(diff.old)} to {_run(diff.new)}", "bold"))
+    old, new = (f"{it.target.title} (seed {it.seed})" for it in (diff.old, diff.new))
+    yield line((f"From {old} to {new}", "bold"))
     yield line()
     yield from _names("Still failing", [finding.id for finding in diff.remaining], width)
     yield from _findings("Fixes", "green", diff.fixed, width)
     yield from _names("Leaves untested", diff.untested, width)
-    changes = [f"{name} ({old} to {new})" for name, old, new in diff.changed]
-    yield from _names("Changes, without failing", changes, width)
+    yield from _names("Changes, without failing", diff.changed, width)
     yield from _findings("Fails, and was not tested before", "yellow", diff.uncovered, width)
     yield from _findings("Breaks", "red", diff.broken, width)
     for caveat in _caveats(diff):
@@ -129,10 +104,6 @@ def diff_lines(diff: Diff, width: int) -> Iterator[Text]:
         headline = ("Breaks nothing", "bold green")
     counts = (f"fixes {len(diff.fixed)}", f"leaves {len(diff.untested)} untested")
     yield line(headline, f": {joined(counts)}, of {plural(diff.compared, 'clause')} in both runs")
-
-
-def _run(report: BareReport) -> str:
-    return f"{report.target.title} (seed {report.seed})"
 
 
 def _names(title: str, names: Sequence[str], width: int) -> Iterator[Text]:

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
-from itertools import groupby
+from itertools import count, groupby
+from pathlib import Path
 
-from .blocks import FindingText, Kind
-from .marks import Tone
-from .matrix import Matrix, Row, matrices
-from .outline import Check, Outline, tally
+from .files import is_step_summary
+from .outline import Check, Matrix, Outline, Row, Tone, matrices, tally
 from .terminal import printed, printed_closing
 from .words import clipped, joined, plural, visible
 
@@ -31,8 +30,9 @@ _SIGNS: dict[Tone, str] = {
 _PLAIN_WORD = re.compile(r"""[("']?[^\W_]+(?:[-'][^\W_]+|(?<=\d)[.,]\d+)*[)"']?[,.:;?]?""")
 
 
-def markdown(outlines: Sequence[Outline], after: int = 0) -> str:
-    """`after` is how many bytes the summary holds already."""
+def markdown(outlines: Sequence[Outline], path: Path) -> str:
+    # Earlier commands of a GitHub step may have filled a part of its summary.
+    after = path.stat().st_size if is_step_summary(path) and path.is_file() else 0
     kept, size, left_out = [], after, 0
     for part in _parts(outlines):
         cost = len(part.encode()) + 2
@@ -52,7 +52,7 @@ def markdown(outlines: Sequence[Outline], after: int = 0) -> str:
 def _parts(found: Sequence[Outline]) -> Iterator[str]:
     """In order of importance, since the last are the first to be left out."""
     yield "## stepstorm"
-    yield _table(("Tested", "Result", "Checks", "Work"), map(_verdict_row, found))
+    yield table(("Tested", "Result", "Checks", "Work"), map(_verdict_row, found))
     for outline in found:
         yield from _troubles(outline)
     for matrix in matrices(found):
@@ -62,7 +62,7 @@ def _parts(found: Sequence[Outline]) -> Iterator[str]:
 
 
 def _verdict_row(outline: Outline) -> tuple[str, ...]:
-    counts = joined(f"{count:,} {mark.word}" for mark, count in tally(outline.finest))
+    counts = joined(f"{n:,} {mark.word}" for mark, n in tally(outline.finest))
     result = f"{_SIGNS[outline.tone]} **{outline.headline}**"
     return _prose(outline.title), result, counts or "none", _prose(outline.facts)
 
@@ -73,30 +73,24 @@ def _troubles(outline: Outline) -> Iterator[str]:
     yield f"### {_SIGNS[outline.tone]} {_prose(outline.title)}: {outline.headline}"
     if outline.tone == "broken":
         yield _fenced(printed_closing(outline))
-    rows = [
-        *(("finding", _code(item.id), _prose(item.summary)) for item in outline.findings),
-        *(
-            ("stale", _code(entry.id), _prose(outline.stale_words("It")))
-            for entry in outline.baseline.stale
-        ),
-        *(("harness error", _code(item.id), _prose(item.summary)) for item in outline.errors),
-    ]
+    rows = [("finding", it.id, it.summary) for it in outline.findings]
+    rows += (("stale", it.id, outline.stale_words("It")) for it in outline.baseline.stale)
+    rows += (("harness error", it.id, it.summary) for it in outline.errors)
     if rows:
-        yield _table(("Kind", "Id", "What happened"), rows)
+        cells = ((kind, _code(name), _prose(said)) for kind, name, said in rows)
+        yield table(("Kind", "Id", "What happened"), cells)
 
 
 def _matrix(matrix: Matrix) -> Iterator[str]:
-    def table(rows: Iterable[Row]) -> str:
+    def of(rows: Iterable[Row]) -> str:
         head = (matrix.noun.capitalize(), "Suite", *(_prose(o.title) for o in matrix.columns))
-        return _table(head, ((_code(r.id), _prose(r.suite), *map(_cell, r.cells)) for r in rows))
+        return table(head, ((_code(r.id), _prose(r.suite), *map(_cell, r.cells)) for r in rows))
 
-    if not matrix.rows:
-        return
     yield f"### {matrix.noun.capitalize()}s of `stepstorm {matrix.command}`"
     if notable := [row for row in matrix.rows if not row.held]:
-        yield table(notable)
+        yield of(notable)
     if held := [row for row in matrix.rows if row.held]:
-        yield _folded(matrix.held_words, table(held))
+        yield _folded(matrix.held_words, of(held))
 
 
 def _cell(check: Check) -> str:
@@ -108,31 +102,27 @@ def _details(outline: Outline) -> Iterator[str]:
     if outline.laws:
         by_reducer = groupby(outline.laws, lambda law: law.suite)
         head = ("Reducer", *dict.fromkeys(law.id for law in outline.laws))
-        yield _table(head, ((_code(name), *map(_cell, laws)) for name, laws in by_reducer))
-    yield from (_item("Finding", "FAIL", item) for item in outline.findings)
-    yield from (_item("Harness error", "HARNESS ERROR", item) for item in outline.errors)
-    yield from (_item("Advice", "ADVICE", item) for item in outline.advice)
+        yield table(head, ((_code(name), *map(_cell, laws)) for name, laws in by_reducer))
+    for kind, item in outline.remarks:
+        name = escape(clipped(visible(item.id), _MAX_CELL))
+        noun = "Finding" if kind == "FAIL" else kind.capitalize()
+        yield _folded(f"{noun} <code>{name}</code>", _fenced(printed(kind, item)))
     if known := outline.baseline.known:
         rows = ((_code(k.id), _prose(k.reason), _prose(k.summary)) for k in known)
-        table = _table(("Id", "Reason", "What happened"), rows)
-        yield _folded(plural(len(known), "known finding"), table)
+        head = ("Id", "Reason", "What happened")
+        yield _folded(plural(len(known), "known finding"), table(head, rows))
     if unchecked := outline.baseline.unchecked:
-        table = _table(("Id",), ((_code(name),) for name in unchecked))
-        yield _folded("Baseline entries that this run could neither confirm nor refute", table)
+        ids = table(("Id",), ((_code(name),) for name in unchecked))
+        yield _folded("Baseline entries that this run could neither confirm nor refute", ids)
     if outline.tone != "broken":
         yield _folded("What was covered", _fenced(printed_closing(outline)))
-
-
-def _item(noun: str, kind: Kind, item: FindingText) -> str:
-    name = escape(clipped(visible(item.id), _MAX_CELL))
-    return _folded(f"{noun} <code>{name}</code>", _fenced(printed(kind, item)))
 
 
 def _folded(summary: str, body: str) -> str:
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
-def _table(head: Sequence[str], body: Iterable[Sequence[str]]) -> str:
+def table(head: Sequence[str], body: Iterable[Sequence[str]]) -> str:
     rows = list(body)
     lines = (
         "| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |"
@@ -151,7 +141,9 @@ def _prose(text: str) -> str:
 
 def _code(text: str) -> str:
     text = clipped(visible(text), _MAX_CELL)
-    ticks, pad = _unused_ticks(text), " " if text.strip("` ") != text or not text else ""
+    held = {len(run) for run in re.findall("`+", text)}
+    ticks = "`" * next(n for n in count(1) if n not in held)
+    pad = " " if text.strip("` ") != text or not text else ""
     return f"{ticks}{pad}{text}{pad}{ticks}"
 
 
@@ -159,9 +151,3 @@ def _fenced(text: str) -> str:
     # Backticks that are indented by four spaces cannot end the block.
     text = re.sub(r"(?m)^ {0,3}(?=```)", "    ", clipped(text, _MAX_TEXT))
     return f"```text\n{text}\n```"
-
-
-def _unused_ticks(text: str) -> str:
-    """The shortest run of backticks that the text does not hold."""
-    held = {len(run) for run in re.findall("`+", text)}
-    return "`" * next(n for n in range(1, len(text) + 2) if n not in held)

@@ -3,19 +3,45 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from functools import cached_property
+from typing import Literal
 
 from rich.text import Text
 
 from ..errors import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
 from ..model.baseline import BaselineResult, Known
-from . import marks
-from .blocks import FindingText
-from .marks import Mark, Tone
+from .blocks import FindingText, Kind
 from .records import Report
 from .words import joined, plural
 
+Tone = Literal["good", "bad", "known", "warn", "untested", "broken"]
+
 _TONES: dict[int, Tone] = {EXIT_CLEAN: "good", EXIT_FINDINGS: "bad", EXIT_UNTESTED: "broken"}
+
+
+class Mark(Enum):
+    """How a verdict is shown. Every format reads this, so that none is kinder than another."""
+
+    FAIL = "fail", "bad", "It was violated."
+    KNOWN = "fail (known)", "known", "It was violated only in ways that the baseline accepts."
+    DIFFERS = "differs", "warn", "The engine departs from the specification, as it may."
+    ADVICE = "advice", "warn", "Worth a look, but it does not fail the run."
+    INCONCLUSIVE = "inconclusive", "broken", "The harness could not judge it."
+    UNCONFIRMED = "unconfirmed", "untested", "It held, but in a run that could not test."
+    UNSUPPORTED = "unsupported", "untested", "The target lacks what it needs."
+    NOT_EXERCISED = "not exercised", "untested", "Nothing put it to the test."
+    NOT_APPLICABLE = "not applicable", "untested", "The law has no meaning for this reducer."
+    PASS = "pass", "good", "It was exercised, and it held."
+
+    def __init__(self, word: str, tone: Tone, meaning: str) -> None:
+        self.word, self.tone, self.meaning = word, tone, meaning
+
+    @classmethod
+    def of(cls, verdict: str) -> "Mark":
+        """For a clause's verdict, or a reducer's status under a law."""
+        same = {"holds": "pass", "broken": "fail", "not-tested": "not-exercised"}
+        return cls[same.get(verdict, verdict).upper().replace("-", "_")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +70,6 @@ class Outline:
     advice: Sequence[FindingText] = ()
     errors: Sequence[FindingText] = ()
     advice_first: bool = False
-    noun: str = "check"
     stable_title: str = ""
     """If the title has a version in it, one that outlasts an upgrade."""
     by_subject: Sequence[Check] = ()
@@ -55,8 +80,19 @@ class Outline:
         return self.stable_title or self.title
 
     @property
+    def noun(self) -> str:
+        return {"run": "clause", "reducers": "law"}.get(self.command, "check")
+
+    @property
     def baseline(self) -> BaselineResult:
         return self.report.baseline or BaselineResult(file="")
+
+    @property
+    def remarks(self) -> list[tuple[Kind, FindingText]]:
+        """In order of importance."""
+        kinds: dict[Kind, Sequence[FindingText]]
+        kinds = {"FAIL": self.findings, "HARNESS ERROR": self.errors, "ADVICE": self.advice}
+        return [(kind, text) for kind, texts in kinds.items() for text in texts]
 
     @cached_property
     def tone(self) -> Tone:
@@ -64,15 +100,13 @@ class Outline:
 
     @cached_property
     def checks(self) -> tuple[Check, ...]:
-        listed = {
-            it.id: Check(
-                it.id, it.suite, marks.BY_VERDICT[it.verdict], it.exercised, getattr(it, "note", "")
-            )
-            for it in self.report.clauses
-        }
+        listed = {}
+        for it in self.report.clauses:
+            note = getattr(it, "note", "")
+            listed[it.id] = Check(it.id, it.suite, Mark.of(it.verdict), it.exercised, note)
         # Some checks, such as that a reducer terminates, are reported only if they find something.
         for name in [it.check for it in self.findings] + [it.check for it in self.baseline.known]:
-            listed.setdefault(name, Check(name, self.command, marks.FAIL, 1))
+            listed.setdefault(name, Check(name, self.command, Mark.FAIL, 1))
         return tuple(self._judged(check, "check", check.id) for check in listed.values())
 
     @cached_property
@@ -114,11 +148,11 @@ class Outline:
         known = tuple(filter(is_about, self.baseline.known))
         mark = check.mark
         if findings or known:
-            mark = marks.FAIL if findings else marks.KNOWN
-        elif advice and mark is not marks.NOT_EXERCISED:
-            mark = marks.ADVICE
-        elif mark is marks.PASS and self.tone == "broken":
-            mark = marks.UNCONFIRMED
+            mark = Mark.FAIL if findings else Mark.KNOWN
+        elif advice and mark is not Mark.NOT_EXERCISED:
+            mark = Mark.ADVICE
+        elif mark is Mark.PASS and self.tone == "broken":
+            mark = Mark.UNCONFIRMED
         return replace(check, mark=mark, findings=findings, advice=advice, known=known)
 
 
@@ -135,4 +169,45 @@ def distinct(outlines: Sequence[Outline]) -> list[Outline]:
 
 def tally(checks: Sequence[Check]) -> list[tuple[Mark, int]]:
     counts = Counter(check.mark for check in checks)
-    return [(mark, counts[mark]) for mark in marks.MARKS if counts[mark]]
+    return [(mark, counts[mark]) for mark in Mark if counts[mark]]
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    id: str
+    suite: str
+    cells: tuple[Check, ...]
+
+    @property
+    def held(self) -> bool:
+        return all(cell.mark in (Mark.PASS, Mark.UNCONFIRMED) for cell in self.cells)
+
+
+class Matrix:
+    """Checks down the side, and a column for each report of one command."""
+
+    def __init__(self, columns: Sequence[Outline]) -> None:
+        self.columns, self.command, self.noun = columns, columns[0].command, columns[0].noun
+        by_id = [{check.id: check for check in outline.checks} for outline in columns]
+        homes = {check.id: check.suite for outline in columns for check in outline.checks}
+        self.suites: dict[str, list[Row]] = {}
+        for name, suite in homes.items():
+            absent = Check(name, suite, Mark.NOT_EXERCISED, 0, "It was no part of this run.")
+            row = Row(name, suite, tuple(checks.get(name, absent) for checks in by_id))
+            self.suites.setdefault(suite, []).append(row)
+        self.rows = [row for rows in self.suites.values() for row in rows]
+
+    @property
+    def held_words(self) -> str:
+        """What to call the rows that are folded away."""
+        held = [row for row in self.rows if row.held]
+        doubtful = any(cell.mark is Mark.UNCONFIRMED for row in held for cell in row.cells)
+        verb = "held, but unconfirmed" if doubtful else "passed"
+        return f"{plural(len(held), self.noun)} that {verb}"
+
+
+def matrices(outlines: Sequence[Outline]) -> list[Matrix]:
+    """One for each command that has checks, since no two commands have one in common."""
+    commands = dict.fromkeys(outline.command for outline in outlines)
+    each = (Matrix([it for it in outlines if it.command == name]) for name in commands)
+    return [matrix for matrix in each if matrix.rows]

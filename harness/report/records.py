@@ -5,7 +5,7 @@ from typing import Literal, Self
 from ..errors import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
 from ..model.baseline import BaselineResult, is_stale
 from ..model.clause import Verdict
-from ..model.record import Record
+from ..model.record import Record, changed
 from ..model.replay import TargetId
 
 ADAPTER = "adapter"
@@ -56,6 +56,11 @@ class HarnessError(Record):
     occurrences: int = 1
     replay: str | None = None
 
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """Its source, its type and where it was raised."""
+        return (self.source, self.error.partition(":")[0], *self.frames[-1:])
+
 
 class Report(Record):
     format: Literal[1] = 1
@@ -87,4 +92,4 @@ class Report(Record):
         raise NotImplementedError
 
     def as_interrupted(self) -> Self:
-        return self.model_copy(update={"interrupted": True})
+        return changed(self, interrupted=True)

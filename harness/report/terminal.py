@@ -25,12 +25,9 @@ def report_lines(outline: Outline, width: int) -> Iterator[Text]:
 
 
 def remark_lines(outline: Outline, width: int) -> Iterator[Text]:
-    sections: list[tuple[Kind, Sequence[FindingText]]]
-    sections = [("FAIL", outline.findings), ("HARNESS ERROR", outline.errors)]
-    sections.insert(0 if outline.advice_first else 1, ("ADVICE", outline.advice))
-    for kind, texts in sections:
-        for text in texts:
-            yield from (*_finding_lines(kind, text, width), line())
+    first = "ADVICE" if outline.advice_first else "FAIL"
+    for kind, text in sorted(outline.remarks, key=lambda remark: remark[0] != first):
+        yield from (*_finding_lines(kind, text, width), line())
 
 
 def printed(kind: Kind, text: FindingText) -> str:
@@ -121,9 +118,8 @@ def _baseline_lines(result: BaselineResult, width: int) -> Iterator[Text]:
         if names:
             yield from wrapped(line((f"{title}: ", "bold")), ", ".join(names), width, "dim")
     for entry in result.withdrawn:
-        yield from wrapped(
-            line(("No longer a finding: ", "bold")), f"{entry.id}: {entry.why}", width
-        )
+        lead = line(("No longer a finding: ", "bold"))
+        yield from wrapped(lead, f"{entry.id}: {entry.why}", width)
     yield from map(stale_line, result.stale)
     counts = (
         f"{len(result.known)} known",

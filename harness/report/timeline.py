@@ -1,6 +1,6 @@
 """What a timeline shows: a few rows for the terminal, and every event in its lane for the page."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -18,15 +18,11 @@ class TimelineRow:
     marked: bool = False
 
 
-def abridged(
-    count: int, shown: Container[int], row_at: Callable[[int], TimelineRow]
-) -> Iterator[TimelineRow]:
-    """Of `count` events, the rows of those that are `shown`, and one for each gap."""
-    for is_shown, run in groupby(range(count), shown.__contains__):
-        if is_shown:
-            yield from map(row_at, run)
-        else:
-            yield TimelineRow(None, "...", plural(len(list(run)), "event"))
+def abridged(rows: Sequence[TimelineRow], shown: Container[int]) -> Iterator[TimelineRow]:
+    """The rows at the positions that are `shown`, and one for each gap."""
+    for is_shown, positions in groupby(range(len(rows)), shown.__contains__):
+        run = [rows[position] for position in positions]
+        yield from run if is_shown else [TimelineRow(None, "...", plural(len(run), "event"))]
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -10,8 +10,8 @@ from .api.engines import profile_for
 from .api.targets import opened
 from .fixtures.payloads import payloads
 from .harness.conformance.derive import fault_kinds, with_fault
-from .harness.conformance.labels import labels_of
 from .harness.conformance.runner import Judged, Runner
+from .harness.conformance.surgery import labels_of
 from .harness.conformance.verdicts import summary_of
 from .harness.errors import choose
 from .harness.model.history import History
@@ -85,10 +85,7 @@ def player(
 
 def _played(judged: Judged) -> Played:
     for error in judged.errors:
-        lines = (
-            f"could not test: {error.source} raised {error.type}: {error.message}",
-            *error.frames,
-        )
+        lines = (f"could not test: {error.source} raised {error.error}", *error.frames)
         raise RuntimeError(SECRETS.data("\n  ".join(lines)))
     if judged.trace is None:
         raise Unsupported(judged.refusal)

@@ -6,7 +6,7 @@ from stepstorm.harness.chaos.report import ChaosReport
 from stepstorm.harness.model.baseline import Baseline, Entry
 from stepstorm.harness.report.bare import BareReport
 from stepstorm.harness.report.baselines import accepted, excused
-from stepstorm.harness.report.diff import compare
+from stepstorm.harness.report.diff import Diff
 
 GROUP = "lost-effect/work"
 MAIL, PAYOUT = f"{GROUP}/POST /emails", f"{GROUP}/POST /payouts"
@@ -46,6 +46,6 @@ def test_diff_takes_a_group_for_its_findings():
         findings = [{"id": id, "check": "lost-effect", "group": group} for id in ids]
         return BareReport(**HEAD, format=1, command="chaos", findings=findings)
 
-    same = compare(outline(GROUP, group=None), outline(MAIL))
-    assert (same.broken, same.fixed, len(same.remaining)) == ((), (), 1)
-    assert [it.id for it in compare(outline(MAIL), outline(MAIL, PAYOUT)).broken] == [PAYOUT]
+    same = Diff(outline(GROUP, group=None), outline(MAIL))
+    assert (same.broken, same.fixed, len(same.remaining)) == ([], [], 1)
+    assert [it.id for it in Diff(outline(MAIL), outline(MAIL, PAYOUT)).broken] == [PAYOUT]

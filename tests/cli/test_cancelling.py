@@ -12,7 +12,7 @@ from contextlib import suppress
 import pytest
 
 # Each process that reaches `arrive` keeps the FIFO open, so its end shows that all are gone.
-WITNESS = """
+MARKER = """
 import os, select
 
 def arrive():
@@ -29,16 +29,16 @@ main()
 """
 ENGINE = """
 from stepstorm.engine import *
-import os, stepstorm.engine, witness
+import os, stepstorm.engine, marker
 
 class StateGraph(stepstorm.engine.StateGraph):
     def compile(self, *args, **options):
         if {when}:
-            witness.{action}()
+            marker.{action}()
         return super().compile(*args, **options)
 """
 APPLICATION = """
-import os, signal, sys, witness
+import os, signal, sys, marker
 from typing import TypedDict
 from stepstorm.engine import START, StateGraph
 
@@ -49,17 +49,17 @@ class State(TypedDict):
 
 def node(state):
     if {when}:
-        witness.hang()
+        marker.hang()
     return {{}}
 
 graph = StateGraph(State).add_node("n", node).add_edge(START, "n").compile()
 """
 SWALLOWS = """
-import select, witness
+import select, marker
 
 class Finalized:
     def __del__(self):
-        witness.hang()
+        marker.hang()
 
 try:
     Finalized()
@@ -78,8 +78,8 @@ class Job:
     def __init__(self, folder):
         self.folder, self.process = folder, None
         os.mkfifo(fifo := folder / "fifo")
-        self.witness = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
-        (folder / "witness.py").write_text(WITNESS.format(fifo=str(fifo)))
+        self.marker = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
+        (folder / "marker.py").write_text(MARKER.format(fifo=str(fifo)))
 
     def start(self, source, *arguments, patience=600):
         (self.folder / "mine.py").write_text(source)
@@ -95,8 +95,8 @@ class Job:
         assert self.heard() == b"!"
 
     def heard(self):
-        assert select.select([self.witness], [], [], 100)[0]
-        return os.read(self.witness, 1)
+        assert select.select([self.marker], [], [], 100)[0]
+        return os.read(self.marker, 1)
 
     def cancelled(self, kill=os.kill):
         kill(self.process.pid, signal.SIGTERM)
@@ -117,7 +117,7 @@ class Job:
 def job(tmp_path):
     job = Job(tmp_path)
     yield job
-    os.close(job.witness)
+    os.close(job.marker)
     with job.process:
         if job.process.poll() is None:
             with suppress(ProcessLookupError):
@@ -138,7 +138,7 @@ def test_a_worker_that_hangs_is_not_waited_for(job):
 
 def test_an_adapter_that_never_says_hello(job):
     adapter = "cmd:" + shlex.join([sys.executable, "mine.py"])
-    job.start("import witness; witness.hang()", *RUN[:-1], adapter)
+    job.start("import marker; marker.hang()", *RUN[:-1], adapter)
     assert job.cancelled()["interrupted"]
 
 
@@ -165,6 +165,7 @@ def test_a_module_that_drops_the_interruption_and_then_makes_it_an_error(job):
     ],
     ids=["workers and their calls", "trials"],
 )
+@pytest.mark.usefixtures("unmeasured_programs")  # What is killed saves no coverage.
 def test_no_child_outlives_a_killed_parent(job, source, arguments):
     job.start(source, *arguments)
     job.process.kill()

@@ -9,6 +9,7 @@ import pytest
 
 import stepstorm
 from stepstorm.api import engines as api
+from stepstorm.api.reports import OUTLINES
 from stepstorm.harness.conformance.report import RunReport
 from stepstorm.harness.report.files import load_replay
 from stepstorm.harness.targets.target import Unsupported
@@ -172,3 +173,9 @@ def test_the_python_functions_take_a_target_of_ones_own():
     assert stepstorm.replay(finding.replay, toys.Toy()).exit_code == 1
     with pytest.raises(stepstorm.UsageError, match="unknown suite"):
         stepstorm.run(suites=["nope"])
+
+
+def test_a_slip_in_wording_does_not_cost_the_json(cli, monkeypatch):
+    monkeypatch.setitem(OUTLINES, RunReport, lambda report: 1 / 0)
+    assert cli("run", "--examples", 2, "--html", "r.html", "--json", "r.json").code == 3
+    assert json.loads(Path("r.json").read_bytes())["scenarios"] == 4

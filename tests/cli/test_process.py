@@ -62,7 +62,7 @@ def test_help_imports_neither_hypothesis_nor_langgraph(python):
     assert (b"hypothesis" in imports, b"langgraph" in imports) == (False, False)
 
 
-@pytest.mark.usefixtures("unmeasured_programs")
+@pytest.mark.long
 def test_one_seed_gives_one_report_whatever_the_hash_seed(python, tmp_path):
     suites = ("--suite", "retry", "--suite", "resume", "--suite", "swarm")
     run = ("-m", "stepstorm", "run", *suites, "--seed", "5", "--examples", "12", "--json")

@@ -27,7 +27,7 @@ def shards(cli, total, *arguments):
 
 
 @pytest.mark.parametrize("batch_size", [250, 7], ids=["batches shared", "batches dealt out"])
-@pytest.mark.parametrize("total", [1, 2, 3])
+@pytest.mark.parametrize("total", [3, *(pytest.param(n, marks=pytest.mark.long) for n in (1, 2))])
 def test_merged_shards_are_the_whole_run(cli, monkeypatch, batch_size, total):
     monkeypatch.setattr(planning, "BATCH_SIZE", batch_size)
     whole = cli(*TOY, "--json", "whole.json")

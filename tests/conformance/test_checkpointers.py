@@ -36,7 +36,7 @@ def test_shrinking_keeps_the_checkpointer_for_as_long_as_the_graph_interrupts(gr
         tried.append(scenario)
         return scenario.graph.interrupts()
 
-    assert shrink(Scenario(graph=graph, store=Store(), heal=True), fails).scenario.store
+    assert shrink(Scenario(graph=graph, store=Store(), heal=True), fails)[0].store
     assert not [each for each in tried if each.store is None and each.graph.interrupts()]
 
 

@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 
 from stepstorm.harness.conformance import plan as planning
-from stepstorm.harness.conformance.replay import run_replay
 from stepstorm.harness.conformance.report import RunReport
-from stepstorm.harness.conformance.run import Watcher, run_plan
+from stepstorm.harness.conformance.run import Watcher, run_plan, run_replay
 from stepstorm.harness.model.clause import Clause, Violation, violation
 from stepstorm.harness.model.graph import Node
 from stepstorm.harness.model.scenario import Scenario, Store, Twin
@@ -114,9 +113,7 @@ def test_a_run_reports_the_earliest_broken_invariant_and_a_replay_any():
     (finding,) = run_plan(chosen).findings
     assert finding.kind == "early"
     late = load_replay(Path(finding.replay)).model_copy(update={"kind": "late"})
-    assert (
-        run_replay(late, "late.json", chosen.target, chosen.profile, chosen.clauses).exit_code == 1
-    )
+    assert run_replay(chosen, late, "late.json").exit_code == 1
 
 
 def test_breaking_an_observed_clause_only_differs():

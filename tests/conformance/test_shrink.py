@@ -2,7 +2,7 @@
 
 import pytest
 
-from stepstorm.harness.conformance import labels, surgery
+from stepstorm.harness.conformance import surgery
 from stepstorm.harness.conformance.shrink import shrink
 from stepstorm.harness.conformance.tree import find, validated
 from stepstorm.harness.model import graph as g
@@ -153,24 +153,24 @@ MINIMA = [
 @pytest.mark.parametrize(("fails", "minimum"), MINIMA)
 def test_reaches_the_minimum_in_few_valid_runs_and_repeats_none(fails, minimum):
     tried = []
-    shrunk = shrink(BUSY, lambda scenario: tried.append(scenario) or bool(fails(scenario)))
-    assert fingerprint(shrunk.scenario) == fingerprint(minimum)
-    assert shrunk.runs == len(tried) == len(set(map(fingerprint, tried))) < 100
+    shrunk, runs = shrink(BUSY, lambda scenario: tried.append(scenario) or bool(fails(scenario)))
+    assert fingerprint(shrunk) == fingerprint(minimum)
+    assert runs == len(tried) == len(set(map(fingerprint, tried))) < 100
     assert all(map(validated, tried))
 
 
 def test_is_bounded_by_a_count():
-    assert shrink(BUSY, lambda scenario: False, max_runs=7).runs == 7
+    assert shrink(BUSY, lambda scenario: False, max_runs=7)[1] == 7
 
 
 def test_stops_when_told():
-    shrunk = shrink(BUSY, lambda scenario: True, should_stop=lambda: True)
-    assert (shrunk.scenario, shrunk.runs) == (BUSY, 0)
+    shrunk, runs = shrink(BUSY, lambda scenario: True, should_stop=lambda: True)
+    assert (shrunk, runs) == (BUSY, 0)
 
 
 def test_suspects_save_runs():
-    blind = shrink(BUSY, retries_a_client_error)
-    assert shrink(BUSY, retries_a_client_error, suspects={"left"}).runs < blind.runs
+    _, blind_runs = shrink(BUSY, retries_a_client_error)
+    assert shrink(BUSY, retries_a_client_error, suspects={"left"})[1] < blind_runs
 
 
 def test_every_deletion_leaves_a_valid_scenario():
@@ -195,11 +195,11 @@ def test_a_counted_loop_never_becomes_an_edge():
 def test_an_anchor_follows_its_node_out_of_a_subgraph():
     cut = Cut(at=Anchor(label="right|y", edge="end"))
     before = BUSY.model_copy(update={"calls": (Call(cut=cut),)})
-    after = labels.mend_anchors(before, next(surgery.hoist_subgraphs(before)))
+    after = surgery.mend_anchors(before, next(surgery.hoist_subgraphs(before)))
     assert after.calls[0].cut.at == Anchor(label="y", edge="end")
 
 
 def test_renaming_reaches_into_labels():
     cut = Cut(at=Anchor(label="work:(fan:router:1):task2"))
-    renamed = next(labels.rename_nodes(BUSY.model_copy(update={"calls": (Call(cut=cut),)})))
+    renamed = next(surgery.rename_nodes(BUSY.model_copy(update={"calls": (Call(cut=cut),)})))
     assert validated(renamed).calls[0].cut.at.label == "g:(f:router:1):task2"

@@ -10,7 +10,7 @@ from .test_shrink import lone, stored
 
 
 def minimum_of(scenario, fails):
-    return shrink(scenario, fails).scenario
+    return shrink(scenario, fails)[0]
 
 
 def sent_to(node, **fields):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from stepstorm import engine
 from stepstorm.api.engines import planned
-from stepstorm.harness.conformance.digest import digest_of
+from stepstorm.harness.conformance.totals import digest_of
 from stepstorm.harness.conformance.work import judge_all
 from stepstorm.properties.registry import CLAUSES
 

@@ -17,8 +17,8 @@ from mutmut.state import state
 from mutmut.stats import SUSPICIOUS_EXIT_CODE
 from mutmut.utils.format_utils import mangled_name_from_mutant_name
 
-from stepstorm.harness.conformance.digest import digest_of
 from stepstorm.harness.conformance.runner import Runner
+from stepstorm.harness.conformance.totals import digest_of
 from stepstorm.harness.model.scenario import Scenario, twin_of
 from stepstorm.harness.sim import frozen_wall_clock
 

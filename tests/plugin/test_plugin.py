@@ -5,7 +5,10 @@ import re
 import subprocess
 import sys
 import xml.etree.ElementTree as ET
+from contextlib import chdir
 from pathlib import Path
+
+import pytest
 
 MUTANT = "stepstorm.fixtures.mutants:one_attempt_too_many"
 SEARCH = ["--target", MUTANT, "--suite", "retry", "--examples", "20", "--seed", "1"]
@@ -148,57 +151,66 @@ def ended(found, how, prefix):
     return [name for name, (end, _) in found.items() if end == how and name.startswith(prefix)]
 
 
-def write_baseline(command, witnesses):
-    entries = [{"id": name, "reason": "", "witness": it} for name, it in witnesses.items()]
+def write_baseline(command, examples):
+    entries = [{"id": name, "reason": "", "witness": it} for name, it in examples.items()]
     Path(f"{command}.json").write_text(json.dumps({"command": command, "entries": entries}))
 
 
-def test_a_user_sees_the_same_in_series_under_xdist_and_on_the_command_line(tmp_path, monkeypatch):
-    """One test, because each child takes seconds to start."""
-    with monkeypatch.context() as unmeasured:  # The run in series goes through the same code.
-        unmeasured.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
-        parallel = outcomes(project_in(tmp_path / "xdist"), "-n", "2", "--stepstorm-seed", "random")
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    return project_in(tmp_path_factory.mktemp("plugin") / "my project")
+
+
+@pytest.fixture(scope="module")
+def serial(project):
+    """One run for all the tests, because each child takes seconds to start."""
+    with chdir(project):
+        write_baseline("reducers", {"no-mutation/extend": None, "no-mutation/gone": None})
+        examples = {DUPLICATE: {"trial": "fault-free"}, "stuck/gone": {"trial": "gone"}}
+        write_baseline("chaos", examples)
+    (project / "test_gated.py").write_text(GATED_TESTS)
+    return outcomes(project)
+
+
+def test_a_failure_reads_as_on_the_command_line(project, serial):
+    printed = (project / "printed.txt").read_text("utf-8")
+    assert serial[ATTEMPTS][1].rpartition("\n\n")[0] in printed
+
+
+@pytest.mark.long
+def test_a_user_sees_the_same_under_xdist(tmp_path, serial):
+    parallel = outcomes(project_in(tmp_path / "xdist"), "-n", "2", "--stepstorm-seed", "random")
     first, *others = (tmp_path / "xdist" / "seeds.txt").read_text().split()
     assert others == [first, first]
-
-    monkeypatch.chdir(project_in(tmp_path / "my project"))
-    write_baseline("reducers", {"no-mutation/extend": None, "no-mutation/gone": None})
-    write_baseline("chaos", {DUPLICATE: {"trial": "fault-free"}, "stuck/gone": {"trial": "gone"}})
-    Path("test_gated.py").write_text(GATED_TESTS)
-    serial = outcomes(Path.cwd())
-
-    check_verdicts(serial)
-    check_baselines(serial)
     assert {name: how for name, (how, _) in parallel.items()} == {
         name: how for name, (how, _) in serial.items() if not GATED.match(name)
     }
     assert parallel[ATTEMPTS][1].endswith(serial[ATTEMPTS][1])
-    assert serial[ATTEMPTS][1].rpartition("\n\n")[0] in Path("printed.txt").read_text("utf-8")
 
 
-def check_verdicts(found):
-    assert ATTEMPTS in ended(found, "failure", "test_engine")
-    assert ended(found, "passed", "test_engine[retry.")
-    assert ended(found, "skipped", "test_engine")
-    assert ended(found, "failure", "test_reducers") == ["test_reducers[extend]"]
-    assert "test_chaos[fault-free]" in ended(found, "passed", "test_chaos")
-    assert LOST in ended(found, "failure", "test_chaos")
-    assert "pay.example" in found[ended(found, "failure", "test_unlisted_host")[0]][1]
-    assert found["test_clock"][0] == found["test_asyncio"][0] == "passed"
-    assert "plain `def`" in found["test_clock_in_a_coroutine"][1]
+def test_each_item_has_its_verdict(serial):
+    assert ATTEMPTS in ended(serial, "failure", "test_engine")
+    assert ended(serial, "passed", "test_engine[retry.")
+    assert ended(serial, "skipped", "test_engine")
+    assert ended(serial, "failure", "test_reducers") == ["test_reducers[extend]"]
+    assert "test_chaos[fault-free]" in ended(serial, "passed", "test_chaos")
+    assert LOST in ended(serial, "failure", "test_chaos")
+    assert "pay.example" in serial[ended(serial, "failure", "test_unlisted_host")[0]][1]
+    assert serial["test_clock"][0] == serial["test_asyncio"][0] == "passed"
+    assert "plain `def`" in serial["test_clock_in_a_coroutine"][1]
 
 
-def check_baselines(found):
-    assert found["test_known[retry.max-attempts]"][0] == "xfailed"
-    assert not ended(found, "failure", "test_known[")
-    assert "STALE retry.max-attempts/" in found["test_mended[retry.max-attempts]"][1]
-    assert "there is no baseline" in found["test_no_file[retry.max-attempts]"][1]
-    assert found["test_known_reducers[extend]"][0] == "xfailed"
-    assert found["test_known_reducers[join]"][0] == "passed"
-    assert "STALE no-mutation/gone" in found["test_known_reducers[gone]"][1]
-    assert found[LOST.replace("test_", "test_known_")][0] == "xfailed"
-    assert ended(found, "failure", "test_known_chaos") == ["test_known_chaos[fault-free]"]
-    stale = re.findall(r"STALE (\S+)", found["test_known_chaos[fault-free]"][1])
+def test_a_baseline_excuses_items_or_goes_stale(serial):
+    assert serial["test_known[retry.max-attempts]"][0] == "xfailed"
+    assert not ended(serial, "failure", "test_known[")
+    assert "STALE retry.max-attempts/" in serial["test_mended[retry.max-attempts]"][1]
+    assert "there is no baseline" in serial["test_no_file[retry.max-attempts]"][1]
+    assert serial["test_known_reducers[extend]"][0] == "xfailed"
+    assert serial["test_known_reducers[join]"][0] == "passed"
+    assert "STALE no-mutation/gone" in serial["test_known_reducers[gone]"][1]
+    assert serial[LOST.replace("test_", "test_known_")][0] == "xfailed"
+    assert ended(serial, "failure", "test_known_chaos") == ["test_known_chaos[fault-free]"]
+    stale = re.findall(r"STALE (\S+)", serial["test_known_chaos[fault-free]"][1])
     assert stale == ["stuck/gone"]
 
 

@@ -16,7 +16,7 @@ from stepstorm.harness.conformance.report import ClauseResult, RunFinding, RunRe
 from stepstorm.harness.model.baseline import BaselineResult, Known, Stale
 from stepstorm.harness.model.replay import TargetId
 from stepstorm.harness.model.scenario import Scenario
-from stepstorm.harness.report.formats import FORMATS
+from stepstorm.harness.report.formats import text_of
 from stepstorm.harness.report.records import HarnessError
 
 SCRIPT = "<script>alert(1)</script>"
@@ -87,7 +87,7 @@ def report(verdicts=None, engine="toy 1.0", **fields):
 
 
 def written(format, reports):
-    return FORMATS[format].text(outlines(reports), Path("report"))
+    return text_of(format, outlines(reports), Path("report"))
 
 
 html, junit, markdown = (partial(written, name) for name in ("html", "junit", "markdown"))

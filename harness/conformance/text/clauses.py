@@ -7,6 +7,7 @@ from rich.text import Text
 
 from ...model.clause import EVERY_SUITE, Basis, Clause, Omission
 from ...model.suite import Suite
+from ...report.markdown import table
 from ...report.words import line, plural, wrapped
 
 BASES: dict[Basis, str] = {
@@ -45,9 +46,8 @@ def listing_lines(catalogue: Catalogue, width: int) -> Iterator[Text]:
     if catalogue.omissions:
         yield line(("Rules without a clause", "bold"))
         for omission in catalogue.omissions:
-            yield from wrapped(
-                line((f"  {omission.id:{column}}  ", "cyan")), omission.reason, width
-            )
+            lead = line((f"  {omission.id:{column}}  ", "cyan"))
+            yield from wrapped(lead, omission.reason, width)
         yield line()
     yield line(f"{plural(len(catalogue.clauses), 'clause')}. For one: stepstorm explain CLAUSE")
 
@@ -66,44 +66,29 @@ def explanation_lines(entry: Clause | Omission, catalogue: Catalogue, width: int
 
 
 def as_json(catalogue: Catalogue) -> dict[str, object]:
+    def rows(items: Sequence[object], *keys: str) -> list[dict[str, object]]:
+        return [{key: getattr(item, key) for key in keys} for item in items]
+
     return {
         "format": 1,
         "command": "clauses",
-        "suites": [
-            {"name": s.name, "summary": s.summary, "examples": s.examples} for s in catalogue.suites
-        ],
-        "clauses": [
-            {
-                "id": clause.id,
-                "suite": clause.suite,
-                "basis": clause.basis,
-                "rule": clause.rule,
-                "explanation": clause.explanation,
-            }
-            for clause in catalogue.clauses
-        ],
-        "omissions": [{"id": o.id, "reason": o.reason} for o in catalogue.omissions],
+        "suites": rows(catalogue.suites, "name", "summary", "examples"),
+        "clauses": rows(catalogue.clauses, "id", "suite", "basis", "rule", "explanation"),
+        "omissions": rows(catalogue.omissions, "id", "reason"),
     }
 
 
-def markdown_lines(catalogue: Catalogue) -> Iterator[str]:
-    yield from ("# Clauses", "")
-    yield "`stepstorm clauses --markdown` prints this page. `stepstorm explain CLAUSE` says more"
-    yield "about one clause."
-    yield from _table(("Basis", "Meaning"), list(BASES.items()))
+def markdown_lines(catalogue: Catalogue) -> list[str]:
+    parts = [
+        "# Clauses",
+        "`stepstorm clauses --markdown` prints this page. `stepstorm explain CLAUSE` says more\n"
+        "about one clause.",
+        table(("Basis", "Meaning"), BASES.items()),
+    ]
     for suite, clauses in catalogue.by_suite():
-        yield from ("", f"## {suite}", "", catalogue.summary(suite))
-        rows = [(f"`{clause.id}`", clause.basis, clause.rule) for clause in clauses]
-        yield from _table(("Clause", "Basis", "Rule"), rows)
-    if catalogue.omissions:
-        yield from ("", "## Rules without a clause")
-        yield from _table(
-            ("Rule", "Reason"), [(f"`{o.id}`", o.reason) for o in catalogue.omissions]
-        )
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    if rows:
-        yield ""
-        for row in (header, ["---"] * len(header), *rows):
-            yield "| " + " | ".join(" ".join(c.split()).replace("|", "\\|") for c in row) + " |"
+        parts += (f"## {suite}", catalogue.summary(suite))
+        if rows := [(f"`{clause.id}`", clause.basis, clause.rule) for clause in clauses]:
+            parts.append(table(("Clause", "Basis", "Rule"), rows))
+    if omitted := [(f"`{it.id}`", " ".join(it.reason.split())) for it in catalogue.omissions]:
+        parts += ("## Rules without a clause", table(("Rule", "Reason"), omitted))
+    return "\n\n".join(parts).split("\n")

@@ -9,22 +9,19 @@ from ...model.trace import Trace
 from ...model.views import Attempt, TaskRun
 from ...report.timeline import Lane, LaneEvent, Lanes, Span
 from ...report.words import duration, joined
-from .timeline import timeline
+from .timeline import what
 
 _CLIENT, _ENGINE, _CHECKPOINTER = "client", "engine", "checkpointer"
+_LANES = dict.fromkeys(("rejected", "logged", "consulted"), _ENGINE)
+_LANES |= dict.fromkeys(("stored", "snapshot"), _CHECKPOINTER)
 _ENDING_GLYPHS = {"raised": "error", "stuck": "error", "paused": "pause", "drained": "pause"}
+_GLYPHS = {"rejected": "error", "snapshot": "read", "asked": "question", "cancelled": "stop"}
 _WEIGHTS = {"began": 2.6, "call-began": 2, "stored": 0.75, "snapshot": 0.75, "streamed": 0.6}
 _STYLES = {
-    "succeeded": "ok",
-    "returned": "ok",
-    "to-parent": "ok",
-    "failed": "failed",
-    "misreturned": "failed",
-    "raised": "failed",
-    "stuck": "failed",
+    **dict.fromkeys(("succeeded", "returned", "to-parent"), "ok"),
+    **dict.fromkeys(("failed", "misreturned", "raised", "stuck"), "failed"),
+    **dict.fromkeys(("paused", "drained"), "paused"),
     "timed-out": "timed-out",
-    "paused": "paused",
-    "drained": "paused",
 }
 """Whatever else ends a call or an attempt has cut it short."""
 
@@ -64,7 +61,7 @@ def _lanes(trace: Trace) -> Iterator[tuple[str, Lane]]:
     for label in sorted(tasks, key=places.__getitem__):
         is_router = tasks[label].began.owner is not None
         note = "" if is_router else _limits(tasks[label].task_run)
-        yield _task_lane(label), Lane(label, note, is_task=True)
+        yield f"task {label}", Lane(label, note, is_task=True)
     yield _ENGINE, Lane(_ENGINE)
     yield _CHECKPOINTER, Lane(_CHECKPOINTER)
 
@@ -76,10 +73,6 @@ def _caller(trace: Trace, attempt: Attempt) -> Attempt | None:
     return handled.first if handled else attempt.task_run.scope_run.parent
 
 
-def _task_lane(label: str) -> str:
-    return f"task {label}"
-
-
 def _limits(task_run: TaskRun) -> str:
     timeout = task_run.timeout
     limits = {"run": timeout.run_ms, "idle": timeout.idle_ms} if timeout else {}
@@ -89,25 +82,18 @@ def _limits(task_run: TaskRun) -> str:
 def _lane_event(
     event: h.Event, trace: Trace, earlier: dict[int, LaneEvent], marked: bool
 ) -> LaneEvent:
-    [entry] = timeline((event,), {event.seq})
     attempt = trace.by_id.get(getattr(event, "id", -1))
     banner = event.kind.replace("-", " ") if isinstance(event, h.Struck) else ""
     return LaneEvent(
         at=event.at,
-        lane=_task_lane(attempt.label) if attempt else _lane_of(event),
-        text=entry.what,
+        lane=f"task {attempt.label}" if attempt else _LANES.get(event.event, _CLIENT),
+        text=what(event),
         glyph=_glyph(event),
         banner=banner,
         marked=marked,
         weight=_WEIGHTS.get(event.event, 1),
         owner=earlier.get(attempt.began.seq) if attempt else None,
     )
-
-
-def _lane_of(event: h.Event) -> str:
-    if isinstance(event, h.Stored | h.Snapshot):
-        return _CHECKPOINTER
-    return _ENGINE if isinstance(event, h.Rejected | h.Logged | h.Consulted) else _CLIENT
 
 
 def _glyph(event: h.Event) -> str:
@@ -118,20 +104,12 @@ def _glyph(event: h.Event) -> str:
             return "pause"
         case h.Ended() | h.CallEnded():
             return _ENDING_GLYPHS.get(event.how, "")
-        case h.Rejected() | h.Stored(phase="failed"):
-            return "error"
         case h.Stored():
-            return event.kind
-        case h.Snapshot():
-            return "read"
+            return "error" if event.phase == "failed" else event.kind
         case h.Signalled():
             return "heartbeat" if event.kind == "heartbeat" else "signal"
-        case h.Asked():
-            return "question"
-        case h.Cancelled():
-            return "stop"
         case _:
-            return "other"
+            return _GLYPHS.get(event.event, "other")
 
 
 def _calls(trace: Trace, drawn: dict[int, LaneEvent]) -> Iterator[Span]:

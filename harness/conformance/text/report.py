@@ -11,16 +11,7 @@ from ...errors import EXIT_UNTESTED
 from ...model.clause import Verdict
 from ...model.replay import TargetId
 from ...model.trace import Trace, trace_of
-from ...report.blocks import (
-    Facts,
-    FindingText,
-    Paragraph,
-    Scenario,
-    Timeline,
-    error_text,
-    finding_text,
-    replay_block,
-)
+from ...report import blocks
 from ...report.diagram import diagrams
 from ...report.outline import Outline
 from ...report.records import TIME_LIMIT
@@ -37,6 +28,12 @@ _STYLES: dict[Verdict, str] = {
     "not-exercised": "yellow",
     "unsupported": "yellow",
     "inconclusive": "magenta",
+}
+_CLAUSE_OUTCOMES: dict[Verdict, str] = {
+    "pass": "The clause was exercised, and it held.",
+    "differs": "The clause was exercised, and the engine differs: {}",
+    "fail": "The clause was violated in another way.",
+    "not-exercised": "The clause was not exercised: its precondition never held in this run.",
 }
 _MISSED_PAIRS_NAMED = 5
 
@@ -57,13 +54,12 @@ def run_outline(report: RunReport) -> Outline:
         joined(facts),
         partial(_closing, report),
         [_finding_text(report, finding) for finding in report.findings],
-        errors=[error_text(it, _replay_command(report, it.replay)) for it in report.errors],
-        noun="clause",
+        errors=[blocks.error_text(it, _replay_command(report, it.replay)) for it in report.errors],
         stable_title=report.target.name,
     )
 
 
-def _finding_text(report: RunReport, finding: RunFinding) -> FindingText:
+def _finding_text(report: RunReport, finding: RunFinding) -> blocks.FindingText:
     marked = frozenset(finding.events)
 
     @cache
@@ -73,22 +69,22 @@ def _finding_text(report: RunReport, finding: RunFinding) -> FindingText:
         except (LookupError, ValueError):  # Someone has trimmed the report's history.
             return None
 
-    return finding_text(
+    return blocks.finding_text(
         finding,
         finding.id,
         "",
-        Paragraph(finding.rule),
-        Facts((("expected", finding.expected), ("observed", finding.observed))),
-        Scenario(
+        blocks.Paragraph(finding.rule),
+        blocks.Facts((("expected", finding.expected), ("observed", finding.observed))),
+        blocks.Scenario(
             "" if report.replayed else _origin(finding),
             list(scenario_rows(finding.scenario)),
             lambda: list(diagrams(traced, marked)) if (traced := trace()) else [],
         ),
-        Timeline(
+        blocks.Timeline(
             list(timeline(finding.history, marked)),
             lambda: lanes_of(traced, marked) if (traced := trace()) else None,
         ),
-        replay_block(_replay_command(report, finding.replay)),
+        blocks.replay_block(_replay_command(report, finding.replay)),
     )
 
 
@@ -231,21 +227,10 @@ def _replay_outcome(report: RunReport, replayed: Replayed, width: int) -> Iterat
         yield line(("Not reproduced", "bold green"), f": {sought} does not show on {where}")
         for clause in report.clauses:
             if clause.id == replayed.check:
-                yield from wrapped(line(), _clause_outcome(clause), width)
+                said = _CLAUSE_OUTCOMES.get(clause.verdict, _CLAUSE_OUTCOMES["not-exercised"])
+                yield from wrapped(line(), said.format(clause.note), width)
     if replayed.other_violations:
         others = ", ".join(replayed.other_violations)
         yield from wrapped(line(("Also violated: ", "bold red")), others, width)
     if (recorded := replayed.recorded_on) != report.target:
         yield line((f"The file was recorded on {recorded.title}.", "dim"))
-
-
-def _clause_outcome(clause: ClauseResult) -> str:
-    match clause.verdict:
-        case "pass":
-            return "The clause was exercised, and it held."
-        case "differs":
-            return f"The clause was exercised, and the engine differs: {clause.note}"
-        case "fail":
-            return "The clause was violated in another way."
-        case _:
-            return "The clause was not exercised: its precondition never held in this run."

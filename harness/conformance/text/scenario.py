@@ -1,6 +1,6 @@
 """A scenario in a few readable lines. A field with no wording of its own reads `name=value`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ...model import graph as g
 from ...model.policies import ErrorSpec
@@ -18,7 +18,8 @@ _CLIENT_ERRORS = {
 
 
 def scenario_rows(scenario: Scenario) -> Iterator[Row]:
-    yield from _graph_rows(scenario.graph, "")
+    for label, part in g.labelled(scenario.graph, as_run=False):
+        yield from _graph_rows(part, label) if isinstance(part, g.Graph) else [(label, _does(part))]
     if store := scenario.store:
         yield "checkpointer", joined((store.kind, _settings(store, "kind")))
     seed = scenario.seed and f"seed={scenario.seed}"
@@ -38,19 +39,9 @@ def scenario_rows(scenario: Scenario) -> Iterator[Row]:
 def _graph_rows(graph: g.Graph, prefix: str) -> Iterator[Row]:
     shape = _settings(graph, "nodes", "entry", "entry_router", "joins", "defaults")
     yield f"{prefix}graph", joined((*_edges(graph), shape), "; ")
-    if graph.entry_router:
-        yield from _router_rows(f"{prefix}START:router", graph.entry_router)
     defaults = graph.defaults
     if said := joined((_policies(defaults), _settings(defaults, *_POLICIES, "handler"))):
         yield f"{prefix}defaults", said
-    if defaults.handler:
-        yield from _body_rows(f"{prefix}defaults:handler", defaults.handler)
-    for node in graph.nodes:
-        yield from _body_rows(prefix + node.name, node)
-        if node.handler:
-            yield from _body_rows(f"{prefix}{node.name}:handler", node.handler)
-        if node.router:
-            yield from _router_rows(f"{prefix}{node.name}:router", node.router)
 
 
 def _edges(graph: g.Graph) -> list[str]:
@@ -70,39 +61,17 @@ def _names(names: tuple[str, ...]) -> str:
     return ", ".join("END" if name == g.END else name for name in names)
 
 
-def _body_rows(label: str, body: g.Body) -> Iterator[Row]:
-    extras = _settings(body, "name", "steps", "result", "next", "router", "handler", *_POLICIES)
-    yield label, _with(_script(body.steps, _result(body.result)), _policies(body), extras)
-    yield from _child_rows(label, body.steps)
-
-
-def _router_rows(label: str, router: g.Router) -> Iterator[Row]:
-    yield label, _script(router.steps, f"go to {_routes(router.routes)}")
-    yield from _child_rows(label, router.steps)
-
-
-def _child_rows(label: str, steps: tuple[g.Step, ...]) -> Iterator[Row]:
-    for number, nest in enumerate((step for step in steps if isinstance(step, g.Nest)), 1):
-        yield from _graph_rows(nest.graph, f"{label}|" if number == 1 else f"{label}:{number}|")
-    tasks = [task for step in steps if isinstance(step, g.Spawn) for task in step.tasks]
-    tools = [tool for step in steps if isinstance(step, g.UseTools) for tool in step.tools]
-    roles: dict[str, Sequence[g.Task | g.Tool]] = {"task": tasks, "tool": tools}
-    for role, children in roles.items():
-        for number, child in enumerate(children, 1):
-            name = f"{label}:{role}{number}"
-            extras = _settings(child, "steps", *_POLICIES)
-            yield name, _with(_script(child.steps, "return"), _policies(child), extras)
-            yield from _child_rows(name, child.steps)
-
-
-def _script(steps: tuple[g.Step, ...], ending: str) -> str:
-    last = steps[-1] if steps else None
+def _does(script: g.Script) -> str:
+    if isinstance(script, g.Router):
+        ending = f"go to {_routes(script.routes)}"
+    else:
+        ending = _result(script.result) if isinstance(script, g.Body) else "return"
+    last = script.steps[-1] if script.steps else None
     dead_end = isinstance(last, g.Fail | g.Hang) and not last.skip and last.times is None
-    return joined((*map(_step, steps), not dead_end and ending))
-
-
-def _with(text: str, *asides: str) -> str:
-    return f"{text}  [{joined(asides)}]" if any(asides) else text
+    text = joined((*map(_step, script.steps), not dead_end and ending))
+    told = ("name", "steps", "result", "routes", "next", "router", "handler", *_POLICIES)
+    asides = joined((_policies(script), _settings(script, *told)))
+    return f"{text}  [{asides}]" if asides else text
 
 
 def _step(step: g.Step) -> str:

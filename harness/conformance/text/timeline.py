@@ -10,6 +10,13 @@ from .scenario import error_words
 
 MAX_MOMENTS = 16
 
+_ACTORS = {
+    "call-began": "client",
+    "call-ended": "call",
+    "stored": "checkpointer",
+    "snapshot": "checkpointer",
+    "struck": "fault",
+}
 _ENDINGS = {
     "returned": "returns",
     "raised": "raises",
@@ -27,12 +34,8 @@ def timeline(history: h.History, offending: Collection[int]) -> Iterator[Timelin
     labels = {event.id: event.label for event in history if isinstance(event, h.Began)}
     marked = [event for event in history if event.seq in offending]
     telling = [event for event in history if event.seq in offending or _tells(event, marked)]
-
-    def row_at(index: int) -> TimelineRow:
-        event = telling[index]
-        return TimelineRow(event.at, _who(event, labels), _what(event), event.seq in offending)
-
-    return abridged(len(telling), _nearest(telling, offending), row_at)
+    rows = [TimelineRow(e.at, _who(e, labels), what(e), e.seq in offending) for e in telling]
+    return abridged(rows, _nearest(telling, offending))
 
 
 def _tells(event: h.Event, marked: list[h.Event]) -> bool:
@@ -61,27 +64,22 @@ def _nearest(events: list[h.Event], offending: Collection[int]) -> set[int]:
 
 
 def _who(event: h.Event, labels: dict[int, str]) -> str:
-    match event:
-        case h.CallBegan():
-            return "client"
-        case h.CallEnded():
-            return "call"
-        case h.Stored() | h.Snapshot():
-            return "checkpointer"
-        case h.Struck(id=None):
-            return "fault"
-        case _:
-            return labels.get(getattr(event, "id", -1), "engine")
+    return labels.get(getattr(event, "id", -1)) or _ACTORS.get(event.event, "engine")
 
 
-def _what(event: h.Event) -> str:
+def what(event: h.Event) -> str:
     match event:
         case h.Rejected():
             return f"refuses to {event.stage} the graph: {_error(event.error)}"
         case h.CallBegan():
-            return _call_began(event)
+            writes = event.writes and f"with {_state(event.writes)}"
+            answers = event.answers and f"answering {quoted(event.answers)}"
+            return joined((ACTIONS[event.action].words, writes, answers), " ")
+        case h.CallEnded() if event.questions:
+            return f"pauses, asking {some_of(event.questions, 3)}"
         case h.CallEnded():
-            return _call_ended(event)
+            outcome = _error(event.error) if event.error else _state(event.values)
+            return joined((_ENDINGS[event.how], outcome, event.reason and f"({event.reason})"), " ")
         case h.Snapshot():
             return _snapshot(event)
         case h.Began():
@@ -96,7 +94,11 @@ def _what(event: h.Event) -> str:
             answer = f"is answered {quoted(event.answer)}" if event.answered else "gets no answer"
             return f"asks {event.question} and {answer}"
         case h.Received():
-            return _received(event)
+            if event.how == "returned":
+                return f"gets back {_state(event.value) or 'nothing'}"
+            if event.how == "raised" and event.error:
+                return f"gets back the error {_error(event.error)}"
+            return f"called something that {_ENDINGS[event.how]}"
         case h.Cancelled():
             return "is told to stop"
         case h.Consulted():
@@ -115,29 +117,12 @@ def _what(event: h.Event) -> str:
             return joined((deed, event.reason and quoted(event.reason)), " ")
 
 
-def _call_began(event: h.CallBegan) -> str:
-    answers = event.answers and f"answering {quoted(event.answers)}"
-    return joined(
-        (ACTIONS[event.action].words, event.writes and f"with {_state(event.writes)}", answers), " "
-    )
-
-
-def _call_ended(event: h.CallEnded) -> str:
-    if event.questions:
-        return f"pauses, asking {some_of(event.questions, 3)}"
-    outcome = _error(event.error) if event.error else _state(event.values)
-    return joined((_ENDINGS[event.how], outcome, event.reason and f"({event.reason})"), " ")
-
-
 def _snapshot(event: h.Snapshot) -> str:
     if event.error:
         return f"cannot be read: {_error(event.error)}"
-    parts = (
-        f"holds {_state(event.values) or 'nothing'}",
-        event.next and f"next {some_of(event.next, 5)}",
-        event.questions and f"asking {some_of(event.questions, 3)}",
-    )
-    return joined(parts, "; ")
+    waiting = event.next and f"next {some_of(event.next, 5)}"
+    asking = event.questions and f"asking {some_of(event.questions, 3)}"
+    return joined((f"holds {_state(event.values) or 'nothing'}", waiting, asking), "; ")
 
 
 def _began(event: h.Began) -> str:
@@ -165,14 +150,6 @@ def _ended(event: h.Ended) -> str:
         event.to_parent and "in the parent graph",
     )
     return joined(parts, " ")
-
-
-def _received(event: h.Received) -> str:
-    if event.how == "returned":
-        return f"gets back {_state(event.value) or 'nothing'}"
-    if event.how == "raised" and event.error:
-        return f"gets back the error {_error(event.error)}"
-    return f"called something that {_ENDINGS[event.how]}"
 
 
 def _error(error: h.ErrorView) -> str:

@@ -68,17 +68,33 @@ class Track:
     height: int
 
 
-@dataclass(frozen=True, slots=True)
 class Chart:
-    width: int
-    top: int
-    bottom: int
-    height: int
-    tracks: list[Track]
-    start: str
-    bands: list[Band]
-    bars: list[Bar]
-    points: list[Point]
+    def __init__(self, lanes: Lanes) -> None:
+        events = lanes.events
+        xs, self.bands, self.width = _axis(events)
+        rows = _rows(lanes, xs)
+        self.start = clock(events[0].at)
+        self.top = self.bottom = _HEAD + (_BANNER if any(event.banner for event in events) else 0)
+        tracks = {}
+        for key, lane in lanes.lanes.items():
+            depth = max((row for event, row in rows.items() if event.lane == key), default=0)
+            height = max((depth + 1) * _ROW, _name_height(lane)) + 2 * _LANE_PADDING
+            tracks[key] = Track(lane, self.bottom, height)
+            self.bottom += height
+        self.tracks, self.height = list(tracks.values()), self.bottom + _FOOT
+
+        def y(event: LaneEvent) -> int:
+            row = rows.get(event.owner or event, 0)
+            return tracks[event.lane].y + _LANE_PADDING + row * _ROW + _ROW // 2
+
+        numbers = {event: n for n, event in enumerate((it for it in events if it.marked), 1)}
+        self.points = [Point(event, xs[event], y(event), numbers.get(event, 0)) for event in events]
+        marks: dict[int, list[int]] = defaultdict(list)
+        for point in self.points:
+            if point.event.glyph or point.number:
+                marks[point.y].append(point.x)
+        spans = (span for span in lanes.spans if span.style)
+        self.bars = [_bar(span, xs, y(span.first), marks[y(span.first)]) for span in spans]
 
     @property
     def scrolls(self) -> bool:
@@ -99,35 +115,7 @@ class Chart:
 
 
 def chart(lanes: Lanes) -> Chart | None:
-    if not 0 < len(lanes.events) <= MAX_EVENTS:
-        return None
-    xs, bands, width = _axis(lanes.events)
-    rows = _rows(lanes, xs)
-    depths: dict[str, int] = defaultdict(int)
-    for event, row in rows.items():
-        depths[event.lane] = max(depths[event.lane], row)
-    top = _HEAD + (_BANNER if any(event.banner for event in lanes.events) else 0)
-    tracks, bottom = {}, top
-    for key, lane in lanes.lanes.items():
-        height = max((depths[key] + 1) * _ROW, _name_height(lane))
-        tracks[key] = Track(lane, bottom, height + 2 * _LANE_PADDING)
-        bottom += tracks[key].height
-
-    def y(event: LaneEvent) -> int:
-        row = rows.get(event.owner or event, 0)
-        return tracks[event.lane].y + _LANE_PADDING + row * _ROW + _ROW // 2
-
-    numbers = {event: n for n, event in enumerate((b for b in lanes.events if b.marked), 1)}
-    points = [Point(event, xs[event], y(event), numbers.get(event, 0)) for event in lanes.events]
-    marks: dict[int, list[int]] = defaultdict(list)
-    for point in points:
-        if point.event.glyph or point.number:
-            marks[point.y].append(point.x)
-    bars = [
-        _bar(span, xs, y(span.first), marks[y(span.first)]) for span in lanes.spans if span.style
-    ]
-    start = clock(lanes.events[0].at)
-    return Chart(width, top, bottom, bottom + _FOOT, [*tracks.values()], start, bands, bars, points)
+    return Chart(lanes) if 0 < len(lanes.events) <= MAX_EVENTS else None
 
 
 def clock(at: int) -> str:

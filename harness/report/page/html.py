@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..matrix import matrices
-from ..outline import Outline, tally
+from ..outline import Outline, matrices, tally
 from ..terminal import printed, printed_closing
 from ..words import plural, visible
 from .chart import chart, clock
 
 
-def html(outlines: Sequence[Outline]) -> str:
+def html(outlines: Sequence[Outline], path: Path) -> str:
     anchors = {
         item: f"r{column}-{number}"
         for column, outline in enumerate(outlines, 1)

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from ..fixtures.payloads import payloads
 from ..harness.conformance.plan import Plan
-from ..harness.conformance.replay import run_replay
 from ..harness.conformance.report import RunReport, Shard
-from ..harness.conformance.run import run_plan
+from ..harness.conformance.run import run_plan, run_replay
 from ..harness.errors import UsageError, choose
 from ..harness.model.profile import Profile
 from ..harness.model.replay import Replay
@@ -67,10 +66,16 @@ def replay_saved(
     dialect = profile_for(target, profile)
     with opened(target) as engine:
         process = saved.process and obstacle_to_processes(engine) is None
-        player = _in_processes(engine) if process else engine
-        report = run_replay(saved, str(file), player, dialect, registry.CLAUSES, why_withdrawn)
-    report = report.model_copy(update={"target_option": _option_of(target), "process": process})
-    return SECRETS.document(report)
+        plan = Plan(
+            target=_in_processes(engine) if process else engine,
+            process=process,
+            target_option=_option_of(target),
+            profile=dialect,
+            suites=(),
+            clauses=registry.CLAUSES,
+            why_withdrawn=why_withdrawn,
+        )
+        return SECRETS.document(run_replay(plan, saved, str(file)))
 
 
 @contextmanager

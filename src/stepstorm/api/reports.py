@@ -19,7 +19,7 @@ from ..harness.model.replay import Replay
 from ..harness.reducers.report import ReducerReplay, ReducersReport
 from ..harness.reducers.text import reducers_outline
 from ..harness.report.bare import BareReport, bare_outline
-from ..harness.report.diff import Diff, compare
+from ..harness.report.diff import Diff
 from ..harness.report.files import BadFile, read_json, validated
 from ..harness.report.outline import Outline, distinct
 from ..harness.report.records import Report
@@ -79,7 +79,7 @@ def diff(old_file: Path, new_file: Path) -> Diff:
             raise UsageError(
                 f"{file} is one shard of a run. Merge them first with `stepstorm report --json`."
             )
-    return compare(old, new)
+    return Diff(old, new)
 
 
 def _report_in(path: Path) -> dict[str, Any]:

@@ -4,8 +4,7 @@ import sys
 
 from ..api.targets import load_target, opened
 from ..fixtures.adapter_checks import ADAPTER_CHECKS
-from ..harness.conformance.adapter_checks import exit_code, run_checks
-from ..harness.conformance.text.adapter_checks import check_lines
+from ..harness.conformance.adapter_checks import check_lines, exit_code, run_checks
 from ..harness.errors import EXIT_CLEAN, UsageError
 from ..harness.targets.stdio import server
 from ..harness.targets.stdio.messages import BadLine

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 Handler = Callable[..., int]
 
 _FILES = "Reports and baselines"
+_OUTPUTS = {"json": "Also write the result as JSON."} | {
+    name: text for name, (_, text) in FORMATS.items()
+}
 
 GRAPH_SPEC = (
     "Your graph: module, module:attr, file.py or file.py:attr. "
@@ -46,8 +49,8 @@ _UPDATE = typer.Option(
 def with_outputs(baseline_of: "Command | None" = None) -> Callable[[Handler], Handler]:
     """Gives a command a flag for each format, and passes it all of them as `outputs`."""
     flags = [
-        _parameter(name, Annotated[Path | None, file_option(f"--{name}", it.help)])
-        for name, it in FORMATS.items()
+        _parameter(name, Annotated[Path | None, file_option(f"--{name}", text)])
+        for name, text in _OUTPUTS.items()
     ]
     if baseline_of:
         flags.append(_parameter("baseline", Annotated[Path | None, _BASELINE]))
@@ -58,7 +61,7 @@ def with_outputs(baseline_of: "Command | None" = None) -> Callable[[Handler], Ha
         def with_flags(**given: Any) -> int:
             from .outputs import Outputs
 
-            outputs = Outputs({name: path for name in FORMATS if (path := given.pop(name))})
+            outputs = Outputs({name: path for name in _OUTPUTS if (path := given.pop(name))})
             if baseline_of:
                 baseline, update = given.pop("baseline"), given.pop("update_baseline")
                 outputs = outputs.with_baseline(baseline_of, baseline, update)

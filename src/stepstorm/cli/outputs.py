@@ -13,8 +13,8 @@ from ..harness.errors import UsageError
 from ..harness.model.baseline import Command
 from ..harness.model.replay import TargetId
 from ..harness.redaction import SECRETS
-from ..harness.report.files import is_stream
-from ..harness.report.formats import FORMATS
+from ..harness.report.files import is_stream, json_text
+from ..harness.report.formats import text_of
 from ..harness.report.records import Report
 from .interruption import INTERRUPTION
 from .terminal import Terminal, complain
@@ -54,10 +54,14 @@ class Outputs:
     def deliver(self, *reports: Report) -> int:
         """Returns the worst exit code. The text is shown even if a file cannot be written."""
         reports = tuple(SECRETS.document(INTERRUPTION.settled(report)) for report in reports)
-        terminal, outlined = Terminal(), outlines(reports)
+        terminal = Terminal()
         try:
             for name, path in self.files.items():
-                write(path, FORMATS[name].text(outlined, path), f"Give --{name} another path.")
+                if name == "json":  # It comes first, so that a slip in wording cannot cost it.
+                    text = json_text(reports[0].model_dump(mode="json"))
+                else:
+                    text = text_of(name, outlines(reports), path)
+                write(path, text, f"Give --{name} another path.")
         finally:
             for position, report in enumerate(reports):
                 terminal.show([""] if position else [])
