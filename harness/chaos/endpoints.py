@@ -42,9 +42,8 @@ class Key(NamedTuple):
 def endpoint_of(request: Request, issued: Container[str]) -> str:
     """Such as `GET /rows/*` or `POST /graphql mutation pay`."""
     labels = sorted({operation.label for operation in operations_in(request)})
-    return (
-        f"{route_of(request, issued)} {', '.join(labels)}" if labels else route_of(request, issued)
-    )
+    route = route_of(request, issued)
+    return f"{route} {', '.join(labels)}" if labels else route
 
 
 def route_of(request: Request, issued: Container[str]) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..redaction import HIDDEN, SECRETS
 from .report import Hidden
+from .values import grouped
 
 Place = tuple[str | int, ...]
 
@@ -119,7 +120,5 @@ def option_for(name: str, settings: Mapping[str, Any], missing: Sequence[Hidden]
 def _example(saved: Any, places: Sequence[Place]) -> Any:
     if not isinstance(saved, dict) or not all(places):
         return saved
-    inner: dict[Any, list[Place]] = {}
-    for place in places:
-        inner.setdefault(place[0], []).append(place[1:])
+    inner = grouped((place[0], place[1:]) for place in places)
     return {key: _example(saved[key], rest) for key, rest in inner.items()}

@@ -96,6 +96,11 @@ class Exchange:
     def status(self) -> int:
         return self.answer.status if self.answer else 0
 
+    @property
+    def text(self) -> str:
+        """The request, to search for ids in."""
+        return f"{self.request.url} {self.request.body!r}"
+
     def result(self) -> Any:
         return result_of(self.request, self.answer) if self.answer else None
 

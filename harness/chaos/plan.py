@@ -18,7 +18,7 @@ Reached = frozenset[tuple[str, str]]
 _SITES: dict[str, Site] = {"GET": "get", "HEAD": "get", CALL: "call"}
 _SLOW_SECONDS = 2
 _FEW = 4
-_STORE_WRITES = 24
+_CHECKPOINT_WRITES = 24
 _FEWEST_STEADY_EVENTS = 3
 """With fewer, each would have to take more than half of the idle limit."""
 _PAST_THE_LIMIT = 1.25
@@ -44,7 +44,7 @@ class Planner:
             *_paces(attempts, log),
             *_outages(exchanges),
             *self._at_nodes(attempts, log),
-            *(() if known else self._at_store(log)),
+            *(() if known else self._at_checkpoints(log)),
         ]
         return [Point(faults=(*log.point.faults, fault)) for fault in dict.fromkeys(faults)]
 
@@ -65,10 +65,10 @@ class Planner:
                 for site in sites:
                     yield from faults_at(site, moment=site, nodes=(attempt.node,), nth=attempt.nth)
 
-    def _at_store(self, log: Log) -> Iterator[Fault]:
+    def _at_checkpoints(self, log: Log) -> Iterator[Fault]:
         writes = range(1, log.counts["store",] + 1)
         # An odd stride meets both kinds of write, which tend to alternate.
-        stride = 1 if self.all_points else len(writes) // _STORE_WRITES | 1
+        stride = 1 if self.all_points else len(writes) // _CHECKPOINT_WRITES | 1
         self.skipped += len(writes) - len(writes[::stride])
         for nth in writes[::stride]:
             yield from _stops("store", moment="store", nth=nth)

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from .judge.duplicates import NEEDS_SYNC
 from .judge.senders import senders_in
 from .judge.timeline import timeline
 from .judge.violation import Violation
+from .log import Log
 from .plan import by_route
 from .report import ADVICE_FOR, Advice, ChaosReport, CheckResult, Finding, TrialSummary
 from .saving import save_replay
@@ -25,61 +25,41 @@ from .values import grouped, path_text
 _TOLD = ("check", "summary", "remedy", "node", "place", "id")
 
 
-@dataclass(slots=True)
-class _Cause:
-    violation: Violation
-    first: Judgement
-    trials: list[str] = field(default_factory=list)
-    parts: set[str] = field(default_factory=set)
-    hosts: set[tuple[str, int]] = field(default_factory=set)
-
-    def extent(self, session: Session) -> dict[str, Any]:
-        """What a baseline needs to know it again. Hosts are counted, since addresses change."""
-        counts = Counter(endpoint for endpoint, _ in self.hosts)
-        more = (f"{it} at {n} hosts" for it in counts for n in range(2, counts[it] + 1))
-        statements = {
-            f"{digest} {sender.name}"
-            for sender in senders_in(session.normalizer.fault_free, self.first.log)
-            if sender.name in self.violation.id or sender.name in self.parts
-            for digest in sender.digests
-        }
-        return {
-            "group": self.violation.group,
-            "parts": sorted({*self.parts, *more}),
-            "statements": sorted(statements),
-        }
-
-
 def causes_in(
     session: Session, trials: Sequence[Judgement], folder: str | Path | None
 ) -> tuple[tuple[Finding, ...], tuple[Advice, ...]]:
     """With a folder, each finding gets a replay file there."""
-    causes: dict[str, _Cause] = {}
-    for played in trials:
-        for violation in played.violations:
-            cause = causes.setdefault(violation.id, _Cause(violation, played))
-            if played.log.point.id not in cause.trials[-1:]:
-                cause.trials.append(played.log.point.id)
-            # What shows with no fault shows in most trials, and owes nothing to their faults.
-            if cause.first.log.point.faults or not played.log.point.faults:
-                cause.parts |= violation.parts
-                cause.hosts |= violation.hosts
-    sure = [cause.violation for cause in causes.values() if not cause.violation.is_advice]
+    causes = grouped((it.id, (it, played.log)) for played in trials for it in played.violations)
+    sure = [first for (first, _), *_ in causes.values() if not first.is_advice]
     needless = {(ADVICE_FOR.get(it.check), it.subject) for it in sure}
     needless |= {(NEEDS_SYNC, it.node) for it in sure if it.check == "duplicate-effect"}
     findings, advice = [], []
-    for cause in causes.values():
-        violation, log = cause.violation, cause.first.log
+    for sightings in causes.values():
+        violation, log = sightings[0]
+        seen_in = list(dict.fromkeys(each.point.id for _, each in sightings))
         fields = {name: getattr(violation, name) for name in _TOLD}
-        fields = SECRETS.document(fields | {"fault": log.point.description, "trials": cause.trials})
+        fields = SECRETS.document(fields | {"fault": log.point.description, "trials": seen_in})
         if not violation.is_advice:
             replay = save_replay(session, violation, log, Path(folder)) if folder else ""
-            fields |= SECRETS.document(cause.extent(session))
+            fields |= SECRETS.document(_extent(sightings, session.normalizer.fault_free))
             events = timeline(log, violation.marks)
             findings.append(Finding(**fields, replay=replay, timeline=events))
         elif (violation.check, violation.subject) not in needless:
             advice.append(Advice(**fields))
     return tuple(findings), tuple(advice)
+
+
+def _extent(sightings: list[tuple[Violation, Log]], fault_free: Log) -> dict[str, Any]:
+    """What a baseline needs to know a bug again. Hosts are counted, since addresses change."""
+    first, log = sightings[0]
+    # What shows with no fault shows in most trials, and owes nothing to their faults.
+    own = [it for it, each in sightings if log.point.faults or not each.point.faults]
+    parts = {part for it in own for part in it.parts}
+    counts = Counter(endpoint for endpoint, _ in {host for it in own for host in it.hosts})
+    more = {f"{it} at {n} hosts" for it in counts for n in range(2, counts[it] + 1)}
+    senders = [it for it in senders_in(fault_free, log) if it.name in first.id or it.name in parts]
+    statements = {f"{digest} {sender.name}" for sender in senders for digest in sender.digests}
+    return {"group": first.group, "parts": sorted(parts | more), "statements": sorted(statements)}
 
 
 def report_of(

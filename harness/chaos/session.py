@@ -15,8 +15,8 @@ from .faults import FAULT_FREE as FAULT_FREE
 from .faults import Point
 from .guard import SweepGuard
 from .judge.checks import Judgement, checks_with, judge
-from .judge.views import Normalizer
-from .judge.violation import CheckContext
+from .judge.masks import Normalizer
+from .judge.views import View
 from .log import Log
 from .plan import Planner, Reached, reached_in
 from .play.effects import functions
@@ -95,7 +95,8 @@ class Session:
         if not log.finished:
             return []
         points = self.planner.points(log, self.reached_before(parent))
-        return [*points, *(_with_signal(point) for point in points if self._can_signal(point))]
+        stops = [point for point in points if point.faults[-1].kind in ("crash", "drain")]
+        return [*points, *map(_with_signal, stops)] if self._processes else points
 
     def reached_before(self, point: Point) -> Reached:
         return Reached().union(*(reached_in(played.log) for played in self._fewer(point)))
@@ -114,9 +115,6 @@ class Session:
                 # Two runs can agree by chance.
                 self._repeat_fault_free(_CONFIRMING_RUNS)
         return self.played[point]
-
-    def _can_signal(self, point: Point) -> bool:
-        return self._processes is not None and point.faults[-1].kind in ("crash", "drain")
 
     def _repeat_fault_free(self, runs: int) -> None:
         first, is_shared = self.fault_free[0], self.runner.wall_clock.is_shared
@@ -148,8 +146,7 @@ class Session:
     def _judged(self, log: Log) -> Judgement:
         fewer = self._fewer(log.point)
         known = {violation.id for base in fewer[-1:] for violation in base.violations}
-        ctx = CheckContext(self.normalizer.view(log), [it.view for it in fewer], self.normalizer)
-        return judge(ctx, self.checks, known)
+        return judge(View(log, self.normalizer, [it.view for it in fewer]), self.checks, known)
 
     def _fewer(self, point: Point) -> list[Judgement]:
         return [self.played[Point(faults=point.faults[:n])] for n in range(len(point.faults))]

@@ -1,28 +1,30 @@
 """The checks, in one table, and how a trial is classed."""
 
-from collections.abc import Callable, Iterable, Sequence
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from ..app.places import UsersCode
+from ..errors import Untestable
 from ..log import Evidence, Log
 from ..report import ADVICE_FOR, Outcome
+from ..trial import Run, run_of
 from . import progress, state
 from .advice import advice
 from .duplicates import duplicate_effects
-from .invariants import broken_invariants
 from .losses import lost_effects, missing_effects
 from .tool_calls import dangling_tool_calls, has_tool_calls
 from .views import View
-from .violation import CheckContext, Violation
+from .violation import Violation, shown
 
 
 @dataclass(frozen=True, slots=True)
 class Check:
     name: str
-    applies: Callable[[CheckContext], object]
-    violations: Callable[[CheckContext], Iterable[Violation]]
+    applies: Callable[[View], object]
+    violations: Callable[[View], Iterable[Violation]]
     needs: tuple[Evidence, ...] = ()
     """It is inconclusive if some of this could not be observed."""
     is_symptom: bool = False
@@ -33,12 +35,12 @@ class Check:
     """It rests on what fault-free runs agree on, so more are played before it is believed."""
 
 
-def _has_effects(ctx: CheckContext) -> bool:
-    return bool(ctx.view.effects or (ctx.base and ctx.base.effects))
+def _has_effects(view: View) -> bool:
+    return bool(view.effects or view.base.effects)
 
 
-def _has_writes(ctx: CheckContext) -> bool:
-    return _has_effects(ctx) or any(ctx.rules.access(sent).writes for sent in ctx.log.exchanges)
+def _has_writes(view: View) -> bool:
+    return _has_effects(view) or any(view.rules.access(sent).writes for sent in view.log.exchanges)
 
 
 CHECKS = (
@@ -50,8 +52,8 @@ CHECKS = (
         explains_failure=True,
     ),
     Check("dangling-tool-call", has_tool_calls, dangling_tool_calls, explains_failure=True),
-    Check("reducer-mutates", lambda ctx: ctx.log.counts["update",], state.mutating_reducers),
-    Check("state-mutated", lambda ctx: ctx.log.attempts, state.mutated_state),
+    Check("reducer-mutates", lambda view: view.log.counts["update",], state.mutating_reducers),
+    Check("state-mutated", lambda view: view.log.attempts, state.mutated_state),
     Check(
         "concurrent-update",
         state.has_parallel_tasks,
@@ -63,7 +65,7 @@ CHECKS = (
     ),
     Check(
         "stuck",
-        lambda ctx: True,
+        lambda view: True,
         progress.stuck_runs,
         ("end",),
         is_symptom=True,
@@ -81,9 +83,31 @@ CHECKS = (
 
 
 def checks_with(invariants: Sequence[Callable[..., Any]], code: UsersCode) -> tuple[Check, ...]:
-    broken = partial(broken_invariants, invariants, code)
-    own = Check("invariant", lambda ctx: ctx.log.finished, broken, ("end",))
+    broken = partial(_broken_invariants, invariants, code)
+    own = Check("invariant", lambda view: view.log.finished, broken, ("end",))
     return (*CHECKS, own) if invariants else CHECKS
+
+
+def _broken_invariants(
+    invariants: Sequence[Callable[..., Any]], code: UsersCode, view: View
+) -> Iterator[Violation]:
+    for invariant in invariants:
+        name = getattr(invariant, "__name__", type(invariant).__name__)
+        statement = "its result"
+        try:
+            problem = "it returned False" if invariant(run_of(view, Run)) is False else None
+        except AssertionError as error:
+            statement = traceback.extract_tb(error.__traceback__)[-1].line or ""
+            problem = str(error) or statement or "it failed"
+        except Exception as error:
+            raise Untestable(
+                f"the invariant {name} raised {error!r} in the trial {view.log.point.id}. "
+                "Make it assert, or return False, for any final state."
+            ) from None
+        if problem:
+            summary = f"{name} does not hold: {shown(problem, 300)}."
+            place, parts = code.definition(invariant), view.trigger | {statement}
+            yield Violation(name, "", place, summary, "", parts=parts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,40 +132,38 @@ class Judgement:
         return [check for check in CHECKS if any(it.check == check.name for it in self.violations)]
 
 
-def judge(ctx: CheckContext, checks: Iterable[Check], known: set[str]) -> Judgement:
+def judge(view: View, checks: Iterable[Check], known: set[str]) -> Judgement:
     """`known` are the violations of the comparison run, which explain nothing about a fault."""
     found: dict[str, Violation] = {}
-    checks = [check for check in checks if check.applies(ctx)]
+    checks = [check for check in checks if check.applies(view)]
     for check in checks:
         causes = [violation for violation in found.values() if not violation.is_advice]
         if check.name != "diverged-after-resume":
-            causes = [violation for violation in causes if violation.id not in known and ctx.base]
+            causes = [violation for violation in causes if violation.id not in known and view.fewer]
         if not (check.is_symptom and causes):
-            for violation in check.violations(ctx):
-                name = violation.check or (
-                    ADVICE_FOR[check.name] if violation.is_advice else check.name
-                )
-                violation = replace(violation, check=name)
+            for violation in check.violations(view):
+                if not violation.check:
+                    name = ADVICE_FOR[check.name] if violation.is_advice else check.name
+                    violation = replace(violation, check=name)
                 first = found.get(violation.id, violation)
                 found[violation.id] = replace(first, hosts=first.hosts | violation.hosts)
-    violations = (*found.values(), *advice(ctx))
+    violations = (*found.values(), *advice(view))
     exercised = frozenset(check.name for check in checks)
-    return Judgement(ctx.view, _outcome(ctx, violations), violations, exercised)
+    return Judgement(view, _outcome(view, violations), violations, exercised)
 
 
-def _outcome(ctx: CheckContext, violations: Iterable[Violation]) -> Outcome:
-    view, base, endings = ctx.view, ctx.base, {call.how for call in ctx.log.calls}
+def _outcome(view: View, violations: Iterable[Violation]) -> Outcome:
+    endings = {call.how for call in view.log.calls}
     if any(not violation.is_advice for violation in violations):
         return "finding"
-    if ctx.log.inconclusive:
+    if view.log.inconclusive:
         return "inconclusive"
-    if not ctx.log.all_fired:
+    if not view.log.all_fired:
         return "not-fired"
     if "hung" in endings:
         return "hung"
-    if "raised" in endings or not ctx.log.finished:
+    if "raised" in endings or not view.log.finished:
         return "failed-loudly"
-    if any(attempt.is_handler for attempt in ctx.log.attempts):
-        return "compensated"
-    is_other = base and (missing_effects(ctx, base) or (view.absorbed and view.changes_from(base)))
+    is_handled = any(attempt.is_handler for attempt in view.log.attempts)
+    is_other = is_handled or missing_effects(view) or (view.absorbed and view.differences)
     return "compensated" if is_other else "recovered"

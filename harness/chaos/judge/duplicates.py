@@ -17,8 +17,8 @@ from ..wire.operations import payload_of
 from .changes import ABSENT, Change, changes, words_in
 from .sameness import is_id_name, receipts_in
 from .senders import host_of
-from .views import Effect, Normalizer, View
-from .violation import CheckContext, Violation, shown
+from .views import Effect, View
+from .violation import Violation, shown
 from .writes import BY_DEFAULT, Rules
 
 NEEDS_SYNC = "needs-sync-durability"
@@ -39,27 +39,27 @@ class Repeat(NamedTuple):
     """Why it may be none, if only the meaning of some words could tell."""
 
 
-def duplicate_effects(ctx: CheckContext) -> Iterator[Violation]:
-    view, kinds = ctx.view, set()
-    for first, again, caveat in repeats(view, ctx.base, ctx.normalizer):
+def duplicate_effects(view: View) -> Iterator[Violation]:
+    kinds = set()
+    for first, again, caveat in repeats(view, is_compared=bool(view.fewer)):
         if first.exchange and again.exchange:
-            yield _explained(first.exchange, again.exchange, ctx, caveat)
+            yield _explained(first.exchange, again.exchange, view, caveat)
         elif (shape := tuple(path for path, _ in leaves(again.content))) not in kinds:
             kinds.add(shape)
             summary = f"The ledger holds {shown(again.content)} more often than it should."
             remedy = "Give the write an idempotency key that is derived from the state."
-            found = Violation("ledger", *view.faulted_at, summary, remedy, parts=ctx.trigger)
-            yield replace(found, detail=ctx.ledger_kind(again.content))
+            found = Violation("ledger", *view.faulted_at, summary, remedy, parts=view.trigger)
+            yield replace(found, detail=view.ledger_kind(again.content))
     for effect in view.effects:
         for sent in effect.possible_repeats:
             assert effect.exchange
             caveat = "the service's answer may say that it knew the request"
-            yield _explained(effect.exchange, sent, ctx, caveat)
+            yield _explained(effect.exchange, sent, view, caveat)
 
 
-def repeats(view: View, base: View | None, normalizer: Normalizer) -> Iterator[Repeat]:
+def repeats(view: View, *, is_compared: bool) -> Iterator[Repeat]:
     """Each effect that repeats an earlier one, with that one."""
-    known = base.signatures if base else Counter[str]()
+    known = view.base.signatures if is_compared else Counter[str]()
     found = []
     for signature, alike in grouped((it.signature, it) for it in view.effects).items():
         for index, again in enumerate(alike) if len(alike) > known[signature] else ():
@@ -67,14 +67,14 @@ def repeats(view: View, base: View | None, normalizer: Normalizer) -> Iterator[R
                 if _repeats(first, again, view, signature in known):
                     found.append(Repeat(first, again))
                     break
-    for repeat in (*found, *(_rerouted(view, base) if base else ())):
-        undoing = list(_undoing(repeat, view, normalizer.fault_free))
+    for repeat in (*found, *(_rerouted(view) if is_compared else ())):
+        undoing = list(_undoing(repeat, view))
         if not undoing:
             yield repeat
         elif not any(map(_deletes, undoing)):
             yield repeat._replace(caveat=f"{undoing[0].endpoint} may have taken the first one back")
-    if base:
-        yield from _reworded(view, base, normalizer.rules)
+    if is_compared:
+        yield from _reworded(view)
 
 
 def _repeats(first: Effect, again: Effect, view: View, exceeds_base: bool) -> bool:
@@ -91,9 +91,9 @@ def _repeats(first: Effect, again: Effect, view: View, exceeds_base: bool) -> bo
     if isinstance(other.request, Action):  # A loop may well count, or append a line, in each turn.
         return exceeds_base
     is_unkeyed = _key(other) is None and one.attempt.node == other.attempt.node
-    return (
-        exceeds_base or not one.heard or (is_unkeyed and _names_same_things(one, other, view.log))
-    )
+    # Random ids are masked, so that writes about two different things can look equal.
+    ours, theirs = (view.log.issued & set(re.findall(r"[\w-]+", it.text)) for it in (one, other))
+    return exceeds_base or not one.heard or (is_unkeyed and ours == theirs)
 
 
 def _key(exchange: Exchange) -> Key | None:
@@ -103,30 +103,21 @@ def _key(exchange: Exchange) -> Key | None:
     return key_of(request) or (Key("arguments", request.body.decode()) if is_keyed else None)
 
 
-def _names_same_things(one: Exchange, other: Exchange, log: Log) -> bool:
-    """Random ids are masked, so that writes about two different things can look equal."""
-    texts = (f"{sent.request.url} {sent.request.body!r}" for sent in (one, other))
-    ours, theirs = (log.issued.intersection(re.findall(r"[\w-]+", text)) for text in texts)
-    return ours == theirs
-
-
 def _are_siblings(one: Exchange, other: Exchange) -> bool:
     """Do they belong to two parallel tasks, as Send makes them?"""
     left, right = (reversed(sent.attempt.lineage()) for sent in (one, other))
     for ours, theirs in zip(left, right, strict=False):
-        if ours.task != theirs.task:
-            return ours.step == theirs.step
         if ours is not theirs:
-            return False
+            return ours.task != theirs.task and ours.step == theirs.step
     return False
 
 
-def _undoing(repeat: Repeat, view: View, fault_free: Log) -> Iterator[Exchange]:
+def _undoing(repeat: Repeat, view: View) -> Iterator[Exchange]:
     """Reserve, release, reserve again: the writes between them that may take the first back."""
     one, other = repeat.first.exchange, repeat.again.exchange
     if one is None or other is None:
         return
-    ids, usual = receipts_in(one), {sent.endpoint for sent in fault_free.exchanges}
+    ids, usual = receipts_in(one), {sent.endpoint for sent in view.normalizer.fault_free.exchanges}
     later = {sent.endpoint for sent in view.log.exchanges if sent.seq > other.seq}
     for between in (effect.exchange for effect in view.effects if effect.exchange):
         if one.seq < between.seq < other.seq and between.endpoint != one.endpoint:
@@ -143,11 +134,8 @@ def _undoing(repeat: Repeat, view: View, fault_free: Log) -> Iterator[Exchange]:
 def _mentions(exchange: Exchange, values: set[str]) -> bool:
     url, rows = urlsplit(exchange.request.url), leaves(payload_of(exchange.request))
     text = " ".join([unquote_plus(f"{url.path} {url.query}"), *(str(leaf) for _, leaf in rows)])
-    return any(
-        re.search(rf"(?<![A-Za-z\d]){re.escape(value)}(?![A-Za-z\d])", text)
-        for value in values
-        if value in text
-    )
+    escaped = (re.escape(value) for value in values if value in text)
+    return any(re.search(rf"(?<![A-Za-z\d]){it}(?![A-Za-z\d])", text) for it in escaped)
 
 
 def _is_about(later: Exchange, write: Exchange) -> bool:
@@ -173,22 +161,23 @@ def _deletes(exchange: Exchange) -> bool:
     return exchange.endpoint.startswith(("DELETE ", "SQL DELETE "))
 
 
-def _reworded(view: View, base: View, rules: Rules) -> Iterator[Repeat]:
+def _reworded(view: View) -> Iterator[Repeat]:
     """A task ran again and sent other content, such as a new time or number, to the same place."""
-    expected = Counter(effect.endpoint for effect in base.effects)
+    expected = Counter(effect.endpoint for effect in view.base.effects)
     surplus = Counter(effect.endpoint for effect in view.effects) - expected
+    usual = view.base.signatures
     by_turn: dict[object, Effect] = {}
     turns: Counter[object] = Counter()
     for again in view.effects:
         sent, endpoint = again.exchange, again.endpoint
-        if sent is None or not (expected[endpoint] and surplus[endpoint] and _adds(sent, rules)):
+        if not (sent and expected[endpoint] and surplus[endpoint] and _adds(sent, view.rules)):
             continue
         turns[sent.attempt, endpoint] += 1
         turn = sent.attempt.task, endpoint, turns[sent.attempt, endpoint]
         first = by_turn.setdefault(turn, again)
-        if first.signature not in base.signatures or again.signature in base.signatures:
+        if first.signature not in usual or again.signature in usual:
             continue
-        others = [c for c in changes(first.content, again.content) if not view.could_count(c, base)]
+        others = [c for c in changes(first.content, again.content) if not view.could_count(c)]
         if len(others) <= 1 and all(change.path[-1] != "*" for change in others):
             assert first.exchange
             has_words = any(change.new_words - view.words_heard for change in others)
@@ -205,9 +194,9 @@ def _adds(exchange: Exchange, rules: Rules) -> bool:
     return is_adding and not rules.overwrites(exchange)
 
 
-def _rerouted(view: View, base: View) -> Iterator[Repeat]:
+def _rerouted(view: View) -> Iterator[Repeat]:
     """A write whose answer was lost was made again in another way, as with a second provider."""
-    kinds = Counter(map(_kind, view.effects)) - Counter(map(_kind, base.effects))
+    kinds = Counter(map(_kind, view.effects)) - Counter(map(_kind, view.base.effects))
     unheard = [effect for effect in view.effects if effect.exchange and effect.exchange.disturbed]
     for first, again in product(unheard, view.effects):
         one, other = first.exchange, again.exchange
@@ -218,13 +207,13 @@ def _rerouted(view: View, base: View) -> Iterator[Repeat]:
             and other.request.method == "POST"
             and _kind(first) == _kind(again) != "*"
             and kinds[_kind(again)] > 0
-            and again.signature not in (first.signature, *base.signatures)
+            and again.signature not in (first.signature, *view.base.signatures)
         ):
             differences = list(changes(first.content, again.content))
             worded = [it for it in differences if it.path[0] not in ("host", "path", "operations")]
             changed = [it for it in worded if it.before is not ABSENT]
             if len(changed) <= 1 and all(_may_route(it, view) for it in changed):
-                is_sure = not worded or _stands_in(other, first, view, base)
+                is_sure = not worded or _stands_in(other, first, view)
                 yield Repeat(first, again, "" if is_sure else _OTHER_WORDS)
 
 
@@ -238,18 +227,19 @@ def _may_route(change: Change, view: View) -> bool:
     return is_text and bool(change.new_words) and not words_in(change.after) & view.words_heard
 
 
-def _stands_in(other: Exchange, first: Effect, view: View, base: View) -> bool:
-    """Does the state keep its receipt where the undisturbed run keeps that of the first write?"""
+def _stands_in(other: Exchange, first: Effect, view: View) -> bool:
+    """Does the state keep its receipt where the comparison run keeps that of the first write?"""
+    base = view.base
     meant = (it.exchange for it in base.effects if it.signature == first.signature and it.exchange)
     ours, theirs = receipts_in(other), {id for sent in meant for id in receipts_in(sent)}
     places = {path for path, leaf in leaves(base.log.state) if str(leaf) in theirs}
     return any(path in places and str(leaf) in ours for path, leaf in leaves(view.log.state))
 
 
-def _explained(first: Exchange, again: Exchange, ctx: CheckContext, caveat: str) -> Violation:
-    log, node, place = ctx.log, again.attempt.node, again.place
+def _explained(first: Exchange, again: Exchange, view: View, caveat: str) -> Violation:
+    log, node, place = view.log, again.attempt.node, again.place
     occasion = _occasion(first, again, log)
-    cause, remedy = _cause(first, again, ctx.rules)
+    cause, remedy = _cause(first, again, view.rules)
     if first.attempt.how == "paused":
         move = "A node starts again on resume, so move the write behind the interrupt."
         remedy = f"{move} Or: {remedy}"
@@ -265,7 +255,7 @@ def _explained(first: Exchange, again: Exchange, ctx: CheckContext, caveat: str)
             return Violation(node, node, place, summary, remedy, check=NEEDS_SYNC, is_advice=True)
         cause = "Its idempotency key was made up in a step whose checkpoint had not been saved yet."
     is_alike = (one.node, first.endpoint) == (other.node, again.endpoint)
-    statement = ctx.statement(first if is_alike else again)
+    statement = view.statement(first if is_alike else again)
     finding = Violation(
         f"{node}/{again.route}",
         node,
@@ -313,9 +303,6 @@ def _occasion(first: Exchange, again: Exchange, log: Log) -> str:
 
 def _minted_earlier(first: Exchange, again: Exchange, log: Log) -> bool:
     """Did the part of the key that changed come from the state, and from no service?"""
-    answers = b" ".join(
-        sent.answer.body for sent in log.exchanges if sent.answer and sent.seq < first.seq
-    )
-    return any(
-        part.encode(errors="replace") not in answers for part in first.key_parts - again.key_parts
-    )
+    told = b" ".join(it.answer.body for it in log.exchanges if it.answer and it.seq < first.seq)
+    changed = first.key_parts - again.key_parts
+    return any(part.encode(errors="replace") not in told for part in changed)

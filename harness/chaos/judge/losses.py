@@ -2,49 +2,52 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 from ..endpoints import key_of
 from ..faults import KINDS
 from ..log import Attempt, Exchange, Log
-from ..values import leaves
-from .changes import Change, changes, is_token
+from ..values import ITEM, leaves
+from .changes import ABSENT, Change, canonical, changes, is_token, words_in
 from .duplicates import repeats
-from .failure_signs import kept_statuses, news_in, sign_of_failure
+from .masks import MASKED
 from .models import is_model_call
+from .sameness import receipts_in
 from .senders import host_of
 from .views import Effect, View, beyond
-from .violation import CheckContext, Violation, described, shown
+from .violation import Violation, described, shown
 
-_TELL = "Let the error reach the engine, or record the failure in the state."
+Sign = Literal["none", "unclear", "plain"]
+"""It is unclear if only the meaning of the words could tell a report of failure from a default."""
+
+TELL = "Let the error reach the engine, or record the failure in the state."
 _SETTLE = "If the write matters, raise or end with another status. An --invariant settles it."
 # Others, such as 402 and 409, are answers that an application may expect.
 _REFUSALS = (307, 308, 400, 401, 403, 404, 405, 422, 429)
 
 
-def lost_effects(ctx: CheckContext) -> Iterator[Violation]:
-    view, base = ctx.view, ctx.base
-    if base is None:
-        yield from _shared_keys(ctx)
-        yield from _ignored_refusals(ctx)
-    elif view.log.finished and base.log.finished and not _model_changed_its_mind(view, base):
-        missing = missing_effects(ctx, base)
-        told = sign_of_failure(view, base) if missing and not ctx.has_recovered else "plain"
+def lost_effects(view: View) -> Iterator[Violation]:
+    if not view.fewer:
+        yield from _shared_keys(view)
+        yield from _ignored_refusals(view)
+    elif view.log.finished and view.base.log.finished and not _model_changed_its_mind(view):
+        missing = missing_effects(view)
+        told = sign_of_failure(view) if missing and not view.has_recovered else "plain"
         if told == "none":
-            yield _explained(ctx, base, missing)
+            yield _explained(view, missing)
         elif told == "unclear":
-            trace = next(map(described, news_in(view, base)), "it makes another write")
+            trace = next(map(described, news_in(view)), "it makes another write")
             summary = (
                 f"A fault can leave {missing[0].endpoint} undone while the run ends normally"
-                f"{_with_status(ctx, base)}. The only trace is that {trace}."
+                f"{_with_status(view)}. The only trace is that {trace}."
             )
-            yield _explained(ctx, base, missing).as_advice(summary, _SETTLE)
+            yield _explained(view, missing).as_advice(summary, _SETTLE)
 
 
-def missing_effects(ctx: CheckContext, base: View) -> list[Effect]:
-    view, repeated = ctx.view, {it.again for it in repeats(base, None, ctx.normalizer)}
-    meant = [effect for effect in base.effects if effect not in repeated]
-    missing, surplus = beyond(meant, view.effects), beyond(view.effects, base.effects)
+def missing_effects(view: View) -> list[Effect]:
+    repeated = {it.again for it in repeats(view.base, is_compared=False)}
+    meant = [effect for effect in view.base.effects if effect not in repeated]
+    missing, surplus = beyond(meant, view.effects), beyond(view.effects, view.base.effects)
     for endpoint in {effect.endpoint for effect in surplus}:
         ours = [effect for effect in missing if effect.endpoint == endpoint]
         theirs = [effect for effect in surplus if effect.endpoint == endpoint]
@@ -63,44 +66,36 @@ def _facts(effects: list[Effect]) -> set[Any]:
 
 
 def _says_more(new: Effect, old: Effect) -> bool:
-    return any(
-        change.is_news or _is_renumbered(change) for change in changes(old.content, new.content)
-    )
+    return any(it.is_news or _is_renumbered(it) for it in changes(old.content, new.content))
 
 
 def _is_renumbered(change: Change) -> bool:
     """Services number things in order of arrival, which a fault can change."""
-    texts = [value for value in (change.before, change.after) if isinstance(value, str)]
-    return (
-        len({re.sub(r"\d+", "0", text) for text in texts}) == 1
-        and len(texts) == 2
-        and is_token(texts[0].replace("/", ""))
-    )
+    if not (isinstance(change.before, str) and isinstance(change.after, str)):
+        return False
+    before, after = (re.sub(r"\d+", "0", text) for text in (change.before, change.after))
+    return before == after and is_token(change.before.replace("/", ""))
 
 
-def _model_changed_its_mind(view: View, base: View) -> bool:
+def _model_changed_its_mind(view: View) -> bool:
     models = {sent.endpoint for sent in view.log.exchanges if is_model_call(sent)}
-    return not view.absorbed and any(
-        endpoint in models for endpoint, _ in view.answers - base.answers
-    )
+    answered_otherwise = {endpoint for endpoint, _ in view.answers - view.base.answers}
+    return not view.absorbed and bool(models & answered_otherwise)
 
 
-def _with_status(ctx: CheckContext, base: View) -> str:
-    kept = list(kept_statuses(ctx.view, base).items())
+def _with_status(view: View) -> str:
+    kept = list(_kept_statuses(view).items())
     return "".join(f" with {key} {shown(value)}" for key, value in kept[-1:])
 
 
-def _explained(ctx: CheckContext, base: View, missing: list[Effect]) -> Violation:
-    view, first = ctx.view, missing[0]
-    faulted, fault = view.faulted, KINDS[view.log.point.faults[-1].kind]
-    expected = sum(effect.endpoint == first.endpoint for effect in base.effects)
+def _explained(view: View, missing: list[Effect]) -> Violation:
+    first, faulted, fault = missing[0], view.faulted, KINDS[view.log.point.faults[-1].kind]
+    expected = sum(effect.endpoint == first.endpoint for effect in view.base.effects)
     done = sum(effect.endpoint == first.endpoint for effect in view.effects)
     content = shown(first.content.get("body") if first.exchange else first.content)
     count = f"{done} of {expected} took effect" if done < expected else "it carried less"
-    status = _with_status(ctx, base)
-    summary = (
-        f"{first.endpoint} {content} never happened ({count}), yet the run ended normally{status}."
-    )
+    ending = f"yet the run ended normally{_with_status(view)}"
+    summary = f"{first.endpoint} {content} never happened ({count}), {ending}."
     node, place = view.faulted_at
     if faulted and _was_abandoned(faulted, view.log):
         remedy = (
@@ -108,25 +103,26 @@ def _explained(ctx: CheckContext, base: View, missing: list[Effect]) -> Violatio
             "is cut short. Make requests in nodes, and let routers only read the state."
         )
     elif faulted and not fault.stops:
-        remedy = _TELL
+        remedy = TELL
     else:
-        node, place = first.node, first.exchange.place if first.exchange else ""
+        sent = first.exchange
+        node, place = (sent.attempt.node, sent.place) if sent else ("", "")
         remedy = (
             "A node that returns counts as done. Finish its work, or route back to it."
             if fault.name == "drain"
             else "A node starts again on resume. Make each step safe to repeat, and skip none."
         )
     names = [
-        f"/{ctx.statement(it.exchange)}" if it.exchange else ctx.ledger_kind(it.content)
+        f"/{view.statement(it.exchange)}" if it.exchange else view.ledger_kind(it.content)
         for it in missing
     ]
     detail, struck = names[0], view.log.struck
     is_swallowed = faulted and faulted.how == "returned" and not fault.stops
     if is_swallowed and isinstance(struck, Exchange) and struck.endpoint != first.endpoint:
-        detail += f" after {ctx.statement(struck)}"
+        detail += f" after {view.statement(struck)}"
     parts = frozenset(name[1:] for name in names if name)
     subject = node or first.endpoint
-    hosts = frozenset(host_of(it.exchange, base.log) for it in missing if it.exchange)
+    hosts = frozenset(host_of(it.exchange, view.base.log) for it in missing if it.exchange)
     return Violation(subject, node, place, summary, remedy, detail=detail, parts=parts, hosts=hosts)
 
 
@@ -138,11 +134,11 @@ def _was_abandoned(faulted: Attempt, log: Log) -> bool:
     return log.calls[faulted.call].how in ("raised", "aborted") and not is_redone
 
 
-def _shared_keys(ctx: CheckContext) -> Iterator[Violation]:
+def _shared_keys(view: View) -> Iterator[Violation]:
     """Two different writes under one key: the service takes the second for a repeat."""
     seen: dict[object, Exchange] = {}
-    content = ctx.normalizer.content
-    for again in ctx.normalizer.commits(ctx.log) if ctx.log.ledger is None else ():
+    content = view.normalizer.content
+    for again in view.commits if view.log.ledger is None else ():
         if (key := key_of(again.request)) and key.is_certain:
             first = seen.setdefault((again.endpoint, again.request.url, key), again)
             one, other = first.attempt, again.attempt
@@ -157,35 +153,108 @@ def _shared_keys(ctx: CheckContext) -> Iterator[Violation]:
                     f"{shown(key.value)}, so the service drops the second.",
                     "Put what tells the writes apart into the key.",
                     (first.seq, again.seq),
-                    detail=f"/{ctx.statement(again)}",
+                    detail=f"/{view.statement(again)}",
                 )
 
 
-def _ignored_refusals(ctx: CheckContext) -> Iterator[Violation]:
+def _ignored_refusals(view: View) -> Iterator[Violation]:
     """The fault-free run has no run to be compared with, but the service itself said no."""
-    log, view = ctx.log, ctx.view
-    if not log.finished or view.absorbed:
+    if not view.log.finished or view.absorbed:
         return
-    done = ctx.normalizer.commits(log)
-    for sent in log.exchanges:
+    done = view.commits
+    for sent in view.log.exchanges:
         status = sent.status
         is_refused = sent.request.method == "POST" and (status in _REFUSALS or status >= 500)
         is_made_up_for = any(
             it.endpoint == sent.endpoint or (status < 400 and it.seq > sent.seq) for it in done
         )
-        if is_refused and not is_made_up_for and ctx.rules.access(sent).writes:
+        if is_refused and not is_made_up_for and view.rules.access(sent).writes:
             summary = (
                 f"The service refused {sent.endpoint} with {status}, yet the run ended normally."
             )
-            node, detail = sent.attempt.node, f"/{ctx.statement(sent)}"
-            finding = Violation(node, node, sent.place, summary, _TELL, (sent.seq,), detail=detail)
-            if not _could_tell(view, done):
+            node, detail = sent.attempt.node, f"/{view.statement(sent)}"
+            finding = Violation(node, node, sent.place, summary, TELL, (sent.seq,), detail=detail)
+            news = (it for it in changes(view.normalizer.input, view.state) if it.is_news)
+            if not done and not any(news):  # Neither another write nor the state could tell of it.
                 yield finding
             elif not any(str(status) in str(leaf) for _, leaf in leaves(view.state)):
                 yield finding.as_advice(f"{summary} Only the state's words could say so.", _SETTLE)
 
 
-def _could_tell(view: View, done: list[Exchange]) -> bool:
-    """Does the state, or a later write, hold anything but the input that could tell of it?"""
-    news = [change for change in changes(view.input, view.state) if change.is_news]
-    return bool(done or news)
+def sign_of_failure(view: View) -> Sign:
+    """Does a run that left work undone say so? What changed decides, and never what it means."""
+    news, has_reacted = news_in(view), view.absorbed and _has_other_writes(view)
+    if not news and not has_reacted:
+        return "none"
+    if claims_success(view):
+        return "unclear"
+    receipts = {id for it in view.base.effects if it.exchange for id in receipts_in(it.exchange)}
+    is_by_words = view.absorbed and not _has_turned(view)
+    is_vague = all(
+        change.is_number
+        or (is_by_words and change.is_reworded)
+        or str(change.before) in (MASKED, *receipts)
+        or view.mask.covers(change.path)
+        for change in news
+    )
+    return "unclear" if is_vague and not has_reacted else "plain"
+
+
+def news_in(view: View) -> list[Change]:
+    differences = view.differences
+    if view.absorbed:
+        # No rule on words holds in every language, so any other text may tell of the failure.
+        values = _values_in(view.base) if any(it.is_reworded for it in differences) else set()
+        return [
+            it
+            for it in differences
+            if (not it.only_drops(values) if it.is_reworded else it.is_news)
+        ]
+    news = [change for change in differences if change.is_news]
+    # Nothing failed, so a larger sum or an item twice is more damage, and no report of it.
+    return [it for it in news if not is_doubled(it, view) and not (it.is_number and it.before)]
+
+
+def _values_in(view: View) -> set[str]:
+    """The texts that the run was given, was told or wrote. One letter is in any text by chance."""
+    written = [it.content.get("body") if it.exchange else it.content for it in view.effects]
+    rows = leaves([view.normalizer.input, view.told, written])
+    texts = {leaf for _, leaf in rows if isinstance(leaf, str)}
+    return {MASKED, *(text for text in texts if len(text) > 1 or not text.isascii())}
+
+
+def is_doubled(change: Change, view: View) -> bool:
+    if change.path[-1] != ITEM or change.before is not ABSENT:
+        return False
+    known = {(path, canonical(leaf)) for path, leaf in leaves(view.base.state)}
+    return all((path, canonical(leaf)) in known for path, leaf in leaves(change.after, change.path))
+
+
+def _has_other_writes(view: View) -> bool:
+    """Such as a compensation, or a message that the comparison run has no words for."""
+    known = {effect.endpoint for effect in view.base.effects}
+    said = words_in([effect.content for effect in view.base.effects]) | view.words_heard
+    return any(
+        effect.endpoint not in known or words_in(effect.content) - said
+        for effect in beyond(view.effects, view.base.effects)
+    )
+
+
+def claims_success(view: View) -> bool:
+    """Does it still say something that the comparison run ends by saying?"""
+    return bool(_kept_statuses(view)) and not _has_turned(view)
+
+
+def _has_turned(view: View) -> bool:
+    """Did it skip a node of the comparison run, and end with another status?"""
+    ours, theirs = ({a.node for a in it.log.attempts_that("returned")} for it in (view, view.base))
+    return bool(theirs - ours) and has_other_status(view)
+
+
+def _kept_statuses(view: View) -> dict[str, Any]:
+    usual = view.base.statuses
+    return {key: value for key, value in view.statuses.items() if usual.get(key) == value}
+
+
+def has_other_status(view: View) -> bool:
+    return view.statuses != _kept_statuses(view)

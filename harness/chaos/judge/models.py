@@ -1,7 +1,6 @@
 """Which requests go to a model. A path alone is no proof, and nor is a field called `model`."""
 
 import re
-from typing import Any
 
 from ..log import Exchange
 from ..wire.bodies import document_in, documents_in
@@ -42,14 +41,11 @@ def is_model_call(exchange: Exchange) -> bool:
     if has_prompt and ("model" in body or name in ("embeddings", "moderations")):
         return True
     # A gateway may have any path. A chat service that takes no model may keep what it is told.
-    answers = (
-        documents_in(exchange.answer) if exchange.answer and name not in _PROMPT_FIELDS else []
-    )
-    return any(map(_is_completion, answers))
-
-
-def _is_completion(document: Any) -> bool:
-    match document:
-        case {"choices": [{"message": {}} | {"delta": {}}, *_]} | {"stop_reason": _, "content": _}:
-            return True
+    answer = exchange.answer if name not in _PROMPT_FIELDS else None
+    for document in documents_in(answer) if answer else ():
+        match document:
+            case {"choices": [{"message": {}} | {"delta": {}}, *_]}:
+                return True
+            case {"stop_reason": _, "content": _}:
+                return True
     return False

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 from ..log import Attempt, Exchange, Log
 from ..wire.operations import payload_of
-from .violation import CheckContext, Violation, shown
+from .views import View
+from .violation import Violation, shown
 
 _SLACK_SECONDS = 0.01
 _MANY_POLLS = 50
@@ -17,21 +18,21 @@ _CODING_ERRORS = (
 )
 
 
-def has_steady_service(ctx: CheckContext) -> bool:
+def has_steady_service(view: View) -> bool:
     """Other faults stall, and a stall should time out."""
-    faults = ctx.log.point.faults
+    faults = view.log.point.faults
     is_steady = not faults or faults[-1].kind == "steady"
-    return is_steady and any(attempt.idle_limit for attempt in ctx.log.attempts)
+    return is_steady and any(attempt.idle_limit for attempt in view.log.attempts)
 
 
-def timeouts_while_progressing(ctx: CheckContext) -> Iterator[Violation]:
-    for attempt in ctx.log.attempts:
+def timeouts_while_progressing(view: View) -> Iterator[Violation]:
+    for attempt in view.log.attempts:
         limit = attempt.idle_limit
         if attempt.timed_out != "idle" or not limit:
             continue
-        sent = ctx.log.exchanges_under(attempt)
+        sent = view.log.exchanges_under(attempt)
         start = attempt.ended - limit
-        arrivals = [at for at in _arrivals(sent, ctx.log) if start < at < attempt.ended]
+        arrivals = [at for at in _arrivals(sent, view.log) if start < at < attempt.ended]
         longest = max(b - a for a, b in pairwise([start, *arrivals, attempt.ended]))
         is_steady = arrivals and longest <= limit / 2 + _SLACK_SECONDS
         if is_steady and not any(it.disturbed for it in sent):
@@ -64,48 +65,45 @@ def _arrivals(exchanges: list[Exchange], log: Log) -> list[float]:
     return sorted(moments)
 
 
-def stuck_runs(ctx: CheckContext) -> Iterator[Violation]:
-    log, last = ctx.log, ctx.log.calls[-1]
+def stuck_runs(view: View) -> Iterator[Violation]:
+    log, last = view.log, view.log.calls[-1]
     if last.how == "stuck":
         culprit = next(reversed(log.attempts_that("running")), None)
         if log.is_endless:
-            culprit = ctx.view.faulted or culprit
+            culprit = view.faulted or culprit
         summary = f"The run never ends: {last.detail}."
         remedy = "Bound each loop, and release what a failed attempt holds."
         asked = Counter(sent.endpoint for sent in log.exchanges if sent.attempt is culprit)
         detail = "".join(f"/{name}" for name, count in asked.most_common(1) if count > _MANY_POLLS)
-        yield _stuck(ctx, culprit, summary, remedy, detail)
-    elif last.how == "raised" and ctx.base and ctx.base.log.finished:
+    elif last.how == "raised" and view.base.log.finished:
         failed = [it for it in log.attempts_that("raised") if it.call == len(log.calls) - 1]
         culprit = min(failed, key=lambda attempt: attempt.ended_seq, default=None)
         summary = f"With the fault gone, each resume still fails with {shown(last.detail, 200)}."
         remedy = "Keep what a later step needs in the state, and treat 'already done' as success."
-        found = _stuck(ctx, culprit, summary, remedy, _obstacle(culprit, ctx))
-        # Once it has handled a failure, an application may refuse to go on by design.
-        if ctx.view.absorbed and not _is_unintended(culprit, log):
-            found = replace(found.as_advice(summary, remedy), check="cannot-resume")
-        yield found
+        detail = _obstacle(culprit, view)
+    else:
+        return
+    node, place = (culprit.node, culprit.place) if culprit else ("", "")
+    found = partial(Violation, node or "graph", node, place, summary, remedy)
+    # Once it has handled a failure, an application may refuse to go on by design.
+    if last.how == "raised" and view.absorbed and not _is_unintended(culprit, log):
+        yield found(check="cannot-resume", is_advice=True)
+    else:
+        yield found((last.seq,), detail=detail, parts=view.trigger)
 
 
-def _stuck(ctx: CheckContext, at: Attempt | None, text: str, remedy: str, detail: str) -> Violation:
-    node, place = (at.node, at.place) if at else ("", "")
-    found = Violation(node or "graph", node, place, text, remedy, (ctx.log.calls[-1].seq,))
-    return replace(found, detail=detail, parts=ctx.trigger)
-
-
-def _obstacle(culprit: Attempt | None, ctx: CheckContext) -> str:
+def _obstacle(culprit: Attempt | None, view: View) -> str:
     """The request that a service refuses, or else the class of the error."""
-    for sent in ctx.log.exchanges:
+    for sent in view.log.exchanges:
         if sent.attempt is culprit and sent.status >= 400:
-            return f"/{ctx.statement(sent)}"
+            return f"/{view.statement(sent)}"
     return f"/{culprit.error.partition(':')[0]}" if culprit else ""
 
 
 def _is_unintended(culprit: Attempt | None, log: Log) -> bool:
     """Is it a failure that nobody means: a bug on the path that the fault led to?"""
-    if culprit is None:  # The engine itself refuses to go on.
-        return True
-    if any(s.attempt is culprit and s.status >= 400 for s in log.exchanges):
+    # The engine itself refuses to go on, or a service does.
+    if culprit is None or any(s.attempt is culprit and s.status >= 400 for s in log.exchanges):
         return True
     # A resumed handler may get another class of error than it first got, so the first counts too.
     first = next(a for a in log.attempts if a.node == culprit.node and a.how == "raised")

@@ -35,7 +35,7 @@ def receipts_in(exchange: Exchange) -> set[str]:
         if is_token(leaf) and re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z]).{4,}", leaf)
         if not TIME.match(leaf) and not re.match("(?i)request|trace|correlation", name)
     }
-    asked = f"{exchange.request.url} {exchange.request.body!r}"
+    asked = exchange.text
     return {str(id) for id in ids_in(exchange)} | {token for token in tokens if token not in asked}
 
 

@@ -10,9 +10,9 @@ from typing import Any
 from ..log import Attempt
 from ..values import leaves
 from .changes import ABSENT, Change, canonical
-from .failure_signs import is_doubled, news_in, sign_of_failure
+from .losses import is_doubled, news_in, sign_of_failure
 from .views import View
-from .violation import CheckContext, Violation, described, shown
+from .violation import Violation, described, shown
 
 _CLASH = re.compile(r"InvalidUpdateError: .*?key '([^']*)'.*INVALID_CONCURRENT_GRAPH_UPDATE")
 _DIFFERS = "The run ends differently from the fault-free one: {}."
@@ -20,8 +20,8 @@ _KEEP_PROGRESS = "Keep progress in the state alone, and do not return from unfin
 _RESUMED_AFTER = ("raised", "aborted", "drained", "crashed", "hung")
 
 
-def mutating_reducers(ctx: CheckContext) -> Iterator[Violation]:
-    for mutation in ctx.log.mutations:
+def mutating_reducers(view: View) -> Iterator[Violation]:
+    for mutation in view.log.mutations:
         of_key = f" of {shown(mutation.key)}" if mutation.key else ""
         yield Violation(
             mutation.reducer,
@@ -35,14 +35,13 @@ def mutating_reducers(ctx: CheckContext) -> Iterator[Violation]:
         )
 
 
-def mutated_state(ctx: CheckContext) -> Iterator[Violation]:
-    view, base = ctx.view, ctx.base
-    by_reducers = {mutation.key for mutation in ctx.log.mutations}
+def mutated_state(view: View) -> Iterator[Violation]:
+    by_reducers = {mutation.key for mutation in view.log.mutations}
     if "" in by_reducers:  # The engine does not say which key, so any change may be the reducer's.
         return
     blamed: dict[str, list[Attempt]] = {}
     # Subgraph nodes and siblings see the change too. The one with a mutating line made it.
-    attempts = sorted(ctx.log.attempts, key=lambda a: (not any(a.mutated.values()), a.ended_seq))
+    attempts = sorted(view.log.attempts, key=lambda a: (not any(a.mutated.values()), a.ended_seq))
     for attempt in attempts:
         for key in sorted(attempt.mutated.keys() - by_reducers):
             earlier = blamed.setdefault(key, [])
@@ -51,21 +50,24 @@ def mutated_state(ctx: CheckContext) -> Iterator[Violation]:
                 found = _mutation(attempt, key, attempt.mutated[key], harm)
                 yield replace(found, detail=f"/{attempt.node}") if earlier else found
             earlier.append(attempt)
-    is_explained = blamed or by_reducers
-    for attempt in ctx.log.attempts if base is None and not is_explained else ():
-        # No run shows how it should have ended, but an item that is there twice speaks for itself.
-        for key in filter(partial(_has_repeats, view.state), attempt.inherited):
-            harm = "Its retry started from the changed value, and added to it again."
-            yield _mutation(attempt, key, attempt.inherited[key], harm)
-    if base and not is_explained and view.log.finished and not view.absorbed:
-        differences = view.changes_from(base)
-        if differences or view.signatures != base.signatures:
-            result = described(differences[0]) if differences else "other writes were sent"
-            for attempt in ctx.log.attempts:
-                harmed = [c.path[0] for c in differences if c.path[0] in attempt.inherited]
-                for key in [*harmed, *attempt.inherited][:1]:
-                    harm = f"Its retry started from the changed value, and in the end {result}."
-                    yield _mutation(attempt, key, attempt.inherited[key], harm)
+    if not blamed and not by_reducers:
+        yield from _harmed_retries(view)
+
+
+def _harmed_retries(view: View) -> Iterator[Violation]:
+    """A change that only a retry of the same task sees counts if it does harm."""
+    started = "Its retry started from the changed value, and"
+    should_agree = view.log.finished and not view.absorbed
+    for attempt in (it for it in view.log.attempts if it.inherited):
+        if not view.fewer:  # With no run to compare with, an item that is there twice tells.
+            for key in filter(partial(_has_repeats, view.state), attempt.inherited):
+                harm = f"{started} added to it again."
+                yield _mutation(attempt, key, attempt.inherited[key], harm)
+        elif should_agree and (view.differences or view.signatures != view.base.signatures):
+            result = next(map(described, view.differences), "other writes were sent")
+            harmed = [it.path[0] for it in view.differences if it.path[0] in attempt.inherited]
+            key = [*harmed, *attempt.inherited][0]
+            yield _mutation(attempt, key, attempt.inherited[key], f"{started} in the end {result}.")
 
 
 def _overlap(one: Attempt, other: Attempt) -> bool:
@@ -93,17 +95,17 @@ def _mutation(attempt: Attempt, key: str, place: str, harm: str) -> Violation:
     )
 
 
-def has_parallel_tasks(ctx: CheckContext) -> bool:
-    tasks = {(a.parent and a.parent.task, a.process, a.step, a.task) for a in ctx.log.attempts}
+def has_parallel_tasks(view: View) -> bool:
+    tasks = {(a.parent and a.parent.task, a.process, a.step, a.task) for a in view.log.attempts}
     return len({task[:3] for task in tasks}) < len(tasks)
 
 
-def concurrent_updates(ctx: CheckContext) -> Iterator[Violation]:
-    errors = [(call.seq, call.detail) for call in ctx.log.calls]
-    errors += [(attempt.ended_seq, attempt.error) for attempt in ctx.log.attempts]
+def concurrent_updates(view: View) -> Iterator[Violation]:
+    errors = [(call.seq, call.detail) for call in view.log.calls]
+    errors += [(attempt.ended_seq, attempt.error) for attempt in view.log.attempts]
     for seq, error in sorted(errors):
         if clash := _CLASH.search(error):
-            done = [a for a in ctx.log.attempts_that("returned") if a.ended_seq < seq]
+            done = [a for a in view.log.attempts_that("returned") if a.ended_seq < seq]
             writers = [a for a in done if a.step == done[-1].step and a.parent is done[-1].parent]
             names = ", ".join(sorted({attempt.node for attempt in writers}))
             yield Violation(
@@ -118,28 +120,26 @@ def concurrent_updates(ctx: CheckContext) -> Iterator[Violation]:
             return
 
 
-def is_comparable(ctx: CheckContext) -> bool:
+def is_comparable(view: View) -> bool:
     """Should it end as the fault-free run did? Not if it met a failure, or heard other things."""
-    view, base = ctx.view, ctx.base
-    if base is None or not view.log.finished or not base.log.finished or ctx.has_recovered:
+    base = view.base
+    if not (view.fewer and view.log.finished and base.log.finished) or view.has_recovered:
         return False
     return not view.absorbed and view.answers <= base.answers and view.polls == base.polls
 
 
-def divergences(ctx: CheckContext) -> Iterator[Violation]:
-    view, base = ctx.view, ctx.base
-    assert base
-    differences = view.changes_from(base)
-    drained = ctx.log.point.faults[-1].kind == "drain"
-    if not drained and not any(call.how in _RESUMED_AFTER for call in ctx.log.calls):
+def divergences(view: View) -> Iterator[Violation]:
+    differences = view.differences
+    drained = view.log.point.faults[-1].kind == "drain"
+    if not drained and not any(call.how in _RESUMED_AFTER for call in view.log.calls):
         # A node may do otherwise on its second attempt, but not count the first one's work twice.
-        differences = [change for change in differences if is_doubled(change, base)]
-    elif drained and (told := sign_of_failure(view, base)) != "none":
-        is_same_work = view.signatures == base.signatures and _steps(view) == _steps(base)
+        differences = [change for change in differences if is_doubled(change, view)]
+    elif drained and (told := sign_of_failure(view)) != "none":
+        is_same_work = view.signatures == view.base.signatures and _steps(view) == _steps(view.base)
         if told == "unclear" and is_same_work:
-            yield _advice(ctx, differences, news_in(view, base)[0], "tell of the drain")
+            yield _advice(view, differences, news_in(view)[0], "tell of the drain")
         return
-    elif _steps(view) != _steps(base):
+    elif _steps(view) != _steps(view.base):
         # A node that stops early and is routed back to leaves traces. What counts is a plain
         # loss, or a service's data twice.
         is_loss = not any(change.is_news for change in differences)
@@ -147,24 +147,24 @@ def divergences(ctx: CheckContext) -> Iterator[Violation]:
             change
             for change in differences
             if (is_loss and change.after is ABSENT)
-            or (is_doubled(change, base) and _came_from_a_service(change.after, view))
+            or (is_doubled(change, view) and _came_from_a_service(change.after, view))
         ]
-    sure = [change for change in differences if not view.could_count(change, base)]
+    sure = [change for change in differences if not view.could_count(change)]
     if sure:
-        yield _divergence(ctx, sure)
+        yield _divergence(view, sure)
     elif differences:
-        yield _advice(ctx, differences, differences[0], "count tries or seconds")
+        yield _advice(view, differences, differences[0], "count tries or seconds")
 
 
-def _divergence(ctx: CheckContext, differences: list[Change]) -> Violation:
+def _divergence(view: View, differences: list[Change]) -> Violation:
     keys = [change.path[0] or "result" for change in differences]
-    summary, parts = _DIFFERS.format(described(differences[0])), frozenset(keys) | ctx.trigger
-    return Violation(keys[0], *ctx.view.faulted_at, summary, _KEEP_PROGRESS, parts=parts)
+    summary, parts = _DIFFERS.format(described(differences[0])), frozenset(keys) | view.trigger
+    return Violation(keys[0], *view.faulted_at, summary, _KEEP_PROGRESS, parts=parts)
 
 
-def _advice(ctx: CheckContext, differences: list[Change], excuse: Change, aim: str) -> Violation:
+def _advice(view: View, differences: list[Change], excuse: Change, aim: str) -> Violation:
     remedy = f"That may be meant to {aim}. An --invariant settles it."
-    return _divergence(ctx, differences).as_advice(_DIFFERS.format(described(excuse)), remedy)
+    return _divergence(view, differences).as_advice(_DIFFERS.format(described(excuse)), remedy)
 
 
 def _steps(view: View) -> set[object]:

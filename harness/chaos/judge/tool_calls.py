@@ -2,44 +2,43 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
-from ..log import Attempt, Log
+from ..log import Log
 from ..wire.bodies import document_in
 from .models import is_model_call
-from .violation import CheckContext, Violation, shown
+from .views import View
+from .violation import Violation, shown
 
 _REMEDY = "Answer every tool call with a tool message, also when the tool or its node fails."
 _PROMPTERS = ("human", "user", "system")
 
 
-def has_tool_calls(ctx: CheckContext) -> bool:
-    return any(conversations(ctx.log))
+def has_tool_calls(view: View) -> bool:
+    return any(_conversations(view.log))
 
 
-def dangling_tool_calls(ctx: CheckContext) -> Iterator[Violation]:
-    for where, seq, messages in conversations(ctx.log):
-        for name in _unanswered(messages)[:1]:
-            culprit = _culprit(ctx, seq)
-            node, place = culprit.node, culprit.place or ctx.view.faulted_at[1]
-            summary = f"The call of the tool {shown(name)} has no answer in {where}."
-            is_new = ctx.view.absorbed and not any(
-                _unanswered(chat) for *_, chat in conversations(ctx.fault_free)
-            )
-            found = Violation("messages", node, place, summary, _REMEDY, (seq,))
-            parts = frozenset([f"the tool {name}"])
-            yield replace(found, detail=f"/{node}" if is_new else "", parts=parts)
-            return
+def dangling_tool_calls(view: View) -> Iterator[Violation]:
+    for where, seq, name in islice(_dangling(view.log), 1):
+        done = [a for a in view.log.attempts_that("returned") if not seq or a.ended_seq < seq]
+        # The handler that took over, or else what failed, or else the last node to have its say.
+        handler = next((attempt for attempt in done if attempt.is_handler), None)
+        culprit = handler or view.faulted or (done or view.log.attempts)[-1]
+        node, place = culprit.node, culprit.place or view.faulted_at[1]
+        summary = f"The call of the tool {shown(name)} has no answer in {where}."
+        is_new = view.absorbed and not any(_dangling(view.normalizer.fault_free))
+        found = Violation("messages", node, place, summary, _REMEDY, (seq,))
+        parts = frozenset([f"the tool {name}"])
+        yield replace(found, detail=f"/{node}" if is_new else "", parts=parts)
 
 
-def _culprit(ctx: CheckContext, seq: int) -> Attempt:
-    """The handler that took over, or else what failed, or else the last node to have its say."""
-    done = [a for a in ctx.log.attempts_that("returned") if not seq or a.ended_seq < seq]
-    handler = next((attempt for attempt in done if attempt.is_handler), None)
-    return handler or ctx.view.faulted or (done or ctx.log.attempts)[-1]
+def _dangling(log: Log) -> Iterator[tuple[str, int, str]]:
+    for where, seq, messages in _conversations(log):
+        yield from ((where, seq, name) for name in _unanswered(messages))
 
 
-def conversations(log: Log) -> Iterator[tuple[str, int, list[Any]]]:
+def _conversations(log: Log) -> Iterator[tuple[str, int, list[Any]]]:
     """Those that have tool calls, and that a model got or will get next."""
     for sent in log.exchanges:
         if is_model_call(sent):
@@ -89,10 +88,8 @@ def _calls_in(message: dict[str, Any]) -> dict[Any, str]:
 
 
 def _answers_in(message: dict[str, Any]) -> set[str]:
-    ids = [
-        message.get("tool_call_id"),
-        *(block.get("tool_use_id") for block in _blocks(message, "tool_result")),
-    ]
+    ids = [message.get("tool_call_id")]
+    ids += [block.get("tool_use_id") for block in _blocks(message, "tool_result")]
     if message.get("type") == "function_call_output":
         ids.append(message.get("call_id"))
     return {str(id) for id in ids if id}

@@ -1,26 +1,23 @@
 """A trial's log as the checks see it: its effects and its state, with the noise masked."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
-from urllib.parse import urlsplit
 
-from ..endpoints import identity_of, key_of, without_keys
+from ..endpoints import identity_of, key_of
 from ..faults import NO_FAULT
 from ..log import Attempt, Exchange, Log
-from ..settings import Settings
-from ..values import GENERATED, leaves, plain, unmatched
-from ..wire.bodies import fields_in
-from ..wire.operations import operations_in, payload_of
+from ..values import leaves, unmatched
 from .changes import Change, canonical, changes, is_token, words_in
-from .masks import MASKED, Mask, scrubbed
+from .masks import LEDGER, MASKED, Mask, Normalizer, scrubbed
 from .models import is_model_call
 from .sameness import sameness
+from .senders import sender_of
 from .writes import Rules
 
-LEDGER = "ledger"
 _FEWEST_MILLISECONDS = 100
 """A smaller whole number may be a count."""
 
@@ -38,64 +35,54 @@ class Effect:
     possible_repeats: list[Exchange] = field(default_factory=list)
     """Later requests for it, of which only the service's words tell whether they took effect."""
 
-    @property
-    def node(self) -> str:
-        return self.exchange.attempt.node if self.exchange else ""
-
 
 def beyond(effects: list[Effect], others: list[Effect]) -> list[Effect]:
     return unmatched(effects, others, lambda effect: effect.signature)
 
 
-class Normalizer:
-    """Learns from fault-free runs what varies by itself."""
+@dataclass(frozen=True, eq=False)
+class View:
+    log: Log
+    normalizer: Normalizer
+    fewer: Sequence["View"] = ()
+    """The trials with none of its faults, with its first, and so on, up to all but its last."""
 
-    def __init__(self, settings: Settings, fault_free: Sequence[Log]) -> None:
-        declared = {subject: trait for log in fault_free for subject, trait in log.declared.items()}
-        calls = (sent for log in fault_free for sent in log.exchanges if sent.memory != "unseen")
-        in_memory = frozenset(call.endpoint for call in calls)
-        self.rules = Rules(settings.reads, settings.writes, declared, in_memory)
-        self.fault_free = fault_free[0]
-        self._input = plain(settings.input)
-        # An id that every run has, such as an order's, tells things apart and must stay.
-        self._stable = frozenset.intersection(*map(_generated_in, fault_free)) | frozenset(
-            GENERATED.findall(str(self._input))
-        )
-        first, *others = map(self._subjects, fault_free)
-        self.masks = defaultdict(
-            Mask, {key: Mask.between(first[key], (other[key] for other in others)) for key in first}
-        )
+    @property
+    def base(self) -> "View":
+        """The comparison run. The fault-free run is its own, and so differs in nothing."""
+        return self.fewer[-1] if self.fewer else self
 
-    def view(self, log: Log) -> "View":
-        state, answers = scrubbed(log.state, self._stable), dict(self._answers(log))
-        heard = {
-            exchange: canonical(self._masked("answer", exchange.endpoint, answer))
-            for exchange, answer in answers.items()
-            if exchange.heard
-        }
-        effects, told = self._effects(log), [answer["body"] for answer in answers.values()]
-        return View(log, effects, state, self.masks["state", ""], heard, told, self._input)
+    @property
+    def rules(self) -> Rules:
+        return self.normalizer.rules
 
-    def commits(self, log: Log) -> list[Exchange]:
-        return list(filter(self.rules.has_committed, log.exchanges))
+    @property
+    def mask(self) -> Mask:
+        return self.normalizer.masks["state", ""]
 
-    def content(self, exchange: Exchange) -> Any:
-        return self._masked("write", exchange.endpoint, self._request(exchange))
+    @cached_property
+    def state(self) -> Any:
+        return scrubbed(self.log.state, self.normalizer.stable)
 
-    def _effects(self, log: Log) -> list[Effect]:
-        if log.ledger is not None:
-            entries = (
-                self._masked("write", LEDGER, scrubbed(it, self._stable)) for it in log.ledger
-            )
-            return [Effect(LEDGER, content, canonical(content), None) for content in entries]
+    @cached_property
+    def commits(self) -> list[Exchange]:
+        return list(filter(self.rules.has_committed, self.log.exchanges))
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        normalizer = self.normalizer
+        if self.log.ledger is not None:
+            entries = (scrubbed(entry, normalizer.stable) for entry in self.log.ledger)
+            contents = (normalizer.masked("write", LEDGER, entry) for entry in entries)
+            return [Effect(LEDGER, content, canonical(content), None) for content in contents]
         effects: list[Effect] = []
         earlier: dict[object, list[Effect]] = defaultdict(list)
-        for sent in self.commits(log):
-            content, key = self.content(sent), key_of(sent.request)
+        for sent in self.commits:
+            content, key = normalizer.content(sent), key_of(sent.request)
             signature = f"{sent.request.method} {canonical(content)}"
             is_keyed = key is not None and key.is_certain
             alike = earlier[(sent.endpoint, sent.request.path) if is_keyed else signature, key]
-            mask = self.masks["answer", sent.endpoint]
+            mask = normalizer.masks["answer", sent.endpoint]
             for first in alike:
                 assert first.exchange
                 verdict = sameness(first.exchange, sent, self.rules, mask)
@@ -108,59 +95,19 @@ class Normalizer:
                 effects.append(alike[-1])
         return effects
 
-    def _masked(self, kind: str, endpoint: str, value: Any) -> Any:
-        return self.masks[kind, endpoint].over([value])[0]
-
-    def _subjects(self, log: Log) -> dict[tuple[str, str], Any]:
-        subjects: dict[tuple[str, str], Any] = defaultdict(list)
-        subjects["state", ""] = scrubbed(log.state, self._stable)
-        subjects["write", LEDGER] = scrubbed(log.ledger or [], self._stable)
-        for exchange in self.commits(log):
-            subjects["write", exchange.endpoint].append(self._request(exchange))
-        for exchange, answer in self._answers(log):
-            subjects["answer", exchange.endpoint].append(answer)
-        return subjects
-
-    def _request(self, exchange: Exchange) -> Any:
-        request, url = exchange.request, urlsplit(exchange.request.url)
-        labels = [operation.label for operation in operations_in(request)]
-        content = {
-            "host": url.hostname,
-            "path": {str(index): part for index, part in enumerate(url.path.split("/"))},
-            "operations": labels,
-            # Beside an operation, the query names a session or signs the request.
-            "query": {} if labels else without_keys(fields_in(url.query)),
-            "body": without_keys(payload_of(request)),
+    @cached_property
+    def heard(self) -> dict[Exchange, str]:
+        """What the services told the application, masked."""
+        return {
+            sent: canonical(self.normalizer.masked("answer", sent.endpoint, answer))
+            for sent, answer in self.normalizer.answers(self.log).items()
+            if sent.heard
         }
-        return scrubbed(content, self._stable)
 
-    def _answers(self, log: Log) -> Iterator[tuple[Exchange, Any]]:
-        for exchange in log.exchanges:
-            if exchange.answer:
-                told = {"status": exchange.status, "body": exchange.result()}
-                yield exchange, scrubbed(told, self._stable)
-
-
-def _seconds_of(log: Log) -> float:
-    return log.calls[-1].at - min((attempt.began for attempt in log.attempts), default=0)
-
-
-def _generated_in(log: Log) -> frozenset[str]:
-    texts = [f"{sent.request.url} {sent.request.body!r}" for sent in log.exchanges]
-    return frozenset(GENERATED.findall(" ".join([*texts, str(log.state)])))
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    log: Log
-    effects: list[Effect]
-    state: Any
-    mask: Mask
-    heard: dict[Exchange, str]
-    """What the services told the application, masked."""
-    told: list[Any]
-    """The bodies of their answers, with what varies."""
-    input: Any
+    @cached_property
+    def told(self) -> list[Any]:
+        """The bodies of their answers, with what varies."""
+        return [answer["body"] for answer in self.normalizer.answers(self.log).values()]
 
     @cached_property
     def answers(self) -> set[tuple[str, str]]:
@@ -173,14 +120,15 @@ class View:
     @cached_property
     def statuses(self) -> dict[str, Any]:
         """The texts and flags at the top of the state that the application itself chose."""
+        given = self.normalizer.input
         rows = self.state.items() if isinstance(self.state, dict) else ()
-        foreign = {leaf for _, leaf in leaves([self.told, self.input]) if isinstance(leaf, str)}
-        given = self.input if isinstance(self.input, dict) else {}
+        foreign = {leaf for _, leaf in leaves([self.told, given]) if isinstance(leaf, str)}
+        initial = given if isinstance(given, dict) else {}
         return {
             key: value
             for key, value in rows
             if isinstance(value, bool) or (isinstance(value, str) and words_in(value))
-            if value not in foreign and value != given.get(key) and MASKED not in str(value)
+            if value not in foreign and value != initial.get(key) and MASKED not in str(value)
             if not self.mask.covers((key,))
         }
 
@@ -223,7 +171,35 @@ class View:
         faulted, struck = self.faulted, self.log.struck
         return (faulted.node, struck.place) if faulted and struck else ("", "")
 
-    def changes_from(self, base: "View") -> list[Change]:
+    @property
+    def trigger(self) -> frozenset[str]:
+        """The request whose failure led here, as a part of a finding that does not name it."""
+        sent = self.log.struck
+        if not isinstance(sent, Exchange):
+            return frozenset()
+        is_failure = not (sent.fault.stops or sent.fault.delays or sent.fault.ending == "hang")
+        return frozenset([f"a failure of {sent.endpoint} in {sent.attempt.node}"] * is_failure)
+
+    def statement(self, exchange: Exchange) -> str:
+        return sender_of(exchange, self.normalizer.fault_free, self.log).name
+
+    def ledger_kind(self, entry: Any) -> str:
+        """A detail for an entry of the ledger, unless it is of the same kind as the first."""
+        first = (self.normalizer.fault_free.ledger or [entry])[0]
+        return "" if _kind_of(entry) == _kind_of(first) else f"/{_kind_of(entry)}"
+
+    @property
+    def has_recovered(self) -> bool:
+        """A later fault can bring a retry that gets past an earlier one, and so ends better."""
+        earlier = self.fewer[:-1]
+        return any(it.signatures <= self.signatures and not self._changes(it) for it in earlier)
+
+    @cached_property
+    def differences(self) -> list[Change]:
+        """How its state differs from that of the comparison run."""
+        return self._changes(self.base)
+
+    def _changes(self, base: "View") -> list[Change]:
         return [
             change
             for change in changes(base.state, self.state)
@@ -252,11 +228,11 @@ class View:
         units += [1000] * (change.after - change.before >= _FEWEST_MILLISECONDS)
         return any(self._could_time(change, base, unit) for unit in units)
 
-    def could_count(self, change: Change, base: "View") -> bool:
+    def could_count(self, change: Change) -> bool:
         """Could it be a count of tries or of seconds, which a fault rightly raises?"""
         if not change.is_number or change.after < change.before:
             return False
-        ours, theirs = self.log, base.log
+        base, ours, theirs = self.base, self.log, self.base.log
         tries = max(
             len(ours.attempts) - len(theirs.attempts), len(ours.exchanges) - len(theirs.exchanges)
         )
@@ -265,3 +241,16 @@ class View:
     def _could_time(self, change: Change, base: "View", unit: int) -> bool:
         was, now = (_seconds_of(view.log) for view in (base, self))
         return bool(change.before <= was * unit + 0.5 and change.after <= now * unit + 0.5)
+
+
+def _seconds_of(log: Log) -> float:
+    return log.calls[-1].at - min((attempt.began for attempt in log.attempts), default=0)
+
+
+def _kind_of(entry: Any) -> str:
+    """Its first plain word, as in "charge" or "/emails", or else its fields."""
+    rows = list(leaves(entry))
+    texts = (leaf for _, leaf in rows if isinstance(leaf, str))
+    words = (re.match(r"/?([^\W\d_]+)($|[ :/])", text) for text in texts)
+    fields = ",".join(sorted({path[0] for path, _ in rows if path}))
+    return next((word[1] for word in words if word), fields)

@@ -1,19 +1,14 @@
-"""What a check is given, and what it yields."""
+"""What a check yields, and how it quotes a value."""
 
 import json
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ...redaction import SECRETS
 from ...report.words import clipped
-from ..log import Exchange, Log
-from ..values import leaves, path_text
+from ..values import path_text
 from .changes import ABSENT, Change
-from .senders import sender_of
-from .views import Normalizer, View
-from .writes import Rules
 
 _LONGEST_TEXT = 2**15
 
@@ -51,54 +46,6 @@ class Violation:
         return Violation(self.subject, self.node, self.place, summary, remedy, is_advice=True)
 
 
-@dataclass(frozen=True, slots=True)
-class CheckContext:
-    view: View
-    fewer: Sequence[View]
-    """The trials with none of its faults, with its first, and so on, up to all but its last."""
-    normalizer: Normalizer
-
-    @property
-    def base(self) -> View | None:
-        """The comparison run. The fault-free run has none."""
-        return self.fewer[-1] if self.fewer else None
-
-    @property
-    def has_recovered(self) -> bool:
-        """A later fault can bring a retry that gets past an earlier one, and so ends better."""
-        view, earlier = self.view, self.fewer[:-1]
-        return any(it.signatures <= view.signatures and not view.changes_from(it) for it in earlier)
-
-    @property
-    def log(self) -> Log:
-        return self.view.log
-
-    @property
-    def fault_free(self) -> Log:
-        return self.normalizer.fault_free
-
-    @property
-    def rules(self) -> Rules:
-        return self.normalizer.rules
-
-    @property
-    def trigger(self) -> frozenset[str]:
-        """The request whose failure led here, as a part of a finding that does not name it."""
-        sent = self.log.struck
-        if not isinstance(sent, Exchange):
-            return frozenset()
-        is_failure = not (sent.fault.stops or sent.fault.delays or sent.fault.ending == "hang")
-        return frozenset([f"a failure of {sent.endpoint} in {sent.attempt.node}"] * is_failure)
-
-    def statement(self, exchange: Exchange) -> str:
-        return sender_of(exchange, self.fault_free, self.log).name
-
-    def ledger_kind(self, entry: Any) -> str:
-        """A detail for an entry of the ledger, unless it is of the same kind as the first."""
-        first = (self.fault_free.ledger or [entry])[0]
-        return "" if _kind_of(entry) == _kind_of(first) else f"/{_kind_of(entry)}"
-
-
 def described(change: Change) -> str:
     key = path_text(change.path) or "the result"
     after, before = (
@@ -110,15 +57,6 @@ def described(change: Change) -> str:
     if change.path[-1] == "*" and change.before is ABSENT:
         return f"{key[:-2]} has an extra {after}"
     return f"{key} is {after}, not {before}"
-
-
-def _kind_of(entry: Any) -> str:
-    """Its first plain word, as in "charge" or "/emails", or else its fields."""
-    rows = list(leaves(entry))
-    texts = (leaf for _, leaf in rows if isinstance(leaf, str))
-    words = (re.match(r"/?([^\W\d_]+)($|[ :/])", text) for text in texts)
-    fields = ",".join(sorted({path[0] for path, _ in rows if path}))
-    return next((word[1] for word in words if word), fields)
 
 
 def shown(value: Any, limit: int = 80) -> str:
