@@ -1,24 +1,25 @@
 """One telling fault for each bug. `make chaos-corpus` sweeps every application in full."""
 
+from functools import partial
+
 import pytest
-from chaos_corpus import CORPUS, DOUBTED
+from chaos_corpus import CORPUS, DOUBTED, main
 from chaos_translation import differences_in_translation
 
 from stepstorm.chaos import BadSpec
 
 BY_NAME = {app.graph: app for app in CORPUS}
-# Each check, and each way to reach a verdict that no other test takes.
+# A sample that takes each branch that no other test takes. The rest of the corpus is long.
 QUICK = {
-    *("agents.refunding", "agents.support", "batches.discounting", "batches.locking"),
-    *("batches.paging", "batches.polling", "batches.totalling", "mistakes.effect_on_retry"),
-    *("mistakes.model_mutation_on_retry", "mistakes.mutating_reducer"),
-    *("mistakes.mutation_on_retry", "parallel.nested", "parallel.quotes", "payments.signup"),
-    *("services.importing", "services.shared_default", "services.transfer"),
-    *("tangles.appended_twice", "tangles.approving_tools", "workflows.broken_compensation"),
+    *("agents.support", "batches.discounting", "batches.locking", "batches.paging"),
+    *("batches.totalling", "mistakes.effect_on_retry", "mistakes.model_mutation_on_retry"),
+    *("mistakes.mutating_reducer", "mistakes.mutation_on_retry", "parallel.nested"),
+    *("payments.signup", "services.importing", "tangles.appended_twice"),
     *("workflows.on_reference", "workflows.routed_write"),
 }
+long = partial(pytest.param, marks=pytest.mark.long)
 BUGS = [
-    pytest.param(app.graph, variant, marks=() if app.graph in QUICK else pytest.mark.long)
+    (app.graph, variant) if app.graph in QUICK else long(app.graph, variant)
     for app in CORPUS
     for variant in app.bugs
 ]
@@ -60,29 +61,29 @@ def test_a_bug_that_only_its_words_show_gets_advice(chaos_on, name, variant):
 @pytest.mark.parametrize(
     ("name", "fault", "outcome"),
     [
-        ("mistakes.effect_on_retry", "pay#2:end:crash-slow-store", "recovered"),
+        long("mistakes.effect_on_retry", "pay#2:end:crash-slow-store", "recovered"),
         ("sound.noisy", "charge:POST /charges#1:crash", "recovered"),
-        ("sound.degrading", "price:GET /prices/mug#1:503", "compensated"),
-        ("sound.degrading", "thank:POST /emails#1:reset", "compensated"),
+        long("sound.degrading", "price:GET /prices/mug#1:503", "compensated"),
+        long("sound.degrading", "thank:POST /emails#1:reset", "compensated"),
         ("sound.logging_in", "save:PATCH /orders/*#1:lost", "recovered"),
         ("sound.equal_lines", "reserve:POST /reservations#2:crash", "recovered"),
-        ("sound.reminding", "remind:POST /emails#2:lost", "recovered"),
-        ("sound.threaded", "save:slow", "failed-loudly"),
+        long("sound.reminding", "remind:POST /emails#2:lost", "recovered"),
+        long("sound.threaded", "save:slow", "failed-loudly"),
         ("sound.one_long_call", "fetch:GET /prices/mug#1:hang", "recovered"),
-        ("sound.reviewing", "review#4:start:crash", "recovered"),
+        long("sound.reviewing", "review#4:start:crash", "recovered"),
         ("sound.outbox", "send:POST /emails#2:503", "compensated"),
-        ("sound.flagging", "notify:POST /emails#1:401", "compensated"),
-        ("sound.watching", "wait:GET /jobs/*#2:crash", "recovered"),
+        long("sound.flagging", "notify:POST /emails#1:401", "compensated"),
+        long("sound.watching", "wait:GET /jobs/*#2:crash", "recovered"),
         ("tangles.capturing", "capture:POST /intents/*/capture#2:lost", "recovered"),
-        (
+        long(
             "services.dead_letters",
             "deliver:POST /emails#1:lost + deliver:POST /queue#1:reset",
             "compensated",
         ),
-        ("services.summarising", "send:POST /emails#1:reset", "compensated"),
+        long("services.summarising", "send:POST /emails#1:reset", "compensated"),
         ("sound.rebinding", "work#1:end:error", "recovered"),
         ("workflows.cached", "wait:GET /jobs/*#1:503-always", "failed-loudly"),
-        ("workflows.uploading", "files#1:start:drain", "recovered"),
+        long("workflows.uploading", "files#1:start:drain", "recovered"),
         ("workflows.cleaning_up", "hold:POST /holds#1:503-always", "failed-loudly"),
     ],
 )
@@ -137,6 +138,7 @@ def test_a_sweep_faults_the_path_that_a_fault_reveals(chaos_on):
     assert outcomes == {"recovered", "compensated", "failed-loudly", "finding"}
 
 
+@pytest.mark.long
 def test_the_effects_that_it_infers_are_those_that_the_service_committed(chaos_on, service):
     chaos = chaos_on("batches.mailing", "buggy")
     counts = set()
@@ -153,6 +155,7 @@ def test_sync_durability_saves_a_key_that_was_made_up(chaos_on):
     assert chaos.run("charge#1:end:crash-slow-store").outcome == "recovered"
 
 
+@pytest.mark.long
 def test_an_answer_to_interrupts_is_guessed_and_named(chaos_on):
     report = chaos_on("payments.approval").sweep(["pay#1:start:crash"])
     assert "POST /payouts" in [endpoint.name for endpoint in report.endpoints]
@@ -168,3 +171,9 @@ def test_a_ledger_overrides_what_was_observed(chaos_on, service):
 def test_a_request_can_be_declared_a_read(chaos_on):
     chaos = chaos_on("payments.keys", "attempt", reads="POST /charges")
     assert chaos.run("charge:POST /charges#1:lost").effects == ()
+
+
+@pytest.mark.parametrize("words", [["no.such"], ["payments.gate", "no.such"]])
+def test_a_filter_that_matches_no_application_is_no_pass(words, capsys):
+    assert main(words) == 2
+    assert "'no.such'" in capsys.readouterr().err

@@ -15,10 +15,11 @@ import pytest
 from chaos_graphs import State, doing, graph_of
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, StateGraph
-from langgraph.types import RetryPolicy, TimeoutPolicy
+from langgraph.types import RetryPolicy, TimeoutPolicy, interrupt
 
 from stepstorm import engine
 from stepstorm.chaos import Chaos, Response
+from stepstorm.harness.chaos.play import injector
 
 RETRY = RetryPolicy(retry_on=Exception)
 
@@ -235,6 +236,24 @@ def test_a_node_that_retries_for_ever_is_stuck(post):
 
     trial = Chaos(doing(insist), {}, stubs={"*": 1}).run("work:GET /prices#1:503")
     assert checks(trial.findings) == ["stuck"]
+
+
+def test_a_node_that_polls_for_ever_is_stuck(monkeypatch):
+    def wait():
+        while httpx.get("http://shop.test/job").is_error:
+            time.sleep(5)
+
+    monkeypatch.setattr(injector, "_ENDLESS_REPEATS", 55)
+    trial = Chaos(doing(wait), {}, stubs={"*": {}}).run("work:GET /job#1:503-always")
+    assert [finding.id for finding in trial.findings] == ["stuck/work/GET /job"]
+
+
+def test_the_guess_that_gets_the_most_work_done_answers_interrupts():
+    def work():
+        return interrupt("Pay?") == "yes" and httpx.post("http://shop.test/payouts").status_code
+
+    report = Chaos(doing(work), {}, stubs={"*": {}}).sweep(["work#1:start:crash"])
+    assert 'answered with "yes", which is a guess' in report.notes[0]
 
 
 def test_a_ledger_is_reported_as_plain_data():

@@ -245,6 +245,11 @@ CORPUS = [
 
 
 def main(words):
+    names = [f"{app.graph}:{it}" for app in CORPUS for it in (*app.bugs, *app.doubtful, "fixed")]
+    for word in words:
+        if not any(word in name for name in names):
+            print(f"No application has {word!r} in its name, such as {names[0]}.", file=sys.stderr)
+            return 2
     wrong = 0
     with serving() as service:
         for app in CORPUS:
