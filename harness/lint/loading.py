@@ -4,7 +4,9 @@ import inspect
 from typing import Any
 
 from ..usercode.graphs import unwrapped
-from ..usercode.loading import find_graphs
+from ..usercode.loading import find_graphs, made_beside
+from ..usercode.specs import split_spec
+from ..usercode.structure import structure_of
 
 
 def graphs_of(given: object) -> tuple[dict[str, Any], list[str]]:
@@ -12,4 +14,21 @@ def graphs_of(given: object) -> tuple[dict[str, Any], list[str]]:
     sources = find_graphs(given)
     homes = (home for it in sources.values() for home in (it.module, inspect.getmodule(it.found)))
     files = [file for home in homes if (file := getattr(home, "__file__", None))]
-    return {name: unwrapped(source.read()) for name, source in sources.items()}, files
+    graphs = {name: unwrapped(source.read()) for name, source in sources.items()}
+    first = next(iter(sources.values()))
+    if first.module and not first.is_factory and _names_a_module(given):
+        # The module may hold what its factory made, under any name.
+        held = [_nodes_of(graph) for graph in graphs.values()]
+        for name, graph in made_beside(first.module).items():
+            if _nodes_of(unwrapped(graph)) not in held:
+                graphs[name] = unwrapped(graph)
+    return graphs, files
+
+
+def _nodes_of(graph: Any) -> set[str]:
+    structure = structure_of(graph)
+    return set(structure.nodes) if structure else set()
+
+
+def _names_a_module(given: object) -> bool:
+    return inspect.ismodule(given) or (isinstance(given, str) and split_spec(given)[1] is None)

@@ -1,8 +1,10 @@
 """Functions that make a graph: how one is known without calling it, and what it is given."""
 
+import ast
 import inspect
 import re
 import sys
+import textwrap
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from inspect import Parameter
@@ -15,13 +17,12 @@ from .hints import innermost, positional
 _VERBS = ("build", "make", "create", "get", "compile")
 _NOUNS = ("graph", "workflow", "app", "agent")
 _GRAPH_TYPES = re.compile("StateGraph|CompiledGraph|Pregel")
-# The parameters that a factory may have, each with the annotations that fit what it would get.
-_OFFERED = {
-    "config": "RunnableConfig|[Dd]ict|Mapping",
-    "checkpointer": "Checkpoint|Saver",
-    "saver": "Checkpoint|Saver",
+_TYPES = {
+    "config": "RunnableConfig",
+    "checkpointer": r"\b(Checkpointer|BaseCheckpointSaver|(In)?MemorySaver)\b",
     "store": r"\b(Base|InMemory)Store\b",
 }
+"""What a factory may ask for, by name or by one of these annotations."""
 
 
 def has_factory_name(name: str) -> bool:
@@ -30,8 +31,7 @@ def has_factory_name(name: str) -> bool:
 
 def lacking(factory: Callable[..., Any]) -> list[str]:
     """The arguments that it needs, and that there is nothing to give for."""
-    needed = (p.name for p in _parameters(factory) if p.default is p.empty)
-    return [name for name in needed if name not in _OFFERED]
+    return [p.name for p in _parameters(factory) if p.default is p.empty and not _role(p)]
 
 
 def is_factory(thing: Any) -> bool:
@@ -44,7 +44,7 @@ def is_factory(thing: Any) -> bool:
     # It can be called in both ways, as `merge(old=None, new=None)` and `make(config, store)` can.
     named = getattr(getattr(function, "__code__", None), "co_names", ())
     return bool(parameters) and (
-        sum(parameter.name in _OFFERED for parameter in parameters[:2]) == 2
+        sum(bool(_role(parameter)) for parameter in parameters[:2]) == 2
         or has_factory_name(getattr(function, "__name__", ""))
         or bool(_GRAPH_TYPES.search(f"{signature_of(thing).return_annotation} {named}"))
         or inspect.iscoroutinefunction(function)
@@ -53,7 +53,7 @@ def is_factory(thing: Any) -> bool:
 
 
 def takes_store(factory: Callable[..., Any]) -> bool:
-    return any(p.name == "store" and _takes(factory, p, False) for p in _parameters(factory))
+    return "store" in _wanted(factory, has_config=False).values()
 
 
 def call(
@@ -61,10 +61,11 @@ def call(
 ) -> Any:
     """A checkpointer or a store that is None is made here, if the factory takes one."""
     given: dict[str, Any] = {}
-    for name in (p.name for p in _parameters(factory) if _takes(factory, p, bool(config))):
-        if name == "config":
-            given[name] = {**config, "configurable": dict(config.get("configurable", {}))}
-        elif name == "store":
+    for name, role in _wanted(factory, bool(config)).items():
+        if role == "config":
+            configurable = {"thread_id": "stepstorm", **config.get("configurable", {})}
+            given[name] = {**config, "configurable": configurable}
+        elif role == "store":
             given[name] = in_memory_store() if store is None else store
         else:
             given[name] = _in_memory_saver() if checkpointer is None else checkpointer
@@ -80,21 +81,51 @@ def _parameters(factory: Callable[..., Any]) -> list[Parameter]:
     return [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
 
 
-def _takes(factory: Callable[..., Any], parameter: Parameter, has_config: bool) -> bool:
-    """An optional `config` or `store` is often the application's own kind, and not LangGraph's."""
-    name = parameter.name
-    if name not in _OFFERED or parameter.default is not None:
-        return parameter.default is parameter.empty
-    hint = "" if parameter.annotation is parameter.empty else str(parameter.annotation)
-    if not re.search(rf"{_OFFERED[name]}|^(typing\.)?Any\b|^$", hint):
-        return False
-    source = ""
-    with suppress(OSError, TypeError):
-        source = inspect.getsource(innermost(factory))
-    makes_its_own = re.search(rf"\b{name} (or|is None|if {name})\b|\bnot {name}\b", source)
-    if name == "config":
-        return has_config or (not makes_its_own and "RunnableConfig" in hint)
-    return not makes_its_own
+def _role(parameter: Parameter) -> str | None:
+    name = "checkpointer" if parameter.name == "saver" else parameter.name
+    hinted = (role for role in _TYPES if re.search(_TYPES[role], str(parameter.annotation)))
+    return name if name in _TYPES else next(hinted, None)
+
+
+def _wanted(factory: Callable[..., Any], has_config: bool) -> dict[str, str]:
+    """The role of each parameter that is to be filled.
+
+    An optional `config` or `store` is often the application's own kind, and not LangGraph's.
+    """
+    parameters, code = _parameters(factory), _syntax_of(factory)
+    words = {it.arg for it in code if isinstance(it, ast.keyword)}
+    words |= {it.value for it in code if isinstance(it, ast.Constant)}
+    # What shows that one without a telling annotation is LangGraph's.
+    is_evident = {
+        "config": "configurable" in words,
+        "checkpointer": True,
+        "store": "store" in words or "checkpointer" in map(_role, parameters),
+    }
+    wanted = {}
+    for parameter in parameters:
+        if not (role := _role(parameter)):
+            continue
+        hint = "" if parameter.annotation is parameter.empty else str(parameter.annotation)
+        is_vague = re.search(r"^$|^(typing\.)?Any\b|[Dd]ict|Mapping", hint)
+        is_langgraphs = re.search(_TYPES[role], hint) or (is_vague and is_evident[role])
+        # An empty config would displace the one that the factory falls back on.
+        displaces = role == "config" and not has_config and _is_tested(parameter.name, code)
+        is_open = parameter.default is None and is_langgraphs and not displaces
+        if is_open or parameter.default is parameter.empty:
+            wanted[parameter.name] = role
+    return wanted
+
+
+def _syntax_of(factory: Callable[..., Any]) -> list[ast.AST]:
+    with suppress(OSError, TypeError, SyntaxError):
+        return list(ast.walk(ast.parse(textwrap.dedent(inspect.getsource(innermost(factory))))))
+    return []
+
+
+def _is_tested(name: str, code: list[ast.AST]) -> bool:
+    tests = [it.test for it in code if isinstance(it, ast.If | ast.IfExp)]
+    tests += (it.values[0] for it in code if isinstance(it, ast.BoolOp))
+    return any(re.fullmatch(rf"(not )?{name}( is( not)? None)?", ast.unparse(it)) for it in tests)
 
 
 def _in_memory_saver() -> Any:

@@ -7,15 +7,19 @@ Every kind of SPEC becomes a `GraphSource` in `_named`.
 import asyncio
 import copy
 import inspect
+import logging
 import sys
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Coroutine, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
+from ..isolation.guard import Allowed, Guard
 from . import factories
 from .graphs import is_builder, is_compiled, is_graph, layers_of, unwrapped
+from .hints import innermost
 from .specs import BadSpec, load_with_module, users_errors
 from .structure import compile_copy, is_compiled_from
 
@@ -48,7 +52,7 @@ class GraphSource:
 
         with self.called(config or {}) as made, users_errors(f"calling {self.name}"):
             is_async = inspect.isawaitable(made) or hasattr(type(made), "__aenter__")
-            return asyncio.run(awaited()) if is_async else self._checked(made)
+            return _run(awaited()) if is_async else self._checked(made)
 
     @contextmanager
     def called(
@@ -130,9 +134,12 @@ def find_graph(given: object) -> GraphSource:
     graphs = {name: it for name, it in vars(module).items() if is_graph(it)}
     bare = {name: it for name, it in graphs.items() if it is unwrapped(it)}
     usual = _usual_factories(module)
+    fit = [] if usual and factories.lacking(getattr(module, usual[0])) else usual
+    # A builder beside a factory that builds more, or adds a store, is only a part of the graph.
+    is_whole = len(fit) == 1 and _does_more_than_compile(getattr(module, fit[0]))
     for names in (
-        _usual_name(bare),
-        [] if usual and factories.lacking(getattr(module, usual[0])) else usual,
+        _usual_name({name: it for name, it in bare.items() if is_compiled(it) or not is_whole}),
+        fit,
         [name for name in bare if is_compiled(bare[name])],
         list(bare),
         _usual_name(graphs),
@@ -159,6 +166,31 @@ def find_graphs(given: object) -> dict[str, GraphSource]:
         source = _only_factory(source)
     sources = {name: GraphSource(name, graph, module) for name, graph in graphs.items()}
     return sources or {source.name: source}
+
+
+def made_beside(module: ModuleType) -> dict[str, Any]:
+    """The graph that a module with other graphs or states would be run for, if a factory makes it.
+
+    Nobody named the factory, so it is called under the guard, and its failure is only told.
+    """
+    try:
+        source = find_graph(module)
+    except BadSpec:
+        return {}
+    if not source.is_factory:
+        return {}
+    guard, made, trouble = Guard(Allowed()), {}, None
+    try:
+        with guard.active():
+            made = {source.name.rpartition(":")[2]: source.read()}
+    except BadSpec as error:
+        trouble = str(error).removesuffix(" Fix that first.")
+    finally:
+        guard.close()
+    if guard.refusals or trouble:
+        why = f"it tried to {guard.refusals[0].attempt}." if guard.refusals else trouble
+        logging.getLogger("stepstorm").warning("Not checked: %s, since %s", source.name, why)
+    return made
 
 
 def graphs_in(module: ModuleType | None) -> dict[str, Any]:
@@ -193,7 +225,9 @@ def _only_factory(source: GraphSource) -> GraphSource:
     label, module = source.name, source.found
     names = factories_in(module)
     spec = f"{label}:{names[0] if names else 'NAME'}"
-    if len(names) != 1:
+    if len(names) > 1:
+        raise BadSpec(f"{label} has several factories: {', '.join(names)}. Name one, as {spec}.")
+    if not names:
         raise BadSpec(f"{label} has no graph. Name the function that makes one, as {spec}.")
     return GraphSource(spec, getattr(module, names[0]), module)
 
@@ -204,7 +238,27 @@ def _usual_name(graphs: Mapping[str, Any]) -> list[str]:
 
 
 def _usual_factories(module: ModuleType) -> list[str]:
-    return [name for name in _USUAL_FACTORIES if callable(vars(module).get(name))]
+    """Or else a function with a graph's usual name, as LangGraph's server takes one."""
+    usual = [name for name in _USUAL_FACTORIES if callable(vars(module).get(name))]
+    functions = (name for name in _USUAL_NAMES if inspect.isfunction(vars(module).get(name)))
+    return usual or [name for name in functions if factories.is_factory(vars(module)[name])]
+
+
+def _does_more_than_compile(factory: Any) -> bool:
+    code = getattr(innermost(factory), "__code__", None)
+    return "StateGraph" in getattr(code, "co_names", ()) or factories.takes_store(factory)
+
+
+def _run(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    """In a notebook or an async test, this thread has a loop already."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, coroutine).result()
+    return asyncio.run(coroutine)
 
 
 def _compiled_in(module: ModuleType | None, builder: Any) -> dict[str, Any]:

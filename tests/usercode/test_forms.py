@@ -91,6 +91,15 @@ async def it(config, store):
     "module_script": "graph = shop()\nsys.exit(0)",
 }
 WRAPPED = {
+    "async_sqlite": """
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+@asynccontextmanager
+async def it():
+    async with AsyncSqliteSaver.from_conn_string(":memory:") as saver:
+        await saver.setup()
+        with __import__("pytest").raises(Exception, match="no such table"):
+            await saver.conn.execute("select * from absent")
+        yield shop().compile(checkpointer=saver)""",
     "binding": f"{BINDING}inner = RunnableBinding(bound=shop(is_bound).compile(), config={INNER})\n"
     f"it = RunnableBinding(bound=inner, config={OUTER})",
     "with_retry": f"it = shop(is_bound).compile().with_config({INNER}).with_retry()"

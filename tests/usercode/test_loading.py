@@ -1,7 +1,6 @@
 """Which graph is chosen, what a factory is given, and what is refused, alike in all commands."""
 
 import asyncio
-import gc
 import sys
 from pathlib import Path
 
@@ -94,14 +93,20 @@ def test_each_command_refuses_in_the_same_words(command, tail, message):
 @pytest.mark.parametrize(
     ("function", "config", "given"),
     [
-        ("(store=None): return [store]", {}, "InMemoryStore"),
-        ("(store: 'BaseStore | None' = None): return [store]", {}, "InMemoryStore"),
+        ("(store=None): return [store]", {}, "NoneType"),
+        ("(store=None): return [dict(store=store)['store']]", {}, "InMemoryStore"),
+        ("(saver=None, store=None): 'A store or none.'; return [store]", {}, "InMemoryStore"),
+        ("(store: 'BaseStore | None' = None): return [store or 'its own']", {}, "InMemoryStore"),
+        ("(memory: 'BaseStore'): return [memory]", {}, "InMemoryStore"),
         ("(store: 'OrderStore | None' = None): return [store]", {}, "NoneType"),
-        ("(store=None): return [store or 'its own']", {}, "str"),
         ("(store=3): return [store]", {}, "int"),
         ("(checkpointer=None): return [checkpointer]", {}, "InMemorySaver"),
         ("(config=None): return [config]", {}, "NoneType"),
-        ("(config=None): return [config or 'its own']", {"tags": ["a"]}, "dict"),
+        ("(config=None): return [config or 'its own']", {"tags": ["a"]}, "str"),
+        ("(config=None): return [config['configurable']['thread_id']]", {}, "str"),
+        ("(cfg: 'RunnableConfig'): return [cfg]", {}, "dict"),
+        ("(config: 'RunnableConfig' = None): return [config or 'its own']", {}, "str"),
+        ("(config: 'RunnableConfig' = None): return [config or 'its own']", {"tags": []}, "dict"),
         ("(config: 'Settings' = None): return [config]", {"tags": ["a"]}, "NoneType"),
     ],
 )
@@ -205,11 +210,56 @@ def test_chaos_leaves_a_builder_as_it_was_so_that_it_can_be_used_again():
     assert builder.compile()
 
 
-@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
-def test_an_async_factory_is_refused_inside_a_running_loop():
+def test_an_async_factory_is_read_inside_a_running_loop():
     async def lint():
-        stepstorm.lint(app("async def make(): return compiled()", "make"))
+        return stepstorm.lint(app("async def make(): return compiled()", "make"))
 
-    with pytest.raises(UsageError, match="running event loop"):
-        asyncio.run(lint())
-    gc.collect()  # The warning belongs to this test.
+    assert asyncio.run(lint()).nodes == 1
+
+
+CLASH = """
+class Own(TypedDict):
+    n: int
+    log: Annotated[list, lambda old, new: old + new]
+
+def clash():
+    whole = StateGraph(Own)
+    for name in "ab":
+        whole.add_node(name, lambda state: {"n": 1}).add_edge(START, name)
+    return whole
+"""
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [
+        "helper = compiled()\ndef make_graph(): return clash()",
+        "builder = doing(int)\nasync def graph(config): StateGraph; return clash()",
+        "builder = doing(int)\ndef make_graph(checkpointer, store): return clash()",
+    ],
+)
+def test_a_helper_graph_does_not_hide_the_one_that_a_modules_factory_makes(tail):
+    spec = app(CLASH + tail)
+    assert find_graph(spec).is_factory
+    assert [finding.check for finding in stepstorm.lint(spec).findings] == ["concurrent-update"]
+
+
+def test_a_graph_that_the_module_also_holds_is_read_once():
+    assert (
+        stepstorm.lint(app(CLASH + "def make_graph(): return clash()\nmine = clash()")).nodes == 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("body", "why"), [("open('made', 'w')", "tried to write made"), ("1 / 0", "ZeroDivisionError")]
+)
+def test_a_factory_that_nobody_named_does_no_harm_and_is_said_to_be_left_out(caplog, body, why):
+    assert stepstorm.lint(app(f"helper = compiled()\ndef make_graph(): {body}")).exit_code == 0
+    assert "Not checked: app:make_graph" in caplog.text
+    assert why in caplog.text
+    assert not Path("made").exists()
+
+
+def test_a_module_with_two_factories_is_refused():
+    with pytest.raises(UsageError, match="several factories: create_agent, create_app"):
+        find_graph(app("def create_agent(): ...\ndef create_app(): ..."))

@@ -3,7 +3,13 @@
 import pickle
 import sys
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    ExitStack,
+    asynccontextmanager,
+    contextmanager,
+    suppress,
+)
 from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any
@@ -14,6 +20,7 @@ from ...usercode.graphs import engine_of, layers_of
 from ...usercode.loading import find_graph, label_of
 from ...usercode.specs import BadSpec, load_spec
 from ..settings import Settings
+from . import async_sqlite
 from .engines import engine_named, node_paths
 from .places import UsersCode
 
@@ -56,23 +63,25 @@ class Application:
     @contextmanager
     def process(self, storage: Storage) -> Iterator[AbstractAsyncContextManager[Any]]:
         """Enter what this gives on the loop that runs the graph, for a graph to change and run."""
-        if self.reimports:
-            self.forget()
-            self._source = find_graph(self._given)
-        source, saver = self._source, storage.saver
-        if saver is None:
-            saver = self.engine.api.lib.InMemorySaver()
-        if self._takes_store and storage.store is None:
-            storage.store = in_memory_store()
+        with ExitStack() as undo:
+            async_sqlite.run_inline(undo)
+            if self.reimports:
+                self.forget()
+                self._source = find_graph(self._given)
+            source, saver = self._source, storage.saver
+            if saver is None:
+                saver = self.engine.api.lib.InMemorySaver()
+            if self._takes_store and storage.store is None:
+                storage.store = in_memory_store()
 
-        @asynccontextmanager
-        async def opening() -> AsyncIterator[Any]:
-            async with source.entered(made) as graph:
-                yield self._connected(source.runnable(graph, self._config), storage, saver)
+            @asynccontextmanager
+            async def opening() -> AsyncIterator[Any]:
+                async with source.entered(made) as graph:
+                    yield self._connected(source.runnable(graph, self._config), storage, saver)
 
-        # A factory's clean-up also runs after a crash, and ends at its first request.
-        with suppress(Crash), source.called(self._config, saver, storage.store) as made:
-            yield opening()
+            # A factory's clean-up also runs after a crash, and ends at its first request.
+            with suppress(Crash), source.called(self._config, saver, storage.store) as made:
+                yield opening()
 
     def _connected(self, graph: Any, storage: Storage, saver: Any) -> Any:
         if storage.saver is None:
