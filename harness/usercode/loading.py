@@ -9,7 +9,7 @@ import copy
 import inspect
 import logging
 import sys
-from collections.abc import AsyncIterator, Coroutine, Iterator, Mapping
+from collections.abc import AsyncIterator, Coroutine, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
@@ -135,8 +135,8 @@ def find_graph(given: object) -> GraphSource:
     bare = {name: it for name, it in graphs.items() if it is unwrapped(it)}
     usual = _usual_factories(module)
     fit = [] if usual and factories.lacking(getattr(module, usual[0])) else usual
-    # A builder beside a factory that builds more, or adds a store, is only a part of the graph.
-    is_whole = len(fit) == 1 and _does_more_than_compile(getattr(module, fit[0]))
+    # Beside a factory that does more than compile it, a builder is only a part of the graph.
+    is_whole = len(fit) == 1 and not _only_compiles(getattr(module, fit[0]), bare)
     for names in (
         _usual_name({name: it for name, it in bare.items() if is_compiled(it) or not is_whole}),
         fit,
@@ -244,9 +244,10 @@ def _usual_factories(module: ModuleType) -> list[str]:
     return usual or [name for name in functions if factories.is_factory(vars(module)[name])]
 
 
-def _does_more_than_compile(factory: Any) -> bool:
-    code = getattr(innermost(factory), "__code__", None)
-    return "StateGraph" in getattr(code, "co_names", ()) or factories.takes_store(factory)
+def _only_compiles(factory: Any, builders: Iterable[str]) -> bool:
+    named = set(getattr(getattr(innermost(factory), "__code__", None), "co_names", ()))
+    adds = "StateGraph" in named or factories.takes_store(factory)
+    return not adds and not named.isdisjoint(builders)
 
 
 def _run(coroutine: Coroutine[Any, Any, Any]) -> Any:

@@ -32,7 +32,6 @@ COMMANDS = typer.main.get_command(app)
 
 OWN_TESTS = {
     ("adapters", "python"): "targets/test_python_targets.py",
-    ("architecture", "diff"): "docs/test_examples.py",
     ("architecture", "py"): "docs/test_examples.py",
     ("chaos", "py"): "chaos/test_process.py",
     ("cli", "py"): "export/test_command.py",
@@ -171,7 +170,7 @@ def test_the_configuration_gives_defaults(tmp_path, command, key, value):
 
 
 def test_the_new_clause_rejects_its_history():
-    names = {"__package__": "stepstorm.properties.clauses", "__name__": "retry_input"}
+    names = {"__package__": "stepstorm.properties.retry", "__name__": "retry_input"}
     for example in blocks("docs/architecture.md", "py"):
         exec(example, names)
     [clause], [case] = names["CLAUSES"], names["CASES"]
@@ -183,9 +182,10 @@ def test_the_new_clause_rejects_its_history():
     assert (kinds(honest), kinds(spoiled)) == (set(), {case.kind})
 
 
-def test_the_diffs_still_fit_the_source():
-    for diff in blocks("docs/architecture.md", "diff"):
-        for file, lines in re.findall(r"^--- (.+)\n((?:(?!---).+\n)+)", diff, re.MULTILINE):
-            source = (ROOT / file).read_text(encoding="utf-8").splitlines()
-            kept_or_removed = [line[1:] for line in lines.splitlines() if line[0] != "+"]
-            assert [line for line in kept_or_removed if line not in source] == [], file
+def test_the_files_that_the_architecture_names_exist():
+    named = re.findall(
+        r"`((?:\w+/)+(?:\w+\.py)?)`", (ROOT / "docs/architecture.md").read_text("utf-8")
+    )
+    from_the_root = [name for name in named if (ROOT / name.partition("/")[0]).is_dir()]
+    assert len(from_the_root) > 10
+    assert [name for name in from_the_root if not (ROOT / name).exists()] == []

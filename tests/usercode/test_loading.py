@@ -52,6 +52,7 @@ def app(tail, name=None):
     ("tail", "one", "every"),
     [
         ("builder = doing(int); app = builder.compile()", "app", ["builder", "app"]),
+        ("builder = doing(int)\ndef build(): return builder.compile()", "builder", ["builder"]),
         ("b = doing(int); g = b.compile()", "g", ["b", "g"]),
         ("g = compiled(); graph = g.with_retry()", "g", ["g", "graph"]),
         ("a = compiled().with_retry(); app = a.with_retry()", "app", ["a", "app"]),
@@ -234,7 +235,7 @@ def clash():
     "tail",
     [
         "helper = compiled()\ndef make_graph(): return clash()",
-        "builder = doing(int)\nasync def graph(config): StateGraph; return clash()",
+        "builder = doing(int)\nasync def graph(config): return clash()",
         "builder = doing(int)\ndef make_graph(checkpointer, store): return clash()",
     ],
 )
