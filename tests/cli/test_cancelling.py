@@ -145,7 +145,10 @@ def test_an_adapter_that_never_says_hello(job):
 CHAOS = ("chaos", "mine.py:graph", "--input", "{}", "--allow-write", "fifo")
 
 
-@pytest.mark.parametrize(("when", "options"), [(True, ()), (IN_A_TRIAL, ("--process",))])
+@pytest.mark.parametrize(
+    ("when", "options"),
+    [(True, ()), pytest.param(IN_A_TRIAL, ("--process",), marks=pytest.mark.long)],
+)
 def test_a_sweep_whose_application_has_a_handler_of_its_own(job, when, options):
     job.start(APPLICATION.format(when=when), *CHAOS, *options)
     report = job.cancelled()
@@ -165,7 +168,7 @@ def test_a_module_that_drops_the_interruption_and_then_makes_it_an_error(job):
     ],
     ids=["workers and their calls", "trials"],
 )
-@pytest.mark.usefixtures("unmeasured_programs")  # What is killed saves no coverage.
+@pytest.mark.long
 def test_no_child_outlives_a_killed_parent(job, source, arguments):
     job.start(source, *arguments)
     job.process.kill()

@@ -72,6 +72,7 @@ def test_a_path_that_may_be_written_starts_from_the_files_folder(cli, monkeypatc
     assert not Path("log").exists()
 
 
+@pytest.mark.usefixtures("unmeasured_programs")
 def test_another_command_has_a_table_of_its_own(cli, monkeypatch):
     configure(SETTINGS + '[tool.stepstorm.reducers]\nspecs = "mine.py:join"\nexamples = 20\n')
     Path("mine.py").write_text("def join(a: list[int], b: list[int]):\n    a += b\n    return a\n")

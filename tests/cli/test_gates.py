@@ -51,7 +51,7 @@ def app(name, **changes):
 @pytest.mark.parametrize(
     ("command", "attribute", "options", "bug"),
     [
-        ("reducers", "join", ("--examples", "30"), MUTATING),
+        pytest.param("reducers", "join", ("--examples", "30"), MUTATING, marks=pytest.mark.long),
         ("lint", "builder", (), {"BEFORE": "START"}),
         ("chaos", "builder", ("--input", '{"log": []}'), MUTATING),
     ],

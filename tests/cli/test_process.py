@@ -96,6 +96,7 @@ def test_a_closed_pipe_costs_neither_the_report_nor_the_exit_code(python, tmp_pa
     assert json.loads((tmp_path / "r.json").read_bytes())["findings"]
 
 
+@pytest.mark.usefixtures("unmeasured_programs")
 def test_an_ascii_terminal_gets_escapes(python):
     out, err = python("-c", WITH_TOYS, "replay", REPLAY, PYTHONIOENCODING="ascii").communicate()
     assert (rb"introuvable \u6587" in out, err) == (True, b"")
