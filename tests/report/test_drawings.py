@@ -156,6 +156,12 @@ def test_a_history_that_does_not_fit_its_scenario_costs_only_the_drawings():
     assert "The rule." in page.all(".lead")[0].text
 
 
+def test_a_history_that_stops_anywhere_is_drawn():
+    whole = played(EVENTFUL)
+    for length in range(1, len(whole.history)):
+        assert chart(story_of(whole.model_copy(update={"history": whole.history[:length]}))).points
+
+
 def test_a_chaos_finding_has_a_timeline_and_the_others_a_remedy(real):
     for command in ("reducers", "lint", "chaos"):
         [finding] = real[command].findings

@@ -33,7 +33,8 @@ def lanes_of(trace: Trace, offending: Collection[int]) -> Lanes:
     spans = [*_waits(trace, drawn), *_calls(trace, drawn), *_attempts(trace, drawn)]
     writes = list(_writes(trace, drawn))
     # A write that takes no time is one mark, which halves the width of most histories.
-    instant = {w.first for w in writes if w.first.at == w.last.at and not w.first.marked}
+    timeless = (w for w in writes if w.first.at == w.last.at and w.first is not w.last)
+    instant = {w.first for w in timeless if not w.first.marked}
     spans += (Span(w.last, w.last, "", "") if w.first in instant else w for w in writes)
     # Events keep their order even if an adapter's clock steps back.
     times = accumulate((each.at for each in drawn.values()), max)
