@@ -44,9 +44,11 @@ class Field:
     hint: Any
     function: Any
     schema: Any = None
-    serializer: Serializer | None = None
     batched: bool = False
     """Whether the reducer takes a list of writes, as a `DeltaChannel`'s does."""
+    engine: str | None = None
+    serde: Any = None
+    """That of its graph's checkpointer."""
 
     @property
     def name(self) -> str:

@@ -1,5 +1,6 @@
 """Tests reducers one by one, each in a fork of its own, and gathers the report."""
 
+import inspect
 import os
 import tempfile
 import traceback
@@ -16,9 +17,10 @@ from ..model.replay import TargetId
 from ..redaction import SECRETS
 from ..report.records import HarnessError
 from ..report.words import joined
+from ..usercode.hints import innermost
 from ..usercode.specs import split_spec
 from .calls.caller import Caller, ReducerGuard
-from .calls.fork import OutOfTime, Unfinished, isolated
+from .calls.fork import Unfinished, isolated
 from .calls.hash_seeds import Helpers, started
 from .calls.statements import Cause
 from .checks.explanations import HANGS
@@ -28,7 +30,7 @@ from .checks.search import Search
 from .inputs.cases import cases_of
 from .inputs.code_facts import CodeFacts, facts_of
 from .inputs.expressions import Case, Leaf
-from .inputs.feedback import Accepted, accepted
+from .inputs.feedback import accepted
 from .inputs.scalars import realistic_texts
 from .inputs.shapes import shape_of
 from .inputs.signatures import Signature, signatures_of
@@ -98,36 +100,31 @@ class _Job:
         reducer, seconds = self.reducer, self.options.seconds
         if reducer.obstacle:
             return self.results.give_up(reducer.obstacle)
+        if inspect.iscoroutinefunction(innermost(reducer.function)):
+            return self.results.give_up(
+                "It is async, and an engine does not await a reducer. Define it with plain `def`."
+            )
         facts = facts_of(reducer.function)
-        default = reference if (facts.messages_engine or "").startswith("stepstorm") else default
-        serializer = next((it.serializer for it in reducer.fields if it.serializer), default)
+        serializer = _serializer(reducer, facts, reference) or default
         work = partial(self._in_a_fork, facts, serializer, helpers)
         keep = partial(setattr, self, "results")
         try:
-            self.results, chosen = isolated(work, seconds, keep)
-            if chosen:
-                self.results, _ = isolated(partial(work, chosen), seconds, keep)
+            self.results = isolated(work, seconds, keep)
+            if self.results.accepted:
+                self.results = isolated(work, seconds, keep)
         except Ended:
             self.results.is_hindered = True
             self.results.note("It ended the process.")
             words = HANGS._replace(summary="ended the process")
             self.results.add(evidence(reducer, "terminates", words), Cause("exit"))
         except Unfinished as reason:
-            note = f"It was not done when {reason}. Run it again."
-            if isinstance(reason, OutOfTime):
-                note = (
-                    f"It was not done within {seconds:g} seconds, so it is slow or it waits for "
-                    "something. Give it fewer --examples, or a longer --time-limit."
-                )
-            self.results.give_up(note, "inconclusive")
+            self.results.give_up(str(reason), "inconclusive")
             helpers.start()
 
-    def _in_a_fork(
-        self, facts: CodeFacts, serializer: Serializer, helpers: Helpers, chosen: Accepted = ()
-    ) -> tuple[Results, Accepted]:
-        """If it has to try out what the reducer accepts, it stops there and returns the answer.
+    def _in_a_fork(self, facts: CodeFacts, serializer: Serializer, helpers: Helpers) -> Results:
+        """If it has to try out what the reducer accepts, it stops there.
 
-        A new fork goes on with that, so that a reducer with a memory starts the laws with none.
+        A new fork goes on from there, so that a reducer with a memory starts the laws with none.
         """
         reducer, options, results = self.reducer, self.options, self.results
         guard = ReducerGuard(tempfile.mkdtemp(dir=helpers.scratch))
@@ -138,11 +135,13 @@ class _Job:
             watch(reducer, caller, results)
             afterwards.callback(caller.was_refused)
             if not (signatures := self._signatures(facts, caller)):
-                return results, ()
-            if not chosen and (len(signatures) > 1 or signatures[0].has_placeholders):
+                return results
+            if results.accepted:
+                signatures = [replace(signatures[n], layout=it) for n, it in results.accepted]
+            elif len(signatures) > 1 or signatures[0].has_placeholders:
                 with caller.clock.in_use():
-                    return results, accepted(signatures, caller, facts, options.seed)
-            signatures = [replace(signatures[n], layout=it) for n, it in chosen] or signatures
+                    results.accepted = accepted(signatures, caller, facts, options.seed)
+                return results
             is_state = signatures[0].update_is_state
             given = [Case(Leaf(s), (Leaf(u),), states_only=is_state) for s, u in options.pairs]
             drawn = cases_of(signatures, facts, options.seed, options.examples)
@@ -150,7 +149,7 @@ class _Job:
             results.serializer = serializer.name
             with caller.clock.in_use():
                 Search(reducer, laws, facts, results).run(given, drawn, options.examples)
-            return results, ()
+            return results
 
     def _signatures(self, facts: CodeFacts, caller: Caller) -> list[Signature]:
         try:
@@ -166,6 +165,16 @@ class _Job:
             remedy = "Pass states and updates to stepstorm.check_reducers."
             self.results.note(f"Its inputs cannot be generated ({error}). {remedy}")
         return []
+
+
+def _serializer(reducer: Reducer, facts: CodeFacts, reference: Serializer) -> Serializer | None:
+    """That of its graph, or else that of the reference engine for its `add_messages`."""
+    for key in reducer.fields:
+        if key.engine == "reference":
+            return reference
+        if key.serde:
+            return langgraph_serializer(key.serde)
+    return reference if (facts.messages_engine or "").startswith("stepstorm") else None
 
 
 def _result(job: _Job, required: set[str]) -> ReducerResult:

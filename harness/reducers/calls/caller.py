@@ -7,7 +7,6 @@ import random
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from types import FrameType
 from typing import Any, NamedTuple
 
 from ...isolation.guard import Allowed, Guard, Refusal
@@ -146,17 +145,13 @@ class Caller:
     def _located(self, arguments: tuple[Snapshot, Snapshot]) -> list[Attempt]:
         """Repeats a call, and asks after each statement whether native code was refused."""
         found: list[Attempt] = []
-        last: Statement | None = None
 
-        def step(frame: FrameType, event: str, _: Any) -> Any:
-            nonlocal last
+        def on_step(last: Statement | None, _: Statement | None) -> None:
             taken = self._guard.take()
             found.extend(it._replace(statement=last) for it in taken if it.by_native_code)
-            last = self.own.statement(frame.f_back if event == "return" else frame)
-            return step if self.own.runs_in(frame) else None
 
         with suppress(Raised):
-            self.call(*arguments, step)
+            self.call(*arguments, self.own.stepper(on_step))
         self.arguments = arguments
         return found
 

@@ -10,6 +10,8 @@ from datetime import datetime, timedelta
 import freezegun
 import freezegun.api
 
+from ...system import replace
+
 CLOCKS = (
     # Inputs hold small numbers and recent dates, and at this time none of them has expired.
     datetime(1970, 1, 1, 0, 0, 2),
@@ -61,23 +63,18 @@ class Clock:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        settings, ignored = freezegun.config.settings, _unfrozen()
+        ignored = _unfrozen()
         with ExitStack() as stack:
-
-            def put(owner: object, name: str, value: object) -> None:
-                stack.callback(setattr, owner, name, getattr(owner, name))
-                setattr(owner, name, value)
-
-            put(settings, "default_ignore_list", ignored)
-            put(freezegun.api, "call_stack_inspection_limit", 0)
+            replace(stack, [(freezegun.config.settings, "default_ignore_list", ignored)])
+            replace(stack, [(freezegun.api, "call_stack_inspection_limit", 0)])
             stack.enter_context(freezegun.freeze_time(CLOCKS[0]))
             freezegun.api.freeze_factories[-1] = self  # type: ignore[call-overload]
-            put(time, "sleep", self.sleep)
+            replace(stack, [(time, "sleep", self.sleep)])
             prefixes = tuple(ignored)
             for name, module in list(sys.modules.items()):
                 held = {} if name.startswith(prefixes) else getattr(module, "__dict__", {})
-                for key in [key for key, value in held.items() if value is real_sleep]:
-                    put(module, key, self.sleep)
+                keys = [key for key, value in held.items() if value is real_sleep]
+                replace(stack, [(module, key, self.sleep) for key in keys])
             yield
 
 

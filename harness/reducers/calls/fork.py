@@ -2,16 +2,15 @@
 
 import math
 import os
-import pickle
 import signal
 import sys
 import traceback
 import warnings
 from collections.abc import Callable
-from contextlib import redirect_stderr, redirect_stdout, suppress
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 from ...isolation.child import CAN_FORK, STOP_SIGNALS, Child, Ended, elapsed, exit_child
 from ...system import seconds_queued
@@ -26,10 +25,6 @@ _parent: Connection | None = None
 
 class Unfinished(Exception):
     """The work was stopped from outside, which says nothing about the user's code."""
-
-
-class OutOfTime(Unfinished):
-    pass
 
 
 def publish(progress: Any) -> None:
@@ -59,30 +54,31 @@ def isolated(
     if not CAN_FORK:
         with open(os.devnull, "w") as null, redirect_stdout(null), redirect_stderr(null):
             return work()
-    try:
-        with Child.fork(partial(_serve, work), own_group=own_group) as child:
-            result: T = _result(child, elapsed() + seconds, on_progress)
-            return result
-    except Ended as ended:
-        if ended.code < 0 and (name := signal.Signals(-ended.code).name) in _FROM_OUTSIDE:
-            raise Unfinished(f"its process was stopped by {name}") from None
-        raise
-
-
-def _result(child: Child, deadline: float, on_progress: Callable[[Any], None]) -> Any:
-    while (left := deadline + seconds_queued(child.process.pid) - elapsed()) > 0:
-        with suppress(TimeoutError):
-            match child.receive(left):
-                case "progress", progress:
-                    on_progress(progress)
-                case "extend", seconds:
-                    deadline += seconds
-                case kind, content:
-                    child.wait(_EXIT_SECONDS)
-                    if kind == "error":
-                        raise RuntimeError(content)
-                    return content
-    raise OutOfTime
+    deadline = elapsed() + seconds
+    with Child.fork(partial(_serve, work), own_group=own_group) as child:
+        while (left := deadline + seconds_queued(child.process.pid) - elapsed()) > 0:
+            try:
+                kind, content = child.receive(left)
+            except TimeoutError:
+                continue
+            except Ended as ended:
+                if ended.code < 0 and (name := signal.Signals(-ended.code).name) in _FROM_OUTSIDE:
+                    note = f"It was not done when its process was stopped by {name}. Run it again."
+                    raise Unfinished(note) from None
+                raise
+            if kind == "progress":
+                on_progress(content)
+            elif kind == "extend":
+                deadline += content
+            else:
+                child.wait(_EXIT_SECONDS)
+                if kind == "error":
+                    raise RuntimeError(content)
+                return cast(T, content)
+    raise Unfinished(
+        f"It was not done within {seconds:g} seconds, so it is slow or it waits for something. "
+        "Give it fewer --examples, or a longer --time-limit."
+    )
 
 
 def _serve(work: Callable[[], Any], line: Connection) -> None:
@@ -105,4 +101,4 @@ def _serve(work: Callable[[], Any], line: Connection) -> None:
 
 def _tell(kind: str, content: Any) -> None:
     if _parent:
-        _parent.send_bytes(pickle.dumps((kind, content)))
+        _parent.send((kind, content))

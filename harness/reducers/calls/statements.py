@@ -4,7 +4,7 @@ import ast
 import linecache
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from types import FrameType
@@ -57,6 +57,22 @@ class OwnCode:
         """The innermost one that is running."""
         return next((running(it) for it in frames_of_call(frame) if self.runs_in(it)), None)
 
+    def stepper(self, on_step: Callable[[Statement | None, Statement | None], None]) -> Any:
+        """A tracer that tells which statement has just run, and which is next."""
+        last: Statement | None = None
+
+        def step(frame: FrameType, event: str, _: Any) -> Any:
+            nonlocal last
+            if not self.runs_in(frame):
+                return None
+            now = self.statement(frame.f_back) if event == "return" else running(frame)
+            if event in ("line", "return") and now != last:
+                on_step(last, now)
+                last = now
+            return step
+
+        return step
+
 
 def frames_of_call(frame: FrameType | None) -> Iterator[FrameType]:
     """From this one outwards, as far as the harness's call."""
@@ -73,11 +89,11 @@ def is_importing(frame: FrameType | None) -> bool:
 
 
 def running(frame: FrameType) -> Statement:
-    return statement_at(frame.f_code.co_filename, frame.f_lineno or frame.f_code.co_firstlineno)
+    return _statement_at(frame.f_code.co_filename, frame.f_lineno or frame.f_code.co_firstlineno)
 
 
 @cache
-def statement_at(path: str, line: int) -> Statement:
+def _statement_at(path: str, line: int) -> Statement:
     around = _around(path, line)
     return _statement(path, around[-1]) if around else Statement(path, line, "")
 
@@ -89,7 +105,7 @@ def loop_of(frame: FrameType) -> Statement:
     for kind in (ast.While, ast.For):
         if loop := next((it for it in around[inside:] if isinstance(it, kind)), None):
             return _statement(path, loop)
-    return statement_at(path, around[-1].lineno if around else frame.f_code.co_firstlineno)
+    return _statement_at(path, around[-1].lineno if around else frame.f_code.co_firstlineno)
 
 
 @cache
@@ -122,13 +138,10 @@ def _statement(path: str, node: ast.stmt) -> Statement:
 
 def _filled(node: ast.AST) -> ast.AST | None:
     """`out` in `out[key] = ...` and in `out.append(...)`."""
-    match node:
-        case ast.Subscript(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
-            pass
-        case ast.Attribute(attr=name) if name in _ADDING:
-            pass
-        case _:
-            return None
+    if not isinstance(node, ast.Subscript | ast.Attribute):
+        return None
+    if not isinstance(node.ctx, ast.Store) and getattr(node, "attr", None) not in _ADDING:
+        return None
     while isinstance(node, ast.Subscript | ast.Attribute):
         node = node.value
     return node

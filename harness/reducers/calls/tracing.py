@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from ...report.words import clipped
 from .caller import Caller, Prevented, Raised
 from .statements import Cause, Statement, running
-from .values import MASKED, Form, Snapshot, form_of, masked, restore, same, shown, snapshot
+from .values import MASKED, Snapshot, differences, form_of, masked, restore, same, shown, snapshot
 
 MAX_SHOWN = 400
 _SHARED = random.random.__self__  # type: ignore[attr-defined]
@@ -147,7 +147,7 @@ class _Call:
     def update(self, one: dict[str, Any], other: dict[str, Any]) -> None:
         feeding = self.feeding()
         for name in one.keys() & other.keys():
-            count = _differences(one[name], other[name])
+            count = differences(one[name], other[name])
             if not count:
                 self.origins.pop(name, None)
             elif count > self.differences.get(name, 0):
@@ -175,15 +175,3 @@ def origins(one: Sequence[Step], other: Sequence[Step]) -> tuple[set[Statement],
             if calls:
                 calls[-1].received |= result
     return (calls[-1].feeding(), False) if calls else (result, True)
-
-
-def _differences(one: Any, other: Any) -> int:
-    if one == other:
-        return 0
-    if not isinstance(one, Form) or not isinstance(other, Form) or one.kind != other.kind:
-        return int(not same(one, other))
-    left, right = one.content, other.content
-    if isinstance(left, dict):
-        both = left.keys() & right.keys()
-        return len(left.keys() ^ right.keys()) + sum(_differences(left[k], right[k]) for k in both)
-    return abs(len(left) - len(right)) + sum(map(_differences, left, right))

@@ -11,7 +11,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import PurePath
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -159,27 +159,29 @@ def _object(value: Any) -> tuple[str, dict[str, Any]]:
 
 
 def same(one: Any, other: Any, *, any_order: bool = False) -> bool:
-    """Compares two forms. `any_order` treats each list and text as a bag."""
+    return not differences(one, other, any_order=any_order)
+
+
+def differences(one: Any, other: Any, *, any_order: bool = False) -> int:
+    """In how many places two forms differ. `any_order` treats each list and text as a bag."""
     if one == other or MASKED in (one, other):
-        return True
-    if isinstance(one, int | float) and isinstance(other, int | float):
-        return _close(one, other)
+        return 0
     if any_order and isinstance(one, str) and isinstance(other, str):
-        return sorted(one) == sorted(other)
+        return int(sorted(one) != sorted(other))
     if not isinstance(one, Form) or not isinstance(other, Form) or one.kind != other.kind:
-        return False
-    left, right = one.content, other.content
-    if len(left) != len(right):
-        return False
+        return int(not _close(one, other))
+    left, right, inner = one.content, other.content, partial(differences, any_order=any_order)
     if isinstance(left, dict):
-        return all(k in right and same(left[k], right[k], any_order=any_order) for k in left)
+        both = left.keys() & right.keys()
+        return len(left.keys() ^ right.keys()) + sum(inner(left[k], right[k]) for k in both)
     if any_order:
         left, right = sorted(left, key=repr), sorted(right, key=repr)
-    return all(same(x, y, any_order=any_order) for x, y in zip(left, right, strict=True))
+    return abs(len(left) - len(right)) + sum(map(inner, left, right))
 
 
-def _close(one: float, other: float) -> bool:
-    if isinstance(one, int) and isinstance(other, int):
+def _close(one: Any, other: Any) -> bool:
+    types = {type(one), type(other)}
+    if float not in types or not types <= {float, int, bool}:
         return False
     both_nan = one != one and other != other
     return both_nan or math.isclose(one, other, rel_tol=TOLERANCE, abs_tol=TOLERANCE)

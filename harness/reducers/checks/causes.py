@@ -1,15 +1,13 @@
 """Looks past the first case that breaks a law, for each statement that breaks it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from types import FrameType
-from typing import Any
 
 from ..calls.caller import Raised
 from ..calls.hash_seeds import SEEDS, Unavailable
-from ..calls.statements import Cause, Statement, running
+from ..calls.statements import Cause, Statement
 from ..calls.tracing import Outcome, controlled_call, in_common, origins
 from ..calls.values import restore, snapshot
 from ..inputs.expressions import Case
@@ -35,26 +33,18 @@ def mutations(laws: Laws, case: Case) -> list[Violation]:
     visits: Counter[Statement | None] = Counter()
     # A look costs as much as the arguments are large, and a loop over them has as many turns.
     enough = max(3, _LOOKS_PER_CASE // case.size)
-    last: Statement | None = None
 
-    def step(frame: FrameType, event: str, _: Any) -> Any:
-        nonlocal last
-        if not caller.own.runs_in(frame):
-            return None
-        now = caller.own.statement(frame.f_back) if event == "return" else running(frame)
-        if event in ("line", "return") and now != last:
-            visits[now] += 1
-            if min(visits[last], visits[now]) <= enough:
-                for index, side in enumerate(("state", "update")):
-                    if laws.changed(saved[index], copies[index]):
-                        saved[index] = snapshot(copies[index])
-                        if visits[last] <= enough:
-                            found.setdefault(last, side)
-            last = now
-        return step
+    def on_step(last: Statement | None, now: Statement | None) -> None:
+        visits[now] += 1
+        if min(visits[last], visits[now]) <= enough:
+            for index, side in enumerate(("state", "update")):
+                if laws.changed(saved[index], copies[index]):
+                    saved[index] = snapshot(copies[index])
+                    if visits[last] <= enough:
+                        found.setdefault(last, side)
 
     with caller.at(first.settings[0], first.settings[0]), suppress(Raised):
-        caller.call(state, update, step, copies=copies)
+        caller.call(state, update, caller.own.stepper(on_step), copies=copies)
     return [
         violation._replace(cause=Cause("mutation", statement))
         for statement, side in (found or {None: first.kind}).items()
@@ -84,25 +74,20 @@ class Variations:
     def among(self, cases: Sequence[Case], sample: Sequence[Case]) -> list[Violation]:
         """Only the `sample` goes to other processes."""
         kept, wanted = [], set(sample)
-        for case in self._affordable(sorted(cases, key=lambda case: case.size)):
-            self._in_this_process(case)
-            kept += [case] if case in wanted else []
+        left = _BYTES_FOR_LARGE  # A reducer's memory may grow until a small case has a huge result.
+        for case in sorted(cases, key=lambda case: case.size):
+            size = 0
+            with suppress(Raised):
+                size = len(self._laws.caller.reduce(*self._laws.last(case)))
+            if size <= _LARGE_BYTES or (left := left - size) >= 0:
+                self._in_this_process(case)
+                kept += [case] if case in wanted else []
         self._in_other_processes(kept)
         sure = {cause.kind for cause in self._found}
         # Where two calls part depends on the case, so one such statement stands for all.
         ranked = sorted(self._unsure, key=lambda it: (not it.statement, (it.statement or ())[:2]))
         unsure = {it.kind: self._unsure[it] for it in reversed(ranked) if it.kind not in sure}
         return [*self._found.values(), *unsure.values()]
-
-    def _affordable(self, cases: Sequence[Case]) -> Iterator[Case]:
-        """A reducer's memory may grow until even a small case has a huge result."""
-        left = _BYTES_FOR_LARGE
-        for case in cases:
-            size = 0
-            with suppress(Raised):
-                size = len(self._laws.caller.reduce(*self._laws.last(case)))
-            if size <= _LARGE_BYTES or (left := left - size) >= 0:
-                yield case
 
     def _in_this_process(self, case: Case) -> tuple[Cause, ...]:
         laws = self._laws
@@ -114,9 +99,9 @@ class Variations:
                 small = case.size <= _MAX_TRACED_SIZE and self._may_try(Cause("calls"))
                 traced = [call(traced=True), call(traced=True)] if small else []
                 self._follow(Violation(case, "calls", usual[0].text, usual[1].text), traced)
-            for read in (
-                it for it in usual[0].reads if it not in self._found and self._may_try(it)
-            ):
+            for read in usual[0].reads:
+                if read in self._found or not self._may_try(read):
+                    continue
                 for setting in laws.other_clocks if read.kind == "clock" else range(1, 6):
                     varied = [call(varied=(read, setting)) for _ in range(4 if is_noisy else 1)]
                     if not laws.alike(in_common(usual), in_common(varied)):

@@ -20,6 +20,7 @@ from ..calls.loops import MAX_GROWTH
 from ..calls.statements import Cause, Statement
 from ..calls.tracing import MAX_SHOWN
 from ..calls.values import restore
+from ..inputs.feedback import Accepted
 from ..reducer import Reducer, Serializer
 from ..report import Evidence, Law, Observation, Place, Status
 from .explanations import BY_KIND, EFFECTS, HANGS, Explanation
@@ -44,6 +45,7 @@ class Results:
     cases: int = 0
     serializer: str | None = None
     endless: set[Statement | None] = field(default_factory=set)
+    accepted: Accepted = ()
     is_hindered: bool = False
     """Whether some calls were refused or cut off, so that no law can be said to hold."""
     is_incomplete: bool = False
@@ -80,11 +82,9 @@ class Results:
         keys = [(check, cause) for check, cause in self.found if cause]
         for check, cause in sorted(keys, key=lambda it: ((it[1].statement or ())[:2], it[1].kind)):
             text = cause.statement.text if cause.statement and cause.kind not in _NAMELESS else ""
-            words, group = (
-                (cause.kind, text, alike[check, cause.kind, text]),
-                named[check, cause].id,
-            )
-            entry = f"{group}/{blake2b(ascii(words).encode(), digest_size=3).hexdigest()}"
+            words = ascii((cause.kind, text, alike[check, cause.kind, text]))
+            group = named[check, cause].id
+            entry = f"{group}/{blake2b(words.encode(), digest_size=3).hexdigest()}"
             is_first = all(it[0] != check for it in alike)
             ids = {"id": group if is_first else entry, "group": group, "entry": entry}
             named[check, cause] = named[check, cause].model_copy(update=ids)
@@ -128,9 +128,8 @@ def watch(reducer: Reducer, caller: Caller, results: Results) -> None:
         if not results.has(check, cause) and caller.arguments:
             state, update = map(restore, caller.arguments)
             script = call_script(reducer, state, update, guarded=check == "no-effects")
-            results.add(
-                evidence(reducer, check, words, cause.statement, counterexample=script), cause
-            )
+            found = evidence(reducer, check, words, cause.statement, counterexample=script)
+            results.add(found, cause)
 
     def on_attempt(attempt: Attempt) -> None:
         what, at, results.is_hindered = attempt.refusal.attempt, attempt.statement, True
@@ -150,7 +149,7 @@ def watch(reducer: Reducer, caller: Caller, results: Results) -> None:
         summary = f"did not return within {MAX_GROWTH >> 20} MiB of memory"
         results.note(f"It {summary}.")
         add("terminates", HANGS._replace(summary=summary), Cause("loop", loop))
-        finish((results, ()))
+        finish(results)
 
     caller.on_attempt, steps = on_attempt, caller.steps
     steps.endless, steps.on_out_of_memory = results.endless, on_out_of_memory

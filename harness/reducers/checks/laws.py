@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 
 from ..calls.caller import Caller, Prevented, Raised
 from ..calls.clock import CLOCKS, real_sleep
-from ..calls.hash_seeds import SEEDS, Helpers, Unavailable
-from ..calls.helper import Mode
+from ..calls.hash_seeds import SEEDS, Helpers, Mode, Unavailable
 from ..calls.statements import Cause, Statement
 from ..calls.tracing import Outcome
 from ..calls.values import MASKED, Snapshot, form_of, masked, restore, same, shown, snapshot

@@ -112,9 +112,8 @@ class Search:
                 "It held in one process, but could not be tried under other hash seeds "
                 f"({reason}). Define it at the top of a module that can be imported twice."
             )
-        self._settle(
-            "deterministic", found and found._replace(cause=variations.first(found)), count
-        )
+        found = found and found._replace(cause=variations.first(found))
+        self._settle("deterministic", found, count)
         laws.noisy = found is not None
         laws.caller.any_order = found is not None and found.kind == "hash-seed"
 
@@ -127,9 +126,8 @@ class Search:
 
     def _in_other_processes(self, cases: list[Case]) -> Violation | None:
         failing = self.laws.across_hash_seeds
-        return _shrunk(
-            min(failing(_sample(cases)), key=lambda it: it.case.size, default=None), failing
-        )
+        smallest = min(failing(_sample(cases)), key=lambda it: it.case.size, default=None)
+        return _shrunk(smallest, failing)
 
     def _may_hash(self, cases: list[Case]) -> bool:
         """Whether its code, its constants or its inputs have a set, a hash or a view of a dict."""
@@ -219,9 +217,8 @@ class Search:
 
     def _record(self, law: str, found: Violation | None) -> None:
         if found:
-            self.results.add(
-                evidence_of(self.reducer, law, found, self.laws.serializer), found.cause
-            )
+            evidence = evidence_of(self.reducer, law, found, self.laws.serializer)
+            self.results.add(evidence, found.cause)
 
 
 def _shrunk(
