@@ -1,5 +1,6 @@
 """An entry excuses one statement."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -130,3 +131,30 @@ def test_each_cause_is_a_finding_of_its_own_on_any_seed(cli, project, seed):
     assert {it["source"]["line"]: it["entry"] for it in findings} == ENTRIES
     firsts = sorted(it["source"]["line"] for it in findings if it["id"] == it["group"])
     assert (firsts, len({it["id"] for it in findings})) == ([9, 16, 23, 34], 10)
+
+
+def test_a_stored_finding_is_not_gone_because_its_seed_now_draws_other_cases(cli, project):
+    source = """
+        def merge(left: list[int], right: int):
+            if len(left) == 3 and sum(left) == right:
+                left.append(right)
+            return [*left, right]
+    """
+    spec = project("rare.py", source) + ":merge"
+    words = ("reducers", spec, "--examples", "12", "--seed", "6")
+    assert cli(*words).code == 0, "the test needs a seed that misses the bug"
+    search, head = {"seed": 6, "examples": 12}, {"format": 1, "command": "reducers"}
+    replay = {**head, **search, "spec": spec, "reducer": "merge", "check": "no-mutation"}
+    Path("kept.json").write_text(json.dumps(replay))
+    entry = {"id": "no-mutation/merge", "reason": "Rare.", "witness": search}
+    Path("known.json").write_text(json.dumps({**head, "entries": [entry]}))
+
+    def gate():
+        return cli(*words, "--baseline", "known.json", "--json", "r.json").report["baseline"]
+
+    assert cli("replay", "kept.json").code == 1
+    assert [it["id"] for it in gate()["known"]] == [entry["id"]]
+
+    project("rare.py", source.replace("left.append(right)", "return left"))
+    assert cli("replay", "kept.json").code == 0
+    assert [it["id"] for it in gate()["stale"]] == [entry["id"]]

@@ -32,6 +32,12 @@ REFERENCE = Serializer(
         "saved = lambda value: codec.loads(codec.dumps(value))",
     ),
 )
+SEEDS_PER_SEARCH = 5
+"""How many a stored search tries before its finding counts as gone, beginning with its own.
+
+A file stores a seed and no input. Another version of stepstorm, or of the reducer, draws other
+cases for that seed, and they may miss a rare bug that is still there.
+"""
 
 
 def check_reducers(
@@ -92,7 +98,7 @@ def options_of(
 def subjects_of(
     targets: Sequence[Any], all_functions: bool = False, named: Collection[str] = ()
 ) -> list[Reducer]:
-    return discover(targets, REFERENCE, all_functions=all_functions, named=named)
+    return discover(targets, all_functions, named)
 
 
 def spec_to_replay(saved: ReducerReplay, file: Path, target: str | None) -> str:
@@ -111,8 +117,19 @@ def replay_reducer(saved: ReducerReplay, file: Path, spec: str) -> tuple[Reducer
     subject = found.get(saved.reducer) or found.get(name)
     if subject is None:
         raise UsageError(f"{spec} has no reducer {name!r}. Run `stepstorm reducers` on it again.")
-    options = options_of([saved.check] if saved.check in LAWS else [], saved.seed, saved.examples)
-    report = examine_all([replace(subject, name=saved.reducer)], options, REFERENCE, [spec])
+    required = [saved.check] if saved.check in LAWS else []
+    for seed in range(saved.seed, saved.seed + SEEDS_PER_SEARCH):
+        options = options_of(required, seed, saved.examples)
+        report = examine_all([replace(subject, name=saved.reducer)], options, REFERENCE, [spec])
+        report, exit_code = _replayed(report, saved, file)
+        if exit_code != EXIT_CLEAN:
+            break
+    return report, exit_code
+
+
+def _replayed(
+    report: ReducersReport, saved: ReducerReplay, file: Path
+) -> tuple[ReducersReport, int]:
     shown = [it for it in report.findings if it.check == saved.check]
     findings = tuple(it.model_copy(update={"replay": str(file)}) for it in shown)
     report = report.model_copy(update={"command": "replay", "findings": findings, "advice": ()})

@@ -1,7 +1,7 @@
 """A baseline of reducers. Each entry excuses one cause."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..harness.model.baseline import Entry
@@ -11,7 +11,7 @@ from ..harness.reducers.report import MAX_EXAMPLES, UNSETTLED, Evidence, Reducer
 from ..harness.reducers.run import examine_all
 from ..harness.report.baselines import excused
 from .gating import Gate
-from .reducers import REFERENCE
+from .reducers import REFERENCE, SEEDS_PER_SEARCH
 
 _MARK = re.compile(r"/[0-9a-f]{6}$")
 
@@ -55,44 +55,50 @@ class _Examples:
         return any(it.interrupted for it in (self.report, *self._repeated.values()))
 
     def shows(self, entry: Entry, finding: Evidence) -> bool:
-        shown = self._shown(entry)
+        shown, _ = self._search(entry)
         return shown is not None and shown.entry == finding.entry
 
     def still_shows(self, entry: Entry) -> bool | None:
-        check, name = entry.id.partition("/")[0], reducer_in(entry.id)
+        name = reducer_in(entry.id)
         if self.only not in (None, name):
             return None
         if name not in self.subjects:
             return False
-        if self._shown(entry):
-            return True
-        [result] = [it for it in self._search(entry).reducers if it.name == name]
-        status = next((it for law, it in result.laws.items() if law == check), None)
-        is_untested = status in UNSETTLED or not result.exercised
-        return None if is_untested or result.incomplete or self.interrupted else False
+        shown, is_settled = self._search(entry)
+        return True if shown else False if is_settled else None
 
-    def _shown(self, entry: Entry) -> Evidence | None:
-        """An entry that names no cause stands for the first that its search meets."""
-        report, name = self._search(entry), reducer_in(entry.id)
-        found = [
-            it
-            for it in (*report.findings, *report.advice)
-            if entry.id in (it.entry, it.group or it.id)
-        ]
-        # Unless it was edited, the reason of such an entry tells what kind of bug that was.
-        if not _MARK.search(entry.id) and entry.reason.removeprefix(f"{name} ") in SUMMARIES:
-            found = [it for it in found if it.summary == entry.reason]
-        return next(iter(found), None)
+    def _search(self, entry: Entry) -> tuple[Evidence | None, bool]:
+        """The entry's finding if a search meets it, and whether each search could have."""
+        check, name = entry.id.partition("/")[0], reducer_in(entry.id)
+        for report in self._reports(name, entry):
+            if shown := _shown(report, entry):
+                return shown, True
+            [result] = [it for it in report.reducers if it.name == name]
+            status = next((it for law, it in result.laws.items() if law == check), None)
+            if status in UNSETTLED or not result.exercised or result.incomplete or self.interrupted:
+                return None, False
+        return None, True
 
-    def _search(self, entry: Entry) -> ReducersReport:
-        name, options = reducer_in(entry.id), self.options
+    def _reports(self, name: str, entry: Entry) -> Iterator[ReducersReport]:
         match entry.witness:
-            case {"seed": int(seed), "examples": int(examples)} if 1 <= examples <= MAX_EXAMPLES:
-                key = (name, seed, examples)
-                is_new = key not in self._repeated and key[1:] != (options.seed, options.examples)
-                if is_new and name in self.subjects and not self.interrupted:
-                    again = replace(options, seed=seed, examples=examples)
-                    subjects = [self.subjects[name]]
-                    self._repeated[key] = examine_all(subjects, again, REFERENCE, self.report.specs)
-                return self._repeated.get(key, self.report)
-        return self.report
+            case {"seed": int(first), "examples": int(examples)} if 1 <= examples <= MAX_EXAMPLES:
+                for seed in range(first, first + SEEDS_PER_SEARCH):
+                    key = (name, seed, examples)
+                    again = replace(self.options, seed=seed, examples=examples)
+                    is_this_run = (seed, examples) == (self.options.seed, self.options.examples)
+                    if not (key in self._repeated or is_this_run or self.interrupted):
+                        subjects, specs = [self.subjects[name]], self.report.specs
+                        self._repeated[key] = examine_all(subjects, again, REFERENCE, specs)
+                    yield self._repeated.get(key, self.report)
+            case _:
+                yield self.report
+
+
+def _shown(report: ReducersReport, entry: Entry) -> Evidence | None:
+    """An entry that names no cause stands for the first that its search meets."""
+    findings, name = (*report.findings, *report.advice), reducer_in(entry.id)
+    found = [it for it in findings if entry.id in (it.entry, it.group or it.id)]
+    # Unless it was edited, the reason of such an entry tells what kind of bug that was.
+    if not _MARK.search(entry.id) and entry.reason.removeprefix(f"{name} ") in SUMMARIES:
+        found = [it for it in found if it.summary == entry.reason]
+    return next(iter(found), None)
