@@ -114,7 +114,7 @@ def _coverage(report: ChaosReport) -> Iterator[str]:
     tried = f"{plural(len(trials), 'fault')} tried, {len(trials) - len(unfired)} fired"
     yield f"{joined((tried, counts), ': ')}."
     virtual, real = report.virtual_seconds, report.real_seconds
-    yield f"They covered {virtual:,.0f} virtual seconds in {real:.1f} real ones."
+    yield f"They covered {plural(round(virtual), 'virtual second')} in {real:.1f} real ones."
     for label, writes in (("Writes", True), ("Reads", False)):
         rows = [
             endpoint.name + ("" if _is_plain(endpoint.layer) else f" (by {endpoint.layer})")

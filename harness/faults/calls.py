@@ -1,15 +1,14 @@
-"""Calls that are slow, never answer, misbehave at first, or are aborted."""
+"""Calls that are slow, never answer, or misbehave at first."""
 
 import asyncio
 import itertools
 import math
 import threading
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from dataclasses import dataclass
-from typing import Any, Generic, NoReturn, overload
+from collections.abc import AsyncIterator, Callable, Iterable
+from typing import Any, NoReturn, overload
 
-from .wrapping import F, T, as_error, as_future, check_seconds, disguised_as, is_async, name_of
+from .wrapping import F, T, as_error, check_seconds, disguised_as, is_async, name_of
 
 
 @overload
@@ -89,40 +88,3 @@ def _at_first(
         return disguised_as(function, call_async if is_async(function) else call)
 
     return decorate
-
-
-class AbortError(Exception):
-    """What an aborted request raises. Retry rules know it by its name."""
-
-
-def abort_error(message: str | None = None) -> AbortError:
-    return AbortError("This operation was aborted" if message is None else message)
-
-
-@dataclass(frozen=True, slots=True)
-class AbortOutcome(Generic[T]):
-    """True if the abort landed; otherwise `result` is what the run returned."""
-
-    aborted: bool
-    result: T | None = None
-
-    def __bool__(self) -> bool:
-        return self.aborted
-
-
-async def abort_after(seconds: float, awaitable: Awaitable[T]) -> AbortOutcome[T]:
-    """Cancel a run after `seconds` and wait for it to end. Its own errors propagate."""
-    try:
-        check_seconds("the time before the abort", seconds)
-    except ValueError:
-        if asyncio.iscoroutine(awaitable):
-            awaitable.close()
-        raise
-    run = as_future(awaitable)
-    try:
-        await asyncio.wait([run], timeout=seconds)
-        sent = run.cancel()
-        await asyncio.wait([run])
-    finally:
-        run.cancel()
-    return AbortOutcome(True) if sent and run.cancelled() else AbortOutcome(False, run.result())

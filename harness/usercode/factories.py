@@ -93,7 +93,7 @@ def _wanted(factory: Callable[..., Any], has_config: bool) -> dict[str, str]:
     An optional `config` or `store` is often the application's own kind, and not LangGraph's.
     """
     parameters, code = _parameters(factory), _syntax_of(factory)
-    words = {it.arg for it in code if isinstance(it, ast.keyword)}
+    words: set[object] = {it.arg for it in code if isinstance(it, ast.keyword)}
     words |= {it.value for it in code if isinstance(it, ast.Constant)}
     # What shows that one without a telling annotation is LangGraph's.
     is_evident = {

@@ -31,4 +31,6 @@ def __getattr__(name: str) -> object:
         return version("stepstorm")
     if name in __all__:
         return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    if name in ("adapters", "chaos", "engine", "faults", "strategies", "testing"):
+        return import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,8 +1,8 @@
 """The suites as Hypothesis strategies, for `@given` tests of your own."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from hypothesis import strategies as st
 
@@ -13,7 +13,7 @@ from .harness.conformance.derive import fault_kinds, with_fault
 from .harness.conformance.runner import Judged, Runner
 from .harness.conformance.surgery import labels_of
 from .harness.conformance.verdicts import summary_of
-from .harness.errors import choose
+from .harness.errors import UsageError, choose
 from .harness.model.history import History
 from .harness.model.profile import Profile
 from .harness.model.scenario import Anchor, Scenario
@@ -64,23 +64,32 @@ class Played:
     """The ids of the clauses that had something to judge."""
 
 
-@contextmanager
-def player(
-    target: str | Target = "reference", *, profile: str | Profile | None = None
-) -> Iterator[Callable[[Scenario], Played]]:
-    """Load a target as `stepstorm.run` does, and give a function that plays a scenario on it.
+class player:
+    """`with player(TARGET) as play` loads a target as `stepstorm.run` does.
 
-    That raises `Unsupported` if the target lacks a feature, and RuntimeError if the scenario could
-    not be played or judged to its end.
+    `play(scenario)` raises `Unsupported` if the target lacks a feature, and RuntimeError if the
+    scenario could not be played or judged to its end.
     """
-    dialect = profile_for(target, profile)
-    with opened(target) as engine:
+
+    # No `contextmanager`: calling one of those with a scenario would play nothing, and pass.
+    def __init__(self, target: str | Target = "reference", *, profile: str | Profile | None = None):
+        self._profile = profile_for(target, profile)
+        self._opened = opened(target)
+
+    def __enter__(self) -> Callable[[Scenario], Played]:
+        engine = self._opened.__enter__()
 
         def play(scenario: Scenario) -> Played:
+            if not isinstance(scenario, Scenario):
+                kind = type(scenario).__name__
+                raise UsageError(f"a {kind} is no scenario. Draw one with @given(scenarios(...)).")
             with frozen_wall_clock():
-                return _played(Runner(engine, dialect, registry.CLAUSES).examine(scenario))
+                return _played(Runner(engine, self._profile, registry.CLAUSES).examine(scenario))
 
-        yield play
+        return play
+
+    def __exit__(self, *exception: Any) -> None:
+        self._opened.__exit__(*exception)
 
 
 def _played(judged: Judged) -> Played:

@@ -112,3 +112,10 @@ def test_a_scenario_that_was_not_played_never_passes(error, raised, text):
 def test_a_scenario_prints_without_its_defaults():
     scenario = Scenario(graph=chain(Node(name="a")), seed=3)
     assert repr(scenario) == "Scenario(graph=Graph(nodes=(Node(name='a'),), entry=('a',)), seed=3)"
+
+
+def test_a_player_that_is_misused_says_so_and_does_not_pass():
+    with pytest.raises(TypeError, match="not callable"):
+        player("reference")("a scenario")
+    with player() as play, pytest.raises(stepstorm.UsageError, match="is no scenario"):
+        play(stepstorm.strategies.scenarios("retry"))

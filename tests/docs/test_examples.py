@@ -183,9 +183,8 @@ def test_the_new_clause_rejects_its_history():
 
 
 def test_the_files_that_the_architecture_names_exist():
-    named = re.findall(
-        r"`((?:\w+/)+(?:\w+\.py)?)`", (ROOT / "docs/architecture.md").read_text("utf-8")
-    )
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    named = re.findall(r"`((?:\w+/)+(?:\w+\.py)?)`", page)
     from_the_root = [name for name in named if (ROOT / name.partition("/")[0]).is_dir()]
     assert len(from_the_root) > 10
     assert [name for name in from_the_root if not (ROOT / name).exists()] == []

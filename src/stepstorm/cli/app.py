@@ -55,7 +55,7 @@ Profile = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="The dialect to allow: spec, langgraph-python or langgraph-js. "
+        help="Which differences from the specification to allow: spec, langgraph-python or langgraph-js. "
         "A built-in target defaults to its own, any other to spec.",
     ),
 ]
@@ -286,7 +286,9 @@ def clauses(
 
 @command()
 def explain(
-    clause: Annotated[str, typer.Argument(metavar="CLAUSE", help="A clause's or a finding's id.")],
+    clause: Annotated[
+        str, typer.Argument(metavar="CLAUSE", help="A clause's id, or that of a finding of `run`.")
+    ],
 ) -> int:
     """Say what one clause demands, and why."""
     from . import commands

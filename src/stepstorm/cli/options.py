@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 Handler = Callable[..., int]
 
-_FILES = "Reports and baselines"
+_FILES = "Files"
 _OUTPUTS = {"json": "Also write the result as JSON."} | {
     name: text for name, (_, text) in FORMATS.items()
 }
