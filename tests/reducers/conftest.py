@@ -9,7 +9,7 @@ import pytest
 from stepstorm.cli.app import exit_code_of
 from stepstorm.harness.isolation.child import Child
 from stepstorm.harness.reducers.calls import hash_seeds
-from stepstorm.harness.reducers.checks import laws
+from stepstorm.harness.reducers.checks import causes, laws
 
 
 @pytest.fixture(autouse=True)
@@ -17,7 +17,7 @@ def helpers(request, monkeypatch, unmeasured_programs):
     """Three new interpreters cost more than most searches, so one fork stands in for them."""
     if "other_hash_seeds" not in request.fixturenames:
         monkeypatch.setattr(Child, "python", lambda work, seed: Child.fork(work))
-        for module in (hash_seeds, laws):
+        for module in (hash_seeds, laws, causes):
             monkeypatch.setattr(module, "SEEDS", (1,))
 
 
