@@ -10,8 +10,7 @@ from ..redaction import SECRETS, is_secret_name
 from .log import Log
 from .patching import Patch, around
 from .settings import Settings
-from .wire.bodies import document_in
-from .wire.messages import Request, Response
+from .wire.messages import Request, Response, document_in
 
 # Webhooks and bots carry their token in the path. An id has a prefix, or comes in short groups.
 _PATH_TOKEN = re.compile(r"(?![a-z]{2,10}_[^\W_]+$|[0-9a-f]{8}-)[\w:%=~-]{20,}")

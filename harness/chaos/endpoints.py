@@ -9,8 +9,7 @@ from urllib.parse import urlsplit
 
 from .large import once_if_large
 from .values import GENERATED, leaves
-from .wire.bodies import fields_in
-from .wire.messages import CALL, Action, Request, Response
+from .wire.messages import CALL, Action, Request, Response, fields_in
 from .wire.operations import operations_in, payload_of
 
 STANDARD_KEY = "idempotency-key"

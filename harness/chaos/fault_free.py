@@ -15,8 +15,8 @@ from .judge.masks import Normalizer
 from .judge.views import View
 from .log import Log
 from .plan import reached_in
-from .play.limits import was_cut_short
 from .play.runner import Runner
+from .play.timing import was_cut_short
 
 _A_SECOND_LATER = 1.457
 # A minute, an hour and a day, each with some of every smaller unit.

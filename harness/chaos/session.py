@@ -21,11 +21,9 @@ from .log import Log
 from .plan import Planner, Reached, reached_in
 from .play.effects import functions
 from .play.effects.observer import EffectObserver
-from .play.exits import run_exit_hooks
-from .play.limits import was_cut_short
 from .play.processes import Processes
 from .play.runner import Runner, quiet
-from .play.wall_clock import WallClock
+from .play.timing import WallClock, was_cut_short
 from .settings import Settings
 
 _CONFIRMING_RUNS = 4
@@ -67,10 +65,10 @@ class Session:
             stack.enter_context(self.guard.active())
             stack.enter_context(self.runner.app.in_use())
             if self.settings.process or self.settings.checkpointer:
-                self._processes = stack.enter_context(Processes(self.runner))
+                self._processes = Processes(self.runner, stack)
             yield
             if self.guard.is_for_good and self.fault_free:
-                self.fault_free[0].inconclusive += run_exit_hooks(self.runner)
+                self.fault_free[0].inconclusive += self.runner.run_exit_hooks()
                 self.played[FAULT_FREE] = self._judged(self.fault_free[0])
         self.guard.check()
 

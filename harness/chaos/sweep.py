@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from .faults import Point
 from .judge.checks import Judgement
 from .plan import Reached, reached_in
-from .play.limits import was_cut_short
+from .play.timing import was_cut_short
 from .session import Session
 
 Progress = Callable[[int, int], object]

@@ -8,7 +8,7 @@ from .endpoints import key_of
 from .faults import Point
 from .judge.views import View
 from .report import Advice, Event, Finding, Outcome
-from .wire.bodies import document_in
+from .wire.messages import document_in
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ from chaos_graphs import doing
 from loopback import answering
 
 from stepstorm.chaos import BadSpec, Chaos
-from stepstorm.harness.chaos.wire import encodings
+from stepstorm.harness.chaos.wire import cassettes
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -62,7 +62,7 @@ def by_aiohttp(url, document, field="json", **session):
 def by_urllib(url, document):
     with urllib.request.urlopen(url, json.dumps(document).encode()) as response:
         body, encoding = response.read(), response.headers.get("content-encoding", "")
-    return json.loads(encodings.decoded(body, encoding))
+    return json.loads(cassettes.decoded(body, encoding))
 
 
 def played(work, file):
@@ -116,12 +116,12 @@ def test_forms_files_iterators_and_relative_urls_play():
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_decoding(header, body, plain):
-    assert encodings.decoded(body, header) == plain
+    assert cassettes.decoded(body, header) == plain
 
 
 @pytest.mark.parametrize("name", ["gzip", "br", "zstd"])
 def test_a_body_that_expands_past_the_limit_is_refused(monkeypatch, name):
-    monkeypatch.setattr(encodings, "_MAX_BYTES", 1000)
+    monkeypatch.setattr(cassettes, "_MAX_BYTES", 1000)
     response = {
         "status": {"code": 200},
         "headers": {"Content-Encoding": [name]},

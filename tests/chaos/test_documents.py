@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from stepstorm.chaos import BadSpec
+from stepstorm.harness.chaos.wire.cassettes import load_vcr_yaml
 from stepstorm.harness.chaos.wire.documents import load_yaml, read_document
-from stepstorm.harness.chaos.wire.vcr_yaml import load_vcr_yaml
 
 TEXTS = ["NO", "yes", "on", "12:30", "2020-01-01", "2020-01-01 10:00:00", "1_000", "0b1", "=", "._"]
 VALUES = {

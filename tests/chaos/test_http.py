@@ -152,7 +152,7 @@ def test_a_stub_may_spell_its_headers_freely():
 
 
 def test_a_body_of_many_reads_or_events_is_not_taken_for_an_endless_loop(monkeypatch):
-    monkeypatch.setattr("stepstorm.harness.chaos.play.limits._MAX_TURNS", 3000)
+    monkeypatch.setattr("stepstorm.harness.chaos.play.timing._MAX_TURNS", 3000)
     lines = Response(200, {"content-type": "application/x-ndjson"}, b"1\n" * 5000)
 
     def work():

@@ -15,7 +15,7 @@ from loopback import answering
 
 from stepstorm.chaos import Chaos
 from stepstorm.harness.chaos import fault_free
-from stepstorm.harness.chaos.play import wall_clock
+from stepstorm.harness.chaos.play import timing
 from stepstorm.harness.sim.clock import real_sleep
 
 KEY = "k" * 32
@@ -82,7 +82,7 @@ def test_a_later_fault_free_run_does_not_outlive_a_token():
 @pytest.mark.parametrize("layout", ["%Y-%m-%d", "%H", "%H:%M", "%A"])
 def test_the_verdict_does_not_depend_on_the_time_of_day(monkeypatch, start, layout):
     moment = datetime.fromisoformat(f"2031-12-31 {start}").timestamp()
-    monkeypatch.setattr(wall_clock, "real_time", lambda: moment)
+    monkeypatch.setattr(timing, "real_time", lambda: moment)
     chaos = Chaos(doing(lambda: datetime.now().strftime(layout)), {})
     assert chaos.run("work#1:start:crash").outcome == "recovered"
 

@@ -16,9 +16,10 @@ from ...usercode.specs import load_spec, users_errors
 from ..errors import BadSetting, Untestable
 from ..settings import Hook, Settings
 from ..values import plain
-from ..wire.bodies import document_in
-from ..wire.recordings import Cassette, read_document, stubs_from
-from ..wire.services import Source, call_url
+from ..wire.cassettes import Cassette
+from ..wire.documents import read_document
+from ..wire.messages import document_in
+from ..wire.services import Source, call_url, stubs_from
 
 
 class Hooks:
@@ -30,7 +31,7 @@ class Hooks:
         invariants = (_function(hook, "--invariant") for hook in settings.invariants)
         self.invariants: list[Callable[..., Any]] = list(map(_exempt, invariants))
         self._stubs = None if settings.stubs is None else stubs_from(_stubs_in(settings.stubs))
-        self._cassette = Cassette.load(Path(settings.cassette)) if settings.cassette else None
+        self._cassette = Cassette(Path(settings.cassette)) if settings.cassette else None
 
     def reset(self) -> None:
         if self._reset:

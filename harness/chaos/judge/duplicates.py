@@ -11,8 +11,7 @@ from urllib.parse import unquote_plus, urlsplit
 from ..endpoints import Key, key_of
 from ..log import Exchange, Log
 from ..values import grouped, leaves
-from ..wire.bodies import fields_in
-from ..wire.messages import CALL, Action
+from ..wire.messages import CALL, Action, fields_in
 from ..wire.operations import payload_of
 from .changes import ABSENT, Change, changes, words_in
 from .sameness import is_id_name, receipts_in

@@ -11,7 +11,7 @@ from ..large import once_if_large
 from ..log import Exchange, Log
 from ..settings import Settings
 from ..values import GENERATED, ITEM, Path, plain
-from ..wire.bodies import fields_in
+from ..wire.messages import fields_in
 from ..wire.operations import operations_in, payload_of
 from .changes import ABSENT, changes
 from .writes import Rules

@@ -3,7 +3,7 @@
 import re
 
 from ..log import Exchange
-from ..wire.bodies import document_in, documents_in
+from ..wire.messages import document_in, documents_in
 
 _ONLY_MODELS = re.compile(
     r"/(chat|fim)/completions$|/deployments/[^/]+/(completions|embeddings)$"

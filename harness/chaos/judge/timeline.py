@@ -8,8 +8,7 @@ from ...report.words import clipped, joined
 from ..endpoints import key_of
 from ..log import Attempt, Exchange, Log
 from ..report import Event
-from ..wire.bodies import document_in
-from ..wire.messages import CALL, Action
+from ..wire.messages import CALL, Action, document_in
 from .violation import shown
 
 _CALL_ENDS = {

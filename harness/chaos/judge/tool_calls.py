@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from ..log import Log
-from ..wire.bodies import document_in
+from ..wire.messages import document_in
 from .models import is_model_call
 from .views import View
 from .violation import Violation, shown

@@ -11,8 +11,7 @@ from urllib.parse import urlsplit
 from ..declarations import Declared, Trait, subject_of
 from ..log import Exchange
 from ..values import ITEM, leaves
-from ..wire.bodies import document_in, fields_in
-from ..wire.messages import CALL, Action, Request
+from ..wire.messages import CALL, Action, Request, document_in, fields_in
 from ..wire.operations import Operation, is_declined, operations_in
 from ..wire.patterns import names
 from .models import is_model_call

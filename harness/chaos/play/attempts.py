@@ -1,22 +1,30 @@
-"""Logs each attempt of each node, and injects the faults that strike nodes."""
+"""Logs each attempt of each node, and what nodes and reducers change in place."""
 
 import asyncio
+import copy
 import math
+import operator
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
+
+from pydantic import BaseModel
 
 from ...redaction import SECRETS
 from ..app.application import Application
 from ..app.engines import Task, shown_name
 from ..faults import MESSAGE, Moment
-from ..log import Attempt, AttemptEnd, Log
+from ..log import Attempt, AttemptEnd, Log, Mutation
 from ..patching import Patch, around
+from ..values import fields_of, plain
 from .injector import Injector
-from .mutations import InputWatch, watched_reducer
+
+_PURE = (operator.add, operator.or_, max, min)
+_ENGINES = ("langgraph.", "stepstorm.engine.")
+_PROBES_PER_REDUCER = 20
 
 
 class InjectedFault(ConnectionError):
@@ -29,6 +37,8 @@ class Running:
     task: Task
     input: Any
     """In plain data, as it was at the start."""
+    shared: dict[Any, Any]
+    """The values in it that the engine holds too."""
 
 
 _current: ContextVar[Running | None] = ContextVar("stepstorm_attempt", default=None)
@@ -39,7 +49,6 @@ class AttemptRecorder:
     log: Log
     app: Application
     injector: Injector
-    check_alive: Callable[[], None]
     after_attempt: Callable[[Attempt], None]
     _running: list[Running] = field(default_factory=list)
     _first_inputs: dict[tuple[str, int], Any] = field(default_factory=dict)
@@ -54,34 +63,61 @@ class AttemptRecorder:
 
     @contextmanager
     def attempt(self, task: Task, state: Any) -> Iterator[None]:
-        self.check_alive()
-        attempt, watch = self._begin(task), InputWatch(state, task.function, self.app.code)
-        first = self._first_inputs.setdefault((task.id, attempt.call), watch.before)
-        attempt.inherited = watch.differences_from(first)
-        running = Running(attempt, task, watch.before)
+        self.injector.check_alive()
+        attempt = self._begin(task)
+        # The mapping itself is the task's own, and validation gives a model copies of most values.
+        shared = None if isinstance(state, BaseModel) else fields_of(state)
+        running = Running(attempt, task, plain(state), dict(shared or {}))
+        attempt.inherited = self._inherited(running)
         self._running.append(running)
         token = _current.set(running)
         try:
             self._pass(running, "start")
             yield
-            self.check_alive()
+            self.injector.check_alive()
             self._pass(running, "end")
         except (Exception, asyncio.CancelledError) as error:
-            self.check_alive()
-            self._end(attempt, watch, self._ending(error), SECRETS.error(error))
+            self.injector.check_alive()
+            self._end(running, self._ending(error), SECRETS.error(error))
             raise
         else:
-            self._end(attempt, watch, "returned", "")
+            self._end(running, "returned", "")
         finally:
             self.after_attempt(attempt)
             self._running.remove(running)
             with suppress(ValueError):  # An abandoned coroutine is closed in another context.
                 _current.reset(token)
 
+    @contextmanager
     def reducing(
         self, key: str, reducer: Any, current: Any, updates: Sequence[Any]
-    ) -> AbstractContextManager[None]:
-        return watched_reducer(self.log, self.app.code, key, reducer, current, updates)
+    ) -> Iterator[None]:
+        log, module = self.log, getattr(reducer, "__module__", None) or ""
+        log.counts["update",] += len(updates)
+        if not updates or reducer in _PURE or module.startswith(_ENGINES):
+            yield
+            return
+        name = getattr(reducer, "__name__", type(reducer).__name__)
+
+        @contextmanager
+        def watching(*arguments: Any) -> Iterator[None]:
+            before = [plain(argument) for argument in arguments]
+            yield
+            for which, argument, old in zip(("first", "second"), arguments, before, strict=True):
+                if plain(argument) != old and not log.counts["mutates", key, name]:
+                    log.count("mutates", key, name)
+                    place = self.app.code.mutation(reducer, "")
+                    log.mutations.append(Mutation(key, name, which, place))
+
+        if not log.point.faults and log.count("probe", key, name) <= _PROBES_PER_REDUCER:
+            # Some mutate only when keys collide, as they do if one update is applied twice.
+            with suppress(Exception):
+                merged = reducer(*copy.deepcopy((current, updates[0])))
+                merged, again = copy.deepcopy(merged), copy.deepcopy(updates[0])
+                with watching(merged, again):
+                    reducer(merged, again)
+        with watching(current, list(updates)):
+            yield
 
     def _begin(self, task: Task) -> Attempt:
         log, outer = self.log, _current.get()
@@ -107,10 +143,8 @@ class AttemptRecorder:
         return attempt
 
     def _pass(self, running: Running, moment: Moment) -> None:
-        fault = self.injector.at_node(running.attempt, moment)
-        self.injector.stop(fault)
-        if fault.prevents:
-            running.attempt.struck = True
+        self.injector.at_node(running.attempt, moment)
+        if running.attempt.struck:
             raise retried_error(running.task)
 
     def _ending(self, error: BaseException) -> AttemptEnd:
@@ -121,10 +155,23 @@ class AttemptRecorder:
             return "paused"
         return "returned" if isinstance(error, lib.GraphBubbleUp) else "raised"
 
-    def _end(self, attempt: Attempt, watch: InputWatch, how: AttemptEnd, error: str) -> None:
+    def _end(self, running: Running, how: AttemptEnd, error: str) -> None:
+        attempt = running.attempt
         attempt.how, attempt.error = how, error if how == "raised" else ""
         attempt.ended, attempt.ended_seq = time.monotonic(), self.log.count("event")
-        attempt.mutated = watch.mutated()
+        now = {str(key): plain(value, within=(0,)) for key, value in running.shared.items()}
+        changed = [key for key in now if now[key] != running.input.get(key, now[key])]
+        attempt.mutated = self._placed(running.task, changed)
+
+    def _inherited(self, running: Running) -> dict[str, str]:
+        task, own = running.task, running.input
+        first = self._first_inputs.setdefault((task.id, running.attempt.call), own)
+        if first is own or not isinstance(first, dict):
+            return {}
+        return self._placed(task, [key for key in first | own if first.get(key) != own.get(key)])
+
+    def _placed(self, task: Task, keys: list[str]) -> dict[str, str]:
+        return {key: self.app.code.mutation(task.function, key) for key in keys}
 
     def _note_timeout(self, init: Any, error: Any, node: str, elapsed: float, **more: Any) -> None:
         """The engine raises it outside the attempt, which sees only that it was cancelled."""

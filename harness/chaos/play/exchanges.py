@@ -1,20 +1,23 @@
-"""Logs each request, and applies the fault that strikes it."""
+"""Logs each request and each other action, and applies the fault that strikes it."""
 
+import json
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..app.places import UsersCode
 from ..declarations import declared_in
 from ..endpoints import endpoint_of, ids_issued, key_of, route_of
 from ..errors import Untestable
-from ..faults import ERROR_BODY
-from ..log import Exchange, Log
+from ..faults import ERROR_BODY, MESSAGE, NO_FAULT
+from ..log import Attempt, Exchange, Inconclusive, Log
+from ..settings import Settings
 from ..values import leaves
-from ..wire.messages import CALL, Delivery, Request, Responder, Response
+from ..wire.messages import CALL, Action, Delivery, Request, Responder, Response
+from ..wire.patterns import matches
 from .attempts import AttemptRecorder, Running
 from .injector import Injector
 
@@ -33,11 +36,20 @@ class Caller(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class ExchangeRecorder:
+    """For one process of a trial."""
+
     log: Log
+    settings: Settings
     code: UsersCode
     attempts: AttemptRecorder
     injector: Injector
     serve: Callable[[Request], Response]
+
+    @property
+    def attempt(self) -> Attempt:
+        running = self.attempts.running()
+        assert running
+        return running.attempt
 
     def connect(self) -> Responder:
         return partial(self._respond, self.caller())
@@ -49,7 +61,7 @@ class ExchangeRecorder:
         return Caller(running, self.code.caller(running.task.function), self.code.trail())
 
     def begin(self, caller: Caller, request: Request) -> Exchange:
-        self.attempts.check_alive()
+        self.injector.check_alive()
         log, running = self.log, caller.running
         endpoint, key = endpoint_of(request, log.issued), key_of(request)
         # Any argument of a named function may turn out to be its key.
@@ -77,8 +89,26 @@ class ExchangeRecorder:
         self.injector.at_exchange(exchange)
         return exchange
 
+    def begin_action(self, action: Action, error: Callable[[str], Exception]) -> Exchange:
+        """A fault strikes before the act, since nothing tells when it is over."""
+        caller = self.caller()
+        assert caller
+        exchange = self.begin(caller, action)
+        if exchange.fault.delays:
+            exchange.fault = NO_FAULT
+        if exchange.fault.prevents:
+            raise error(MESSAGE)
+        self.injector.stop(exchange.fault)
+        return exchange
+
+    def cannot_judge(self, action: Action, what: str) -> None:
+        if call := named_call.get():  # Then it is that call's effect, and cannot repeat.
+            call.inner += (replace(call, request=action, answer=Response.of(None), inner=()),)
+        else:
+            self.log.inconclusive += unless_declared(self.settings, action, what)
+
     def _respond(self, caller: Caller | None, request: Request) -> Delivery:
-        self.attempts.check_alive()
+        self.injector.check_alive()
         try:
             if caller is None:
                 return Delivery(self._answer(request))
@@ -106,6 +136,31 @@ class ExchangeRecorder:
 def _refusal(status: int) -> Response:
     refusal, advice = Response.of(ERROR_BODY, status), {"retry-after": "1"} if status == 429 else {}
     return replace(refusal, headers={**refusal.headers, **advice})
+
+
+def unless_declared(settings: Settings, action: Request, what: str) -> list[Inconclusive]:
+    """`what` continues "The application"."""
+    if settings.ledger or any(matches(pattern, action) for pattern in settings.reads):
+        return []
+    name = repr(f"{action.method} {action.url if isinstance(action, Action) else action.path}")
+    judge = f"--write {name} if it has an effect, " if action.method == "RUN" else ""
+    reason = (
+        f"The application {what}, and what that changes cannot be judged. Pass {judge}"
+        f"--read {name} if a repeat does no harm, or name the function that does it with --effect."
+    )
+    return [Inconclusive("effects", reason)]
+
+
+def describe(exchange: Exchange, content: Any, can_repeat: bool, **marks: str) -> Action:
+    assert isinstance(exchange.request, Action)
+    body = json.dumps(content).encode()
+    exchange.request = replace(exchange.request, body=body, can_repeat=can_repeat, headers=marks)
+    return exchange.request
+
+
+def commit(exchange: Exchange) -> None:
+    exchange.answer = Response.of(None)
+    end(exchange)
 
 
 def end(exchange: Exchange) -> None:

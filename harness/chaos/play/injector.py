@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from ...faults import Fence, Phase, StoreWrite, faulty_store
-from ...sim import Stuck, world
+from ...sim import Simulation, Stuck, world
 from ..endpoints import identity_of
-from ..faults import KINDS, NO_FAULT, Fault, Kind, Moment
+from ..faults import KINDS, Fault, Kind, Moment
 from ..log import Attempt, Exchange, Log
 
 _SLOW_WRITE_SECONDS = 2.5
@@ -21,13 +21,25 @@ _FAULT_FREE_ALLOWANCE = 2_000
 
 @dataclass(frozen=True, slots=True)
 class Injector:
+    """For one process of a trial."""
+
     log: Log
+    sim: Simulation
+    fence: Fence
     stops: Mapping[str, Callable[[], object]]
     """How each kind that stops the run does so."""
 
-    def at_node(self, attempt: Attempt, moment: Moment) -> Kind:
-        fault = self._strike(attempt, moment, partial(_hits_node, attempt))
-        return KINDS[fault.kind] if fault else NO_FAULT
+    def check_alive(self) -> None:
+        """A process that has crashed, or was given up, must do nothing more."""
+        if self.sim.given_up:
+            self.fence.close()
+        self.fence.check()
+
+    def at_node(self, attempt: Attempt, moment: Moment) -> None:
+        """Stops the run, or marks the attempt as `struck` if it is to raise."""
+        if fault := self._strike(attempt, moment, partial(_hits_node, attempt)):
+            self.stop(KINDS[fault.kind])
+            attempt.struck = KINDS[fault.kind].prevents
 
     def at_exchange(self, sent: Exchange) -> None:
         self._bound_repeats(sent)
@@ -36,7 +48,7 @@ class Injector:
         if fault := fault or self._strike(sent, "throughout", lambda it, _: nodes & {*it.nodes}):
             sent.fault, sent.delay = KINDS[fault.kind], fault.seconds
 
-    def checkpointer(self, saver: Any, fence: Fence) -> Any:
+    def checkpointer(self, saver: Any) -> Any:
         def latency(write: StoreWrite) -> float:
             return _SLOW_WRITE_SECONDS * any(fault.slow_store for _, fault in self._armed())
 
@@ -46,7 +58,7 @@ class Injector:
                 if fault := self._strike(None, "store", lambda it, _: it.nth == nth):
                     self.stop(KINDS[fault.kind])
 
-        return faulty_store(saver, latency=latency, observer=observe, fence=fence)
+        return faulty_store(saver, latency=latency, observer=observe, fence=self.fence)
 
     def stop(self, kind: Kind) -> None:
         if kind.stops:

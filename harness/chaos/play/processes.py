@@ -1,33 +1,32 @@
 """Plays a trial in real processes, which real signals stop."""
 
+import inspect
 import os
 import signal
 import tempfile
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
-from typing import Any, Self
+from multiprocessing.connection import Connection
+from typing import Any
 
 from ...isolation.child import CAN_FORK, Child, Ended
+from ...isolation.scope import unguarded
+from ...usercode.specs import BadSpec, load_spec, users_code
+from ..app.application import Application, Storage
+from ..app.hooks import Hooks
 from ..errors import BadSetting, Untestable
+from ..guard import SweepGuard
 from ..log import Log
-from .child import serve
+from ..settings import Settings
+from ..wire.clients import client_patches, real_io
+from ..wire.messages import Request, Response
+from .effects.observer import EffectObserver
 from .runner import Runner
 
-_NEEDED = (
-    "graph",
-    "input",
-    "allow_hosts",
-    "allow_writes",
-    "allow_programs",
-    "reads",
-    "writes",
-    "effects",
-    "context",
-    "config",
-    "durability",
-    "checkpointer",
-    "keep_modules",
-)
+_SAVER_METHODS = ("get_tuple", "put", "put_writes", "delete_thread")
+# The settings that only the parent uses, and that may therefore be any Python object.
+_HOOKS = ("reset", "stubs", "cassette", "ledger", "invariants")
+_NOT_SENT = (*_HOOKS, "resume", "process", "all_points", "seed")
 
 
 class Processes:
@@ -36,33 +35,28 @@ class Processes:
     Each imports the libraries once, and forks a child for each process of a trial.
     """
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, stack: ExitStack) -> None:
+        """The interpreters last until the stack is closed."""
         saved, unsaved = runner.settings.portable()
         if not CAN_FORK:
             raise BadSetting(
                 "--process needs fork and SIGKILL, which this system lacks. Leave it out."
             )
-        if lacking := [name for name in unsaved if name in _NEEDED]:
+        if lacking := [name for name in unsaved if name not in _NOT_SENT]:
             raise BadSetting(
                 f"a child process cannot be given the Python object in {lacking[0]!r}. "
                 "Give a SPEC or JSON data for it."
             )
         self._runner = runner
-        self._settings = {name: saved[name] for name in _NEEDED if name in saved}
-        self._stack = ExitStack()
+        self._settings = {name: saved[name] for name in saved if name not in _NOT_SENT}
+        self._stack = stack
         self._children: list[Child] = []
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._stack.close()
 
     def run_process(self, log: Log) -> Log:
         if not self._children:
             folder = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="stepstorm-"))
             database = os.path.join(folder, "checkpoints.sqlite")
-            work = partial(serve, self._settings, database, self._runner.guard.scratch.path)
+            work = partial(_interpreter, self._settings, database, self._runner.guard.scratch.path)
             self._children = [self._stack.enter_context(Child.python(work, n)) for n in (1, 2)]
         child, result = self._children[log.process % 2], None
         child.send(log)
@@ -104,3 +98,86 @@ def _receive(child: Child) -> Any:
         raise Untestable(
             "a child process could not start. Run without --process to see why."
         ) from None
+
+
+def _interpreter(given: dict[str, Any], database: str, scratch: str, line: Connection) -> None:
+    """Forks a child for each log that it is sent."""
+    settings = Settings(**given)
+    guard = SweepGuard(settings, scratch)
+    guard.observer = observer = EffectObserver(settings, guard)
+    with guard.active():
+        app, ask = Application(settings), partial(_ask, line)
+        runner = Runner(settings, app, Hooks(settings), guard, observer, ask)
+        list(client_patches())  # Import the clients now, so that no fork has to.
+        while True:
+            run_process = partial(_run_process, runner, line.recv(), database, line)
+            child = Child.fork(run_process, own_group=False)
+            child.wait()
+            line.send(("exit", child.code))
+
+
+def _run_process(runner: Runner, log: Log, database: str, line: Connection, _: Connection) -> None:
+    """It talks to the sweep directly, while its own parent waits."""
+    storage = Storage()
+
+    def save() -> None:
+        log.store = runner.app.packed_store(storage)
+        line.send(("log", (log, runner.guard.trouble())))
+
+    try:
+        storage.store = runner.app.unpacked_store(log.store)
+        with ExitStack() as stack:
+            # The user named this checkpointer, so it needs no flag, and its writes are no effects.
+            with unguarded():
+                storage.saver = saver = _saver(runner, database, stack)
+                for name in _SAVER_METHODS:
+                    setattr(saver, name, unguarded()(getattr(saver, name)))
+            runner.run_process(log, storage, save)
+            if log.over:
+                with suppress(NotImplementedError):
+                    saver.delete_thread(log.thread)
+            with unguarded():
+                stack.close()
+        save()
+    except BadSpec as error:
+        trouble = runner.guard.trouble()
+        line.send(("error", Untestable(trouble) if trouble else BadSetting(str(error))))
+    except BaseException as error:
+        trouble = f"a child process failed with {error!r}. Check --checkpointer."
+        line.send(("error", Untestable(trouble)))
+
+
+def _saver(runner: Runner, database: str, stack: ExitStack) -> Any:
+    if (spec := runner.settings.checkpointer) is not None:
+        return open_checkpointer(str(spec), stack)
+    if (sqlite := runner.app.engine.api.lib.SqliteSaver) is None:
+        raise BadSetting(
+            "--process needs a durable checkpointer. "
+            "Install langgraph-checkpoint-sqlite, or pass --checkpointer."
+        )
+    return stack.enter_context(sqlite.from_conn_string(database))
+
+
+def open_checkpointer(spec: str, stack: ExitStack) -> Any:
+    found: Any = load_spec(spec)
+    if inspect.isgeneratorfunction(found):
+        found = contextmanager(found)
+    made = users_code(f"calling {spec}", found) if callable(found) else found
+    if isinstance(made, AbstractContextManager) and not hasattr(made, "put_writes"):
+        made = users_code(f"opening {spec}", partial(stack.enter_context, made))
+    name = type(made).__name__
+    if not hasattr(made, "put_writes") or name.startswith("Async") or "Memory" in name:
+        raise BadSetting(
+            f"--checkpointer: {spec} gives a {name}. Give a function that returns or yields a "
+            "durable saver with blocking methods, such as PostgresSaver."
+        )
+    return made
+
+
+def _ask(line: Connection, request: Request) -> Response:
+    with real_io():
+        line.send(("request", request))
+        answer: Response | Untestable = line.recv()
+    if isinstance(answer, Untestable):
+        raise answer
+    return answer

@@ -1,11 +1,14 @@
 """Sets the application on virtual time and the simulated wire, and plays trials on it."""
 
+import gc
 import logging
 import os
+import signal
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -13,35 +16,28 @@ from typing import Any
 from ...faults import Crash, Fence
 from ...redaction import SECRETS
 from ...sim import Stuck
+from ...sim.futures import SeededThreadFuture
+from ...sim.world import here
 from .. import credentials
 from ..app import clocks
 from ..app.application import Application, Storage
 from ..app.hooks import Hooks
 from ..errors import Untestable
+from ..faults import FAULT_FREE
 from ..guard import SweepGuard
-from ..log import CallEnd, Log
-from ..patching import patched
+from ..log import CallEnd, Inconclusive, Log
+from ..patching import around, patched
 from ..settings import Settings
 from ..wire.clients import wired
-from ..wire.messages import Request, Response
+from ..wire.messages import Delivery, Request, Response
 from ..wire.services import answer
-from . import waiting
 from .attempts import AttemptRecorder
 from .client import PAUSE_SECONDS, Client, end_call
 from .effects import functions
 from .effects.observer import EffectObserver
-from .exchanges import ExchangeRecorder
+from .exchanges import ExchangeRecorder, unless_declared
 from .injector import Injector
-from .limits import cut_short, simulation_of
-from .wall_clock import WallClock
-
-
-@dataclass(frozen=True, slots=True)
-class Signals:
-    """How a real process is stopped. `drain` is given the function that its handler calls."""
-
-    crash: Callable[[], object]
-    drain: Callable[[Callable[[], None]], object]
+from .timing import Serve, WallClock, cut_short
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +47,7 @@ class Runner:
     hooks: Hooks
     guard: SweepGuard
     observer: EffectObserver
-    ask_parent: Callable[[Request], Response] | None = None
+    ask_parent: Serve | None = None
     """In a child process, the parent answers, so that stubs and cassettes keep their memory."""
     wall_clock: WallClock = field(default_factory=partial(WallClock, is_shared=True))
 
@@ -71,34 +67,33 @@ class Runner:
             self.guard.check()
         return log
 
-    def run_process(self, log: Log, storage: Storage, signals: Signals | None = None) -> Log:
-        """One process, from its imports to its end."""
-        with quiet(), simulation_of(log, self.wall_clock.epoch()) as sim:
+    def run_process(
+        self, log: Log, storage: Storage, save: Callable[[], None] | None = None
+    ) -> Log:
+        """From its imports to its end. With a way to `save` the log, real signals stop it."""
+        with quiet(), self.wall_clock.simulation(log) as sim:
             time.sleep(log.now)
             fence, client = Fence(), Client(log, self.settings, self.app.engine.api.lib)
 
-            def check_alive() -> None:
-                if sim.given_up:
-                    fence.close()
-                fence.check()
-
             def crash() -> None:
                 end_process(log, "crashed")
-                if signals:
+                if save:
                     self.observer.settle()
-                    signals.crash()
+                    save()
+                    os.kill(os.getpid(), signal.SIGKILL)
                 fence.close()
                 fence.check()
 
-            drain = partial(signals.drain, client.drain) if signals else client.drain
-            injector = Injector(log, {"crash": crash, "drain": drain, "abort": client.abort})
+            drain = partial(_by_sigterm, client.drain) if save else client.drain
+            stops = {"crash": crash, "drain": drain, "abort": client.abort}
+            injector = Injector(log, sim, fence, stops)
 
             async def run() -> None:
                 async with opening as graph:
-                    graph.checkpointer = injector.checkpointer(graph.checkpointer, fence)
+                    graph.checkpointer = injector.checkpointer(graph.checkpointer)
                     await fence.run(client.drive(graph, injector))
 
-            with self._started(log, storage, injector, check_alive) as opening:
+            with self._started(log, storage, injector) as opening:
                 try:
                     sim.run(run())
                 except Crash:
@@ -111,12 +106,11 @@ class Runner:
         return log
 
     @contextmanager
-    def _started(
-        self, log: Log, storage: Storage, injector: Injector, check_alive: Callable[[], None]
-    ) -> Iterator[Any]:
-        attempts = AttemptRecorder(log, self.app, injector, check_alive, self.observer.settle)
-        serve = self.wall_clock.in_step(log, self.ask_parent or partial(self.serve, log))
-        exchanges = ExchangeRecorder(log, self.app.code, attempts, injector, serve)
+    def _started(self, log: Log, storage: Storage, injector: Injector) -> Iterator[Any]:
+        attempts = AttemptRecorder(log, self.app, injector, self.observer.settle)
+        serve = self.ask_parent or partial(self.serve, log)
+        serve = partial(self.wall_clock.serve_in_step, log, serve)
+        exchanges = ExchangeRecorder(log, self.settings, self.app.code, attempts, injector, serve)
         with ExitStack() as stack:
             stack.enter_context(self.app.engine.api.isolation())
             stack.enter_context(clocks.virtual_dates())
@@ -124,7 +118,7 @@ class Runner:
             stack.enter_context(wired(exchanges.connect, self.guard))
             opening, modules = stack.enter_context(self.app.process(storage)), self.app.modules()
             effects = functions.patches(self.settings.effects, modules, exchanges)
-            patches = [*attempts.patches(), *waiting.patches(), *clocks.patches(modules), *effects]
+            patches = [*attempts.patches(), *_WAITS, *clocks.patches(modules), *effects]
             stack.enter_context(patched(patches))
             stack.enter_context(self.observer.watching(exchanges))
             yield opening
@@ -136,6 +130,49 @@ class Runner:
         except Untestable as trouble:
             self.guard.troubles.append(str(trouble))
             raise
+
+    def run_exit_hooks(self) -> list[Inconclusive]:
+        """While a report can still tell of them, but last: they close what trials would need."""
+        log = Log(FAULT_FREE, self.settings.seed, ())
+
+        def respond(request: Request) -> Delivery:
+            if request.method not in ("GET", "HEAD"):
+                what = f"sent {request.method} {request.path} from an exit hook"
+                log.inconclusive += unless_declared(self.settings, request, what)
+            try:
+                return Delivery(self.serve(log, request))
+            except Untestable:
+                return Delivery(None, "reset")
+
+        self.observer.is_exiting = True
+        with (
+            quiet(),
+            self.wall_clock.simulation(log) as sim,
+            wired(lambda: respond, self.guard),
+            suppress(Stuck, SystemExit),
+        ):
+            for hook in reversed(self.guard.exit_hooks):
+                sim.call(hook)
+            self.app.forget()
+            sim.call(gc.collect)  # Some clients flush when they are dropped.
+        self.guard.check("as it exited, ")
+        return [*log.inconclusive, *self.observer.inconclusive()]
+
+
+def _by_sigterm(handle: Callable[[], None]) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: handle())
+    signal.raise_signal(signal.SIGTERM)
+
+
+def _wait(real: Callable[..., Any], future: Future[Any], timeout: float | None = None) -> Any:
+    """Lets a sync node wait for a task, although both run on the simulator's one thread."""
+    loops = [loop for loop in here.world.open_loops if loop.is_running()] if here.world else []
+    if loops and not future.done():
+        loops[-1].turn_until(future.done)
+    return real(future, timeout)
+
+
+_WAITS = [(SeededThreadFuture, name, around(_wait)) for name in ("result", "exception")]
 
 
 def end_process(log: Log, how: CallEnd | None = None, detail: str = "") -> None:

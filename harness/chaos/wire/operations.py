@@ -8,8 +8,7 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
-from .bodies import document_in, documents_in, fields_in
-from .messages import Action, Request, Response
+from .messages import Action, Request, Response, document_in, documents_in, fields_in
 
 Protocol = Literal["GraphQL", "JSON-RPC", "MCP tool", "AWS", "XML"]
 

@@ -25,7 +25,7 @@ _BODILESS = (204, 304)
 class ServerEnd:
     """Each carries one request, so that no pooled connection outlives a trial."""
 
-    def __init__(self, address: Address, respond: Responder, *, tls: bool = False) -> None:
+    def __init__(self, address: Address, respond: Responder, tls: bool) -> None:
         self.tls = tls
         self._address = address
         self._respond = respond
@@ -74,6 +74,18 @@ class ServerEnd:
         if self._delivery.ending == "reset":
             raise ConnectionResetError(errno.ECONNRESET, os.strerror(errno.ECONNRESET))
         return bytes(data[:limit])
+
+    def poll(self, timeout: float | None) -> bool:
+        """Blocks until there is something to read, or returns False when the time is up."""
+        wait, patience = self.wait(), math.inf if timeout is None else timeout
+        if wait:  # Or a long body would use up the turns that a run may take at one instant.
+            time.sleep(min(wait, patience))
+        return wait <= patience
+
+    def receive(self, limit: int, timeout: float | None) -> bytes:
+        if not self.poll(timeout):
+            raise TimeoutError("timed out")
+        return self.read(limit)
 
     def _tunnel(self, target: str) -> None:
         """A client that is set to use a proxy is served as if it had none."""

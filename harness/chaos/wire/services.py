@@ -4,21 +4,23 @@ import base64
 import http.client
 import re
 import ssl
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import cache
 from http import HTTPStatus
+from itertools import filterfalse
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from ...isolation.addresses import Address
 from ...isolation.guard import Guard, Refusal
-from ..errors import Untestable
+from ..errors import BadSetting, Untestable
 from ..guard import explained
 from ..large import shared
 from ..values import grouped
-from .messages import Live, Request, Response
-from .real_io import real_io
+from .clients import real_io
+from .messages import Canned, Live, Request, Response
+from .patterns import is_pattern, matches
 
 Source = Callable[[Request], Response | None]
 
@@ -29,6 +31,32 @@ _NOT_FORWARDED = (
     *("proxy-authorization", "proxy-connection", "transfer-encoding"),
 )
 _FOLD = re.compile(r"\r?\n[ \t]*")
+
+
+def stubs_from(given: object) -> Source:
+    """A function of the request, or a mapping from patterns to answers or such functions."""
+    table = {"*": given} if callable(given) else given
+    if not isinstance(table, Mapping) or not all(isinstance(key, str) for key in table):
+        raise BadSetting(
+            f"--stubs got a {type(given).__name__}. Give a function of the request, "
+            "or a mapping from patterns such as 'POST /charges' to JSON answers."
+        )
+
+    for key in filterfalse(is_pattern, table):
+        raise BadSetting(f"--stubs has the key {key!r}. Write each as 'METHOD /path'.")
+
+    def stub(request: Request) -> Response | None:
+        found = next((value for key, value in table.items() if matches(key, request)), None)
+        try:
+            given = found(request) if callable(found) else found
+            answer = given if given is None or isinstance(given, Response) else Response.of(given)
+            return answer if answer is None or callable(found) else Canned.like(answer)
+        except Exception as error:
+            raise Untestable(
+                f"the stub for {request.method} {request.url} raised {error!r}. Fix the stub."
+            ) from None
+
+    return stub
 
 
 def answer(request: Request, sources: Sequence[Source], guard: Guard) -> Response:

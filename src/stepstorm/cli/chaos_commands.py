@@ -13,7 +13,7 @@ from ..harness.chaos.replay import replay as replay_sweep
 from ..harness.chaos.report import ChaosReplay, ChaosReport
 from ..harness.chaos.sweep import Progress as OnProgress
 from ..harness.chaos.text import point_lines, untested_line
-from ..harness.chaos.wire.recordings import read_document
+from ..harness.chaos.wire.documents import read_document
 from ..harness.errors import EXIT_CLEAN, EXIT_UNTESTED, UsageError
 from ..harness.report.words import line, plural
 from ..harness.usercode.specs import split_spec

@@ -12,9 +12,8 @@ from ....isolation.guard import Guard, unguarded
 from ....isolation.observer import Verb
 from ...log import Attempt, Exchange
 from ...values import GENERATED
-from ...wire.bodies import document_in
-from ...wire.messages import Action
-from .actions import Actions, commit, describe
+from ...wire.messages import Action, document_in
+from ..exchanges import ExchangeRecorder, commit, describe
 
 _VARIABLE = re.compile(r"[^/.]*\d[^/.]*(?=[/.])|(?<=/)[^/.]*\d[^/.]*$")
 """A name with a digit in it, but not an ending such as `.mp3`."""
@@ -45,16 +44,18 @@ class _Write:
 
 
 class Files:
-    def __init__(self, actions: Actions, guard: Guard, ever_read: set[str], held: set[str]) -> None:
+    def __init__(
+        self, recorder: ExchangeRecorder, guard: Guard, ever_read: set[str], held: set[str]
+    ) -> None:
         """The `held` files were opened by an import, and so may be written with no event."""
         self._ever_read = ever_read
-        self._actions = actions
+        self._recorder = recorder
         self._guard = guard
         self._begun: dict[str, _Write] = {}
         self._read: set[tuple[Attempt, str]] = set()
         self._removed: set[str] = set()
         self._sizes = {path: self._size(path) for path in held if os.path.isfile(path)}
-        requests = (sent.request for sent in actions.log.exchanges)
+        requests = (sent.request for sent in recorder.log.exchanges)
         self._earlier = {
             it.headers["result"]: it
             for it in requests
@@ -63,11 +64,11 @@ class Files:
         """The write that first left a file in each state. To get there again adds nothing."""
 
     def reading(self, path: str) -> None:
-        self._read.add((self._actions.attempt, path))
+        self._read.add((self._recorder.attempt, path))
 
     def writing(self, path: str) -> None:
         begun = self._begun.get(path)
-        if not begun or begun.exchange.attempt is not self._actions.attempt:
+        if not begun or begun.exchange.attempt is not self._recorder.attempt:
             self.touch("append to", path)
 
     def touch(self, verb: Verb, path: str, source: str | None = None) -> None:
@@ -76,19 +77,19 @@ class Files:
         # A file that is moved into place, or soon removed, was no effect under that name.
         draft = self._begun.pop(path if verb == "remove" else source or "", None)
         if draft:
-            self._actions.log.exchanges.remove(draft.exchange)
+            self._recorder.log.exchanges.remove(draft.exchange)
         if verb == "remove":  # No effect either: it can repeat, and a later trial finds nothing.
             self._removed.add(path)
             return
         self._settle(path)
         size = self._size(path)
         name = f"{'append' if verb == 'append to' else 'write'} {self._name(path)}"
-        exchange, exists = self._actions.begin(Action("FILE", name), OSError), os.path.isfile(path)
+        exchange = self._recorder.begin_action(Action("FILE", name), OSError)
         if verb == "append to":
             self._begun[path] = _Write(exchange, offset=size)
         else:
             before = _content(path) if path in self._ever_read else None
-            replaces = exists or path in self._removed
+            replaces = os.path.isfile(path) or path in self._removed
             has_read = (exchange.attempt, path) in self._read
             self._begun[path] = _Write(exchange, None, before, replaces, has_read)
 
@@ -100,7 +101,7 @@ class Files:
             if self._sizes[path] < (size := self._size(path)):
                 name = self._name(path)
                 what = f"added to {name} by means that cannot be watched"
-                self._actions.cannot_judge(Action("FILE", f"append {name}"), what)
+                self._recorder.cannot_judge(Action("FILE", f"append {name}"), what)
             self._sizes[path] = size
 
     def _size(self, path: str) -> int:
@@ -124,7 +125,7 @@ class Files:
             if content == _CHANGED and not after.is_text:
                 # Such a file, a spreadsheet for one, differs each time that it is saved.
                 can_repeat, what = True, f"read and rewrote {self._name(path)}"
-                self._actions.cannot_judge(Action("FILE", exchange.request.url), what)
+                self._recorder.cannot_judge(Action("FILE", exchange.request.url), what)
             body = {"content": content, "path": shown_path(path)}
             self._earlier[result] = describe(exchange, body, can_repeat, result=result)
         commit(exchange)

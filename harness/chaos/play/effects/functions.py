@@ -53,13 +53,13 @@ def resolve(hook: Hook) -> tuple[Any, str]:
 
 
 def patches(
-    hooks: Iterable[Hook], modules: list[ModuleType], exchanges: ExchangeRecorder
+    hooks: Iterable[Hook], modules: list[ModuleType], recorder: ExchangeRecorder
 ) -> Iterator[Patch]:
     for owner, name in map(resolve, hooks):
         function = getattr(owner, name)
         outer = getattr(owner, "__name__", type(owner).__name__)
         label = name if isinstance(owner, ModuleType) else f"{outer}.{name}"
-        watched: Any = _watched(function, label, exchanges)
+        watched: Any = _watched(function, label, recorder)
         if isinstance(inspect.getattr_static(owner, name), staticmethod | classmethod):
             watched = staticmethod(watched)
         holders = [(owner, name)]
@@ -68,28 +68,25 @@ def patches(
         yield from ((holder, key, instead(watched)) for holder, key in holders)
 
 
-def _watched(function: _Function, label: str, exchanges: ExchangeRecorder) -> _Function:
+def _watched(function: _Function, label: str, recorder: ExchangeRecorder) -> _Function:
     @contextmanager
     def calling(args: Any, options: Any) -> Iterator[_Call]:
-        if (caller := exchanges.caller()) is None:
+        if (caller := recorder.caller()) is None:
             yield _Call(0)
             return
         body = json.dumps(_arguments(function, args, options)).encode()
-        exchange = exchanges.begin(caller, Request(CALL, label, {}, body))
+        exchange = recorder.begin(caller, Request(CALL, label, {}, body))
         if exchange.fault.prevents:
             raise InjectedFault(MESSAGE)
         # What it does in memory, and what it sends, tell whether it may repeat.
-        memory = MemoryWatch(function, (*args, *options.values()), json.loads(body), exchanges.code)
+        memory = MemoryWatch(function, (*args, *options.values()), json.loads(body), recorder.code)
         token = named_call.set(exchange)
         try:
             yield (made := _Call(_SECONDS + exchange.delay))
         finally:
             named_call.reset(token)
-        exchange.memory, exchange.answer = (
-            memory.change(),
-            Response.of(plain(made.result)),
-        )
-        exchanges.injector.stop(exchange.fault)
+        exchange.memory, exchange.answer = memory.change(), Response.of(plain(made.result))
+        recorder.injector.stop(exchange.fault)
         end(exchange)
         if exchange.fault.ending != "complete":
             raise InjectedFault(MESSAGE)

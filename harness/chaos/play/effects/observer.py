@@ -19,8 +19,7 @@ from ...log import Attempt, Inconclusive
 from ...settings import Settings
 from ...wire.messages import Action
 from ...wire.patterns import matches
-from ..exchanges import ExchangeRecorder
-from .actions import Actions, commit, unless_declared
+from ..exchanges import ExchangeRecorder, commit, unless_declared
 from .files import Files
 from .sql import Transactions, meanings_in
 
@@ -28,7 +27,7 @@ _MAX_SETTINGS_BYTES = 2**16
 
 
 class _Process(NamedTuple):
-    actions: Actions
+    recorder: ExchangeRecorder
     files: Files
     transactions: Transactions
     undo: ExitStack
@@ -55,12 +54,11 @@ class EffectObserver(Observer):
         return list(dict.fromkeys([*self._inconclusive, *unseen]))
 
     @contextmanager
-    def watching(self, exchanges: ExchangeRecorder) -> Iterator[None]:
+    def watching(self, recorder: ExchangeRecorder) -> Iterator[None]:
         """For one process of a trial."""
-        actions, undo = Actions(exchanges.log, self._settings, exchanges), ExitStack()
-        files = Files(actions, self._guard, self._read, self._held)
-        transactions = Transactions(actions)
-        self._process = _Process(actions, files, transactions, undo)
+        files = Files(recorder, self._guard, self._read, self._held)
+        transactions, undo = Transactions(recorder), ExitStack()
+        self._process = _Process(recorder, files, transactions, undo)
         try:
             with undo:
                 watch_open_files(self._guard, undo)
@@ -109,7 +107,7 @@ class EffectObserver(Observer):
         body = json.dumps(dict(enumerate(arguments[1:], start=1)))
         action, process = Action("RUN", arguments[0], body=body.encode()), self._in_node()
         if process and any(matches(pattern, action) for pattern in self._settings.writes):
-            commit(process.actions.begin(action, OSError))
+            commit(process.recorder.begin_action(action, OSError))
         else:
             self._cannot_judge(action, f"ran {arguments[0]}")
 
@@ -138,11 +136,11 @@ class EffectObserver(Observer):
 
     def _in_node(self) -> _Process | None:
         process = self._process if self._is_main() else None
-        return process if process and process.actions.exchanges.attempts.running() else None
+        return process if process and process.recorder.attempts.running() else None
 
     def _cannot_judge(self, action: Action, what: str) -> None:
         if process := self._in_node():
-            process.actions.cannot_judge(action, what)
+            process.recorder.cannot_judge(action, what)
         elif self.is_exiting or not self._is_main():
             what += " in an exit hook" if self._is_main() else " from a thread of its own"
             found = unless_declared(self._settings, action, what)

@@ -16,7 +16,7 @@ from ....redaction import SECRETS
 from ...log import Attempt, Exchange
 from ...values import GENERATED, leaves, plain
 from ...wire.messages import Action
-from .actions import Actions, commit, describe
+from ..exchanges import ExchangeRecorder, commit, describe
 
 if TYPE_CHECKING:
     from .statements import Meaning
@@ -47,15 +47,15 @@ class _Transaction:
 
 
 class Transactions:
-    def __init__(self, actions: Actions) -> None:
-        self._actions = actions
+    def __init__(self, recorder: ExchangeRecorder) -> None:
+        self._recorder = recorder
         # Weakly, because to drop a connection is to roll it back and free its locks.
         self._open: WeakKeyDictionary[object, _Transaction] = WeakKeyDictionary()
         self._room: defaultdict[tuple[Attempt, str], float] = defaultdict(float)
         """How many rows an attempt has removed from a table, and not yet put back."""
         self._read: set[tuple[Attempt, str]] = set()
         self._temporary: set[str] = set()
-        done = (sent for sent in actions.log.exchanges if sent.answer)
+        done = (sent for sent in recorder.log.exchanges if sent.answer)
         self._committed = {sent.request.headers.get("amounts") for sent in done}
         """The amounts of each write that this trial has committed, in earlier processes too."""
 
@@ -81,13 +81,13 @@ class Transactions:
 
     def _step(self, meaning: Meaning, statement: Statement, within: _Transaction) -> _Then | None:
         """Does what comes before the statement."""
-        table = self._actions.attempt, meaning.table
+        table = self._recorder.attempt, meaning.table
         match meaning.kind:
             case "savepoint" | "rollback":
                 return lambda rows: _mark(within, meaning)
             case "commit":
                 # A `finally` block runs on after a simulated crash.
-                self._actions.exchanges.attempts.check_alive()
+                self._recorder.injector.check_alive()
             case "reads":
                 self._read.add(table)
             case "drops":
@@ -95,13 +95,13 @@ class Transactions:
             case "temporary":
                 self._temporary.add(meaning.table)
             case "unknown" | "calls":
-                self._actions.cannot_judge(Action("SQL", meaning.name), f"ran {meaning.name}")
+                self._recorder.cannot_judge(Action("SQL", meaning.name), f"ran {meaning.name}")
             case _ if meaning.table not in self._temporary:
                 return self._write(meaning, statement, within)
         return None
 
     def _write(self, meaning: Meaning, statement: Statement, within: _Transaction) -> _Then:
-        exchange = self._actions.begin(Action("SQL", meaning.name), statement.driver.error)
+        exchange = self._recorder.begin_action(Action("SQL", meaning.name), statement.driver.error)
         values = plain(statement.parameters or {})
         SECRETS.learn([statement.text, values])  # Only the statement says which is a password.
         if not isinstance(values, dict):  # By position, so that one that varies masks no other.
@@ -117,7 +117,7 @@ class Transactions:
                 added = 1 if before is None or after is None else after - before
             if rows < 0 and meaning.kind == "accumulates":  # As in a pipeline.
                 what = f"ran {meaning.name} without learning whether it changed a row"
-                self._actions.cannot_judge(Action("SQL", meaning.name), what)
+                self._recorder.cannot_judge(Action("SQL", meaning.name), what)
             amounts = json.dumps([meaning.shape, *map(_amount, leaves(content))])
             can_repeat = self._can_repeat(meaning, exchange.attempt, rows, added, amounts)
             describe(exchange, content, can_repeat, amounts=amounts)

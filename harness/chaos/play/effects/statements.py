@@ -147,7 +147,7 @@ def _write(kind: Kind, write: exp.Expr, dialect: str) -> Meaning:
         literal.replace(exp.Placeholder())
     return Meaning(
         kind,
-        f"{write.key.upper().removesuffix('TABLE')} {table.name}",
+        f"{write.key.upper()} {table.name}",
         table.name.lower(),
         table.sql(dialect),
         shape.sql(dialect, comments=False),
