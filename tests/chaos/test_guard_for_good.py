@@ -45,16 +45,23 @@ def chaos(line, *options):
     return done.returncode, done.stdout + done.stderr, json.loads(Path("r.json").read_text())
 
 
+POSTS_AT_EXIT = "atexit.register(httpx.post, URL + '/events')"
+
+
 def test_an_exit_hook_reaches_no_unlisted_host(service):
-    line = "atexit.register(httpx.post, URL + '/events')"
-    code, _, report = chaos(line)
+    code, _, report = chaos(POSTS_AT_EXIT)
     assert (code, service.connections) == (3, 0)
     assert f"--allow-host {service.address}" in report["untested"]
-    code, _, report = chaos(line, "--stubs", "app.py:STUBS")
+
+
+@pytest.mark.long
+def test_an_exit_hook_that_a_stub_answers_is_inconclusive(service):
+    code, _, report = chaos(POSTS_AT_EXIT, "--stubs", "app.py:STUBS")
     assert (code, service.connections) == (3, 0)
     assert "--read 'POST /events'" in report["inconclusive"][0]
 
 
+@pytest.mark.long
 def test_a_finalizer_that_is_left_at_the_end_is_an_exit_hook():
     code, _, report = chaos("__import__('weakref').finalize(os, open, 'late', 'w')")
     assert (code, Path("late").exists()) == (3, False)

@@ -86,6 +86,7 @@ graph.add_node("sibling", lambda state: None).add_edge(START, "sibling")
 """
 
 
+@pytest.mark.long
 def test_a_lock_that_a_failed_attempt_left_held_is_a_finding(monkeypatch):
     """In a fresh process, since a thread that another test left could release any lock."""
     monkeypatch.setenv(LIMIT, "inf")

@@ -16,6 +16,7 @@ import sys
 import tempfile
 import threading
 import uuid
+import weakref
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -323,6 +324,16 @@ def test_an_exit_hook_that_was_taken_back_does_not_run():
     for hook in chaos._session.guard.exit_hooks * 2:
         hook()
     assert calls == kept == [1, 1]
+
+
+def test_a_finalizer_that_is_left_runs_as_an_exit_hook():
+    calls = []
+    chaos = Chaos(doing(lambda: weakref.finalize(os, calls.append, 1).alive), {})
+    chaos.run("fault-free")
+    assert calls == []
+    for hook in chaos._session.guard.exit_hooks:
+        hook()
+    assert calls == [1, 1]
 
 
 def test_a_thread_stays_guarded_after_the_sweep():
