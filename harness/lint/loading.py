@@ -5,7 +5,7 @@ from typing import Any
 
 from ..usercode.graphs import unwrapped
 from ..usercode.loading import find_graphs, made_beside
-from ..usercode.specs import split_spec
+from ..usercode.specs import split_spec, users_code
 from ..usercode.structure import structure_of
 
 
@@ -18,15 +18,15 @@ def graphs_of(given: object) -> tuple[dict[str, Any], list[str]]:
     first = next(iter(sources.values()))
     if first.module and not first.is_factory and _names_a_module(given):
         # The module may hold what its factory made, under any name.
-        held = [_nodes_of(graph) for graph in graphs.values()]
+        held = [_nodes_of(name, graph) for name, graph in graphs.items()]
         for name, graph in made_beside(first.module).items():
-            if _nodes_of(unwrapped(graph)) not in held:
+            if _nodes_of(name, unwrapped(graph)) not in held:
                 graphs[name] = unwrapped(graph)
     return graphs, files
 
 
-def _nodes_of(graph: Any) -> set[str]:
-    structure = structure_of(graph)
+def _nodes_of(name: str, graph: Any) -> set[str]:
+    structure = users_code(f"compiling {name}", lambda: structure_of(graph))
     return set(structure.nodes) if structure else set()
 
 

@@ -15,7 +15,7 @@ from ..isolation.guard import Allowed, Guard
 from ..usercode.factories import has_factory_name, is_factory, lacking
 from ..usercode.graphs import engine_of, function_in, is_a, is_builder, is_graph, unwrapped
 from ..usercode.hints import UNKNOWN, bare, class_hints, innermost, positional
-from ..usercode.loading import GraphSource, factories_in, graphs_in, label_of
+from ..usercode.loading import GraphSource, factories_in, graphs_in, label_of, made_beside
 from ..usercode.specs import BadSpec, load_with_module, split_spec, users_errors
 from ..usercode.structure import actions_of, channel_key, keys_of
 from .inputs.code_facts import facts_of
@@ -67,7 +67,7 @@ def discover(
 
 
 def _factory_in(target: Any, module: ModuleType) -> Any:
-    """As a target. Only its name vouches for it, so it is called only for want of anything else."""
+    """As a target. It is for a module that holds nothing else."""
     names = [] if graphs_in(module) else factories_in(module)
     if len(names) != 1 or lacking(factory := getattr(module, names[0])):
         return None
@@ -167,6 +167,11 @@ def _module_fields(module: ModuleType) -> tuple[list[Field], list[Reducer]]:
             except Exception as error:  # An annotation is any expression.
                 obstacle = f"Its annotations raised {type(error).__name__}: {error}."
                 unread.append(Reducer(schema.__name__, UNKNOWN, obstacle=obstacle))
+    if fields or graphs:  # Otherwise `discover` takes the factory as the target.
+        # A schema that the factory defines is a new class at each call.
+        names = {_of_field(field).name for field in fields}
+        made = (field for graph in made_beside(module).values() for field in _graph_fields(graph))
+        fields += (field for field in made if _of_field(field).name not in names)
     unique: dict[tuple[int, str], Field] = {}
     for field in fields:
         unique.setdefault((id(field.schema or field.function), field.key), field)

@@ -55,7 +55,7 @@ def searched(target, suite, examples):
         [batch] = plan.batches()
         totals = search(plan, batch, lambda done: False)
         convicting = {clause.id for clause in plan.clauses if clause.convicts}
-    assert not totals.incidents
+    assert not totals.errors
     return totals.digest, {key for key in totals.examples if key[0] in convicting}
 
 

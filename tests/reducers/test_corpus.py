@@ -4,8 +4,9 @@ from importlib import import_module
 
 import pytest
 
-from stepstorm.api.reducers import REFERENCE, options_of, subjects_of
+from stepstorm.api.reducers import REFERENCE, options_of
 from stepstorm.fixtures.reducers.campaign import MODULES, disagreements
+from stepstorm.harness.reducers.discovery import discover
 from stepstorm.harness.reducers.report import LAWS
 from stepstorm.harness.reducers.run import examine_all
 
@@ -25,7 +26,7 @@ ODD_ONES = {
 @pytest.mark.parametrize("module", MODULES)
 def test_each_reducer_of_the_corpus_has_a_label(module):
     labels = import_module(module).label
-    assert sorted(subject.name for subject in subjects_of([module], True)) == sorted(labels)
+    assert sorted(subject.name for subject in discover([module], True)) == sorted(labels)
 
 
 @pytest.mark.long
@@ -33,7 +34,7 @@ def test_each_reducer_of_the_corpus_has_a_label(module):
 @pytest.mark.parametrize(("part", "cases"), [("pipelines", 200), ("corners", 400)])
 def test_verdicts_match_their_labels_and_counterexamples_fail(part, cases):
     module = f"{CORPUS}.{part}"
-    reducers = subjects_of([module], all_functions=True)
+    reducers = discover([module], all_functions=True)
     report = examine_all(reducers, options_of([], 1, cases), REFERENCE, [module])
     assert report.errors == ()
     assert list(disagreements(module, report)) == []
@@ -44,7 +45,7 @@ def test_the_odd_ones():
     modules = {name: import_module(f"{CORPUS}.{name}") for name in ODD_ONES}
     chosen = [(modules[part], name) for part, names in ODD_ONES.items() for name in names]
     specs = [f"{module.__name__}:{name}" for module, name in chosen]
-    report = examine_all(subjects_of(specs), options_of([], 1, 30), REFERENCE, specs)
+    report = examine_all(discover(specs), options_of([], 1, 30), REFERENCE, specs)
     assert report.errors == ()
     for (module, name), found in zip(chosen, report.reducers, strict=True):
         required = [found.laws[law] for law in LAWS[:3]]

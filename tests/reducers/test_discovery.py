@@ -8,11 +8,11 @@ from langgraph.channels import BinaryOperatorAggregate
 from pydantic import BaseModel, Field
 
 from stepstorm import UsageError, engine
-from stepstorm.api.reducers import subjects_of
+from stepstorm.harness.reducers.discovery import discover
 
 
 def names(*targets):
-    return [subject.name for subject in subjects_of(targets, all_functions=True)]
+    return [subject.name for subject in discover(targets, all_functions=True)]
 
 
 class Plain(TypedDict):
@@ -81,7 +81,7 @@ def test_a_module_gives_its_own_public_reducers_and_no_node(project):
             a: Annotated[dict, merge]
             b: Annotated[list, operator.add]
     """
-    merge, added = subjects_of([project("mixed.py", source)], all_functions=True)
+    merge, added = discover([project("mixed.py", source)], all_functions=True)
     assert (merge.name, [field.name for field in merge.fields]) == ("merge", ["State.a"])
     assert added.name == "State.b"
 
@@ -120,9 +120,9 @@ def test_only_what_is_declared_or_named_counts_by_default(project):
             d: Annotated[int, charge, UntrackedValue]
     """
     file = project("shop.py", source)
-    assert [it.name for it in subjects_of([file])] == ["merge", "batch", "largest"]
-    assert [it.name for it in subjects_of([f"{file}:charge"])] == ["charge"]
-    assert [it.fields[0].batched for it in subjects_of([f"{file}:channel"])] == [True]
+    assert [it.name for it in discover([file])] == ["merge", "batch", "largest"]
+    assert [it.name for it in discover([f"{file}:charge"])] == ["charge"]
+    assert [it.fields[0].batched for it in discover([f"{file}:channel"])] == [True]
     assert "charge" in names(file)
 
 
@@ -134,9 +134,9 @@ def test_a_module_may_hold_what_another_declares(project):
             a: Annotated[dict, merge]
     """
     files = project("folds.py", "def merge(a, b): ..."), project("shapes.py", source)
-    assert [it.name for it in subjects_of([*files, project("bare.py", "")])] == ["State.a"]
+    assert [it.name for it in discover([*files, project("bare.py", "")])] == ["State.a"]
     with pytest.raises(UsageError, match=r"tools\.py declares no reducer"):
-        subjects_of([*files, project("tools.py", "def send(to, text): ...")])
+        discover([*files, project("tools.py", "def send(to, text): ...")])
 
 
 def test_a_postponed_annotation_can_do_no_harm(project, tmp_path):
@@ -150,6 +150,6 @@ def test_a_postponed_annotation_can_do_no_harm(project, tmp_path):
         class State(TypedDict):
             a: Annotated[dict, factory()]
     """
-    subjects = subjects_of([project("late.py", source)])
+    subjects = discover([project("late.py", source)])
     assert "tried to write made" in subjects[-1].obstacle
     assert not (tmp_path / "made").exists()

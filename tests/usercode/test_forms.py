@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import stepstorm
-from stepstorm.api.reducers import subjects_of
 from stepstorm.chaos import Chaos
 from stepstorm.cli.app import exit_code_of
+from stepstorm.harness.reducers.discovery import discover
 from stepstorm.harness.usercode.specs import load_spec
 
 IMPORTS = {
@@ -141,7 +141,7 @@ def test_lint_finds_the_route_to_nowhere(spec):
 
 @pytest.mark.parametrize("spec", TAILS)
 def test_reducers_finds_the_reducer_and_takes_no_factory_for_one(spec):
-    [subject] = subjects_of([spec], all_functions=spec.endswith(":it"))
+    [subject] = discover([spec], all_functions=spec.endswith(":it"))
     assert ([it.name for it in subject.fields], subject.function.__name__) == (
         ["State.log"],
         "extend",
@@ -168,4 +168,4 @@ def test_the_python_api_takes_the_object_itself(name):
     given, charge = (load_spec(f"langgraph_{name}.py:{it}") for it in ("it", "charge"))
     assert stepstorm.lint(given).exit_code == 1
     assert Chaos(given, {}, effects=charge).run(CRASH).findings
-    assert [subject.name for subject in subjects_of([given])] == ["State.log"]
+    assert [subject.name for subject in discover([given])] == ["State.log"]

@@ -8,10 +8,10 @@ import pytest
 
 import stepstorm
 from stepstorm import UsageError
-from stepstorm.api.reducers import subjects_of
 from stepstorm.chaos import Chaos
 from stepstorm.harness.chaos.app.application import Application, Storage
 from stepstorm.harness.chaos.settings import Settings
+from stepstorm.harness.reducers.discovery import discover
 from stepstorm.harness.usercode.factories import is_factory
 from stepstorm.harness.usercode.loading import find_graph, find_graphs
 from stepstorm.harness.usercode.specs import load_spec
@@ -33,7 +33,7 @@ def compiled(): return doing(int).compile()
 COMMANDS = {
     "chaos": lambda spec: Chaos(spec, {}).points(),
     "lint": stepstorm.lint,
-    "reducers": lambda spec: subjects_of([spec]),
+    "reducers": lambda spec: discover([spec]),
 }
 
 
@@ -136,14 +136,14 @@ def test_a_factory_is_told_from_a_reducer_by_sight(source, expected):
 
 
 def test_reducers_calls_a_factory_under_the_guard():
-    [subject] = subjects_of([app("def wipe(): open('app.py', 'w')", "wipe")])
+    [subject] = discover([app("def wipe(): open('app.py', 'w')", "wipe")])
     assert "tried to write app.py" in subject.obstacle
     assert Path("app.py").read_text()
 
 
-def test_reducers_calls_no_factory_of_a_module_that_declares_a_reducer():
+def test_a_factory_that_fails_does_not_hide_the_reducers_that_its_module_declares():
     tail = "class S(TypedDict):\n    a: Annotated[int, max]\ndef make_graph(): 1 / 0"
-    assert [subject.name for subject in subjects_of([app(tail)])] == ["S.a"]
+    assert [subject.name for subject in discover([app(tail)])] == ["S.a"]
 
 
 COUNTING = """
@@ -243,6 +243,17 @@ def test_a_helper_graph_does_not_hide_the_one_that_a_modules_factory_makes(tail)
     spec = app(CLASH + tail)
     assert find_graph(spec).is_factory
     assert [finding.check for finding in stepstorm.lint(spec).findings] == ["concurrent-update"]
+
+
+def test_reducers_also_reads_the_graph_that_a_modules_factory_makes():
+    tail = """
+class S(TypedDict):
+    a: Annotated[int, max]
+
+def make_graph():
+    return StateGraph(S).add_node("inner", compiled()).add_edge(START, "inner")
+"""
+    assert [it.name for it in discover([app(tail)])] == ["S.a", "State.log"]
 
 
 def test_a_graph_that_the_module_also_holds_is_read_once():

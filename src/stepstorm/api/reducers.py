@@ -1,6 +1,6 @@
 """`stepstorm reducers` as a function."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 from ..engine.storage import codec
 from ..harness.errors import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED, UsageError, choose
 from ..harness.reducers.discovery import discover
-from ..harness.reducers.reducer import Options, Reducer, Serializer
+from ..harness.reducers.reducer import Options, Serializer
 from ..harness.reducers.replays import is_near
 from ..harness.reducers.report import (
     DEFAULT_EXAMPLES,
@@ -71,7 +71,7 @@ def check_reducers(
     given = {"states": states, "updates": updates, "pairs": pairs, "equal": equal}
     options = options_of(laws, seed_of(seed), cases, time_limit, **given)
     specs = [target for target in targets if isinstance(target, str)]
-    report = examine_all(subjects_of(targets, all_functions), options, REFERENCE, specs)
+    report = examine_all(discover(targets, all_functions), options, REFERENCE, specs)
     if report.interrupted:
         raise KeyboardInterrupt
     if report.exit_code:
@@ -95,12 +95,6 @@ def options_of(
     return Options(seed, examples or DEFAULT_EXAMPLES, laws, time_limit=time_limit, **given)
 
 
-def subjects_of(
-    targets: Sequence[Any], all_functions: bool = False, named: Collection[str] = ()
-) -> list[Reducer]:
-    return discover(targets, all_functions, named)
-
-
 def spec_to_replay(saved: ReducerReplay, file: Path, target: str | None) -> str:
     if target is None and not is_near(saved.spec):
         raise UsageError(
@@ -113,7 +107,7 @@ def spec_to_replay(saved: ReducerReplay, file: Path, target: str | None) -> str:
 def replay_reducer(saved: ReducerReplay, file: Path, spec: str) -> tuple[ReducersReport, int]:
     """The report, and the exit code, which speaks of the saved finding alone."""
     name = saved.reducer.partition("#")[0]
-    found = {subject.name: subject for subject in subjects_of([spec], named=(saved.reducer, name))}
+    found = {subject.name: subject for subject in discover([spec], named=(saved.reducer, name))}
     subject = found.get(saved.reducer) or found.get(name)
     if subject is None:
         raise UsageError(f"{spec} has no reducer {name!r}. Run `stepstorm reducers` on it again.")

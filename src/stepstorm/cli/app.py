@@ -55,7 +55,7 @@ Profile = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="Which differences from the specification to allow: spec, langgraph-python or langgraph-js. "
+        help="The differences to allow: spec, langgraph-python or langgraph-js. "
         "A built-in target defaults to its own, any other to spec.",
     ),
 ]

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from ..api.reducers import REFERENCE, replay_reducer, spec_to_replay, subjects_of
+from ..api.reducers import REFERENCE, replay_reducer, spec_to_replay
 from ..api.reducers_gating import gated, reducer_in
+from ..harness.reducers.discovery import discover
 from ..harness.reducers.reducer import Options
 from ..harness.reducers.replays import with_replays
 from ..harness.reducers.report import ReducerReplay, ReducersReport
@@ -21,7 +22,7 @@ def reducers(specs: list[str], all_functions: bool, options: Options, outputs: O
     outputs.check(*(split_spec(spec)[0] for spec in specs))
     nothing = dict.fromkeys(("clauses", "findings", "advice", "reducers"), ())
     outputs.begin_work(ReducersReport, "unknown", seed=options.seed, **nothing)
-    subjects = subjects_of(specs, all_functions, named)
+    subjects = discover(specs, all_functions, named)
     heading = f"Testing {plural(len(subjects), 'reducer')} with --seed {options.seed}"
     Terminal().show([line((heading, "bold")), line()])
     report = examine_all(subjects, options, REFERENCE, specs)

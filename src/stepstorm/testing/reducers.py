@@ -7,8 +7,9 @@ from typing import Any
 import pytest
 
 from ..api.gating import open_gate
-from ..api.reducers import REFERENCE, options_of, subjects_of
+from ..api.reducers import REFERENCE, options_of
 from ..api.reducers_gating import gated, reducer_in
+from ..harness.reducers.discovery import discover
 from ..harness.reducers.replays import with_replays
 from ..harness.reducers.run import examine_all
 from ..harness.report.files import OUTPUT_FOLDER
@@ -26,7 +27,7 @@ def reducer_tests(
 ) -> TestFunction:
     """An item for each reducer that `stepstorm.check_reducers` finds in the targets."""
     named = [reducer_in(entry_id) for entry_id in entry_ids("reducers", baseline)]
-    subjects = {subject.name: subject for subject in subjects_of(targets, all_functions, named)}
+    subjects = {subject.name: subject for subject in discover(targets, all_functions, named)}
     laws = [require] if isinstance(require, str) else list(require)
     specs = [target for target in targets if isinstance(target, str)]
 
