@@ -52,7 +52,7 @@ def learn_trial(log: Log) -> None:
         if exchange.answer:
             _learn_message(exchange.answer)
     SECRETS.learn_variables({"state": log.state, "ledger": log.ledger})
-    for interrupt, index in log.questions.items():
+    for interrupt, index in log.interrupts.items():
         answer = log.answers[min(index, len(log.answers) - 1)]
         is_one_word = isinstance(answer, str | int) and len(str(answer).split()) == 1
         # "Approve the password reset?" is answered with a plain word.

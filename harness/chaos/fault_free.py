@@ -45,7 +45,7 @@ def first_run(runner: Runner, play: Callable[[Log], Log]) -> Log:
         )
     if log.finished and not log.attempts:
         raise Untestable("no node was seen to run. Check --input, and the graph's entry point.")
-    if runner.settings.resume or not log.questions:
+    if runner.settings.resume or not log.interrupts:
         return log
     asking = (a.place.rpartition(":") for a in log.attempts_that("paused") if a.place)
     places = {(file, int(line)) for file, _, line in asking}
@@ -136,7 +136,7 @@ def failure_of(log: Log, guessed: bool) -> str:
     if failed := log.attempts_that("raised"):
         innermost = min(failed[-len(failed[-1].lineage()) :], key=lambda it: it.ended_seq)
         where = f" in {innermost.where}"
-    hint = "--input and --resume" if guessed and log.questions else "--input"
+    hint = "--input and --resume" if guessed and log.interrupts else "--input"
     return (
         f"the graph fails with no fault injected{where}: {last.detail}. "
         f"Check {hint}, and the services."

@@ -171,7 +171,7 @@ class Log:
     fired: dict[int, Attempt | Exchange | None] = field(default_factory=dict)
     """What each fault struck first, by its index in the point."""
     lifted: set[int] = field(default_factory=set)
-    questions: dict[str, int] = field(default_factory=dict)
+    interrupts: dict[str, int] = field(default_factory=dict)
     """The index of the answer that each interrupt gets."""
     issued: set[str] = field(default_factory=set)
     """The ids that services have handed out."""

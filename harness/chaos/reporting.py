@@ -120,7 +120,7 @@ def _endpoints(session: Session, trials: Sequence[Judgement]) -> Iterator[dict[s
 
 def _notes(session: Session) -> Iterator[str]:
     settings = session.settings
-    if session.fault_free and session.fault_free[0].questions and not settings.resume:
+    if session.fault_free and session.fault_free[0].interrupts and not settings.resume:
         answer = json.dumps(session.fault_free[0].answers[0])
         yield f"Interrupts were answered with {answer}, which is a guess. Choose with --resume."
     if session.fault_free and not session.fault_free[0].finished:

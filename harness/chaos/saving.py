@@ -15,7 +15,7 @@ from .session import Session
 def save_replay(session: Session, violation: Violation, log: Log, folder: Path) -> str:
     point = log.point
     settings, unsaved = session.settings.portable()
-    if log.questions:
+    if log.interrupts:
         settings.setdefault("resume", list(log.answers))
     if not any(fault.real_signal for fault in point.faults):
         settings = {

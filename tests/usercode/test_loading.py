@@ -248,7 +248,7 @@ def test_a_helper_graph_does_not_hide_the_one_that_a_modules_factory_makes(tail)
 def test_reducers_also_reads_the_graph_that_a_modules_factory_makes():
     tail = """
 class S(TypedDict):
-    a: Annotated[int, max]
+    a: Annotated[int, operator.add]
 
 def make_graph():
     return StateGraph(S).add_node("inner", compiled()).add_edge(START, "inner")

@@ -98,9 +98,9 @@ class Client:
         for interrupt in interrupts:
             text = GENERATED.sub("", json.dumps([step, plain(interrupt.value)]))
             is_repeated = text in self._answered and log.calls[-1].how == "paused"
-            if text not in log.questions or is_repeated:
-                log.questions[text] = log.count("interrupt") - 1
-            answers[interrupt.id] = log.answers[min(log.questions[text], len(log.answers) - 1)]
+            if text not in log.interrupts or is_repeated:
+                log.interrupts[text] = log.count("interrupt") - 1
+            answers[interrupt.id] = log.answers[min(log.interrupts[text], len(log.answers) - 1)]
             asked.add(text)
         self._answered = asked
         shown = ", ".join(
