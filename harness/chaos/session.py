@@ -11,8 +11,7 @@ from .app.application import Application
 from .app.hooks import Hooks
 from .errors import Untestable
 from .fault_free import check_agreement, failure_of, first_run, further_run
-from .faults import FAULT_FREE
-from .faults import Point
+from .faults import FAULT_FREE, Point
 from .guard import SweepGuard
 from .judge.checks import Judgement, checks_with, judge
 from .judge.masks import Normalizer
