@@ -7,6 +7,8 @@ from coverage import Coverage
 from hypothesis import settings
 from postgres import postgres_server, postgres_url  # noqa: F401
 
+from stepstorm.harness.isolation import handles
+
 os.environ["LANGSMITH_TRACING"] = os.environ["LANGCHAIN_TRACING_V2"] = "false"
 # The default seed depends on it.
 os.environ.pop("CI", None)
@@ -36,6 +38,16 @@ def pytest_sessionfinish():
 def unmeasured_programs(monkeypatch):
     """Programs start much faster without coverage. For those that other tests already measure."""
     monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def runners_files_are_not_watched(monkeypatch):
+    """A log or a coverage database that is open makes each guard search all objects."""
+    if sys.platform != "win32":
+        # The listing's own descriptor is closed by now, and the test's first file will get it.
+        held = {int(it) for it in os.listdir("/dev/fd") if os.path.isfile(f"/dev/fd/{it}")}
+        standard = handles._standard_descriptors
+        monkeypatch.setattr(handles, "_standard_descriptors", lambda: standard() | held)
 
 
 @pytest.fixture(autouse=True)

@@ -20,6 +20,7 @@ from ..report.words import joined
 from ..usercode.hints import innermost
 from ..usercode.specs import split_spec
 from .calls.caller import Caller, ReducerGuard
+from .calls.clock import Clock
 from .calls.fork import Unfinished, isolated
 from .calls.hash_seeds import Helpers, started
 from .calls.statements import Cause
@@ -55,6 +56,8 @@ def examine_all(
             # What is slow only the first time is done once, for all forks.
             realistic_texts(options.seed)
             structures(shape_of(list[str]), options.seed)
+            with Clock().in_use():  # freezegun remembers where the clocks are.
+                pass
             for job in jobs:
                 try:
                     job.run(helpers, default, reference)

@@ -1,4 +1,3 @@
-import os
 import sys
 from dataclasses import dataclass
 
@@ -6,7 +5,7 @@ import pytest
 from chaos_service import serving
 
 from stepstorm.cli.app import exit_code_of
-from stepstorm.harness.isolation import audit, handles
+from stepstorm.harness.isolation import audit
 
 
 @pytest.fixture(autouse=True)
@@ -22,16 +21,6 @@ def in_empty_folder(tmp_path, monkeypatch):
         file = getattr(sys.modules[name], "__dict__", {}).get("__file__") or ""
         if file.startswith(str(tmp_path)) or "/chaos/apps/" in file:
             del sys.modules[name]
-
-
-@pytest.fixture(autouse=True)
-def runners_files_are_not_watched(monkeypatch):
-    """A log or a coverage database that is open makes each sweep search all objects, twice."""
-    if sys.platform != "win32":
-        # The listing's own descriptor is closed by now, and the test's first file will get it.
-        held = {int(it) for it in os.listdir("/dev/fd") if os.path.isfile(f"/dev/fd/{it}")}
-        standard = handles._standard_descriptors
-        monkeypatch.setattr(handles, "_standard_descriptors", lambda: standard() | held)
 
 
 @pytest.fixture

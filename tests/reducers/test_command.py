@@ -33,6 +33,8 @@ def test_the_manual_s_finding_is_printed_and_exported_and_its_replay_passes_once
 
     fixed = "merged[key] = merged.get(key, []) + values"
     project("notes.py", NOTES.replace("merged.setdefault(key, []).extend(values)", fixed))
+    replay = Path(finding["replay"])  # A clean replay searches five times, so keep each short.
+    replay.write_text(json.dumps(json.loads(replay.read_bytes()) | {"examples": 20}))
     assert cli("replay", finding["replay"]).code == 0
     assert outcome.out.endswith(PRINTED)
 

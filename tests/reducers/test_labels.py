@@ -5,13 +5,24 @@ only if, one of them shows that.
 """
 
 import copy
+import math
 from collections import defaultdict, deque
 
 import pytest
 from langchain_core.documents import Document
-from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
 
-from stepstorm.fixtures.reducers import agents, assistants, everyday, loose, research, services
+from stepstorm.fixtures.reducers import (
+    agents,
+    assistants,
+    corners,
+    everyday,
+    loose,
+    pipelines,
+    research,
+    services,
+    support,
+)
 from stepstorm.harness.reducers.report import LAWS
 
 HUMAN = HumanMessage("hi", id="1")
@@ -25,8 +36,85 @@ NESTED = ({"a": {"x": 1}}, {"a": {"y": 2}, "b": 3})
 MEMORY = assistants.Memory(facts={"cats": ["purr"]})
 TREE = loose.Node("root", [loose.Node("leaf"), loose.Node("bough", [loose.Node("twig")])])
 MUG = services.Line("mug", 1)
+SPAN = {"begin": 0, "end": 1, "speaker": "a"}
+SHIPPED = corners.Order(1, "shipped", "post", 1)
+RETURNS = [corners.Order(1, "returned", "post", attempts) for attempts in (1, 4)]
+CANARY = corners.Deployment("api", "eu-west", "canary", "failed", 21)
+MEMBER = corners.Member(email="a@b", profile_url="https://b", roles=["admin"])
+EARLY, LATE = ({"topic": "t", "updated_at": f"2025-01-0{day}T00:00:00"} for day in "12")
+USAGE = {"input": 1, "output": 1, "cached": 1}
+RESULT = {"score": 1, "rank": 1, "title": "t", "tags": ["x"], "source": "Web"}
+SUBTASKS = [support.Subtask("t", support.Phase(phase)) for phase in ("running", "done")]
+CITATION = {"url": "u", "quotes": ["q"]}
+YES, NO = ({"approver": "a", "created_at": f"2025-01-0{day}"} for day in "12")
 
 EXAMPLES = {
+    corners: {
+        "delete_marked": [({"a": 1}, {"b": 2}), ({"a": 1}, {"a": corners.DELETE})],
+        "add_or_reset": [(["a"], ["b"]), (["a"], corners.RESET)],
+        "clear_on_word": [(["a"], ["b"]), (["a"], "clear")],
+        "clear_on_none": [({"a": 1}, {}), ({"a": 1}, None)],
+        "sign_replies": [([], [HUMAN, CALLING])],
+        "remove_in_place": [([HUMAN], [RemoveMessage("1"), CALLING])],
+        "zero_nans": [([], [1.0, math.nan])],
+        "patch_profile": [(corners.Profile(), {"city": "Oslo", "age": 3})],
+        "merge_spans": [([], [SPAN, {**SPAN, "end": 2}])],
+        "trim_each": [({"a": [1] * 26}, {"a": [2]})],
+        "drop_private": [({}, {"tmp_a": 1, "b": 2})],
+        "track_orders": [([], [SHIPPED]), *(([SHIPPED], [order]) for order in RETURNS)],
+        "page_on_call": [
+            ([], corners.Deployment("api", "eu-west", "full", "ok", 1)),
+            ([], CANARY),
+            ([CANARY], CANARY),
+        ],
+        "fill_in_usage": [([], {**USAGE, "total": total}) for total in (3, 0)],
+        "merge_members": [([], [MEMBER]), ([MEMBER], [MEMBER])],
+        "touch_notes": [([EARLY], [EARLY, LATE])],
+        "note_dates": [(["a", "b"], text) for text in ("c", "on 2025-01-01")],
+        "apply_change": [
+            ([{"id": 1}, {"id": 2}], {"action": action, "id": 2}) for action in ("add", "finish")
+        ],
+        "add_results": [([], [{**RESULT, "rank": 0}, RESULT])],
+    },
+    support: {
+        "merge_citations": [([], [CITATION]), ([CITATION], [CITATION])],
+        "enrich_customer": [(old, support.Customer()) for old in (None, support.Customer())],
+        "apply_edit": [
+            ({"a": "x"}, edit)
+            for edit in (
+                support.AddFile("b", "y"),
+                support.DeleteFile("a"),
+                support.RenameFile("a", "b"),
+                support.RenameFile("b", "c"),
+            )
+        ],
+        "update_subtasks": [([], SUBTASKS)],
+        "redact_tool_errors": [([], [HUMAN, ToolMessage("Error: no", tool_call_id="c")])],
+        "merge_scratchpad": [({"a": [1]}, update) for update in (None, {"a": [2], "b": 3})],
+        "add_or_reset": [(["a"], update) for update in ("RESET", "b")],
+        "keep_best_chunks": [([PAGE], [PAGE, Document("a", metadata={"score": 1})])],
+        "edit_plan": [
+            (["a", "b"], {"op": "append", "items": ["c"]}),
+            *((["a", "b"], {"op": "move", "source": at, "target": 0}) for at in (1, 5)),
+        ],
+        "put_sections": [([], support.Section(title="t"))],
+        "record_call": [
+            ({"f": {"calls": 1, "failures": 0}}, {"tool": "f", "status": status})
+            for status in ("ok", "error")
+        ],
+        "summarise_when_long": [([{"content": "x" * size}], []) for size in (1, 4001)],
+        "latest_approvals": [([NO], [YES])],
+        "spend_budget": [({}, cost) for cost in (1.0, 51.0)],
+    },
+    pipelines: {
+        "merge_config": [NESTED],
+        "index_rows": [({"k": ["1"]}, [{"table": "k", "id": "2"}])],
+        "collect_batches": [({"a": [1]}, {"a": [2]})],
+        "update_jobs": [({}, {"j": {"status": "failed", "attempts": 7}})],
+        "apply_ops": [(["a"], {"op": op, "value": "a"}) for op in ("append", "remove", "keep")],
+        "same_or_fail": [(None, "a")],
+        "merge_ai_turns": [([CALLING], [AIMessage("more"), HUMAN])],
+    },
     everyday: {
         "deep_merge": [NESTED],
         "shallow_copy_merge": [NESTED],
@@ -107,7 +195,8 @@ ROWS = [
 
 
 def changes_its_arguments(reducer, example):
-    given = [copy.deepcopy(argument) for argument in example]
+    markers = {id(it): it for it in (corners.DELETE, corners.RESET)}
+    given = [copy.deepcopy(argument, dict(markers)) for argument in example]
     before = repr(given)
     reducer(*given)
     return repr(given) != before
