@@ -6,8 +6,9 @@ from random import Random
 from typing import Literal
 
 from ..model import history as h
+from ..model.calls import Anchor, Cut, CutKind
 from ..model.record import DAY_MS, changed
-from ..model.scenario import Anchor, Cut, CutKind, Scenario
+from ..model.scenario import Scenario
 from ..model.suite import Drawn
 from .tree import replaced, validated
 

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from ..model.calls import CutKind
 from ..model.clause import Basis
 from ..model.record import Record, changed
 from ..model.replay import BriefHistory, BriefScenario, TargetId
-from ..model.scenario import CutKind
 from ..report import records
 from ..report.records import ADAPTER, TIME_LIMIT, HarnessError
 

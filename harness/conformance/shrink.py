@@ -8,10 +8,11 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from typing import Any
 
+from ..model.calls import Call
 from ..model.graph import Tagged
 from ..model.record import Record, changed, defaults_of, set_fields
 from ..model.replay import fingerprint
-from ..model.scenario import Call, Scenario
+from ..model.scenario import Scenario
 from . import surgery
 from .tree import find, replaced, rewritten, size_of, validated, walk
 

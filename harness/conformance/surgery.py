@@ -7,8 +7,9 @@ from string import ascii_lowercase
 from typing import Any, TypeVar
 
 from ..model import graph as g
+from ..model.calls import Anchor
 from ..model.record import Record, changed
-from ..model.scenario import Anchor, Scenario
+from ..model.scenario import Scenario
 from .tree import Path, find, replaced, rewritten, walk
 
 T = TypeVar("T")

@@ -9,9 +9,10 @@ from typing import TypeVar
 
 from pydantic_core import to_jsonable_python
 
+from ..model.calls import CutKind
 from ..model.clause import Dialect, Violation
 from ..model.history import History
-from ..model.scenario import CutKind, Scenario
+from ..model.scenario import Scenario
 from ..model.suite import Suite
 from ..model.trace import Trace
 from ..report.records import ADAPTER, TIME_LIMIT, HarnessError

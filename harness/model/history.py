@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from .calls import Action, CutKind, StreamMode
 from .graph import InvalidForm, SignalKind, ValidForm
 from .policies import ErrorSpec, Timeout
-from .scenario import Action, CutKind, StreamMode
 
 MICROS_PER_MS = 1000
 MICROS_PER_SECOND = 1_000_000

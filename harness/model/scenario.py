@@ -5,14 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from .calls import Action as Action
-from .calls import Anchor as Anchor
-from .calls import Call as Call
-from .calls import Cut as Cut
-from .calls import CutKind as CutKind
-from .calls import Option, Place, options_set
-from .calls import Options as Options
-from .calls import StreamMode as StreamMode
+from .calls import Call, Option, Options, Place, options_set
 from .graph import Drain, Graph, Hang
 from .record import Millis, Record, changed
 

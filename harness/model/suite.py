@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from hypothesis.strategies import SearchStrategy
 
-from .scenario import CutKind, Scenario
+from .calls import CutKind
+from .scenario import Scenario
 from .trace import Trace
 
 

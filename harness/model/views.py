@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from . import history as h
+from .calls import Call
 from .graph import Graph, Handler, Script, ValidForm
 from .memo import Remembers
 from .policies import Retry, Timeout
-from .scenario import Call
 
 VALID_FORMS = frozenset(get_args(ValidForm))
 

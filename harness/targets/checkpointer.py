@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-from ..faults import StoreWrite, faulty_store
+from ..faults.checkpointers import StoreWrite, faulty_store
+from ..model.calls import CutKind
 from ..model.history import Stored
-from ..model.scenario import CutKind, Store
+from ..model.scenario import Store
 from .api import EngineApi
 from .errors import marker
 from .recorder import Recorder

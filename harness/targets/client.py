@@ -6,10 +6,10 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
-from ..faults import Crash, Fence
+from ..faults.crashes import Crash, Fence
 from ..model import history as h
-from ..model.calls import ACTIONS
-from ..model.scenario import HEALING_CALLS, Call, Cut, Scenario
+from ..model.calls import ACTIONS, Call, Cut
+from ..model.scenario import HEALING_CALLS, Scenario
 from ..sim import Stuck
 from ..sim.inline import needs_real_threads
 from .api import EngineApi

@@ -9,7 +9,8 @@ from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, Literal
 
-from .. import faults
+from ..faults.aborts import abort_error
+from ..faults.http import dropped_connection, http_error, quota_error, request_timeout
 from ..model.history import ErrorView, TimeoutView, Values
 from ..model.policies import ErrorSpec
 from .values import without_noise
@@ -57,15 +58,15 @@ def _instance(spec: ErrorSpec, message: str) -> BaseException:
         case "GraphValueError":
             return GraphValueError(message)
         case "AbortError":
-            return faults.abort_error(message)
+            return abort_error(message)
         case "http":
-            return faults.http_error(spec.status or 500, spec.client, message)
+            return http_error(spec.status or 500, spec.client, message)
         case "dropped":
-            return faults.dropped_connection(spec.client, message)
+            return dropped_connection(spec.client, message)
         case "timed-out":
-            return faults.request_timeout(spec.client, message)
+            return request_timeout(spec.client, message)
         case "quota":
-            return faults.quota_error(message)
+            return quota_error(message)
         case "cancelled":
             return asyncio.CancelledError(message)
     builtin: type[Exception] = getattr(builtins, spec.type)

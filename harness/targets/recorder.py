@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
-from ..faults import Crash, Fence
+from ..faults.crashes import Crash, Fence
+from ..model.calls import Cut
 from ..model.graph import Passing
 from ..model.history import Began, ErrorView, Event, Logged, Struck
-from ..model.scenario import Cut
 from ..sim import Simulation
 from .errors import is_harness_bug, view_of
 from .values import without_noise

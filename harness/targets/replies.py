@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..model.calls import ClientAction
+from ..model.calls import ClientAction, Options
 from ..model.history import Streamed, Values
-from ..model.scenario import Options
 from .recorder import Recorder
 from .values import as_json, state_values
 

@@ -8,9 +8,10 @@ from typing import Annotated, Any, TypedDict
 
 from pydantic import Field, create_model
 
+from ..model.calls import Call
 from ..model.graph import MessageEdit, Result, Signal
 from ..model.history import Values
-from ..model.scenario import Call, Scenario
+from ..model.scenario import Scenario
 from .api import EngineApi
 from .errors import FatalError, marker
 

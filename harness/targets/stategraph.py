@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..faults import preload_clients
+from ..faults.http import preload_clients
 from ..model.history import History
 from ..model.scenario import Scenario
 from ..sim import Simulation

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextvars import ContextVar
 from typing import Any
 
-from .. import faults
+from ..faults.calls import hang, latency
 from ..model import graph as g
 from ..model import history as h
 from .api import EngineApi
@@ -135,7 +135,7 @@ class Interpreter:
             case g.Block():
                 self._block(frame, step.ms)
             case g.Hang():
-                await (self._wait(frame, _SYNC_HANG_MS) if frame.sync else faults.hang())
+                await (self._wait(frame, _SYNC_HANG_MS) if frame.sync else hang())
             case g.Signal():
                 await self._signal(frame, step.kind)
             case g.Drain():
@@ -154,7 +154,7 @@ class Interpreter:
         if frame.sync:
             self._block(frame, ms)
         else:
-            await faults.latency(ms / 1000)
+            await latency(ms / 1000)
 
     def _block(self, frame: Frame, ms: int) -> None:
         self.recorder.record(h.Blocked, id=frame.id, ms=ms)

@@ -1,7 +1,7 @@
 """Several interrupts, side by side or at several depths, with failures in between."""
 
 from ...harness.model import graph as g
-from ...harness.model.scenario import Call
+from ...harness.model.calls import Call
 from ...harness.model.suite import Drawn
 from ..shared.generators.choices import Choices
 from ..shared.generators.parts import chain, fails_once, good_handler, resumed, side_by_side, work

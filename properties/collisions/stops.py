@@ -1,8 +1,9 @@
 """Two ways of stopping at once: a failure, pause or drain, met by an abort or a failed save."""
 
 from ...harness.model import graph as g
+from ...harness.model.calls import Anchor, Call, Cut, Options
 from ...harness.model.policies import Retry
-from ...harness.model.scenario import Anchor, Call, Cut, Options, Scenario, Store, Twin
+from ...harness.model.scenario import Scenario, Store, Twin
 from ...harness.model.suite import Drawn
 from ..shared.generators.choices import Choices
 from ..shared.generators.parts import (

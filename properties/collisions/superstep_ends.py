@@ -1,8 +1,8 @@
 """What happens at the end of a superstep: clashing writes, breakpoints and Commands to a parent."""
 
 from ...harness.model import graph as g
+from ...harness.model.calls import Call
 from ...harness.model.policies import Cache
-from ...harness.model.scenario import Call
 from ...harness.model.suite import Drawn
 from ..shared.generators.choices import Choices
 from ..shared.generators.parts import (

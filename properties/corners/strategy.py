@@ -1,8 +1,9 @@
 """Paths of an engine that the other suites pass by, as mutants of the reference engine show."""
 
 from ...harness.model import graph as g
+from ...harness.model.calls import Anchor, Call, Cut
 from ...harness.model.policies import Cache, ErrorSpec, Retry
-from ...harness.model.scenario import Anchor, Call, Cut, Scenario
+from ...harness.model.scenario import Scenario
 from ...harness.model.suite import Drawn, Suite
 from ..shared.generators.choices import Choices, drawn_from
 from ..shared.generators.layers import state_kind

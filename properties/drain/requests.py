@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ...harness.model.calls import Anchor
 from ...harness.model.graph import Node
 from ...harness.model.history import Moment, Struck
-from ...harness.model.scenario import Anchor
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, CallView, ScopeRun
 from ..shared.checks.outcomes import (

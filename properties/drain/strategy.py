@@ -1,7 +1,8 @@
 """Runs that are asked to drain: by the client at any moment, or by one of their own nodes."""
 
 from ...harness.model import graph as g
-from ...harness.model.scenario import Anchor, Call, Cut, Scenario, Store
+from ...harness.model.calls import Anchor, Call, Cut
+from ...harness.model.scenario import Scenario, Store
 from ...harness.model.suite import Drawn, Suite
 from ..shared.generators.choices import Choices, drawn_from
 from ..shared.generators.parts import (

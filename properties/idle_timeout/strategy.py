@@ -7,8 +7,9 @@ deadline ties with a step.
 from typing import get_args
 
 from ...harness.model import graph as g
+from ...harness.model.calls import Call, Options, StreamMode
 from ...harness.model.policies import Retry, Timeout
-from ...harness.model.scenario import Call, Options, Scenario, Store, StreamMode
+from ...harness.model.scenario import Scenario, Store
 from ...harness.model.suite import Drawn, Suite
 from ..shared.generators.choices import Choices, drawn_from
 from ..shared.generators.parts import fails_once, side_by_side

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from ...harness.model.calls import Options
 from ...harness.model.clause import EVERY_SUITE, Check, Clause, expect
 from ...harness.model.history import token_label
 from ...harness.model.profile import Profile
-from ...harness.model.scenario import Options
 from ...harness.model.trace import Trace
 from ..shared.checks.callers import has_rival_commands, tampered_threads
 from .provenance import went_astray

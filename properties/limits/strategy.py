@@ -1,8 +1,9 @@
 """Loops that end near the recursion limit, and calls that repeat an input to a node cache."""
 
+from ...harness.model.calls import Call, Options
 from ...harness.model.graph import Ask, Defaults, Fail, Graph, Handler, Node, Result, Route, Router
 from ...harness.model.policies import Cache
-from ...harness.model.scenario import Call, Options, Scenario, Store
+from ...harness.model.scenario import Scenario, Store
 from ...harness.model.suite import Drawn, Suite
 from ..shared.generators.choices import Choices, drawn_from
 from ..shared.generators.layers import changed, layered

@@ -1,6 +1,7 @@
 """One graph run twice, with one option changed that should make no difference."""
 
-from ...harness.model.scenario import Options, Twin
+from ...harness.model.calls import Options
+from ...harness.model.scenario import Twin
 from ...harness.model.suite import Drawn, Suite
 from ..shared.generators.choices import Choices, drawn_from
 from ..shared.generators.clients import any_scenario, stream_modes

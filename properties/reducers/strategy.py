@@ -1,8 +1,9 @@
 """Fan-outs whose branches finish in any order, through retries, pauses and crashes."""
 
 from ...harness.model import graph as g
+from ...harness.model.calls import Call, Options
 from ...harness.model.policies import Retry
-from ...harness.model.scenario import Call, Options, Scenario, Store, Twin
+from ...harness.model.scenario import Scenario, Store, Twin
 from ...harness.model.suite import Drawn, Suite
 from ..shared.generators.choices import Choices, drawn_from
 

@@ -1,8 +1,8 @@
 """Graphs whose failures are under way when the process dies, pauses or is aborted."""
 
 from ...harness.model import graph as g
+from ...harness.model.calls import Anchor, Call, Cut
 from ...harness.model.policies import ErrorSpec, Retry, Timeout
-from ...harness.model.scenario import Anchor, Call, Cut
 from ...harness.model.suite import Drawn, Suite
 from ..shared.generators.choices import Choices, drawn_from
 from ..shared.generators.clients import any_scenario

@@ -3,8 +3,9 @@
 from typing import get_args
 
 from ...harness.model import graph as g
+from ...harness.model.calls import Anchor, Call, Cut, Options
 from ...harness.model.policies import BuiltinErrorType, ErrorSpec, Retry, Timeout
-from ...harness.model.scenario import Anchor, Call, Cut, Options, Scenario, Store
+from ...harness.model.scenario import Scenario, Store
 from ...harness.model.suite import Drawn, Suite
 from ..shared.generators.choices import Choices, drawn_from
 from ..shared.generators.errors import NEAR_THE_BLOCKLIST, any_error, transient_error

@@ -1,7 +1,8 @@
 """Graphs wired in every way, and clients that come back to a thread."""
 
 from ...harness.model import graph as g
-from ...harness.model.scenario import Call, Options, Scenario, Store
+from ...harness.model.calls import Call, Options
+from ...harness.model.scenario import Scenario, Store
 from ...harness.model.suite import Drawn, Suite
 from ..shared.generators.choices import Choices, drawn_from
 from ..shared.generators.layers import changed, layered

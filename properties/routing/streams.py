@@ -3,10 +3,10 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any
 
+from ...harness.model.calls import StreamMode
 from ...harness.model.clause import HELD, Check, Clause, expect, violation
 from ...harness.model.history import Streamed
 from ...harness.model.profile import Profile
-from ...harness.model.scenario import StreamMode
 from ...harness.model.trace import Trace
 from ..shared.checks.supersteps import Superstep, author, log_of, strings_in, supersteps, writes_of
 

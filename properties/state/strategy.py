@@ -3,8 +3,9 @@
 from typing import get_args
 
 from ...harness.model import graph as g
+from ...harness.model.calls import Call, Options
 from ...harness.model.policies import Retry
-from ...harness.model.scenario import Call, Options, Scenario, Store
+from ...harness.model.scenario import Scenario, Store
 from ...harness.model.suite import Drawn, Suite
 from ..shared.generators.choices import Choices, drawn_from
 from ..shared.generators.layers import changed, layered

@@ -1,7 +1,8 @@
 """Subgraphs that fail, pause, drain or send Commands up, under parents with policies."""
 
 from ...harness.model import graph as g
-from ...harness.model.scenario import Call, Scenario
+from ...harness.model.calls import Call
+from ...harness.model.scenario import Scenario
 from ...harness.model.suite import Drawn, Suite
 from ..shared.generators.choices import Choices, drawn_from
 from ..shared.generators.parts import (

@@ -1,23 +1,15 @@
 """Virtual time and faults for your own tests. See docs/faults.md."""
 
-from .harness.faults import (
-    AbortError,
-    Crash,
-    Fence,
-    StoreWrite,
-    abort_after,
-    abort_error,
+from .harness.faults.aborts import AbortError, abort_after, abort_error
+from .harness.faults.calls import fail_first, hang, latency, stall_first, steady
+from .harness.faults.checkpointers import StoreWrite, faulty_store
+from .harness.faults.crashes import Crash, Fence
+from .harness.faults.http import (
     dropped_connection,
-    fail_first,
-    faulty_store,
-    hang,
     http_error,
-    latency,
     preload_clients,
     quota_error,
     request_timeout,
-    stall_first,
-    steady,
 )
 from .harness.sim import Simulation, Stuck, frozen_wall_clock
 

@@ -14,9 +14,10 @@ from .harness.conformance.runner import Judged, Runner
 from .harness.conformance.surgery import labels_of
 from .harness.conformance.verdicts import summary_of
 from .harness.errors import UsageError, choose
+from .harness.model.calls import Anchor
 from .harness.model.history import History
 from .harness.model.profile import Profile
-from .harness.model.scenario import Anchor, Scenario
+from .harness.model.scenario import Scenario
 from .harness.model.suite import Drawn
 from .harness.redaction import SECRETS
 from .harness.sim import frozen_wall_clock

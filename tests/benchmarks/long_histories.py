@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from stepstorm.harness.model import graph as g
+from stepstorm.harness.model.calls import Anchor, Call, Cut, Options
 from stepstorm.harness.model.policies import Retry, Timeout
-from stepstorm.harness.model.scenario import Anchor, Call, Cut, Options, Scenario, Store
+from stepstorm.harness.model.scenario import Scenario, Store
 
 # Each node records the state that it reads. If a long run kept appending to the log, its history
 # would grow with the square of its length, and no check could be linear in the number of events.

@@ -8,9 +8,10 @@ from rejections.tools import using
 
 from stepstorm.harness.model import graph as g
 from stepstorm.harness.model import history as h
+from stepstorm.harness.model.calls import Anchor, Call, Cut, Options
 from stepstorm.harness.model.clause import HELD
 from stepstorm.harness.model.policies import Retry, Timeout
-from stepstorm.harness.model.scenario import Anchor, Call, Cut, Options, Scenario, Store
+from stepstorm.harness.model.scenario import Scenario, Store
 from stepstorm.properties.profiles import PROFILES
 from stepstorm.properties.shared.checks.retry_rules import (
     attempts_allowed,

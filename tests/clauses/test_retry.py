@@ -3,9 +3,9 @@ from judging import checks, kinds, traced
 from rejections.retry import aborted, failing, lone
 
 from stepstorm.harness.model import graph as g
+from stepstorm.harness.model.calls import Options
 from stepstorm.harness.model.clause import Dialect
 from stepstorm.harness.model.policies import ErrorSpec, Retry
-from stepstorm.harness.model.scenario import Options
 from stepstorm.harness.targets.errors import make_error, view_of
 from stepstorm.properties.profiles import LANGGRAPH_PYTHON, SPEC
 from stepstorm.properties.shared.checks.retry_rules import backoff, due_a_retry, retried_by_default

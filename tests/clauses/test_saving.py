@@ -1,8 +1,9 @@
 from judging import checks, kinds, traced
 
+from stepstorm.harness.model.calls import Call
 from stepstorm.harness.model.graph import Fail, Graph, Nest, Node, Result
 from stepstorm.harness.model.policies import Retry
-from stepstorm.harness.model.scenario import Call, Scenario, Store
+from stepstorm.harness.model.scenario import Scenario, Store
 
 
 def test_a_command_for_the_parent_that_loses_to_a_failure_may_be_made_again():

@@ -2,9 +2,9 @@ import pytest
 from judging import checks, kinds, traced
 from rejections.tools import FAILING, using
 
+from stepstorm.harness.model.calls import Options
 from stepstorm.harness.model.clause import Dialect
 from stepstorm.harness.model.graph import Tool
-from stepstorm.harness.model.scenario import Options
 
 
 @pytest.mark.parametrize(

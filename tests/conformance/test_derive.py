@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 
 from stepstorm.harness.conformance.derive import derived, moments_of
 from stepstorm.harness.model import history as h
+from stepstorm.harness.model.calls import Anchor, Call, Cut, Options
 from stepstorm.harness.model.draw import draw_distinct
 from stepstorm.harness.model.graph import Node, Sleep
 from stepstorm.harness.model.replay import fingerprint
-from stepstorm.harness.model.scenario import Anchor, Call, Cut, Options, Scenario, Store, Twin
+from stepstorm.harness.model.scenario import Scenario, Store, Twin
 from stepstorm.harness.model.suite import Drawn
 
 from .toys import ERRORS, chain

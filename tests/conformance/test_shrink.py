@@ -6,9 +6,10 @@ from stepstorm.harness.conformance import surgery
 from stepstorm.harness.conformance.shrink import shrink
 from stepstorm.harness.conformance.tree import find, validated
 from stepstorm.harness.model import graph as g
+from stepstorm.harness.model.calls import Anchor, Call, Cut, Options
 from stepstorm.harness.model.policies import ErrorSpec, Retry, Timeout
 from stepstorm.harness.model.replay import fingerprint
-from stepstorm.harness.model.scenario import Anchor, Call, Cut, Options, Scenario, Store, Twin
+from stepstorm.harness.model.scenario import Scenario, Store, Twin
 
 from .toys import chain, http
 

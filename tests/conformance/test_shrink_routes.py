@@ -3,8 +3,9 @@
 from stepstorm.harness.conformance.shrink import shrink
 from stepstorm.harness.conformance.tree import find
 from stepstorm.harness.model import graph as g
+from stepstorm.harness.model.calls import Anchor, Call, Cut
 from stepstorm.harness.model.policies import ErrorSpec, Timeout
-from stepstorm.harness.model.scenario import Anchor, Call, Cut, Scenario, Store
+from stepstorm.harness.model.scenario import Scenario, Store
 
 from .test_shrink import lone, stored
 

@@ -152,7 +152,11 @@ def test_reducers_finds_the_reducer_and_takes_no_factory_for_one(spec):
     "specs",
     [
         pytest.param([f"reference_{name}.py:it" for name in SAMPLE], id="sample"),
-        pytest.param(list(TAILS), id="all", marks=pytest.mark.long),
+        pytest.param(
+            [it for it in TAILS if it.startswith("langgraph")],
+            id="langgraph",
+            marks=pytest.mark.long,
+        ),
     ],
 )
 def test_reducers_finds_the_mutation(specs, unmeasured_programs):

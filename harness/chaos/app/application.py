@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any
 
-from ...faults import Crash
+from ...faults.crashes import Crash
 from ...usercode.factories import in_memory_store, takes_store
 from ...usercode.graphs import engine_of, layers_of
 from ...usercode.loading import find_graph, label_of

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ...faults import Fence, Phase, StoreWrite, faulty_store
+from ...faults.checkpointers import Phase, StoreWrite, faulty_store
+from ...faults.crashes import Fence
 from ...sim import Simulation, Stuck, world
 from ..endpoints import identity_of
 from ..faults import KINDS, Fault, Kind, Moment

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from ...faults import Crash, Fence
+from ...faults.crashes import Crash, Fence
 from ...redaction import SECRETS
 from ...sim import Stuck
 from ...sim.futures import SeededThreadFuture

@@ -7,8 +7,8 @@ from string import Template
 from typing import Any, ClassVar
 
 from ...model import graph as g
+from ...model.calls import Call
 from ...model.policies import ErrorSpec, Retry, Timeout
-from ...model.scenario import Call
 from ...targets.schemas import LIST_KEYS, VOTE, keys_used
 from .layout import indented, listed
 from .notes import LIMITS, Note

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ...model import history as h
+from ...model.calls import Call
 from ...model.clause import Clause, Dialect, Violation
 from ...model.coherence import incoherence
 from ...model.profile import Profile
 from ...model.replay import Evidence, Replay
-from ...model.scenario import Call, Scenario, twin_of
+from ...model.scenario import Scenario, twin_of
 from ...model.trace import trace_of
 from ...sim import frozen_wall_clock
 from ...targets.target import Target, Unsupported

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...model import history as h
+from ...model.calls import Cut
 from ...model.replay import Replay
-from ...model.scenario import Cut, Scenario
+from ...model.scenario import Scenario
 from . import pace
 from .choice import CannotExport, Comparison
 from .notes import WITHOUT_VALUES, Note, Topic

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from ...model import graph as g
+from ...model.calls import Anchor, Call, Cut
 from ...model.policies import ErrorSpec
 from ...model.record import Record
-from ...model.scenario import Anchor, Call, Cut, Scenario
+from ...model.scenario import Scenario
 from ...report.blocks import Row
 from ...report.words import duration, joined, ordinal, plural, quoted
 

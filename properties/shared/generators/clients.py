@@ -2,17 +2,9 @@
 
 from pydantic import JsonValue
 
+from ....harness.model.calls import Anchor, Call, Cut, CutKind, Options, StreamMode
 from ....harness.model.graph import Graph
-from ....harness.model.scenario import (
-    Anchor,
-    Call,
-    Cut,
-    CutKind,
-    Options,
-    Scenario,
-    Store,
-    StreamMode,
-)
+from ....harness.model.scenario import Scenario, Store
 from .choices import Choices
 from .feature_flags import FeatureFlags
 

@@ -5,9 +5,10 @@ Work lasts a multiple of 100 ms and limits end in 50, so that no function ties w
 
 from itertools import pairwise
 
+from ....harness.model.calls import Call, Options, StreamMode
 from ....harness.model.graph import Fail, Graph, Handler, Node, Result, Route, Sleep, Step
 from ....harness.model.policies import Retry, Timeout
-from ....harness.model.scenario import Call, Options, Scenario, Store, StreamMode
+from ....harness.model.scenario import Scenario, Store
 from ....harness.model.suite import Drawn
 from .choices import Choices
 from .errors import final_error, transient_error

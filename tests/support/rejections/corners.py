@@ -1,9 +1,10 @@
 from judging import Rejection, change, drop
 
 from stepstorm.harness.model import graph as g
+from stepstorm.harness.model.calls import Options
 from stepstorm.harness.model.history import Began, CallEnded
 from stepstorm.harness.model.policies import Cache, Timeout
-from stepstorm.harness.model.scenario import Options, Scenario
+from stepstorm.harness.model.scenario import Scenario
 
 
 def lone(*steps, **fields):

@@ -2,10 +2,11 @@ from dataclasses import replace
 
 from judging import Rejection, change, drop, find
 
+from stepstorm.harness.model.calls import Call, Cut, Options
 from stepstorm.harness.model.graph import Ask, Drain, Fail, Graph, Nest, Node, Sleep
 from stepstorm.harness.model.history import Began, CallEnded, Ended, Snapshot
 from stepstorm.harness.model.policies import Retry
-from stepstorm.harness.model.scenario import Call, Cut, Options, Scenario, Store
+from stepstorm.harness.model.scenario import Scenario, Store
 
 REQUEST = Drain(reason="deploy", times=1)
 

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 from judging import Rejection, change, drop
 
+from stepstorm.harness.model.calls import Options
 from stepstorm.harness.model.graph import (
     Ask,
     Defaults,
@@ -16,7 +17,7 @@ from stepstorm.harness.model.graph import (
 )
 from stepstorm.harness.model.history import Began, CallEnded, Ended, ErrorView, Rejected, Streamed
 from stepstorm.harness.model.policies import Retry, Timeout
-from stepstorm.harness.model.scenario import Options, Scenario, Store
+from stepstorm.harness.model.scenario import Scenario, Store
 
 FAILS, SLOW, RESCUE = (Fail(),), (Sleep(ms=900),), Handler()
 TWICE, THRICE = Retry(max_attempts=2, jitter=False), Retry(jitter=False)

@@ -3,9 +3,10 @@ from dataclasses import replace
 from judging import Rejection, change, drop, find
 
 from stepstorm.harness.model import history as h
+from stepstorm.harness.model.calls import Anchor, Call, Cut, Options
 from stepstorm.harness.model.graph import Ask, Fail, Graph, Handler, Node, Sleep, Spawn, Task
 from stepstorm.harness.model.policies import ErrorSpec, Retry
-from stepstorm.harness.model.scenario import Anchor, Call, Cut, Options, Scenario, Store, Twin
+from stepstorm.harness.model.scenario import Scenario, Store, Twin
 
 
 def durable(*nodes, entry=("a",), calls=(Call(),), durability=None, **more):

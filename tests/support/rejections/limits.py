@@ -2,10 +2,11 @@
 
 from judging import Rejection, change, drop
 
+from stepstorm.harness.model.calls import Call, Options
 from stepstorm.harness.model.graph import Defaults, Fail, Graph, Handler, Node, Result, Route
 from stepstorm.harness.model.history import Began, CallEnded
 from stepstorm.harness.model.policies import Cache
-from stepstorm.harness.model.scenario import Call, Options, Scenario, Store
+from stepstorm.harness.model.scenario import Scenario, Store
 
 from .state import UNCODED
 

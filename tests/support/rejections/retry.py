@@ -6,8 +6,9 @@ from judging import Rejection, change, drop
 
 from stepstorm.harness.model import graph as g
 from stepstorm.harness.model import history as h
+from stepstorm.harness.model.calls import Anchor, Call, Cut, Options
 from stepstorm.harness.model.policies import ErrorSpec, Retry
-from stepstorm.harness.model.scenario import Anchor, Call, Cut, Options, Scenario, Store
+from stepstorm.harness.model.scenario import Scenario, Store
 
 APP_ERROR = ErrorSpec()
 

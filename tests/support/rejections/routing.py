@@ -2,6 +2,7 @@
 
 from judging import Rejection, change, drop
 
+from stepstorm.harness.model.calls import Call, Options
 from stepstorm.harness.model.graph import (
     END,
     NOWHERE,
@@ -16,7 +17,7 @@ from stepstorm.harness.model.graph import (
     Sleep,
 )
 from stepstorm.harness.model.history import Began, CallEnded, Ended, ErrorView, Snapshot, Streamed
-from stepstorm.harness.model.scenario import Call, Options, Scenario, Store
+from stepstorm.harness.model.scenario import Scenario, Store
 
 B, C = Node(name="b"), Node(name="c")
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from judging import Rejection, change
 
+from stepstorm.harness.model.calls import Call, Options
 from stepstorm.harness.model.graph import Ask, Graph, MessageEdit, Node, Result, Sleep
 from stepstorm.harness.model.history import Began, CallEnded, Ended, ErrorView, Stored, Streamed
-from stepstorm.harness.model.scenario import Call, Options, Scenario, Store, Twin
+from stepstorm.harness.model.scenario import Scenario, Store, Twin
 
 
 def node(name, *keys, steps=(), **result):

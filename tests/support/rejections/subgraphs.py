@@ -1,5 +1,6 @@
 from judging import Rejection, change, drop
 
+from stepstorm.harness.model.calls import Call, Options
 from stepstorm.harness.model.graph import (
     Defaults,
     Fail,
@@ -13,7 +14,7 @@ from stepstorm.harness.model.graph import (
 )
 from stepstorm.harness.model.history import Began, CallEnded, ErrorView, Received
 from stepstorm.harness.model.policies import Retry, Timeout
-from stepstorm.harness.model.scenario import Call, Options, Scenario
+from stepstorm.harness.model.scenario import Scenario
 
 SHORT, LONG = Timeout(run_ms=450), Timeout(run_ms=5000)
 

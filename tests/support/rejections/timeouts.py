@@ -6,8 +6,9 @@ from judging import Rejection, change, drop
 
 from stepstorm.harness.model import graph as g
 from stepstorm.harness.model import history as h
+from stepstorm.harness.model.calls import Options
 from stepstorm.harness.model.policies import Retry, Timeout
-from stepstorm.harness.model.scenario import Options, Scenario
+from stepstorm.harness.model.scenario import Scenario
 
 RUN, IDLE = Timeout(run_ms=250), Timeout(idle_ms=250)
 STRICT = Timeout(idle_ms=250, refresh_on="heartbeat")
