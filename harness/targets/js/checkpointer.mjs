@@ -9,13 +9,13 @@ export class RecordingCheckpointer {
   fault = null;
   #saver;
   #recorder;
-  #latencies;
+  #spec;
   #counts = { checkpoint: 0, writes: 0 };
 
   constructor(engine, spec, recorder) {
     this.#saver = new engine.lib.MemorySaver();
     this.#recorder = recorder;
-    this.#latencies = { checkpoint: spec.checkpoint_ms, writes: spec.writes_ms };
+    this.#spec = spec;
   }
 
   /** A saver for a new process, over the bytes that earlier ones left. */
@@ -43,9 +43,10 @@ export class RecordingCheckpointer {
     const observe = (phase, tokens) =>
       recorder.record("stored", { ...write, number, phase, tokens });
     observe("issued");
-    const latency = this.#nextLatency(write.kind);
+    const latencies = this.#spec[`${write.kind}_ms`];
+    const latency = latencies[this.#counts[write.kind]++ % latencies.length];
     if (latency) await new Promise((wake) => setTimeout(wake, latency));
-    if (!fence.closed) recorder.countdown.onWriteBoundary();
+    if (!fence.closed) recorder.reached("write");
     if (fence.closed) return forever();
     const tokens = [...new Set(tokensIn(values))].sort();
     if (this.fault) {
@@ -57,14 +58,9 @@ export class RecordingCheckpointer {
     // Once begun, a save lands whatever becomes of the process, so it counts from here.
     const saving = save();
     observe("applied", tokens);
-    recorder.countdown.onWriteBoundary();
+    recorder.reached("write");
     const result = await saving;
     return fence.closed ? forever() : result;
-  }
-
-  #nextLatency(kind) {
-    const latencies = this.#latencies[kind];
-    return latencies[this.#counts[kind]++ % latencies.length] ?? 0;
   }
 }
 

@@ -2,14 +2,11 @@
 
 import { isDeepStrictEqual } from "node:util";
 
-import { fencedCache } from "./checkpointer.mjs";
-import { interruptIds, Reply } from "./replies.mjs";
-import { everDrains } from "./scenario.mjs";
-import { ClientSession } from "./session.mjs";
+import { argumentsOf, ClientSession, interruptIds, Reply, TABLE } from "./calls.mjs";
+import { fencedCache, RecordingCheckpointer } from "./checkpointer.mjs";
 import { Interpreter } from "./steps.mjs";
-import { argumentsOf, TABLE } from "./table.mjs";
 import { given, stateValues } from "./views.mjs";
-import { build, RecompileFailed } from "./wiring.mjs";
+import { build, everDrains, RecompileFailed } from "./wiring.mjs";
 
 const RESUME = { action: "resume", answer: "all", values: [], by_id: false, wait_ms: 0 };
 const MOST_RESUMES = 30;
@@ -25,9 +22,11 @@ export class Client {
   ended = null;
   snapshot = null;
 
-  constructor(engine, scenario, recorder, checkpointer) {
-    Object.assign(this, { engine, scenario, recorder, checkpointer });
-    this.cache = scenario.options.cache ? new engine.InMemoryCache() : undefined;
+  constructor(engine, scenario, recorder) {
+    Object.assign(this, { engine, scenario, recorder });
+    const { store, options } = scenario;
+    this.checkpointer = store && new RecordingCheckpointer(engine, store, recorder);
+    this.cache = options.cache ? new engine.InMemoryCache() : undefined;
     this.session = new ClientSession(engine, recorder);
     this.drains = everDrains(scenario);
   }
@@ -118,18 +117,16 @@ export class Client {
     const aborter = fault?.kind === "abort" ? new AbortController() : null;
     this.ended = null;
     recorder.arm(fault, () => this.#inject(fault, aborter));
-    recorder.countdown.onFunction(null, "start");
+    recorder.reached("start");
     let settled = false;
     const settle = (fields) => {
       if (!settled && !fence.closed) this.#end(reply, fields);
       settled = true;
     };
-    if (!fence.closed) {
-      send(reply, aborter?.signal).then(
-        () => settle(returned(reply)),
-        (error) => settle(this.#failure(error)),
-      );
-    }
+    const returned = () =>
+      settle({ how: "returned", values: reply.values, questions: sortedKeys(reply.interrupts) });
+    const failed = (error) => settle(this.#failure(error));
+    if (!fence.closed) send(reply, aborter?.signal).then(returned, failed);
     const stuck = await sim.runUntil(() => settled || fence.closed);
     const reason = recorder.flooded ? "livelock: it makes events without end" : stuck;
     settled = true;
@@ -156,7 +153,7 @@ export class Client {
   }
 
   #end(reply, fields) {
-    this.recorder.countdown.disarm();
+    this.recorder.disarm();
     if (this.checkpointer) this.checkpointer.fault = null;
     if (!reply.onlyReads) this.session.pending = fields.how === "returned" ? reply.interrupts : {};
     const drain_requested = this.control.drainRequested;
@@ -177,9 +174,7 @@ export class Client {
   }
 }
 
-function returned({ values, interrupts }) {
-  return { how: "returned", values, questions: Object.keys(interrupts).sort() };
-}
+const sortedKeys = (object) => Object.keys(object).sort();
 
 async function snapshotOf(graph, thread) {
   const { values, next, tasks, metadata, createdAt } = await graph.getState(thread);
@@ -189,6 +184,6 @@ async function snapshotOf(graph, thread) {
   const writes = asking.length ? (await graph.checkpointer.getTuple(thread)).pendingWrites : [];
   const hasFinished = ({ id }) => writes.some(([task, key]) => task === id && !NO_RESULT.has(key));
   const open = asking.flatMap((task) => (hasFinished(task) ? [] : task.interrupts));
-  const questions = Object.keys(interruptIds(open)).sort();
+  const questions = sortedKeys(interruptIds(open));
   return { values: stateValues(values), next, questions, step: createdAt ? metadata.step : undefined };
 }

@@ -56,15 +56,12 @@ function stopTracing() {
 function modules(require) {
   // Under pnpm only LangGraph itself can see its checkpoint package.
   const checkpoint = createRequire(require.resolve(LANGGRAPH))(`${LANGGRAPH}-checkpoint`);
-  const { AIMessage, RemoveMessage, ToolMessage } = require("@langchain/core/messages");
   return {
     lib: require(LANGGRAPH),
     InMemoryCache: checkpoint.InMemoryCache,
     ToolNode: require(`${LANGGRAPH}/prebuilt`).ToolNode,
     withLangGraph: require(`${LANGGRAPH}/zod`).withLangGraph,
-    AIMessage,
-    RemoveMessage,
-    ToolMessage,
+    messages: require("@langchain/core/messages"),
     tool: require("@langchain/core/tools").tool,
     dispatchCustomEvent: require("@langchain/core/callbacks/dispatch").dispatchCustomEvent,
     z: require("zod").z,

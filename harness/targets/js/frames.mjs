@@ -55,10 +55,6 @@ export class Caller {
   }
 }
 
-export function nodeLabel(caller, node, key) {
-  return (caller?.prefix ?? "") + (key ? `${node}:(${key})` : node);
-}
-
 export function claimsOf({ executionInfo: info, context, control }) {
   const first = info?.nodeFirstAttemptTime;
   return {

@@ -1,26 +1,22 @@
 // The functions that the harness hands to the engine as nodes, handlers and routers.
 
-import { Frame, nodeLabel } from "./frames.mjs";
-import { resultOutcome, routerOutcome } from "./results.mjs";
-import { START } from "./scenario.mjs";
+import { Frame } from "./frames.mjs";
+import { laps, resultOutcome, routeOutcome } from "./results.mjs";
 import { forever } from "./simulation.mjs";
 import { CALLER } from "./steps.mjs";
 import { stateValues, viewOf } from "./views.mjs";
+
+export const START = "__start__";
 
 const STAGGER_MS = 50;
 
 /** Makes the functions of one graph. */
 export class Functions {
-  #interpreter;
-  #isRoot;
-  #stagger;
   /** For each of the engine's task ids, the last invocation to return: its router comes next. */
   #returned = new Map();
 
   constructor(interpreter, isRoot, stagger) {
-    this.#interpreter = interpreter;
-    this.#isRoot = isRoot;
-    this.#stagger = stagger;
+    Object.assign(this, { interpreter, isRoot, stagger });
   }
 
   node(node) {
@@ -34,7 +30,8 @@ export class Functions {
 
   entrypoint(node) {
     return this.#whileAlive(async (seen, config) => {
-      const update = await this.#play(this.#frame("node", node.name, null, node, config), node, { seen });
+      const frame = this.#frame("node", node.name, null, node, config);
+      const update = await this.#play(frame, node, { seen });
       return { log: [...seen.log, ...update.log] };
     });
   }
@@ -45,7 +42,7 @@ export class Functions {
       const frame = this.#frame("handler", node ?? String(failure?.node), seen.sent, handler, config);
       const listens = failure && !(handler.ignores_error && node);
       const told = listens && { failed_node: failure.node, error: viewOf(failure.error) };
-      if (failure) this.#interpreter.recorder.view(failure.error);
+      if (failure) this.interpreter.recorder.view(failure.error);
       return this.#play(frame, handler, { seen, default: node === null, ...told });
     });
   }
@@ -54,21 +51,22 @@ export class Functions {
     return this.#whileAlive((seen, config) => {
       const owner = node === START ? null : this.#returned.get(config.executionInfo.taskId);
       const frame = this.#frame("router", node, owner?.key, router, config);
-      const finish = () => routerOutcome(this.#interpreter.engine, frame, router.routes, seen, owner);
-      return this.#interpreter.run(frame, { seen, owner: owner?.id }, finish);
+      const lapsDone = owner ? laps(seen, owner.label, owner.token) : 0;
+      const finish = () => routeOutcome(this.interpreter.engine, frame, router.routes, lapsDone);
+      return this.interpreter.run(frame, { seen, owner: owner?.id }, finish);
     });
   }
 
   #whileAlive(play) {
-    const { fence } = this.#interpreter;
+    const { fence } = this.interpreter;
     return (state, ...rest) => (fence.closed ? forever() : play(stateValues(state), ...rest));
   }
 
   #frame(role, node, key, script, config) {
-    const { recorder } = this.#interpreter;
-    const caller = this.#isRoot ? null : CALLER.getStore();
-    const label = nodeLabel(caller, node, key);
-    const staggered = role === "node" && this.#stagger;
+    const { recorder } = this.interpreter;
+    const caller = this.isRoot ? null : CALLER.getStore();
+    const label = (caller?.prefix ?? "") + (key ? `${node}:(${key})` : node);
+    const staggered = role === "node" && this.stagger;
     return new Frame({
       id: recorder.nextNumber(),
       label: role === "node" ? label : `${label}:${role}`,
@@ -76,14 +74,14 @@ export class Functions {
       step: config.metadata.langgraph_step,
       steps: script.steps,
       sync: script.sync || caller?.frame.sync,
-      delayMs: staggered ? crc32(`${this.#stagger}${label}`) % STAGGER_MS : 0,
+      delayMs: staggered ? crc32(`${this.stagger}${label}`) % STAGGER_MS : 0,
       ...{ role, node, key, config, caller },
     });
   }
 
   #play(frame, body, beginning) {
-    const finish = () => resultOutcome(this.#interpreter.engine, frame, body.result, beginning.seen);
-    return this.#interpreter.run(frame, beginning, finish, body.linger_ms);
+    const finish = () => resultOutcome(this.interpreter.engine, frame, body.result, beginning.seen);
+    return this.interpreter.run(frame, beginning, finish, body.linger_ms);
   }
 }
 

@@ -12,7 +12,6 @@ export class Recorder {
   fence = { closed: false };
   listening = false;
   thread = "";
-  countdown = new Countdown(null);
   struck = null;
   flooded = false;
   ownBug = null;
@@ -21,6 +20,10 @@ export class Recorder {
   #numbers = 0;
   #passes = new Map();
   #callStart = 0;
+  /** What has yet to happen, in turn, before the call's fault is due. */
+  #awaited = [];
+  #whenDue;
+  #timer;
 
   constructor(sim) {
     this.sim = sim;
@@ -72,53 +75,28 @@ export class Recorder {
     this.listening = true;
     this.struck = null;
     this.#callStart = this.events.length;
-    this.countdown = new Countdown(fault, () => {
-      this.record("struck", { kind: fault.kind, reason: fault.reason });
+    if (!fault) return;
+    const { at, kind, reason } = fault;
+    const strike = () => {
+      this.record("struck", { kind, reason });
       this.struck = fault;
       inject();
-    });
-  }
-}
-
-/** Counts down to an anchor: its function's event, then its write boundaries, then its delay. */
-class Countdown {
-  #anchor;
-  #inject;
-  #eventsLeft;
-  #savesLeft;
-  #timer;
-
-  constructor(fault, inject) {
-    this.#anchor = fault?.at;
-    this.#inject = inject;
-    this.#eventsLeft = fault?.at.nth;
-    this.#savesLeft = fault?.at.saves;
+    };
+    const write = { edge: "write", label: null };
+    this.#awaited = [...Array(at.nth).fill(at), ...Array(at.saves).fill(write)];
+    this.#whenDue = at.delay_ms ? () => (this.#timer = setTimeout(strike, at.delay_ms)) : strike;
   }
 
-  onFunction(label, edge) {
-    if (this.#eventsLeft && this.#anchor?.label === label && this.#anchor.edge === edge) {
-      this.#eventsLeft -= 1;
-      this.#fireIfDue();
-    }
-  }
-
-  onWriteBoundary() {
-    if (this.#anchor && !this.#eventsLeft) {
-      this.#savesLeft -= 1;
-      this.#fireIfDue();
-    }
+  /** The "start" or "end" of a function, the "start" of the call, or either side of a "write". */
+  reached(edge, label = null) {
+    const [next] = this.#awaited;
+    if (next?.edge !== edge || next.label !== label) return;
+    this.#awaited.shift();
+    if (!this.#awaited.length) this.#whenDue();
   }
 
   disarm() {
-    this.#anchor = null;
+    this.#awaited = [];
     clearTimeout(this.#timer);
-  }
-
-  #fireIfDue() {
-    if (this.#eventsLeft || this.#savesLeft) return;
-    const delay = this.#anchor.delay_ms;
-    this.#anchor = null;
-    if (delay) this.#timer = setTimeout(this.#inject, delay);
-    else this.#inject();
   }
 }

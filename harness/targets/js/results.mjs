@@ -18,7 +18,7 @@ const INVALID = {
 };
 
 export const modelMessage = (engine, calls) =>
-  new engine.AIMessage({ content: "", tool_calls: calls, id: "id-model" });
+  new engine.messages.AIMessage({ content: "", tool_calls: calls, id: "id-model" });
 
 export function resultOutcome(engine, frame, result, seen) {
   const { form, to_parent } = result;
@@ -35,22 +35,12 @@ export function resultOutcome(engine, frame, result, seen) {
   return [plain ? update : new Command({ update, goto }), fields];
 }
 
-export function routerOutcome(engine, frame, routes, seen, owner) {
-  return routeOutcome(engine, frame, routes, owner ? laps(seen, owner.label, owner.token) : 0);
-}
-
-function routeOutcome(engine, frame, routes, lapsDone) {
-  let skippedSends = 0;
-  for (const route of routes) {
-    if (route.laps === null || lapsDone < route.laps) {
-      return follow(engine, frame, route, skippedSends);
-    }
-    skippedSends += route.sends.length;
-  }
-  return [[], {}];
-}
-
-function follow(engine, frame, route, firstSend) {
+/** The first route that applies. Sends are numbered across all the routes. */
+export function routeOutcome(engine, frame, routes, lapsDone) {
+  const place = routes.findIndex((route) => route.laps === null || lapsDone < route.laps);
+  if (place < 0) return [[], {}];
+  const route = routes[place];
+  const firstSend = routes.slice(0, place).flatMap((skipped) => skipped.sends).length;
   const sends = route.sends.map(({ node, text, timeout }, index) => {
     const key = `${frame.label}:${firstSend + index}`;
     return { node, key, payload: { sent: key, by: frame.token, text }, timeout };
@@ -61,7 +51,7 @@ function follow(engine, frame, route, firstSend) {
   return [goto.length === 1 ? goto[0] : goto, { goto: route.to, sends }];
 }
 
-function laps(seen, label, exceptFor) {
+export function laps(seen, label, exceptFor) {
   const own = (token) => token.slice(0, token.lastIndexOf("#")) === label && token !== exceptFor;
   return (seen.log ?? []).filter(own).length;
 }
@@ -71,7 +61,7 @@ export function toolReply(engine, token, callId, reply) {
   const update = { log: [token] };
   if (reply !== "bare-command") {
     const tool_call_id = reply === "command" ? callId : "another-call";
-    update.messages = [new engine.ToolMessage({ content: token, tool_call_id })];
+    update.messages = [new engine.messages.ToolMessage({ content: token, tool_call_id })];
   }
   return new engine.lib.Command({ update });
 }

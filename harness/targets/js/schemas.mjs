@@ -14,7 +14,7 @@ export function updateFor(token, keys, text) {
 export function messageUpdate(engine, token, edits) {
   return edits.map(({ id, form, text }) => {
     const content = `${text}${token}`;
-    if (form === "remove") return new engine.RemoveMessage({ id: `id-${id}` });
+    if (form === "remove") return new engine.messages.RemoveMessage({ id: `id-${id}` });
     if (form === "tuple") return ["user", content];
     return { role: "user", content, ...(id && { id: `id-${id}` }) };
   });

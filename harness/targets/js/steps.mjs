@@ -41,7 +41,7 @@ export class Interpreter {
     if (this.fence.closed) return forever();
     const drain_reason = frame.config.control?.drainReason;
     this.recorder.record("ended", { id: frame.id, drain_reason, ...fields });
-    this.recorder.countdown.onFunction(frame.label, "end");
+    this.recorder.reached("end", frame.label);
     if (this.fence.closed) return forever();
     if (thrown) throw thrown.error;
     return value;
@@ -53,7 +53,7 @@ export class Interpreter {
     const place = { id, role, label, node, scope, step, key, ...origin };
     this.recorder.record("began", { ...place, claims: claimsOf(config), ...fields });
     const stopWatching = onAbort(config.signal, () => this.recorder.record("cancelled", { id }));
-    this.recorder.countdown.onFunction(label, "start");
+    this.recorder.reached("start", label);
     return stopWatching;
   }
 

@@ -1,8 +1,7 @@
 // Build a scenario's graph through the StateGraph API.
 
-import { Functions } from "./functions.mjs";
+import { Functions, START } from "./functions.mjs";
 import { retryPolicy, timeoutPolicy } from "./policies.mjs";
-import { childrenOf, destinationsOf, keysUsed, scriptsOf, START } from "./scenario.mjs";
 import { outerSchema, schemasOf } from "./schemas.mjs";
 import { given } from "./views.mjs";
 
@@ -42,7 +41,8 @@ class Wiring {
     const builder = new engine.lib.StateGraph(schemasOf(engine, graph, this.keys));
     this.#addNodes(builder, graph, functions);
     addEdges(builder, graph, functions);
-    for (const script of scriptsOf(graph)) this.#compileSubgraphs(script);
+    const routers = [graph.entry_router, ...graph.nodes.map((node) => node.router)].filter(Boolean);
+    for (const script of [...bodiesOf(graph), ...routers]) this.#compileSubgraphs(script);
     const named = (flag) => graph.nodes.filter((node) => node[flag]).map((node) => node.name);
     const pauses = { interruptBefore: named("pause_before"), interruptAfter: named("pause_after") };
     const compile = () => builder.compile({ checkpointer, cache: this.cache, ...pauses });
@@ -80,7 +80,7 @@ class Wiring {
   #compileSubgraphs(script) {
     for (const step of script.steps) {
       if (step.graph) this.interpreter.subgraphs.set(step, this.compile(step.graph, false));
-      for (const child of childrenOf(step)) this.#compileSubgraphs(child);
+      for (const child of step.tasks ?? step.tools ?? []) this.#compileSubgraphs(child);
     }
   }
 }
@@ -94,4 +94,43 @@ function addEdges(builder, graph, functions) {
     if (router) builder.addConditionalEdges(name, functions.router(router, name));
   }
   for (const { sources, target } of graph.joins) builder.addEdge(sources, target);
+}
+
+/** This graph's nodes and handlers, without those of its subgraphs. */
+function bodiesOf(graph) {
+  const handlers = [...graph.nodes, graph.defaults].map((owner) => owner.handler);
+  return [...graph.nodes, ...handlers.filter(Boolean)];
+}
+
+/** The nodes that a node's own Command, or one from its subgraphs, may go to. */
+function destinationsOf(graph, node) {
+  const below = node.steps.flatMap((step) => (step.graph ? bodiesOf(step.graph) : []));
+  const sources = [
+    ...(node.result.to_parent ? [] : [node]),
+    ...below.filter((body) => body.result.to_parent),
+  ];
+  const routes = sources.flatMap((body) => body.result.goto);
+  const names = routes.flatMap((route) => [...route.to, ...route.sends.map((send) => send.node)]);
+  return [...new Set(names)].filter((name) => graph.nodes.some((each) => each.name === name));
+}
+
+/** A graph and every record within it, at any depth. */
+const partsOf = (part) =>
+  part instanceof Object ? [part, ...Object.values(part).flatMap(partsOf)] : [];
+
+/** Only these go into the schema, because every key costs the engine time in every step. */
+function keysUsed({ graph, calls }) {
+  const parts = partsOf(graph);
+  const writers = [...parts.flatMap((part) => part.result ?? []), ...calls];
+  const keys = new Set(["log", ...writers.flatMap((writer) => writer.keys)]);
+  if (writers.some((writer) => writer.messages.length)) keys.add("messages");
+  if (parts.some((part) => part.do === "signal" && part.kind === "write")) keys.add("draft");
+  keys.delete("unknown");
+  return [...keys].sort();
+}
+
+/** Other scenarios pass no RunControl, as most callers do not. */
+export function everDrains({ graph, calls }) {
+  const fromOutside = calls.some((call) => call.cut?.kind === "drain");
+  return fromOutside || partsOf(graph).some((part) => part.do === "drain");
 }
