@@ -67,7 +67,7 @@ class RecordingCheckpointer:
                 tokens=() if phase == "issued" else tuple(sorted(set(tokens_in(write.values)))),
             )
         if phase in ("before", "after"):
-            self._recorder.countdown.on_write_boundary()
+            self._recorder.reached("write")
 
 
 @contextmanager

@@ -79,11 +79,11 @@ class Client:
             if self._nothing_to_resume():
                 return
             faults, tasks = self.recorder.faults_spent, self.recorder.tasks_seen()
-            asked, before = dict(self.session.pending), self.ended
+            asked, before = dict(self.session.pending), self.ended and self.ended.error
             ended = self._make(Call(action="resume"), None)
             if self.recorder.faults_spent > faults:
                 idle_calls = 0
-            elif ended.how == "raised" and before and _same_error(before, ended):
+            elif ended.error and before and ended.error.type == before.type:
                 return
             elif self.recorder.tasks_seen() > tasks or self.session.pending != asked:
                 idle_calls = 0
@@ -151,19 +151,17 @@ class Client:
 
     def _run(self, call: Call, request: Request, arguments: h.Values) -> None:
         recorder, action = self.recorder, ACTIONS[request.action]
-        reply = Reply(recorder, self.scenario.options)
+        reply, config = Reply(recorder, self.scenario.options), arguments["config"]
 
         async def send() -> None:
-            recorder.countdown.on_function(None, "start")
+            recorder.reached("start")
             recorder.stop_if_dead()
             for name, value in arguments["attribute"].items():
                 setattr(self.graph, name, value)
             if action.python:
-                await reply.call(self.graph, action, arguments["config"], request.input, call.goto)
+                await reply.call(self.graph, action, config, request.input, call.goto)
             else:
-                await reply.run(
-                    self.graph, request.input, arguments["config"], arguments["keyword"]
-                )
+                await reply.run(self.graph, request.input, config, arguments["keyword"])
 
         recorder.listening = True
         try:
@@ -218,9 +216,8 @@ class Client:
         if self.recorder.fence.closed:
             self._end(reply, "crashed")
         elif error is None:
-            self._end(
-                reply, "returned", values=reply.values, questions=tuple(sorted(reply.interrupts))
-            )
+            asked = tuple(sorted(reply.interrupts))
+            self._end(reply, "returned", values=reply.values, questions=asked)
         elif isinstance(error, asyncio.CancelledError) and struck and struck.kind == "abort":
             self._end(reply, "aborted")
         elif isinstance(error, self.api.lib.GraphDrained):
@@ -231,7 +228,7 @@ class Client:
     def _end(self, reply: Reply, how: h.CallEnding, **fields: Any) -> None:
         if self.ended:
             return
-        self.recorder.countdown.disarm()
+        self.recorder.disarm()
         if self.checkpointer:
             self.checkpointer.fault = None
         if not reply.only_reads:
@@ -265,10 +262,6 @@ def _unless_our_doing(stuck: Stuck, sync_calls: bool) -> None:
         raise OutOfTime(str(stuck)) from stuck
     if needs_real_threads(stuck, is_sync=sync_calls):
         raise Unsupported("it needs threads that really run side by side") from stuck
-
-
-def _same_error(one: h.CallEnded, other: h.CallEnded) -> bool:
-    return bool(one.error and other.error and one.error.type == other.error.type)
 
 
 async def _watch_leftovers() -> None:

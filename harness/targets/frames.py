@@ -71,10 +71,6 @@ def interrupt_label(label: str, steps: tuple[Step, ...], slot: int) -> str:
     return f"{label}?{sum(isinstance(step, Ask) for step in steps[: slot + 1])}"
 
 
-def node_label(caller: Caller | None, node: str, key: str | None) -> str:
-    return (caller.labels[0] if caller else "") + (f"{node}:({key})" if key else node)
-
-
 def stagger_ms(stagger: int, label: str) -> int:
     return stagger and zlib.crc32(f"{stagger}{label}".encode()) % _STAGGER_MS
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from ..model import graph as g
 from ..model.history import Role, Values
 from .errors import view_of
-from .frames import Frame, node_label, stagger_ms
+from .frames import Frame, stagger_ms
 from .policies import given, retry_policy, timeout_policy
-from .results import result_outcome, router_outcome
+from .results import laps_of, result_outcome, route_outcome
 from .steps import CALLER, Interpreter, as_function
 from .values import state_values
 
@@ -87,11 +88,9 @@ class Functions:
             seen = state_values(state)
             owner = None if node == g.START else self._returned[runtime.execution_info.task_id]
             frame = self._frame("router", node, owner.key if owner else None, router, runtime)
-            self.interpreter.begin(frame, seen=seen, owner=owner and owner.id)
-            api = self.interpreter.api
-            return await self.interpreter.run(
-                frame, lambda: router_outcome(api, frame, router.routes, seen, owner)
-            )
+            laps = laps_of(seen, owner.label, except_for=owner.token) if owner else 0
+            finish = partial(route_outcome, self.interpreter.api, frame, router.routes, laps)
+            return await self.interpreter.run(frame, finish, seen=seen, owner=owner and owner.id)
 
         return _with_runtime(play, self.all_sync)
 
@@ -101,7 +100,7 @@ class Functions:
         recorder = self.interpreter.recorder
         recorder.stop_if_dead()
         caller = CALLER.get() if self.number else None
-        label = node_label(caller, node, key)
+        label = (caller.labels[0] if caller else "") + (f"{node}:({key})" if key else node)
         return Frame(
             id=recorder.next_number(),
             role=role,
@@ -118,11 +117,8 @@ class Functions:
         )
 
     async def _play(self, frame: Frame, body: g.Body, seen: Values, **fields: Any) -> Any:
-        self.interpreter.begin(frame, seen=seen, **fields)
-        api = self.interpreter.api
-        return await self.interpreter.run(
-            frame, lambda: result_outcome(api, frame, body.result, seen), body.linger_ms
-        )
+        finish = partial(result_outcome, self.interpreter.api, frame, body.result, seen)
+        return await self.interpreter.run(frame, finish, body.linger_ms, seen=seen, **fields)
 
 
 # Engines choose what to pass by reading a function's own signature, so each shape is spelled out.

@@ -2,11 +2,10 @@
 
 import asyncio
 import logging
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from ..faults.crashes import Crash, Fence
 from ..model.calls import Cut
@@ -28,16 +27,17 @@ class Recorder:
         self.fence = Fence()
         self.listening = False
         self.thread = ""
-        self.countdown = Countdown(None, lambda fault: None)
         self.struck: Cut | None = None
         self.own_bug: BaseException | None = None
         self.faults_spent = 0
         """Passes through steps that will one day act differently."""
         self._errors: list[BaseException] = []
         self._numbers = 0
-        self._tasks: set[tuple[str, int, str]] = set()
-        self._counted = 0
         self._passes: Counter[tuple[str, int]] = Counter()
+        self._awaited: deque[tuple[str, str | None]] = deque()
+        """What has yet to happen, in turn, before the call's fault is due."""
+        self._when_due: Callable[[], None]
+        self._timer: asyncio.Handle | None = None
 
     def next_number(self) -> int:
         self._numbers += 1
@@ -77,19 +77,44 @@ class Recorder:
         return earlier >= step.skip and (within or step.times is None)
 
     def tasks_seen(self) -> int:
-        news = (event for event in self.events[self._counted :] if isinstance(event, Began))
-        self._tasks.update((began.scope, began.step, began.label) for began in news)
-        self._counted = len(self.events)
-        return len(self._tasks)
+        return len({(e.scope, e.step, e.label) for e in self.events if isinstance(e, Began)})
 
     def arm(self, fault: Cut | None, inject: Callable[[Cut], None]) -> None:
-        def record_and_inject(fault: Cut) -> None:
+        self.struck = None
+        if fault is None:
+            return
+        at = fault.at
+        # Taken now, because the anchor may be met in a sync function, where no loop is running.
+        # An abort always comes from the loop, as a client's would, and never from a function.
+        loop = asyncio.get_running_loop() if at.delay_ms or fault.kind == "abort" else None
+
+        def strike() -> None:
             self.record(Struck, kind=fault.kind, reason=fault.reason)
             self.struck = fault
             inject(fault)
 
-        self.struck = None
-        self.countdown = Countdown(fault, record_and_inject)
+        def when_due() -> None:
+            if loop is None:
+                strike()
+            elif at.delay_ms:
+                self._timer = loop.call_later(at.delay_ms / 1000, strike)
+            else:
+                self._timer = loop.call_soon(strike)
+
+        self._awaited = deque([(at.edge, at.label)] * at.nth + [("write", None)] * at.saves)
+        self._when_due = when_due
+
+    def reached(self, edge: Literal["start", "end", "write"], label: str | None = None) -> None:
+        """The start or end of a function, the start of the call, or either side of a write."""
+        if self._awaited and self._awaited[0] == (edge, label):
+            self._awaited.popleft()
+            if not self._awaited:
+                self._when_due()
+
+    def disarm(self) -> None:
+        self._awaited.clear()
+        if self._timer:
+            self._timer.cancel()
 
     @contextmanager
     def capturing_warnings(self, logger_name: str) -> Iterator[None]:
@@ -117,45 +142,3 @@ class _Warnings(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         self.recorder.record(Logged, message=without_noise(record.getMessage()))
-
-
-class Countdown:
-    """Counts down to an anchor: its function's event, then its write boundaries, then its delay."""
-
-    def __init__(self, fault: Cut | None, inject: Callable[[Cut], None]) -> None:
-        self._fault = fault
-        self._inject = inject
-        self._events_left = fault.at.nth if fault else 0
-        self._saves_left = fault.at.saves if fault else 0
-        self._timer: asyncio.Handle | None = None
-        # Taken now, because the anchor may be met in a sync function, where no loop is running.
-        # An abort always comes from the loop, as a client's would, and never from a function.
-        timed = fault and (fault.at.delay_ms or fault.kind == "abort")
-        self._loop = asyncio.get_running_loop() if timed else None
-
-    def on_function(self, label: str | None, edge: str) -> None:
-        fault = self._fault
-        if fault and self._events_left and (label, edge) == (fault.at.label, fault.at.edge):
-            self._events_left -= 1
-            self._fire_if_due(fault)
-
-    def on_write_boundary(self) -> None:
-        if self._fault and not self._events_left:
-            self._saves_left -= 1
-            self._fire_if_due(self._fault)
-
-    def disarm(self) -> None:
-        self._fault = None
-        if self._timer:
-            self._timer.cancel()
-
-    def _fire_if_due(self, fault: Cut) -> None:
-        if self._events_left or self._saves_left:
-            return
-        self._fault = None
-        if self._loop:
-            delay = fault.at.delay_ms / 1000
-            later = partial(self._loop.call_later, delay) if delay else self._loop.call_soon
-            self._timer = later(self._inject, fault)
-        else:
-            self._inject(fault)

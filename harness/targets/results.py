@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from ..model.graph import Result, Route
+from ..model.graph import Result, Route, Tool
 from ..model.history import Sent, Values, token_label
 from .api import EngineApi
 from .frames import Frame
 from .policies import given, timeout_policy
 from .schemas import message_update, update_for
-from .steps import Outcome
 from .values import as_json
+
+Outcome = tuple[Any, Values]
+"""What to return to the engine, and the fields of the Ended event that describes it."""
 
 INVALID_RESULTS: dict[str, Any] = {
     "none": None,
@@ -34,7 +36,7 @@ def result_outcome(api: EngineApi, frame: Frame, result: Result, seen: Values) -
         update["log"] = [frame.token]
     if result.messages:
         update["messages"] = message_update(api, frame.token, result.messages)
-    goto, fields = route_outcome(api, frame, result.goto, _laps(seen, frame.label))
+    goto, fields = route_outcome(api, frame, result.goto, laps_of(seen, frame.label))
     fields |= {"form": result.form, "writes": as_json(update), "to_parent": result.to_parent}
     if result.form == "update" and not result.goto and not result.to_parent:
         return update, fields
@@ -46,23 +48,23 @@ def result_outcome(api: EngineApi, frame: Frame, result: Result, seen: Values) -
     return command(update=update, goto=goto), fields
 
 
-def router_outcome(
-    api: EngineApi, frame: Frame, routes: tuple[Route, ...], seen: Values, owner: Frame | None
-) -> Outcome:
-    laps = _laps(seen, owner.label, except_for=owner.token) if owner else 0
-    return route_outcome(api, frame, routes, laps)
+def tool_outcome(api: EngineApi, token: str, call_id: str, tool: Tool) -> Outcome:
+    update, fields = {"log": [token]}, {"writes": {"value": token}}
+    if tool.reply in ("command", "unpaired-command"):
+        answered = call_id if tool.reply == "command" else "another-call"
+        update["messages"] = [api.tool_message(token, answered)]
+    return token if tool.reply == "text" else api.lib.Command(update=update), fields
 
 
 def route_outcome(api: EngineApi, frame: Frame, routes: tuple[Route, ...], laps: int) -> Outcome:
-    skipped_sends = 0
+    """The first route that applies. Sends are numbered across all the routes."""
+    first_send = 0
     for route in routes:
         if route.laps is None or laps < route.laps:
-            return _follow(api, frame, route, skipped_sends)
-        skipped_sends += len(route.sends)
-    return [], {}
-
-
-def _follow(api: EngineApi, frame: Frame, route: Route, first_send: int) -> Outcome:
+            break
+        first_send += len(route.sends)
+    else:
+        return [], {}
     sends = []
     for number, dispatch in enumerate(route.sends, first_send):
         key = f"{frame.label}:{number}"
@@ -76,5 +78,5 @@ def _follow(api: EngineApi, frame: Frame, route: Route, first_send: int) -> Outc
     return goto[0] if len(goto) == 1 else goto, {"goto": route.to, "sends": tuple(sends)}
 
 
-def _laps(seen: Values, label: str, except_for: str | None = None) -> int:
+def laps_of(seen: Values, label: str, except_for: str | None = None) -> int:
     return sum(token_label(token) == label and token != except_for for token in seen.get("log", ()))

@@ -16,15 +16,14 @@ from .errors import make_error
 from .frames import Caller, Frame, claims_of, interrupt_label
 from .policies import given, retry_policy, timeout_policy
 from .recorder import Recorder
+from .results import Outcome, tool_outcome
 from .values import as_json
 
 CALLER: ContextVar[Caller] = ContextVar("caller")
 """How a subgraph's functions learn which invocation called them."""
 
 _SYNC_HANG_MS = 3_600_000
-
-Outcome = tuple[Any, h.Values]
-"""What to return to the engine, and the fields of the Ended event that describes it."""
+_ENDINGS = {"GraphInterrupt": "paused", "GraphDrained": "drained", "ParentCommand": "to-parent"}
 
 
 def as_function(play: Callable[..., Coroutine[Any, Any, Any]], sync: bool) -> Callable[..., Any]:
@@ -49,7 +48,10 @@ class Interpreter:
         self.subgraphs: dict[tuple[int, bool], Any] = {}
         """Compiled graphs, by the identity of their Nest step and whether their caller is sync."""
 
-    def begin(self, frame: Frame, **fields: Any) -> None:
+    async def run(
+        self, frame: Frame, finish: Callable[[], Outcome], linger_ms: int | None = None, **more: Any
+    ) -> Any:
+        """`more` is further fields of the Began event."""
         caller = frame.caller
         self.recorder.record(
             h.Began,
@@ -62,13 +64,9 @@ class Interpreter:
             key=frame.key,
             claims=claims_of(frame.runtime),
             **({"parent": caller.frame.id, "slot": caller.slot} if caller else {}),
-            **fields,
+            **more,
         )
-        self.recorder.countdown.on_function(frame.label, "start")
-
-    async def run(
-        self, frame: Frame, finish: Callable[[], Outcome], linger_ms: int | None = None
-    ) -> Any:
+        self.recorder.reached("start", frame.label)
         injected: list[g.Fail] = []
         try:
             await self._steps(frame, injected, linger_ms)
@@ -105,28 +103,19 @@ class Interpreter:
         control = getattr(frame.runtime, "control", None)
         reason = control.drain_reason if control else None
         self.recorder.record(h.Ended, id=frame.id, drain_reason=reason, **fields)
-        self.recorder.countdown.on_function(frame.label, "end")
+        self.recorder.reached("end", frame.label)
         self.recorder.stop_if_dead()
 
     def _describe(self, error: BaseException, fail: g.Fail | None = None) -> h.Values:
         if fail:
-            lasting = fail.times is None
-            return {
-                "how": "raised",
-                "error": self.recorder.view(error),
-                "fault": fail.error,
-                "lasting": lasting,
-            }
+            view, lasting = self.recorder.view(error), fail.times is None
+            return {"how": "raised", "error": view, "fault": fail.error, "lasting": lasting}
         if not isinstance(error, Exception):  # A cancellation, or an engine's own way to halt.
             return {"how": "cancelled"}
-        lib = self.api.lib
-        endings = (
-            (lib.GraphInterrupt, "paused"),
-            (lib.GraphDrained, "drained"),
-            (lib.ParentCommand, "to-parent"),
-        )
-        how = next((how for kind, how in endings if isinstance(error, kind)), None)
-        return {"how": how} if how else {"how": "raised", "error": self.recorder.view(error)}
+        for name, how in _ENDINGS.items():
+            if isinstance(error, getattr(self.api.lib, name)):
+                return {"how": how}
+        return {"how": "raised", "error": self.recorder.view(error)}
 
     async def _step(self, frame: Frame, slot: int, step: g.Step) -> None:
         match step:
@@ -203,11 +192,9 @@ class Interpreter:
 
     async def _nest(self, caller: Caller, step: g.Nest) -> None:
         sync = caller.frame.sync
-        reset = CALLER.set(caller)
+        graph, reset = self.subgraphs[id(step), sync], CALLER.set(caller)
         try:
-            await self._receive(
-                caller, 0, _invoke(self.subgraphs[id(step), sync], {"log": []}, sync)
-            )
+            await self._receive(caller, 0, _invoke(graph, {"log": []}, sync))
         finally:
             CALLER.reset(reset)
 
@@ -222,9 +209,9 @@ class Interpreter:
 
     def _start_task(self, caller: Caller, index: int, task: g.Task) -> Any:
         async def play() -> Any:
-            frame = self._begin_child(caller, "task", index, task.steps)
+            frame = self._child(caller, "task", index, task.steps)
             value = None if task.returns_none else frame.token
-            return await self.run(frame, lambda: (value, {"writes": {"value": value}}))
+            return await self.run(frame, lambda: (value, {"writes": {"value": value}}), index=index)
 
         options = given(
             name=caller.labels[index].rpartition(":")[2],
@@ -242,29 +229,18 @@ class Interpreter:
 
     def _tool(self, caller: Caller, index: int, tool: g.Tool) -> Callable[..., Any]:
         async def play() -> Any:
-            frame = self._begin_child(caller, "tool", index, tool.steps)
-            reply = self._reply(frame.token, f"call{index}", tool)
-            return await self.run(frame, lambda: (reply, {"writes": {"value": frame.token}}))
+            frame = self._child(caller, "tool", index, tool.steps)
+            outcome = tool_outcome(self.api, frame.token, f"call{index}", tool)
+            return await self.run(frame, lambda: outcome, index=index)
 
         run = as_function(play, caller.frame.sync)
         function = (lambda: run()) if caller.frame.sync else run
         function.__name__, function.__doc__ = f"tool{index}", "Play a script."
         return function
 
-    def _reply(self, token: str, call_id: str, tool: g.Tool) -> Any:
-        if tool.reply == "text":
-            return token
-        if tool.reply == "bare-command":
-            return self.api.lib.Command(update={"log": [token]})
-        paired = tool.reply == "command"
-        message = self.api.tool_message(token, call_id if paired else "another-call")
-        return self.api.lib.Command(update={"log": [token], "messages": [message]})
-
-    def _begin_child(
-        self, caller: Caller, role: h.Role, index: int, steps: tuple[g.Step, ...]
-    ) -> Frame:
+    def _child(self, caller: Caller, role: h.Role, index: int, steps: tuple[g.Step, ...]) -> Frame:
         self.recorder.stop_if_dead()
-        frame = Frame(
+        return Frame(
             id=self.recorder.next_number(),
             role=role,
             label=caller.labels[index],
@@ -276,8 +252,6 @@ class Interpreter:
             runtime=self.api.lib.get_runtime(),
             caller=caller,
         )
-        self.begin(frame, index=index)
-        return frame
 
 
 async def _invoke(runnable: Any, state: h.Values, sync: bool) -> Any:
