@@ -5,19 +5,17 @@ from stepstorm.harness.conformance.export.choice import Comparison
 from stepstorm.harness.conformance.export.notes import Note
 from stepstorm.harness.conformance.export.timeline import Timeline
 from stepstorm.harness.model.replay import Replay, TargetId
-from stepstorm.harness.model.trace import trace_of
 
 
 def reproduction(target, scenario, extra=(), numbered=False):
-    timeline = Timeline(trace_of(scenario, target.run(scenario)))
+    timeline = Timeline(scenario, target.run(scenario), numbered)
     stands_alone = any(note.topic in ("build", "wait") for note in extra)
     notes = extra if stands_alone else (*everything(timeline), *extra)
     engine = TargetId(name=target.name, version=target.version)
     replay = Replay(
         target=engine, profile="spec", check="a.b", kind="c", summary="", scenario=scenario
     )
-    comparison = Comparison(timeline, timeline, numbered)
-    return Reproduction(replay, "A rule.", "A run.", scenario, 1, comparison, notes)
+    return Reproduction(replay, "A rule.", "A run.", Comparison(timeline, timeline), notes)
 
 
 def everything(timeline):

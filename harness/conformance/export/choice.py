@@ -8,24 +8,14 @@ cannot make it exit 1 on an engine whose bug is fixed.
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from typing import NamedTuple
 
 from ...model import history as h
 from ...model.policies import Retry
 from ...model.scenario import Scenario
-from .notes import (
-    CLAIMS,
-    ERROR_FIELDS,
-    LASTING_CLAIMS,
-    Note,
-    gaps_ms,
-    line_of,
-    ms_into_call,
-    taken,
-)
+from .notes import CLAIMS, ERROR_FIELDS, LASTING_CLAIMS, Note, gaps_ms, line_of, ms_into_call, taken
 from .pace import LONGEST_WAIT_MS, rewritten
-from .timeline import Timeline
+from .timeline import E, Timeline
 
 _MOST_NOTES = 3
 _JITTER_MS = 1000
@@ -37,33 +27,34 @@ class CannotExport(Exception):
     """The message is one line with the cause."""
 
 
-@dataclass(frozen=True, slots=True)
-class Comparison:
+class Comparison(NamedTuple):
     """The finding's run, and that of an engine without the bug on the same calls."""
 
     faulty: Timeline
     correct: Timeline
-    numbered: bool
 
-    def lines(self, notes: Iterable[Note], timeline: Timeline, calls: set[int] | None) -> list[str]:
+    def events(self, kind: type[E], call: int | None = None) -> list[E]:
+        return [event for timeline in self for event in timeline.events(kind, call)]
+
+    def lines(
+        self, notes: Iterable[Note], timeline: Timeline, calls: set[int] | None = None
+    ) -> list[str]:
         classes = self._class_names() if timeline is self.correct else {}
         lines = [
             (call, line_of(note, call, _renamed(note, values, classes)))
             for note in notes
-            for call, values in taken(note, timeline, self.numbered)
+            for call, values in taken(note, timeline)
             if calls is None or call in calls
         ]
         return [line for _, line in sorted(lines, key=lambda line: line[0])]
 
     def differs(self, note: Note, calls: set[int]) -> bool:
-        one, other = (
-            self.lines([note], timeline, calls) for timeline in (self.faulty, self.correct)
-        )
-        return sorted(one) != sorted(other)
+        ours, theirs = (sorted(self.lines([note], timeline, calls)) for timeline in self)
+        return ours != theirs
 
     def _class_names(self) -> dict[str, str]:
         """Each language has its own class for the same injected error."""
-        ours, theirs = _injected_classes(self.faulty), _injected_classes(self.correct)
+        ours, theirs = map(_injected_classes, self)
         names = {theirs[fault]: name for fault, name in ours.items() if fault in theirs}
         return names | {f"raised {old}": f"raised {new}" for old, new in names.items()}
 
@@ -105,25 +96,18 @@ def choose(comparison: Comparison, marked: list[h.Event], name: str) -> tuple[No
 
 def choose_a_consequence(comparison: Comparison) -> tuple[Note, ...]:
     """With no dialect in play, whatever else went differently is the bug's doing."""
-    calls = range(len(comparison.faulty.trace.calls), 0, -1)
-    consequences = (
-        (note, call)
-        for call in calls
-        for note in (
-            *_of_call(comparison, call),
-            *_of_state(comparison, call),
-            *_of_sites(comparison),
-        )
-    )
-    return tuple(
-        islice((note for note, call in consequences if comparison.differs(note, {call})), 1)
-    )
+    for call in range(len(comparison.faulty.trace.calls), 0, -1):
+        notes = (*_of_call(comparison, call), *_of_state(comparison, call), *_of_sites(comparison))
+        for note in notes:
+            if comparison.differs(note, {call}):
+                return (note,)
+    return ()
 
 
 def choose_a_time(comparison: Comparison, marked: list[h.Event]) -> tuple[Note, ...]:
     calls = {comparison.faulty.call_of(event) for event in marked}
-    timed = (p for e in marked if comparison.faulty.call_of(e) for p in _timed(e, comparison))
-    return tuple(islice((note for note in timed if comparison.differs(note, calls)), 1))
+    timed = (n for e in marked if comparison.faulty.call_of(e) for n in _timed(e, comparison))
+    return next(((note,) for note in timed if comparison.differs(note, calls)), ())
 
 
 def choose_a_wait(
@@ -138,7 +122,8 @@ def choose_a_wait(
     retry = attempt.task_run.retry if attempt else None
     if attempt is None or retry is None:
         return None
-    site, steady = timeline.sites[attempt.began.id], play(_without_chance(timeline.trace.scenario))
+    site = timeline.site_of(attempt.began)
+    steady = play(rewritten(timeline.scenario, _without_chance))
     nth = timeline.starts(site).index(attempt.began)
     if nth >= len(steady.starts(site)):
         return None
@@ -158,16 +143,13 @@ def choose_a_wait(
     return Note("wait", site, ms=ms, nth=nth + 1, chance=None if retry.jitter is False else chance)
 
 
-def _without_chance(scenario: Scenario) -> Scenario:
-    return rewritten(scenario, lambda part: {"jitter": False} if isinstance(part, Retry) else {})
+def _without_chance(part: object) -> dict[str, object]:
+    return {"jitter": False} if isinstance(part, Retry) else {}
 
 
 def guarded(comparison: Comparison, notes: tuple[Note, ...]) -> tuple[Note, ...]:
     """If the bug is that something does not happen, a call that merely broke must not show it."""
-    ours, theirs = (
-        Counter(comparison.lines(notes, timeline, None))
-        for timeline in (comparison.faulty, comparison.correct)
-    )
+    ours, theirs = (Counter(comparison.lines(notes, timeline)) for timeline in comparison)
     outcome = Note("outcome", call=len(comparison.faulty.trace.calls))
     return (*notes, outcome) if ours < theirs and outcome not in notes else notes
 
@@ -175,7 +157,7 @@ def guarded(comparison: Comparison, notes: tuple[Note, ...]) -> tuple[Note, ...]
 def _tied_to(event: h.Event, comparison: Comparison) -> Iterator[Note]:
     """What the event itself says, the most particular first."""
     timeline = comparison.faulty
-    call, site = timeline.call_of(event), timeline.sites.get(getattr(event, "id", 0), "")
+    call, site = timeline.call_of(event), timeline.site_of(event)
     match event:
         case h.Began():
             yield from _of_start(event, comparison)
@@ -201,10 +183,9 @@ def _tied_to(event: h.Event, comparison: Comparison) -> Iterator[Note]:
             ended = timeline.trace.calls[call - 1].ended
             if ended and event.seq > ended.seq:
                 yield Note("late", call=call)
-            for token in timeline.in_script(
-                event.tokens if event.phase == "applied" else (), comparison.numbered
-            ):
-                yield Note("stored", call=call, detail=token)
+            if event.phase == "applied":
+                for token in timeline.in_script(event.tokens):
+                    yield Note("stored", call=call, detail=token)
         case h.Consulted():
             yield Note("consulted")
         case h.Logged():
@@ -220,7 +201,7 @@ def _is_the_engines_error(event: h.Ended, timeline: Timeline) -> bool:
 def _hinted_at(event: h.Event, timeline: Timeline, words: set[str]) -> Iterator[Note]:
     """Engines differ harmlessly in these, so they count only where the clause is about them."""
     if "stream" in words:
-        for mode in sorted(words.intersection(timeline.trace.scenario.options.stream)):
+        for mode in sorted(words.intersection(timeline.scenario.options.stream)):
             yield Note("chunks", call=timeline.call_of(event), detail=mode)
     if isinstance(event, h.Began):
         site = timeline.sites[event.id]
@@ -233,32 +214,26 @@ def _hinted_at(event: h.Event, timeline: Timeline, words: set[str]) -> Iterator[
 def _of_start(event: h.Began, comparison: Comparison) -> Iterator[Note]:
     timeline = comparison.faulty
     site = timeline.sites[event.id]
-    keys = sorted(
-        {key for began in (event, *comparison.correct.starts(site)) for key in began.seen}
-    )
+    starts = (event, *comparison.correct.starts(site))
+    keys = sorted({key for began in starts for key in began.seen})
+    is_sync = timeline.scenario.options.durability == "sync"
+    saved = timeline.in_script(event.seen.get("log", ())) if is_sync else ()
     details = [
         *(Note("given", site, detail=field) for field in ERROR_FIELDS if event.error),
         *(Note("read", site, detail=key) for key in keys),
         *(Note("claim", site, detail=claim) for claim in CLAIMS),
-        *(
-            Note("had", site, detail=token)
-            for token in timeline.in_script(event.seen.get("log", ()), comparison.numbered)
-            if timeline.trace.scenario.options.durability == "sync"
-        ),
+        *(Note("had", site, detail=token) for token in saved),
     ]
     yield Note("runs", site)
     # One run more or less changes each list of details too, which says nothing about them.
     for note in details:
-        ours, theirs = (
-            {repr(values) for _, values in taken(note, told, comparison.numbered)}
-            for told in (timeline, comparison.correct)
-        )
+        ours, theirs = ({repr(values) for _, values in taken(note, run)} for run in comparison)
         if ours != theirs or not comparison.differs(Note("runs", site), set(timeline.calls)):
             yield note
 
 
 def _of_call(comparison: Comparison, call: int) -> Iterator[Note]:
-    ends = [e for s in (comparison.faulty, comparison.correct) for e in s.events(h.CallEnded, call)]
+    ends = comparison.events(h.CallEnded, call)
     if all(end.questions for end in ends):
         yield Note("interrupts", call=call)
     raised = all(end.error for end in ends)
@@ -275,8 +250,7 @@ def _of_call(comparison: Comparison, call: int) -> Iterator[Note]:
 
 
 def _of_state(comparison: Comparison, call: int) -> Iterator[Note]:
-    reads = [e for s in (comparison.faulty, comparison.correct) for e in s.events(h.Snapshot, call)]
-    if reads:
+    if reads := comparison.events(h.Snapshot, call):
         yield Note("open", call=call)
         for key in sorted({key for read in reads for key in read.values}):
             yield Note("state", call=call, detail=key)
@@ -284,7 +258,7 @@ def _of_state(comparison: Comparison, call: int) -> Iterator[Note]:
 
 
 def _of_sites(comparison: Comparison) -> Iterator[Note]:
-    sites = dict.fromkeys((*comparison.faulty.sites.values(), *comparison.correct.sites.values()))
+    sites = dict.fromkeys(site for timeline in comparison for site in timeline.sites.values())
     for site in sites:
         yield from (Note("runs", site), Note("finishes", site))
     for site in sites:
@@ -293,18 +267,18 @@ def _of_sites(comparison: Comparison) -> Iterator[Note]:
 
 def _timed(event: h.Event, comparison: Comparison) -> Iterator[Note]:
     """A moment halfway between when something happened and when it should have."""
-    faulty, correct = comparison.faulty, comparison.correct
-    call, site = faulty.call_of(event), faulty.sites.get(getattr(event, "id", 0))
+    faulty = comparison.faulty
+    call, site = faulty.call_of(event), faulty.site_of(event)
     retried = (s for s in faulty.trace.task_runs if s.retry and s.retry.jitter is not False)
     least = 2 * _JITTER_MS * sum(len(s.attempts) - 1 for s in retried) + _NOTICEABLE_MS
     starts = (
         [ms_into_call(s, e) for e in s.events(h.Began, call) if s.sites[e.id] == site]
-        for s in (faulty, correct)
+        for s in comparison
     )
     for ours, theirs in zip(*starts, strict=False):
         if site and abs(ours - theirs) >= least:
             yield Note("start", site, ms=(ours + theirs) // 2)
-    ends = ([ms_into_call(s, e) for e in s.events(h.CallEnded, call)] for s in (faulty, correct))
+    ends = ([ms_into_call(s, e) for e in s.events(h.CallEnded, call)] for s in comparison)
     for ours, theirs in zip(*ends, strict=False):
         if abs(ours - theirs) >= least:
             yield Note("end", call=call, ms=(ours + theirs) // 2)

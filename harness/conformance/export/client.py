@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ...model.calls import ACTIONS, Call
 from ...model.history import CallBegan, Values
+from ...model.record import changed
 from ...model.scenario import Argument
 from .language import Language
 
@@ -15,8 +16,8 @@ Places = defaultdict[str, Values]
 class ClientWriter:
     def __init__(self, lang: Language) -> None:
         self.lang, self.repro, self.scenario = lang, lang.repro, lang.repro.scenario
-        limit = {"recursion_limit": self.repro.recursion_limit}
-        shared = list(self.scenario.arguments(self.scenario.options.model_copy(update=limit)))
+        options = changed(self.scenario.options, recursion_limit=self.repro.recursion_limit)
+        shared = list(self.scenario.arguments(options))
         self.made_anew = [argument for argument in shared if argument.option.made]
         self.fixed = self._places((a for a in shared if not a.option.made), 0)
         self.variables: set[str] = set()
@@ -71,15 +72,11 @@ class ClientWriter:
         entries = thread | self.fixed["configurable"] | own
         return self.lang.record(entries) if entries else None
 
-    def _began(self, number: int) -> list[CallBegan]:
-        """That call, in each of the two runs that got so far."""
-        return [e for timeline in self.repro.timelines for e in timeline.events(CallBegan, number)]
-
     def _may_resend(self, number: int) -> bool:
         """Whether a run sent input in its place, as the last never reached the checkpointer."""
         calls = self.scenario.calls[number - 1 : number]
-        resent = any(began.action == "start" for began in self._began(number))
-        return resent and any(call.action != "start" for call in calls)
+        sent = {began.action for began in self.repro.comparison.events(CallBegan, number)}
+        return "start" in sent and any(call.action != "start" for call in calls)
 
     def _fault(self, call: Call, number: int) -> Iterator[str]:
         lang, fault = self.lang, call.cut
@@ -151,13 +148,14 @@ class ClientWriter:
         return lang.literal(None)
 
     def _answers(self, number: int) -> list[list[object]]:
-        sent = ((t, e) for t in self.repro.timelines for e in t.events(CallBegan, number))
+        sent = ((t, e) for t in self.repro.comparison for e in t.events(CallBegan, number))
         return [timeline.in_script(list(began.answers.values())) for timeline, began in sent]
 
     def _answers_vary(self, number: int) -> bool:
         """Whether what it answers depends on the run. If not, it is one bare answer at most."""
         sends = [ACTIONS[call.action].sends for call in self.scenario.calls]
-        given, by_id = self._answers(number), any(began.by_id for began in self._began(number))
+        given = self._answers(number)
+        by_id = any(began.by_id for began in self.repro.comparison.events(CallBegan, number))
         is_plain = given and given[0] == given[-1] and not by_id and "last-answers" not in sends
         return sends[number - 1] == "answers" and not is_plain
 

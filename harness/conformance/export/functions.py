@@ -20,15 +20,12 @@ class FunctionWriter:
         self.lang = lang = replace(language, sync=function.sync)
         self.repro, self.names, self.function = lang.repro, names, function
         self.site, self.script = function.site, function.script
-        self.token = "token" if self.repro.comparison.numbered else lang.literal(self.site)
+        self.token = "token" if self.repro.comparison.faulty.numbered else lang.literal(self.site)
         self.state = "state" if function.graph.state == "typed-dict" else lang.say("state")
         self.linger_ms: int | None = getattr(self.script, "linger_ms", None)
         # Then in JS it has to heed its signal at every turn, as well-behaved code does.
-        self.gets_cancelled = any(
-            timeline.sites[event.id] == self.site
-            for timeline in self.repro.timelines
-            for event in timeline.events(Cancelled)
-        )
+        cancelled = (t.site_of(e) for t in self.repro.comparison for e in t.events(Cancelled))
+        self.gets_cancelled = self.site in cancelled
 
     def source(self) -> str:
         self._check_countable()
@@ -42,7 +39,7 @@ class FunctionWriter:
         """The player counts passes and laps for each Send. A script can, in the Send's own node."""
         counts = any(map(_counts_passes, self.script.steps))
         laps = any(route.laps for route in getattr(self.script, "routes", ()))
-        shared = any(len(timeline.labels_at(self.site)) > 1 for timeline in self.repro.timelines)
+        shared = any(len(timeline.labels_at(self.site)) > 1 for timeline in self.repro.comparison)
         if (counts or laps) and shared and self.function.role not in ("node", "handler"):
             raise CannotExport(f"{self.site!r} counts its runs separately for several Sends")
 
@@ -60,7 +57,7 @@ class FunctionWriter:
 
     def _opening(self) -> Iterator[str]:
         lang = self.lang
-        if self.repro.comparison.numbered:
+        if self.repro.comparison.faulty.numbered:
             number = lang.say("run number", count=lang.call("count", lang.literal(self.site)))
             yield lang.say("define", name="token", value=lang.prefixed(f"{self.site}#", number))
         yield from self._notes(*get_args(StartTopic))

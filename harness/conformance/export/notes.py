@@ -94,26 +94,22 @@ def line_of(note: Note, call: int, values: tuple[Any, ...]) -> str:
     return ": ".join((f"call {call}", note.words, *shown))
 
 
-def taken(note: Note, timeline: Timeline, numbered: bool) -> list[tuple[int, tuple[Any, ...]]]:
+def taken(note: Note, timeline: Timeline) -> list[tuple[int, tuple[Any, ...]]]:
     """Each time that a script would take the note: the number of the call, and the values."""
     if note.topic == "build":
         rejected = timeline.trace.rejected
         return [(0, (f"{REFUSED} {rejected.error.type}" if rejected else BUILT,))]
     if note.call is None:
-        found = (
-            (timeline.call_of(e), values) for e, values in _in_functions(note, timeline, numbered)
-        )
+        found = ((timeline.call_of(e), values) for e, values in _in_functions(note, timeline))
     else:
-        found = ((note.call, (value,)) for value in _after_call(note, timeline, numbered))
-    return [(call, tuple(timeline.in_script(values, numbered))) for call, values in found]
+        found = ((note.call, (value,)) for value in _after_call(note, timeline, note.call))
+    return [(call, tuple(timeline.in_script(values))) for call, values in found]
 
 
-def _in_functions(
-    note: Note, timeline: Timeline, numbered: bool
-) -> Iterator[tuple[h.Event, tuple[Any, ...]]]:
+def _in_functions(note: Note, timeline: Timeline) -> Iterator[tuple[h.Event, tuple[Any, ...]]]:
     starts = timeline.starts(note.site)
-    for event in timeline.trace.history:
-        if timeline.sites.get(getattr(event, "id", 0), "") != note.site:
+    for event in timeline.history:
+        if timeline.site_of(event) != note.site:
             continue
         match note.topic, event:
             case ("runs", h.Began()) | ("consulted", h.Consulted()) | ("warnings", h.Logged()):
@@ -139,7 +135,7 @@ def _in_functions(
             case "wait", h.Began() if event is starts[note.nth - 1]:
                 yield event, (gaps_ms(timeline, note.site)[note.nth - 2] > note.ms,)
             case "had", h.Began():
-                yield event, (note.detail in _stored(timeline, event.seq, numbered),)
+                yield event, (_was_stored(note.detail, timeline, event),)
             case "start", h.Began():
                 yield event, (ms_into_call(timeline, event) > note.ms,)
             case "answers", h.Asked(answered=True):
@@ -149,17 +145,18 @@ def _in_functions(
                 yield event, (value.get("log") if isinstance(value, dict) else value,)
 
 
-def _after_call(note: Note, timeline: Timeline, numbered: bool) -> Iterator[Any]:
-    assert note.call
-    if note.call > len(timeline.trace.calls):
+def _after_call(note: Note, timeline: Timeline, number: int) -> Iterator[Any]:
+    if number > len(timeline.trace.calls):
         return
-    call = timeline.trace.calls[note.call - 1]
+    call = timeline.trace.calls[number - 1]
     ended, after = call.ended, call.after
     if ended is None:
         return
     match note.topic:
+        case "outcome" if ended.how == "raised" and ended.error:
+            yield f"raised {ended.error.type}"
         case "outcome":
-            yield outcome_of(ended)
+            yield "paused" if ended.questions else "hung" if ended.how == "stuck" else ended.how
         case "error":
             yield _error_field(ended.error, note.detail, timeline)
         case "reason":
@@ -174,7 +171,7 @@ def _after_call(note: Note, timeline: Timeline, numbered: bool) -> Iterator[Any]
         case "end":
             yield ms_into_call(timeline, ended) > note.ms
         case "stored":
-            yield note.detail in _stored(timeline, (after or ended).seq, numbered)
+            yield _was_stored(note.detail, timeline, after or ended)
         case "late":
             yield any(e.phase == "applied" and e.seq > ended.seq for e in call.stored)
         case _ if after and after.error:
@@ -188,16 +185,9 @@ def _after_call(note: Note, timeline: Timeline, numbered: bool) -> Iterator[Any]
             yield sorted(timeline.in_script(after.questions))
 
 
-def outcome_of(ended: h.CallEnded) -> str:
-    if ended.how == "raised" and ended.error:
-        return f"raised {ended.error.type}"
-    return "paused" if ended.questions else "hung" if ended.how == "stuck" else ended.how
-
-
 def ms_into_call(timeline: Timeline, event: h.Moment) -> int:
-    return (
-        event.at - timeline.trace.calls[timeline.call_of(event) - 1].began.at
-    ) // h.MICROS_PER_MS
+    began = timeline.trace.calls[timeline.call_of(event) - 1].began
+    return (event.at - began.at) // h.MICROS_PER_MS
 
 
 def gaps_ms(timeline: Timeline, site: str) -> list[int]:
@@ -226,9 +216,9 @@ def _error_field(error: h.ErrorView | None, field: str, timeline: Timeline) -> A
     return error.attributes.get(field) or None
 
 
-def _stored(timeline: Timeline, before: int, numbered: bool) -> set[str]:
-    writes = (e for e in timeline.events(h.Stored) if e.phase == "applied" and e.seq < before)
-    return {timeline.in_script(token, numbered) for write in writes for token in write.tokens}
+def _was_stored(token: str, timeline: Timeline, before: h.Moment) -> bool:
+    writes = (e for e in timeline.events(h.Stored) if e.phase == "applied" and e.seq < before.seq)
+    return any(token in timeline.in_script(write.tokens) for write in writes)
 
 
 def _is_from_tools(timeline: Timeline, event: h.Received) -> bool:

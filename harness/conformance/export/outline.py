@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import count
 
 from ...model import graph as g
 from ...model.history import Role
@@ -66,8 +67,6 @@ def identifiers(parts: Iterable[Function | Subgraph]) -> dict[str, str]:
             key, words = part.site, f"{part.site} node" if part.role == "node" else part.site
         name = re.sub(r"^(?=\d)", "n", "_".join(re.findall(r"[A-Za-z0-9]+", words))[-60:])
         name = name if "_" in name or not key else f"the_{name}"
-        taken = names.values()
-        names[key] = next(
-            n for k in range(len(names) + 1) if (n := f"{name}{k or ''}") not in taken
-        )
+        numbered = (f"{name}{number or ''}" for number in count())
+        names[key] = next(each for each in numbered if each not in names.values())
     return names

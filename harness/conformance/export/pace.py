@@ -33,10 +33,8 @@ def without_jitter(scenario: Scenario, timeline: Timeline) -> Scenario:
     def spell_out(record: BaseModel) -> dict[str, Any]:
         if not isinstance(record, Retry):
             return {}
-        wait, cap = (
-            _FIRST_WAIT_MS if record.initial_ms is None else record.initial_ms,
-            record.cap_ms,
-        )
+        wait = _FIRST_WAIT_MS if record.initial_ms is None else record.initial_ms
+        cap = record.cap_ms
         if record.jitter is not False and record in first_waits:
             wait = max(1, round(first_waits[record] / _WAIT_GRAIN_MS)) * _WAIT_GRAIN_MS
             cap = cap and max(cap, wait)
@@ -66,21 +64,19 @@ def longest_ms(scenario: Scenario) -> int:
 
 def factor_for(timeline: Timeline, faulty_ms: int) -> float:
     """Roomy if the run stays short that way, and otherwise as short as is still safe."""
-    scenario = timeline.trace.scenario
+    scenario = timeline.scenario
     moments = (*_instants(timeline), *_deadlines(timeline))
     gaps = [b - a for instants in moments for a, b in pairwise(instants)]
     gap = min((*gaps, *_durations(scenario)), default=_ROOMY_GAP_MS)
-    limits = (
-        ms for t in scenario.graph.timeouts() for ms in (t.run_ms, t.idle_ms) if ms and ms > 0
-    )
-    roomy = max((_ROOMY_GAP_MS / gap, *(_ROOMY_TIMEOUT_MS / ms for ms in limits)))
+    limits = [ms or 0 for t in scenario.graph.timeouts() for ms in (t.run_ms, t.idle_ms)]
+    roomy = max((_ROOMY_GAP_MS / gap, *(_ROOMY_TIMEOUT_MS / ms for ms in limits if ms > 0)))
     span = max(span_ms(timeline), min(faulty_ms, longest_ms(scenario)), 1)
     tight = min(roomy * _TIGHT_GAP_MS / _ROOMY_GAP_MS, _LONG_RUN_MS / span)
     return max(tight, min(roomy, _SHORT_RUN_MS / span))
 
 
 def span_ms(timeline: Timeline) -> int:
-    waits = sum(call.wait_ms for call in timeline.trace.scenario.calls)
+    waits = sum(call.wait_ms for call in timeline.scenario.calls)
     return waits + sum(instants[-1] - instants[0] for instants in _instants(timeline))
 
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ...model import history as h
 from ...model.calls import Call
 from ...model.clause import Clause, Dialect, Violation
 from ...model.coherence import incoherence
 from ...model.profile import Profile
+from ...model.record import changed
 from ...model.replay import Evidence, Replay
 from ...model.scenario import Scenario, twin_of
-from ...model.trace import trace_of
 from ...sim import frozen_wall_clock
 from ...targets.target import Target, Unsupported
 from . import choice, pace
@@ -41,7 +42,7 @@ def reproduction_of(
         with frozen_wall_clock():
             for timeline, marked in faulty_runs:
                 if repro := planner.reproduce(timeline, marked):
-                    return _in_real_time(repro, planner.play)
+                    return repro
     raise CannotExport(
         "nothing that a plain script can watch tells this run from one without the bug"
     )
@@ -65,7 +66,7 @@ def _faulty_runs(
 def _timeline(scenario: Scenario, history: h.History) -> Timeline:
     if flaw := incoherence(scenario, history):
         raise CannotExport(f"its history is incoherent ({flaw[1]})")
-    return Timeline(trace_of(scenario, history))
+    return Timeline(scenario, history)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,29 +77,28 @@ class _Planner:
     profile: Profile
     engine: Target
 
-    def play(self, scenario: Scenario) -> Timeline:
-        return Timeline(trace_of(scenario, self.engine.run(scenario)))
+    def play(self, scenario: Scenario, numbered: bool = False) -> Timeline:
+        return Timeline(scenario, self.engine.run(scenario), numbered)
 
     def reproduce(self, timeline: Timeline, marked: list[h.Event]) -> Reproduction | None:
         try:
-            correct = self.play(timeline.trace.scenario)
+            correct = self.play(timeline.scenario)
         except Unsupported:
             return None
         checks = self.clause.judge(correct.trace, self.profile)
         if any(isinstance(check, Violation) and check.kind == self.replay.kind for check in checks):
             return None
-        plain, numbered = (Comparison(timeline, correct, numbered) for numbered in (False, True))
+        plain = Comparison(timeline, correct)
+        numbered = Comparison(*(Timeline(t.scenario, t.history, numbered=True) for t in plain))
         for choose in self._choosers(timeline, marked):
             # Plain tokens read better, so runs are numbered only if that shows more.
             choices = ((comparison, choose(comparison)) for comparison in (plain, numbered))
             comparison, notes = max(choices, key=lambda choice: len(choice[1]))
             if notes:
                 notes = choice.guarded(comparison, notes)
-                summary = timeline.reworded(self.replay.summary)
-                scenario = timeline.trace.scenario
-                return Reproduction(
-                    self.replay, self.clause.rule, summary, scenario, 1, comparison, notes
-                )
+                rule, summary = self.clause.rule, timeline.reworded(self.replay.summary)
+                repro = Reproduction(self.replay, rule, summary, comparison, notes)
+                return _in_real_time(repro, partial(self.play, numbered=comparison is numbered))
         return None
 
     def _choosers(
@@ -120,40 +120,34 @@ class _Planner:
 
 def _until(timeline: Timeline, marked: list[h.Event]) -> Timeline:
     """Up to the violation's last call, under a scenario that lists just those calls."""
-    last = max((timeline.call_of(event) for event in marked), default=0) or len(
-        timeline.trace.calls
-    )
+    last = max(map(timeline.call_of, marked), default=0) or len(timeline.trace.calls)
     calls = []
     for view in timeline.trace.calls[:last]:
         call = view.spec or Call(action="resume")
         fired = any(event.id is None for event in view.struck)
-        calls.append(call if fired else call.model_copy(update={"cut": None}))
-    changes = {"calls": tuple(calls) or (Call(),), "heal": False, "twin": None}
-    history = tuple(event for event in timeline.trace.history if timeline.call_of(event) <= last)
-    return Timeline(trace_of(timeline.trace.scenario.model_copy(update=changes), history))
+        calls.append(call if fired else changed(call, cut=None))
+    scenario = changed(timeline.scenario, calls=tuple(calls) or (Call(),), heal=False, twin=None)
+    history = tuple(event for event in timeline.history if timeline.call_of(event) <= last)
+    return Timeline(scenario, history)
 
 
 def _in_real_time(repro: Reproduction, play: Play) -> Reproduction:
     """The first pace at which the correct engine still shows what it showed on virtual time."""
     for scenario, factor in _paces(repro, play):
-        scenario = pace.scaled(scenario, factor)
         notes = tuple(replace(note, ms=round(note.ms * factor)) for note in repro.notes)
-        correct = play(scenario)
-        before = repro.comparison.lines(repro.notes, repro.comparison.correct, None)
-        comparison = replace(repro.comparison, correct=correct)
-        after = comparison.lines(notes, correct, None)
-        same = sorted(before) == sorted(after) or bool(repro.watches("start", "end", "wait"))
+        correct = play(pace.scaled(scenario, factor))
+        comparison = Comparison(_slowed(repro.comparison.faulty, factor), correct)
+        paced = replace(repro, comparison=comparison, notes=notes, factor=factor)
+        is_timed = repro.watches("start", "end", "wait")
+        same = is_timed or sorted(paced.expected) == sorted(repro.expected)
         slowest = max(pace.span_ms(correct), *(2 * note.ms for note in notes))
         if same and slowest <= _LONGEST_RUN_MS:
-            comparison = replace(comparison, faulty=_slowed(comparison.faulty, factor))
-            return replace(
-                repro, scenario=scenario, factor=factor, comparison=comparison, notes=notes
-            )
+            return paced
     raise CannotExport("its waits differ too much in length to be played in real time")
 
 
 def _paces(repro: Reproduction, play: Play) -> Iterator[tuple[Scenario, float]]:
-    faulty, correct = repro.timelines
+    faulty, correct = repro.comparison
     faulty_ms = pace.span_ms(faulty)
     if any(note.detail in LIMITS for note in repro.watches("error", "given")):
         yield repro.scenario, 1
@@ -169,15 +163,15 @@ def _paces(repro: Reproduction, play: Play) -> Iterator[tuple[Scenario, float]]:
     steady = pace.without_jitter(repro.scenario, faulty)
     full, short = play(steady), play(pace.squeezed(steady))
     if _order(short) == _order(full):
-        yield short.trace.scenario, pace.factor_for(short, faulty_ms)
+        yield short.scenario, pace.factor_for(short, faulty_ms)
     yield steady, pace.factor_for(full, faulty_ms)
     yield repro.scenario, 1
 
 
 def _order(timeline: Timeline) -> list[tuple[str, str]]:
-    return [(e.event, timeline.sites.get(getattr(e, "id", 0), "")) for e in timeline.trace.history]
+    return [(e.event, timeline.site_of(e)) for e in timeline.history]
 
 
 def _slowed(timeline: Timeline, factor: float) -> Timeline:
-    history = tuple(replace(event, at=round(event.at * factor)) for event in timeline.trace.history)
-    return Timeline(trace_of(timeline.trace.scenario, history))
+    history = tuple(replace(event, at=round(event.at * factor)) for event in timeline.history)
+    return Timeline(timeline.scenario, history, timeline.numbered)

@@ -9,7 +9,7 @@ from ...model.replay import Replay
 from ...model.scenario import Scenario
 from . import pace
 from .choice import CannotExport, Comparison
-from .notes import WITHOUT_VALUES, Note, Topic
+from .notes import Note, Topic
 from .timeline import Timeline
 
 CALL_STARTS, WRITE_BOUNDARY = "the call starts", "a write begins or ends"
@@ -22,16 +22,19 @@ class Reproduction:
     replay: Replay
     rule: str
     summary: str
-    scenario: Scenario
-    """With every call spelled out, and in real time."""
-    factor: float
-    """Real time over virtual time."""
     comparison: Comparison
     notes: tuple[Note, ...]
+    factor: float = 1
+    """Real time over virtual time."""
+
+    @property
+    def scenario(self) -> Scenario:
+        """With every call spelled out, and in real time."""
+        return self.comparison.correct.scenario
 
     @property
     def faulty(self) -> list[str]:
-        return self.comparison.lines(self.notes, self.comparison.faulty, None)
+        return self.comparison.lines(self.notes, self.comparison.faulty)
 
     @property
     def expected(self) -> list[str]:
@@ -39,11 +42,7 @@ class Reproduction:
             flipped = {"true": "false", "false": "true"}
             parts = (line.rpartition(" ") for line in self.faulty)
             return [f"{words} {flipped[value]}" for words, _, value in parts]
-        return self.comparison.lines(self.notes, self.comparison.correct, None)
-
-    @property
-    def notes_values(self) -> bool:
-        return any(note.topic not in WITHOUT_VALUES for note in self.notes)
+        return self.comparison.lines(self.notes, self.comparison.correct)
 
     @property
     def imports(self) -> Mapping[str, str]:
@@ -53,14 +52,14 @@ class Reproduction:
     def recursion_limit(self) -> int | None:
         """None also for a limit that is out of reach."""
         limit = self.scenario.options.recursion_limit
-        steps = (event.step for timeline in self.timelines for event in timeline.events(h.Began))
+        steps = (event.step for event in self.comparison.events(h.Began))
         is_far = limit and max(steps, default=0) < _FEW_STEPS < limit
         return None if is_far else limit
 
     @property
     def leaves_work_behind(self) -> bool:
         """Whether anything may still be running when a call has ended."""
-        calls = ((s, n, c) for s in self.timelines for n, c in enumerate(s.trace.calls, 1))
+        calls = ((s, n, c) for s in self.comparison for n, c in enumerate(s.trace.calls, 1))
         return any(
             call.struck or any(e.seq > call.ended.seq and e is not call.after for e in events)
             for timeline, number, call in calls
@@ -68,24 +67,17 @@ class Reproduction:
         )
 
     @property
-    def timelines(self) -> tuple[Timeline, Timeline]:
-        return self.comparison.faulty, self.comparison.correct
-
-    @property
     def errors_raised(self) -> set[str]:
-        ends = (end for timeline in self.timelines for end in timeline.events(h.CallEnded))
-        return {end.error.type for end in ends if end.error}
+        return {end.error.type for end in self.comparison.events(h.CallEnded) if end.error}
 
     @property
     def may_hang(self) -> bool:
-        return any(
-            call.how == "stuck" for timeline in self.timelines for call in timeline.trace.calls
-        )
+        return any(end.how == "stuck" for end in self.comparison.events(h.CallEnded))
 
     @property
     def seconds(self) -> float:
         """About how long the calls take, with the bug or without."""
-        faulty, correct = (pace.span_ms(timeline) for timeline in self.timelines)
+        faulty, correct = (pace.span_ms(timeline) for timeline in self.comparison)
         # The faulty run was not played at the script's pace, where its waits may be far shorter.
         return max(correct, min(faulty, _WAITS_IN_A_ROW * pace.longest_ms(self.scenario))) / 1000
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from string import Template
 
 from .layout import names_in
+from .notes import WITHOUT_VALUES
 from .reproduction import CALL_STARTS, WRITE_BOUNDARY, Reproduction
 
 _CONDITION = re.compile(r" +\?(!?)(\w+)(?=(?: \?!?\w+)*$)")
@@ -31,7 +32,7 @@ def facts_of(repro: Reproduction) -> dict[str, object]:
         "slow": scenario.store and not scenario.store.instant,
         "leftovers": repro.leaves_work_behind,
         "build": repro.watches("build"),
-        "with_values": repro.notes_values,
+        "with_values": any(note.topic not in WITHOUT_VALUES for note in repro.notes),
         "timed": repro.watches("start", "end", "late"),
         "chunks": repro.watches("chunks"),
         "stored": repro.watches("stored", "had"),
@@ -67,9 +68,7 @@ def _kept(text: str, facts: Mapping[str, object]) -> Iterator[str]:
 def needed(code: str, helpers: Mapping[str, str]) -> dict[str, str]:
     """The helpers that `code` needs, and those that they need, in the table's order."""
     names: set[str] = set()
-    while (
-        more := names_in("\n".join((code, *map(helpers.__getitem__, names))))
-        & helpers.keys() - names
-    ):
+    while more := (names_in(code) & helpers.keys()) - names:
         names |= more
+        code = "\n".join(helpers[name] for name in more)
     return {name: text for name, text in helpers.items() if name in names}

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from ...model import history as h
-from ...model.trace import Trace
+from ...model.scenario import Scenario
+from ...model.trace import trace_of
 
 DEFAULT_HANDLER = "defaults:error_handler"
 _SIGNAL_NUMBER = re.compile(r"^(stream|write|callback)\d+=")
@@ -19,8 +20,9 @@ E = TypeVar("E", bound=h.Moment)
 
 
 class Timeline:
-    def __init__(self, trace: Trace) -> None:
-        self.trace = trace
+    def __init__(self, scenario: Scenario, history: h.History, numbered: bool = False) -> None:
+        self.scenario, self.history, self.numbered = scenario, history, numbered
+        self.trace = trace_of(scenario, history)
         self.sites: dict[int, str] = {}
         """By invocation."""
         self.calls: list[int] = []
@@ -30,18 +32,22 @@ class Timeline:
         """By number: the token, and what a script writes for it, plain and numbered."""
         self._phrases: dict[str, str] = {}
         call = 0
-        for event in trace.history:
+        for event in history:
             call += isinstance(event, h.CallBegan)
             self.calls.append(call)
             self._learn(event, call)
 
     def events(self, kind: type[E], call: int | None = None) -> Iterator[E]:
-        for event, number in zip(self.trace.history, self.calls, strict=True):
+        for event, number in zip(self.history, self.calls, strict=True):
             if isinstance(event, kind) and call in (None, number):
                 yield event
 
     def call_of(self, event: h.Moment) -> int:
         return self.calls[event.seq]
+
+    def site_of(self, event: h.Moment) -> str:
+        """Empty for an event of no function."""
+        return self.sites.get(getattr(event, "id", 0), "")
 
     def starts(self, site: str) -> list[h.Began]:
         return [event for event in self.events(h.Began) if self.sites[event.id] == site]
@@ -58,16 +64,14 @@ class Timeline:
         known = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
         return re.sub(rf"(?:{known})(?!\d)", lambda word: words[word[0]], text) if words else text
 
-    def in_script(self, value: Any, numbered: bool = False) -> Any:
+    def in_script(self, value: Any) -> Any:
         """`value` as it would be in a script's run."""
         if isinstance(value, list | tuple):
-            return [self.in_script(item, numbered) for item in value]
+            return [self.in_script(item) for item in value]
         if isinstance(value, dict):
             if {"role", "content"} <= value.keys():
-                return self.in_script(value["content"], numbered)
-            return {
-                self.in_script(k, numbered): self.in_script(v, numbered) for k, v in value.items()
-            }
+                return self.in_script(value["content"])
+            return {self.in_script(k): self.in_script(v) for k, v in value.items()}
         if not isinstance(value, str):
             return value
         if value in self._phrases:
@@ -76,7 +80,7 @@ class Timeline:
         if not token or not value.endswith(token):
             return value
         start = _SIGNAL_NUMBER.sub(r"\1=", value.removesuffix(token))
-        return start + (counted if numbered else plain)
+        return start + (counted if self.numbered else plain)
 
     def _learn(self, event: h.Event, call: int) -> None:
         match event:
