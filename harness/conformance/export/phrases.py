@@ -154,8 +154,10 @@ PHRASES = {
     "fault drain": Phrase(
         "lambda: control.request_drain($reason)", "() => control.requestDrain($reason)"
     ),
-    "fault store-error": Phrase("fail_next_write", "failNextWrite"),
-    "fault store-outage": Phrase("fail_every_write", "failEveryWrite"),
+    "fault store-error": Phrase("lambda: fail_writes(1)", "() => (now.failures = 1)"),
+    "fault store-outage": Phrase(
+        'lambda: fail_writes(float("inf"))', "() => (now.failures = Infinity)"
+    ),
     "last answers": Phrase(
         "Command(resume=dict(answered)) if answered else None",
         "now.answered ? new Command({ resume: now.answered }) : null",

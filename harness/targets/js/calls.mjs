@@ -5,7 +5,7 @@ import { asJson, given, isObject, stateValues } from "./views.mjs";
 
 const INTERRUPTS = "__interrupt__";
 
-/** The client's actions and call options, as `model/calls.py` has them. The host hands them over. */
+/** What the host hands over: above all the actions and call options of `model/calls.py`. */
 export const TABLE = JSON.parse(process.argv[2]);
 
 const isSet = (value) => value != null && value !== false && !(Array.isArray(value) && !value.length);

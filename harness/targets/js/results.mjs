@@ -1,28 +1,17 @@
 // What a scripted function returns: a value for the engine, and the fields that describe it.
 
+import { TABLE } from "./calls.mjs";
 import { timeoutPolicy } from "./policies.mjs";
 import { messageUpdate, updateFor } from "./schemas.mjs";
 import { asJson, given } from "./views.mjs";
-
-const INVALID = {
-  none: () => undefined,
-  list: () => ["text"],
-  "empty-list": () => [],
-  string: () => "text",
-  "empty-string": () => "",
-  one: () => 1,
-  zero: () => 0,
-  true: () => true,
-  false: () => false,
-  message: (engine) => modelMessage(engine, []),
-};
 
 export const modelMessage = (engine, calls) =>
   new engine.messages.AIMessage({ content: "", tool_calls: calls, id: "id-model" });
 
 export function resultOutcome(engine, frame, result, seen) {
   const { form, to_parent } = result;
-  if (form in INVALID) return [INVALID[form](engine), { form }];
+  if (form in TABLE.invalid_results) return [TABLE.invalid_results[form] ?? undefined, { form }];
+  if (form === "message") return [modelMessage(engine, []), { form }];
   const update = updateFor(frame.token, result.keys, result.text);
   if (!result.silent) update.log = [frame.token];
   if (result.messages.length) update.messages = messageUpdate(engine, frame.token, result.messages);

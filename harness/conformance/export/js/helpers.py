@@ -134,14 +134,6 @@ function crash() {
   now.end("crashed");
 }
 
-function failNextWrite() {
-  now.failures = 1;
-}
-
-function failEveryWrite() {
-  now.failures = Infinity;
-}
-
 // In the next call, inject a fault once these moments have passed in turn.
 function planFault(inject, moments, delay = 0) {
   Object.assign(now, { inject, moments, delay });

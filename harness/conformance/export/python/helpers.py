@@ -104,11 +104,8 @@ def reply(interrupts, values=None, by_id=False, update=None):
 def abort():
     now.run.get_loop().call_soon_threadsafe(now.run.cancel)
 
-def fail_next_write():
-    now.failures = 1
-
-def fail_every_write():
-    now.failures = float("inf")
+def fail_writes(how_many):
+    now.failures = how_many
 
 def plan_fault(inject, after, delay=0):
     """In the next call, inject a fault once these moments have passed in turn."""
