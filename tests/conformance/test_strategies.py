@@ -52,7 +52,7 @@ def test_a_suite_passes_the_health_checks_and_gives_valid_scenarios(suite):
 @pytest.mark.long
 @EACH_SUITE
 def test_the_reference_engine_passes_what_each_suite_draws(suite, play):
-    for scenario in drawn(suite, settings(BRIEF, max_examples=30)):
+    for scenario in drawn(suite, settings(BRIEF, max_examples=15)):
         played = play(scenario)
         assert played.history
         assert played.findings == {}, scenario

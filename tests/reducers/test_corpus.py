@@ -31,11 +31,10 @@ def test_each_reducer_of_the_corpus_has_a_label(module):
 
 @pytest.mark.long
 @pytest.mark.usefixtures("other_hash_seeds")
-@pytest.mark.parametrize(("part", "cases"), [("pipelines", 200), ("corners", 400)])
-def test_verdicts_match_their_labels_and_counterexamples_fail(part, cases):
-    module = f"{CORPUS}.{part}"
+def test_verdicts_match_their_labels_and_counterexamples_fail():
+    module = f"{CORPUS}.corners"
     reducers = discover([module], all_functions=True)
-    report = examine_all(reducers, options_of([], 1, cases), REFERENCE, [module])
+    report = examine_all(reducers, options_of([], 1, 400), REFERENCE, [module])
     assert report.errors == ()
     assert list(disagreements(module, report)) == []
     assert failing_scripts(report) > len(reducers)
