@@ -17,11 +17,11 @@ def graphs_of(given: object) -> tuple[dict[str, Any], list[str]]:
     graphs = {name: unwrapped(source.read()) for name, source in sources.items()}
     first = next(iter(sources.values()))
     if first.module and not first.is_factory and _names_a_module(given):
-        # The module may hold what its factory made, under any name.
-        held = [_nodes_of(name, graph) for name, graph in graphs.items()]
-        for name, graph in made_beside(first.module).items():
-            if _nodes_of(name, unwrapped(graph)) not in held:
-                graphs[name] = unwrapped(graph)
+        for name, made in made_beside(first.module).items():
+            # The module may hold what its factory made, under any name.
+            held = [_nodes_of(*each) for each in graphs.items()]
+            if _nodes_of(name, graph := unwrapped(made)) not in held:
+                graphs[name] = graph
     return graphs, files
 
 
