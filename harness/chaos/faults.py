@@ -181,18 +181,26 @@ class Point(Record):
     """One trial. Each fault but the last is there to reveal the path that the next one strikes."""
 
     faults: tuple[Fault, ...] = ()
+    choices: tuple[tuple[str, str], ...] = ()
+    """The names and options of those that depart from the first option, and so set the path."""
 
     @property
     def id(self) -> str:
-        return " + ".join(fault.id for fault in self.faults) or "fault-free"
+        choices = (f"with {name}={option}" for name, option in self.choices)
+        return " + ".join((*choices, *(fault.id for fault in self.faults))) or "fault-free"
 
     @property
     def description(self) -> str:
-        return "; then ".join(fault.description for fault in self.faults) or "none"
+        faults = "; then ".join(fault.description for fault in self.faults) or "none"
+        choices = ", ".join(f"{name}={option}" for name, option in self.choices)
+        return f"{faults} (with {choices})" if choices else faults
 
     @property
     def parent(self) -> "Point":
-        return Point(faults=self.faults[:-1])
+        return self.with_faults(*self.faults[:-1])
+
+    def with_faults(self, *faults: Fault) -> "Point":
+        return Point(faults=faults, choices=self.choices)
 
 
 FAULT_FREE = Point()

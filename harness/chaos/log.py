@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from .choices import Choices
 from .declarations import Declared
 from .faults import NO_FAULT, Kind, Point
 from .wire.messages import Request, Response
@@ -160,6 +161,9 @@ class Log:
     calls: list[Call] = field(default_factory=list)
     mutations: list[Mutation] = field(default_factory=list)
     inconclusive: list[Inconclusive] = field(default_factory=list)
+    notes: set[str] = field(default_factory=set)
+    """For the report, in whole sentences: what was assumed, or is "Not tested: ..."."""
+    choices: Choices = field(init=False)
     state: Any = None
     """As last read, in plain data."""
     ledger: list[Any] | None = None
@@ -183,6 +187,9 @@ class Log:
     over: bool = False
     is_endless: bool = False
     """The trial was given up in a loop."""
+
+    def __post_init__(self) -> None:
+        self.choices = Choices(dict(self.point.choices))
 
     def count(self, *subject: object) -> int:
         self.counts[subject] += 1

@@ -133,6 +133,7 @@ def _notes(session: Session) -> Iterator[str]:
             "The command line guards that too, on Linux."
         )
     yield from session.app.notes()
+    yield from sorted({note for played in session.played.values() for note in played.log.notes})
     if session.planner.skipped:
         repeats = plural(session.planner.skipped, "repeat")
         yield f"Not tested: {repeats} of a node, request or checkpoint write. Pass --all-points."

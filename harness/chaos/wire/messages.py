@@ -93,6 +93,16 @@ class Canned(Response):
 
 
 @dataclass(frozen=True, slots=True)
+class Invented(Canned):
+    """Made up by stepstorm's plain stand-in, in the place of a service that nobody named."""
+
+
+@dataclass(frozen=True, slots=True)
+class Generated(Canned):
+    """Given by the built-in model."""
+
+
+@dataclass(frozen=True, slots=True)
 class Live(Response):
     """Given by a real service, whose clock is the real one."""
 
