@@ -16,7 +16,7 @@ from chaos_graphs import awaiting, doing
 from chaos_service import serving
 
 from stepstorm.chaos import Chaos, Response, Untestable
-from stepstorm.harness.chaos.wire import services
+from stepstorm.harness.chaos.wire import relay
 
 PATH = "/v1/models"
 ANSWER = {"data": [], "padding": "x" * 100}
@@ -103,7 +103,7 @@ def test_a_listed_https_service_is_reached_only_if_its_certificate_is_trusted(mo
     subprocess.run(command.split(), check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain("cert.pem", "key.pem")
-    monkeypatch.setattr(services, "_trusted", ssl.create_default_context)
+    monkeypatch.setattr(relay, "_trusted", ssl.create_default_context)
     with serving(tls) as secure:
         with pytest.raises(Untestable, match="CERTIFICATE_VERIFY_FAILED"):
             Chaos(by_httpx(secure.url), {}, allow_hosts=secure.address).points()
