@@ -1,16 +1,13 @@
 """The fault-free runs: what the application does when nothing goes wrong."""
 
-import inspect
-import math
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from types import CodeType, ModuleType
-from typing import Any
 
 from .errors import Untestable
 from .faults import FAULT_FREE
+from .interrupts import guesses
 from .judge.masks import Normalizer
 from .judge.views import View
 from .log import Log
@@ -21,16 +18,6 @@ from .play.timing import was_cut_short
 _A_SECOND_LATER = 1.457
 # A minute, an hour and a day, each with some of every smaller unit.
 _LATER = (61.457, 3_723.914, 90_185.371)
-# For interrupts, when the user gives no answers.
-_YES = {
-    **dict.fromkeys(("approve", "approved", "confirm", "confirmed", "ok"), True),
-    "action": "approve",
-    "decision": "approve",
-    "type": "accept",
-    "decisions": [{"type": "approve"}],
-}
-_USUAL: tuple[Any, ...] = (True, "yes", "approve", "approved", _YES, [_YES])
-_MAX_WORDS = 24
 
 
 def first_run(runner: Runner, play: Callable[[Log], Log]) -> Log:
@@ -47,51 +34,12 @@ def first_run(runner: Runner, play: Callable[[Log], Log]) -> Log:
         raise Untestable("no node was seen to run. Check --input, and the graph's entry point.")
     if runner.settings.resume or not log.interrupts:
         return log
-    asking = (a.place.rpartition(":") for a in log.attempts_that("paused") if a.place)
-    places = {(file, int(line)) for file, _, line in asking}
-    guesses = list(_guesses(runner.app.modules(), places))
-    runs = (play(new_log((guess,))) for guess in guesses)
+    runs = (play(new_log((guess,))) for guess in list(guesses(runner.app.modules(), log)))
     normalizer = Normalizer(runner.settings, [log])
     return max(
         (log, *runs),
         key=lambda run: (run.finished, len(View(run, normalizer).signatures), len(reached_in(run))),
     )
-
-
-def _guesses(modules: list[ModuleType], places: set[tuple[str, int]]) -> Iterator[Any]:
-    """The usual ways to say yes, then the words that the interrupting code knows."""
-    yield from _USUAL[1:]  # The first run has tried `True`.
-    functions = (it for module in modules for it in vars(module).values() if inspect.isfunction(it))
-    outer = (it.__code__ for it in functions if _distance(places, it.__code__) < math.inf)
-    codes = [code for each in outer for code in _with_nested(each)]
-    # The code that asks comes first, and then what stands nearest to it, such as its router.
-    codes.sort(key=partial(_distance, places))
-    words = [word for code in codes for word in _words(code)]
-    words = [word for word in dict.fromkeys(words) if word not in _USUAL][:_MAX_WORDS]
-    yield from words
-    yield dict.fromkeys(words, True) | _YES
-    yield from ({key: word for key in words if key != word} for word in words)
-
-
-def _with_nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _with_nested(constant)
-
-
-def _distance(places: set[tuple[str, int]], code: CodeType) -> float:
-    lines = (line for file, line in places if code.co_filename.endswith(file))
-    return min((abs(code.co_firstlineno - line) for line in lines), default=math.inf)
-
-
-def _words(code: CodeType) -> Iterator[str]:
-    for constant in code.co_consts:
-        for value in (
-            sorted(constant, key=repr) if isinstance(constant, tuple | frozenset) else [constant]
-        ):
-            if isinstance(value, str) and value.isidentifier():
-                yield value
 
 
 def further_run(first: Log, number: int, is_shared: bool, play: Callable[[Log], Log]) -> Log:

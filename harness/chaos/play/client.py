@@ -2,15 +2,15 @@
 
 import asyncio
 import copy
-import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from ...redaction import SECRETS
+from ..interrupts import Answering
 from ..log import Call, CallEnd, Log
 from ..settings import Settings
-from ..values import GENERATED, plain
+from ..values import plain
 from .injector import Injector
 
 PAUSE_SECONDS = 7
@@ -33,7 +33,7 @@ class Client:
         self._lib = lib
         self._run: asyncio.Future[Any] | None = None
         self._control = lib.RunControl()
-        self._answered: set[str] = set()
+        self._answering = Answering(log, settings)
         configurable = {**settings.config.get("configurable", {}), "thread_id": log.thread}
         self.config = {**settings.config, "configurable": configurable}
 
@@ -88,22 +88,7 @@ class Client:
         self._log.state = plain(snapshot.values)
         asked = result.get("__interrupt__") if isinstance(result, Mapping) else None
         if asked := asked or snapshot.interrupts:
-            return "paused", *self._answer(asked, snapshot.metadata["step"])
-        self._answered = set()
+            detail, answers = self._answering.answer(asked, snapshot.metadata["step"])
+            return "paused", detail, self._lib.Command(resume=answers)
+        self._answering.nothing_asked()
         return ("paused", "at a breakpoint", None) if snapshot.next else ("finished", "", None)
-
-    def _answer(self, interrupts: Sequence[Any], step: int) -> tuple[str, Any]:
-        """An interrupt that comes again because its answer was lost gets the same answer."""
-        log, answers, asked = self._log, {}, set()
-        for interrupt in interrupts:
-            text = GENERATED.sub("", json.dumps([step, plain(interrupt.value)]))
-            is_repeated = text in self._answered and log.calls[-1].how == "paused"
-            if text not in log.interrupts or is_repeated:
-                log.interrupts[text] = log.count("interrupt") - 1
-            answers[interrupt.id] = log.answers[min(log.interrupts[text], len(log.answers) - 1)]
-            asked.add(text)
-        self._answered = asked
-        shown = ", ".join(
-            json.dumps(plain(answer), ensure_ascii=False) for answer in answers.values()
-        )
-        return f"answered with {shown}", self._lib.Command(resume=copy.deepcopy(answers))
