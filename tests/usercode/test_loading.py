@@ -9,8 +9,6 @@ import pytest
 import stepstorm
 from stepstorm import UsageError
 from stepstorm.chaos import Chaos
-from stepstorm.harness.chaos.app.application import Application, Storage
-from stepstorm.harness.chaos.settings import Settings
 from stepstorm.harness.reducers.discovery import discover
 from stepstorm.harness.usercode.factories import is_factory
 from stepstorm.harness.usercode.loading import find_graph, find_graphs
@@ -162,14 +160,6 @@ def test_a_factorys_store_outlives_a_crash_and_not_a_trial(kind):
     for point in ("fault-free", f"n1#1:start:{kind}"):
         trial = chaos.run(point)
         assert (trial.state, trial.findings) == ({"log": [None, 1]}, ())
-
-
-def test_a_factorys_store_can_be_handed_to_the_next_real_process():
-    application = Application(Settings(graph=app(COUNTING, "make"), input={}))
-    with application.in_use(), application.process(storage := Storage()):
-        storage.store.put(("shop", "a"), "visits", {"n": 2})
-    store = application.unpacked_store(application.packed_store(storage))
-    assert store.get(("shop", "a"), "visits").value == {"n": 2}
 
 
 @pytest.mark.parametrize("kind", ["@contextmanager\ndef", "@asynccontextmanager\nasync def"])

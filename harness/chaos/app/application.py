@@ -1,6 +1,5 @@
 """The user's application, which can be started again as a new process would start it."""
 
-import pickle
 import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import (
@@ -10,12 +9,11 @@ from contextlib import (
     contextmanager,
     suppress,
 )
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
 from ...faults.crashes import Crash
-from ...usercode.factories import in_memory_store, takes_store
 from ...usercode.graphs import engine_of, layers_of
 from ...usercode.loading import find_graph, label_of
 from ...usercode.specs import BadSpec, load_spec
@@ -23,14 +21,7 @@ from ..settings import Settings
 from . import async_sqlite
 from .engines import engine_named, node_paths
 from .places import UsersCode
-
-
-@dataclass(slots=True)
-class Storage:
-    """What outlives a process. The first process of a trial fills in what is None."""
-
-    saver: Any = None
-    store: Any = None
+from .storage import Storage
 
 
 class Application:
@@ -51,7 +42,6 @@ class Application:
         if not self._source.is_factory:  # A builder is compiled once for all trials.
             self._source = replace(self._source, found=compiled)
         *self._wrappers, graph = layers_of(compiled)
-        self._takes_store = self._source.is_factory and takes_store(self._source.found)
         self.engine = engine_named(engine_of(graph))
         self.nodes = list(dict.fromkeys(node_paths(graph)))
         self._kept = self._users_modules(self._before)
@@ -71,46 +61,16 @@ class Application:
             source, saver = self._source, storage.saver
             if saver is None:
                 saver = self.engine.api.lib.InMemorySaver()
-            if self._takes_store and storage.store is None:
-                storage.store = in_memory_store()
+            store = undo.enter_context(storage.opened(source, self.modules))
 
             @asynccontextmanager
             async def opening() -> AsyncIterator[Any]:
                 async with source.entered(made) as graph:
-                    yield self._connected(source.runnable(graph, self._config), storage, saver)
+                    yield storage.connected(source.runnable(graph, self._config), saver)
 
             # A factory's clean-up also runs after a crash, and ends at its first request.
-            with suppress(Crash), source.called(self._config, saver, storage.store) as made:
+            with suppress(Crash), source.called(self._config, saver, store) as made:
                 yield opening()
-
-    def _connected(self, graph: Any, storage: Storage, saver: Any) -> Any:
-        if storage.saver is None:
-            serde = graph.checkpointer is not saver and getattr(graph.checkpointer, "serde", None)
-            storage.saver = type(saver)(serde=serde) if serde else saver
-        graph.checkpointer = storage.saver
-        if storage.store is None:
-            storage.store = graph.store
-        elif graph.store is None or not self._takes_store:
-            graph.store = storage.store
-        if type(graph.cache).__name__ == "InMemoryCache":  # It lives and dies with its process.
-            graph.cache = type(graph.cache)()
-        return graph
-
-    def packed_store(self, storage: Storage) -> bytes:
-        """For the next real process. A factory is given a store in place of a durable one."""
-        if storage.store is None or not self._takes_store:
-            return b""
-        items = storage.store.search((), limit=sys.maxsize)
-        return pickle.dumps([(item.namespace, item.key, item.value) for item in items])
-
-    @staticmethod
-    def unpacked_store(packed: bytes) -> Any:
-        if not packed:
-            return None
-        store = in_memory_store()
-        for item in pickle.loads(packed):
-            store.put(*item)
-        return store
 
     def notes(self) -> Iterator[str]:
         """A wrapper may start the run again, or another graph, where chaos would resume it."""

@@ -12,8 +12,9 @@ from typing import Any
 from ...isolation.child import CAN_FORK, Child, Ended
 from ...isolation.scope import unguarded
 from ...usercode.specs import BadSpec, load_spec, users_code
-from ..app.application import Application, Storage
+from ..app.application import Application
 from ..app.hooks import Hooks
+from ..app.storage import Storage
 from ..errors import BadSetting, Untestable
 from ..guard import SweepGuard
 from ..log import Log
@@ -121,11 +122,11 @@ def _run_process(runner: Runner, log: Log, database: str, line: Connection, _: C
     storage = Storage()
 
     def save() -> None:
-        log.store = runner.app.packed_store(storage)
+        log.store = storage.packed()
         line.send(("log", (log, runner.guard.trouble())))
 
     try:
-        storage.store = runner.app.unpacked_store(log.store)
+        storage.unpack(log.store)
         with ExitStack() as stack:
             # The user named this checkpointer, so it needs no flag, and its writes are no effects.
             with unguarded():

@@ -20,8 +20,9 @@ from ...sim.futures import SeededThreadFuture
 from ...sim.world import here
 from .. import credentials
 from ..app import clocks
-from ..app.application import Application, Storage
+from ..app.application import Application
 from ..app.hooks import Hooks
+from ..app.storage import Storage
 from ..errors import Untestable
 from ..faults import FAULT_FREE
 from ..guard import SweepGuard
