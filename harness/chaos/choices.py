@@ -1,7 +1,8 @@
 """Where stepstorm decides for the outside world: a model's answer, an approval, a made-up input."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 Choose = Callable[[str, Sequence[str]], int]
 """Given a choice's name and its options, the usual one first, it gives the index to take.
@@ -11,17 +12,38 @@ and readable, the same in every run and process, and hold no secret.
 """
 
 
+class Step(NamedTuple):
+    """Where the request that is being answered comes from."""
+
+    node: str = ""
+    superstep: Hashable = ()
+    is_heard: bool = True
+    """If a fault drops the answer, the node has not had its turn."""
+
+
 @dataclass(slots=True)
 class Choices:
-    """Those of one trial. One name has one option throughout, so a retry gets the same answer."""
+    """Those of one trial. A retry or a resume gets the same option as the first attempt."""
 
     taken: Mapping[str, str] = field(default_factory=dict)
     """Where the trial departs from the first option."""
     offered: dict[str, list[str]] = field(default_factory=dict)
     """All that came up, in order. The sweep tries the other options to find new paths."""
+    step: Step = field(default_factory=Step)
+    turns: dict[tuple[str, str, tuple[str, ...]], list[Hashable]] = field(default_factory=dict)
+    """The supersteps in which a node has had an answer to one question."""
 
     def choose(self, name: str, options: Sequence[str]) -> int:
         known = self.offered.setdefault(name, [])
         known += [option for option in dict.fromkeys(options) if option not in known]
         taken = self.taken.get(name)
         return options.index(taken) if taken in options else 0
+
+    def choose_in_turn(self, name: str, options: Sequence[str]) -> int:
+        """A node that comes back in a later superstep gets the next option, so its loop ends."""
+        node, superstep, is_heard = self.step
+        turns = self.turns.setdefault((name, node, tuple(options)), [])
+        turn = turns.index(superstep) if superstep in turns else len(turns)
+        if is_heard and turn == len(turns):
+            turns.append(superstep)
+        return (self.choose(name, options) + turn) % len(options)

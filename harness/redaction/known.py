@@ -5,12 +5,15 @@ import html
 import json
 import re
 from bisect import bisect_left, insort
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from urllib.parse import quote, quote_plus, unquote
 
 from .names import is_distinctive, is_words
 from .patterns import Span
+
+Entry = tuple[str, bool | None]
+"""A value, and whether it is surely a secret. None for a public one."""
 
 _SHORTEST = 4
 """A shorter secret is hidden only where its name shows."""
@@ -60,6 +63,16 @@ class KnownValues:
         if is_certain and distinctive and not was_certain:
             insort(self._forwards, value)
             insort(self._backwards, value[::-1])
+
+    def entries(self) -> set[Entry]:
+        return {*self._is_certain.items(), *((name, None) for name in self.public)}
+
+    def update(self, entries: Iterable[Entry]) -> None:
+        for value, is_certain in entries:
+            if is_certain is None:
+                self.public.add(value)
+            else:
+                self.add(value, is_certain=is_certain)
 
     def spans(self, text: str, *, words_too: bool) -> Iterator[Span]:
         """With `words_too`, also a secret that is short or a plain word, where it stands alone."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any, TextIO, TypeVar, cast
 
-from .known import KnownValues
+from .known import Entry, KnownValues
 from .names import HIDDEN, Grade, grade_of, grade_on_the_wire, is_id_name, is_secret, is_words
 from .patterns import Span, named, unmistakable
 from .walking import fields, is_users, items, json_in, leaves
@@ -58,6 +58,13 @@ class Secrets:
     def add_public(self, names: Iterable[str]) -> None:
         """These are in the open, as a node's name is, even if a weak password equals one."""
         self._known.public.update(names)
+
+    def entries(self) -> set[Entry]:
+        """What a worker process must tell its parent, which writes the report."""
+        return self._known.entries()
+
+    def update(self, entries: Iterable[Entry]) -> None:
+        self._known.update(entries)
 
     def learn(self, value: object, grade: Grade = Grade.NO) -> None:
         """Note the secrets in any value, so that they are hidden wherever else they turn up."""

@@ -9,15 +9,18 @@ from typing import Any
 from ...faults.checkpointers import Phase, StoreWrite, faulty_store
 from ...faults.crashes import Fence
 from ...sim import Simulation, Stuck, world
+from ..choices import Step
 from ..endpoints import identity_of
 from ..faults import KINDS, Fault, Kind, Moment
 from ..log import Attempt, Exchange, Log
+from ..wire.messages import Generated
 
 _SLOW_WRITE_SECONDS = 2.5
 _PATIENT_REPEATS = 50
 _HURRY_SECONDS = 600
 _ENDLESS_REPEATS = 300
 _FAULT_FREE_ALLOWANCE = 2_000
+_MODEL_TURNS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +47,12 @@ class Injector:
 
     def at_exchange(self, sent: Exchange) -> None:
         self._bound_repeats(sent)
+        self._bound_conversation(sent)
         nodes = {attempt.node for attempt in sent.attempt.lineage()}
         fault = self._strike(sent, "request", partial(_hits_exchange, self.log, sent))
         if fault := fault or self._strike(sent, "throughout", lambda it, _: nodes & {*it.nodes}):
             sent.fault, sent.delay = KINDS[fault.kind], fault.seconds
+        self.log.choices.step = Step(sent.attempt.node, sent.attempt.superstep, not sent.disturbed)
 
     def checkpointer(self, saver: Any) -> Any:
         def latency(write: StoreWrite) -> float:
@@ -90,6 +95,16 @@ class Injector:
         if excess > _PATIENT_REPEATS:
             time.sleep(_HURRY_SECONDS)
             self.log.seconds -= _HURRY_SECONDS
+
+    def _bound_conversation(self, sent: Exchange) -> None:
+        """Each turn costs more than the last, and the built-in model has nothing new to say."""
+        log = self.log
+        if not log.point.faults and any(
+            isinstance(s.answer, Generated) for s in log.exchanges[-2:]
+        ):
+            turns = max(sent.attempt.step, log.count("turn", sent.attempt.seq))
+            if turns > _MODEL_TURNS:
+                self._give_up(f"{sent.attempt.node} was still asking after {_MODEL_TURNS} turns")
 
     def _give_up(self, reason: str) -> None:
         self.log.is_endless = True
