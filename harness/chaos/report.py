@@ -40,6 +40,8 @@ class Advice(records.Remark):
     """In words: the faults of the first trial that showed it."""
     trials: tuple[str, ...]
     """The id of each trial that showed it."""
+    nodes: tuple[str, ...] = ()
+    """If one cause shows in several, all of them. `node`, `place` and the id name the first."""
 
 
 def without_digests(name: str) -> str:
@@ -77,6 +79,10 @@ class Endpoint(Record):
     writes: bool
     layer: str
     """What decided whether it writes."""
+    answered_by: Literal["model", "stand-in"] | None = None
+    """Set if stepstorm made up its answers: the built-in model, or the plain stand-in."""
+    host: str = ""
+    """Where the first such request was going."""
 
 
 class ChaosReport(records.Report):
@@ -89,8 +95,19 @@ class ChaosReport(records.Report):
     advice: tuple[Advice, ...] = ()
     trials: tuple[TrialSummary, ...] = ()
     endpoints: tuple[Endpoint, ...] = ()
+    nodes: tuple[str, ...] = ()
     unreached: tuple[str, ...] = ()
     """The nodes and handlers that ran in no trial."""
+    uncalled_tools: tuple[str, ...] = ()
+    """Those that a model was offered, and called in no trial."""
+    left_out: tuple[str, ...] = ()
+    """The ids of the trials for which the time budget did not last."""
+    paths: tuple[str, ...] = ()
+    """The choices of each run that took another path than the fault-free one, and had no fault."""
+    made_up_input: Any = None
+    """Set if no input was given."""
+    placeholders: tuple[str, ...] = ()
+    """The environment variables that were given a placeholder for a key."""
     masked: tuple[str, ...] = ()
     """The parts of the state that differ between fault-free runs."""
     notes: tuple[str, ...] = ()
@@ -112,6 +129,11 @@ class ChaosReport(records.Report):
     @property
     def _is_complete(self) -> bool:
         return not self.inconclusive
+
+    @property
+    def reached_few(self) -> bool:
+        """Did a third of the nodes, or more, never run?"""
+        return 3 * len(self.unreached) >= len(self.nodes) > 0
 
     def as_interrupted(self) -> Self:
         return self.model_copy(update={"untested": "the sweep was interrupted."})

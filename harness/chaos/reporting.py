@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from ..model.clause import Verdict
 from ..model.replay import TargetId
@@ -21,6 +22,7 @@ from .report import ADVICE_FOR, Advice, ChaosReport, CheckResult, Finding, Trial
 from .saving import save_replay
 from .session import Session
 from .values import grouped, path_text
+from .wire.messages import Generated, Invented
 
 _TOLD = ("check", "summary", "remedy", "node", "place", "id")
 
@@ -68,11 +70,14 @@ def report_of(
     app = session.app
     findings, advice = causes_in(session, trials, folder)
     reached = {attempt.node for played in trials for attempt in played.log.attempts}
+    points = [played.log.point for played in trials]
     masked = session.normalizer.masks["state", ""].paths if session.fault_free else ()
     texts = {
         "graph": app.label,
         "trials": [_summary(played).model_dump() for played in trials],
         "endpoints": list(_endpoints(session, trials)),
+        "nodes": list(app.nodes),
+        "paths": [point.id for point in points if point.choices and not point.faults],
         "unreached": [node for node in app.nodes if node not in reached],
         "masked": sorted(map(path_text, masked)),
         "notes": list(_notes(session)),
@@ -114,8 +119,14 @@ def _result(check: Check, trials: Sequence[Judgement], findings: Sequence[Findin
 
 def _endpoints(session: Session, trials: Sequence[Judgement]) -> Iterator[dict[str, Any]]:
     answered = ((it.endpoint, it) for played in trials for it in played.log.exchanges if it.answer)
-    for name, (first, *_) in grouped(answered).items():
-        yield {"name": name, **session.normalizer.rules.access(first)._asdict()}
+    for name, exchanges in grouped(answered).items():
+        row = {"name": name, **session.normalizer.rules.access(exchanges[0])._asdict()}
+        for sent in exchanges:
+            if isinstance(sent.answer, Generated | Invented):
+                by = "model" if isinstance(sent.answer, Generated) else "stand-in"
+                row |= {"answered_by": by, "host": urlsplit(sent.request.url).hostname or ""}
+                break
+        yield row
 
 
 def _notes(session: Session) -> Iterator[str]:

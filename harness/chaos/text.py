@@ -1,6 +1,5 @@
-"""What `chaos` says: the text of each finding, what was covered, and the outcome."""
+"""What `chaos` says of each finding and piece of advice: in full, and on one screen."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -9,20 +8,20 @@ from rich.text import Text
 from ..model.history import MICROS_PER_SECOND
 from ..report.blocks import Facts, FindingText, Paragraph, Timeline, finding_text, replay_block
 from ..report.outline import Outline
+from ..report.terminal import finding_lines
 from ..report.timeline import Lane, LaneEvent, Lanes, TimelineRow, abridged
 from ..report.words import command, joined, line, plural, some_of, wrapped
+from .closing import caveat_of, closing_lines, opening_of
+from .closing import untested_line as untested_line
 from .faults import Point
-from .report import Advice, ChaosReport, Event, Finding, Outcome
+from .report import Advice, ChaosReport, Event, Finding
 
 _MAX_EVENTS = 14
-_OUTCOMES: dict[Outcome, str] = {
-    "recovered": "recovered",
-    "compensated": "compensated",
-    "failed-loudly": "failed loudly",
-    "hung": "hung",
-    "inconclusive": "inconclusive",
-    "finding": "with a finding",
-}
+_BRIEF_EVENTS = 6
+# How many are told on one screen. The others are only named.
+_BRIEF_FINDINGS = 3
+_BRIEF_REMARKS = 4
+_NAMED = 6
 
 
 def chaos_outline(report: ChaosReport) -> Outline:
@@ -31,30 +30,70 @@ def chaos_outline(report: ChaosReport) -> Outline:
         "chaos",
         f"chaos {report.graph}",
         joined((plural(report.scenarios, "trial"), report.target.title, f"seed {report.seed}")),
-        partial(_closing, report),
+        partial(closing_lines, report),
         [_finding_text(finding) for finding in report.findings],
-        [_finding_text(advice) for advice in report.advice],
+        [_advice_text(advice) for advice in report.advice],
+        opening=opening_of(report),
+        brief=partial(_brief, report),
+        caveat=caveat_of(report),
     )
 
 
-def _finding_text(remark: Advice) -> FindingText:
-    where = joined((remark.node and f"node {remark.node}", remark.place), "  ")
-    text = partial(finding_text, remark, remark.check, where, Paragraph(remark.summary))
+def _brief(report: ChaosReport, width: int) -> Iterator[Text]:
+    findings = report.findings[:_BRIEF_FINDINGS]
+    advice = report.advice[: _BRIEF_REMARKS - len(findings)]
+    for finding in findings:
+        events = _BRIEF_EVENTS if finding is findings[0] else 0
+        yield from (*finding_lines("FAIL", _finding_text(finding, events), width), line())
+    if others := report.findings[len(findings) :]:
+        for finding in others[:_NAMED]:
+            yield line(("FAIL ", "bold red"), (finding.id, "bold"), f"  {finding.place}".rstrip())
+        if rest := others[_NAMED:]:
+            yield line(f"And {plural(len(rest), 'more finding')}.")
+        yield line()
+    for remark in advice:
+        yield from finding_lines("ADVICE", _advice_text(remark), width)
+    if ids := [remark.id for remark in report.advice[len(advice) :]]:
+        yield from wrapped(line(("More advice: ", "bold yellow")), f"{some_of(ids, 4)}.", width)
+    yield from [line()] if report.advice else []
+    yield from closing_lines(report, width, is_brief=True)
+
+
+def _where(remark: Advice) -> str:
+    nodes = remark.nodes and f"nodes {some_of(remark.nodes, 5)}"
+    return joined((nodes or (remark.node and f"node {remark.node}"), remark.place), "  ")
+
+
+def _seen(remark: Advice) -> list[tuple[str, str]]:
     seen = joined((plural(len(remark.trials), "trial"), *remark.trials[:1]), ", first ")
-    fix, trial = [("fix", remark.remedy)], [("fault", remark.fault), ("seen in", seen)]
-    if not isinstance(remark, Finding):
-        return text(Facts(fix), details=[Facts(trial)])
-    timeline = Timeline(list(_timeline(remark.timeline)), partial(_lanes, remark.timeline))
-    replay = replay_block(remark.replay and command("replay", remark.replay))
-    return text(Facts(fix + trial), timeline, replay)
+    return [("fault", remark.fault), ("seen in", seen)]
 
 
-def _timeline(events: Sequence[Event]) -> Iterator[TimelineRow]:
+def _advice_text(advice: Advice) -> FindingText:
+    said = Paragraph(advice.summary), Facts([("fix", advice.remedy)])
+    details = [Facts([("nodes", joined(advice.nodes)), *_seen(advice)])]
+    return finding_text(advice, advice.check, _where(advice), *said, details=details)
+
+
+def _finding_text(finding: Finding, events: int = _MAX_EVENTS) -> FindingText:
+    rows = list(_timeline(finding.timeline, events))
+    return finding_text(
+        finding,
+        finding.check,
+        _where(finding),
+        Paragraph(finding.summary),
+        Facts([("fix", finding.remedy), *_seen(finding)[: 2 if events else 1]]),
+        Timeline(rows, partial(_lanes, finding.timeline)) if events else None,
+        replay_block(finding.replay and command("replay", finding.replay)),
+    )
+
+
+def _timeline(events: Sequence[Event], room: int) -> Iterator[TimelineRow]:
     """The marked events, and as many around them as there is room for."""
     rows = _lanes([event for event in events if event.text != "starts" or event.marked]).rows
     anchors = [*[index for index, row in enumerate(rows) if row.marked][:4], len(rows) - 1]
     by_distance = sorted(range(len(rows)), key=lambda i: min(abs(i - at) for at in anchors))
-    return abridged(rows, by_distance[:_MAX_EVENTS])
+    return abridged(rows, by_distance[:room])
 
 
 def _lanes(events: Sequence[Event]) -> Lanes:
@@ -77,63 +116,7 @@ def _glyph(event: Event) -> str:
     return "request" if "  -> " in event.text else "other"
 
 
-def _closing(report: ChaosReport, width: int) -> Iterator[Text]:
-    if report.replayed:
-        yield from map(line, report.notes)
-    elif len(report.trials) > 1 or not report.untested:
-        for text in _coverage(report):
-            yield from wrapped(line(), text, width)
-    for reason in report.inconclusive:
-        yield from wrapped(line(("INCONCLUSIVE ", "bold yellow")), reason, width)
-    if report.untested:
-        yield untested_line(report.untested)
-    elif report.findings:
-        yield line((f"{plural(len(report.findings), 'finding')}.", "bold red"))
-    elif report.inconclusive:
-        unsure = [check.id for check in report.clauses if check.verdict == "inconclusive"]
-        yield line((f"No findings, but no verdict on {joined(unsure)}.", "bold yellow"))
-    else:
-        yield line(("No findings.", "bold green"))
-
-
-def untested_line(reason: str) -> Text:
-    return line(("Could not test: ", "bold red"), reason)
-
-
 def point_lines(points: Sequence[Point]) -> Iterator[Text]:
     column = max(len(point.id) for point in points)
     for point in points:
         yield line(f"{point.id:<{column}}  ", (point.description, "dim"))
-
-
-def _coverage(report: ChaosReport) -> Iterator[str]:
-    trials = report.trials[1:]
-    outcomes = Counter(trial.outcome for trial in trials)
-    unfired = [trial.id for trial in trials if trial.outcome == "not-fired"]
-    counts = joined(f"{outcomes[key]} {word}" for key, word in _OUTCOMES.items() if outcomes[key])
-    tried = f"{plural(len(trials), 'fault')} tried, {len(trials) - len(unfired)} fired"
-    yield f"{joined((tried, counts), ': ')}."
-    virtual, real = report.virtual_seconds, report.real_seconds
-    yield f"They covered {plural(round(virtual), 'virtual second')} in {real:.1f} real ones."
-    for label, writes in (("Writes", True), ("Reads", False)):
-        rows = [
-            endpoint.name + ("" if _is_plain(endpoint.layer) else f" (by {endpoint.layer})")
-            for endpoint in report.endpoints
-            if endpoint.writes == writes
-        ]
-        if rows:
-            yield f"{label}: {some_of(rows, 12)}."
-    unexercised = [check.id for check in report.clauses if check.verdict == "not-exercised"]
-    for label, items in (
-        ("Never fired", unfired),
-        ("Nothing to check for", unexercised),
-        ("Masked, since it varies by itself", report.masked),
-    ):
-        if items:
-            yield f"{label}: {some_of(items, 8)}."
-    yield f"Nodes never reached: {some_of(report.unreached, 12) or 'none'}."
-    yield from report.notes
-
-
-def _is_plain(layer: str) -> bool:
-    return layer == "its method" or layer.startswith("status")

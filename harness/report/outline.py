@@ -74,6 +74,12 @@ class Outline:
     """If the title has a version in it, one that outlasts an upgrade."""
     by_subject: Sequence[Check] = ()
     """Each reducer under each law, with the reducer's name as the suite."""
+    opening: str = ""
+    """What the reader must know before all else."""
+    brief: Callable[[int], Iterable[Text]] | None = None
+    """For a width, what stands on one screen in place of the findings and the closing lines."""
+    caveat: str = ""
+    """Why a lack of findings says little, in a few words."""
 
     @property
     def name(self) -> str:
@@ -125,7 +131,7 @@ class Outline:
         clean = "Not reproduced" if self.report.command == "replay" else f"No {new}findings"
         parts = (
             self.tone == "broken" and "Could not test",
-            self.tone == "good" and clean,
+            self.tone == "good" and joined((clean, self.caveat), ", but "),
             self.findings and plural(len(self.findings), f"{new}finding"),
             stale and f"{stale:,} stale baseline {'entry' if stale == 1 else 'entries'}",
             self.baseline.known and f"{len(self.baseline.known):,} known",

@@ -18,21 +18,27 @@ _LABELS = {"expected": "green", "observed": "red"}
 _MAX_COLUMN = 24
 
 
-def report_lines(outline: Outline, width: int) -> Iterator[Text]:
+def report_lines(outline: Outline, width: int, *, brief: bool = False) -> Iterator[Text]:
     """The details come first, so that the verdict is what stays on the screen."""
-    yield from remark_lines(outline, width)
-    yield from _closing_lines(outline, width)
+    if outline.opening:
+        yield from (*wrapped(line(), outline.opening, width, "bold yellow"), line())
+    if brief and outline.brief:
+        yield from outline.brief(width)
+        yield from _baseline_lines(outline.report.baseline, width)
+    else:
+        yield from remark_lines(outline, width)
+        yield from _closing_lines(outline, width)
 
 
 def remark_lines(outline: Outline, width: int) -> Iterator[Text]:
     first = "ADVICE" if outline.advice_first else "FAIL"
     for kind, text in sorted(outline.remarks, key=lambda remark: remark[0] != first):
-        yield from (*_finding_lines(kind, text, width), line())
+        yield from (*finding_lines(kind, text, width), line())
 
 
 def printed(kind: Kind, text: FindingText) -> str:
     """What the terminal shows, for a file to quote."""
-    return _quoted(_finding_lines(kind, text, TEXT_WIDTH))
+    return _quoted(finding_lines(kind, text, TEXT_WIDTH))
 
 
 def printed_closing(outline: Outline) -> str:
@@ -45,11 +51,10 @@ def _quoted(lines: Iterable[Text]) -> str:
 
 def _closing_lines(outline: Outline, width: int) -> Iterator[Text]:
     yield from outline.closing(width)
-    if outline.report.baseline:
-        yield from _baseline_lines(outline.report.baseline, width)
+    yield from _baseline_lines(outline.report.baseline, width)
 
 
-def _finding_lines(kind: Kind, text: FindingText, width: int) -> Iterator[Text]:
+def finding_lines(kind: Kind, text: FindingText, width: int) -> Iterator[Text]:
     subtitle = text.subtitle and f"  {text.subtitle}"
     yield line((f"{kind} ", f"bold {_KINDS[kind]}"), (text.title, "bold"), subtitle)
     facts = [it for it in text.blocks if isinstance(it, blocks.Facts)]
@@ -107,7 +112,9 @@ def _padded(name: str, column: int) -> str:
     return name + " " * (max(column - cell_len(inert(name)), 0) + 2)
 
 
-def _baseline_lines(result: BaselineResult, width: int) -> Iterator[Text]:
+def _baseline_lines(result: BaselineResult | None, width: int) -> Iterator[Text]:
+    if result is None:
+        return
     sections = {
         "Known": [known.id for known in result.known if known.id not in result.added],
         "Not checked": result.unchecked,

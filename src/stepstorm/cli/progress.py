@@ -1,8 +1,9 @@
 """Follow a run on the screen, and let Ctrl-C or SIGTERM end it between two scenarios."""
 
+import math
 import signal
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.progress import (
@@ -16,13 +17,14 @@ from rich.progress import (
 
 from ..harness.conformance.plan import Plan
 from ..harness.conformance.run import Watcher
-from ..harness.report.words import inert, line, plural
+from ..harness.report.words import inert, joined, line, plural
 from ..harness.sim import real_monotonic
 from ..harness.system import handling
 from .interruption import INTERRUPTION
 from .terminal import Terminal
 
 _REDRAW_SECONDS = 0.1
+_FIRST_LINE_SECONDS = 10
 
 
 def progress_bar(terminal: Terminal, *more: ProgressColumn) -> Progress:
@@ -39,6 +41,42 @@ def progress_bar(terminal: Terminal, *more: ProgressColumn) -> Progress:
         get_time=real_monotonic,
         disable=not terminal.is_interactive,
     )
+
+
+@contextmanager
+def sweep_progress(now: Callable[[], float] = real_monotonic) -> Iterator[Callable[..., None]]:
+    """Call it with how many trials are done and planned, and the time budget's rest if any.
+
+    A terminal gets a bar. A log gets a line at the start, and then ever fewer.
+    """
+    terminal = Terminal(stderr=True)
+    bar = progress_bar(terminal, TextColumn("{task.description}", markup=False))
+    task = bar.add_task("running without faults", total=None)
+    began: float | None = None
+    due = 0.0
+
+    def show(done: int, planned: int, at_most: float = math.inf) -> None:
+        nonlocal began, due
+        began = now() if began is None else began
+        spent = now() - began
+        if spent < due or done == planned:
+            return
+        left = done and f"about {_roughly(min(spent / done * (planned - done), at_most))} left"
+        if terminal.is_interactive:
+            text = joined(("trials", left))
+            bar.update(task, completed=done, total=planned, description=text, refresh=True)
+            due = spent + _REDRAW_SECONDS
+        else:
+            text = f"{done:,} of {planned:,} trials done, {left}."
+            terminal.show([line(text if done else f"{plural(planned, 'trial')} planned.")])
+            due = max(2 * spent, _FIRST_LINE_SECONDS)
+
+    with bar:
+        yield show
+
+
+def _roughly(seconds: float) -> str:
+    return f"{max(round(seconds), 1)} s" if seconds < 90 else f"{round(seconds / 60)} min"
 
 
 class _Stoppable(Watcher):

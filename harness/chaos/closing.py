@@ -1,0 +1,169 @@
+"""What `chaos` says after the findings: what was tested, what was not, and the verdict."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from ..report.words import clipped, joined, line, plural, some_of, wrapped
+from .report import ChaosReport, Endpoint, Outcome
+from .values import grouped
+
+_NOT_TESTED = "Not tested: "
+_OUTCOMES: dict[Outcome, str] = {
+    "recovered": "recovered",
+    "compensated": "compensated",
+    "failed-loudly": "failed loudly",
+    "hung": "hung",
+    "inconclusive": "inconclusive",
+    "not-fired": "never fired",
+    "finding": "with a finding",
+}
+# How much one screen has room for.
+_ITEMS = 6
+_NOTES = 4
+_INPUT_LENGTH = 300
+_ALL = 10**6
+
+
+def opening_of(report: ChaosReport) -> str:
+    if not _has_coverage(report) or not report.reached_few:
+        return ""
+    return (
+        f"Only {_reach(report)} ran, so most of what follows is about those. "
+        "To reach the others, give another --input, or answers with --stubs."
+    )
+
+
+def caveat_of(report: ChaosReport) -> str:
+    if not _has_coverage(report):
+        return ""
+    gaps = (
+        report.unreached and report.nodes and f"only {_reach(report)} ran",
+        report.uncalled_tools and f"{plural(len(report.uncalled_tools), 'tool')} never ran",
+        report.left_out and f"the time budget left out {plural(len(report.left_out), 'trial')}",
+    )
+    return joined(gaps, ", and ")
+
+
+def closing_lines(report: ChaosReport, width: int, is_brief: bool = False) -> Iterator[Text]:
+    if report.replayed:
+        yield from map(line, report.notes)
+    else:
+        said = [*_assumed(report, is_brief)]
+        if _has_coverage(report):
+            said = [*_tested(report, is_brief), *said, *_notes(report, is_brief)]
+        for text in said:
+            yield from wrapped(line(), text, width)
+    reasons = report.inconclusive[: _NOTES if is_brief else _ALL]
+    for reason in reasons:
+        yield from wrapped(line(("INCONCLUSIVE ", "bold yellow")), reason, width)
+    if more := len(report.inconclusive) - len(reasons):
+        yield line(("INCONCLUSIVE ", "bold yellow"), f"for {plural(more, 'more reason')}.")
+    if report.untested:
+        yield untested_line(report.untested)
+    else:
+        yield _verdict(report) + line((" --verbose shows more." * is_brief, "dim"))
+
+
+def untested_line(reason: str) -> Text:
+    return line(("Could not test: ", "bold red"), reason)
+
+
+def _verdict(report: ChaosReport) -> Text:
+    if report.findings:
+        return line((f"{plural(len(report.findings), 'finding')}.", "bold red"))
+    if report.inconclusive:
+        unsure = [check.id for check in report.clauses if check.verdict == "inconclusive"]
+        return line((f"No findings, but no verdict on {joined(unsure)}.", "bold yellow"))
+    if caveat := caveat_of(report):
+        return line((f"No findings, but {caveat}.", "bold yellow"))
+    return line(("No findings.", "bold green"))
+
+
+def _has_coverage(report: ChaosReport) -> bool:
+    return not report.replayed and (len(report.trials) > 1 or not report.untested)
+
+
+def _reach(report: ChaosReport) -> str:
+    return f"{len(report.nodes) - len(report.unreached)} of {plural(len(report.nodes), 'node')}"
+
+
+def _listed(label: str, items: Sequence[str], is_brief: bool, then: str = "") -> list[str]:
+    said = f"{label}: {some_of(items, _ITEMS if is_brief else _ALL)}."
+    return [joined((said, then), " ")] if items else []
+
+
+def _tested(report: ChaosReport, is_brief: bool) -> Iterator[str]:
+    trials = [trial for trial in report.trials[1:] if trial.id not in report.paths]
+    outcomes = Counter(trial.outcome for trial in trials)
+    counts = joined(f"{outcomes[key]} {word}" for key, word in _OUTCOMES.items() if outcomes[key])
+    where = (report.nodes and _reach(report), report.paths and f"{len(report.paths) + 1} paths")
+    tried = joined((f"{plural(len(trials), 'fault')} tried", joined(where, " and ")), " on ")
+    yield f"{joined((tried, counts), ': ')}."
+    if not is_brief:
+        virtual, real = plural(round(report.virtual_seconds), "virtual second"), report.real_seconds
+        yield f"They covered {virtual} in {real:.1f} real ones."
+    paths = [path.replace(" + with ", " and ").removeprefix("with ") for path in report.paths]
+    if paths:
+        yield f"Other paths: {some_of(paths, 3 if is_brief else _ALL)}."
+    # On one screen, the line that names the built-in model stands for its endpoints.
+    endpoints = [it for it in report.endpoints if not is_brief or it.answered_by != "model"]
+    accesses = [
+        text
+        for label, writes in (("Writes", True), ("Reads", False))
+        for text in _listed(
+            label, [_access(it, is_brief) for it in endpoints if it.writes == writes], is_brief
+        )
+    ]
+    yield from [joined(accesses, " ")] if is_brief and accesses else accesses
+    if not is_brief:
+        unexercised = [check.id for check in report.clauses if check.verdict == "not-exercised"]
+        yield from _listed("Nothing to check for", unexercised, is_brief)
+        yield from _listed("Masked, since it varies by itself", report.masked, is_brief)
+
+
+def _access(endpoint: Endpoint, is_brief: bool) -> str:
+    is_plain = is_brief or endpoint.layer == "its method" or endpoint.layer.startswith("status")
+    return endpoint.name + ("" if is_plain else f" (by {endpoint.layer})")
+
+
+def _assumed(report: ChaosReport, is_brief: bool) -> Iterator[str]:
+    """What stepstorm made up. It may be why the graph could not be tested."""
+    if report.made_up_input is not None:
+        given = json.dumps(report.made_up_input, ensure_ascii=False)
+        yield f"Made-up --input: {clipped(given, _INPUT_LENGTH if is_brief else _ALL)}"
+    by = grouped((it.answered_by, it) for it in report.endpoints)
+    hosts = list(dict.fromkeys(it.host for it in by.get("model", ())))
+    model = hosts and f"The built-in model answered for {some_of(hosts, _ITEMS)}."
+    if said := joined((model, *_listed("Placeholder keys", report.placeholders, is_brief)), " "):
+        yield said
+    invented = by.get("stand-in", [])
+    shown = invented[: _ITEMS if is_brief else _ALL]
+    at_hosts = grouped((it.host, it.name) for it in shown).items()
+    if rows := joined((f"{joined(names)} at {host}" for host, names in at_hosts), "; "):
+        more = f", and {len(invented) - len(shown)} more" * (invented != shown)
+        yield f"Invented answers: {rows}{more}. Give real ones with --stubs."
+
+
+def _notes(report: ChaosReport, is_brief: bool) -> Iterator[str]:
+    """The other things that were assumed, and then all that was not tested."""
+    assumed = [note for note in report.notes if not note.startswith(_NOT_TESTED)]
+    untested = [note for note in report.notes if note.startswith(_NOT_TESTED)]
+    yield from _first(assumed, is_brief)
+    yield from _listed("Nodes never reached", report.unreached, is_brief)
+    yield from _listed("Tools never called", report.uncalled_tools, is_brief)
+    if report.left_out:
+        count = plural(len(report.left_out), "trial")
+        yield f"{_NOT_TESTED}{count} that the time budget left out. Raise --time-budget."
+    if not is_brief:
+        unfired = [trial.id for trial in report.trials if trial.outcome == "not-fired"]
+        yield from (f"Never fired: {some_of(unfired, 8)}.",) if unfired else ()
+    yield from _first(untested, is_brief)
+
+
+def _first(notes: list[str], is_brief: bool) -> list[str]:
+    if not is_brief or len(notes) <= _NOTES + 1:
+        return notes
+    return [*notes[:_NOTES], f"And {len(notes) - _NOTES} more notes."]
