@@ -4,11 +4,14 @@ import copy
 import inspect
 import json
 import math
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from types import CodeType, ModuleType
 from typing import Any
 
+from ..redaction import SECRETS
+from .approvals import Question, approval_in
 from .log import Log
 from .settings import Settings
 from .values import GENERATED, plain
@@ -21,8 +24,21 @@ _YES = {
     "type": "accept",
     "decisions": [{"type": "approve"}],
 }
+_NO = {
+    **dict.fromkeys(("approve", "approved", "confirm", "confirmed", "ok"), False),
+    "action": "reject",
+    "decision": "reject",
+    "type": "reject",
+    "decisions": [{"type": "reject"}],
+}
 _USUAL: tuple[Any, ...] = (True, "yes", "approve", "approved", _YES, [_YES])
+_OPPOSITES = (
+    *zip(_USUAL, (False, "no", "reject", "rejected", _NO, [_NO]), strict=True),
+    ("y", "n"),
+    ("accept", "reject"),
+)
 _MAX_WORDS = 24
+_LONGEST_NAME = 40
 
 
 class Answering:
@@ -38,23 +54,71 @@ class Answering:
 
     def answer(self, interrupts: Sequence[Any], step: int) -> tuple[str, dict[str, Any]]:
         """An interrupt that comes again because its answer was lost gets the same answer."""
-        log, answers, asked = self._log, {}, set()
+        log, asked = self._log, []
         for interrupt in interrupts:
             text = GENERATED.sub("", json.dumps([step, plain(interrupt.value)]))
             is_repeated = text in self._answered and log.calls[-1].how == "paused"
             if text not in log.interrupts or is_repeated:
                 log.interrupts[text] = log.count("interrupt") - 1
-            answers[interrupt.id] = log.answers[min(log.interrupts[text], len(log.answers) - 1)]
-            asked.add(text)
-        self._answered = asked
+            asked.append((text, log.interrupts[text], interrupt))
+        self._answered = {text for text, _, _ in asked}
+        # Parallel interrupts come in any order, and a choice must mean the same one in each run.
+        in_order = sorted(asked, key=lambda row: row[0])
+        decided = {it.id: self._decide(it, index) for _, index, it in in_order}
+        answers = {it.id: decided[it.id] for it in interrupts}
         shown = ", ".join(
             json.dumps(plain(answer), ensure_ascii=False) for answer in answers.values()
         )
         return f"answered with {shown}", copy.deepcopy(answers)
 
+    def _decide(self, interrupt: Any, index: int) -> Any:
+        log = self._log
+        given = log.answers[min(index, len(log.answers) - 1)]
+        if self._settings.resume:
+            return given
+        if approval := approval_in(interrupt):
+            log.count("approval")
+            decisions = [self._choose(it, index, n) for n, it in enumerate(approval.questions)]
+            if approval.may_want_no_list:
+                log.count("lone approval")
+                if isinstance(given, dict):
+                    return decisions[0]
+            return approval.answer(decisions)
+        log.count("guess")
+        log.notes.add(
+            f"Interrupts were answered with {json.dumps(given)}, which is a guess. "
+            "Choose with --resume."
+        )
+        for yes, no in _OPPOSITES:
+            if yes == given:
+                return self._choose(Question("interrupt", {"yes": yes, "no": no}), index, 0)
+        return given
+
+    def _choose(self, question: Question, index: int, position: int) -> Any:
+        """Each question is a choice of its own, so that asking until it is approved can end."""
+        log = self._log
+        # Agent Inbox's action may be a sentence, with values of the state in it.
+        name = GENERATED.sub("", question.action).partition(":")[0]
+        name = "_".join(re.findall(r"[\w.-]+", SECRETS.text(name)))[:_LONGEST_NAME]
+        asked = ("question", name, index, position)
+        log.counts[asked] = log.counts[asked] or log.count("questions", name)
+        options = list(question.decisions)
+        taken = log.choices.choose(f"{name}#{log.counts[asked]}", options)
+        if taken:
+            log.count("approval")
+        return question.decisions[options[taken]]
+
+
+def answers_to_replay(log: Log, fault_free: Log) -> list[Any]:
+    """The guess, if it was the answer to every interrupt. Otherwise the replay decides again."""
+    is_decided = log.counts["approval",] or fault_free.counts["approval",]
+    return list(log.answers) if log.interrupts and not is_decided else []
+
 
 def guesses(modules: list[ModuleType], log: Log) -> Iterator[Any]:
     """The usual ways to say yes, then the words that the interrupting code knows."""
+    if not log.counts["guess",] and (log.finished or not log.counts["lone approval",]):
+        return
     yield from _USUAL[1:]  # The first run has tried `True`.
     asking = (a.place.rpartition(":") for a in log.attempts_that("paused") if a.place)
     places = {(file, int(line)) for file, _, line in asking}

@@ -1,7 +1,7 @@
 """What chaos needs beyond an engine's public API: to see each attempt and each reducer's call."""
 
 import importlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -37,6 +37,8 @@ class Task:
 
 class Watcher(Protocol):
     def attempt(self, task: Task, state: Any) -> AbstractContextManager[None]: ...
+
+    def wrote(self, task: Task, keys: Iterable[str]) -> None: ...
 
     def reducing(
         self, key: str, reducer: Any, current: Any, updates: Sequence[Any]

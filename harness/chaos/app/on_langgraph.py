@@ -7,7 +7,7 @@ from functools import wraps
 from typing import Any
 
 from langgraph.channels import BinaryOperatorAggregate, DeltaChannel
-from langgraph.errors import NodeTimeoutError
+from langgraph.errors import NodeTimeoutError, ParentCommand
 
 from ...langgraph_hooks import task_runners
 from ...targets.langgraph import API
@@ -44,8 +44,15 @@ class _WatchedProc:
         returned = False
         try:
             with self._watcher.attempt(self._task, state):
-                yield
+                try:
+                    yield
+                except ParentCommand:
+                    returned = True
+                    raise
                 returned = True
+                self._watcher.wrote(self._task, (key for key, _ in self._writes))
+        except ParentCommand:
+            raise
         except Exception:
             if returned:  # An injected error stands for one in the function, which writes nothing.
                 self._writes.clear()

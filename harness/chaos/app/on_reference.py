@@ -16,8 +16,13 @@ def _task(scope: Any, function: Any) -> Task:
 
 def _patches(watcher: Watcher) -> Iterator[Patch]:
     async def call_body(real: Any, body: Any, scope: Any, state: Any, *rest: Any) -> Any:
-        with watcher.attempt(_task(scope, body.call), state):
-            return await real(body, scope, state, *rest)
+        with watcher.attempt(task := _task(scope, body.call), state):
+            result = await real(body, scope, state, *rest)
+            # This engine does not say which key a reducer is called for, so those are left out.
+            channels = scope.run.plan.layout.channels
+            keys = (key for key in result if key in channels) if isinstance(result, dict) else ()
+            watcher.wrote(task, (key for key in keys if not channels[key].reducer))
+            return result
 
     async def attempt_call(real: Any, call: Any, scope: Any) -> Any:
         with watcher.attempt(_task(scope, call.function), call.args):

@@ -5,7 +5,9 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from ..histories import is_replaced
 from ..log import Log
+from ..values import leaves
 from ..wire.messages import document_in
 from .models import is_model_call
 from .views import View
@@ -13,40 +15,61 @@ from .violation import Violation, shown
 
 _REMEDY = "Answer every tool call with a tool message, also when the tool or its node fails."
 _PROMPTERS = ("human", "user", "system")
+_TEXT = ((), ("text",))
+"""Where a message's content has its words."""
 
 
 def has_tool_calls(view: View) -> bool:
-    return any(_conversations(view.log))
+    return any(_conversations(view.log, view))
 
 
 def dangling_tool_calls(view: View) -> Iterator[Violation]:
-    for where, seq, name in islice(_dangling(view.log), 1):
+    for where, seq, name in islice(_dangling(view.log, view), 1):
         done = [a for a in view.log.attempts_that("returned") if not seq or a.ended_seq < seq]
         # The handler that took over, or else what failed, or else the last node to have its say.
         handler = next((attempt for attempt in done if attempt.is_handler), None)
         culprit = handler or view.faulted or (done or view.log.attempts)[-1]
         node, place = culprit.node, culprit.place or view.faulted_at[1]
         summary = f"The call of the tool {shown(name)} has no answer in {where}."
-        is_new = view.absorbed and not any(_dangling(view.normalizer.fault_free))
+        is_new = view.absorbed and not any(_dangling(view.normalizer.fault_free, view))
         found = Violation("messages", node, place, summary, _REMEDY, (seq,))
         parts = frozenset([f"the tool {name}"])
         yield replace(found, detail=f"/{node}" if is_new else "", parts=parts)
 
 
-def _dangling(log: Log) -> Iterator[tuple[str, int, str]]:
-    for where, seq, messages in _conversations(log):
+def _dangling(log: Log, view: View) -> Iterator[tuple[str, int, str]]:
+    for where, seq, messages in _conversations(log, view):
         yield from ((where, seq, name) for name in _unanswered(messages))
 
 
-def _conversations(log: Log) -> Iterator[tuple[str, int, list[Any]]]:
+def _conversations(log: Log, view: View) -> Iterator[tuple[str, int, list[Any]]]:
     """Those that have tool calls, and that a model got or will get next."""
     for sent in log.exchanges:
         if is_model_call(sent):
             for messages in _lists_in(document_in(sent.request.body)):
                 yield f"what {sent.attempt.node} sent to the model", sent.seq, messages
     if log.finished:
-        for messages in _lists_in(log.state):
-            yield "the final state, so the thread's next turn will fail", 0, messages
+        for key, value in log.state.items() if isinstance(log.state, dict) else [("", log.state)]:
+            for messages in _lists_in(value):
+                if _lasts(key, view) and _is_for_a_model(messages, log, view):
+                    yield "the final state, so the thread's next turn will fail", 0, messages
+
+
+def _lasts(key: str, view: View) -> bool:
+    """Will the next turn start from this key's value? A history in the input is the caller's."""
+    given = view.normalizer.input
+    is_given = isinstance(given, dict) and given.get(key)
+    return bool(is_given) or not is_replaced(view.normalizer.fault_free, key)
+
+
+def _is_for_a_model(messages: list[Any], log: Log, view: View) -> bool:
+    """Was a model sent one of these messages? One that makes no requests may have been."""
+    asked = list(filter(is_model_call, (*log.exchanges, *view.normalizer.fault_free.exchanges)))
+    marks = {id for message in messages for id in _calls_in(message)}
+    texts = (leaves(message.get("content")) for message in messages)
+    marks |= {leaf for rows in texts for path, leaf in rows if leaf and path[-1:] in _TEXT}
+    sent = (leaf for it in asked for _, leaf in leaves(document_in(it.request.body)))
+    return not asked or any(leaf in marks for leaf in sent)
 
 
 def _lists_in(value: Any) -> Iterator[list[Any]]:

@@ -5,7 +5,7 @@ import copy
 import math
 import operator
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -14,6 +14,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from ...redaction import SECRETS
+from .. import histories
 from ..app.application import Application
 from ..app.engines import Task, shown_name
 from ..faults import MESSAGE, Moment
@@ -73,9 +74,13 @@ class AttemptRecorder:
         token = _current.set(running)
         try:
             self._pass(running, "start")
-            yield
-            self.injector.check_alive()
-            self._pass(running, "end")
+            try:
+                yield
+            except Exception as error:
+                if self._ending(error) == "returned":  # It hands off to its parent graph.
+                    self._return(running)
+                raise
+            self._return(running)
         except (Exception, asyncio.CancelledError) as error:
             self.injector.check_alive()
             self._end(running, self._ending(error), SECRETS.error(error))
@@ -88,12 +93,18 @@ class AttemptRecorder:
             with suppress(ValueError):  # An abandoned coroutine is closed in another context.
                 _current.reset(token)
 
+    def wrote(self, task: Task, keys: Iterable[str]) -> None:
+        if not self.log.point.faults:
+            histories.note_writes(self.log, task.function, keys)
+
     @contextmanager
     def reducing(
         self, key: str, reducer: Any, current: Any, updates: Sequence[Any]
     ) -> Iterator[None]:
         log, module = self.log, getattr(reducer, "__module__", None) or ""
         log.counts["update",] += len(updates)
+        if key and not log.point.faults:
+            histories.note_reduction(log, key, reducer, updates)
         if not updates or reducer in _PURE or module.startswith(_ENGINES):
             yield
             return
@@ -146,6 +157,10 @@ class AttemptRecorder:
         self.injector.at_node(running.attempt, moment)
         if running.attempt.struck:
             raise retried_error(running.task)
+
+    def _return(self, running: Running) -> None:
+        self.injector.check_alive()
+        self._pass(running, "end")
 
     def _ending(self, error: BaseException) -> AttemptEnd:
         if isinstance(error, asyncio.CancelledError):

@@ -1,0 +1,74 @@
+"""A tool call without an answer matters only in a history that a model gets."""
+
+import operator
+from typing import Annotated, TypedDict
+
+import httpx
+import pytest
+from langgraph.graph import START, StateGraph, add_messages
+from langgraph.types import Overwrite
+
+from stepstorm import engine
+from stepstorm.chaos import Chaos
+
+GO = {"role": "user", "content": "go"}
+CALL = {"role": "assistant", "content": "", "tool_calls": [{"id": "c", "name": "Stop", "args": {}}]}
+
+
+def overriding(old, new):
+    return new["value"] if isinstance(new, dict) else old + new
+
+
+def of_names(old, new):
+    return [{"name": it["name"]} for it in old if "name" in it or it["absent"]] + new
+
+
+def is_dangling(annotation, work, given=(), builder=StateGraph):
+    state = TypedDict("State", {"notes": annotation}, total=False)  # noqa: UP013
+    graph = builder(state).add_node("work", work).add_edge(START, "work")
+    findings = Chaos(graph, dict(given), stubs={"*": {}}).run("fault-free").findings
+    return [finding.check for finding in findings] == ["dangling-tool-call"]
+
+
+def afresh(state):
+    return {"notes": [GO, CALL]}
+
+
+def carrying_on(state):
+    return {"notes": [*state.get("notes", []), GO, CALL]}
+
+
+@pytest.mark.parametrize(
+    ("annotation", "work", "expected"),
+    [
+        (list, afresh, False),
+        (list, carrying_on, True),
+        (list, eval("lambda state: {'notes': [GO, CALL]}"), True),  # Its source cannot be read.
+        (Annotated[list, add_messages], afresh, True),
+        (Annotated[list, of_names], afresh, True),
+        (Annotated[list, overriding], afresh, True),
+        (Annotated[list, overriding], lambda state: {"notes": {"value": [GO, CALL]}}, False),
+        (Annotated[list, operator.add], lambda state: {"notes": Overwrite([GO, CALL])}, False),
+    ],
+)
+def test_a_history_dangles_only_if_the_next_turn_starts_from_it(annotation, work, expected):
+    assert is_dangling(annotation, work) == expected
+
+
+def test_a_history_in_the_input_is_the_callers():
+    assert is_dangling(list, afresh, {"notes": [GO]})
+
+
+def test_the_reference_engine_is_judged_alike():
+    assert not is_dangling(list, afresh, builder=engine.StateGraph)
+    assert is_dangling(Annotated[list, operator.add], afresh, builder=engine.StateGraph)
+
+
+@pytest.mark.parametrize(("prompt", "expected"), [("go", True), ("The user said go.", False)])
+def test_a_history_that_no_model_was_sent_is_only_a_record(service, prompt, expected):
+    def work(state):
+        body = {"model": "m", "messages": [{"role": "user", "content": prompt}]}
+        httpx.post(f"{service.url}/v1/chat/completions", json=body)
+        return afresh(state)
+
+    assert is_dangling(Annotated[list, operator.add], work) == expected
