@@ -1,5 +1,6 @@
 """The Python API: a sweep, the list of its points, and one chosen fault."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -8,11 +9,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ..errors import seconds_in
+from ..isolation.child import elapsed
 from ..model.replay import TargetId
 from ..redaction import SECRETS
 from ..report.files import OUTPUT_FOLDER
 from ..sim import real_monotonic
 from ..usercode.specs import BadSpec
+from .choices import departures
 from .credentials import learn_settings
 from .errors import BadSetting, Untestable
 from .faults import FAULT_FREE, Point
@@ -22,7 +26,7 @@ from .report import ChaosReport
 from .reporting import causes_in, report_of
 from .session import Session
 from .settings import Settings
-from .sweep import Progress, sweep
+from .sweep import Progress, planned, sweep
 from .trial import Trial, run_of
 
 # pytest would print the arguments of these frames, credentials included.
@@ -48,13 +52,13 @@ class Chaos:
         self._session: Session | None = None
 
     def points(self, *, revealed: bool = False) -> list[Point]:
-        """The fault-free run and its fault points.
+        """The fault-free run of each path, and their fault points.
 
         With `revealed`, also the points on paths that only a fault leads to. To find those takes
         a whole sweep, whose trials `run` then returns at once.
         """
         with self._open() as session:
-            return [FAULT_FREE, *(sweep(session) if revealed else session.points())]
+            return [FAULT_FREE, *(sweep(session) if revealed else planned(session))]
 
     def run(self, point: str | Point, *, folder: str | Path | None = None) -> Trial:
         """Inject one point's faults, resume, and judge. Replay files are written to a `folder`."""
@@ -71,11 +75,17 @@ class Chaos:
         folder: str | Path | None = OUTPUT_FOLDER,
         progress: Progress | None = None,
         follow: bool = False,
+        jobs: int | None = 1,
+        time_budget: str | float | None = None,
     ) -> ChaosReport:
         """Run every point, or `only` these: with `follow`, the points that they reveal too.
 
-        What prevents a verdict is in the report's `untested`.
+        What prevents a verdict is in the report's `untested`. With `jobs=None`, it uses every
+        core where that is surely safe. A `time_budget` is in seconds, or a text such as "5m".
         """
+        if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
+            raise BadSetting(f"jobs is {jobs!r}. Give a whole number from 1 up.")
+        deadline = math.inf if time_budget is None else elapsed() + seconds_in(time_budget)
         points, untested, began = [FAULT_FREE], None, real_monotonic()
         try:
             with self._open() as session:
@@ -83,7 +93,9 @@ class Chaos:
                 session.prepare()
                 chosen = [_find(session, point) for point in only]
                 is_exact = bool(chosen) and not follow
-                for point in chosen if is_exact else sweep(session, chosen, progress):
+                session.left_out = 0
+                whole = sweep(session, chosen, progress, jobs, deadline)
+                for point in chosen if is_exact else whole:
                     is_fired = session.run(point).log.all_fired
                     points.append(point)
                     if is_exact and not is_fired:
@@ -118,9 +130,7 @@ def _find(session: Session, wanted: str | Point) -> Point:
         return wanted
     point = FAULT_FREE
     for part in [] if wanted == FAULT_FREE.id else SECRETS.text(wanted).split(" + "):
-        points = session.points(point)
-        points = [*on_routes(points, session.run(point).log), *points]
-        choices = {each.faults[-1].id: each for each in points}
+        choices = dict(_next_parts(session, point))
         if part.strip() not in choices:  # A report shows it without the secrets in its path.
             choices = {SECRETS.text(id): each for id, each in choices.items()}
         if part.strip() not in choices:
@@ -129,3 +139,12 @@ def _find(session: Session, wanted: str | Point) -> Point:
             raise BadSetting(f"there is no fault point {part!r}.{guess} --list shows them all.")
         point = choices[part.strip()]
     return point
+
+
+def _next_parts(session: Session, point: Point) -> Iterator[tuple[str, Point]]:
+    """What may follow the point's id, after a plus sign."""
+    log = session.run(point).log if point.faults else session.look_at(point).log
+    for choice in () if point.faults else departures(log.choices):
+        yield Point(choices=(choice,)).id, Point(choices=(*point.choices, choice))
+    points = session.points(point) if log.finished or point == FAULT_FREE else []
+    yield from ((each.faults[-1].id, each) for each in [*on_routes(points, log), *points])

@@ -1,7 +1,8 @@
 """Where stepstorm decides for the outside world: a model's answer, an approval, a made-up input."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 Choose = Callable[[str, Sequence[str]], int]
@@ -10,6 +11,8 @@ Choose = Callable[[str, Sequence[str]], int]
 Both become part of trial ids and replay files, as in `with Route.next=billing`. So they are short
 and readable, the same in every run and process, and hold no secret.
 """
+Taken = tuple[tuple[str, str], ...]
+"""Names, each with an option."""
 
 
 class Step(NamedTuple):
@@ -47,3 +50,14 @@ class Choices:
         if is_heard and turn == len(turns):
             turns.append(superstep)
         return (self.choose(name, options) + turn) % len(options)
+
+
+def departures(choices: Choices) -> Iterator[tuple[str, str]]:
+    """Every choice's second option comes before any third, and a model's choices come last."""
+    of_models = {name for name, _, _ in choices.turns}
+    names = sorted(choices.offered, key=of_models.__contains__)
+    rows = []
+    for name in names:
+        options = choices.offered[name]
+        rows.append([(name, it) for it in options if it != choices.taken.get(name, options[0])])
+    return filter(None, chain.from_iterable(zip_longest(*rows)))

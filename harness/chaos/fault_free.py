@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from .errors import Untestable
-from .faults import FAULT_FREE
+from .faults import Point
 from .interrupts import guesses
 from .judge.masks import Normalizer
 from .judge.views import View
@@ -14,18 +14,19 @@ from .log import Log
 from .plan import reached_in
 from .play.runner import Runner
 from .play.timing import was_cut_short
+from .wire.messages import Generated, Invented
 
 _A_SECOND_LATER = 1.457
 # A minute, an hour and a day, each with some of every smaller unit.
 _LATER = (61.457, 3_723.914, 90_185.371)
 
 
-def first_run(runner: Runner, play: Callable[[Log], Log]) -> Log:
+def first_run(runner: Runner, play: Callable[[Log], Log], path: Point) -> Log:
     """With no answers given, it is the run whose guessed answer gets the most work done."""
-    threads = _threads()
-    new_log = partial(Log, FAULT_FREE, runner.settings.seed)
+    threads = own_threads()
+    new_log = partial(Log, path, runner.settings.seed)
     log = play(new_log(runner.settings.resume or (True,)))
-    if log.calls[-1].how == "stuck" and _threads() - threads:
+    if log.calls[-1].how == "stuck" and own_threads() - threads:
         raise Untestable(
             "the graph waits for a thread of its own, which virtual time cannot follow. "
             "Use asyncio.to_thread or a ThreadPoolExecutor, or a fake for this test."
@@ -50,7 +51,7 @@ def further_run(first: Log, number: int, is_shared: bool, play: Callable[[Log], 
     """
 
     def run(late: float) -> Log:
-        log = Log(FAULT_FREE, first.seed + 1000 * number, first.answers, now=late)
+        log = Log(first.point, first.seed + 1000 * number, first.answers, now=late)
         log.latency *= 1 + number % 2
         return play(log)
 
@@ -72,8 +73,16 @@ def _course(log: Log) -> Counter[object]:
     return Counter([*attempts, *((sent.endpoint, sent.status) for sent in log.exchanges)])
 
 
-def _threads() -> set[threading.Thread]:
-    return {thread for thread in threading.enumerate() if not thread.name.startswith("stepstorm")}
+def own_threads() -> set[threading.Thread]:
+    """The application's, as far as can be told."""
+    others = set(threading.enumerate()) - {threading.current_thread()}
+    return {thread for thread in others if not thread.name.startswith("stepstorm")}
+
+
+def was_made_up(log: Log) -> bool:
+    """Did stepstorm itself give any of the answers that set the run's course?"""
+    answers = (sent.answer for sent in log.exchanges)
+    return bool(log.point.choices) or any(isinstance(it, Generated | Invented) for it in answers)
 
 
 def failure_of(log: Log, guessed: bool) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..model.record import Record
+from .choices import Taken
 from .wire.messages import ACTIONS, Ending
 
 Moment = Literal["request", "start", "end", "throughout", "store"]
@@ -181,7 +182,7 @@ class Point(Record):
     """One trial. Each fault but the last is there to reveal the path that the next one strikes."""
 
     faults: tuple[Fault, ...] = ()
-    choices: tuple[tuple[str, str], ...] = ()
+    choices: Taken = ()
     """The names and options of those that depart from the first option, and so set the path."""
 
     @property
@@ -198,6 +199,10 @@ class Point(Record):
     @property
     def parent(self) -> "Point":
         return self.with_faults(*self.faults[:-1])
+
+    @property
+    def path(self) -> "Point":
+        return self.with_faults()
 
     def with_faults(self, *faults: Fault) -> "Point":
         return Point(faults=faults, choices=self.choices)

@@ -46,7 +46,7 @@ class Planner:
             *self._at_nodes(attempts, log),
             *(() if known else self._at_checkpoints(log)),
         ]
-        return [Point(faults=(*log.point.faults, fault)) for fault in dict.fromkeys(faults)]
+        return [log.point.with_faults(*log.point.faults, fault) for fault in dict.fromkeys(faults)]
 
     def _at_requests(self, exchanges: list[Exchange]) -> Iterator[Fault]:
         for sent in self._some(((it.attempt.node, it.endpoint), it) for it in exchanges):
@@ -133,7 +133,7 @@ def by_route(log: Log) -> Point:
         if isinstance(struck, Exchange) and faults[index].moment == "request":
             place = {"endpoint": struck.route, "nth": struck.nth_on_route}
             faults[index] = faults[index].model_copy(update=place)
-    return Point(faults=tuple(faults))
+    return log.point.with_faults(*faults)
 
 
 def on_routes(points: list[Point], log: Log) -> Iterator[Point]:
@@ -143,4 +143,4 @@ def on_routes(points: list[Point], log: Log) -> Iterator[Point]:
             last = point.faults[-1]
             if (last.nodes, last.endpoint) == ((sent.attempt.node,), sent.endpoint):
                 last = last.model_copy(update={"endpoint": sent.route, "nth": sent.nth_on_route})
-                yield Point(faults=(*point.faults[:-1], last))
+                yield point.with_faults(*point.faults[:-1], last)

@@ -1,19 +1,22 @@
 """One loaded application, its fault-free runs, and the trials that were played on it."""
 
 import uuid
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import islice
 
 from ..redaction import SECRETS
 from ..usercode.specs import BadSpec
 from .app.application import Application
 from .app.hooks import Hooks
+from .choices import Taken, departures
 from .errors import Untestable
-from .fault_free import check_agreement, failure_of, first_run, further_run
+from .fault_free import check_agreement, failure_of, first_run, further_run, was_made_up
 from .faults import FAULT_FREE, Point
 from .guard import SweepGuard
-from .judge.checks import Judgement, checks_with, judge
+from .judge.checks import Check, Judgement, checks_with, judge
 from .judge.masks import Normalizer
 from .judge.views import View
 from .log import Log
@@ -26,16 +29,26 @@ from .play.timing import WallClock, was_cut_short
 from .settings import Settings
 
 _CONFIRMING_RUNS = 4
+_SEARCHING_RUNS = 12
 
 
 class Session:
+    """Each path, which is a point with choices and no faults, has fault-free runs of its own."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.guard = SweepGuard(settings)
         self.planner = Planner(settings.all_points)
         self.played: dict[Point, Judgement] = {}
-        self.fault_free: list[Log] = []
-        self._trials = 0
+        self.runs: dict[Point, list[Log]] = {}
+        """The fault-free runs of each path."""
+        self.notes: set[str] = set()
+        self.left_out = 0
+        """The planned trials for which a time budget had no room."""
+        self._normalizers: dict[Point, Normalizer] = {}
+        self._usual: Taken = ()
+        """The choices of every path, where the graph cannot finish with the first options."""
+        self._plays = Counter[Point]()
         self._processes: Processes | None = None
         self.guard.observer = observer = EffectObserver(settings, self.guard)
         try:
@@ -57,6 +70,14 @@ class Session:
         self.runner = Runner(settings, app, hooks, self.guard, observer, wall_clock=wall_clock)
         self.checks = checks_with(hooks.invariants, app.code)
 
+    @property
+    def fault_free(self) -> list[Log]:
+        return self.runs.get(FAULT_FREE, [])
+
+    @property
+    def normalizer(self) -> Normalizer:
+        return self._normalizers[FAULT_FREE]
+
     @contextmanager
     def open(self) -> Iterator[None]:
         """Trials are played inside. Outside, only the application's threads are still guarded."""
@@ -71,27 +92,34 @@ class Session:
                 self.played[FAULT_FREE] = self._judged(self.fault_free[0])
         self.guard.check()
 
-    def prepare(self) -> Judgement:
-        """The fault-free run, once it has been shown to repeat."""
-        if FAULT_FREE not in self.played:
-            self.fault_free = [first_run(self.runner, self._play)]
-            self._learn()
-        first = self.played[FAULT_FREE]
+    def look_at(self, path: Point) -> Judgement:
+        """Its first fault-free run."""
+        if path not in self.played:
+            if path.choices:
+                self.prepare()
+            first = first_run(self.runner, self._play, path)
+            self.runs[path] = [first if path.choices else self._finishing(first)]
+            self._learn(path)
+        return self.played[path]
+
+    def prepare(self, path: Point = FAULT_FREE) -> Judgement:
+        """Its fault-free run, once that has been shown to repeat."""
+        first = self.look_at(path)
         if was_cut_short(first.log):
             return first
         if not first.log.finished:
             if not any(check.explains_failure for check in first.failed):
                 raise Untestable(failure_of(first.log, not self.settings.resume))
-        elif len(self.fault_free) == 1:
-            self._repeat_fault_free(1)
-        return self.played[FAULT_FREE]
+        elif len(self.runs[path]) == 1:
+            self._repeat_fault_free(path, 1)
+        return self.played[path]
 
-    def points(self, parent: Point = FAULT_FREE) -> list[Point]:
-        """The fault points that `parent` reveals, and its own parents do not."""
+    def points(self, parent: Point = FAULT_FREE, known: Reached = frozenset()) -> list[Point]:
+        """The fault points that `parent` reveals, but for what is `known` or its parents reach."""
         log = self.run(parent).log
         if not log.finished:
             return []
-        points = self.planner.points(log, self.reached_before(parent))
+        points = self.planner.points(log, known | self.reached_before(parent))
         stops = [point for point in points if point.faults[-1].kind in ("crash", "drain")]
         return [*points, *map(_with_signal, stops)] if self._processes else points
 
@@ -100,55 +128,95 @@ class Session:
 
     def run(self, point: Point) -> Judgement:
         if not point.faults:
-            return self.prepare()
+            return self.prepare(point)
         if point not in self.played:
             self.run(point.parent)
-            first = self.fault_free[0]
-            allowance = len(first.attempts) + len(first.exchanges)
-            log = self._play(Log(point, first.seed, first.answers, allowance=allowance))
-            self.played[point] = played = self._judged(log)
-            is_suspect = any(check.compares for check in played.failed)
-            if is_suspect and len(self.fault_free) < _CONFIRMING_RUNS:
-                # Two runs can agree by chance.
-                self._repeat_fault_free(_CONFIRMING_RUNS)
+            self.take(self.play(point))
         return self.played[point]
 
-    def _repeat_fault_free(self, runs: int) -> None:
-        first, is_shared = self.fault_free[0], self.runner.wall_clock.is_shared
-        plays = [(len(self.fault_free) + n, self._play) for n in range(runs)]
+    def play(self, point: Point) -> Log:
+        """A worker process can do this half of a trial, once the path is prepared."""
+        first = self.runs[point.path][0]
+        allowance = len(first.attempts) + len(first.exchanges)
+        return self._play(Log(point, first.seed, first.answers, allowance=allowance))
+
+    def take(self, log: Log) -> None:
+        path = log.point.path
+        self.played[log.point] = played = self._judged(log)
+        is_suspect = any(check.compares for check in played.failed)
+        if is_suspect and len(self.runs[path]) < _CONFIRMING_RUNS:
+            # Two runs can agree by chance.
+            self._repeat_fault_free(path, _CONFIRMING_RUNS)
+
+    def _finishing(self, first: Log) -> Log:
+        """If the first options make the graph fail, that is no reason to test nothing."""
+        if first.finished or was_cut_short(first):
+            return first
+        for choice in islice(departures(first.choices), _SEARCHING_RUNS):
+            self._usual = (choice,)
+            if (other := first_run(self.runner, self._play, FAULT_FREE)).finished:
+                self.notes.add(f"The graph finished only with {'='.join(choice)}.")
+                return other
+        self._usual = ()
+        return first
+
+    def _repeat_fault_free(self, path: Point, runs: int) -> None:
+        first, is_shared = self.runs[path][0], self.runner.wall_clock.is_shared
+        plays = [(len(self.runs[path]) + n, self._play) for n in range(runs)]
         if self._processes and runs == 1:  # One for each seed of Python's hash function.
             plays += [(2 + process, partial(self._play, child=process)) for process in range(2)]
         others = [further_run(first, n, is_shared, play) for n, play in plays]
         for other in others:
-            check_agreement(first, other, self.normalizer, self.settings.reset is not None)
-        self.fault_free += others
-        self._learn()
+            check_agreement(first, other, self._normalizers[path], self.settings.reset is not None)
+        self.runs[path] += others
+        self._learn(path)
 
     def _play(self, log: Log, child: int | None = None) -> Log:
-        self._trials += 1
-        if child is not None or any(fault.real_signal for fault in log.point.faults):
+        self._plays[point := log.point] += 1
+        log.choices.taken = dict(self._usual + point.choices)
+        if child is not None or any(fault.real_signal for fault in point.faults):
             assert self._processes
             # A real database may remember earlier sweeps.
             log.process, log.thread = child or 0, str(uuid.uuid4())
             return self.runner.play(log, self._processes.run_process)
-        log.thread = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{self.settings.seed} {self._trials}"))
+        name = f"{self.settings.seed} {point.id} {self._plays[point]}"
+        log.thread = str(uuid.uuid5(uuid.NAMESPACE_OID, name))
         return self.runner.play(log)
 
-    def _learn(self) -> None:
-        """Take in the fault-free runs, and judge every trial again in their light."""
-        self.normalizer = Normalizer(self.settings, self.fault_free)
-        for log in [self.fault_free[0], *(played.log for played in list(self.played.values())[1:])]:
+    def _learn(self, path: Point) -> None:
+        """Take in the path's fault-free runs, and judge its trials again in their light."""
+        self._normalizers[path] = Normalizer(self.settings, self.runs[path])
+        trials = [
+            it.log for point, it in self.played.items() if point.faults and point.path == path
+        ]
+        for log in [self.runs[path][0], *trials]:
             self.played[log.point] = self._judged(log)
 
     def _judged(self, log: Log) -> Judgement:
         fewer = self._fewer(log.point)
         known = {violation.id for base in fewer[-1:] for violation in base.violations}
-        return judge(View(log, self.normalizer, [it.view for it in fewer]), self.checks, known)
+        view = View(log, self._normalizers[log.point.path], [it.view for it in fewer])
+        return judge(view, [check for check in self.checks if self._is_fair(check, view)], known)
+
+    def _is_fair(self, check: Check, view: View) -> bool:
+        """What follows from stepstorm's own answers is no fault of the application's."""
+        log = view.log
+        if check.name == "stuck":
+            return bool(log.point.faults) or not was_made_up(log)
+        if check.name != "invariant" or not log.point.choices:
+            return True
+        # It may have been written for the usual path, as "charged once" is for an approval.
+        first = (*view.fewer, view)[0]
+        if not check.applies(first) or not any(check.violations(first)):
+            return True
+        first.log.notes.add(f"Not tested: the invariants {first.log.point.id}, where one fails.")
+        return False
 
     def _fewer(self, point: Point) -> list[Judgement]:
-        return [self.played[Point(faults=point.faults[:n])] for n in range(len(point.faults))]
+        faults = point.faults
+        return [self.played[point.with_faults(*faults[:n])] for n in range(len(faults))]
 
 
 def _with_signal(point: Point) -> Point:
     last = point.faults[-1].model_copy(update={"real_signal": True})
-    return Point(faults=(*point.parent.faults, last))
+    return point.with_faults(*point.faults[:-1], last)

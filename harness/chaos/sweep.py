@@ -1,12 +1,18 @@
-"""Runs every fault point, and those that the faults reveal."""
+"""Runs every fault point of every path, and those that the faults reveal."""
 
-from collections import deque
+import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from heapq import heapify, heappop, heappush
 
+from ..isolation.child import elapsed
 from .faults import Point
+from .jobs import played_in_order
 from .judge.checks import Judgement
+from .paths import other_paths
 from .plan import Reached, reached_in
 from .play.timing import was_cut_short
+from .priority import ranks
 from .session import Session
 
 Progress = Callable[[int, int], object]
@@ -16,28 +22,80 @@ _MAX_FAULTS = 3
 _MAX_TIMED_OUT = 2
 
 
+def planned(session: Session, is_late: Callable[[], bool] = lambda: False) -> list[Point]:
+    points = session.points()
+    for path, known in other_paths(session, is_late).items():
+        points += [path, *session.points(path, known)]
+    return points
+
+
 def sweep(
-    session: Session, roots: Sequence[Point] = (), progress: Progress | None = None
+    session: Session,
+    roots: Sequence[Point] = (),
+    progress: Progress | None = None,
+    jobs: int | None = 1,
+    deadline: float = math.inf,
 ) -> Iterator[Point]:
-    progress = progress or (lambda done, planned: None)
-    queue = deque(roots or session.points())
-    explored: set[Reached] = set()
-    done = timed_out = 0
-    progress(done, len(queue))
-    while queue:
-        point = queue.popleft()
-        played = session.run(point)
+    """Each point, once it has been played. No trial starts after the `deadline`, but the first."""
+    progress = progress or (lambda done, total: None)
+    queue, done = _Queue(session, deadline), 0
+    points = roots or planned(session, queue.is_late)
+    yield from (session.run(path).log.point for path in points if not path.faults)
+    queue.add([point for point in points if point.faults])
+    progress(done, queue.planned)
+    # The last trials under way may reveal more.
+    while queue.waiting and not (done and queue.is_late()):
+        for point in played_in_order(session, queue.points(), jobs):
+            queue.follow(session.played[point])
+            progress(done := done + 1, queue.planned)
+            yield point
+    session.left_out = len(queue.waiting)
+
+
+@dataclass(slots=True)
+class _Queue:
+    """In the order of the plan or, against a deadline, with the likeliest faults first."""
+
+    session: Session
+    deadline: float
+    waiting: list[tuple[tuple[int, ...], int, Point]] = field(default_factory=list)
+    planned: int = 0
+    _added: int = 0
+    _timed_out: int = 0
+    _explored: set[Reached] = field(default_factory=set)
+
+    def is_late(self) -> bool:
+        return elapsed() > self.deadline
+
+    def add(self, points: Sequence[Point]) -> None:
+        bases = [self.session.run(point.parent).view for point in points]
+        ranked = ranks(points, bases) if self.deadline < math.inf else [() for _ in points]
+        for rank, point in zip(ranked, points, strict=True):
+            self._added += 1
+            heappush(self.waiting, (rank, self._added, point))
+        self.planned += len(points)
+
+    def points(self) -> Iterator[Point]:
+        while self.waiting:
+            yield heappop(self.waiting)[-1]
+            if self.is_late():
+                return
+
+    def follow(self, played: Judgement) -> None:
+        point, session = played.log.point, self.session
         revealed = reached_in(played.log) - session.reached_before(point)
-        if revealed and revealed not in explored and _can_build_on(played, session):
-            explored.add(revealed)
-            queue += session.points(point)
+        if revealed and revealed not in self._explored and _can_build_on(played, session):
+            self._explored.add(revealed)
+            self.add(session.points(point))
         if was_cut_short(played.log):  # Each such trial costs the watchdog's real seconds.
-            timed_out += 1
-            others = (p for p in queue if p.faults[-1].nodes != point.faults[-1].nodes)
-            queue = deque(others if timed_out < _MAX_TIMED_OUT else ())
-        done += 1
-        progress(done, done + len(queue))
-        yield point
+            self._timed_out += 1
+            others = [
+                it for it in self.waiting if it[-1].faults[-1].nodes != point.faults[-1].nodes
+            ]
+            kept = others if self._timed_out < _MAX_TIMED_OUT else []
+            self.planned -= len(self.waiting) - len(kept)
+            heapify(kept)
+            self.waiting = kept
 
 
 def _can_build_on(played: Judgement, session: Session) -> bool:

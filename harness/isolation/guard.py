@@ -100,6 +100,10 @@ class Guard:
             network.resolve_named(self)
             self.kernel = Kernel.start(self)
 
+    def forget(self) -> None:
+        """The refusals so far have been dealt with."""
+        self._refusals.entries().clear()
+
     def close(self) -> None:
         """For a process that ends by `os._exit`."""
         self.scratch.remove()
@@ -205,6 +209,21 @@ class Scratch:
                 undo.callback(os.environ.update, {name: os.environ[name]})
             undo.callback(os.environ.pop, name, None)
             os.environ[name] = value
+
+    @contextmanager
+    def for_forks(self) -> Iterator[str]:
+        """A folder that `clear` leaves, for forks that each have temporary files of their own."""
+        self.kept.add(folder := tempfile.mkdtemp(dir=self.path))
+        try:
+            yield folder
+        finally:
+            self.kept.remove(folder)
+
+    def move_into(self, folder: str) -> None:
+        """For one of those forks, for good."""
+        if os.path.dirname(self.path) != folder:
+            self.path = tempfile.mkdtemp(dir=folder)
+            self.use(ExitStack())
 
     def keep_all(self) -> None:
         self.kept.update(entry.path for entry in os.scandir(self.path))

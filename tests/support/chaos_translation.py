@@ -75,11 +75,13 @@ def differences_in_translation(session):
     other.settings = session.settings.model_copy(
         update={"input": translated(session.settings.input)}
     )
-    other.fault_free = list(map(_log, session.fault_free))
+    other.runs = {path: list(map(_log, runs)) for path, runs in session.runs.items()}
+    other._normalizers = {}
     other.played = {
         point: replace(played, view=replace(played.view, log=_log(played.log)))
         for point, played in session.played.items()
     }
-    other._learn()
+    for path in other.runs:
+        other._learn(path)
     ours, theirs = verdicts(session), verdicts(other)
     return {trial: (ours[trial], theirs[trial]) for trial in ours if ours[trial] != theirs[trial]}

@@ -10,7 +10,7 @@ from ..fixtures.payloads import payloads
 from ..harness.conformance.plan import Plan
 from ..harness.conformance.report import RunReport, Shard
 from ..harness.conformance.run import run_plan, run_replay
-from ..harness.errors import UsageError, choose
+from ..harness.errors import UsageError, choose, seconds_in
 from ..harness.model.profile import Profile
 from ..harness.model.replay import Replay
 from ..harness.redaction import HIDDEN, SECRETS
@@ -27,7 +27,6 @@ from .seeds import is_left_to_chance, seed_of
 from .targets import opened
 
 _MAX_SHARDS = 1000
-_SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
 def run(
@@ -100,7 +99,7 @@ def planned(
         raise UsageError("--time-budget and --examples both set a run's length. Give only one.")
     seed = seed_of(seed)
     part = None if shard is None else _shard(shard)
-    seconds = None if time_budget is None else _seconds(time_budget)
+    seconds = None if time_budget is None else seconds_in(time_budget)
     with opened(target) as engine:
         yield Plan(
             target=_in_processes(engine) if process else engine,
@@ -129,13 +128,6 @@ def _shard(text: str) -> Shard:
             f"with I from 1 to N, and N at most {_MAX_SHARDS}."
         )
     return Shard(index=int(parts[1]), count=int(parts[2]))
-
-
-def _seconds(text: str) -> float:
-    parts = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([smh]?)\s*", text.lower())
-    if not parts or not float(parts[1]):
-        raise UsageError(f"{text!r} is no time budget. Write it as 90s, 30m or 2h.")
-    return float(parts[1]) * _SECONDS_IN[parts[2]]
 
 
 def _timer(seconds: float) -> Callable[[], bool]:

@@ -1,0 +1,118 @@
+"""Finds the graph's other paths: fault-free runs in which a choice is made otherwise."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from random import Random
+
+from .choices import Taken, departures
+from .errors import Untestable
+from .faults import Point
+from .judge.checks import Judgement
+from .log import Log
+from .plan import Reached, reached_in
+from .play.timing import was_cut_short
+from .session import Session
+
+_RUNS = 16
+_RUNS_WHILE_UNREACHED = 64
+_MAX_NOTES = 3
+
+Feature = tuple[str, str]
+"""Something that a run did: a node with an endpoint, a tool, an answer, or a finding."""
+
+
+def other_paths(session: Session, is_late: Callable[[], bool]) -> dict[Point, Reached]:
+    """Those that do something new, each with what need not be faulted on it again."""
+    search = _Search(session)
+    for number, taken in enumerate(search.candidates()):
+        # Each run that the watchdog ends costs its real seconds.
+        is_slow = any(was_cut_short(runs[0]) for runs in session.runs.values())
+        if is_slow or is_late() or number >= (_RUNS_WHILE_UNREACHED if search.unreached else _RUNS):
+            break
+        search.consider(taken)
+    for reason, path in list(search.failures.items())[:_MAX_NOTES]:
+        session.notes.add(f"Not tested: the path {path.id}, where {reason}")
+    return search.paths
+
+
+class _Search:
+    def __init__(self, session: Session) -> None:
+        self.paths: dict[Point, Reached] = {}
+        self.failures: dict[str, Point] = {}
+        self._session = session
+        first = session.prepare()
+        self._seen, self._reached = _features(first), reached_in(first.log)
+        self._offered: dict[str, list[str]] = {}
+        self._queue: deque[Taken] = deque()
+        self._note_offers(first.log)
+
+    @property
+    def unreached(self) -> set[str]:
+        """Only a fault leads to a handler."""
+        nodes = {node for node in self._session.app.nodes if not node.endswith(".on_error")}
+        return nodes - {node for node, _ in self._reached}
+
+    def candidates(self) -> Iterator[Taken]:
+        """One departure at a time. Then several, for the routers that test more than one value."""
+        chance, tried = Random(self._session.settings.seed), set[Taken]()
+        for _ in range(_RUNS_WHILE_UNREACHED):
+            while self._queue:
+                tried.add(taken := self._queue.popleft())
+                yield taken
+            drawn = ((name, chance.choice(options)) for name, options in self._offered.items())
+            taken = tuple(it for it in drawn if it[1] != self._offered[it[0]][0])
+            if self.unreached and len(taken) > 1 and taken not in tried:
+                tried.add(taken)
+                yield taken
+
+    def consider(self, taken: Taken) -> None:
+        if not (played := self._look_at(taken)):
+            return
+        if new := _features(played) - self._seen:
+            self._keep(self._shrunk(played, new))
+        elif len(taken) == 1:  # It may lead to a further choice in the same node.
+            self._note_offers(played.log)
+
+    def _look_at(self, taken: Taken) -> Judgement | None:
+        path = Point(choices=taken)
+        try:
+            played = self._session.look_at(path)
+            is_worth_repeating = not played.log.finished or _features(played) - self._seen
+            return self._session.prepare(path) if is_worth_repeating else played
+        except Untestable as trouble:
+            self._session.guard.forget()
+            self._session.guard.troubles.clear()
+            self.failures.setdefault(str(trouble), path)
+            return None
+
+    def _shrunk(self, played: Judgement, new: set[Feature]) -> Judgement:
+        for choice in played.log.point.choices:
+            fewer = tuple(it for it in played.log.point.choices if it != choice)
+            if fewer and (other := self._look_at(fewer)) and new <= _features(other):
+                played = other
+        return played
+
+    def _keep(self, played: Judgement) -> None:
+        log = played.log
+        # A node that gets another answer to its interrupt does other work.
+        asking = log.attempts_that("paused") if _answers(log) - self._seen else []
+        self.paths[log.point] = self._reached - {(attempt.node, "") for attempt in asking}
+        self._seen |= _features(played)
+        self._reached |= reached_in(log)
+        self._note_offers(log)
+
+    def _note_offers(self, log: Log) -> None:
+        """What first comes up on a path lies deeper in the graph, and is tried next."""
+        new = [it for it in departures(log.choices) if it[1] not in self._offered.get(it[0], ())]
+        self._queue.extendleft((*log.point.choices, choice) for choice in reversed(new))
+        for name, options in log.choices.offered.items():
+            self._offered[name] = list(dict.fromkeys([*self._offered.get(name, ()), *options]))
+
+
+def _features(played: Judgement) -> set[Feature]:
+    findings = {("finding", violation.id) for violation in played.findings}
+    return {*reached_in(played.log), *_answers(played.log), *findings}
+
+
+def _answers(log: Log) -> set[Feature]:
+    return {("answer", call.detail) for call in log.calls if call.how == "paused"}
