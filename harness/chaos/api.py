@@ -93,7 +93,7 @@ class Chaos:
                 session.prepare()
                 chosen = [_find(session, point) for point in only]
                 is_exact = bool(chosen) and not follow
-                session.left_out = 0
+                session.left_out = []
                 whole = sweep(session, chosen, progress, jobs, deadline)
                 for point in chosen if is_exact else whole:
                     is_fired = session.run(point).log.all_fired
@@ -113,7 +113,9 @@ class Chaos:
         played = self._session.played
         trials = [played[point] for point in dict.fromkeys(points) if point in played]
         seconds = round(real_monotonic() - began, 3)
-        return report_of(self._session, trials, folder, untested=untested, real_seconds=seconds)
+        left_out = [point.id for point in self._session.left_out]
+        fields = {"untested": untested, "real_seconds": seconds, "left_out": left_out}
+        return report_of(self._session, trials, folder, **fields)
 
     @contextmanager
     def _open(self) -> Iterator[Session]:

@@ -51,9 +51,10 @@ def played_in_order(session: Session, points: Iterator[Point], jobs: int | None)
 def _jobs_for(session: Session, asked: int | None) -> int:
     settings = session.settings
     urls = [hook for hook in (settings.reset, settings.ledger) if "://" in str(hook)]
-    if urls or session.guard.scratch.kept or any(getattr(settings, name) for name in _OUTSIDE):
+    if urls or session.guard.scratch.lasting or any(getattr(settings, name) for name in _OUTSIDE):
         if (asked or 1) > 1:
-            session.notes.add("Trials ran one at a time: they share a service, file or program.")
+            note = "Trials ran one at a time, since they share a service, a file or a program."
+            session.fault_free[0].notes.add(note)
         return 1
     if asked:
         return asked

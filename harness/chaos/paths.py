@@ -31,7 +31,7 @@ def other_paths(session: Session, is_late: Callable[[], bool]) -> dict[Point, Re
             break
         search.consider(taken)
     for reason, path in list(search.failures.items())[:_MAX_NOTES]:
-        session.notes.add(f"Not tested: the path {path.id}, where {reason}")
+        session.fault_free[0].notes.add(f"Not tested: the path {path.id}, where {reason}")
     return search.paths
 
 

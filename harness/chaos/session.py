@@ -42,8 +42,7 @@ class Session:
         self.played: dict[Point, Judgement] = {}
         self.runs: dict[Point, list[Log]] = {}
         """The fault-free runs of each path."""
-        self.notes: set[str] = set()
-        self.left_out = 0
+        self.left_out: list[Point] = []
         """The planned trials for which a time budget had no room."""
         self._normalizers: dict[Point, Normalizer] = {}
         self._usual: Taken = ()
@@ -155,7 +154,7 @@ class Session:
         for choice in islice(departures(first.choices), _SEARCHING_RUNS):
             self._usual = (choice,)
             if (other := first_run(self.runner, self._play, FAULT_FREE)).finished:
-                self.notes.add(f"The graph finished only with {'='.join(choice)}.")
+                other.notes.add(f"The graph finished only with {'='.join(choice)}.")
                 return other
         self._usual = ()
         return first

@@ -49,7 +49,7 @@ def sweep(
             queue.follow(session.played[point])
             progress(done := done + 1, queue.planned)
             yield point
-    session.left_out = len(queue.waiting)
+    session.left_out = [point for *_, point in sorted(queue.waiting)]
 
 
 @dataclass(slots=True)

@@ -197,6 +197,8 @@ class Scratch:
             self.path = shared or os.path.realpath(tempfile.mkdtemp(prefix="stepstorm-"))
         self.kept: set[str] = set()
         """What `clear` leaves: names that are random, and so cannot mislead a later run."""
+        self.lasting: set[str] = set()
+        """Of those, what the runs have in common."""
         self.remove = finalize(self, _remove, self.path, None if shared else os.getpid())
         # tiktoken keeps its downloads among the temporary files, and could not fetch them again.
         self.downloads = os.path.realpath(os.path.join(tempfile.gettempdir(), "data-gym-cache"))
@@ -226,7 +228,8 @@ class Scratch:
             self.use(ExitStack())
 
     def keep_all(self) -> None:
-        self.kept.update(entry.path for entry in os.scandir(self.path))
+        self.lasting.update(entry.path for entry in os.scandir(self.path))
+        self.kept |= self.lasting
 
     def clear(self) -> None:
         for entry in list(os.scandir(self.path)):

@@ -91,7 +91,7 @@ def test_a_time_budget_goes_to_the_likeliest_faults(app, monkeypatch):
     report = chaos.sweep(folder=None, time_budget="90s")
     assert [trial.id for trial in report.trials[1:]] == ["pay:POST /charges#1:lost"]
     assert [finding.check for finding in report.findings] == ["duplicate-effect"]
-    assert chaos._session.left_out == len(chaos.points()) - 2
+    assert len(report.left_out) == len(chaos.points()) - 2
 
 
 @pytest.mark.parametrize("options", [{"jobs": 0}, {"time_budget": "soon"}])
