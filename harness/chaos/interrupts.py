@@ -115,11 +115,17 @@ def answers_to_replay(log: Log, fault_free: Log) -> list[Any]:
     return list(log.answers) if log.interrupts and not is_decided else []
 
 
-def guesses(modules: list[ModuleType], log: Log) -> Iterator[Any]:
-    """The usual ways to say yes, then the words that the interrupting code knows."""
+def guesses(modules: list[ModuleType], log: Log, usual: Log | None = None) -> Iterator[Any]:
+    """The usual ways to say yes, then the words that the interrupting code knows.
+
+    Another path keeps the `usual` path's guess where it can. To seek the most work there would
+    favour a guess whose "no" the graph takes for a yes.
+    """
     if not log.counts["guess",] and (log.finished or not log.counts["lone approval",]):
         return
-    yield from _USUAL[1:]  # The first run has tried `True`.
+    if usual and log.finished and _asking(log) <= _asking(usual):
+        return
+    yield from (guess for guess in _USUAL if guess != log.answers[0])
     asking = (a.place.rpartition(":") for a in log.attempts_that("paused") if a.place)
     places = {(file, int(line)) for file, _, line in asking}
     functions = (it for module in modules for it in vars(module).values() if inspect.isfunction(it))
@@ -132,6 +138,10 @@ def guesses(modules: list[ModuleType], log: Log) -> Iterator[Any]:
     yield from words
     yield dict.fromkeys(words, True) | _YES
     yield from ({key: word for key in words if key != word} for word in words)
+
+
+def _asking(log: Log) -> set[str]:
+    return {attempt.node for attempt in log.attempts_that("paused")}
 
 
 def _with_nested(code: CodeType) -> Iterator[CodeType]:
