@@ -1,8 +1,10 @@
 """Every use of LangGraph's private names, so that an upstream move breaks one module."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 _ID_MODULE = "checkpoint.base.id"
@@ -47,3 +49,17 @@ def task_runners() -> list[tuple[Any, str]]:
     Each takes the task first, and makes an attempt by invoking its `proc`.
     """
     return [(sys.modules[_RUNNER_MODULE], name) for name in ("run_with_retry", "arun_with_retry")]
+
+
+def swap_contents(store: Any, contents: tuple[Any, Any] | None = None) -> tuple[Any, Any]:
+    """Returns an `InMemoryStore`'s items and vectors, each by namespace and then by key.
+
+    In their place it gets a copy of `contents`, or of its own. The copy shares the items.
+    """
+    before = store._data, store._vectors
+    items, vectors = contents or before
+    store._data, store._vectors = defaultdict(dict), defaultdict(partial(defaultdict, dict))
+    store._data.update({namespace: dict(rows) for namespace, rows in items.items()})
+    for namespace, rows in vectors.items():
+        store._vectors[namespace].update({key: dict(row) for key, row in rows.items()})
+    return before
