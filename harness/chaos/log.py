@@ -36,6 +36,9 @@ class Attempt:
     is_handler: bool
     idle_limit: float | None
     has_timeout: bool
+    has_retry: bool = False
+    module: str = ""
+    """That of its function. It tells a prebuilt agent's nodes, which take no policy."""
     how: AttemptEnd = "running"
     ended: float = 0
     ended_seq: int = 0
@@ -59,6 +62,13 @@ class Attempt:
     def superstep(self) -> tuple[tuple[str, int], ...]:
         """Unlike the task's id, it is the same again after a checkpoint was lost."""
         return tuple((attempt.node, attempt.step) for attempt in self.lineage())
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str = ""
+    id: str = ""
+    """Empty if the application itself invoked the tool."""
 
 
 @dataclass(eq=False, slots=True)
@@ -85,6 +95,8 @@ class Exchange:
     """What a call of a named function did to the application's data."""
     inner: tuple["Exchange", ...] = ()
     """What was sent or done inside that call."""
+    tool: ToolCall = field(default_factory=ToolCall)
+    """The innermost LangChain tool that was running in its node, if any."""
     fault: Kind = NO_FAULT
     delay: float = 0
     """The `seconds` of that fault."""
@@ -184,6 +196,10 @@ class Log:
     """The interactions of the cassette that were used."""
     store: bytes = b""
     """The application's store, packed, as it passes from one real process to the next."""
+    databases: dict[str, bytes] = field(default_factory=dict)
+    """Its SQLite databases in memory or in temporary files, as they pass to the next process."""
+    reads: set[tuple[str, str, int]] = field(default_factory=set)
+    """Each node, what it asked of a store or a table, and how often the trial had changed that."""
     over: bool = False
     is_endless: bool = False
     """The trial was given up in a loop."""

@@ -13,7 +13,7 @@ from ..declarations import declared_in
 from ..endpoints import endpoint_of, ids_issued, key_of, route_of
 from ..errors import Untestable
 from ..faults import ERROR_BODY, MESSAGE, NO_FAULT
-from ..log import Attempt, Exchange, Inconclusive, Log
+from ..log import Attempt, Exchange, Inconclusive, Log, ToolCall
 from ..settings import Settings
 from ..values import leaves
 from ..wire.messages import CALL, Action, Delivery, Request, Responder, Response
@@ -24,6 +24,10 @@ from .injector import Injector
 _SHORTEST_KEY_PART = 4
 named_call: ContextVar[Exchange | None] = ContextVar("stepstorm_named_call", default=None)
 """The call of a function that the user named as an effect, while it runs."""
+running_tool: ContextVar[tuple[Attempt, ToolCall] | None] = ContextVar(
+    "stepstorm_tool", default=None
+)
+"""With the attempt that runs it. A graph inside a tool has attempts of its own."""
 
 
 class Caller(NamedTuple):
@@ -32,6 +36,7 @@ class Caller(NamedTuple):
     running: Running
     place: str
     stack: frozenset[tuple[str, int]]
+    tool: ToolCall
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +63,9 @@ class ExchangeRecorder:
         """None if an import or a factory is asking, and no node."""
         if (running := self.attempts.running()) is None:
             return None
-        return Caller(running, self.code.caller(running.task.function), self.code.trail())
+        inside = running_tool.get()
+        tool = inside[1] if inside and inside[0] is running.attempt else ToolCall()
+        return Caller(running, self.code.caller(running.task.function), self.code.trail(), tool)
 
     def begin(self, caller: Caller, request: Request) -> Exchange:
         self.injector.check_alive()
@@ -79,6 +86,7 @@ class ExchangeRecorder:
             sent=time.monotonic(),
             key_parts=frozenset(parts),
             stack=caller.stack,
+            tool=caller.tool,
             route=route,
             nth_on_route=log.count("route", running.attempt.node, route),
             declared=log.declared,

@@ -36,7 +36,8 @@ class Request:
 
 CALL = "CALL"
 """Stands for the HTTP method in a call of a function that the user named as an effect."""
-ACTIONS = ("SQL", "FILE", "RUN", "CONNECT")
+STORE = "STORE"
+ACTIONS = ("SQL", STORE, "FILE", "RUN", "CONNECT")
 
 
 @dataclass(frozen=True, slots=True)
