@@ -21,11 +21,13 @@ _A_SECOND_LATER = 1.457
 _LATER = (61.457, 3_723.914, 90_185.371)
 
 
-def first_run(runner: Runner, play: Callable[[Log], Log], path: Point) -> Log:
+def first_run(
+    runner: Runner, play: Callable[[Log], Log], path: Point, usual: Log | None = None
+) -> Log:
     """With no answers given, it is the run whose guessed answer gets the most work done."""
     threads = own_threads()
     new_log = partial(Log, path, runner.settings.seed)
-    log = play(new_log(runner.settings.resume or (True,)))
+    log = play(new_log(usual.answers if usual else runner.settings.resume or (True,)))
     if log.calls[-1].how == "stuck" and own_threads() - threads:
         raise Untestable(
             "the graph waits for a thread of its own, which virtual time cannot follow. "
@@ -35,7 +37,7 @@ def first_run(runner: Runner, play: Callable[[Log], Log], path: Point) -> Log:
         raise Untestable("no node was seen to run. Check --input, and the graph's entry point.")
     if runner.settings.resume or not log.interrupts:
         return log
-    runs = (play(new_log((guess,))) for guess in list(guesses(runner.app.modules(), log)))
+    runs = (play(new_log((guess,))) for guess in list(guesses(runner.app.modules(), log, usual)))
     normalizer = Normalizer(runner.settings, [log])
     return max(
         (log, *runs),

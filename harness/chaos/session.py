@@ -94,9 +94,8 @@ class Session:
     def look_at(self, path: Point) -> Judgement:
         """Its first fault-free run."""
         if path not in self.played:
-            if path.choices:
-                self.prepare()
-            first = first_run(self.runner, self._play, path)
+            usual = self.prepare().log if path.choices else None
+            first = first_run(self.runner, self._play, path, usual)
             self.runs[path] = [first if path.choices else self._finishing(first)]
             self._learn(path)
         return self.played[path]

@@ -170,3 +170,14 @@ def test_parallel_questions_are_numbered_alike_in_any_order(names):
     graph = StateGraph(Mail).add_node(ask)
     graph.add_conditional_edges(START, lambda state: [Send("ask", name) for name in names])
     assert answered(graph, {"sent": []}, {"send#1": "ignore"})[0]["sent"] == ["b"]
+
+
+@pytest.mark.parametrize("is_yes", [bool, lambda answer: answer == "yes"])
+def test_a_sweep_finds_the_path_of_a_no(is_yes):
+    def ask(state):
+        return Command(goto="go" if is_yes(interrupt("Go?")) else "stop")
+
+    graph = StateGraph(Mail).add_node(ask).add_edge(START, "ask")
+    graph.add_node("go", lambda state: None).add_node("on", lambda state: None).add_edge("go", "on")
+    points = Chaos(graph.add_node("stop", lambda state: None), {"sent": []}).points()
+    assert "with interrupt#1=no + stop#1:start:crash" in [point.id for point in points]
