@@ -125,7 +125,8 @@ def is_comparable(view: View) -> bool:
     base = view.base
     if not (view.fewer and view.log.finished and base.log.finished) or view.has_recovered:
         return False
-    return not view.absorbed and view.answers <= base.answers and view.polls == base.polls
+    has_heard_the_same = view.answers <= base.answers and view.log.reads <= base.log.reads
+    return not view.absorbed and has_heard_the_same and view.polls == base.polls
 
 
 def divergences(view: View) -> Iterator[Violation]:

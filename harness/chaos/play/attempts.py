@@ -148,6 +148,8 @@ class AttemptRecorder:
             is_handler=task.is_handler,
             idle_limit=task.idle_limit,
             has_timeout=task.timeout is not None,
+            has_retry=bool(task.retry),
+            module=getattr(task.function, "__module__", None) or "",
         )
         log.attempts.append(attempt)
         self.injector.bound_attempts(attempt)
