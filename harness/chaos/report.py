@@ -41,7 +41,8 @@ class Advice(records.Remark):
     trials: tuple[str, ...]
     """The id of each trial that showed it."""
     nodes: tuple[str, ...] = ()
-    """If one cause shows in several, all of them. `node`, `place` and the id name the first."""
+    places: tuple[str, ...] = ()
+    """Of advice: all in which its cause shows. `node`, `place` and the id name the first."""
 
 
 def without_digests(name: str) -> str:

@@ -1,6 +1,5 @@
 """Gathers a session's trials into a report, merged by cause and free of credentials."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from ..model.clause import Verdict
 from ..model.replay import TargetId
 from ..redaction import SECRETS
 from ..report.words import plural
+from .judge.advice import Sighting, by_cause
 from .judge.checks import Check, Judgement
 from .judge.duplicates import NEEDS_SYNC
 from .judge.senders import senders_in
@@ -31,27 +31,41 @@ def causes_in(
     session: Session, trials: Sequence[Judgement], folder: str | Path | None
 ) -> tuple[tuple[Finding, ...], tuple[Advice, ...]]:
     """With a folder, each finding gets a replay file there."""
-    causes = grouped((it.id, (it, played.log)) for played in trials for it in played.violations)
-    sure = [first for (first, _), *_ in causes.values() if not first.is_advice]
+    usual = {played.log: played.view.normalizer.fault_free for played in trials}
+    sightings = [(it, played.log) for played in trials for it in played.violations]
+    causes = grouped((it.id, (it, log)) for it, log in sightings if not it.is_advice).values()
+    findings = []
+    for alike in causes:
+        violation, log = alike[0]
+        replay = save_replay(session, violation, log, Path(folder)) if folder else ""
+        fields = _told(violation, alike) | _extent(alike, usual[log])
+        events = timeline(log, violation.marks)
+        findings.append(Finding(**SECRETS.document(fields), replay=replay, timeline=events))
+    sure = [first for (first, _), *_ in causes]
     needless = {(ADVICE_FOR.get(it.check), it.subject) for it in sure}
     needless |= {(NEEDS_SYNC, it.node) for it in sure if it.check == "duplicate-effect"}
-    findings, advice = [], []
-    for sightings in causes.values():
-        violation, log = sightings[0]
-        seen_in = list(dict.fromkeys(each.point.id for _, each in sightings))
-        fields = {name: getattr(violation, name) for name in _TOLD}
-        fields = SECRETS.document(fields | {"fault": log.point.description, "trials": seen_in})
-        if not violation.is_advice:
-            replay = save_replay(session, violation, log, Path(folder)) if folder else ""
-            fields |= SECRETS.document(_extent(sightings, session.normalizer.fault_free))
-            events = timeline(log, violation.marks)
-            findings.append(Finding(**fields, replay=replay, timeline=events))
-        elif (violation.check, violation.subject) not in needless:
-            advice.append(Advice(**fields))
-    return tuple(findings), tuple(advice)
+    left = [
+        (it, log)
+        for it, log in sightings
+        if it.is_advice and (it.check, it.subject) not in needless
+    ]
+    advice = (_told(it, alike) | _spread(alike) for it, alike in by_cause(left))
+    return tuple(findings), tuple(Advice(**SECRETS.document(fields)) for fields in advice)
 
 
-def _extent(sightings: list[tuple[Violation, Log]], fault_free: Log) -> dict[str, Any]:
+def _told(violation: Violation, sightings: list[Sighting]) -> dict[str, Any]:
+    seen_in = list(dict.fromkeys(log.point.id for _, log in sightings))
+    fields = {name: getattr(violation, name) for name in _TOLD}
+    return fields | {"fault": sightings[0][1].point.description, "trials": seen_in}
+
+
+def _spread(sightings: list[Sighting]) -> dict[str, Any]:
+    nodes = dict.fromkeys(it.node for it, _ in sightings if it.node)
+    places = dict.fromkeys(it.place for it, _ in sightings if it.place)
+    return {"nodes": list(nodes), "places": list(places)}
+
+
+def _extent(sightings: list[Sighting], fault_free: Log) -> dict[str, Any]:
     """What a baseline needs to know a bug again. Hosts are counted, since addresses change."""
     first, log = sightings[0]
     # What shows with no fault shows in most trials, and owes nothing to their faults.
@@ -75,7 +89,7 @@ def report_of(
     texts = {
         "graph": app.label,
         "trials": [_summary(played).model_dump() for played in trials],
-        "endpoints": list(_endpoints(session, trials)),
+        "endpoints": list(_endpoints(trials)),
         "nodes": list(app.nodes),
         "paths": [point.id for point in points if point.choices and not point.faults],
         "unreached": [node for node in app.nodes if node not in reached],
@@ -117,10 +131,11 @@ def _result(check: Check, trials: Sequence[Judgement], findings: Sequence[Findin
     return CheckResult(id=check.name, verdict=verdict, exercised=exercised)
 
 
-def _endpoints(session: Session, trials: Sequence[Judgement]) -> Iterator[dict[str, Any]]:
+def _endpoints(trials: Sequence[Judgement]) -> Iterator[dict[str, Any]]:
+    rules = {it: played.view.rules for played in trials for it in played.log.exchanges}
     answered = ((it.endpoint, it) for played in trials for it in played.log.exchanges if it.answer)
     for name, exchanges in grouped(answered).items():
-        row = {"name": name, **session.normalizer.rules.access(exchanges[0])._asdict()}
+        row = {"name": name, **rules[exchanges[0]].access(exchanges[0])._asdict()}
         for sent in exchanges:
             if isinstance(sent.answer, Generated | Invented):
                 by = "model" if isinstance(sent.answer, Generated) else "stand-in"
@@ -131,9 +146,7 @@ def _endpoints(session: Session, trials: Sequence[Judgement]) -> Iterator[dict[s
 
 def _notes(session: Session) -> Iterator[str]:
     settings = session.settings
-    if session.fault_free and session.fault_free[0].interrupts and not settings.resume:
-        answer = json.dumps(session.fault_free[0].answers[0])
-        yield f"Interrupts were answered with {answer}, which is a guess. Choose with --resume."
+    yield from sorted({note for played in session.played.values() for note in played.log.notes})
     if session.fault_free and not session.fault_free[0].finished:
         yield "Not tested: any fault, because the fault-free run does not finish."
     if settings.ledger:
@@ -144,7 +157,6 @@ def _notes(session: Session) -> Iterator[str]:
             "The command line guards that too, on Linux."
         )
     yield from session.app.notes()
-    yield from sorted({note for played in session.played.values() for note in played.log.notes})
     if session.planner.skipped:
         repeats = plural(session.planner.skipped, "repeat")
         yield f"Not tested: {repeats} of a node, request or checkpoint write. Pass --all-points."

@@ -22,6 +22,7 @@ _BRIEF_EVENTS = 6
 _BRIEF_FINDINGS = 3
 _BRIEF_REMARKS = 4
 _NAMED = 6
+_HEADING = 90
 
 
 def chaos_outline(report: ChaosReport) -> Outline:
@@ -52,7 +53,7 @@ def _brief(report: ChaosReport, width: int) -> Iterator[Text]:
             yield line(f"And {plural(len(rest), 'more finding')}.")
         yield line()
     for remark in advice:
-        yield from finding_lines("ADVICE", _advice_text(remark), width)
+        yield from finding_lines("ADVICE", _advice_text(remark, _NAMED), width)
     if ids := [remark.id for remark in report.advice[len(advice) :]]:
         yield from wrapped(line(("More advice: ", "bold yellow")), f"{some_of(ids, 4)}.", width)
     yield from [line()] if report.advice else []
@@ -60,8 +61,7 @@ def _brief(report: ChaosReport, width: int) -> Iterator[Text]:
 
 
 def _where(remark: Advice) -> str:
-    nodes = remark.nodes and f"nodes {some_of(remark.nodes, 5)}"
-    return joined((nodes or (remark.node and f"node {remark.node}"), remark.place), "  ")
+    return joined((remark.node and f"node {remark.node}", remark.place), "  ")
 
 
 def _seen(remark: Advice) -> list[tuple[str, str]]:
@@ -69,10 +69,17 @@ def _seen(remark: Advice) -> list[tuple[str, str]]:
     return [("fault", remark.fault), ("seen in", seen)]
 
 
-def _advice_text(advice: Advice) -> FindingText:
-    said = Paragraph(advice.summary), Facts([("fix", advice.remedy)])
-    details = [Facts([("nodes", joined(advice.nodes)), *_seen(advice)])]
-    return finding_text(advice, advice.check, _where(advice), *said, details=details)
+def _advice_text(advice: Advice, room: int | None = None) -> FindingText:
+    """`room` is for how many nodes and places are named."""
+    nodes, places = (some_of(it, room or len(it)) for it in (advice.nodes, advice.places))
+    where = joined((nodes and f"node{'s' * (len(advice.nodes) > 1)} {nodes}", places), "  ")
+    rows = [("fix", advice.remedy)]
+    if len(advice.nodes + advice.places) > 2 and len(advice.check + where) > _HEADING:
+        where, rows = "", [("in", where), *rows]
+    elif not where:
+        where = _where(advice)
+    said = Paragraph(advice.summary), Facts(rows)
+    return finding_text(advice, advice.check, where, *said, details=[Facts(_seen(advice))])
 
 
 def _finding_text(finding: Finding, events: int = _MAX_EVENTS) -> FindingText:

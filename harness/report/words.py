@@ -67,6 +67,13 @@ def some_of(items: Sequence[str], limit: int) -> str:
     return ", ".join(items[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
+def listed(items: Sequence[str], conjunction: str, limit: int | None = None) -> str:
+    """As in "a, b or c"."""
+    if limit is not None and len(items) > limit:
+        return some_of(items, limit)
+    return joined((joined(items[:-1]), *items[-1:]), f" {conjunction} ")
+
+
 def joined(parts: Iterable[object], separator: str = ", ") -> str:
     """The parts that are not empty, false or None."""
     return separator.join(str(part) for part in parts if part)

@@ -1,63 +1,146 @@
 """What is worth knowing about retries and time-outs, although nothing was lost or repeated."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
+from ...report.words import listed
 from ..endpoints import identity_of
-from ..faults import KINDS
 from ..log import Exchange, Log
+from ..values import grouped
+from . import remedies
 from .changes import ABSENT
-from .losses import TELL, claims_success, has_other_status, missing_effects, sign_of_failure
+from .duplicates import NEEDS_SYNC
+from .losses import claims_success, has_other_status, missing_effects, sign_of_failure
+from .models import is_model_call
 from .views import View
 from .violation import Violation, described
 
-_REMEDIES = {
-    "permanent-error-retried": "Give the retry policy a retry_on that leaves out permanent errors.",
-    "transient-error-not-retried": "Give the node a retry policy whose retry_on includes it.",
-    "retries-multiply": "Retry in one place, for example with max_retries=0 on the client.",
-    "no-timeout": "Give the request or the node a time-out.",
-    "error-swallowed": TELL,
-    "effect-left-behind": "Compensate for a failed write as if it had happened.",
+Sighting = tuple[Violation, Log]
+
+_SUMMARIES = {
+    "no-timeout": "{requests} can wait for ever if no response comes.",
+    "transient-error-not-retried": "Nothing retries {requests} after {failures}.",
+    "permanent-error-retried": "A 401 does not stop {requests} from being sent {count} times.",
+    "retries-multiply": "{requests} can be sent {count} times: the client retries in each attempt.",
 }
+_NAMED_REQUESTS = 4
 
 
 def advice(view: View) -> Iterator[Violation]:
     if isinstance(first := view.log.struck, Exchange):
-        node, place = first.attempt.node, first.place
-        for name, summary in (*_on_retries(view.log, first), *_on_outcome(view, first)):
-            yield Violation(node, node, place, summary, _REMEDIES[name], check=name, is_advice=True)
+        node, place, log = first.attempt.node, first.place, view.log
+        said = [(name, _summary(name, [log]), fix) for name, fix in _on_retries(log, first)]
+        for name, summary, remedy in (*said, *_on_outcome(view, first)):
+            yield Violation(node, node, place, summary, remedy, check=name, is_advice=True)
+
+
+def by_cause(sightings: Sequence[Sighting]) -> Iterator[tuple[Violation, list[Sighting]]]:
+    """Each piece of advice once. Requests that call for the same remedy share a piece."""
+    # A request's failures may call for more or less of one remedy, and the fullest serves them all.
+    fullest: dict[object, str] = {}
+    for sighting in sightings:
+        key = _subject(sighting)
+        fullest[key] = max(fullest.get(key, ""), sighting[0].remedy, key=len)
+
+    def cause(sighting: Sighting) -> tuple[str, str]:
+        it = sighting[0]
+        is_shared = it.check in _SUMMARIES or it.check == NEEDS_SYNC
+        return it.check, fullest[_subject(sighting)] if is_shared else it.id
+
+    taken = set()
+    for (check, remedy), alike in grouped((cause(it), it) for it in sightings).items():
+        first, log = alike[0]
+        if check in _SUMMARIES:
+            summary = _summary(check, [each for _, each in alike])
+            detail = f"/{_struck(log).endpoint}" if first.id in taken else ""
+            first = replace(first, summary=summary, remedy=remedy, detail=detail)
+        taken.add(first.id)
+        yield first, alike
+
+
+def _subject(sighting: Sighting) -> tuple[str, str]:
+    violation, log = sighting
+    return violation.id, _struck(log).endpoint if violation.check in _SUMMARIES else ""
+
+
+def _struck(log: Log) -> Exchange:
+    assert isinstance(log.struck, Exchange)
+    return log.struck
+
+
+def _summary(check: str, logs: Sequence[Log]) -> str:
+    struck = [_struck(log) for log in logs]
+    return _SUMMARIES[check].format(
+        requests=listed([*dict.fromkeys(it.endpoint for it in struck)], "and", _NAMED_REQUESTS),
+        failures=listed(sorted({it.fault.transient for it in struck}), "or"),
+        count=max(len(_tries(log, _struck(log))) for log in logs),
+    )
+
+
+def _since(log: Log, first: Exchange) -> list[Exchange]:
+    """The requests to its endpoint, from it to the end of the graph's call."""
+    call = first.attempt.call
+    since = (sent for sent in log.exchanges if sent.seq >= first.seq and sent.attempt.call == call)
+    return [sent for sent in since if sent.endpoint == first.endpoint]
+
+
+def _tries(log: Log, first: Exchange) -> list[Exchange]:
+    """It and its retries. Another task's equal request is none, and nor is a loop's next item."""
+    own = filter(partial(_is_of_its_task, first), _since(log, first))
+    tries = []
+    for sent in grouped((it.attempt, it) for it in own).values():
+        # A new attempt may change the request, as by a new key.
+        failed = next((it for it in sent if it.fault == first.fault), sent[0])
+        tries += [it for it in sent if identity_of(it.request) == identity_of(failed.request)]
+    return tries
+
+
+def _is_of_its_task(first: Exchange, sent: Exchange) -> bool:
+    """A node that is retried starts its subgraph afresh, with new tasks."""
+    if sent.attempt.task == first.attempt.task:
+        return True
+    parents = zip(first.attempt.lineage(), sent.attempt.lineage(), strict=False)
+    is_redone = any(one.task == other.task and one is not other for one, other in parents)
+    return is_redone and identity_of(sent.request) == identity_of(first.request)
 
 
 def _on_retries(log: Log, first: Exchange) -> Iterator[tuple[str, str]]:
-    fault, endpoint, own = log.point.faults[-1], first.endpoint, first.attempt
-    since = (sent for sent in log.exchanges if sent.seq >= first.seq)
-    later = [sent for sent in since if sent.attempt.call == own.call and sent.endpoint == endpoint]
-    identity = identity_of(first.request)
-    tries = [s for s in later if s.fault == first.fault or identity_of(s.request) == identity]
+    fault, own, tries = log.point.faults[-1], first.attempt, _tries(log, first)
     attempts = len({sent.attempt for sent in tries})
-    count = f"{endpoint} is sent {len(tries)} times"
     # A second try after a 401 may carry a fresh token.
     if fault.kind == "401" and fault.lasting and (len(tries) > 2 or attempts > 1):
-        yield "permanent-error-retried", f"{count} although it gets a 401."
-    transient = KINDS[fault.kind].transient
-    is_run_again = any(s.attempt.task == own.task and s.attempt is not own for s in later)
-    if transient and not fault.lasting and len(tries) == 1 and not is_run_again:
-        yield "transient-error-not-retried", f"{endpoint} is not tried again after {transient}."
+        yield "permanent-error-retried", remedies.for_needless_retry(first, log, attempts > 1)
+    if first.fault.transient and not fault.lasting and len(tries) == 1 and _is_final(log, first):
+        yield "transient-error-not-retried", remedies.for_no_retry(first, log)
     if fault.kind == "503" and fault.lasting and len(tries) > attempts > 1:
-        cause = f"the client retries inside each of the node's {attempts} attempts"
-        yield "retries-multiply", f"{count}: {cause}."
+        yield "retries-multiply", remedies.for_multiplied_retries(first)
     is_limited = any(attempt.has_timeout for attempt in own.lineage())
-    if fault.kind == "hang" and not is_limited and any(call.how == "hung" for call in log.calls):
-        yield "no-timeout", f"{endpoint} waits for ever if no response comes."
+    if fault.kind == "hang" and not is_limited and log.calls[own.call].how == "hung":
+        yield "no-timeout", remedies.for_no_timeout(first, log)
 
 
-def _on_outcome(view: View, first: Exchange) -> Iterator[tuple[str, str]]:
+def _is_final(log: Log, first: Exchange) -> bool:
+    """Did the graph neither come back to it, nor ask another model, nor leave it to the model?"""
+    own, identity = first.attempt, identity_of(first.request)
+    if any(identity_of(sent.request) == identity for sent in _since(log, first)[1:]):
+        return False
+    if own.how == "raised":
+        return True
+    later = (sent for sent in log.exchanges if sent.attempt is own and sent.seq > first.seq)
+    has_fallback = is_model_call(first) and any(it.heard and is_model_call(it) for it in later)
+    is_handled = has_fallback or remedies.is_models_tool(first, log)
+    return own.how in ("returned", "paused") and not is_handled
+
+
+def _on_outcome(view: View, first: Exchange) -> Iterator[tuple[str, str, str]]:
     if not (view.log.finished and view.absorbed):
         return
     endpoint, missing = first.endpoint, missing_effects(view)
     losses = [change for change in view.differences if change.before is not ABSENT]
     if losses and not missing and sign_of_failure(view) == "none":
         summary = f"When {endpoint} fails, nothing says so, but {described(losses[0])}."
-        yield "error-swallowed", summary
+        yield "error-swallowed", summary, remedies.for_silence(first, view.log)
     last = view.effects[-1].exchange if view.effects else None
     has_heard = any(s.heard and s.endpoint == endpoint for s in view.log.exchanges)
     has_given_up = has_other_status(view) or (missing and not claims_success(view))
@@ -66,4 +149,5 @@ def _on_outcome(view: View, first: Exchange) -> Iterator[tuple[str, str]]:
             "effect-left-behind",
             f"{endpoint} can take effect although its response is lost. The run then gives up, "
             "and nothing takes the write back.",
+            "Compensate for a failed write as if it had happened.",
         )

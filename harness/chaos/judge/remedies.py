@@ -1,0 +1,122 @@
+"""What to do about a request's failure, in terms that its node and its client can follow.
+
+No remedy names a node: advice with the same remedy has one cause, and is told once.
+"""
+
+from typing import Literal
+
+from ..log import Attempt, Exchange, Log
+from .models import is_model_call
+
+Role = Literal["node", "closed", "tool", "agent-tool", "agent-model", "react-model"]
+"""A node or task that takes policies, or one that does not; a `ToolNode`; those of an agent."""
+Sdk = Literal["stainless", "langchain-gemini", "gemini", ""]
+"""OpenAI's and Anthropic's SDKs, and several others, are generated alike by Stainless."""
+
+_CREATE_AGENT = "langchain.agents.factory"
+_CREATE_REACT_AGENT = "langgraph.prebuilt.chat_agent_executor"
+_TOOL_NODE = "langgraph.prebuilt.tool_node"
+# What comes of reading an error's body as if it were the answer.
+_MISREAD = ("AttributeError", "IndexError", "KeyError", "TypeError", "ValidationError")
+_THOSE = "retry_on accepts just those failures"
+_RETRY: dict[Role, str] = {
+    "node": f"Give the node or task a retry_policy whose {_THOSE}.",
+    "closed": "Retry in the node's own code, since it takes no retry policy.",
+    "tool": "Retry inside the tool, or tell the model: ToolNode(tools, handle_tool_errors=True).",
+    "agent-tool": f"Give the agent a ToolRetryMiddleware whose {_THOSE}.",
+    "agent-model": 'Give the agent a ModelRetryMiddleware(on_failure="error").',
+    "react-model": 'Move to create_agent, with a ModelRetryMiddleware(on_failure="error").',
+}
+
+
+def role_of(attempt: Attempt, log: Log) -> Role:
+    graph = attempt.node.rpartition("/")[0]
+    makers = {it.module for it in log.attempts if it.node.rpartition("/")[0] == graph}
+    if attempt.module == _TOOL_NODE:
+        return "agent-tool" if _CREATE_AGENT in makers else "tool"
+    if attempt.module == _CREATE_AGENT:
+        return "agent-model"
+    if attempt.module == _CREATE_REACT_AGENT:
+        return "react-model"
+    is_closed = attempt.is_handler or makers & {_CREATE_AGENT, _CREATE_REACT_AGENT}
+    return "closed" if is_closed else "node"
+
+
+def is_models_tool(sent: Exchange, log: Log) -> bool:
+    """Does it come from a tool that a model called, and whose result the model will read?"""
+    if sent.attempt.module == _TOOL_NODE:
+        return True
+    name, prompts = f'"{sent.tool.name}"'.encode(), filter(is_model_call, log.exchanges)
+    return bool(sent.tool.name) and any(name in it.request.body for it in prompts)
+
+
+def _sdk_of(sent: Exchange) -> Sdk:
+    headers = sent.request.headers
+    if not is_model_call(sent):
+        return ""
+    if "x-stainless-lang" in headers:
+        return "stainless"
+    agent = headers.get("user-agent", "")
+    if "google-genai-sdk" in agent:
+        return "langchain-gemini" if "langchain" in agent else "gemini"
+    return ""
+
+
+def for_no_retry(sent: Exchange, log: Log) -> str:
+    own = sent.attempt
+    if _sdk_of(sent) == "stainless" and not (own.has_retry and own.how == "raised"):
+        return "Let the model's client retry, with max_retries=2."
+    role = role_of(own, log)
+    if own.how != "raised":
+        policy = f", or let the error out to a retry_policy whose {_THOSE}" * (role == "node")
+        return f"The node never raises, so no retry policy runs. Retry in its own code{policy}."
+    remedy = "Add those failures to the retry policy's retry_on." if own.has_retry else _RETRY[role]
+    is_misread = sent.fault.status and own.error.startswith(_MISREAD)
+    return f"Check the status, as with raise_for_status(). {remedy}" if is_misread else remedy
+
+
+def for_needless_retry(sent: Exchange, log: Log, is_by_policy: bool) -> str:
+    role = role_of(sent.attempt, log)
+    if is_by_policy:
+        where = "the retry policy's retry_on"
+    elif role == "agent-tool":
+        where = "ToolRetryMiddleware's retry_on, or the tool's own retries,"
+    elif role == "agent-model":
+        where = "ModelRetryMiddleware's retry_on"
+    elif _sdk_of(sent):
+        where = "with_retry's retry_if_exception_type, or your own retries,"
+    else:
+        where = "the retries in your code or its client"
+    return f"Limit {where} to 429, 5xx and connection errors."
+
+
+def for_multiplied_retries(sent: Exchange) -> str:
+    how = {
+        "stainless": "give the model's client max_retries=0",
+        "langchain-gemini": "give the model max_retries=1, which for Gemini means one try",
+    }.get(_sdk_of(sent), "turn off the retries in your code or its client")
+    return f"Retry in one place: {how}, or drop the retry policy."
+
+
+def for_no_timeout(sent: Exchange, log: Log) -> str:
+    sdk, is_embedding = _sdk_of(sent), "embed" in sent.request.path.rpartition("/")[2].lower()
+    if sdk == "gemini":
+        return 'Give the client a timeout, as in genai.Client(http_options={"timeout": 60_000}).'
+    if sdk == "stainless" and is_embedding:
+        return "Give the embeddings a timeout, as in OpenAIEmbeddings(timeout=60)."
+    if sdk and not is_embedding:
+        return "Give the model a timeout where it is made, as in init_chat_model(..., timeout=60)."
+    # LangChain's Gemini embeddings take no timeout, and nor may a tool that a library made.
+    if sdk or not (sent.place or is_model_call(sent)):
+        if role_of(sent.attempt, log) == "agent-tool":
+            return (
+                "Run the agent's tools under asyncio.timeout(60), in a wrap_tool_call middleware."
+            )
+        return "Give the node a timeout, as in add_node(..., timeout=60). It must be async."
+    return "Give the request, or the client that sends it, a timeout."
+
+
+def for_silence(sent: Exchange, log: Log) -> str:
+    if is_models_tool(sent, log):
+        return "Let the tool raise, or return the error for the model to read."
+    return "Let the error reach the engine, or record the failure in the state."
