@@ -1,13 +1,15 @@
 """Pointing at the user's own source lines."""
 
+import asyncio
 import inspect
 import os
 import re
 import sys
+from contextlib import suppress
 from functools import cache
 from itertools import takewhile
 from traceback import walk_stack
-from types import FrameType, ModuleType
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from ...usercode.hints import code_of
@@ -46,13 +48,17 @@ class UsersCode:
         return str(Place(code.co_filename, code.co_firstlineno))
 
     def caller(self, node: Any) -> str:
-        """The line that is running in the node's function, or else the user's outermost line."""
-        code, found = code_of(node), ""
-        for frame in self._frames():
-            found = str(Place(frame.f_code.co_filename, frame.f_lineno))
-            if frame.f_code is code:
-                break
-        return found or self.definition(node)
+        """The line that is running in the node's function, or else in a tool or the like."""
+        code, frames = code_of(node), self._frames()
+        own = [frame for frame in frames if frame.f_code is code]
+        # Further out, beyond a library's frames, there may be the user's middleware.
+        called = [frame for frame in frames if frame.f_back not in frames]
+        if found := own or called:
+            return str(Place(found[0].f_code.co_filename, found[0].f_lineno))
+        # LangChain sends a model's request from a task of its own, while the node awaits it.
+        if code and self.holds(code.co_filename) and len(lines := _awaiting_in(code)) == 1:
+            return str(Place(code.co_filename, *lines))
+        return self.definition(node)
 
     def trail(self) -> frozenset[tuple[str, int]]:
         """All the user's lines that are running in this task. They tell two statements apart."""
@@ -75,3 +81,15 @@ class UsersCode:
         suspects = [n for n, line in enumerate(lines) if _MUTATION.search(line)] or [0]
         likeliest = next((n for n in suspects if name in lines[n]), suspects[0])
         return str(Place(code.co_filename, first + likeliest))
+
+
+def _awaiting_in(code: CodeType) -> set[int]:
+    """The lines at which the coroutines of this code are waiting."""
+    lines = set()
+    with suppress(RuntimeError):  # A thread has no tasks.
+        for task in asyncio.all_tasks():
+            waiter: Any = task.get_coro()
+            while frame := getattr(waiter, "cr_frame", None):
+                lines |= {frame.f_lineno} if frame.f_code is code else set()
+                waiter = waiter.cr_await
+    return lines
