@@ -1,6 +1,7 @@
 """What `chaos` says after the findings: what was tested, what was not, and the verdict."""
 
 import json
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -51,10 +52,14 @@ def closing_lines(report: ChaosReport, width: int, is_brief: bool = False) -> It
     if report.replayed:
         yield from map(line, report.notes)
     else:
-        said = [*_assumed(report, is_brief)]
-        if _has_coverage(report):
-            said = [*_tested(report, is_brief), *said, *_notes(report, is_brief)]
-        for text in said:
+        has_coverage = _has_coverage(report)
+        for text in _tested(report, is_brief) if has_coverage else ():
+            yield from wrapped(line(), text, width)
+        yield from map(line, _inputs(report, is_brief))
+        for text in (
+            *_made_up(report, is_brief),
+            *(_notes(report, is_brief) if has_coverage else ()),
+        ):
             yield from wrapped(line(), text, width)
     reasons = report.inconclusive[: _NOTES if is_brief else _ALL]
     for reason in reasons:
@@ -75,7 +80,8 @@ def _verdict(report: ChaosReport) -> Text:
     if report.findings:
         return line((f"{plural(len(report.findings), 'finding')}.", "bold red"))
     if report.inconclusive:
-        unsure = [check.id for check in report.clauses if check.verdict == "inconclusive"]
+        unsure = [_name(graph) for graph in report.graphs if graph.untested]
+        unsure += [check.id for check in report.clauses if check.verdict == "inconclusive"]
         return line((f"No findings, but no verdict on {joined(unsure)}.", "bold yellow"))
     if caveat := caveat_of(report):
         return line((f"No findings, but {caveat}.", "bold yellow"))
@@ -90,22 +96,28 @@ def _reach(report: ChaosReport) -> str:
     return f"{len(report.nodes) - len(report.unreached)} of {plural(len(report.nodes), 'node')}"
 
 
-def _listed(label: str, items: Sequence[str], is_brief: bool, then: str = "") -> list[str]:
-    said = f"{label}: {some_of(items, _ITEMS if is_brief else _ALL)}."
-    return [joined((said, then), " ")] if items else []
+def _listed(label: str, items: Sequence[str], is_brief: bool) -> list[str]:
+    return [f"{label}: {some_of(items, _ITEMS if is_brief else _ALL)}."] if items else []
 
 
 def _tested(report: ChaosReport, is_brief: bool) -> Iterator[str]:
-    trials = [trial for trial in report.trials[1:] if trial.id not in report.paths]
+    trials = [trial for trial in report.trials if not trial.is_fault_free]
     outcomes = Counter(trial.outcome for trial in trials)
     counts = joined(f"{outcomes[key]} {word}" for key, word in _OUTCOMES.items() if outcomes[key])
-    where = (report.nodes and _reach(report), report.paths and f"{len(report.paths) + 1} paths")
-    tried = joined((f"{plural(len(trials), 'fault')} tried", joined(where, " and ")), " on ")
+    tried = joined(
+        (f"{plural(len(trials), 'fault')} tried", report.nodes and _reach(report)), " on "
+    )
     yield f"{joined((tried, counts), ': ')}."
     if not is_brief:
         virtual, real = plural(round(report.virtual_seconds), "virtual second"), report.real_seconds
         yield f"They covered {virtual} in {real:.1f} real ones."
-    paths = [path.replace(" + with ", " and ").removeprefix("with ") for path in report.paths]
+    each = (f"{_name(it)} ({_extent(it)})" for it in report.graphs)
+    yield from _listed("Graphs", list(each), is_brief)
+    paths = [
+        joined((_name(it) * (it is not report), path.replace(" + with ", " and ")), " ")
+        for it in report.graphs or [report]
+        for path in it.paths
+    ]
     if paths:
         yield f"Other paths: {some_of(paths, 3 if is_brief else _ALL)}."
     # On one screen, the line that names the built-in model stands for its endpoints.
@@ -124,16 +136,33 @@ def _tested(report: ChaosReport, is_brief: bool) -> Iterator[str]:
         yield from _listed("Masked, since it varies by itself", report.masked, is_brief)
 
 
+def _name(graph: ChaosReport) -> str:
+    return graph.graph.rpartition(":")[2]
+
+
+def _extent(graph: ChaosReport) -> str:
+    return (
+        "not tested" if graph.untested else f"{plural(graph.scenarios, 'trial')}, {_reach(graph)}"
+    )
+
+
 def _access(endpoint: Endpoint, is_brief: bool) -> str:
     is_plain = is_brief or endpoint.layer == "its method" or endpoint.layer.startswith("status")
     return endpoint.name + ("" if is_plain else f" (by {endpoint.layer})")
 
 
-def _assumed(report: ChaosReport, is_brief: bool) -> Iterator[str]:
-    """What stepstorm made up. It may be why the graph could not be tested."""
-    if report.made_up_input is not None:
-        given = json.dumps(report.made_up_input, ensure_ascii=False)
-        yield f"Made-up --input: {clipped(given, _INPUT_LENGTH if is_brief else _ALL)}"
+def _inputs(report: ChaosReport, is_brief: bool) -> Iterator[str]:
+    """Each as an option that can be copied."""
+    made = (it for it in report.graphs or [report] if it.made_up_input is not None)
+    alike = grouped((json.dumps(it.made_up_input, ensure_ascii=False), _name(it)) for it in made)
+    for given, names in list(alike.items())[: _NOTES if is_brief else _ALL]:
+        whose = f" of {some_of(names, _ITEMS)}" * bool(report.graphs)
+        option = clipped(shlex.quote(given), _INPUT_LENGTH if is_brief else _ALL)
+        yield f"Made-up input{whose}: --input {option}"
+
+
+def _made_up(report: ChaosReport, is_brief: bool) -> Iterator[str]:
+    """It is told even if there is no verdict, since it may be the reason."""
     by = grouped((it.answered_by, it) for it in report.endpoints)
     hosts = list(dict.fromkeys(it.host for it in by.get("model", ())))
     model = hosts and f"The built-in model answered for {some_of(hosts, _ITEMS)}."

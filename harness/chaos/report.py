@@ -74,6 +74,10 @@ class TrialSummary(Record):
     alias: str | None = None
     """Another id for it, if it strikes an operation: one that counts all requests to the path."""
 
+    @property
+    def is_fault_free(self) -> bool:
+        return self.fault.partition(" (with ")[0] == "none"
+
 
 class Endpoint(Record):
     name: str
@@ -109,6 +113,8 @@ class ChaosReport(records.Report):
     """Set if no input was given."""
     placeholders: tuple[str, ...] = ()
     """The environment variables that were given a placeholder for a key."""
+    graphs: tuple["ChaosReport", ...] = ()
+    """For a project with several: the report of each, without its findings, advice and trials."""
     masked: tuple[str, ...] = ()
     """The parts of the state that differ between fault-free runs."""
     notes: tuple[str, ...] = ()
