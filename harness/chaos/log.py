@@ -196,8 +196,6 @@ class Log:
     """The interactions of the cassette that were used."""
     store: bytes = b""
     """The application's store, packed, as it passes from one real process to the next."""
-    databases: dict[str, bytes] = field(default_factory=dict)
-    """Its SQLite databases in memory or in temporary files, as they pass to the next process."""
     reads: set[tuple[str, str, int]] = field(default_factory=set)
     """Each node, what it asked of a store or a table, and how often the trial had changed that."""
     over: bool = False

@@ -121,7 +121,7 @@ class Runner:
             effects = functions.patches(self.settings.effects, modules, exchanges)
             patches = [*attempts.patches(), *_WAITS, *clocks.patches(modules), *effects]
             stack.enter_context(patched(patches))
-            stack.enter_context(self.observer.watching(exchanges))
+            stack.enter_context(self.observer.watching(exchanges, storage))
             yield opening
 
     def serve(self, log: Log, request: Request) -> Response:

@@ -14,6 +14,7 @@ from ....isolation.handles import watch_open_files
 from ....isolation.observer import Observer, Statement, Verb
 from ....isolation.scope import unguarded
 from ....redaction import SECRETS
+from ...app.storage import Storage
 from ...guard import SweepGuard
 from ...log import Attempt, Inconclusive
 from ...settings import Settings
@@ -54,7 +55,7 @@ class EffectObserver(Observer):
         return list(dict.fromkeys([*self._inconclusive, *unseen]))
 
     @contextmanager
-    def watching(self, recorder: ExchangeRecorder) -> Iterator[None]:
+    def watching(self, recorder: ExchangeRecorder, storage: Storage) -> Iterator[None]:
         """For one process of a trial."""
         files = Files(recorder, self._guard, self._read, self._held)
         transactions, undo = Transactions(recorder), ExitStack()
