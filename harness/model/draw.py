@@ -23,7 +23,6 @@ _BARREN_RUNS = 10
 
 _SETTINGS = hypothesis.settings(
     parent=hypothesis.settings.get_profile("default"),
-    max_examples=_EXAMPLES_PER_RUN,
     phases=[hypothesis.Phase.generate],
     database=None,
     deadline=None,
@@ -33,11 +32,11 @@ _SETTINGS = hypothesis.settings(
 )
 
 
-def draw_some(strategy: SearchStrategy[T], rng: Random) -> list[T]:
+def draw_some(strategy: SearchStrategy[T], rng: Random, most: int = _EXAMPLES_PER_RUN) -> list[T]:
     """One short run of Hypothesis. The simplest example comes first."""
     drawn: list[T] = []
 
-    @_SETTINGS
+    @hypothesis.settings(_SETTINGS, max_examples=most)
     @hypothesis.given(strategy)
     def collect(example: T) -> None:
         drawn.append(example)

@@ -1,0 +1,187 @@
+"""Anthropic's Messages API, on Vertex AI and Bedrock too."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from ..wire.messages import Generated, Request
+from .records import (
+    SEARCHED,
+    SOURCE_TITLE,
+    SOURCE_URL,
+    Call,
+    Json,
+    Message,
+    Prompt,
+    Provider,
+    Reply,
+    Tool,
+    document,
+    events,
+    halves,
+    mismatch,
+    text_of,
+    tool_from,
+)
+
+# The model knows these tools of the client's by their type, and the request has no schema.
+_KNOWN: dict[str, Json] = {
+    "bash": {"command": {"type": "string"}},
+    "text_editor": {"command": {"const": "view"}, "path": {"const": "/stepstorm-example.txt"}},
+    "memory": {"command": {"const": "view"}, "path": {"const": "/memories"}},
+}
+
+
+def _parse(request: Request, body: Json) -> Prompt:
+    messages = [Message("system", text_of(body["system"]))] if body.get("system") else []
+    for given in body["messages"]:
+        for block in _blocks(given):
+            if block["type"] == "tool_result":
+                text = text_of(block.get("content"))
+                messages.append(Message("tool", text, answers=block["tool_use_id"]))
+                continue
+            is_same_turn = messages and messages[-1].role == given["role"]
+            turn = messages.pop() if is_same_turn else Message(given["role"])
+            calls = [Call(block["id"], block["name"])] if block["type"] == "tool_use" else []
+            text = text_of([turn.text, block])
+            messages.append(replace(turn, text=text, calls=(*turn.calls, *calls)))
+    tools, choice = body.get("tools") or (), body.get("tool_choice") or {"type": "auto"}
+    form = (body.get("output_config") or {}).get("format") or body.get("output_format")
+    modes: Json = {"any": "required", "tool": "required"}
+    return Prompt(
+        str(body.get("model", "")),
+        messages,
+        list(filter(None, map(_tool, tools))),
+        modes.get(choice["type"], choice["type"]),
+        [choice["name"]] if "name" in choice else [],
+        is_parallel=not choice.get("disable_parallel_tool_use"),
+        output=tool_from(form, "schema") if form else None,
+        searches=any(_kind(it) == "web_search" for it in tools),
+    )
+
+
+def _blocks(message: Json) -> Any:
+    content = message["content"]
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _kind(tool: Json) -> str:
+    return str(tool.get("type")).rpartition("_")[0]
+
+
+def _tool(given: Json) -> Tool | None:
+    if known := _KNOWN.get(_kind(given)):
+        return Tool(given["name"], schema={"properties": known, "required": [*known]})
+    return tool_from(given, "input_schema") if "input_schema" in given else None
+
+
+def _objections(request: Request, body: Json, prompt: Prompt) -> Iterator[str]:
+    waiting, stray = mismatch(prompt.messages)
+    if waiting and not request.path.endswith("/count_tokens"):
+        yield (
+            "messages: `tool_use` ids were found without `tool_result` blocks immediately after: "
+            f"{', '.join(waiting)}. Each `tool_use` block must have a corresponding `tool_result` "
+            "block in the next message."
+        )
+    if "claude" not in prompt.model and "//api.anthropic.com/" not in request.url:
+        return  # Others that speak its protocol check less.
+    if stray:
+        yield (
+            f"messages: unexpected `tool_use_id` found in `tool_result` blocks: {stray}. Each "
+            "`tool_result` block must have a corresponding `tool_use` block in the previous "
+            "message."
+        )
+    if not body["messages"]:
+        yield "messages: at least one message is required"
+    for place, message in enumerate(body["messages"]):
+        if message["role"] == "assistant" and place == len(body["messages"]) - 1:
+            continue
+        if not message["content"]:
+            yield (
+                f"messages.{place}: all messages must have non-empty content "
+                "except for the optional final assistant message"
+            )
+        if any(block["type"] == "text" and not block["text"] for block in _blocks(message)):
+            yield "messages: text content blocks must be non-empty"
+    names = [tool.name for tool in prompt.tools]
+    for place, name in enumerate(names):
+        if not re.fullmatch(pattern := "^[a-zA-Z0-9_-]{1,128}$", name):
+            yield f"tools.{place}.custom.name: String should match pattern '{pattern}'"
+    if len(set(names)) < len(names):
+        yield "tools: Tool names must be unique."
+    if prompt.tool_choice == "required" and (body.get("thinking") or {}).get("type") == "enabled":
+        yield "Thinking may not be enabled when tool_choice forces tool use."
+
+
+def _error(message: str) -> Json:
+    return {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
+
+
+def _content(reply: Reply) -> Iterator[Json]:
+    source = {"url": SOURCE_URL, "title": SOURCE_TITLE}
+    if reply.has_searched:
+        id, result = (
+            f"srvtoolu_{reply.id}",
+            {"type": "web_search_result", "encrypted_content": "e30="},
+        )
+        yield {
+            "type": "server_tool_use",
+            "id": id,
+            "name": "web_search",
+            "input": {"query": SEARCHED},
+        }
+        yield {"type": "web_search_tool_result", "tool_use_id": id, "content": [result | source]}
+        cited = {
+            "type": "web_search_result_location",
+            "encrypted_index": "e30=",
+            "cited_text": SEARCHED,
+        }
+        yield {"type": "text", "text": reply.text, "citations": [cited | source]}
+    elif reply.text:
+        yield {"type": "text", "text": reply.text}
+    for call in reply.calls:
+        yield {
+            "type": "tool_use",
+            "id": f"toolu_{call.id}",
+            "name": call.name,
+            "input": call.arguments,
+        }
+
+
+def _events_of(block: Json) -> Iterator[Json]:
+    blank: Json = {}
+    deltas: list[Json] = []
+    if "text" in block:
+        blank = {"text": ""} | ({"citations": []} if "citations" in block else {})
+        deltas += [{"type": "citations_delta", "citation": it} for it in block.get("citations", ())]
+        deltas += [{"type": "text_delta", "text": half} for half in halves(block["text"])]
+    elif "input" in block:
+        blank, pieces = {"input": {}}, halves(json.dumps(block["input"]))
+        deltas += [{"type": "input_json_delta", "partial_json": half} for half in pieces]
+    yield {"type": "content_block_start", "content_block": block | blank}
+    yield from ({"type": "content_block_delta", "delta": delta} for delta in deltas)
+    yield {"type": "content_block_stop"}
+
+
+def _render(request: Request, body: Json, prompt: Prompt, reply: Reply) -> Generated:
+    content = list(_content(reply))
+    usage: Json = {"input_tokens": prompt.tokens, "output_tokens": reply.tokens}
+    if reply.has_searched:
+        usage["server_tool_use"] = {"web_search_requests": 1, "web_fetch_requests": 0}
+    head = {"id": f"msg_{reply.id}", "type": "message", "role": "assistant", "model": prompt.model}
+    end = {"stop_reason": "tool_use" if reply.calls else "end_turn", "stop_sequence": None}
+    if not body.get("stream"):
+        return document({**head, "content": content, **end, "usage": usage})
+    begun = {**head, "content": [], **dict.fromkeys(end), "usage": usage | {"output_tokens": 0}}
+    steps = [
+        {"type": "message_start", "message": begun},
+        *(it | {"index": index} for index, block in enumerate(content) for it in _events_of(block)),
+        {"type": "message_delta", "delta": end, "usage": usage},
+        {"type": "message_stop"},
+    ]
+    return events(steps, named=True)
+
+
+PROVIDER = Provider(_parse, _objections, _error, _render)
