@@ -9,7 +9,7 @@ QUICK := -m "not long"
 # Many tests start a Python of their own, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench chaos-corpus coverage detection docs lint mutants mutation reach reducers reports run setup setup-js test test-long
+.PHONY: agent-corpus bench chaos-corpus coverage detection docs lint mutants mutation reach reducers reports run setup setup-js test test-long
 
 run: setup
 	$(BIN)/stepstorm run $(ARGS)
@@ -40,6 +40,7 @@ lint: setup
 bench: setup
 	$(MEASURE) benchmarks.engine_speed
 	$(MEASURE) benchmarks.harness_speed
+	$(MEASURE) benchmarks.agent_speed
 
 detection: setup setup-js
 	$(MEASURE) benchmarks.detection $(ARGS)
@@ -58,6 +59,9 @@ reports: setup setup-js
 
 chaos-corpus: setup
 	$(BIN)/python tests/support/chaos_corpus.py $(ARGS)
+
+agent-corpus: setup
+	$(BIN)/python tests/support/agent_corpus.py $(ARGS)
 
 reducers: setup
 	$(BIN)/python -m stepstorm.fixtures.reducers $(ARGS)

@@ -16,8 +16,9 @@ from ..usercode.structure import END, START, Node, Router, Structure, structure_
 from . import reducers
 from .calls import Interpreter
 from .conditions import ALWAYS, FAILURE, UNGUARDED, Claims, among, claims_of, unreadable
+from .copies import items_in
 from .results import MAX_CASES, FunctionInfo, ResultReader, Route
-from .values import IMPOSSIBLE, NONE, UNKNOWN, Command, Dict, Either, Part, Unknown, Value
+from .values import IMPOSSIBLE, NONE, UNKNOWN, Command, Dict, Either, Item, Part, Unknown, Value
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +85,7 @@ class NodeInfo:
             sure = complete and len(chosen) == 1
             starts = tuple((r, ALWAYS if sure and r.target in certain else needs) for r in chosen)
             outcome = Outcome(starts, leaves=len(chosen) < len(case))
-            targets = tuple((r.target, r.payload and r.given, own) for r, own in starts)
+            targets = tuple((r.target, r.sent and r.given, own) for r, own in starts)
             outcomes.setdefault((outcome.leaves, targets), outcome)
         return list(outcomes.values()) or [Outcome()]
 
@@ -116,7 +117,15 @@ class Analysis:
                 for graph, (path, has_cache) in inner.family.items():
                     self.family.setdefault(graph, ((name, *path), has_cache or structure.has_cache))
 
-    def _read(self, info: NodeInfo, action: Any, declared: Sequence[str] = ()) -> FunctionInfo:
+    def writes_when_sent(self, node: str, sent: Value) -> list[Part]:
+        info = self.nodes[node]
+        if info.function.runs_tools:  # A tool is read without its arguments.
+            return info.function.writes
+        return self._read(info, info.node.action, sent=sent).writes
+
+    def _read(
+        self, info: NodeInfo, action: Any, declared: Sequence[str] = (), sent: Value | None = None
+    ) -> FunctionInfo:
         router, action = (action, action.action) if isinstance(action, Router) else (None, action)
         paths, (hint, prebuilt) = router.paths if router else None, _origin(action)
         declared = tuple(dict.fromkeys(paths.values())) if paths else declared
@@ -141,7 +150,7 @@ class Analysis:
             function.runs_tools, function.raises = True, False
         else:
             given = self.structure.keys if router else info.node.reads
-            result = interpreter.result(action, [Dict([self._entry(key) for key in given])])
+            result = interpreter.result(action, [sent or Dict([*map(self._entry, given)])])
         reader = ResultReader(function, paths)
         if router:
             reader.routing(Part(result), many=bool(_may_be_list(hint)))
@@ -153,7 +162,9 @@ class Analysis:
 
     def _entry(self, key: str) -> Part:
         """Of the state that a function is given."""
-        held = Unknown(repr(key), frozenset({key}), holds=key, several=self._lists.get(key))
+        several = self._lists.get(key)
+        member = Item(key) if several else None
+        held = Unknown(repr(key), frozenset({key}), holds=key, several=several, made_of=member)
         return Part(held, key, if_set=True)
 
     def _analysis_of(self, graph: Any) -> "Analysis | None":
@@ -172,8 +183,12 @@ class Analysis:
         for key in self.structure.outputs:
             arrived = incoming.get(key) if key in self.structure.inputs else None
             value = UNKNOWN
-            if arrived and (held := arrived.value.holders()) and self._keeps(key):
-                value = Unknown(holds=held[0].holds, from_subgraph=True)
+            held = arrived.value.holders() if arrived else []
+            passed = next(items_in(arrived.value), None) if arrived else None
+            if (held or passed) and self._keeps(key):
+                value = Unknown(
+                    holds=held[0].holds if held else None, made_of=passed, from_subgraph=True
+                )
             if self._always_writes(key):
                 parts.append(Part(value, key))
                 continue

@@ -13,9 +13,20 @@ from typing import TYPE_CHECKING
 
 from ..usercode.places import Place
 from .conditions import ALWAYS, UNGUARDED, Claim, Claims, Guard, among, any_holds
-from .operations import attribute, claim_of, combine, compare, derived, look_up, members_of, truth
+from .copies import mapped, sliced
+from .operations import (
+    attribute,
+    claim_of,
+    combine,
+    compare,
+    derived,
+    look_up,
+    members_of,
+    truth,
+    without,
+)
 from .source import Definition, Source
-from .values import UNKNOWN, Dict, Known, List, Part, Unknown, Value, merged
+from .values import NONE, UNKNOWN, Dict, Known, List, Part, Unknown, Value, merged
 
 if TYPE_CHECKING:
     from .calls import Interpreter
@@ -56,7 +67,10 @@ class Scope:
             case ast.Tuple(targets) | ast.List(targets):
                 starred = any(isinstance(one, ast.Starred) for one in targets)
                 for index, one in enumerate(targets):
-                    self.bind(one, UNKNOWN if starred else _item(value, Known(index)))
+                    if isinstance(one, ast.Starred):
+                        self.bind(one.value, Unknown(several=True, made_of=value.member()))
+                    else:
+                        self.bind(one, UNKNOWN if starred else _item(value, Known(index)))
             case ast.Subscript(ast.Name(name), key):
                 self._set(name, self.value(key), value, self.place(target))
             case ast.Attribute(ast.Name(name), field):
@@ -67,7 +81,7 @@ class Scope:
             if isinstance(old, Dict):
                 return old.with_entry(key, value, place)
             is_data = old.is_scalar or isinstance(old.thing, dict | list)
-            return old if isinstance(old, Known) and not is_data else UNKNOWN
+            return old if isinstance(old, Known) and not is_data else without(old, UNKNOWN)
 
         self.variables[name] = self._variable(name).each(changed)
 
@@ -103,16 +117,19 @@ class Scope:
                 return Closure(node, self)
             case ast.Attribute(owner, name):
                 return self.value(owner).each(lambda one: self.attribute(one, name))
-            case ast.Subscript(owner, ast.Slice(None, ast.Constant(1), None)):
-                return List.of(UNKNOWN)
-            case ast.Subscript(owner, ast.Slice()):
-                return Unknown(several=True)
+            case ast.Subscript(owner, ast.Slice(lower, upper)):
+                start, stop = (self.value(end) if end else NONE for end in (lower, upper))
+                return sliced(self.value(owner), start, stop)
             case ast.Subscript(owner, key):
                 return self._noted(_item(self.value(owner), self.value(key)))
             case ast.List(items) | ast.Tuple(items) | ast.Set(items):
                 return List(list(self.parts(items)))
-            case ast.ListComp(item, loops) | ast.GeneratorExp(item, loops):
-                return List([Part(scope.value(item), guard=g) for scope, g in self._rounds(loops)])
+            case (
+                ast.ListComp(item, loops) | ast.GeneratorExp(item, loops) | ast.SetComp(item, loops)
+            ):
+                over = self.value(loops[0].iter)
+                made = [Part(it.value(item), guard=g) for it, g in self._rounds(loops, over)]
+                return List(made) if loops[1:] or loops[0].ifs else mapped(made, over)
             case ast.Dict(keys, values):
                 table = Dict()
                 for label, value in zip(keys, map(self.value, values), strict=True):
@@ -141,8 +158,9 @@ class Scope:
                 if (answer := truth(value := self.value(operand))) is not None:
                     return Known(not answer)
                 return Unknown(claim=claim_of(value).negated())
-            case ast.UnaryOp(ast.USub(), ast.Constant(int(number) | float(number))):
-                return Known(-number)
+            case ast.UnaryOp(ast.USub(), operand):
+                number = self.value(operand).thing
+                return Known(-number) if isinstance(number, int | float) else UNKNOWN
             case ast.Compare(left, [comparison], [right]):
                 other = self.value(right)
                 return self.value(left).each(lambda one: compare(one, comparison, other))
@@ -201,11 +219,13 @@ class Scope:
             else:
                 yield Part(self.value(item))
 
-    def _rounds(self, loops: list[ast.comprehension]) -> Iterator[tuple["Scope", Guard]]:
+    def _rounds(
+        self, loops: list[ast.comprehension], over: Value | None = None
+    ) -> Iterator[tuple["Scope", Guard]]:
         if not loops:
             yield self, UNGUARDED
             return
-        for member in members_of(self.value(loops[0].iter)):
+        for member in members_of(over or self.value(loops[0].iter)):
             inner = self.branch()
             inner.bind(loops[0].target, member.value)
             yes, no = inner.test(ast.BoolOp(ast.And(), loops[0].ifs))

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..usercode.places import Place
+from .copies import function_copy, mapped, method_copy
 from .operations import derived, look_up, members_of, without
 from .source import ADDING_METHODS, REMOVING_METHODS
 from .values import NONE, UNKNOWN, Command, Dict, Either, Known, List, Part, Send, Unknown, Value
@@ -52,6 +53,8 @@ def known_result(thing: Any, call: Call, apply: Callable[[Value, Call], Value]) 
         return List(call.given[0].items() if call.given else ())
     if not call.given:
         return None
+    if copied := function_copy(thing, call.given):
+        return copied
     first, *rest = call.given
     if id(thing) in _PASSING or (thing is bool and isinstance(first, Unknown)):
         return first
@@ -63,11 +66,12 @@ def known_result(thing: Any, call: Call, apply: Callable[[Value, Call], Value]) 
         return call.given[-1]
     if thing is asyncio.to_thread:
         return apply(first, replace(call, given=rest))
-    if thing is dataclasses.replace and isinstance(first, Dict):
-        return first.updated(call.keywords)
+    if thing is dataclasses.replace and (isinstance(first, Dict) or first.item):
+        return Dict().updated(first).updated(call.keywords)
     if thing is map and len(rest) == 1:
         members = members_of(rest[0])
-        return List([replace(m, value=apply(first, Call([m.value], call.place))) for m in members])
+        results = [replace(m, value=apply(first, Call([m.value], call.place))) for m in members]
+        return mapped(results, rest[0])
     if thing is enumerate:
         return List([replace(m, value=List.of(UNKNOWN, m.value)) for m in members_of(first)])
     if thing is random.choice and not any(part.spread for part in first.items()):
@@ -99,6 +103,8 @@ def _instance(cls: type, call: Call) -> Value | None:
 def method_result(owner: Value, name: str, call: Call) -> Value | None:
     """None if the method has to be read like any other function."""
     given, table = call.given, owner.opened()
+    if copied := method_copy(owner, name, given, edits=bool(call.named)):
+        return copied
     if name == "copy" and (isinstance(owner, Unknown) or isinstance(table, List)):
         return table
     if isinstance(owner, Unknown) and name in ("split", "splitlines"):
@@ -124,18 +130,20 @@ def changed_by(owner: Value, name: str, call: Call) -> Value | None:
     given, first = call.given, call.given[0] if call.given else UNKNOWN
 
     def grown(old: Value) -> Value:
-        if isinstance(old, List):
+        if isinstance(old, List) or old.member():
             added = first.items() if name in ("extend", "update") else [Part(given[-1])]
-            return List([*old.parts, *added])
+            return List([*old.items(), *added])
         if isinstance(old, Dict) and name == "update":
             return old.updated(first if given else Dict()).updated(Dict(call.keywords.parts))
+        if isinstance(old, Dict) and given[-1].item and not first.is_scalar:
+            return old.with_entry(first, given[-1], call.place)
         if isinstance(old, Dict) and first.is_scalar:
             return Dict([Part(given[-1], first.thing, place=call.place)]).updated(old)
         # A live container outlives the call, and holds what earlier ones added.
         return UNKNOWN if isinstance(old.thing, dict | list | set) else old
 
     if name in REMOVING_METHODS:
-        return owner.each(lambda old: without(old, first))
+        return UNKNOWN if name == "clear" else owner.each(lambda old: without(old, first))
     if (name in ADDING_METHODS and given) or (name == "update" and (given or call.named)):
         return owner.each(grown)
     if isinstance(owner, Dict) and name not in (*_COPIES, *_PURE_METHODS, *_VIEWS):

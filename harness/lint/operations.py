@@ -9,7 +9,7 @@ from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 from .conditions import TESTS, Claim, only_if, unreadable
-from .values import UNKNOWN, Command, Dict, Either, Known, List, Part, Send, Unknown, Value
+from .values import UNKNOWN, Command, Dict, Either, Item, Known, List, Part, Send, Unknown, Value
 
 _COMPARISONS: dict[type[ast.cmpop], str] = {
     **dict.fromkeys((ast.Eq, ast.NotEq, ast.Is, ast.IsNot), "=="),
@@ -59,6 +59,8 @@ def compare(left: Value, operator: ast.cmpop, right: Value) -> Value:
     test, holds = _COMPARISONS[type(operator)], not isinstance(operator, _NEGATED)
     if isinstance(left, Known) and isinstance(right, Unknown) and test in _MIRRORED:
         left, test, right = right, _MIRRORED[test], left
+    if test == "in" and left.item == Item(getattr(right, "holds", None) or ""):
+        return Known(holds)
     operand = _operand(right, test)
     if operand is not _MISSING and left.is_scalar:
         try:
@@ -85,23 +87,24 @@ def _operand(value: Value, test: str) -> Any:
 
 def combine(left: Value, operator: ast.operator, right: Value) -> Value:
     one, other = left.opened(), right.opened()
-    if isinstance(operator, ast.BitOr) and isinstance(one, Dict):
-        return one.updated(other)
+    if isinstance(operator, ast.BitOr) and (isinstance(one, Dict) or one.item):
+        return Dict().updated(one).updated(other)
     if not isinstance(operator, ast.Add):
         return derived(type(operator).__name__, left, right)
-    if isinstance(one, List) or isinstance(other, List):
+    if isinstance(one, List) or isinstance(other, List) or one.member() or other.member():
         return List([*one.items(), *other.items()])
     if isinstance(one.thing, str) and isinstance(other.thing, str):
         return Known(one.thing + other.thing)
     held, total = (*one.holders(), *other.holders(), UNKNOWN)[0], derived("+", one, other)
-    return replace(held, text=total.text, keys=total.keys)
+    return replace(held, text=total.text, keys=total.keys, made_of=None)
 
 
 def members_of(iterable: Value) -> Iterator[Part]:
     """What a loop meets. An unknown list has either no items or two, which stand for many."""
     for part in iterable.items():
         if part.spread:
-            yield from [Part(UNKNOWN, guard=part.guard | only_if(claim_of(part.value)))] * 2
+            member = Unknown(item=item) if (item := part.value.member()) else UNKNOWN
+            yield from [Part(member, guard=part.guard | only_if(claim_of(part.value)))] * 2
         else:
             yield part
 
@@ -111,7 +114,8 @@ def look_up(container: Value, keys: Value, *default: Value) -> Value:
 
     def under(key: Value) -> Value:
         if not isinstance(table, Dict | List) or any(part.spread for part in table.parts):
-            return derived("item", container, key)
+            found, member = derived("item", container, key), table.member()
+            return replace(found, item=Item(member.key, "picked")) if member else found
         if not key.is_scalar:
             others = [UNKNOWN] if isinstance(table, Dict) and table.open else []
             return Either.any_of([*(part.value for part in table.parts), *default, *others])
@@ -153,5 +157,6 @@ def attribute(owner: Value, name: str) -> Value:
 
 def without(table: Value, key: Value) -> Value:
     if not (isinstance(table, Dict) and key.is_scalar):
-        return UNKNOWN
+        item, member = table.item, table.member()
+        return Unknown(item=item, made_of=member) if item or member else UNKNOWN
     return replace(table, parts=[part for part in table.parts if part.key != key.thing])

@@ -54,8 +54,9 @@ def doubles(key: Key) -> Literal["sure", "maybe", "never"]:
     answers = _answers(key, lambda reduce, empty, once: reduce(once, once) != once)
     if answers and all(answers):
         return "sure"
-    # One that tells items apart by their ids doubles only those that have none.
-    return "maybe" if any(answers) else "never"
+    # One that tells items apart by their ids doubles only those that have none. LangGraph gives an
+    # id to each message that is written to a `DeltaChannel`.
+    return "maybe" if any(answers) and not key.batched else "never"
 
 
 def keeps(key: Key) -> bool:

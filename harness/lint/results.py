@@ -20,8 +20,12 @@ class Route:
     """None if it cannot be read."""
     guard: Guard
     place: Place | None
-    payload: Dict | None = None
-    """For a Send, what it is known to carry."""
+    sent: Value | None = None
+    """For a Send, its argument."""
+
+    @property
+    def payload(self) -> Dict | None:
+        return self.sent and Dict().updated(self.sent)
 
     @property
     def given(self) -> frozenset[str]:
@@ -76,8 +80,8 @@ class ResultReader:
     into: FunctionInfo
     paths: Mapping[Any, str] | None = None
     """A router's path map."""
-    payload: Dict | None = None
-    """That of the Send whose node is being read."""
+    sent: Value | None = None
+    """The argument of the Send whose node is being read."""
 
     def node_result(self, result: Part) -> None:
         for way in self._ways(result):
@@ -112,7 +116,7 @@ class ResultReader:
                         item = replace(part, value=Unknown(several=True)) if part.spread else part
                         self.routing(item.under(way.guard, way.place), many or len(parts) > 1)
                 case Send(node, payload):
-                    sender = ResultReader(self.into, payload=Dict().updated(payload))
+                    sender = ResultReader(self.into, sent=payload)
                     for name in self._ways(replace(way, value=node)):
                         sender._route(replace(name, place=way.place), many)
                 case _:
@@ -147,7 +151,7 @@ class ResultReader:
                 self._add(target, way, guard)
 
     def _add(self, target: str | None, way: Part, guard: Guard = UNGUARDED) -> None:
-        self.into.routes.append(Route(target, way.guard | guard, way.place, self.payload))
+        self.into.routes.append(Route(target, way.guard | guard, way.place, self.sent))
 
     def _is_label(self, value: Value, label: Any) -> Claim:
         if isinstance(value, Unknown) and value.claim and isinstance(label, bool):

@@ -223,7 +223,7 @@ def _frozen_exit(linted: LintedGraph, loop: list[str]) -> Problem | None:
 
     infos = [graph.nodes[name] for name in loop]
     exits = [n for n in infos if not all(stays(o) for o in n.outcomes if not o.failed)]
-    sends = any(r.payload for info in infos for r in info.routes)
+    sends = any(r.sent for info in infos for r in info.routes)
     # At a breakpoint, the caller may write the key.
     if len(exits) != 1 or sends or not exits[0].complete or graph.structure.breakpoints:
         return None

@@ -14,7 +14,7 @@ from ..usercode.graphs import engine_of
 from ..usercode.places import is_library, shortest
 from ..usercode.specs import users_code
 from ..usercode.structure import structure_of
-from . import routing_checks, state_checks
+from . import echoes, routing_checks, state_checks
 from .analysis import Analysis
 from .problems import Check, LintedGraph, Problem
 from .report import CheckResult, LintFinding, LintReport, Location
@@ -26,7 +26,7 @@ CHECKS: dict[str, Check] = {
     "unknown-destination": routing_checks.unknown_destination,
     "uneven-join": routing_checks.uneven_join,
     "join-never-completes": routing_checks.join_never_completes,
-    "echoed-update": state_checks.echoed_update,
+    "echoed-update": echoes.echoed_update,
     "endless-loop": routing_checks.endless_loop,
     "cache-missing": state_checks.cache_missing,
     "private-key-streamed": state_checks.private_key_streamed,
@@ -64,7 +64,7 @@ def lint_graphs(graphs: Mapping[str, Any], files: Sequence[str], spec: str | Non
         ),
         findings=tuple(findings.values()),
         advice=tuple(it for it in advice.values() if it.id not in findings),
-        unread=tuple(unread),
+        unread=tuple(dict.fromkeys(unread)),
         partly_explored=tuple(
             "/".join(s.path) or "the graph" for s in all_linted if not s.steps.complete
         ),

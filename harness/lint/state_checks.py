@@ -13,13 +13,12 @@ from ..annotations import annotations_of
 from ..usercode.hints import base_type
 from ..usercode.places import is_library
 from ..usercode.structure import Key
-from . import reducers
 from .analysis import Analysis
 from .conditions import ALWAYS, FAILURE, GUESS, Claims, claims_of, together
 from .problems import LintedGraph, Problem, named
 from .source import file_of, key_place
 from .supersteps import Task, for_task
-from .values import Dict, List, Part, Value
+from .values import Part
 
 _CREDENTIAL = re.compile(
     r"(^|_)(password|passwd|secret|credentials?|(api|secret|private|access)_?key"
@@ -136,72 +135,6 @@ def _clash(
         related=(places[1], key_place(linted.graph.structure.schemas, keys[0])),
         nodes=nodes,
         keys=tuple(keys),
-    )
-
-
-def echoed_update(linted: LintedGraph) -> Iterator[Problem | None]:
-    """An appending reducer that gets its own items back, from a subgraph or a node."""
-    graph = linted.graph
-    for name, info in graph.nodes.items():
-        echoes = {write.key: write for write in info.writes if write.echo}
-        for key, write in echoes.items():
-            if graph.structure.keys[key].reducer is None:
-                continue
-            verdict = reducers.doubles(graph.structure.keys[key])
-            given = key in graph.structure.inputs and _is_used(graph, key)
-            # No conversation starts without a message.
-            filled = _filled_before(graph, name, key) or (given and key == "messages")
-            if verdict == "never" or not _receives(graph, name, key):
-                yield None
-            elif filled or given:
-                yield _echo(linted, name, write, verdict == "sure" and filled)
-
-
-def _filled_before(graph: Analysis, node: str, key: str) -> bool:
-    earlier = (graph.nodes[name] for name in graph.writers[key] if node in graph.after(name))
-    writes = (write for info in earlier for write in info.writes)
-    return any(w.key == key and not w.if_set and _has_items(w.value) for w in writes)
-
-
-def _has_items(value: Value) -> bool:
-    if isinstance(value, Dict | List):
-        return bool(value.parts) or getattr(value, "open", False)
-    return bool(value.thing) if value.is_scalar else True
-
-
-def _is_used(graph: Analysis, key: str) -> bool:
-    is_read = any(key in function.reads for it in graph.family for function in it.functions)
-    return is_read or any(it.writers[key] or it.unread for it in graph.family)
-
-
-def _receives(graph: Analysis, node: str, key: str) -> bool:
-    """False if only Sends start the node, and none is known to carry the key's value."""
-    routes = [route for f in graph.functions for route in f.routes if route.target == node]
-    plain = any(node in info.node.edges for info in graph.nodes.values())
-    sent = (part for route in routes if route.payload for part in route.payload.parts)
-    only_sends = routes and not plain and all(route.payload for route in routes)
-    return not only_sends or any(part.key == key and part.echo for part in sent)
-
-
-def _echo(linted: LintedGraph, node: str, write: Part, sure: bool) -> Problem:
-    by_subgraph = write.echo and write.echo.from_subgraph
-    who = f"the subgraph in {node!r}" if by_subgraph else repr(node)
-    remedy = (
-        "Leave the key out of the subgraph's input_schema, or use a reducer that tolerates "
-        "getting its own items back."
-        if by_subgraph
-        else "Return only what is new: the reducer adds it to the rest."
-    )
-    return Problem(
-        subject=f"{node}/{write.key}",
-        sure=sure,
-        summary=f"{who} returns all of {write.key!r}, and the reducer adds that to what is there, "
-        f"so earlier items {'are' if sure else 'may be'} doubled.",
-        remedy=remedy,
-        place=linted.place_of(node, write.place),
-        related=(key_place(linted.graph.structure.schemas, write.key),),
-        nodes=(node,),
-        keys=(write.key,),
     )
 
 

@@ -127,7 +127,7 @@ class Supersteps:
                     continue
                 own = self._aged(for_task(own, task), [t for t in step.tasks if t is not task])
                 child = Task(route.target, needs=needs | own, via=via, missed=missed)
-                if route.payload:
+                if route.sent:
                     sent.append(replace(child, given=route.given))
                 else:
                     started.setdefault(child.name, []).append(child)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from types import FunctionType
-from typing import Any
+from typing import Any, Literal
 
 from ..usercode.graphs import is_a
 from ..usercode.places import Place
@@ -13,11 +13,32 @@ from .conditions import UNGUARDED, Claim, Guard, among, unreadable
 _MAX_ALTERNATIVES = 200
 
 
+@dataclass(frozen=True, slots=True)
+class Item:
+    """An item of a list in the state, or something that was made from one."""
+
+    key: str
+    how: Literal["same", "picked", "edited", "mapped"] = "same"
+    """`picked` is one item, taken by its index. What is made from that counts as new."""
+
+    def copied(self) -> "Item | None":
+        return None if self.how == "picked" else self
+
+    def edited(self) -> "Item | None":
+        return replace(self, how="edited") if self.how == "same" else self.copied()
+
+
 class Value:
     """Values are compared by identity: a variable that no branch touched is the same object."""
 
     thing: Any = object()
     """The live object, if it is `Known`."""
+    item: Item | None = None
+    """It is this."""
+
+    def member(self) -> Item | None:
+        """What its items are, if it is a list of the state's items and of nothing else."""
+        return None
 
     @property
     def is_scalar(self) -> bool:
@@ -119,6 +140,12 @@ class Unknown(Value):
     several: bool | None = None
     """Whether it is a list."""
     from_subgraph: bool = False
+    item: Item | None = None
+    made_of: Item | None = None
+    """It is a list of these. A subgraph's result has others too."""
+
+    def member(self) -> Item | None:
+        return None if self.from_subgraph else self.made_of
 
     def holders(self) -> list["Unknown"]:
         return [self] if self.holds else []
@@ -131,13 +158,19 @@ class Dict(Value):
     parts: Sequence[Part] = ()
     open: bool = False
     """It may have other keys too."""
+    item: Item | None = None
+    stored: Item | None = None
+    """What is among the values of those other keys."""
 
     def updated(self, other: Value) -> "Dict":
+        item = self.item or (other.item and other.item.edited())
         if not isinstance(other := other.opened(), Dict):
-            return replace(self, open=True)
+            return replace(self, open=True, item=item)
         replaced = {part.key for part in other.parts if not part.guard and not part.if_set}
         kept = (part for part in self.parts if part.key not in replaced)
-        return Dict([*kept, *other.parts], self.open or other.open)
+        return Dict(
+            [*kept, *other.parts], self.open or other.open, item, self.stored or other.stored
+        )
 
     def with_entry(
         self, key: Value, value: Value, place: Place | None, guard: Guard = UNGUARDED
@@ -145,7 +178,8 @@ class Dict(Value):
         names = key.possible_alternatives()
         known = [name for name in names if name.value.is_scalar]
         entries = [Part(value, name.value.thing, guard | name.guard, place) for name in known]
-        return self.updated(Dict(entries, open=len(known) < len(names)))
+        is_open = len(known) < len(names)
+        return self.updated(Dict(entries, is_open, stored=value.item if is_open else None))
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,6 +192,9 @@ class List(Value):
 
     def holders(self) -> list[Unknown]:
         return [held for part in self.parts if part.spread for held in part.value.holders()]
+
+    def member(self) -> Item | None:
+        return _the_one({p.value.member() if p.spread else p.value.item for p in self.parts})
 
     def as_dict(self) -> Value:
         """Of pairs."""
@@ -216,6 +253,15 @@ class Either(Value):
     def holders(self) -> list[Unknown]:
         return [held for part in self.parts for held in part.value.holders()]
 
+    def member(self) -> Item | None:
+        """An empty list has no say, as in `state.get("links") or []`."""
+        ways = (part.value for part in self.possible_alternatives())
+        return _the_one({way.member() for way in ways if way.items()})
+
+
+def _the_one(items: set[Item | None]) -> Item | None:
+    return items.pop() if len(items) == 1 else None
+
 
 UNKNOWN, NONE = Unknown(), Known(None)
 IMPOSSIBLE = Value()
@@ -235,4 +281,7 @@ def merged(values: Sequence[Any], guards: Sequence[Guard]) -> Value:
         parts += (part.under(guard) for part in value.parts if part not in common)
     if len(parts) > len(common) + _MAX_ALTERNATIVES:
         return UNKNOWN
-    return List(parts) if isinstance(first, List) else Dict(parts, any(v.open for v in values))
+    if isinstance(first, List):
+        return List(parts)
+    stored = next((value.stored for value in values if value.stored), None)
+    return Dict(parts, any(value.open for value in values), first.item, stored)
