@@ -114,8 +114,8 @@ def look_up(container: Value, keys: Value, *default: Value) -> Value:
 
     def under(key: Value) -> Value:
         if not isinstance(table, Dict | List) or any(part.spread for part in table.parts):
-            found, member = derived("item", container, key), table.member()
-            return replace(found, item=Item(member.key, "picked")) if member else found
+            item, member = derived("item", container, key), table.member()
+            return replace(item, item=Item(member.key, "picked")) if member else item
         if not key.is_scalar:
             others = [UNKNOWN] if isinstance(table, Dict) and table.open else []
             return Either.any_of([*(part.value for part in table.parts), *default, *others])

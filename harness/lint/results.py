@@ -24,12 +24,8 @@ class Route:
     """For a Send, its argument."""
 
     @property
-    def payload(self) -> Dict | None:
-        return self.sent and Dict().updated(self.sent)
-
-    @property
     def given(self) -> frozenset[str]:
-        parts = self.payload.parts if self.payload else ()
+        parts = Dict().updated(self.sent).parts if self.sent else ()
         return frozenset(part.key for part in parts if part.echo or not part.if_set)
 
 
