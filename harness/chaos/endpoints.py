@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from .large import once_if_large
 from .values import GENERATED, leaves
 from .wire.messages import CALL, Action, Request, Response, fields_in
-from .wire.operations import operations_in, payload_of
+from .wire.operations import STDIO, operations_in, payload_of
 
 STANDARD_KEY = "idempotency-key"
 _KEY_NAME = re.compile(
@@ -49,6 +49,8 @@ def route_of(request: Request, issued: Container[str]) -> str:
     """The method and the path. It holds no host, query or token, so it can be part of an id."""
     if request.method == CALL or isinstance(request, Action):
         return f"{request.method} {request.url}"
+    if request.method == STDIO:
+        return f"{STDIO} {request.path}"
     segments = (
         "*" if part in issued or _is_variable(part) else part for part in request.path.split("/")
     )

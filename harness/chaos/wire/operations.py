@@ -12,6 +12,9 @@ from .messages import Action, Request, Response, document_in, documents_in, fiel
 
 Protocol = Literal["GraphQL", "JSON-RPC", "MCP tool", "AWS", "XML"]
 
+STDIO = "MCP"
+"""Stands for the HTTP method in a message to an MCP server's standard input."""
+
 _STORED_QUERY_FIELDS = ("doc_id", "documentId", "queryId")
 _NAME = re.compile(r"[\w./:$-]{1,128}")
 # They sign or date a request in the query protocol, and say nothing of what it does.
@@ -39,7 +42,7 @@ class Operation:
 
 def operations_in(request: Request) -> tuple[Operation, ...]:
     """Several for a batch, and none for a request whose path says what it does."""
-    if isinstance(request, Action) or request.method not in ("GET", "POST"):
+    if isinstance(request, Action) or request.method not in ("GET", "POST", STDIO):
         return ()
     headers = (request.headers.get(name, "") for name in ("content-type", "x-amz-target"))
     return _operations(urlsplit(request.url).query, request.body, *headers)
@@ -207,6 +210,9 @@ def result_of(request: Request, answer: Response) -> Any:
 def is_declined(request: Request, answer: Response) -> bool:
     """GraphQL and JSON-RPC refuse with status 200."""
     replies = _replies(request, answer)
+    if not replies and any(it.protocol == "MCP tool" for it in operations_in(request)):
+        # A tool that has asked the client something, as for consent, waits before it acts.
+        return any({"id", "method"} <= _object(it).keys() for it in documents_in(answer))
     return bool(replies) and all(
         reply.get("error")
         or _object(reply.get("result")).get("isError") is True
