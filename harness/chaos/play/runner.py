@@ -54,7 +54,8 @@ class Runner:
 
     def play(self, log: Log, run_process: Callable[[Log], Log] | None = None) -> Log:
         """One trial, with as many processes as it takes."""
-        run_process = run_process or partial(self.run_process, storage=Storage())
+        storage = Storage()
+        run_process = run_process or partial(self.run_process, storage=storage)
         try:
             self.guard.scratch.clear()
             self.hooks.reset()
@@ -64,6 +65,7 @@ class Runner:
                 self.guard.check()
             log.ledger = self.hooks.ledger()
         finally:
+            storage.undo.close()
             credentials.learn_trial(log)
             self.guard.check()
         return log
