@@ -65,7 +65,7 @@ class Runner:
                 self.guard.check()
             log.ledger = self.hooks.ledger()
         finally:
-            storage.undo.close()
+            getattr(storage, "undo", ExitStack()).close()
             credentials.learn_trial(log)
             self.guard.check()
         return log
