@@ -134,6 +134,7 @@ def _is_child(process: int) -> bool:
 
 def _temporary(guard: Guard, path: Any) -> None:
     guard.scratch.kept.add(os.fsdecode(path))
+    guard.observer.temporary(os.fsdecode(path))
 
 
 def _on(verb: Verb, path: int, folder: int | None, guard: Guard, *arguments: Any) -> None:

@@ -52,8 +52,18 @@ class Observer:
     def waiting(self, address: Address) -> None:
         """A driver is about to wait for a real socket through asyncio."""
 
+    def temporary(self, path: str) -> None:
+        """`tempfile` is about to make this file or folder."""
+
+    def connected(self, connection: Any, path: str | None) -> None:
+        """To a SQLite database, named or not. One in memory has no path."""
+
+    def follows(self, connection: Any, text: str) -> bool:
+        """Whether it is to be told of this statement, although the database needs no naming."""
+        return False
+
     def statement(self, statement: Statement) -> Callable[[int], None]:
         """Returns what to call, with the number of rows changed, if the statement succeeds."""
         return lambda rows: None
 
-    def transaction_ended(self, connection: object, committed: bool) -> None: ...
+    def transaction_ended(self, connection: Any, committed: bool) -> None: ...

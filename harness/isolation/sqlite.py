@@ -12,6 +12,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qs, urlsplit
 from urllib.request import url2pathname
+from weakref import WeakSet
 
 from wrapt import wrap_function_wrapper
 
@@ -117,6 +118,27 @@ def take_over(connection: sqlite3.Connection, undo: ExitStack) -> None:
             undo.callback(_if_usable, connection.set_authorizer, None)
 
 
+def dump(connection: sqlite3.Connection) -> bytes:
+    with unguarded():
+        return connection.serialize() if _ask(connection, "PRAGMA page_count")[0][0] else b""
+
+
+def load(connection: sqlite3.Connection, dumped: bytes) -> None:
+    """In place of all that its database holds."""
+
+    def give_up_if_locked(status: int, *_: int) -> None:
+        if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            raise sqlite3.OperationalError("database is locked")
+
+    with unguarded(), closing(_Plain(":memory:")) as source:
+        if dumped:  # These two bytes may ask for a write-ahead log, which memory cannot have.
+            source.deserialize(dumped[:18] + b"\1\1" + dumped[20:])
+        _Plain.rollback(connection)
+        for cursor in getattr(connection, "_cursors", ()):  # Unread rows would keep it in use.
+            _if_usable(sqlite3.Cursor.execute, cursor, "")
+        source.backup(connection, progress=give_up_if_locked)
+
+
 def _if_usable(method: Callable[..., object], *args: object) -> None:
     with suppress(sqlite3.Error):
         method(*args)
@@ -140,6 +162,8 @@ def _connect(real: Callable[..., Any], _: None, args: Any, options: Any) -> Any:
     with unguarded():
         connection = real(database, **given | {"factory": _mixed(_Watched, factory)})
         connection._authorizer = _authorize(connection, path, is_watched=True)
+        connection._cursors = WeakSet()
+    guard.observer.connected(connection, path)
     return connection
 
 
@@ -182,6 +206,8 @@ class _Cursor(sqlite3.Cursor):
     def execute(self, sql: str, parameters: Any = (), /) -> Any:
         self._rows = None
         with _running(self.connection, sql, parameters) as is_observed:
+            if isinstance(self.connection, _Watched):
+                self.connection._cursors.add(self)
             super().execute(sql, parameters)
             if is_observed and "returning" in sql.lower():
                 # Its changes are counted, and committed, only once its rows have been read.
@@ -212,6 +238,7 @@ class _Cursor(sqlite3.Cursor):
 
 class _Watched(sqlite3.Connection):
     _authorizer = _Authorizer(None, is_watched=True)
+    _cursors: WeakSet[_Cursor]
 
     def cursor(self, factory: Any = sqlite3.Cursor) -> Any:
         return super().cursor(_mixed(_Cursor, factory) if isinstance(factory, type) else factory)
@@ -266,7 +293,8 @@ def _running(connection: Any, text: str, parameters: Any) -> Iterator[bool]:
     values = parameters.values() if isinstance(parameters, dict) else parameters
     first = next(iter(values), None) if isinstance(values, Collection) else None
     connection._authorizer.bound = first if isinstance(first, str) else None
-    if not guard or not path or not guard.allowed.has_path(path) or guard.is_free(path):
+    is_named = guard and path and guard.allowed.has_path(path) and not guard.is_free(path)
+    if not guard or not (is_named or guard.observer.follows(connection, text)):
         yield False
         return
 

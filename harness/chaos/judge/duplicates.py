@@ -1,255 +1,85 @@
-"""duplicate-effect: something that was meant once was done twice."""
+"""duplicate-effect: something that was meant once was done twice. Why, and what to do about it."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
-from typing import NamedTuple
-from urllib.parse import unquote_plus, urlsplit
 
-from ..endpoints import Key, key_of
 from ..log import Exchange, Log
-from ..values import grouped, leaves
-from ..wire.messages import CALL, Action, fields_in
-from ..wire.operations import payload_of
-from .changes import ABSENT, Change, changes, words_in
-from .sameness import is_id_name, receipts_in
+from ..values import leaves
+from ..wire.messages import CALL, STORE, Action
+from .repeats import OTHER_WORDS, key_in, repeats
 from .senders import host_of
-from .views import Effect, View
+from .updates import applied_twice
+from .views import View
 from .violation import Violation, shown
-from .writes import BY_DEFAULT, Rules
+from .writes import BY_DEFAULT
 
 NEEDS_SYNC = "needs-sync-durability"
 _SETTLE = "An --invariant or a --ledger settles it."
-_OTHER_WORDS = "the second has other words, and may be another message"
+_CALL_ID = "the tool call's id (runtime.tool_call_id, or an InjectedToolCallId argument)"
 _SAFE_TO_REPEAT = {
-    "SQL": "Give the row a unique key from the state, and write it with ON CONFLICT.",
-    "FILE": "Write a whole file under a name from the state, or look for the entry first. "
+    "SQL": "Give the row a unique key from {source}, and write it with ON CONFLICT.",
+    STORE: "Derive the item's key from {source}, so that a repeat overwrites the first.",
+    "FILE": "Write a whole file under a name from {source}, or look for the entry first. "
     "If it is only a log, name it with --read.",
-    "RUN": "Give the program a key from the state, or check first whether its work is done.",
+    "RUN": "Give the program a key from {source}, or check first whether its work is done.",
 }
-
-
-class Repeat(NamedTuple):
-    first: Effect
-    again: Effect
-    caveat: str = ""
-    """Why it may be none, if only the meaning of some words could tell."""
+_APPLY_ONCE = {
+    "SQL": "In the same transaction, insert a row with a unique key from {source}, "
+    "and make the change only if that row is new.",
+    STORE: "Keep a key from {source} in the value, and skip the change if it is there. "
+    "Or put each change as an item of its own, under that key.",
+}
+_STORES_TABLE = "SQL INSERT store"
+"""Where LangGraph's SQLite and Postgres stores put an item."""
 
 
 def duplicate_effects(view: View) -> Iterator[Violation]:
     kinds = set()
-    for first, again, caveat in repeats(view, is_compared=bool(view.fewer)):
+    found = list(repeats(view, is_compared=bool(view.fewer)))
+    repeated = {it.again.exchange for it in found}
+    for first, again, caveat in found:
         if first.exchange and again.exchange:
-            yield _explained(first.exchange, again.exchange, view, caveat)
+            # What a tool was seen to do says more than that it was called.
+            if not (_is_a_tool(again.exchange) and repeated.intersection(again.exchange.inner)):
+                yield _explained(first.exchange, again.exchange, view, caveat)
         elif (shape := tuple(path for path, _ in leaves(again.content))) not in kinds:
             kinds.add(shape)
             summary = f"The ledger holds {shown(again.content)} more often than it should."
             remedy = "Give the write an idempotency key that is derived from the state."
-            found = Violation("ledger", *view.faulted_at, summary, remedy, parts=view.trigger)
-            yield replace(found, detail=view.ledger_kind(again.content))
+            entry = Violation("ledger", *view.faulted_at, summary, remedy, parts=view.trigger)
+            yield replace(entry, detail=view.ledger_kind(again.content))
     for effect in view.effects:
         for sent in effect.possible_repeats:
             assert effect.exchange
             caveat = "the service's answer may say that it knew the request"
             yield _explained(effect.exchange, sent, view, caveat)
+    for one, other, field, is_sure in applied_twice(view) if view.log.ledger is None else ():
+        yield _explained(one, other, view, "" if is_sure else OTHER_WORDS, grown=field)
 
 
-def repeats(view: View, *, is_compared: bool) -> Iterator[Repeat]:
-    """Each effect that repeats an earlier one, with that one."""
-    known = view.base.signatures if is_compared else Counter[str]()
-    found = []
-    for signature, alike in grouped((it.signature, it) for it in view.effects).items():
-        for index, again in enumerate(alike) if len(alike) > known[signature] else ():
-            for first in reversed(alike[:index]):
-                if _repeats(first, again, view, signature in known):
-                    found.append(Repeat(first, again))
-                    break
-    for repeat in (*found, *(_rerouted(view) if is_compared else ())):
-        undoing = list(_undoing(repeat, view))
-        if not undoing:
-            yield repeat
-        elif not any(map(_deletes, undoing)):
-            yield repeat._replace(caveat=f"{undoing[0].endpoint} may have taken the first one back")
-    if is_compared:
-        yield from _reworded(view)
+def _is_a_tool(sent: Exchange) -> bool:
+    return sent.request.method == CALL and sent.request.url == sent.tool.name
 
 
-def _repeats(first: Effect, again: Effect, view: View, exceeds_base: bool) -> bool:
-    """Two equal effects may both be meant, as are two equal lines of an order."""
-    one, other = first.exchange, again.exchange
-    if one is None or other is None:
-        return True
-    if one.attempt.task == other.attempt.task:
-        return exceeds_base or one.attempt is not other.attempt or not one.heard
-    if one.attempt.process != other.attempt.process:
-        return exceeds_base or one.attempt.node == other.attempt.node
-    if one.attempt.superstep[0][1] == other.attempt.superstep[0][1] and _are_siblings(one, other):
-        return False
-    if isinstance(other.request, Action):  # A loop may well count, or append a line, in each turn.
-        return exceeds_base
-    is_unkeyed = _key(other) is None and one.attempt.node == other.attempt.node
-    # Random ids are masked, so that writes about two different things can look equal.
-    ours, theirs = (view.log.issued & set(re.findall(r"[\w-]+", it.text)) for it in (one, other))
-    return exceeds_base or not one.heard or (is_unkeyed and ours == theirs)
-
-
-def _key(exchange: Exchange) -> Key | None:
-    """A function that stores under its arguments has those for a key, whatever they are called."""
-    request = exchange.request
-    is_keyed = exchange.memory == "sets" and not exchange.inner
-    return key_of(request) or (Key("arguments", request.body.decode()) if is_keyed else None)
-
-
-def _are_siblings(one: Exchange, other: Exchange) -> bool:
-    """Do they belong to two parallel tasks, as Send makes them?"""
-    left, right = (reversed(sent.attempt.lineage()) for sent in (one, other))
-    for ours, theirs in zip(left, right, strict=False):
-        if ours is not theirs:
-            return ours.task != theirs.task and ours.step == theirs.step
-    return False
-
-
-def _undoing(repeat: Repeat, view: View) -> Iterator[Exchange]:
-    """Reserve, release, reserve again: the writes between them that may take the first back."""
-    one, other = repeat.first.exchange, repeat.again.exchange
-    if one is None or other is None:
-        return
-    ids, usual = receipts_in(one), {sent.endpoint for sent in view.normalizer.fault_free.exchanges}
-    later = {sent.endpoint for sent in view.log.exchanges if sent.seq > other.seq}
-    for between in (effect.exchange for effect in view.effects if effect.exchange):
-        if one.seq < between.seq < other.seq and between.endpoint != one.endpoint:
-            is_named = _mentions(between, ids)
-            # A step that follows the write every time is no reaction to a failure.
-            is_reaction = between.endpoint not in usual or (
-                is_named and between.endpoint not in later
-            )
-            refers = is_named if ids else _is_about(between, one)
-            if refers and (is_reaction or _deletes(between)):
-                yield between
-
-
-def _mentions(exchange: Exchange, values: set[str]) -> bool:
-    url, rows = urlsplit(exchange.request.url), leaves(payload_of(exchange.request))
-    text = " ".join([unquote_plus(f"{url.path} {url.query}"), *(str(leaf) for _, leaf in rows)])
-    escaped = (re.escape(value) for value in values if value in text)
-    return any(re.search(rf"(?<![A-Za-z\d]){it}(?![A-Za-z\d])", text) for it in escaped)
-
-
-def _is_about(later: Exchange, write: Exchange) -> bool:
-    """Does it go to the same resource or table, or name the same thing? An amount is no name."""
-    request, key = write.request, key_of(write.request)
-    if request.method == later.request.method == "SQL":
-        is_same_place = request.url.split()[1:] == later.request.url.split()[1:]
-    else:
-        ours, theirs = (it.request.url.partition("?")[0].rstrip("/") for it in (write, later))
-        is_same_place = ours == theirs or (request.path != "/" and theirs.startswith(f"{ours}/"))
-    rows = leaves([payload_of(request), fields_in(urlsplit(request.url).query)])
-    names = {
-        str(leaf)
-        for path, leaf in rows
-        if leaf and (is_id_name(path[-1]) or (isinstance(leaf, str) and not leaf.isdigit()))
-    }
-    segments = zip(request.path.split("/"), write.route.partition(" ")[2].split("/"), strict=False)
-    names |= {segment for segment, shown in segments if shown == "*"}
-    return is_same_place or _mentions(later, names | ({key.value} if key else set()))
-
-
-def _deletes(exchange: Exchange) -> bool:
-    return exchange.endpoint.startswith(("DELETE ", "SQL DELETE "))
-
-
-def _reworded(view: View) -> Iterator[Repeat]:
-    """A task ran again and sent other content, such as a new time or number, to the same place."""
-    expected = Counter(effect.endpoint for effect in view.base.effects)
-    surplus = Counter(effect.endpoint for effect in view.effects) - expected
-    usual = view.base.signatures
-    by_turn: dict[object, Effect] = {}
-    turns: Counter[object] = Counter()
-    for again in view.effects:
-        sent, endpoint = again.exchange, again.endpoint
-        if not (sent and expected[endpoint] and surplus[endpoint] and _adds(sent, view.rules)):
-            continue
-        turns[sent.attempt, endpoint] += 1
-        turn = sent.attempt.task, endpoint, turns[sent.attempt, endpoint]
-        first = by_turn.setdefault(turn, again)
-        if first.signature not in usual or again.signature in usual:
-            continue
-        others = [c for c in changes(first.content, again.content) if not view.could_count(c)]
-        if len(others) <= 1 and all(change.path[-1] != "*" for change in others):
-            assert first.exchange
-            has_words = any(change.new_words - view.words_heard for change in others)
-            # One line that sends no key cannot tell its second message from a repeat.
-            is_meant = has_words and (first.exchange.stack != sent.stack or key_of(sent.request))
-            yield Repeat(first, again, _OTHER_WORDS if is_meant else "")
-
-
-def _adds(exchange: Exchange, rules: Rules) -> bool:
-    request = exchange.request
-    if isinstance(request, Action):
-        return not request.can_repeat
-    is_adding = exchange.memory == "adds" or request.method == "POST"
-    return is_adding and not rules.overwrites(exchange)
-
-
-def _rerouted(view: View) -> Iterator[Repeat]:
-    """A write whose answer was lost was made again in another way, as with a second provider."""
-    kinds = Counter(map(_kind, view.effects)) - Counter(map(_kind, view.base.effects))
-    unheard = [effect for effect in view.effects if effect.exchange and effect.exchange.disturbed]
-    for first, again in product(unheard, view.effects):
-        one, other = first.exchange, again.exchange
-        if (
-            one
-            and other
-            and one.seq < other.seq
-            and other.request.method == "POST"
-            and _kind(first) == _kind(again) != "*"
-            and kinds[_kind(again)] > 0
-            and again.signature not in (first.signature, *view.base.signatures)
-        ):
-            differences = list(changes(first.content, again.content))
-            worded = [it for it in differences if it.path[0] not in ("host", "path", "operations")]
-            changed = [it for it in worded if it.before is not ABSENT]
-            if len(changed) <= 1 and all(_may_route(it, view) for it in changed):
-                is_sure = not worded or _stands_in(other, first, view)
-                yield Repeat(first, again, "" if is_sure else _OTHER_WORDS)
-
-
-def _kind(effect: Effect) -> str:
-    return effect.endpoint.rpartition("/")[2]
-
-
-def _may_route(change: Change, view: View) -> bool:
-    """A name of the application's own choosing, as a provider's is."""
-    is_text = isinstance(change.before, str) and isinstance(change.after, str)
-    return is_text and bool(change.new_words) and not words_in(change.after) & view.words_heard
-
-
-def _stands_in(other: Exchange, first: Effect, view: View) -> bool:
-    """Does the state keep its receipt where the comparison run keeps that of the first write?"""
-    base = view.base
-    meant = (it.exchange for it in base.effects if it.signature == first.signature and it.exchange)
-    ours, theirs = receipts_in(other), {id for sent in meant for id in receipts_in(sent)}
-    places = {path for path, leaf in leaves(base.log.state) if str(leaf) in theirs}
-    return any(path in places and str(leaf) in ours for path, leaf in leaves(view.log.state))
-
-
-def _explained(first: Exchange, again: Exchange, view: View, caveat: str) -> Violation:
+def _explained(
+    first: Exchange, again: Exchange, view: View, caveat: str, grown: str = ""
+) -> Violation:
     log, node, place = view.log, again.attempt.node, again.place
-    occasion = _occasion(first, again, log)
-    cause, remedy = _cause(first, again, view.rules)
-    if first.attempt.how == "paused":
+    occasion, tool = _occasion(first, again, log), again.tool.name
+    what = again.endpoint + (f" in the tool {tool}" if tool and not _is_a_tool(again) else "")
+    cause, remedy = _cause(first, again, view, grown)
+    one, other = first.attempt, again.attempt
+    if one.how == "paused":
         move = "A node starts again on resume, so move the write behind the interrupt."
         remedy = f"{move} Or: {remedy}"
-    one, other = first.attempt, again.attempt
-    has_lost_its_checkpoint = one.process != other.process and one.task != other.task
-    if has_lost_its_checkpoint and _key(first) != _key(again):
-        remedy = 'Derive the key from the input, or run with durability="sync".'
+    if one.process != other.process and one.task != other.task and _has_a_new_key(first, again):
+        source = "its arguments" if again.tool.id else "the input"
+        remedy = f'Derive the key from {source}, or run with durability="sync".'
         if not _minted_earlier(first, again, log):
+            origin = "the engine or from a service's answer"
             summary = (
-                f"{again.endpoint} repeats if the process dies before the checkpointer has caught "
-                "up, because its key comes from the engine or from a service's answer."
+                f"{what} repeats if the process dies before the checkpointer has caught up, "
+                f"because its key comes from {'a tool call' if again.tool.id else origin}."
             )
             return Violation(node, node, place, summary, remedy, check=NEEDS_SYNC, is_advice=True)
         cause = "Its idempotency key was made up in a step whose checkpoint had not been saved yet."
@@ -259,34 +89,73 @@ def _explained(first: Exchange, again: Exchange, view: View, caveat: str) -> Vio
         f"{node}/{again.route}",
         node,
         place,
-        f"{again.endpoint} took effect twice {occasion}. {cause}",
+        f"{what} took effect twice {occasion}. {cause}",
         remedy,
         (first.seq, again.seq),
         detail=statement.removeprefix(again.route),
         hosts=frozenset([host_of(again, log)]),
     )
-    unsure = f"{again.endpoint} was sent twice {occasion}, but {caveat}."
+    unsure = f"{what} was sent twice {occasion}, but {caveat}."
     return finding.as_advice(unsure, _SETTLE) if caveat else finding
 
 
-def _cause(first: Exchange, again: Exchange, rules: Rules) -> tuple[str, str]:
+def _has_a_new_key(first: Exchange, again: Exchange) -> bool:
+    """A row or a function may have its key where it cannot be told from the rest."""
+    if again.request.method == STORE:
+        return first.request.headers["item"] != again.request.headers["item"]
+    is_opaque = again.request.method in (CALL, "SQL")
+    return key_in(first) != key_in(again) or (is_opaque and first.tool.id != again.tool.id)
+
+
+def _cause(first: Exchange, again: Exchange, view: View, grown: str) -> tuple[str, str]:
     """With its remedy."""
-    method, key, read = again.request.method, _key(again), f"pass --read {again.endpoint!r}."
-    if isinstance(again.request, Action):
-        return "Nothing makes it safe to repeat.", _SAFE_TO_REPEAT[method]
-    if key and key == _key(first):
+    request, key, read = again.request, key_in(again), f"pass --read {again.endpoint!r}."
+    source = _source_of_keys(first, again, view.log)
+    if isinstance(request, Action):
+        kind = STORE if again.endpoint == _STORES_TABLE else request.method
+        if grown or "builds" in request.headers:
+            cause = f"It builds on the stored {repr(grown) if grown else 'value'}."
+            return cause, _APPLY_ONCE[kind].format(source=source)
+        cause = "It made two items." if kind == STORE else "Nothing makes it safe to repeat."
+        return cause, _in_own_tool(again, _SAFE_TO_REPEAT[kind].format(source=source))
+    if key and key == key_in(first):
         return f"The service ignores its {key.name}.", "Send the key as the service expects it."
     if key:
-        return "Its idempotency key changed.", "Derive the key from the state."
-    if method == "PUT":
-        return "Its URL changed.", "Derive the URL from the state."
-    remedy = "Send a key that is derived from the state."
-    if method == CALL:
-        remedy = "Give the function an idempotency_key that is derived from the state."
+        return "Its idempotency key changed.", f"Derive the key from {source}."
+    if request.method == "PUT":
+        return "Its URL changed.", f"Derive the URL from {source}."
+    remedy = _in_own_tool(again, f"Send a key that is derived from {source}.")
+    if _is_a_tool(again) and again.tool.id:
+        remedy = (
+            "Give the tool the argument `idempotency_key: Annotated[str, InjectedToolCallId]`, "
+            "and have it do its work once for each key."
+        )
+    elif _is_a_tool(again):
+        remedy = "Give the tool an idempotency_key argument that is derived from the state."
+    elif request.method == CALL:
+        remedy = f"Give the function an idempotency_key that is derived from {source}."
+    if request.method == CALL:
         remedy += f" If a repeat does no harm, {read}" if again.memory == "unseen" else ""
-    elif method == "POST" and rules.access(again).layer == BY_DEFAULT:
+    elif request.method == "POST" and view.rules.access(again).layer == BY_DEFAULT:
         remedy += f" If it only reads, {read}"
     return "It has no idempotency key.", remedy
+
+
+def _source_of_keys(first: Exchange, again: Exchange, log: Log) -> str:
+    """What is the same when this is done again, and can be had where it is done."""
+    if again.tool.name:
+        return _CALL_ID if again.tool.id and again.tool == first.tool else "the tool's arguments"
+    return "the state, such as the tool call's id" if _call_ids(log) else "the state"
+
+
+def _call_ids(log: Log) -> set[object]:
+    return {leaf for path, leaf in leaves(log.state) if path[-3::2] == ("tool_calls", "id")}
+
+
+def _in_own_tool(sent: Exchange, remedy: str) -> str:
+    if sent.tool.name and not sent.stack:
+        return f"The tool is a library's, so put one of your own in its place. {remedy}"
+    return remedy
 
 
 def _occasion(first: Exchange, again: Exchange, log: Log) -> str:
@@ -301,7 +170,12 @@ def _occasion(first: Exchange, again: Exchange, log: Log) -> str:
 
 
 def _minted_earlier(first: Exchange, again: Exchange, log: Log) -> bool:
-    """Did the part of the key that changed come from the state, and from no service?"""
+    """Did the part of the key that changed come from the state, and from no service?
+
+    A tool call's id counts as the model's, although for Gemini it is the client that makes it up.
+    """
+    if (again.key_parts - first.key_parts) & {again.tool.id, *_call_ids(log)}:
+        return False
     told = b" ".join(it.answer.body for it in log.exchanges if it.answer and it.seq < first.seq)
     changed = first.key_parts - again.key_parts
     return any(part.encode(errors="replace") not in told for part in changed)

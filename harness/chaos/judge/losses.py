@@ -9,9 +9,9 @@ from ..faults import KINDS
 from ..log import Attempt, Exchange, Log
 from ..values import ITEM, leaves
 from .changes import ABSENT, Change, canonical, changes, is_token, words_in
-from .duplicates import repeats
 from .masks import MASKED
 from .models import is_model_call
+from .repeats import repeats
 from .sameness import receipts_in
 from .senders import host_of
 from .views import Effect, View, beyond

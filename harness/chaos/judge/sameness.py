@@ -6,7 +6,7 @@ from typing import Any, Literal
 from ..endpoints import STANDARD_KEY, key_of
 from ..log import Exchange
 from ..values import TIME, leaves
-from ..wire.messages import CALL, Action, Canned
+from ..wire.messages import CALL, STORE, Action, Canned
 from ..wire.operations import payload_of
 from .changes import canonical, changes, is_token
 from .masks import Mask, scrubbed
@@ -20,6 +20,10 @@ _ID_NAME = re.compile(r"(?!(request|trace|correlation)_?id)(.*_)?(id|uuid|sid|re
 
 def is_id_name(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name))
+
+
+def is_deletion(exchange: Exchange) -> bool:
+    return exchange.endpoint.startswith(("DELETE ", "SQL DELETE ", "STORE delete "))
 
 
 def ids_in(exchange: Exchange) -> set[Any]:
@@ -47,7 +51,9 @@ def _fields(exchange: Exchange) -> list[tuple[str, Any]]:
 def sameness(first: Exchange, again: Exchange, rules: Rules, mask: Mask) -> Sameness:
     """They have the same key, or else the same content. `mask` is that of their answers."""
     request, key = again.request, key_of(again.request)
-    if isinstance(request, Action):
+    if request.method == STORE:
+        is_same = first.request.headers["item"] == request.headers["item"] or is_deletion(again)
+    elif isinstance(request, Action):
         is_same = request.can_repeat
     elif request.method == CALL:
         is_same = _is_same_call(first, again, rules)

@@ -28,10 +28,12 @@ class MemoryWatch:
         given: tuple[Any, ...],
         arguments: dict[str, Any],
         code: UsersCode,
+        call_id: str,
     ) -> None:
         """`arguments` are the `given` values as plain data, without `self`."""
         self._roots = [inspect.unwrap(function), *given]
         self._code = code
+        self._call_id = call_id
         self._arguments = {str(leaf) for _, leaf in leaves(arguments) if leaf not in (None, "")}
         # Data that is passed in holds the arguments whatever the function does.
         self._stores = {
@@ -74,7 +76,8 @@ class MemoryWatch:
         """Would a repeat use this key again?"""
         if isinstance(key, tuple):
             return _POSITION not in key and any(map(self._is_given, key))
-        is_derived = isinstance(key, str) and any(part in key for part in self._arguments)
+        parts = filter(None, (*self._arguments, self._call_id))
+        is_derived = isinstance(key, str) and any(part in key for part in parts)
         return is_derived or key in self._constants or str(key) in self._arguments
 
     def _snapshot(self) -> _Snapshot:

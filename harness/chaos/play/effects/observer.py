@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ....isolation.addresses import Address
 from ....isolation.allowed import COMPANIONS, Refusal, shown_path
@@ -21,8 +21,10 @@ from ...settings import Settings
 from ...wire.messages import Action
 from ...wire.patterns import matches
 from ..exchanges import ExchangeRecorder, commit, unless_declared
+from .databases import Databases, Names
 from .files import Files
 from .sql import Transactions, meanings_in
+from .store import StoreWatch
 
 _MAX_SETTINGS_BYTES = 2**16
 
@@ -31,6 +33,7 @@ class _Process(NamedTuple):
     recorder: ExchangeRecorder
     files: Files
     transactions: Transactions
+    databases: Databases
     undo: ExitStack
 
 
@@ -47,6 +50,7 @@ class EffectObserver(Observer):
         self._inconclusive: list[Inconclusive] = []
         self._read: set[str] = set()
         self._held: set[str] = set()
+        self._names = Names(guard.scratch.path)
         self._process: _Process | None = None
 
     def inconclusive(self) -> list[Inconclusive]:
@@ -59,7 +63,9 @@ class EffectObserver(Observer):
         """For one process of a trial."""
         files = Files(recorder, self._guard, self._read, self._held)
         transactions, undo = Transactions(recorder), ExitStack()
-        self._process = _Process(recorder, files, transactions, undo)
+        storage.watch = StoreWatch(recorder).batch
+        databases = Databases(self._names, storage, recorder.log)
+        self._process = _Process(recorder, files, transactions, databases, undo)
         try:
             with undo:
                 watch_open_files(self._guard, undo)
@@ -120,6 +126,16 @@ class EffectObserver(Observer):
         if self._process:
             self._guard.cannot_wait(f"an asyncio connection to {address}")
 
+    def temporary(self, path: str) -> None:
+        self._names.temporary(path, is_in_node=bool(self._in_node()))
+
+    def connected(self, connection: Any, path: str | None) -> None:
+        self._names.connected(connection, path, is_in_node=bool(self._in_node()))
+
+    def follows(self, connection: Any, text: str) -> bool:
+        process = self._in_node()
+        return bool(process and process.databases.follows(connection, text))
+
     def statement(self, statement: Statement) -> Callable[[int], None]:
         if process := self._in_node():
             return process.transactions.statement(statement)
@@ -128,9 +144,11 @@ class EffectObserver(Observer):
                 self._cannot_judge(Action("SQL", meaning.name), f"ran {meaning.name}")
         return super().statement(statement)
 
-    def transaction_ended(self, connection: object, committed: bool) -> None:
+    def transaction_ended(self, connection: Any, committed: bool) -> None:
         if self._process:
             self._process.transactions.ended(connection, committed)
+            if committed:
+                self._process.databases.committed(connection)
 
     def _is_main(self) -> bool:
         return threading.get_ident() == self._guard.thread

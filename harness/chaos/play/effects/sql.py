@@ -17,12 +17,14 @@ from ...log import Attempt, Exchange
 from ...values import GENERATED, leaves, plain
 from ...wire.messages import Action
 from ..exchanges import ExchangeRecorder, commit, describe
+from .reads import note_read
 
 if TYPE_CHECKING:
     from .statements import Meaning
 
 _Then = Callable[[int], None]
 """What follows a statement's success. It is given the number of rows that changed."""
+_IN_JSON = re.compile(r'": ?(-?\d[\d.]*)')
 # In PostgreSQL only a volatile function can write, and of its own only one has an effect.
 _WRITING_FUNCTIONS = (
     "pg_proc WHERE provolatile = 'v' AND lower(proname) = '{}' "
@@ -90,6 +92,7 @@ class Transactions:
                 self._recorder.injector.check_alive()
             case "reads":
                 self._read.add(table)
+                self._note_read(meaning, statement)
             case "drops":
                 self._room[table] = math.inf
             case "temporary":
@@ -108,6 +111,8 @@ class Transactions:
             values = {str(place): value for place, value in enumerate(values, start=1)}
         content = {**values, **meaning.literals, "sql": meaning.shape}
         describe(exchange, content, can_repeat=False)
+        if meaning.kind == "adds":  # A unique key may refuse it.
+            self._note_read(meaning, statement)
         before = _count(statement, meaning.table_as_sql) if meaning.kind == "maybe-adds" else None
 
         def succeeded(rows: int) -> None:
@@ -120,10 +125,19 @@ class Transactions:
                 self._recorder.cannot_judge(Action("SQL", meaning.name), what)
             amounts = json.dumps([meaning.shape, *map(_amount, leaves(content))])
             can_repeat = self._can_repeat(meaning, exchange.attempt, rows, added, amounts)
-            describe(exchange, content, can_repeat, amounts=amounts)
+            if rows == 0 or (
+                meaning.kind == "maybe-adds" and not added
+            ):  # It found what was there.
+                self._note_read(meaning, statement)
+            marks = {"amounts": amounts, "changed": meaning.table if rows else ""}
+            describe(exchange, content, can_repeat, **marks, **({} if added else {"builds": "yes"}))
             within.writes.append(exchange)
 
         return succeeded
+
+    def _note_read(self, meaning: Meaning, statement: Statement) -> None:
+        asked = json.dumps([statement.text, plain(statement.parameters)])
+        note_read(self._recorder, asked, lambda it: it.headers.get("changed") == meaning.table)
 
     def _can_repeat(
         self, meaning: Meaning, attempt: Attempt, rows: int, added: int, amounts: str
@@ -143,7 +157,7 @@ class Transactions:
 def _amount(leaf: tuple[object, Any]) -> object:
     """A balance or a list that grows changes this. A new time or token does not."""
     text = GENERATED.sub("", str(leaf[1]))
-    return text if re.fullmatch(r"[-\d.]*", text) else len(text)
+    return text if re.fullmatch(r"[-\d.]*", text) else [len(text), *_IN_JSON.findall(text)]
 
 
 def _mark(transaction: _Transaction, meaning: Meaning) -> None:
