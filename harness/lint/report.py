@@ -46,7 +46,9 @@ class LintReport(records.Report):
     """The nodes whose updates or routes could not all be read from their source."""
     partly_explored: tuple[str, ...] = ()
     """The graphs that allow more combinations of routes than were tried."""
+    unloaded: tuple[str, ...] = ()
+    """Each graph of a project that could not be loaded, with the reason."""
 
     @property
     def _is_complete(self) -> bool:
-        return bool(self.scenarios)
+        return bool(self.scenarios) and not self.unloaded

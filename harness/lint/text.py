@@ -40,6 +40,8 @@ def _size(report: LintReport) -> str:
 
 
 def _closing(report: LintReport, width: int) -> Iterator[Text]:
+    for trouble in report.unloaded:
+        yield from wrapped(line(("Could not load ", "bold red")), trouble, width)
     if not report.scenarios:
         yield line("Nothing was checked: only a StateGraph declares a structure, and this is none.")
         return
@@ -54,5 +56,5 @@ def _closing(report: LintReport, width: int) -> Iterator[Text]:
         plural(len(report.findings), "finding") if report.findings else "No findings",
         advice and f"{plural(advice, 'piece')} of advice",
     ]
-    style = "bold red" if report.findings else "bold green"
+    style = "bold red" if report.findings or report.unloaded else "bold green"
     yield line((f"{joined(counts)}.", style), f" Read {_size(report)}, and ran none.")
