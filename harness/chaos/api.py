@@ -11,21 +11,28 @@ from pydantic import ValidationError
 
 from ..errors import seconds_in
 from ..isolation.child import elapsed
-from ..model.replay import TargetId
+from ..model.record import changed
 from ..redaction import SECRETS
 from ..report.files import OUTPUT_FOLDER
 from ..sim import real_monotonic
+from ..usercode.environment import environment
+from ..usercode.project import default_spec, graph_name, project_of
+from ..usercode.server import under
 from ..usercode.specs import BadSpec
+from . import graphs
+from .arguments.made_up import MadeUp
+from .arguments.plausible import shared_faker
 from .choices import departures
 from .credentials import learn_settings
 from .errors import BadSetting, Untestable
 from .faults import FAULT_FREE, Point
 from .judge.timeline import timeline
+from .log import Log
 from .plan import on_routes
 from .report import ChaosReport
 from .reporting import causes_in, report_of
 from .session import Session
-from .settings import Settings
+from .settings import ABSENT, Settings
 from .sweep import Progress, planned, sweep
 from .trial import Trial, run_of
 
@@ -37,19 +44,42 @@ class Chaos:
     """An application under test. The keywords are the fields of `Settings`; see docs/chaos.md.
 
     Nothing is imported or run until a method is called. Each trial is played once and remembered.
+    The default graph is the current folder's langgraph.json, and the default input is made up.
     """
 
-    def __init__(self, graph: Any, input: Any, **settings: Any) -> None:
+    def __init__(self, graph: Any = None, input: Any = ABSENT, **settings: Any) -> None:
+        graph, self._made_up = default_spec() if graph is None else graph, MadeUp()
         try:
-            self.settings = Settings(graph=graph, input=input, **settings)
+            self.settings = Settings(
+                **settings | {"made_up": self._made_up}, graph=graph, input=input
+            )
         except ValidationError as error:
             problem = error.errors()[0]
             text = f"{problem['loc'][0]}: {problem['msg'].removeprefix('Value error, ')}."
             if problem["type"] == "extra_forbidden":
-                text += f" The settings are: {', '.join(list(Settings.model_fields)[2:])}."
+                text += f" The settings are: {', '.join(list(Settings.model_fields)[3:])}."
             raise BadSetting(text) from None
         learn_settings(self.settings)  # An error in the import may already quote them.
         self._session: Session | None = None
+        self._placeholders: set[str] = set()
+        self._label = self.settings.graph if isinstance(self.settings.graph, str) else None
+        specs = project.specs() if (project := project_of(self._label)) else {}
+        self.graphs = {
+            name: Chaos(it, input, **settings) for name, it in specs.items() if len(specs) > 1
+        }
+        """Each by its name, if a project has several."""
+        if len(specs) == 1:
+            config, context = self.settings.config, self.settings.context
+            # The server copies a context into the config, where factories and older code look.
+            config = under(config, context) if isinstance(context, dict) and context else config
+            self.settings = changed(self.settings, graph=specs.popitem()[1], config=config)
+
+    @property
+    def made_up_input(self) -> Any:
+        """None if one was given, and until the graph has run."""
+        runs = self._session.fault_free if self._session else []
+        usual = runs[0] if runs else Log(FAULT_FREE, self.settings.seed, ())
+        return self._made_up.input_for(usual, None)
 
     def points(self, *, revealed: bool = False) -> list[Point]:
         """The fault-free run of each path, and their fault points.
@@ -57,14 +87,22 @@ class Chaos:
         With `revealed`, also the points on paths that only a fault leads to. To find those takes
         a whole sweep, whose trials `run` then returns at once.
         """
+        if self.graphs:
+            return list(graphs.points_of(self.graphs, revealed))
         with self._open() as session:
             return [FAULT_FREE, *(sweep(session) if revealed else planned(session))]
 
     def run(self, point: str | Point, *, folder: str | Path | None = None) -> Trial:
         """Inject one point's faults, resume, and judge. Replay files are written to a `folder`."""
+        if self.graphs:
+            name, point = graphs.located(point, list(self.graphs))
+            return self.graphs[name].run(point, folder=folder)
         with self._open() as session:
-            played = session.run(_find(session, point))
-            findings, advice = causes_in(session, [played], folder)
+            played, graph = session.run(_find(session, point)), graph_name(self.settings.graph)
+            findings, advice = (
+                tuple(graphs.with_named_id(it, graph) for it in remarks)
+                for remarks in causes_in(session, [played], folder)
+            )
             told = {"findings": findings, "advice": advice, "timeline": timeline(played.log)}
             return run_of(played.view, Trial, outcome=played.outcome, **told)
 
@@ -86,6 +124,11 @@ class Chaos:
         if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
             raise BadSetting(f"jobs is {jobs!r}. Give a whole number from 1 up.")
         deadline = math.inf if time_budget is None else elapsed() + seconds_in(time_budget)
+        if self.graphs:
+            options = {"folder": folder, "follow": follow, "jobs": jobs}
+            return graphs.sweep_of(
+                self.graphs, self.settings.graph, only, progress, deadline, **options
+            )
         points, untested, began = [FAULT_FREE], None, real_monotonic()
         try:
             with self._open() as session:
@@ -103,31 +146,54 @@ class Chaos:
         except Untestable as trouble:
             untested = str(trouble)
         except KeyboardInterrupt:
-            untested = "the sweep was interrupted."
+            untested = graphs.INTERRUPTED
         if self._session is None:
-            label = self.settings.graph if isinstance(self.settings.graph, str) else "graph"
-            unknown = TargetId(name="unknown", version="")
-            return ChaosReport(
-                seed=self.settings.seed, scenarios=0, target=unknown, graph=label, untested=untested
-            )
+            return self.empty_report(untested)
         played = self._session.played
         trials = [played[point] for point in dict.fromkeys(points) if point in played]
         seconds = round(real_monotonic() - began, 3)
         left_out = [point.id for point in self._session.left_out]
         fields = {"untested": untested, "real_seconds": seconds, "left_out": left_out}
-        return report_of(self._session, trials, folder, **fields)
+        fields |= {"graph": self._label} if self._label else {}
+        fields |= {"placeholders": sorted(self._placeholders), "made_up_input": self.made_up_input}
+        report = report_of(self._session, trials, folder, **fields)
+        return graphs.with_named_ids(report, graph_name(self.settings.graph))
+
+    def empty_report(self, untested: str | None) -> ChaosReport:
+        return ChaosReport(
+            seed=self.settings.seed,
+            scenarios=0,
+            target=graphs.UNKNOWN_TARGET,
+            graph=self._label or "graph",
+            untested=untested,
+            placeholders=tuple(sorted(self._placeholders)),
+        )
+
+    def close(self) -> None:
+        """Remove its temporary files now, for a process that runs no exit hooks."""
+        if self._session:
+            self._session.guard.close()
 
     @contextmanager
     def _open(self) -> Iterator[Session]:
+        is_made_up = self.settings.input is ABSENT
+        if is_made_up:
+            shared_faker()  # Now, while the clock and `random` are the real ones.
         try:
-            self._session = self._session or Session(self.settings)
-            with self._session.open():
-                yield self._session
+            with environment(self.settings.graph, given=self._placeholders):
+                self._session = self._session or Session(self.settings)
+                with self._session.open():
+                    yield self._session
         except (Untestable, BadSpec) as trouble:
-            raise type(trouble)(SECRETS.text(str(trouble))) from None
+            text = SECRETS.text(str(trouble))
+            if is_made_up and "--input" in text:
+                text += " The input was made up, so it may be the cause."
+            raise type(trouble)(text) from None
 
 
 def _find(session: Session, wanted: str | Point) -> Point:
+    if name := graph_name(session.settings.graph):
+        wanted = graphs.located(wanted, [name])[1]
     if isinstance(wanted, Point):
         return wanted
     point = FAULT_FREE

@@ -30,7 +30,7 @@ def learn_settings(settings: Settings) -> None:
     for name, value in settings:
         if name in ("reset", "ledger") and isinstance(value, str) and "://" in value:
             learn_request(Request("POST", value))
-        elif name != "graph":
+        elif name not in ("graph", "made_up"):
             SECRETS.learn(dict(value) if isinstance(value, Mapping) else value)
 
 

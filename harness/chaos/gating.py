@@ -7,8 +7,11 @@ from typing import Any
 from ..model.baseline import Baseline, Entry, Withdrawn
 from ..model.record import changed
 from ..report.baselines import StillShows, excused, parts_of, uncovered
+from ..report.parts import unnamed
+from ..usercode.project import graph_name
 from .faults import Point
 from .report import ADVICE_FOR, Advice, ChaosReport, Finding, without_digests
+from .settings import SEPARATOR
 
 _WORDS = "only the meaning of some words could decide it, so it is advice."
 
@@ -32,8 +35,9 @@ def first_faults(entry: Entry, points: Sequence[Point]) -> list[Point]:
 
 def example_of(finding: Finding, earlier: Entry | None) -> dict[str, Any]:
     """A part of a sweep does not see all the parts, so it keeps those of the `earlier` entry."""
+    graph, separator, trial = finding.trials[0].partition(SEPARATOR)
     return {
-        "trial": finding.trials[0],
+        "trial": trial if separator and unnamed(finding.id, graph) else finding.trials[0],
         "parts": sorted({*finding.parts, *(parts_of(earlier) or ())}),
         "statements": list(finding.statements),
     }
@@ -75,6 +79,16 @@ def _renamed(entry: Entry, finding: Finding) -> Entry:
 
 def entry_shows(report: ChaosReport, is_partial: bool, entry: Entry) -> bool | None:
     """A whole sweep that lacks the finding refutes it, and so does the entry's own trial."""
+    if report.graphs:
+        own = (it for it in report.graphs if unnamed(entry.id, graph_name(it.graph)))
+        if (part := next(own, None)) is None:  # It was not swept, or is gone from the file.
+            return None if is_partial or report.untested else False
+        start = f"{graph_name(part.graph)}{SEPARATOR}"
+        ids = {it.id.removeprefix(start): it for it in report.trials if it.id.startswith(start)}
+        trials = tuple(changed(it, id=id) for id, it in ids.items())
+        return entry_shows(changed(part, trials=trials), is_partial, entry)
+    if report.left_out or not unnamed(entry.id, graph_name(report.graph)):
+        return None
     verdicts = {check.id: check.verdict for check in report.clauses}
     is_unsure = report.inconclusive and verdicts.get(entry.id.partition("/")[0]) != "pass"
     is_cut_short = is_partial or report.inconclusive or len(report.trials) == 1

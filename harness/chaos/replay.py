@@ -9,7 +9,9 @@ from typing import Any
 
 from ..model.record import changed
 from ..redaction import HIDDEN, SECRETS
+from ..report.parts import named, unnamed
 from ..report.words import joined, some_of
+from ..usercode.project import graph_name
 from . import hidden, trust
 from .api import Chaos
 from .errors import BadSetting
@@ -31,15 +33,19 @@ def replay(
     _refuse_if_incomplete(saved, path, lacking, overrides)
     chaos = Chaos(**hidden.restored(saved.settings, secrets, overrides))
     if not trusted and not trust.is_remembered(saved):
-        named = {name: saved.settings[name] for name in _POWERS if name in saved.settings}
-        named |= {"environment": [each.variable for each in lacking]} if lacking else {}
+        powers = {name: saved.settings[name] for name in _POWERS if name in saved.settings}
+        powers |= {"environment": [each.variable for each in lacking]} if lacking else {}
         raise BadSetting(
             f"{path} was edited or comes from elsewhere, and names code to run and hosts to "
-            f"reach: {json.dumps(named, ensure_ascii=False)}. If you accept those, pass --trust."
+            f"reach: {json.dumps(powers, ensure_ascii=False)}. If you accept those, pass --trust."
         )
+    if chaos.graphs:
+        spec = chaos.settings.graph
+        raise BadSetting(f"{spec} has several graphs. Name one, as --target {spec}:NAME.")
     point = saved.point.id if saved.find_point_by_id else saved.point
     report = chaos.sweep([point], folder=None)
-    sought = SECRETS.text(saved.finding)
+    own = unnamed(saved.finding, graph_name(saved.settings.get("graph"))) or saved.finding
+    sought = SECRETS.text(named(own, graph_name(chaos.settings.graph)))
     # A name gains a digest when its node gains a statement.
     alike = [it for it in report.findings if without_digests(it.id) == without_digests(sought)]
     same = [it for it in report.findings if sought in (it.id, it.group)] or alike

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from enum import Enum
 from os import PathLike, fspath
 from typing import Any, Literal
 
@@ -13,11 +14,24 @@ from .wire.patterns import is_pattern
 Hook = str | Callable[..., Any]
 """A function, or its SPEC. Some settings take a URL too."""
 
+SEPARATOR = "::"
+"""Between a graph's name and a fault's id, where a project has several graphs."""
+
+
+class Absent(Enum):
+    INPUT = "made up"
+
+
+ABSENT = Absent.INPUT
+"""In place of an input. `None` is one."""
+
 
 class Settings(Record):
     graph: Any
     """A SPEC, a builder, a compiled graph, or a function that makes either."""
-    input: Any
+    input: Any = ABSENT
+    made_up: Any = None
+    """No option: it holds what is made up where the user has given nothing."""
     allow_hosts: tuple[str, ...] = ()
     allow_writes: tuple[str, ...] = ()
     allow_programs: tuple[str, ...] = ()
@@ -27,7 +41,8 @@ class Settings(Record):
     writes: tuple[str, ...] = ()
     stubs: Hook | Mapping[str, Any] | None = None
     cassette: str | None = None
-    effects: tuple[Hook, ...] = ()
+    effects: tuple[Any, ...] = ()
+    """Functions and LangChain tools, or their SPECs."""
     ledger: Hook | None = None
     invariants: tuple[Hook, ...] = ()
     context: Any = None
@@ -71,6 +86,8 @@ class Settings(Record):
         """The settings as JSON for another process, and the names of those that cannot be."""
         saved, unsaved = {}, []
         for name, value in self:
+            if name == "made_up" or value is ABSENT:
+                continue
             if name in ("graph", "input") or value != Settings.model_fields[name].default:
                 try:
                     saved[name] = _portable(name, value)
@@ -93,8 +110,11 @@ def _portable(name: str, value: Any) -> Any:
 def spec_of(value: object) -> str:
     if isinstance(value, str):
         return value
-    module = sys.modules.get(getattr(value, "__module__", ""))
-    name = getattr(value, "__qualname__", "")
+    # `@tool` puts the tool under the name of its function.
+    named = getattr(value, "func", None) or getattr(value, "coroutine", None) or value
+    module = sys.modules.get(getattr(named, "__module__", ""))
+    names = (name for name, it in getattr(module, "__dict__", {}).items() if it is value)
+    name = getattr(value, "__qualname__", None) or next(names, "")
     if module is None or module.__name__ == "__main__" or getattr(module, name, None) is not value:
         raise ValueError(f"{value!r} cannot be imported by name")
     return f"{module.__name__}:{name}"

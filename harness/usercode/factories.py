@@ -8,17 +8,19 @@ import textwrap
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from inspect import Parameter
-from typing import Any
+from typing import Any, get_args
 
 from ..annotations import signature_of
 from .graphs import REFERENCE_ENGINE
-from .hints import innermost, positional
+from .hints import innermost, positional, resolved, with_defaults
+from .server import Fields, ServerRuntime, under
 
 _VERBS = ("build", "make", "create", "get", "compile")
 _NOUNS = ("graph", "workflow", "app", "agent")
 _GRAPH_TYPES = re.compile("StateGraph|CompiledGraph|Pregel")
 _TYPES = {
     "config": "RunnableConfig",
+    "runtime": r"ServerRuntime|_ExecutionRuntime",
     "checkpointer": r"\b(Checkpointer|BaseCheckpointSaver|(In)?MemorySaver)\b",
     "store": r"\b(Base|InMemory)Store\b",
 }
@@ -29,9 +31,12 @@ def has_factory_name(name: str) -> bool:
     return name in (*_VERBS, *_NOUNS) or (name.startswith(_VERBS) and name.endswith(_NOUNS))
 
 
-def lacking(factory: Callable[..., Any]) -> list[str]:
+def lacking(factory: Callable[..., Any], is_served: bool = False) -> list[str]:
     """The arguments that it needs, and that there is nothing to give for."""
-    return [p.name for p in _parameters(factory) if p.default is p.empty and not _role(p)]
+    parameters = _parameters(factory)
+    names = [p.name for p in parameters if p.default is p.empty and not _role(p)]
+    # The server gives its config to a parameter of any name.
+    return names[1:] if is_served and "config" not in map(_role, parameters) else names
 
 
 def is_factory(thing: Any) -> bool:
@@ -53,24 +58,44 @@ def is_factory(thing: Any) -> bool:
 
 
 def takes_store(factory: Callable[..., Any]) -> bool:
-    return "store" in _wanted(factory, has_config=False).values()
+    return not {"store", "runtime"}.isdisjoint(_wanted(factory, has_config=False).values())
 
 
 def call(
-    factory: Callable[..., Any], config: Mapping[str, Any], checkpointer: Any, store: Any
+    factory: Callable[..., Any],
+    config: Mapping[str, Any],
+    checkpointer: Any,
+    store: Any,
+    served: Mapping[str, Any] | None = None,
 ) -> Any:
-    """A checkpointer or a store that is None is made here, if the factory takes one."""
+    """A checkpointer or a store that is None is made here, if the factory takes one.
+
+    `served` is the config with the server's keys, for a project's factory.
+    """
     given: dict[str, Any] = {}
-    for name, role in _wanted(factory, bool(config)).items():
+    whole = under(served or config, {"thread_id": "stepstorm"})
+    store = in_memory_store() if store is None and takes_store(factory) else store
+    wanted = _wanted(factory, bool(config)) | dict.fromkeys(lacking(factory), "config")
+    for name, role in wanted.items():
         if role == "config":
-            configurable = {"thread_id": "stepstorm", **config.get("configurable", {})}
-            given[name] = {**config, "configurable": configurable}
+            given[name] = whole
+        elif role == "runtime":
+            context = _context(factory, name) | dict(config.get("configurable", {}))
+            user = whole["configurable"].get("langgraph_auth_user")
+            given[name] = ServerRuntime(store, Fields(context), user)
         elif role == "store":
-            given[name] = in_memory_store() if store is None else store
+            given[name] = store
         else:
             given[name] = _in_memory_saver() if checkpointer is None else checkpointer
     in_order = [p for p in _parameters(factory) if p.kind is p.POSITIONAL_ONLY]
     return factory(*[given.pop(p.name, p.default) for p in in_order], **given)
+
+
+def _context(factory: Callable[..., Any], parameter: str) -> dict[str, Any]:
+    """The defaults of the `Context` in `ServerRuntime[Context]`."""
+    namespace = {"ServerRuntime": list, **getattr(innermost(factory), "__globals__", {})}
+    hint = resolved(signature_of(factory).parameters[parameter].annotation, namespace)
+    return with_defaults(next(iter(get_args(hint)), None))
 
 
 def _parameters(factory: Callable[..., Any]) -> list[Parameter]:
@@ -98,6 +123,7 @@ def _wanted(factory: Callable[..., Any], has_config: bool) -> dict[str, str]:
     # What shows that one without a telling annotation is LangGraph's.
     is_evident = {
         "config": "configurable" in words,
+        "runtime": False,
         "checkpointer": True,
         "store": "store" in words or "checkpointer" in map(_role, parameters),
     }

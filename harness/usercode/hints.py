@@ -1,5 +1,6 @@
 """Reads type hints, postponed ones and those with names that only a type checker sees."""
 
+import dataclasses
 import functools
 import importlib
 import inspect
@@ -61,6 +62,22 @@ def class_hints(cls: Any) -> dict[str, Any]:
     except NameError:  # From Python 3.14 on, only annotations in text can be given missing names.
         texts = {k: v for base in reversed(cls.__mro__) for k, v in annotations_of(base).items()}
         return hints_of(SimpleNamespace(__annotations__=texts), vars(inspect.getmodule(cls)))
+
+
+def with_defaults(cls: Any) -> dict[str, Any]:
+    """The fields of a dataclass or a pydantic model that have a default, each with it."""
+    if isinstance(fields := getattr(cls, "model_fields", None), dict):
+        optional = {name: it for name, it in fields.items() if not it.is_required()}
+        return {
+            name: it.get_default(call_default_factory=True, validated_data={})
+            for name, it in optional.items()
+        }
+    missing = dataclasses.MISSING
+    return {
+        it.name: it.default if it.default_factory is missing else it.default_factory()
+        for it in (dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ())
+        if it.default is not missing or it.default_factory is not missing
+    }
 
 
 def layers(hint: Any) -> Iterator[Any]:

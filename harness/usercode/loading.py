@@ -12,7 +12,7 @@ import sys
 from collections.abc import AsyncIterator, Coroutine, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any
 
@@ -20,7 +20,9 @@ from ..isolation.guard import Allowed, Guard
 from . import factories
 from .graphs import is_builder, is_compiled, is_graph, layers_of, unwrapped
 from .hints import innermost
-from .specs import BadSpec, load_with_module, users_errors
+from .project import Project, project_of
+from .server import configurable_of, under
+from .specs import BadSpec, load_module, load_with_module, users_errors
 from .structure import compile_copy, is_compiled_from
 
 _USUAL_NAMES = ("graph", "app", "agent", "builder", "workflow")
@@ -38,6 +40,21 @@ class GraphSource:
     found: Any
     module: ModuleType | None = None
     """The one that the user named."""
+    project: Project | None = None
+    """The one whose file lists it."""
+
+    @property
+    def store_index(self) -> dict[str, Any] | None:
+        """Its project's `store.index`, with an `embed` that names a file loaded."""
+        if not (self.project and self.project.index):
+            return None
+        index = dict(self.project.index)
+        file, is_code, name = str(index.get("embed")).rpartition(".py:")
+        if is_code:
+            module = load_module(f"{file}.py", self.project)
+            with users_errors(f"reading store.index of {self.project.file}"):
+                index["embed"] = getattr(module, name)
+        return index
 
     @property
     def is_factory(self) -> bool:
@@ -61,13 +78,14 @@ class GraphSource:
         """The first half of making a graph. It is outside any loop, as a factory may start one."""
         made, stack = self.found, ExitStack()
         if self.is_factory:
-            if lacking := factories.lacking(made):
+            if lacking := factories.lacking(made, is_served=bool(self.project)):
                 raise BadSpec(
                     f"{self.name} needs the argument {lacking[0]!r}. Name a graph, or a function "
-                    "that takes no more than config, checkpointer and store."
+                    "that takes no more than config, runtime, checkpointer and store."
                 )
             with users_errors(f"calling {self.name}"):
-                made = factories.call(made, config, checkpointer, store)
+                served = under(config, configurable_of(self.project)) if self.project else None
+                made = factories.call(made, config, checkpointer, store, served)
                 if hasattr(type(made), "__enter__"):
                     made = stack.enter_context(made)
         try:
@@ -146,7 +164,7 @@ def find_graph(given: object) -> GraphSource:
         list(graphs),
     ):
         if len(names) == 1:
-            return GraphSource(f"{source.name}:{names[0]}", getattr(module, names[0]), module)
+            return _attribute(source, names[0])
     if graphs:
         raise BadSpec(
             f"{source.name} has several graphs: {', '.join(graphs)}. "
@@ -216,9 +234,12 @@ def factories_in(module: ModuleType) -> list[str]:
 
 
 def _named(given: object) -> GraphSource:
-    if not isinstance(given, str):
-        return GraphSource(label_of(given), given)
-    return GraphSource(given, *load_with_module(given))
+    return named_by(given) if isinstance(given, str) else GraphSource(label_of(given), given)
+
+
+def named_by(spec: str) -> GraphSource:
+    """What it names may be anything, such as a module."""
+    return GraphSource(spec, *load_with_module(spec), project_of(spec))
 
 
 def _only_factory(source: GraphSource) -> GraphSource:
@@ -229,7 +250,14 @@ def _only_factory(source: GraphSource) -> GraphSource:
         raise BadSpec(f"{label} has several factories: {', '.join(names)}. Name one, as {spec}.")
     if not names:
         raise BadSpec(f"{label} has no graph. Name the function that makes one, as {spec}.")
-    return GraphSource(spec, getattr(module, names[0]), module)
+    return _attribute(source, names[0])
+
+
+def _attribute(of_module: GraphSource, name: str) -> GraphSource:
+    label = of_module.name if of_module.project else f"{of_module.name}:{name}"
+    return replace(
+        of_module, name=label, found=getattr(of_module.found, name), module=of_module.found
+    )
 
 
 def _usual_name(graphs: Mapping[str, Any]) -> list[str]:

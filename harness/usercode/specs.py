@@ -1,4 +1,4 @@
-"""Load what a SPEC names: `module`, `module:attr`, `file.py` or `file.py:attr`."""
+"""Load what a SPEC names: a module, a file, an attribute of either, or a project's graph."""
 
 import ast
 import contextlib
@@ -15,21 +15,18 @@ from types import ModuleType
 from typing import TypeVar
 from weakref import WeakSet
 
-from ..errors import UsageError
 from ..redaction import SECRETS
-from .places import Place
+from .errors import BadSpec as BadSpec
+from .places import Place, shortest
+from .project import Project, package_root, project_of, split_project
 
 T = TypeVar("T")
 
-_FORMS = "Write it as module, module:attr, file.py or file.py:attr."
+_FORMS = "Write it as module, module:attr, file.py, file.py:attr or langgraph.json:NAME."
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _MACHINERY = (os.path.join(os.path.dirname(__file__), ""), importlib.__file__, contextlib.__file__)
 
 _scripts: WeakSet[ModuleType] = WeakSet()
-
-
-class BadSpec(UsageError):
-    """The user's code cannot be loaded, or is not what the command needs."""
 
 
 class NoSuchModule(BadSpec):
@@ -38,6 +35,8 @@ class NoSuchModule(BadSpec):
 
 def split_spec(spec: str) -> tuple[str, str | None]:
     """The module or file, and the attribute if one is named."""
+    if in_project := split_project(spec):
+        return in_project
     source, colon, attribute = spec.rpartition(":")
     if not colon or attribute.endswith(".py"):  # A colon may be part of a path.
         return spec, None
@@ -52,8 +51,9 @@ def load_spec(spec: str) -> object:
 
 
 def load_with_module(spec: str) -> tuple[object, ModuleType]:
-    source, attribute = split_spec(spec)
-    found = module = load_module(source)
+    project = project_of(spec)
+    source, attribute = project.only_graph() if project else split_spec(spec)
+    found = module = load_module(source, project)
     for name in attribute.split(".") if attribute else ():
         if not hasattr(found, name):
             nearest = get_close_matches(name, dir(found), n=1)
@@ -63,14 +63,18 @@ def load_with_module(spec: str) -> tuple[object, ModuleType]:
     return found, module
 
 
-def load_module(source: str) -> ModuleType:
-    # The `stepstorm` script, unlike `python -m`, does not look in the current folder.
-    _search_first(Path.cwd())
+def load_module(source: str, project: Project | None = None) -> ModuleType:
+    if project is None:
+        # The `stepstorm` script, unlike `python -m`, does not look in the current folder.
+        _search_first(Path.cwd())
     is_file = source.endswith(".py")
     if not is_file and not _is_dotted_name(source):
         raise NoSuchModule(f"{source!r} is neither a module's name nor a .py file. {_FORMS}")
     try:
-        module = _load_file(Path(source)) if is_file else _import(source)
+        if project:
+            module = _load_in(project, source)
+        else:
+            module = _load_file(Path(source)) if is_file else _import(source)
     except BadSpec as bad:
         if (script := _finished_script(bad.__cause__, source)) is None:
             raise
@@ -146,13 +150,33 @@ def _load_file(given: Path) -> ModuleType:
         raise BadSpec(f"there is no file {given}. Give its path from the current folder.")
     path = given.resolve()
     # A file in a package is imported as a part of it, or its relative imports would fail.
-    root = next(folder for folder in path.parents if not (folder / "__init__.py").is_file())
+    root = package_root(path)
     parts = path.relative_to(root).with_suffix("").parts
     name = ".".join(parts).removesuffix(".__init__")
     _search_first(root)
     if _is_dotted_name(name) and _leads_into(root, parts[0]):
         return _import(name)
     return users_code(f"importing {given}", lambda: _execute(path))
+
+
+def _load_in(project: Project, source: str) -> ModuleType:
+    """As on the server, its folders come after the libraries, and its own is the current one."""
+    folders, path = project.import_folders(), (project.folder / source).resolve()
+    sys.path += [str(folder) for folder in folders if str(folder) not in sys.path]
+    importlib.invalidate_caches()
+    if source.endswith(".py") and not path.is_file():
+        raise BadSpec(f"there is no file {shortest(str(path))}. Mend its path in {project.file}.")
+    with contextlib.chdir(project.folder):
+        if not source.endswith(".py"):
+            return _import(source)
+        # The name by which the project's other modules are likeliest to import it.
+        roots = sorted((it for it in path.parents if it in folders), key=package_root(path).__ne__)
+        for root in roots:
+            parts = path.relative_to(root).with_suffix("").parts
+            name = ".".join(parts).removesuffix(".__init__")
+            if _is_dotted_name(name) and _leads_into(root, parts[0]):
+                return _import(name)
+        return users_code(f"importing {source}", lambda: _execute(path))
 
 
 def _leads_into(root: Path, top: str) -> bool:
@@ -162,6 +186,8 @@ def _leads_into(root: Path, top: str) -> bool:
     except ValueError:
         return False
     own = (root / f"{top}.py", root / top / "__init__.py")
+    if found and not found.origin:  # A folder with no `__init__.py`.
+        return root / top in (Path(it).resolve() for it in found.submodule_search_locations or ())
     return bool(found and found.origin and Path(found.origin).resolve() in own)
 
 

@@ -102,6 +102,16 @@ def keys_of(graph: Any) -> list[Key]:
     ]
 
 
+def input_schema_of(compiled: Any) -> Any:
+    """Of a graph that has a structure."""
+    is_reference = engine_of(compiled) == "reference"
+    return compiled.plan.layout.input.cls if is_reference else compiled.builder.input_schema
+
+
+def context_schema_of(compiled: Any) -> Any:
+    return (compiled.plan if engine_of(compiled) == "reference" else compiled).context_schema
+
+
 def actions_of(graph: Any) -> list[Any]:
     """What its nodes run: functions, runnables and subgraphs. Of any graph."""
     if engine_of(graph) == "reference":

@@ -95,7 +95,7 @@ def test_the_input_may_be_a_file_as_editors_save_it(cli, encoding, name):
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        ((CHECKOUT,), "--input"),
+        ((), "this folder has no langgraph.json"),
         ((CHECKOUT, "--input", "{'order': 1}"), "double quotes"),
         ((CHECKOUT, "--input", "@none.json"), "cannot read none.json"),
         (("none.py", "--input", "{}"), "there is no file none.py"),

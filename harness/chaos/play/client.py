@@ -1,12 +1,12 @@
 """Calls the graph as a careful operator would: answer, end the fault, and resume to the end."""
 
 import asyncio
-import copy
 import time
 from collections.abc import Mapping
 from typing import Any
 
 from ...redaction import SECRETS
+from ..arguments.made_up import MadeUp
 from ..interrupts import Answering
 from ..log import Call, CallEnd, Log
 from ..settings import Settings
@@ -34,8 +34,7 @@ class Client:
         self._run: asyncio.Future[Any] | None = None
         self._control = lib.RunControl()
         self._answering = Answering(log, settings)
-        configurable = {**settings.config.get("configurable", {}), "thread_id": log.thread}
-        self.config = {**settings.config, "configurable": configurable}
+        self._made_up: MadeUp = settings.made_up or MadeUp()
 
     def drain(self) -> None:
         self._control.request_drain()
@@ -46,12 +45,15 @@ class Client:
 
     async def drive(self, graph: Any, injector: Injector) -> None:
         """Returns when the trial is over, or when the process has drained."""
-        log, answer = self._log, None
+        log, settings, made_up, answer = self._log, self._settings, self._made_up, None
+        made_up.learn(graph, settings)
+        log.notes.update(() if log.point.faults else made_up.notes(log, settings))
         while True:
+            config = made_up.config_for(log, settings)
             # Before the first checkpoint there is nothing to resume.
-            is_saved = graph.checkpointer.get_tuple(self.config) is not None
-            given = answer if is_saved else copy.deepcopy(self._settings.input)
-            how, detail, answer = await self._call(graph, given)
+            is_saved = graph.checkpointer.get_tuple(config) is not None
+            given = answer if is_saved else made_up.first_input(log, settings, graph)
+            how, detail, answer = await self._call(graph, given, config)
             end_call(log, how, detail)
             if how == "raised" and not injector.lift_fault():
                 limit = _FRUITLESS_RESUMES if log.point.faults else 0
@@ -64,23 +66,19 @@ class Client:
             if log.over or self._control.drain_requested:
                 return
 
-    async def _call(self, graph: Any, given: Any) -> tuple[CallEnd, str, Any]:
+    async def _call(self, graph: Any, given: Any, config: Any) -> tuple[CallEnd, str, Any]:
         settings = self._settings
         options = {"control": self._control, "durability": settings.durability}
-        context = (
-            copy.deepcopy(settings.context)
-            if isinstance(settings.context, dict)
-            else settings.context
-        )
+        context = self._made_up.context_for(self._log, settings)
         self._run = run = asyncio.ensure_future(
-            graph.ainvoke(given, self.config, context=context, **options)
+            graph.ainvoke(given, config, context=context, **options)
         )
         await asyncio.wait([run])
         if run.cancelled():
             return "aborted", "", None
         try:
             result = run.result()
-            snapshot = await graph.aget_state(self.config)
+            snapshot = await graph.aget_state(config)
         except self._lib.GraphDrained:
             return "drained", "", None
         except Exception as error:

@@ -13,10 +13,12 @@ from ..harness.conformance.plan import RegressionCase
 from ..harness.conformance.regressions import regressions_in
 from ..harness.errors import EXIT_UNTESTED, UsageError
 from ..harness.lint.report import LintReport
-from ..harness.model.baseline import Baseline, Command
+from ..harness.model.baseline import Baseline, Command, Entry
 from ..harness.redaction import SECRETS
 from ..harness.report import baselines
 from ..harness.report.baselines import R
+from ..harness.report.parts import unnamed
+from ..harness.usercode.project import graph_name
 from .writing import check_writable, write
 
 if TYPE_CHECKING:  # The other commands start sooner without it.
@@ -69,6 +71,7 @@ class Gate:
         file = self.path.as_posix()
         gate = replace(self, baseline=sweeps.in_todays_names(self.redacted, report))
         excused = sweeps.excused_sweep(report, gate.baseline, file, still_shows, played)
+        is_partial = is_partial or bool(report.left_out)
         earlier = {entry.id: entry for entry in gate.baseline.entries if is_partial}
         examples = {it.id: sweeps.example_of(it, earlier.get(it.id)) for it in report.findings}
         return gate.updated(excused, lambda it: examples[it.id], {} if is_partial else examples)
@@ -86,11 +89,17 @@ class Gate:
 
     def judged_lint(self, report: LintReport) -> LintReport:
         unsure = {advice.id for advice in report.advice}
+        is_whole = report.scenarios and not report.unloaded
+
+        def still_shows(entry: Entry) -> bool | None:
+            is_own = unnamed(entry.id, graph_name(report.spec))
+            return False if is_whole and is_own and entry.id not in unsure else None
+
         excused = baselines.excused(
             report,
             self.redacted,
             self.path.as_posix(),
-            lambda entry: False if report.scenarios and entry.id not in unsure else None,
+            still_shows,
             covers=lambda entry, finding: not baselines.uncovered(entry, finding),
         )
         examples = {it.id: {"parts": list(it.parts)} for it in report.findings if it.parts}

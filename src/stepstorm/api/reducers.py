@@ -1,6 +1,6 @@
 """`stepstorm reducers` as a function."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 from ..engine.storage import codec
 from ..harness.errors import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED, UsageError, choose
 from ..harness.reducers.discovery import discover
-from ..harness.reducers.reducer import Options, Serializer
+from ..harness.reducers.reducer import Options, Reducer, Serializer
 from ..harness.reducers.replays import is_near
 from ..harness.reducers.report import (
     DEFAULT_EXAMPLES,
@@ -20,6 +20,10 @@ from ..harness.reducers.report import (
     ReducersReport,
 )
 from ..harness.reducers.run import examine_all
+from ..harness.usercode.environment import environment, told_environment
+from ..harness.usercode.hints import UNKNOWN
+from ..harness.usercode.project import default_spec, project_of
+from ..harness.usercode.specs import BadSpec
 from .reports import lines_of
 from .seeds import seed_of
 
@@ -55,6 +59,7 @@ def check_reducers(
     """Raise an AssertionError if a reducer breaks a required law, or cannot be tested.
 
     A target is a function, a module, a state schema, a graph, `Annotated[T, reducer]` or a SPEC.
+    The default is the current folder's langgraph.json.
     `states` and `updates` replace the hints: each is a Hypothesis strategy, a list of values or
     a type. `examples` are (state, update) pairs to try first. `equal` compares two results.
     `all_functions` also tries the functions of a module that no state or graph declares.
@@ -70,14 +75,34 @@ def check_reducers(
     laws = [require] if isinstance(require, str) else require
     given = {"states": states, "updates": updates, "pairs": pairs, "equal": equal}
     options = options_of(laws, seed_of(seed), cases, time_limit, **given)
+    targets = targets or (default_spec(),)
     specs = [target for target in targets if isinstance(target, str)]
-    report = examine_all(discover(targets, all_functions), options, REFERENCE, specs)
+    with told_environment(*specs):
+        report = examine_all(subjects_in(targets, all_functions), options, REFERENCE, specs)
     if report.interrupted:
         raise KeyboardInterrupt
     if report.exit_code:
         lines = lines_of(report.model_copy(update={"advice": ()}))
         raise AssertionError("\n".join(line.plain for line in lines))
     return report
+
+
+def subjects_in(
+    targets: Sequence[Any], all_functions: bool = False, named: Collection[str] = ()
+) -> list[Reducer]:
+    """A project stands for its graphs. One that cannot be loaded does not stop the others."""
+    loaded, unloaded = [], []
+    for target in targets:
+        specs = project.specs() if (project := project_of(target)) else {}
+        for name, spec in specs.items() if len(specs) > 1 else ():
+            try:
+                discover([spec])
+            except BadSpec as bad:
+                unloaded.append(Reducer(name, UNKNOWN, obstacle=f"It could not be loaded: {bad}"))
+            else:
+                loaded.append(spec)
+        loaded += [] if len(specs) > 1 else specs.values() or [target]
+    return [*discover(loaded, all_functions, named), *unloaded]
 
 
 def options_of(
@@ -106,8 +131,13 @@ def spec_to_replay(saved: ReducerReplay, file: Path, target: str | None) -> str:
 
 def replay_reducer(saved: ReducerReplay, file: Path, spec: str) -> tuple[ReducersReport, int]:
     """The report, and the exit code, which speaks of the saved finding alone."""
+    with environment(spec):
+        return _replay(saved, file, spec)
+
+
+def _replay(saved: ReducerReplay, file: Path, spec: str) -> tuple[ReducersReport, int]:
     name = saved.reducer.partition("#")[0]
-    found = {subject.name: subject for subject in discover([spec], named=(saved.reducer, name))}
+    found = {subject.name: subject for subject in subjects_in([spec], named=(saved.reducer, name))}
     subject = found.get(saved.reducer) or found.get(name)
     if subject is None:
         raise UsageError(f"{spec} has no reducer {name!r}. Run `stepstorm reducers` on it again.")

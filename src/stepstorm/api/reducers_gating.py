@@ -10,6 +10,7 @@ from ..harness.reducers.reducer import Options, Reducer
 from ..harness.reducers.report import MAX_EXAMPLES, UNSETTLED, Evidence, ReducersReport
 from ..harness.reducers.run import examine_all
 from ..harness.report.baselines import excused
+from ..harness.usercode.hints import UNKNOWN
 from .gating import Gate
 from .reducers import REFERENCE, SEEDS_PER_SEARCH
 
@@ -62,8 +63,8 @@ class _Examples:
         name = reducer_in(entry.id)
         if self.only not in (None, name):
             return None
-        if name not in self.subjects:
-            return False
+        if name not in self.subjects:  # It may be in what could not be read.
+            return None if any(it.function is UNKNOWN for it in self.subjects.values()) else False
         shown, is_settled = self._search(entry)
         return True if shown else False if is_settled else None
 

@@ -45,8 +45,8 @@ def outlines(reports: Sequence[Report]) -> list[Outline]:
     return distinct([OUTLINES[type(report)](report) for report in reports])
 
 
-def lines_of(report: Report, width: int = TEXT_WIDTH) -> Iterator[Text]:
-    return report_lines(outlines([report])[0], width)
+def lines_of(report: Report, width: int = TEXT_WIDTH, *, brief: bool = False) -> Iterator[Text]:
+    return report_lines(outlines([report])[0], width, brief=brief)
 
 
 def load_report(path: Path) -> Report:

@@ -28,13 +28,12 @@ from .chaos_grammar import (
 from .config import configured_defaults
 from .exits import run_command
 from .help import Command
-from .options import GRAPH_SPEC, Seed, file_option, with_outputs
+from .options import MAX_JOBS, GraphSpec, Seed, file_option, with_outputs
 from .reducers_grammar import reducers
 
 if TYPE_CHECKING:
     from .outputs import Outputs
 
-_MAX_JOBS = 256
 
 app = typer.Typer(
     add_completion=False,
@@ -108,7 +107,7 @@ def run(
     jobs: Annotated[
         int,
         typer.Option(
-            metavar="N", min=1, max=_MAX_JOBS, help="Processes to use, for the same result."
+            metavar="N", min=1, max=MAX_JOBS, help="Processes to use, for the same result."
         ),
     ] = 1,
     process: Annotated[
@@ -140,10 +139,7 @@ command()(reducers)
 @with_outputs("lint")
 def lint(
     outputs: "Outputs",
-    spec: Annotated[
-        str,
-        typer.Argument(metavar="SPEC", help=GRAPH_SPEC),
-    ],
+    spec: GraphSpec = None,
 ) -> int:
     """Find the mistakes that a graph's structure shows, without running a node."""
     from . import lint_commands

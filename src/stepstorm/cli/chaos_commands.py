@@ -2,39 +2,44 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 from ..harness.chaos.api import Chaos
 from ..harness.chaos.errors import Untestable
+from ..harness.chaos.graphs import points_of
 from ..harness.chaos.replay import replay as replay_sweep
 from ..harness.chaos.report import ChaosReplay, ChaosReport
-from ..harness.chaos.sweep import Progress as OnProgress
 from ..harness.chaos.text import point_lines, untested_line
 from ..harness.chaos.wire.documents import read_document
 from ..harness.errors import EXIT_CLEAN, EXIT_UNTESTED, UsageError
-from ..harness.report.words import line, plural
+from ..harness.report.words import line
+from ..harness.usercode.project import default_spec
 from ..harness.usercode.specs import split_spec
 from .outputs import Outputs
-from .progress import progress_bar
+from .progress import sweep_progress
 from .terminal import Terminal
 
 _JSON_OPTIONS = ("input", "context", "config")
 _FILE_OPTIONS = ("graph", "stubs", "cassette", "reset", "ledger", "checkpointer")
 
 
-def chaos(options: Mapping[str, Any], only: Sequence[str], listing: bool, outputs: Outputs) -> int:
+def chaos(
+    options: Mapping[str, Any], sweep: Mapping[str, Any], listing: bool, outputs: Outputs
+) -> int:
+    options = {**options, "graph": default_spec() if options["graph"] is None else options["graph"]}
     outputs.check(*_input_files(options))
     outputs.begin_work(ChaosReport, seed=options["seed"], graph=options["graph"])
     terminal, application = Terminal(), Chaos(**_settings(options))
     if listing:
         return _list(application, terminal)
-    with _progress(terminal) as progress:
-        report = application.sweep(only, progress=progress)
+    with sweep_progress() as progress:
+        report = application.sweep(**sweep, progress=progress)
     if outputs.gate:
-        report = outputs.gate.judged_sweep(report, is_partial=bool(only), chaos=application)
+        is_partial = bool(sweep["only"])
+        report = outputs.gate.judged_sweep(report, is_partial, chaos=application)
     return outputs.deliver(report)
 
 
@@ -83,29 +88,20 @@ def _input_files(options: Mapping[str, Any]) -> list[str]:
     files = [options[name][1:] for name in _JSON_OPTIONS if options.get(name)]
     for name in _FILE_OPTIONS:
         if (given := options.get(name)) and "://" not in given:
-            files.append(split_spec(given)[0] if ".py" in given else given)
+            files.append(split_spec(given)[0] if ".py" in given or name == "graph" else given)
     return files
 
 
 def _list(chaos: Chaos, terminal: Terminal) -> int:
+    points, troubles = [], []
     try:
-        terminal.show(point_lines(chaos.points()))
+        for point in points_of(chaos.graphs, revealed=False) if chaos.graphs else chaos.points():
+            points.append(point)
     except Untestable as trouble:
-        Terminal(stderr=True).show([untested_line(str(trouble))])
-        return EXIT_UNTESTED
-    return EXIT_CLEAN
-
-
-@contextmanager
-def _progress(terminal: Terminal) -> Iterator[OnProgress]:
-    bar = progress_bar(terminal)
-    task = bar.add_task("", total=None)
-
-    def show(done: int, planned: int) -> None:
-        if done == 0 and planned:
-            text = f"{plural(planned, 'trial')} planned, and more if a fault reveals a new path."
-            terminal.show([line((text, "bold")), line()])
-        bar.update(task, completed=done, total=planned, refresh=True)
-
-    with bar:
-        yield show
+        troubles = [untested_line(str(trouble))]
+    terminal.show(point_lines(points) if points else [])
+    made_up = [] if chaos.made_up_input is None else [json.dumps(chaos.made_up_input)]
+    Terminal(stderr=True).show(
+        [*(line(f"Made-up --input {quote(it)}") for it in made_up), *troubles]
+    )
+    return EXIT_UNTESTED if troubles else EXIT_CLEAN

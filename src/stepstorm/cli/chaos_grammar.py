@@ -1,11 +1,12 @@
 """The grammar of `stepstorm chaos`. It imports little, so that `--help` is quick."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..api.seeds import seed_of
-from .options import GRAPH_SPEC, with_outputs
+from .options import MAX_JOBS, GraphSpec, with_outputs
 
 if TYPE_CHECKING:
     from .outputs import Outputs
@@ -19,8 +20,8 @@ Text = str | None
 Texts = list[str] | None
 
 
-def _option(heading: str, metavar: str | None, help: str, *flags: str) -> Any:
-    return typer.Option(*flags, metavar=metavar, help=help, rich_help_panel=heading)
+def _option(heading: str, metavar: str | None, help: str, *flags: str, **limits: Any) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=help, rich_help_panel=heading, **limits)
 
 
 Context = Annotated[Text, _option(CALL, "JSON|@FILE", "The graph's runtime context.")]
@@ -49,8 +50,10 @@ Ledger = Annotated[
 @with_outputs("chaos")
 def chaos(
     outputs: "Outputs",
-    spec: Annotated[str, typer.Argument(metavar="SPEC", help=GRAPH_SPEC)],
-    input: Annotated[str, _option(CALL, "JSON|@FILE", "The graph's input.")],
+    spec: GraphSpec = None,
+    input: Annotated[
+        Text, _option(CALL, "JSON|@FILE", "The graph's input. By default one is made up.")
+    ] = None,
     context: Context = None,
     config: Config = None,
     resume: Resume = None,
@@ -91,6 +94,19 @@ def chaos(
     seed: Annotated[
         str, _option(_FAULTS, "N|random", "Seeds scheduling and the `random` module.")
     ] = "0",
+    time_budget: Annotated[
+        Text, _option(_FAULTS, "TIME", "Stop after this long, as in 90s. The likeliest go first.")
+    ] = None,
+    jobs: Annotated[
+        int | None,
+        _option(
+            _FAULTS, "N", "Processes to use. By default, all that is safe.", min=1, max=MAX_JOBS
+        ),
+    ] = None,
+    verbose: Annotated[
+        bool,
+        typer.Option("--verbose", "-v", help="Show every finding, all advice and all coverage."),
+    ] = False,
 ) -> int:
     """Inject faults into your own graph, resume it, and compare what it did."""
     from . import chaos_commands
@@ -119,4 +135,5 @@ def chaos(
         "keep_modules": keep_modules,
         "seed": seed_of(seed),
     }
-    return chaos_commands.chaos(options, fault or [], listing, outputs)
+    sweep = {"only": fault or [], "jobs": jobs, "time_budget": time_budget}
+    return chaos_commands.chaos(options, sweep, listing, replace(outputs, brief=not verbose))

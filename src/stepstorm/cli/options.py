@@ -21,10 +21,15 @@ _OUTPUTS = {"json": "Also write the result as JSON."} | {
     name: text for name, (_, text) in FORMATS.items()
 }
 
-GRAPH_SPEC = (
-    "Your graph: module, module:attr, file.py or file.py:attr. "
-    "It may be a builder, a compiled graph, or a function that makes one."
-)
+MAX_JOBS = 256
+GraphSpec = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[SPEC]",
+        help="Your graphs: langgraph.json (the default), langgraph.json:NAME, module[:attr] or "
+        "file.py[:attr]. A graph may be a builder, compiled, or a function that makes one.",
+    ),
+]
 
 
 def file_option(flag: str, text: str) -> Any:

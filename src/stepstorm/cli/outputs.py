@@ -25,6 +25,8 @@ class Outputs:
     files: Mapping[str, Path]
     """By format."""
     gate: Gate | None = None
+    brief: bool = False
+    """The terminal gets one screen."""
 
     def with_baseline(self, command: Command, given: Path | None, update: bool) -> "Outputs":
         gate = open_gate(command, given, update)
@@ -65,5 +67,5 @@ class Outputs:
         finally:
             for position, report in enumerate(reports):
                 terminal.show([""] if position else [])
-                terminal.show(lines_of(report, terminal.text_width))
+                terminal.show(lines_of(report, terminal.text_width, brief=self.brief))
         return max(report.exit_code for report in reports)

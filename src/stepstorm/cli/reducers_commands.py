@@ -2,32 +2,35 @@
 
 from pathlib import Path
 
-from ..api.reducers import REFERENCE, replay_reducer, spec_to_replay
+from ..api.reducers import REFERENCE, replay_reducer, spec_to_replay, subjects_in
 from ..api.reducers_gating import gated, reducer_in
-from ..harness.reducers.discovery import discover
 from ..harness.reducers.reducer import Options
 from ..harness.reducers.replays import with_replays
 from ..harness.reducers.report import ReducerReplay, ReducersReport
 from ..harness.reducers.run import examine_all
 from ..harness.report.files import OUTPUT_FOLDER
 from ..harness.report.words import line, plural
+from ..harness.usercode.environment import told_environment
+from ..harness.usercode.project import default_spec
 from ..harness.usercode.specs import split_spec
 from .outputs import Outputs
 from .terminal import Terminal
 
 
 def reducers(specs: list[str], all_functions: bool, options: Options, outputs: Outputs) -> int:
-    gate = outputs.gate
+    specs, gate = specs or [default_spec()], outputs.gate
     named = [reducer_in(entry.id) for entry in gate.baseline.entries] if gate else []
     outputs.check(*(split_spec(spec)[0] for spec in specs))
     nothing = dict.fromkeys(("clauses", "findings", "advice", "reducers"), ())
     outputs.begin_work(ReducersReport, "unknown", seed=options.seed, **nothing)
-    subjects = discover(specs, all_functions, named)
-    heading = f"Testing {plural(len(subjects), 'reducer')} with --seed {options.seed}"
-    Terminal().show([line((heading, "bold")), line()])
-    report = examine_all(subjects, options, REFERENCE, specs)
-    report = with_replays(report, options.examples, OUTPUT_FOLDER / "findings")
-    return outputs.deliver(gated(report, gate, subjects, options) if gate else report)
+    with told_environment(*specs):
+        subjects = subjects_in(specs, all_functions, named)
+        heading = f"Testing {plural(len(subjects), 'reducer')} with --seed {options.seed}"
+        Terminal().show([line((heading, "bold")), line()])
+        report = examine_all(subjects, options, REFERENCE, specs)
+        report = with_replays(report, options.examples, OUTPUT_FOLDER / "findings")
+        report = gated(report, gate, subjects, options) if gate else report
+    return outputs.deliver(report)
 
 
 def replay(saved: ReducerReplay, file: Path, target: str | None, outputs: Outputs) -> int:

@@ -15,12 +15,13 @@ if TYPE_CHECKING:
 def reducers(
     outputs: "Outputs",
     specs: Annotated[
-        list[str],
+        list[str] | None,
         typer.Argument(
-            metavar="SPEC...",
-            help="A function, module, state schema or graph: module[:attr] or file.py[:attr].",
+            metavar="[SPEC]...",
+            help="A function, module, state schema or graph: module[:attr], file.py[:attr] or "
+            "langgraph.json[:NAME]. The default is langgraph.json.",
         ),
-    ],
+    ] = None,
     require: Annotated[
         list[str] | None,
         typer.Option(
@@ -51,4 +52,4 @@ def reducers(
     from . import reducers_commands
 
     options = options_of(require or [], seed_of(seed), examples, time_limit)
-    return reducers_commands.reducers(specs, all_functions, options, outputs)
+    return reducers_commands.reducers(specs or [], all_functions, options, outputs)

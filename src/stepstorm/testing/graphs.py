@@ -1,5 +1,6 @@
 """A test for each fault point of a graph."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,25 +12,37 @@ from ..harness.chaos import gating as sweeps
 from ..harness.chaos.api import Chaos
 from ..harness.chaos.errors import Untestable
 from ..harness.chaos.faults import FAULT_FREE
+from ..harness.chaos.settings import ABSENT, SEPARATOR
 from ..harness.chaos.text import untested_line
 from ..harness.model.baseline import Baseline, Entry, is_stale
+from ..harness.usercode.specs import BadSpec
 from .items import TestFunction, excuse, fail, fail_with, one_item_each
 
 
 def chaos_tests(
-    graph: Any, input: Any, *, baseline: str | Path | None = None, **settings: Any
+    graph: Any = None, input: Any = ABSENT, *, baseline: str | Path | None = None, **settings: Any
 ) -> TestFunction:
     """An item for each fault point, with the faults on the paths that it reveals.
 
     The arguments are those of `stepstorm.chaos.Chaos`. The graph runs fault-free during
     collection, since that is how its points are found.
     """
-    chaos = Chaos(graph, input, **settings)
+    whole = Chaos(graph, input, **settings)
+    judges = {} if whole.graphs else _judges(whole, baseline, Untestable)
+    for name, chaos in whole.graphs.items():
+        own = _judges(chaos, baseline, Untestable, BadSpec)
+        judges |= {f"{name}{SEPARATOR}{id}": judge for id, judge in own.items()}
+    return one_item_each(list(judges), lambda name, request: judges[name]())
+
+
+def _judges(
+    chaos: Chaos, baseline: str | Path | None, *troubles: type[Exception]
+) -> dict[str, Callable[[], None]]:
+    """By the id of their point."""
     try:
         points = {point.id: point for point in chaos.points()}
-    except Untestable as trouble:  # An error in collection would stop every other test.
-        reason = untested_line(str(trouble))
-        return one_item_each([FAULT_FREE.id], lambda name, request: fail([reason]))
+    except troubles as trouble:  # An error in collection would stop every other test.
+        return {FAULT_FREE.id: partial(fail, [untested_line(str(trouble))])}
 
     def still_shows(name: str, entry: Entry) -> bool | None:
         """One item answers for each entry. As on the command line, a whole sweep refutes it."""
@@ -44,9 +57,9 @@ def chaos_tests(
             False if is_stale(sweeps.excused_sweep(whole, own, "", shows, whole).baseline) else None
         )
 
-    def judge(name: str, request: pytest.FixtureRequest) -> None:
+    def judge(name: str) -> None:
         gate, is_faulty = open_gate("chaos", baseline), name != FAULT_FREE.id
-        report = chaos.sweep([points[name]], follow=is_faulty)
+        report = chaos.sweep([points[name]], follow=bool(points[name].faults))
         if is_faulty:  # What shows without a fault has its own item.
             own = tuple(f for f in report.findings if f.trials != (FAULT_FREE.id,))
             report = report.model_copy(update={"findings": own})
@@ -60,4 +73,4 @@ def chaos_tests(
         if any(trial.id == name and trial.outcome == "not-fired" for trial in report.trials):
             pytest.skip("the fault never fired")
 
-    return one_item_each(list(points), judge)
+    return {name: partial(judge, name) for name in points}

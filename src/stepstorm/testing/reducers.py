@@ -7,12 +7,14 @@ from typing import Any
 import pytest
 
 from ..api.gating import open_gate
-from ..api.reducers import REFERENCE, options_of
+from ..api.reducers import REFERENCE, options_of, subjects_in
 from ..api.reducers_gating import gated, reducer_in
-from ..harness.reducers.discovery import discover
 from ..harness.reducers.replays import with_replays
 from ..harness.reducers.run import examine_all
 from ..harness.report.files import OUTPUT_FOLDER
+from ..harness.usercode.environment import environment
+from ..harness.usercode.hints import UNKNOWN
+from ..harness.usercode.project import default_spec
 from .items import TestFunction, entry_ids, excuse, fail_with, one_item_each, seed_for
 
 
@@ -27,15 +29,19 @@ def reducer_tests(
 ) -> TestFunction:
     """An item for each reducer that `stepstorm.check_reducers` finds in the targets."""
     named = [reducer_in(entry_id) for entry_id in entry_ids("reducers", baseline)]
-    subjects = {subject.name: subject for subject in discover(targets, all_functions, named)}
+    targets = targets or (default_spec(),)
+    with environment(*targets):
+        subjects = {it.name: it for it in subjects_in(targets, all_functions, named)}
     laws = [require] if isinstance(require, str) else list(require)
     specs = [target for target in targets if isinstance(target, str)]
 
     def judge(name: str, request: pytest.FixtureRequest) -> None:
         options = options_of(laws, seed_for(request, seed), cases, time_limit)
         gate, own = open_gate("reducers", baseline), [subjects[name]] if name in subjects else []
-        found = examine_all(own, options, REFERENCE, specs)
-        report = gated(found, gate, own, options, only=name) if gate else found
+        unread = [it for it in subjects.values() if it.function is UNKNOWN]
+        with environment(*specs):
+            found = examine_all(own, options, REFERENCE, specs)
+            report = gated(found, gate, [*own, *unread], options, only=name) if gate else found
         if report.interrupted:
             raise KeyboardInterrupt
         if report.exit_code:
