@@ -57,7 +57,7 @@ def _parse(request: Request, body: Json) -> Prompt:
         modes.get(choice["type"], choice["type"]),
         [choice["name"]] if "name" in choice else [],
         is_parallel=not choice.get("disable_parallel_tool_use"),
-        output=tool_from(form, "schema") if form else None,
+        output=tool_from(_restored(form), "schema") if form else None,
         searches=any(_kind(it) == "web_search" for it in tools),
     )
 
@@ -74,7 +74,23 @@ def _kind(tool: Json) -> str:
 def _tool(given: Json) -> Tool | None:
     if known := _KNOWN.get(_kind(given)):
         return Tool(given["name"], schema={"properties": known, "required": [*known]})
-    return tool_from(given, "input_schema") if "input_schema" in given else None
+    return tool_from(_restored(given), "input_schema") if "input_schema" in given else None
+
+
+def _restored(schema: Any) -> Any:
+    """The SDK moves what the API cannot enforce to the description, as `{minimum: 1}`."""
+    if isinstance(schema, list):
+        return list(map(_restored, schema))
+    if not isinstance(schema, dict):
+        return schema
+    restored = {key: _restored(part) for key, part in schema.items()}
+    if moved := re.fullmatch(r"(?s)(?:(.*)\n\n)?\{(\w+: .*)\}", text_of(schema.get("description"))):
+        restored["description"] = moved[1] or ""
+        for key, text in re.findall(r"(\w+): (.*?)(?:, (?=\w+: )|$)", moved[2]):
+            is_number = re.fullmatch(r"-?\d+(\.\d+)?", text)
+            if key in ("pattern", "format") or is_number:
+                restored[key] = json.loads(text) if is_number else text
+    return restored
 
 
 def _objections(request: Request, body: Json, prompt: Prompt) -> Iterator[str]:
@@ -174,8 +190,13 @@ def _render(request: Request, body: Json, prompt: Prompt, reply: Reply) -> Gener
     end = {"stop_reason": "tool_use" if reply.calls else "end_turn", "stop_sequence": None}
     if not body.get("stream"):
         return document({**head, "content": content, **end, "usage": usage})
-    begun = {**head, "content": [], **dict.fromkeys(end), "usage": usage | {"output_tokens": 0}}
-    steps = [
+    begun: Json = {
+        **head,
+        "content": [],
+        **dict.fromkeys(end),
+        "usage": usage | {"output_tokens": 0},
+    }
+    steps: list[Json] = [
         {"type": "message_start", "message": begun},
         *(it | {"index": index} for index, block in enumerate(content) for it in _events_of(block)),
         {"type": "message_delta", "delta": end, "usage": usage},

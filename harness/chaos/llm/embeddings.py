@@ -72,7 +72,7 @@ def for_gemini(request: Request, body: Json) -> Generated:
 
 
 def for_ollama(request: Request, body: Json) -> Generated:
-    given = body.get("input", body.get("prompt"))
+    given = body["input" if "input" in body else "prompt"]
     texts = [given] if isinstance(given, str) else given
     vectors = [vector(text, body["model"], body.get("dimensions")) for text in texts]
     return document({"embeddings": vectors} if "input" in body else {"embedding": vectors[0]})

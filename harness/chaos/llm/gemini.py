@@ -66,7 +66,7 @@ def _parse(request: Request, body: Json) -> Prompt:
         model_of(request),
         messages,
         [_tool(it) for tool in tools for it in listed(tool.get("functionDeclarations"))],
-        modes.get(str(calling.get("mode")).upper(), "auto"),
+        modes.get(calling.get("mode", "").upper(), "auto"),
         calling.get("allowedFunctionNames", ()),
         output=Tool("", schema=schema) if schema else None,
         wants_json=config.get("responseMimeType") == "application/json",
@@ -103,7 +103,7 @@ def _standard(given: Any) -> Json:
     if schema.get("type") == "integer" and "enum" in schema:
         schema["enum"] = list(map(int, schema["enum"]))
     if schema.pop("nullable", False):
-        about = {key: schema[key] for key in ("description", "default") if key in schema}
+        about: Json = {key: schema[key] for key in ("description", "default") if key in schema}
         return {"anyOf": [schema, {"type": "null"}], **about}
     return schema
 

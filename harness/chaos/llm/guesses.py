@@ -230,7 +230,7 @@ def _bounds(field: Field) -> tuple[float | None, float | None]:
     step = 1 if field.kind == "integer" else 0.01
 
     def bound(name: str, inward: float) -> Any:
-        beyond = field.schema.get(f"exclusive{name.title()}")
+        beyond: Any = field.schema.get(f"exclusive{name.title()}")
         return beyond + inward if type(beyond) in (int, float) else field.schema.get(name)
 
     return bound("minimum", step), bound("maximum", -step)

@@ -53,7 +53,7 @@ def _message(given: Json) -> Message:
     if old := given.get("function_call"):
         calls = calls or [Call(old["name"], old["name"])]
     answers = given.get("name" if given["role"] == "function" else "tool_call_id")
-    role = _ROLES.get(given["role"], given["role"])
+    role = _ROLES.get(given["role"]) or given["role"]
     return Message(role, text_of(given.get("content")), tuple(calls), str(answers or ""))
 
 

@@ -107,7 +107,8 @@ def _items(reply: Reply) -> Iterator[Json]:
 
 
 def _events_of(item: Json) -> Iterator[tuple[str, Json]]:
-    blank = {"message": {"content": []}, "function_call": {"arguments": ""}}.get(item["type"], {})
+    blanks: Json = {"message": {"content": []}, "function_call": {"arguments": ""}}
+    blank = blanks.get(item["type"], {})
     yield "output_item.added", {"item": item | blank | {"status": "in_progress"}}
     if item["type"] == "function_call":
         for half in halves(item["arguments"]):
@@ -127,7 +128,7 @@ def _events_of(item: Json) -> Iterator[tuple[str, Json]]:
 
 def _render(request: Request, body: Json, prompt: Prompt, reply: Reply) -> Generated:
     items = list(_items(reply))
-    response = {
+    response: Json = {
         "id": f"resp_{reply.id}",
         "object": "response",
         "created_at": CREATED,

@@ -12,8 +12,9 @@ from .digests import digest, hashed, label, spelled, steady
 from .guesses import Field, is_prose, seen
 from .records import Call, Json, Prompt, Reply, Tool
 from .schemas import value_for
+from .sketches import json_in
 from .turns import finishers, next_calls, tag_of
-from .wording import answers_in, bullets_in, json_in, ranked
+from .wording import answers_in, bullets_in, ranked
 
 _PROSE = "(text)"
 _ROUTES = (

@@ -56,7 +56,7 @@ def fits(value: Any, schema: Json) -> bool:
     from referencing import Registry
 
     try:  # With a registry of its own, it downloads nothing.
-        return Draft202012Validator(schema, registry=Registry()).is_valid(value)
+        return bool(Draft202012Validator(schema, registry=Registry()).is_valid(value))
     except Exception:  # Another dialect, or a pattern that Python cannot read.
         return True
 
