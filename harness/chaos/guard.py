@@ -6,15 +6,18 @@ import logging
 import os
 import shlex
 import sys
-from contextlib import suppress
+import threading
+from contextlib import ExitStack, suppress
 from typing import NoReturn
 
 from ..errors import EXIT_UNTESTED
 from ..isolation import scope
 from ..isolation.addresses import DEFAULT_PORTS, Address
+from ..isolation.allowed import cache_folders, is_within, needs_no_flag
 from ..isolation.guard import Allowed, Guard, Refusal
 from .errors import BadSetting, Untestable
 from .settings import Settings
+from .wire.messages import Connect
 
 _REMEDIES = {
     "host": "If it is a test service that may get repeated writes, pass {}. "
@@ -33,10 +36,23 @@ class SweepGuard(Guard):
         super().__init__(Allowed(frozenset(hosts), frozenset(paths), programs), scratch)
         self.troubles: list[str] = []
         """What else leaves a sweep without a verdict, although the application may swallow it."""
+        self.for_threads: Connect | None = None
+        self.until_exit = ExitStack()
+        self.has_invented = False
+        """The application holds an invented answer, which must not get into a lasting cache."""
+        self._caches = cache_folders()
         self._is_told = False
         if scope.process_is_ours:
             atexit.register(self._tell_late_trouble)  # First, so that it runs last.
             self.activate_for_good()
+
+    def thread_wire(self) -> Connect | None:
+        """Who answers the running thread, if it is one of the application's own."""
+        return None if threading.get_ident() == self.thread else self.for_threads
+
+    def is_free(self, path: str) -> bool:
+        is_cached = self.has_invented and any(is_within(path, it) for it in self._caches)
+        return needs_no_flag(path, [self.scratch.path]) if is_cached else super().is_free(path)
 
     def trouble(self) -> str | None:
         if self.troubles or not self.refusals:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from .choices import Choices
 from .declarations import Declared
 from .faults import NO_FAULT, Kind, Point
-from .wire.messages import Request, Response
+from .wire.messages import Request, Response, Site
 from .wire.operations import result_of
 
 AttemptEnd = Literal["running", "returned", "paused", "raised", "cancelled"]
@@ -156,6 +156,22 @@ class Inconclusive:
     """Whole sentences, with the remedy."""
 
 
+@dataclass(slots=True)
+class Invention:
+    """An endpoint for which the stand-in answered, as one piece of code asked."""
+
+    pattern: str
+    """As a key of stubs."""
+    place: str
+    answer: Response
+    lines: frozenset[tuple[str, int]]
+    """Where that code uses the answer."""
+    is_usual: bool
+    """Otherwise it tells of something, such as a failure, at which the code may well stop."""
+    problem: str = ""
+    """Why the application could not go on with it."""
+
+
 @dataclass(eq=False, slots=True)
 class Log:
     point: Point
@@ -176,6 +192,7 @@ class Log:
     notes: set[str] = field(default_factory=set)
     """For the report, in whole sentences: what was assumed, or is "Not tested: ..."."""
     choices: Choices = field(init=False)
+    inventions: dict[tuple[str, tuple[Site, ...]], Invention] = field(default_factory=dict)
     state: Any = None
     """As last read, in plain data."""
     ledger: list[Any] | None = None

@@ -2,15 +2,13 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
-from ..redaction import SECRETS
-from ..usercode.specs import BadSpec
-from .app.application import Application
-from .app.hooks import Hooks
+from . import stub_file
 from .choices import Taken, departures
 from .errors import Untestable
 from .fault_free import check_agreement, failure_of, first_run, further_run, was_made_up
@@ -19,14 +17,14 @@ from .guard import SweepGuard
 from .judge.checks import Check, Judgement, checks_with, judge
 from .judge.masks import Normalizer
 from .judge.views import View
-from .log import Log
+from .log import Inconclusive, Invention, Log
+from .patching import patched
 from .plan import Planner, Reached, reached_in
-from .play.effects import functions
-from .play.effects.observer import EffectObserver
+from .play.loading import load
 from .play.processes import Processes
-from .play.runner import Runner, quiet
-from .play.timing import WallClock, was_cut_short
+from .play.timing import was_cut_short
 from .settings import Settings
+from .wire.clients import client_patches
 
 _CONFIRMING_RUNS = 4
 _SEARCHING_RUNS = 12
@@ -35,8 +33,10 @@ _SEARCHING_RUNS = 12
 class Session:
     """Each path, which is a point with choices and no faults, has fault-free runs of its own."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, folder: str | Path | None = None) -> None:
         self.settings = settings
+        self.folder = folder
+        """For a file of stubs to fill in."""
         self.guard = SweepGuard(settings)
         self.planner = Planner(settings.all_points)
         self.played: dict[Point, Judgement] = {}
@@ -49,25 +49,17 @@ class Session:
         """The choices of every path, where the graph cannot finish with the first options."""
         self._plays = Counter[Point]()
         self._processes: Processes | None = None
-        self.guard.observer = observer = EffectObserver(settings, self.guard)
+        self._inventions: dict[Hashable, Invention] = {}
+        self._told: list[Inconclusive] = []
+        loaded = Log(FAULT_FREE, settings.seed, ())
         try:
-            with self.guard.active(), quiet():
-                hooks = Hooks(settings)
-                self.guard.scratch.keep_all()
-                self.app = app = Application(settings)
-                for effect in settings.effects:
-                    functions.resolve(effect)
-        except BadSpec:
-            if not self.guard.refusals:
-                raise
-        self.guard.check("while it was being imported, ")
-        if not app.reimports:
-            self.guard.scratch.keep_all()
-        app.forget()
-        SECRETS.learn_modules()  # Those that the import has loaded.
-        wall_clock = WallClock(is_shared=bool(settings.allow_hosts))
-        self.runner = Runner(settings, app, hooks, self.guard, observer, wall_clock=wall_clock)
-        self.checks = checks_with(hooks.invariants, app.code)
+            self.runner = load(settings, self.guard, loaded)
+        except Untestable as trouble:
+            self._take_inventions(loaded)
+            raise Untestable(self._with_stub_file() or str(trouble)) from None
+        self._take_inventions(loaded)
+        self.app = self.runner.app
+        self.checks = checks_with(self.runner.hooks.invariants, self.app.code)
 
     @property
     def fault_free(self) -> list[Log]:
@@ -83,11 +75,14 @@ class Session:
         with ExitStack() as stack:
             stack.enter_context(self.guard.active())
             stack.enter_context(self.runner.app.in_use())
+            stack.enter_context(patched(client_patches()))  # For its threads, between trials.
             if self.settings.process or self.settings.checkpointer:
                 self._processes = Processes(self.runner, stack)
             yield
-            if self.guard.is_for_good and self.fault_free:
-                self.fault_free[0].inconclusive += self.runner.run_exit_hooks()
+            if self.fault_free:
+                if self.guard.is_for_good:
+                    self.fault_free[0].inconclusive += self.runner.run_exit_hooks()
+                self._tell_problems()
                 self.played[FAULT_FREE] = self._judged(self.fault_free[0])
         self.guard.check()
 
@@ -96,7 +91,11 @@ class Session:
         if path not in self.played:
             usual = self.prepare().log if path.choices else None
             first = first_run(self.runner, self._play, path, usual)
+            self._take_inventions(first)
             self.runs[path] = [first if path.choices else self._finishing(first)]
+            self._take_inventions(self.runs[path][0])
+            if not path.choices:
+                self._tell_problems()
             self._learn(path)
         return self.played[path]
 
@@ -107,7 +106,8 @@ class Session:
             return first
         if not first.log.finished:
             if not any(check.explains_failure for check in first.failed):
-                raise Untestable(failure_of(first.log, not self.settings.resume))
+                failure = failure_of(first.log, not self.settings.resume)
+                raise Untestable(failure if path.choices else self._with_stub_file(failure))
         elif len(self.runs[path]) == 1:
             self._repeat_fault_free(path, 1)
         return self.played[path]
@@ -140,11 +140,34 @@ class Session:
 
     def take(self, log: Log) -> None:
         path = log.point.path
+        self._take_inventions(log)
         self.played[log.point] = played = self._judged(log)
         is_suspect = any(check.compares for check in played.failed)
         if is_suspect and len(self.runs[path]) < _CONFIRMING_RUNS:
             # Two runs can agree by chance.
             self._repeat_fault_free(path, _CONFIRMING_RUNS)
+
+    def _take_inventions(self, log: Log) -> None:
+        for key, invention in log.inventions.items():
+            if not self._inventions.setdefault(key, invention).problem:
+                self._inventions[key] = invention
+
+    def _with_stub_file(self, failure: str = "") -> str:
+        """What the invented answers led to, if anything, and how to give the real ones."""
+        inventions = list(self._inventions.values())
+        if not (problems := stub_file.problems_in(inventions)):
+            if not (failure and inventions):
+                return failure
+            problems = f"{failure} An invented answer may be the cause."
+        return f"{problems} {stub_file.offer(inventions, self.settings, self.folder)}"
+
+    def _tell_problems(self) -> None:
+        """Those that the application swallowed, or met on another path or after a fault."""
+        first = self.fault_free[0]
+        if first.finished and (text := self._with_stub_file()):
+            others = [it for it in first.inconclusive if it not in self._told]
+            self._told = [Inconclusive("effects", text[0].upper() + text[1:])]
+            first.inconclusive[:] = [*others, *self._told]
 
     def _finishing(self, first: Log) -> Log:
         """If the first options make the graph fail, that is no reason to test nothing."""
@@ -199,6 +222,8 @@ class Session:
     def _is_fair(self, check: Check, view: View) -> bool:
         """What follows from stepstorm's own answers is no fault of the application's."""
         log = view.log
+        if check.is_symptom and _problems_in(log) - _problems_in(view.base.log):
+            return False
         if check.name == "stuck":
             return bool(log.point.faults) or not was_made_up(log)
         if check.name != "invariant" or not log.point.choices:
@@ -213,6 +238,10 @@ class Session:
     def _fewer(self, point: Point) -> list[Judgement]:
         faults = point.faults
         return [self.played[point.with_faults(*faults[:n])] for n in range(len(faults))]
+
+
+def _problems_in(log: Log) -> set[Hashable]:
+    return {key for key, invention in log.inventions.items() if invention.problem}
 
 
 def _with_signal(point: Point) -> Point:

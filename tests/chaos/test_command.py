@@ -35,9 +35,9 @@ def test_a_replay_can_follow_a_service_to_another_port(cli, service, monkeypatch
     saved = json.loads((SAMPLES / "chaos-replay-1.json").read_text())
     saved["settings"] = {"graph": f"{APPS}/payments.py:keys", "input": {}}
     Path("moved.json").write_text(json.dumps(saved))
-    assert cli("replay", "moved.json", "--trust").code == 3
     reach = ("--allow-host", service.address, "--reset", f"{service.url}/_reset")
     assert cli("replay", "moved.json", "--trust", *reach).code == 1
+    assert service.ledger
 
 
 def test_a_file_from_elsewhere_runs_nothing_unasked(cli, service):

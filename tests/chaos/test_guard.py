@@ -81,15 +81,15 @@ def test_a_host_that_only_a_handler_calls_is_refused_too(service, unlisted):
     assert unlisted.address in report.untested
 
 
-def test_a_request_made_on_import_is_refused(cli, unlisted):
+def test_a_request_made_on_import_is_refused(cli, service, unlisted):
     Path("eager.py").write_text(f"import httpx\nhttpx.get({unlisted.url!r})")
-    outcome = cli("chaos", "eager.py", "--input", "{}")
+    outcome = cli("chaos", "eager.py", "--input", "{}", "--allow-host", service.address)
     assert (outcome.code, unlisted.connections) == (3, 0)
     assert f"--allow-host {unlisted.address}" in outcome.out
 
 
 def test_the_guard_leaves_with_the_sweep(unlisted):
-    assert Chaos(doing(lambda: httpx.get(unlisted.url)), {}).sweep().untested
+    assert Chaos(doing(lambda: httpx.get(unlisted.url)), {}, stubs={}).sweep().untested
     assert httpx.get(f"{unlisted.url}/a").status_code == 200
 
 

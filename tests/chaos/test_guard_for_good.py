@@ -19,7 +19,6 @@ from typing import TypedDict
 import httpx
 from stepstorm.engine import START, StateGraph
 
-STUBS = {{"POST /events": {{}}}}
 URL = os.environ.get("APP_URL")
 
 class State(TypedDict, total=False):
@@ -49,14 +48,15 @@ POSTS_AT_EXIT = "atexit.register(httpx.post, URL + '/events')"
 
 
 def test_an_exit_hook_reaches_no_unlisted_host(service):
-    code, _, report = chaos(POSTS_AT_EXIT)
+    Path("stubs.json").write_text("{}")
+    code, _, report = chaos(POSTS_AT_EXIT, "--stubs", "stubs.json")
     assert (code, service.connections) == (3, 0)
     assert f"--allow-host {service.address}" in report["untested"]
 
 
 @pytest.mark.long
-def test_an_exit_hook_that_a_stub_answers_is_inconclusive(service):
-    code, _, report = chaos(POSTS_AT_EXIT, "--stubs", "app.py:STUBS")
+def test_an_exit_hook_that_is_answered_is_inconclusive(service):
+    code, _, report = chaos(POSTS_AT_EXIT)
     assert (code, service.connections) == (3, 0)
     assert "--read 'POST /events'" in report["inconclusive"][0]
 

@@ -1,5 +1,6 @@
 """The user's application, which can be started again as a new process would start it."""
 
+import os
 import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import (
@@ -14,12 +15,14 @@ from types import ModuleType
 from typing import Any
 
 from ...faults.crashes import Crash
-from ...usercode.graphs import engine_of, layers_of
+from ...usercode.graphs import engine_of, is_graph, layers_of
 from ...usercode.loading import find_graph, label_of
-from ...usercode.specs import BadSpec, load_spec
+from ...usercode.specs import BadSpec
+from ..patching import patched
 from ..settings import Settings
 from . import async_sqlite
 from .engines import engine_named, node_paths
+from .memory import HooksMemory
 from .places import UsersCode
 from .storage import Storage
 
@@ -30,7 +33,8 @@ class Application:
     A module that was imported before is used as it is, since its importer holds parts of it.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, hooks: list[object], before_hooks: set[str]) -> None:
+        """`hooks` are the user's stubs and functions, whose loading may have imported it."""
         self._given = settings.graph
         self._config = dict(settings.config)
         self._before = set(sys.modules)
@@ -44,6 +48,9 @@ class Application:
         *self._wrappers, graph = layers_of(compiled)
         self.engine = engine_named(engine_of(graph))
         self.nodes = list(dict.fromkeys(node_paths(graph)))
+        self._memory = self._share_modules(module, hooks, before_hooks, settings)
+        self._shared: list[str] = []
+        self._split: str | None = None
         self._kept = self._users_modules(self._before)
         self.reimports = module is not None and module.__name__ not in self._before
         self.reimports = self.reimports and not settings.keep_modules and self._can_reimport()
@@ -57,6 +64,7 @@ class Application:
             async_sqlite.run_inline(undo)
             if self.reimports:
                 self.forget()
+                undo.enter_context(patched(self._memory.patches()))
                 self._source = find_graph(self._given)
             source, saver = self._source, storage.saver
             if saver is None:
@@ -73,7 +81,14 @@ class Application:
                 yield opening()
 
     def notes(self) -> Iterator[str]:
-        """A wrapper may start the run again, or another graph, where chaos would resume it."""
+        if self._split:
+            yield (
+                f"The modules stayed loaded, since both your hooks and the graph hold on to "
+                f"{self._split}. Move it to a module of its own."
+            )
+        elif self._shared and self.reimports:
+            yield f"Not tested: the loss of {', '.join(self._shared)}, which your hooks use too."
+        # A wrapper may start the run again, or another graph, where chaos would resume it.
         for wrapper in self._wrappers:
             kind, arguments = type(wrapper).__name__, ", ".join(vars(wrapper).get("kwargs", ()))
             if kind != "RunnableBinding":
@@ -102,13 +117,36 @@ class Application:
             if getattr(sys.modules.get(package), attribute, None) is module:
                 delattr(sys.modules[package], attribute)
 
+    def _share_modules(
+        self, module: ModuleType | None, hooks: list[object], before: set[str], settings: Settings
+    ) -> HooksMemory:
+        """The hooks' modules stay loaded, unless the graph came with them."""
+        loaded = self._users_modules(self._before - before)
+        with_graphs = {
+            name
+            for name, it in loaded.items()
+            if it is module or any(map(is_graph, list(vars(it).values())))
+        }
+        if not with_graphs or settings.keep_modules:
+            return HooksMemory([], [])
+        specs = (settings.stubs, settings.reset, settings.ledger, *settings.invariants)
+        sources = [it.rpartition(":")[0] for it in specs if isinstance(it, str)]
+        named = {*sources, *map(os.path.realpath, sources)}
+        own = {name for name, it in loaded.items() if named & {name, it.__file__}}
+        self._before -= loaded.keys() - (own - with_graphs)
+        return HooksMemory(hooks, list(loaded.values()))
+
     def _can_reimport(self) -> bool:
         """Not if, say, the import registers a metric that a library accepts only once."""
         first = self._own_modules()
         self.forget()
-        with suppress(BadSpec):
-            load_spec(self._given)
-            return True
+        with suppress(BadSpec), patched(self._memory.patches()):
+            graph = find_graph(self._given).found
+            self._shared = self._memory.shared_with(graph)
+            self._split = self._memory.split_from(graph)
+            if not self._split:
+                return True
+        self._memory.restore()
         sys.modules.update(first)
         return False
 

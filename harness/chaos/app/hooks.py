@@ -1,11 +1,10 @@
-"""The user's own functions and files around a sweep: reset, ledger, stubs and the like."""
+"""The user's own functions around a sweep: reset, ledger and invariants."""
 
 import asyncio
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from wrapt import decorator
@@ -16,10 +15,8 @@ from ...usercode.specs import load_spec, users_errors
 from ..errors import BadSetting, Untestable
 from ..settings import Hook, Settings
 from ..values import plain
-from ..wire.cassettes import Cassette
-from ..wire.documents import read_document
 from ..wire.messages import document_in
-from ..wire.services import Source, call_url, stubs_from
+from ..wire.services import call_url
 
 
 class Hooks:
@@ -28,10 +25,9 @@ class Hooks:
     def __init__(self, settings: Settings) -> None:
         self._reset = _action(settings.reset, "POST", "--reset")
         self._ledger = _action(settings.ledger, "GET", "--ledger")
-        invariants = (_function(hook, "--invariant") for hook in settings.invariants)
+        invariants = [_function(hook, "--invariant") for hook in settings.invariants]
         self.invariants: list[Callable[..., Any]] = list(map(_exempt, invariants))
-        self._stubs = None if settings.stubs is None else stubs_from(_stubs_in(settings.stubs))
-        self._cassette = Cassette(Path(settings.cassette)) if settings.cassette else None
+        self.functions: list[object] = [self._reset, self._ledger, *invariants]
 
     def reset(self) -> None:
         if self._reset:
@@ -44,10 +40,6 @@ class Hooks:
         if not isinstance(entries, list):
             raise BadSetting("--ledger gave no list. Return one item for each committed effect.")
         return entries
-
-    def sources(self, played: set[int]) -> list[Source]:
-        cassette = self._cassette and partial(self._cassette.play, played)
-        return [_exempt(source) for source in (self._stubs, cassette) if source]
 
 
 @decorator
@@ -85,10 +77,3 @@ def _call(function: Callable[[], Any], flag: str) -> Any:
             return asyncio.run(result) if inspect.iscoroutine(result) else result
     except Exception as error:
         raise Untestable(str(error)) from None
-
-
-def _stubs_in(given: object) -> object:
-    if not isinstance(given, str):
-        return given
-    is_data = given.lower().endswith((".json", ".yaml", ".yml"))
-    return read_document(Path(given), "--stubs") if is_data else load_spec(given)

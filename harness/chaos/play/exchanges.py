@@ -15,8 +15,9 @@ from ..errors import Untestable
 from ..faults import ERROR_BODY, MESSAGE, NO_FAULT
 from ..log import Attempt, Exchange, Inconclusive, Log, ToolCall
 from ..settings import Settings
+from ..stand_in.sites import sites_here
 from ..values import leaves
-from ..wire.messages import CALL, Action, Delivery, Request, Responder, Response
+from ..wire.messages import CALL, Action, Delivery, Request, Responder, Response, Site
 from ..wire.patterns import matches
 from .attempts import AttemptRecorder, Running
 from .injector import Injector
@@ -57,7 +58,7 @@ class ExchangeRecorder:
         return running.attempt
 
     def connect(self) -> Responder:
-        return partial(self._respond, self.caller())
+        return partial(self._respond, self.caller(), sites_here(self.code.holds))
 
     def caller(self) -> Caller | None:
         """None if an import or a factory is asking, and no node."""
@@ -115,8 +116,11 @@ class ExchangeRecorder:
         else:
             self.log.inconclusive += unless_declared(self.settings, action, what)
 
-    def _respond(self, caller: Caller | None, request: Request) -> Delivery:
+    def _respond(
+        self, caller: Caller | None, sites: tuple[Site, ...], request: Request
+    ) -> Delivery:
         self.injector.check_alive()
+        request = replace(request, sites=sites)
         try:
             if caller is None:
                 return Delivery(self._answer(request))

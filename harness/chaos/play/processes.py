@@ -11,17 +11,19 @@ from typing import Any
 
 from ...isolation.child import CAN_FORK, Child, Ended
 from ...isolation.scope import unguarded
+from ...usercode.environment import environment
 from ...usercode.specs import BadSpec, load_spec, users_code
-from ..app.application import Application
-from ..app.hooks import Hooks
+from .. import credentials
 from ..app.storage import Storage
 from ..errors import BadSetting, Untestable
+from ..faults import FAULT_FREE
 from ..guard import SweepGuard
 from ..log import Log
 from ..settings import Settings
-from ..wire.clients import client_patches, real_io
-from ..wire.messages import Request, Response
-from .effects.observer import EffectObserver
+from ..wire.clients import real_io
+from ..wire.messages import Request
+from ..wire.services import Answer
+from .loading import load
 from .runner import Runner
 
 _SAVER_METHODS = ("get_tuple", "put", "put_writes", "delete_thread")
@@ -50,6 +52,7 @@ class Processes:
             )
         self._runner = runner
         self._settings = {name: saved[name] for name in saved if name not in _NOT_SENT}
+        self._settings["made_up"] = runner.settings.made_up  # Settled before a child starts.
         self._stack = stack
         self._children: list[Child] = []
 
@@ -61,10 +64,14 @@ class Processes:
             self._children = [self._stack.enter_context(Child.python(work, n)) for n in (1, 2)]
         child, result = self._children[log.process % 2], None
         child.send(log)
+        # An interpreter's own import must not use up what a cassette has for the trial.
+        is_loaded, loading = False, Log(FAULT_FREE, log.seed, ())
         while True:
             kind, content = _receive(child)
             if kind == "request":
-                child.send(self._answer(log, content))
+                child.send(self._answer(log if is_loaded else loading, content))
+            elif kind == "loaded":
+                is_loaded = True
             elif kind == "log":
                 result, trouble = content
                 self._runner.guard.troubles += [trouble] if trouble else []
@@ -74,8 +81,9 @@ class Processes:
                 return self._checked(result, content, log)
 
     def _answer(self, log: Log, request: Any) -> object:
+        credentials.learn_request(request)
         try:
-            return self._runner.serve(log, request)
+            return self._runner.services.ask_named(log, request)
         except Untestable as trouble:
             return trouble
 
@@ -105,16 +113,16 @@ def _interpreter(given: dict[str, Any], database: str, scratch: str, line: Conne
     """Forks a child for each log that it is sent."""
     settings = Settings(**given)
     guard = SweepGuard(settings, scratch)
-    guard.observer = observer = EffectObserver(settings, guard)
-    with guard.active():
-        app, ask = Application(settings), partial(_ask, line)
-        runner = Runner(settings, app, Hooks(settings), guard, observer, ask)
-        list(client_patches())  # Import the clients now, so that no fork has to.
+    with environment(settings.graph), guard.active():
+        log = line.recv()  # Only then does the parent listen for the import's requests.
+        runner = load(settings, guard, Log(FAULT_FREE, log.seed, ()), partial(_ask, line))
         while True:
-            run_process = partial(_run_process, runner, line.recv(), database, line)
+            line.send(("loaded", None))
+            run_process = partial(_run_process, runner, log, database, line)
             child = Child.fork(run_process, own_group=False)
             child.wait()
             line.send(("exit", child.code))
+            log = line.recv()
 
 
 def _run_process(runner: Runner, log: Log, database: str, line: Connection, _: Connection) -> None:
@@ -175,10 +183,10 @@ def open_checkpointer(spec: str, stack: ExitStack) -> Any:
     return made
 
 
-def _ask(line: Connection, request: Request) -> Response:
+def _ask(line: Connection, request: Request) -> Answer:
     with real_io():
         line.send(("request", request))
-        answer: Response | Untestable = line.recv()
+        answer: Answer | Untestable = line.recv()
     if isinstance(answer, Untestable):
         raise answer
     return answer

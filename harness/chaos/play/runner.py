@@ -23,22 +23,23 @@ from ..app import clocks
 from ..app.application import Application
 from ..app.hooks import Hooks
 from ..app.storage import Storage
-from ..errors import Untestable
 from ..faults import FAULT_FREE
 from ..guard import SweepGuard
+from ..llm import tokenizer
 from ..log import CallEnd, Inconclusive, Log
-from ..patching import around, patched
+from ..patching import Patch, around, patched
 from ..settings import Settings
+from ..wire import certificates
 from ..wire.clients import wired
-from ..wire.messages import Delivery, Request, Response
-from ..wire.services import answer
 from .attempts import AttemptRecorder
 from .client import PAUSE_SECONDS, Client, end_call
 from .effects import functions
 from .effects.observer import EffectObserver
-from .exchanges import ExchangeRecorder, unless_declared
+from .exchanges import ExchangeRecorder
 from .injector import Injector
-from .timing import Serve, WallClock, cut_short
+from .inventions import Problems
+from .serving import Services
+from .timing import WallClock, cut_short
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,14 +47,28 @@ class Runner:
     settings: Settings
     app: Application
     hooks: Hooks
-    guard: SweepGuard
+    services: Services
     observer: EffectObserver
-    ask_parent: Serve | None = None
-    """In a child process, the parent answers, so that stubs and cassettes keep their memory."""
-    wall_clock: WallClock = field(default_factory=partial(WallClock, is_shared=True))
+    wall_clock: WallClock
+    loaded: Log
+    """Of the first import, which may be the only one."""
+    loops_nest: bool
+    """That import applied nest_asyncio."""
+    problems: Problems = field(default_factory=Problems)
+
+    @property
+    def guard(self) -> SweepGuard:
+        return self.services.guard
 
     def play(self, log: Log, run_process: Callable[[Log], Log] | None = None) -> Log:
         """One trial, with as many processes as it takes."""
+        log.declared.update(self.loaded.declared)
+        log.notes |= self.loaded.notes
+        return (
+            self._play(log, run_process) if run_process else self.problems.played(log, self._play)
+        )
+
+    def _play(self, log: Log, run_process: Callable[[Log], Log] | None = None) -> Log:
         storage = Storage()
         run_process = run_process or partial(self.run_process, storage=storage)
         try:
@@ -65,7 +80,8 @@ class Runner:
                 self.guard.check()
             log.ledger = self.hooks.ledger()
         finally:
-            getattr(storage, "undo", ExitStack()).close()
+            storage.undo.close()
+            self.guard.has_invented = False
             credentials.learn_trial(log)
             self.guard.check()
         return log
@@ -75,6 +91,8 @@ class Runner:
     ) -> Log:
         """From its imports to its end. With a way to `save` the log, real signals stop it."""
         with quiet(), self.wall_clock.simulation(log) as sim:
+            assert here.world
+            here.world.nest_asyncio_applied = self.loops_nest
             time.sleep(log.now)
             fence, client = Fence(), Client(log, self.settings, self.app.engine.api.lib)
 
@@ -105,19 +123,18 @@ class Runner:
                     _end_abruptly(log, injector, error)
                 else:
                     end_process(log)
-        log.inconclusive[:] = dict.fromkeys([*log.inconclusive, *self.observer.inconclusive()])
+        log.inconclusive[:] = dict.fromkeys([*log.inconclusive, *self._inconclusive()])
         return log
 
     @contextmanager
     def _started(self, log: Log, storage: Storage, injector: Injector) -> Iterator[Any]:
         attempts = AttemptRecorder(log, self.app, injector, self.observer.settle)
-        serve = self.ask_parent or partial(self.serve, log)
-        serve = partial(self.wall_clock.serve_in_step, log, serve)
+        serve = partial(self.wall_clock.serve_in_step, log, partial(self.services.serve, log))
         exchanges = ExchangeRecorder(log, self.settings, self.app.code, attempts, injector, serve)
         with ExitStack() as stack:
             stack.enter_context(self.app.engine.api.isolation())
             stack.enter_context(clocks.virtual_dates())
-            stack.enter_context(patched(credentials.patches()))
+            stack.enter_context(patched(library_patches(self.settings)))
             stack.enter_context(wired(exchanges.connect, self.guard))
             opening, modules = stack.enter_context(self.app.process(storage)), self.app.modules()
             effects = functions.patches(self.settings.effects, modules, exchanges)
@@ -126,27 +143,10 @@ class Runner:
             stack.enter_context(self.observer.watching(exchanges, storage))
             yield opening
 
-    def serve(self, log: Log, request: Request) -> Response:
-        credentials.learn_request(request)
-        try:
-            return answer(request, self.hooks.sources(log.played), self.guard)
-        except Untestable as trouble:
-            self.guard.troubles.append(str(trouble))
-            raise
-
     def run_exit_hooks(self) -> list[Inconclusive]:
         """While a report can still tell of them, but last: they close what trials would need."""
         log = Log(FAULT_FREE, self.settings.seed, ())
-
-        def respond(request: Request) -> Delivery:
-            if request.method not in ("GET", "HEAD"):
-                what = f"sent {request.method} {request.path} from an exit hook"
-                log.inconclusive += unless_declared(self.settings, request, what)
-            try:
-                return Delivery(self.serve(log, request))
-            except Untestable:
-                return Delivery(None, "reset")
-
+        respond = partial(self.services.respond_outside_trials, "an exit hook")
         self.observer.is_exiting = True
         with (
             quiet(),
@@ -159,7 +159,20 @@ class Runner:
             self.app.forget()
             sim.call(gc.collect)  # Some clients flush when they are dropped.
         self.guard.check("as it exited, ")
-        return [*log.inconclusive, *self.observer.inconclusive()]
+        return self._inconclusive()
+
+    def _inconclusive(self) -> list[Inconclusive]:
+        """What happened outside any node."""
+        return [*self.services.inconclusive, *self.observer.inconclusive()]
+
+
+def library_patches(settings: Settings) -> Iterator[Patch]:
+    """For all of the application's code, from its import on."""
+    yield from credentials.patches()
+    yield from certificates.patches()
+    # A recording, or the real encoding, needs the real tokens.
+    if not settings.cassette and not any("openaipublic" in host for host in settings.allow_hosts):
+        yield from tokenizer.patches()
 
 
 def _by_sigterm(handle: Callable[[], None]) -> None:

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 from urllib.parse import parse_qsl, urlsplit
 
 from ..large import once_if_large
@@ -13,6 +13,16 @@ from ..values import grouped
 
 _STREAMED_TYPES = ("event-stream", "ndjson", "jsonl", "json-seq")
 _FORM = re.compile(r"[\w.%\[\]+-]+=[^\s&]*(&[\w.%\[\]+-]+=[^\s&]*)*")
+
+
+class Site(NamedTuple):
+    """An expression that was running when a request was made."""
+
+    module: str
+    file: str
+    span: tuple[int, ...]
+    """Its first and last line, and then its first and last column."""
+    is_users: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +35,8 @@ class Request:
     body: bytes = b""
     lines: tuple[tuple[str, str], ...] = field(default=(), repr=False, compare=False, kw_only=True)
     """The headers as they were sent, if it came over the wire."""
+    sites: tuple[Site, ...] = field(default=(), repr=False, compare=False, kw_only=True)
+    """The code that will read the answer, innermost first."""
 
     @property
     def path(self) -> str:

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Callable, Mapping, Sequence
 from itertools import filterfalse
+from types import EllipsisType
 from urllib.parse import unquote, urlsplit
 
 from ...isolation.addresses import Address
@@ -13,7 +14,9 @@ from .messages import Canned, Request, Response
 from .patterns import is_pattern, matches
 from .relay import send
 
-Source = Callable[[Request], Response | None]
+Answer = Response | EllipsisType | None
+"""None passes a request on. So does `...`, which also lets the stand-in answer it in the end."""
+Source = Callable[[Request], Answer]
 
 
 def stubs_from(given: object) -> Source:
@@ -28,12 +31,14 @@ def stubs_from(given: object) -> Source:
     for key in filterfalse(is_pattern, table):
         raise BadSetting(f"--stubs has the key {key!r}. Write each as 'METHOD /path'.")
 
-    def stub(request: Request) -> Response | None:
+    def stub(request: Request) -> Answer:
         found = next((value for key, value in table.items() if matches(key, request)), None)
         try:
             given = found(request) if callable(found) else found
-            answer = given if given is None or isinstance(given, Response) else Response.of(given)
-            return answer if answer is None or callable(found) else Canned.like(answer)
+            if given is None or isinstance(given, EllipsisType):
+                return given
+            answer = given if isinstance(given, Response) else Response.of(given)
+            return answer if callable(found) else Canned.like(answer)
         except Exception as error:
             raise Untestable(
                 f"the stub for {request.method} {request.url} raised {error!r}. Fix the stub."
@@ -42,15 +47,19 @@ def stubs_from(given: object) -> Source:
     return stub
 
 
-def answer(request: Request, sources: Sequence[Source], guard: Guard) -> Response:
+def answer(request: Request, sources: Sequence[Source], guard: Guard) -> Answer:
+    """From what the user has named. If that is nothing at all, the stand-in may answer."""
+    otherwise: Answer = None if sources or guard.allowed.hosts else ...
     for source in sources:
-        if (response := source(request)) is not None:
+        if isinstance(response := source(request), Response):
             return response
-    address = Address.in_url(request.url)
-    if address not in guard.allowed.hosts:
-        unmatched = f"nothing answers {request.method} {request.url}: " if sources else ""
-        raise Untestable(unmatched + explained(Refusal.of_host(address)))
-    return send(request)
+        otherwise = otherwise or response
+    return send(request) if Address.in_url(request.url) in guard.allowed.hosts else otherwise
+
+
+def refusal_of(request: Request) -> Untestable:
+    reason = explained(Refusal.of_host(Address.in_url(request.url)))
+    return Untestable(f"nothing answers {request.method} {request.url}: {reason}")
 
 
 def call_url(method: str, url: str, flag: str) -> Response:

@@ -1,0 +1,140 @@
+"""The first import of the application, and the first call of its factory.
+
+They run as the later ones do, on virtual time and the simulated wire.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from importlib.machinery import SourceFileLoader
+from importlib.util import find_spec
+from traceback import walk_tb
+from types import ModuleType
+from typing import Any
+
+from ... import system
+from ...redaction import SECRETS
+from ...sim import Stuck
+from ...sim.stand_ins import STAND_INS
+from ...sim.world import here, watchdog_paused
+from ...usercode.places import is_library
+from ...usercode.specs import BadSpec
+from ..app import async_sqlite
+from ..app.application import Application
+from ..app.hooks import Hooks
+from ..app.places import UsersCode
+from ..app.stubs import Stubs
+from ..declarations import declared_in
+from ..errors import Untestable
+from ..guard import SweepGuard
+from ..log import Log
+from ..patching import Patch, around, patched
+from ..settings import Settings
+from ..stand_in.reading import forget_sources
+from ..stand_in.sites import sites_here
+from ..wire.clients import client_patches, wired
+from ..wire.messages import Delivery, Request, Responder, Site
+from ..wire.services import Source
+from .effects import functions
+from .effects.observer import EffectObserver
+from .inventions import POLLED
+from .runner import Runner, library_patches, quiet
+from .serving import Services
+from .timing import WallClock
+
+
+def load(
+    settings: Settings, guard: SweepGuard, log: Log, ask_parent: Source | None = None
+) -> Runner:
+    """What the import asks of the outside world goes into the `log`, even if it then fails."""
+    guard.observer = observer = EffectObserver(settings, guard)
+    services = Services(settings, stubs := Stubs(settings), guard, ask_parent)
+    wall_clock = WallClock(is_shared=bool(settings.allow_hosts) or ask_parent is not None)
+    forget_sources()
+
+    def respond(sites: tuple[Site, ...], request: Request) -> Delivery:
+        serve = partial(wall_clock.serve_in_step, log, partial(services.serve, log))
+        try:
+            answer = serve(replace(request, sites=sites))
+        except Untestable:
+            return Delivery(None, "reset")
+        log.declared.update(declared_in(request, answer))
+        return Delivery(answer)
+
+    def connect() -> Responder:
+        return partial(respond, sites_here(UsersCode(None).holds))
+
+    def start() -> Runner:
+        before = set(sys.modules)
+        with watchdog_paused():  # A first import may take long.
+            given, hooks = stubs.load(), Hooks(settings)
+            guard.scratch.keep_all()
+            app = Application(settings, [given, *hooks.functions], before)
+            for effect in settings.effects:
+                functions.resolve(effect)
+        loops_nest = bool(here.world and here.world.loops_nest)
+        return Runner(settings, app, hooks, services, observer, wall_clock, log, loops_nest)
+
+    if not settings.allow_hosts and not ask_parent:
+        guard.for_threads = lambda: partial(services.respond_outside_trials, "a thread of its own")
+    try:
+        with (
+            guard.active(),
+            quiet(),
+            _on_the_wire(connect, guard),
+            patched([*library_patches(settings), *_real_for_libraries()]),
+            wall_clock.simulation(log) as sim,
+        ):
+            runner = sim.call(start)
+    except (BadSpec, Stuck) as error:
+        guard.check("while it was being imported, ")
+        if _blames_an_invention(error, log) or isinstance(error, Stuck):
+            raise Untestable(f"the import of the application did not end: {error}.") from None
+        raise
+    guard.check("while it was being imported, ")
+    if invented := dict.fromkeys(it.pattern for it in log.inventions.values()):
+        log.notes.add(f"Invented answers during the import: {', '.join(invented)}.")
+    if not runner.app.reimports:
+        guard.scratch.keep_all()
+    runner.app.forget()
+    SECRETS.learn_modules()  # Those that the import has loaded.
+    return runner
+
+
+def _blames_an_invention(error: BaseException, log: Log) -> bool:
+    cause = error.__context__ or error
+    lines = {(frame.f_code.co_filename, line) for frame, line in walk_tb(cause.__traceback__)}
+    blamed = [it for it in log.inventions.values() if it.lines & lines][-1:]
+    for invention in blamed:
+        invention.problem = POLLED if log.is_endless else SECRETS.error(cause)
+    return bool(blamed)
+
+
+@contextmanager
+def _on_the_wire(connect: Callable[[], Responder], guard: SweepGuard) -> Iterator[None]:
+    with ExitStack() as stack:
+        if guard.is_for_good:  # For the application's threads, between trials and after them.
+            guard.until_exit.enter_context(patched(client_patches()))
+        if find_spec("langsmith"):
+            import langsmith
+
+            stack.enter_context(langsmith.tracing_context(enabled=False))
+        async_sqlite.run_inline(stack)
+        stack.enter_context(wired(connect, guard))
+        stack.callback(setattr, guard, "has_invented", False)
+        yield
+
+
+def _real_for_libraries() -> list[Patch]:
+    """A library stays imported, so it must not take hold of the simulator's clock or classes."""
+    originals = [(owner, name, getattr(owner, name)) for owner, name, _ in STAND_INS]
+
+    def execute(real: Callable[..., None], loader: Any, module: ModuleType) -> None:
+        with ExitStack() as undo:
+            if here.world and is_library(loader.path):
+                system.replace(undo, [*originals, (here, "world", None)])
+            real(loader, module)
+
+    return [(SourceFileLoader, "exec_module", around(execute))]

@@ -1,0 +1,72 @@
+"""Finds the answer to each request, whether a node, an import or an exit hook sent it."""
+
+import re
+from dataclasses import dataclass, field
+
+from ...sim import Stuck, world
+from .. import credentials, llm, stand_in
+from ..app.stubs import Stubs
+from ..endpoints import endpoint_of, identity_of
+from ..errors import Untestable
+from ..faults import FAULT_FREE
+from ..guard import SweepGuard
+from ..log import Inconclusive, Log
+from ..settings import Settings
+from ..wire import services
+from ..wire.messages import Delivery, Request, Response
+from .exchanges import unless_declared
+from .inventions import ENDLESS_POLLS, POLLED
+
+# Traces and usage counts may repeat.
+_TELEMETRY = re.compile(
+    r"(smith\.langchain\.com|posthog\.com|sentry\.io|langfuse\.com)/|/v1/traces$"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    settings: Settings
+    stubs: Stubs
+    guard: SweepGuard
+    ask_parent: services.Source | None = None
+    """In a child process, the parent answers, so that stubs and cassettes keep their memory."""
+    inconclusive: list[Inconclusive] = field(default_factory=list)
+
+    def serve(self, log: Log, request: Request) -> Response:
+        credentials.learn_request(request)
+        try:
+            named = self.ask_parent(request) if self.ask_parent else self.ask_named(log, request)
+            if isinstance(named, Response):
+                return named
+            if generated := llm.answer(request, log.choices.choose_in_turn):
+                return generated
+            if named is None:
+                raise services.refusal_of(request)
+        except Untestable as trouble:
+            self.guard.troubles.append(str(trouble))
+            raise
+        return self._invent(log, request)
+
+    def ask_named(self, log: Log, request: Request) -> services.Answer:
+        return services.answer(request, self.stubs.sources(log.played), self.guard)
+
+    def respond_outside_trials(self, whence: str, request: Request) -> Delivery:
+        """Nothing tells how often such a request would be sent, so a write cannot be judged."""
+        if request.method not in ("GET", "HEAD") and not _TELEMETRY.search(request.url):
+            what = f"sent {request.method} {request.path} from {whence}"
+            found = unless_declared(self.settings, request, what)
+            self.inconclusive.extend(it for it in found if it not in self.inconclusive)
+        try:
+            return Delivery(self.serve(Log(FAULT_FREE, self.settings.seed, ()), request))
+        except Untestable:
+            return Delivery(None, "reset")
+
+    def _invent(self, log: Log, request: Request) -> Response:
+        self.guard.has_invented = True
+        if (
+            log.choices.step.is_heard
+            and log.count("invented", identity_of(request)) > ENDLESS_POLLS
+        ):
+            log.is_endless = True
+            world.give_up(Stuck("livelock", f"{endpoint_of(request, log.issued)}: {POLLED}"))
+        return stand_in.answer(request, log)
