@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from .llm.schemas import value_for
 from .values import leaves
 
 _WORDS = "Go ahead as you think best."
@@ -46,6 +47,10 @@ def _read(value: Any, schema: Any) -> Approval | None:
         case {"type": "tool_approval"}:
             allowed = [leaf for path, leaf in leaves(schema) if path[-2:] == ("type", "const")]
             return Approval([_reviewed(value, allowed)], lambda decisions: decisions[0])
+        case {"type": "mcp_elicitation", "tool_name": tool, "requests": [*requests]}:
+            keys = [request["key"] for request in requests]
+            questions = [_elicited(tool, request) for request in requests]
+            return Approval(questions, lambda it: {"responses": dict(zip(keys, it, strict=True))})
         case {"action_request": _}:
             return _read([value], schema)
         case [*requests]:
@@ -75,6 +80,13 @@ def _reviewed(action: Any, allowed: list[Any]) -> Question:
     kinds = [kind for kind in details if kind in allowed]
     tried = [kind for kind in kinds if kind in (kinds[0], "reject")]
     return Question(str(name), {kind: {"type": kind, **details[kind]} for kind in tried})
+
+
+def _elicited(tool: str, request: Mapping[str, Any]) -> Question:
+    form = request.get("requested_schema")
+    content = value_for(form, tool, lambda name, options: 0) if form else None
+    accepted = {"action": "accept", "content": content}
+    return Question(tool, {"accept": accepted, "decline": {"action": "decline"}})
 
 
 def _in_inbox(request: Any) -> Question:

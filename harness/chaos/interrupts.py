@@ -12,6 +12,7 @@ from typing import Any
 
 from ..redaction import SECRETS
 from .approvals import Question, approval_in
+from .llm.schemas import value_for
 from .log import Log
 from .settings import Settings
 from .values import GENERATED, plain
@@ -39,6 +40,7 @@ _OPPOSITES = (
 )
 _MAX_WORDS = 24
 _LONGEST_NAME = 40
+_PLAIN = "interrupt"
 
 
 class Answering:
@@ -84,6 +86,11 @@ class Answering:
                 if isinstance(given, dict):
                     return decisions[0]
             return approval.answer(decisions)
+        schema = getattr(interrupt, "response_schema", None)
+        # Free text is left to the guesses, which know the words that the graph looks for.
+        if schema and (schema.get("type") != "string" or "enum" in schema):
+            log.count("approval")
+            return value_for(schema, self._name(_PLAIN, index, 0), log.choices.choose)
         log.count("guess")
         log.notes.add(
             f"Interrupts were answered with {json.dumps(given)}, which is a guess. "
@@ -91,22 +98,24 @@ class Answering:
         )
         for yes, no in _OPPOSITES:
             if yes == given:
-                return self._choose(Question("interrupt", {"yes": yes, "no": no}), index, 0)
+                return self._choose(Question(_PLAIN, {"yes": yes, "no": no}), index, 0)
         return given
 
     def _choose(self, question: Question, index: int, position: int) -> Any:
+        options = list(question.decisions)
+        taken = self._log.choices.choose(self._name(question.action, index, position), options)
+        if taken:
+            self._log.count("approval")
+        return question.decisions[options[taken]]
+
+    def _name(self, action: str, index: int, position: int) -> str:
         """Each question is a choice of its own, so that asking until it is approved can end."""
-        log = self._log
         # Agent Inbox's action may be a sentence, with values of the state in it.
-        name = GENERATED.sub("", question.action).partition(":")[0]
-        name = "_".join(re.findall(r"[\w.-]+", SECRETS.text(name)))[:_LONGEST_NAME]
+        words = re.findall(r"[\w.-]+", GENERATED.sub("", SECRETS.text(action)).partition(":")[0])
+        name, log = "_".join(words)[:_LONGEST_NAME], self._log
         asked = ("question", name, index, position)
         log.counts[asked] = log.counts[asked] or log.count("questions", name)
-        options = list(question.decisions)
-        taken = log.choices.choose(f"{name}#{log.counts[asked]}", options)
-        if taken:
-            log.count("approval")
-        return question.decisions[options[taken]]
+        return f"{name}#{log.counts[asked]}"
 
 
 def answers_to_replay(log: Log, fault_free: Log) -> list[Any]:

@@ -11,6 +11,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, Send, interrupt
+from pydantic import BaseModel
 
 from stepstorm.chaos import Chaos
 from stepstorm.harness.chaos.faults import Point
@@ -144,6 +145,30 @@ def test_what_only_looks_like_an_approval_gets_the_guess(value):
     state, log = answered(doing(lambda: interrupt(value)), {}, guess="sure")
     assert (state["result"], log.choices.offered) == ("sure", {})
     assert answers_to_replay(log, log) == ["sure"]
+
+
+class Verdict(BaseModel):
+    approved: bool
+    cents: int
+
+
+def test_an_interrupt_with_a_schema_gets_a_value_that_fits():
+    graph = doing(lambda: interrupt("Pay?", response_schema=Verdict))
+    state, log = answered(graph, {})
+    [(name, [_, other])] = log.choices.offered.items()
+    assert state["result"].approved is True
+    assert answered(graph, {}, {name: other})[0]["result"].approved is False
+
+
+@pytest.mark.parametrize("action", ["accept", "decline"])
+def test_each_request_of_an_mcp_server_is_answered_under_its_key(action):
+    form = {"type": "object", "properties": {"seats": {"type": "integer"}}, "required": ["seats"]}
+    requests = [{"key": "a", "requested_schema": form}, {"key": "b", "mode": "url"}]
+    asked = {"type": "mcp_elicitation", "tool_name": "book", "requests": requests}
+    state, _ = answered(doing(lambda: interrupt(asked)), {}, {"book#2": action})
+    responses = state["result"]["responses"]
+    assert isinstance(responses["a"]["content"]["seats"], int)
+    assert responses["b"]["action"] == action
 
 
 def test_a_no_to_one_question_lets_a_loop_end():

@@ -5,6 +5,7 @@ from typing import Annotated, TypedDict
 
 import httpx
 import pytest
+from chaos_graphs import doing
 from langgraph.graph import START, StateGraph, add_messages
 from langgraph.types import Overwrite
 
@@ -72,3 +73,24 @@ def test_a_history_that_no_model_was_sent_is_only_a_record(service, prompt, expe
         return afresh(state)
 
     assert is_dangling(Annotated[list, operator.add], work) == expected
+
+
+@pytest.mark.parametrize("results", [0, 1, 2])
+def test_gemini_needs_a_result_for_each_call_and_one_cause_is_told_once(service, results):
+    contents = [
+        {"role": "user", "parts": [{"text": "go"}]},
+        {"role": "model", "parts": [{"functionCall": {"name": "search"}}] * 2},
+        {"role": "user", "parts": [{"functionResponse": {"name": "search"}}] * results},
+    ]
+
+    def work():
+        url = f"{service.url}/v1beta/models/gemini:generateContent"
+        return httpx.post(url, json={"contents": contents}).raise_for_status().text
+
+    trial = Chaos(doing(work), {}).run("fault-free")
+    checks = [remark.check for remark in (*trial.findings, *trial.advice)]
+    assert (trial.finished, checks) == (results == 2, ["dangling-tool-call"] * (results < 2))
+
+
+def test_other_data_with_parts_is_no_history():
+    assert not is_dangling(Annotated[list, operator.add], lambda state: {"notes": [{"parts": 3}]})

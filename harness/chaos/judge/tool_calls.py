@@ -1,14 +1,15 @@
 """dangling-tool-call: a model's tool call has no answer, so its API rejects the conversation."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import islice
 from typing import Any
 
 from ..histories import is_replaced
+from ..llm import gemini
 from ..log import Log
 from ..values import leaves
-from ..wire.messages import document_in
+from ..wire.messages import Request, document_in
 from .models import is_model_call
 from .views import View
 from .violation import Violation, shown
@@ -81,8 +82,23 @@ def _lists_in(value: Any) -> Iterator[list[Any]]:
         is_chat = len(messages) < len(value) or any(
             item.get("role", item.get("type")) in _PROMPTERS for item in messages
         )
+        messages = _from_gemini(messages) or messages
         if is_chat and any(map(_calls_in, messages)):
             yield messages
+
+
+def _from_gemini(contents: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Its calls need have no ids, so its own parser pairs them with their results."""
+    if not all("parts" in content for content in contents):
+        return []
+    try:
+        prompt = gemini.PROVIDER.parse(Request("POST", ""), {"contents": contents})
+    except (AttributeError, LookupError, TypeError):  # It only looks like Gemini's.
+        return []
+    return [
+        {"content": it.text, "tool_calls": list(map(asdict, it.calls)), "tool_call_id": it.answers}
+        for it in prompt.messages
+    ]
 
 
 def _unanswered(messages: list[Any]) -> list[str]:

@@ -11,6 +11,7 @@ from ..endpoints import identity_of, key_of
 from ..faults import NO_FAULT
 from ..log import Attempt, Exchange, Log
 from ..values import leaves, unmatched
+from ..wire.messages import Generated
 from .changes import Change, canonical, changes, is_token, words_in
 from .masks import LEDGER, MASKED, Mask, Normalizer, scrubbed
 from .models import is_model_call
@@ -111,7 +112,12 @@ class View:
 
     @cached_property
     def answers(self) -> set[tuple[str, str]]:
-        return {(sent.endpoint, answer) for sent, answer in self.heard.items()}
+        return {(sent.endpoint, answer) for sent, answer in self._heard_from_outside.items()}
+
+    @cached_property
+    def _heard_from_outside(self) -> dict[Exchange, str]:
+        """The built-in model says something else only if the application asks something else."""
+        return {it: said for it, said in self.heard.items() if not isinstance(it.answer, Generated)}
 
     @cached_property
     def words_heard(self) -> set[str]:
@@ -136,11 +142,11 @@ class View:
     def polls(self) -> Counter[str]:
         """What finished attempts heard, where the answer to one request changed over time."""
         told = defaultdict(set)
-        for sent, answer in self.heard.items():
+        for sent, answer in self._heard_from_outside.items():
             told[identity_of(sent.request)].add(answer)
         return Counter(
             answer
-            for sent, answer in self.heard.items()
+            for sent, answer in self._heard_from_outside.items()
             if sent.attempt.how == "returned" and len(told[identity_of(sent.request)]) > 1
         )
 
