@@ -149,7 +149,7 @@ def test_what_only_looks_like_an_approval_gets_the_guess(value):
 
 class Verdict(BaseModel):
     approved: bool
-    cents: int
+    remark: str
 
 
 def test_an_interrupt_with_a_schema_gets_a_value_that_fits():
