@@ -1,9 +1,11 @@
 """Finds the graph's other paths: fault-free runs in which a choice is made otherwise."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from random import Random
 
+from . import llm
 from .choices import Taken, departures
 from .errors import Untestable
 from .faults import Point
@@ -13,8 +15,9 @@ from .plan import Reached, reached_in
 from .play.timing import was_cut_short
 from .session import Session
 
-_RUNS = 16
-_RUNS_WHILE_UNREACHED = 64
+_FRUITLESS_RUNS = 16
+_FRUITLESS_RUNS_WHILE_UNREACHED = 48
+_MAX_RUNS = 200
 _MAX_NOTES = 3
 
 Feature = tuple[str, str]
@@ -24,15 +27,23 @@ Feature = tuple[str, str]
 def other_paths(session: Session, is_late: Callable[[], bool]) -> dict[Point, Reached]:
     """Those that do something new, each with what need not be faulted on it again."""
     search = _Search(session)
-    for number, taken in enumerate(search.candidates()):
+    for number, taken in enumerate(islice(search.candidates(), _MAX_RUNS)):
+        limit = _FRUITLESS_RUNS_WHILE_UNREACHED if search.unreached else _FRUITLESS_RUNS
         # Each run that the watchdog ends costs its real seconds.
         is_slow = any(was_cut_short(runs[0]) for runs in session.runs.values())
-        if is_slow or is_late() or number >= (_RUNS_WHILE_UNREACHED if search.unreached else _RUNS):
+        if is_slow or is_late() or number - len(search.paths) >= limit:
             break
         search.consider(taken)
     for reason, path in list(search.failures.items())[:_MAX_NOTES]:
         session.fault_free[0].notes.add(f"Not tested: the path {path.id}, where {reason}")
     return search.paths
+
+
+def uncalled_tools(logs: Iterable[Log]) -> list[str]:
+    """Those that a model was offered, and never called."""
+    uses = [use for log in logs for use in _tool_uses(log)]
+    called = {name for use in uses for name in use.called}
+    return list(dict.fromkeys(name for use in uses for name in use.offered if name not in called))
 
 
 class _Search:
@@ -50,14 +61,19 @@ class _Search:
     def unreached(self) -> set[str]:
         """Only a fault leads to a handler."""
         nodes = {node for node in self._session.app.nodes if not node.endswith(".on_error")}
-        return nodes - {node for node, _ in self._reached}
+        tools = {name for kind, name in self._seen if kind == "offered"}
+        called = {name for kind, name in self._seen if kind == "called"}
+        return (nodes - {node for node, _ in self._reached}) | (tools - called)
 
     def candidates(self) -> Iterator[Taken]:
         """One departure at a time. Then several, for the routers that test more than one value."""
         chance, tried = Random(self._session.settings.seed), set[Taken]()
-        for _ in range(_RUNS_WHILE_UNREACHED):
+        for _ in range(_MAX_RUNS):
             while self._queue:
-                tried.add(taken := self._queue.popleft())
+                wanted = {name.rpartition("/")[2] for name in self.unreached}
+                taken = next((it for it in self._queue if it[-1][1] in wanted), self._queue[0])
+                self._queue.remove(taken)
+                tried.add(taken)
                 yield taken
             drawn = ((name, chance.choice(options)) for name, options in self._offered.items())
             taken = tuple(it for it in drawn if it[1] != self._offered[it[0]][0])
@@ -111,7 +127,14 @@ class _Search:
 
 def _features(played: Judgement) -> set[Feature]:
     findings = {("finding", violation.id) for violation in played.findings}
-    return {*reached_in(played.log), *_answers(played.log), *findings}
+    uses = _tool_uses(played.log)
+    tools = {("offered", name) for use in uses for name in use.offered}
+    tools |= {("called", name) for use in uses for name in use.called}
+    return {*reached_in(played.log), *_answers(played.log), *tools, *findings}
+
+
+def _tool_uses(log: Log) -> list[llm.Tools]:
+    return [llm.tools_in(sent.request, sent.answer) for sent in log.exchanges]
 
 
 def _answers(log: Log) -> set[Feature]:

@@ -1,0 +1,148 @@
+"""The sweep varies the model's choices until every node and tool has been reached."""
+
+import json
+from typing import TypedDict
+
+import httpx
+import pytest
+
+from stepstorm.chaos import Chaos
+from stepstorm.engine import END, START, StateGraph
+from stepstorm.harness.chaos.choices import Choices, Step
+from stepstorm.harness.chaos.errors import BadSetting
+from stepstorm.harness.chaos.paths import uncalled_tools
+
+URL = "http://127.0.0.1:9"
+
+
+class State(TypedDict, total=False):
+    said: dict
+
+
+def chat(**request):
+    body = {"model": "m", "messages": [{"role": "user", "content": "Hello"}], **request}
+    response = httpx.post(f"{URL}/v1/chat/completions", json=body, timeout=5)
+    return response.raise_for_status().json()["choices"][0]["message"]
+
+
+def routed(fields, route, **nodes):
+    schema = {"type": "object", "properties": fields, "required": list(fields)}
+    form = {"type": "json_schema", "json_schema": {"name": "Route", "schema": schema}}
+
+    def decide(state):
+        return {"said": json.loads(chat(response_format=form)["content"])}
+
+    graph = StateGraph(State).add_node(decide).add_edge(START, "decide")
+    for name, function in nodes.items():
+        graph.add_node(name, function)
+    return graph.add_conditional_edges("decide", lambda state: route(**state["said"]))
+
+
+def nothing(state):
+    return {}
+
+
+def pay(state):
+    httpx.post(f"{URL}/charges", timeout=5)
+    return {}
+
+
+def fail(state):
+    raise ValueError("no such desk")
+
+
+def desks(**nodes):
+    return routed({"desk": {"enum": list(nodes)}}, lambda desk: desk, **nodes)
+
+
+def sweep_of(graph, **settings):
+    return Chaos(graph, {}, stubs={"POST /charges": {}}, **settings)
+
+
+def paths_in(chaos):
+    return [point.id for point in chaos.points()[1:] if not point.faults]
+
+
+def test_only_what_is_new_on_a_path_is_faulted():
+    chaos = sweep_of(desks(help=nothing, billing=pay))
+    on_the_path = [point for point in chaos.points() if point.choices and point.faults]
+    assert {point.faults[0].nodes for point in on_the_path} == {("billing",)}
+    trial = chaos.run("with Route.desk=billing + billing#1:end:crash")
+    assert [finding.check for finding in trial.findings] == ["duplicate-effect"]
+    with pytest.raises(BadSetting, match="Did you mean 'with Route.desk=billing'"):
+        chaos.run("with Route.desk=biling")
+
+
+def test_a_router_that_tests_two_values_is_passed_with_no_more_choices_than_it_needs():
+    fields = {name: {"enum": ["x", "y"]} for name in "abc"}
+    graph = routed(fields, lambda a, b, c: "rare" if a == b == "y" else END, rare=nothing)
+    assert paths_in(sweep_of(graph)) == ["with Route.a=y + with Route.b=y"]
+
+
+def test_a_loop_that_turns_on_a_choice_ends():
+    fields = {"next": {"enum": ["research", "write", "stop"]}}
+    graph = routed(
+        fields, lambda next: END if next == "stop" else next, research=nothing, write=pay
+    )
+    graph.add_edge("research", "decide").add_edge("write", "decide")
+    chaos = sweep_of(graph)
+    assert chaos.run("fault-free").nodes == ("decide", "research", "decide", "write", "decide")
+    assert chaos.run("decide:POST /v1/chat/completions#2:crash").outcome == "recovered"
+
+
+def test_an_answer_that_was_never_heard_is_given_again():
+    choices, given = Choices(), []
+    for superstep, is_heard in [(1, False), (2, True), (2, True), (3, True)]:
+        choices.step = Step("node", superstep, is_heard)
+        given.append(choices.choose_in_turn("name", "ab"))
+    assert given == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("node", "reason"), [(fail, "no such desk"), (lambda state: open("x", "w"), "--allow-write x")]
+)
+def test_a_path_that_cannot_be_tested_is_told_of_and_the_rest_is_tested(node, reason):
+    chaos = sweep_of(desks(help=pay, other=node))
+    assert paths_in(chaos) == []
+    report = chaos.sweep(["help#1:end:crash"], folder=None)
+    assert any("with Route.desk=other" in note and reason in note for note in report.notes)
+    assert report.exit_code == 1
+
+
+def test_if_the_first_options_fail_others_take_their_place():
+    report = sweep_of(desks(other=fail, help=pay)).sweep(["help#1:end:crash"], folder=None)
+    assert "The graph finished only with Route.desk=help." in report.notes
+    assert report.exit_code == 1
+
+
+def test_a_loop_that_the_built_in_model_cannot_end_is_no_finding():
+    def insist(state):
+        while chat()["content"] != "the magic word":
+            pass
+
+    report = sweep_of(StateGraph(State).add_node(insist).add_edge(START, "insist")).sweep()
+    assert not report.findings
+    assert "still asking" in report.untested
+
+
+def test_an_invariant_of_the_usual_path_raises_no_alarm_on_another():
+    def paid(run):
+        return bool(run.effects)
+
+    chaos = sweep_of(desks(billing=pay, help=nothing), invariants=[paid])
+    report = chaos.sweep(["with Route.desk=help + help#1:end:crash"], folder=None)
+    assert not report.findings
+    assert any(note.startswith("Not tested: the invariants with") for note in report.notes)
+
+
+def test_every_tool_is_called_on_some_path():
+    names = [f"get_{word}" for word in ["weather", "time", "news", "price", "stock", "map", "menu", "mail"]]
+    tools = [{"type": "function", "function": {"name": name, "parameters": {}}} for name in names]
+
+    def ask(state):
+        return {"said": chat(tools=tools, parallel_tool_calls=False)}
+
+    chaos = sweep_of(StateGraph(State).add_node(ask).add_edge(START, "ask"))
+    paths = [chaos._session.played[it].log for it in chaos.points() if not it.faults]
+    assert len(uncalled_tools(paths[:1])) == len(names) - 1
+    assert uncalled_tools(paths) == []
