@@ -1,6 +1,7 @@
 """The sweep varies the model's choices until every node and tool has been reached."""
 
 import json
+from pathlib import Path
 from typing import TypedDict
 
 import httpx
@@ -51,6 +52,10 @@ def fail(state):
     raise ValueError("no such desk")
 
 
+def write(state):
+    Path("x").touch()
+
+
 def desks(**nodes):
     return routed({"desk": {"enum": list(nodes)}}, lambda desk: desk, **nodes)
 
@@ -69,7 +74,7 @@ def test_only_what_is_new_on_a_path_is_faulted():
     assert {point.faults[0].nodes for point in on_the_path} == {("billing",)}
     trial = chaos.run("with Route.desk=billing + billing#1:end:crash")
     assert [finding.check for finding in trial.findings] == ["duplicate-effect"]
-    with pytest.raises(BadSetting, match="Did you mean 'with Route.desk=billing'"):
+    with pytest.raises(BadSetting, match=r"Did you mean 'with Route\.desk=billing'"):
         chaos.run("with Route.desk=biling")
 
 
@@ -94,13 +99,11 @@ def test_an_answer_that_was_never_heard_is_given_again():
     choices, given = Choices(), []
     for superstep, is_heard in [(1, False), (2, True), (2, True), (3, True)]:
         choices.step = Step("node", superstep, is_heard)
-        given.append(choices.choose_in_turn("name", "ab"))
+        given.append(choices.choose_in_turn("name", ["a", "b"]))
     assert given == [0, 0, 0, 1]
 
 
-@pytest.mark.parametrize(
-    ("node", "reason"), [(fail, "no such desk"), (lambda state: open("x", "w"), "--allow-write x")]
-)
+@pytest.mark.parametrize(("node", "reason"), [(fail, "no such desk"), (write, "--allow-write x")])
 def test_a_path_that_cannot_be_tested_is_told_of_and_the_rest_is_tested(node, reason):
     chaos = sweep_of(desks(help=pay, other=node))
     assert paths_in(chaos) == []
@@ -110,7 +113,7 @@ def test_a_path_that_cannot_be_tested_is_told_of_and_the_rest_is_tested(node, re
 
 
 def test_if_the_first_options_fail_others_take_their_place():
-    report = sweep_of(desks(other=fail, help=pay)).sweep(["help#1:end:crash"], folder=None)
+    report = sweep_of(desks(sales=fail, help=pay)).sweep(["help#1:end:crash"], folder=None)
     assert "The graph finished only with Route.desk=help." in report.notes
     assert report.exit_code == 1
 
@@ -136,7 +139,7 @@ def test_an_invariant_of_the_usual_path_raises_no_alarm_on_another():
 
 
 def test_every_tool_is_called_on_some_path():
-    names = [f"get_{word}" for word in ["weather", "time", "news", "price", "stock", "map", "menu", "mail"]]
+    names = [f"get_{letter}" for letter in "abcdefgh"]
     tools = [{"type": "function", "function": {"name": name, "parameters": {}}} for name in names]
 
     def ask(state):
