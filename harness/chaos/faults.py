@@ -8,8 +8,9 @@ from .choices import Taken
 from .wire.messages import ACTIONS, Ending
 
 Moment = Literal["request", "start", "end", "throughout", "store"]
-Site = Literal["get", "send", "call", "action", "start", "end", "store"]
-"""A GET or HEAD, another request, a named function, an `Action`, or a moment of that name."""
+Site = Literal["get", "send", "pipe", "call", "action", "start", "end", "store"]
+"""A GET or HEAD, another request, a line to an MCP server, a named function, an `Action`, or a
+moment of that name."""
 
 MESSAGE = "injected by stepstorm"
 ERROR_BODY = {"error": {"message": MESSAGE}}
@@ -54,15 +55,15 @@ _KINDS = (  # In the order in which a sweep tries them.
         "lost",
         "reached the service, and its response was dropped",
         "(lost)",
-        once=("send", "call"),  # To lose the response to a GET is to reset it.
-        lasting=("send", "call"),
+        once=("send", "pipe", "call"),  # To lose the response to a GET is to reset it.
+        lasting=("send", "pipe", "call"),
         ending="closed",
     ),
     Kind(
         "hang",
         "reached the service, and no response ever came",
         "(never delivered)",
-        once=_HTTP,
+        once=(*_HTTP, "pipe"),
         lasting=("send",),
         ending="hang",
     ),
@@ -89,23 +90,23 @@ _KINDS = (  # In the order in which a sweep tries them.
         "error",
         "raised an error",
         "raised (injected)",
-        once=("call", "action", "start", "end"),
-        lasting=("call", "action", "start"),
+        once=("pipe", "call", "action", "start", "end"),
+        lasting=("pipe", "call", "action", "start"),
         prevents=True,
     ),
     Kind(
         "drain",
         "a drain was requested",
-        once=(*_HTTP, "call", "action", "start"),
+        once=(*_HTTP, "pipe", "call", "action", "start"),
         stops=True,
         is_heard=True,
     ),
     # Nothing awaits an action, so it cannot be cancelled there.
-    Kind("abort", "the run was cancelled", once=(*_HTTP, "call", "start"), stops=True),
+    Kind("abort", "the run was cancelled", once=(*_HTTP, "pipe", "call", "start"), stops=True),
     Kind(
         "crash",
         "the process died",
-        once=(*_HTTP, "call", "action", "start", "end", "store"),
+        once=(*_HTTP, "pipe", "call", "action", "start", "end", "store"),
         stops=True,
     ),
     Kind("steady", _PACED, delays=True, is_heard=True),

@@ -10,12 +10,13 @@ from .faults import KINDS, Fault, Point, Site
 from .log import Attempt, Exchange, Log
 from .values import grouped
 from .wire.messages import ACTIONS, CALL, Action
+from .wire.operations import STDIO
 
 T = TypeVar("T")
 Reached = frozenset[tuple[str, str]]
 """The nodes that ran, and the endpoints that each called."""
 
-_SITES: dict[str, Site] = {"GET": "get", "HEAD": "get", CALL: "call"}
+_SITES: dict[str, Site] = {"GET": "get", "HEAD": "get", CALL: "call", STDIO: "pipe"}
 _SLOW_SECONDS = 2
 _FEW = 4
 _CHECKPOINT_WRITES = 24

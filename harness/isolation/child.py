@@ -210,16 +210,21 @@ class Child(Process):
 
 
 class Program(Process):
-    """Any program, with pipes for its three streams. May raise OSError."""
+    """Any program, with pipes for its three streams unless `options` for Popen differ.
+
+    May raise OSError.
+    """
 
     process: Popen[bytes]
 
-    def __init__(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, command: Sequence[str], env: Mapping[str, str] | None = None, **options: Any
+    ) -> None:
         pipes: dict[str, Any] = {"bufsize": 0, "stdin": PIPE, "stdout": PIPE, "stderr": PIPE}
         with self._starting() as resources:
             leader = resources.enter_context(Popen(_GROUP_LEADER, process_group=0, **pipes))
             self._group = leader.pid
-            self.process = Popen(command, env=env, process_group=leader.pid, **pipes)
+            self.process = Popen(command, env=env, process_group=leader.pid, **pipes | options)
             resources.enter_context(self.process)
 
     def wait(self, seconds: float = math.inf) -> None:
