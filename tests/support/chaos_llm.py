@@ -18,7 +18,8 @@ def request(path, body, base=URL, **headers):
 
 
 def ask(path, body, choices=None, base=URL):
-    return llm.answer(request(path, body, base), (choices or Choices()).choose_in_turn)
+    choices = choices or Choices()
+    return llm.answer(request(path, body, base), choices.choose_in_turn, choices.choose)
 
 
 def user(text):
@@ -53,8 +54,10 @@ class Served:
         headers = {name.lower(): value for name, value in handler.headers.items()}
         asked = Request(handler.command, self.url + handler.path, headers, handler.body)
         self.requests += 1
+        if self.requests > 50:
+            return 400, [], b"The loop does not end."
         self.choices.step = Step("node", self.requests)
-        answer = llm.answer(asked, self.choices.choose_in_turn)
+        answer = llm.answer(asked, self.choices.choose_in_turn, self.choices.choose)
         self.called += llm.tools_in(asked, answer).called
         return answer.status, answer.headers.items(), answer.body
 

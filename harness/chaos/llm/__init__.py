@@ -52,8 +52,12 @@ _OTHERS: tuple[tuple[str, str, Callable[[Request, Json], Generated]], ...] = (
 )
 
 
-def answer(request: Request, choose: Choose) -> Response | None:
-    """None if it is no request to a model. `Untestable` if it is one that cannot be answered."""
+def answer(request: Request, choose: Choose, keep: Choose | None = None) -> Response | None:
+    """None if it is no request to a model. `Untestable` if it is one that cannot be answered.
+
+    `choose` may give the options in turn, to end a loop. `keep` must not: it is asked for a tool's
+    arguments, and one order refunded for two reasons would look like two writes with one key.
+    """
     if not is_model_request(request):
         return None
     body, provider = document_in(request.body), _provider(request)
@@ -72,7 +76,7 @@ def answer(request: Request, choose: Choose) -> Response | None:
         return document(provider.error(objection), 400)
     if count := _COUNTS.get(re.split("[/:]", request.path)[-1]):
         return document({count: prompt.tokens})
-    return provider.render(request, body, prompt, reply_to(prompt, choose))
+    return provider.render(request, body, prompt, reply_to(prompt, choose, keep or choose))
 
 
 class Tools(NamedTuple):

@@ -11,7 +11,8 @@ _MONTH = (
 )
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _CALENDAR = re.compile(
-    rf"\b(?:{_DAY} (?:of )?{_MONTH}|{_MONTH}(?:\.? +{_DAY})?|[ap]m|morning|afternoon|evening|night"
+    rf"\b(?:{_DAY} (?:of )?{_MONTH}|{_MONTH}(?:\.? +{_DAY})?"
+    r"|(?:\d\d? ?)?[ap]m|morning|afternoon|evening|night"
     r"|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?"
     r"|(?:date)?time\([\d, ]+|\d+ ?(?:m?s|sec(?:ond)?s?))\b",
     re.IGNORECASE,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from pydantic.alias_generators import to_camel
@@ -120,7 +121,7 @@ def _objections(request: Request, body: Json, prompt: Prompt) -> Iterator[str]:
             "Please ensure that function call turn comes immediately after a user turn "
             "or after a function response turn."
         )
-    if waiting:
+    if waiting and not turns[-1].calls:
         yield (
             "Please ensure that the number of function response parts is equal to the number of "
             "function call parts of the function call turn."
@@ -155,6 +156,8 @@ def _render(request: Request, body: Json, prompt: Prompt, reply: Reply) -> Gener
         return {"candidates": [candidate], "modelVersion": prompt.model, "responseId": reply.id}
 
     is_streamed = ":stream" in request.path
+    if prompt.output and b'"text/x.enum"' in request.body:
+        reply = replace(reply, text=reply.text.strip('"'))
     *early, last = (halves(reply.text) if is_streamed else []) or [reply.text]
     # Without an id LangChain would draw one, and the answer would differ when asked again.
     calls = [{"id": f"call_{it.id}", "name": it.name, "args": it.arguments} for it in reply.calls]

@@ -67,7 +67,7 @@ _ACTS = {
     _FILE: "stepstorm-example.txt",
 }
 _TEXTS = {
-    "e?mail|email_address|to|cc|recipient|sender|attendee": _FORMATS["email"],
+    "e?mail|email_address|^to|cc|recipient|sender|attendee": _FORMATS["email"],
     "url|uri|link|website|endpoint": SOURCE_URL,
     "phone|phone_number|mobile": "+12025550123",
     "host|hostname|domain": "example.com",
@@ -75,7 +75,7 @@ _TEXTS = {
     "uuid|guid": _FORMATS["uuid"],
     "dob|birth|birth_?da(te|y)": "1990-01-15",
     "datetime|timestamp|at": f"{_DAY}T10:00:00",
-    "date|day|deadline|check_?(in|out)": _DAY,
+    "date|date_(from|to)|^day|deadline|check_?(in|out)": _DAY,
     "time": "10:00",
     "timezone|tz": "UTC",
     "currency|currency_code": "USD",
@@ -130,7 +130,7 @@ def is_prose(field: Field) -> bool:
 
 
 def seen(field: Field, texts: Sequence[str]) -> Iterator[Any]:
-    """Values for it in a conversation, whose user comes first. Only the user may name a file."""
+    """Values for it in a conversation, in the order of the texts."""
     noun = re.escape(re.sub(rf"_?({_ID})s?$", "", field.name)).replace("_", "[_ ]?")
     name, between = (
         re.escape(field.name).replace("_", "[_ ]?"),
@@ -161,6 +161,12 @@ def seen(field: Field, texts: Sequence[str]) -> Iterator[Any]:
                 yield value if field.kind == "string" else _typed(field, float(value))
 
 
+def files_seen(field: Field, texts: Sequence[str]) -> list[str]:
+    """For a tool that only reads, since a made-up file is not there."""
+    names = (re.findall(r"(?<!\S)(\w[\w/-]*\.[a-z]{2,4})(?![\w/@-])", text) for text in texts)
+    return [name for found in names for name in found] if field.is_like(_FILE) else []
+
+
 def _is_for(field: Field, value: str) -> bool:
     if field.kind != "string":
         return bool(re.fullmatch(r"\d{1,15}(\.\d+)?", value))
@@ -169,7 +175,12 @@ def _is_for(field: Field, value: str) -> bool:
 
 
 def _texts(field: Field) -> Iterator[str]:
-    yield from _particular(field)
+    for known in _particular(field):
+        yield (
+            re.sub("^example$|^user(?=@)|article$", rf"\g<0>{field.index + 1}", known)
+            if field.index
+            else known
+        )
     text = f"example {re.sub('[^a-z]+', ' ', field.name).strip() or 'text'}"
     text += f" {field.index + 1}" * bool(field.index)
     least, most = field.schema.get("minLength", 0), field.schema.get("maxLength")

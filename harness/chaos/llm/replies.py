@@ -8,12 +8,13 @@ from itertools import count
 from typing import Any
 
 from ..choices import Choose
+from .corrections import corrected, rejected
 from .digests import digest, hashed, label, spelled, steady
-from .guesses import Field, is_prose, seen
+from .guesses import Field, files_seen, is_prose, seen
 from .records import Call, Json, Prompt, Reply, Tool
 from .schemas import value_for
 from .sketches import json_in
-from .turns import finishers, next_calls, tag_of
+from .turns import finishers, next_calls, only_reads, tag_of, usable
 from .wording import answers_in, bullets_in, ranked
 
 _PROSE = "(text)"
@@ -31,10 +32,15 @@ _ASKS_FOR_TAGS = re.compile(
 )
 
 
-def reply_to(prompt: Prompt, choose: Choose) -> Reply:
+def reply_to(prompt: Prompt, choose: Choose, keep: Choose) -> Reply:
     said = [message.text for message in prompt.messages]
     mark = spelled(digest([*said, prompt.earlier]))
-    calls = tuple(_call(tool, prompt, mark, choose) for tool in next_calls(prompt, choose))
+    last = finishers(prompt)
+    calls = tuple(
+        _call(tool, prompt, choose, mark) if tool in last else _call(tool, prompt, keep)
+        for tool in [it for it in rejected(prompt) if it in usable(prompt)]
+        or next_calls(prompt, choose)
+    )
     text = "" if calls else _text(prompt, mark, choose)
     if prompt.messages and prompt.messages[-1].role == "assistant" and text[:1] in ("{", "["):
         text = text.removeprefix(prompt.messages[-1].text.strip())  # The caller has begun it.
@@ -43,18 +49,20 @@ def reply_to(prompt: Prompt, choose: Choose) -> Reply:
     return Reply(id, text, calls, has_searched=prompt.searches and not calls)
 
 
-def _call(tool: Tool, prompt: Prompt, mark: str, choose: Choose) -> Call:
+def _call(tool: Tool, prompt: Prompt, choose: Choose, mark: str = "") -> Call:
     """What tools have returned changes neither its id nor, but for ids, its arguments.
 
     Otherwise one handled error would make every later write look like another one.
     """
     opening = digest(prompt.texts("system", "user"))
-    used = " ".join(call.id for message in prompt.messages for call in message.calls)
-    ids = (hashed(opening, prompt.earlier, label(tool.name), number) for number in count())
+    calls = [call for message in prompt.messages for call in message.calls]
+    used, numbers = (
+        " ".join(it.id for it in calls),
+        count(sum(it.name == tool.name for it in calls)),
+    )
+    ids = (hashed(opening, prompt.earlier, label(tool.name), number) for number in numbers)
     id = tag_of(tool.name) + next(id for id in ids if id not in used)
-    is_result = tool in finishers(prompt)
-    arguments = _value(tool, prompt, choose, mark if is_result else "", id)
-    return Call(id, tool.name, arguments)
+    return Call(id, tool.name, _value(corrected(tool, prompt), prompt, choose, mark, id))
 
 
 def _value(tool: Tool, prompt: Prompt, choose: Choose, mark: str, id: str = "") -> Any:
@@ -64,6 +72,8 @@ def _value(tool: Tool, prompt: Prompt, choose: Choose, mark: str, id: str = "") 
     def guess(field: Field) -> Iterator[Any]:
         if field.is_like("idempotency_key"):
             yield f"key-{id or mark}"
+        if only_reads(tool.name):
+            yield from files_seen(field, prompt.texts("user"))
         yield from seen(field, texts)
         if not is_prose(field):
             return

@@ -119,11 +119,10 @@ class _Walk:
         return self._scalar(schema, field)
 
     def _pick(self, field: Field, options: Sequence[tuple[str, T]], suffix: str = "") -> T:
-        """The items of a list take the options in turn."""
         names = [name[:40] for name, _ in options]
         is_open = len(options) > 1 and field.depth <= _DEEPEST_CHOICE and not self._is_recursing
         taken = self.choose(field.path + suffix, names) if is_open else 0
-        return options[(taken + (0 if suffix else field.index)) % len(options)][1]
+        return options[taken][1]
 
     def _member(self, members: Sequence[Any], schema: Json, field: Field) -> Any:
         ordered = ranked(members)
@@ -191,9 +190,10 @@ class _Walk:
             self.value(part, replace(item, index=field.index + place))
             for place, part in enumerate(parts)
         ]
-        if schema.get("uniqueItems"):
-            return [it for place, it in enumerate(values) if it not in values[:place]]
-        return values
+        distinct = [it for place, it in enumerate(values) if it not in values[:place]]
+        if len(distinct) < least and schema.get("uniqueItems"):
+            return list(next(_drawn(schema), values))
+        return values if fixed or len(distinct) < least else distinct
 
     def _scalar(self, schema: Json, field: Field) -> Any:
         if options := [(name, it) for name, it in alternatives(field) if fits(it, schema)]:

@@ -10,7 +10,8 @@ from .records import Json
 from .wording import QUOTED, SENTENCE_END, SEPARATOR, list_in, listed_in, range_in
 
 _ASKS_FOR_JSON = re.compile(
-    r"(?i)\b(respond|response|reply|answer|output|return|format\w*|provide|give|produce|generate"
+    r"(?i)\b(?<!not )(?<!n't )(?<!never )"
+    r"(respond|response|reply|answer|output|return|format\w*|provide|give|produce|generate"
     r"|extract|emit|only)\b[^\n]{0,100}?\bjson\b|\bjson (format|object|schema|only)"
     r"""|\b(respond|reply|answer|output|return)\b[\w ]{0,30}:?\s*\{\s*["']\w+["']\s*:"""
 )

@@ -16,7 +16,7 @@ KEY = "placeholder"
 
 class Step(BaseModel):
     title: str
-    minutes: int = Field(ge=1, le=5)
+    minutes: int = Field(ge=1, le=50)
 
 
 class Plan(BaseModel):
@@ -26,6 +26,9 @@ class Plan(BaseModel):
     steps: list[Step]
     remark: str | None
     is_sure: bool
+
+
+class Trip(BaseModel):
     days: int = Field(ge=5, le=50)
 
 
@@ -111,9 +114,10 @@ def test_a_structured_response_comes_after_the_tools(model, name):
     from langchain.agents import create_agent
     from langchain.agents.structured_output import ToolStrategy
 
-    agent = create_agent(client(name, model.url), [get_order], response_format=ToolStrategy(Plan))
-    assert agent.invoke({"messages": "Go"})["structured_response"].steps
-    assert model.called == ["get_order", "Plan"]
+    agent = create_agent(client(name, model.url), [get_order], response_format=ToolStrategy(Trip))
+    assert agent.invoke({"messages": "Go"})["structured_response"].days >= 5
+    # LangChain does not send Gemini the bounds, so the model has to read them in the error.
+    assert model.called == ["get_order", "Trip", *["Trip"] * (name == "gemini")]
 
 
 def test_a_schema_that_a_parser_writes_into_the_prompt(model):
