@@ -1,6 +1,7 @@
 """What `chaos` says after the findings: what was tested, what was not, and the verdict."""
 
 import json
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,8 @@ from .report import ChaosReport, Endpoint, Outcome
 from .values import grouped
 
 _NOT_TESTED = "Not tested: "
+# It gets a line of its own, and is not wrapped, so that it can be copied.
+_COMMAND = re.compile(r"\n(stepstorm .*)\n ?")
 _OUTCOMES: dict[Outcome, str] = {
     "recovered": "recovered",
     "compensated": "compensated",
@@ -63,7 +66,9 @@ def closing_lines(report: ChaosReport, width: int, is_brief: bool = False) -> It
             yield from wrapped(line(), text, width)
     reasons = report.inconclusive[: _NOTES if is_brief else _ALL]
     for reason in reasons:
-        yield from wrapped(line(("INCONCLUSIVE ", "bold yellow")), reason, width)
+        first, *rest = _COMMAND.split(reason)
+        yield from wrapped(line(("INCONCLUSIVE ", "bold yellow")), first, width)
+        yield from (line(part) for part in rest if part)
     if more := len(report.inconclusive) - len(reasons):
         yield line(("INCONCLUSIVE ", "bold yellow"), f"for {plural(more, 'more reason')}.")
     if report.untested:
@@ -73,7 +78,9 @@ def closing_lines(report: ChaosReport, width: int, is_brief: bool = False) -> It
 
 
 def untested_line(reason: str) -> Text:
-    return line(("Could not test: ", "bold red"), reason)
+    first, *rest = _COMMAND.split(reason)
+    lines = [line(("Could not test: ", "bold red"), first), *(line(it) for it in rest if it)]
+    return Text("\n").join(lines)
 
 
 def _verdict(report: ChaosReport) -> Text:

@@ -17,6 +17,7 @@ from .judge.senders import senders_in
 from .judge.timeline import timeline
 from .judge.violation import Violation
 from .log import Log
+from .paths import uncalled_tools
 from .plan import by_route
 from .report import ADVICE_FOR, Advice, ChaosReport, CheckResult, Finding, TrialSummary
 from .saving import save_replay
@@ -93,6 +94,7 @@ def report_of(
         "nodes": list(app.nodes),
         "paths": [point.id for point in points if point.choices and not point.faults],
         "unreached": [node for node in app.nodes if node not in reached],
+        "uncalled_tools": uncalled_tools(it.log for it in trials if not it.log.point.faults),
         "masked": sorted(map(path_text, masked)),
         "notes": list(_notes(session)),
         "inconclusive": sorted({d.reason for played in trials for d in played.log.inconclusive}),
