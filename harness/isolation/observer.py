@@ -49,9 +49,6 @@ class Observer:
     def sending(self, address: Address) -> None:
         """Bytes go out on a real socket."""
 
-    def waiting(self, address: Address) -> None:
-        """A driver is about to wait for a real socket through asyncio."""
-
     def temporary(self, path: str) -> None:
         """`tempfile` is about to make this file or folder."""
 

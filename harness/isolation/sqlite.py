@@ -160,7 +160,7 @@ def _connect(real: Callable[..., Any], _: None, args: Any, options: Any) -> Any:
             database = ":memory:"
     given["cached_statements"] = 0  # A cached statement is not authorized again.
     with unguarded():
-        connection = real(database, **given | {"factory": _mixed(_Watched, factory)})
+        connection = real(database, **given | {"factory": mixed(_Watched, factory)})
         connection._authorizer = _authorize(connection, path, is_watched=True)
         connection._cursors = WeakSet()
     guard.observer.connected(connection, path)
@@ -195,7 +195,7 @@ def _mode_of(name: str) -> str | None:
 
 
 @cache
-def _mixed(ours: type, theirs: type) -> type:
+def mixed(ours: type, theirs: type) -> type:
     """The user's own methods come first, and reach ours through `super`."""
     return ours if issubclass(ours, theirs) else type(theirs.__name__, (theirs, ours), {})
 
@@ -241,7 +241,7 @@ class _Watched(sqlite3.Connection):
     _cursors: WeakSet[_Cursor]
 
     def cursor(self, factory: Any = sqlite3.Cursor) -> Any:
-        return super().cursor(_mixed(_Cursor, factory) if isinstance(factory, type) else factory)
+        return super().cursor(mixed(_Cursor, factory) if isinstance(factory, type) else factory)
 
     def execute(self, sql: str, parameters: Any = (), /) -> Any:
         return super().cursor(_Cursor).execute(sql, parameters)

@@ -1,14 +1,16 @@
 """A committed statement on a database that the user has named is an effect."""
 
+import io
 import sqlite3
 from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
 import psycopg
-import psycopg2
+import psycopg2.sql
 import pytest
 from chaos_effects import AGAIN, TABLES, connect, reset, running, swept, verdict
 from chaos_graphs import awaiting
+from psycopg2.extras import RealDictCursor
 
 from stepstorm.chaos import Chaos
 
@@ -192,14 +194,49 @@ def test_a_statement_that_fails_is_no_effect(postgres, postgres_url):
     assert verdict(swept(work, **postgres)) == "not-exercised"
 
 
-def test_an_async_driver_is_no_finding(postgres, postgres_url):
+@pytest.mark.parametrize("way", ["insert", "upsert", "rolled back in part"])
+def test_psycopg2_is_judged_in_the_same_way(way, postgres, postgres_url):
+    statements, expected = STATEMENTS[way]
+    work = running(
+        lambda: psycopg2.connect(postgres_url, cursor_factory=RealDictCursor), statements
+    )
+    assert verdict(swept(work, AGAIN[:1], **postgres)) == expected
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_psycopg2_commits_at_the_end_of_a_block(fails, postgres, postgres_url):
+    def work():
+        with suppress(KeyError), closing(psycopg2.connect(postgres_url)) as database, database:
+            statement = psycopg2.sql.SQL("insert into orders values (%s)")
+            database.cursor().executemany(statement, iter([["o-1"]]))
+            if fails:
+                raise KeyError
+
+    assert verdict(swept(work, AGAIN[:1], **postgres)) == ("not-exercised" if fails else "fail")
+
+
+@pytest.mark.parametrize("way", ["insert", "upsert"])
+def test_async_psycopg_is_judged_in_the_same_way(way, postgres, postgres_url):
+    [statement], expected = STATEMENTS[way]
+
+    async def work():
+        url = postgres_url.replace("127.0.0.1", "localhost")
+        async with await psycopg.AsyncConnection.connect(url) as database, database.transaction():
+            await database.execute(statement)
+
+    hosts = postgres["allow_hosts"].replace("127.0.0.1", "localhost")
+    chaos = Chaos(
+        awaiting(work), {}, **postgres | {"allow_hosts": [hosts, postgres["allow_hosts"]]}
+    )
+    assert verdict(chaos.sweep(AGAIN[1:], folder=None)) == expected
+
+
+def test_async_psycopg_needs_its_host_named(postgres, postgres_url):
     graph = awaiting(lambda: psycopg.AsyncConnection.connect(postgres_url))
-    report = Chaos(graph, {}, **postgres).sweep(folder=None)
-    assert "virtual time cannot wait" in report.untested
-    assert not report.findings
+    assert f"--allow-host {postgres['allow_hosts']}" in Chaos(graph, {}).sweep(folder=None).untested
 
 
-def test_what_a_stored_function_or_psycopg2_writes_is_inconclusive(postgres, postgres_url):
+def test_what_a_stored_function_or_a_copy_writes_is_inconclusive(postgres, postgres_url):
     with psycopg.connect(postgres_url) as database:
         body = "insert into orders values ('o-1') returning 1"
         database.execute(f"create function place() returns int language sql as $${body}$$")
@@ -211,4 +248,14 @@ def test_what_a_stored_function_or_psycopg2_writes_is_inconclusive(postgres, pos
 
     assert verdict_on(psycopg, "select place()") == "inconclusive"
     assert verdict_on(psycopg, "select pg_backend_pid()") == "not-exercised"
-    assert verdict_on(psycopg2, "insert into orders values ('o-1')") == "inconclusive"
+    for write in (
+        lambda cursor: cursor.callproc("place"),
+        lambda cursor: cursor.copy_from(io.StringIO("o-1\ta\n"), "orders"),
+        lambda cursor: cursor.copy_expert("copy orders from stdin", io.StringIO("o-1\ta\n")),
+    ):
+
+        def work(write=write):
+            with closing(psycopg2.connect(postgres_url)) as database, database:
+                write(database.cursor())
+
+        assert verdict(swept(work, AGAIN[:1], **postgres)) == "inconclusive"

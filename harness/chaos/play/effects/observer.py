@@ -122,10 +122,6 @@ class EffectObserver(Observer):
         what = f"sent data to {address} past the simulated network"
         self._cannot_judge(Action("CONNECT", str(address)), what)
 
-    def waiting(self, address: Address) -> None:
-        if self._process:
-            self._guard.cannot_wait(f"an asyncio connection to {address}")
-
     def temporary(self, path: str) -> None:
         self._names.temporary(path, is_in_node=bool(self._in_node()))
 

@@ -105,7 +105,7 @@ class Transactions:
 
     def _write(self, meaning: Meaning, statement: Statement, within: _Transaction) -> _Then:
         exchange = self._recorder.begin_action(Action("SQL", meaning.name), statement.driver.error)
-        values = plain(statement.parameters or {})
+        values = plain(_unwrapped(statement.parameters or {}))
         SECRETS.learn([statement.text, values])  # Only the statement says which is a password.
         if not isinstance(values, dict):  # By position, so that one that varies masks no other.
             values = {str(place): value for place, value in enumerate(values, start=1)}
@@ -148,10 +148,25 @@ class Transactions:
             return self._room[place] >= 0
         if meaning.kind == "removes":
             self._room[place] = max(self._room[place], 0) + max(rows, 0)
-        if rows <= 0 or meaning.kind == "accumulates":
+        # In a pipeline the count is not known, and an upsert will have found its row.
+        if (
+            rows == 0
+            or meaning.kind == "accumulates"
+            or (rows < 0 and meaning.kind != "maybe-adds")
+        ):
             return rows <= 0
         # What was read, changed in Python and written back, as by an ORM, builds on the old value.
         return place not in self._read or amounts in self._committed
+
+
+def _unwrapped(value: Any) -> Any:
+    """psycopg and psycopg2 take JSON in wrappers of their own."""
+    if isinstance(value, dict):
+        return {name: _unwrapped(part) for name, part in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_unwrapped, value))
+    is_json = type(value).__name__ in ("Json", "Jsonb")
+    return getattr(value, "obj", getattr(value, "adapted", value)) if is_json else value
 
 
 def _amount(leaf: tuple[object, Any]) -> object:

@@ -88,16 +88,22 @@ def _meanings(tree: exp.Expr, dialect: str) -> list[Meaning]:
         return []
     # A WITH can hold several.
     parts = tree.find_all(exp.Insert, exp.Update, exp.Delete, exp.Merge)
-    writes = [_write(_kind(it), it, dialect) for it in parts if not it.find_ancestor(exp.Merge)]
-    if writes:
+    whole = [it for it in parts if not it.find_ancestor(exp.Merge)]
+    if writes := [_write(_kind(it), it, dialect) for it in whole if not _only_renews(it)]:
         return writes
-    if not isinstance(tree, exp.Query | exp.Values):
+    if not whole and not isinstance(tree, exp.Query | exp.Values):
         return [Meaning("unknown", word)]
     functions = tree.find_all(exp.Anonymous) if dialect == "postgres" else ()
     return [
         *(Meaning("reads", "", it.name.lower()) for it in tree.find_all(exp.Table)),
         *(Meaning("calls", f"SELECT {it.name}", it.name.lower()) for it in functions),
     ]
+
+
+def _only_renews(write: exp.Expr) -> bool:
+    """LangGraph's stores extend an item's time to live when it is read."""
+    columns = [it.this.name for it in write.expressions] if isinstance(write, exp.Update) else []
+    return _table(write).name == "store" and columns == ["expires_at"]
 
 
 def _kind(write: exp.Expr) -> Kind:
