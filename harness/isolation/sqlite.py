@@ -123,6 +123,14 @@ def dump(connection: sqlite3.Connection) -> bytes:
         return connection.serialize() if _ask(connection, "PRAGMA page_count")[0][0] else b""
 
 
+def release(connection: Any) -> None:
+    """Ends its transaction, and drops the unread rows that would keep its database in use."""
+    with unguarded():
+        _if_usable(_Plain.rollback, connection)
+        for cursor in connection._cursors:
+            _if_usable(sqlite3.Cursor.execute, cursor, "")
+
+
 def load(connection: sqlite3.Connection, dumped: bytes) -> None:
     """In place of all that its database holds."""
 
@@ -133,9 +141,6 @@ def load(connection: sqlite3.Connection, dumped: bytes) -> None:
     with unguarded(), closing(_Plain(":memory:")) as source:
         if dumped:  # These two bytes may ask for a write-ahead log, which memory cannot have.
             source.deserialize(dumped[:18] + b"\1\1" + dumped[20:])
-        _Plain.rollback(connection)
-        for cursor in getattr(connection, "_cursors", ()):  # Unread rows would keep it in use.
-            _if_usable(sqlite3.Cursor.execute, cursor, "")
         source.backup(connection, progress=give_up_if_locked)
 
 

@@ -56,11 +56,7 @@ class Storage:
     def opened(self, source: Any, modules: Callable[[], list[ModuleType]]) -> Iterator[Any]:
         """For one process, once it has imported. It gives the store that a factory gets."""
         self._contents |= self._in_use()
-        self._process = _Process(
-            getattr(source, "store_index", None),
-            modules,
-            getattr(source, "project", None) is not None,
-        )
+        self._process = _Process(source.store_index, modules, is_served=bool(source.project))
         with patched(self._patches()):
             yield self._supplied() if source.is_factory and takes_store(source.found) else None
 

@@ -108,9 +108,11 @@ class Databases:
             self._changing.add(name)
         if name not in self._taken and (saved is not None or name in self._changing):
             self._taken.add(name)
-            self.storage.undo.callback(self._fill, path or connection, sqlite.dump(connection))
+            self.storage.undo.callback(
+                self._fill, name, path or connection, sqlite.dump(connection)
+            )
             if saved is not None:
-                self._fill(connection, saved)
+                self._fill(name, connection, saved)
                 self.log.notes.add(_ASSUMED)
         return True
 
@@ -120,7 +122,9 @@ class Databases:
             self._changing.remove(name)
             self.storage.databases[name] = sqlite.dump(connection)
 
-    def _fill(self, target: sqlite3.Connection | str, contents: bytes) -> None:
+    def _fill(self, name: str, target: sqlite3.Connection | str, contents: bytes) -> None:
+        for connection in [it for it, (its, _) in self.names.of.items() if its == name]:
+            sqlite.release(connection)
         try:
             with suppress(sqlite3.ProgrammingError):  # It is closed, and so gone.
                 if not isinstance(target, str):
@@ -131,6 +135,6 @@ class Databases:
         except sqlite3.OperationalError as error:
             reason = (
                 f"The application's temporary database could not be restored ({error}). "
-                "Close its cursors, or keep it in a file that you name with --allow-write."
+                "Close its connections, or keep it in a file that you name with --allow-write."
             )
             self.log.inconclusive.append(Inconclusive("effects", reason))
