@@ -89,7 +89,7 @@ def _has_grown(change: Change) -> bool:
 
 def _is_a_repeat(change: Change, first: Exchange, view: View) -> bool:
     """A model that is shown the stored value may rightly add to it, or give another number."""
-    if view.fewer and view.answers <= view.base.answers:
+    if view.fewer and set(view.heard.values()) <= set(view.base.heard.values()):
         return True
     if change.is_number:
         return not words_in(path_text(change.path)) <= view.words_heard
