@@ -1,5 +1,6 @@
 """One loaded application, its fault-free runs, and the trials that were played on it."""
 
+import gc
 import uuid
 from collections import Counter
 from collections.abc import Hashable, Iterator
@@ -23,11 +24,13 @@ from .plan import Planner, Reached, reached_in
 from .play.loading import load
 from .play.processes import Processes
 from .play.timing import was_cut_short
-from .settings import Settings
+from .settings import ABSENT, Settings
 from .wire.clients import client_patches
 
 _CONFIRMING_RUNS = 4
 _SEARCHING_RUNS = 12
+# Python's 700 would have it search, many times a trial, what lives until that trial's end.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class Session:
@@ -74,6 +77,8 @@ class Session:
         """Trials are played inside. Outside, only the application's threads are still guarded."""
         with ExitStack() as stack:
             stack.enter_context(self.guard.active())
+            stack.callback(gc.set_threshold, *gc.get_threshold())
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             stack.enter_context(self.runner.app.in_use())
             stack.enter_context(patched(client_patches()))  # For its threads, between trials.
             if self.settings.process or self.settings.checkpointer:
@@ -91,6 +96,9 @@ class Session:
         if path not in self.played:
             usual = self.prepare().log if path.choices else None
             first = first_run(self.runner, self._play, path, usual)
+            while self.settings.made_up.repair(first):
+                self.runner.problems.known.clear()  # The input was to blame.
+                first = first_run(self.runner, self._play, path, usual)
             self._take_inventions(first)
             self.runs[path] = [first if path.choices else self._finishing(first)]
             self._take_inventions(self.runs[path][0])
@@ -225,7 +233,7 @@ class Session:
         if check.is_symptom and _problems_in(log) - _problems_in(view.base.log):
             return False
         if check.name == "stuck":
-            return bool(log.point.faults) or not was_made_up(log)
+            return bool(log.point.faults) or not (was_made_up(log) or self.settings.input is ABSENT)
         if check.name != "invariant" or not log.point.choices:
             return True
         # It may have been written for the usual path, as "charged once" is for an approval.

@@ -38,7 +38,7 @@ class Services:
             named = self.ask_parent(request) if self.ask_parent else self.ask_named(log, request)
             if isinstance(named, Response):
                 return named
-            if generated := llm.answer(request, log.choices.choose_in_turn):
+            if generated := llm.answer(request, log.choices.choose_in_turn, log.choices.choose):
                 return generated
             if named is None:
                 raise services.refusal_of(request)
