@@ -180,7 +180,7 @@ def _made_up(report: ChaosReport, is_brief: bool) -> Iterator[str]:
     at_hosts = grouped((it.host, it.name) for it in shown).items()
     if rows := joined((f"{joined(names)} at {host}" for host, names in at_hosts), "; "):
         more = f", and {len(invented) - len(shown)} more" * (invented != shown)
-        yield f"Invented answers: {rows}{more}. Give real ones with --stubs."
+        yield f"Invented answers: {rows}{more} (see --stubs)."
 
 
 def _notes(report: ChaosReport, is_brief: bool) -> Iterator[str]:

@@ -100,7 +100,9 @@ def _timeline(events: Sequence[Event], room: int) -> Iterator[TimelineRow]:
     rows = _lanes([event for event in events if event.text != "starts" or event.marked]).rows
     anchors = [*[index for index, row in enumerate(rows) if row.marked][:4], len(rows) - 1]
     by_distance = sorted(range(len(rows)), key=lambda i: min(abs(i - at) for at in anchors))
-    return abridged(rows, by_distance[:room])
+    shown = {-1, *by_distance[:room], len(rows)}
+    # To say that one event was left out takes a row too.
+    return abridged(rows, shown | {index + 1 for index in shown if index + 2 in shown})
 
 
 def _lanes(events: Sequence[Event]) -> Lanes:

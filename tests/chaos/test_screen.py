@@ -107,7 +107,7 @@ def test_all_that_was_made_up_is_told():
     text = text_of(report)
     assert text.startswith(f"{len(CLEAN.trials) - 1} fault")
     assert "model answered for llm.test. Placeholder keys: OPENAI_API_KEY." in text
-    assert "Invented answers: GET /a at shop.test." in text
+    assert "Invented answers: GET /a at shop.test (see --stubs)." in text
     assert "Other paths: with a=b." in text
 
 

@@ -13,6 +13,8 @@ Role = Literal["node", "closed", "tool", "agent-tool", "agent-model", "react-mod
 Sdk = Literal["stainless", "langchain-gemini", "gemini", ""]
 """OpenAI's and Anthropic's SDKs, and several others, are generated alike by Stainless."""
 
+TELL = "Let the error reach the engine, or record the failure in the state."
+
 _CREATE_AGENT = "langchain.agents.factory"
 _CREATE_REACT_AGENT = "langgraph.prebuilt.chat_agent_executor"
 _TOOL_NODE = "langgraph.prebuilt.tool_node"
@@ -119,4 +121,4 @@ def for_no_timeout(sent: Exchange, log: Log) -> str:
 def for_silence(sent: Exchange, log: Log) -> str:
     if is_models_tool(sent, log):
         return "Let the tool raise, or return the error for the model to read."
-    return "Let the error reach the engine, or record the failure in the state."
+    return TELL
