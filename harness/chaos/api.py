@@ -97,7 +97,7 @@ class Chaos:
         if self.graphs:
             name, point = graphs.located(point, list(self.graphs))
             return self.graphs[name].run(point, folder=folder)
-        with self._open() as session:
+        with self._open(folder) as session:
             played, graph = session.run(_find(session, point)), graph_name(self.settings.graph)
             findings, advice = (
                 tuple(graphs.with_named_id(it, graph) for it in remarks)
@@ -131,7 +131,7 @@ class Chaos:
             )
         points, untested, began = [FAULT_FREE], None, real_monotonic()
         try:
-            with self._open() as session:
+            with self._open(folder) as session:
                 began = real_monotonic()
                 session.prepare()
                 chosen = [_find(session, point) for point in only]
@@ -175,19 +175,21 @@ class Chaos:
             self._session.guard.close()
 
     @contextmanager
-    def _open(self) -> Iterator[Session]:
+    def _open(self, folder: str | Path | None = None) -> Iterator[Session]:
         is_made_up = self.settings.input is ABSENT
         if is_made_up:
             shared_faker()  # Now, while the clock and `random` are the real ones.
         try:
             with environment(self.settings.graph, given=self._placeholders):
-                self._session = self._session or Session(self.settings)
+                self._session = self._session or Session(self.settings, folder)
+                self._session.folder = folder
                 with self._session.open():
                     yield self._session
         except (Untestable, BadSpec) as trouble:
             text = SECRETS.text(str(trouble))
-            if is_made_up and "--input" in text:
-                text += " The input was made up, so it may be the cause."
+            if isinstance(trouble, Untestable) and "--input" in text:
+                text += " The input was made up, so it may be the cause." * is_made_up
+                text += " The context was made up: see --context." * bool(self._made_up.context)
             raise type(trouble)(text) from None
 
 

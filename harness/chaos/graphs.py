@@ -215,13 +215,19 @@ def _merged(reports: Mapping[str, ChaosReport], label: str) -> ChaosReport:
         **{field: every(field, "{}/{}") for field in ("nodes", "unreached", "masked")},
         **{field: every(field, trial) for field in ("left_out", "paths")},
         **{field: every(field) for field in ("endpoints", "uncalled_tools", "placeholders")},
-        notes=every("notes"),
+        notes=tuple(_told_once(it, reports) for it in every("notes")),
         inconclusive=(*([] if untested else troubles), *every("inconclusive", "{}: {}")),
         untested=INTERRUPTED if any(it.untested == INTERRUPTED for it in each) else untested,
         virtual_seconds=round(sum(it.virtual_seconds for it in each), 3),
         real_seconds=round(sum(it.real_seconds for it in each), 3),
         graphs=tuple(changed(it, findings=(), advice=(), trials=()) for it in each),
     )
+
+
+def _told_once(note: str, reports: Mapping[str, ChaosReport]) -> str:
+    names = [name for name, report in reports.items() if note in report.notes]
+    is_general = len(names) == sum(bool(report.notes) for report in reports.values())
+    return note if is_general else f"{note} ({', '.join(names)})"
 
 
 def _placed(remark: A, graph: str) -> A:

@@ -35,7 +35,7 @@ def environment(*specs: object, given: set[str] | None = None) -> Iterator[None]
                 undo.callback(_leave_path, folder)
         undo.callback(_restore, dict(os.environ), variables)
         # As on the server, the project's value wins. An empty one stands for none.
-        os.environ.update({k: v for k, v in variables.items() if v or k not in os.environ})
+        os.environ.update({k: v for k, v in variables.items() if v})
         undo.enter_context(placeholders.offered())
         yield
 

@@ -72,7 +72,7 @@ class Placeholders:
             os.environ.__class__ = before
             _forget_tracing()
 
-    def value(self, name: str, asker: FrameType, *, is_demanded: bool = False) -> str | None:
+    def value(self, name: str, asker: FrameType, is_demanded: bool) -> str | None:
         """For a variable that is unset or empty. `os.environ[name]` demands it."""
         if asker.f_code is os.getenv.__code__ and asker.f_back:
             asker = asker.f_back
@@ -153,30 +153,34 @@ class _Offering(_Environ):  # type: ignore[misc]
     """The class of `os.environ` while placeholders are offered."""
 
     def __getitem__(self, name: str) -> str:
-        if value := _real(name):
-            return value
-        offered = _active[-1].value(name, sys._getframe(1), is_demanded=True)
+        offered = _real(name, self) or _offer(name, sys._getframe(1), is_demanded=True)
         return offered or _Environ.__getitem__(self, name)
 
     def __contains__(self, name: str) -> bool:
-        return _real(name) is not None or bool(_active[-1].value(name, sys._getframe(1)))
+        return _real(name, self) is not None or bool(_offer(name, sys._getframe(1)))
 
     def get(self, name: str, default: Any = None) -> Any:
-        if value := _real(name):
-            return "false" if _TRACING.fullmatch(name) else value
-        offered = None if default else _active[-1].value(name, sys._getframe(1))
+        if value := _real(name, self):
+            return "false" if _active and _TRACING.fullmatch(name) else value
+        offered = None if default else _offer(name, sys._getframe(1))
         return offered or (default if value is None else value)
 
     def items(self) -> Any:
-        reader = sys._getframe(2 if _module_of(sys._getframe(1)).startswith("pydantic_set") else 0)
-        schema = getattr(reader.f_locals.get("self"), "settings_cls", None)
-        whole = _Environ.items(self)
-        return (dict(whole) | dict(_active[-1].for_settings(schema))).items() if schema else whole
+        whole, asker = _Environ.items(self), sys._getframe(1)
+        if not (_active and asker.f_back and _module_of(asker).startswith("pydantic_settings")):
+            return whole
+        schema = getattr(asker.f_back.f_locals.get("self"), "settings_cls", None)
+        return (dict(whole) | dict(_active[-1].for_settings(schema) if schema else ())).items()
 
 
-def _real(name: str) -> str | None:
+def _offer(name: str, asker: FrameType, *, is_demanded: bool = False) -> str | None:
+    """Code may keep `os.environ.get`, and call it when nothing is offered any more."""
+    return next((it.value(name, asker, is_demanded) for it in _active[-1:]), None)
+
+
+def _real(name: str, environ: Any = os.environ) -> str | None:
     try:
-        value: str = _Environ.__getitem__(os.environ, name)
+        value: str = _Environ.__getitem__(environ, name)
     except KeyError:
         return None
     return value

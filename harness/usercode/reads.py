@@ -4,13 +4,12 @@ It only guides what is made up for a run, so it may miss a read, or see one that
 """
 
 import ast
-import inspect
 import linecache
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, Literal
 
 from .graphs import function_in, is_compiled, unwrapped
@@ -31,8 +30,8 @@ _MAX_CALL_DEPTH = 3
 @dataclass(frozen=True, slots=True)
 class Read:
     steps: Steps
-    how: Literal["demands", "gets", "defaults"]
-    """As `a["b"]` or `a.b`, as `a.get("b")`, or with a value to fall back on."""
+    how: Literal["demands", "gets", "defaults", "compares", "iterates"]
+    """`a["b"]` and `a.b` demand, and `a.get("b")` gets unless it has a default."""
     compared: tuple[Any, ...] = ()
     """The constants that it is compared with."""
 
@@ -43,22 +42,28 @@ class Source:
 
     files: tuple[str, ...]
     nodes: frozenset[_Place]
+    """The routers too."""
+    tools: frozenset[_Place]
     first: frozenset[_Place]
     """The nodes and routers that see the input before any node has changed it."""
 
     @cached_property
     def reads(self) -> list[Read]:
         functions = self._functions.items()
-        return [it for place, each in functions for it in self._reads(each, place in self.nodes)]
+        return [it for place, each in functions for it in self._reads(place, each)]
 
     @cached_property
     def first_reads(self) -> list[Read]:
-        functions = (it for place, it in self._functions.items() if place in self.first)
-        return [read for function in functions for read in self._reads(function, is_node=True)]
+        functions = (it for it in self._functions.items() if it[0] in self.first)
+        return [it for place, each in functions for it in self._reads(place, each)]
 
     @cached_property
     def written(self) -> set[str]:
-        return {key for function in self._functions.values() for key in _written(function)}
+        nodes = [function for place, function in self._functions.items() if place in self.nodes]
+        calls = (it for node in nodes for it in ast.walk(node) if isinstance(it, ast.Call))
+        helpers = filter(None, (self._by_name.get(_name_of(it.func) or "?") for it in calls))
+        nodes += [helper for helper in helpers if "state" in _parameters(helper)]
+        return {key for it in self._functions.values() for key in _written(it, it in nodes)}
 
     @cached_property
     def _functions(self) -> dict[_Place, _Function]:
@@ -72,9 +77,11 @@ class Source:
     def _by_name(self) -> dict[str, _Function]:
         return {getattr(it, "name", ""): it for it in self._functions.values()}
 
-    def _reads(self, function: _Function, is_node: bool) -> Iterator[Read]:
+    def _reads(self, place: _Place, function: _Function) -> Iterator[Read]:
+        """A helper's `state` counts only where a node passes it: it may be another graph's."""
         names = _parameters(function)
-        states = [name for name in names if "state" in name or (is_node and name == names[0])]
+        states = [it for it in names if "state" in it and place in self.nodes | self.tools]
+        states = states or (names[:1] if place in self.nodes else [])
         return self._reads_with(function, dict.fromkeys(states, ("state",)), 0)
 
     def _reads_with(
@@ -84,12 +91,17 @@ class Source:
         for name, value, is_item in _bindings(nodes):
             if read := _read(value, names):
                 names.setdefault(name, (*read.steps, *[ITEM] * is_item))
+                yield from [replace(read, how="iterates")] * is_item
+        either = (it for it in nodes if isinstance(it, ast.BoolOp) and isinstance(it.op, ast.Or))
+        with_fallback = {it.values[0] for it in either}
         methods = {node.func for node in nodes if isinstance(node, ast.Call)}
         for node in nodes:
             if isinstance(node, ast.Compare) and (read := _read(node.left, names)):
-                yield replace(read, how="defaults", compared=_constants(node.comparators[0]))
+                yield replace(read, how="compares", compared=_constants(node.comparators[0]))
             elif node not in methods and not isinstance(node, ast.Name | ast.BoolOp):
-                yield from filter(None, [_read(node, names)])
+                if (read := _read(node, names)) and read.how == "gets" and node in with_fallback:
+                    read = replace(read, how="defaults")
+                yield from [read] if read else []
             called = isinstance(node, ast.Call) and self._by_name.get(_name_of(node.func) or "?")
             if isinstance(node, ast.Call) and called and depth < _MAX_CALL_DEPTH:
                 given = [*zip(_parameters(called), node.args, strict=False)]
@@ -99,38 +111,39 @@ class Source:
 
 
 def source_of(graph: Any) -> Source:
-    functions = list(_functions_of([graph]))
+    actions = list(_actions_in([graph]))
+    tools = [it for action in actions for it in getattr(action, "tools_by_name", {}).values()]
+    functions = [function_in(it) or it for it in (*actions, *tools)]
     homes = (sys.modules.get(getattr(innermost(it), "__module__", "")) for it in functions)
     files = tuple(sorted(_users_files(homes)))
-    return Source(files, _places(functions), _places(_first_functions(graph)))
+    return Source(files, _places(actions), _places(tools), _places(_first_actions(graph)))
 
 
-def _functions_of(actions: Iterable[Any]) -> Iterator[Any]:
-    """Those of nodes and routers, also in subgraphs, and of tools."""
+def _actions_in(actions: Iterable[Any]) -> Iterator[Any]:
+    """Those of nodes and routers, also in subgraphs."""
     for action in map(unwrapped, actions):
         if is_compiled(action):
             nodes = structure.nodes.values() if (structure := structure_of(action)) else ()
             routers = (router.action for node in nodes for router in node.routers)
-            yield from _functions_of((*actions_of(action), *routers))
-        elif isinstance(tools := getattr(action, "tools_by_name", None), Mapping):
-            yield from _functions_of(tools.values())
+            yield from _actions_in((*actions_of(action), *routers))
         else:
-            yield function_in(action) or action
+            yield action
 
 
-def _first_functions(graph: Any) -> Iterator[Any]:
+def _first_actions(graph: Any) -> Iterator[Any]:
     if (structure := structure_of(graph)) is None:
-        yield from _functions_of(actions_of(graph))
+        yield from _actions_in(actions_of(graph))
         return
     start = structure.nodes[START]
-    yield from _functions_of(router.action for router in start.routers)
+    yield from _actions_in(router.action for router in start.routers)
     routed = (name for router in start.routers for name in (router.paths or {}).values())
     for name in {*start.edges, *routed} & structure.nodes.keys():
         action = unwrapped(structure.nodes[name].action)
-        yield from _first_functions(action) if is_compiled(action) else _functions_of([action])
+        yield from _first_actions(action) if is_compiled(action) else _actions_in([action])
 
 
-def _places(functions: Iterable[Any]) -> frozenset[_Place]:
+def _places(actions: Iterable[Any]) -> frozenset[_Place]:
+    functions = (function_in(action) or action for action in actions)
     codes: Iterable[CodeType] = filter(None, map(code_of, functions))
     return frozenset((code.co_filename, code.co_firstlineno) for code in codes)
 
@@ -143,9 +156,9 @@ def _users_files(modules: Iterable[ModuleType | None]) -> set[str]:
         if (file := names.get("__file__")) and file not in files and not is_library(file):
             files.add(file)
             for thing in names.values():
-                if inspect.ismodule(thing):
+                if issubclass(type(thing), ModuleType):  # `isinstance` would wake a lazy proxy.
                     waiting.append(thing)
-                elif type(thing) is type or inspect.isfunction(thing):
+                elif issubclass(type(thing), type | FunctionType):
                     waiting.append(sys.modules.get(thing.__module__))
     return files
 
@@ -187,7 +200,7 @@ def _read(node: ast.AST, names: Mapping[str, Steps]) -> Read | None:
             if step in ("context", "state") and _is_runtime(outer):
                 return Read((step,), how)
         case ast.Call(ast.Attribute(outer, "get"), [ast.Constant(str(step)), *default]):
-            how = "defaults" if default else "gets"
+            how = "defaults" if default and ast.unparse(default[0]) != "None" else "gets"
         case _:
             return None
     if step == "configurable":
@@ -206,10 +219,11 @@ def _constants(node: ast.expr) -> tuple[Any, ...]:
     return tuple(it.value for it in parts if isinstance(it, ast.Constant) and it.value is not None)
 
 
-def _written(function: _Function) -> Iterator[str]:
+def _written(function: _Function, is_node: bool) -> Iterator[str]:
     nodes = list(ast.walk(function))
     updates = [function.body] if isinstance(function, ast.Lambda) else []
     updates += (it.value for it in nodes if isinstance(it, ast.Return) and it.value)
+    updates *= is_node  # What a tool or a helper returns is no update.
     updates += (it.value for it in nodes if isinstance(it, ast.keyword) and it.arg == "update")
     variables = {"state", *map(_name_of, updates)}
     updates += (value for name, value, _ in _bindings(nodes) if name in variables)
@@ -228,6 +242,9 @@ def _written(function: _Function) -> Iterator[str]:
                 yield from [key] if name in variables else []
             case ast.Attribute(ast.Name("state"), key, ast.Store()):
                 yield key
+            case ast.Attribute(held, "append" | "extend" | "add" | "update"):
+                read = _read(held, {"state": ("state",)}) if is_node else None
+                yield from read.steps[1:2] if read and len(read.steps) == 2 else ()
 
 
 def _changed_key(key: ast.expr | None, value: ast.expr) -> str | None:

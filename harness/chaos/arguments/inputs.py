@@ -13,6 +13,7 @@ from ...usercode.hints import UNKNOWN, base_type, innermost, members, resolved, 
 from ...usercode.reads import Read
 from ...usercode.structure import Structure, actions_of, input_schema_of, structure_of
 from ..llm.records import Json
+from ..llm.schemas import fits
 from .shapes import Declared, Shapes, fields_of, holds_messages, is_chat, item_of, object_of
 
 _ROOT = "__root__"
@@ -21,8 +22,12 @@ _COUNTER = re.compile(
     r"(?!max|min|num|n_|initial|target)(\w+_)?"
     r"(count|counter|iterations?|attempts?|retries|tries|steps?|loops?|turns?|rounds?|index|depth)$"
 )
-_OUTPUT = re.compile(r"(\w+_)?(answer|response|result|output|error|summary|report|status)s?$")
-_EMPTY: dict[Any, Any] = {int: 0, float: 0, bool: False, str: "", list: [], dict: {}}
+_OUTPUT = re.compile(
+    r"(\w+_)?(answer|response|result|output|error|summary|report|status|generation)s?$"
+)
+_AMOUNT = re.compile(r"(\w+_)?(amount|price|balance|budget|quantity|value)$")
+_EMPTY = {"integer": 0, "number": 0, "boolean": False, "string": "", "array": [], "object": {}}
+_NO_LEAST = {"minItems": 0}
 
 
 def input_shapes(graph: Any, shapes: Shapes) -> tuple[Json, dict[str, Json]]:
@@ -39,9 +44,13 @@ def input_shapes(graph: Any, shapes: Shapes) -> tuple[Json, dict[str, Json]]:
     written = shapes.source.written
     first = [name for name in fields if _reads_of(name, shapes.source.first_reads)]
     # With nothing of the caller's in it, the graph must change its input where it stands.
-    own = [] if set(wanted) - written or "messages" in wanted else first[:1]
+    own = (
+        []
+        if set(wanted) - written or "messages" in wanted
+        else [it for it in first if not _COUNTER.match(it)][:1]
+    )
     each = {
-        name: _shape(name, it, hint, shapes, name in written and name not in own, name in first)
+        name: _shape(name, it, hint, shapes, name in written and name not in own)
         for name, it in fields.items()
     }
     given = {name: each.pop(name) for name in fields if name in (*wanted, *own)}
@@ -72,23 +81,32 @@ def _is_given(name: str, field: Declared, cls: Any, structure: Structure, shapes
         is_set = default not in (None, "", [], {}) and not _is_choice(field.hint)
         return bool(reads) and not is_set and name not in source.written
     if name in source.written:
-        return any(read.how == "demands" for read in first)
+        ways = {
+            read.how for read in first
+        }  # After a `get`, it may be demanded only if it is there.
+        return "demands" in ways and ways.isdisjoint(("gets", "defaults"))
     if reads:
-        has_fallback = all(read.how == "defaults" and not read.compared for read in reads)
+        has_fallback = all(
+            read.how in ("defaults", "compares") and not read.compared for read in reads
+        )
         return not has_fallback or _is_choice(field.hint) or (bool(first) and not _is_number(field))
     is_filled_in = _OUTPUT.match(name) or type(None) in members(field.hint)
     return field.is_required and not is_filled_in
 
 
-def _shape(
-    name: str, field: Declared, cls: Any, shapes: Shapes, is_written: bool, is_first: bool
-) -> Json:
-    shape, kind = shapes.of(field.hint, (*_STATE, name)), base_type(field.hint)
-    if shape.get("type") == "integer" and is_written and (_COUNTER.match(name) or kind is UNKNOWN):
-        return {"const": 0}
-    is_own = is_written and not is_chat(name, field.hint) and (not is_first or kind is not str)
-    if is_own and kind in _EMPTY and not (kind is dict and shape.get("properties")):
-        return {"const": _EMPTY[kind]} if not shape.keys() & {"minimum", "minLength"} else shape
+def _shape(name: str, field: Declared, cls: Any, shapes: Shapes, is_graphs: bool) -> Json:
+    """A key that `is_graphs` to change starts empty, unless the first nodes work on it."""
+    shape = shapes.of(field.hint, (*_STATE, name))
+    kind, first = shape.get("type"), {it.how for it in _reads_of(name, shapes.source.first_reads)}
+    is_material = first and not _OUTPUT.match(name) and not _COUNTER.match(name)
+    is_material = is_material and (
+        kind == "string"
+        or shape.get("properties")
+        or (kind == "array" and "iterates" in first)
+        or (kind in ("integer", "number") and _AMOUNT.match(name))
+    )
+    if is_graphs and not is_material and kind in _EMPTY and fits(_EMPTY[kind], shape | _NO_LEAST):
+        return {"const": _EMPTY[kind]}
     default = with_defaults(cls).get(name)
     return shape | ({} if default is None else {"default": getattr(default, "value", default)})
 

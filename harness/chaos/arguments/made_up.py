@@ -9,12 +9,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
+from ...redaction import SECRETS
 from ...usercode.hints import UNKNOWN, with_defaults
 from ...usercode.project import Project, project_of
 from ...usercode.reads import source_of
 from ...usercode.server import configurable_of, under
 from ...usercode.structure import context_schema_of
 from ..choices import Choose, Taken
+from ..errors import BadSetting
 from ..llm.records import Json
 from ..llm.schemas import value_for
 from ..log import Log
@@ -31,8 +33,15 @@ _ID = re.compile(r"(?!thread_|checkpoint_|task_)\w+_id")
 
 
 class Repair(NamedTuple):
-    place: Literal["input", "open", "context", "configurable", "objects"]
+    place: Literal["input", "open", "context", "configurable", "objects", "empty context"]
     key: str = ""
+
+
+class _EmptyContext(dict[str, Any]):
+    """LangGraph gives nodes None in place of a context that is false."""
+
+    def __bool__(self) -> bool:
+        return True
 
 
 @dataclass(slots=True)
@@ -60,9 +69,16 @@ class MadeUp:
         self.shapes = shapes = Shapes(source_of(graph), settings.seed)
         self.project = project_of(settings.graph)
         if settings.input is ABSENT:
-            self.input, self.left_out = input_shapes(graph, shapes)
+            try:
+                self.input, self.left_out = input_shapes(graph, shapes)
+            except Exception as error:  # An annotation or a default is any expression.
+                self.shapes = None
+                why = SECRETS.error(error)
+                raise BadSetting(f"no input could be made up ({why}). Give --input.") from None
         if settings.context is None:
-            self._learn_context(context_schema_of(graph), settings.config.get("configurable", {}))
+            with suppress(Exception):  # Code that reads no context runs without one.
+                given = settings.config.get("configurable", {})
+                self._learn_context(context_schema_of(graph), given)
         if self.project or settings.input is ABSENT:
             served = configurable_of(self.project) if self.project else {}
             # Code that gets a user's id with no fallback goes on to fail, or to do nothing.
@@ -93,9 +109,8 @@ class MadeUp:
         context = settings.context
         if context is None and (own := self._own("context", log)) is not None:
             given = settings.config.get("configurable", {})
-            return copy.deepcopy(own) | {
-                key: given[key] for key in given.keys() & {*own, *self.spare}
-            }
+            own = copy.deepcopy(own) | {k: given[k] for k in given.keys() & {*own, *self.spare}}
+            return _EmptyContext(own) if Repair("empty context") in self._repairs_of(log) else own
         return copy.deepcopy(context) if isinstance(context, dict) else context
 
     def config_for(self, log: Log, settings: Settings) -> dict[str, Any]:
@@ -144,9 +159,13 @@ class MadeUp:
                 yield Repair("context", key)
             if self.input and _with_key(self.input, key) != self.input:
                 yield Repair("open", key)
-        elif re.match(r"AttributeError: '(dict|str)' object", error):
+        elif re.match(r"(Attribute|Type)Error: .*'(dict|str)'", error) and "NoneType" not in error:
             yield Repair("objects")
         elif "NoneType" in error:
+            if self.context == {} and any(
+                it.steps == ("context",) for it in self.shapes.source.reads
+            ):
+                yield Repair("empty context")
             read = {it.steps[-1] for it in self.shapes.source.reads} if self.left_out else ()
             yield from (Repair("input", key) for key in self.left_out if key in read)
 
@@ -165,9 +184,8 @@ class MadeUp:
             roots = ("context", "configurable") if issubclass(schema, dict) else ()
             if it.is_required and not any(name in self._read(root, "defaults") for root in roots):
                 context[key] = self.spare[key]
-        with suppress(Exception):  # Code that reads no context runs without one.
-            schema(**context | {key: given[key] for key in given.keys() & self.spare.keys()})
-            self.context, self.configurable = context, dict(context)
+        schema(**context | {key: given[key] for key in given.keys() & self.spare.keys()})
+        self.context, self.configurable = context, dict(context)
 
     def _own(self, place: str, log: Log) -> dict[str, Any] | None:
         own = self.context if place == "context" else self.configurable
@@ -183,7 +201,7 @@ class MadeUp:
 
     def _read(self, root: str, how: str) -> list[str]:
         assert self.shapes
-        reads = (it for it in self.shapes.source.reads if it.how == how and not it.compared)
+        reads = (it for it in self.shapes.source.reads if it.how == how)
         return [it.steps[1] for it in reads if it.steps[:-1] == (root,)]
 
     def _first(self, hint: Any, steps: tuple[str, str]) -> Any:

@@ -16,6 +16,10 @@ def _question(fake: "Faker") -> str:
     return f"Hello, I am {fake.first_name()}. Can you help me {fake.bs()}?"
 
 
+def _phrase(fake: "Faker") -> str:
+    return fake.catch_phrase()
+
+
 _TEXTS: dict[str, _Make] = {
     "model|model_name|llm": lambda _: "gpt-4o-mini",
     "provider": lambda _: "openai",
@@ -26,16 +30,18 @@ _TEXTS: dict[str, _Make] = {
     "address": lambda fake: fake.street_address(),
     "user|user_?name": lambda fake: fake.user_name(),
     "(?<!file_)(?<!table_)(?<!dir_)(?<!folder_)name|customer|person": lambda fake: fake.name(),
-    "topic|subject|title|theme|product|item|keyword": lambda fake: fake.catch_phrase(),
     "text|content|body|document|doc|thread|description": lambda fake: fake.paragraph(),
+    "question|query|queries|input|prompt|task|request|message|goal|objective": _question,
 }
 
 
 def plausible(seed: int, field: Field) -> Iterator[str]:
     """What is left, such as a number, a date, a path or a command, gets a fixed, harmless value."""
     if field.kind == "string" and "format" not in field.schema:
+        if field.is_like("query|input") and not is_prose(field):  # It is SQL, or code to run.
+            return
         makers = [make for words, make in _TEXTS.items() if field.is_like(words)]
-        for make in makers or [_question] * is_prose(field):
+        for make in makers or [_phrase] * is_prose(field):
             yield make(_faker(f"{seed} {field.path} {field.index}"))
 
 

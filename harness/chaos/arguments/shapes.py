@@ -26,6 +26,7 @@ _NUMBER = re.compile(
     r"(^|_)(amount|price|total|cost|budget|balance|cents|count|qty|quantity|age|year|score|limit"
     r"|size|iterations?|attempts?|retries)$|^(n|num|max|min)(_|$)"
 )
+_A_SCHEMA = {"title": "Result", "type": "object", "properties": {"summary": {"type": "string"}}}
 _FLAG = re.compile(r"(is|has|needs?|should|use|can)_")
 
 
@@ -88,6 +89,8 @@ class Shapes:
         inner = self.keys_under(steps) if kind in _VAGUE else []
         if kind in _LISTS or ITEM in inner:
             return self._list(hint, steps)
+        if kind in _MAPPINGS and not inner and name.endswith("schema"):
+            return {"const": _A_SCHEMA}
         if kind in _MAPPINGS or inner:
             value = item_of(hint)
             return object_of({key: self.of(value, (*steps, key)) for key in inner}, is_open=True)

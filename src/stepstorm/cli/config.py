@@ -20,7 +20,7 @@ _FLAGS_ONLY = ("update-baseline", "list", "fault")
 """Left on by mistake, each would make a gate pass on anything."""
 _RIVALS = (("examples", "time_budget"), ("time_budget", "examples"))
 """Each sets the length of `run`, which refuses the two together."""
-_FILE_IN = re.compile(r"(@?)(.+?)(:[\w.]+)?", re.DOTALL)
+_FILE_IN = re.compile(r"(@?)(.+?)(:[\w. -]+)?", re.DOTALL)
 
 
 def configured_defaults(folder: Path, name: str, context: Any) -> dict[str, Any]:
