@@ -61,22 +61,31 @@ def answer(request: Request, choose: Choose, keep: Choose | None = None) -> Resp
     if not is_model_request(request):
         return None
     body, provider = document_in(request.body), _provider(request)
+    other = next((it for *form, it in _OTHERS if _has_form(request, *form)), None)
+    cause = "in a form that the built-in one does not speak"
     try:
-        if provider is None:
-            return next(it for *form, it in _OTHERS if _has_form(request, *form))(request, body)
-        prompt = provider.parse(request, body)
-    except (StopIteration, *_MALFORMED):
-        raise Untestable(
-            f"{request.method} {request.url.partition('?')[0]} asks a model in a form that the "
-            "built-in one does not know. It speaks the chat and embedding APIs of OpenAI, "
-            "Anthropic, Gemini and Ollama. Choose one of those for this test, "
-            "or answer with --stubs or --cassette."
-        ) from None
+        if provider:
+            return _chat(provider, request, body, choose, keep or choose)
+        if other:
+            return other(request, body)
+    except _MALFORMED as error:
+        cause = f"with a body that the built-in one cannot read ({error!r})"
+    raise Untestable(
+        f"{request.method} {request.url.partition('?')[0]} asks a model {cause}. "
+        "It answers the chat and embedding APIs of OpenAI, Anthropic, Gemini and Ollama. "
+        "Choose one of those for this test, or answer with --stubs or --cassette."
+    )
+
+
+def _chat(
+    provider: Provider, request: Request, body: Json, choose: Choose, keep: Choose
+) -> Generated:
+    prompt = provider.parse(request, body)
     for objection in provider.objections(request, body, prompt):
         return document(provider.error(objection), 400)
     if count := _COUNTS.get(re.split("[/:]", request.path)[-1]):
         return document({count: prompt.tokens})
-    return provider.render(request, body, prompt, reply_to(prompt, choose, keep or choose))
+    return provider.render(request, body, prompt, reply_to(prompt, choose, keep))
 
 
 class Tools(NamedTuple):

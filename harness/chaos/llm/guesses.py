@@ -61,6 +61,7 @@ _ACTS = {
     "command|cmd|script|shell": "echo example",
     "sql|sql_query|statement": "SELECT 1",
     "python|python_code|source_code|snippet": "print(1)",
+    "import": "import json",
     "expression|expr|formula|equation": "2 + 2",
     "pattern|glob|regex": "stepstorm-example",
     _FOLDER: "stepstorm-example",
@@ -223,6 +224,8 @@ def _act(field: Field) -> str | None:
             if re.search("bash|shell", about)
             else "print(1)"
         )
+    if field.name == "code" and re.search("block|source|function|script|execute|run", about):
+        return "print(1)"
     if field.name == "path" and re.search("directory|folder", about) and "file" not in about:
         return _ACTS[_FOLDER]
     return next((text for words, text in _ACTS.items() if field.is_like(words)), None)

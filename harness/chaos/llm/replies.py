@@ -23,8 +23,8 @@ _ROUTES = (
     "|verdict|action|step|status|choice|datasource|agent|worker|relevant|relevance|department"
 )
 _PROGRAMS = {
-    r"(write|generate|create|return|output)\b[^.\n]{0,60}\b\w*sql\w* (query|statement)": "SELECT 1",
-    r"(write|generate|return|output)\b[^.\n]{0,40}\bpython (code|script|function)": "print(1)",
+    "sql": (r"sql\w* (query|statement)", "SELECT 1 --"),
+    "python": (r"python (code|script|function)", "print(1)  #"),
 }
 _ASKS_FOR_TAGS = re.compile(
     r"(?i)\b(respond|reply|answer|output|put|wrap|return|write)\b[^.<\n]{0,60}"
@@ -68,6 +68,7 @@ def _call(tool: Tool, prompt: Prompt, choose: Choose, mark: str = "") -> Call:
 def _value(tool: Tool, prompt: Prompt, choose: Choose, mark: str, id: str = "") -> Any:
     """With a mark it is a result, in which every field is filled in."""
     texts = [*prompt.texts("user")[::-1], *prompt.texts("system"), *prompt.texts("tool")[::-1]]
+    texts = list(map(_ends_of, texts))
 
     def guess(field: Field) -> Iterator[Any]:
         if field.is_like("idempotency_key"):
@@ -86,7 +87,7 @@ def _value(tool: Tool, prompt: Prompt, choose: Choose, mark: str, id: str = "") 
         elif mark:
             yield f"example {mark}" + f" {field.index + 1}" * bool(field.index)
 
-    schema = {"type": "object"} if not tool.schema else _with_docstring(tool)
+    schema = {"type": "object"} | _with_docstring(tool) if id else tool.schema
     return value_for(schema, label(tool.name), choose, guess, is_whole=bool(mark))
 
 
@@ -100,9 +101,12 @@ def _with_docstring(tool: Tool) -> Json:
 
 
 def _instructions(prompt: Prompt) -> list[str]:
-    """The middle of a long text is a document."""
-    texts = [*prompt.texts("user")[-1:], *prompt.texts("system")]
-    return [text if len(text) < 24_000 else f"{text[:12_000]}\n{text[-12_000:]}" for text in texts]
+    return list(map(_ends_of, [*prompt.texts("user")[-1:], *prompt.texts("system")]))
+
+
+def _ends_of(text: str) -> str:
+    """The middle of a long text is a document, and not worth searching in every trial."""
+    return text if len(text) < 24_000 else f"{text[:12_000]}\n{text[-12_000:]}"
 
 
 def _asked_for(prompt: Prompt) -> tuple[str, tuple[str, ...]]:
@@ -126,7 +130,9 @@ def _text(prompt: Prompt, mark: str, choose: Choose) -> str:
         return json.dumps(_value(named, prompt, choose, mark))
     whole = "\n".join(instructions)
     text = f"This is a sample reply from the built-in model, with the digest {mark}."
-    text = next((code for asks, code in _PROGRAMS.items() if re.search(f"(?i){asks}", whole)), text)
+    for language, (asks, code) in _PROGRAMS.items() if not prompt.tools else ():
+        if re.search(rf"(?i)\b(write|generate|create|return|output)\b[^.\n]{{0,60}}{asks}", whole):
+            text = f"```{language}\n{code} {mark}\n```" if "```" in whole else f"{code} {mark}"
     title, words = _asked_for(prompt)
     # A lone word such as APPROVED ends a loop, so the text that goes round once more comes first.
     options = [*ranked(words), _PROSE] if len(words) > 1 else [_PROSE, *words]

@@ -148,7 +148,8 @@ class _Walk:
         return self.value(rest | branch, field) if branch not in nulls else None
 
     def _object(self, schema: Json, field: Field) -> Json:
-        properties, required = schema.get("properties") or {}, schema.get("required") or []
+        properties, required = schema.get("properties") or {}, schema.get("required")
+        required = required if isinstance(required, list) else []  # People also write `true`.
         extra = schema.get("additionalProperties")
         names = [
             name

@@ -13,6 +13,12 @@ _ASKS = re.compile(
     r"|(options|categories|labels)(?=:)"
     r"|(end|start|begin|finish|conclude)\b.{0,30}\bwith)\b"
 )
+_FORBIDS = re.compile(r"(?i)\b(not|don't|never|avoid) (\w+ )?$")
+_INSISTS = re.compile(
+    r"(?i)\b(one of|(one|single) word|yes ?(or|/) ?no|classify|verdict|your (response|reply) with"
+    r"|(respond|reply|answer|say|output|return):? (with|only|exactly|just|either"
+    r"|['\"]|(?-i:[A-Z]{2})))"
+)
 SENTENCE_END = re.compile(r"(?<=[.?!])(?<!e\.g\.)(?<!i\.e\.)\s+|\n")
 QUOTED = re.compile(
     r"""(?<!\w)(?:['"`“‘]|\*\*)([A-Za-z_][\w -]{0,28})[.:]?(?:['"`”’]|\*\*)(?!\w)"""
@@ -94,6 +100,11 @@ def answers_in(prompt: str) -> tuple[str, tuple[str, ...]]:
     for sentence, following in zip(sentences, [*sentences[1:], ""], strict=False):
         if len(sentence) > 400 or not (
             asks := _ASKS.search(sentence) or _YES_OR_NO.search(sentence)
+        ):
+            continue
+        # A long prompt quotes and stresses many words, and each would cost a run.
+        if _FORBIDS.search(sentence[: asks.start()]) or (
+            len(prompt) > 1500 and not _INSISTS.search(sentence)
         ):
             continue
         rest = f"{sentence[asks.start() :]} {following[:400] * sentence.endswith(':')}".strip()

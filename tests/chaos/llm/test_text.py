@@ -76,6 +76,8 @@ WORDS = [
     ("You are a helpful assistant. Answer clearly, briefly and politely.", []),
     ("Summarize the following text in 3 sentences: the USA and NATO met.", []),
     ("Write a joke about cats", []),
+    ("Never say 'sorry' or 'oops'.", []),
+    ("Be kind. " * 200 + "Label each part 'Intro'. If it is ready, reply with DONE.", ["DONE"]),
     (
         "Answer the question based on the context. If you don't know, say that you don't "
         "know.\nContext: It was red, green or blue.",
@@ -85,7 +87,7 @@ WORDS = [
 ]
 
 
-@pytest.mark.parametrize(("prompt", "words"), WORDS)
+@pytest.mark.parametrize(("prompt", "words"), WORDS, ids=lambda it: str(it)[:30])
 def test_the_words_that_a_prompt_asks_for_are_choices(prompt, words):
     chat(prompt, choices := Choices())
     assert sorted({it for each in choices.offered.values() for it in each} - {"(text)"}) == words
@@ -148,6 +150,7 @@ def test_json_that_a_prompt_asks_for(prompt, expected):
     ("messages", "start"),
     [
         ("Write a SQLite query for the question.", "SELECT 1"),
+        ("Write Python code in a ``` block.", "```python\nprint(1)"),
         ("Put your answer in <answer></answer> tags.", "<answer>This is"),
         ("Use this format:\nThought: ...\nFinal Answer: ...", "Final Answer: This is"),
         ("Do not output JSON.", "This is"),

@@ -124,6 +124,7 @@ def described(text):
         ("command", described("e.g. 'rm -rf build'"), "Run rm -rf build", "echo example"),
         ("query", described("SQL, such as DROP TABLE users"), "Go", "SELECT 1"),
         ("code", described("Python to run"), "Go", "print(1)"),
+        ("code", described("The code block"), "Go", "print(1)"),
         ("path", TEXT, "Remove notes.txt", "stepstorm-example.txt"),
         ("path", described("An absolute directory"), "Go", "/tmp/stepstorm-example"),
         ("process_id", WHOLE, "Stop process 1", 2**22 + 1),
