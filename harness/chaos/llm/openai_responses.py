@@ -149,7 +149,7 @@ def _render(request: Request, body: Json, prompt: Prompt, reply: Reply) -> Gener
     }
     if not body.get("stream"):
         return document(response)
-    begun = response | {"status": "in_progress", "output": [], "usage": None}
+    begun: Json = response | {"status": "in_progress", "output": [], "usage": None}
     steps: list[tuple[str, Json]] = [("created", {"response": begun})]
     for index, item in enumerate(items):
         at = {"output_index": index, "item_id": item["id"]}

@@ -160,13 +160,16 @@ class _Walk:
         names += [name for name in required if name not in properties]
         if not properties and extra is not False and (field.depth or self.is_whole):
             names = names or ["example"] * (not self._recurs(extra))
-        return {
+        made = {
             name: self.value(
                 properties.get(name, extra),
                 Field(f"{field.path}.{name}", snake(name), field.depth + 1, field.index),
             )
             for name in names
         }
+        if not self.is_whole and "id" not in required and "create" in made.values():
+            made.pop("id", None)  # What is yet to be made has none.
+        return made
 
     def _is_wanted(self, name: str, schema: Any) -> bool:
         """A tool's optional argument is given if the tool may branch on it, or may need it."""
