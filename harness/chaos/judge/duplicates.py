@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..log import Exchange, Log
 from ..values import leaves
 from ..wire.messages import CALL, STORE, Action
+from ..wire.operations import operations_in
 from .repeats import OTHER_WORDS, key_in, repeats
 from .senders import host_of
 from .updates import applied_twice
@@ -125,7 +126,12 @@ def _cause(first: Exchange, again: Exchange, view: View, grown: str) -> tuple[st
     if request.method == "PUT":
         return "Its URL changed.", f"Derive the URL from {source}."
     remedy = _in_own_tool(again, f"Send a key that is derived from {source}.")
-    if _is_a_tool(again) and again.tool.id:
+    if any(it.protocol == "MCP tool" for it in operations_in(request)):
+        remedy = (
+            f"Have the server's tool take an idempotency_key, and derive that from {source}. "
+            f"If a repeat does no harm, declare readOnlyHint or idempotentHint, or {read}"
+        )
+    elif _is_a_tool(again) and again.tool.id:
         remedy = (
             "Give the tool the argument `idempotency_key: Annotated[str, InjectedToolCallId]`, "
             "and have it do its work once for each key."
@@ -134,10 +140,10 @@ def _cause(first: Exchange, again: Exchange, view: View, grown: str) -> tuple[st
         remedy = "Give the tool an idempotency_key argument that is derived from the state."
     elif request.method == CALL:
         remedy = f"Give the function an idempotency_key that is derived from {source}."
-    if request.method == CALL:
-        remedy += f" If a repeat does no harm, {read}" if again.memory == "unseen" else ""
     elif request.method == "POST" and view.rules.access(again).layer == BY_DEFAULT:
         remedy += f" If it only reads, {read}"
+    if request.method == CALL and again.memory == "unseen":
+        remedy += f" If a repeat does no harm, {read}"
     return "It has no idempotency key.", remedy
 
 

@@ -8,9 +8,12 @@ from ..endpoints import key_of
 from ..faults import KINDS
 from ..log import Attempt, Exchange, Log
 from ..values import ITEM, leaves
+from ..wire.messages import CALL, Generated
 from .changes import ABSENT, Change, canonical, changes, is_token, words_in
 from .masks import MASKED
 from .models import is_model_call
+from .prompts import is_a_reply, words_added
+from .remedies import TELL, for_silence
 from .repeats import repeats
 from .sameness import receipts_in
 from .senders import host_of
@@ -20,7 +23,6 @@ from .violation import Violation, described, shown
 Sign = Literal["none", "unclear", "plain"]
 """It is unclear if only the meaning of the words could tell a report of failure from a default."""
 
-TELL = "Let the error reach the engine, or record the failure in the state."
 _SETTLE = "If the write matters, raise or end with another status. An --invariant settles it."
 # Others, such as 402 and 409, are answers that an application may expect.
 _REFUSALS = (307, 308, 400, 401, 403, 404, 405, 422, 429)
@@ -36,12 +38,18 @@ def lost_effects(view: View) -> Iterator[Violation]:
         if told == "none":
             yield _explained(view, missing)
         elif told == "unclear":
-            trace = next(map(described, news_in(view)), "it makes another write")
             summary = (
                 f"A fault can leave {missing[0].endpoint} undone while the run ends normally"
-                f"{_with_status(view)}. The only trace is that {trace}."
+                f"{_with_status(view)}. The only trace is that {_trace(view)}."
             )
             yield _explained(view, missing).as_advice(summary, _SETTLE)
+
+
+def _trace(view: View) -> str:
+    news = news_in(view)
+    own = (change for change in news if not is_a_reply(change, view))
+    otherwise = "the model's reply changes" if news else "it makes another write"
+    return next(map(described, own), otherwise)
 
 
 def missing_effects(view: View) -> list[Effect]:
@@ -80,6 +88,8 @@ def _is_renumbered(change: Change) -> bool:
 def _model_changed_its_mind(view: View) -> bool:
     models = {sent.endpoint for sent in view.log.exchanges if is_model_call(sent)}
     answered_otherwise = {endpoint for endpoint, _ in view.answers - view.base.answers}
+    if not view.log.reads <= view.base.log.reads and words_added(view):
+        answered_otherwise = models  # It was shown what the run had stored before the fault.
     return not view.absorbed and bool(models & answered_otherwise)
 
 
@@ -95,7 +105,9 @@ def _explained(view: View, missing: list[Effect]) -> Violation:
     content = shown(first.content.get("body") if first.exchange else first.content)
     count = f"{done} of {expected} took effect" if done < expected else "it carried less"
     ending = f"yet the run ended normally{_with_status(view)}"
-    summary = f"{first.endpoint} {content} never happened ({count}), {ending}."
+    tool = first.exchange.tool.name if first.exchange else ""
+    of_tool = f" of the tool {tool}" if tool and first.endpoint != f"{CALL} {tool}" else ""
+    summary = f"{first.endpoint} {content}{of_tool} never happened ({count}), {ending}."
     node, place = view.faulted_at
     if faulted and _was_abandoned(faulted, view.log):
         remedy = (
@@ -103,7 +115,8 @@ def _explained(view: View, missing: list[Effect]) -> Violation:
             "is cut short. Make requests in nodes, and let routers only read the state."
         )
     elif faulted and not fault.stops:
-        remedy = TELL
+        hit = view.log.struck
+        remedy = for_silence(hit, view.log) if isinstance(hit, Exchange) else TELL
     else:
         sent = first.exchange
         node, place = (sent.attempt.node, sent.place) if sent else ("", "")
@@ -144,7 +157,11 @@ def _shared_keys(view: View) -> Iterator[Violation]:
             one, other = first.attempt, again.attempt
             is_retry = one.task == other.task and one is not other
             is_dropped = not is_retry and first.result() == again.result()
-            if is_dropped and any(changes(content(first), content(again))):
+            if (
+                is_dropped
+                and not _is_made_up(again, view)
+                and any(changes(content(first), content(again)))
+            ):
                 yield Violation(
                     f"{other.node}/shared-key",
                     other.node,
@@ -155,6 +172,13 @@ def _shared_keys(view: View) -> Iterator[Violation]:
                     (first.seq, again.seq),
                     detail=f"/{view.statement(again)}",
                 )
+
+
+def _is_made_up(sent: Exchange, view: View) -> bool:
+    """Does its key come from an argument, which the built-in model gives alike in every call?"""
+    replies = (it.answer.body for it in view.log.exchanges if isinstance(it.answer, Generated))
+    said = b" ".join(replies)
+    return bool(sent.tool.id) and any(it.encode(errors="replace") in said for it in sent.key_parts)
 
 
 def _ignored_refusals(view: View) -> Iterator[Violation]:
@@ -184,10 +208,14 @@ def _ignored_refusals(view: View) -> Iterator[Violation]:
 def sign_of_failure(view: View) -> Sign:
     """Does a run that left work undone say so? What changed decides, and never what it means."""
     news, has_reacted = news_in(view), view.absorbed and _has_other_writes(view)
-    if not news and not has_reacted:
+    # As ToolNode does with an error. A single word may be a default for a missing value.
+    has_told_a_model = view.absorbed and len(words_added(view)) > 1
+    if not (news or has_reacted or has_told_a_model):
         return "none"
     if claims_success(view):
         return "unclear"
+    if has_told_a_model:
+        return "plain"
     receipts = {id for it in view.base.effects if it.exchange for id in receipts_in(it.exchange)}
     is_by_words = view.absorbed and not _has_turned(view)
     is_vague = all(
@@ -202,6 +230,8 @@ def sign_of_failure(view: View) -> Sign:
 
 def news_in(view: View) -> list[Change]:
     differences = view.differences
+    if differences and not words_added(view):  # The built-in model rewords even if told less.
+        differences = [change for change in differences if not is_a_reply(change, view)]
     if view.absorbed:
         # No rule on words holds in every language, so any other text may tell of the failure.
         values = _values_in(view.base) if any(it.is_reworded for it in differences) else set()
