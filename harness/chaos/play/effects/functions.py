@@ -134,8 +134,10 @@ def _watched(
 ) -> _Function:
     def calling(args: Any, options: Any) -> AbstractContextManager[tools.Made]:
         named = _by_name(function, args, options)
-        arguments = plain(named) if tool is None else tools.Run(tool, named, "").arguments()
-        return _calling(recorder, label, function, (*args, *options.values()), arguments)
+        if tool is None:
+            return _calling(recorder, label, function, (*args, *options.values()), plain(named))
+        run = tools.Run(tool, named, "")
+        return _calling(recorder, label, function, run.given, run.arguments())
 
     def call(*args: Any, **options: Any) -> Any:
         with calling(args, options) as made:

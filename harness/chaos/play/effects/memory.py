@@ -3,6 +3,7 @@
 import inspect
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from itertools import islice
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -112,6 +113,14 @@ class MemoryWatch:
             return []
         names = (vars(kind), getattr(value, "__dict__", {}))
         parts = {name: part for own in names for name, part in own.items() if name[:2] != "__"}
+        cached = (
+            name
+            for base in kind.__mro__
+            for name, it in vars(base).items()
+            if isinstance(it, cached_property)
+        )
+        for name in cached:  # To fill in one of these stores nothing.
+            parts.pop(name, None)
         self._constants.update(parts)
         return list(parts.items())
 

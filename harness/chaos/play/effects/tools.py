@@ -45,19 +45,22 @@ class Run:
 
     @property
     def given(self) -> tuple[Any, ...]:
-        return (self.tool, *(self.input.values() if isinstance(self.input, dict) else ()))
+        return (self.tool, *self._offered().values())
 
     def arguments(self) -> Any:
         """What a model would give. Of what is injected, only an idempotency key counts."""
-        if not isinstance(self.input, dict):
-            return {"input": plain(self.input)}
-        offered = self.tool.args
-        own = {name: it for name, it in self.input.items() if name in offered or name == "__arg1"}
+        given = self.input if isinstance(self.input, dict) else {}
         parameters = signature_of(self.function).parameters.values()
         ids = {it.name: self.id for it in parameters if "InjectedToolCallId" in str(it.annotation)}
-        texts = {name: it for name, it in (self.input | ids).items() if isinstance(it, str)}
+        texts = {name: it for name, it in (given | ids).items() if isinstance(it, str)}
         keys = texts.keys() - without_keys(texts)
-        return plain(own | {name: it for name, it in texts.items() if name in keys})
+        return plain(self._offered() | {name: it for name, it in texts.items() if name in keys})
+
+    def _offered(self) -> dict[str, Any]:
+        if not isinstance(self.input, dict):
+            return {"input": self.input}
+        names = {*self.tool.args, "__arg1"}  # The latter is how a model gives a `Tool` its text.
+        return {name: it for name, it in self.input.items() if name in names}
 
 
 def patches(
