@@ -43,6 +43,8 @@ class VirtualLoop(asyncio.BaseEventLoop):
         self._timers: list[tuple[float, int, asyncio.TimerHandle]] = []
         self._numbers = itertools.count()
         self._closing = False
+        self.wait_outside: Callable[[float], bool] = lambda seconds: False
+        """Asked before each leap of so many seconds. True if something real has come instead."""
         world.open_loops.append(self)
 
     def time(self) -> float:
@@ -137,6 +139,8 @@ class VirtualLoop(asyncio.BaseEventLoop):
     def _leap(self, budget: Budget) -> None:
         while self._timers and self._timers[0][2].cancelled():
             heapq.heappop(self._timers)
+        if self.wait_outside((self._timers[0][0] if self._timers else math.inf) - self.time()):
+            return
         if not self._timers:
             budget.give_up("deadlock", "every task is waiting, and no timer is left to wake one")
         budget.wait_until(self._timers[0][0])

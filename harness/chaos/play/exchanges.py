@@ -21,6 +21,7 @@ from ..wire.messages import CALL, Action, Delivery, Request, Responder, Response
 from ..wire.patterns import matches
 from .attempts import AttemptRecorder, Running
 from .injector import Injector
+from .sessions import goes_unlogged
 
 _SHORTEST_KEY_PART = 4
 named_call: ContextVar[Exchange | None] = ContextVar("stepstorm_named_call", default=None)
@@ -122,26 +123,35 @@ class ExchangeRecorder:
         self.injector.check_alive()
         request = replace(request, sites=sites)
         try:
-            if caller is None:
-                return Delivery(self._answer(request))
+            if goes_unlogged(self.log, request, caller is not None) or caller is None:
+                return Delivery(self._answer(request), on_more=partial(self._learn, request))
             delivery = self._deliver(exchange := self.begin(caller, request))
         except Untestable:
             return Delivery(None, "reset", self.log.latency)
-        return replace(delivery, delay=self.log.latency, on_end=partial(end, exchange))
+        heard = partial(self._take, exchange)
+        return replace(
+            delivery, delay=self.log.latency, on_end=partial(end, exchange), on_more=heard
+        )
+
+    def _take(self, exchange: Exchange, answer: Response) -> None:
+        exchange.answer = answer
+        self.log.issued |= ids_issued(answer)
+        self._learn(exchange.request, answer)
+
+    def _learn(self, request: Request, answer: Response) -> None:
+        self.log.declared.update(declared_in(request, answer))
 
     def _deliver(self, exchange: Exchange) -> Delivery:
         fault = exchange.fault
         if fault.prevents:
             return Delivery(_refusal(fault.status) if fault.status else None, fault.ending)
-        exchange.answer = answer = self._answer(exchange.request)
-        self.log.issued |= ids_issued(answer)
+        self._take(exchange, answer := self.serve(exchange.request))
         self.injector.stop(fault)
         spread = exchange.delay * (len(answer.events()) if fault.name == "steady" else 1)
         return Delivery(answer, fault.ending, spread=spread)
 
     def _answer(self, request: Request) -> Response:
-        answer = self.serve(request)
-        self.log.declared.update(declared_in(request, answer))
+        self._learn(request, answer := self.serve(request))
         return answer
 
 

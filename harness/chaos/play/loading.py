@@ -5,7 +5,7 @@ They run as the later ones do, on virtual time and the simulated wire.
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from importlib.machinery import SourceFileLoader
@@ -35,8 +35,9 @@ from ..settings import Settings
 from ..stand_in.reading import forget_sources
 from ..stand_in.sites import sites_here
 from ..wire.clients import client_patches, wired
-from ..wire.messages import Delivery, Request, Responder, Site
+from ..wire.messages import Delivery, Request, Responder, Response, Site
 from ..wire.services import Source
+from ..wire.waiting import Waits
 from .effects import functions
 from .effects.observer import EffectObserver
 from .inventions import POLLED
@@ -60,8 +61,11 @@ def load(
             answer = serve(replace(request, sites=sites))
         except Untestable:
             return Delivery(None, "reset")
+        learn(request, answer)
+        return Delivery(answer, on_more=partial(learn, request))
+
+    def learn(request: Request, answer: Response) -> None:
         log.declared.update(declared_in(request, answer))
-        return Delivery(answer)
 
     def connect() -> Responder:
         return partial(respond, sites_here(UsersCode(None).holds))
@@ -83,7 +87,8 @@ def load(
         with (
             guard.active(),
             quiet(),
-            _on_the_wire(connect, guard),
+            closing(services.relay),
+            _on_the_wire(connect, guard, services.waits(log)),
             patched([*library_patches(settings), *_real_for_libraries()]),
             wall_clock.simulation(log) as sim,
         ):
@@ -113,7 +118,9 @@ def _blames_an_invention(error: BaseException, log: Log) -> bool:
 
 
 @contextmanager
-def _on_the_wire(connect: Callable[[], Responder], guard: SweepGuard) -> Iterator[None]:
+def _on_the_wire(
+    connect: Callable[[], Responder], guard: SweepGuard, waits: Waits
+) -> Iterator[None]:
     with ExitStack() as stack:
         if guard.is_for_good:  # For the application's threads, between trials and after them.
             guard.until_exit.enter_context(patched(client_patches()))
@@ -122,7 +129,7 @@ def _on_the_wire(connect: Callable[[], Responder], guard: SweepGuard) -> Iterato
 
             stack.enter_context(langsmith.tracing_context(enabled=False))
         async_sqlite.run_inline(stack)
-        stack.enter_context(wired(connect, guard))
+        stack.enter_context(wired(connect, guard, waits))
         stack.callback(setattr, guard, "has_invented", False)
         yield
 

@@ -135,7 +135,7 @@ class Runner:
             stack.enter_context(self.app.engine.api.isolation())
             stack.enter_context(clocks.virtual_dates())
             stack.enter_context(patched(library_patches(self.settings)))
-            stack.enter_context(wired(exchanges.connect, self.guard))
+            stack.enter_context(wired(exchanges.connect, self.guard, self.services.waits(log)))
             opening, modules = stack.enter_context(self.app.process(storage)), self.app.modules()
             effects = functions.patches(self.settings.effects, modules, exchanges)
             patches = [*attempts.patches(), *_WAITS, *clocks.patches(modules), *effects]
@@ -151,7 +151,7 @@ class Runner:
         with (
             quiet(),
             self.wall_clock.simulation(log) as sim,
-            wired(lambda: respond, self.guard),
+            wired(lambda: respond, self.guard, self.services.waits(log)),
             suppress(Stuck, SystemExit),
         ):
             for hook in reversed(self.guard.exit_hooks):

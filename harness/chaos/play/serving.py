@@ -1,6 +1,7 @@
 """Finds the answer to each request, whether a node, an import or an exit hook sent it."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...sim import Stuck, world
@@ -12,8 +13,12 @@ from ..faults import FAULT_FREE
 from ..guard import SweepGuard
 from ..log import Inconclusive, Log
 from ..settings import Settings
-from ..wire import services
+from ..wire import mcp_stubs, services
+from ..wire.mcp import is_upkeep
 from ..wire.messages import Delivery, Request, Response
+from ..wire.relay import Relay
+from ..wire.unfinished import Aside
+from ..wire.waiting import Waits
 from .exchanges import unless_declared
 from .inventions import ENDLESS_POLLS, POLLED
 
@@ -31,6 +36,7 @@ class Services:
     ask_parent: services.Source | None = None
     """In a child process, the parent answers, so that stubs and cassettes keep their memory."""
     inconclusive: list[Inconclusive] = field(default_factory=list)
+    relay: Relay = field(default_factory=Relay)
 
     def serve(self, log: Log, request: Request) -> Response:
         credentials.learn_request(request)
@@ -38,6 +44,8 @@ class Services:
             named = self.ask_parent(request) if self.ask_parent else self.ask_named(log, request)
             if isinstance(named, Response):
                 return named
+            if unlisted := mcp_stubs.unanswered(request):
+                raise unlisted
             if generated := llm.answer(request, log.choices.choose_in_turn, log.choices.choose):
                 return generated
             if named is None:
@@ -48,11 +56,22 @@ class Services:
         return self._invent(log, request)
 
     def ask_named(self, log: Log, request: Request) -> services.Answer:
-        return services.answer(request, self.stubs.sources(log.played), self.guard)
+        return services.answer(request, self.stubs.sources(log.played), self.guard, self.relay)
+
+    def waits(self, log: Log) -> Waits:
+        """For the answers that go on, and the servers that run, in one process."""
+
+        def attend(aside: Aside) -> Response | None:
+            with suppress(Untestable):
+                return self.serve(log, aside)
+            return None
+
+        return Waits(attend, self.relay.seen)
 
     def respond_outside_trials(self, whence: str, request: Request) -> Delivery:
         """Nothing tells how often such a request would be sent, so a write cannot be judged."""
-        if request.method not in ("GET", "HEAD") and not _TELEMETRY.search(request.url):
+        is_harmless = is_upkeep(request) or _TELEMETRY.search(request.url)
+        if request.method not in ("GET", "HEAD") and not is_harmless:
             what = f"sent {request.method} {request.path} from {whence}"
             found = unless_declared(self.settings, request, what)
             self.inconclusive.extend(it for it in found if it not in self.inconclusive)

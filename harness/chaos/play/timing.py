@@ -16,6 +16,7 @@ from ..log import Inconclusive, Log
 from ..values import TIME
 from ..wire.clients import real_io
 from ..wire.messages import Live, Request, Response
+from ..wire.waiting import TooLong
 
 Serve = Callable[[Request], Response]
 
@@ -109,14 +110,14 @@ def _watchdog_seconds() -> float:
 
 def cut_short(log: Log, stuck: Stuck) -> None:
     """With more real time, or on a faster machine, the code might have gone on."""
-    is_watchdog = not isinstance(stuck, _TooFarAhead)
-    log.counts["watchdog",] += is_watchdog
+    is_watchdog = not isinstance(stuck, _TooFarAhead | TooLong)
+    log.counts["watchdog",] += not isinstance(stuck, _TooFarAhead)
     log.inconclusive.append(Inconclusive("end", _busy(log) if is_watchdog else str(stuck)))
     log.over = True
 
 
 def was_cut_short(log: Log) -> bool:
-    """Did the watchdog strike?"""
+    """Did it use up the real time that a trial may take?"""
     return bool(log.counts["watchdog",])
 
 

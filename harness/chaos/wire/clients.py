@@ -7,11 +7,10 @@ import asyncio
 import http.client
 import io
 import math
-import os
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -20,28 +19,35 @@ from typing import Any, NoReturn
 import urllib3.connection
 
 from ...isolation.addresses import Address
-from ...isolation.scope import unguarded
+from ...isolation.scope import standing, unguarded
 from ...sim.loop import VirtualLoop
 from ...sim.world import watchdog_paused
 from ..guard import SweepGuard
 from ..patching import Patch, around, instead, patched
+from . import subprocesses
+from .mcp import ToolCallers
 from .messages import Connect
 from .server import ServerEnd
+from .waiting import Waits
 
 _CHUNK_BYTES = 2**16
 _installed = cache(find_spec)
 
 
 class _Wire(threading.local):
-    """Only the simulating thread is wired. Others keep real sockets, under the guard."""
+    """Of the simulating thread. For the application's own threads, their guard decides."""
 
     connect: Connect | None = None
+    waits = Waits()
 
 
 _wire = _Wire()
 
 
-def wired(connect: Connect, guard: SweepGuard) -> AbstractContextManager[None]:
+@contextmanager
+def wired(connect: Connect, guard: SweepGuard, waits: Waits | None = None) -> Iterator[None]:
+    callers, waits, programs = ToolCallers(connect), waits or Waits(), ExitStack()
+
     def refusing(find: Callable[..., Address]) -> Callable[[object], Callable[..., Any]]:
         async def refuse(loop: object, *args: Any, **options: Any) -> NoReturn:
             address = find(*args, **options)
@@ -52,22 +58,31 @@ def wired(connect: Connect, guard: SweepGuard) -> AbstractContextManager[None]:
 
         return instead(refuse)
 
-    async def start(loop: object, protocol: object, program: Any, *rest: Any, **_: Any) -> NoReturn:
-        guard.check_program([os.fsdecode(program)])
-        guard.cannot_wait("an asyncio subprocess")
+    def start(loop: object, protocol: Callable[[], Any], *command: Any, **options: Any) -> Any:
+        return subprocesses.start(callers.connect, waits, programs, protocol(), command, options)
 
-    return patched(
-        [
-            (_wire, "connect", instead(connect)),
-            *client_patches(),
-            (VirtualLoop, "getaddrinfo", refusing(_named)),
-            (VirtualLoop, "create_connection", refusing(lambda _, *a, **k: _named(*a, **k))),
-            (VirtualLoop, "sock_connect", refusing(lambda _, address: _named(*address[:2]))),
-            (VirtualLoop, "create_unix_connection", refusing(_on_path)),
-            (VirtualLoop, "subprocess_exec", instead(start)),
-            (VirtualLoop, "subprocess_shell", instead(lambda *a, **k: start(*a[:2], "sh"))),
-        ]
-    )
+    def start_shell(loop: object, protocol: Any, script: Any, **options: Any) -> Any:
+        shell = options.pop("executable", None) or "/bin/sh"
+        return start(loop, protocol, shell, "-c", script, **options | {"shell": False})
+
+    with (
+        programs,
+        patched(
+            [
+                (_wire, "connect", instead(callers.connect)),
+                (_wire, "waits", instead(waits)),
+                *callers.patches(),
+                *client_patches(),
+                (VirtualLoop, "getaddrinfo", refusing(_named)),
+                (VirtualLoop, "create_connection", refusing(lambda _, *a, **k: _named(*a, **k))),
+                (VirtualLoop, "sock_connect", refusing(lambda _, address: _named(*address[:2]))),
+                (VirtualLoop, "create_unix_connection", refusing(_on_path)),
+                (VirtualLoop, "subprocess_exec", instead(start)),
+                (VirtualLoop, "subprocess_shell", instead(start_shell)),
+            ]
+        ),
+    ):
+        yield
 
 
 def _on_path(protocol: object, path: Any = "a socket", **options: object) -> Address:
@@ -96,28 +111,31 @@ def client_patches() -> Iterator[Patch]:
         core = import_module(name.replace("httpx", "httpcore"))
         yield core.SyncBackend, "connect_tcp", _if_wired(partial(_Stream, core))
         yield core.AnyIOBackend, "connect_tcp", _if_wired(partial(_connect_async_stream, core))
-        transports = import_module(import_module(name).HTTPTransport.__init__.__module__)
-        if hasattr(transports, "create_ssl_context"):
-            yield transports, "create_ssl_context", around(_create_ssl_context)
     if _installed("aiohttp"):
         connector = import_module("aiohttp").TCPConnector
         yield connector, "_create_connection", _if_wired(_connect_transport)
 
 
 def _if_wired(stand_in: Callable[..., Any]) -> Callable[[Any], Any]:
-    return around(lambda real, *a, **k: (stand_in if _wire.connect else real)(*a, **k))
+    return around(lambda real, *a, **k: (stand_in if _connect() else real)(*a, **k))
+
+
+def _connect() -> Connect | None:
+    guard = standing()
+    return _wire.connect or (guard.thread_wire() if isinstance(guard, SweepGuard) else None)
 
 
 def _open(host: str, port: int, tls: bool = False) -> ServerEnd:
-    assert _wire.connect
-    return ServerEnd(Address.of(host, port), _wire.connect(), tls)
+    connect = _connect()
+    assert connect
+    return ServerEnd(Address.of(host, port), connect(), _wire.waits, tls)
 
 
 class _Socket(io.RawIOBase):
     """As much of a socket as http.client and urllib3, and so requests, use."""
 
-    def __init__(self, server: ServerEnd, timeout: object) -> None:
-        self.server = server
+    def __init__(self, server: ServerEnd, timeout: object, is_read: bool = False) -> None:
+        self.server, self._is_read = server, is_read
         self._timeout = timeout if isinstance(timeout, int | float) else socket.getdefaulttimeout()
 
     def settimeout(self, timeout: float | None) -> None:
@@ -134,8 +152,13 @@ class _Socket(io.RawIOBase):
 
     def makefile(self, mode: str = "rb", buffering: int | None = None) -> io.IOBase:
         # A copy, because the response is still read after the connection has been closed.
-        raw = _Socket(self.server, self._timeout)
+        raw = _Socket(self.server, self._timeout, is_read=True)
         return raw if buffering == 0 else io.BufferedReader(raw)
+
+    def close(self) -> None:
+        if self._is_read:
+            self.server.close()
+        super().close()
 
     def readable(self) -> bool:
         return True
@@ -177,7 +200,7 @@ class _Stream:
         return self
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self.server.close()
 
     def get_extra_info(self, info: str) -> None:
         """With no TLS object to ask, the client settles on HTTP/1.1."""
@@ -200,6 +223,8 @@ class _AsyncStream:
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
         with self._stream.own_errors():
             async with asyncio.timeout(timeout):
+                if arrival := self._stream.server.arrival():
+                    await arrival
                 await asyncio.sleep(self._stream.server.wait())
             return self._stream.server.read(max_bytes)
 
@@ -210,22 +235,11 @@ class _AsyncStream:
         return _AsyncStream(self._stream.start_tls())
 
     async def aclose(self) -> None:
-        """There is nothing to release."""
+        self._stream.close()
 
 
 async def _connect_async_stream(*args: Any, **options: Any) -> _AsyncStream:
     return _AsyncStream(_Stream(*args, **options))
-
-
-def _create_ssl_context(real: Callable[..., Any], **options: Any) -> Any:
-    """Reading the certificates for each new client would cost more than the rest of a trial."""
-    is_default = options.get("verify") is True and not options.get("cert")
-    return _default_context(real, **options) if is_default else real(**options)
-
-
-@cache
-def _default_context(create: Callable[..., Any], **options: Any) -> Any:
-    return create(**options)
 
 
 class _Transport(asyncio.Transport):
@@ -236,7 +250,7 @@ class _Transport(asyncio.Transport):
         self._protocol = protocol
         self._server = server
         self._loop = asyncio.get_running_loop()
-        self._timer: asyncio.TimerHandle | None = None
+        self._timer: asyncio.TimerHandle | asyncio.Future[None] | None = None
         self._closing = self._paused = False
 
     def write(self, data: Any) -> None:
@@ -262,8 +276,12 @@ class _Transport(asyncio.Transport):
     def _listen(self) -> None:
         if self._timer:
             self._timer.cancel()
-        wait = self._server.wait()
-        if wait < math.inf and not self._paused and not self._closing:
+        if self._paused or self._closing:
+            return
+        if arrival := self._server.arrival():
+            arrival.add_done_callback(lambda it: None if it.cancelled() else self._listen())
+            self._timer = arrival
+        elif (wait := self._server.wait()) < math.inf:
             self._timer = self._loop.call_later(wait, self._receive)
 
     def _receive(self) -> None:
@@ -283,6 +301,7 @@ class _Transport(asyncio.Transport):
         if not self._closing and not self._loop.is_closed():
             self._loop.call_soon(self._protocol.connection_lost, error)
         self._closing = True
+        self._server.close()
         self._listen()
 
 

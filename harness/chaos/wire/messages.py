@@ -135,6 +135,8 @@ class Delivery:
     """Further seconds, over which the body arrives steadily."""
     on_end: Callable[[], None] = lambda: None
     """Called when the client reads the end, and never if it leaves before."""
+    on_more: Callable[[Response], None] = lambda answer: None
+    """Given the answer as it now stands, if it had not ended at first."""
 
 
 Responder = Callable[[Request], Delivery]

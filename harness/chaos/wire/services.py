@@ -10,9 +10,11 @@ from ...isolation.addresses import Address
 from ...isolation.guard import Guard, Refusal
 from ..errors import BadSetting, Untestable
 from ..guard import explained
+from .mcp_stubs import may_answer, with_servers
 from .messages import Canned, Request, Response
 from .patterns import is_pattern, matches
-from .relay import send
+from .relay import Relay, send
+from .unfinished import Aside
 
 Answer = Response | EllipsisType | None
 """None passes a request on. So does `...`, which also lets the stand-in answer it in the end."""
@@ -31,8 +33,11 @@ def stubs_from(given: object) -> Source:
     for key in filterfalse(is_pattern, table):
         raise BadSetting(f"--stubs has the key {key!r}. Write each as 'METHOD /path'.")
 
+    rows = list(with_servers(table))
+
     def stub(request: Request) -> Answer:
-        found = next((value for key, value in table.items() if matches(key, request)), None)
+        fitting = (it for key, it in rows if matches(key, request) and may_answer(key, request))
+        found = next(fitting, None)
         try:
             given = found(request) if callable(found) else found
             if given is None or isinstance(given, EllipsisType):
@@ -47,14 +52,16 @@ def stubs_from(given: object) -> Source:
     return stub
 
 
-def answer(request: Request, sources: Sequence[Source], guard: Guard) -> Answer:
+def answer(request: Request, sources: Sequence[Source], guard: Guard, relay: Relay) -> Answer:
     """From what the user has named. If that is nothing at all, the stand-in may answer."""
+    if isinstance(request, Aside):
+        return relay.send(request)
     otherwise: Answer = None if sources or guard.allowed.hosts else ...
     for source in sources:
         if isinstance(response := source(request), Response):
             return response
         otherwise = otherwise or response
-    return send(request) if Address.in_url(request.url) in guard.allowed.hosts else otherwise
+    return relay.send(request) if relay.may_send(request, guard.allowed) else otherwise
 
 
 def refusal_of(request: Request) -> Untestable:
