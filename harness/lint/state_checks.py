@@ -28,7 +28,7 @@ _CREDENTIAL = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class _Writer:
+class Writer:
     task: Task
     write: Part
     needs: Claims
@@ -37,12 +37,12 @@ class _Writer:
 def concurrent_update(linted: LintedGraph) -> Iterator[Problem | None]:
     """A key without a reducer that two tasks of one superstep may write."""
     graph = linted.graph
-    maybe: dict[str, tuple[_Writer, _Writer]] = {}
-    sure: dict[str, tuple[_Writer, _Writer]] = {}
+    maybe: dict[str, tuple[Writer, Writer]] = {}
+    sure: dict[str, tuple[Writer, Writer]] = {}
     clashing: dict[str, set[str]] = defaultdict(set)
     writers_in = cache(lambda task: list(_writers(graph, task)))
     for tasks in linted.steps.parallel:
-        by_key: dict[str, list[_Writer]] = defaultdict(list)
+        by_key: dict[str, list[Writer]] = defaultdict(list)
         for writer in chain.from_iterable(map(writers_in, tasks)):
             by_key[writer.write.key].append(writer)
         for key, rivals in by_key.items():
@@ -73,18 +73,22 @@ def concurrent_update(linted: LintedGraph) -> Iterator[Problem | None]:
         yield None
 
 
-def _in_library(writer: _Writer) -> bool:
+def _in_library(writer: Writer) -> bool:
     return writer.write.place is not None and is_library(writer.write.place.file)
 
 
-def _writers(graph: Analysis, task: Task) -> Iterator[_Writer]:
+def _writers(graph: Analysis, task: Task) -> Iterator[Writer]:
+    return (it for it in writers_of(graph, task) if graph.structure.keys[it.write.key].single)
+
+
+def writers_of(graph: Analysis, task: Task) -> Iterator[Writer]:
     info = graph.nodes[task.name]
     for updater in info.updaters:
         needs = task.needs | ({FAILURE} if updater is info.handler else ALWAYS)
         for write in updater.writes:
             key = write.key
             was_not_sent = write.if_set and task.copy and key not in task.given
-            if was_not_sent or not graph.structure.keys[key].single:
+            if was_not_sent:
                 continue
             # What it hands back has a value from a node before it, or from the input, or has none.
             doubt = write.if_set and not task.copy and not _written_before(graph, task.name, key)
@@ -93,7 +97,7 @@ def _writers(graph: Analysis, task: Task) -> Iterator[_Writer]:
                 alike = (w for w in updater.writes if w.key == key and w.if_set == write.if_set)
                 own = ALWAYS if updater.always([w.guard for w in alike]) else claims_of(write.guard)
                 own = for_task(own, task) | ({GUESS} if doubt else ALWAYS)
-                yield _Writer(task, write, needs | own)
+                yield Writer(task, write, needs | own)
 
 
 def _written_before(graph: Analysis, node: str, key: str) -> bool:
@@ -110,7 +114,7 @@ def _is_required(graph: Analysis, key: str) -> bool:
 
 
 def _clash(
-    linted: LintedGraph, keys: list[str], one: _Writer, other: _Writer, sure: set[str]
+    linted: LintedGraph, keys: list[str], one: Writer, other: Writer, sure: set[str]
 ) -> Problem:
     """`sure`: the nodes that are sure to clash on these keys."""
     nodes = tuple(dict.fromkeys((one.task.name, other.task.name)))

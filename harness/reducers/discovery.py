@@ -15,8 +15,15 @@ from ..isolation.guard import Allowed, Guard
 from ..usercode.factories import has_factory_name, is_factory, lacking
 from ..usercode.graphs import engine_of, function_in, is_a, is_builder, is_graph, unwrapped
 from ..usercode.hints import UNKNOWN, bare, class_hints, innermost, positional
-from ..usercode.loading import GraphSource, factories_in, graphs_in, label_of, made_beside
-from ..usercode.specs import BadSpec, load_with_module, split_spec, users_errors
+from ..usercode.loading import (
+    GraphSource,
+    factories_in,
+    graphs_in,
+    label_of,
+    made_beside,
+    named_by,
+)
+from ..usercode.specs import BadSpec, split_spec, users_errors
 from ..usercode.structure import actions_of, channel_key, keys_of
 from .inputs.code_facts import facts_of
 from .reducer import Field, Reducer
@@ -47,6 +54,9 @@ def discover(
             key = (reducer.name, id(reducer.function), repr([it.hint for it in reducer.fields]))
             if key not in found or (reducer.is_declared and not found[key].is_declared):
                 found[key] = reducer
+            else:
+                fields = map(_in_both, found[key].fields, reducer.fields)
+                found[key] = replace(found[key], fields=tuple(fields))
     seen: Counter[str] = Counter()
     chosen = []
     for reducer in found.values():
@@ -90,9 +100,9 @@ def _reducers(target: Any) -> tuple[Any, list[Reducer]]:
     if not isinstance(target, str):
         home = sys.modules.get(getattr(innermost(target), "__module__", None) or "")
         return target, _guarded(GraphSource(_name_of(target), target, home), None)
-    thing, module = load_with_module(target)
-    reducers = _guarded(GraphSource(target, thing, module), split_spec(target)[1])
-    return thing, [replace(it, spec=target) for it in reducers]
+    source = named_by(target)
+    reducers = _guarded(source, split_spec(target)[1])
+    return source.found, [replace(it, spec=target) for it in reducers]
 
 
 def _guarded(source: GraphSource, name: str | None) -> list[Reducer]:
@@ -120,6 +130,8 @@ def _inside(source: GraphSource, name: str | None) -> Iterator[Reducer]:
     thing, module = source.found, source.module
     if isinstance(thing, ModuleType):
         yield from _in_module(thing)
+    elif source.project:  # What it lists is a graph or a factory, whatever its name.
+        yield from map(_of_field, _graph_fields(source.read()))
     elif _is_schema(thing):
         yield from map(_of_field, _schema_fields(thing))
     elif field := _annotated_field("", thing) or _channel_field(thing):
@@ -174,8 +186,13 @@ def _module_fields(module: ModuleType) -> tuple[list[Field], list[Reducer]]:
         fields += (field for field in made if _of_field(field).name not in names)
     unique: dict[tuple[int, str], Field] = {}
     for field in fields:
-        unique.setdefault((id(field.schema or field.function), field.key), field)
+        key = (id(field.schema or field.function), field.key)
+        unique[key] = _in_both(unique[key], field) if key in unique else field
     return list(unique.values()), unread
+
+
+def _in_both(field: Field, again: Field) -> Field:
+    return replace(field, graphs=(*field.graphs, *again.graphs))
 
 
 def _is_own_reducer(thing: Any, module: ModuleType) -> bool:
@@ -259,11 +276,11 @@ def _graph_fields(graph: Any) -> Iterator[Field]:
         for inner in map(unwrapped, filter(is_graph, _reached_from(each))):
             if not any(inner is known for known in graphs):
                 graphs.append(inner)
-    for key in (key for each in graphs for key in keys_of(each) if key.reducer is not None):
+    for each, key in ((it, key) for it in graphs for key in keys_of(it) if key.reducer is not None):
         # The schema comes first, since a DeltaChannel forgets the type's arguments.
         hints = class_hints(key.schema) if _is_schema(key.schema) else {}
         hint, _ = bare(hints.get(key.name, key.annotation))
-        yield Field(key.name, hint, key.reducer, key.schema, key.batched, engine, serde)
+        yield Field(key.name, hint, key.reducer, key.schema, key.batched, engine, serde, (each,))
 
 
 def _reached_from(graph: Any) -> Iterator[Any]:

@@ -1,9 +1,11 @@
 """A reducer to test, and what is known about it beforehand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from typing import Any
+
+from .report import BATCHING
 
 _LEAST_SECONDS, _SECONDS_PER_CASE = 120, 0.3
 
@@ -49,6 +51,8 @@ class Field:
     engine: str | None = None
     serde: Any = None
     """That of its graph's checkpointer."""
+    graphs: tuple[Any, ...] = ()
+    """Those that are known to have the key."""
 
     @property
     def name(self) -> str:
@@ -70,6 +74,12 @@ class Reducer:
     is_declared: bool = True
     """False for a function that only has the look of a reducer."""
 
+    def is_batched(self, options: "Options") -> bool:
+        """Where no key says, to require the law is to say that it takes lists of writes."""
+        if self.fields:
+            return all(field.batched for field in self.fields)
+        return BATCHING in options.require
+
 
 @dataclass(frozen=True)
 class Options:
@@ -83,6 +93,8 @@ class Options:
     """States with an update each, tried before anything else."""
     equal: Callable[[Any, Any], bool] | None = None
     time_limit: float | None = None
+    parallel_writers: Callable[[Any, str], Sequence[str]] = lambda graph, key: ()
+    """The nodes of a graph that may write a key in one superstep. Lint knows."""
 
     @property
     def seconds(self) -> float:

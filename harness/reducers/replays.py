@@ -7,6 +7,7 @@ from pathlib import Path
 from ..report.files import save_as
 from ..report.words import command
 from ..usercode.places import shortest
+from ..usercode.project import split_project
 from ..usercode.specs import split_spec
 from .report import Evidence, ReducerReplay, ReducersReport
 
@@ -18,10 +19,10 @@ def with_replays(report: ReducersReport, examples: int, folder: Path) -> Reducer
 
     def saved(finding: Evidence) -> Evidence:
         spec = specs[finding.reducer]
-        if spec is None or finding.check == "raises":
+        if spec is None:
             return finding
         source, attribute = split_spec(spec)
-        if source.endswith(".py"):
+        if source.endswith(".py") or split_project(spec):
             spec = shortest(str(Path(source).resolve())) + (f":{attribute}" if attribute else "")
         replay = ReducerReplay(
             spec=spec,
@@ -43,7 +44,7 @@ def with_replays(report: ReducersReport, examples: int, folder: Path) -> Reducer
 def is_near(spec: str) -> bool:
     """Whether it is a file under the current folder, or a module that someone installed."""
     source = split_spec(spec)[0]
-    if source.endswith(".py"):
+    if source.endswith(".py") or split_project(spec):
         return Path(source).resolve().is_relative_to(Path.cwd().resolve())
     parts = source.split(".")
     # Importing a package's `__main__`, or some of the standard library, starts a program.

@@ -9,12 +9,21 @@ from ..report import records
 from ..report.records import HarnessError
 
 Law = Literal[
-    "deterministic", "no-mutation", "round-trip", "associative", "order-independent", "idempotent"
+    "deterministic",
+    "no-mutation",
+    "round-trip",
+    "associative",
+    "order-independent",
+    "idempotent",
+    "batching-invariant",
 ]
 LAWS: tuple[Law, ...] = get_args(Law)
-ALWAYS_REQUIRED = LAWS[:3]
-Incident = Literal["terminates", "no-effects"]
-"""Checks that have no column, and always fail the run."""
+BATCHING: Law = "batching-invariant"
+"""It is in a report only if it was required, or some reducer is a `DeltaChannel`'s."""
+COMMON_LAWS = LAWS[:6]
+ALWAYS_REQUIRED = (*LAWS[:3], BATCHING)
+Incident = Literal["terminates", "no-effects", "raises"]
+"""Checks that have no column. They fail the run, but for `raises` on input that may never come."""
 INCIDENTS: tuple[Incident, ...] = get_args(Incident)
 Status = Literal["holds", "broken", "not-applicable", "not-tested", "inconclusive"]
 UNSETTLED = frozenset(("not-tested", "inconclusive"))
@@ -44,7 +53,7 @@ class Evidence(records.Finding):
     """`CHECK/REDUCER`, if the check tells causes apart."""
     entry: str | None = None
     """`CHECK/REDUCER/MARK`, by which a baseline names this cause and no other."""
-    check: Law | Incident | Literal["raises"]
+    check: Law | Incident
     replay_command: str | None = None
     reducer: str
     source: Place | None = None

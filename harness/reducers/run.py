@@ -4,7 +4,7 @@ import inspect
 import os
 import tempfile
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -37,7 +37,18 @@ from .inputs.shapes import shape_of
 from .inputs.signatures import Signature, signatures_of
 from .inputs.strategies import structures
 from .reducer import Options, Reducer, Serializer, langgraph_serializer
-from .report import ALWAYS_REQUIRED, INCIDENTS, LAWS, Law, LawResult, ReducerResult, ReducersReport
+from .report import (
+    ALWAYS_REQUIRED,
+    BATCHING,
+    COMMON_LAWS,
+    INCIDENTS,
+    LAWS,
+    Evidence,
+    Law,
+    LawResult,
+    ReducerResult,
+    ReducersReport,
+)
 
 _CALENDAR = {"now", "utcnow", "today", "localtime", "gmtime", "strftime"}
 
@@ -72,17 +83,19 @@ def examine_all(
     for job in jobs[done:]:
         job.results.give_up("The run was interrupted before it was fully tested.")
     required = {*ALWAYS_REQUIRED, *options.require, *INCIDENTS}
-    results = [_result(job, required) for job in jobs]
-    found = [it for job in jobs for it in job.results.evidence()]
+    has_batches = BATCHING in options.require or any(it.is_batched(options) for it in reducers)
+    laws = LAWS if has_batches else COMMON_LAWS
+    results = [_result(job, laws, required) for job in jobs]
+    found = [it for job in jobs for it in _remarks(job, required)]
     names = joined(result.name for result in results if result.incomplete)
     report = ReducersReport(
         seed=options.seed,
         scenarios=sum(result.cases for result in results),
         target=TargetId(name=default.name, version=default.version),
         specs=tuple(specs),
-        clauses=tuple(_law_result(law, results, law in required) for law in LAWS),
-        findings=tuple(it for it in found if it.check in required),
-        advice=tuple(it for it in found if it.check not in required),
+        clauses=tuple(_law_result(law, results, law in required) for law in laws),
+        findings=tuple(it for it, fails in found if fails),
+        advice=tuple(it for it, fails in found if not fails),
         reducers=tuple(results),
         errors=tuple(errors),
         untested=f"{names} could not be fully tested." if names else None,
@@ -145,8 +158,11 @@ class _Job:
                 with caller.clock.in_use():
                     results.accepted = accepted(signatures, caller, facts, options.seed)
                 return results
-            is_state = signatures[0].update_is_state
-            given = [Case(Leaf(s), (Leaf(u),), states_only=is_state) for s, u in options.pairs]
+            is_state, batched = signatures[0].update_is_state, signatures[0].batched
+            given = [
+                Case(Leaf(state), (Leaf(update),), states_only=is_state, batched=batched)
+                for state, update in options.pairs
+            ]
             drawn = cases_of(signatures, facts, options.seed, options.examples)
             laws = Laws(caller, serializer, helpers, bool(facts.names & _CALENDAR))
             results.serializer = serializer.name
@@ -180,13 +196,38 @@ def _serializer(reducer: Reducer, facts: CodeFacts, reference: Serializer) -> Se
     return reference if (facts.messages_engine or "").startswith("stepstorm") else None
 
 
-def _result(job: _Job, required: set[str]) -> ReducerResult:
+def _remarks(job: _Job, required: set[str]) -> Iterator[tuple[Evidence, bool]]:
+    """Each with whether it fails the run. What every log and sum would get is left to the table."""
+    for found in job.results.evidence():
+        if found.check == "raises":
+            yield found, job.results.raises_on_ordinary_input
+        elif found.check in required:
+            yield found, True
+        elif found.check == "order-independent":
+            if writers := _parallel_writers(job):
+                why = f"{writers} in one superstep. {found.consequence}"
+                yield found.model_copy(update={"consequence": why}), False
+        elif found.check != "idempotent" or not job.results.accumulates:
+            yield found, False
+
+
+def _parallel_writers(job: _Job) -> str | None:
+    for key, graph in ((it, graph) for it in job.reducer.fields for graph in it.graphs):
+        if nodes := [repr(it) for it in job.options.parallel_writers(graph, key.key)]:
+            who = f"{joined(nodes[:-1])} and {nodes[-1]}" if nodes[1:] else f"Sends to {nodes[0]}"
+            return f"{who} can write {key.key!r}"
+    return None
+
+
+def _result(job: _Job, columns: Sequence[Law], required: set[str]) -> ReducerResult:
     reducer, results = job.reducer, job.results
-    laws = {law: results.statuses.get(law, results.unreached) for law in LAWS}
+    laws = {law: results.statuses.get(law, results.unreached) for law in columns}
+    if BATCHING in laws and not reducer.is_batched(job.options):
+        laws[BATCHING] = "not-applicable"
     if results.is_hindered:
         if not results.notes:
             results.note("Some of its calls were refused or cut off, so no law is known to hold.")
-        laws |= {law: "inconclusive" for law in LAWS if laws[law] in ("holds", "not-tested")}
+        laws |= {law: "inconclusive" for law in laws if laws[law] in ("holds", "not-tested")}
     needed = required - {"deterministic"} if results.needs_no_helpers else required
     return ReducerResult(
         name=reducer.name,
@@ -199,7 +240,7 @@ def _result(job: _Job, required: set[str]) -> ReducerResult:
         serializer=results.serializer,
         notes=tuple(results.notes),
         incomplete=results.is_incomplete
-        or any(law in needed and laws[law] == "not-tested" for law in LAWS),
+        or any(law in needed and laws[law] == "not-tested" for law in laws),
     )
 
 

@@ -9,7 +9,7 @@ from ..errors import EXIT_UNTESTED
 from ..report.blocks import Code, Facts, FindingText, error_text, finding_text, replay_block
 from ..report.outline import Check, Mark, Outline
 from ..report.words import joined, line, plural, wrapped
-from .report import LAWS, UNSETTLED, Evidence, Law, ReducersReport
+from .report import UNSETTLED, Evidence, Law, ReducersReport
 
 _STYLES = {"holds": "green", "broken": "yellow", "inconclusive": "magenta"}
 
@@ -22,11 +22,18 @@ def reducers_outline(report: ReducersReport) -> Outline:
         joined((_work(report), report.target.title, f"seed {report.seed}")),
         partial(_closing, report),
         [_finding_text(finding) for finding in report.findings],
-        [_finding_text(advice) for advice in report.advice],
+        [_finding_text(_brief(advice)) for advice in report.advice],
         [error_text(error) for error in report.errors],
-        advice_first=True,  # There is much of it, and what fails the run must stay on the screen.
+        advice_first=True,  # What fails the run must stay on the screen.
         by_subject=list(_laws(report)),
     )
+
+
+def _brief(advice: Evidence) -> Evidence:
+    """That order matters needs no proof. The JSON report keeps it."""
+    if advice.check != "order-independent":
+        return advice
+    return advice.model_copy(update={"counterexample": None, "observed": ()})
 
 
 def _finding_text(evidence: Evidence) -> FindingText:
@@ -77,8 +84,9 @@ def _table(report: ReducersReport) -> Iterator[Text]:
         fails = status == "broken" and law in required
         return line(("BROKEN", "bold red") if fails else (status, _STYLES.get(status, "dim")))
 
-    texts = [[line((word, "bold")) for word in ("reducer", *LAWS)]]
-    texts += ([line(it.name), *(cell(law, it.laws[law]) for law in LAWS)] for it in report.reducers)
+    laws = [clause.id for clause in report.clauses]
+    texts = [[line((word, "bold")) for word in ("reducer", *laws)]]
+    texts += ([line(it.name), *(cell(law, it.laws[law]) for law in laws)] for it in report.reducers)
     widths = [max(text.cell_len for text in column) for column in zip(*texts, strict=True)]
     for row in texts:
         for text, width in zip(row[:-1], widths, strict=False):

@@ -8,7 +8,8 @@ import pytest
 
 from stepstorm.cli.app import exit_code_of
 from stepstorm.harness.isolation.child import Child
-from stepstorm.harness.reducers.calls import hash_seeds
+from stepstorm.harness.reducers import run
+from stepstorm.harness.reducers.calls import fork, hash_seeds
 from stepstorm.harness.reducers.checks import causes, laws
 
 
@@ -24,6 +25,13 @@ def helpers(request, monkeypatch, unmeasured_programs):
 @pytest.fixture
 def other_hash_seeds():
     """For a test that needs real helpers, with their own hash seeds and their own imports."""
+
+
+@pytest.fixture
+def one_process(monkeypatch):
+    """As on Windows. It is much quicker, for reducers that need no process of their own."""
+    for module in (fork, hash_seeds, run):
+        monkeypatch.setattr(module, "CAN_FORK", False)
 
 
 @pytest.fixture
@@ -51,11 +59,11 @@ def project(tmp_path, monkeypatch):
 
 @pytest.fixture
 def cli(project, capsys):
-    def run(*arguments):
+    def command(*arguments):
         code = exit_code_of(list(arguments))
         out, err = capsys.readouterr()
         wrote = "--json" in arguments and code != 2
         report = json.loads(Path(arguments[-1]).read_bytes()) if wrote else None
         return SimpleNamespace(code=code, out=out, err=err, report=report)
 
-    return run
+    return command

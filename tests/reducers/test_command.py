@@ -27,6 +27,7 @@ def test_the_manual_s_finding_is_printed_and_exported_and_its_replay_passes_once
     outcome = cli("reducers", project("notes.py", NOTES), "--seed", "1", "--json", "r.json")
     assert outcome.code == 1
     sample = json.loads((SAMPLES / "reducers-report-1.json").read_bytes())
+    sample["advice"] = []  # No graph has parallel writers, and both reducers only append.
     assert comparable(outcome.report, sample) == comparable(sample, sample)
     [finding] = outcome.report["findings"]
     assert cli("export", finding["replay"]).out == finding["counterexample"] + "\n"

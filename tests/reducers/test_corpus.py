@@ -63,7 +63,7 @@ def failing_scripts(report):
         and (it.reducer in steady or it.check == "deterministic")
     ]
     for evidence in scripts:
-        expected = (AssertionError, AttributeError, TypeError, KeyError, ValueError)
+        expected = (AssertionError, AttributeError, TypeError, LookupError, ValueError)
         with pytest.raises(expected if evidence.check in ("raises", "round-trip") else expected[0]):
             exec(evidence.counterexample, {})
     return len(scripts)

@@ -46,6 +46,7 @@ def test_a_reducer_that_hangs_exits_or_raises_does_not_stop_the_others(cli, proj
     assert [it["id"] for it in outcome.report["findings"]] == [
         "terminates/waits",
         "terminates/dies",
+        "raises/divides",
     ]
     assert found["terminates/waits"]["counterexample"].endswith(", 3)")
     assert found["raises/divides"]["counterexample"].endswith("divides(0, 0)")

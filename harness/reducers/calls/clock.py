@@ -24,6 +24,8 @@ CLOCKS = (
 _UNFROZEN = sys.stdlib_module_names | {
     *("langchain_core", "langgraph", "langgraph_sdk", "langsmith", "openai", "pydantic", "numpy"),
     *("anyio", "httpx", "requests", "urllib3", "websockets", "yaml", "typing_extensions"),
+    *("langchain", "langchain_anthropic", "langchain_google_genai", "langchain_openai"),
+    *("anthropic", "google", "mcp", "aiohttp", "httpx2", "botocore", "grpc", "sqlglot"),
     *("faker", "hypothesis", "pytest", "_pytest", "rich", "pygments", "typer", "click"),
 }
 _OURS = ("stepstorm.cli.", "stepstorm.engine.", "stepstorm.harness.", "stepstorm.properties.")

@@ -89,11 +89,11 @@ def is_importing(frame: FrameType | None) -> bool:
 
 
 def running(frame: FrameType) -> Statement:
-    return _statement_at(frame.f_code.co_filename, frame.f_lineno or frame.f_code.co_firstlineno)
+    return statement_at(frame.f_code.co_filename, frame.f_lineno or frame.f_code.co_firstlineno)
 
 
 @cache
-def _statement_at(path: str, line: int) -> Statement:
+def statement_at(path: str, line: int) -> Statement:
     around = _around(path, line)
     return _statement(path, around[-1]) if around else Statement(path, line, "")
 
@@ -105,7 +105,7 @@ def loop_of(frame: FrameType) -> Statement:
     for kind in (ast.While, ast.For):
         if loop := next((it for it in around[inside:] if isinstance(it, kind)), None):
             return _statement(path, loop)
-    return _statement_at(path, around[-1].lineno if around else frame.f_code.co_firstlineno)
+    return statement_at(path, around[-1].lineno if around else frame.f_code.co_firstlineno)
 
 
 @cache

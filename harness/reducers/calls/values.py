@@ -25,6 +25,7 @@ Snapshot = bytes
 TOLERANCE = 1e-9
 _MAX_DEPTH = 60
 _MADE_ID = re.compile(r"(lc_)?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_ROLES = ("human", "user", "ai", "assistant", "system", "developer")
 _REAL_CLASSES: dict[type, Any] = {
     datetime: datetime,
     date: date,
@@ -115,7 +116,10 @@ def form_of(value: Any, ignore_ids: bool = False, ordered: bool = False, depth: 
     if isinstance(value, date | time | timedelta | UUID | PurePath | complex | bytearray):
         return f"<{value}>"
     if isinstance(value, list | deque | tuple):
-        return Form("tuple" if isinstance(value, tuple) else "list", tuple(map(inner, value)))
+        items = tuple(map(inner, value))
+        # LangChain reads ("human", "hi") and ["human", "hi"] as the same message.
+        is_message = type(value) is tuple and len(items) == 2 and items[0] in _ROLES
+        return Form("tuple" if isinstance(value, tuple) and not is_message else "list", items)
     if isinstance(value, set | frozenset):
         return Form("set", tuple(sorted(map(inner, value), key=repr)))
     if ordered and isinstance(value, OrderedDict):

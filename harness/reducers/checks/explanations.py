@@ -22,6 +22,13 @@ _CLOCK = Explanation(
     "depends on the clock", ("at {0}", "at {1}"), _APPLIED_AGAIN, f"Read the time {_IN_THE_NODE}"
 )
 
+_RAISES = Explanation(
+    "raises on an input that its hints allow",
+    ("state", "it"),
+    "An update like this fails the whole step, and no retry policy applies.",
+    "Handle the input, or narrow the hints. To refuse it on purpose, raise an error of your own.",
+)
+
 BY_KIND = {
     "calls": Explanation(
         "gives different results for the same arguments",
@@ -80,8 +87,8 @@ BY_KIND = {
     "order": Explanation(
         "depends on the order of updates",
         ("one order", "the other"),
-        "Parallel writes are applied in a fixed order, so this shows only when nodes are renamed "
-        "or move to other steps.",
+        "Parallel writes are applied in a fixed order, so the result changes when nodes are "
+        "renamed, or Sends are listed in another order.",
         "If the order must not matter, sort the result and break ties by value.",
     ),
     "repeat": Explanation(
@@ -90,11 +97,32 @@ BY_KIND = {
         "A node or a subgraph that returns values which the state already has duplicates them.",
         "Return only what is new, or give items ids and merge by id.",
     ),
-    "raises": Explanation(
-        "raises on an input that its hints allow",
-        ("", "it"),
-        "An update like this fails the whole step, and no retry policy applies.",
-        "Handle the input, or narrow the hints.",
+    "batching": Explanation(
+        "gives another result when two batches of writes come as one",
+        ("two batches", "one batch"),
+        "A DeltaChannel saves writes, and replays them in one batch when a thread is loaded. The "
+        "next turn, a resume and get_state() then see another value than the run did.",
+        "Apply the writes one by one in a loop, and do nothing once for each call.",
+    ),
+    "raises": _RAISES,
+    "raises-type": _RAISES,
+    "raises-first": _RAISES._replace(
+        summary="raises on the first update",
+        consequence="A key starts as an empty value of its type, and the graph's input goes "
+        "through the reducer too, so every run fails here.",
+        fix="Handle the empty state, as with left.get(key, 0).",
+    ),
+    "raises-empty": _RAISES._replace(
+        summary="raises when the state or the update is empty",
+        fix="Handle the empty value. A key starts with one, and a node may find nothing.",
+    ),
+    "raises-none": _RAISES._replace(
+        summary="raises on a None that its hints allow",
+        fix="Handle None, as with `left or []`, or take it out of the hints.",
+    ),
+    "raises-repeat": _RAISES._replace(
+        summary="raises when a removal comes twice",
+        fix="Skip what is already gone, as pop(key, None) and discard() do.",
     ),
 }
 HANGS = Explanation(

@@ -52,6 +52,9 @@ class Results:
     """Whether something went untested that no finding accounts for."""
     needs_no_helpers: bool = False
     """Whether only other hash seeds went untried, on a reducer that has no use for a hash."""
+    accumulates: bool = False
+    """Whether most updates count again when repeated, as in any log or sum."""
+    raises_on_ordinary_input: bool = False
 
     def has(self, check: str, cause: Cause | None) -> bool:
         """A cause without a statement may be any of its kind."""
@@ -101,7 +104,7 @@ def evidence_of(reducer: Reducer, law: str, found: Violation, serializer: Serial
     shown = zip(words.labels, values, strict=True)
     observed = [Observation(label=it.format(*settings), value=value) for it, value in shown if it]
     script = script_of(reducer, law, found, serializer)
-    statement = found.cause.statement if found.cause else found.raised_at
+    statement = found.cause.statement if found.cause else None
     return evidence(reducer, law, words, statement, counterexample=script, observed=observed)
 
 

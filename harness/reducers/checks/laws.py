@@ -4,9 +4,9 @@ One that raises `Raised` or `NotTested` was not tested by that case.
 """
 
 import random
-import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from ..calls.caller import Caller, Prevented, Raised
 from ..calls.clock import CLOCKS, real_sleep
 from ..calls.hash_seeds import SEEDS, Helpers, Mode, Unavailable
-from ..calls.statements import Cause, Statement
+from ..calls.statements import Cause
 from ..calls.tracing import Outcome
 from ..calls.values import MASKED, Snapshot, form_of, masked, restore, same, shown, snapshot
 from ..inputs.expressions import Case
@@ -36,7 +36,6 @@ class Violation(NamedTuple):
     settings: tuple[int, ...] = ()
     """The two clocks or seeds that disagree, the clock at which it mutates, or how many updates."""
     cause: Cause | None = None
-    raised_at: Statement | None = None
 
 
 @dataclass
@@ -147,9 +146,11 @@ class Laws:
         refusals = []
         for clock in (0, 2):
             copies = (restore(state), restore(update))
+            # A `DeltaChannel` makes a new list for each batch, so only the writes in it matter.
+            given = (copies[0], copy(copies[1])) if case.batched else copies
             try:
                 with self.caller.at(clock, seed=clock):
-                    self.caller.call(state, update, copies=copies)
+                    self.caller.call(state, update, copies=given)
             except Raised as raised:
                 refusals.append(raised)
                 continue
@@ -203,6 +204,18 @@ class Laws:
             raise NotTested
         return self._compare(case, "repeat", lambda: f(s, a), lambda: f(s, a, a))
 
+    def batching_invariant(self, case: Case) -> Violation | None:
+        """If any two batches can be joined, then so can any number."""
+        f, (s, a, b) = self.caller.reduce, self.last(case, 2)
+        if not all(isinstance(restore(it), list) and restore(it) for it in (a, b)):
+            raise NotTested
+        both = snapshot(restore(a) + restore(b))
+
+        def replayed() -> Snapshot:
+            return f(s, both) if case.guessed else self._outcome(s, both)[0]
+
+        return self._compare(case, "batching", lambda: f(s, a, b), replayed)
+
     def _compare(
         self, case: Case, kind: str, one: Callable[[], Snapshot], other: Callable[[], Snapshot]
     ) -> Violation | None:
@@ -217,18 +230,6 @@ class Laws:
             if same(*steady, any_order=self.caller.any_order):
                 return None
         return _violation(case, kind, left, right)
-
-    def raises(self, case: Case) -> Violation | None:
-        if case.guessed:
-            raise NotTested
-        _, raised = self._outcome(*self.last(case))
-        if raised is None or isinstance(raised.error, MemoryError):
-            return None
-        place = None
-        for frame, line in traceback.walk_tb(raised.error.__traceback__):
-            if self.caller.own.runs_in(frame):
-                place = Statement(frame.f_code.co_filename, line, "")
-        return Violation(case, "raises", "", f"raises {raised}", raised_at=place)
 
 
 class _Words(str):

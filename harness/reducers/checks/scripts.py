@@ -18,6 +18,7 @@ from ...usercode.specs import is_script, load_module
 from ..calls.clock import CLOCKS
 from ..inputs.expressions import Expr, Group, Leaf, Sentinel, expr_of
 from ..reducer import Reducer, Serializer
+from ..report import BATCHING
 from .laws import REPEATS, Violation
 
 _BRACKETS = {list: ("[", "]"), tuple: ("(", ")"), set: ("{", "}")}
@@ -165,7 +166,7 @@ def _constant_holding(secret: str) -> tuple[str, str] | None:
 def script_of(reducer: Reducer, law: str, violation: Violation, serde: Serializer) -> str:
     """Each input is written out anew wherever it is used, in case the reducer changes it."""
     script, case = Script(reducer), violation.case
-    count = 2 if law in ("associative", "order-independent", "round-trip") else 1
+    count = 2 if law in ("associative", "order-independent", "round-trip", BATCHING) else 1
     updates = [script.value(update) for update in case.updates]
     apply, last = script.apply, updates[-count:]
     state, a, b = apply(script.value(case.start), *updates[:-count]), last[0], last[-1]
@@ -188,6 +189,8 @@ def script_of(reducer: Reducer, law: str, violation: Violation, serde: Serialize
             lines = [f"assert {apply(state, a, b)} == {apply(state, b, a)}"]
         case "idempotent":
             lines = [f"assert {apply(state, a)} == {apply(state, a, a)}"]
+        case "batching-invariant":
+            lines = [f"assert {apply(state, a, b)} == {apply(state, f'{a} + {b}')}"]
         case _:
             lines = [apply(state, a)]
     return script.text(lines)

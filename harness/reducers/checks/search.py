@@ -24,18 +24,18 @@ from ..inputs.expressions import Case, Group, walk
 from ..inputs.feedback import varied_cases
 from ..inputs.shrinking import simpler_cases
 from ..reducer import Reducer
-from ..report import Law
+from ..report import BATCHING, Law
 from .causes import Variations, mutations
+from .crashes import Check, Crashes
 from .findings import Results, evidence_of
 from .laws import REPEATS, Laws, NotTested, Violation
-
-Check = Callable[[Case], Violation | None]
 
 _MAX_SHRINKS = 60
 _HELPER_CASES = 100
 _LARGE = 200
 _MANY_SEEDS = range(1, 3000)
 _SAMPLING_CASES = 6
+_REPEATED_CASES = 30
 # freezegun cannot reach these, or a clock function that was bound before it started.
 _UNFROZEN_NAMES = {"ctime", "asctime"}
 _CLOCK_FUNCTIONS = {"time", "time_ns", "monotonic", "now", "utcnow"}
@@ -72,7 +72,10 @@ class Search:
             results.statuses["associative"] = "not-applicable"
         self._try("order-independent", laws.order_independent, real)
         self._try("idempotent", laws.idempotent, real)
-        self._record("raises", self._smallest(laws.raises, real))
+        results.accumulates = results.statuses["idempotent"] == "broken" and self._accumulates(real)
+        if any(case.batched for case in cases):
+            self._try(BATCHING, laws.batching_invariant, real)
+        self._crashes(real)
         self._other_causes(cases, real, variations)
         laws.caller.was_refused()
         untested = [law for law, status in results.statuses.items() if status == "not-tested"]
@@ -90,6 +93,30 @@ class Search:
             causes = (it.cause for it in mutations(self.laws, found.case))
             found = found._replace(cause=next(causes, Cause("mutation")))
         self._settle(law, found, count)
+
+    def _accumulates(self, cases: list[Case]) -> bool:
+        """Otherwise it means to drop what it has, and now and then fails to."""
+        verdicts = self._verdicts(self.laws.idempotent, filter(self._changes_the_state, cases))
+        broken = [bool(it) for it in islice(verdicts, _REPEATED_CASES)]
+        return 3 * sum(broken) >= len(broken)
+
+    def _changes_the_state(self, case: Case) -> bool:
+        with suppress(Raised):
+            state, update = self.laws.last(case)
+            return not self.laws.caller.same(state, self.laws.caller.reduce(state, update))
+        return False
+
+    def _crashes(self, cases: list[Case]) -> None:
+        """Each statement that raises on ordinary input, or else one piece of advice."""
+        results = self.results
+        for found, check in Crashes(self.laws, self.facts, cases).found():
+            if found.kind == "raises":
+                if not results.raises_on_ordinary_input:
+                    self._record("raises", self._shrunk(found, check))
+                break
+            results.raises_on_ordinary_input = True
+            if not results.has("raises", found.cause):
+                self._record("raises", self._shrunk(found, check))
 
     def _determinism(
         self, cases: list[Case], found: Violation | None, count: int, variations: Variations

@@ -63,7 +63,8 @@ class CaseMaker:
             updates[rng.randrange(length)] = rng.choice(signature.extras)
         reachable = empty is not None or not signature.empty
         states_only = signature.update_is_state and not unusual
-        return Case(start, tuple(updates), reachable, states_only, self.guessed or unusual)
+        traits = (signature.hinted, signature.batched, signature.initial)
+        return Case(start, tuple(updates), reachable, states_only, self.guessed or unusual, *traits)
 
     def long_case(self, length: int, way: str) -> Case:
         """Past a window or a threshold: by a large state, a large update, or many updates."""
@@ -127,7 +128,7 @@ def cases_of(
         maker = CaseMaker(rng.choice(signatures), facts, seed, rng)
         case = maker.long_case(length, way) if way else maker.case(length)
         if can_build(case.start, *case.updates):
-            cases[case] = maker
+            cases[replace(case, guessed=case.guessed or maker.guessed)] = maker
 
     singles = min(_SINGLE_CASES, total // 4)
     for length in [1] * singles + rng.choices((2, 2, 2, 3, 3, 4, 6), k=total - singles):

@@ -73,6 +73,12 @@ class Case:
     """Whether each update would also do as a state."""
     guessed: bool = False
     """Whether it goes beyond what the hints promise, so that the reducer may refuse it."""
+    hinted: bool = True
+    """Whether the type of the updates is stated, and not taken from that of the state."""
+    batched: bool = False
+    """Whether each update is a list of writes, which is never empty."""
+    initial: Expr | None = None
+    """What the engine puts in the key before the first write, if anything."""
 
     @cached_property
     def size(self) -> int:

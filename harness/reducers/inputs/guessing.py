@@ -15,6 +15,7 @@ KINDS = (*_SCALARS, _TEXTS, _COUNTS, _RECORDS, "record", "tree")
 _BY_NAME = (
     (r"op|action|type|kind|mode|cmd|command|status|role", "constant"),
     (r".*(count|score|priority|rank|version|total|time|stamp|_at|tokens|qty)|ts|n|seq", int),
+    (r"meta|metadata", _COUNTS),
     (r".*s", _TEXTS),
 )
 

@@ -99,7 +99,9 @@ def shape_of(hint: Any, within: tuple[Any, ...] = (), bound: dict[Any, Any] | No
     if cls is Literal:
         return union(*(one_of(*(v for v in arguments if type(v) is type(a))) for a in arguments))
     if cls in (typing.Union, types.UnionType):
-        return union(*map(inner, [a for a in arguments if not _is_rare_message(a)] or arguments))
+        usual = [a for a in arguments if not _is_rare_message(a)] or arguments
+        found = union(*map(inner, usual))
+        return with_roles(found) if any(_is_message(it.cls) for it in found.options) else found
     if within.count(cls) >= _MAX_NESTING:
         return NEVER
     given = dict(zip(getattr(cls, "__parameters__", ()), map(inner, arguments), strict=False))
@@ -179,6 +181,27 @@ def _message(cls: type) -> Shape:
         call = (Member("name", TEXT), Member("args", _TEXTS), Member("id", TEXT))
         members.append(Member("tool_calls", list_of(Shape("record", members=call)), optional=True))
     return Shape("object", cls, members=tuple(members))
+
+
+def with_roles(shape: Shape) -> Shape:
+    """Among messages, a pair is a role and a text. So are the list and the dict beside it."""
+    options = [
+        list_of(with_roles(it.parts[0])) if (it.kind, it.cls) == ("items", list) else it
+        for it in shape.options
+    ]
+    role = one_of("human", "ai")
+    meant = dict.fromkeys(filter(_is_pair_of_texts, options), Shape("tuple", tuple, (role, TEXT)))
+    if meant:
+        fields = (Member("role", role), Member("content", TEXT))
+        meant[list_of(TEXT)] = Shape("tuple", list, (role, TEXT))
+        meant[shape_of(dict)] = Shape("record", members=fields)
+    return union(*(meant.get(option, option) for option in options))
+
+
+def _is_pair_of_texts(shape: Shape) -> bool:
+    if shape.kind != "tuple":
+        return shape == shape_of(tuple)
+    return [TEXT in part.options for part in shape.parts] == [True, True]
 
 
 def with_details(shape: Shape, named: set[str]) -> Shape:

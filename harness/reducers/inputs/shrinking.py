@@ -13,7 +13,12 @@ _MAX_SIMPLER = 7
 
 def simpler_cases(case: Case) -> Iterator[Case]:
     limit = max(12, min(_MAX_CANDIDATES, 6000 // case.size))
-    return (it for it in islice(_simpler(case), limit) if can_build(it.start, *it.updates))
+    return filter(_is_valid, islice(_simpler(case), limit))
+
+
+def _is_valid(case: Case) -> bool:
+    has_empty_batch = case.batched and any(getattr(it, "parts", 1) == () for it in case.updates)
+    return not has_empty_batch and can_build(case.start, *case.updates)
 
 
 def _simpler(case: Case) -> Iterator[Case]:

@@ -1,8 +1,11 @@
 """What the hints say that a reducer's states and updates are, and what they leave to guess."""
 
 import importlib
+import re
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -12,7 +15,7 @@ from ...usercode.hints import UNKNOWN, argument_hints
 from ..calls.values import shown
 from ..reducer import Field, Options, Reducer
 from .code_facts import CodeFacts, is_add_messages
-from .expressions import Expr, Leaf, Sentinel, expr_of, walk
+from .expressions import Expr, Group, Leaf, Part, Sentinel, can_build, expr_of, walk
 from .guessing import Layout
 from .shapes import (
     ANY,
@@ -25,10 +28,12 @@ from .shapes import (
     shape_of,
     union,
     with_details,
+    with_roles,
 )
 from .strategies import drawn, structures
 
 _MESSAGE_NAMES = {"content", "tool_calls", "tool_call_id", "id", "type"}
+_MESSAGE_KEYS = re.compile(r"(.*_)?(messages|chat_history|conversation(_history)?)")
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,9 @@ class Signature:
     """The states that a run starts from, if its type has any."""
     extras: tuple[Expr, ...] = ()
     """Updates that the hints do not promise, such as a text that the reducer looks for."""
+    hinted: bool = True
+    batched: bool = False
+    initial: Expr | None = None
 
     @property
     def has_placeholders(self) -> bool:
@@ -61,12 +69,15 @@ def signatures_of(reducer: Reducer, facts: CodeFacts, options: Options) -> list[
     own, keys = argument_hints(reducer.function), reducer.fields or (None,)
     if is_add_messages(reducer.function):
         own, keys = (UNKNOWN, UNKNOWN), (Field("", list, None),)
+    is_batched = reducer.is_batched(options)
     hints = [it if g is None or _is_values(g) else g for it, g in zip(own, given, strict=True)]
-    found = [*dict.fromkeys(it for key in keys for it in _hinted(hints, key, facts))]
+    found = [*dict.fromkeys(it for key in keys for it in _of_key(hints, key, facts, is_batched))]
     if options.pairs and not found and options.states is options.updates is None:
         given = tuple(zip(*options.pairs, strict=True))
     if any(map(_is_values, given)):
-        return [_given(given, found[0] if found else None, options.seed)]
+        return [
+            replace(_given(given, found[0] if found else None, options.seed), batched=is_batched)
+        ]
     return [_with_inputs(it, hints[1] is UNKNOWN, facts, options.seed) for it in found]
 
 
@@ -96,14 +107,43 @@ def _classes(exprs: tuple[Expr, ...]) -> set[Any]:
     return found - {type(None)}
 
 
-def _hinted(hints: list[Any], key: Field | None, facts: CodeFacts) -> list[Signature]:
+def _of_key(
+    hints: list[Any], key: Field | None, facts: CodeFacts, is_batched: bool
+) -> Iterator[Signature]:
+    """The writes in a batch are of the types that plain updates would have."""
     state, update = (None if hint is UNKNOWN else shape_of(hint) for hint in hints)
+    if is_batched:
+        write = update.parts[0] if update and update.kind == "items" else ANY
+        update = None if write == ANY else write
+    start = shape_of(key.hint) if key else state
+    for it in _hinted(state, update, key, facts):
+        if key and _MESSAGE_KEYS.fullmatch(key.key):
+            it = replace(it, state=with_roles(it.state), update=with_roles(it.update))
+        yield replace(
+            it,
+            update=list_of(it.update) if is_batched else it.update,
+            hinted=update is not None and ANY not in update.options,
+            batched=is_batched,
+            initial=start and _initial(start, is_declared=key is not None),
+        )
+
+
+@cache
+def _initial(shape: Shape, *, is_declared: bool) -> Expr | None:
+    """An engine calls the key's type, so a TypedDict starts without its required keys."""
+    if shape.kind in ("items", "pairs") or (is_declared and shape.kind in ("record", "object")):
+        return empty if can_build(empty := empty_of(shape)) else None
+    return Leaf(shape.cls()) if is_declared and shape.scalar in (int, float, str, bool) else None
+
+
+def _hinted(
+    state: Shape | None, update: Shape | None, key: Field | None, facts: CodeFacts
+) -> list[Signature]:
     if key is not None:
         declared = shape_of(key.hint)
         if update is not None:
             update = declared if update == state == ANY else _refined_update(update, declared)
         state = _refined(state, declared) if state else declared
-        update = update or (list_of(state) if key.batched else None)
     if not (state := state or update):
         return []
     found = [Signature(state, update or state), *_other_updates(state, update)]
@@ -153,12 +193,18 @@ def _with_inputs(found: Signature, is_unhinted: bool, facts: CodeFacts, seed: in
     empty: tuple[Expr, ...] = ()
     match [option for option in state.options if option != NONE]:
         case [Shape(kind="items" | "pairs") as only]:
-            empty = (empty_of(only),) * 2 + (Leaf(None),) * (NONE in state.options)
+            empty = (empty_of(only),) * 2 + (Leaf(None, choices=NONE.choices),) * (
+                NONE in state.options
+            )
+    updates = structures(update, seed)
+    if found.batched:
+        updates = tuple(it for it in updates if isinstance(it, Group) and it.parts)
+        extras = [Group(list, "items", (Part(it),)) for it in extras]
     return replace(
         found,
-        update_is_state=_is_within(update, state),
+        update_is_state=not found.batched and _is_within(update, state),
         states=structures(state, seed),
-        updates=structures(update, seed),
+        updates=updates,
         empty=empty,
         extras=tuple(extras),
     )

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..engine.storage import codec
 from ..harness.errors import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED, UsageError, choose
+from ..harness.lint.writers import ParallelWriters
 from ..harness.reducers.discovery import discover
 from ..harness.reducers.reducer import Options, Reducer, Serializer
 from ..harness.reducers.replays import is_near
@@ -117,7 +118,8 @@ def options_of(
         raise UsageError(f"cannot try {examples} cases. Give a number from 1 to {MAX_EXAMPLES}.")
     if time_limit is not None and not (isinstance(time_limit, int | float) and time_limit > 0):
         raise UsageError(f"{time_limit!r} is no time limit. Give a number of seconds above 0.")
-    return Options(seed, examples or DEFAULT_EXAMPLES, laws, time_limit=time_limit, **given)
+    given |= {"time_limit": time_limit, "parallel_writers": ParallelWriters()}
+    return Options(seed, examples or DEFAULT_EXAMPLES, laws, **given)
 
 
 def spec_to_replay(saved: ReducerReplay, file: Path, target: str | None) -> str:

@@ -7,7 +7,13 @@ from dataclasses import dataclass, field, replace
 from ..harness.model.baseline import Entry
 from ..harness.reducers.checks.explanations import SUMMARIES
 from ..harness.reducers.reducer import Options, Reducer
-from ..harness.reducers.report import MAX_EXAMPLES, UNSETTLED, Evidence, ReducersReport
+from ..harness.reducers.report import (
+    ALWAYS_REQUIRED,
+    MAX_EXAMPLES,
+    UNSETTLED,
+    Evidence,
+    ReducersReport,
+)
 from ..harness.reducers.run import examine_all
 from ..harness.report.baselines import excused
 from ..harness.usercode.hints import UNKNOWN
@@ -65,6 +71,11 @@ class _Examples:
             return None
         if name not in self.subjects:  # It may be in what could not be read.
             return None if any(it.function is UNKNOWN for it in self.subjects.values()) else False
+        # A law that this run does not require may be broken, and get no advice.
+        check = entry.id.partition("/")[0]
+        own = (it.laws.items() for it in self.report.reducers if it.name == name)
+        if check not in ALWAYS_REQUIRED and any((check, "broken") in laws for laws in own):
+            return True
         shown, is_settled = self._search(entry)
         return True if shown else False if is_settled else None
 

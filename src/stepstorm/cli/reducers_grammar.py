@@ -26,7 +26,8 @@ def reducers(
         list[str] | None,
         typer.Option(
             metavar="LAW",
-            help="Also fail on associative, order-independent or idempotent.",
+            help="Also fail on associative, order-independent or idempotent. With "
+            "batching-invariant, a bare function is tested as a DeltaChannel's.",
         ),
     ] = None,
     all_functions: Annotated[
