@@ -1,5 +1,6 @@
 """Tests reducers one by one, each in a fork of its own, and gathers the report."""
 
+import gc
 import inspect
 import os
 import tempfile
@@ -8,11 +9,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
+from random import Random
 
 from hypothesis.errors import HypothesisException
+from hypothesis.strategies import integers
 
 from ..isolation.child import CAN_FORK, Ended
 from ..model.clause import Verdict
+from ..model.draw import draw_some
 from ..model.replay import TargetId
 from ..redaction import SECRETS
 from ..report.records import HarnessError
@@ -67,6 +71,7 @@ def examine_all(
             # What is slow only the first time is done once, for all forks.
             realistic_texts(options.seed)
             structures(shape_of(list[str]), options.seed)
+            draw_some(integers(), Random(0))  # Hypothesis reads each module that is new to it.
             with Clock().in_use():  # freezegun remembers where the clocks are.
                 pass
             for job in jobs:
@@ -146,6 +151,7 @@ class _Job:
         guard = ReducerGuard(tempfile.mkdtemp(dir=helpers.scratch))
         if CAN_FORK:
             guard.activate_for_good()
+            gc.freeze()  # A full collection would copy all of the parent's memory.
         with guard.active(), ExitStack() as afterwards:
             caller = Caller(reducer.function, guard, bool(facts.messages_engine), options.equal)
             watch(reducer, caller, results)

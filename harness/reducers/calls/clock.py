@@ -75,17 +75,15 @@ class Clock:
             prefixes = tuple(ignored)
             for name, module in list(sys.modules.items()):
                 held = {} if name.startswith(prefixes) else getattr(module, "__dict__", {})
-                keys = [key for key, value in held.items() if value is real_sleep]
-                replace(stack, [(module, key, self.sleep) for key in keys])
+                if held and id(real_sleep) in map(id, held.values()):
+                    keys = [key for key, value in held.items() if value is real_sleep]
+                    replace(stack, [(module, key, self.sleep) for key in keys])
             yield
 
 
 def _unfrozen() -> list[str]:
     """freezegun takes prefixes, and `queue` must not stand for a user's `queue_reducers`."""
     loaded = {name.partition(".")[0] for name in sys.modules}
-    others = loaded - _UNFROZEN
-    prefixes = [
-        f"{name}." if any(other.startswith(name) for other in others) else name
-        for name in loaded & _UNFROZEN
-    ]
+    others = "".join(f" {name}" for name in loaded - _UNFROZEN)
+    prefixes = [f"{name}." if f" {name}" in others else name for name in loaded & _UNFROZEN]
     return [*_OURS, *prefixes]

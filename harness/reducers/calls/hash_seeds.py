@@ -4,6 +4,7 @@ They serve every reducer of a run. Each calls it in a fork, and answers with pla
 """
 
 import ast
+import gc
 import os
 import pickle
 import sys
@@ -164,6 +165,7 @@ def _serve(
             load_module(source)
     with Clock().in_use():  # freezegun remembers where the clocks are, so no fork has to look.
         pass
+    gc.freeze()
     while True:
         line.send(_answer(line.recv_bytes(), guard))
 
