@@ -27,7 +27,10 @@ def lint_project(project: Project, spec: str, lint: Callable[[str], LintReport])
         clauses=merged_checks([it.clauses for it in reports.values()]),
         findings=_remarks({name: it.findings for name, it in reports.items()}),
         advice=_remarks({name: it.advice for name, it in reports.items()}),
-        unread=tuple(f"{name}/{node}" for name, it in reports.items() for node in it.unread),
+        unread=(
+            *(f"{name}/{node}" for name, it in reports.items() for node in it.unread),
+            *(name for name, it in reports.items() if not it.scenarios),  # An entrypoint.
+        ),
         partly_explored=tuple(name for name, it in reports.items() if it.partly_explored),
         unloaded=tuple(f"{name}: {trouble}" for name, trouble in troubles.items()),
     )

@@ -18,6 +18,7 @@ SHOP = """
 import os
 from typing import Annotated, TypedDict
 import httpx
+from langgraph.func import entrypoint
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 from shop.helpers import grow
@@ -41,6 +42,10 @@ def lost(state):
 def one(node):
     return StateGraph(State).add_node(node).add_edge(START, node.__name__).compile()
 
+@entrypoint()
+def flow(job):
+    return job
+
 pays, idles, loses = one(pay), one(idle), one(lost)
 """
 HELPERS = "def grow(old, new):\n    old.extend(new)\n    return old\n"
@@ -50,6 +55,7 @@ ENTRIES = {
     "pay-ments": "./src/shop/graph.py:pays",
     "idle": {"path": "shop.graph:idles"},
     "lost": "./src/shop/graph.py:loses",
+    "flow": "shop.graph:flow",
     "web": "./web/graph.ts:graph",
     "gone": "./gone.py:graph",
 }
@@ -193,6 +199,8 @@ def test_lint_reads_each_graph_under_its_name(cli, caplog):
     project("idle", "lost")
     assert cli("lint", "--baseline", "known.json").code == 0
     assert cli("lint", "langgraph.json:idle", "--baseline", "known.json").code == 0
+    project("flow", "lost")
+    assert "flow" in stepstorm.lint().unread
     project("web", "lost")
     assert [cli("lint").code, cli("lint", "--baseline", "known.json").code] == [1, 3]
     assert cli("lint", "langgraph.json:web").code == 2

@@ -98,8 +98,8 @@ def _shape(name: str, field: Declared, cls: Any, shapes: Shapes, is_graphs: bool
     """A key that `is_graphs` to change starts empty, unless the first nodes work on it."""
     shape = shapes.of(field.hint, (*_STATE, name))
     kind, first = shape.get("type"), {it.how for it in _reads_of(name, shapes.source.first_reads)}
-    is_material = first and not _OUTPUT.match(name) and not _COUNTER.match(name)
-    is_material = is_material and (
+    may_be_material = first and not _OUTPUT.match(name) and not _COUNTER.match(name)
+    is_material = may_be_material and (
         kind == "string"
         or shape.get("properties")
         or (kind == "array" and "iterates" in first)
