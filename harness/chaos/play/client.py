@@ -12,6 +12,7 @@ from ..log import Call, CallEnd, Log
 from ..settings import Settings
 from ..values import plain
 from .injector import Injector
+from .sessions import has_lost_its_session
 
 PAUSE_SECONDS = 7
 """Between calls. Long enough to change a key that is made from whole seconds."""
@@ -44,7 +45,7 @@ class Client:
         self._run.cancel()
 
     async def drive(self, graph: Any, injector: Injector) -> None:
-        """Returns when the trial is over, or when the process has drained."""
+        """Returns when the trial is over, or when the process has drained or must start again."""
         log, settings, made_up, answer = self._log, self._settings, self._made_up, None
         made_up.learn(graph, settings)
         log.notes.update(() if log.point.faults else made_up.notes(log, settings))
@@ -63,7 +64,7 @@ class Client:
             # Whatever the call left running goes on meanwhile, as it would in a server.
             await asyncio.sleep(PAUSE_SECONDS)
             log.seconds -= PAUSE_SECONDS
-            if log.over or self._control.drain_requested:
+            if log.over or self._control.drain_requested or has_lost_its_session(log):
                 return
 
     async def _call(self, graph: Any, given: Any, config: Any) -> tuple[CallEnd, str, Any]:
