@@ -56,6 +56,19 @@ def test_it_can_be_talked_to_line_by_line():
     assert result_of(work, "cat") == [["a\n", "b\n"], -signal.SIGTERM]
 
 
+def test_many_in_a_row_use_up_no_descriptors(monkeypatch):
+    monkeypatch.setattr(subprocesses, "_LINGERING", 1)
+
+    async def work():
+        counts = []
+        for _ in range(5):
+            await anyio.run_process(["true"])
+            counts.append(len(os.listdir("/dev/fd")))
+        return counts[-1] - counts[1]
+
+    assert result_of(work, "true") == 0
+
+
 def test_input_that_it_does_not_read_is_dropped():
     async def work():
         process = await asyncio.create_subprocess_exec("true", stdin=PIPE)

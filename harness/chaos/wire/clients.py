@@ -10,7 +10,7 @@ import math
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import closing, contextmanager
 from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -24,10 +24,10 @@ from ...sim.loop import VirtualLoop
 from ...sim.world import watchdog_paused
 from ..guard import SweepGuard
 from ..patching import Patch, around, instead, patched
-from . import subprocesses
 from .mcp import ToolCallers
 from .messages import Connect
 from .server import ServerEnd
+from .subprocesses import Subprocesses
 from .waiting import Waits
 
 _CHUNK_BYTES = 2**16
@@ -46,7 +46,8 @@ _wire = _Wire()
 
 @contextmanager
 def wired(connect: Connect, guard: SweepGuard, waits: Waits | None = None) -> Iterator[None]:
-    callers, waits, programs = ToolCallers(connect), waits or Waits(), ExitStack()
+    callers, waits = ToolCallers(connect), waits or Waits()
+    programs = Subprocesses(callers.connect, waits)
 
     def refusing(find: Callable[..., Address]) -> Callable[[object], Callable[..., Any]]:
         async def refuse(loop: object, *args: Any, **options: Any) -> NoReturn:
@@ -58,15 +59,8 @@ def wired(connect: Connect, guard: SweepGuard, waits: Waits | None = None) -> It
 
         return instead(refuse)
 
-    def start(loop: object, protocol: Callable[[], Any], *command: Any, **options: Any) -> Any:
-        return subprocesses.start(callers.connect, waits, programs, protocol(), command, options)
-
-    def start_shell(loop: object, protocol: Any, script: Any, **options: Any) -> Any:
-        shell = options.pop("executable", None) or "/bin/sh"
-        return start(loop, protocol, shell, "-c", script, **options | {"shell": False})
-
     with (
-        programs,
+        closing(programs),
         patched(
             [
                 (_wire, "connect", instead(callers.connect)),
@@ -77,8 +71,8 @@ def wired(connect: Connect, guard: SweepGuard, waits: Waits | None = None) -> It
                 (VirtualLoop, "create_connection", refusing(lambda _, *a, **k: _named(*a, **k))),
                 (VirtualLoop, "sock_connect", refusing(lambda _, address: _named(*address[:2]))),
                 (VirtualLoop, "create_unix_connection", refusing(_on_path)),
-                (VirtualLoop, "subprocess_exec", instead(start)),
-                (VirtualLoop, "subprocess_shell", instead(start_shell)),
+                (VirtualLoop, "subprocess_exec", instead(programs.start)),
+                (VirtualLoop, "subprocess_shell", instead(programs.start_shell)),
             ]
         ),
     ):

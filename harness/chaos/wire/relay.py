@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 from ...isolation.addresses import Address
 from ...isolation.guard import Allowed
-from ...sim.clock import real_sleep
+from ...sim.clock import real_monotonic, real_sleep
 from ..endpoints import endpoint_of
 from ..errors import Untestable
 from ..large import shared
@@ -26,7 +26,8 @@ from .mcp_servers import Servers
 from .messages import Live, Request, Response
 from .unfinished import MAX_BYTES, NO_STATUS, Aside, More, Unfinished
 
-Habit = Literal["ends", "stays open", "sends no head"]
+Habit = float | Literal["stays open", "sends no head"]
+"""Of an endpoint's latest answer: the seconds after which it ended, or how it did not."""
 
 _INTERIM = (HTTPStatus.PROCESSING, HTTPStatus.EARLY_HINTS)
 _PATIENCE_SECONDS = 120
@@ -94,9 +95,10 @@ class Relay:
                 return
         if habit == "stays open" or (habit is None and mcp.is_listening(request)):
             answer.wait(answer.has_head, _FIRST_WAIT_SECONDS)
+        elif habit is None:
+            answer.wait(answer.is_full, _FIRST_WAIT_SECONDS)
         elif habit != "sends no head":
-            seconds = waiting.STILL_SECONDS if habit else _FIRST_WAIT_SECONDS
-            answer.wait(answer.is_full, seconds, MAX_BYTES if habit else _AHEAD_BYTES)
+            answer.wait(answer.is_full, waiting.STILL_SECONDS + habit, MAX_BYTES)
 
     def _attend(self, aside: Aside) -> Response:
         if isinstance(aside, More) and (answer := self._open.get(aside.handle)):
@@ -112,7 +114,7 @@ class Relay:
         if not isinstance(taken, Unfinished):
             del self._open[answer.handle]
             if answer is self._latest:  # Or it may have ended only because of a later request.
-                self._habits[answer.kind] = "ends"
+                self._habits[answer.kind] = real_monotonic() - answer.began
         return taken
 
     def _leave(self, handle: str) -> None:
@@ -134,7 +136,7 @@ class _Answer:
     def __init__(self, request: Request) -> None:
         parts, address = urlsplit(request.url), Address.in_url(request.url)
         target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-        self.request, self.handle = request, uuid.uuid4().hex
+        self.request, self.handle, self.began = request, uuid.uuid4().hex, real_monotonic()
         self.kind = address, endpoint_of(request, ())
         self._changed = threading.Condition()
         self._head, self._body, self._room = Live(NO_STATUS), bytearray(), _AHEAD_BYTES

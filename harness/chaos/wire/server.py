@@ -178,9 +178,11 @@ def _pieces(request: Request, delivery: Delivery) -> Iterator[tuple[float, bytes
     head = _head(response, _length(request, response), is_open)
     frame = partial(_frame, response) if is_open else bytes
     body = b"" if request.method == "HEAD" or response.status in _BODILESS else response.body
-    if delivery.ending == "truncated":
+    if delivery.ending == "truncated" and is_open:  # How much has come is a matter of speed.
+        yield 0, head
+    elif delivery.ending == "truncated":
         # A response with no body can only be cut in its status line.
-        yield 0, head + frame(body[: len(body) // 2]) if body else head[:6]
+        yield 0, head + body[: len(body) // 2] if body else head[:6]
     elif delivery.spread and body:
         yield 0, head
         parts = _parts(response, delivery.spread)

@@ -6,9 +6,7 @@ import select
 import signal
 import sys
 import uuid
-from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from subprocess import DEVNULL, PIPE
 from typing import Any
 
@@ -24,31 +22,43 @@ from .waiting import Source, Waits
 
 _CHUNK_BYTES = 2**16
 _LOOK_SECONDS = 0.005
+_LINGERING = 32
+"""What a program has left in the background goes on, unless so many have ended since."""
 _INTERNAL_ERROR = -32603
 # A `Program` has a process group of its own, by which it is stopped.
 _GROUPING = ("start_new_session", "process_group")
 
 
-async def start(
-    connect: Connect,
-    waits: Waits,
-    resources: ExitStack,
-    protocol: asyncio.SubprocessProtocol,
-    command: Sequence[Any],
-    options: dict[str, Any],
-) -> tuple[asyncio.SubprocessTransport, asyncio.SubprocessProtocol]:
-    """What is still running when the `resources` are closed is stopped."""
-    words = list(map(os.fsdecode, command))
-    options = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, **options}
-    if caller(("asyncio", "anyio", "stepstorm")).startswith("mcp."):
-        transport: _Subprocess = _Session(protocol, words, options, connect, waits)
-    else:
-        # The guard then treats it as it does a blocking one.
-        sys.audit("stepstorm.start", options.get("executable"), words)
-        transport = running = _Running(protocol, words, options, waits)
-        resources.callback(running.stop)
-    protocol.connection_made(transport)
-    return transport, protocol
+@dataclass(frozen=True, slots=True)
+class Subprocesses:
+    """Those of one process of a trial."""
+
+    _connect: Connect
+    _waits: Waits
+    _started: list["_Running"] = field(default_factory=list)
+
+    async def start(self, make_protocol: Any, *command: Any, **options: Any) -> tuple[Any, Any]:
+        words, protocol = list(map(os.fsdecode, command)), make_protocol()
+        options = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, **options}
+        if caller(("asyncio", "anyio", "stepstorm")).startswith("mcp."):
+            transport: _Subprocess = _Session(protocol, words, options, self._connect, self._waits)
+        else:
+            # The guard then treats it as it does a blocking one.
+            sys.audit("stepstorm.start", options.get("executable"), words)
+            for ended in [it for it in self._started if it.has_ended][:-_LINGERING]:
+                self._started.remove(ended)
+                ended.stop()
+            self._started.append(transport := _Running(protocol, words, options, self._waits))
+        protocol.connection_made(transport)
+        return transport, protocol
+
+    async def start_shell(self, make_protocol: Any, script: Any, **options: Any) -> tuple[Any, Any]:
+        shell = options.pop("executable", None) or "/bin/sh"
+        return await self.start(make_protocol, shell, "-c", script, **options | {"shell": False})
+
+    def close(self) -> None:
+        while self._started:
+            self._started.pop().stop()
 
 
 class _Pipe(asyncio.Transport):
