@@ -3,6 +3,7 @@
 import ast
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -49,16 +50,18 @@ class Stubs:
     def _before_they_are_loaded(self, request: Request) -> Answer:
         if threading.get_ident() != self._thread:  # It would wait for the import's lock.
             return None
-        self._stubs = lambda request: None  # For what they themselves ask meanwhile.
+        self._stubs = _too_early  # For what they themselves ask meanwhile.
         source, name = split_spec(str(self._given))
-        try:
+        with suppress(Exception):
             self._stubs = stubs_from(_ahead_of_its_import(load_module(source), name or ""))
-        except Exception as error:
-            raise Untestable(
-                f"{request.method} {request.url} came before the stubs were defined, and to define "
-                f"them early raised {error!r}. Move them to a file of their own."
-            ) from None
         return self._stubs(request)
+
+
+def _too_early(request: Request) -> Answer:
+    raise Untestable(
+        f"{request.method} {request.url} came before the stubs could be defined. "
+        "Move them to a file of their own."
+    )
 
 
 def _ahead_of_its_import(module: ModuleType, name: str) -> Any:

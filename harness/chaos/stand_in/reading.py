@@ -304,7 +304,7 @@ class Reader:
         if not self.site.is_users or is_library(code.co_filename):
             return None
         site = self.site._replace(module=called.__module__, file=code.co_filename)
-        arguments = dict(zip(code.co_varnames, given, strict=False)) | named
+        arguments = dict(zip(code.co_varnames[: code.co_argcount], given, strict=False)) | named
         variables = {str(name): shape for name, shape in arguments.items() if shape}
         reader = Reader(self.expected, site, variables=variables, depth=self.depth + 1)
         for function in functions_in(site.file):
