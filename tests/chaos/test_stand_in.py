@@ -87,6 +87,15 @@ def test_code_that_looks_before_it_writes_sees_its_write(url, pay):
     assert (checks_in(trial), len(trial.effects)) == ([], 1)
 
 
+def test_a_match_that_cannot_be_invented_is_told(url):
+    def pay():
+        if httpx.get(f"{url}/cart").json()["owner"] == os.getcwd():
+            httpx.post(f"{url}/charges")
+
+    notes = Chaos(doing(pay), {}).sweep(["fault-free"]).notes
+    assert any(note.startswith("Not tested: what follows a match at") for note in notes)
+
+
 class Job(TypedDict, total=False):
     job: dict
 

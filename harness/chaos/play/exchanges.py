@@ -15,9 +15,9 @@ from ..errors import Untestable
 from ..faults import ERROR_BODY, MESSAGE, NO_FAULT
 from ..log import Attempt, Exchange, Inconclusive, Log, ToolCall
 from ..settings import Settings
-from ..stand_in.sites import sites_here
+from ..stand_in.sites import with_readers
 from ..values import leaves
-from ..wire.messages import CALL, Action, Delivery, Request, Responder, Response, Site
+from ..wire.messages import CALL, Action, Delivery, Request, Responder, Response
 from ..wire.patterns import matches
 from .attempts import AttemptRecorder, Running
 from .injector import Injector
@@ -59,7 +59,7 @@ class ExchangeRecorder:
         return running.attempt
 
     def connect(self) -> Responder:
-        return partial(self._respond, self.caller(), sites_here(self.code.holds))
+        return partial(self._respond, self.caller(), with_readers(self.code.holds))
 
     def caller(self) -> Caller | None:
         """None if an import or a factory is asking, and no node."""
@@ -118,10 +118,10 @@ class ExchangeRecorder:
             self.log.inconclusive += unless_declared(self.settings, action, what)
 
     def _respond(
-        self, caller: Caller | None, sites: tuple[Site, ...], request: Request
+        self, caller: Caller | None, add_readers: Callable[[Request], Request], request: Request
     ) -> Delivery:
         self.injector.check_alive()
-        request = replace(request, sites=sites)
+        request = add_readers(request)
         try:
             if goes_unlogged(self.log, request, caller is not None) or caller is None:
                 return Delivery(self._answer(request), on_more=partial(self._learn, request))

@@ -6,7 +6,6 @@ They run as the later ones do, on virtual time and the simulated wire.
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 from functools import partial
 from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec
@@ -33,9 +32,9 @@ from ..log import Log
 from ..patching import Patch, around, patched
 from ..settings import Settings
 from ..stand_in.reading import forget_sources
-from ..stand_in.sites import sites_here
+from ..stand_in.sites import with_readers
 from ..wire.clients import client_patches, wired
-from ..wire.messages import Delivery, Request, Responder, Response, Site
+from ..wire.messages import Delivery, Request, Responder, Response
 from ..wire.services import Source
 from ..wire.waiting import Waits
 from .effects import functions
@@ -55,10 +54,10 @@ def load(
     wall_clock = WallClock(is_shared=bool(settings.allow_hosts) or ask_parent is not None)
     forget_sources()
 
-    def respond(sites: tuple[Site, ...], request: Request) -> Delivery:
+    def respond(add_readers: Callable[[Request], Request], request: Request) -> Delivery:
         serve = partial(wall_clock.serve_in_step, log, partial(services.serve, log))
         try:
-            answer = serve(replace(request, sites=sites))
+            answer = serve(add_readers(request))
         except Untestable:
             return Delivery(None, "reset")
         learn(request, answer)
@@ -68,7 +67,7 @@ def load(
         log.declared.update(declared_in(request, answer))
 
     def connect() -> Responder:
-        return partial(respond, sites_here(UsersCode(None).holds))
+        return partial(respond, with_readers(UsersCode(None).holds))
 
     def start() -> Runner:
         before = set(sys.modules)

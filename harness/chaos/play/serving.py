@@ -11,6 +11,7 @@ from ..endpoints import endpoint_of, identity_of
 from ..errors import Untestable
 from ..faults import FAULT_FREE
 from ..guard import SweepGuard
+from ..llm.routes import is_model_request
 from ..log import Inconclusive, Log
 from ..settings import Settings
 from ..wire import mcp_stubs, services
@@ -70,7 +71,9 @@ class Services:
 
     def respond_outside_trials(self, whence: str, request: Request) -> Delivery:
         """Nothing tells how often such a request would be sent, so a write cannot be judged."""
-        is_harmless = is_upkeep(request) or _TELEMETRY.search(request.url)
+        is_harmless = (
+            is_upkeep(request) or is_model_request(request) or _TELEMETRY.search(request.url)
+        )
         if request.method not in ("GET", "HEAD") and not is_harmless:
             what = f"sent {request.method} {request.path} from {whence}"
             found = unless_declared(self.settings, request, what)

@@ -22,7 +22,7 @@ from .documents import Maker, stems_in
 from .reading import expected_at
 from .shapes import Expected, Shape
 
-_MAX_WORDS = 24
+_MAX_WORDS = 10
 
 
 def answer(request: Request, log: Log) -> Invented:
@@ -30,7 +30,12 @@ def answer(request: Request, log: Log) -> Invented:
     earlier = [sent for sent in log.exchanges if isinstance(sent.answer, Invented)]
     key, expected = key_of(request), expected_at(request.sites)
     for sent in earlier if key else ():
-        if (sent.request.url, key_of(sent.request)) == (request.url, key) and sent.answer:
+        first = sent.request
+        if (first.method, first.url, key_of(first)) == (
+            request.method,
+            request.url,
+            key,
+        ) and sent.answer:
             return Invented.like(sent.answer)
     maker = _maker(request, log, earlier)
     made = known.other_than_json(request, maker) or _response(request, expected, maker)
@@ -41,6 +46,10 @@ def answer(request: Request, log: Log) -> Invented:
     log.inventions.setdefault((pattern, request.sites), noted).is_usual &= maker.is_usual
     if maker.shows_write:
         log.notes.add(f"{route_of(request, log.issued)} was taken to show the write that follows.")
+    for place in maker.unmatched:
+        log.notes.add(
+            f"Not tested: what follows a match at {place}, which no invented answer gives."
+        )
     return invented
 
 
@@ -55,7 +64,9 @@ def _response(request: Request, expected: Expected, maker: Maker) -> Response:
     named = {name: maker.value(it, (name,)) for name, it in expected.headers.fields.items()}
     headers = {name: it for name, it in named.items() if isinstance(it, str | int)}
     return Response(
-        status, {**headers, "content-type": "application/json"}, json.dumps(document).encode()
+        status,
+        {**headers, "content-type": "application/json"},
+        json.dumps(document, default=lambda absent: None).encode(),
     )
 
 
@@ -69,7 +80,9 @@ def _merged(usual: Any, made: Any, shape: Shape) -> Any:
         return {key: it for key, it in usual.items() if key not in shape.fields} | made | both
     if isinstance(usual, list) and isinstance(made, list) and usual and made:
         return [_merged(usual[0], item, shape.item or Shape()) for item in made]
-    is_guess = not (shape.tests or shape.fields or shape.item or shape.any_field or shape.kind)
+    is_guess = not (
+        shape.tests or shape.fields or shape.item or shape.any_field or shape.kind or shape.equals
+    )
     return usual if is_guess else made
 
 
@@ -97,6 +110,7 @@ def _maker(request: Request, log: Log, earlier: Sequence[Exchange]) -> Maker:
         seed=TIME.sub("", f"{request.method} {request.url} {key.value if key else body}"),
         origin=f"{url.scheme}://{url.netloc}",
         said=said,
+        variables={key: it for key, it in request.variables.items() if not is_secret_name(key)},
         words=[form for word in words for form in (word, word.upper(), word.lower())],
         choose=choose,
         is_first=not any(sent.attempt is attempt and sent.heard for sent in alike),

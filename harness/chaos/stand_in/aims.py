@@ -2,9 +2,10 @@
 
 import ast
 import builtins
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from .shapes import Aim
+from .sites import name_of
 
 _LEAVING = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _NO_WORK = {
@@ -13,19 +14,20 @@ _NO_WORK = {
     *("json", "raise_for_status"),
 }
 
-Block = Sequence[ast.stmt]
+Block = list[ast.stmt]
 
 
 def aim_of(body: Block, orelse: Block, after: Block, is_in_loop: bool) -> Aim:
     """Of an `if`. Only a loop that goes on until it is left counts, and none over data."""
-    other = orelse or (after if isinstance(body[-1], _LEAVING) else [])
+    leaves = [any(isinstance(it, _LEAVING) for it in block[-1:]) for block in (body, orelse)]
+    one, other = body + after * (leaves[1] > leaves[0]), orelse + after * (leaves[0] > leaves[1])
     if _raises(body) or _raises(other[:1]) or _raises(orelse):
         return Aim(not _raises(body), "error")
     if _waits(body) != _waits(orelse):
         return Aim(not _waits(body), "loop")
-    if is_in_loop and isinstance(body[-1], _LEAVING):
+    if is_in_loop and leaves[0]:
         return Aim(not isinstance(body[-1], ast.Continue), "loop")
-    return Aim(_works(body), "work" if _works(body) != _works(other) else "")
+    return Aim(_works(one), "work" if _works(one) != _works(other) else "")
 
 
 def _raises(block: Block) -> bool:
@@ -43,7 +45,3 @@ def _works(block: Block) -> bool:
 def _called(block: Block) -> Iterator[str]:
     calls = (it for statement in block for it in ast.walk(statement) if isinstance(it, ast.Call))
     return (name_of(call.func) for call in calls)
-
-
-def name_of(node: ast.expr | None) -> str:
-    return str(getattr(node, "attr", None) or getattr(node, "id", ""))

@@ -4,7 +4,8 @@ import hashlib
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter
@@ -32,6 +33,7 @@ _BY_NAME: dict[str, Any] = {
     r"(^|_)date$": "2099-01-01",
     r"_at$|(^|_)(time|timestamp)$": "2099-01-01T00:00:00+00:00",
     r"currency$": "usd",
+    r"base64$": "aW52ZW50ZWQ=",
     r"(^|_)(expires_in|ttl)$": 3600,
     r"(^|_)(balance|limit|remaining|stock)$": 1_000_000,
     r"(^|_)(count|pages?|quantity|qty|score|confidence|rate|rank|version|size)$": 1,
@@ -48,6 +50,8 @@ class Maker:
     origin: str
     said: Mapping[str, Any]
     """The request's own fields, which a service tends to give back."""
+    variables: Mapping[str, Any]
+    """Those of the calling code, by their source."""
     words: list[str]
     """Those of the request that the code may use as keys."""
     choose: Choose
@@ -58,6 +62,8 @@ class Maker:
     is_about_them: bool
     is_usual: bool = True
     shows_write: bool = False
+    unmatched: list[str] = field(default_factory=list)
+    """The places of tests that no invented value can pass."""
 
     def value(self, shape: Shape, path: tuple[str, ...] = ()) -> Any:
         return self.tested(shape, path, self._untested(shape, path))
@@ -74,6 +80,13 @@ class Maker:
         name = _snake(path[-1]) if path else ""
         if _FAILURE.search(name) or len(path) > _DEEPEST:
             return [] if shape.item or shape.kind is list else None
+        if shape.equals:
+            source, place = shape.equals
+            if source in self.variables:
+                return self.variables[source]
+            self.unmatched += [] if name in self.said else [place]
+        if path and (shape.example or shape.alias):
+            return shape.example or self._named(path, shape.alias)
         if shape.model:
             with suppress(PydanticUserError):
                 schema = TypeAdapter(shape.model).json_schema()
@@ -83,12 +96,14 @@ class Maker:
                     key: self.tested(it, (*path, key), made[key]) for key, it in read.items()
                 }
         if shape.fields or shape.any_field or shape.kind is dict:
-            computed = dict.fromkeys(self.words, shape.any_field) if shape.any_field else {}
-            made = {
-                key: self.value(it, (*path, key)) for key, it in (computed | shape.fields).items()
-            }
+            made = {key: self.value(it, (*path, key)) for key, it in shape.fields.items()}
+            if shape.any_field:
+                made = (
+                    dict.fromkeys(self._keys(shape), self.value(shape.any_field, (*path, "*")))
+                    | made
+                )
             made = {key: it for key, it in made.items() if it is not Lacking.ABSENT}
-            return made if shape.fields or computed else self.record(*path)
+            return made if shape.fields or shape.any_field else self.record(*path)
         if shape.kind is not str and (shape.item or shape.kind is list):
             return [self.value(shape.item or Shape(), (*path, str(n))) for n in range(shape.length)]
         if not path or (name.isdigit() and not shape.kind and not shape.tests):
@@ -99,10 +114,14 @@ class Maker:
                 return None if _NEXT_PAGE.search(name) and not shape.kind else value
         return None
 
-    def _named(self, path: tuple[str, ...]) -> Any:
+    def _keys(self, shape: Shape) -> list[str]:
+        held = [str(self.variables[it]) for it in sorted(shape.keys) if it in self.variables]
+        return held + self.words * (len(held) < len(shape.keys)) or ["invented"]
+
+    def _named(self, path: tuple[str, ...], alias: str = "") -> Any:
         name = _snake(path[-1])
-        for pattern, value in _BY_NAME.items():
-            if re.search(pattern, name):
+        for word, (pattern, value) in product((name, alias), _BY_NAME.items()):
+            if re.search(pattern, word):
                 return (
                     value.format(self.id(*path), origin=self.origin)
                     if isinstance(value, str)
@@ -119,7 +138,7 @@ class Maker:
         values = [usual, *(value for test in tests for value in test.values)]
         values = [_empty(usual) if it is Lacking.EMPTY else it for it in values]
         if path == ("HTTP",):  # Other statuses are faults.
-            values = [it for it in values if it in (200, 201, 202, 404)]
+            values = [it for it in values if it in (200, 201, 202, 204, 404)]
         elif path and _FAILURE.search(_snake(path[-1])):
             return Lacking.ABSENT if Lacking.ABSENT in values else usual
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 
 class Lacking(Enum):
@@ -43,7 +43,14 @@ class Shape:
     length: int = 1
     any_field: "Shape | None" = None
     """Under a key that is computed."""
+    keys: set[str] = field(default_factory=set)
+    """The source of each such key."""
     kind: type | None = None
+    alias: str = ""
+    """A name that suggests its value better than its own does."""
+    example: str = ""
+    equals: tuple[str, str] | None = None
+    """The source of what it must equal for the code to go on, and the place of that test."""
     model: type | None = None
     """The dataclass or pydantic model that is made from it."""
     tests: list[Test] = field(default_factory=list)
@@ -60,6 +67,15 @@ class Shape:
     def any(self) -> "Shape":
         self.any_field = self.any_field or Shape(is_derived=self.is_derived)
         return self.any_field
+
+
+S = TypeVar("S", bound=Shape | None)
+
+
+def of_kind(shape: S, kind: type | None) -> S:
+    if shape and kind:
+        shape.kind = shape.kind or kind
+    return shape
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,6 +37,10 @@ class Request:
     """The headers as they were sent, if it came over the wire."""
     sites: tuple[Site, ...] = field(default=(), repr=False, compare=False, kw_only=True)
     """The code that will read the answer, innermost first."""
+    variables: Mapping[str, Any] = field(
+        default_factory=dict, repr=False, compare=False, kw_only=True
+    )
+    """The texts and numbers that this code holds."""
 
     @property
     def path(self) -> str:

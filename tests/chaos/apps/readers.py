@@ -1,6 +1,7 @@
 """Ways in which code reads an answer. Each function returns True if it got to its end."""
 
 import asyncio
+import base64
 import enum
 import json
 import os
@@ -161,6 +162,32 @@ def reads_with_aiohttp():
             return (await response.json())["quote"]["bid"] - 1
 
     return asyncio.run(bid()) == 0
+
+
+def reads_in_other_tasks():
+    async def total():
+        async with httpx.AsyncClient() as client:
+            both = await asyncio.gather(*(client.get(f"{URL}/bids/{n}") for n in (1, 2)))
+            last = await asyncio.wait_for(client.get(f"{URL}/ask"), 5)
+        return sum(it.json()["bid"] for it in both) - last.json()["ask"]
+
+    return asyncio.run(total()) == 1
+
+
+def reads_for_well_known_functions():
+    offers = sorted(api("/offers")["offers"], key=lambda offer: -offer["points"])
+    offer = {key: offers[0][key] for key in ("seat", "gate")} | offers[0]
+    day = datetime.strptime(offers[0]["leaves"], "%d.%m.%Y")
+    pairs = list(zip(offers[0]["hours"], offers[0]["wind"], strict=True))
+    is_there = httpx.get(offers[0]["map"]).is_success
+    return bool(offer and day and pairs and base64.b64decode(offers[0]["pass"]) and is_there)
+
+
+def reads_what_must_be_its_own(user="ann"):
+    if api("/carts/1")["owner"] != user:
+        raise RuntimeError
+    with httpx.stream("GET", f"{URL}/events") as response:
+        return all(json.loads(line)["event"] for line in response.iter_lines())
 
 
 def reads_graphql_and_json_rpc():
