@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import TypedDict
+from typing import Annotated, TypedDict
 
 import httpx
 import pytest
@@ -98,11 +98,13 @@ def test_a_match_that_cannot_be_invented_is_told(url):
 
 class Job(TypedDict, total=False):
     job: dict
+    seats: Annotated[list[int] | None, "any"]
 
 
 def test_each_branch_on_an_answer_is_a_path_and_a_wait_ends(url):
     def poll(state):
-        return {"job": httpx.get(f"{url}/job").json()}
+        job = httpx.get(f"{url}/job").json()
+        return {"job": job, "seats": job["seats"], "first": "abc"[: job["shown"]]}
 
     def route(state):
         return "wait" if state["job"]["status"] == "pending" else END
@@ -110,7 +112,8 @@ def test_each_branch_on_an_answer_is_a_path_and_a_wait_ends(url):
     builder = StateGraph(Job).add_node(poll).add_node("wait", lambda state: {})
     builder.add_edge(START, "poll").add_conditional_edges("poll", route).add_edge("wait", "poll")
     chaos = Chaos(builder, {})
-    assert chaos.run("fault-free").nodes == ("poll",)
+    usual = chaos.run("fault-free")
+    assert (usual.nodes, usual.state["seats"]) == (("poll",), [1])
     assert chaos.run("with GET /job status=pending").nodes == ("poll", "wait", "poll")
 
 
@@ -189,6 +192,7 @@ def test_the_stub_file_leads_to_a_verdict_step_by_step(cli, monkeypatch):
     def run(*words):
         monkeypatch.setattr(sys, "argv", ["stepstorm", *words])
         outcome = cli(*words)
+        sys.modules.pop("stubs_app_py", None)  # As a new process would not have it.
         commands = [it for it in outcome.out.splitlines() if it.startswith("stepstorm chaos")]
         return outcome.code, [word for it in commands for word in shlex.split(it)[1:]]
 

@@ -58,7 +58,9 @@ def _response(request: Request, expected: Expected, maker: Maker) -> Response:
     shape, usual = expected.document, known.document_for(request, maker)
     document = maker.value(shape)
     if shape.model and isinstance(document, dict):
-        document = {key: usual.get(key, it) if it == {} else it for key, it in document.items()}
+        document = {
+            key: usual.get(key, it) if type(it) is dict else it for key, it in document.items()
+        }
     elif isinstance(document, dict) and document:
         document = _merged(usual, document, shape) if shape.fields or shape.any_field else usual
     named = {name: maker.value(it, (name,)) for name, it in expected.headers.fields.items()}

@@ -80,8 +80,13 @@ class Expressions(ABC):
     def _evaluated(self, node: ast.expr) -> Shape | None:
         match node:
             case ast.Name(name):
-                is_state = self.state and (name == "s" or "state" in name.lower())
-                return self.variables.get(name) or (Shape(dict(self.state)) if is_state else None)
+                return self.variables.get(name)
+            case (
+                ast.Subscript(ast.Name(name), ast.Constant(key))
+                | ast.Attribute(ast.Name(name), key)
+                | ast.Call(ast.Attribute(ast.Name(name), "get"), [ast.Constant(key), *_])
+            ) if key in self.state and (name == "s" or "state" in name.lower()):
+                return self.state[str(key)]
             case ast.Await(value) | ast.Starred(value):
                 return self.shape(value)
             case ast.NamedExpr(target, value):
@@ -99,6 +104,8 @@ class Expressions(ABC):
                 return None
             case ast.UnaryOp(_, operand):
                 return of_kind(self.shape(operand), int)
+            case ast.Slice(lower, upper):
+                return _derived([of_kind(self.shape(it), int) for it in (lower, upper)])
             case ast.IfExp(test, body, orelse):
                 self.test(test, Aim())
                 return _first([self.shape(body), self.shape(orelse)])

@@ -11,8 +11,10 @@ from ..wire.messages import Site
 from .aims import Block, aim_of
 from .conditions import note_test
 from .expressions import Expressions
-from .shapes import Aim, Expected, Shape
+from .shapes import Aim, Expected, Shape, of_kind
 from .sites import TOOL_METHODS, Function, functions_in, located, name_of, tree_of
+
+_KINDS = {kind.__name__: kind for kind in (bool, dict, float, int, list, str)}
 
 
 @cache
@@ -31,11 +33,25 @@ def expected_at(sites: tuple[Site, ...]) -> Expected:
     # What a node returns, other nodes and routers read from the state.
     state = Shape({key: it for update in returned for key, it in update.fields.items()})
     state = next((it for it in returned if it is expected.document), state)
-    for site in {it.file: it for it in sites if it.is_users and returned}.values():
+    for site in {it.file: it for it in sites if it.is_users and state.fields}.values():
+        for node in ast.walk(tree_of(site.file)):
+            if isinstance(node, ast.AnnAssign) and name_of(node.target) in state.fields:
+                _declare(state.fields[name_of(node.target)], node.annotation)
         lambdas = (it for it in ast.walk(tree_of(site.file)) if isinstance(it, ast.Lambda))
         for function in (*functions_in(site.file), *lambdas):
-            Reader(expected, site, state=dict(state.fields)).read(function)
+            Reader(expected, site, state=state.fields).read(function)
     return expected
+
+
+def _declare(shape: Shape, annotation: ast.expr) -> None:
+    """As the state's schema does, which may be validated."""
+    match annotation:
+        case ast.Name(name):
+            of_kind(shape, _KINDS.get(name))
+        case ast.Subscript(ast.Name("list" | "List"), item):
+            _declare(shape.each(), item)
+        case ast.BinOp(inner) | ast.Subscript(ast.Name("Annotated"), ast.Tuple([inner, *_])):
+            _declare(shape, inner)
 
 
 def forget_sources() -> None:
