@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 Choose = Callable[[str, Sequence[str]], int]
 """Given a choice's name and its options, the usual one first, it gives the index to take.
@@ -24,6 +24,21 @@ class Step(NamedTuple):
     """If a fault drops the answer, the node has not had its turn."""
 
 
+class ToolUse(NamedTuple):
+    name: str
+    arguments: Any
+
+
+def argument_of(name: str) -> str:
+    """Names the choice whose option is the value of each tool's argument of that name."""
+    return f"argument {name}"
+
+
+def leaving_out(tool: str) -> tuple[str, str]:
+    """Nobody offers this choice, so no path departs from it."""
+    return f"call {tool}", "never"
+
+
 @dataclass(slots=True)
 class Choices:
     """Those of one trial. A retry or a resume gets the same option as the first attempt."""
@@ -35,6 +50,8 @@ class Choices:
     step: Step = field(default_factory=Step)
     turns: dict[tuple[str, str, tuple[str, ...]], list[Hashable]] = field(default_factory=dict)
     """The supersteps in which a node has had an answer to one question."""
+    rounds: list[list[ToolUse]] = field(default_factory=list)
+    """The calls in each reply of the built-in model."""
 
     def choose(self, name: str, options: Sequence[str]) -> int:
         known = self.offered.setdefault(name, [])

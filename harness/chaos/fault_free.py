@@ -15,6 +15,7 @@ from .plan import reached_in
 from .play.runner import Runner
 from .play.timing import was_cut_short
 from .wire.messages import Generated, Invented
+from .workarounds import culprit
 
 _A_SECOND_LATER = 1.457
 # A minute, an hour and a day, each with some of every smaller unit.
@@ -91,10 +92,7 @@ def failure_of(log: Log, guessed: bool) -> str:
     last = log.calls[-1]
     if last.how == "paused":
         return "with no fault injected, the interrupts never end. Answer them with --resume."
-    where = ""
-    if failed := log.attempts_that("raised"):
-        innermost = min(failed[-len(failed[-1].lineage()) :], key=lambda it: it.ended_seq)
-        where = f" in {innermost.where}"
+    where = f" in {attempt.where}" if (attempt := culprit(log)) else ""
     hint = "--input and --resume" if guessed and log.interrupts else "--input"
     return (
         f"the graph fails with no fault injected{where}: {last.detail}. "

@@ -8,12 +8,14 @@ from random import Random
 from . import llm
 from .choices import Taken, departures
 from .errors import Untestable
+from .fault_free import was_made_up
 from .faults import Point
 from .judge.checks import Judgement
-from .log import Log
+from .log import Inconclusive, Log
 from .plan import Reached, reached_in
 from .play.timing import was_cut_short
 from .session import Session
+from .workarounds import culprit
 
 _FRUITLESS_RUNS = 16
 _FRUITLESS_RUNS_WHILE_UNREACHED = 48
@@ -36,7 +38,27 @@ def other_paths(session: Session, is_late: Callable[[], bool]) -> dict[Point, Re
         search.consider(taken)
     for reason, path in list(search.failures.items())[:_MAX_NOTES]:
         session.fault_free[0].notes.add(f"Not tested: the path {path.id}, where {reason}")
+    inconclusive = session.fault_free[0].inconclusive
+    inconclusive += [it for it in _never_returned(session) if it not in inconclusive]
     return search.paths
+
+
+def _never_returned(session: Session) -> Iterator[Inconclusive]:
+    """A node that only ever raised on what stepstorm made up has not been tested."""
+    logs = (runs[0] for runs in session.runs.values() if runs[0].finished)
+    returned = {attempt.node for log in logs for attempt in log.attempts_that("returned")}
+    failed = {
+        it.node: it
+        for log in session.failed_runs[::-1]
+        if was_made_up(log) and (it := culprit(log))
+    }
+    for node in sorted(failed.keys() - returned):
+        yield Inconclusive(
+            "end",
+            f"With no fault injected, {failed[node].where} raised {failed[node].error}, "
+            "and it returned on no path. Mend it, name what it needs in --input, "
+            "or give the model's answers with --stubs or --cassette.",
+        )
 
 
 def uncalled_tools(logs: Iterable[Log]) -> list[str]:

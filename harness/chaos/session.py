@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from . import stub_file
-from .choices import Taken, departures
+from .choices import Taken
 from .errors import Untestable
 from .fault_free import check_agreement, failure_of, first_run, further_run, was_made_up
 from .faults import FAULT_FREE, Point
@@ -26,9 +25,9 @@ from .play.processes import Processes
 from .play.timing import was_cut_short
 from .settings import ABSENT, Settings
 from .wire.clients import client_patches
+from .workarounds import offer_known_arguments, round_first_options, round_tools
 
 _CONFIRMING_RUNS = 4
-_SEARCHING_RUNS = 12
 # Python's 700 would have it search, many times a trial, what lives until that trial's end.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
@@ -48,8 +47,10 @@ class Session:
         self.left_out: list[Point] = []
         """The planned trials for which a time budget had no room."""
         self._normalizers: dict[Point, Normalizer] = {}
-        self._usual: Taken = ()
-        """The choices of every path, where the graph cannot finish with the first options."""
+        self.failed_runs: list[Log] = []
+        """The first fault-free run of each path on which that failed."""
+        self._workarounds: dict[Point, Taken] = {}
+        """The further choices with which a path finishes. Those of the usual one hold on all."""
         self._plays = Counter[Point]()
         self._processes: Processes | None = None
         self._inventions: dict[Hashable, Invention] = {}
@@ -81,6 +82,7 @@ class Session:
             gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             stack.enter_context(self.runner.app.in_use())
             stack.enter_context(patched(client_patches()))  # For its threads, between trials.
+            stack.callback(self.runner.services.relay.close)
             if self.settings.process or self.settings.checkpointer:
                 self._processes = Processes(self.runner, stack)
             yield
@@ -100,8 +102,9 @@ class Session:
                 self.runner.problems.known.clear()  # The input was to blame.
                 first = first_run(self.runner, self._play, path, usual)
             self._take_inventions(first)
-            self.runs[path] = [first if path.choices else self._finishing(first)]
+            self.runs[path] = [self._finishing(first, usual)]
             self._take_inventions(self.runs[path][0])
+            offer_known_arguments(self.runs[path][0], self.app.modules())
             if not path.choices:
                 self._tell_problems()
             self._learn(path)
@@ -177,17 +180,29 @@ class Session:
             self._told = [Inconclusive("effects", text[0].upper() + text[1:])]
             first.inconclusive[:] = [*others, *self._told]
 
-    def _finishing(self, first: Log) -> Log:
-        """If the first options make the graph fail, that is no reason to test nothing."""
+    def _finishing(self, first: Log, usual: Log | None) -> Log:
+        """If stepstorm's choices make the graph fail, that is no reason to test nothing."""
         if first.finished or was_cut_short(first):
             return first
-        for choice in islice(departures(first.choices), _SEARCHING_RUNS):
-            self._usual = (choice,)
-            if (other := first_run(self.runner, self._play, FAULT_FREE)).finished:
-                other.notes.add(f"The graph finished only with {'='.join(choice)}.")
-                return other
-        self._usual = ()
-        return first
+        path, found = first.point, None
+        self.failed_runs.append(first)
+
+        def play(taken: Taken) -> Log:
+            self._workarounds[path] = taken
+            return first_run(self.runner, self._play, path, usual)
+
+        # A finding must stay on some path, and none calls a tool that is left out.
+        view = View(first, Normalizer(self.settings, [first]))
+        if not judge(
+            view,
+            [it for it in self.checks if it.explains_failure and self._is_fair(it, view)],
+            set(),
+        ).failed:
+            found = round_tools(first, play, self.app.modules())
+        if not found and not path.choices:
+            found = round_first_options(first, play)
+        self._workarounds[path], log = found or ((), first)
+        return log
 
     def _repeat_fault_free(self, path: Point, runs: int) -> None:
         first, is_shared = self.runs[path][0], self.runner.wall_clock.is_shared
@@ -202,7 +217,8 @@ class Session:
 
     def _play(self, log: Log, child: int | None = None) -> Log:
         self._plays[point := log.point] += 1
-        log.choices.taken = dict(self._usual + point.choices)
+        usual, own = (self._workarounds.get(path, ()) for path in (FAULT_FREE, point.path))
+        log.choices.taken = dict(usual + own + point.choices)
         if child is not None or any(fault.real_signal for fault in point.faults):
             assert self._processes
             # A real database may remember earlier sweeps.

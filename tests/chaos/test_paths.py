@@ -1,11 +1,13 @@
 """The sweep varies the model's choices until every node and tool has been reached."""
 
 import json
+from inspect import signature
 from pathlib import Path
 from typing import TypedDict
 
 import httpx
 import pytest
+from chaos_llm import tool, user
 
 from stepstorm.chaos import Chaos
 from stepstorm.engine import END, START, StateGraph
@@ -18,6 +20,7 @@ URL = "http://127.0.0.1:9"
 
 class State(TypedDict, total=False):
     said: dict
+    messages: list
 
 
 def chat(**request):
@@ -114,7 +117,9 @@ def test_a_path_that_cannot_be_tested_is_told_of_and_the_rest_is_tested(node, re
 
 def test_if_the_first_options_fail_others_take_their_place():
     report = sweep_of(desks(sales=fail, help=pay)).sweep(["help#1:end:crash"], folder=None)
-    assert "The graph finished only with Route.desk=help." in report.notes
+    (note,) = (it for it in report.notes if "finished only with Route.desk=help." in it)
+    assert "fails in sales (" in note
+    assert "no such desk" in note
     assert report.exit_code == 1
 
 
@@ -149,3 +154,88 @@ def test_every_tool_is_called_on_some_path():
     paths = [chaos._session.played[it].log for it in chaos.points() if not it.faults]
     assert len(uncalled_tools(paths[:1])) == len(names) - 1
     assert uncalled_tools(paths) == []
+
+
+ORDERS = {"A1": 25, "A2": 30}
+CUSTOMERS = [{"id": 7, "name": "Ann"}]
+
+
+def customer(customer_id):
+    return next(it for it in CUSTOMERS if it["id"] == customer_id)
+
+
+def look_up(order_id, customer_id):
+    return ORDERS[order_id], customer(customer_id)
+
+
+def refund(order_id):
+    return pay({}) if order_id in ORDERS else "not found"
+
+
+def ship(speed):
+    return {"fast": "shipped"}[speed]
+
+
+def get_broken():
+    raise ImportError("no numpy")
+
+
+def get_weather():
+    return "fine"
+
+
+def charge():
+    return pay({})
+
+
+def agent(*functions):
+    fields = {"customer_id": {"type": "integer"}, "speed": {"enum": ["slow", "fast"]}}
+    tools = [
+        tool(it.__name__, **{name: fields.get(name, {}) for name in signature(it).parameters})
+        for it in functions
+    ]
+
+    def model(state):
+        return {"messages": [*state["messages"], chat(messages=state["messages"], tools=tools)]}
+
+    def run(state):
+        messages = list(state["messages"])
+        for call in messages[-1]["tool_calls"]:
+            name, arguments = call["function"].values()
+            result = next(it for it in functions if it.__name__ == name)(**json.loads(arguments))
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": str(result)})
+        return {"messages": messages}
+
+    graph = StateGraph(State).add_node(model).add_node(run).add_edge(START, "model")
+    graph.add_edge("run", "model")
+    graph.add_conditional_edges(
+        "model", lambda state: "run" if "tool_calls" in state["messages"][-1] else END
+    )
+    return Chaos(graph, {"messages": [user("Go")]}, stubs={"POST /charges": {}})
+
+
+def test_a_tool_that_raises_gets_arguments_that_it_knows():
+    results = agent(look_up, ship).run("fault-free").state["messages"][2::2]
+    assert [it["content"] for it in results] == ["(25, {'id': 7, 'name': 'Ann'})", "shipped"]
+
+
+def test_a_tool_that_finds_nothing_gets_an_id_that_it_knows_on_another_path():
+    trial = agent(refund).run("with argument order_id=A1 + run#1:end:crash")
+    assert [finding.check for finding in trial.findings] == ["duplicate-effect"]
+
+
+@pytest.mark.parametrize("more", [(), (get_weather, look_up, refund, ship)], ids=["alone", "batch"])
+def test_a_tool_that_always_raises_is_left_out_and_the_others_are_tested(more):
+    chaos = agent(get_broken, charge, *more)
+    report = chaos.sweep(["run:POST /charges#1:lost"], folder=None)
+    (note,) = (it for it in report.notes if it.startswith("Not tested: the call get_broken({})"))
+    assert "fails in run (" in note
+    assert "no numpy" in note
+    assert (report.exit_code, report.inconclusive) == (1, ())
+
+
+def test_a_node_that_only_ever_raised_is_not_a_pass():
+    chaos = agent(get_broken)
+    report = chaos.sweep(chaos.points()[:2], folder=None)
+    assert report.exit_code == 3
+    assert "no numpy" in report.inconclusive[0]

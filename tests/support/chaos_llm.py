@@ -18,8 +18,7 @@ def request(path, body, base=URL, **headers):
 
 
 def ask(path, body, choices=None, base=URL):
-    choices = choices or Choices()
-    return llm.answer(request(path, body, base), choices.choose_in_turn, choices.choose)
+    return llm.answer(request(path, body, base), choices or Choices())
 
 
 def user(text):
@@ -57,7 +56,7 @@ class Served:
         if self.requests > 50:
             return 400, [], b"The loop does not end."
         self.choices.step = Step("node", self.requests)
-        answer = llm.answer(asked, self.choices.choose_in_turn, self.choices.choose)
+        answer = llm.answer(asked, self.choices)
         self.called += llm.tools_in(asked, answer).called
         return answer.status, answer.headers.items(), answer.body
 

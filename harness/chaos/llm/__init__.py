@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ..choices import Choose
+from ..choices import Choices
 from ..errors import Untestable
 from ..wire.messages import Generated, Request, Response, document_in, documents_in
 from . import anthropic, embeddings, gemini, ollama, openai_chat, openai_responses
@@ -52,12 +52,8 @@ _OTHERS: tuple[tuple[str, str, Callable[[Request, Json], Generated]], ...] = (
 )
 
 
-def answer(request: Request, choose: Choose, keep: Choose | None = None) -> Response | None:
-    """None if it is no request to a model. `Untestable` if it is one that cannot be answered.
-
-    `choose` may give the options in turn, to end a loop. `keep` must not: it is asked for a tool's
-    arguments, and one order refunded for two reasons would look like two writes with one key.
-    """
+def answer(request: Request, choices: Choices) -> Response | None:
+    """None if it is no request to a model. `Untestable` if it is one that cannot be answered."""
     if not is_model_request(request):
         return None
     body, provider = document_in(request.body), _provider(request)
@@ -65,7 +61,7 @@ def answer(request: Request, choose: Choose, keep: Choose | None = None) -> Resp
     cause = "in a form that the built-in one does not speak"
     try:
         if provider:
-            return _chat(provider, request, body, choose, keep or choose)
+            return _chat(provider, request, body, choices)
         if other:
             return other(request, body)
     except _MALFORMED as error:
@@ -77,15 +73,13 @@ def answer(request: Request, choose: Choose, keep: Choose | None = None) -> Resp
     )
 
 
-def _chat(
-    provider: Provider, request: Request, body: Json, choose: Choose, keep: Choose
-) -> Generated:
+def _chat(provider: Provider, request: Request, body: Json, choices: Choices) -> Generated:
     prompt = provider.parse(request, body)
     for objection in provider.objections(request, body, prompt):
         return document(provider.error(objection), 400)
     if count := _COUNTS.get(re.split("[/:]", request.path)[-1]):
         return document({count: prompt.tokens})
-    return provider.render(request, body, prompt, reply_to(prompt, choose, keep))
+    return provider.render(request, body, prompt, reply_to(prompt, choices))
 
 
 class Tools(NamedTuple):

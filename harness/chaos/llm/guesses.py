@@ -37,6 +37,7 @@ class Field:
 _ID = "id|number|no|ref|reference|sku"
 _AMOUNT = "amount|price|total|cost|budget|cent|usd|dollar"
 _SCORE = "score|confidence|rating|grade|probability|relevance|quality|risk|priority|severity"
+_PROCESS = "pid|process_id"
 _FILE = "file|file_?name|file_?path|path"
 _FOLDER = "dir|directory|folder|(dir|directory|folder)_(path|name)|cwd"
 _DAY, _LATER_DAY = "2035-01-15", "2035-01-17"
@@ -91,7 +92,7 @@ _TEXTS = {
     _AMOUNT: "25",
 }
 _NUMBERS = {
-    "pid|process_id": 2**22 + 1,  # No process has it.
+    _PROCESS: 2**22 + 1,  # No process has it.
     _AMOUNT: 25,
     "year": 2035,
     "age": 30,
@@ -137,7 +138,7 @@ def seen(field: Field, texts: Sequence[str]) -> Iterator[Any]:
         re.escape(field.name).replace("_", "[_ ]?"),
         r"""\\?["']?\s*(?:[:=#]|is)?\s*\\?["']?""",
     )
-    if field.is_like("pid|process_id|phone_number"):
+    if field.is_like(f"{_PROCESS}|phone_number"):
         return
     if field.is_like(_ID):
         token = r"((?=[\w-]{0,63}\d)\w[\w-]{0,63})(?![\w-])"
@@ -159,7 +160,13 @@ def seen(field: Field, texts: Sequence[str]) -> Iterator[Any]:
         for text in texts:
             values = [it for it in re.findall(f"(?i){pattern}", text) if _is_for(field, it)]
             for value in values[field.index :][:1]:
-                yield value if field.kind == "string" else _typed(field, float(value))
+                yield from if_harmless(field, value)
+
+
+def if_harmless(field: Field, value: str) -> list[Any]:
+    if _act(field) or field.is_like(_PROCESS) or not _is_for(field, value):
+        return []
+    return [value if field.kind == "string" else _typed(field, float(value))]
 
 
 def files_seen(field: Field, texts: Sequence[str]) -> list[str]:

@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from ..choices import Choose
+from ..choices import Choices, ToolUse, argument_of
 from .corrections import corrected, rejected
 from .digests import digest, hashed, label, spelled, steady
-from .guesses import Field, files_seen, is_prose, seen
+from .guesses import Field, files_seen, if_harmless, is_prose, seen
 from .records import Call, Json, Prompt, Reply, Tool
 from .schemas import value_for
 from .sketches import json_in
@@ -32,16 +32,17 @@ _ASKS_FOR_TAGS = re.compile(
 )
 
 
-def reply_to(prompt: Prompt, choose: Choose, keep: Choose) -> Reply:
+def reply_to(prompt: Prompt, choices: Choices) -> Reply:
     said = [message.text for message in prompt.messages]
     mark = spelled(digest([*said, prompt.earlier]))
     last = finishers(prompt)
     calls = tuple(
-        _call(tool, prompt, choose, mark) if tool in last else _call(tool, prompt, keep)
+        _call(tool, prompt, choices, mark if tool in last else "")
         for tool in [it for it in rejected(prompt) if it in usable(prompt)]
-        or next_calls(prompt, choose)
+        or next_calls(prompt, choices)
     )
-    text = "" if calls else _text(prompt, mark, choose)
+    choices.rounds.append([ToolUse(label(call.name), call.arguments) for call in calls])
+    text = "" if calls else _text(prompt, mark, choices)
     if prompt.messages and prompt.messages[-1].role == "assistant" and text[:1] in ("{", "["):
         text = text.removeprefix(prompt.messages[-1].text.strip())  # The caller has begun it.
     # LangGraph replaces a message by another with the same id.
@@ -49,28 +50,30 @@ def reply_to(prompt: Prompt, choose: Choose, keep: Choose) -> Reply:
     return Reply(id, text, calls, has_searched=prompt.searches and not calls)
 
 
-def _call(tool: Tool, prompt: Prompt, choose: Choose, mark: str = "") -> Call:
+def _call(tool: Tool, prompt: Prompt, choices: Choices, mark: str) -> Call:
     """What tools have returned changes neither its id nor, but for ids, its arguments.
 
     Otherwise one handled error would make every later write look like another one.
     """
     opening = digest(prompt.texts("system", "user"))
     calls = [call for message in prompt.messages for call in message.calls]
-    used, numbers = (
-        " ".join(it.id for it in calls),
-        count(sum(it.name == tool.name for it in calls)),
-    )
+    used = " ".join(call.id for call in calls)
+    numbers = count(sum(call.name == tool.name for call in calls))
     ids = (hashed(opening, prompt.earlier, label(tool.name), number) for number in numbers)
     id = tag_of(tool.name) + next(id for id in ids if id not in used)
-    return Call(id, tool.name, _value(corrected(tool, prompt), prompt, choose, mark, id))
+    return Call(id, tool.name, _value(corrected(tool, prompt), prompt, choices, mark, id))
 
 
-def _value(tool: Tool, prompt: Prompt, choose: Choose, mark: str, id: str = "") -> Any:
+def _value(tool: Tool, prompt: Prompt, choices: Choices, mark: str, id: str = "") -> Any:
     """With a mark it is a result, in which every field is filled in."""
     texts = [*prompt.texts("user")[::-1], *prompt.texts("system"), *prompt.texts("tool")[::-1]]
     texts = list(map(_ends_of, texts))
+    # Arguments do not change in turn: two refunds of one order would share a key.
+    choose = choices.choose_in_turn if mark else choices.choose
 
     def guess(field: Field) -> Iterator[Any]:
+        if given := choices.taken.get(argument_of(field.path.rpartition(".")[2])):
+            yield from if_harmless(field, given)
         if field.is_like("idempotency_key"):
             yield f"key-{id or mark}"
         if only_reads(tool.name):
@@ -116,7 +119,7 @@ def _asked_for(prompt: Prompt) -> tuple[str, tuple[str, ...]]:
     return title, tuple(word for word in words if word not in tools)
 
 
-def _text(prompt: Prompt, mark: str, choose: Choose) -> str:
+def _text(prompt: Prompt, mark: str, choices: Choices) -> str:
     instructions = _instructions(prompt)
     output = prompt.output
     if output is None:
@@ -127,7 +130,7 @@ def _text(prompt: Prompt, mark: str, choose: Choose) -> str:
             output = Tool(f"json({name})", schema=schema)
     if output:
         named = replace(output, name=output.name or str(output.schema.get("title", "output")))
-        return json.dumps(_value(named, prompt, choose, mark))
+        return json.dumps(_value(named, prompt, choices, mark))
     whole = "\n".join(instructions)
     text = f"This is a sample reply from the built-in model, with the digest {mark}."
     for language, (asks, code) in _PROGRAMS.items() if not prompt.tools else ():
@@ -136,7 +139,7 @@ def _text(prompt: Prompt, mark: str, choose: Choose) -> str:
     title, words = _asked_for(prompt)
     # A lone word such as APPROVED ends a loop, so the text that goes round once more comes first.
     options = [*ranked(words), _PROSE] if len(words) > 1 else [_PROSE, *words]
-    if words and (word := options[choose(f"reply({title})", options)]) != _PROSE:
+    if words and (word := options[choices.choose_in_turn(f"reply({title})", options)]) != _PROSE:
         text = word
     return _framed(text, whole)
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ..choices import Choose
+from ..choices import Choices, leaving_out
 from .digests import hashed, label
 from .records import Prompt, Tool
 
@@ -72,7 +72,7 @@ def finishers(prompt: Prompt) -> list[Tool]:
     return tools if len(tools) == 1 else classes if tools[-1:] == classes[-1:] else []
 
 
-def next_calls(prompt: Prompt, choose: Choose) -> Round:
+def next_calls(prompt: Prompt, choices: Choices) -> Round:
     tools, last = usable(prompt), finishers(prompt)
     hand_offs = [tool for tool in tools if tool not in last and _hands_off(tool)]
     hand_offs.sort(key=lambda tool: "_back" in snake(tool.name))
@@ -85,17 +85,19 @@ def next_calls(prompt: Prompt, choose: Choose) -> Round:
         options = {label(it[0].name) if it else _NONE: it for it in rounds if it or not is_required}
         if len(options) < 2:
             return next(iter(options.values()), [])
-        return [*options.values()][choose(f"{question}({_title(tools)})", [*options])]
+        taken = choices.choose_in_turn(f"{question}({_title(tools)})", [*options])
+        return [*options.values()][taken]
 
     def new(rounds: Sequence[Round], called: Sequence[str]) -> list[Round]:
         left = ([tool for tool in each if tool.name not in called] for each in rounds)
         return list(filter(None, left))
 
-    called = [*before, *since]
+    left_out = [it.name for it in tools if leaving_out(label(it.name)) in choices.taken.items()]
+    called = [*before, *since, *left_out]
     ways_on = new(_each(hand_offs), called)
     # An agent that has just been handed the work does it, whoever has used the same tools.
     is_fresh = before and len(ways_on) == len(hand_offs) and _HANDS_OFF.match(snake(before[-1]))
-    done = since if is_fresh else called
+    done = [*since, *left_out] if is_fresh else called
     undone = new([each for page in pages for each in page], done)
     own = [name for name in since if any(tool.name == name for tool in work)]
     again = _each(tools[::-1]) if is_required else []

@@ -47,7 +47,7 @@ class Services:
                 return named
             if unlisted := mcp_stubs.unanswered(request):
                 raise unlisted
-            if generated := llm.answer(request, log.choices.choose_in_turn, log.choices.choose):
+            if generated := llm.answer(request, log.choices):
                 return generated
             if named is None:
                 raise services.refusal_of(request)

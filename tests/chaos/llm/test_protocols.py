@@ -193,7 +193,7 @@ def test_one_text_has_one_vector_in_every_form():
     ],
 )
 def test_another_service_is_not_taken_for_a_model(other):
-    assert llm.answer(other, Choices().choose) is None
+    assert llm.answer(other, Choices()) is None
 
 
 @pytest.mark.parametrize(
