@@ -9,6 +9,7 @@ from .declarations import Declared
 from .faults import NO_FAULT, Kind, Point
 from .wire.messages import Request, Response, Site
 from .wire.operations import result_of
+from .wire.waiting import Seen
 
 AttemptEnd = Literal["running", "returned", "paused", "raised", "cancelled"]
 CallEnd = Literal["finished", "paused", "raised", "aborted", "drained", "crashed", "hung", "stuck"]
@@ -209,6 +210,8 @@ class Log:
     issued: set[str] = field(default_factory=set)
     """The ids that services have handed out."""
     declared: Declared = field(default_factory=dict)
+    waited: Seen = field(default_factory=Seen)
+    """The sweep's own record of real waits, which a real process needs too."""
     played: set[int] = field(default_factory=set)
     """The interactions of the cassette that were used."""
     store: bytes = b""

@@ -52,6 +52,7 @@ def load(
     guard.observer = observer = EffectObserver(settings, guard)
     services = Services(settings, stubs := Stubs(settings), guard, ask_parent)
     wall_clock = WallClock(is_shared=bool(settings.allow_hosts) or ask_parent is not None)
+    log.waited = services.relay.seen
     forget_sources()
 
     def respond(add_readers: Callable[[Request], Request], request: Request) -> Delivery:

@@ -1,5 +1,6 @@
 """Sets the application on virtual time and the simulated wire, and plays trials on it."""
 
+import asyncio
 import gc
 import logging
 import os
@@ -39,7 +40,10 @@ from .exchanges import ExchangeRecorder
 from .injector import Injector
 from .inventions import Problems
 from .serving import Services
+from .sessions import is_left_waiting
 from .timing import WallClock, cut_short
+
+_SESSION_BROKE = "what the factory holds open has failed, and has cancelled the run"
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +68,7 @@ class Runner:
         """One trial, with as many processes as it takes."""
         log.declared.update(self.loaded.declared)
         log.notes |= self.loaded.notes
+        log.waited = self.loaded.waited
         return (
             self._play(log, run_process) if run_process else self.problems.played(log, self._play)
         )
@@ -76,6 +81,7 @@ class Runner:
             self.hooks.reset()
             while not log.over:
                 log = run_process(log)
+                self.services.relay.release()
                 log.process += 1
                 self.guard.check()
             log.ledger = self.hooks.ledger()
@@ -119,6 +125,10 @@ class Runner:
                     sim.run(run())
                 except Crash:
                     pass
+                except asyncio.CancelledError:
+                    # The connection of an MCP session that a factory holds has broken.
+                    if not fence.closed:
+                        _end_abruptly(log, injector, ConnectionError(_SESSION_BROKE))
                 except (Stuck, SystemExit) as error:
                     _end_abruptly(log, injector, error)
                 else:
@@ -200,9 +210,9 @@ def end_process(log: Log, how: CallEnd | None = None, detail: str = "") -> None:
 
 
 def _end_abruptly(log: Log, injector: Injector, error: BaseException) -> None:
-    hung = (sent.attempt for sent in log.exchanges if sent.fault.ending == "hang")
+    hung = (sent.attempt for sent in log.exchanges if is_left_waiting(sent))
     is_hanging = any(it.process == log.process and it.how == "running" for it in hung)
-    if isinstance(error, SystemExit):
+    if isinstance(error, SystemExit | ConnectionError):
         end_process(log, "raised", SECRETS.error(error))
         log.over = not injector.lift_fault() and log.count("exit") > len(log.point.faults)
     elif isinstance(error, Stuck) and error.kind == "blocked":

@@ -67,7 +67,7 @@ class Services:
                 return self.serve(log, aside)
             return None
 
-        return Waits(attend, self.relay.seen)
+        return Waits(attend, log.waited)
 
     def respond_outside_trials(self, whence: str, request: Request) -> Delivery:
         """Nothing tells how often such a request would be sent, so a write cannot be judged."""
