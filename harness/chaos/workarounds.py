@@ -118,7 +118,7 @@ def _known_arguments(
 def _tables(tool: str, modules: Sequence[ModuleType]) -> Iterator[Any]:
     """What its function, and those of its module that it calls, name."""
     members = (it for module in modules for name, it in vars(module).items() if name == tool)
-    for member in islice(members, 1):
+    for member in members:  # Several modules may use the name.
         parts = (inspect.getattr_static(member, name, None) for name in ("func", "coroutine"))
         function = inspect.unwrap(next(filter(None, parts), member))
         named = _named_by(function)
