@@ -50,7 +50,7 @@ def go_on_from_the_cursor(store):
 WRITES = {
     "short random key": (lambda it: it.put(NOTES, uuid.uuid4().hex[:6], {"text": "a"}), "fail"),
     "numbered key": (lambda it: it.put(NOTES, f"n{len(it.search(NOTES))}", {"text": "a"}), "fail"),
-    "stable key": (lambda it: it.put(NOTES, "a", {"text": "a", "at": time.time()}), "pass"),
+    "stable key": (lambda it: it.put(NOTES, "a", {"text": "a", "at": time.time()}, ttl=5), "pass"),
     "counter": (changing(0, lambda n: n + 1), "fail"),
     "list": (changing([], lambda old: [*old, "a"]), "fail"),
     "text": (changing("", lambda old: f"{old} tea"), "fail"),
@@ -94,6 +94,20 @@ def test_what_a_service_adds_to_the_stored_value_may_be_meant(again, checks):
 
     report = swept(changing([], learn), stubs=service)
     assert [it.check for it in (*report.findings, *report.advice)] == checks
+
+
+@pytest.mark.parametrize(
+    ("asks", "check"), [("tools", "possible-duplicate"), ("stop", "duplicate-effect")]
+)
+def test_a_model_that_is_shown_a_memory_might_not_have_it_stored_again(asks, check):
+    def work(store):
+        known = f"Known: {[it.value for it in store.search(NOTES)]}"
+        prompt = {"model": "m", "messages": [{"role": "user", "content": known}], asks: []}
+        httpx.post("http://127.0.0.1:9/v1/chat/completions", json=prompt)
+        store.put(NOTES, str(uuid.uuid4()), {"likes": "tea"})
+
+    report = swept(work, stubs={"POST /v1/chat/completions": {}})
+    assert [it.check for it in (*report.findings, *report.advice)] == [check]
 
 
 def test_an_endpoint_holds_only_the_programs_own_words():

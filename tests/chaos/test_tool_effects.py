@@ -107,6 +107,7 @@ def test_a_tool_that_only_an_agent_holds_is_found_after_each_import(kind):
     trial = chaos.run(f"tools:CALL pay#1:{kind}")
     assert [it.body for it in trial.effects] == [{"amount": 5}] * 2
     [finding] = trial.findings
+    assert finding.place == "app.py:8"
     assert "idempotency_key: Annotated[str, InjectedToolCallId]" in finding.remedy
 
 

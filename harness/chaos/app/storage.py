@@ -95,6 +95,7 @@ class Storage:
         """As LangGraph's server supplies one. None if the application does not use LangGraph."""
         process = self._process
         if process.supplied is None and (kind := _in_memory_kind()):
+            kind = type(kind.__name__, (kind,), {"supports_ttl": True})  # No item expires.
             with users_errors("making the store's index"):
                 process.supplied = kind(index=process.index and dict(process.index))
             self._use(process.supplied, _SUPPLIED)

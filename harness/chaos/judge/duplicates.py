@@ -7,7 +7,7 @@ from ..log import Exchange, Log
 from ..values import leaves
 from ..wire.messages import CALL, STORE, Action
 from ..wire.operations import operations_in
-from .repeats import OTHER_WORDS, key_in, repeats
+from .repeats import key_in, repeats
 from .senders import host_of
 from .updates import applied_twice
 from .views import View
@@ -54,8 +54,8 @@ def duplicate_effects(view: View) -> Iterator[Violation]:
             assert effect.exchange
             caveat = "the service's answer may say that it knew the request"
             yield _explained(effect.exchange, sent, view, caveat)
-    for one, other, field, is_sure in applied_twice(view) if view.log.ledger is None else ():
-        yield _explained(one, other, view, "" if is_sure else OTHER_WORDS, grown=field)
+    for one, other, caveat, field in applied_twice(view) if view.log.ledger is None else ():
+        yield _explained(one, other, view, caveat, grown=field)
 
 
 def _is_a_tool(sent: Exchange) -> bool:
@@ -101,11 +101,11 @@ def _explained(
 
 
 def _has_a_new_key(first: Exchange, again: Exchange) -> bool:
-    """A row or a function may have its key where it cannot be told from the rest."""
-    if again.request.method == STORE:
-        return first.request.headers["item"] != again.request.headers["item"]
-    is_opaque = again.request.method in (CALL, "SQL")
-    return key_in(first) != key_in(again) or (is_opaque and first.tool.id != again.tool.id)
+    """A row, an item or a function may have its key where it cannot be told from the rest."""
+    if again.request.method in (CALL, "SQL", STORE) and first.tool.id != again.tool.id:
+        return True
+    one, other = ((key_in(it), it.request.headers.get("item")) for it in (first, again))
+    return one != other
 
 
 def _cause(first: Exchange, again: Exchange, view: View, grown: str) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from collections import Counter
 from functools import lru_cache, reduce
 from operator import or_
 
+from ..log import Exchange
 from ..values import GENERATED, leaves
 from ..wire.messages import Generated, document_in
 from .changes import Change, words_in
@@ -13,6 +14,7 @@ from .views import View
 
 _WHOLE_WORD = re.compile(r"(?<![\w-])[^\W\d_]+(?![\w-])")
 """Unlike the letters of an id."""
+_ASKS_FOR_DATA = re.compile(rb'"(tools|response_format|schema|response\w*Schema)": ?[\[{]')
 _MISSING = ("None", "nan", "null")
 
 
@@ -25,6 +27,13 @@ def is_a_reply(change: Change, view: View) -> bool:
     """Are its new words only those in which the built-in model's replies differ?"""
     words = change.new_words
     return bool(words) and words <= _replied(view) - _replied(view.base)
+
+
+def was_shown_the_first(again: Exchange, view: View) -> bool:
+    """Did a model see what a store held by then, and say what to put? A real one might not."""
+    before = (it for it in view.log.exchanges_under(again.attempt) if it.seq < again.seq)
+    has_decided = any(is_model_call(it) and _ASKS_FOR_DATA.search(it.request.body) for it in before)
+    return "read" in again.request.headers and has_decided and not _asked(view) <= _asked(view.base)
 
 
 def _asked(view: View) -> Counter[str]:

@@ -13,11 +13,13 @@ from ..values import grouped, leaves
 from ..wire.messages import STORE, Action, Generated, fields_in
 from ..wire.operations import payload_of
 from .changes import ABSENT, Change, changes, words_in
+from .prompts import was_shown_the_first
 from .sameness import is_deletion, is_id_name, receipts_in
 from .views import Effect, View
 from .writes import Rules
 
 OTHER_WORDS = "the second has other words, and may be another message"
+SHOWN = "the model had been shown the first, and a real one might not have asked for the second"
 _CALLED_AGAIN = "the model called the tool again, having heard that it failed"
 
 
@@ -37,7 +39,7 @@ def repeats(view: View, *, is_compared: bool) -> Iterator[Repeat]:
         elif _is_called_anew(one, other, view):
             yield from [repeat._replace(caveat=_CALLED_AGAIN)] * one.disturbed
         elif not _is_deleted(one, view):
-            yield repeat
+            yield repeat._replace(caveat=SHOWN) if was_shown_the_first(other, view) else repeat
 
 
 def _is_called_anew(one: Exchange, other: Exchange, view: View) -> bool:

@@ -1,5 +1,6 @@
 """An item of a store that a node reads, changes and puts back, and that so changes twice."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -9,11 +10,13 @@ from ..values import ITEM, grouped, leaves, path_text
 from ..wire.messages import STORE
 from .changes import ABSENT, Change, canonical, changes, words_in
 from .masks import MASKED, scrubbed
+from .prompts import was_shown_the_first
+from .repeats import OTHER_WORDS, SHOWN
 from .views import View
 
 
-def applied_twice(view: View) -> Iterator[tuple[Exchange, Exchange, str, bool]]:
-    """The two puts, the field that grew again, and whether that is sure to be a repeat."""
+def applied_twice(view: View) -> Iterator[tuple[Exchange, Exchange, str, str]]:
+    """The two puts, why that may be no repeat, and the field that grew again."""
     usual = _puts_by_item(view.base)
     for item, puts in _puts_by_item(view).items():
         meant = usual.get(item, [])
@@ -24,9 +27,11 @@ def applied_twice(view: View) -> Iterator[tuple[Exchange, Exchange, str, bool]]:
         for first, again in (*_redone(puts), *(_retried(puts, meant) if view.fewer else ())):
             grown = _grown(first, again, view) if "read" in again.request.headers else []
             if grown and (view.fewer or first.attempt.how != "returned"):
-                sure = [change for change in grown if _is_a_repeat(change, first, view)]
+                sure = [change for change in grown if _is_a_repeat(change, first, again, view)]
                 field = path_text((sure or grown)[0].path).removesuffix("[]")
-                yield first, again, field, bool(sure)
+                is_counted = any(change.is_number for change in sure)
+                is_shown = not is_counted and was_shown_the_first(again, view)
+                yield first, again, SHOWN if is_shown else "" if sure else OTHER_WORDS, field
 
 
 def _puts_by_item(view: View) -> dict[str, list[Exchange]]:
@@ -87,9 +92,13 @@ def _has_grown(change: Change) -> bool:
     return change.is_number or (before is ABSENT and (change.path[-1] == ITEM or is_numbered))
 
 
-def _is_a_repeat(change: Change, first: Exchange, view: View) -> bool:
+def _is_a_repeat(change: Change, first: Exchange, again: Exchange, view: View) -> bool:
     """A model that is shown the stored value may rightly add to it, or give another number."""
-    if view.fewer and set(view.heard.values()) <= set(view.base.heard.values()):
+    earlier, usual = (
+        {answer for sent, answer in it.heard.items() if sent.seq < limit}
+        for it, limit in ((view, again.seq), (view.base, math.inf if view.fewer else first.seq))
+    )
+    if earlier <= usual:
         return True
     if change.is_number:
         return not words_in(path_text(change.path)) <= view.words_heard

@@ -111,6 +111,7 @@ def _calling(
     if caller is None or is_watched_as_a_tool:
         yield tools.Made()
         return
+    caller = caller._replace(place=caller.place or recorder.code.definition(function))
     exchange = recorder.begin(caller, Request(CALL, label, {}, json.dumps(arguments).encode()))
     if exchange.fault.prevents:
         raise InjectedFault(MESSAGE)
