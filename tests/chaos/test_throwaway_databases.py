@@ -81,6 +81,13 @@ def test_a_row_that_is_added_twice_is_a_finding():
     assert any("was taken to outlive a crash" in note for note in report.notes)
 
 
+@pytest.mark.long
+def test_each_job_follows_its_own_temporary_file():
+    points = ["order#1:end:crash", "order#1:end:error", "find#1:start:crash"]
+    report = chaos_on("new folder", "").sweep(points, folder=None, jobs=2)
+    assert [list(it.trials) for it in report.findings] == [points[:2]]
+
+
 def test_one_that_a_node_makes_for_itself_is_no_effect():
     def work():
         for place in (":memory:", os.path.join(tempfile.mkdtemp(), "a.db")):

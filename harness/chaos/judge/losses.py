@@ -8,7 +8,7 @@ from ..endpoints import key_of
 from ..faults import KINDS
 from ..log import Attempt, Exchange, Log
 from ..values import ITEM, leaves
-from ..wire.messages import CALL, Generated
+from ..wire.messages import CALL, STORE, Generated
 from .changes import ABSENT, Change, canonical, changes, is_token, words_in
 from .masks import MASKED
 from .models import is_model_call
@@ -33,7 +33,8 @@ def lost_effects(view: View) -> Iterator[Violation]:
         yield from _shared_keys(view)
         yield from _ignored_refusals(view)
     elif view.log.finished and view.base.log.finished and not _model_changed_its_mind(view):
-        missing = missing_effects(view)
+        # A note in the store is lost along with the work that it records, which names the bug.
+        missing = sorted(missing_effects(view), key=lambda it: it.endpoint.startswith(STORE))
         told = sign_of_failure(view) if missing and not view.has_recovered else "plain"
         if told == "none":
             yield _explained(view, missing)

@@ -11,7 +11,7 @@ from ..endpoints import Key, key_of
 from ..log import Exchange
 from ..values import grouped, leaves
 from ..wire.messages import STORE, Action, Generated, fields_in
-from ..wire.operations import payload_of
+from ..wire.operations import STDIO, payload_of
 from .changes import ABSENT, Change, changes, words_in
 from .prompts import was_shown_the_first
 from .sameness import is_deletion, is_id_name, receipts_in
@@ -189,7 +189,7 @@ def _adds(exchange: Exchange, rules: Rules) -> bool:
     request = exchange.request
     if isinstance(request, Action):
         return not request.can_repeat
-    is_adding = exchange.memory == "adds" or request.method == "POST"
+    is_adding = exchange.memory == "adds" or request.method in ("POST", STDIO)
     return is_adding and not rules.overwrites(exchange)
 
 

@@ -17,6 +17,7 @@ from weakref import WeakKeyDictionary
 
 from ....isolation import sqlite
 from ....isolation.allowed import is_within
+from ....isolation.guard import Scratch
 from ....usercode.places import is_library
 from ...app.storage import Storage
 from ...log import Inconclusive, Log
@@ -31,7 +32,7 @@ _ASSUMED = "A SQLite database in memory or in a temporary file was taken to outl
 class Names:
     """Gives each a name that is the same in every process. What a node makes up gets none."""
 
-    def __init__(self, scratch: str) -> None:
+    def __init__(self, scratch: Scratch) -> None:
         self.of: WeakKeyDictionary[object, tuple[str, str | None]] = WeakKeyDictionary()
         """Each connection's name and file."""
         self._scratch = scratch
@@ -46,7 +47,9 @@ class Names:
     def connected(self, connection: object, path: str | None, is_in_node: bool) -> None:
         if path is None:
             name = self._by_place() if not is_in_node and _is_the_applications() else ""
-        elif is_within(path, self._scratch) and (path in self._files or _is_the_applications()):
+        elif is_within(path, self._scratch.path) and (
+            path in self._files or _is_the_applications()
+        ):
             self._files.add(path)
             name = self._of_file(path)
         else:
@@ -55,8 +58,8 @@ class Names:
             self.of[connection] = name, path
 
     def _of_file(self, path: str) -> str:
-        first, _, rest = os.path.relpath(path, self._scratch).partition(os.sep)
-        name = self._temporary.get(os.path.join(self._scratch, first), first)
+        first, _, rest = os.path.relpath(path, self._scratch.path).partition(os.sep)
+        name = self._temporary.get(os.path.join(self._scratch.path, first), first)
         return f"{name}/{rest}" if name and not GENERATED.search(name + rest) else ""
 
     def _by_place(self) -> str:

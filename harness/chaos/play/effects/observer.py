@@ -50,7 +50,7 @@ class EffectObserver(Observer):
         self._inconclusive: list[Inconclusive] = []
         self._read: set[str] = set()
         self._held: set[str] = set()
-        self._names = Names(guard.scratch.path)
+        self._names = Names(guard.scratch)
         self._process: _Process | None = None
 
     def inconclusive(self) -> list[Inconclusive]:
