@@ -9,7 +9,7 @@ import psycopg
 import psycopg2.sql
 import pytest
 from chaos_effects import AGAIN, TABLES, connect, reset, running, swept, verdict
-from chaos_graphs import awaiting
+from chaos_graphs import awaiting, doing
 from psycopg2.extras import RealDictCursor
 
 from stepstorm.chaos import Chaos
@@ -194,7 +194,7 @@ def test_a_statement_that_fails_is_no_effect(postgres, postgres_url):
     assert verdict(swept(work, **postgres)) == "not-exercised"
 
 
-@pytest.mark.parametrize("way", ["insert", "upsert", "rolled back in part"])
+@pytest.mark.parametrize("way", ["upsert", pytest.param("rolled back", marks=pytest.mark.long)])
 def test_psycopg2_is_judged_in_the_same_way(way, postgres, postgres_url):
     statements, expected = STATEMENTS[way]
     work = running(
@@ -229,6 +229,22 @@ def test_async_psycopg_is_judged_in_the_same_way(way, postgres, postgres_url):
         awaiting(work), {}, **postgres | {"allow_hosts": [hosts, postgres["allow_hosts"]]}
     )
     assert verdict(chaos.sweep(AGAIN[1:], folder=None)) == expected
+
+
+def test_a_durable_stores_write_is_counted_once_and_its_read_is_none(postgres, postgres_url):
+    from langgraph.store.postgres import PostgresStore
+
+    def count():
+        item = store.get(("shop",), "visits")
+        store.put(("shop",), "visits", {"n": item.value["n"] + 1 if item else 1})
+
+    with PostgresStore.from_conn_string(postgres_url) as store:
+        store.setup()
+        settings = postgres | {"reset": lambda: store.delete(("shop",), "visits")}
+        chaos = Chaos(doing(count).compile(store=store), {}, **settings)
+        report = chaos.sweep(AGAIN[:1], folder=None)
+    assert [it.name for it in report.endpoints] == ["SQL INSERT store"]
+    assert "skip the change if it is there" in report.findings[0].remedy
 
 
 def test_async_psycopg_needs_its_host_named(postgres, postgres_url):

@@ -17,7 +17,9 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import interrupt
 
 from stepstorm.chaos import Chaos
+from stepstorm.harness.chaos.app.storage import Storage
 from stepstorm.harness.langgraph_hooks import swap_contents
+from stepstorm.harness.usercode.loading import find_graph
 
 NOTES = ("notes",)
 
@@ -242,6 +244,16 @@ def test_stores_outlive_a_crash_although_their_module_is_imported_again(spec, ki
     trial = chaos.run(f"find#1:start:{kind}")
     assert (trial.state, trial.findings) == ({"found": ["seed", "mine", *drinks]}, ())
     assert trial.effects[0].endpoint == "STORE put shop"
+
+
+def test_what_a_trial_has_stored_can_be_handed_to_the_next_real_process():
+    source, first, second = find_graph(lambda store: None), Storage(), Storage()
+    first.databases["shop"] = b"pages"
+    with first.opened(source, list) as store:
+        store.put(NOTES, "a", {"n": 2})
+        second.unpack(first.packed())
+    with second.opened(source, list) as store:
+        assert (store.get(NOTES, "a").value, second.databases) == ({"n": 2}, first.databases)
 
 
 def test_a_store_still_keeps_all_that_it_holds_where_it_is_swapped():
