@@ -177,6 +177,11 @@ def test_a_store_that_a_node_makes_for_itself_is_no_effect():
     assert any("neither the graph's" in note for note in report.notes)
 
 
+def test_a_store_of_another_kind_is_said_to_be_unwatched():
+    report = Chaos(doing(list).compile(store={"a": 1}), {}).sweep(AGAIN[:1], folder=None)
+    assert any(note.startswith("Not tested: writes to the dict") for note in report.notes)
+
+
 APP = """
 from typing import TypedDict
 from langgraph.graph import START, StateGraph

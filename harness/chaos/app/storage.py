@@ -46,6 +46,7 @@ class Storage:
     databases: dict[str, bytes] = field(default_factory=dict)
     """The SQLite databases in memory or in temporary files that the trial has changed."""
     watch: Watch = lambda operations, lasts: nullcontext()
+    notes: set[str] = field(default_factory=set)
     _contents: dict[str, Any] = field(default_factory=dict)
     _custom_store: Any = None
     _process: _Process = field(default_factory=_Process)
@@ -72,6 +73,10 @@ class Storage:
         elif self._process.is_served:
             graph.store = self._supplied()
         elif not self._process.supplied and not _is_langgraphs(graph.store):
+            self.notes.add(
+                f"Not tested: writes to the {type(graph.store).__name__} that is the graph's "
+                "store, apart from its requests, statements and files."
+            )
             # It may hold its items in itself.
             if self._custom_store is None:
                 self._custom_store = graph.store

@@ -17,6 +17,7 @@ from ....redaction import SECRETS
 from ...app.storage import Storage
 from ...guard import SweepGuard
 from ...log import Attempt, Inconclusive
+from ...patching import instead, patched
 from ...settings import Settings
 from ...wire.messages import Action
 from ...wire.patterns import matches
@@ -63,7 +64,7 @@ class EffectObserver(Observer):
         """For one process of a trial."""
         files = Files(recorder, self._guard, self._read, self._held)
         transactions, undo = Transactions(recorder), ExitStack()
-        storage.watch = StoreWatch(recorder).batch
+        undo.enter_context(patched([(storage, "watch", instead(StoreWatch(recorder).batch))]))
         databases = Databases(self._names, storage, recorder.log)
         self._process = _Process(recorder, files, transactions, databases, undo)
         try:
@@ -73,6 +74,7 @@ class EffectObserver(Observer):
         finally:
             files.settle(None)
             transactions.abandon()
+            recorder.log.notes |= storage.notes
             self._process = None
 
     def settle(self, attempt: Attempt | None = None) -> None:
