@@ -29,7 +29,9 @@ _REMEDIES = {
 
 
 class SweepGuard(Guard):
-    def __init__(self, settings: Settings, scratch: str | None = None) -> None:
+    def __init__(
+        self, settings: Settings, scratch: str | None = None, may_last: bool = True
+    ) -> None:
         hosts = (address for text in settings.allow_hosts for address in _addresses(text))
         paths = map(_real_path, settings.allow_writes)
         programs = frozenset(settings.allow_programs)
@@ -42,7 +44,7 @@ class SweepGuard(Guard):
         """The application holds an invented answer, which must not get into a lasting cache."""
         self._caches = cache_folders()
         self._is_told = False
-        if scope.process_is_ours:
+        if may_last and scope.process_is_ours:
             atexit.register(self._tell_late_trouble)  # First, so that it runs last.
             self.activate_for_good()
 

@@ -81,6 +81,18 @@ def test_the_report_tells_of_an_invented_answer_at_import(service):
     assert f"Invented answers during the import: GET {service.url}/greeting." in report.notes
 
 
+@pytest.mark.parametrize("command", ["lint", "reducers"])
+def test_a_project_is_read_without_its_services_and_keeps_no_invented_answer(cli, command):
+    state = "import operator, typing\nclass S(typing.TypedDict): n: typing.Annotated[int, operator.add]\n"
+    Path("langgraph.json").write_text('{"graphs": {"g": "./app.py:graph"}}')
+    built = "from langgraph.graph import StateGraph\ngraph = StateGraph(S).add_node('a', lambda s: {}).set_entry_point('a')\n"
+    app(AT_IMPORT, "open('index', 'w')")
+    outcome = cli(command)
+    assert ("write index" in outcome.err, Path("index").exists()) == (True, False)
+    app(AT_IMPORT, state, built)
+    assert cli(command, *["--examples", "1"] * (command == "reducers")).code == 0
+
+
 REMEMBERING = """
 import itertools
 numbers, charges, paid = itertools.count(), {}, set()

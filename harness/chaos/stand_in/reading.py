@@ -56,6 +56,7 @@ def _declare(shape: Shape, annotation: ast.expr) -> None:
 
 def forget_sources() -> None:
     expected_at.cache_clear()
+    functions_in.cache_clear()
     tree_of.cache_clear()
 
 

@@ -102,8 +102,9 @@ def tree_of(file: str) -> ast.Module:
         return ast.Module([], [])
 
 
-def functions_in(file: str) -> Iterator[Function]:
-    return (node for node in ast.walk(tree_of(file)) if isinstance(node, Function))
+@cache
+def functions_in(file: str) -> list[Function]:
+    return [node for node in ast.walk(tree_of(file)) if isinstance(node, Function)]
 
 
 def located(site: Site) -> tuple[Function | ast.Module, ast.AST | None]:

@@ -20,8 +20,12 @@ def lint(graph: object = None) -> LintReport:
     given = os.fspath(graph) if isinstance(graph, os.PathLike) else graph
     given = default_spec() if given is None else given
     with told_environment(given):
-        project = project_of(given)
-        return lint_project(project, str(given), _lint) if project else _lint(given)
+        if not (project := project_of(given)):
+            return _lint(given)
+        from ..harness.chaos.offline import offline  # It imports each HTTP client.
+
+        with offline():
+            return lint_project(project, str(given), _lint)
 
 
 def _lint(given: object) -> LintReport:

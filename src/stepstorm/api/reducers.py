@@ -92,6 +92,17 @@ def subjects_in(
     targets: Sequence[Any], all_functions: bool = False, named: Collection[str] = ()
 ) -> list[Reducer]:
     """A project stands for its graphs. One that cannot be loaded does not stop the others."""
+    if not any(map(project_of, targets)):
+        return discover(targets, all_functions, named)
+    from ..harness.chaos.offline import offline  # It imports each HTTP client.
+
+    with offline():
+        return _in_projects(targets, all_functions, named)
+
+
+def _in_projects(
+    targets: Sequence[Any], all_functions: bool, named: Collection[str]
+) -> list[Reducer]:
     loaded, unloaded = [], []
     for target in targets:
         specs = project.specs() if (project := project_of(target)) else {}
