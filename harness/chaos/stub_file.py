@@ -11,7 +11,7 @@ from pathlib import Path
 from ..isolation import scope
 from ..redaction import SECRETS
 from ..report.files import write_text
-from ..report.words import clipped, command, inert
+from ..report.words import command, inert
 from ..usercode.specs import split_spec
 from .log import Invention
 from .settings import Settings
@@ -41,7 +41,7 @@ def problems_in(inventions: Iterable[Invention]) -> str:
     more = f" The same goes for {', '.join(it.pattern for it in others)}." if others else ""
     return (
         f"the application could not go on with the answer that was invented for {first.pattern} "
-        f"({clipped(first.problem, 300)}), so what comes after that was not tested.{more}"
+        f"({first.problem}), so what comes after that was not tested.{more}"
     )
 
 
@@ -64,7 +64,7 @@ def offer(inventions: list[Invention], settings: Settings, folder: str | Path | 
 
 
 def _keys_in(source: str) -> list[str]:
-    return [found[1] for found in re.findall(r"""(["'])([A-Z]+ http.*?)\1\s*:""", source)]
+    return [found[1] for found in re.findall(r"""(["'])([A-Z]+ [/h].*?)\1\s*:""", source)]
 
 
 def _entries(inventions: list[Invention]) -> Iterator[str]:

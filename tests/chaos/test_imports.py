@@ -76,12 +76,12 @@ def test_an_import_that_waits_in_vain_ends():
     assert "asked again and again" in app(loop).sweep(folder=None).untested
 
 
-def test_the_report_tells_of_an_invented_answer_at_import(service):
+def test_the_report_tells_of_an_invented_answer_at_import():
     report = app(AT_IMPORT).sweep(["fault-free"])
-    assert f"Invented answers during the import: GET {service.url}/greeting." in report.notes
+    assert "Invented answers during the import: GET /greeting." in report.notes
 
 
-@pytest.mark.parametrize("command", ["lint", "reducers"])
+@pytest.mark.parametrize("command", ["lint", pytest.param("reducers", marks=pytest.mark.long)])
 def test_a_project_is_read_without_its_services_and_keeps_no_invented_answer(cli, command):
     state = "import operator, typing\nclass S(typing.TypedDict): n: typing.Annotated[int, operator.add]\n"
     Path("langgraph.json").write_text('{"graphs": {"g": "./app.py:graph"}}')

@@ -14,6 +14,7 @@ from types import FrameType
 from typing import Any
 
 from ...redaction import SECRETS
+from ...report.words import clipped
 from ...usercode.graphs import is_a
 from ...usercode.places import Place
 from ..endpoints import identity_of
@@ -23,6 +24,7 @@ from ..wire.patterns import matches
 
 ENDLESS_POLLS = 300
 _MANY_POLLS = 3
+_MAX_ERROR_LENGTH = 160
 _SHORTEST_WAIT_SECONDS = 0.01
 _NO_ERRORS = ("GraphBubbleUp", "StopAsyncIteration", "StopIteration")
 POLLED = "it was asked again and again, and never said what the code waits for"
@@ -51,6 +53,10 @@ class Problems:
         for key, invention in usual.items():
             invention.problem = invention.problem or self.known[key, answers]
         return log
+
+
+def problem_of(error: BaseException, line: tuple[str, int]) -> str:
+    return f"{clipped(SECRETS.error(error), _MAX_ERROR_LENGTH)}, at {Place(*line)}"
 
 
 def _polled(log: Log) -> list[Invention]:
@@ -107,4 +113,4 @@ def _note(log: Log, line: tuple[str, int], error: BaseException, traceback: Any)
     readers = [it for it in log.inventions.values() if line in it.lines]
     if readers and not any(it.problem for it in readers):
         latest = [it for it in _inventions_of(log, log.exchanges[-1:]) if it in readers]
-        (latest or readers)[-1].problem = f"{SECRETS.error(error)}, at {Place(*line)}"
+        (latest or readers)[-1].problem = problem_of(error, line)

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec
+from itertools import product
 from traceback import walk_tb
 from types import ModuleType
 from typing import Any
@@ -39,7 +40,7 @@ from ..wire.services import Source
 from ..wire.waiting import Waits
 from .effects import functions
 from .effects.observer import EffectObserver
-from .inventions import POLLED
+from .inventions import POLLED, problem_of
 from .runner import Runner, library_patches, quiet
 from .serving import Services
 from .timing import WallClock
@@ -110,11 +111,12 @@ def load(
 
 def _blames_an_invention(error: BaseException, log: Log) -> bool:
     cause = error.__context__ or error
-    lines = {(frame.f_code.co_filename, line) for frame, line in walk_tb(cause.__traceback__)}
-    blamed = [it for it in log.inventions.values() if it.lines & lines][-1:]
-    for invention in blamed:
-        invention.problem = POLLED if log.is_endless else SECRETS.error(cause)
-    return bool(blamed)
+    lines = [(frame.f_code.co_filename, line) for frame, line in walk_tb(cause.__traceback__)]
+    for line, invention in product(reversed(lines), reversed(log.inventions.values())):
+        if line in invention.lines:
+            invention.problem = POLLED if log.is_endless else problem_of(cause, line)
+            return True
+    return False
 
 
 @contextmanager

@@ -23,6 +23,7 @@ from .reading import expected_at
 from .shapes import Expected, Shape
 
 _MAX_WORDS = 10
+_LOCAL = ("localhost", "127.0.0.1", "::1")
 
 
 def answer(request: Request, log: Log) -> Invented:
@@ -124,7 +125,9 @@ def _maker(request: Request, log: Log, earlier: Sequence[Exchange]) -> Maker:
 def _pattern(request: Request, log: Log) -> str:
     url, operations = urlsplit(request.url), operations_in(request)
     method, _, path = route_of(request, log.issued).partition(" ")
-    target = "*".join(map(glob.escape, f"{url.scheme}://{url.netloc}{path}".split("*")))
+    # The port of a local service may be another in the next run.
+    origin = "" if url.hostname in _LOCAL else f"{url.scheme}://{url.netloc}"
+    target = "*".join(map(glob.escape, (origin + path).split("*")))
     return f"{method} {target} {operations[0].label if len(operations) == 1 else ''}".strip()
 
 
