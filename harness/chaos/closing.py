@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from ..report.words import clipped, joined, line, plural, some_of, wrapped
+from ..report.words import clipped, joined, line, listed, plural, some_of, wrapped
 from .report import ChaosReport, Endpoint, Outcome
 from .values import grouped
 
@@ -35,8 +35,8 @@ def opening_of(report: ChaosReport) -> str:
     if not _has_coverage(report) or not report.reached_few:
         return ""
     return (
-        f"Only {_reach(report)} ran, so most of what follows is about those. "
-        "To reach the others, give another --input, or answers with --stubs."
+        f"Only {_reach(report)} ran, so this says little about the whole graph. "
+        f"To reach {listed(report.unreached, 'and', _ITEMS)}, try another --input, or --stubs."
     )
 
 

@@ -17,9 +17,10 @@ from ..report.parts import merged_checks, named
 from ..usercode.specs import BadSpec
 from .errors import BadSetting, Untestable
 from .faults import Point
-from .report import Advice, ChaosReport, Finding
+from .report import ADVICE_FOR, Advice, ChaosReport, Finding
 from .settings import SEPARATOR
 from .sweep import Progress
+from .values import grouped
 
 if TYPE_CHECKING:
     from .api import Chaos
@@ -116,10 +117,10 @@ def sweep_of(
         budget = None if math.isinf(share) else share
         return graphs[name].sweep(own, progress=tell, time_budget=budget, **options)
 
-    def tell(done: int, planned: int, *more: float) -> None:
+    def tell(done: int, planned: int) -> None:
         before = sum(max(report.scenarios - 1, 0) for report in reports.values())
         if progress:
-            progress(before + done, before + planned, *more)
+            progress(before + done, before + planned)
 
     for name in names:
         empty = graphs[name].empty_report
@@ -204,7 +205,7 @@ def _merged(reports: Mapping[str, ChaosReport], label: str) -> ChaosReport:
         scenarios=sum(it.scenarios for it in each),
         clauses=merged_checks(it.clauses for it in each),
         findings=remarks("findings"),
-        advice=remarks("advice"),
+        advice=_by_cause(remarks("advice")),
         trials=tuple(
             changed(
                 it, id=trial.format(name, it.id), alias=it.alias and trial.format(name, it.alias)
@@ -222,6 +223,21 @@ def _merged(reports: Mapping[str, ChaosReport], label: str) -> ChaosReport:
         real_seconds=round(sum(it.real_seconds for it in each), 3),
         graphs=tuple(changed(it, findings=(), advice=(), trials=()) for it in each),
     )
+
+
+def _by_cause(advice: Sequence[Advice]) -> tuple[Advice, ...]:
+    """Graphs share models and tools. Advice that may stand for a baseline's entry keeps its id."""
+
+    def cause(it: Advice) -> tuple[str, ...]:
+        return (it.id,) if it.check in ADVICE_FOR.values() else (it.summary, it.remedy)
+
+    def merged(alike: list[Advice]) -> Advice:
+        def every(field: str) -> tuple[str, ...]:
+            return tuple(dict.fromkeys(each for it in alike for each in getattr(it, field)))
+
+        return changed(alike[0], **{name: every(name) for name in ("nodes", "places", "trials")})
+
+    return tuple(map(merged, grouped((cause(it), it) for it in advice).values()))
 
 
 def _told_once(note: str, reports: Mapping[str, ChaosReport]) -> str:

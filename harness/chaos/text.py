@@ -12,12 +12,12 @@ from ..report.terminal import finding_lines
 from ..report.timeline import Lane, LaneEvent, Lanes, TimelineRow, abridged
 from ..report.words import command, joined, line, plural, some_of, wrapped
 from .closing import caveat_of, closing_lines, opening_of
-from .closing import untested_line as untested_line
 from .faults import Point
 from .report import Advice, ChaosReport, Event, Finding
 
 _MAX_EVENTS = 14
 _BRIEF_EVENTS = 6
+_BRIEF_PLACES = 3
 # How many are told on one screen. The others are only named.
 _BRIEF_FINDINGS = 3
 _BRIEF_REMARKS = 4
@@ -53,7 +53,7 @@ def _brief(report: ChaosReport, width: int) -> Iterator[Text]:
             yield line(f"And {plural(len(rest), 'more finding')}.")
         yield line()
     for remark in advice:
-        yield from finding_lines("ADVICE", _advice_text(remark, _NAMED), width)
+        yield from finding_lines("ADVICE", _advice_text(remark, is_brief=True), width)
     if ids := [remark.id for remark in report.advice[len(advice) :]]:
         yield from wrapped(line(("More advice: ", "bold yellow")), f"{some_of(ids, 4)}.", width)
     yield from [line()] if report.advice else []
@@ -69,9 +69,9 @@ def _seen(remark: Advice) -> list[tuple[str, str]]:
     return [("fault", remark.fault), ("seen in", seen)]
 
 
-def _advice_text(advice: Advice, room: int | None = None) -> FindingText:
-    """`room` is for how many nodes and places are named."""
-    nodes, places = (some_of(it, room or len(it)) for it in (advice.nodes, advice.places))
+def _advice_text(advice: Advice, is_brief: bool = False) -> FindingText:
+    nodes = some_of(advice.nodes, _NAMED if is_brief else len(advice.nodes))
+    places = some_of(advice.places, _BRIEF_PLACES if is_brief else len(advice.places))
     where = joined((nodes and f"node{'s' * (len(advice.nodes) > 1)} {nodes}", places), "  ")
     rows = [("fix", advice.remedy)]
     if len(advice.nodes + advice.places) > 2 and len(advice.check + where) > _HEADING:

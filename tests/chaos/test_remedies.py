@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from datetime import timedelta
 from functools import partial
 
 import httpx
@@ -114,7 +115,7 @@ def test_a_node_whose_policy_leaves_some_failures_out():
 def test_a_node_that_never_raises():
     before = doing(partial(telling, read), retry_policy=RetryPolicy(retry_on=Exception))
     after = doing(partial(telling, retrying(read))), doing(read, retry_policy=POLICY)
-    assert_cured(UNRETRIED, "never raises", before, *after)
+    assert_cured(UNRETRIED, "without raising", before, *after)
 
 
 def test_a_node_that_takes_an_error_for_the_answer():
@@ -189,15 +190,13 @@ def test_a_tool_that_hides_its_failure():
     assert_cured("error-swallowed", "for the model", hiding(""), hiding("The page is down."))
 
 
-def library_tool():
-    source = f"async def read(): return (await httpx.AsyncClient(timeout=None).get({PAGE!r})).text"
-    exec(compile(source, "/site-packages/pages.py", "exec"), names := {"httpx": httpx})
-    return StructuredTool.from_function(coroutine=names["read"], description="Read.")
+def test_a_librarys_tool():
+    def tool(timeout):
+        source = f"def read(): return httpx.get({PAGE!r}, timeout={timeout}).text"
+        exec(compile(source, "/site-packages/pages.py", "exec"), names := {"httpx": httpx})
+        return with_tools(ToolNode([StructuredTool.from_function(names["read"], description="R")]))
 
-
-def test_a_librarys_tool_in_a_tool_node():
-    before, after = (with_tools(ToolNode([library_tool()]), timeout=it) for it in (None, 60))
-    assert_cured("no-timeout", "add_node(..., timeout=60)", before, after, faults=["hang"])
+    assert_cured("no-timeout", "is a library's", tool(None), tool(60), faults=["hang"])
 
 
 def chat(provider="openai", **options):
@@ -264,6 +263,25 @@ def test_a_tool_of_an_agent():
     )
 
 
+def test_a_tool_that_tells_the_model_of_a_failed_write_needs_no_advice():
+    def booking(failure):
+        def book() -> str:
+            """Book."""
+            try:
+                httpx.post(f"{URL}/rooms", headers={"Idempotency-Key": "1"}).raise_for_status()
+            except httpx.HTTPError:
+                return failure
+            return "Booked."
+
+        return Chaos(agent(tool=book), ASK).run("tools:POST /rooms#1:503")
+
+    silent, told = map(booking, ("Booked.", "No room could be booked."))
+    assert [it.remedy for it in silent.findings] == [
+        "Let the tool raise, or return the error for the model to read."
+    ]
+    assert (told.findings, told.advice) == ((), ())
+
+
 @pytest.mark.long
 def test_a_tool_is_placed_at_its_own_line_and_not_at_a_middleware():
     from langchain.agents.middleware import wrap_tool_call
@@ -281,16 +299,21 @@ def test_a_tool_is_placed_at_its_own_line_and_not_at_a_middleware():
 
 
 @pytest.mark.long
-def test_a_librarys_tool_in_an_agent():
-    from langchain.agents.middleware import wrap_tool_call
+def test_a_tool_of_an_mcp_server():
+    from langchain_mcp_adapters.client import MultiServerMCPClient
 
-    @wrap_tool_call
-    async def limited(request, handler):
-        async with asyncio.timeout(60):
-            return await handler(request)
+    def with_server(**options):
+        async def make():
+            server = {"transport": "streamable_http", "url": f"{URL}/mcp", **options}
+            tools = await MultiServerMCPClient({"pages": server}).get_tools()
+            return with_tools(ToolNode(tools))
 
-    before, after = agent(tool=library_tool()), agent(limited, tool=library_tool())
-    assert_cured("no-timeout", "wrap_tool_call", before, after, node="tools", faults=["hang"])
+        stubs = {"MCP /mcp": {"read": {"annotations": {"readOnlyHint": True}, "result": "t"}}}
+        return Chaos(make, ASK, stubs=stubs).run("tools:POST /mcp tools/call read#1:truncated")
+
+    [advice] = with_server().advice
+    assert (advice.check, "session_kwargs" in advice.remedy) == ("no-timeout", True)
+    assert with_server(session_kwargs={"read_timeout_seconds": timedelta(seconds=60)}).advice == ()
 
 
 @pytest.mark.long
@@ -370,5 +393,10 @@ def test_geminis_own_sdk_and_embeddings():
     before, after = generating(), generating(timeout=60_000)
     assert_cured("no-timeout", "http_options", before, after, faults=["hang"])
     embeddings = GoogleGenerativeAIEmbeddings(model="m", base_url=URL, api_key="placeholder")
-    before, after = (awaiting(partial(embeddings.aembed_query, "a"), timeout=t) for t in (None, 60))
-    assert_cured("no-timeout", "add_node(..., timeout=60)", before, after, faults=["hang"])
+
+    async def embed(seconds):
+        async with asyncio.timeout(seconds):
+            return await embeddings.aembed_query("a")
+
+    before, after = (awaiting(partial(embed, seconds)) for seconds in (None, 60))
+    assert_cured("no-timeout", "asyncio.timeout(60)", before, after, faults=["hang"])

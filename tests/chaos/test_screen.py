@@ -120,6 +120,18 @@ def test_each_graph_of_a_project_is_told_of():
     assert "No findings, but no verdict on bad." in text
 
 
+def test_advice_that_graphs_share_is_told_once():
+    Path("app.py").write_text(
+        "import requests\nfrom langgraph.func import entrypoint\n"
+        "@entrypoint()\ndef read(job):\n    return requests.get('http://127.0.0.1:9/a').text\n"
+    )
+    graphs = dict.fromkeys(("one", "two"), "./app.py:read")
+    Path("langgraph.json").write_text(json.dumps({"dependencies": ["."], "graphs": graphs}))
+    trials = tuple(f"{name}::read:GET /a#1:hang" for name in graphs)
+    [advice] = Chaos(input={}).sweep(trials).advice
+    assert (advice.nodes, advice.trials) == (("one/read", "two/read"), trials)
+
+
 def stream(*events):
     body = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
     return Response(headers={"content-type": "text/event-stream"}, body=body.encode())
@@ -144,9 +156,9 @@ def test_a_timeline_tells_what_a_model_did(answer, told):
     assert asked.text == f"POST /chat/completions  -> the model {told}"
 
 
-def follow_a_sweep(trials, seconds_each):
+def follow_a_sweep(trials, seconds_each, budget=None):
     now = 0.0
-    with sweep_progress(lambda: now) as show:
+    with sweep_progress(budget, lambda: now) as show:
         for done in range(trials + 1):
             show(done, trials)
             now += seconds_each
@@ -158,6 +170,11 @@ def test_a_log_gets_a_few_plain_lines_of_progress(capsys):
     first, second, *rest = err.splitlines()
     assert (first, second) == ("600 trials planned.", "10 of 600 trials done, about 10 min left.")
     assert (out, len(rest), "\x1b" in err) == ("", 5, False)
+
+
+def test_the_time_left_is_within_the_budget(capsys):
+    follow_a_sweep(600, 1, "1m")
+    assert "10 of 600 trials done, about 50 s left." in capsys.readouterr().err
 
 
 def test_a_terminal_gets_a_bar_with_the_time_left(capsys, monkeypatch):

@@ -13,6 +13,7 @@ from .changes import ABSENT
 from .duplicates import NEEDS_SYNC
 from .losses import claims_success, has_other_status, missing_effects, sign_of_failure
 from .models import is_model_call
+from .prompts import is_a_reply
 from .views import View
 from .violation import Violation, described
 
@@ -116,7 +117,7 @@ def _on_retries(log: Log, first: Exchange) -> Iterator[tuple[str, str]]:
     if fault.kind == "503" and fault.lasting and len(tries) > attempts > 1:
         yield "retries-multiply", remedies.for_multiplied_retries(first)
     is_limited = any(attempt.has_timeout for attempt in own.lineage())
-    if fault.kind == "hang" and not is_limited and log.calls[own.call].how == "hung":
+    if fault.kind in ("hang", "truncated") and not is_limited and log.calls[own.call].how == "hung":
         yield "no-timeout", remedies.for_no_timeout(first, log)
 
 
@@ -139,7 +140,8 @@ def _on_outcome(view: View, first: Exchange) -> Iterator[tuple[str, str, str]]:
     endpoint, missing = first.endpoint, missing_effects(view)
     losses = [change for change in view.differences if change.before is not ABSENT]
     if losses and not missing and sign_of_failure(view) == "none":
-        summary = f"When {endpoint} fails, nothing says so, but {described(losses[0])}."
+        loss = min(losses, key=lambda it: is_a_reply(it, view))
+        summary = f"When {endpoint} fails, nothing says so, but {described(loss)}."
         yield "error-swallowed", summary, remedies.for_silence(first, view.log)
     last = view.effects[-1].exchange if view.effects else None
     has_heard = any(s.heard and s.endpoint == endpoint for s in view.log.exchanges)

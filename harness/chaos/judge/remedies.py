@@ -6,6 +6,7 @@ No remedy names a node: advice with the same remedy has one cause, and is told o
 from typing import Literal
 
 from ..log import Attempt, Exchange, Log
+from ..wire.mcp import is_message
 from .models import is_model_call
 
 Role = Literal["node", "closed", "tool", "agent-tool", "agent-model", "react-model"]
@@ -70,8 +71,9 @@ def for_no_retry(sent: Exchange, log: Log) -> str:
         return "Let the model's client retry, with max_retries=2."
     role = role_of(own, log)
     if own.how != "raised":
-        policy = f", or let the error out to a retry_policy whose {_THOSE}" * (role == "node")
-        return f"The node never raises, so no retry policy runs. Retry in its own code{policy}."
+        policy = ", or raise each such failure to a retry_policy that accepts it" * (role == "node")
+        cause = "The node can carry on without raising, and then no retry policy runs."
+        return f"{cause} Retry in its own code{policy}."
     remedy = "Add those failures to the retry policy's retry_on." if own.has_retry else _RETRY[role]
     is_misread = sent.fault.status and own.error.startswith(_MISREAD)
     return f"Check the status, as with raise_for_status(). {remedy}" if is_misread else remedy
@@ -102,19 +104,21 @@ def for_multiplied_retries(sent: Exchange) -> str:
 
 def for_no_timeout(sent: Exchange, log: Log) -> str:
     sdk, is_embedding = _sdk_of(sent), "embed" in sent.request.path.rpartition("/")[2].lower()
+    if is_message(sent.request):
+        return (
+            "Give the MCP session a read_timeout_seconds, as with the connection's "
+            '"session_kwargs": {"read_timeout_seconds": timedelta(seconds=60)}.'
+        )
     if sdk == "gemini":
         return 'Give the client a timeout, as in genai.Client(http_options={"timeout": 60_000}).'
     if sdk == "stainless" and is_embedding:
         return "Give the embeddings a timeout, as in OpenAIEmbeddings(timeout=60)."
     if sdk and not is_embedding:
         return "Give the model a timeout where it is made, as in init_chat_model(..., timeout=60)."
-    # LangChain's Gemini embeddings take no timeout, and nor may a tool that a library made.
-    if sdk or not (sent.place or is_model_call(sent)):
-        if role_of(sent.attempt, log) == "agent-tool":
-            return (
-                "Run the agent's tools under asyncio.timeout(60), in a wrap_tool_call middleware."
-            )
-        return "Give the node a timeout, as in add_node(..., timeout=60). It must be async."
+    if sdk:
+        return "These embeddings take no timeout, so await them under asyncio.timeout(60)."
+    if not sent.stack and is_models_tool(sent, log) and not is_model_call(sent):
+        return "The tool is a library's. Give it a timeout, or put one of your own in its place."
     return "Give the request, or the client that sends it, a timeout."
 
 

@@ -9,7 +9,9 @@ from ...report.words import clipped, joined
 from ..endpoints import key_of
 from ..log import Attempt, Exchange, Log
 from ..report import Event
+from ..wire.mcp import is_message
 from ..wire.messages import CALL, Action, document_in, documents_in
+from ..wire.operations import payload_of
 from .models import is_model_call
 from .violation import shown
 
@@ -71,6 +73,8 @@ def _exchange(sent: Exchange) -> str:
     is_http = request.method != CALL and not isinstance(request, Action)
     target = SECRETS.text(request.url) if not is_http else joined((url.path, query), "?")
     body = request.body and shown(document_in(request.body), 60)
+    if is_message(request):  # Its envelope would leave no room for the tool and its arguments.
+        target, body = sent.endpoint.partition(" ")[2], shown(payload_of(request), 60)
     keyed = key and f"key {clipped(SECRETS.text(key.value), 24)}"
     note = sent.fault.shown or ("(not awaited)" if sent.ended is None else "")
     if sent.answer is None:

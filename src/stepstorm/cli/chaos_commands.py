@@ -8,11 +8,12 @@ from shlex import quote
 from typing import Any
 
 from ..harness.chaos.api import Chaos
+from ..harness.chaos.closing import untested_line
 from ..harness.chaos.errors import Untestable
 from ..harness.chaos.graphs import points_of
 from ..harness.chaos.replay import replay as replay_sweep
 from ..harness.chaos.report import ChaosReplay, ChaosReport
-from ..harness.chaos.text import point_lines, untested_line
+from ..harness.chaos.text import point_lines
 from ..harness.chaos.wire.documents import read_document
 from ..harness.errors import EXIT_CLEAN, EXIT_UNTESTED, UsageError
 from ..harness.report.words import line
@@ -35,7 +36,7 @@ def chaos(
     terminal, application = Terminal(), Chaos(**_settings(options))
     if listing:
         return _list(application, terminal)
-    with sweep_progress() as progress:
+    with sweep_progress(sweep["time_budget"]) as progress:
         report = application.sweep(**sweep, progress=progress)
     if outputs.gate:
         is_partial = bool(sweep["only"])

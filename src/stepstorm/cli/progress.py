@@ -17,6 +17,7 @@ from rich.progress import (
 
 from ..harness.conformance.plan import Plan
 from ..harness.conformance.run import Watcher
+from ..harness.errors import seconds_in
 from ..harness.report.words import inert, joined, line, plural
 from ..harness.sim import real_monotonic
 from ..harness.system import handling
@@ -44,8 +45,10 @@ def progress_bar(terminal: Terminal, *more: ProgressColumn) -> Progress:
 
 
 @contextmanager
-def sweep_progress(now: Callable[[], float] = real_monotonic) -> Iterator[Callable[..., None]]:
-    """Call it with how many trials are done and planned, and the time budget's rest if any.
+def sweep_progress(
+    budget: str | None = None, now: Callable[[], float] = real_monotonic
+) -> Iterator[Callable[[int, int], None]]:
+    """Call it with how many trials are done, and how many are planned.
 
     A terminal gets a bar. A log gets a line at the start, and then ever fewer.
     """
@@ -53,15 +56,15 @@ def sweep_progress(now: Callable[[], float] = real_monotonic) -> Iterator[Callab
     bar = progress_bar(terminal, TextColumn("{task.description}", markup=False))
     task = bar.add_task("running without faults", total=None)
     began: float | None = None
-    due = 0.0
+    due, end = 0.0, now() + (seconds_in(budget) if budget else math.inf)
 
-    def show(done: int, planned: int, at_most: float = math.inf) -> None:
+    def show(done: int, planned: int) -> None:
         nonlocal began, due
         began = now() if began is None else began
         spent = now() - began
         if spent < due or done == planned:
             return
-        left = done and f"about {_roughly(min(spent / done * (planned - done), at_most))} left"
+        left = done and f"about {_roughly(min(spent / done * (planned - done), end - now()))} left"
         if terminal.is_interactive:
             text = joined(("trials", left))
             bar.update(task, completed=done, total=planned, description=text, refresh=True)

@@ -10,10 +10,10 @@ import pytest
 from ..api.gating import open_gate
 from ..harness.chaos import gating as sweeps
 from ..harness.chaos.api import Chaos
+from ..harness.chaos.closing import untested_line
 from ..harness.chaos.errors import Untestable
 from ..harness.chaos.faults import FAULT_FREE
 from ..harness.chaos.settings import ABSENT, SEPARATOR
-from ..harness.chaos.text import untested_line
 from ..harness.model.baseline import Baseline, Entry, is_stale
 from ..harness.usercode.specs import BadSpec
 from .items import TestFunction, excuse, fail, fail_with, one_item_each
