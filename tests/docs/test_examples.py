@@ -136,7 +136,7 @@ def test_the_corrected_graph_passes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    [[name, graph, *options]] = commands_in(blocks("docs/chaos.md", "sh")[0])
+    [[name, graph, *options]] = commands_in(blocks("docs/answers.md", "sh")[0])
     assert exit_code_of([name, f"{graph}:fixed", *options]) == 0
 
 

@@ -97,7 +97,7 @@ def _reply(sent: Exchange) -> str:
     if calls := [text for kind, text in parts if kind == "call"]:
         return f"the model calls {clipped(joined(calls), 80)}"
     text = "".join(text for _, text in parts)
-    return text and f"the model says {shown(text, 44)}"
+    return text and f"the model says {shown(text, 34)}"
 
 
 def _parts(value: Any) -> Iterator[tuple[str, str]]:
