@@ -119,7 +119,7 @@ def test_each_call_is_faulted_and_judged_and_no_handshake_is():
     assert summary(chaos.run(f"{at} price#1:lost")) == ("failed-loudly", [])
 
 
-@pytest.mark.parametrize("arguments", [FORKED, ["-m", "shop"]][: 2 * (sys.platform == "linux")])
+@pytest.mark.parametrize("arguments", [FORKED, ["-u", "-m", "shop"]])
 def test_each_session_has_a_fresh_server_and_a_listing_needs_only_the_first(arguments):
     chaos = Chaos(calling(piped(arguments), *[("count", {})] * 2), {}, allow_programs=PYTHON)
     assert chaos.run("fault-free").state == {"result": ["1", "1"]}

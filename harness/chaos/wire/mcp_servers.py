@@ -11,7 +11,9 @@ import select
 import socket
 import sys
 import tempfile
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from itertools import takewhile
 from typing import IO
 
 from ...isolation import fork_server
@@ -78,11 +80,11 @@ class Servers:
     def _start(self, launch: Launch) -> "_Server":
         SECRETS.learn([list(launch.command), dict(launch.environment)])
         try:
-            if not _can_fork(launch):
+            if not (command := _forking(launch)):
                 return _Server(launch, None)
             kept = self._interpreters.get(launch)
             if kept is None or not kept.program.is_ours:  # A fork of the sweep starts its own.
-                self._interpreters[launch] = kept = _Interpreter(launch)
+                self._interpreters[launch] = kept = _Interpreter(launch, command)
             return _Server(launch, kept)
         except OSError as error:
             raise Untestable(
@@ -91,26 +93,29 @@ class Servers:
             ) from None
 
 
-def _can_fork(launch: Launch) -> bool:
-    """Elsewhere than on Linux, the system's own libraries may not bear a fork."""
-    program, first, *_ = *launch.command, ""
-    is_python = _PYTHON.fullmatch(os.path.basename(program)) and re.fullmatch(r"-m|\S.*\.py", first)
-    return bool(is_python) and sys.platform == "linux"
+def _forking(launch: Launch) -> list[str] | None:
+    """The command for an interpreter that forks it. Only on Linux is a fork safe."""
+    program, *words = launch.command
+    flags = list(takewhile(("-u", "-B").__contains__, words))
+    first, *_ = *words[len(flags) :], ""
+    is_python = _PYTHON.fullmatch(os.path.basename(program)) and re.fullmatch(r"-m|.*\.py", first)
+    if not is_python or sys.platform != "linux":
+        return None
+    return [program, *flags, fork_server.__file__, *words[len(flags) :]]
 
 
-def _started(launch: Launch, *arguments: str, **streams: object) -> Program:
-    command = [launch.command[0], *arguments, *launch.command[1:]]
+def _started(launch: Launch, command: Sequence[str], **streams: object) -> Program:
     return Program(command, dict(launch.environment), cwd=launch.folder, **streams)
 
 
 class _Interpreter:
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, command: list[str]) -> None:
         self.has_stray = False
         """One of its forks did not end when told to, and can only be stopped with it."""
         with ExitStack() as resources:
             self.line, theirs = map(resources.enter_context, socket.socketpair())
             self.errors = resources.enter_context(tempfile.TemporaryFile("ab+"))
-            program = _started(launch, fork_server.__file__, stdin=theirs, stderr=self.errors)
+            program = _started(launch, command, stdin=theirs, stderr=self.errors)
             self.program = resources.enter_context(program)
             theirs.close()
             self.close = resources.pop_all().close
@@ -137,7 +142,7 @@ class _Server:
             else:
                 self._errors = resources.enter_context(tempfile.TemporaryFile("ab+"))
                 streams = {"stdin": its_input, "stdout": its_output, "stderr": self._errors}
-                resources.enter_context(_started(launch, **streams))
+                resources.enter_context(_started(launch, launch.command, **streams))
             its_input.close()
             its_output.close()
             self._resources = resources.pop_all()
