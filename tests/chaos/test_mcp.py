@@ -305,7 +305,9 @@ from chaos_graphs import awaiting
 from langchain_mcp_adapters.client import MultiServerMCPClient
 
 shop = {"transport": "stdio", "command": sys.executable, "args": ["shop.py"]}
-pay, price, _ = asyncio.run(MultiServerMCPClient({"shop": shop}).get_tools())
+pay, *_ = asyncio.run(MultiServerMCPClient({"shop": shop}).get_tools())
+streamed = {"transport": "sse", "url": "URL"}
+_, price, _ = asyncio.run(MultiServerMCPClient({"shop": streamed}).get_tools())
 
 async def work():
     return [(await tool.ainvoke({"order": "o-1"}))[0]["text"] for tool in (price, pay)]
@@ -315,10 +317,11 @@ graph = awaiting(work)
 
 
 @pytest.mark.long
-def test_a_server_of_the_sdk_is_listed_at_import_and_called_from_real_processes():
+def test_real_processes_reach_a_program_and_an_open_stream_through_their_parent():
     shutil.copy(Path(mcp_by_hand.__file__).with_name("fastmcp_shop.py"), "shop.py")
-    Path("app.py").write_text(AT_IMPORT)
-    chaos = Chaos("app.py", {}, allow_programs=PYTHON, process=True)
-    trial = chaos.run("work:MCP /shop.py tools/call pay#1:crash-signal")
+    with serving("sse") as url:
+        Path("app.py").write_text(AT_IMPORT.replace("URL", url))
+        chaos = Chaos("app.py", {}, allow_programs=PYTHON, allow_hosts=url, process=True)
+        trial = chaos.run("work:MCP /shop.py tools/call pay#1:crash-signal")
     assert summary(trial) == ("finding", [("duplicate-effect", "work")])
     assert {write.endpoint for write in trial.effects} == {"MCP /shop.py tools/call pay"}

@@ -6,7 +6,6 @@ import threading
 import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import aiohttp
 import httpx
@@ -243,15 +242,3 @@ def test_to_read_on_for_ever_is_inconclusive(server, monkeypatch, path, reason):
     assert (report.exit_code, report.findings) == (3, ())
     assert f"The answer to GET /{path}" in report.inconclusive[0]
     assert reason in report.inconclusive[0]
-
-
-@pytest.mark.long
-def test_a_real_process_reads_an_open_stream_through_its_parent(server):
-    Path("app.py").write_text(
-        "import httpx\nfrom chaos_graphs import doing\n"
-        f"def read():\n    with httpx.stream('GET', '{server.url}/pings') as response:\n"
-        "        return next(response.iter_bytes(27)).decode()\ngraph = doing(read)\n"
-    )
-    chaos = Chaos("app.py", {}, allow_hosts=server.address, process=True)
-    trial = chaos.run("work:GET /pings#1:crash-signal")
-    assert (trial.outcome, trial.state) == ("recovered", {"result": b"".join(EVENTS).decode()})
