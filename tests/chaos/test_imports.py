@@ -1,5 +1,6 @@
 """Requests during an import, and hooks that share a file with the graph."""
 
+import socket
 import ssl
 from pathlib import Path
 
@@ -81,16 +82,59 @@ def test_the_report_tells_of_an_invented_answer_at_import():
     assert "Invented answers during the import: GET /greeting." in report.notes
 
 
+WITH_A_REDUCER = """
+import operator, typing
+from langgraph.graph import StateGraph
+
+class State(typing.TypedDict):
+    count: typing.Annotated[int, operator.add]
+
+graph = StateGraph(State).add_node("a", lambda state: {}).set_entry_point("a")
+"""
+
+
 @pytest.mark.parametrize("command", ["lint", pytest.param("reducers", marks=pytest.mark.long)])
 def test_a_project_is_read_without_its_services_and_keeps_no_invented_answer(cli, command):
-    state = "import operator, typing\nclass S(typing.TypedDict): n: typing.Annotated[int, operator.add]\n"
     Path("langgraph.json").write_text('{"graphs": {"g": "./app.py:graph"}}')
-    built = "from langgraph.graph import StateGraph\ngraph = StateGraph(S).add_node('a', lambda s: {}).set_entry_point('a')\n"
     app(AT_IMPORT, "open('index', 'w')")
     outcome = cli(command)
     assert ("write index" in outcome.err, Path("index").exists()) == (True, False)
-    app(AT_IMPORT, state, built)
+    app(AT_IMPORT, WITH_A_REDUCER)
     assert cli(command, *["--examples", "1"] * (command == "reducers")).code == 0
+
+
+STARTING_A_SERVICE = """
+import http.server, threading
+
+class Quiet(http.server.SimpleHTTPRequestHandler):
+    log_message = print
+
+server = http.server.HTTPServer(("127.0.0.1", {port}), Quiet, bind_and_activate=False)
+
+def serve_once():
+    time.sleep(0.1)
+    with server:
+        server.server_bind(), server.server_activate(), server.handle_request()
+
+threading.Thread(target=serve_once).start()
+while True:
+    try:
+        httpx.get("http://127.0.0.1:{port}")
+        break
+    except httpx.TransportError:
+        time.sleep(0.05)
+reset = int
+"""
+
+
+def test_a_hook_may_wait_for_the_service_that_it_starts():
+    with socket.socket() as held:  # It keeps the port, and does not listen.
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        held.bind(("127.0.0.1", 0))
+        port = held.getsockname()[1]
+        Path("world.py").write_text(HEAD + STARTING_A_SERVICE.format(port=port))
+        chaos = Chaos(doing(int), {}, reset="world.py:reset", allow_hosts=f"127.0.0.1:{port}")
+        assert chaos.run("fault-free").finished
 
 
 REMEMBERING = """
@@ -98,7 +142,8 @@ import itertools
 numbers, charges, paid = itertools.count(), {}, set()
 
 def charge(request):
-    return charges.setdefault(request.headers.get("x-order") or object(), {"id": f"c{next(numbers)}"})
+    order = request.headers.get("x-order") or object()
+    return charges.setdefault(order, {"id": f"c{next(numbers)}"})
 
 def work():
     if "order" not in paid:

@@ -32,9 +32,10 @@ def checks_in(trial):
     return [finding.check for finding in trial.findings]
 
 
-def test_ordinary_code_gets_to_its_end():
+@pytest.mark.parametrize("verb", ["reads_", pytest.param("pulls_", marks=pytest.mark.long)])
+def test_ordinary_code_gets_to_its_end(verb):
     names = runpy.run_path(Path(__file__).parent / "apps/readers.py")
-    readers = [name for name in names if name.startswith("reads_")]
+    readers = [name for name in names if name.startswith(verb)]
     Path("app.py").write_text(
         Path(names["__file__"]).read_text()
         + "from chaos_graphs import doing\n"

@@ -4,6 +4,7 @@ They run as the later ones do, on virtual time and the simulated wire.
 """
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -15,10 +16,12 @@ from types import ModuleType
 from typing import Any
 
 from ... import system
+from ...isolation.addresses import Address
 from ...redaction import SECRETS
 from ...sim import Stuck
+from ...sim.clock import real_sleep
 from ...sim.stand_ins import STAND_INS
-from ...sim.world import here, watchdog_paused
+from ...sim.world import World, here, watchdog_paused
 from ...usercode.places import is_library
 from ...usercode.specs import BadSpec
 from ..app import async_sqlite
@@ -54,6 +57,7 @@ def load(
     services = Services(settings, stubs := Stubs(settings), guard, ask_parent)
     wall_clock = WallClock(is_shared=bool(settings.allow_hosts) or ask_parent is not None)
     log.waited = services.relay.seen
+    not_yet_up: list[str] = []  # The import may start a listed service, and try until it answers.
     forget_sources()
 
     def respond(add_readers: Callable[[Request], Request], request: Request) -> Delivery:
@@ -61,6 +65,8 @@ def load(
         try:
             answer = serve(add_readers(request))
         except Untestable:
+            if Address.in_url(request.url) in guard.allowed.hosts:
+                not_yet_up.append(guard.troubles.pop())
             return Delivery(None, "reset")
         learn(request, answer)
         return Delivery(answer, on_more=partial(learn, request))
@@ -73,7 +79,9 @@ def load(
 
     def start() -> Runner:
         before = set(sys.modules)
-        with watchdog_paused():  # A first import may take long.
+        sleeps = [(time, "sleep", around(partial(_really_too, here.world)))]
+        # A first import may take long.
+        with watchdog_paused(), patched(sleeps if settings.allow_hosts else []):
             given, hooks = stubs.load(), Hooks(settings)
             guard.scratch.keep_all()
             app = Application(settings, [given, *hooks.functions], before)
@@ -95,6 +103,7 @@ def load(
         ):
             runner = sim.call(start)
     except (BadSpec, Stuck) as error:
+        guard.troubles += not_yet_up
         guard.check("while it was being imported, ")
         if _blames_an_invention(error, log) or isinstance(error, Stuck):
             raise Untestable(f"the import of the application did not end: {error}.") from None
@@ -107,6 +116,13 @@ def load(
     runner.app.forget()
     SECRETS.learn_modules()  # Those that the import has loaded.
     return runner
+
+
+def _really_too(world: World | None, sleep: Callable[[float], None], seconds: float) -> None:
+    """In this world alone: a module that stays loaded may keep the function."""
+    if here.world is world:
+        real_sleep(seconds)
+    sleep(seconds)
 
 
 def _blames_an_invention(error: BaseException, log: Log) -> bool:

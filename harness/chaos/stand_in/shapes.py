@@ -73,7 +73,7 @@ S = TypeVar("S", bound=Shape | None)
 
 
 def of_kind(shape: S, kind: type | None) -> S:
-    if shape and kind:
+    if isinstance(shape, Shape):
         shape.kind = shape.kind or kind
     return shape
 

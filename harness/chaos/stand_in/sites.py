@@ -65,7 +65,8 @@ def _callers(is_users: Callable[[str], bool]) -> Iterator[FrameType]:
     with suppress(RuntimeError):
         own = asyncio.current_task()
         for task in asyncio.all_tasks():
-            frames, waiter = [], task.get_coro()
+            frames: list[FrameType] = []
+            waiter: Any = task.get_coro()
             while frame := getattr(waiter, "cr_frame", None):
                 frames.insert(0, frame)
                 waiter = getattr(waiter, "cr_await", None)

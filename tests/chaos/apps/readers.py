@@ -72,7 +72,7 @@ def reads_numbers():
 def reads_a_list():
     users = api("/users")
     for index, user in enumerate(users[:3]):
-        assert index or user["login"].lower() and ", ".join(user["roles"])
+        assert index or (user["login"].lower() and ", ".join(user["roles"]))
     return bool([user for user in users if user["admin"]]) and max(users)["login"] != ""
 
 
@@ -114,7 +114,8 @@ def reads_past_its_checks(amount=5000):
         raise RuntimeError(account["error"]["message"])
     if account["funds"] < amount or account["holds"] >= 1 or account["owner"] is None:
         raise RuntimeError
-    assert account["state"] in RETURNABLE and account["tier"] == Tier.GOLD
+    assert account["state"] in RETURNABLE
+    assert account["tier"] == Tier.GOLD
     return 0 < account["age"] < 99
 
 
@@ -206,7 +207,7 @@ def reads_well_known_services():
     return all(parts) and page["title"] == "Oslo"
 
 
-def reads_a_prompt():
+def pulls_a_prompt():
     from langsmith import Client
 
     prompt = Client(api_url=URL, api_key="none", auto_batch_tracing=False).pull_prompt("rag")
