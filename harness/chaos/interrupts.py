@@ -11,6 +11,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from ..redaction import SECRETS
+from ..report.words import clipped
 from .approvals import Question, approval_in
 from .llm.schemas import value_for
 from .log import Log
@@ -40,6 +41,7 @@ _OPPOSITES = (
 )
 _MAX_WORDS = 24
 _LONGEST_NAME = 40
+_LONGEST_GUESS = 120
 _PLAIN = "interrupt"
 
 
@@ -93,8 +95,8 @@ class Answering:
             return value_for(schema, self._name(_PLAIN, index, 0), log.choices.choose)
         log.count("guess")
         log.notes.add(
-            f"Interrupts were answered with {json.dumps(given)}, which is a guess. "
-            "Choose with --resume."
+            f"Interrupts were answered with {clipped(json.dumps(given), _LONGEST_GUESS)}, "
+            "which is a guess. Choose with --resume."
         )
         for yes, no in _OPPOSITES:
             if yes == given:

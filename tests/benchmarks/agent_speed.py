@@ -2,36 +2,38 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from support.manual import ROOT, blocks, is_excerpt
+
 from . import results
 
-PROJECT = Path(__file__).parents[2] / "fixtures" / "apps" / "langgraph.json"
 MOST_SECONDS = 30
 
 
 def measure():
     with tempfile.TemporaryDirectory() as folder:
-        report = Path(folder, "report.json")
-        command = (sys.executable, "-m", "stepstorm", "chaos", PROJECT, "--json", report)
-        began = time.perf_counter()
-        ended = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        project = shutil.copytree(ROOT / "fixtures" / "apps", Path(folder, "apps"))
+        command = (sys.executable, "-m", "stepstorm", "chaos", "--json", "report.json")
+        wide, began = os.environ | {"COLUMNS": "100"}, time.perf_counter()
+        ended = subprocess.run(command, cwd=project, env=wide, capture_output=True, text=True)
         seconds = time.perf_counter() - began
-        if ended.returncode != 1:  # A sweep that stops short is quick too.
-            sys.exit(f"The sweep did not find the agent's bug:\n{ended.stdout}{ended.stderr}")
-        trials = len(json.loads(report.read_text(encoding="utf-8"))["trials"])
-    return {"seconds": round(seconds, 1), "trials": trials, "cores": os.cpu_count()}
+        # A sweep that stops short is quick too.
+        if not is_excerpt(blocks("README.md", "text")[0], ended.stdout):
+            sys.exit(f"The sweep did not print what README.md shows:\n{ended.stdout}{ended.stderr}")
+        trials = json.loads((project / "report.json").read_text(encoding="utf-8"))["trials"]
+    return {"seconds": round(seconds, 1), "trials": len(trials), "cores": os.cpu_count()}
 
 
 def main():
-    measured = measure()
-    results.save("agent-speed", measured)
+    results.save("agent-speed", measured := measure())
     print(
-        "{trials} trials of the three-tool agent: {seconds} s on {cores} cores".format(**measured)
+        "The three-tool agent: {trials} trials in {seconds} s on {cores} cores".format(**measured)
     )
     if measured["seconds"] > MOST_SECONDS:
         sys.exit(f"That is over the limit of {MOST_SECONDS} s.")

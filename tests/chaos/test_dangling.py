@@ -5,7 +5,7 @@ from typing import Annotated, TypedDict
 
 import httpx
 import pytest
-from chaos_graphs import doing
+from chaos_graphs import doing, graph_of
 from langgraph.graph import START, StateGraph, add_messages
 from langgraph.types import Overwrite
 
@@ -94,3 +94,15 @@ def test_gemini_needs_a_result_for_each_call_and_one_cause_is_told_once(service,
 
 def test_other_data_with_parts_is_no_history():
     assert not is_dangling(Annotated[list, operator.add], lambda state: {"notes": [{"parts": 3}]})
+
+
+def test_an_open_call_in_every_run_hides_no_divergence():
+    calls = []
+
+    def work(state):
+        calls.append(None)
+        return {"result": [GO, CALL], "token": "first" if len(calls) == 1 else "again"}
+
+    chaos = Chaos(graph_of(work), {"result": [GO]}, reset=calls.clear)
+    checks = [finding.check for finding in chaos.run("work#1:end:error").findings]
+    assert checks == ["dangling-tool-call", "diverged-after-resume"]

@@ -3,14 +3,17 @@
 python  After a paragraph that ends in a file's name and a colon, it is saved as that file. Any
         other is run after the page's earlier ones, with its `test_` functions that take no fixture.
 sh      With a `text` block next, it is run. The output must contain that text, in which `...`
-        stands for anything. The `stepstorm` commands of any other, and of `yaml`, are only parsed.
+        stands for anything. One that starts with `cd` sweeps a project: only its first finding's
+        trial is played here, and `make bench` compares the rest.
+        The `stepstorm` commands of any other, and of `yaml`, are only parsed.
 others  Each needs a test of its own, named in `OWN_TESTS`.
 """
 
 import re
 import shlex
+import shutil
 import sys
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from inspect import unwrap
 from itertools import pairwise
 from pathlib import Path
@@ -19,7 +22,7 @@ from types import ModuleType
 import pytest
 import typer
 from judging import kinds, play, traced
-from manual import PAGES, ROOT, all_blocks, blocks, prose_of
+from manual import PAGES, ROOT, all_blocks, blocks, is_excerpt, prose_of
 
 from stepstorm.cli.app import app, exit_code_of
 from stepstorm.cli.config import configured_defaults
@@ -57,9 +60,14 @@ def transcripts(page):
 
 def assert_prints(script, shown, capsys):
     capsys.readouterr()
-    [arguments] = commands_in(script)
-    code, printed = exit_code_of(arguments), capsys.readouterr().out
-    assert re.search(re.escape(shown).replace(r"\.\.\.", ".*"), printed, re.DOTALL), printed
+    [arguments], folder = commands_in(script), "."
+    if project := re.match(r"cd (.+)", script):
+        folder = shutil.copytree(ROOT / project[1], project[1])
+        shown, trial = re.match(r"(?s)(.*?)  seen in .*?first ([^\n]+)", shown).groups()
+        arguments += ["--fault", trial]
+    with chdir(folder):
+        code, printed = exit_code_of(arguments), capsys.readouterr().out
+    assert is_excerpt(shown, printed), printed
     assert code == (3 if "Could not test" in shown else 1 if "FAIL" in shown else 0)
 
 

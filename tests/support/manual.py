@@ -39,3 +39,8 @@ def all_blocks(page):
 
 def blocks(page, language):
     return [block.text for block in all_blocks(page) if block.language == language]
+
+
+def is_excerpt(shown, printed):
+    """`...` stands for anything."""
+    return bool(re.search(re.escape(shown).replace(r"\.\.\.", ".*"), printed, re.DOTALL))

@@ -140,6 +140,8 @@ def judge(view: View, checks: Iterable[Check], known: set[str]) -> Judgement:
         causes = [violation for violation in found.values() if not violation.is_advice]
         if check.name != "diverged-after-resume":
             causes = [violation for violation in causes if violation.id not in known and view.fewer]
+        else:  # An open call that every run ends with changes nothing before the next turn.
+            causes = [it for it in causes if it.id not in known or it.check != "dangling-tool-call"]
         if not (check.is_symptom and causes):
             for violation in check.violations(view):
                 if not violation.check:

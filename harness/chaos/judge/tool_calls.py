@@ -15,6 +15,7 @@ from .views import View
 from .violation import Violation, shown
 
 _REMEDY = "Answer every tool call with a tool message, also when the tool or its node fails."
+_AT_THE_END = "Answer it with a tool message before the graph ends, even if the tool is never run."
 _PROMPTERS = ("human", "user", "system")
 _TEXT = ((), ("text",))
 """Where a message's content has its words."""
@@ -33,7 +34,8 @@ def dangling_tool_calls(view: View) -> Iterator[Violation]:
         node, place = culprit.node, culprit.place or view.faulted_at[1]
         summary = f"The call of the tool {shown(name)} has no answer in {where}."
         is_new = view.absorbed and not any(_dangling(view.normalizer.fault_free, view))
-        found = Violation("messages", node, place, summary, _REMEDY, (seq,))
+        remedy = _REMEDY if view.fewer or seq else _AT_THE_END
+        found = Violation("messages", node, place, summary, remedy, (seq,))
         parts = frozenset([f"the tool {name}"])
         yield replace(found, detail=f"/{node}" if is_new else "", parts=parts)
 
