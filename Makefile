@@ -72,11 +72,10 @@ docs: setup
 
 setup: $(INSTALLED)
 
-# pip would compile on one core. Some packages hold files that are not meant to compile.
+# Nothing is compiled here: most of what is installed is never imported.
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check -e ".[dev]"
-	$(BIN)/python -m compileall -qq -j 0 .venv/lib || true
+	$(BIN)/python .ci/install.py -e ".[dev]"
 	touch $@
 
 # Without Node there is nothing to install, and the tests that need it skip.

@@ -9,14 +9,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
-from random import Random
 
 from hypothesis.errors import HypothesisException
 from hypothesis.strategies import integers
 
 from ..isolation.child import CAN_FORK, Ended
 from ..model.clause import Verdict
-from ..model.draw import draw_some
 from ..model.replay import TargetId
 from ..redaction import SECRETS
 from ..report.records import HarnessError
@@ -39,7 +37,7 @@ from .inputs.feedback import accepted
 from .inputs.scalars import realistic_texts
 from .inputs.shapes import shape_of
 from .inputs.signatures import Signature, signatures_of
-from .inputs.strategies import structures
+from .inputs.strategies import drawn, structures
 from .reducer import Options, Reducer, Serializer, langgraph_serializer
 from .report import (
     ALWAYS_REQUIRED,
@@ -71,7 +69,7 @@ def examine_all(
             # What is slow only the first time is done once, for all forks.
             realistic_texts(options.seed)
             structures(shape_of(list[str]), options.seed)
-            draw_some(integers(), Random(0))  # Hypothesis reads each module that is new to it.
+            drawn(integers(), 0)  # Hypothesis reads each module that is new to it.
             with Clock().in_use():  # freezegun remembers where the clocks are.
                 pass
             for job in jobs:
@@ -169,11 +167,11 @@ class _Job:
                 Case(Leaf(state), (Leaf(update),), states_only=is_state, batched=batched)
                 for state, update in options.pairs
             ]
-            drawn = cases_of(signatures, facts, options.seed, options.examples)
+            cases = cases_of(signatures, facts, options.seed, options.examples)
             laws = Laws(caller, serializer, helpers, bool(facts.names & _CALENDAR))
             results.serializer = serializer.name
             with caller.clock.in_use():
-                Search(reducer, laws, facts, results).run(given, drawn, options.examples)
+                Search(reducer, laws, facts, results).run(given, cases, options.examples)
             return results
 
     def _signatures(self, facts: CodeFacts, caller: Caller) -> list[Signature]:

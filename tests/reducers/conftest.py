@@ -29,8 +29,8 @@ def other_hash_seeds():
 
 @pytest.fixture
 def one_process(monkeypatch):
-    """As on Windows. It is much quicker, for reducers that need no process of their own."""
-    for module in (fork, hash_seeds, run):
+    """Much quicker, for reducers that need no process of their own."""
+    for module in (fork, run):
         monkeypatch.setattr(module, "CAN_FORK", False)
 
 

@@ -26,6 +26,7 @@ def test_a_finding_is_an_assertion_error_with_the_text(project, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.usefixtures("one_process")
 def test_a_reducer_without_branches_gets_no_further_cases():
     def add(left: int, right: int) -> int:
         return left + right
@@ -33,6 +34,7 @@ def test_a_reducer_without_branches_gets_no_further_cases():
     assert check_reducers(add, cases=80).scenarios < 2 * 80
 
 
+@pytest.mark.usefixtures("one_process")
 def test_an_example_reaches_what_no_search_would():
     def merge(left: list[str], right: str):
         if sum(map(ord, right)) == sum(map(ord, "sesame")) + len(right):
@@ -43,6 +45,7 @@ def test_an_example_reaches_what_no_search_would():
         check_reducers(merge, examples=[(["a"], "sesamk")], cases=20)
 
 
+@pytest.mark.usefixtures("one_process")
 def test_inputs_stay_within_the_given_strategy():
     def merge(left, right):
         if len(right) != 2 or right[0] == right[1]:
@@ -54,6 +57,7 @@ def test_inputs_stay_within_the_given_strategy():
     assert report.reducers[0].exercised["no-mutation"] >= 60
 
 
+@pytest.mark.usefixtures("one_process")
 def test_nothing_tested_is_an_assertion_error():
     with pytest.raises(AssertionError, match="Add type hints"):
         check_reducers(lambda left, right: right)

@@ -45,6 +45,7 @@ def codes(outcome):
     return [it["source"]["code"] for it in outcome.report["findings"]]
 
 
+@pytest.mark.usefixtures("one_process")
 def test_a_released_baseline_excuses_its_own_bugs_and_no_others(cli, project):
     def gate(source, seed, *more):
         spec = project("ledger.py", source)
@@ -68,6 +69,7 @@ def test_a_released_baseline_excuses_its_own_bugs_and_no_others(cli, project):
     assert codes(gate(WORSE, "1")) == ["left.sort()", "left = [*left, uuid.uuid4().hex]"]
 
 
+@pytest.mark.usefixtures("one_process")
 def test_a_released_entry_does_not_pass_to_another_kind_of_bug(cli, project):
     shutil.copy(SAMPLES / "reducers-baseline-1.json", "known.json")
     spec = project("ledger.py", LEDGER.replace("time.time()", "random()") + "from random import *")
@@ -78,6 +80,7 @@ def test_a_released_entry_does_not_pass_to_another_kind_of_bug(cli, project):
     assert [it["id"] for it in outcome.report["baseline"]["stale"]] == ["deterministic/stamp"]
 
 
+@pytest.mark.usefixtures("one_process")
 def test_a_released_replay_file_may_name_a_function_that_nothing_declares(cli, project):
     project("notes.py", LEDGER.replace("extend", "group"))
     shutil.copy(SAMPLES / "reducers-replay-1.json", "kept.json")
@@ -133,6 +136,7 @@ def test_each_cause_is_a_finding_of_its_own_on_any_seed(cli, project, seed):
     assert (firsts, len({it["id"] for it in findings})) == ([9, 16, 23, 34], 10)
 
 
+@pytest.mark.usefixtures("one_process")
 def test_a_stored_finding_is_not_gone_because_its_seed_now_draws_other_cases(cli, project):
     source = """
         def merge(left: list[int], right: int):

@@ -21,6 +21,7 @@ def comparable(value, sample):
     return value
 
 
+@pytest.mark.usefixtures("one_process")
 def test_the_manual_s_finding_is_printed_and_exported_and_its_replay_passes_once_fixed(
     cli, project
 ):
@@ -45,6 +46,7 @@ def test_a_stored_report_can_be_read():
     assert report.exit_code == 1
 
 
+@pytest.mark.usefixtures("one_process")
 def test_the_usual_reducers_pass(cli, project):
     source = """
         import operator
@@ -62,6 +64,7 @@ def test_the_usual_reducers_pass(cli, project):
     assert [it["name"] for it in outcome.report["reducers"]] == ["State.messages", "State.log"]
 
 
+@pytest.mark.usefixtures("one_process")
 def test_a_required_law_fails_the_run(cli, project):
     spec = project("sums.py", "def add(a: int, b: int): return a + b") + ":add"
     required = ("--require", "idempotent", "--require", "associative")
@@ -73,6 +76,7 @@ def test_a_required_law_fails_the_run(cli, project):
 @pytest.mark.parametrize(
     ("names", "said"), [(["vague", "sound"], "Add type hints"), (["State"], "No reducers found")]
 )
+@pytest.mark.usefixtures("one_process")
 def test_a_reducer_that_was_not_tested_is_no_pass(cli, project, names, said):
     source = """
         from typing import TypedDict

@@ -95,6 +95,7 @@ def test_hidden_inputs_are_varied_and_real_dates_survive(cli, project):
     assert ran.stderr.splitlines()[-1] == "AssertionError"
 
 
+@pytest.mark.usefixtures("one_process")
 def test_each_engine_is_judged_by_its_own_serializer(cli, project):
     source = """
         import operator
@@ -120,6 +121,7 @@ def test_each_engine_is_judged_by_its_own_serializer(cli, project):
     assert [it["id"] for it in outcome.report["findings"]] == ["round-trip/State.path"]
 
 
+@pytest.mark.usefixtures("one_process")
 def test_only_the_engine_s_add_messages_may_make_up_ids(cli, project):
     source = """
         import uuid

@@ -115,6 +115,7 @@ def test_the_time_limit_gives_neither_a_finding_nor_a_pass(cli, project):
         assert said in outcome.out
 
 
+@pytest.mark.usefixtures("one_process")
 def test_a_field_s_name_hides_no_value_of_its_type(cli, project):
     source = """
         from typing import TypedDict

@@ -105,6 +105,7 @@ def assert_fails(remark):
         exec(remark["counterexample"], {})
 
 
+@pytest.mark.usefixtures("one_process")
 def test_a_record_of_many_kinds_of_type(cli, project):
     remarks = remarks_of(cli, project("orders.py", ORDERS) + ":place")
     assert "raises/place" not in remarks
@@ -129,11 +130,13 @@ def test_texts_match_their_pattern():
     assert reducer.laws["no-mutation"] == "holds"
 
 
+@pytest.mark.usefixtures("one_process")
 def test_examples_stand_in_for_hints():
     with pytest.raises(AssertionError, match="no-mutation"):
         check_reducers(lambda left, right: left.update(right), examples=[({}, {"a": 1})], cases=5)
 
 
+@pytest.mark.usefixtures("one_process")
 def test_values_for_one_side_go_with_the_hint_of_the_other():
     def merge(left: list[int], right: list[int]):
         return left + [number for number in right if 1 / number]
@@ -142,6 +145,7 @@ def test_values_for_one_side_go_with_the_hint_of_the_other():
     assert reducer.exercised["no-mutation"] >= 20
 
 
+@pytest.mark.usefixtures("one_process")
 def test_a_delta_channel_is_given_its_updates_in_batches():
     def concatenate(state, batches):
         return [*state, *(item for batch in batches for item in batch)]
