@@ -45,7 +45,6 @@ def codes(outcome):
     return [it["source"]["code"] for it in outcome.report["findings"]]
 
 
-@pytest.mark.usefixtures("one_process")
 def test_a_released_baseline_excuses_its_own_bugs_and_no_others(cli, project):
     def gate(source, seed, *more):
         spec = project("ledger.py", source)

@@ -151,6 +151,14 @@ def test_a_reducer_that_depends_on_batching_is_found_stored_and_replayed(cli, pr
     assert len(cli(*gate, "--json", "r.json").report["baseline"]["stale"]) == 1
 
 
+def test_a_crash_is_replayed_and_can_be_excused(cli, project):
+    spec = project("top.py", "def top(a: list[int], b: list[int]): return [max(a + b)]") + ":top"
+    gate = ("reducers", spec, "--seed", "1", "--examples", "30", "--baseline", "known.json")
+    [finding] = cli(*gate[:-2], "--json", "r.json").report["findings"]
+    assert cli("replay", finding["replay"]).code == 1
+    assert (cli(*gate, "--update-baseline").code, cli(*gate).code) == (0, 0)
+
+
 def test_the_law_can_be_required_of_a_bare_function():
     def decayed(state: float, writes: list[float]):
         return state / 2 + sum(writes)
