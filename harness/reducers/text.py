@@ -52,10 +52,12 @@ def _finding_text(evidence: Evidence) -> FindingText:
 
 
 def _laws(report: ReducersReport) -> Iterator[Check]:
+    required = {clause.id for clause in report.clauses if clause.required}
     for reducer in report.reducers:
         for law, status in reducer.laws.items():
+            mark = Mark.ADVICE if status == "broken" and law not in required else Mark.of(status)
             note = " ".join(reducer.notes) if status in UNSETTLED else ""
-            yield Check(law, reducer.name, Mark.of(status), reducer.exercised.get(law, 0), note)
+            yield Check(law, reducer.name, mark, reducer.exercised.get(law, 0), note)
 
 
 def _work(report: ReducersReport) -> str:

@@ -124,7 +124,7 @@ def _of_key(
             update=list_of(it.update) if is_batched else it.update,
             hinted=update is not None and ANY not in update.options,
             batched=is_batched,
-            initial=start and _initial(start, is_declared=key is not None),
+            initial=_initial(start, is_declared=key is not None) if start else None,
         )
 
 
