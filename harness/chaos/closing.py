@@ -136,11 +136,17 @@ def _tested(report: ChaosReport, is_brief: bool) -> Iterator[str]:
             label, [_access(it, is_brief) for it in endpoints if it.writes == writes], is_brief
         )
     ]
+    if not any(it.writes for it in report.endpoints) and _lacks_effects(report):
+        accesses.insert(0, "No write was seen, so none could repeat (see --effect).")
     yield from [joined(accesses, " ")] if is_brief and accesses else accesses
     if not is_brief:
         unexercised = [check.id for check in report.clauses if check.verdict == "not-exercised"]
         yield from _listed("Nothing to check for", unexercised, is_brief)
         yield from _listed("Masked, since it varies by itself", report.masked, is_brief)
+
+
+def _lacks_effects(report: ChaosReport) -> bool:
+    return any(it.id == "duplicate-effect" and not it.exercised for it in report.clauses)
 
 
 def _name(graph: ChaosReport) -> str:

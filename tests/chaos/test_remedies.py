@@ -22,7 +22,7 @@ URL = "http://127.0.0.1:9"
 PAGE = f"{URL}/page"
 ASK = {"messages": [{"role": "user", "content": "Hello."}]}
 CALL = {"name": "read", "args": {}, "id": "1"}
-FAULTS = ("reset", "503", "429", "hang", "401-always", "503-always")
+FAULTS = ("reset", "503", "401-always")
 UNRETRIED, NEEDLESS = "transient-error-not-retried", "permanent-error-retried"
 
 
@@ -104,12 +104,13 @@ def test_a_node_with_no_policy():
     advice = assert_cured(
         UNRETRIED, "a retry_policy", doing(read), doing(read, retry_policy=POLICY)
     )
-    assert advice.summary == "Nothing retries GET /page after a 429, a 503 or a connection reset."
+    assert advice.summary == "Nothing retries GET /page after a 503 or a connection reset."
 
 
 def test_a_node_whose_policy_leaves_some_failures_out():
     before, after = (doing(read, retry_policy=it) for it in (RetryPolicy(), POLICY))
-    assert assert_cured(UNRETRIED, "Add those", before, after).summary.endswith("after a 429.")
+    advice = assert_cured(UNRETRIED, "Add those", before, after, faults=["429", "503"])
+    assert advice.summary.endswith("after a 429.")
 
 
 def test_a_node_that_never_raises():
@@ -123,6 +124,7 @@ def test_a_node_that_takes_an_error_for_the_answer():
     assert_cured(UNRETRIED, "raise_for_status", before, doing(read, retry_policy=POLICY))
 
 
+@pytest.mark.long
 def test_a_task():
     def flow(**options):
         step = task(**options)(read)
@@ -133,9 +135,10 @@ def test_a_task():
 
 def test_a_node_of_a_subgraph():
     inner, cured = doing(read).compile(), doing(read, retry_policy=POLICY).compile()
-    assert_cured(UNRETRIED, "a retry_policy", graph_of(inner), graph_of(cured))
-    before = graph_of(inner, retry_policy=RetryPolicy(retry_on=Exception))
-    assert_cured(NEEDLESS, "retry policy's", before, graph_of(inner, retry_policy=POLICY))
+    assert_cured(UNRETRIED, "a retry_policy", graph_of(inner), graph_of(cured), faults=["503"])
+    policies = RetryPolicy(retry_on=Exception), POLICY
+    before, after = (graph_of(inner, retry_policy=it) for it in policies)
+    assert_cured(NEEDLESS, "retry policy's", before, after, faults=["401-always"])
 
 
 def test_a_loop_that_retries_a_401():
@@ -145,7 +148,8 @@ def test_a_loop_that_retries_a_401():
 
 def test_a_loop_inside_a_policy():
     before = doing(retrying(read), retry_policy=POLICY)
-    advice = assert_cured("retries-multiply", "in your code", before, doing(retrying(read)))
+    after, faults = doing(retrying(read)), ["503", "503-always"]
+    advice = assert_cured("retries-multiply", "in your code", before, after, faults=faults)
     assert "9 times" in advice.summary
 
 
@@ -163,6 +167,50 @@ def test_a_sync_node_is_not_told_to_take_a_timeout():
     before, after = (doing(lambda t=t: requests.get(PAGE, timeout=t).text) for t in (None, 60))
     advice = assert_cured("no-timeout", "Give the request", before, after, faults=["hang"])
     assert "node" not in advice.remedy
+
+
+@pytest.mark.long
+def test_a_handler_that_gives_up_on_a_write():
+    def pay():
+        httpx.post(f"{URL}/charges", json={"order": "o-1"}, headers={"Idempotency-Key": "o-1"})
+        return "paid"
+
+    def advice(undo):
+        graph = doing(pay, error_handler=lambda state: undo() and {"result": "unpaid"})
+        return [it.check for it in Chaos(graph, {}).run("work:POST /charges#1:lost").advice]
+
+    assert advice(lambda: True) == ["effect-left-behind"]
+    assert advice(partial(httpx.delete, f"{URL}/charges/o-1")) == []
+
+
+@pytest.mark.long
+def test_a_key_from_the_engine():
+    def pay(state, runtime):
+        httpx.post(f"{URL}/charges", headers={"Idempotency-Key": runtime.execution_info.task_id})
+
+    def advice(durability):
+        chaos = Chaos(graph_of(pay), {}, durability=durability)
+        return [it.remedy for it in chaos.run("work#1:end:crash-slow-store").advice]
+
+    assert advice("async") == ['Derive the key from the input, or run with durability="sync".']
+    assert advice("sync") == []
+
+
+@pytest.mark.parametrize(
+    ("client", "action", "words"),
+    [
+        ("google-genai-sdk/1", "generateContent", "http_options"),
+        ("google-genai-sdk/1 langchain-google-genai/1", "generateContent", "init_chat_model"),
+        ("google-genai-sdk/1 langchain-google-genai/1", "embedContent", "asyncio.timeout"),
+        ("python-requests/1", "generateContent", "Give the request"),
+    ],
+)
+def test_a_client_is_known_by_its_headers(client, action, words):
+    """The long tests apply these remedies to the real clients."""
+    url, headers = f"{URL}/v1/models/m:{action}", {"User-Agent": client}
+    graph = doing(lambda: requests.post(url, json={"contents": []}, headers=headers).text)
+    [advice] = advice_on(graph, faults=["hang"])
+    assert words in advice.remedy
 
 
 def with_tools(tools, **options):
@@ -256,13 +304,14 @@ def test_a_tool_of_an_agent():
     from langchain.agents.middleware import ToolRetryMiddleware
 
     cured = agent(ToolRetryMiddleware(retry_on=is_transient))
-    assert_cured(UNRETRIED, "ToolRetryMiddleware", agent(), cured, node="tools")
+    assert_cured(UNRETRIED, "ToolRetryMiddleware", agent(), cured, node="tools", faults=["503"])
     before = agent(ToolRetryMiddleware())
     assert_cured(
         NEEDLESS, "ToolRetryMiddleware", before, cured, node="tools", faults=["401-always"]
     )
 
 
+@pytest.mark.long
 def test_a_tool_that_tells_the_model_of_a_failed_write_needs_no_advice():
     def booking(failure):
         def book() -> str:
@@ -316,7 +365,6 @@ def test_a_tool_of_an_mcp_server():
     assert with_server(session_kwargs={"read_timeout_seconds": timedelta(seconds=60)}).advice == ()
 
 
-@pytest.mark.long
 def test_a_hook_of_an_agent_takes_no_policy():
     from langchain.agents.middleware import before_agent
 

@@ -111,6 +111,11 @@ def test_all_that_was_made_up_is_told():
     assert "Other paths: with a=b." in text
 
 
+def test_a_sweep_that_saw_no_write_says_so():
+    report = Chaos(doing(lambda: 1), {}).sweep(["work#1:end:crash"])
+    assert ["No write was seen" in text_of(it) for it in (report, CLEAN)] == [True, False]
+
+
 def test_each_graph_of_a_project_is_told_of():
     good = changed(CLEAN, graph="langgraph.json:good", made_up_input={"n": 1}, scenarios=9)
     bad = changed(good, graph="langgraph.json:bad", untested="it fails.")
@@ -118,6 +123,13 @@ def test_each_graph_of_a_project_is_told_of():
     assert "Graphs: good (9 trials, 4 of 4 nodes), bad (not tested)." in text
     assert """Made-up input of good, bad: --input '{"n": 1}'""" in text
     assert "No findings, but no verdict on bad." in text
+
+
+def test_a_command_in_a_reason_stays_on_one_line():
+    command = "stepstorm chaos --stubs " + "long/" * 30
+    reason = f"Fill it in, and run\n{command}\n again."
+    for report in (changed(CLEAN, untested=reason), changed(CLEAN, inconclusive=(reason,))):
+        assert command in "\n".join(printed(report)).splitlines()
 
 
 def test_advice_that_graphs_share_is_told_once():
