@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+from types import SimpleNamespace
 
 import pytest
 from coverage import Coverage
@@ -8,6 +9,9 @@ from hypothesis import settings
 from postgres import postgres_server, postgres_url  # noqa: F401
 
 from stepstorm.harness.isolation import handles
+from stepstorm.harness.isolation.child import Child
+from stepstorm.harness.reducers.calls import hash_seeds
+from stepstorm.harness.reducers.checks import causes, laws
 
 os.environ["LANGSMITH_TRACING"] = os.environ["LANGCHAIN_TRACING_V2"] = "false"
 # The default seed depends on it.
@@ -38,6 +42,21 @@ def pytest_sessionfinish():
 def unmeasured_programs(monkeypatch):
     """Programs start much faster without coverage. For those that other tests already measure."""
     monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def one_helper_for_reducers(request, monkeypatch):
+    """Three new interpreters cost more than most searches, so one fork stands in for them."""
+    if "other_hash_seeds" not in request.fixturenames:
+        forking = SimpleNamespace(python=lambda work, seed: Child.fork(work))
+        monkeypatch.setattr(hash_seeds, "Child", forking)
+        for module in (hash_seeds, laws, causes):
+            monkeypatch.setattr(module, "SEEDS", (1,))
+
+
+@pytest.fixture
+def other_hash_seeds():
+    """For a test that needs real helpers, with their own hash seeds and their own imports."""
 
 
 @pytest.fixture(autouse=True)

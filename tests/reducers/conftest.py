@@ -7,24 +7,13 @@ from types import SimpleNamespace
 import pytest
 
 from stepstorm.cli.app import exit_code_of
-from stepstorm.harness.isolation.child import Child
 from stepstorm.harness.reducers import run
-from stepstorm.harness.reducers.calls import fork, hash_seeds
-from stepstorm.harness.reducers.checks import causes, laws
+from stepstorm.harness.reducers.calls import fork
 
 
 @pytest.fixture(autouse=True)
-def helpers(request, monkeypatch, unmeasured_programs):
-    """Three new interpreters cost more than most searches, so one fork stands in for them."""
-    if "other_hash_seeds" not in request.fixturenames:
-        monkeypatch.setattr(Child, "python", lambda work, seed: Child.fork(work))
-        for module in (hash_seeds, laws, causes):
-            monkeypatch.setattr(module, "SEEDS", (1,))
-
-
-@pytest.fixture
-def other_hash_seeds():
-    """For a test that needs real helpers, with their own hash seeds and their own imports."""
+def _unmeasured(unmeasured_programs):
+    """Real helpers run the code that their stand-in is measured on."""
 
 
 @pytest.fixture

@@ -162,6 +162,7 @@ def test_the_function_has_the_same_two_modes(project):
     ]
 
 
+@pytest.mark.long
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_an_interrupted_run_reports_and_leaves_nothing_behind(project, tmp_path):
     source = """
