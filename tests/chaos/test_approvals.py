@@ -1,6 +1,7 @@
 """Interrupts that say how they are to be answered are answered so, with a yes and with a no."""
 
 import operator
+from pathlib import Path
 from typing import Annotated, TypedDict
 
 import pytest
@@ -21,6 +22,17 @@ from stepstorm.harness.chaos.settings import Settings
 
 HELLO = {"messages": [["user", "hi"]]}
 FLAGS = ("allow_accept", "allow_edit", "allow_respond", "allow_ignore")
+TELLING = """
+import httpx
+from chaos_graphs import doing
+from langgraph.types import interrupt
+
+def ask():
+    if interrupt("Ready?") and interrupt([{request}])[0]["type"] == "ignore":
+        httpx.post("{url}/emails")
+
+graph = doing(ask)
+"""
 
 
 class Wiping(BaseChatModel):
@@ -93,6 +105,14 @@ def test_only_allowed_decisions_are_given(mode, allowed, offered, disks):
     results = [message.content for message in state["messages"] if message.type == "tool"]
     assert [disk for disk in "ab" if f"wiped {disk}" in str(results)] == disks
     assert log.choices.offered["wipe#1"] == offered
+
+
+def test_a_finding_behind_a_rejection_replays(cli, service):
+    Path("app.py").write_text(TELLING.format(url=service.url, request=inbox()))
+    path = "with send#1=ignore + work#3:end:crash"
+    assert cli("chaos", "app.py", "--input", "{}", "--fault", path).code == 1
+    [saved] = Path(".stepstorm/findings").glob("*.json")
+    assert cli("replay", saved).code == 1
 
 
 def test_an_approval_survives_a_crash_and_resume_still_wins():

@@ -83,7 +83,9 @@ class AttemptRecorder:
             self._return(running)
         except (Exception, asyncio.CancelledError) as error:
             self.injector.check_alive()
-            self._end(running, self._ending(error), SECRETS.error(error))
+            how = self._ending(error)
+            # A hand-off's text is the whole history, which is slow to redact.
+            self._end(running, how, SECRETS.error(error) if how == "raised" else "")
             raise
         else:
             self._end(running, "returned", "")
@@ -174,7 +176,7 @@ class AttemptRecorder:
 
     def _end(self, running: Running, how: AttemptEnd, error: str) -> None:
         attempt = running.attempt
-        attempt.how, attempt.error = how, error if how == "raised" else ""
+        attempt.how, attempt.error = how, error
         attempt.ended, attempt.ended_seq = time.monotonic(), self.log.count("event")
         now = {str(key): plain(value, within=(0,)) for key, value in running.shared.items()}
         changed = [key for key in now if now[key] != running.input.get(key, now[key])]
