@@ -182,7 +182,7 @@ class Chaos:
         try:
             with environment(self.settings.graph, given=self._placeholders):
                 self._session = self._session or Session(self.settings, folder)
-                self._session.folder = folder
+                self._session.inventions.folder = folder
                 with self._session.open():
                     yield self._session
         except (Untestable, BadSpec) as trouble:

@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from . import stub_file
 from .choices import Taken
 from .errors import Untestable
 from .fault_free import check_agreement, failure_of, first_run, further_run, was_made_up
@@ -17,15 +16,16 @@ from .guard import SweepGuard
 from .judge.checks import Check, Judgement, checks_with, judge
 from .judge.masks import Normalizer
 from .judge.views import View
-from .log import Inconclusive, Invention, Log
+from .log import Log
 from .patching import patched
 from .plan import Planner, Reached, reached_in
 from .play.loading import load
 from .play.processes import Processes
 from .play.timing import was_cut_short
 from .settings import ABSENT, Settings
+from .stub_file import Inventions
 from .wire.clients import client_patches
-from .workarounds import offer_known_arguments, round_first_options, round_tools
+from .workarounds import avoiding_tool_errors, offer_known_arguments, with_other_options
 
 _CONFIRMING_RUNS = 4
 # Python's 700 would have it search, many times a trial, what lives until that trial's end.
@@ -37,8 +37,6 @@ class Session:
 
     def __init__(self, settings: Settings, folder: str | Path | None = None) -> None:
         self.settings = settings
-        self.folder = folder
-        """For a file of stubs to fill in."""
         self.guard = SweepGuard(settings)
         self.planner = Planner(settings.all_points)
         self.played: dict[Point, Judgement] = {}
@@ -53,15 +51,14 @@ class Session:
         """The further choices with which a path finishes. Those of the usual one hold on all."""
         self._plays = Counter[Point]()
         self._processes: Processes | None = None
-        self._inventions: dict[Hashable, Invention] = {}
-        self._told: list[Inconclusive] = []
+        self.inventions = Inventions(settings, folder)
         loaded = Log(FAULT_FREE, settings.seed, ())
         try:
             self.runner = load(settings, self.guard, loaded)
         except Untestable as trouble:
-            self._take_inventions(loaded)
-            raise Untestable(self._with_stub_file() or str(trouble)) from None
-        self._take_inventions(loaded)
+            self.inventions.take(loaded)
+            raise Untestable(self.inventions.explained() or str(trouble)) from None
+        self.inventions.take(loaded)
         self.app = self.runner.app
         self.checks = checks_with(self.runner.hooks.invariants, self.app.code)
 
@@ -89,7 +86,7 @@ class Session:
             if self.fault_free:
                 if self.guard.is_for_good:
                     self.fault_free[0].inconclusive += self.runner.run_exit_hooks()
-                self._tell_problems()
+                self.inventions.tell(self.fault_free[0])
                 self.played[FAULT_FREE] = self._judged(self.fault_free[0])
         self.guard.check()
 
@@ -101,12 +98,12 @@ class Session:
             while self.settings.made_up.repair(first):
                 self.runner.problems.known.clear()  # The input was to blame.
                 first = first_run(self.runner, self._play, path, usual)
-            self._take_inventions(first)
+            self.inventions.take(first)
             self.runs[path] = [self._finishing(first, usual)]
-            self._take_inventions(self.runs[path][0])
+            self.inventions.take(self.runs[path][0])
             offer_known_arguments(self.runs[path][0], self.app.modules())
             if not path.choices:
-                self._tell_problems()
+                self.inventions.tell(self.fault_free[0])
             self._learn(path)
         return self.played[path]
 
@@ -118,7 +115,7 @@ class Session:
         if not first.log.finished:
             if not any(check.explains_failure for check in first.failed):
                 failure = failure_of(first.log, not self.settings.resume)
-                raise Untestable(failure if path.choices else self._with_stub_file(failure))
+                raise Untestable(failure if path.choices else self.inventions.explained(failure))
         elif len(self.runs[path]) == 1:
             self._repeat_fault_free(path, 1)
         return self.played[path]
@@ -151,34 +148,12 @@ class Session:
 
     def take(self, log: Log) -> None:
         path = log.point.path
-        self._take_inventions(log)
+        self.inventions.take(log)
         self.played[log.point] = played = self._judged(log)
         is_suspect = any(check.compares for check in played.failed)
         if is_suspect and len(self.runs[path]) < _CONFIRMING_RUNS:
             # Two runs can agree by chance.
             self._repeat_fault_free(path, _CONFIRMING_RUNS)
-
-    def _take_inventions(self, log: Log) -> None:
-        for key, invention in log.inventions.items():
-            if not self._inventions.setdefault(key, invention).problem:
-                self._inventions[key] = invention
-
-    def _with_stub_file(self, failure: str = "") -> str:
-        """What the invented answers led to, if anything, and how to give the real ones."""
-        inventions = list(self._inventions.values())
-        if not (problems := stub_file.problems_in(inventions)):
-            if not (failure and inventions):
-                return failure
-            problems = f"{failure} An invented answer may be the cause."
-        return f"{problems} {stub_file.offer(inventions, self.settings, self.folder)}"
-
-    def _tell_problems(self) -> None:
-        """Those that the application swallowed, or met on another path or after a fault."""
-        first = self.fault_free[0]
-        if first.finished and (text := self._with_stub_file()):
-            others = [it for it in first.inconclusive if it not in self._told]
-            self._told = [Inconclusive("effects", text[0].upper() + text[1:])]
-            first.inconclusive[:] = [*others, *self._told]
 
     def _finishing(self, first: Log, usual: Log | None) -> Log:
         """If stepstorm's choices make the graph fail, that is no reason to test nothing."""
@@ -193,14 +168,11 @@ class Session:
 
         # A finding must stay on some path, and none calls a tool that is left out.
         view = View(first, Normalizer(self.settings, [first]))
-        if not judge(
-            view,
-            [it for it in self.checks if it.explains_failure and self._is_fair(it, view)],
-            set(),
-        ).failed:
-            found = round_tools(first, play, self.app.modules())
+        checks = [it for it in self.checks if it.explains_failure and self._is_fair(it, view)]
+        if not judge(view, checks, set()).failed:
+            found = avoiding_tool_errors(first, play, self.app.modules())
         if not found and not path.choices:
-            found = round_first_options(first, play)
+            found = with_other_options(first, play)
         self._workarounds[path], log = found or ((), first)
         return log
 

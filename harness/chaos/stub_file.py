@@ -4,7 +4,8 @@ import hashlib
 import pprint
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from ..redaction import SECRETS
 from ..report.files import write_text
 from ..report.words import command, inert
 from ..usercode.specs import split_spec
-from .log import Invention
+from .log import Inconclusive, Invention, Log
 from .settings import Settings
 from .values import grouped
 from .wire.messages import document_in
@@ -33,7 +34,38 @@ from stepstorm.chaos import Response
 _TAIL = '    # All other requests. Without this line, they are refused.\n    "*": ...,\n}\n'
 
 
-def problems_in(inventions: Iterable[Invention]) -> str:
+@dataclass(slots=True)
+class Inventions:
+    """Those of all the trials of a sweep."""
+
+    settings: Settings
+    folder: str | Path | None
+    _seen: dict[Hashable, Invention] = field(default_factory=dict)
+    _told: list[Inconclusive] = field(default_factory=list)
+
+    def take(self, log: Log) -> None:
+        for key, invention in log.inventions.items():
+            if not self._seen.setdefault(key, invention).problem:
+                self._seen[key] = invention
+
+    def explained(self, failure: str = "") -> str:
+        """What the invented answers led to, if anything, and how to give the real ones."""
+        inventions = list(self._seen.values())
+        if not (problems := _problems_in(inventions)):
+            if not (failure and inventions):
+                return failure
+            problems = f"{failure} An invented answer may be the cause."
+        return f"{problems} {_offer(inventions, self.settings, self.folder)}"
+
+    def tell(self, fault_free: Log) -> None:
+        """Of problems that the application swallowed, or met on another path or after a fault."""
+        if fault_free.finished and (text := self.explained()):
+            others = [it for it in fault_free.inconclusive if it not in self._told]
+            self._told = [Inconclusive("effects", text[0].upper() + text[1:])]
+            fault_free.inconclusive[:] = [*others, *self._told]
+
+
+def _problems_in(inventions: Iterable[Invention]) -> str:
     """A sentence without its capital, or nothing."""
     if not (failed := {it.pattern: it for it in inventions if it.problem}):
         return ""
@@ -45,7 +77,7 @@ def problems_in(inventions: Iterable[Invention]) -> str:
     )
 
 
-def offer(inventions: list[Invention], settings: Settings, folder: str | Path | None) -> str:
+def _offer(inventions: list[Invention], settings: Settings, folder: str | Path | None) -> str:
     """Writes the file if there is a folder, and says what to do. It ends with the command."""
     if folder is None:
         return "Give the real answer with --stubs."

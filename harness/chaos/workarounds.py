@@ -22,7 +22,9 @@ _KEY = re.compile(r"\w[\w .@-]{0,39}")
 Play = Callable[[Taken], Log]
 
 
-def round_tools(first: Log, play: Play, modules: Sequence[ModuleType]) -> tuple[Taken, Log] | None:
+def avoiding_tool_errors(
+    first: Log, play: Play, modules: Sequence[ModuleType]
+) -> tuple[Taken, Log] | None:
     """Gives a failing tool other arguments, or else leaves it out."""
     taken: Taken = ()
     log, notes = first, set()
@@ -35,11 +37,8 @@ def round_tools(first: Log, play: Play, modules: Sequence[ModuleType]) -> tuple[
             )
             if other.finished or is_other_error or _work(other) > _work(log):
                 calls = " and ".join(f"{use.name}({shown(use.arguments)})" for use in left_out)
-                notes |= (
-                    {f"Not tested: the call {calls}, with which {_failure(log)}"}
-                    if calls
-                    else set()
-                )
+                if calls:
+                    notes.add(f"Not tested: the call {calls}, with which {_failure(log)}")
                 taken, log = taken + change, other
                 break
         else:
@@ -50,7 +49,7 @@ def round_tools(first: Log, play: Play, modules: Sequence[ModuleType]) -> tuple[
     return None
 
 
-def round_first_options(first: Log, play: Play) -> tuple[Taken, Log] | None:
+def with_other_options(first: Log, play: Play) -> tuple[Taken, Log] | None:
     for choice in islice(departures(first.choices), _MOST_DEPARTURES):
         if (log := play((choice,))).finished:
             only = f"The graph finished only with {'='.join(choice)}."
@@ -109,9 +108,8 @@ def _known_arguments(
         for table in _tables(use.name, modules) if names else ():
             columns = {name: _keys(table, name) for name in names}
             if not any(str(given[name]) in keys for name, keys in columns.items()):
-                found += [(argument_of(name), keys[0]) for name, keys in columns.items() if keys][
-                    :2
-                ]
+                known = [(argument_of(name), keys[0]) for name, keys in columns.items() if keys]
+                found += known[:2]
     return list(dict.fromkeys(found))
 
 
