@@ -137,6 +137,16 @@ def test_a_hook_may_wait_for_the_service_that_it_starts():
         assert chaos.run("fault-free").finished
 
 
+def test_a_projects_import_is_guarded_before_its_first_request_and_in_its_threads(cli, service):
+    Path("langgraph.json").write_text('{"graphs": {"g": "./app.py:graph"}}')
+    Path("index").write_text("real")
+    app("os.remove('index')\n", AT_IMPORT)
+    assert "remove index" in cli("lint").err
+    app("os.mkdir('logs')\nopen('logs/app.log', 'a').close()\n", IN_A_POOL)
+    assert cli("lint").code == 0
+    assert (Path("index").read_text(), service.connections) == ("real", 0)
+
+
 REMEMBERING = """
 import itertools
 numbers, charges, paid = itertools.count(), {}, set()
