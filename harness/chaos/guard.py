@@ -4,6 +4,7 @@ import atexit
 import errno
 import logging
 import os
+import re
 import shlex
 import sys
 import threading
@@ -26,6 +27,8 @@ _REMEDIES = {
     "Otherwise point the application at a copy, or at a temporary file.",
     "program": "If it may run many times, pass {}. Otherwise replace the call for this test.",
 }
+_KEEPS_ANSWERS = " It could keep answers that stepstorm made up, so name no real cache or index."
+_HOLDS_NO_ANSWER = re.compile(r"[/\\]\.?(matplotlib|fontconfig)([/\\]|$)|\.lock$")
 
 
 class SweepGuard(Guard):
@@ -41,7 +44,7 @@ class SweepGuard(Guard):
         self.for_threads: Connect | None = None
         self.until_exit = ExitStack()
         self.has_invented = False
-        """The application holds an invented answer, which must not get into a lasting cache."""
+        """The application has had a made-up answer, which must not get into a lasting cache."""
         self._caches = cache_folders()
         self._is_told = False
         if may_last and scope.process_is_ours:
@@ -54,14 +57,18 @@ class SweepGuard(Guard):
 
     def is_free(self, path: str) -> bool:
         is_cached = self.has_invented and any(is_within(path, it) for it in self._caches)
-        return needs_no_flag(path, [self.scratch.path]) if is_cached else super().is_free(path)
+        if is_cached and not _HOLDS_NO_ANSWER.search(path):
+            return needs_no_flag(path, [self.scratch.path])
+        return super().is_free(path)
 
     def trouble(self) -> str | None:
         if self.troubles or not self.refusals:
             return next(iter(self.troubles), None)
         first, *others = dict.fromkeys(self.refusals)
         flags = [flag for flag in dict.fromkeys(it.flag for it in others) if flag != first.flag]
-        return explained(first) + (f" It also needs {' '.join(flags[:5])}." if flags else "")
+        warning = _KEEPS_ANSWERS * (first.kind == "write" and self.has_invented)
+        more = f" It also needs {' '.join(flags[:5])}." if flags else ""
+        return explained(first) + warning + more
 
     def check(self, when: str = "") -> None:
         if trouble := self.trouble():

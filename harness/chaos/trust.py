@@ -6,12 +6,13 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from ..isolation.scope import unguarded
 from .report import ChaosReplay
 
 
 def remember(replay: ChaosReplay) -> None:
     """This user has run a sweep with these settings. If that cannot be noted, `replay` asks."""
-    with suppress(OSError):
+    with unguarded(), suppress(OSError):
         mark = _mark(replay)
         mark.parent.mkdir(parents=True, exist_ok=True)
         mark.touch()

@@ -235,6 +235,22 @@ def test_an_invented_answer_gets_into_no_lasting_cache(url):
     assert not (cache / "prices").exists()
 
 
+@pytest.mark.parametrize(("name", "is_free"), [("replies", False), ("matplotlib/fonts", True)])
+def test_nor_does_an_answer_of_the_model_in_a_later_run(url, name, is_free):
+    path, replies = Path(os.environ["XDG_CACHE_HOME"], name), []
+    path.parent.mkdir(parents=True)
+
+    def work():
+        if replies:
+            path.write_text(replies[0])
+        asked = {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
+        replies.append(httpx.post(url + "/v1/chat/completions", json=asked).text)
+
+    untested = Chaos(doing(work), {}).sweep(["fault-free"]).untested
+    assert path.exists() == is_free
+    assert is_free or "It could keep answers that stepstorm made up" in untested
+
+
 def test_a_thread_is_answered_and_its_write_is_not_judged(url):
     statuses = []
 

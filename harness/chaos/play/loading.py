@@ -148,7 +148,6 @@ def _on_the_wire(
             stack.enter_context(langsmith.tracing_context(enabled=False))
         async_sqlite.run_inline(stack)
         stack.enter_context(wired(connect, guard, waits))
-        stack.callback(setattr, guard, "has_invented", False)
         yield
 
 

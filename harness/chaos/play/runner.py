@@ -20,7 +20,7 @@ from ...sim import Stuck
 from ...sim.futures import SeededThreadFuture
 from ...sim.world import here
 from .. import credentials
-from ..app import clocks
+from ..app import clocks, sync_middleware
 from ..app.application import Application
 from ..app.hooks import Hooks
 from ..app.storage import Storage
@@ -87,7 +87,6 @@ class Runner:
             log.ledger = self.hooks.ledger()
         finally:
             storage.undo.close()
-            self.guard.has_invented = False
             credentials.learn_trial(log)
             self.guard.check()
         return log
@@ -147,6 +146,7 @@ class Runner:
             stack.enter_context(patched(library_patches(self.settings)))
             stack.enter_context(wired(exchanges.connect, self.guard, self.services.waits(log)))
             opening, modules = stack.enter_context(self.app.process(storage)), self.app.modules()
+            sync_middleware.run_too(stack)
             effects = functions.patches(self.settings.effects, modules, exchanges)
             patches = [*attempts.patches(), *_WAITS, *clocks.patches(modules), *effects]
             stack.enter_context(patched(patches))

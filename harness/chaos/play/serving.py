@@ -47,14 +47,14 @@ class Services:
                 return named
             if unlisted := mcp_stubs.unanswered(request):
                 raise unlisted
-            if generated := llm.answer(request, log.choices):
-                return generated
-            if named is None:
+            generated = llm.answer(request, log.choices)
+            if not generated and named is None:
                 raise services.refusal_of(request)
         except Untestable as trouble:
             self.guard.troubles.append(str(trouble))
             raise
-        return self._invent(log, request)
+        self.guard.has_invented = True
+        return generated or self._invent(log, request)
 
     def ask_named(self, log: Log, request: Request) -> services.Answer:
         return services.answer(request, self.stubs.sources(log.played), self.guard, self.relay)
@@ -84,7 +84,6 @@ class Services:
             return Delivery(None, "reset")
 
     def _invent(self, log: Log, request: Request) -> Response:
-        self.guard.has_invented = True
         if (
             log.choices.step.is_heard
             and log.count("invented", identity_of(request)) > ENDLESS_POLLS
