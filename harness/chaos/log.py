@@ -173,6 +173,15 @@ class Invention:
     """Why the application could not go on with it."""
 
 
+@dataclass(frozen=True, slots=True)
+class Send:
+    """A call in the user's source that looks like a request that writes."""
+
+    method: str
+    file: str
+    lines: range
+
+
 @dataclass(eq=False, slots=True)
 class Log:
     point: Point
@@ -194,6 +203,10 @@ class Log:
     """For the report, in whole sentences: what was assumed, or is "Not tested: ..."."""
     choices: Choices = field(init=False)
     inventions: dict[tuple[str, tuple[Site, ...]], Invention] = field(default_factory=dict)
+    sends: dict[str, frozenset[Send]] = field(default_factory=dict)
+    """Of each node and tool that ran without faults, whether or not it came to them."""
+    tool_ends: list[tuple[str, str]] = field(default_factory=list)
+    """The name and the error, if any, of each call of a tool."""
     state: Any = None
     """As last read, in plain data."""
     ledger: list[Any] | None = None

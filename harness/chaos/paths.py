@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from random import Random
 
-from . import llm
+from ..report.words import clipped
+from . import llm, skipped
 from .choices import Taken, departures
 from .errors import Untestable
 from .fault_free import was_made_up
@@ -15,12 +16,14 @@ from .log import Inconclusive, Log
 from .plan import Reached, reached_in
 from .play.timing import was_cut_short
 from .session import Session
+from .settings import ABSENT
 from .workarounds import culprit
 
 _FRUITLESS_RUNS = 16
 _FRUITLESS_RUNS_WHILE_UNREACHED = 48
 _MAX_RUNS = 200
 _MAX_NOTES = 3
+_ERROR_LENGTH = 160
 
 Feature = tuple[str, str]
 """Something that a run did: a node with an endpoint, a tool, an answer, or a finding."""
@@ -33,14 +36,23 @@ def other_paths(session: Session, is_late: Callable[[], bool]) -> dict[Point, Re
         limit = _FRUITLESS_RUNS_WHILE_UNREACHED if search.unreached else _FRUITLESS_RUNS
         # Each run that the watchdog ends costs its real seconds.
         is_slow = any(was_cut_short(runs[0]) for runs in session.runs.values())
-        if is_slow or is_late() or number - len(search.paths) >= limit:
+        if is_slow or number - len(search.paths) >= limit:
+            break
+        if is_late():
+            if search.unreached:
+                session.fault_free[0].inconclusive.append(out_of_time("in the search for paths"))
             break
         search.consider(taken)
     for reason, path in list(search.failures.items())[:_MAX_NOTES]:
         session.fault_free[0].notes.add(f"Not tested: the path {path.id}, where {reason}")
     inconclusive = session.fault_free[0].inconclusive
-    inconclusive += [it for it in _never_returned(session) if it not in inconclusive]
+    untested = (*_never_returned(session), *_skipped(session))
+    inconclusive += [it for it in untested if it not in inconclusive]
     return search.paths
+
+
+def out_of_time(when: str) -> Inconclusive:
+    return Inconclusive("effects", f"The time budget ran out {when}. Raise --time-budget.")
 
 
 def _never_returned(session: Session) -> Iterator[Inconclusive]:
@@ -59,6 +71,32 @@ def _never_returned(session: Session) -> Iterator[Inconclusive]:
             "and it returned on no path. Mend it, name what it needs in --input, "
             "or give the model's answers with --stubs or --cassette.",
         )
+
+
+def _skipped(session: Session) -> Iterator[Inconclusive]:
+    """It is only noted if the user chose the input or the answers, or if other work was tested."""
+    logs = [runs[0] for runs in session.runs.values() if runs[0].finished]
+    settings, notes = session.settings, session.fault_free[0].notes
+    is_bare = settings.input is ABSENT and not (settings.stubs or settings.cassette)
+    has_effects = any("duplicate-effect" in session.played[it.point].exercised for it in logs)
+    none_returned = all(error for log in logs for _, error in log.tool_ends)
+    gaps = {
+        f"the tool {name}": (f"raised {clipped(error, _ERROR_LENGTH)}", none_returned)
+        for name, error in skipped.always_failed(logs).items()
+    }
+    for who, places, is_all in skipped.unsent(logs):
+        why = f"{gaps[who][0]}, and " if who in gaps else ""
+        is_void = is_all and (who.startswith("the tool") or not has_effects)
+        gaps[who] = f"{why}never came to its {places}", is_void
+    for who, (what, is_void) in gaps.items():
+        if is_bare and is_void:
+            yield Inconclusive(
+                "effects",
+                f"On what stepstorm made up, {who} {what}. Set what it needs, name real ids in "
+                "--input, or give the answers that it needs with --stubs.",
+            )
+        else:
+            notes.add(f"Not tested: all of {who}, which {what}.")
 
 
 def uncalled_tools(logs: Iterable[Log]) -> list[str]:

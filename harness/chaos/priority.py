@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from .faults import KINDS, Fault, Point
 from .judge.views import View
 
+FIRST = (0, 0)
+"""The rank of the likeliest fault at each place. A sweep that leaves one out proves nothing."""
+
 
 def ranks(points: Sequence[Point], bases: Sequence[View]) -> list[tuple[int, ...]]:
     """Lower is sooner. Within a tier, every place gets one fault before any gets a second."""

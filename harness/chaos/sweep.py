@@ -9,10 +9,10 @@ from ..isolation.child import elapsed
 from .faults import Point
 from .jobs import played_in_order
 from .judge.checks import Judgement
-from .paths import other_paths
+from .paths import other_paths, out_of_time
 from .plan import Reached, reached_in
 from .play.timing import was_cut_short
-from .priority import ranks
+from .priority import FIRST, ranks
 from .session import Session
 
 Progress = Callable[[int, int], object]
@@ -50,6 +50,8 @@ def sweep(
             progress(done := done + 1, queue.planned)
             yield point
     session.left_out = [point for *_, point in sorted(queue.waiting)]
+    if any(rank == FIRST for rank, *_ in queue.waiting):
+        session.fault_free[0].inconclusive.append(out_of_time("before each write had a fault"))
 
 
 @dataclass(slots=True)

@@ -4,7 +4,9 @@ import json
 import os
 import textwrap
 
+import httpx
 import pytest
+from chaos_graphs import doing
 
 from stepstorm import UsageError
 from stepstorm.chaos import Chaos
@@ -92,6 +94,17 @@ def test_a_time_budget_goes_to_the_likeliest_faults(app, monkeypatch):
     assert [trial.id for trial in report.trials[1:]] == ["pay:POST /charges#1:lost"]
     assert [finding.check for finding in report.findings] == ["duplicate-effect"]
     assert len(report.left_out) == len(chaos.points()) - 2
+
+
+def test_a_time_budget_that_leaves_a_write_without_a_fault_gives_no_verdict(monkeypatch):
+    def work():
+        for path in ("charges", "mails"):
+            httpx.post(f"http://127.0.0.1:9/{path}", headers={"Idempotency-Key": "1"}, timeout=5)
+
+    monkeypatch.setattr(sweep, "elapsed", lambda: float("inf"))
+    report = Chaos(doing(work), {}).sweep(folder=None, time_budget=1)
+    assert report.exit_code == 3
+    assert "before each write had a fault" in report.inconclusive[0]
 
 
 @pytest.mark.parametrize("options", [{"jobs": 0}, {"time_budget": "soon"}])

@@ -234,6 +234,13 @@ def test_a_tool_that_always_raises_is_left_out_and_the_others_are_tested(more):
     assert (report.exit_code, report.inconclusive) == (1, ())
 
 
+def test_a_time_budget_that_ends_the_search_for_a_node_gives_no_verdict(monkeypatch):
+    monkeypatch.setattr("stepstorm.harness.chaos.sweep.elapsed", lambda: float("inf"))
+    graph = routed({"go": {"enum": ["chat", "pay"]}}, lambda go: go, chat=nothing, pay=nothing)
+    report = Chaos(graph, {}).sweep(folder=None, time_budget=1)
+    assert (report.exit_code, report.unreached) == (3, ("pay",))
+
+
 def test_a_node_that_only_ever_raised_is_not_a_pass():
     chaos = agent(get_broken)
     report = chaos.sweep(chaos.points()[:2], folder=None)

@@ -14,7 +14,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from ...redaction import SECRETS
-from .. import histories
+from .. import histories, skipped
 from ..app.application import Application
 from ..app.engines import Task, shown_name
 from ..faults import MESSAGE, Moment
@@ -154,6 +154,7 @@ class AttemptRecorder:
             module=getattr(task.function, "__module__", None) or "",
         )
         log.attempts.append(attempt)
+        skipped.note_sends(log, f"the node {node}", task.function, self.app.code.holds)
         self.injector.bound_attempts(attempt)
         return attempt
 

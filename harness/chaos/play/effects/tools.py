@@ -11,7 +11,9 @@ from types import ModuleType
 from typing import Any
 
 from ....annotations import signature_of
-from ....usercode.graphs import is_compiled, unwrapped
+from ....redaction import SECRETS
+from ....usercode.graphs import is_a, is_compiled, unwrapped
+from ... import skipped
 from ...endpoints import without_keys
 from ...log import ToolCall
 from ...patching import Patch, around
@@ -71,9 +73,18 @@ def patches(
         run = Run(tool, tool_input, options.get("tool_call_id") or "")
         node = recorder.attempts.running()
         token = running_tool.set((node.attempt, ToolCall(tool.name, run.id)) if node else None)
+        log, app = recorder.attempts.log, recorder.attempts.app
+        skipped.note_sends(log, f"the tool {tool.name}", run.function, app.code.holds)
         try:
             with calling(run) as made:
                 yield made
+        except Exception as error:
+            log.tool_ends.append(
+                (tool.name, "" if is_a(error, "GraphBubbleUp") else SECRETS.error(error))
+            )
+            raise
+        else:
+            log.tool_ends.append((tool.name, ""))
         finally:
             with suppress(ValueError):  # An abandoned coroutine is closed in another context.
                 running_tool.reset(token)
