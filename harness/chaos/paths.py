@@ -77,7 +77,8 @@ def _skipped(session: Session) -> Iterator[Inconclusive]:
     """It is only noted if the user chose the input or the answers, or if other work was tested."""
     logs = [runs[0] for runs in session.runs.values() if runs[0].finished]
     settings, notes = session.settings, session.fault_free[0].notes
-    is_bare = settings.input is ABSENT and not (settings.stubs or settings.cassette)
+    answers = settings.stubs or settings.cassette or settings.allow_hosts or settings.resume
+    is_bare = settings.input is ABSENT and not answers
     has_effects = any("duplicate-effect" in session.played[it.point].exercised for it in logs)
     none_returned = all(error for log in logs for _, error in log.tool_ends)
     gaps = {
@@ -87,7 +88,7 @@ def _skipped(session: Session) -> Iterator[Inconclusive]:
     for who, places, is_all in skipped.unsent(logs):
         why = f"{gaps[who][0]}, and " if who in gaps else ""
         is_void = is_all and (who.startswith("the tool") or not has_effects)
-        gaps[who] = f"{why}never came to its {places}", is_void
+        gaps[who] = f"{why}never sent its {places}", is_void
     for who, (what, is_void) in gaps.items():
         if is_bare and is_void:
             yield Inconclusive(

@@ -17,6 +17,7 @@ from .stand_in.sites import functions_in, global_in, name_of
 _METHODS = ("post", "put", "patch", "delete")
 _CLIENTS = ("httpx", "requests")
 _OF_A_REQUEST = ("content", "data", "files", "headers", "json")
+_OF_A_STATUS = ("is_error", "is_server_error", "is_success", "ok", "status_code")
 _READS = re.compile(r"search|query|token|auth|graphql|completions|embed", re.IGNORECASE)
 _HELPERS_DEEP = 2
 
@@ -70,11 +71,14 @@ def _sends_in(function: Any, is_users: Callable[[str], bool], depth: int) -> Ite
 
 
 def _calls_in(node: ast.AST) -> Iterator[ast.Call]:
-    """Only a fault leads to a handler."""
+    """But for those to which only a fault may lead."""
     if isinstance(node, ast.Call):
         yield node
-    for child in () if isinstance(node, ast.ExceptHandler) else ast.iter_child_nodes(node):
-        yield from _calls_in(child)
+    tested = ast.walk(node.test) if isinstance(node, ast.If) else ()
+    is_on_status = any(isinstance(it, ast.Attribute) and it.attr in _OF_A_STATUS for it in tested)
+    if not is_on_status and not isinstance(node, ast.ExceptHandler):
+        for child in ast.iter_child_nodes(node):
+            yield from _calls_in(child)
 
 
 def _is_send(call: ast.Call) -> bool:

@@ -5,7 +5,7 @@ import asyncio
 import httpx
 import pytest
 from chaos_graphs import awaiting, doing, graph_of
-from langchain_core.tools import tool
+from langchain_core.tools import Tool, ToolException, tool
 
 from stepstorm.chaos import Chaos
 
@@ -48,6 +48,8 @@ def read(order: str) -> str:
     try:
         if order == "expired":
             httpx.post(f"{URL}/oauth/token")
+        if httpx.get(URL).status_code >= 500:
+            httpx.post(f"{URL}/alerts")
         return call_api("GET")
     except httpx.HTTPError:
         return httpx.post(f"{URL}/alerts").text
@@ -73,7 +75,7 @@ def test_a_tool_that_never_came_to_its_write_leaves_no_verdict():
     report = report_of(swallowing(pay, greet))
     assert report.exit_code == 3
     (reason,) = report.inconclusive
-    assert "the tool pay raised KeyError: 'o-1', and never came to its POST at " in reason
+    assert "the tool pay raised KeyError: 'o-1', and never sent its POST at " in reason
 
 
 def test_it_is_only_noted_if_the_user_chose_the_input():
@@ -89,11 +91,21 @@ def test_a_tool_that_always_raised_is_named(tools, code):
     assert "the tool look_up" in " ".join(report.notes + report.inconclusive)
 
 
+def test_so_is_one_that_handles_its_own_errors():
+    def refuse(order):
+        raise ToolException(order)
+
+    handling = Tool("refuse", refuse, "Refuses.", handle_tool_error=True)
+    call = {"type": "tool_call", "name": "refuse", "id": "1", "args": {"order": "o-1"}}
+    report = report_of(doing(lambda: handling.invoke(call).content))
+    assert "the tool refuse raised an error" in report.inconclusive[0]
+
+
 def test_a_node_that_never_came_to_the_only_write_leaves_no_verdict():
     def node(state):
         return {"result": state.get("result") == [] and charge("card")}
 
-    assert "the node work never came to its POST" in report_of(graph_of(node)).inconclusive[0]
+    assert "the node work never sent its POST" in report_of(graph_of(node)).inconclusive[0]
 
 
 def test_writes_that_need_no_run_or_show_no_line_are_not_missed():

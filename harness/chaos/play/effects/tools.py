@@ -84,7 +84,8 @@ def patches(
             )
             raise
         else:
-            log.tool_ends.append((tool.name, ""))
+            is_handled = is_a(made.result, "ToolMessage") and made.result.status == "error"
+            log.tool_ends.append((tool.name, "an error" * (made.has_failed or is_handled)))
         finally:
             with suppress(ValueError):  # An abandoned coroutine is closed in another context.
                 running_tool.reset(token)
