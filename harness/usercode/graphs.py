@@ -48,5 +48,7 @@ def unwrapped(runnable: Any) -> Any:
 
 def function_in(runnable: Any) -> Any:
     """The function that LangGraph or LangChain has made a node or a tool of, if there is one."""
-    functions = (getattr(runnable, name, None) for name in ("func", "afunc", "coroutine"))
+    # `with_fallbacks` would evaluate the function's type hints, which may raise.
+    inner = unwrapped(runnable)
+    functions = (getattr(inner, name, None) for name in ("func", "afunc", "coroutine"))
     return next((function for function in functions if function is not None), None)
