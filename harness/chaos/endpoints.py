@@ -64,7 +64,8 @@ def ids_issued(answer: Response) -> set[str]:
 
 def _is_variable(segment: str) -> bool:
     is_words = re.fullmatch(r"[a-z]{1,19}([-_.][a-z]{1,19})*", segment)
-    return not is_words and bool(_VARIABLE.match(segment))
+    # A finding has one id, whether an account's name or a token in the path is real or not.
+    return "placeholder" in segment or (not is_words and bool(_VARIABLE.match(segment)))
 
 
 def key_of(request: Request) -> Key | None:

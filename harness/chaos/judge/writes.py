@@ -47,6 +47,9 @@ _SEARCHING_PATH = re.compile(
     r"/(_?search|_msearch|_mget|_count|query|lookup|find|get|retrieve|scroll|autocomplete)$"
     r"|/(search|query)/(batch|groups)$|/points/(count|discover|recommend)(/batch|/groups)?$"
     r"|^(/api|/v\d\w*)*/(classify|embed|geocode|predict|rerank|tokenize|translate)$"
+    r"|^(/api|/v\d\w*)*/(crawl|extract|findSimilar|scrape)$|/(freeBusy|search/jql)$"
+    # Slack's SDK sends every method as a POST.
+    r"|/api/([\w.]+\.(get|history|info|list|lookup\w+|members|replies)|search\.\w+|auth\.test)$"
 )
 # As in `find_one_update`, and unlike `getLastUpdate`.
 _THEN_WRITES = re.compile(

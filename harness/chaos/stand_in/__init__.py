@@ -64,6 +64,7 @@ def _response(request: Request, expected: Expected, maker: Maker) -> Response:
         }
     elif isinstance(document, dict) and document:
         document = _merged(usual, document, shape) if shape.fields or shape.any_field else usual
+    document = known.enveloped(request, document, maker)
     named = {name: maker.value(it, (name,)) for name, it in expected.headers.fields.items()}
     headers = {name: it for name, it in named.items() if isinstance(it, str | int)}
     return Response(

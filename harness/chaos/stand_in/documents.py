@@ -25,6 +25,7 @@ _WAITING = re.compile(r"pending|queued|running|processing|in.progress|new|open|u
 _LISTS = re.compile(r"(?<![su])s$|^data$|list$")
 # The first that fits the name, in snake case. In a text, {} stands for an id.
 _BY_NAME: dict[str, Any] = {
+    r"status_code$": 200,
     r"(^|_)(id|uuid|sid|ref|reference|key|token|secret|number|code|sku|ts|hash)$": "{}",
     r"(^|_)(status|state)$": "succeeded",
     r"^(is|has|can)_|^(ok|success|valid|available|in_stock|eligible|approved|active)$": True,

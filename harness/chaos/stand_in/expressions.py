@@ -16,8 +16,8 @@ from .sites import UNKNOWN, Function, constant_in, functions_in, global_in, name
 
 _DEEPEST_CALL = 3
 _BODIES = ("json", "text", "content", "read", "aread", "body", "data")
-_SAME_VALUE = {"dict", "iter", "list", "load", "loads", "reversed", "sorted", "tuple"}
-_SAME_OBJECT = {"copy", "decode", "raise_for_status", "result", *_BODIES}
+_SAME_VALUE = re.compile(r"dict|iter|list|reversed|sorted|tuple|(.*\.)?loads?")
+_SAME_OBJECT = {"auto_paging_iter", "copy", "decode", "raise_for_status", "result", *_BODIES}
 _NUMERIC = {"abs", "Decimal", "float", "fromtimestamp", "int", "range", "round", "sleep"}
 # The name that suggests a value which the function takes.
 _TAKES = {"b64decode": "base64", "fromisoformat": "time", "urlopen": "url", "get": "url"}
@@ -175,7 +175,7 @@ class Expressions(ABC):
             if keyword.arg == "key" and isinstance(keyword.value, ast.Lambda) and first:
                 self.variables |= {it.arg: first.each() for it in keyword.value.args.args}
                 self.shape(keyword.value.body)
-        if first is None or name in _SAME_VALUE or named.get("update"):
+        if first is None or _SAME_VALUE.fullmatch(ast.unparse(node.func)) or named.get("update"):
             return self.expected.document if first is self.expected.response else first
         if name in ("next", "min", "max") and len(given) == 1:
             return first.each()

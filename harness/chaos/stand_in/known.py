@@ -12,6 +12,7 @@ _FILE = re.compile(
     r"/resolve/|\.(bin|bz2|ckpt|gguf|gz|h5|model|npy|npz|onnx|pkl|pt|pth|safetensors|tar|tgz"
     r"|tiktoken|whl|xz|zip)$"
 )
+_COLLECTION = re.compile(r"/([a-z_]+s|search)$")
 _HIT = ("id", "title", "url", "link", "content", "raw_content", "snippet", "description", "text")
 _FEED = """<feed xmlns="http://www.w3.org/2005/Atom" xmlns:arxiv="http://arxiv.org/schemas/atom"
 xmlns:opensearch="http://a9.com/-/spec/opensearch/1.1/"><title>Invented feed</title>
@@ -59,6 +60,16 @@ def document_for(request: Request, maker: Maker) -> dict[str, Any]:
         empty: dict[str, Any] = {"images": [], "failed_results": []}
         return usual | lists | asked | empty | maker.record(names=("answer",))
     return usual
+
+
+def enveloped(request: Request, document: Any, maker: Maker) -> Any:
+    """Stripe's SDK takes the class of its result from the answer, and refuses any other."""
+    is_stripes = request.headers.get("user-agent", "").startswith("Stripe/")
+    if not (is_stripes and request.method == "GET" and _COLLECTION.search(request.path)):
+        return document
+    page = {"data": document} if isinstance(document, list) else document
+    kind = "search_result" if request.path.endswith("/search") else "list"
+    return maker.record(names=("data",)) | page | {"object": kind, "has_more": False}
 
 
 def _made(module: str, name: str, **arguments: Any) -> dict[str, Any]:

@@ -207,6 +207,25 @@ def reads_well_known_services():
     return all(parts) and page["title"] == "Oslo"
 
 
+class Charge:
+    """As Stripe's SDK lists them."""
+
+    @staticmethod
+    def list(**filters):
+        headers = {"user-agent": "Stripe/v1 PythonBindings"}
+        page = unseen(httpx.get(f"{URL}/v1/charges", params=filters, headers=headers))
+        return (page["object"], page["has_more"], len(page["data"])) == ("list", False, 1)
+
+
+def reads_an_id_for_an_sdks_list():
+    customer = api("/customers/ann")["id"]
+    return Charge.list(customer=customer).real and isinstance(customer, str)
+
+
+def reads_a_status_in_the_body():
+    return HTTPStatus(api("/emails")["statusCode"]) is HTTPStatus.OK
+
+
 def pulls_a_prompt():
     from langsmith import Client
 
