@@ -10,6 +10,7 @@ from .faults import Point
 from .interrupts import guesses
 from .judge.masks import Normalizer
 from .judge.views import View
+from .judge.violation import shown
 from .log import Log
 from .plan import reached_in
 from .play.runner import Runner
@@ -38,12 +39,25 @@ def first_run(
         raise Untestable("no node was seen to run. Check --input, and the graph's entry point.")
     if runner.settings.resume or not log.interrupts:
         return log
-    runs = (play(new_log((guess,))) for guess in list(guesses(runner.app.modules(), log, usual)))
+    others = list(guesses(runner.app.modules(), log, usual))
+    runs = [log, *(play(new_log((guess,))) for guess in others)]
     normalizer = Normalizer(runner.settings, [log])
-    return max(
-        (log, *runs),
+    best = max(
+        runs,
         key=lambda run: (run.finished, len(View(run, normalizer).signatures), len(reached_in(run))),
     )
+    if best.finished:
+        _tell_of_failed_work(best, [run for run in runs if run.calls[-1].how == "raised"])
+    return best
+
+
+def _tell_of_failed_work(best: Log, failed: list[Log]) -> None:
+    """If what follows a yes fails, the guess that finishes is a no, which tests none of it."""
+    further = [run for run in failed if reached_in(run) - reached_in(best)]
+    if run := max(further, key=lambda run: len(reached_in(run)), default=None):
+        answer, failure = shown(run.answers[0]), failure_of(run, guessed=True)
+        best.notes.add(f"Not tested: the answer {answer} to interrupts, with which {failure}")
+        best.inventions = run.inventions | best.inventions
 
 
 def further_run(first: Log, number: int, is_shared: bool, play: Callable[[Log], Log]) -> Log:
@@ -90,6 +104,11 @@ def was_made_up(log: Log) -> bool:
 
 def failure_of(log: Log, guessed: bool) -> str:
     last = log.calls[-1]
+    if last.how == "paused" and not log.interrupts:
+        return (
+            "with no fault injected, the run comes back to a breakpoint for ever. "
+            "Put into --input what a person would set there."
+        )
     if last.how == "paused":
         return "with no fault injected, the interrupts never end. Answer them with --resume."
     where = f" in {attempt.where}" if (attempt := culprit(log)) else ""

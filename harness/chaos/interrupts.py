@@ -1,12 +1,12 @@
 """Answers interrupts, as the person whom they ask would."""
 
 import copy
-import inspect
 import json
 import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from inspect import CO_OPTIMIZED
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -16,6 +16,7 @@ from .approvals import Question, approval_in
 from .llm.schemas import value_for
 from .log import Log
 from .settings import Settings
+from .stand_in.sites import tree_of
 from .values import GENERATED, plain
 
 # For interrupts, when the user gives no answers.
@@ -33,9 +34,10 @@ _NO = {
     "type": "reject",
     "decisions": [{"type": "reject"}],
 }
-_USUAL: tuple[Any, ...] = (True, "yes", "approve", "approved", _YES, [_YES])
+_IN_A_WORD = (True, "yes", "approve", "approved")
 _OPPOSITES = (
-    *zip(_USUAL, (False, "no", "reject", "rejected", _NO, [_NO]), strict=True),
+    *zip(_IN_A_WORD, (False, "no", "reject", "rejected"), strict=True),
+    ([_YES], [_NO]),
     ("y", "n"),
     ("accept", "reject"),
 )
@@ -98,7 +100,9 @@ class Answering:
             f"Interrupts were answered with {clipped(json.dumps(given), _LONGEST_GUESS)}, "
             "which is a guess. Choose with --resume."
         )
-        for yes, no in _OPPOSITES:
+        keys = [key for key in _YES if isinstance(given, dict) and key in given]
+        in_fields = tuple({key: whole[key] for key in keys} for whole in (_YES, _NO))
+        for yes, no in (*_OPPOSITES, in_fields):
             if yes == given:
                 return self._choose(Question(_PLAIN, {"yes": yes, "no": no}), index, 0)
         return given
@@ -134,18 +138,17 @@ def guesses(modules: list[ModuleType], log: Log, usual: Log | None = None) -> It
     """
     if not log.counts["guess",] and (log.finished or not log.counts["lone approval",]):
         return
-    if usual and log.finished and _asking(log) <= _asking(usual):
+    raised = {attempt.node for attempt in log.attempts_that("raised")}
+    is_accepted = log.finished or (raised and raised.isdisjoint(_asking(log)))
+    if usual and is_accepted and _asking(log) <= _asking(usual):
         return
-    yield from (guess for guess in _USUAL if guess != log.answers[0])
-    asking = (a.place.rpartition(":") for a in log.attempts_that("paused") if a.place)
-    places = {(file, int(line)) for file, _, line in asking}
-    functions = (it for module in modules for it in vars(module).values() if inspect.isfunction(it))
-    outer = (it.__code__ for it in functions if _distance(places, it.__code__) < math.inf)
-    codes = [code for each in outer for code in _with_nested(each)]
-    # The code that asks comes first, and then what stands nearest to it, such as its router.
-    codes.sort(key=partial(_distance, places))
-    words = [word for code in codes for word in _words(code)]
-    words = [word for word in dict.fromkeys(words) if word not in _USUAL][:_MAX_WORDS]
+    known = list(
+        dict.fromkeys(word for code in _near_asking(modules, log) for word in _words(code))
+    )
+    short = {key: value for key, value in _YES.items() if key in known}
+    usual_ways = (*_IN_A_WORD, *[short] * bool(short), _YES, [_YES])
+    yield from (guess for guess in usual_ways if guess != log.answers[0])
+    words = [word for word in known if word not in _IN_A_WORD][:_MAX_WORDS]
     yield from words
     yield dict.fromkeys(words, True) | _YES
     yield from ({key: word for key in words if key != word} for word in words)
@@ -153,6 +156,20 @@ def guesses(modules: list[ModuleType], log: Log, usual: Log | None = None) -> It
 
 def _asking(log: Log) -> set[str]:
     return {attempt.node for attempt in log.attempts_that("paused")}
+
+
+def _near_asking(modules: list[ModuleType], log: Log) -> list[CodeType]:
+    """The code that asks comes first, and then what stands nearest to it, such as its router."""
+    # From the source, since a tool or an entrypoint is no function any more.
+    files = dict.fromkeys(str(module.__file__) for module in modules)
+    wholes = (compile(tree_of(file), file, "exec", dont_inherit=True) for file in files)
+    codes = [it for whole in wholes for it in _with_nested(whole) if it.co_flags & CO_OPTIMIZED]
+    asking = [attempt.place.rpartition(":") for attempt in log.attempts_that("paused")]
+    places = {(file, int(line)) for file, _, line in asking if file}
+    if not all(file for file, _, _ in asking):  # A library's node, such as one that runs tools.
+        places |= {(it.co_filename, it.co_firstlineno) for it in codes if _PLAIN in it.co_names}
+    near = (code for code in codes if _distance(places, code) < math.inf)
+    return sorted(near, key=partial(_distance, places))
 
 
 def _with_nested(code: CodeType) -> Iterator[CodeType]:

@@ -25,6 +25,7 @@ _COUNTER = re.compile(
 _OUTPUT = re.compile(
     r"(\w+_)?(answer|response|result|output|error|summary|report|status|generation)s?$"
 )
+_FEEDBACK = re.compile(r"\w*feedback")
 _AMOUNT = re.compile(r"(\w+_)?(amount|price|balance|budget|quantity|value)$")
 _EMPTY = {"integer": 0, "number": 0, "boolean": False, "string": "", "array": [], "object": {}}
 _NO_LEAST = {"minItems": 0}
@@ -85,6 +86,8 @@ def _is_given(name: str, field: Declared, cls: Any, structure: Structure, shapes
             read.how for read in first
         }  # After a `get`, it may be demanded only if it is there.
         return "demands" in ways and ways.isdisjoint(("gets", "defaults"))
+    if structure.breakpoints and _FEEDBACK.match(name) and all(map(_is_optional, reads)):
+        return False  # A person sets it at the breakpoint, and any text sends the work back.
     if reads:
         has_fallback = all(
             read.how in ("defaults", "compares") and not read.compared for read in reads
@@ -113,6 +116,10 @@ def _shape(name: str, field: Declared, cls: Any, shapes: Shapes, is_graphs: bool
 
 def _reads_of(name: str, reads: list[Read]) -> list[Read]:
     return [read for read in reads if read.steps == (*_STATE, name)]
+
+
+def _is_optional(read: Read) -> bool:
+    return read.how != "demands" and not read.compared
 
 
 def _is_number(field: Declared) -> bool:
