@@ -1,6 +1,8 @@
 """What `chaos` says of each finding and piece of advice: in full, and on one screen."""
 
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from rich.text import Text
@@ -23,6 +25,8 @@ _BRIEF_FINDINGS = 3
 _BRIEF_REMARKS = 4
 _NAMED = 6
 _HEADING = 90
+_OUTER_NODES = re.compile(r"^(?=.{25}).*/")
+"""Of a name that is too long for its column."""
 
 
 def chaos_outline(report: ChaosReport) -> Outline:
@@ -98,6 +102,7 @@ def _finding_text(finding: Finding, events: int = _MAX_EVENTS) -> FindingText:
 def _timeline(events: Sequence[Event], room: int) -> Iterator[TimelineRow]:
     """The marked events, and as many around them as there is room for."""
     rows = _lanes([event for event in events if event.text != "starts" or event.marked]).rows
+    rows = [replace(row, who=_OUTER_NODES.sub(".../", row.who)) for row in rows]
     anchors = [*[index for index, row in enumerate(rows) if row.marked][:4], len(rows) - 1]
     by_distance = sorted(range(len(rows)), key=lambda i: min(abs(i - at) for at in anchors))
     shown = {-1, *by_distance[:room], len(rows)}

@@ -6,7 +6,7 @@ from functools import partial
 
 from ...report.words import listed
 from ..endpoints import identity_of
-from ..log import Exchange, Log
+from ..log import Attempt, Exchange, Log
 from ..values import grouped
 from . import remedies
 from .changes import ABSENT
@@ -31,9 +31,20 @@ _NAMED_REQUESTS = 4
 def advice(view: View) -> Iterator[Violation]:
     if isinstance(first := view.log.struck, Exchange):
         node, place, log = first.attempt.node, first.place, view.log
-        said = [(name, _summary(name, [log]), fix) for name, fix in _on_retries(log, first)]
-        for name, summary, remedy in (*said, *_on_outcome(view, first)):
+        for name, remedy in _on_retries(log, first):
+            summary = _summary(name, [log])
             yield Violation(node, node, place, summary, remedy, check=name, is_advice=True)
+        # A subgraph or a task may raise as it should, to a caller that catches the error.
+        catcher = next((it for it in first.attempt.lineage() if it.how == "returned"), None)
+        if catcher and first.attempt.how == "raised" and not _was_redone(first.attempt, log):
+            node, place = catcher.node, catcher.place
+        for name, summary, remedy in _on_outcome(view, first):
+            yield Violation(node, node, place, summary, remedy, check=name, is_advice=True)
+
+
+def _was_redone(attempt: Attempt, log: Log) -> bool:
+    later = (it for it in log.attempts if it.seq > attempt.seq)
+    return any(it.task == attempt.task or it.is_handler for it in later)
 
 
 def by_cause(sightings: Sequence[Sighting]) -> Iterator[tuple[Violation, list[Sighting]]]:

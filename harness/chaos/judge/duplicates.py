@@ -71,7 +71,7 @@ def _explained(
     cause, remedy = _cause(first, again, view, grown)
     one, other = first.attempt, again.attempt
     if one.how == "paused":
-        move = "A node starts again on resume, so move the write behind the interrupt."
+        move = "A node starts again on resume: put the write behind the interrupt, or in a @task."
         remedy = f"{move} Or: {remedy}"
     if one.process != other.process and one.task != other.task and _has_a_new_key(first, again):
         source = "its arguments" if again.tool.id else "the input"

@@ -53,6 +53,13 @@ def is_models_tool(sent: Exchange, log: Log) -> bool:
     return bool(sent.tool.name) and any(name in it.request.body for it in prompts)
 
 
+def _is_librarys_tool(sent: Exchange, log: Log) -> bool:
+    """A model may have called it, or the node's own code."""
+    is_langchains = any(site.module.startswith("langchain_") for site in sent.request.sites[:1])
+    is_its = (is_langchains and sent.tool.name) or (not sent.stack and is_models_tool(sent, log))
+    return bool(is_its) and not is_model_call(sent)
+
+
 def _sdk_of(sent: Exchange) -> Sdk:
     headers = sent.request.headers
     if not is_model_call(sent):
@@ -76,6 +83,8 @@ def for_no_retry(sent: Exchange, log: Log) -> str:
         return f"{cause} Retry in its own code{policy}."
     remedy = "Add those failures to the retry policy's retry_on." if own.has_retry else _RETRY[role]
     is_misread = sent.fault.status and own.error.startswith(_MISREAD)
+    if is_misread and _is_librarys_tool(sent, log):
+        return f"The tool returns its error, so look for that in its result, and raise. {remedy}"
     return f"Check the status, as with raise_for_status(). {remedy}" if is_misread else remedy
 
 
@@ -117,7 +126,7 @@ def for_no_timeout(sent: Exchange, log: Log) -> str:
         return "Give the model a timeout where it is made, as in init_chat_model(..., timeout=60)."
     if sdk:
         return "These embeddings take no timeout, so await them under asyncio.timeout(60)."
-    if not sent.stack and is_models_tool(sent, log) and not is_model_call(sent):
+    if _is_librarys_tool(sent, log):
         return "The tool is a library's. Give it a timeout, or put one of your own in its place."
     return "Give the request, or the client that sends it, a timeout."
 

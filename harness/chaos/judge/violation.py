@@ -49,7 +49,7 @@ class Violation:
 def described(change: Change) -> str:
     key = path_text(change.path) or "the result"
     after, before = (
-        shown(value if value is ABSENT else SECRETS.data(value, under=change.path))
+        shown(value if value is ABSENT else SECRETS.data(_gist(value), under=change.path))
         for value in (change.after, change.before)
     )
     if change.path[-1] == "*" and change.after is ABSENT:
@@ -57,6 +57,15 @@ def described(change: Change) -> str:
     if change.path[-1] == "*" and change.before is ABSENT:
         return f"{key[:-2]} has an extra {after}"
     return f"{key} is {after}, not {before}"
+
+
+def _gist(value: Any) -> Any:
+    """A message's empty fields would leave no room for what it says."""
+    match value:
+        case {"type": kind, "content": content, "additional_kwargs": _}:
+            calls = [call.get("name") for call in value.get("tool_calls") or ()]
+            return {"type": kind} | ({"tool_calls": calls} if calls else {"content": content})
+    return value
 
 
 def shown(value: Any, limit: int = 80) -> str:
