@@ -21,7 +21,7 @@ from stepstorm.harness.chaos.report import without_digests
 
 URL = "http://shop.test"
 AGAIN = "work#1:end:crash"
-UNPROVEN = ("/1/indexes/*/queries", "/2/files/list_folder", "/v1/scrape")
+UNPROVEN = ("/1/indexes/*/queries", "/2/files/list_folder")
 """They read, but nothing in them shows it."""
 TOOLS = [
     {"name": "price", "annotations": {"readOnlyHint": True}},
@@ -87,7 +87,7 @@ def test_a_read_that_resembles_a_write_reads():
         Post("/login", "grant_type=refresh_token", headers=FORM),
         Post("/v1/chat", {"model": "m", "message": "hi"}),
         Post("/rpc", rpc("getLastUpdate")),
-        *(Post(path, {}) for path in ("/api/conversations.list", "/api/users.info", "/v1/scrape")),
+        *(Post(path, {}) for path in ("/api/conversations.list", "/api/users.info", "/extract")),
         Post("/collections/docs/points/search/batch", {"searches": []}),
         Post("/query", {"sql": "EXPLAIN SELECT count(*) FROM `a` WHERE b = 'insert into c';"}),
         Post("/query", {"statement": "MATCH (a:Bill {paid: $p})-[:TO]->(b) RETURN b"}),
