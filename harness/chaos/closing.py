@@ -111,6 +111,9 @@ def _tested(report: ChaosReport, is_brief: bool) -> Iterator[str]:
     trials = [trial for trial in report.trials if not trial.is_fault_free]
     outcomes = Counter(trial.outcome for trial in trials)
     counts = joined(f"{outcomes[key]} {word}" for key, word in _OUTCOMES.items() if outcomes[key])
+    usual = {id for trial in report.trials if trial.is_fault_free for id in trial.findings}
+    if inherited := sum(bool(it.findings) and usual.issuperset(it.findings) for it in trials):
+        counts += f" (in {inherited}, it shows with no fault too)"
     tried = joined(
         (f"{plural(len(trials), 'fault')} tried", report.nodes and _reach(report)), " on "
     )

@@ -84,6 +84,16 @@ def test_the_verdict_is_bare_only_if_all_was_reached(gaps, is_few, verdict):
     assert f"{outlines([report])[0].headline}." == verdict
 
 
+def test_trials_that_only_show_a_fault_free_finding_are_told_apart():
+    def trial(fault, *findings):
+        said = {"id": fault, "fault": fault, "findings": findings}
+        return TrialSummary(**said, outcome="finding", virtual_seconds=0)
+
+    trials = (trial("none", "a"), trial("lost", "a"), trial("crash", "a", "b"))
+    told = "2 with a finding (in 1, it shows with no fault too)."
+    assert told in text_of(changed(CLEAN, trials=trials))
+
+
 def test_all_that_was_made_up_is_told():
     given = {"messages": [{"content": "It's " + "long " * 30}]}
     read = {"writes": False, "layer": "its method"}
