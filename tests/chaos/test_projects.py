@@ -21,7 +21,7 @@ import httpx
 from langgraph.func import entrypoint
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command
-from shop.helpers import grow
+from bazaar.helpers import grow
 
 TOKEN = os.environ["SHOP_TOKEN"]
 
@@ -52,10 +52,10 @@ HELPERS = "def grow(old, new):\n    old.extend(new)\n    return old\n"
 CRASH = "pay:POST /charges#1:crash"
 STUBS = ("--stubs", "stubs.json")
 ENTRIES = {
-    "pay-ments": "./src/shop/graph.py:pays",
-    "idle": {"path": "shop.graph:idles"},
-    "lost": "./src/shop/graph.py:loses",
-    "flow": "shop.graph:flow",
+    "pay-ments": "./src/bazaar/graph.py:pays",
+    "idle": {"path": "bazaar.graph:idles"},
+    "lost": "./src/bazaar/graph.py:loses",
+    "flow": "bazaar.graph:flow",
     "web": "./web/graph.ts:graph",
     "gone": "./gone.py:graph",
 }
@@ -73,8 +73,8 @@ def project(*names, folder="."):
         {
             f"{folder}/langgraph.json": listed | {"env": ".env"},
             f"{folder}/.env": "\ufeffexport MODE='fast'\r\nSHOP_TOKEN=\r\n",
-            f"{folder}/src/shop/graph.py": SHOP,
-            f"{folder}/src/shop/helpers.py": HELPERS,
+            f"{folder}/src/bazaar/graph.py": SHOP,
+            f"{folder}/src/bazaar/helpers.py": HELPERS,
             "stubs.json": {"POST /charges": {"ok": True}},
         }
     )
@@ -115,7 +115,7 @@ def test_a_finding_replays_and_keeps_its_entry_when_a_graph_is_added(cli):
     assert "Name one" in cli("replay", finding["replay"], "--target", "langgraph.json").err
     assert "starts with its graph" in cli("chaos", "--fault", CRASH).err
 
-    write({"src/shop/graph.py": SHOP.replace('"x-token"', '"idempotency-key"')})
+    write({"src/bazaar/graph.py": SHOP.replace('"x-token"', '"idempotency-key"')})
     assert cli("chaos", *gate, *faults[:2]).code == 1
     assert [it["id"] for it in report()["baseline"]["stale"]] == [finding["id"]]
 
@@ -306,7 +306,7 @@ def test_a_real_key_in_the_env_file_is_hidden(cli):
     project("idle", folder="backend")
     secret = "zq81-hunter-77ab-real"
     leak = 'import os\nraise ValueError(os.environ["SHOP_TOKEN"])'
-    write({"backend/.env": f"SHOP_TOKEN={secret}", "backend/src/shop/helpers.py": leak})
+    write({"backend/.env": f"SHOP_TOKEN={secret}", "backend/src/bazaar/helpers.py": leak})
     error = cli("chaos", "backend/langgraph.json").err
     assert "ValueError: ***" in error
     assert secret not in error

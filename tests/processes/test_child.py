@@ -49,7 +49,8 @@ def test_only_one_module_starts_processes():
         for path in HARNESS.rglob("*.py")
         if (names := set(starters_in(path.read_text())))
     }
-    assert found == {"isolation/child.py": {"fork", "Popen"}}
+    # The fork server is a script for the user's own Python, which cannot import ours.
+    assert found == {"isolation/child.py": {"fork", "Popen"}, "isolation/fork_server.py": {"fork"}}
 
 
 @pytest.fixture
