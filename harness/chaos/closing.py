@@ -9,10 +9,9 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from ..report.words import clipped, joined, line, listed, plural, some_of, wrapped
-from .report import ChaosReport, Endpoint, Outcome
+from .report import NOT_TESTED, ChaosReport, Endpoint, Outcome
 from .values import grouped
 
-_NOT_TESTED = "Not tested: "
 # It gets a line of its own, and is not wrapped, so that it can be copied.
 _COMMAND = re.compile(r"\n(stepstorm .*)\n ?")
 _OUTCOMES: dict[Outcome, str] = {
@@ -48,7 +47,7 @@ def caveat_of(report: ChaosReport) -> str:
         report.uncalled_tools and f"{plural(len(report.uncalled_tools), 'tool')} never ran",
         report.left_out and f"the time budget left out {plural(len(report.left_out), 'trial')}",
     )
-    return joined(gaps, ", and ")
+    return joined(gaps, ", and ") or ("some of its work was not tested" if report.gaps else "")
 
 
 def closing_lines(report: ChaosReport, width: int, is_brief: bool = False) -> Iterator[Text]:
@@ -194,14 +193,14 @@ def _made_up(report: ChaosReport, is_brief: bool) -> Iterator[str]:
 
 def _notes(report: ChaosReport, is_brief: bool) -> Iterator[str]:
     """The other things that were assumed, and then all that was not tested."""
-    assumed = [note for note in report.notes if not note.startswith(_NOT_TESTED)]
-    untested = [note for note in report.notes if note.startswith(_NOT_TESTED)]
+    assumed = [note for note in report.notes if not note.startswith(NOT_TESTED)]
+    untested = [note for note in report.notes if note.startswith(NOT_TESTED)]
     yield from _first(assumed, is_brief)
     yield from _listed("Nodes never reached", report.unreached, is_brief)
     yield from _listed("Tools never called", report.uncalled_tools, is_brief)
     if report.left_out:
         count = plural(len(report.left_out), "trial")
-        yield f"{_NOT_TESTED}{count} that the time budget left out. Raise --time-budget."
+        yield f"{NOT_TESTED}{count} that the time budget left out. Raise --time-budget."
     if not is_brief:
         unfired = [trial.id for trial in report.trials if trial.outcome == "not-fired"]
         yield from (f"Never fired: {some_of(unfired, 8)}.",) if unfired else ()

@@ -215,7 +215,9 @@ def _merged(reports: Mapping[str, ChaosReport], label: str) -> ChaosReport:
         ),
         **{field: every(field, "{}/{}") for field in ("nodes", "unreached", "masked")},
         **{field: every(field, trial) for field in ("left_out", "paths")},
-        **{field: every(field) for field in ("endpoints", "uncalled_tools", "placeholders")},
+        **{
+            field: every(field) for field in ("endpoints", "uncalled_tools", "gaps", "placeholders")
+        },
         notes=tuple(_told_once(it, reports) for it in every("notes")),
         inconclusive=(*([] if untested else troubles), *every("inconclusive", "{}: {}")),
         untested=INTERRUPTED if any(it.untested == INTERRUPTED for it in each) else untested,

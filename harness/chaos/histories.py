@@ -34,7 +34,7 @@ def _may_read(function: Any, key: str) -> bool:
     code = code_of(function)
     try:
         source = inspect.getsource(code) if code else None
-    except OSError:
+    except (OSError, TypeError):
         source = None
     name, assigned = re.escape(key), r"\s*=(?!=)"
     reading = rf"""["']{name}["'](?!\s*:|\]{assigned})|\.{name}\b(?!{assigned})"""

@@ -5,25 +5,21 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from random import Random
 
-from ..report.words import clipped
-from . import llm, skipped
+from . import llm
 from .choices import Taken, departures
 from .errors import Untestable
-from .fault_free import was_made_up
 from .faults import Point
+from .gaps import tell_gaps
 from .judge.checks import Judgement
 from .log import Inconclusive, Log
 from .plan import Reached, reached_in
 from .play.timing import was_cut_short
 from .session import Session
-from .settings import ABSENT
-from .workarounds import culprit
 
 _FRUITLESS_RUNS = 16
 _FRUITLESS_RUNS_WHILE_UNREACHED = 48
 _MAX_RUNS = 200
 _MAX_NOTES = 3
-_ERROR_LENGTH = 160
 
 Feature = tuple[str, str]
 """Something that a run did: a node with an endpoint, a tool, an answer, or a finding."""
@@ -45,59 +41,12 @@ def other_paths(session: Session, is_late: Callable[[], bool]) -> dict[Point, Re
         search.consider(taken)
     for reason, path in list(search.failures.items())[:_MAX_NOTES]:
         session.fault_free[0].notes.add(f"Not tested: the path {path.id}, where {reason}")
-    inconclusive = session.fault_free[0].inconclusive
-    untested = (*_never_returned(session), *_skipped(session))
-    inconclusive += [it for it in untested if it not in inconclusive]
+    tell_gaps(session)
     return search.paths
 
 
 def out_of_time(when: str) -> Inconclusive:
     return Inconclusive("effects", f"The time budget ran out {when}. Raise --time-budget.")
-
-
-def _never_returned(session: Session) -> Iterator[Inconclusive]:
-    """A node that only ever raised on what stepstorm made up has not been tested."""
-    logs = (runs[0] for runs in session.runs.values() if runs[0].finished)
-    returned = {attempt.node for log in logs for attempt in log.attempts_that("returned")}
-    failed = {
-        it.node: it
-        for log in session.failed_runs[::-1]
-        if was_made_up(log) and (it := culprit(log))
-    }
-    for node in sorted(failed.keys() - returned):
-        yield Inconclusive(
-            "end",
-            f"With no fault injected, {failed[node].where} raised {failed[node].error}, "
-            "and it returned on no path. Mend it, name what it needs in --input, "
-            "or give the model's answers with --stubs or --cassette.",
-        )
-
-
-def _skipped(session: Session) -> Iterator[Inconclusive]:
-    """It is only noted if the user chose the input or the answers, or if other work was tested."""
-    logs = [runs[0] for runs in session.runs.values() if runs[0].finished]
-    settings, notes = session.settings, session.fault_free[0].notes
-    answers = settings.stubs or settings.cassette or settings.allow_hosts or settings.resume
-    is_bare = settings.input is ABSENT and not answers
-    has_effects = any("duplicate-effect" in session.played[it.point].exercised for it in logs)
-    none_returned = all(error for log in logs for _, error in log.tool_ends)
-    gaps = {
-        f"the tool {name}": (f"raised {clipped(error, _ERROR_LENGTH)}", none_returned)
-        for name, error in skipped.always_failed(logs).items()
-    }
-    for who, places, is_all in skipped.unsent(logs):
-        why = f"{gaps[who][0]}, and " if who in gaps else ""
-        is_void = is_all and (who.startswith("the tool") or not has_effects)
-        gaps[who] = f"{why}never sent its {places}", is_void
-    for who, (what, is_void) in gaps.items():
-        if is_bare and is_void:
-            yield Inconclusive(
-                "effects",
-                f"On what stepstorm made up, {who} {what}. Set what it needs, name real ids in "
-                "--input, or give the answers that it needs with --stubs.",
-            )
-        else:
-            notes.add(f"Not tested: all of {who}, which {what}.")
 
 
 def uncalled_tools(logs: Iterable[Log]) -> list[str]:

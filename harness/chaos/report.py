@@ -13,6 +13,9 @@ Outcome = Literal[
     "recovered", "compensated", "failed-loudly", "hung", "not-fired", "inconclusive", "finding"
 ]
 
+NOT_TESTED = "Not tested: "
+"""How such a note begins."""
+
 ADVICE_FOR = {
     "duplicate-effect": "possible-duplicate",
     "lost-effect": "success-despite-failure",
@@ -105,6 +108,8 @@ class ChaosReport(records.Report):
     """The nodes and handlers that ran in no trial."""
     uncalled_tools: tuple[str, ...] = ()
     """Those that a model was offered, and called in no trial."""
+    gaps: tuple[str, ...] = ()
+    """Those of the `notes` that tell of the application's own work that was not tested."""
     left_out: tuple[str, ...] = ()
     """The ids of the trials for which the time budget did not last."""
     paths: tuple[str, ...] = ()

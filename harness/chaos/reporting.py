@@ -19,7 +19,7 @@ from .judge.violation import Violation
 from .log import Log
 from .paths import uncalled_tools
 from .plan import by_route
-from .report import ADVICE_FOR, Advice, ChaosReport, CheckResult, Finding, TrialSummary
+from .report import ADVICE_FOR, NOT_TESTED, Advice, ChaosReport, CheckResult, Finding, TrialSummary
 from .saving import save_replay
 from .session import Session
 from .values import grouped, path_text
@@ -87,6 +87,7 @@ def report_of(
     reached = {attempt.node for played in trials for attempt in played.log.attempts}
     points = [played.log.point for played in trials]
     masked = session.normalizer.masks["state", ""].paths if session.fault_free else ()
+    own_notes = sorted({note for played in session.played.values() for note in played.log.notes})
     texts = {
         "graph": app.label,
         "trials": [_summary(played).model_dump() for played in trials],
@@ -96,7 +97,8 @@ def report_of(
         "unreached": [node for node in app.nodes if node not in reached],
         "uncalled_tools": uncalled_tools(it.log for it in trials if not it.log.point.faults),
         "masked": sorted(map(path_text, masked)),
-        "notes": list(_notes(session)),
+        "gaps": [note for note in own_notes if note.startswith(NOT_TESTED)],
+        "notes": [*own_notes, *_notes(session)],
         "inconclusive": sorted({d.reason for played in trials for d in played.log.inconclusive}),
         **fields,
     }
@@ -148,7 +150,6 @@ def _endpoints(trials: Sequence[Judgement]) -> Iterator[dict[str, Any]]:
 
 def _notes(session: Session) -> Iterator[str]:
     settings = session.settings
-    yield from sorted({note for played in session.played.values() for note in played.log.notes})
     if session.fault_free and not session.fault_free[0].finished:
         yield "Not tested: any fault, because the fault-free run does not finish."
     if settings.ledger:

@@ -12,6 +12,7 @@ from chaos_llm import tool, user
 from stepstorm.chaos import Chaos
 from stepstorm.engine import END, START, StateGraph
 from stepstorm.harness.chaos.choices import Choices, Step
+from stepstorm.harness.chaos.closing import caveat_of
 from stepstorm.harness.chaos.errors import BadSetting
 from stepstorm.harness.chaos.paths import uncalled_tools
 
@@ -140,7 +141,8 @@ def test_an_invariant_of_the_usual_path_raises_no_alarm_on_another():
     chaos = sweep_of(desks(billing=pay, help=nothing), invariants=[paid])
     report = chaos.sweep(["with Route.desk=help + help#1:end:crash"], folder=None)
     assert not report.findings
-    assert any(note.startswith("Not tested: the invariants with") for note in report.notes)
+    assert [note[:31] for note in report.gaps] == ["Not tested: the invariants with"]
+    assert caveat_of(report.model_copy(update={"unreached": ()})).endswith("was not tested")
 
 
 def test_every_tool_is_called_on_some_path():
