@@ -4,17 +4,17 @@ INSTALLED := .venv/.installed
 INSTALLED_JS := tests/js/node_modules/.installed
 MEASURE := PYTHONPATH=tests $(BIN)/python -m
 PYTEST := pytest -n 2 --dist worksteal
-QUICK := -m "not long"
+QUICK := -m "not long and not campaign"
 
 # Many tests start a Python of their own, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: agent-corpus bench chaos-corpus coverage detection docs lint mutants mutation reach reducers reports run setup setup-js test test-long
+.PHONY: agent-corpus bench chaos-corpus coverage detection docs lint mutants mutation reach reducers reports run setup setup-js test test-campaigns test-long
 
 run: setup
 	$(BIN)/stepstorm run $(ARGS)
 
-# All but the long tests. If ARGS names a path, then all the tests there, long or not.
+# The quick tests. If ARGS names a path, then all the tests there, quick or not.
 # With STEPSTORM_REQUIRE_COVERAGE=1, as in CI, the tests are measured and must reach the floor.
 test: setup setup-js
 ifeq ($(STEPSTORM_REQUIRE_COVERAGE)$(ARGS),1)
@@ -27,6 +27,9 @@ endif
 
 test-long: setup setup-js
 	$(BIN)/python -m $(PYTEST) -m long $(ARGS)
+
+test-campaigns: setup setup-js
+	$(BIN)/python -m $(PYTEST) -m campaign $(ARGS)
 
 coverage:
 	$(MAKE) test STEPSTORM_REQUIRE_COVERAGE=1 ARGS= TOTALS=--save

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import sys
@@ -18,6 +19,8 @@ os.environ["LANGSMITH_TRACING"] = os.environ["LANGCHAIN_TRACING_V2"] = "false"
 os.environ.pop("CI", None)
 # A shell starts a background job with SIGINT ignored, and some tests press Ctrl-C.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# With the agent libraries loaded, each full collection takes half a second.
+gc.set_threshold(20_000, 20, 50)
 
 if measuring := Coverage.current():
     os.register_at_fork(

@@ -4,6 +4,8 @@ import copy
 import inspect
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from types import CodeType
 from typing import Any
 
 from ..usercode.hints import code_of
@@ -16,7 +18,7 @@ _EARLIER = {"role": "user", "content": "left from an earlier turn", "id": "earli
 def note_writes(log: Log, function: Any, keys: Iterable[str]) -> None:
     """The first node to write a key carries its old value over only if it reads that."""
     for key in keys:
-        if log.count("written", key) == 1 and not _may_read(function, key):
+        if log.count("written", key) == 1 and not _may_read(code_of(function), key):
             log.count("unread", key)
 
 
@@ -30,8 +32,8 @@ def is_replaced(log: Log, key: str) -> bool:
     return bool(log.counts["unread", key] and not log.counts["kept", key])
 
 
-def _may_read(function: Any, key: str) -> bool:
-    code = code_of(function)
+@lru_cache(maxsize=1024)  # A function's code is equal after each import.
+def _may_read(code: CodeType | None, key: str) -> bool:
     try:
         source = inspect.getsource(code) if code else None
     except (OSError, TypeError):

@@ -4,8 +4,10 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from random import Random
 from typing import TypeVar
+from unittest.mock import patch
 
 import hypothesis
 from hypothesis.configuration import set_hypothesis_home_dir
@@ -41,10 +43,10 @@ def draw_some(strategy: SearchStrategy[T], rng: Random, most: int = _EXAMPLES_PE
     def collect(example: T) -> None:
         drawn.append(example)
 
-    # Hypothesis caches the constants of local modules on disk, and shrugs if it cannot.
+    # Hypothesis keeps caches on disk, and shrugs if it cannot.
     set_hypothesis_home_dir(os.devnull)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _without_local_constants():
             # On Python 3.14 it takes its own generator for garbage, since a frozen object holds it.
             warnings.filterwarnings("ignore", "It looks like `register_random`")
             hypothesis.seed(rng.getrandbits(64))(collect)()
@@ -54,6 +56,13 @@ def draw_some(strategy: SearchStrategy[T], rng: Random, most: int = _EXAMPLES_PE
         module = sys.modules.get("hypothesis.internal.conjecture.data")
         getattr(module, "_DRAW_CHOICE_DATA", {}).clear()
     return drawn
+
+
+def _without_local_constants() -> AbstractContextManager[object]:
+    """Hypothesis would parse all loaded modules for values, and so tie a seed to what is loaded."""
+    empty = getattr(sys.modules.get("hypothesis.internal.constants_ast"), "Constants", None)
+    finder = "hypothesis.internal.conjecture.providers._get_local_constants"
+    return patch(finder, empty, create=True) if empty else nullcontext()
 
 
 def draw_distinct(

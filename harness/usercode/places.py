@@ -30,6 +30,7 @@ def shortest(path: str) -> str:
 
 
 @cache
+@cache  # Each sweep asks about every loaded module.
 def is_library(file: str) -> bool:
     """Whether it is Python's, stepstorm's, or that of an installed package."""
     return file.startswith("<frozen") or _is_among_libraries(Path(file).parent)

@@ -34,7 +34,7 @@ def test_the_published_page_is_made_from_the_published_figures(engine):
     assert text == page(engine, json.loads(file.read_bytes()))
 
 
-@pytest.mark.long
+@pytest.mark.campaign
 def test_reach_sees_langgraphs_retry_code_run():
     program = (
         "from benchmarks.reach import reach;"

@@ -4,7 +4,7 @@ from benchmarks import engine_speed
 from benchmarks.engine_workloads import ENGINES, WORKLOADS
 
 
-@pytest.mark.long
+@pytest.mark.campaign
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_each_workload_gives_its_result(name, engine):

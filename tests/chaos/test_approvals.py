@@ -107,6 +107,7 @@ def test_only_allowed_decisions_are_given(mode, allowed, offered, disks):
     assert log.choices.offered["wipe#1"] == offered
 
 
+@pytest.mark.long
 def test_a_finding_behind_a_rejection_replays(cli, service):
     Path("app.py").write_text(TELLING.format(url=service.url, request=inbox()))
     path = "with send#1=ignore + work#3:end:crash"

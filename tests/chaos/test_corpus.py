@@ -9,7 +9,7 @@ from chaos_translation import differences_in_translation
 from stepstorm.chaos import BadSpec
 
 BY_NAME = {app.graph: app for app in CORPUS}
-# A sample that takes each branch that no other test takes. The rest of the corpus is long.
+# A sample that takes each branch that no other test takes. The rest is a campaign.
 QUICK = {
     *("agents.support", "batches.discounting", "batches.locking", "batches.paging"),
     *("batches.totalling", "mistakes.effect_on_retry", "mistakes.model_mutation_on_retry"),
@@ -18,8 +18,9 @@ QUICK = {
     *("workflows.on_reference", "workflows.routed_write"),
 }
 long = partial(pytest.param, marks=pytest.mark.long)
+campaign = partial(pytest.param, marks=pytest.mark.campaign)
 BUGS = [
-    (app.graph, variant) if app.graph in QUICK else long(app.graph, variant)
+    (app.graph, variant) if app.graph in QUICK else campaign(app.graph, variant)
     for app in CORPUS
     for variant in app.bugs
 ]

@@ -131,6 +131,7 @@ def test_a_signal_to_the_whole_group_spoils_no_scenario(job):
     assert report["scenarios"] > 0
 
 
+@pytest.mark.long
 def test_a_worker_that_hangs_is_not_waited_for(job):
     job.start(ENGINE.format(when=IN_A_FORK, action="hang"), *RUN, "--jobs", "2", patience=0.5)
     assert job.cancelled()["interrupted"]

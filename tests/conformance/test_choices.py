@@ -2,9 +2,11 @@
 
 import gc
 from collections import Counter
+from importlib import import_module
 from random import Random
 
 import pytest
+from hypothesis import strategies as st
 
 from stepstorm.harness.model.draw import draw_some
 from stepstorm.properties.shared.generators.choices import Choices, drawn_from
@@ -58,3 +60,11 @@ def test_a_run_of_hypothesis_leaves_no_generator_behind():
         return sum(type(each) is Random for each in gc.get_objects())
 
     assert generators_after(1) == generators_after(5)
+
+
+def test_a_seed_gives_the_same_values_whatever_modules_are_loaded(tmp_path, monkeypatch):
+    before = draw_some(st.integers(), Random(1), 200)
+    (tmp_path / "full_of_numbers.py").write_text(f"NUMBERS = {list(range(7_000, 7_500))}")
+    monkeypatch.syspath_prepend(tmp_path)
+    import_module("full_of_numbers")
+    assert draw_some(st.integers(), Random(1), 200) == before

@@ -49,7 +49,7 @@ def test_a_suite_passes_the_health_checks_and_gives_valid_scenarios(suite):
     assert all(Scenario.model_validate(each.model_dump()) == each for each in found)
 
 
-@pytest.mark.long
+@pytest.mark.campaign
 @EACH_SUITE
 def test_the_reference_engine_passes_what_each_suite_draws(suite, play):
     for scenario in drawn(suite, settings(BRIEF, max_examples=15)):

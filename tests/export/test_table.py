@@ -27,6 +27,7 @@ TOO_SLOW = {"graph": {"nodes": [SLEEPER], "entry": ["a"]}, "options": {"step_ms"
 
 
 @pytest.mark.parametrize("engine", ["langgraph", pytest.param("langgraph-js", marks=needs_node)])
+@pytest.mark.long
 def test_the_player_and_the_exporter_obey_new_entries(engine, frozen, tmp_path):
     program = [sys.executable, Path(__file__).with_name("with_new_entries.py"), engine]
     # LangGraph JS times a step with AbortSignal.timeout, which is not on the adapter's clock.

@@ -21,8 +21,8 @@ ALLOWED = {"langgraph", "langchain_core", "pydantic", "httpx", "requests", "open
 
 
 def sampled(cases, every):
-    """Scripts wait in real time, so all but one in `every` are marked long."""
-    marks = (() if place % every == 0 else pytest.mark.long for place in range(len(cases)))
+    """Scripts wait in real time, so all but one in `every` are left to the campaigns."""
+    marks = (() if place % every == 0 else pytest.mark.campaign for place in range(len(cases)))
     return [pytest.param(case, marks=mark) for case, mark in zip(cases, marks, strict=True)]
 
 
@@ -45,7 +45,7 @@ def test_a_python_script_exits_1_on_langgraph_and_0_on_the_reference_engine(find
 
 
 @needs_node
-@pytest.mark.long
+@pytest.mark.campaign
 def test_every_js_script_exits_1_on_langgraph_js(tmp_path):
     saved = [replay_file("langgraph-js", it, tmp_path) for it in scenarios("langgraph-js")]
     files = [file.with_suffix(".js") for file in saved]

@@ -56,7 +56,7 @@ def _frozen():
 
 @pytest.mark.parametrize(
     "name",
-    [pytest.param(it, marks=pytest.mark.long) if it in SLOW_TO_CATCH else it for it in MUTANTS],
+    [pytest.param(it, marks=pytest.mark.campaign) if it in SLOW_TO_CATCH else it for it in MUTANTS],
 )
 def test_the_default_search_catches_the_mutant_by_its_clause(name):
     mutant = MUTANTS[name]
@@ -69,7 +69,7 @@ def test_the_default_search_catches_the_mutant_by_its_clause(name):
     assert not control.violation(mutant.clause, None)
 
 
-@pytest.mark.long
+@pytest.mark.campaign
 @pytest.mark.parametrize("name", VARIANTS)
 def test_the_variant_passes(name):
     variant = VARIANTS[name]

@@ -17,7 +17,7 @@ for it in (clauses.MEASUREMENT, engine.MEASUREMENT):
 """
 
 
-@pytest.mark.long
+@pytest.mark.campaign
 def test_the_measurements_import_and_name_files_that_exist():
     """In a process of its own, since importing mutmut changes how children are started."""
     tests = Path(__file__).parents[1]

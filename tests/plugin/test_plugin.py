@@ -177,7 +177,7 @@ def test_a_failure_reads_as_on_the_command_line(project, serial):
     assert serial[ATTEMPTS][1].rpartition("\n\n")[0] in printed
 
 
-@pytest.mark.long
+@pytest.mark.campaign
 def test_a_user_sees_the_same_under_xdist(tmp_path, serial):
     parallel = outcomes(project_in(tmp_path / "xdist"), "-n", "2", "--stepstorm-seed", "random")
     first, *others = (tmp_path / "xdist" / "seeds.txt").read_text().split()

@@ -45,6 +45,7 @@ def codes(outcome):
     return [it["source"]["code"] for it in outcome.report["findings"]]
 
 
+@pytest.mark.long
 def test_a_released_baseline_excuses_its_own_bugs_and_no_others(cli, project):
     def gate(source, seed, *more):
         spec = project("ledger.py", source)
@@ -69,6 +70,7 @@ def test_a_released_baseline_excuses_its_own_bugs_and_no_others(cli, project):
 
 
 @pytest.mark.usefixtures("one_process")
+@pytest.mark.long
 def test_a_released_entry_does_not_pass_to_another_kind_of_bug(cli, project):
     shutil.copy(SAMPLES / "reducers-baseline-1.json", "known.json")
     spec = project("ledger.py", LEDGER.replace("time.time()", "random()") + "from random import *")
@@ -136,6 +138,7 @@ def test_each_cause_is_a_finding_of_its_own_on_any_seed(cli, project, seed):
 
 
 @pytest.mark.usefixtures("one_process")
+@pytest.mark.long
 def test_a_stored_finding_is_not_gone_because_its_seed_now_draws_other_cases(cli, project):
     source = """
         def merge(left: list[int], right: int):

@@ -29,7 +29,7 @@ def test_each_reducer_of_the_corpus_has_a_label(module):
     assert sorted(subject.name for subject in discover([module], True)) == sorted(labels)
 
 
-@pytest.mark.long
+@pytest.mark.campaign
 @pytest.mark.usefixtures("other_hash_seeds")
 def test_verdicts_match_their_labels_and_counterexamples_fail():
     module = f"{CORPUS}.corners"

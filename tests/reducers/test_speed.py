@@ -12,6 +12,7 @@ def count_at_once(monkeypatch):
     monkeypatch.setattr(loops, "_TICK_SECONDS", 0.01)
 
 
+@pytest.mark.long
 def test_a_slow_reducer_is_no_finding(cli, project):
     source = """
         import itertools, time

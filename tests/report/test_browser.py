@@ -65,6 +65,7 @@ def opened(chromium, real, tmp_path_factory):
         browser.close()
 
 
+@pytest.mark.long
 def test_the_page_loads_nothing_and_runs_nothing(opened):
     page, deeds = opened
     assert deeds == [page.url.partition("#")[0]]
