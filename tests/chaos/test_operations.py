@@ -71,6 +71,7 @@ def test_a_write_that_resembles_a_read_writes():
         Post("/query", "/* monthly */ delete from carts where id = 1"),
         Post("/query", {"statements": ["SELECT 1", "pay_invoice 5"]}),
         Post("/query", {"sql": "SELECT 'open"}),
+        *(Post(path, {}) for path in ("/payments/authenticate", "/login/emails", "/v1/tokens")),
     ]
     statements = (
         *("EXEC pay 5", "exec dbo.pay 5", "SELECT pay(5)", "SELECT * INTO b FROM a"),
@@ -83,8 +84,9 @@ def test_a_write_that_resembles_a_read_writes():
 
 def test_a_read_that_resembles_a_write_reads():
     posts = [
-        Post("/login", {"grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer"}),
-        Post("/login", "grant_type=refresh_token", headers=FORM),
+        *(Post(path, {}) for path in ("/login", "/api/v1/auth/sign-in/", "/v2/auth/token")),
+        Post("/session", {"grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer"}),
+        Post("/session", "grant_type=refresh_token", headers=FORM),
         Post("/v1/chat", {"model": "m", "message": "hi"}),
         Post("/rpc", rpc("getLastUpdate")),
         *(Post(path, {}) for path in ("/api/conversations.list", "/api/users.info", "/extract")),

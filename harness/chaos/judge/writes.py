@@ -60,6 +60,10 @@ _THEN_WRITES = re.compile(
 _OAUTH_GRANT = re.compile(
     r"authorization_code|client_credentials|password|refresh_token|(urn|https?):\S*grant.type\S*"
 )
+_TOKEN_PATH = re.compile(
+    r"/oauth2?(/v[\d.]+)?/(access_)?token/?$"
+    r"|^(/api|/v\d\w*|/auth)*/(log[_-]?in|sign[_-]?in|authenticate|auth/(token|refresh))/?$"
+)
 _STATEMENT_FIELDS = {"sql", "stmt", "statement", "statements", "cypher"}
 # How SQL, Cypher, SPARQL and GraphQL begin, and prose does not.
 _STATEMENT = re.compile(
@@ -183,7 +187,7 @@ def _of_post(exchange: Exchange) -> Access:
 def _asks_for_a_token(request: Request) -> bool:
     body = document_in(request.body)
     has_grant = isinstance(body, dict) and _OAUTH_GRANT.fullmatch(str(body.get("grant_type")))
-    return bool(has_grant or re.search(r"/oauth2?(/v[\d.]+)?/(access_)?token/?$", request.path))
+    return bool(has_grant or _TOKEN_PATH.search(request.path))
 
 
 def _is_getter(name: str) -> bool:
