@@ -25,6 +25,10 @@ _NAMES_A_KEY = re.compile(r"(key|id|token|hash|ref|reference|nonce)$", re.IGNORE
 _MAY_NAME_A_KEY = re.compile(r"(x-)?(idempotenc[ey]|dedupe?|deduplication)", re.IGNORECASE)
 # To other services a request id is for tracing, and a repeat with the same one is a second write.
 _KEYED_BY_REQUEST_ID = (".googleapis.com", ".intuit.com")
+_LIKE_A_KEY = re.compile(
+    r"(request|reference|correlation|transaction|external|call)[_-]?id$|(reference|nonce)$",
+    re.IGNORECASE,
+)
 _DEEPEST_KEY = 4
 _KEY_ARGUMENTS = ("key", "request_id")
 _ISSUED = re.compile(r'(?:id|Id|ID|ref)"\s*:\s*"([\w-]{4,64})"')
@@ -82,6 +86,16 @@ def key_of(request: Request) -> Key | None:
     arguments = payload if request.method == CALL else {}
     name = next((name for name in _KEY_ARGUMENTS if arguments.get(name)), None)
     return Key(name, str(arguments[name]), is_certain=False) if name else None
+
+
+def lookalikes_in(request: Request) -> set[tuple[str, str]]:
+    """The names and values of what its sender may take for a key, though few services do."""
+    return {
+        (path[-1], str(value))
+        for place in (dict(request.headers), payload_of(request))
+        for path, value in leaves(place)
+        if value and path and _LIKE_A_KEY.search(path[-1])
+    }
 
 
 @once_if_large

@@ -126,6 +126,28 @@ def test_a_put_to_a_new_address_is_a_repeat(post):
     assert finding.remedy == "Derive the URL from the state."
 
 
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("x-request-id", {"headers": {"X-Request-Id": "r-1"}}),
+        ("client_reference_id", {"body": {"client_reference_id": "r-1"}}),
+    ],
+)
+def test_the_remedy_names_what_only_looks_like_a_key(post, name, options):
+    graph = doing(lambda: post("/charges", **options).json()["id"], retry_policy=RETRY)
+    lost = "work:POST /charges#1:lost"
+    [finding] = Chaos(graph, {}).run(lost).findings
+    assert finding.remedy.startswith("Send an Idempotency-Key")
+    assert f"Its {name} stayed the same" in finding.remedy
+    assert Chaos(graph, {}, stubs=lambda request: {"id": "ch_1"}).run(lost).findings == ()
+
+
+def test_the_remedy_passes_over_a_request_id_that_changes(post):
+    graph = doing(lambda: post("/charges", headers={"X-Request-Id": uuid.uuid4().hex}).text)
+    [finding] = Chaos(graph, {}).run("work:POST /charges#1:lost").findings
+    assert "stayed the same" not in finding.remedy
+
+
 def test_two_writes_under_one_key_lose_the_second(post):
     def charge():
         for cents in (5, 7):

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..endpoints import lookalikes_in
 from ..log import Exchange, Log
 from ..values import leaves
-from ..wire.messages import CALL, STORE, Action
+from ..wire.messages import CALL, STORE, Action, Canned
 from ..wire.operations import operations_in
 from .repeats import key_in, repeats
 from .senders import host_of
@@ -125,7 +126,7 @@ def _cause(first: Exchange, again: Exchange, view: View, grown: str) -> tuple[st
         return "Its idempotency key changed.", f"Derive the key from {source}."
     if request.method == "PUT":
         return "Its URL changed.", f"Derive the URL from {source}."
-    remedy = _in_own_tool(again, f"Send a key that is derived from {source}.")
+    remedy = _in_own_tool(again, f"Send an Idempotency-Key that is derived from {source}.")
     if any(it.protocol == "MCP tool" for it in operations_in(request)):
         remedy = (
             f"Have the server's tool take an idempotency_key, and derive that from {source}. "
@@ -144,6 +145,12 @@ def _cause(first: Exchange, again: Exchange, view: View, grown: str) -> tuple[st
         remedy += f" If it only reads, {read}"
     if request.method == CALL and again.memory == "unseen":
         remedy += f" If a repeat does no harm, {read}"
+    kept = lookalikes_in(first.request) & lookalikes_in(request)
+    if kept and request.method != CALL and isinstance(again.answer, Canned):
+        remedy += (
+            f" Its {min(kept)[0]} stayed the same, but few services take that for a key. "
+            "If yours does, give --stubs a function that answers a repeat with the first id."
+        )
     return "It has no idempotency key.", remedy
 
 
