@@ -34,6 +34,19 @@ def argument_of(name: str) -> str:
     return f"argument {name}"
 
 
+def arguments_of(values: Mapping[str, str]) -> tuple[str, str]:
+    """One choice for several, since a tool may do nothing new until it has them all."""
+    return argument_of("&".join(values)), "&".join(values.values())
+
+
+def argument_in(taken: Mapping[str, str], name: str) -> str | None:
+    for choice, option in taken.items():
+        names = choice.removeprefix(argument_of("")).split("&")
+        if choice.startswith(argument_of("")) and name in names:
+            return dict(zip(names, option.split("&"), strict=False)).get(name)
+    return None
+
+
 def leaving_out(tool: str) -> tuple[str, str]:
     """Nobody offers this choice, so no path departs from it."""
     return f"call {tool}", "never"

@@ -4,13 +4,14 @@ A tool that raises on a made-up order id must not cost the other tools their tes
 """
 
 import inspect
+import linecache
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from types import ModuleType
 from typing import Any
 
-from .choices import Taken, ToolUse, argument_of, departures, leaving_out
+from .choices import Taken, ToolUse, argument_of, arguments_of, departures, leaving_out
 from .judge.violation import shown
 from .log import Attempt, Log
 
@@ -105,7 +106,16 @@ def _known_arguments(
         given = use.arguments if isinstance(use.arguments, dict) else {}
         names = [name for name, value in given.items() if type(value) in (str, int)]
         names.sort(key=lambda name: not name.lower().endswith("id"))
-        for table in _tables(use.name, modules) if names else ():
+        functions = list(_functions(use.name, modules)) if names else []
+        unknown = {
+            name: keys[0]
+            for function in functions
+            for name in names
+            for table in _searched_for(name, function)
+            if (keys := _keys(table, name)) and str(given[name]) not in keys
+        }
+        found += [arguments_of(unknown)] if unknown else []
+        for table in (it for function in functions for it in _named_by(function)):
             columns = {name: _keys(table, name) for name in names}
             if not any(str(given[name]) in keys for name, keys in columns.items()):
                 known = [(argument_of(name), keys[0]) for name, keys in columns.items() if keys]
@@ -113,8 +123,8 @@ def _known_arguments(
     return list(dict.fromkeys(found))
 
 
-def _tables(tool: str, modules: Sequence[ModuleType]) -> Iterator[Any]:
-    """What its function, and those of its module that it calls, name."""
+def _functions(tool: str, modules: Sequence[ModuleType]) -> Iterator[Any]:
+    """Its own, and those of its module that it calls."""
     members = (it for module in modules for name, it in vars(module).items() if name == tool)
     for member in members:  # Several modules may use the name.
         parts = (inspect.getattr_static(member, name, None) for name in ("func", "coroutine"))
@@ -123,7 +133,18 @@ def _tables(tool: str, modules: Sequence[ModuleType]) -> Iterator[Any]:
         helpers = [
             it for it in named if inspect.isfunction(it) and it.__module__ == function.__module__
         ]
-        yield from (*named, *(it for helper in helpers for it in _named_by(helper)))
+        yield from filter(inspect.isfunction, (function, *helpers))
+
+
+def _searched_for(name: str, function: Any) -> list[Any]:
+    """The tables in `TABLE[name]`, `TABLE.get(name)` and `name in TABLE`."""
+    code, word = function.__code__, re.escape(name)
+    numbers = sorted({number for *_, number in code.co_lines() if number})
+    text = "".join(linecache.getline(code.co_filename, number) for number in numbers)
+    uses = re.findall(
+        rf"(\w+)(?:\[|\.get\(){word}\b|\b{word}(?:\.\w+\(\))* (?:not )?in (\w+)", text
+    )
+    return [function.__globals__.get(one or other) for one, other in uses]
 
 
 def _named_by(function: Any) -> list[Any]:

@@ -226,6 +226,22 @@ def test_a_tool_that_finds_nothing_gets_an_id_that_it_knows_on_another_path():
     assert [finding.check for finding in trial.findings] == ["duplicate-effect"]
 
 
+CARDS, PLANS = {"cus_ann": "pm_1"}, {"basic": 900}
+
+
+def subscribe(customer, plan):
+    if (card := CARDS.get(customer)) is None or plan not in PLANS:
+        return "not found"
+    return httpx.post(f"{URL}/charges", json={"card": card, "cents": PLANS[plan]}, timeout=5).text
+
+
+def test_arguments_that_are_looked_up_in_different_tables_are_given_together():
+    chaos = agent(subscribe)
+    lost = "with argument customer&plan=cus_ann&basic + run:POST /charges#1:lost"
+    assert lost in [point.id for point in chaos.points()]
+    assert [finding.check for finding in chaos.run(lost).findings] == ["duplicate-effect"]
+
+
 @pytest.mark.parametrize("more", [(), (get_weather, look_up, refund, ship)], ids=["alone", "batch"])
 def test_a_tool_that_always_raises_is_left_out_and_the_others_are_tested(more):
     chaos = agent(get_broken, charge, *more)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from ..choices import Choices, ToolUse, argument_of
+from ..choices import Choices, ToolUse, argument_in
 from .corrections import corrected, rejected
 from .digests import digest, hashed, label, spelled, steady
 from .guesses import Field, files_seen, if_harmless, is_prose, seen
@@ -72,7 +72,7 @@ def _value(tool: Tool, prompt: Prompt, choices: Choices, mark: str, id: str = ""
     choose = choices.choose_in_turn if mark else choices.choose
 
     def guess(field: Field) -> Iterator[Any]:
-        if given := choices.taken.get(argument_of(field.path.rpartition(".")[2])):
+        if given := argument_in(choices.taken, field.path.rpartition(".")[2]):
             yield from if_harmless(field, given)
         if field.is_like("idempotency_key"):
             yield f"key-{id or mark}"
