@@ -12,8 +12,8 @@ from ....harness.model.suite import Drawn
 T = TypeVar("T")
 
 # Hypothesis favours small integers and the ends of a range, but draws bytes evenly, and a block of
-# them costs far less than a draw for each choice. The constants that a user's own test mixes in from
-# the loaded modules, which would tie a seed to a set of imports, are all shorter than a block.
+# them costs far less than a draw for each choice. The constants that a user's own test mixes in
+# from the loaded modules, which would tie a seed to a set of imports, are all shorter than a block.
 _BLOCK = st.binary(min_size=192, max_size=192)
 _WORD = struct.Struct(">H")
 _WORD_VALUES: int = 256**_WORD.size
