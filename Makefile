@@ -25,8 +25,9 @@ else
 	$(BIN)/python -m $(PYTEST) $(if $(wildcard $(subst ::, ,$(ARGS))),,$(QUICK)) $(ARGS)
 endif
 
+# LONG names the paths to take them from.
 test-long: setup setup-js
-	$(BIN)/python -m $(PYTEST) -m long $(ARGS)
+	$(BIN)/python -m $(PYTEST) -m long $(LONG) $(ARGS)
 
 test-campaigns: setup setup-js
 	$(BIN)/python -m $(PYTEST) -m campaign $(ARGS)
