@@ -16,6 +16,7 @@ from .faults import Point
 from .large import shared
 from .log import Log
 from .session import Session
+from .wire.documents import names_a_document
 
 _MAX_DEFAULT_JOBS = 8
 _OUTSIDE = ("allow_hosts", "allow_writes", "allow_programs", "process", "checkpointer")
@@ -59,7 +60,7 @@ def _jobs_for(session: Session, asked: int | None) -> int:
     if asked:
         return asked
     # The user's functions may keep files, or read what the nodes left in memory.
-    is_data = str(settings.stubs or ".json").lower().endswith((".json", ".yaml", ".yml"))
+    is_data = not settings.stubs or names_a_document(str(settings.stubs))
     has_functions = settings.reset or settings.ledger or settings.invariants or not is_data
     # A fork has none of its parent's threads, and macOS's libraries do not survive one.
     if has_functions or not session.app.reimports or own_threads() or sys.platform != "linux":

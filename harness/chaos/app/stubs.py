@@ -14,7 +14,7 @@ from ...usercode.specs import load_module, load_spec, split_spec
 from ..errors import Untestable
 from ..settings import Settings
 from ..wire.cassettes import Cassette
-from ..wire.documents import read_document
+from ..wire.documents import names_a_document, read_document
 from ..wire.messages import Request
 from ..wire.services import Answer, Source, stubs_from
 
@@ -32,7 +32,7 @@ class Stubs:
         """Returns them as the user wrote them."""
         found: object = self._given
         if isinstance(found, str):
-            is_data = found.lower().endswith((".json", ".yaml", ".yml"))
+            is_data = names_a_document(found)
             found = read_document(Path(found), "--stubs") if is_data else load_spec(found)
         if self._given is not None:
             self._stubs = stubs_from(found)

@@ -121,3 +121,8 @@ def _reason(error: Any) -> str:
         case "RecursionError":
             return ": it is nested too deeply"
     return ""
+
+
+def names_a_document(given: str) -> bool:
+    """As opposed to a SPEC."""
+    return given.lower().endswith((".json", ".yaml", ".yml"))
