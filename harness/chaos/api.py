@@ -19,7 +19,7 @@ from ..usercode.environment import environment
 from ..usercode.project import default_spec, graph_name, project_of
 from ..usercode.server import under
 from ..usercode.specs import BadSpec
-from . import graphs
+from . import graphs, new_messages, turns
 from .arguments.made_up import MadeUp
 from .arguments.plausible import shared_faker
 from .choices import departures
@@ -215,6 +215,10 @@ def _next_parts(session: Session, point: Point) -> Iterator[tuple[str, Point]]:
     """What may follow the point's id, after a plus sign."""
     log = session.run(point).log if point.faults else session.look_at(point).log
     for choice in () if point.faults else departures(log.choices):
-        yield Point(choices=(choice,)).id, Point(choices=(*point.choices, choice))
+        yield Point(choices=(choice,)).id, changed(point, choices=(*point.choices, choice))
+    if point == FAULT_FREE:
+        later = (Point(turn=n) for n in range(2, turns.given_turns(session.settings) + 2))
+        yield from ((each.id, each) for each in later)
     points = session.points(point) if log.finished or point == FAULT_FREE else []
+    points += [new_messages.variant_of(each) for each in points if each.has_bad_answer]
     yield from ((each.faults[-1].id, each) for each in [*on_routes(points, log), *points])

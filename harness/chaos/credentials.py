@@ -30,7 +30,7 @@ def learn_settings(settings: Settings) -> None:
     for name, value in settings:
         if name in ("reset", "ledger") and isinstance(value, str) and "://" in value:
             learn_request(Request("POST", value))
-        elif name not in ("graph", "made_up"):
+        elif name not in ("graph", "old_graph", "made_up"):
             SECRETS.learn(dict(value) if isinstance(value, Mapping) else value)
 
 
@@ -45,7 +45,7 @@ def learn_request(request: Request) -> None:
             SECRETS.add_public([segment])
 
 
-def learn_trial(log: Log) -> None:
+def learn_turn(log: Log) -> None:
     SECRETS.add_public(attempt.node for attempt in log.attempts)
     for exchange in log.exchanges:
         learn_request(exchange.request)

@@ -7,10 +7,10 @@ from ..model.record import Record
 from .choices import Taken
 from .wire.messages import ACTIONS, Ending
 
-Moment = Literal["request", "start", "end", "throughout", "store"]
-Site = Literal["get", "send", "pipe", "call", "action", "start", "end", "store"]
-"""A GET or HEAD, another request, a line to an MCP server, a named function, an `Action`, or a
-moment of that name."""
+Moment = Literal["request", "start", "end", "throughout", "store", "pause"]
+Site = Literal["get", "send", "model", "pipe", "call", "action", "start", "end", "store"]
+"""A GET or HEAD, another request, one to a model, a line to an MCP server, a named function, an
+`Action`, or a moment of that name."""
 
 MESSAGE = "injected by stepstorm"
 ERROR_BODY = {"error": {"message": MESSAGE}}
@@ -41,12 +41,18 @@ class Kind:
     """The application still gets the service's own answer."""
     transient: str = ""
     """How advice names it, if a retry is the right answer to it."""
+    is_bad_answer: bool = False
+    """A model answers, but not as it was asked to."""
 
 
 def _refusal(status: int, is_transient: bool) -> Kind:
     words, shown = f"was refused with {status}", f"{status} (injected)"
     transient = f"a {status}" if is_transient else ""
     return Kind(str(status), words, shown, _HTTP, _HTTP, True, status, transient=transient)
+
+
+def _bad_answer(name: str, words: str) -> Kind:
+    return Kind(name, words, f"({name})", once=("model",), is_bad_answer=True)
 
 
 NO_FAULT = Kind("", is_heard=True)
@@ -109,6 +115,14 @@ _KINDS = (  # In the order in which a sweep tries them.
         once=(*_HTTP, "pipe", "call", "action", "start", "end", "store"),
         stops=True,
     ),
+    Kind("question", "nobody answered", stops=True),
+    Kind("deploy", "the new graph took over", stops=True),
+    _bad_answer("empty", "got an empty answer"),
+    _bad_answer("capped", "got an answer that was cut off at the token limit"),
+    _bad_answer("bad-arguments", "got a tool call with bad arguments"),
+    _bad_answer("unknown-tool", "got a call of a tool that does not exist"),
+    _bad_answer("prose", "got prose in place of a structure or a tool call"),
+    _bad_answer("doubled", "got two calls of one tool at once"),
     Kind("steady", _PACED, delays=True, is_heard=True),
     Kind("slow", _PACED, delays=True, is_heard=True),
     Kind(
@@ -129,13 +143,15 @@ class Fault(Record):
     """Paths such as `provision/invite`. An outage has several, and a checkpoint write has none."""
     endpoint: str = ""
     nth: int = 1
-    """Which of the node's attempts, its requests to the endpoint, or the checkpoint writes."""
+    """Which of the node's attempts or its requests to the endpoint. Or which write or pause."""
     lasting: bool = False
     """Strikes each repeat as well, until the run fails."""
     seconds: float = 0
     """What each response takes, or each event of a streamed one."""
     slow_store: bool = False
     real_signal: bool = False
+    new_message: bool = False
+    """The caller does not resume after it, but goes on to the next turn."""
 
     @property
     def id(self) -> str:
@@ -146,9 +162,11 @@ class Fault(Record):
             "end": f"{node}#{self.nth}:end",
             "throughout": node,
             "store": f"store#{self.nth}",
+            "pause": f"{node or 'breakpoint'}#{self.nth}",
         }[self.moment]
         always = self.lasting and self.moment != "throughout"
         traits = {"always": always, "slow-store": self.slow_store, "signal": self.real_signal}
+        traits["new-message"] = self.new_message
         return "-".join([f"{place}:{self.kind}", *(name for name in traits if traits[name])])
 
     @property
@@ -157,7 +175,8 @@ class Fault(Record):
         text = f"{kind.words} {self._when(node)}" if kind.stops else self._failure(kind, node)
         if self.real_signal:
             text += f" (by a real {'SIGKILL' if self.kind == 'crash' else 'SIGTERM'})"
-        return text + (", with a slow checkpointer" if self.slow_store else "")
+        text += ", with a slow checkpointer" if self.slow_store else ""
+        return text + ("; a new message came in place of a resume" if self.new_message else "")
 
     def _when(self, node: str) -> str:
         if self.endpoint.partition(" ")[0] in ACTIONS:
@@ -167,6 +186,7 @@ class Fault(Record):
             "start": f"as {node} #{self.nth} began",
             "end": f"as {node} #{self.nth} returned",
             "store": f"after the checkpointer's write #{self.nth}",
+            "pause": f"when {node or 'a breakpoint'} paused the run (pause #{self.nth})",
         }[self.moment]
 
     def _failure(self, kind: Kind, node: str) -> str:
@@ -185,17 +205,21 @@ class Point(Record):
     faults: tuple[Fault, ...] = ()
     choices: Taken = ()
     """The names and options of those that depart from the first option, and so set the path."""
+    turn: int = 1
+    """The turn of the thread in which the faults strike."""
 
     @property
     def id(self) -> str:
+        turn = [f"turn {self.turn}"] * (self.turn > 1)
         choices = (f"with {name}={option}" for name, option in self.choices)
-        return " + ".join((*choices, *(fault.id for fault in self.faults))) or "fault-free"
+        return " + ".join((*turn, *choices, *(fault.id for fault in self.faults))) or "fault-free"
 
     @property
     def description(self) -> str:
         faults = "; then ".join(fault.description for fault in self.faults) or "none"
-        choices = ", ".join(f"{name}={option}" for name, option in self.choices)
-        return f"{faults} (with {choices})" if choices else faults
+        where = [f"in turn {self.turn}"] * (self.turn > 1)
+        where += ["with " + ", ".join(map("=".join, self.choices))] * bool(self.choices)
+        return f"{faults} ({', '.join(where)})" if where else faults
 
     @property
     def parent(self) -> "Point":
@@ -205,8 +229,19 @@ class Point(Record):
     def path(self) -> "Point":
         return self.with_faults()
 
+    @property
+    def has_new_message(self) -> bool:
+        return any(fault.new_message for fault in self.faults)
+
+    @property
+    def has_bad_answer(self) -> bool:
+        return any(KINDS[fault.kind].is_bad_answer for fault in self.faults)
+
     def with_faults(self, *faults: Fault) -> "Point":
-        return Point(faults=faults, choices=self.choices)
+        return Point(faults=faults, choices=self.choices, turn=self.turn)
+
+    def path_in(self, turn: int) -> "Point":
+        return Point(choices=self.choices, turn=turn)
 
 
 FAULT_FREE = Point()

@@ -45,7 +45,7 @@ class GraphPoint(Point):
 def located(point: str | Point, names: Sequence[str]) -> tuple[str, str | Point]:
     """The graph that it is in, and the point as that graph knows it."""
     if isinstance(point, GraphPoint):
-        name, own = point.graph, Point(faults=point.faults, choices=point.choices)
+        name, own = point.graph, point.with_faults(*point.faults)
         return choose("graph", name, {it: it for it in names}), own
     for name in names if isinstance(point, str) else ():
         if str(point).startswith(name + SEPARATOR):

@@ -13,9 +13,11 @@ from .values import grouped
 
 Place = tuple[str | int, ...]
 
-_USERS_DATA = ("input", "context", "config", "resume", "stubs")
+_USERS_DATA = ("input", "later_inputs", "context", "config", "resume", "stubs")
 _OPTIONS = {
     "graph": "--target SPEC",
+    "old_graph": "--from SPEC",
+    "later_inputs": "--input JSON for each turn",
     "stubs": "--stubs FILE|SPEC",
     "reset": "--reset URL",
     "ledger": "--ledger URL",

@@ -69,7 +69,7 @@ def _jobs_for(session: Session, asked: int | None) -> int:
 
 
 def _sharing_bodies(log: Log) -> Log:
-    for sent in log.exchanges:
+    for sent in (sent for turn in log.turns for sent in turn.exchanges):
         sent.request = replace(sent.request, body=shared(sent.request.body))
         sent.answer = sent.answer and replace(sent.answer, body=shared(sent.answer.body))
     return log

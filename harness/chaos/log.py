@@ -1,6 +1,7 @@
-"""What happened in one trial. It is plain data, so that it can outlive a killed process."""
+"""What happened in a trial. It is plain data, so that it can outlive a killed process."""
 
 from collections import Counter
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -16,6 +17,13 @@ CallEnd = Literal["finished", "paused", "raised", "aborted", "drained", "crashed
 Evidence = Literal["effects", "end"]
 """All the effects of a trial, or its end."""
 MemoryChange = Literal["adds", "sets", "unseen"]
+
+_OF_ONE_TURN = (
+    *("point", "attempts", "exchanges", "calls", "mutations", "choices", "tool_ends", "state"),
+    *("counts", "fired", "lifted", "interrupts", "reads", "over", "is_endless"),
+)
+"""The fields of a log that each turn starts afresh. The turns of a trial share the others."""
+_RUNNING_COUNTS = ("event", "held", "interrupt", "watchdog")
 
 
 @dataclass(eq=False, slots=True)
@@ -182,9 +190,33 @@ class Send:
     lines: range
 
 
+@dataclass(frozen=True, slots=True)
+class UsualEnd:
+    """How a turn ends without faults, given that the next one then works."""
+
+    state: str
+    """Without ids and times."""
+    is_chat: bool
+    answers: int
+    """How many interrupts the thread has had by then."""
+
+
+@dataclass(frozen=True, slots=True)
+class Leftover:
+    """Keys that an earlier turn left in the state, and that send a turn down another route."""
+
+    keys: tuple[str, ...]
+    rerouted: "Log"
+    without: "Log"
+    """The same turn, once they have been taken out."""
+
+
 @dataclass(eq=False, slots=True)
 class Log:
+    """One turn. While a trial is played, the same object goes from each turn on to the next."""
+
     point: Point
+    """In a turn other than the trial's own, it has no faults."""
     seed: int
     answers: tuple[Any, ...]
     """For interrupts, in order. The last one repeats."""
@@ -193,6 +225,26 @@ class Log:
     latency: float = 0.001
     allowance: int | None = None
     """How many attempts and requests the fault-free run made, if that is known."""
+    usual: UsualEnd | None = None
+    """Without it, no turn is generated after the trial's own."""
+    forgotten: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    """Keys to take out of the saved state before a turn, to see what they change."""
+    is_alone: bool = False
+    """Only the trial's own turn is played, on a new thread."""
+
+    trial: Point = field(init=False)
+    earlier: list["Log"] = field(default_factory=list)
+    later: list["Log"] = field(default_factory=list)
+    """Only the log of the trial's own turn has these."""
+    fresh: "Log | None" = None
+    """The same input on a new thread. The fault-free run of each turn but the first has it."""
+    leftovers: tuple["Leftover", ...] = ()
+    input: Any = None
+    """In plain data."""
+    is_generated: bool = False
+    """stepstorm made this turn up, from the last input that it was given."""
+    began_at: str | None = None
+    """The id of the checkpoint from which the turn started."""
 
     attempts: list[Attempt] = field(default_factory=list)
     exchanges: list[Exchange] = field(default_factory=list)
@@ -236,7 +288,29 @@ class Log:
     """The trial was given up in a loop."""
 
     def __post_init__(self) -> None:
-        self.choices = Choices(dict(self.point.choices))
+        self.choices, self.trial = Choices(dict(self.point.choices)), self.point
+
+    def begin_turn(self, turn: int) -> None:
+        """What has been logged so far moves to `earlier`."""
+        if self.calls:
+            self.earlier = [*self.earlier, copy(self)]
+        blank = Log(self.trial if turn == self.trial.turn else self.trial.path_in(turn), 0, ())
+        blank.choices.taken = self.choices.taken
+        blank.counts.update({key: n for key, n in self.counts.items() if key[0] in _RUNNING_COUNTS})
+        for name in _OF_ONE_TURN:
+            setattr(self, name, getattr(blank, name))
+
+    def own_turn(self) -> "Log":
+        """Of a trial that is over. If it never came to that turn, the last one stands for it."""
+        turns = [*self.earlier, self]
+        own = next((it for it in turns if it.point.turn == self.trial.turn), self)
+        own.point, own.later = self.trial, turns[turns.index(own) + 1 :]
+        own.counts["watchdog",], own.seconds = self.counts["watchdog",], self.seconds
+        return own
+
+    @property
+    def turns(self) -> list["Log"]:
+        return [*self.earlier, self, *self.later]
 
     def count(self, *subject: object) -> int:
         self.counts[subject] += 1

@@ -8,13 +8,14 @@ from random import Random
 from . import llm
 from .choices import Taken, departures
 from .errors import Untestable
-from .faults import Point
+from .faults import FAULT_FREE, Point
 from .gaps import tell_gaps
 from .judge.checks import Judgement
 from .log import Inconclusive, Log
 from .plan import Reached, reached_in
 from .play.timing import was_cut_short
 from .session import Session
+from .turns import given_turns, is_chat
 
 _FRUITLESS_RUNS = 16
 _FRUITLESS_RUNS_WHILE_UNREACHED = 48
@@ -28,21 +29,31 @@ Feature = tuple[str, str]
 def other_paths(session: Session, is_late: Callable[[], bool]) -> dict[Point, Reached]:
     """Those that do something new, each with what need not be faulted on it again."""
     search = _Search(session)
+    _explore(session, search, is_late)
+    for turn in range(2, given_turns(session.settings) + 1):
+        if session.prepare(search.root).log.finished:
+            search.enter(turn)
+            _explore(session, search, is_late)
+    search.consider_next_turn()
+    for reason, path in list(search.failures.items())[:_MAX_NOTES]:
+        session.fault_free[0].notes.add(f"Not tested: the path {path.id}, where {reason}")
+    tell_gaps(session)
+    return search.paths
+
+
+def _explore(session: Session, search: "_Search", is_late: Callable[[], bool]) -> None:
+    found = len(search.paths)
     for number, taken in enumerate(islice(search.candidates(), _MAX_RUNS)):
         limit = _FRUITLESS_RUNS_WHILE_UNREACHED if search.unreached else _FRUITLESS_RUNS
         # Each run that the watchdog ends costs its real seconds.
         is_slow = any(was_cut_short(runs[0]) for runs in session.runs.values())
-        if is_slow or number - len(search.paths) >= limit:
+        if is_slow or number - (len(search.paths) - found) >= limit:
             break
         if is_late():
             if search.unreached:
                 session.fault_free[0].inconclusive.append(out_of_time("in the search for paths"))
             break
         search.consider(taken)
-    for reason, path in list(search.failures.items())[:_MAX_NOTES]:
-        session.fault_free[0].notes.add(f"Not tested: the path {path.id}, where {reason}")
-    tell_gaps(session)
-    return search.paths
 
 
 def out_of_time(when: str) -> Inconclusive:
@@ -60,6 +71,8 @@ class _Search:
     def __init__(self, session: Session) -> None:
         self.paths: dict[Point, Reached] = {}
         self.failures: dict[str, Point] = {}
+        self.root = FAULT_FREE
+        """The usual path of the turn that is being searched."""
         self._session = session
         first = session.prepare()
         self._seen, self._reached = _features(first), reached_in(first.log)
@@ -74,6 +87,22 @@ class _Search:
         tools = {name for kind, name in self._seen if kind == "offered"}
         called = {name for kind, name in self._seen if kind == "called"}
         return (nodes - {node for node, _ in self._reached}) | (tools - called)
+
+    def enter(self, turn: int) -> None:
+        """All of a turn that the user gave is faulted, whatever the earlier ones did."""
+        self.root, self._offered = Point(turn=turn), {}
+        self._queue.clear()
+        self._keep(self._session.prepare(self.root))
+        self.paths[self.root] = Reached()
+
+    def consider_next_turn(self) -> None:
+        """A chat goes on after its last input."""
+        session, after = self._session, Point(turn=self.root.turn + 1)
+        if is_chat(session.prepare(self.root).log):
+            session.next_turn(self.root)
+            self.root = after
+            if after in session.played and (played := self._look_at((), is_needed=True)):
+                self._keep(played)
 
     def candidates(self) -> Iterator[Taken]:
         """One departure at a time. Then several, for the routers that test more than one value."""
@@ -99,12 +128,12 @@ class _Search:
         elif len(taken) == 1:  # It may lead to a further choice in the same node.
             self._note_offers(played.log)
 
-    def _look_at(self, taken: Taken) -> Judgement | None:
-        path = Point(choices=taken)
+    def _look_at(self, taken: Taken, is_needed: bool = False) -> Judgement | None:
+        path = Point(choices=taken, turn=self.root.turn)
         try:
             played = self._session.look_at(path)
             is_worth_repeating = not played.log.finished or _features(played) - self._seen
-            return self._session.prepare(path) if is_worth_repeating else played
+            return self._session.prepare(path) if is_needed or is_worth_repeating else played
         except Untestable as trouble:
             self._session.guard.forget()
             self._session.guard.troubles.clear()

@@ -20,7 +20,7 @@ from .report import ChaosReplay, ChaosReport, Hidden, without_digests
 _MAX_NAMED = 20
 _POWERS = (
     *("graph", "allow_hosts", "allow_writes", "allow_programs", "reset", "stubs", "cassette"),
-    *("effects", "ledger", "invariants", "checkpointer"),
+    *("effects", "ledger", "invariants", "checkpointer", "old_graph"),
 )
 
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
+from . import new_messages, turns
 from .choices import Taken
 from .errors import Untestable
 from .fault_free import check_agreement, failure_of, first_run, further_run, was_made_up
@@ -49,6 +50,7 @@ class Session:
         """The first fault-free run of each path on which that failed."""
         self._workarounds: dict[Point, Taken] = {}
         """The further choices with which a path finishes. Those of the usual one hold on all."""
+        self._untested_turns: set[Point] = set()
         self._plays = Counter[Point]()
         self._processes: Processes | None = None
         self.inventions = Inventions(settings, folder)
@@ -92,7 +94,9 @@ class Session:
 
     def look_at(self, path: Point) -> Judgement:
         """Its first fault-free run."""
-        if path not in self.played:
+        if path not in self.played and path.turn > 1:
+            self._look_at_later(path)
+        elif path not in self.played:
             usual = self.prepare().log if path.choices else None
             first = first_run(self.runner, self._play, path, usual)
             while self.settings.made_up.repair(first):
@@ -107,6 +111,21 @@ class Session:
             self._learn(path)
         return self.played[path]
 
+    def next_turn(self, path: Point) -> Log | None:
+        """The fault-free run of the turn after the path's own, if that works."""
+        after = path.path_in(path.turn + 1)
+        if after in self._untested_turns or not self.prepare(path).log.finished:
+            return None
+        try:
+            log = self.look_at(after).log
+        except Untestable as trouble:
+            self.guard.forget()
+            self.guard.troubles.clear()
+            self._untested_turns.add(after)
+            self.fault_free[0].notes.add(f"Not tested: {after.id}, where {trouble}")
+            return None
+        return log if log.finished else None
+
     def prepare(self, path: Point = FAULT_FREE) -> Judgement:
         """Its fault-free run, once that has been shown to repeat."""
         first = self.look_at(path)
@@ -115,6 +134,8 @@ class Session:
         if not first.log.finished:
             if not any(check.explains_failure for check in first.failed):
                 failure = failure_of(first.log, not self.settings.resume)
+                if path.turn > 1 and not path.choices:
+                    failure = f"in turn {path.turn}, {failure}"
                 raise Untestable(failure if path.choices else self.inventions.explained(failure))
         elif len(self.runs[path]) == 1:
             self._repeat_fault_free(path, 1)
@@ -126,6 +147,8 @@ class Session:
         if not log.finished:
             return []
         points = self.planner.points(log, known | self.reached_before(parent))
+        unresumed = [] if parent.faults else new_messages.points(log, known)
+        points += unresumed if unresumed and self.next_turn(parent) else []
         stops = [point for point in points if point.faults[-1].kind in ("crash", "drain")]
         return [*points, *map(_with_signal, stops)] if self._processes else points
 
@@ -136,15 +159,23 @@ class Session:
         if not point.faults:
             return self.prepare(point)
         if point not in self.played:
-            self.run(point.parent)
+            self.ready(point)
             self.take(self.play(point))
         return self.played[point]
 
+    def ready(self, point: Point) -> Judgement:
+        """Plays all that the trial is compared with, and gives the comparison run."""
+        base, first = self.run(point.parent), self.runs[point.path][0]
+        is_last = not first.later and turns.may_go_on(point, first)
+        if is_last and (after := self.next_turn(point.path)):
+            first.later = [after]
+        # A trial that had no need of another turn would have had the usual one.
+        base.log.later = base.log.later or first.later
+        return base
+
     def play(self, point: Point) -> Log:
-        """A worker process can do this half of a trial, once the path is prepared."""
-        first = self.runs[point.path][0]
-        allowance = len(first.attempts) + len(first.exchanges)
-        return self._play(Log(point, first.seed, first.answers, allowance=allowance))
+        """A worker process can do this half of a trial, once it is `ready`."""
+        return self._play(self._blank(point))
 
     def take(self, log: Log) -> None:
         path = log.point.path
@@ -154,6 +185,26 @@ class Session:
         if is_suspect and len(self.runs[path]) < _CONFIRMING_RUNS:
             # Two runs can agree by chance.
             self._repeat_fault_free(path, _CONFIRMING_RUNS)
+
+    def _blank(self, point: Point) -> Log:
+        first = self.runs[point.path][0]
+        allowance = max(len(it.attempts) + len(it.exchanges) for it in first.turns)
+        usual = turns.usual_end(first) if first.later else None
+        return Log(point, first.seed, first.answers, allowance=allowance, usual=usual)
+
+    def _look_at_later(self, path: Point) -> None:
+        before = self.prepare(path.path_in(path.turn - 1)).log
+        if path.turn > turns.given_turns(self.settings):
+            # With no guesses or workarounds of its own, since it must be the turn that trials get.
+            log = self._play(Log(path, before.seed, before.answers))
+        else:
+            log = self._finishing(first_run(self.runner, self._play, path, before), before)
+        self.inventions.take(log)
+        is_the_first_again = log.input == log.earlier[0].input if log.earlier else True
+        alone = Log(path, log.seed, log.answers, is_alone=True)
+        log.fresh = log.turns[0] if is_the_first_again else self._play(alone)
+        self.runs[path] = [log]
+        self._learn(path)
 
     def _finishing(self, first: Log, usual: Log | None) -> Log:
         """If stepstorm's choices make the graph fail, that is no reason to test nothing."""
@@ -189,8 +240,9 @@ class Session:
 
     def _play(self, log: Log, child: int | None = None) -> Log:
         self._plays[point := log.point] += 1
-        usual, own = (self._workarounds.get(path, ()) for path in (FAULT_FREE, point.path))
-        log.choices.taken = dict(usual + own + point.choices)
+        paths = (FAULT_FREE, *map(point.path_in, range(1, point.turn + 1)))
+        workarounds = (it for path in paths for it in self._workarounds.get(path, ()))
+        log.choices.taken = dict((*workarounds, *point.choices))
         if child is not None or any(fault.real_signal for fault in point.faults):
             assert self._processes
             # A real database may remember earlier sweeps.
@@ -220,6 +272,8 @@ class Session:
         log = view.log
         if check.is_symptom and _problems_in(log) - _problems_in(view.base.log):
             return False
+        if log.is_generated and check.name in ("invariant", "lost-effect") and not log.point.faults:
+            return False  # A service may well refuse the same order a second time.
         if check.name == "stuck":
             return bool(log.point.faults) or not (was_made_up(log) or self.settings.input is ABSENT)
         if check.name != "invariant" or not log.point.choices:

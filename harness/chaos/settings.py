@@ -32,6 +32,10 @@ class Settings(Record):
     input: Any = ABSENT
     made_up: Any = None
     """No option: it holds what is made up where the user has given nothing."""
+    later_inputs: tuple[Any, ...] = ()
+    """Each is one more turn of the thread."""
+    old_graph: Any = None
+    """The graph that ran before a deployment, in any form that `graph` takes."""
     allow_hosts: tuple[str, ...] = ()
     allow_writes: tuple[str, ...] = ()
     allow_programs: tuple[str, ...] = ()
@@ -54,7 +58,7 @@ class Settings(Record):
     keep_modules: bool = False
     seed: int = 0
 
-    @field_validator("graph", "stubs", "cassette", mode="before")
+    @field_validator("graph", "old_graph", "stubs", "cassette", mode="before")
     @classmethod
     def _path_as_text(cls, value: object) -> object:
         return fspath(value) if isinstance(value, PathLike) else value
@@ -73,6 +77,13 @@ class Settings(Record):
         if not all(isinstance(path, str | PathLike) for path in given):
             raise ValueError("give a path or a name, or a list of them")
         return tuple(map(fspath, given))
+
+    @field_validator("later_inputs", mode="before")
+    @classmethod
+    def _a_list(cls, value: object) -> object:
+        if not isinstance(value, list | tuple):
+            raise ValueError("give a list, with one input for each further turn")
+        return value
 
     @field_validator("reads", "writes")
     @classmethod
@@ -102,7 +113,7 @@ _JSON: TypeAdapter[Any] = TypeAdapter(Any)
 def _portable(name: str, value: Any) -> Any:
     if name in ("effects", "invariants"):
         return [spec_of(hook) for hook in value]
-    if name == "graph" or callable(value):
+    if name in ("graph", "old_graph") or callable(value):
         return spec_of(value)
     return _JSON.dump_python(value, mode="json")
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
 
 from ..isolation.child import elapsed
+from . import new_messages
 from .faults import Point
 from .jobs import played_in_order
 from .judge.checks import Judgement
@@ -70,7 +71,7 @@ class _Queue:
         return elapsed() > self.deadline
 
     def add(self, points: Sequence[Point]) -> None:
-        bases = [self.session.run(point.parent).view for point in points]
+        bases = [self.session.ready(point).view for point in points]
         ranked = ranks(points, bases) if self.deadline < math.inf else [() for _ in points]
         for rank, point in zip(ranked, points, strict=True):
             self._added += 1
@@ -89,6 +90,8 @@ class _Queue:
         if revealed and revealed not in self._explored and _can_build_on(played, session):
             self._explored.add(revealed)
             self.add(session.points(point))
+        if unresumed := new_messages.after_bad_answer(played.log):
+            self.add([unresumed])
         if was_cut_short(played.log):  # Each such trial costs the watchdog's real seconds.
             self._timed_out += 1
             others = [
@@ -105,5 +108,5 @@ def _can_build_on(played: Judgement, session: Session) -> bool:
     point = played.log.point
     known = {violation.id for violation in session.played[point.parent].violations}
     is_sound = all(finding.id in known for finding in played.findings)
-    is_simulated = not point.faults[-1].real_signal
-    return is_sound and is_simulated and played.log.finished and len(point.faults) < _MAX_FAULTS
+    is_usual = not point.faults[-1].real_signal and not point.has_new_message
+    return is_sound and is_usual and played.log.finished and len(point.faults) < _MAX_FAULTS

@@ -98,8 +98,7 @@ class MadeUp:
                 schema = _with_key(schema, key)
         return copy.deepcopy(self._value(schema, "input", log.choices.choose))
 
-    def first_input(self, log: Log, settings: Settings, graph: Any) -> Any:
-        value = self.input_for(log, settings.input)
+    def in_own_classes(self, value: Any, log: Log, graph: Any) -> Any:
         if Repair("objects") not in self._repairs_of(log):
             return value
         log.notes.add("The input was turned into the classes that its schema names.")
@@ -114,7 +113,8 @@ class MadeUp:
         return copy.deepcopy(context) if isinstance(context, dict) else context
 
     def config_for(self, log: Log, settings: Settings) -> dict[str, Any]:
-        run = f"{log.thread} {sum(call.how in _NEW_RUN for call in log.calls)}"
+        runs = sum(call.how in _NEW_RUN for call in log.calls)
+        run = f"{log.thread} {runs}" + f" {log.point.turn}" * bool(log.earlier)
         served = configurable_of(self.project, run) if self.project else {}
         config = under(settings.config, served | self.configurable_for(log))
         config["configurable"]["thread_id"] = log.thread

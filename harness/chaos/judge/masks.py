@@ -75,6 +75,8 @@ class Normalizer:
         in_memory = frozenset(call.endpoint for call in calls)
         self.rules = Rules(settings.reads, settings.writes, declared, in_memory)
         self.fault_free, self.input = fault_free[0], plain(settings.input)
+        if self.fault_free.earlier:
+            self.input = self.fault_free.input
         # An id that every run has, such as an order's, tells things apart and must stay.
         in_every_run = frozenset.intersection(*map(_generated_in, fault_free))
         self.stable = in_every_run.union(GENERATED.findall(str(self.input)))

@@ -75,7 +75,7 @@ def stuck_runs(view: View) -> Iterator[Violation]:
         remedy = "Bound each loop, and release what a failed attempt holds."
         asked = Counter(sent.endpoint for sent in log.exchanges if sent.attempt is culprit)
         detail = "".join(f"/{name}" for name, count in asked.most_common(1) if count > _MANY_POLLS)
-    elif last.how == "raised" and view.base.log.finished:
+    elif last.how == "raised" and view.base.log.finished and not log.point.has_new_message:
         failed = [it for it in log.attempts_that("raised") if it.call == len(log.calls) - 1]
         culprit = min(failed, key=lambda attempt: attempt.ended_seq, default=None)
         summary = f"With the fault gone, each resume still fails with {shown(last.detail, 200)}."

@@ -122,7 +122,7 @@ class AttemptRecorder:
                     place = self.app.code.mutation(reducer, "")
                     log.mutations.append(Mutation(key, name, which, place))
 
-        if not log.point.faults and log.count("probe", key, name) <= _PROBES_PER_REDUCER:
+        if not log.trial.faults and log.count("probe", key, name) <= _PROBES_PER_REDUCER:
             # Some mutate only when keys collide, as they do if one update is applied twice.
             with suppress(Exception):
                 merged = reducer(*copy.deepcopy((current, updates[0])))

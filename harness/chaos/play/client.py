@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...redaction import SECRETS
+from .. import turns
 from ..arguments.made_up import MadeUp
 from ..interrupts import Answering
 from ..log import Call, CallEnd, Log
@@ -18,6 +19,7 @@ PAUSE_SECONDS = 7
 """Between calls. Long enough to change a key that is made from whole seconds."""
 _FRUITLESS_RESUMES = 3
 _MAX_PAUSES = 40
+UNANSWERED = "nobody answers"
 
 
 def end_call(log: Log, how: CallEnd, detail: str = "") -> None:
@@ -48,26 +50,36 @@ class Client:
         """Returns when the trial is over, or when the process has drained or must start again."""
         log, settings, made_up, answer = self._log, self._settings, self._made_up, None
         made_up.learn(graph, settings)
-        log.notes.update(() if log.point.faults else made_up.notes(log, settings))
+        log.notes.update(() if log.trial.faults else made_up.notes(log, settings))
         while True:
             config = made_up.config_for(log, settings)
-            # Before the first checkpoint there is nothing to resume.
-            is_saved = graph.checkpointer.get_tuple(config) is not None
-            given = answer if is_saved else made_up.first_input(log, settings, graph)
-            how, detail, answer = await self._call(graph, given, config)
+            if not log.calls:
+                _forget(graph.checkpointer, config, log.forgotten.get(log.point.turn, ()))
+                log.began_at, self._answering = _latest(graph, config), Answering(log, settings)
+            # Before the turn's first checkpoint there is nothing to resume.
+            given = answer if _latest(graph, config) != log.began_at else self._input(graph)
+            how, detail, answer = await self._call(graph, given, config, injector)
             end_call(log, how, detail)
-            if how == "raised" and not injector.lift_fault():
-                limit = _FRUITLESS_RESUMES if log.point.faults else 0
-                log.over = log.count("failure") > limit
-            if how == "paused" and log.count("pause") > _MAX_PAUSES + (log.allowance or 0):
-                log.over = True
+            log.over = log.over or _gives_up(log, injector)
             # Whatever the call left running goes on meanwhile, as it would in a server.
             await asyncio.sleep(PAUSE_SECONDS)
             log.seconds -= PAUSE_SECONDS
-            if log.over or self._control.drain_requested or has_lost_its_session(log):
+            # A ledger is read between processes, so with one each turn has its own.
+            if self._control.drain_requested or has_lost_its_session(log):
+                return
+            if log.over and (log.ledger is not None or not turns.go_on(log, settings)):
                 return
 
-    async def _call(self, graph: Any, given: Any, config: Any) -> tuple[CallEnd, str, Any]:
+    def _input(self, graph: Any) -> Any:
+        log, settings = self._log, self._settings
+        first = self._made_up.input_for(log, settings.input)
+        value = turns.input_of(log.point.turn, (first, *settings.later_inputs))
+        log.input = plain(value)
+        return self._made_up.in_own_classes(value, log, graph)
+
+    async def _call(
+        self, graph: Any, given: Any, config: Any, injector: Injector
+    ) -> tuple[CallEnd, str, Any]:
         settings = self._settings
         options = {"control": self._control, "durability": settings.durability}
         context = self._made_up.context_for(self._log, settings)
@@ -86,8 +98,36 @@ class Client:
             return "raised", SECRETS.error(error), None
         self._log.state = plain(snapshot.values)
         asked = result.get("__interrupt__") if isinstance(result, Mapping) else None
-        if asked := asked or snapshot.interrupts:
+        asked = asked or snapshot.interrupts
+        if (asked or snapshot.next) and injector.leaves_unanswered(self._log.count("pause")):
+            return "paused", UNANSWERED, None
+        if asked:
             detail, answers = self._answering.answer(asked, snapshot.metadata["step"])
             return "paused", detail, self._lib.Command(resume=answers)
         self._answering.nothing_asked()
         return ("paused", "at a breakpoint", None) if snapshot.next else ("finished", "", None)
+
+
+def _gives_up(log: Log, injector: Injector) -> bool:
+    """After a call that did not finish the turn."""
+    last = log.calls[-1]
+    is_left = any(log.point.faults[index].new_message for index in log.fired)
+    if is_left and (last.how in ("raised", "aborted") or last.detail == UNANSWERED):
+        return True
+    if last.how == "raised" and not injector.lift_fault():
+        return log.count("failure") > (_FRUITLESS_RESUMES if log.point.faults else 0)
+    return last.how == "paused" and log.counts["pause",] > _MAX_PAUSES + (log.allowance or 0)
+
+
+def _latest(graph: Any, config: Any) -> str | None:
+    saved = graph.checkpointer.get_tuple(config)
+    return str(saved.checkpoint["id"]) if saved else None
+
+
+def _forget(saver: Any, config: Any, keys: Sequence[str]) -> None:
+    """Saves the latest checkpoint again, as if nothing had ever written these keys."""
+    if keys and (saved := saver.get_tuple(config)):
+        checkpoint = saved.checkpoint
+        kept = {key: it for key, it in checkpoint["channel_values"].items() if key not in keys}
+        parent, versions = saved.parent_config, checkpoint.get("channel_versions", {})
+        saver.put(parent, {**checkpoint, "channel_values": kept}, saved.metadata, versions)

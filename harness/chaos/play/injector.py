@@ -54,6 +54,9 @@ class Injector:
             sent.fault, sent.delay = KINDS[fault.kind], fault.seconds
         self.log.choices.step = Step(sent.attempt.node, sent.attempt.superstep, not sent.disturbed)
 
+    def leaves_unanswered(self, pause: int) -> bool:
+        return bool(self._strike(None, "pause", lambda fault, _: fault.nth == pause))
+
     def checkpointer(self, saver: Any) -> Any:
         def latency(write: StoreWrite) -> float:
             return _SLOW_WRITE_SECONDS * any(fault.slow_store for _, fault in self._armed())

@@ -13,7 +13,7 @@ from ...isolation.child import CAN_FORK, Child, Ended
 from ...isolation.scope import unguarded
 from ...usercode.environment import environment
 from ...usercode.specs import BadSpec, load_spec, users_code
-from .. import credentials
+from .. import credentials, turns
 from ..app.storage import Storage
 from ..errors import BadSetting, Untestable
 from ..faults import FAULT_FREE
@@ -88,7 +88,7 @@ class Processes:
             return trouble
 
     def _checked(self, result: Log | None, exit_code: int, before: Log) -> Log:
-        crashed = result is not None and result.calls[-1].how == "crashed"
+        crashed = result is not None and any(it.how == "crashed" for it in result.calls[-1:])
         if result is None or exit_code != (-signal.SIGKILL if crashed else 0):
             raise Untestable(
                 f"a child process ended by itself, with code {exit_code}, in the trial "
@@ -142,7 +142,7 @@ def _run_process(runner: Runner, log: Log, database: str, line: Connection, _: C
                 for name in _SAVER_METHODS:
                     setattr(saver, name, unguarded()(getattr(saver, name)))
             runner.run_process(log, storage, save)
-            if log.over:
+            if log.over and not turns.goes_on(log, runner.settings):
                 with suppress(NotImplementedError):
                     saver.delete_thread(log.thread)
             with unguarded():

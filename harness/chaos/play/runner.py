@@ -19,7 +19,7 @@ from ...redaction import SECRETS
 from ...sim import Stuck
 from ...sim.futures import SeededThreadFuture
 from ...sim.world import here
-from .. import credentials
+from .. import credentials, turns
 from ..app import clocks, sync_middleware
 from ..app.application import Application
 from ..app.hooks import Hooks
@@ -79,17 +79,21 @@ class Runner:
         try:
             self.guard.scratch.clear()
             self.hooks.reset()
+            turns.begin(log, self.settings)
             while not log.over:
                 log = run_process(log)
                 self.services.relay.release()
                 log.process += 1
                 self.guard.check()
-            log.ledger = self.hooks.ledger()
+                if log.over:
+                    log.ledger = turns.own_entries(self.hooks.ledger(), log)
+                    turns.go_on(log, self.settings)
         finally:
             storage.undo.close()
-            credentials.learn_trial(log)
+            for turn in log.turns:
+                credentials.learn_turn(turn)
             self.guard.check()
-        return log
+        return log.own_turn()
 
     def run_process(
         self, log: Log, storage: Storage, save: Callable[[], None] | None = None

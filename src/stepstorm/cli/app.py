@@ -20,6 +20,7 @@ from .chaos_grammar import (
     Config,
     Context,
     Ledger,
+    OldGraph,
     Reset,
     Resume,
     Stubs,
@@ -171,10 +172,10 @@ def replay(
     allow_program: AllowProgram = None,
     reset: Reset = None,
     input: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
             metavar="JSON|@FILE",
-            help="The graph's input, or the secrets that it lacks.",
+            help="The input of the next turn, or the secrets that it lacks.",
             rich_help_panel=CALL,
         ),
     ] = None,
@@ -183,6 +184,7 @@ def replay(
     resume: Resume = None,
     stubs: Stubs = None,
     ledger: Ledger = None,
+    old_graph: OldGraph = None,
     trust: Annotated[
         bool,
         typer.Option(
@@ -209,6 +211,7 @@ def replay(
         "resume": resume,
         "stubs": stubs,
         "ledger": ledger,
+        "old_graph": old_graph,
     }
     return commands.replay(file, target, profile, outputs, settings, trust)
 

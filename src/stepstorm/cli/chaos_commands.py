@@ -23,8 +23,8 @@ from .outputs import Outputs
 from .progress import sweep_progress
 from .terminal import Terminal
 
-_JSON_OPTIONS = ("input", "context", "config")
-_FILE_OPTIONS = ("graph", "stubs", "cassette", "reset", "ledger", "checkpointer")
+_JSON_OPTIONS = ("context", "config")
+_FILE_OPTIONS = ("graph", "old_graph", "stubs", "cassette", "reset", "ledger", "checkpointer")
 
 
 def chaos(
@@ -56,6 +56,9 @@ def _settings(options: Mapping[str, Any]) -> dict[str, Any]:
     settings = {name: value for name, value in options.items() if value is not None}
     for name in settings.keys() & _JSON_OPTIONS:
         settings[name] = _document(settings[name], f"--{name}")
+    if "input" in settings:
+        settings["input"], *later = (_document(text, "--input") for text in settings["input"])
+        settings |= {"later_inputs": later} if later else {}
     if "resume" in settings:
         settings["resume"] = [_answer(text) for text in settings["resume"]]
     return settings
@@ -87,9 +90,10 @@ def _answer(text: str) -> Any:
 
 def _input_files(options: Mapping[str, Any]) -> list[str]:
     files = [options[name][1:] for name in _JSON_OPTIONS if options.get(name)]
+    files += [text[1:] for text in options.get("input") or ()]
     for name in _FILE_OPTIONS:
         if (given := options.get(name)) and "://" not in given:
-            files.append(split_spec(given)[0] if ".py" in given or name == "graph" else given)
+            files.append(split_spec(given)[0] if ".py" in given or "graph" in name else given)
     return files
 
 

@@ -45,6 +45,9 @@ Reset = Annotated[
 Ledger = Annotated[
     Text, _option(_JUDGING, "URL|SPEC", "Lists the effects that were really committed.")
 ]
+OldGraph = Annotated[
+    Text, _option(_FAULTS, "SPEC", "The graph that began the threads now in flight.", "--from")
+]
 
 
 @with_outputs("chaos")
@@ -52,7 +55,8 @@ def chaos(
     outputs: "Outputs",
     spec: GraphSpec = None,
     input: Annotated[
-        Text, _option(CALL, "JSON|@FILE", "The graph's input. By default one is made up.")
+        Texts,
+        _option(CALL, "JSON|@FILE", "The input of the next turn. By default one is made up."),
     ] = None,
     context: Context = None,
     config: Config = None,
@@ -78,6 +82,7 @@ def chaos(
     invariant: Annotated[
         Texts, _option(_JUDGING, "SPEC", "A check of each finished trial.")
     ] = None,
+    old_graph: OldGraph = None,
     fault: Annotated[Texts, _option(_FAULTS, "ID", "Run only this trial.")] = None,
     listing: Annotated[
         bool, _option(_FAULTS, None, "Print the fault points, and inject none.", "--list")
@@ -114,6 +119,7 @@ def chaos(
     options = {
         "graph": spec,
         "input": input,
+        "old_graph": old_graph,
         "allow_hosts": allow_host,
         "allow_writes": allow_write,
         "allow_programs": allow_program,
