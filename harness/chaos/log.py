@@ -245,6 +245,8 @@ class Log:
     """stepstorm made this turn up, from the last input that it was given."""
     began_at: str | None = None
     """The id of the checkpoint from which the turn started."""
+    began_with: dict[str, Any] = field(default_factory=dict)
+    """The state in that checkpoint, in plain data."""
 
     attempts: list[Attempt] = field(default_factory=list)
     exchanges: list[Exchange] = field(default_factory=list)

@@ -5,6 +5,7 @@ import uuid
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from .guard import SweepGuard
 from .judge.checks import Check, Judgement, checks_with, judge
 from .judge.masks import Normalizer
 from .judge.views import View
+from .leftovers import Leftovers
 from .log import Log
 from .patching import patched
 from .plan import Planner, Reached, reached_in
@@ -51,6 +53,7 @@ class Session:
         self._workarounds: dict[Point, Taken] = {}
         """The further choices with which a path finishes. Those of the usual one hold on all."""
         self._untested_turns: set[Point] = set()
+        self._leftovers = Leftovers()
         self._plays = Counter[Point]()
         self._processes: Processes | None = None
         self.inventions = Inventions(settings, folder)
@@ -180,6 +183,8 @@ class Session:
     def take(self, log: Log) -> None:
         path = log.point.path
         self.inventions.take(log)
+        if log.later and not log.point.faults[-1].real_signal:
+            self._find_leftovers(log, log.later[0], self.runs[path][0].later[0])
         self.played[log.point] = played = self._judged(log)
         is_suspect = any(check.compares for check in played.failed)
         if is_suspect and len(self.runs[path]) < _CONFIRMING_RUNS:
@@ -204,7 +209,14 @@ class Session:
         alone = Log(path, log.seed, log.answers, is_alone=True)
         log.fresh = log.turns[0] if is_the_first_again else self._play(alone)
         self.runs[path] = [log]
+        self._find_leftovers(log, log, log.fresh)
         self._learn(path)
+
+    def _find_leftovers(self, log: Log, turn: Log, usual: Log) -> None:
+        def replay(forgotten: dict[int, tuple[str, ...]]) -> Log:
+            return self._play(replace(self._blank(log.point), forgotten=forgotten))
+
+        log.leftovers = self._leftovers.of(turn, usual, self.normalizer.rules, replay)
 
     def _finishing(self, first: Log, usual: Log | None) -> Log:
         """If stepstorm's choices make the graph fail, that is no reason to test nothing."""

@@ -49,12 +49,17 @@ R = TypeVar("R", bound=Run)
 
 
 def run_of(view: View, kind: type[R], **more: Any) -> R:
+    """Of all the turns that the user gave, since an invariant speaks of the whole thread."""
     log = view.log
-    writes = [Write("ledger", entry) for entry in log.ledger or ()]
-    for sent in (effect.exchange for effect in view.effects if effect.exchange):
+    turns = [it for it in log.turns if it is log or not it.is_generated]
+    views = (view if it is log else View(it, view.normalizer) for it in turns)
+    writes = [Write("ledger", entry) for it in turns for entry in it.ledger or ()]
+    for sent in (effect.exchange for it in views for effect in it.effects if effect.exchange):
         body, key = document_in(sent.request.body), key_of(sent.request)
         value = key.value if key else None
         writes.append(Write(sent.endpoint, body, sent.request.url, value, sent.attempt.node))
-    nodes = tuple(attempt.node for attempt in log.attempts)
+    nodes = tuple(attempt.node for it in turns for attempt in it.attempts)
+    is_finished = all(it.finished for it in turns)
+    state = next((it.state for it in turns[::-1] if it.state is not None), None)
     # Trials share their large values, and the user's code may change what it is given.
-    return kind(log.point, log.finished, *deepcopy((log.state, tuple(writes))), nodes, **more)
+    return kind(log.point, is_finished, *deepcopy((state, tuple(writes))), nodes, **more)

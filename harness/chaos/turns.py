@@ -96,13 +96,14 @@ def usual_end(fault_free: Log) -> UsualEnd:
 
 def is_chat(log: Log) -> bool:
     """Whether it takes messages, or keeps them."""
-    documents = (it if isinstance(it, dict) else {"": it} for it in (log.input, log.state))
-    return any(is_history(key, it) for each in documents for key, it in each.items())
+    values = (it.values() if isinstance(it, dict) else [it] for it in (log.input, log.state))
+    takes_them = isinstance(log.input, dict) and bool(log.input.get("messages"))
+    return takes_them or any(is_history(value) for each in values for value in each)
 
 
-def is_history(key: str, value: Any) -> bool:
+def is_history(value: Any) -> bool:
     """`value` is plain data."""
-    return key == "messages" or (isinstance(value, list) and any(map(_is_message, value)))
+    return isinstance(value, list) and any(map(_is_message, value))
 
 
 def _is_message(value: Any) -> bool:

@@ -33,13 +33,22 @@ _REPLY_FIELDS = (
 
 def timeline(log: Log, marks: tuple[int, ...] = ()) -> tuple[Event, ...]:
     struck = {faulted.seq for faulted in log.fired.values() if faulted}
+    seqs = {it: {row[0] for row in _rows(it)} for it in log.turns if it is not log}
+    # Another turn is shown if the harm lies there, or if it came in place of a resume.
+    due = [it for it in seqs if seqs[it].intersection(marks)]
+    due += log.later[: log.point.has_new_message]
+    turns = [it for it in log.turns if it is log or it in due]
+    rows = (row for it in turns for row in _rows(it, is_alone=len(turns) == 1))
     return tuple(
         Event(at=round(at, 3), node=node, text=text, marked=seq in marks or seq in struck)
-        for seq, at, node, text in sorted(_rows(log))
+        for seq, at, node, text in sorted(rows)
     )
 
 
-def _rows(log: Log) -> Iterator[tuple[int, float, str, str]]:
+def _rows(log: Log, is_alone: bool = True) -> Iterator[tuple[float, float, str, str]]:
+    if log.point.turn > 1 and not is_alone:
+        starts = [(it.seq, it.began) for it in log.attempts] + [(it.seq, it.at) for it in log.calls]
+        yield starts[0][0] - 0.5, starts[0][1], "", f"turn {log.point.turn} begins, with new input"
     tries: dict[str, int] = {}
     # An error is spelled out once, where it is raised.
     passed_on = {(attempt.parent, attempt.error) for attempt in log.attempts_that("raised")}

@@ -1,8 +1,9 @@
 """Calls the graph as a careful operator would: answer, end the fault, and resume to the end."""
 
 import asyncio
+import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from ...redaction import SECRETS
@@ -19,6 +20,8 @@ PAUSE_SECONDS = 7
 """Between calls. Long enough to change a key that is made from whole seconds."""
 _FRUITLESS_RESUMES = 3
 _MAX_PAUSES = 40
+_ENGINES = re.compile("^__|:")
+"""The channels that are no keys of the state."""
 UNANSWERED = "nobody answers"
 
 
@@ -54,10 +57,10 @@ class Client:
         while True:
             config = made_up.config_for(log, settings)
             if not log.calls:
-                _forget(graph.checkpointer, config, log.forgotten.get(log.point.turn, ()))
-                log.began_at, self._answering = _latest(graph, config), Answering(log, settings)
+                self._begin_turn(graph.checkpointer, config)
             # Before the turn's first checkpoint there is nothing to resume.
-            given = answer if _latest(graph, config) != log.began_at else self._input(graph)
+            is_saved = _id_of(graph.checkpointer.get_tuple(config)) != log.began_at
+            given = answer if is_saved else self._input(graph)
             how, detail, answer = await self._call(graph, given, config, injector)
             end_call(log, how, detail)
             log.over = log.over or _gives_up(log, injector)
@@ -69,6 +72,17 @@ class Client:
                 return
             if log.over and (log.ledger is not None or not turns.go_on(log, settings)):
                 return
+
+    def _begin_turn(self, saver: Any, config: Any) -> None:
+        log, saved = self._log, saver.get_tuple(config)
+        log.began_at, self._answering = _id_of(saved), Answering(log, self._settings)
+        values = saved.checkpoint["channel_values"] if saved else {}
+        log.began_with = {key: plain(it) for key, it in values.items() if not _ENGINES.search(key)}
+        if keys := log.forgotten.get(log.point.turn):  # As if nothing had ever written them.
+            kept = {key: it for key, it in values.items() if key not in keys}
+            checkpoint = {**saved.checkpoint, "channel_values": kept}
+            versions = checkpoint.get("channel_versions", {})
+            saver.put(saved.parent_config, checkpoint, saved.metadata, versions)
 
     def _input(self, graph: Any) -> Any:
         log, settings = self._log, self._settings
@@ -119,15 +133,5 @@ def _gives_up(log: Log, injector: Injector) -> bool:
     return last.how == "paused" and log.counts["pause",] > _MAX_PAUSES + (log.allowance or 0)
 
 
-def _latest(graph: Any, config: Any) -> str | None:
-    saved = graph.checkpointer.get_tuple(config)
+def _id_of(saved: Any) -> str | None:
     return str(saved.checkpoint["id"]) if saved else None
-
-
-def _forget(saver: Any, config: Any, keys: Sequence[str]) -> None:
-    """Saves the latest checkpoint again, as if nothing had ever written these keys."""
-    if keys and (saved := saver.get_tuple(config)):
-        checkpoint = saved.checkpoint
-        kept = {key: it for key, it in checkpoint["channel_values"].items() if key not in keys}
-        parent, versions = saved.parent_config, checkpoint.get("channel_versions", {})
-        saver.put(parent, {**checkpoint, "channel_values": kept}, saved.metadata, versions)
