@@ -169,7 +169,7 @@ def test_the_scenario_crashes_and_recovers():
 
 @pytest.mark.parametrize(
     ("command", "key", "value"),
-    [("run", "suite", ["retry", "resume"]), ("chaos", "input", '{"order": 1}')],
+    [("run", "suite", ["retry", "resume"]), ("chaos", "input", ['{"order": 1}'])],
 )
 def test_the_configuration_gives_defaults(tmp_path, command, key, value):
     (tmp_path / "pyproject.toml").write_text(*blocks("docs/cli.md", "toml"))
