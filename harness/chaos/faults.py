@@ -8,12 +8,15 @@ from .choices import Taken
 from .wire.messages import ACTIONS, Ending
 
 Moment = Literal["request", "start", "end", "throughout", "store", "pause"]
-Site = Literal["get", "send", "model", "pipe", "call", "action", "start", "end", "store"]
-"""A GET or HEAD, another request, one to a model, a line to an MCP server, a named function, an
-`Action`, or a moment of that name."""
+Site = Literal["get", "send", "pipe", "call", "action", "start", "end", "store"]
+"""A GET or HEAD, another request, a line to an MCP server, a named function, an `Action`, or a
+moment of that name."""
 
 MESSAGE = "injected by stepstorm"
 ERROR_BODY = {"error": {"message": MESSAGE}}
+
+PERSISTENCE = 25
+"""How often a lasting bad answer comes. Then the model mends its ways, so that a loop ends."""
 
 _HTTP: tuple[Site, ...] = ("get", "send")
 _PACED = "each response to {node} came steadily, and took {seconds:.3g} s"
@@ -52,7 +55,7 @@ def _refusal(status: int, is_transient: bool) -> Kind:
 
 
 def _bad_answer(name: str, words: str) -> Kind:
-    return Kind(name, words, f"({name})", once=("model",), is_bad_answer=True)
+    return Kind(name, words, f"({name})", is_bad_answer=True)
 
 
 NO_FAULT = Kind("", is_heard=True)
@@ -123,6 +126,7 @@ _KINDS = (  # In the order in which a sweep tries them.
     _bad_answer("unknown-tool", "got a call of a tool that does not exist"),
     _bad_answer("prose", "got prose in place of a structure or a tool call"),
     _bad_answer("doubled", "got two calls of one tool at once"),
+    Kind("reworded", "was asked again, and answered anew", "(answered anew)", is_heard=True),
     Kind("steady", _PACED, delays=True, is_heard=True),
     Kind("slow", _PACED, delays=True, is_heard=True),
     Kind(
@@ -152,6 +156,8 @@ class Fault(Record):
     real_signal: bool = False
     new_message: bool = False
     """The caller does not resume after it, but goes on to the next turn."""
+    breaks_schema: bool = False
+    """Bad arguments are JSON all the same."""
 
     @property
     def id(self) -> str:
@@ -165,8 +171,8 @@ class Fault(Record):
             "pause": f"{node or 'breakpoint'}#{self.nth}",
         }[self.moment]
         always = self.lasting and self.moment != "throughout"
-        traits = {"always": always, "slow-store": self.slow_store, "signal": self.real_signal}
-        traits["new-message"] = self.new_message
+        traits = {"schema": self.breaks_schema, "always": always, "slow-store": self.slow_store}
+        traits |= {"signal": self.real_signal, "new-message": self.new_message}
         return "-".join([f"{place}:{self.kind}", *(name for name in traits if traits[name])])
 
     @property
@@ -177,6 +183,11 @@ class Fault(Record):
             text += f" (by a real {'SIGKILL' if self.kind == 'crash' else 'SIGTERM'})"
         text += ", with a slow checkpointer" if self.slow_store else ""
         return text + ("; a new message came in place of a resume" if self.new_message else "")
+
+    @property
+    def leaves_the_script(self) -> bool:
+        """It leads to other requests, and not only to the same ones again."""
+        return self.new_message or KINDS[self.kind].is_bad_answer or self.kind == "reworded"
 
     def _when(self, node: str) -> str:
         if self.endpoint.partition(" ")[0] in ACTIONS:
@@ -194,6 +205,7 @@ class Fault(Record):
             return kind.words.format(node=node, seconds=self.seconds)
         again = ", and so on each retry" if self.lasting else ""
         if self.moment == "request":
+            again = " (JSON that breaks the schema)" * self.breaks_schema + again
             return f"{self.endpoint} #{self.nth} of {node} {kind.words}{again}"
         when = "before" if self.moment == "start" else "after"
         return f"{node} #{self.nth} {kind.words} {when} doing its work{again}"

@@ -111,6 +111,8 @@ class Exchange:
     """The `seconds` of that fault."""
     answer: Response | None = None
     """None if the service never saw the request."""
+    normal: Response | None = None
+    """What a model would have answered. A bad answer has it, and so has the one that mends it."""
     ended: float | None = None
     """When the client read the end, if it waited for that."""
 
@@ -179,6 +181,7 @@ class Invention:
     """Otherwise it tells of something, such as a failure, at which the code may well stop."""
     problem: str = ""
     """Why the application could not go on with it."""
+    is_unforeseen: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -332,6 +335,12 @@ class Log:
     @property
     def finished(self) -> bool:
         return self.calls[-1].how == "finished"
+
+    @property
+    def is_unforeseen(self) -> bool:
+        """Has the thread come to where the user's stubs or cassette need have no answer?"""
+        struck = (it.point.faults[index] for it in (*self.earlier, self) for index in it.fired)
+        return self.is_generated or any(it.leaves_the_script for it in struck)
 
     @property
     def all_fired(self) -> bool:

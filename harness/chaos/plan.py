@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+from ..model.record import changed
+from . import model_faults
 from .faults import KINDS, Fault, Point, Site
 from .log import Attempt, Exchange, Log
 from .values import grouped
@@ -42,6 +44,8 @@ class Planner:
         exchanges = [s for s in log.exchanges if (s.attempt.node, s.endpoint) not in known]
         faults = [
             *self._at_requests(exchanges),
+            *self._at_models(exchanges, log),
+            *model_faults.reworded(log),
             *_paces(attempts, log),
             *_outages(exchanges),
             *self._at_nodes(attempts, log),
@@ -56,6 +60,11 @@ class Planner:
             place = {"nodes": (sent.attempt.node,), "endpoint": sent.endpoint, "nth": sent.nth}
             yield from _failures(site, moment="request", **place)
             yield from _stops(site, moment="request", **place)
+
+    def _at_models(self, exchanges: list[Exchange], log: Log) -> Iterator[Fault]:
+        """A loop may have one call among many texts, so each kind has repeats of its own."""
+        faults = model_faults.bad_answers(exchanges, log)
+        yield from self._some((changed(it, nth=0), it) for it in faults)
 
     def _at_nodes(self, attempts: list[Attempt], log: Log) -> Iterator[Fault]:
         parents = {attempt.parent.node for attempt in log.attempts if attempt.parent}

@@ -45,7 +45,10 @@ class Inventions:
 
     def take(self, log: Log) -> None:
         for key, invention in log.inventions.items():
-            if not self._seen.setdefault(key, invention).problem:
+            if invention.is_unforeseen:  # The sweep stands without it.
+                what = f"Not tested: what follows the invented answer to {invention.pattern}"
+                log.notes.update([f"{what} ({invention.problem})."] * bool(invention.problem))
+            elif not self._seen.setdefault(key, invention).problem:
                 self._seen[key] = invention
 
     def explained(self, failure: str = "") -> str:

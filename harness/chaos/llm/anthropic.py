@@ -18,10 +18,14 @@ from .records import (
     Provider,
     Reply,
     Tool,
+    answered_twice,
+    call_from,
     document,
     events,
     halves,
+    is_drawn,
     mismatch,
+    repeated,
     text_of,
     tool_from,
 )
@@ -109,6 +113,13 @@ def _objections(request: Request, body: Json, prompt: Prompt) -> Iterator[str]:
             "`tool_result` block must have a corresponding `tool_use` block in the previous "
             "message."
         )
+    if twice := answered_twice(prompt.messages):
+        yield (
+            "messages: each tool_use must have a single result. "
+            f"Found multiple `tool_result` blocks with id: {twice}"
+        )
+    if repeated(call.id for it in prompt.messages for call in it.calls if is_drawn(call.id)):
+        yield "messages: `tool_use` ids must be unique"
     if not body["messages"]:
         yield "messages: at least one message is required"
     for place, message in enumerate(body["messages"]):
@@ -119,8 +130,7 @@ def _objections(request: Request, body: Json, prompt: Prompt) -> Iterator[str]:
                 f"messages.{place}: all messages must have non-empty content "
                 "except for the optional final assistant message"
             )
-        if any(block["type"] == "text" and not block["text"] for block in _blocks(message)):
-            yield "messages: text content blocks must be non-empty"
+        yield from filter(None, map(_flaw_in, _blocks(message)))
     names = [tool.name for tool in prompt.tools]
     for place, name in enumerate(names):
         if not re.fullmatch(pattern := "^[a-zA-Z0-9_-]{1,128}$", name):
@@ -129,6 +139,18 @@ def _objections(request: Request, body: Json, prompt: Prompt) -> Iterator[str]:
         yield "tools: Tool names must be unique."
     if prompt.tool_choice == "required" and (body.get("thinking") or {}).get("type") == "enabled":
         yield "Thinking may not be enabled when tool_choice forces tool use."
+
+
+def _flaw_in(block: Json) -> str:
+    kind = block["type"]
+    if kind == "text" and not block["text"].strip():
+        rule = "contain non-whitespace text" if block["text"] else "be non-empty"
+        return f"messages: text content blocks must {rule}"
+    if kind == "tool_use" and not isinstance(block.get("input", {}), dict):
+        return "messages: tool_use.input: Input should be a valid dictionary"
+    if kind == "tool_result" and block.get("is_error") and not block.get("content"):
+        return "messages: tool_result: content cannot be empty if `is_error` is true"
+    return ""
 
 
 def _error(message: str) -> Json:
@@ -158,15 +180,10 @@ def _content(reply: Reply) -> Iterator[Json]:
     elif reply.text:
         yield {"type": "text", "text": reply.text}
     for call in reply.calls:
-        yield {
-            "type": "tool_use",
-            "id": f"toolu_{call.id}",
-            "name": call.name,
-            "input": call.arguments,
-        }
+        yield {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments or {}}
 
 
-def _events_of(block: Json) -> Iterator[Json]:
+def _events_of(block: Json, reply: Reply) -> Iterator[Json]:
     blank: Json = {}
     deltas: list[Json] = []
     if "text" in block:
@@ -174,7 +191,8 @@ def _events_of(block: Json) -> Iterator[Json]:
         deltas += [{"type": "citations_delta", "citation": it} for it in block.get("citations", ())]
         deltas += [{"type": "text_delta", "text": half} for half in halves(block["text"])]
     elif "input" in block:
-        blank, pieces = {"input": {}}, halves(json.dumps(block["input"]))
+        texts = (call.text for call in reply.calls if call.id == block["id"])
+        blank, pieces = {"input": {}}, halves(next(texts, json.dumps(block["input"])))
         deltas += [{"type": "input_json_delta", "partial_json": half} for half in pieces]
     yield {"type": "content_block_start", "content_block": block | blank}
     yield from ({"type": "content_block_delta", "delta": delta} for delta in deltas)
@@ -187,7 +205,8 @@ def _render(request: Request, body: Json, prompt: Prompt, reply: Reply) -> Gener
     if reply.has_searched:
         usage["server_tool_use"] = {"web_search_requests": 1, "web_fetch_requests": 0}
     head = {"id": f"msg_{reply.id}", "type": "message", "role": "assistant", "model": prompt.model}
-    end = {"stop_reason": "tool_use" if reply.calls else "end_turn", "stop_sequence": None}
+    reason = "max_tokens" if reply.is_cut else "tool_use" if reply.calls else "end_turn"
+    end = {"stop_reason": reason, "stop_sequence": None}
     if not body.get("stream"):
         return document({**head, "content": content, **end, "usage": usage})
     begun: Json = {
@@ -198,11 +217,29 @@ def _render(request: Request, body: Json, prompt: Prompt, reply: Reply) -> Gener
     }
     steps: list[Json] = [
         {"type": "message_start", "message": begun},
-        *(it | {"index": index} for index, block in enumerate(content) for it in _events_of(block)),
+        *(it | {"index": n} for n, block in enumerate(content) for it in _events_of(block, reply)),
         {"type": "message_delta", "delta": end, "usage": usage},
         {"type": "message_stop"},
     ]
     return events(steps, named=True)
 
 
-PROVIDER = Provider(_parse, _objections, _error, _render)
+def _read(documents: list[Json]) -> Reply:
+    message = documents[0].get("message", documents[0])
+    blocks, reason = list(message["content"]), message.get("stop_reason")
+    for event in documents[1:]:
+        delta = event.get("delta", {})
+        reason = delta.get("stop_reason", reason)
+        blocks += [event["content_block"]] if "content_block" in event else []
+        for key in delta.keys() & {"text", "partial_json"}:
+            blocks[-1] = blocks[-1] | {key: blocks[-1].get(key, "") + delta[key]}
+    calls = (
+        call_from(it["id"], it["name"], it.get("partial_json") or json.dumps(it["input"]))
+        for it in blocks
+        if it["type"] == "tool_use"
+    )
+    id, text = str(message.get("id", "")).removeprefix("msg_"), "".join(map(text_of, blocks))
+    return Reply(id, text, tuple(calls), is_cut=reason == "max_tokens")
+
+
+PROVIDER = Provider(_parse, _objections, _error, _render, _read, "toolu_", parses_arguments=True)

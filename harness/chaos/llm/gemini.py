@@ -121,6 +121,10 @@ def _objections(request: Request, body: Json, prompt: Prompt) -> Iterator[str]:
             "Please ensure that function call turn comes immediately after a user turn "
             "or after a function response turn."
         )
+    for place, content in enumerate(listed(body.get("contents"))):
+        if not content.get("parts"):
+            where = f"GenerateContentRequest.contents[{place}].parts"
+            yield f"* {where}: contents.parts must not be empty.\n"
     if waiting and not turns[-1].calls:
         yield (
             "Please ensure that the number of function response parts is equal to the number of "
@@ -152,7 +156,8 @@ def _grounding(text: str) -> Json:
 
 def _render(request: Request, body: Json, prompt: Prompt, reply: Reply) -> Generated:
     def chunk(parts: list[Json], **more: Any) -> Json:
-        candidate = {"content": {"role": "model", "parts": parts}, "index": 0, **more}
+        content = {"role": "model"} | ({"parts": parts} if parts else {})
+        candidate = {"content": content, "index": 0, **more}
         return {"candidates": [candidate], "modelVersion": prompt.model, "responseId": reply.id}
 
     is_streamed = ":stream" in request.path
@@ -160,10 +165,17 @@ def _render(request: Request, body: Json, prompt: Prompt, reply: Reply) -> Gener
         reply = replace(reply, text=reply.text.strip('"'))
     *early, last = (halves(reply.text) if is_streamed else []) or [reply.text]
     # Without an id LangChain would draw one, and the answer would differ when asked again.
-    calls = [{"id": f"call_{it.id}", "name": it.name, "args": it.arguments} for it in reply.calls]
+    calls = [
+        ({"id": it.id} if it.id else {}) | {"name": it.name, "args": it.arguments}
+        for it in reply.calls
+    ]
+    finish = "MAX_TOKENS" if reply.is_cut else "STOP"
+    if any(it.unparsed is not None for it in reply.calls):  # It keeps such an answer to itself.
+        calls, finish = [], finish if reply.is_cut else "MALFORMED_FUNCTION_CALL"
     grounding = {"groundingMetadata": _grounding(reply.text)} if reply.has_searched else {}
-    parts: list[Json] = [{"functionCall": call} for call in calls]
-    final = chunk(parts or [{"text": last}], finishReason="STOP", **grounding)
+    parts: list[Json] = [{"text": last}] if last else []
+    parts += [{"functionCall": call} for call in calls]
+    final = chunk(parts, finishReason=finish, **grounding)
     final["usageMetadata"] = {
         "promptTokenCount": prompt.tokens,
         "candidatesTokenCount": reply.tokens,
@@ -175,4 +187,14 @@ def _render(request: Request, body: Json, prompt: Prompt, reply: Reply) -> Gener
     return document(chunks if is_streamed else final)
 
 
-PROVIDER = Provider(_parse, _objections, _error, _render)
+def _read(documents: list[Json]) -> Reply:
+    firsts = [fields(it) for each in documents for it in each.get("candidates", ())[:1]]
+    parts = [part for it in firsts for part in listed(fields(it.get("content")).get("parts"))]
+    text = "".join(text_of(part) for part in parts if not part.get("thought"))
+    asked = (part["functionCall"] for part in parts if "functionCall" in part)
+    calls = tuple(Call(it.get("id", ""), it["name"], it.get("args", {})) for it in asked)
+    is_cut = firsts[-1].get("finishReason") == "MAX_TOKENS"
+    return Reply(str(documents[0].get("responseId", "")), text, calls, is_cut=is_cut)
+
+
+PROVIDER = Provider(_parse, _objections, _error, _render, _read)

@@ -1,6 +1,5 @@
 """OpenAI's chat completions, as Azure and the compatible gateways speak them too."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +15,8 @@ from .records import (
     Provider,
     Reply,
     Tool,
+    answered_twice,
+    call_from,
     document,
     events,
     halves,
@@ -39,10 +40,14 @@ def _parse(request: Request, body: Json) -> Prompt:
         list(map(_message, given)),
         tools,
         **choice_from(body.get("tool_choice") or body.get("function_call")),
-        is_parallel=body.get("parallel_tool_calls") is not False and bool(functions),
+        is_parallel=body.get("parallel_tool_calls") is not False and not _is_old(body),
         output=tool_from(form["json_schema"], "schema") if "json_schema" in form else None,
         wants_json=form.get("type") == "json_object",
     )
+
+
+def _is_old(body: Json) -> bool:
+    return "functions" in body and not body.get("tools")
 
 
 def _message(given: Json) -> Message:
@@ -96,12 +101,15 @@ def _objections(request: Request, body: Json, prompt: Prompt) -> Iterator[str]:
         )
     if not is_strict:
         return
+    if (twice := answered_twice(prompt.messages)) and not is_old:
+        yield f"Invalid parameter: Duplicate value for 'tool_call_id' of '{twice}'."
     if not prompt.messages:
         yield "Invalid 'messages': empty array. Expected an array with minimum length 1."
     for place, message in enumerate(body.get("messages", ())):
         if message.get("tool_calls") == []:
             yield f"Invalid 'messages[{place}].tool_calls': empty array."
-        if message.get("content") is None and message["role"] in ("user", "system"):
+        says_more = message.keys() & {"tool_calls", "function_call", "refusal", "audio"}
+        if message.get("content") is None and not says_more and message["role"] != "function":
             yield "Invalid value for 'content': expected a string, got null."
         if message["role"] != "tool" and re.search(r"[\s<|\\/>]", message.get("name") or ""):
             yield _unmatched(f"messages[{place}].name", r"^[^\s<|\\/>]+$")
@@ -109,11 +117,10 @@ def _objections(request: Request, body: Json, prompt: Prompt) -> Iterator[str]:
         yield "Invalid 'tools': array too long. Expected an array with maximum length 128."
     if body.get("tool_choice") and body.get("tools") is None:
         yield "'tool_choice' is only allowed when 'tools' are specified."
-    is_exact = (body.get("response_format") or {}).get("json_schema", {}).get("strict")
-    yield from shared_objections(prompt, "tools[{}].function.name", bool(is_exact))
+    yield from shared_objections(prompt, "tools[{}].function.name")
 
 
-def shared_objections(prompt: Prompt, tool_name: str, is_exact: bool) -> Iterator[str]:
+def shared_objections(prompt: Prompt, tool_name: str) -> Iterator[str]:
     """Those that the Responses API has too."""
     for place, tool in enumerate(prompt.tools):
         if not re.fullmatch(r"[a-zA-Z0-9_-]+", tool.name):
@@ -124,7 +131,7 @@ def shared_objections(prompt: Prompt, tool_name: str, is_exact: bool) -> Iterato
             "'messages' must contain the word 'json' in some form, "
             "to use 'response_format' of type 'json_object'."
         )
-    if is_exact and prompt.output and (flaw := _flaw_in(prompt.output)):
+    if prompt.output and prompt.output.is_strict and (flaw := _flaw_in(prompt.output)):
         yield f"Invalid schema for response_format '{prompt.output.name}': In context=(), {flaw}"
 
 
@@ -156,16 +163,13 @@ def error(message: str) -> Json:
 
 
 def _render(request: Request, body: Json, prompt: Prompt, reply: Reply) -> Generated:
-    is_chat, is_old = "messages" in body, not body.get("tools")
+    is_chat, is_old = "messages" in body, _is_old(body)
     calls = [
-        {
-            "id": f"call_{it.id}",
-            "type": "function",
-            "function": {"name": it.name, "arguments": json.dumps(it.arguments)},
-        }
+        {"id": it.id, "type": "function", "function": {"name": it.name, "arguments": it.text}}
         for it in reply.calls
     ]
     finish = "stop" if not calls else "function_call" if is_old else "tool_calls"
+    finish = "length" if reply.is_cut else finish
     usage = {
         "prompt_tokens": prompt.tokens,
         "completion_tokens": reply.tokens,
@@ -193,12 +197,13 @@ def _render(request: Request, body: Json, prompt: Prompt, reply: Reply) -> Gener
         )
 
     if not body.get("stream"):
-        message = {"role": "assistant", "content": None if calls else reply.text, **calling(calls)}
+        content = reply.text or (None if calls else "")
+        message = {"role": "assistant", "content": content, **calling(calls)}
         return document(whole("chat.completion", "message", message, finish) | {"usage": usage})
     deltas: list[Json] = [{"role": "assistant", "content": ""}]
     deltas += [{"content": half} for half in halves(reply.text)]
     for index, (call, given) in enumerate(zip(calls, reply.calls, strict=True)):
-        first, *rest = halves(json.dumps(given.arguments))
+        first, *rest = halves(given.text)
         deltas.append(
             calling(
                 [{**call, "index": index, "function": {"name": given.name, "arguments": first}}]
@@ -212,4 +217,22 @@ def _render(request: Request, body: Json, prompt: Prompt, reply: Reply) -> Gener
     return events(chunks, end="data: [DONE]\n\n")
 
 
-PROVIDER = Provider(_parse, _objections, error, _render)
+def _read(documents: list[Json]) -> Reply:
+    choices = [it for each in documents for it in each["choices"] if not it.get("index")]
+    text, calls = "", dict[int, list[str]]()
+    for choice in choices:
+        said = choice.get("message") or choice.get("delta") or {"content": choice.get("text")}
+        text += text_of(said.get("content"))
+        old = [{"function": said["function_call"]}] if said.get("function_call") else []
+        for place, call in enumerate(said.get("tool_calls") or old):
+            function = call.get("function") or {}
+            place = call.get("index", place) if "delta" in choice else place
+            id, name, arguments = calls.get(place, ("", "", ""))
+            id, name = id or call.get("id"), name or function["name"]
+            calls[place] = [id, name, arguments + (function.get("arguments") or "")]
+    is_cut = any(it.get("finish_reason") == "length" for it in choices)
+    id = str(documents[-1].get("id", "")).removeprefix("chatcmpl-")
+    return Reply(id, text, tuple(call_from(*it) for it in calls.values()), is_cut=is_cut)
+
+
+PROVIDER = Provider(_parse, _objections, error, _render, _read)

@@ -1,6 +1,5 @@
 """OpenAI's Responses API."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -17,9 +16,12 @@ from .records import (
     Prompt,
     Provider,
     Reply,
+    call_from,
     document,
     events,
     halves,
+    is_drawn,
+    repeated,
     text_of,
     tool_from,
 )
@@ -78,16 +80,18 @@ def _objections(request: Request, body: Json, prompt: Prompt) -> Iterator[str]:
     if not prompt.earlier and b'"item_reference"' not in request.body:
         for id in (id for id in answered if id not in asked):
             yield f"No tool call found for function call output with call_id {id}."
-    is_exact = prompt.output and body["text"]["format"].get("strict")
-    yield from shared_objections(prompt, "tools[{}].name", bool(is_exact))
+    items = body["input"] if isinstance(body.get("input"), list) else ()
+    if twice := repeated(it["id"] for it in items if is_drawn(it.get("id"))):
+        yield f"Duplicate item found with id {twice}. Remove duplicate items from your input."
+    yield from shared_objections(prompt, "tools[{}].name")
 
 
 def _items(reply: Reply) -> Iterator[Json]:
-    done = {"status": "completed"}
+    done = {"status": "incomplete" if reply.is_cut else "completed"}
     if reply.has_searched:
         action = {"type": "search", "query": SEARCHED}
         yield {"type": "web_search_call", "id": f"ws_{reply.id}", "action": action, **done}
-    if not reply.calls:
+    if reply.text or not reply.calls:
         source = {"type": "url_citation", "url": SOURCE_URL, "title": SOURCE_TITLE}
         cited = [source | {"start_index": 0, "end_index": len(reply.text)}] * reply.has_searched
         part = {"type": "output_text", "text": reply.text, "annotations": cited}
@@ -99,11 +103,12 @@ def _items(reply: Reply) -> Iterator[Json]:
             **done,
         }
     for call in reply.calls:
-        named = {"id": f"fc_{call.id}", "call_id": f"call_{call.id}", "name": call.name, **done}
+        id = f"fc_{call.id.removeprefix('call_')}"
+        named = {"id": id, "call_id": call.id, "name": call.name, **done}
         if isinstance(call.arguments, str):
             yield {"type": "custom_tool_call", "input": call.arguments, **named}
         else:
-            yield {"type": "function_call", "arguments": json.dumps(call.arguments), **named}
+            yield {"type": "function_call", "arguments": call.text, **named}
 
 
 def _events_of(item: Json) -> Iterator[tuple[str, Json]]:
@@ -127,12 +132,13 @@ def _events_of(item: Json) -> Iterator[tuple[str, Json]]:
 
 
 def _render(request: Request, body: Json, prompt: Prompt, reply: Reply) -> Generated:
-    items = list(_items(reply))
+    items, status = list(_items(reply)), "incomplete" if reply.is_cut else "completed"
     response: Json = {
         "id": f"resp_{reply.id}",
         "object": "response",
         "created_at": CREATED,
-        "status": "completed",
+        "status": status,
+        **({"incomplete_details": {"reason": "max_output_tokens"}} if reply.is_cut else {}),
         "model": prompt.model,
         "output": items,
         "parallel_tool_calls": prompt.is_parallel,
@@ -150,11 +156,12 @@ def _render(request: Request, body: Json, prompt: Prompt, reply: Reply) -> Gener
     if not body.get("stream"):
         return document(response)
     begun: Json = response | {"status": "in_progress", "output": [], "usage": None}
+    begun.pop("incomplete_details", None)
     steps: list[tuple[str, Json]] = [("created", {"response": begun})]
     for index, item in enumerate(items):
         at = {"output_index": index, "item_id": item["id"]}
         steps += [(kind, at | fields) for kind, fields in _events_of(item)]
-    steps.append(("completed", {"response": response}))
+    steps.append((status, {"response": response}))
     numbered = (
         {"type": f"response.{kind}", "sequence_number": number, **fields}
         for number, (kind, fields) in enumerate(steps)
@@ -162,4 +169,19 @@ def _render(request: Request, body: Json, prompt: Prompt, reply: Reply) -> Gener
     return events(numbered, named=True)
 
 
-PROVIDER = Provider(_parse, _objections, error, _render)
+def _read(documents: list[Json]) -> Reply:
+    response = documents[-1].get("response", documents[-1])
+    items = response["output"]
+    text = "".join(text_of(it["content"]) for it in items if it["type"] == "message")
+    calls = (
+        Call(it["call_id"], it["name"], it["input"])
+        if "input" in it
+        else call_from(it["call_id"], it["name"], it["arguments"])
+        for it in items
+        if it["type"] in _CALLS
+    )
+    is_cut = (response.get("incomplete_details") or {}).get("reason") == "max_output_tokens"
+    return Reply(str(response.get("id", "")).removeprefix("resp_"), text, (*calls,), is_cut=is_cut)
+
+
+PROVIDER = Provider(_parse, _objections, error, _render, _read)

@@ -1,8 +1,10 @@
 """A model's request and its reply, the same for every provider."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, Literal
 
 from ..wire.messages import Generated, Request
@@ -15,14 +17,28 @@ class Tool:
     name: str
     description: str = ""
     schema: Json = field(default_factory=dict)
+    is_strict: bool = False
+    """The provider sees to it that the arguments fit the schema."""
 
 
 @dataclass(frozen=True, slots=True)
 class Call:
     id: str
-    """In a reply it lacks the provider's prefix."""
     name: str
     arguments: Any = None
+    unparsed: str | None = None
+    """The text of the arguments, if that is not JSON."""
+
+    @property
+    def text(self) -> str:
+        return json.dumps(self.arguments) if self.unparsed is None else self.unparsed
+
+
+def call_from(id: Any, name: str, text: str) -> Call:
+    try:
+        return Call(str(id or ""), name, json.loads(text or "{}"))
+    except ValueError:
+        return Call(str(id or ""), name, unparsed=text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +83,8 @@ class Reply:
     text: str = ""
     calls: tuple[Call, ...] = ()
     has_searched: bool = False
+    is_cut: bool = False
+    """It ends at the token limit."""
 
     @property
     def tokens(self) -> int:
@@ -82,6 +100,11 @@ class Provider:
     """What the real one would refuse it for. A wrong one is a false alarm, so each is certain."""
     error: Callable[[str], Json]
     render: Callable[[Request, Json, Prompt, Reply], Generated]
+    read: Callable[[list[Json]], Reply]
+    """Given an answer's document, or those of its stream. It raises if they have another form."""
+    call_prefix: str = "call_"
+    parses_arguments: bool = False
+    """It delivers them as an object, so that a client never gets text that is not JSON."""
 
 
 CREATED = 1_700_000_000
@@ -117,7 +140,23 @@ def text_of(content: Any) -> str:
 def tool_from(given: Json, schema_key: str) -> Tool:
     schema = given.get(schema_key)
     name, description = str(given.get("name") or ""), str(given.get("description") or "")
-    return Tool(name, description, schema if isinstance(schema, dict) else {})
+    is_strict = given.get("strict") is True
+    return Tool(name, description, schema if isinstance(schema, dict) else {}, is_strict)
+
+
+def is_drawn(id: object) -> bool:
+    """As a provider draws one. A stub may well give "c1" to every call, which no provider would."""
+    return isinstance(id, str) and len(id) > 24
+
+
+def repeated(ids: Iterable[str]) -> str:
+    return next((id for id, count in Counter(ids).items() if count > 1), "")
+
+
+def answered_twice(messages: Sequence[Message]) -> str:
+    """The id of a call that has two results in a row."""
+    rows = (row for is_result, row in groupby(messages, lambda it: it.role == "tool") if is_result)
+    return next(filter(None, (repeated(it.answers for it in row) for row in rows)), "")
 
 
 def mismatch(messages: Sequence[Message]) -> tuple[list[str], str]:

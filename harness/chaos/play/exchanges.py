@@ -19,6 +19,7 @@ from ..stand_in.sites import with_readers
 from ..values import leaves
 from ..wire.messages import CALL, Action, Delivery, Request, Responder, Response
 from ..wire.patterns import matches
+from . import bad_answers
 from .attempts import AttemptRecorder, Running
 from .injector import Injector
 from .sessions import goes_unlogged
@@ -145,7 +146,7 @@ class ExchangeRecorder:
         fault = exchange.fault
         if fault.prevents:
             return Delivery(_refusal(fault.status) if fault.status else None, fault.ending)
-        self._take(exchange, answer := self.serve(exchange.request))
+        self._take(exchange, answer := bad_answers.answer(exchange, self.log, self.serve))
         self.injector.stop(fault)
         spread = exchange.delay * (len(answer.events()) if fault.name == "steady" else 1)
         return Delivery(answer, fault.ending, spread=spread)

@@ -11,9 +11,10 @@ from ...faults.crashes import Fence
 from ...sim import Simulation, Stuck, world
 from ..choices import Step
 from ..endpoints import identity_of
-from ..faults import KINDS, Fault, Kind, Moment
+from ..faults import KINDS, PERSISTENCE, Fault, Kind, Moment
 from ..log import Attempt, Exchange, Log
 from ..wire.messages import Generated
+from .bad_answers import to_mend
 
 _SLOW_WRITE_SECONDS = 2.5
 _PATIENT_REPEATS = 50
@@ -52,7 +53,8 @@ class Injector:
         fault = self._strike(sent, "request", partial(_hits_exchange, self.log, sent))
         if fault := fault or self._strike(sent, "throughout", lambda it, _: nodes & {*it.nodes}):
             sent.fault, sent.delay = KINDS[fault.kind], fault.seconds
-        self.log.choices.step = Step(sent.attempt.node, sent.attempt.superstep, not sent.disturbed)
+        is_heard = not sent.disturbed or sent.fault.name == "doubled"
+        self.log.choices.step = Step(sent.attempt.node, sent.attempt.superstep, is_heard)
 
     def leaves_unanswered(self, pause: int) -> bool:
         return bool(self._strike(None, "pause", lambda fault, _: fault.nth == pause))
@@ -146,6 +148,9 @@ def _hits_exchange(log: Log, exchange: Exchange, fault: Fault, first: object) ->
         return False
     if not isinstance(first, Exchange):
         return counts[fault.endpoint] == fault.nth
+    if KINDS[fault.kind].is_bad_answer:
+        given = sum(it.fault.is_bad_answer for it in log.exchanges)
+        return given < PERSISTENCE and to_mend(exchange, log) is not None
     identity = identity_of(exchange.request)
     if identity == identity_of(first.request):
         return True

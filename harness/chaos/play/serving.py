@@ -20,6 +20,7 @@ from ..wire.messages import Delivery, Request, Response
 from ..wire.relay import Relay
 from ..wire.unfinished import Aside
 from ..wire.waiting import Waits
+from . import takeover
 from .exchanges import unless_declared
 from .inventions import ENDLESS_POLLS, POLLED
 
@@ -42,7 +43,7 @@ class Services:
     def serve(self, log: Log, request: Request) -> Response:
         credentials.learn_request(request)
         try:
-            named = self.ask_parent(request) if self.ask_parent else self.ask_named(log, request)
+            named = self._unforeseen(log, request) if log.is_unforeseen else self._ask(log, request)
             if isinstance(named, Response):
                 return named
             if unlisted := mcp_stubs.unanswered(request):
@@ -55,6 +56,18 @@ class Services:
             raise
         self.guard.has_invented = True
         return generated or self._invent(log, request)
+
+    def _ask(self, log: Log, request: Request) -> services.Answer:
+        return self.ask_parent(request) if self.ask_parent else self.ask_named(log, request)
+
+    def _unforeseen(self, log: Log, request: Request) -> services.Answer:
+        """What the user named was not written for it, so a gap there is no error."""
+        before, named = takeover.chats_at(request, log), None
+        with suppress(services.StubFailed):
+            named = self._ask(log, takeover.marked(request) if before else request)
+        if isinstance(named, Response):
+            return takeover.with_unused_ids(request, named)
+        return takeover.answer(request, before, log) or ...
 
     def ask_named(self, log: Log, request: Request) -> services.Answer:
         return services.answer(request, self.stubs.sources(log.played), self.guard, self.relay)

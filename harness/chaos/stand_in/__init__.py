@@ -44,6 +44,7 @@ def answer(request: Request, log: Log) -> Invented:
     own = (Place(site.file, site.span[0]) for site in request.sites if site.is_users)
     pattern, lines = _pattern(request, log), frozenset(expected.lines)
     noted = Invention(pattern, str(next(own, "")), invented, lines, maker.is_usual)
+    noted.is_unforeseen = log.is_unforeseen
     log.inventions.setdefault((pattern, request.sites), noted).is_usual &= maker.is_usual
     if maker.shows_write:
         log.notes.add(f"{route_of(request, log.issued)} was taken to show the write that follows.")

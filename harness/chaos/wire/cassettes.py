@@ -1,5 +1,6 @@
 """Plays a cassette that vcrpy recorded, through whichever client."""
 
+import json
 import sys
 import zlib
 from collections.abc import Callable, MutableSet
@@ -15,10 +16,12 @@ import yaml
 from ...isolation.addresses import Address
 from ...redaction import is_secret_name
 from ..errors import BadSetting
+from ..values import GENERATED
 from .documents import TooLarge, check_aliases, read_document
-from .messages import Canned, Request, Response, document_in, fields_in
+from .messages import Canned, Request, Response, Unforeseen, document_in, fields_in
 
 _MAX_BYTES = 256 * 2**20
+_HISTORIES = ("messages", "input", "contents")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,11 +58,24 @@ class Cassette:
         if not (fitting := next(filter(None, found), None)):
             return None
         body = document_in(request.body)
-        fitting = [it for it in fitting if body in it.documents] or fitting
+        same = [it for it in fitting if body in it.documents]
+        if isinstance(request, Unforeseen):  # What was said to something else is no answer.
+            unplayed = (it for it in fitting if it.number not in played)
+            fitting = [it for it in unplayed if _occasion(body) in map(_occasion, it.documents)]
+        if not (fitting := same or fitting):
+            return None
         chosen = next((it for it in fitting if it.number not in played), fitting[-1])
         answer = Canned.like(chosen.response) if chosen.number in played else chosen.response
         played.add(chosen.number)
         return answer
+
+
+def _occasion(body: Any) -> object:
+    """All of a request to a model, but of its history only the last message, without its ids."""
+    if not isinstance(body, dict):
+        return body
+    lasts = {key: body[key][-1:] for key in _HISTORIES if isinstance(body.get(key), list)}
+    return GENERATED.sub("", json.dumps(body | lasts, sort_keys=True, default=str))
 
 
 def _target(method: str, url: str) -> object:

@@ -50,6 +50,11 @@ class Request:
         return json.loads(self.body)
 
 
+@dataclass(frozen=True, slots=True)
+class Unforeseen(Request):
+    """To a model, in a conversation that a fault or a generated turn has led off its usual way."""
+
+
 CALL = "CALL"
 """Stands for the HTTP method in a call of a function that the user named as an effect."""
 STORE = "STORE"

@@ -21,6 +21,10 @@ Answer = Response | EllipsisType | None
 Source = Callable[[Request], Answer]
 
 
+class StubFailed(Untestable):
+    pass
+
+
 def stubs_from(given: object) -> Source:
     """A function of the request, or a mapping from patterns to answers or such functions."""
     table = {"*": given} if callable(given) else given
@@ -45,7 +49,7 @@ def stubs_from(given: object) -> Source:
             answer = given if isinstance(given, Response) else Response.of(given)
             return answer if callable(found) else Canned.like(answer)
         except Exception as error:
-            raise Untestable(
+            raise StubFailed(
                 f"the stub for {request.method} {request.url} raised {error!r}. Fix the stub."
             ) from None
 

@@ -1,0 +1,97 @@
+"""What each kind of fault makes of a model's reply."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from . import Chat
+from .digests import hashed
+from .records import Call, Reply, Tool
+
+_PROSE = "I would be glad to help with that. Could you tell me a little more about what you need?"
+_MORE_WORDS = " I hope that this helps."
+_STRUCTURE = re.compile(r"(?s)\s*[\[{].*[\]}]\s*|.*```json.*```.*|.*<(\w+)>.*</\1>.*")
+_LABEL = re.compile(r"[\w.-]{1,30}")
+_SENTENCE = re.compile(r"\w \w+ \w+[.!?]$")
+_DRAWN_LETTERS = 20
+
+
+def spoiled(chat: Chat, kind: str, breaks_schema: bool = False, salt: object = "") -> Reply | None:
+    """None if a model could not answer this request so. Only what has changed has a new id."""
+    reply, prompt = replace(chat.reply, id=hashed(chat.reply.id, kind, salt)), chat.prompt
+    # Of several calls, the others are sound.
+    last = reply.calls[-1] if reply.calls else None
+    tool = next((it for it in prompt.tools if last and it.name == last.name), Tool(""))
+
+    def with_call(change: Callable[[Call], Call | None], *kept: Call) -> Reply | None:
+        if not (last and isinstance(last.arguments, dict) and (call := change(last))):
+            return None
+        call = replace(call, id=renewed(call.id, kind, salt))
+        return replace(reply, calls=(*reply.calls[:-1], *kept, call))
+
+    match kind:
+        case "empty" if last or reply.text:
+            return Reply(reply.id)
+        case "capped" if last:
+            return replace(cut, is_cut=True) if (cut := with_call(_cut)) else None
+        case "capped" if reply.text:
+            return Reply(reply.id, reply.text[: len(reply.text) // 2], is_cut=True)
+        case "bad-arguments" if not tool.is_strict:
+            if chat.provider.parses_arguments and breaks_schema:
+                return None  # The usual form is that one already.
+            is_json = breaks_schema or chat.provider.parses_arguments
+            return with_call(lambda call: _misfit(call, tool) if is_json else _not_json(call))
+        case "unknown-tool" if not prompt.only:
+            return with_call(lambda call: replace(call, name=f"{call.name}_tool"))
+        case "prose" if last or _STRUCTURE.fullmatch(reply.text) or prompt.output:
+            return Reply(reply.id, _PROSE)
+        case "prose" if _is_label(chat):
+            return Reply(reply.id, f"Having thought it over, I would say {reply.text.strip()}.")
+        case "doubled" if last and prompt.is_parallel:
+            is_single = [call.name for call in reply.calls].count(last.name) == 1
+            return with_call(lambda call: call, last) if is_single else None
+    return None
+
+
+def reworded(reply: Reply, salt: object) -> Reply:
+    """It means the same. Arguments and structures stay, since a key may rightly come from them."""
+    calls = tuple(replace(it, id=renewed(it.id, salt)) for it in reply.calls)
+    text = reply.text + _MORE_WORDS * bool(_SENTENCE.search(reply.text))
+    return replace(reply, id=hashed(reply.id, salt), text=text, calls=calls)
+
+
+def renewed(id: str, *salt: object) -> str:
+    """It keeps the provider's prefix, and the built-in model's tag of the tool."""
+    return id and (id[:-_DRAWN_LETTERS] or "call_") + hashed(id, *salt)
+
+
+def _is_label(chat: Chat) -> bool:
+    """A number, or one of the words that the prompt names."""
+    word = chat.reply.text.strip()
+    is_named = any(word.lower() in it.text.lower() for it in chat.prompt.messages)
+    return bool(_LABEL.fullmatch(word)) and (is_named or word[0].isdigit())
+
+
+def _cut(call: Call) -> Call:
+    """In its last value, where a lenient parser makes a shorter one of it."""
+    *whole, (_, value) = call.arguments.items() or [("", "")]
+    lacking = len(replace(call, arguments=value).text) // 2 + 1
+    return replace(call, arguments=dict(whole), unparsed=call.text[:-lacking] or "{")
+
+
+def _not_json(call: Call) -> Call:
+    return replace(call, unparsed=call.text.replace('"', "'") if call.arguments else "{,}")
+
+
+def _misfit(call: Call, tool: Tool) -> Call | None:
+    """A required argument under a wrong name, or else one of a wrong type."""
+    arguments: dict[str, Any] = call.arguments
+    required = tool.schema.get("required", ()) if tool.name else arguments
+    if name := next((it for it in required if it in arguments), None):
+        renamed = {f"{key}_value" if key == name else key: it for key, it in arguments.items()}
+        return replace(call, arguments=renamed)
+    for name, schema in (tool.schema.get("properties") or {}).items():
+        if isinstance(schema, dict) and schema.get("type", "object") != "object":
+            return replace(call, arguments=arguments | {name: {"value": arguments.get(name)}})
+    return None

@@ -1,0 +1,132 @@
+"""Spoils a model's answer, whoever gave it, and mends it when the application asks again."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from ...sim.world import watchdog_paused
+from ..endpoints import identity_of
+from ..faults import NO_FAULT
+from ..llm import Chat, chat_in, prompt_in, reply_in
+from ..llm.digests import label, steady
+from ..llm.records import Prompt, Reply
+from ..llm.spoiling import reworded, spoiled
+from ..log import Exchange, Log
+from ..wire.messages import Generated, Live, Request, Response
+from ..wire.unfinished import More, Unfinished
+
+Serve = Callable[[Request], Response]
+
+_PATIENCE_SECONDS = 120
+_ASKS_TO_GO_ON = re.compile(r"(?i)\b(continue|go on|carry on|resume|left off)\b")
+
+
+def answer(sent: Exchange, log: Log, serve: Serve) -> Response:
+    bad = to_mend(sent, log)
+    normal = _mended(bad, sent, serve) if bad else serve(sent.request)
+    if sent.fault.is_bad_answer:
+        return _spoiled(sent, log, _whole(normal, serve))
+    if bad and not sent.disturbed:
+        sent.normal = normal
+    if _is_to_differ(sent, log) and (
+        chat := chat_in(sent.request, normal := _whole(normal, serve))
+    ):
+        return chat.answered_with(reworded(chat.reply, sent.seq))
+    return normal
+
+
+def to_mend(sent: Exchange, log: Log) -> Exchange | None:
+    """The bad answer after which this request asks for the same thing once more."""
+    latest = (it for it in reversed(log.exchanges) if it.normal)
+    bad = next(latest, None) if log.point.has_bad_answer else None
+    if not (bad and bad.fault.is_bad_answer and bad.fault.name != "doubled"):
+        return None
+    first = chat_in(bad.request, bad.answer) if bad.request.url == sent.request.url else None
+    again = prompt_in(sent.request, bad.answer)
+    if not (first and again) or _asks_for(first.prompt) != _asks_for(again):
+        return None
+    before, now = _conversation(first.prompt), _conversation(again)
+    goes_on = bad.attempt.node == sent.attempt.node and now[: len(before)] == before
+    if not first.reply.calls:
+        # Other instructions are another task, unless the conversation has grown.
+        is_same = first.prompt.texts("system") == again.texts("system") or len(now) > len(before)
+        return bad if goes_on and is_same else None
+    call = first.reply.calls[-1]
+    is_told = call.id and any(it.answers == call.id for it in again.messages)
+    return bad if (goes_on or is_told) and not _may_have_run(bad, sent, log) else None
+
+
+def _asks_for(prompt: Prompt) -> object:
+    return {label(it.name) for it in prompt.tools}, prompt.tool_choice == "none", prompt.output
+
+
+def _conversation(prompt: Prompt) -> list[str]:
+    return [steady(it.text) for it in prompt.messages if it.role != "system"]
+
+
+def _may_have_run(bad: Exchange, sent: Exchange, log: Log) -> bool:
+    """A lenient client may make do with a bad call. To call again would then pay twice."""
+    reply = reply_in(bad.request, bad.normal)
+    sound = {call.id for call in reply.calls[:-1] if call.id} if reply else set()
+    return any(
+        it.request.method not in ("GET", "HEAD") and it.status < 400 and it.tool.id not in sound
+        for it in log.exchanges
+        if bad.seq < it.seq < sent.seq and not prompt_in(it.request, it.answer)
+    )
+
+
+def _mended(bad: Exchange, sent: Exchange, serve: Serve) -> Response:
+    """The answer that was withheld, so that a stub or a cassette goes on from where it was."""
+    assert bad.normal
+    if isinstance(bad.normal, Generated) and (own := serve(sent.request)).status != 200:
+        return own  # Asked all the same, so that it can refuse, and so that its loops move on.
+    if not (chat := chat_in(sent.request, bad.normal)):
+        return bad.normal
+    rest = _still_due(chat, bad)
+    return bad.normal if rest == chat.reply else chat.answered_with(rest)
+
+
+def _still_due(chat: Chat, bad: Exchange) -> Reply:
+    reply, messages = chat.reply, chat.prompt.messages
+    done = {call.id for message in messages for call in message.calls if call.id}
+    calls = (*(it for it in reply.calls[:-1] if it.id not in done), *reply.calls[-1:])
+    said = reply_in(bad.request, bad.answer)
+    cut = said.text if said and said.is_cut and not reply.calls else ""
+    is_shown = cut and any(cut.strip() in text for text in chat.prompt.texts("assistant"))
+    goes_on = is_shown and (
+        messages[-1].role == "assistant" or _ASKS_TO_GO_ON.search(messages[-1].text)
+    )
+    return replace(reply, calls=calls, text=reply.text.removeprefix(cut if goes_on else ""))
+
+
+def _spoiled(sent: Exchange, log: Log, normal: Response) -> Response:
+    index = max(n for n in log.fired if log.point.faults[n].kind == sent.fault.name)
+    fault, chat = log.point.faults[index], chat_in(sent.request, normal)
+    if chat and (reply := spoiled(chat, fault.kind, fault.breaks_schema, sent.nth)):
+        sent.normal = normal
+        return chat.answered_with(reply)
+    # A real model has said something else this time, and it does not lend itself.
+    sent.fault = NO_FAULT
+    if log.fired[index] is sent:
+        log.lifted.add(index)
+        del log.fired[index]
+    return normal
+
+
+def _is_to_differ(sent: Exchange, log: Log) -> bool:
+    """Once it has begun to, since each later request of an agent's loop is asked again too."""
+    if not any(log.point.faults[index].kind == "reworded" for index in log.fired):
+        return False
+    first = next(it for it in log.exchanges if it.fault.name == "reworded")
+    is_a_repeat = identity_of(sent.request) == identity_of(first.request)
+    return sent.endpoint == first.endpoint and (sent.attempt is first.attempt or is_a_repeat)
+
+
+def _whole(answer: Response, serve: Serve) -> Response:
+    """A real model's stream may still be going on."""
+    body, silent = answer.body, 0
+    with watchdog_paused():
+        while isinstance(answer, Unfinished) and silent < _PATIENCE_SECONDS:
+            answer = serve(More(handle=answer.handle, seconds=1))
+            body, silent = body + answer.body, silent + (not answer.body)
+    return replace(answer, body=body) if isinstance(answer, Live) else answer
