@@ -1,5 +1,6 @@
 """OpenAI's chat completions, as Azure and the compatible gateways speak them too."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -228,8 +229,9 @@ def _read(documents: list[Json]) -> Reply:
             function = call.get("function") or {}
             place = call.get("index", place) if "delta" in choice else place
             id, name, arguments = calls.get(place, ("", "", ""))
-            id, name = id or call.get("id"), name or function["name"]
-            calls[place] = [id, name, arguments + (function.get("arguments") or "")]
+            more = function.get("arguments") or ""
+            more = more if isinstance(more, str) else json.dumps(more)  # As some gateways have it.
+            calls[place] = [id or call.get("id", ""), name or function["name"], arguments + more]
     is_cut = any(it.get("finish_reason") == "length" for it in choices)
     id = str(documents[-1].get("id", "")).removeprefix("chatcmpl-")
     return Reply(id, text, tuple(call_from(*it) for it in calls.values()), is_cut=is_cut)
