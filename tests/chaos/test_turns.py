@@ -7,11 +7,14 @@ from typing import Annotated, TypedDict
 
 import httpx
 import pytest
+import typer
 from langgraph import graph as langgraph
 from langgraph import types
 
 from stepstorm import engine
 from stepstorm.chaos import Chaos
+from stepstorm.cli.app import app
+from stepstorm.cli.config import configured_defaults
 from stepstorm.harness.chaos import turns
 from stepstorm.harness.chaos.errors import BadSetting
 
@@ -260,3 +263,13 @@ def test_the_command_takes_turns_and_their_finding_replays(cli):
     [finding] = json.loads(Path("report.json").read_text())["findings"]
     assert cli("replay", finding["replay"]).code == 1
     assert "never fired" in cli("replay", finding["replay"], *given[:2], *given[:2]).out
+
+
+@pytest.mark.parametrize(
+    ("written", "typed"),
+    [("""['{"a": 1}', '["b"]']""", ['{"a": 1}', '["b"]']), ("[{ a = 1 }]", ['[{"a": 1}]'])],
+)
+def test_a_configured_list_is_one_input_unless_it_lists_typed_ones(tmp_path, written, typed):
+    Path("pyproject.toml").write_text(f"[tool.stepstorm.chaos]\ninput = {written}")
+    context = typer.main.get_command(app).make_context("stepstorm", ["chaos"])
+    assert configured_defaults(tmp_path, "chaos", context)["input"] == typed

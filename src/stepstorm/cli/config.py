@@ -110,9 +110,15 @@ def _unknown(key: str, name: str, commands: Mapping[str, Any]) -> str:
 
 def _setting(parameter: Any, value: Any, folder: Path) -> Any:
     if parameter.multiple or parameter.nargs == -1:
-        values = value if isinstance(value, list) else [value]
+        is_several = isinstance(value, list) and (parameter.name != "input" or _are_turns(value))
+        values = value if is_several else [value]
         return [_word(parameter, each, folder) for each in values]
     return _word(parameter, value, folder)
+
+
+def _are_turns(inputs: list[Any]) -> bool:
+    """A graph's one input may itself be a list."""
+    return bool(inputs) and all(isinstance(it, str) and it[:1] in ("@", "{", "[") for it in inputs)
 
 
 def _word(parameter: Any, value: Any, folder: Path) -> str:
