@@ -22,6 +22,17 @@ def ranks(points: Sequence[Point], bases: Sequence[View]) -> list[tuple[int, ...
     return ranked
 
 
+def likeliest(points: Sequence[Point], base: View) -> list[Point]:
+    """At each place, one of each kind that makes work happen again, or reaches a handler."""
+    firsts: dict[object, Point] = {}
+    for point in points:
+        fault = point.faults[-1]
+        is_plain = not (point.has_new_message or point.has_bad_answer or fault.slow_store)
+        if is_plain and _tier(fault, base) <= 1:
+            firsts.setdefault((fault.nodes, fault.endpoint, fault.moment, fault.kind), point)
+    return list(firsts.values())
+
+
 def _tier(fault: Fault, base: View) -> int:
     writes = {(sent.attempt.node, sent.endpoint) for sent in base.commits}
     at_a_write = any((node, fault.endpoint) in writes for node in fault.nodes)
@@ -29,6 +40,9 @@ def _tier(fault: Fault, base: View) -> int:
     kind = KINDS[fault.kind]
     if fault.real_signal:
         return 4
+    # Few in number, and each shows harm that no other fault does.
+    if fault.new_message or kind.is_bad_answer:
+        return 1
     # A write that is done and not known to be is what gets repeated.
     if (at_a_write and kind.name in ("lost", "crash")) or kind.name in ("steady", "outage"):
         return 0

@@ -13,7 +13,7 @@ from .judge.checks import Judgement
 from .paths import other_paths, out_of_time
 from .plan import Reached, reached_in
 from .play.timing import was_cut_short
-from .priority import FIRST, ranks
+from .priority import FIRST, likeliest, ranks
 from .session import Session
 
 Progress = Callable[[int, int], object]
@@ -27,7 +27,9 @@ def planned(session: Session, is_late: Callable[[], bool] = lambda: False) -> li
     points = session.points()
     for path, known in other_paths(session, is_late).items():
         points += [path, *session.points(path, known)]
-    return points
+        if (played := session.run(path)).log.is_generated:  # It mostly repeats the turn before.
+            points += likeliest(session.points(path), played.view)
+    return list(dict.fromkeys(points))
 
 
 def sweep(

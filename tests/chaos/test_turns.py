@@ -162,8 +162,8 @@ def test_a_longer_history_is_no_leftover_and_its_new_node_is_faulted():
     graph.add_conditional_edges("reply", lambda s: ["summarize"] * (len(s["messages"]) > 2))
     chaos = Chaos(graph, HELLO, stubs=STUBS)
     later = [id for id in ids(chaos.points()) if id.startswith("turn 2 + ")]
-    assert later
-    assert all("summarize" in id for id in later)
+    assert {"turn 2 + summarize:POST /summaries#1:429", "turn 2 + reply#1:end:error"} <= {*later}
+    assert "turn 2 + reply#1:start:drain" not in later
     assert not chaos.run("turn 2").advice
 
 
