@@ -1,11 +1,12 @@
 """Where a model could answer badly, or differently when it is asked again."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 
 from ..model.record import changed
-from .endpoints import identity_of
 from .faults import KINDS, Fault, Point
+from .judge.models import asked_twice, is_model_call, mistake_in
 from .llm import Chat, chat_in
 from .llm import spoiling as spoil
 from .log import Exchange, Log
@@ -39,29 +40,44 @@ def bad_answers(exchanges: list[Exchange], log: Log) -> Iterator[Fault]:
                 yield _at(sent, kind=kind, breaks_schema=breaks_schema)
 
 
-def reworded(log: Log) -> Iterator[Fault]:
-    """At each node's first request that is asked again, although the first answer was acted on."""
-    if any(fault.leaves_the_script for fault in log.point.faults):
-        return
-    chats, firsts, nodes = _chats(log), dict[object, Exchange](), set[str]()
-    for again, chat in chats.items():
-        first = firsts.setdefault((again.attempt.superstep, identity_of(again.request)), again)
-        one, other = first.attempt, again.attempt
-        is_redone = one is not other and (one.task == other.task or one.process != other.process)
-        between = (it for it in log.exchanges if first.seq < it.seq < again.seq)
-        has_acted = any(
-            it.answer and it.request.method != "GET" for it in between if it not in chats
-        )
-        other_reply = spoil.reworded(chat.reply, "")
-        can_differ = (other_reply.text, other_reply.calls) != (chat.reply.text, chat.reply.calls)
-        is_due = is_redone and has_acted and can_differ and not _is_checked_later(chat, chats)
-        if is_due and other.node not in nodes:
-            nodes.add(other.node)
-            yield _at(again, kind="reworded")
+def revealed(log: Log, is_sound: bool) -> dict[Hashable, Point]:
+    """Only a trial tells whether a model is asked again. Those with one key would show the same."""
+    point = log.point
+    if point.has_bad_answer:
+        bad, mended = log.struck, [it for it in log.exchanges if it.normal and not it.disturbed]
+        is_plain = len(point.faults) == 1 and not point.has_new_message
+        if is_plain and isinstance(bad, Exchange) and not point.faults[0].lasting:
+            calls = {it.attempt.call for it in mended}  # A resume is not the application's loop.
+            key = bad.attempt.node, mistake_in(bad)
+            return {key: lasting(point)} if bad.attempt.call in calls else {}
+    faults = reworded(log.exchanges, log) if is_sound else {}
+    return {key: point.with_faults(*point.faults, fault) for key, fault in faults.items()}
 
 
 def lasting(point: Point) -> Point:
     return point.with_faults(*point.faults[:-1], changed(point.faults[-1], lasting=True))
+
+
+def reworded(exchanges: list[Exchange], log: Log) -> dict[Hashable, Fault]:
+    """Where a request is asked again, although something was done with its first answer."""
+    if any(fault.leaves_the_script for fault in log.point.faults):
+        return {}
+    faults: dict[Hashable, Fault] = {}
+    for first, again in asked_twice(log):
+        between = (it for it in log.exchanges if first.seq < it.seq < again.seq and it.answer)
+        acts = (it for it in between if it.request.method != "GET" and not is_model_call(it))
+        done = frozenset(it.endpoint for it in acts)
+        if done and again in exchanges and _can_differ(again, _chats(log)):
+            key = again.attempt.node, done, first.attempt.task == again.attempt.task
+            faults.setdefault(key, _at(again, kind="reworded"))
+    return faults
+
+
+def _can_differ(sent: Exchange, chats: dict[Exchange, Chat]) -> bool:
+    if sent not in chats or _is_checked_later(chats[sent], chats):
+        return False
+    reply = chats[sent].reply
+    return replace(spoil.reworded(reply, ""), id=reply.id) != reply
 
 
 def _chats(log: Log) -> dict[Exchange, Chat]:

@@ -45,7 +45,7 @@ class Planner:
         faults = [
             *self._at_requests(exchanges),
             *self._at_models(exchanges, log),
-            *model_faults.reworded(log),
+            *(() if log.point.faults else model_faults.reworded(exchanges, log).values()),
             *_paces(attempts, log),
             *_outages(exchanges),
             *self._at_nodes(attempts, log),

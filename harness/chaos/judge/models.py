@@ -1,7 +1,11 @@
-"""Which exchanges were with a model."""
+"""Which exchanges were with a model, and which of them asked it again."""
 
+from collections.abc import Iterator
+
+from ..endpoints import identity_of
+from ..llm import reply_in
 from ..llm.routes import is_model_request, may_be_to_a_gateway
-from ..log import Exchange
+from ..log import Exchange, Log
 from ..wire.messages import Generated, documents_in
 
 
@@ -16,3 +20,20 @@ def is_model_call(exchange: Exchange) -> bool:
             case {"stop_reason": _, "content": _}:
                 return True
     return False
+
+
+def asked_twice(log: Log) -> Iterator[tuple[Exchange, Exchange]]:
+    """A request whose answer was heard, with its repeat by a retry or a resume."""
+    firsts: dict[object, Exchange] = {}
+    for again in (it for it in log.exchanges if it.heard and is_model_call(it)):
+        first = firsts.setdefault((again.attempt.superstep, identity_of(again.request)), again)
+        one, other = first.attempt, again.attempt
+        if one is not other and (one.task == other.task or one.process != other.process):
+            yield first, again
+
+
+def mistake_in(bad: Exchange) -> str:
+    """A call that parses goes round through the tools, whatever is wrong with it."""
+    reply = reply_in(bad.request, bad.answer)
+    is_parsed = reply and reply.calls and reply.calls[-1].unparsed is None
+    return "tool-errors" if is_parsed else bad.fault.name

@@ -171,10 +171,8 @@ def _providers(request: Request) -> list[Provider]:
     """Those whose form it may have."""
     if not (is_model_request(request) or may_be_to_a_gateway(request)):
         return []
-    if provider := _provider(request):
-        return [provider]
-    has_messages = _has_form(request, "", "messages")
-    return [openai_chat.PROVIDER, anthropic.PROVIDER] if has_messages else []
+    usual = [openai_chat.PROVIDER, anthropic.PROVIDER] * _has_form(request, "", "messages")
+    return list(dict.fromkeys(filter(None, (_provider(request), *usual))))
 
 
 def _provider(request: Request) -> Provider | None:

@@ -1,5 +1,6 @@
 """What each kind of fault makes of a model's reply."""
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,6 +15,9 @@ _MORE_WORDS = " I hope that this helps."
 _STRUCTURE = re.compile(r"(?s)\s*[\[{].*[\]}]\s*|.*```json.*```.*|.*<(\w+)>.*</\1>.*")
 _LABEL = re.compile(r"[\w.-]{1,30}")
 _SENTENCE = re.compile(r"\w \w+ \w+[.!?]$")
+_PROSE_FIELD = re.compile(
+    r"(?i)(content|text|body|message|note|summary|description|answer|report)$"
+)
 _DRAWN_LETTERS = 20
 
 
@@ -34,7 +38,8 @@ def spoiled(chat: Chat, kind: str, breaks_schema: bool = False, salt: object = "
         case "empty" if last or reply.text:
             return Reply(reply.id)
         case "capped" if last:
-            return replace(cut, is_cut=True) if (cut := with_call(_cut)) else None
+            cut = with_call(lambda call: _cut(call, tool))
+            return cut and replace(cut, is_cut=True)
         case "capped" if reply.text:
             return Reply(reply.id, reply.text[: len(reply.text) // 2], is_cut=True)
         case "bad-arguments" if not tool.is_strict:
@@ -73,11 +78,19 @@ def _is_label(chat: Chat) -> bool:
     return bool(_LABEL.fullmatch(word)) and (is_named or word[0].isdigit())
 
 
-def _cut(call: Call) -> Call:
-    """In its last value, where a lenient parser makes a shorter one of it."""
-    *whole, (_, value) = call.arguments.items() or [("", "")]
-    lacking = len(replace(call, arguments=value).text) // 2 + 1
-    return replace(call, arguments=dict(whole), unparsed=call.text[:-lacking] or "{")
+def _cut(call: Call, tool: Tool) -> Call:
+    """A lenient parser closes what is open, and the tool runs. So only prose is cut in its value.
+
+    Half of a path, a command or a WHERE clause could do harm at a listed host.
+    """
+    names, text = [*call.arguments], call.text
+    if names and _PROSE_FIELD.search(names[-1]) and isinstance(call.arguments[names[-1]], str):
+        whole, end = names[:-1], len(text) - len(json.dumps(call.arguments[names[-1]])) // 2 - 1
+    else:
+        needed = [n for n, it in enumerate(names) if it in tool.schema.get("required", ())]
+        whole = names[: max(needed, default=0)]
+        end = len(json.dumps({it: call.arguments[it] for it in whole})) + 3 if names else 1
+    return replace(call, arguments={it: call.arguments[it] for it in whole}, unparsed=text[:end])
 
 
 def _not_json(call: Call) -> Call:

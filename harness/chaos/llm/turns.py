@@ -163,7 +163,8 @@ def _called(prompt: Prompt, ways_out: set[str]) -> tuple[list[str], list[str]]:
         names = [tool.name for tool in prompt.tools if tag_of(tool.name) in tags]
         return ([tool.name for tool in prompt.tools], []) if ways_out & {*names} else ([], names)
     for message, following in pairwise([*messages, None]):
-        if message is None or message.role != "assistant":
+        # What a person says after an empty answer is a nudge, and no new task.
+        if message is None or message.role != "assistant" or not (message.text or message.calls):
             continue
         names = [call.name for call in message.calls]
         since += names

@@ -15,7 +15,7 @@ from ..llm.routes import is_model_request
 from ..log import Inconclusive, Log
 from ..settings import Settings
 from ..wire import mcp_stubs, services
-from ..wire.mcp import is_upkeep
+from ..wire.mcp import is_message, is_upkeep
 from ..wire.messages import Delivery, Request, Response
 from ..wire.relay import Relay
 from ..wire.unfinished import Aside
@@ -48,7 +48,9 @@ class Services:
                 return named
             if unlisted := mcp_stubs.unanswered(request):
                 raise unlisted
-            generated = llm.answer(request, log.choices)
+            generated = None
+            with suppress(*[Untestable] * log.is_unforeseen):
+                generated = llm.answer(request, log.choices)
             if not generated and named is None:
                 raise services.refusal_of(request)
         except Untestable as trouble:
@@ -62,9 +64,11 @@ class Services:
 
     def _unforeseen(self, log: Log, request: Request) -> services.Answer:
         """What the user named was not written for it, so a gap there is no error."""
-        before, named = takeover.chats_at(request, log), None
-        with suppress(services.StubFailed):
+        before = takeover.chats_at(request, log)
+        try:
             named = self._ask(log, takeover.marked(request) if before else request)
+        except services.StubFailed:
+            named = mcp_stubs.failure_for(request) if is_message(request) else None
         if isinstance(named, Response):
             return takeover.with_unused_ids(request, named)
         return takeover.answer(request, before, log) or ...

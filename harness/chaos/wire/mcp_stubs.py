@@ -90,6 +90,12 @@ def _serve(tools: Mapping[str, Any], request: Request) -> Response:
     return kind(200, {"content-type": "application/json"}, line_of(message["id"], **outcome))
 
 
+def failure_for(request: Request) -> Response:
+    error = {"code": _UNKNOWN_TOOL, "message": "The stub has no answer for these arguments"}
+    line = line_of(message_in(request.body)["id"], error=error)
+    return Canned(200, {"content-type": "application/json"}, line)
+
+
 def _listed(name: str, tool: Mapping[str, Any]) -> dict[str, Any]:
     fields = {field: value for field, value in tool.items() if field != "result"}
     return {"name": name, "inputSchema": {"type": "object", "properties": {}}, **fields}

@@ -158,5 +158,6 @@ def test_tools_in_an_exchange_whoever_answered():
     assert tools_in(request(CHAT, body), stubbed) == (("a", "b"), ("b",))
     assert tools_in(request(CHAT, body), None) == (("a", "b"), ())
     assert tools_in(request("/api/chat", body), ask("/api/chat", body)).called == ("a",)
-    assert tools_in(request("/orders", body), stubbed) == Tools()
+    assert tools_in(request("/gateway", body), stubbed).called == ("b",)
+    assert tools_in(request("/orders", body), Response.of({"id": "o-1"})) == Tools()
     assert tools_in(request(CHAT, body | {"messages": 1}), stubbed) == Tools()
