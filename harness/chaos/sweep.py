@@ -1,17 +1,17 @@
 """Runs every fault point of every path, and those that the faults reveal."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
 
 from ..isolation.child import elapsed
-from . import new_messages
+from . import model_faults, new_messages
 from .faults import Point
 from .jobs import played_in_order
 from .judge.checks import Judgement
 from .paths import other_paths, out_of_time
-from .plan import Reached, reached_in
+from .plan import reached_in
 from .play.timing import was_cut_short
 from .priority import FIRST, likeliest, ranks
 from .session import Session
@@ -67,7 +67,7 @@ class _Queue:
     planned: int = 0
     _added: int = 0
     _timed_out: int = 0
-    _explored: set[Reached] = field(default_factory=set)
+    _explored: set[Hashable] = field(default_factory=set)
 
     def is_late(self) -> bool:
         return elapsed() > self.deadline
@@ -94,6 +94,9 @@ class _Queue:
             self.add(session.points(point))
         if unresumed := new_messages.after_bad_answer(played.log):
             self.add([unresumed])
+        asked_again = model_faults.revealed(played.log, _can_build_on(played, session))
+        self.add([it for key, it in asked_again.items() if key not in self._explored])
+        self._explored.update(asked_again)
         if was_cut_short(played.log):  # Each such trial costs the watchdog's real seconds.
             self._timed_out += 1
             others = [
