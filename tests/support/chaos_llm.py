@@ -7,6 +7,7 @@ from loopback import answering
 
 from stepstorm.harness.chaos import llm
 from stepstorm.harness.chaos.choices import Choices, Step
+from stepstorm.harness.chaos.llm.spoiling import spoiled
 from stepstorm.harness.chaos.wire.messages import Request
 
 URL = "http://127.0.0.1:9"
@@ -46,7 +47,8 @@ class Served:
         self.url = ""
         self.reset()
 
-    def reset(self, taken=None):
+    def reset(self, taken=None, fault=()):
+        self.fault = fault
         self.choices, self.called, self.requests = Choices(taken or {}), [], 0
 
     def __call__(self, handler):
@@ -57,6 +59,9 @@ class Served:
             return 400, [], b"The loop does not end."
         self.choices.step = Step("node", self.requests)
         answer = llm.answer(asked, self.choices)
+        if self.fault:
+            normal = llm.chat_in(asked, answer)
+            answer = normal.answered_with(spoiled(normal, *self.fault))
         self.called += llm.tools_in(asked, answer).called
         return answer.status, answer.headers.items(), answer.body
 

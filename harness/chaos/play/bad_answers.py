@@ -5,8 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ...sim.world import watchdog_paused
-from ..endpoints import identity_of
+from ..endpoints import identity_of, key_of
 from ..faults import NO_FAULT
+from ..judge.models import is_model_call
 from ..llm import Chat, chat_in, prompt_in, reply_in
 from ..llm.digests import label, steady
 from ..llm.records import Prompt, Reply
@@ -67,11 +68,12 @@ def _conversation(prompt: Prompt) -> list[str]:
 def _may_have_run(bad: Exchange, sent: Exchange, log: Log) -> bool:
     """A lenient client may make do with a bad call. To call again would then pay twice."""
     reply = reply_in(bad.request, bad.normal)
-    sound = {call.id for call in reply.calls[:-1] if call.id} if reply else set()
+    sound = [call.id for call in reply.calls[:-1] if call.id] if reply else []
     return any(
-        it.request.method not in ("GET", "HEAD") and it.status < 400 and it.tool.id not in sound
+        it.request.method not in ("GET", "HEAD") and it.status < 400 and not is_model_call(it)
         for it in log.exchanges
-        if bad.seq < it.seq < sent.seq and not prompt_in(it.request, it.answer)
+        if bad.seq < it.seq < sent.seq
+        if not any(id == it.tool.id or id in str(key_of(it.request)) for id in sound)
     )
 
 

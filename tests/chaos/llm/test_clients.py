@@ -1,6 +1,7 @@
 """The built-in model, through the providers' own SDKs and LangChain's clients."""
 
-from functools import cache
+from functools import cache, partial, reduce
+from operator import add
 from typing import Literal
 
 import pytest
@@ -118,6 +119,49 @@ def test_a_structured_response_comes_after_the_tools(model, name):
     assert agent.invoke({"messages": "Go"})["structured_response"].days >= 5
     # LangChain does not send Gemini the bounds, so the model has to read them in the error.
     assert model.called == ["get_order", "Trip", *["Trip"] * (name == "gemini")]
+
+
+def badly_answered(model, name, streams, *fault):
+    """The text, the calls, the invalid calls, and the reason for the end."""
+    model.reset(fault=fault)
+    bound = client(name, model.url).bind_tools([get_order])
+    message = reduce(add, bound.stream("Find A-7")) if streams else bound.invoke("Find A-7")
+    about = message.response_metadata
+    reason = about.get("incomplete_details", {}).get("reason")
+    reason = reason or about.get("finish_reason") or about.get("stop_reason")
+    calls = [(call["name"], *call["args"]) for call in message.tool_calls]
+    assert len({call["id"] for call in message.tool_calls}) == len(calls)
+    return message.text, calls, [call["args"] for call in message.invalid_tool_calls], reason
+
+
+@providers
+@pytest.mark.parametrize("streams", [False, True])
+def test_bad_answers_arrive_as_in_production(model, name, streams):
+    answered = partial(badly_answered, model, name, streams)
+    assert answered("empty")[:3] == ("", [], [])
+    assert answered("unknown-tool")[1] == [("get_order_tool", "order_id")]
+    assert answered("doubled")[1] == [("get_order", "order_id")] * 2
+    assert answered("bad-arguments", name != "anthropic")[1] == [("get_order", "order_id_value")]
+    if name == "gemini":
+        assert answered("bad-arguments") == ("", [], [], "MALFORMED_FUNCTION_CALL")
+        assert answered("capped") == ("", [], [], "MAX_TOKENS")
+    elif name == "anthropic":
+        assert answered("capped") == ("", [("get_order",)], [], "max_tokens")
+    else:
+        assert answered("bad-arguments")[1:3] == ([], ["{'order_id': 'A-7'}"])
+        # LangChain closes the JSON of a stream, so that the call looks whole.
+        calls = ([("get_order",)], []) if streams else ([], ['{"ord'])
+        assert answered("capped")[1:] == (
+            *calls,
+            "length" if name == "openai" else "max_output_tokens",
+        )
+
+
+@providers
+def test_prose_gives_none_for_a_structure(model, name):
+    model.reset(fault=["prose"])
+    planner = client(name, model.url).with_structured_output(Trip, method="function_calling")
+    assert planner.invoke("Plan it.") is None
 
 
 def test_a_schema_that_a_parser_writes_into_the_prompt(model):
