@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..endpoints import identity_of
-from ..llm import reply_in
+from ..llm import chat_in
 from ..llm.routes import is_model_request, may_be_to_a_gateway
 from ..log import Exchange, Log
 from ..wire.messages import Generated, documents_in
@@ -27,13 +27,21 @@ def asked_twice(log: Log) -> Iterator[tuple[Exchange, Exchange]]:
     firsts: dict[object, Exchange] = {}
     for again in (it for it in log.exchanges if it.heard and is_model_call(it)):
         first = firsts.setdefault((again.attempt.superstep, identity_of(again.request)), again)
-        one, other = first.attempt, again.attempt
-        if one is not other and (one.task == other.task or one.process != other.process):
+        if first is not again and _is_redone(first, again, log):
             yield first, again
+
+
+def _is_redone(first: Exchange, again: Exchange, log: Log) -> bool:
+    """Unlike one of several samples, or the same question in a parallel task."""
+    if first.attempt is again.attempt:
+        return any(it.disturbed for it in log.exchanges if first.seq < it.seq < again.seq)
+    pairs = zip(first.attempt.lineage(), again.attempt.lineage(), strict=True)
+    return any(a is not b and (a.task == b.task or a.process != b.process) for a, b in pairs)
 
 
 def mistake_in(bad: Exchange) -> str:
     """A call that parses goes round through the tools, whatever is wrong with it."""
-    reply = reply_in(bad.request, bad.answer)
-    is_parsed = reply and reply.calls and reply.calls[-1].unparsed is None
-    return "tool-errors" if is_parsed else bad.fault.name
+    if (chat := chat_in(bad.request, bad.answer)) and chat.reply.calls:
+        is_parsed = chat.provider.parses_arguments or chat.reply.calls[-1].unparsed is None
+        return "tool-errors" if is_parsed else bad.fault.name
+    return bad.fault.name

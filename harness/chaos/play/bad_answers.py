@@ -5,14 +5,15 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ...sim.world import watchdog_paused
-from ..endpoints import identity_of, key_of
+from ..endpoints import key_of
 from ..faults import NO_FAULT
 from ..judge.models import is_model_call
-from ..llm import Chat, chat_in, prompt_in, reply_in
-from ..llm.digests import label, steady
+from ..llm import Chat, chat_in, objection_to, prompt_in, reply_in
+from ..llm.digests import label
 from ..llm.records import Prompt, Reply
 from ..llm.spoiling import reworded, spoiled
 from ..log import Exchange, Log
+from ..values import GENERATED
 from ..wire.messages import Generated, Live, Request, Response
 from ..wire.unfinished import More, Unfinished
 
@@ -29,10 +30,9 @@ def answer(sent: Exchange, log: Log, serve: Serve) -> Response:
         return _spoiled(sent, log, _whole(normal, serve))
     if bad and not sent.disturbed:
         sent.normal = normal
-    if _is_to_differ(sent, log) and (
-        chat := chat_in(sent.request, normal := _whole(normal, serve))
-    ):
-        return chat.answered_with(reworded(chat.reply, sent.seq))
+    if sent.fault.name == "reworded":
+        chat = chat_in(sent.request, normal := _whole(normal, serve))
+        return chat.answered_with(reworded(chat.reply, sent.seq)) if chat else normal
     return normal
 
 
@@ -43,30 +43,34 @@ def to_mend(sent: Exchange, log: Log) -> Exchange | None:
     if not (bad and bad.fault.is_bad_answer and bad.fault.name != "doubled"):
         return None
     first = chat_in(bad.request, bad.answer) if bad.request.url == sent.request.url else None
-    again = prompt_in(sent.request, bad.answer)
+    again = first and prompt_in(sent.request, bad.answer)
     if not (first and again) or _asks_for(first.prompt) != _asks_for(again):
         return None
-    before, now = _conversation(first.prompt), _conversation(again)
-    goes_on = bad.attempt.node == sent.attempt.node and now[: len(before)] == before
-    if not first.reply.calls:
-        # Other instructions are another task, unless the conversation has grown.
-        is_same = first.prompt.texts("system") == again.texts("system") or len(now) > len(before)
-        return bad if goes_on and is_same else None
-    call = first.reply.calls[-1]
-    is_told = call.id and any(it.answers == call.id for it in again.messages)
-    return bad if (goes_on or is_told) and not _may_have_run(bad, sent, log) else None
+    is_told = any(
+        it.answers == call.id != "" for it in again.messages for call in first.reply.calls
+    )
+    goes_on = bad.attempt.node == sent.attempt.node and _goes_on(first.prompt, again)
+    return bad if (is_told or goes_on) and not _was_acted_on(bad, sent, log) else None
 
 
 def _asks_for(prompt: Prompt) -> object:
     return {label(it.name) for it in prompt.tools}, prompt.tool_choice == "none", prompt.output
 
 
-def _conversation(prompt: Prompt) -> list[str]:
-    return [steady(it.text) for it in prompt.messages if it.role != "system"]
+def _goes_on(first: Prompt, again: Prompt) -> bool:
+    """Instructions may change as a conversation grows. Without that, they set another task."""
+
+    def starts_alike(*roles: str) -> bool:
+        texts = (" ".join(each.texts(*roles)) for each in (first, again))
+        before, now = (GENERATED.sub("", it).split() for it in texts)
+        return now[: len(before)] == before
+
+    has_grown = len(again.messages) > len(first.messages)
+    return starts_alike("user", "assistant", "tool") and (has_grown or starts_alike("system"))
 
 
-def _may_have_run(bad: Exchange, sent: Exchange, log: Log) -> bool:
-    """A lenient client may make do with a bad call. To call again would then pay twice."""
+def _was_acted_on(bad: Exchange, sent: Exchange, log: Log) -> bool:
+    """The application may make do with a bad answer. To give the good one would then pay twice."""
     reply = reply_in(bad.request, bad.normal)
     sound = [call.id for call in reply.calls[:-1] if call.id] if reply else []
     return any(
@@ -80,8 +84,8 @@ def _may_have_run(bad: Exchange, sent: Exchange, log: Log) -> bool:
 def _mended(bad: Exchange, sent: Exchange, serve: Serve) -> Response:
     """The answer that was withheld, so that a stub or a cassette goes on from where it was."""
     assert bad.normal
-    if isinstance(bad.normal, Generated) and (own := serve(sent.request)).status != 200:
-        return own  # Asked all the same, so that it can refuse, and so that its loops move on.
+    if isinstance(bad.normal, Generated) and objection_to(sent.request):
+        return serve(sent.request)
     if not (chat := chat_in(sent.request, bad.normal)):
         return bad.normal
     rest = _still_due(chat, bad)
@@ -113,15 +117,6 @@ def _spoiled(sent: Exchange, log: Log, normal: Response) -> Response:
         log.lifted.add(index)
         del log.fired[index]
     return normal
-
-
-def _is_to_differ(sent: Exchange, log: Log) -> bool:
-    """Once it has begun to, since each later request of an agent's loop is asked again too."""
-    if not any(log.point.faults[index].kind == "reworded" for index in log.fired):
-        return False
-    first = next(it for it in log.exchanges if it.fault.name == "reworded")
-    is_a_repeat = identity_of(sent.request) == identity_of(first.request)
-    return sent.endpoint == first.endpoint and (sent.attempt is first.attempt or is_a_repeat)
 
 
 def _whole(answer: Response, serve: Serve) -> Response:

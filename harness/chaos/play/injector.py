@@ -53,7 +53,7 @@ class Injector:
         fault = self._strike(sent, "request", partial(_hits_exchange, self.log, sent))
         if fault := fault or self._strike(sent, "throughout", lambda it, _: nodes & {*it.nodes}):
             sent.fault, sent.delay = KINDS[fault.kind], fault.seconds
-        is_heard = not sent.disturbed or sent.fault.name == "doubled"
+        is_heard = not sent.disturbed or sent.fault.is_bad_answer
         self.log.choices.step = Step(sent.attempt.node, sent.attempt.superstep, is_heard)
 
     def leaves_unanswered(self, pause: int) -> bool:
@@ -77,7 +77,7 @@ class Injector:
 
     def lift_fault(self) -> bool:
         """End the latest fault that still strikes, as an operator would before resuming."""
-        striking = [index for index, _ in self._armed() if index in self.log.fired]
+        striking = [n for n, fault in self._armed() if fault.lasting and n in self.log.fired]
         self.log.lifted.update(striking[:1])
         return bool(striking)
 
@@ -118,7 +118,8 @@ class Injector:
     def _armed(self) -> Iterator[tuple[int, Fault]]:
         """The latest first."""
         for index, fault in reversed(list(enumerate(self.log.point.faults))):
-            if index not in self.log.lifted and (fault.lasting or index not in self.log.fired):
+            lasts = fault.lasting or fault.kind == "reworded"
+            if index not in self.log.lifted and (lasts or index not in self.log.fired):
                 yield index, fault
 
     def _strike(
@@ -148,6 +149,8 @@ def _hits_exchange(log: Log, exchange: Exchange, fault: Fault, first: object) ->
         return False
     if not isinstance(first, Exchange):
         return counts[fault.endpoint] == fault.nth
+    if fault.kind == "reworded":  # An agent's later rounds are asked again too.
+        return True
     if KINDS[fault.kind].is_bad_answer:
         given = sum(it.fault.is_bad_answer for it in log.exchanges)
         return given < PERSISTENCE and to_mend(exchange, log) is not None
