@@ -2,6 +2,7 @@
 
 import json
 import operator
+from contextlib import suppress
 from typing import Annotated, TypedDict
 
 import httpx
@@ -269,6 +270,49 @@ def test_a_bad_answer_that_keeps_coming_shows_a_loop_without_a_limit(tries, aske
     assert loops == ["unbounded-retries/agent/tool-errors"] * (tries > PERSISTENCE)
 
 
+def test_a_loop_that_only_the_recursion_limit_ends():
+    chaos = Chaos(agent_graph(), HELLO, config={"recursion_limit": 8})
+    told = {it.id: it.summary for it in chaos.run(f"{AT}1:empty-always").advice}
+    assert "until the recursion limit" in told["unbounded-retries/agent/empty"]
+
+
+def test_the_built_in_model_still_refuses_a_history_with_an_open_call():
+    def agent(state):
+        message = ask(state["messages"], tools=TOOLS)["message"]
+        if "'" in message["tool_calls"][0]["function"]["arguments"]:
+            ask([*state["messages"], message, {"role": "user", "content": "Again"}], tools=TOOLS)
+        return {}
+
+    log = logs(Chaos(one_node(agent), HELLO), f"{AT}1:bad-arguments")
+    assert [sent.status for sent in log.exchanges[:2]] == [200, 400]
+
+
+def test_a_stub_for_an_mcp_tool_may_fail_on_bad_arguments():
+    def agent(state):
+        call = ask(state["messages"], tools=TOOLS)["message"]["tool_calls"][0]["function"]
+        params = {"name": "pay", "arguments": json.loads(call["arguments"])}
+        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        headers = {"accept": "application/json, text/event-stream"}
+        return {"draft": httpx.post(f"{URL}/mcp", json=message, headers=headers, timeout=5).text}
+
+    stubs = {"MCP /mcp": {"pay": {"result": lambda order: "Paid."}}}
+    trial = Chaos(one_node(agent), HELLO, stubs=stubs).run(f"{AT}1:bad-arguments-schema")
+    assert "error" in json.loads(trial.state["draft"])
+
+
+def test_a_retry_in_the_node_asks_again_but_a_second_sample_does_not():
+    def agent(state):
+        for _ in range(2):
+            draft = ask(state["messages"])["message"]["content"]
+            with suppress(httpx.HTTPError):
+                post("/mails", {}, key=draft)
+        return {}
+
+    chaos, lost = Chaos(one_node(agent), HELLO), "agent:POST /mails#1:lost"
+    assert not any("reworded" in point.id for point in chaos.points())
+    assert len(chaos.run(f"{lost} + {AT}2:reworded").effects) == 2
+
+
 def test_a_key_from_a_call_that_was_never_saved_changes_when_the_model_is_asked_again():
     def agent(state):
         result_of(ask(state["messages"], tools=TOOLS)["message"]["tool_calls"][0])
@@ -292,5 +336,5 @@ def test_a_model_that_is_asked_before_an_interrupt_is_asked_again():
         engine.interrupt(draft)
         return {"draft": draft}
 
-    trial = Chaos(one_node(agent), HELLO).run("fault-free")
+    trial = Chaos(one_node(agent), HELLO, resume=[True]).run("fault-free")
     assert [it.id for it in trial.advice] == ["model-asked-again/agent"]

@@ -15,10 +15,7 @@ _MISTAKES = {
     "prose": "prose in place of a structure",
 }
 _IN_AN_AGENT = "Give the agent a ModelCallLimitMiddleware with a run_limit."
-_IN_A_GRAPH = (
-    "Count the tries, in the loop or in the state, and stop after a few. "
-    "A RemainingSteps key lets a graph end before its recursion_limit."
-)
+_IN_A_GRAPH = "Count the tries, in the loop or in the state, and stop after a few."
 
 
 def unbounded_retries(log: Log) -> Iterator[Violation]:

@@ -27,7 +27,9 @@ def answer(sent: Exchange, log: Log, serve: Serve) -> Response:
     bad = to_mend(sent, log)
     normal = _mended(bad, sent, serve) if bad else serve(sent.request)
     if sent.fault.is_bad_answer:
-        return _spoiled(sent, log, _whole(normal, serve))
+        worse = _spoiled(sent, log, normal := _whole(normal, serve))
+        sent.normal = normal if worse or bad else None
+        return worse or normal
     if bad and not sent.disturbed:
         sent.normal = normal
     if sent.fault.name == "reworded":
@@ -105,18 +107,17 @@ def _still_due(chat: Chat, bad: Exchange) -> Reply:
     return replace(reply, calls=calls, text=reply.text.removeprefix(cut if goes_on else ""))
 
 
-def _spoiled(sent: Exchange, log: Log, normal: Response) -> Response:
+def _spoiled(sent: Exchange, log: Log, normal: Response) -> Response | None:
     index = max(n for n in log.fired if log.point.faults[n].kind == sent.fault.name)
     fault, chat = log.point.faults[index], chat_in(sent.request, normal)
     if chat and (reply := spoiled(chat, fault.kind, fault.breaks_schema, sent.nth)):
-        sent.normal = normal
         return chat.answered_with(reply)
     # A real model has said something else this time, and it does not lend itself.
     sent.fault = NO_FAULT
     if log.fired[index] is sent:
         log.lifted.add(index)
         del log.fired[index]
-    return normal
+    return None
 
 
 def _whole(answer: Response, serve: Serve) -> Response:
