@@ -12,8 +12,9 @@ from .records import Call, Reply, Tool
 
 _PROSE = "I would be glad to help with that. Could you tell me a little more about what you need?"
 _MORE_WORDS = " I hope that this helps."
-_STRUCTURE = re.compile(r"(?s)\s*[\[{].*[\]}]\s*|.*```json.*```.*|.*<(\w+)>.*</\1>.*")
-_LABEL = re.compile(r"[\w.-]{1,30}")
+_STRUCTURE = re.compile(r'(?m)\A\s*[\[{]|\{\s*"|```|</\w+>|^[A-Z][\w ]{0,30}: ')
+"""JSON, a block of code, a tag, or a line such as "Final Answer: 7"."""
+_LABEL = re.compile(r"[\w.-]{0,29}\w")
 _SENTENCE = re.compile(r"\w \w+ \w+[.!?]$")
 _PROSE_FIELD = re.compile(
     r"(?i)(content|text|body|message|note|summary|description|answer|report)$"
@@ -49,9 +50,9 @@ def spoiled(chat: Chat, kind: str, breaks_schema: bool = False, salt: object = "
             return with_call(lambda call: _misfit(call, tool) if is_json else _not_json(call))
         case "unknown-tool" if not prompt.only:
             return with_call(lambda call: replace(call, name=f"{call.name}_tool"))
-        case "prose" if last or _STRUCTURE.fullmatch(reply.text) or prompt.output:
+        case "prose" if last or _STRUCTURE.search(reply.text) or prompt.output:
             return Reply(reply.id, _PROSE)
-        case "prose" if _is_label(chat):
+        case "prose" if _LABEL.fullmatch(reply.text.strip()):
             return Reply(reply.id, f"Having thought it over, I would say {reply.text.strip()}.")
         case "doubled" if last and prompt.is_parallel:
             is_single = [call.name for call in reply.calls].count(last.name) == 1
@@ -69,13 +70,6 @@ def reworded(reply: Reply, salt: object) -> Reply:
 def renewed(id: str, *salt: object) -> str:
     """It keeps the provider's prefix, and the built-in model's tag of the tool."""
     return id and (id[:-_DRAWN_LETTERS] or "call_") + hashed(id, *salt)
-
-
-def _is_label(chat: Chat) -> bool:
-    """A number, or one of the words that the prompt names."""
-    word = chat.reply.text.strip()
-    is_named = any(word.lower() in it.text.lower() for it in chat.prompt.messages)
-    return bool(_LABEL.fullmatch(word)) and (is_named or word[0].isdigit())
 
 
 def _cut(call: Call, tool: Tool) -> Call:

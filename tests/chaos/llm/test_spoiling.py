@@ -41,9 +41,9 @@ def heard(chat, *fault):
     return llm.reply_in(chat.request, chat.answered_with(spoiled(chat, *fault)))
 
 
-def said(text="", calls=(), prompt="Go", **body):
+def said(text="", calls=(), **body):
     normal = form("openai", False)
-    asked = request(CHAT, {"model": "m", "messages": [user(prompt)], **body})
+    asked = request(CHAT, {"model": "m", "messages": [user("Go")], **body})
     return llm.chat_in(asked, normal.answered_with(Reply("r", text, tuple(calls))))
 
 
@@ -110,9 +110,11 @@ def test_with_no_required_argument_one_gets_a_wrong_type():
     assert heard(chat, "bad-arguments", True).calls[0].arguments == {"limit": {"value": 3}}
 
 
-@pytest.mark.parametrize("text", ['{"a": 1}', "Here:\n```json\n[1]\n```", "<a>1</a>", "7", "yes"])
+@pytest.mark.parametrize(
+    "text", ['{"a": 1}', "Here:\n```json\n[1]\n```", "<a>1</a>", "Score: 7", "yes"]
+)
 def test_prose_takes_the_place_of_any_structure(text):
-    prose = heard(said(text, prompt="Say yes or no."), "prose").text
+    prose = heard(said(text), "prose").text
     assert len(prose.split()) > 5
     assert not {*"{[<"} & {*prose}
     assert ("yes" in prose) == (text == "yes")
