@@ -125,7 +125,9 @@ def cassette(folder):
     return str(path)
 
 
-@pytest.mark.parametrize("who", ["built-in", "stub", "cassette", "gateway"])
+@pytest.mark.parametrize(
+    "who", ["built-in", pytest.param("stub", marks=pytest.mark.long), "cassette", "gateway"]
+)
 def test_the_model_mends_its_answer_and_pays_once(who, tmp_path):
     path, payments = "/llm" if who == "gateway" else CHAT, {"POST /payments": {"ok": True}}
     settings = {
@@ -143,6 +145,7 @@ def test_the_model_mends_its_answer_and_pays_once(who, tmp_path):
     [later] = logs(chaos, f"{at}1:unknown-tool").later
     assert later.is_generated
     assert later.finished
+    assert "POST /payments" in {sent.endpoint for sent in later.exchanges}  # No old answer.
 
 
 def test_a_listed_model_is_not_asked_again_for_what_was_withheld():
@@ -186,6 +189,7 @@ def test_of_two_calls_only_the_bad_one_is_made_again():
     stubs = {f"POST {CHAT}": script("A-7", "B-8"), "POST /payments": {}}
     trial = Chaos(agent_graph(), HELLO, stubs=stubs).run(f"{AT}1:bad-arguments")
     assert paid(trial) == ["A-7", "B-8"]
+    assert [it["content"] for it in trial.state["messages"]].count("Paid.") == 2
 
 
 def test_a_bad_call_that_was_carried_out_is_not_made_again():
