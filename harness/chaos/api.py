@@ -19,7 +19,7 @@ from ..usercode.environment import environment
 from ..usercode.project import default_spec, graph_name, project_of
 from ..usercode.server import under
 from ..usercode.specs import BadSpec
-from . import graphs, new_messages, turns
+from . import graphs, model_faults, new_messages, turns
 from .arguments.made_up import MadeUp
 from .arguments.plausible import shared_faker
 from .choices import departures
@@ -220,5 +220,7 @@ def _next_parts(session: Session, point: Point) -> Iterator[tuple[str, Point]]:
         later = (Point(turn=n) for n in range(2, turns.given_turns(session.settings) + 2))
         yield from ((each.id, each) for each in later)
     points = session.points(point) if log.finished or point == FAULT_FREE else []
+    points += [model_faults.lasting(each) for each in points if each.has_bad_answer]
+    points += model_faults.revealed(log, is_sound=True).values() if point.faults else ()
     points += [new_messages.variant_of(each) for each in points if each.has_bad_answer]
     yield from ((each.faults[-1].id, each) for each in [*on_routes(points, log), *points])
