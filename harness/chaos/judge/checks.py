@@ -12,6 +12,7 @@ from ..log import Evidence, Log
 from ..report import ADVICE_FOR, Outcome
 from ..trial import Run, run_of
 from . import progress, state
+from .across_turns import across_turns
 from .advice import advice
 from .duplicates import duplicate_effects
 from .losses import lost_effects, missing_effects
@@ -149,7 +150,7 @@ def judge(view: View, checks: Iterable[Check], known: set[str]) -> Judgement:
                     violation = replace(violation, check=name)
                 first = found.get(violation.id, violation)
                 found[violation.id] = replace(first, hosts=first.hosts | violation.hosts)
-    violations = (*found.values(), *advice(view))
+    violations = (*found.values(), *advice(view), *across_turns(view))
     exercised = frozenset(check.name for check in checks)
     return Judgement(view, _outcome(view, violations), violations, exercised)
 
