@@ -52,6 +52,8 @@ class Attempt:
     ended: float = 0
     ended_seq: int = 0
     error: str = ""
+    is_deliberate: bool = False
+    """The error comes from a `raise` or an `assert` in the user's own code."""
     timed_out: str = ""
     """The kind of limit: "idle" or "run"."""
     struck: bool = False
@@ -241,6 +243,8 @@ class Log:
     """Only the log of the trial's own turn has these."""
     fresh: "Log | None" = None
     """The same input on a new thread. The fault-free run of each turn but the first has it."""
+    emptied: "Log | None" = None
+    """If that run fails: the same turn after the same earlier ones, without their saved state."""
     leftovers: tuple["Leftover", ...] = ()
     input: Any = None
     """In plain data."""
