@@ -8,7 +8,7 @@ from ...report.words import listed
 from ..endpoints import identity_of
 from ..log import Attempt, Exchange, Log
 from ..values import grouped
-from . import remedies
+from . import asking_again, remedies
 from .changes import ABSENT
 from .duplicates import NEEDS_SYNC
 from .losses import claims_success, has_other_status, missing_effects, sign_of_failure
@@ -29,6 +29,8 @@ _NAMED_REQUESTS = 4
 
 
 def advice(view: View) -> Iterator[Violation]:
+    yield from asking_again.unbounded_retries(view.log)
+    yield from asking_again.asked_after_approval(view.log)
     if isinstance(first := view.log.struck, Exchange):
         node, place, log = first.attempt.node, first.place, view.log
         for name, remedy in _on_retries(log, first):
