@@ -4,11 +4,13 @@ import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .conversations import has_open_calls
 from .faults import KINDS, Fault, Point
 from .judge.changes import canonical
+from .llm import objection_to
 from .log import Log, UsualEnd
 from .settings import Settings
-from .values import GENERATED, leaves, plain, unmatched
+from .values import GENERATED, plain, unmatched
 
 _PEOPLE = ("user", "human")
 
@@ -50,14 +52,18 @@ def goes_on(log: Log, settings: Settings) -> bool:
         return bool(log.trial.faults) and (turn == own + 1 or log.earlier[-1].finished)
     if turn < given_turns(settings):
         return log.finished or bool(log.trial.faults)
+    if turn == own + 1 and log.trial.faults:  # And so where a stub let pass what a model would not.
+        return any(objection_to(it.request, it.answer) for it in log.exchanges)
     return turn == own and _calls_for_another(log, settings)
 
 
 def _calls_for_another(log: Log, settings: Settings) -> bool:
     point, usual = log.point, log.usual
-    if not (usual and point.faults and log.all_fired):
+    if not point.faults:  # Only the next turn shows whether a model gets them.
+        return log.finished and not log.is_generated and has_open_calls(log.state)
+    if not (usual and log.all_fired):
         return False
-    if point.has_new_message or point.has_bad_answer or _has_open_calls(log.state):
+    if point.has_new_message or point.has_bad_answer or has_open_calls(log.state):
         return True
     # An invariant may look at the outside world, where another turn would add its own writes.
     if not usual.is_chat or settings.invariants:
@@ -81,12 +87,6 @@ def _may_leave_a_trace(fault: Fault) -> bool:
 
 def _timeless(state: Any) -> str:
     return GENERATED.sub("", canonical(state))
-
-
-def _has_open_calls(state: Any) -> bool:
-    rows = list(leaves(state))
-    calls = {id for path, id in rows if path[-1:] == ("id",) and "tool_calls" in "".join(path)}
-    return bool(calls - {id for path, id in rows if path[-1:] == ("tool_call_id",)})
 
 
 def usual_end(fault_free: Log) -> UsualEnd:
