@@ -8,6 +8,7 @@ from typing import Any, Literal
 from .choices import Choices
 from .declarations import Declared
 from .faults import NO_FAULT, Kind, Point
+from .round_trips import Severity
 from .wire.messages import Request, Response, Site
 from .wire.operations import result_of
 from .wire.waiting import Seen
@@ -161,6 +162,20 @@ class Mutation:
 
 
 @dataclass(frozen=True, slots=True)
+class Unsaved:
+    """A value that the checkpointer refused, or would not give back as it was."""
+
+    source: Literal["state", "input", "send", "interrupt", "result"]
+    name: str
+    """The key, the node that is sent to, or the task."""
+    path: tuple[str, ...]
+    kind: str
+    severity: Severity
+    outcome: str
+    attempt: Attempt | None = field(compare=False)
+
+
+@dataclass(frozen=True, slots=True)
 class Inconclusive:
     """Something happened that cannot be judged, so the checks that need it are inconclusive."""
 
@@ -234,6 +249,8 @@ class Log:
     """Without it, no turn is generated after the trial's own."""
     forgotten: dict[int, tuple[str, ...]] = field(default_factory=dict)
     """Keys to take out of the saved state before a turn, to see what they change."""
+    kept_whole: frozenset[str] = frozenset()
+    """The names of values to save by pickling, to see what the serializer's changes cause."""
     is_alone: bool = False
     """Only the trial's own turn is played, on a new thread."""
 
@@ -259,6 +276,9 @@ class Log:
     exchanges: list[Exchange] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     mutations: list[Mutation] = field(default_factory=list)
+    unsaved: list[Unsaved] = field(default_factory=list)
+    harmed_by: frozenset[str] = frozenset()
+    """The names of those values whose change made the run fail or differ."""
     inconclusive: list[Inconclusive] = field(default_factory=list)
     notes: set[str] = field(default_factory=set)
     """For the report, in whole sentences: what was assumed, or is "Not tested: ..."."""

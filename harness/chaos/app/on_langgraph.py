@@ -6,7 +6,9 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any
 
+import cloudpickle  # type: ignore[import-untyped,unused-ignore]
 from langgraph.channels import BinaryOperatorAggregate, DeltaChannel
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.errors import NodeTimeoutError, ParentCommand
 
 from ...langgraph_hooks import task_runners
@@ -14,6 +16,16 @@ from ...targets.langgraph import API
 from ...usercode.graphs import function_in
 from ..patching import Patch, around
 from .engines import Engine, Task, Watcher
+
+
+class ServersSerializer(JsonPlusSerializer):
+    """LangGraph's server falls back on cloudpickle, which takes more than pickle does."""
+
+    def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
+        try:
+            return super().dumps_typed(obj)
+        except Exception:
+            return "pickle", cloudpickle.dumps(obj)
 
 
 class _WatchedProc:

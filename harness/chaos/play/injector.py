@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from ..faults import KINDS, PERSISTENCE, Fault, Kind, Moment
 from ..log import Attempt, Exchange, Log
 from ..wire.messages import Generated
 from .bad_answers import to_mend
+from .saves import SaveWatcher, Written
 
 _SLOW_WRITE_SECONDS = 2.5
 _PATIENT_REPEATS = 50
@@ -33,6 +34,7 @@ class Injector:
     fence: Fence
     stops: Mapping[str, Callable[[], object]]
     """How each kind that stops the run does so."""
+    written: Written = field(default_factory=list)
 
     def check_alive(self) -> None:
         """A process that has crashed, or was given up, must do nothing more."""
@@ -69,6 +71,7 @@ class Injector:
                 if fault := self._strike(None, "store", lambda it, _: it.nth == nth):
                     self.stop(KINDS[fault.kind])
 
+        saver = SaveWatcher(self.log, self.written).watching(saver)
         return faulty_store(saver, latency=latency, observer=observe, fence=self.fence)
 
     def stop(self, kind: Kind) -> None:
