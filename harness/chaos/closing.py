@@ -17,7 +17,9 @@ _COMMAND = re.compile(r"\n(stepstorm .*)\n ?")
 _OUTCOMES: dict[Outcome, str] = {
     "recovered": "recovered",
     "compensated": "compensated",
+    "degraded": "degraded",
     "failed-loudly": "failed loudly",
+    "given-up": "given up",
     "hung": "hung",
     "inconclusive": "inconclusive",
     "not-fired": "never fired",

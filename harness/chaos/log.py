@@ -53,6 +53,8 @@ class Attempt:
     ended: float = 0
     ended_seq: int = 0
     error: str = ""
+    raised_at: str = ""
+    """The user's innermost line that the error passed."""
     is_deliberate: bool = False
     """The error comes from a `raise` or an `assert` in the user's own code."""
     timed_out: str = ""

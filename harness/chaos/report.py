@@ -10,7 +10,15 @@ from ..report import records
 from .faults import Point
 
 Outcome = Literal[
-    "recovered", "compensated", "failed-loudly", "hung", "not-fired", "inconclusive", "finding"
+    "recovered",
+    "compensated",
+    "degraded",
+    "failed-loudly",
+    "given-up",
+    "hung",
+    "not-fired",
+    "inconclusive",
+    "finding",
 ]
 
 NOT_TESTED = "Not tested: "
@@ -20,8 +28,13 @@ ADVICE_FOR = {
     "duplicate-effect": "possible-duplicate",
     "lost-effect": "success-despite-failure",
     "diverged-after-resume": "possible-divergence",
+    "dangling-tool-call": "flawed-history",
+    "refused-history": "flawed-history",
+    "concurrent-update": "parallel-calls-clash",
+    "stuck": "turn-fails",
+    "invariant": "invariant-unmet",
 }
-"""What a check gives in place of a finding, where only the meaning of words could decide."""
+"""What a check gives in place of a finding, where the harm is not certain or does not last."""
 
 
 class Event(Record):
@@ -79,7 +92,7 @@ class TrialSummary(Record):
 
     @property
     def is_fault_free(self) -> bool:
-        return self.fault.partition(" (with ")[0] == "none"
+        return self.fault.partition(" (")[0] == "none"
 
 
 class Endpoint(Record):
@@ -116,6 +129,10 @@ class ChaosReport(records.Report):
     """The choices of each run that took another path than the fault-free one, and had no fault."""
     made_up_input: Any = None
     """Set if no input was given."""
+    turns: int = 1
+    """The most that one thread had without faults."""
+    next_input: Any = None
+    """What the generated turn was sent, if one was played."""
     placeholders: tuple[str, ...] = ()
     """The environment variables that were given a placeholder for a key."""
     graphs: tuple["ChaosReport", ...] = ()

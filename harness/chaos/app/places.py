@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from functools import cache
 from itertools import takewhile
-from traceback import walk_stack
+from traceback import walk_stack, walk_tb
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
@@ -59,6 +59,12 @@ class UsersCode:
         if code and self.holds(code.co_filename) and len(lines := _awaiting_in(code)) == 1:
             return str(Place(code.co_filename, *lines))
         return self.definition(node)
+
+    def origin(self, error: BaseException) -> str:
+        """The user's innermost line that it passed."""
+        steps = ((frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__))
+        own = [step for step in steps if self.holds(step[0])]
+        return str(Place(*own[-1])) if own else ""
 
     def trail(self) -> frozenset[tuple[str, int]]:
         """All the user's lines that are running in this task. They tell two statements apart."""
