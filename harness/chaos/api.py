@@ -24,10 +24,14 @@ from .arguments.made_up import MadeUp
 from .arguments.plausible import shared_faker
 from .choices import departures
 from .credentials import learn_settings
+from .deployments.old_graph import counterparts
+from .deployments.trials import is_deployment
 from .errors import BadSetting, Untestable
 from .faults import FAULT_FREE, Point
+from .judge.checks import Judgement
 from .judge.timeline import timeline
 from .log import Log
+from .paths import out_of_time
 from .plan import on_routes
 from .report import ChaosReport
 from .reporting import causes_in, report_of
@@ -64,15 +68,21 @@ class Chaos:
         self._placeholders: set[str] = set()
         self._label = self.settings.graph if isinstance(self.settings.graph, str) else None
         specs = project.specs() if (project := project_of(self._label)) else {}
+        old = self.settings.old_graph
+        olds = counterparts(old, specs) if specs and old is not None else {}
         self.graphs = {
-            name: Chaos(it, input, **settings) for name, it in specs.items() if len(specs) > 1
+            name: Chaos(it, input, **settings | {"old_graph": olds.get(name)})
+            for name, it in specs.items()
+            if len(specs) > 1
         }
         """Each by its name, if a project has several."""
         if len(specs) == 1:
             config, context = self.settings.config, self.settings.context
             # The server copies a context into the config, where factories and older code look.
             config = under(config, context) if isinstance(context, dict) and context else config
-            self.settings = changed(self.settings, graph=specs.popitem()[1], config=config)
+            name, spec = specs.popitem()
+            own = {"graph": spec, "old_graph": olds.get(name), "config": config}
+            self.settings = changed(self.settings, **own)
 
     @property
     def made_up_input(self) -> Any:
@@ -90,7 +100,8 @@ class Chaos:
         if self.graphs:
             return list(graphs.points_of(self.graphs, revealed))
         with self._open() as session:
-            return [FAULT_FREE, *(sweep(session) if revealed else planned(session))]
+            stops = session.deployments.points() if session.deployments else []
+            return [FAULT_FREE, *stops, *(sweep(session) if revealed else planned(session))]
 
     def run(self, point: str | Point, *, folder: str | Path | None = None) -> Trial:
         """Inject one point's faults, resume, and judge. Replay files are written to a `folder`."""
@@ -137,7 +148,7 @@ class Chaos:
                 chosen = [_find(session, point) for point in only]
                 is_exact = bool(chosen) and not follow
                 session.left_out = []
-                whole = sweep(session, chosen, progress, jobs, deadline)
+                whole = _deployments_first(session, chosen, progress, jobs, deadline)
                 for point in chosen if is_exact else whole:
                     is_fired = session.run(point).log.all_fired
                     points.append(point)
@@ -149,7 +160,8 @@ class Chaos:
             untested = graphs.INTERRUPTED
         if self._session is None:
             return self.empty_report(untested)
-        played = self._session.played
+        deployments = self._session.deployments
+        played = self._session.played | (deployments.played if deployments else {})
         trials = [played[point] for point in dict.fromkeys(points) if point in played]
         seconds = round(real_monotonic() - began, 3)
         left_out = [point.id for point in self._session.left_out]
@@ -193,22 +205,58 @@ class Chaos:
             raise type(trouble)(text) from None
 
 
+def _deployments_first(
+    session: Session,
+    chosen: Sequence[Point],
+    progress: Progress | None,
+    jobs: int | None,
+    deadline: float,
+) -> Iterator[Point]:
+    def is_late() -> bool:
+        return elapsed() > deadline
+
+    stops, done = list(filter(is_deployment, chosen)), list[Judgement]()
+    if session.deployments and not chosen:
+        stops = session.deployments.points(is_late)
+    tell = progress or (lambda done, total: None)
+    for point in stops:
+        if not (done and is_late()):
+            done.append(session.run(point))
+            tell(len(done), len(stops))
+            yield point
+    if stops and not any(it.log.all_fired for it in done):
+        raise Untestable("the old graph never came to a stop. Make its route repeatable.")
+    if (others := [it for it in chosen if it not in stops]) or not chosen:
+        count = len(done)
+        yield from sweep(session, others, lambda n, of: tell(count + n, count + of), jobs, deadline)
+    if left_out := stops[len(done) :]:
+        session.left_out[:0] = left_out
+        session.fault_free[0].inconclusive.append(out_of_time("in the deployment's trials"))
+
+
 def _find(session: Session, wanted: str | Point) -> Point:
     if name := graph_name(session.settings.graph):
         wanted = graphs.located(wanted, [name])[1]
     if isinstance(wanted, Point):
         return wanted
+    if wanted.endswith(":deploy"):
+        if not session.deployments:
+            raise BadSetting(f"{wanted} needs the old graph. Name it with --from.")
+        return _named(wanted, {it.id: it for it in session.deployments.points()})
     point = FAULT_FREE
     for part in [] if wanted == FAULT_FREE.id else SECRETS.text(wanted).split(" + "):
-        choices = dict(_next_parts(session, point))
-        if part.strip() not in choices:  # A report shows it without the secrets in its path.
-            choices = {SECRETS.text(id): each for id, each in choices.items()}
-        if part.strip() not in choices:
-            nearest = get_close_matches(part, choices, n=1, cutoff=0)
-            guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
-            raise BadSetting(f"there is no fault point {part!r}.{guess} --list shows them all.")
-        point = choices[part.strip()]
+        point = _named(part, dict(_next_parts(session, point)))
     return point
+
+
+def _named(id: str, points: dict[str, Point]) -> Point:
+    if id.strip() not in points:  # A report shows it without the secrets in its path.
+        points = {SECRETS.text(each): point for each, point in points.items()}
+    if id.strip() not in points:
+        nearest = get_close_matches(id, points, n=1, cutoff=0)
+        guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
+        raise BadSetting(f"there is no fault point {id!r}.{guess} --list shows them all.")
+    return points[id.strip()]
 
 
 def _next_parts(session: Session, point: Point) -> Iterator[tuple[str, Point]]:

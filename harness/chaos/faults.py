@@ -164,7 +164,7 @@ class Fault(Record):
         node = ",".join(self.nodes)
         place = {
             "request": f"{node}:{self.endpoint}#{self.nth}",
-            "start": f"{node}#{self.nth}:start",
+            "start": f"{node or 'input'}#{self.nth}:start",
             "end": f"{node}#{self.nth}:end",
             "throughout": node,
             "store": f"store#{self.nth}",
@@ -190,6 +190,10 @@ class Fault(Record):
         return self.new_message or KINDS[self.kind].is_bad_answer or self.kind == "reworded"
 
     def _when(self, node: str) -> str:
+        if self.kind == "deploy" and self.moment == "start":
+            return f"just before {node} #{self.nth}" if node else "between two turns"
+        if self.kind == "deploy" and self.moment == "end":
+            return f"when {node} #{self.nth} had done its work, and failed before that was saved"
         if self.endpoint.partition(" ")[0] in ACTIONS:
             return f"in {node}, just before {self.endpoint} #{self.nth}"
         return {

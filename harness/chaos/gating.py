@@ -9,6 +9,7 @@ from ..model.record import changed
 from ..report.baselines import StillShows, excused, parts_of, uncovered
 from ..report.parts import unnamed
 from ..usercode.project import graph_name
+from .deployments.record import CHECK
 from .faults import Point
 from .report import ADVICE_FOR, Advice, ChaosReport, Finding, without_digests
 from .settings import SEPARATOR
@@ -90,6 +91,8 @@ def entry_shows(report: ChaosReport, is_partial: bool, entry: Entry) -> bool | N
     if report.left_out or not unnamed(entry.id, graph_name(report.graph)):
         return None
     verdicts = {check.id: check.verdict for check in report.clauses}
+    if entry.id.startswith(f"{CHECK}/") and CHECK not in verdicts:  # No --from was given.
+        return None
     is_unsure = report.inconclusive and verdicts.get(entry.id.partition("/")[0]) != "pass"
     is_cut_short = is_partial or report.inconclusive or len(report.trials) == 1
     was_played = not is_cut_short or any(trial_of(entry) in (t.id, t.alias) for t in report.trials)

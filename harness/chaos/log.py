@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from .choices import Choices
 from .declarations import Declared
+from .deployments.record import Deployment
 from .faults import NO_FAULT, Kind, Point
 from .round_trips import Severity
 from .wire.messages import Request, Response, Site
@@ -255,6 +256,7 @@ class Log:
     """The names of values to save by pickling, to see what the serializer's changes cause."""
     is_alone: bool = False
     """Only the trial's own turn is played, on a new thread."""
+    deployment: Deployment | None = None
 
     trial: Point = field(init=False)
     earlier: list["Log"] = field(default_factory=list)

@@ -54,7 +54,7 @@ class Planner:
         return [log.point.with_faults(*log.point.faults, fault) for fault in dict.fromkeys(faults)]
 
     def _at_requests(self, exchanges: list[Exchange]) -> Iterator[Fault]:
-        for sent in self._some(((it.attempt.node, it.endpoint), it) for it in exchanges):
+        for sent in self.some(((it.attempt.node, it.endpoint), it) for it in exchanges):
             is_action = isinstance(sent.request, Action)
             site = "action" if is_action else _SITES.get(sent.request.method, "send")
             place = {"nodes": (sent.attempt.node,), "endpoint": sent.endpoint, "nth": sent.nth}
@@ -64,11 +64,11 @@ class Planner:
     def _at_models(self, exchanges: list[Exchange], log: Log) -> Iterator[Fault]:
         """A loop may have one call among many texts, so each kind has repeats of its own."""
         faults = model_faults.bad_answers(exchanges, log)
-        yield from self._some((changed(it, nth=0), it) for it in faults)
+        yield from self.some((changed(it, nth=0), it) for it in faults)
 
     def _at_nodes(self, attempts: list[Attempt], log: Log) -> Iterator[Fault]:
         parents = {attempt.parent.node for attempt in log.attempts if attempt.parent}
-        for attempt in self._some((it.node, it) for it in attempts):
+        for attempt in self.some((it.node, it) for it in attempts):
             sites: list[Site] = ["start", "end"] if attempt.how == "returned" else ["start"]
             # A parent fails when one of its parts does.
             for faults_at in [_stops] if attempt.node in parents else [_failures, _stops]:
@@ -83,7 +83,7 @@ class Planner:
         for nth in writes[::stride]:
             yield from _stops("store", moment="store", nth=nth)
 
-    def _some(self, keyed: Iterable[tuple[object, T]]) -> Iterator[T]:
+    def some(self, keyed: Iterable[tuple[object, T]]) -> Iterator[T]:
         """Of each key's repeats, the first two, the middle one and the last."""
         for repeats in grouped(keyed).values():
             if not self.all_points and len(repeats) > _FEW:

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from . import new_messages, turns
 from .choices import Taken
-from .errors import Untestable
+from .deployments.trials import ROW, Deployments, is_deployment
+from .errors import BadSetting, Untestable
 from .fault_free import check_agreement, failure_of, first_run, further_run, was_made_up
 from .faults import FAULT_FREE, Point
 from .guard import SweepGuard
@@ -66,6 +67,10 @@ class Session:
         self.inventions.take(loaded)
         self.app = self.runner.app
         self.checks = checks_with(self.runner.hooks.invariants, self.app.code)
+        self.deployments: Deployments | None = None
+        if self.runner.old:
+            parts = (self._play, self.prepare, self.planner, self.checks)
+            self.deployments, self.checks = Deployments(self.runner, *parts), (*self.checks, ROW)
 
     @property
     def fault_free(self) -> list[Log]:
@@ -161,6 +166,10 @@ class Session:
     def run(self, point: Point) -> Judgement:
         if not point.faults:
             return self.prepare(point)
+        if is_deployment(point):
+            if not self.deployments:
+                raise BadSetting(f"{point.id} needs the old graph. Name it with --from.")
+            return self.deployments.run(point)
         if point not in self.played:
             self.ready(point)
             self.take(self.play(point))

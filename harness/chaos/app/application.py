@@ -1,5 +1,6 @@
 """The user's application, which can be started again as a new process would start it."""
 
+import copy
 import os
 import sys
 from collections.abc import AsyncIterator, Iterator
@@ -12,7 +13,7 @@ from contextlib import (
 )
 from dataclasses import replace
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 from ...faults.crashes import Crash
 from ...usercode.graphs import engine_of, is_graph, layers_of
@@ -38,16 +39,7 @@ class Application:
         self._given = settings.graph
         self._config = dict(settings.config)
         self._before = set(sys.modules)
-        self.label = label_of(self._given)
-        self._source = find_graph(self._given)
-        module = self._source.module if isinstance(self._given, str) else None
-        self.code = UsersCode(module)
-        compiled = self._source.compiled(self._source.read(self._config))
-        if not self._source.is_factory:  # A builder is compiled once for all trials.
-            self._source = replace(self._source, found=compiled)
-        *self._wrappers, graph = layers_of(compiled)
-        self.engine = engine_named(engine_of(graph))
-        self.nodes = list(dict.fromkeys(node_paths(graph)))
+        module = self._find()
         self._memory = self._share_modules(module, hooks, before_hooks, settings)
         self._shared: list[str] = []
         self._split: str | None = None
@@ -57,8 +49,33 @@ class Application:
         if not self.reimports:
             self._kept |= self._own_modules()
 
+    def _find(self) -> ModuleType | None:
+        self.label = label_of(self._given)
+        self._source = find_graph(self._given)
+        module = self._source.module if isinstance(self._given, str) else None
+        self.code, self.file = UsersCode(module), module.__file__ if module else None
+        compiled = self._source.compiled(self._source.read(self._config))
+        if not self._source.is_factory:  # A builder is compiled once for all trials.
+            self._source = replace(self._source, found=compiled)
+        *self._wrappers, self.graph = layers_of(compiled)
+        self.engine = engine_named(engine_of(self.graph))
+        self.nodes = list(dict.fromkeys(node_paths(self.graph)))
+        return module
+
+    def beside(self, given: Any) -> Self:
+        """Another graph of the same tree, which shares its modules and its hooks' memory."""
+        other = copy.copy(self)
+        other._given, other.reimports = given, self.reimports and isinstance(given, str)
+        with patched(self._memory.patches() if self.reimports else ()):
+            other._find()
+        if not other.reimports:
+            other._kept |= other._own_modules()
+        return other
+
     @contextmanager
-    def process(self, storage: Storage) -> Iterator[AbstractAsyncContextManager[Any]]:
+    def process(
+        self, storage: Storage, takes_over: bool = False
+    ) -> Iterator[AbstractAsyncContextManager[Any]]:
         """Enter what this gives on the loop that runs the graph, for a graph to change and run."""
         with ExitStack() as undo:
             async_sqlite.run_inline(undo)
@@ -74,7 +91,11 @@ class Application:
             @asynccontextmanager
             async def opening() -> AsyncIterator[Any]:
                 async with source.entered(made) as graph:
-                    yield storage.connected(source.runnable(graph, self._config), saver)
+                    own = source.runnable(graph, self._config)
+                    if takes_over and own.checkpointer is not saver:  # With its own serializer.
+                        serde = getattr(own.checkpointer, "serde", None)
+                        saver.serde = serde or type(saver)().serde
+                    yield storage.connected(own, saver)
 
             # A factory's clean-up also runs after a crash, and ends at its first request.
             with suppress(Crash), source.called(self._config, saver, store) as made:

@@ -59,7 +59,8 @@ class Injector:
         self.log.choices.step = Step(sent.attempt.node, sent.attempt.superstep, is_heard)
 
     def leaves_unanswered(self, pause: int) -> bool:
-        return bool(self._strike(None, "pause", lambda fault, _: fault.nth == pause))
+        wanted = ("question", pause)
+        return bool(self._strike(None, "pause", lambda it, _: (it.kind, it.nth) == wanted))
 
     def checkpointer(self, saver: Any) -> Any:
         def latency(write: StoreWrite) -> float:

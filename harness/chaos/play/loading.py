@@ -30,6 +30,7 @@ from ..app.hooks import Hooks
 from ..app.places import UsersCode
 from ..app.stubs import Stubs
 from ..declarations import declared_in
+from ..deployments.old_graph import load_old
 from ..errors import Untestable
 from ..guard import SweepGuard
 from ..log import Log
@@ -87,8 +88,9 @@ def load(
             app = Application(settings, [given, *hooks.functions], before)
             for effect in settings.effects:
                 functions.resolve(effect)
+            old = load_old(settings, app)
         loops_nest = bool(here.world and here.world.loops_nest)
-        return Runner(settings, app, hooks, services, observer, wall_clock, log, loops_nest)
+        return Runner(settings, app, hooks, services, observer, wall_clock, log, loops_nest, old)
 
     if not settings.allow_hosts and not ask_parent:
         guard.for_threads = lambda: partial(services.respond_outside_trials, "a thread of its own")

@@ -29,7 +29,7 @@ from .runner import Runner
 _SAVER_METHODS = ("get_tuple", "put", "put_writes", "delete_thread")
 # The settings that only the parent uses, and that may therefore be any Python object.
 _HOOKS = ("reset", "stubs", "cassette", "ledger", "invariants")
-_NOT_SENT = (*_HOOKS, "resume", "process", "all_points", "seed")
+_NOT_SENT = (*_HOOKS, "resume", "process", "all_points", "seed", "old_graph")
 
 
 class Processes:

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -24,6 +24,8 @@ from ..app import clocks, sync_middleware
 from ..app.application import Application
 from ..app.hooks import Hooks
 from ..app.storage import Storage
+from ..deployments import handover
+from ..deployments.old_graph import OldGraph
 from ..faults import FAULT_FREE
 from ..guard import SweepGuard
 from ..llm import tokenizer
@@ -58,6 +60,7 @@ class Runner:
     """Of the first import, which may be the only one."""
     loops_nest: bool
     """That import applied nest_asyncio."""
+    old: OldGraph | None = None
     problems: Problems = field(default_factory=Problems)
 
     @property
@@ -99,11 +102,16 @@ class Runner:
         self, log: Log, storage: Storage, save: Callable[[], None] | None = None
     ) -> Log:
         """From its imports to its end. With a way to `save` the log, real signals stop it."""
+        if self.old and log.deployment and log.deployment.side == "old":
+            old = replace(self, app=self.old.app, settings=self.old.settings, old=None)
+            with self.old.in_place_of(self.app):
+                return old.run_process(log, storage)
+        lib = self.app.engine.api.lib
         with quiet(), self.wall_clock.simulation(log) as sim:
             assert here.world
             here.world.nest_asyncio_applied = self.loops_nest
             time.sleep(log.now)
-            fence, client = Fence(), Client(log, self.settings, self.app.engine.api.lib)
+            fence, client = Fence(), Client(log, self.settings, lib)
 
             def crash() -> None:
                 end_process(log, "crashed")
@@ -116,12 +124,14 @@ class Runner:
 
             drain = partial(_by_sigterm, client.drain) if save else client.drain
             stops = {"crash": crash, "drain": drain, "abort": client.abort}
+            stops["deploy"] = partial(handover.stop, log, lib, drain)
             injector = Injector(log, sim, fence, stops)
 
             async def run() -> None:
                 async with opening as graph:
                     graph.checkpointer = injector.checkpointer(graph.checkpointer)
-                    await fence.run(client.drive(graph, injector))
+                    if not log.deployment or handover.take_up(graph, log, lib, drain):
+                        await fence.run(client.drive(graph, injector))
 
             with self._started(log, storage, injector) as opening:
                 try:
@@ -141,7 +151,9 @@ class Runner:
 
     @contextmanager
     def _started(self, log: Log, storage: Storage, injector: Injector) -> Iterator[Any]:
-        attempts = AttemptRecorder(log, self.app, injector, self.observer.settle)
+        recorder = handover.Recorder if log.deployment else AttemptRecorder
+        takes_over = bool(log.deployment and log.deployment.stopped_in is not None)
+        attempts = recorder(log, self.app, injector, self.observer.settle)
         serve = partial(self.wall_clock.serve_in_step, log, partial(self.services.serve, log))
         exchanges = ExchangeRecorder(log, self.settings, self.app.code, attempts, injector, serve)
         with ExitStack() as stack:
@@ -149,7 +161,8 @@ class Runner:
             stack.enter_context(clocks.virtual_dates())
             stack.enter_context(patched(library_patches(self.settings)))
             stack.enter_context(wired(exchanges.connect, self.guard, self.services.waits(log)))
-            opening, modules = stack.enter_context(self.app.process(storage)), self.app.modules()
+            opening = stack.enter_context(self.app.process(storage, takes_over))
+            modules = self.app.modules()
             sync_middleware.run_too(stack)
             effects = functions.patches(self.settings.effects, modules, exchanges)
             patches = [*attempts.patches(), *_WAITS, *clocks.patches(modules), *effects]
