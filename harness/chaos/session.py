@@ -203,7 +203,7 @@ class Session:
     def _blank(self, point: Point) -> Log:
         first = self.runs[point.path][0]
         allowance = max(len(it.attempts) + len(it.exchanges) for it in first.turns)
-        usual = turns.usual_end(first) if first.later else None
+        usual = turns.usual_end(first) if first.later and first.later[0].finished else None
         return Log(point, first.seed, first.answers, allowance=allowance, usual=usual)
 
     def _look_at_later(self, path: Point) -> None:
@@ -219,6 +219,9 @@ class Session:
         log.fresh = log.turns[0] if is_the_first_again else self._play(alone)
         self.runs[path] = [log]
         self._find_leftovers(log, log, log.fresh)
+        if not log.finished and log.began_with:
+            forgotten = {path.turn: tuple(log.began_with)}
+            log.emptied = self._play(replace(self._blank(path), forgotten=forgotten))
         self._learn(path)
 
     def _find_leftovers(self, log: Log, turn: Log, usual: Log) -> None:
@@ -295,7 +298,7 @@ class Session:
             return False
         if log.is_generated and check.name in ("invariant", "lost-effect") and not log.point.faults:
             return False  # A service may well refuse the same order a second time.
-        if check.name == "stuck":
+        if check.name == "stuck" and not log.emptied:
             return bool(log.point.faults) or not (was_made_up(log) or self.settings.input is ABSENT)
         if check.name != "invariant" or not log.point.choices:
             return True
