@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from . import new_messages, turns
+from .changed_values import ChangedValues
 from .choices import Taken
 from .deployments.trials import ROW, Deployments, is_deployment
 from .errors import BadSetting, Untestable
@@ -55,6 +56,7 @@ class Session:
         """The further choices with which a path finishes. Those of the usual one hold on all."""
         self._untested_turns: set[Point] = set()
         self._leftovers = Leftovers()
+        self._changed = ChangedValues(self._play)
         self._plays = Counter[Point]()
         self._processes: Processes | None = None
         self.inventions = Inventions(settings, folder)
@@ -199,6 +201,8 @@ class Session:
         if is_suspect and len(self.runs[path]) < _CONFIRMING_RUNS:
             # Two runs can agree by chance.
             self._repeat_fault_free(path, _CONFIRMING_RUNS)
+        if self._changed.explain_symptoms(self.played[log.point]):
+            self.played[log.point] = self._judged(log)
 
     def _blank(self, point: Point) -> Log:
         first = self.runs[point.path][0]
@@ -211,6 +215,7 @@ class Session:
         if path.turn > turns.given_turns(self.settings):
             # With no guesses or workarounds of its own, since it must be the turn that trials get.
             log = self._play(Log(path, before.seed, before.answers))
+            self._changed.explain_failure(log)
         else:
             log = self._finishing(first_run(self.runner, self._play, path, before), before)
         self.inventions.take(log)
@@ -236,6 +241,7 @@ class Session:
             return first
         path, found = first.point, None
         self.failed_runs.append(first)
+        self._changed.explain_failure(first)
 
         def play(taken: Taken) -> Log:
             self._workarounds[path] = taken

@@ -28,6 +28,14 @@ class _Store(BaseModel):
     index: dict[str, Any] | None = None
 
 
+class _Serde(BaseModel):
+    pickle_fallback: bool = True
+
+
+class _Checkpointer(BaseModel):
+    serde: _Serde | None = None
+
+
 class _File(BaseModel):
     """The other keys are about the server and its image."""
 
@@ -35,6 +43,7 @@ class _File(BaseModel):
     dependencies: list[str] | None = None
     env: str | dict[str, str | int | float | bool | None] | None = None
     store: _Store | None = None
+    checkpointer: _Checkpointer | None = None
     auth: Any = None
 
 
@@ -51,6 +60,8 @@ class Project:
     index: Mapping[str, Any] | None
     """How the store embeds its items."""
     has_auth: bool
+    pickles: bool
+    """Its checkpointer falls back on pickling."""
 
     def specs(self) -> dict[str, str]:
         return {name: f"{self.file}:{name}" for name in self.graphs}
@@ -130,6 +141,7 @@ def project_of(spec: object) -> Project | None:
         else {k: str(v) for k, v in env.items() if v is not None},
         read.store.index if read.store else None,
         bool(read.auth),
+        ((read.checkpointer and read.checkpointer.serde) or _Serde()).pickle_fallback,
     )
 
 

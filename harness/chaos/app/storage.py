@@ -31,6 +31,8 @@ class _Process:
     modules: Callable[[], list[ModuleType]] = list
     is_served: bool = False
     """By LangGraph's server, which puts its own store in the place of the graph's."""
+    pickles: bool = False
+    """So does that server with what msgpack refuses, unless it is told not to."""
     supplied: Any = None
     names: dict[int, str] = field(default_factory=dict)
     """Of the stores in use, by their ids. One that the next process could not find has none."""
@@ -49,6 +51,7 @@ class Storage:
     notes: set[str] = field(default_factory=set)
     _contents: dict[str, Any] = field(default_factory=dict)
     _custom_store: Any = None
+    _serde: Any = None
     _process: _Process = field(default_factory=_Process)
     undo: ExitStack = field(default_factory=ExitStack)
     """Gives the application's own objects back what they held. A ledger may read them before."""
@@ -57,14 +60,21 @@ class Storage:
     def opened(self, source: Any, modules: Callable[[], list[ModuleType]]) -> Iterator[Any]:
         """For one process, once it has imported. It gives the store that a factory gets."""
         self._contents |= self._in_use()
-        self._process = _Process(source.store_index, modules, is_served=bool(source.project))
+        is_served = bool(source.project)
+        pickles = is_served and source.project.pickles
+        self._process = _Process(source.store_index, modules, is_served, pickles)
         with patched(self._patches()):
             yield self._supplied() if source.is_factory and takes_store(source.found) else None
 
     def connected(self, graph: Any, saver: Any) -> Any:
         if self.saver is None:
-            serde = graph.checkpointer is not saver and getattr(graph.checkpointer, "serde", None)
-            self.saver = type(saver)(serde=serde) if serde else saver
+            self.saver = saver
+        if hasattr(saver, "serde") and saver.serde in (
+            getattr(type(saver), "serde", None),
+            self._serde,
+        ):
+            # Each process's own, since it may know the application's classes.
+            saver.serde = self._serde = self._serde_of(graph, saver)
         graph.checkpointer = self.saver
         if graph.store is None:
             graph.store = self._supplied()
@@ -92,6 +102,15 @@ class Storage:
     def unpack(self, packed: bytes) -> None:
         if packed:
             self._contents, self.databases = pickle.loads(packed)
+
+    def _serde_of(self, graph: Any, saver: Any) -> Any:
+        if graph.checkpointer is not saver and hasattr(graph.checkpointer, "serde"):
+            return graph.checkpointer.serde
+        if not self._process.pickles:
+            return type(saver).serde
+        from .on_langgraph import ServersSerializer
+
+        return ServersSerializer(pickle_fallback=True)
 
     def _in_use(self) -> dict[str, Any]:
         return {name: swap_contents(store) for name, store in self._process.stores.items()}
