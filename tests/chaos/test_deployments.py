@@ -4,16 +4,19 @@ import json
 import os
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
 from shlex import split
+from typing import Literal, TypedDict
 
 import pytest
-from chaos_changes import CHANGES, INPUT, STUBS, URL, State, chain, post, sets
+from chaos_changes import CHANGES, INPUT, STUBS, URL, chain, post, sets
 from langgraph.checkpoint.memory import InMemorySaver
 from manual import ROOT
 
 from stepstorm import UsageError, engine
 from stepstorm.chaos import Chaos
+from stepstorm.harness.chaos import api, sweep
 from stepstorm.harness.chaos.deployments.record import CHECK
 from stepstorm.testing import chaos_tests
 
@@ -27,7 +30,7 @@ STOPS = {
     "inserted_approval": "charge#1:start",
     "inserted_and_unused": "charge#1:start",
     "versioned_by_another_name": "charge#1:start",
-    "reordered": "ship#1:start",
+    "reordered": "charge#1:start",
     "write_moved_later": "finish#1:start",
     "write_moved_earlier": "finish#1:start",
     "key_derived_otherwise": "charge#1:end",
@@ -79,8 +82,10 @@ def test_all_stops_of_a_change_give_one_finding_for_each_cause(name):
     assert told(report) == CHANGES[name][1]
 
 
-def test_the_stops_go_first_and_a_budget_that_leaves_one_out_is_no_pass():
-    report = changing("optional_key").sweep(time_budget=1e-6, folder=None)
+def test_the_stops_go_first_and_a_budget_that_leaves_one_out_is_no_pass(monkeypatch):
+    monkeypatch.setattr(api, "elapsed", count(step=100).__next__)
+    monkeypatch.setattr(sweep, "elapsed", api.elapsed)
+    report = changing("optional_key").sweep(time_budget=1, folder=None)
     assert report.trials[1].id == "price#1:start:deploy"
     assert report.left_out[:2] == ("tell#1:start:deploy", "turn 2 + input#1:start:deploy")
     assert any("deployment's trials" in reason for reason in report.inconclusive)
@@ -99,15 +104,18 @@ def test_the_old_graph_is_guarded():
     assert not Path(ROOT, "never-written").exists()
 
 
-def test_a_branch_that_only_the_old_graph_has_is_stopped_too():
-    def build(name):
-        builder = engine.StateGraph(State).add_node(name, lambda state: post("refunds", "key"))
-        builder.add_node("ask", lambda state: {"note": engine.interrupt("Keep it?")})
-        builder.add_conditional_edges("ask", lambda state: engine.END if state["note"] else name)
-        return builder.add_edge(engine.START, "ask")
+def test_each_path_is_stopped_on_either_engine():
+    class Case(TypedDict):
+        wish: Literal["keep", "return"]
 
-    chaos = deploying(build("repay"), build("refund"), resume=[])
-    trial = chaos.run("with interrupt#1=no + refund#1:start:deploy")
+    def build(name):
+        builder = engine.StateGraph(Case).add_node(name, lambda state: post("refunds", "key"))
+        builder.add_node("read", sets()).add_edge(engine.START, "read")
+        ends = {"keep": engine.END, "return": name}
+        return builder.add_conditional_edges("read", lambda state: state["wish"], ends)
+
+    chaos = Chaos(build("repay"), old_graph=build("refund"), stubs=STUBS)
+    trial = chaos.run("with input.wish=return + refund#1:start:deploy")
     assert told(trial) == ["refund/node-gone"]
 
 
@@ -115,8 +123,11 @@ def test_the_skipped_step_is_named_and_an_invariant_judges_the_rest():
     [finding] = changing("replaced").run("decide#1:start:deploy").findings
     assert "skips the new step news" in finding.summary
     assert any(it.marked and "the new graph takes over" in it.text for it in finding.timeline)
-    chaos = changing("optional_key", invariants=[lambda run: run.state["note"] == "low"])
-    assert [it.check for it in chaos.run("tell#1:start:deploy").findings] == ["invariant"]
+    chaos = changing("optional_key", invariants=[lambda run: len({*run.nodes}) == len(run.nodes)])
+    assert chaos.run("tell#1:start:deploy").outcome == "recovered"
+    old, new = (chain(a=sets(total=n), b=sets(flow=n)) for n in (1, 2))
+    chaos = deploying(new, old, invariants=[lambda run: run.state["total"] == run.state["flow"]])
+    assert [it.check for it in chaos.run("b#1:start:deploy").findings] == ["invariant"]
 
 
 def test_the_new_graph_reads_with_its_own_serializer():
@@ -218,7 +229,7 @@ def test_each_side_imports_its_own_tree(trees, is_imported):
     sys.path.append(os.getcwd())
     chaos = Chaos(new, {"name": "!"}, old_graph="../old/src/shop/graph.py")
     [finding] = chaos.run(STOP).findings
-    assert "order was Order, and is loaded as None" in finding.summary
+    assert "order was Order, and is loaded as dict" in finding.summary
     runs = chaos._session.deployments._runs
     notes = {side: log.state["note"] for (path, side), log in runs.items() if path.turn == 1}
     assert notes == {"old": "models!", "new": "types!"}
@@ -226,18 +237,18 @@ def test_each_side_imports_its_own_tree(trees, is_imported):
 
 
 def test_a_finding_replays_and_its_baseline_outlasts_the_old_tree(trees, cli):
-    sweep = ("chaos", "--fault", STOP, "--baseline", "known.json")
-    cli(*sweep, "--from", "../old/langgraph.json", "--update-baseline", "--json", "report.json")
+    command = ("chaos", "--fault", STOP, "--baseline", "known.json")
+    cli(*command, "--from", "../old/langgraph.json", "--update-baseline", "--json", "report.json")
     assert MOVED in Path("known.json").read_text()
     [replay] = Path(".stepstorm/findings").iterdir()
     assert cli("replay", replay).code == 1
     os.rename("../old", "../moved")
     assert "--from" in cli("replay", replay).err
     assert cli("replay", replay, "--from", "../moved/langgraph.json").code == 1
-    assert cli(*sweep, "--from", "../moved/langgraph.json").code == 0
-    assert "needs the old graph" in cli(*sweep).err
+    assert cli(*command, "--from", "../moved/langgraph.json").code == 0
+    assert "needs the old graph" in cli(*command).err
     Path("src/shop/models.py").write_text("from .types import Order")
-    assert "stale" in cli(*sweep, "--from", "../moved/langgraph.json").out.lower()
+    assert "stale" in cli(*command, "--from", "../moved/langgraph.json").out.lower()
 
 
 def test_graphs_are_matched_by_name(trees):

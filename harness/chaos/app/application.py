@@ -73,9 +73,7 @@ class Application:
         return other
 
     @contextmanager
-    def process(
-        self, storage: Storage, takes_over: bool = False
-    ) -> Iterator[AbstractAsyncContextManager[Any]]:
+    def process(self, storage: Storage) -> Iterator[AbstractAsyncContextManager[Any]]:
         """Enter what this gives on the loop that runs the graph, for a graph to change and run."""
         with ExitStack() as undo:
             async_sqlite.run_inline(undo)
@@ -91,11 +89,7 @@ class Application:
             @asynccontextmanager
             async def opening() -> AsyncIterator[Any]:
                 async with source.entered(made) as graph:
-                    own = source.runnable(graph, self._config)
-                    if takes_over and own.checkpointer is not saver:  # With its own serializer.
-                        serde = getattr(own.checkpointer, "serde", None)
-                        saver.serde = serde or type(saver)().serde
-                    yield storage.connected(own, saver)
+                    yield storage.connected(source.runnable(graph, self._config), saver)
 
             # A factory's clean-up also runs after a crash, and ends at its first request.
             with suppress(Crash), source.called(self._config, saver, store) as made:

@@ -51,6 +51,8 @@ class Storage:
     notes: set[str] = field(default_factory=set)
     _contents: dict[str, Any] = field(default_factory=dict)
     _custom_store: Any = None
+    _graphs_store: str = ""
+    """Its name in the first process. After a deployment, another variable may hold it."""
     _serde: Any = None
     _process: _Process = field(default_factory=_Process)
     undo: ExitStack = field(default_factory=ExitStack)
@@ -145,7 +147,10 @@ class Storage:
         known = process.names.get(id(store))
         if known is not None and (known or not role):
             return bool(known)
-        name = process.names[id(store)] = role if role == _SUPPLIED else self._name(store) or role
+        name = role if role == _SUPPLIED else self._name(store) or role
+        if role == _GRAPHS:
+            name = self._graphs_store = self._graphs_store or name
+        process.names[id(store)] = name
         self.undo.callback(swap_contents, store, swap_contents(store, self._contents.get(name)))
         if name:
             process.stores[name] = store

@@ -152,7 +152,6 @@ class Runner:
     @contextmanager
     def _started(self, log: Log, storage: Storage, injector: Injector) -> Iterator[Any]:
         recorder = handover.Recorder if log.deployment else AttemptRecorder
-        takes_over = bool(log.deployment and log.deployment.stopped_in is not None)
         attempts = recorder(log, self.app, injector, self.observer.settle)
         serve = partial(self.wall_clock.serve_in_step, log, partial(self.services.serve, log))
         exchanges = ExchangeRecorder(log, self.settings, self.app.code, attempts, injector, serve)
@@ -161,8 +160,7 @@ class Runner:
             stack.enter_context(clocks.virtual_dates())
             stack.enter_context(patched(library_patches(self.settings)))
             stack.enter_context(wired(exchanges.connect, self.guard, self.services.waits(log)))
-            opening = stack.enter_context(self.app.process(storage, takes_over))
-            modules = self.app.modules()
+            opening, modules = stack.enter_context(self.app.process(storage)), self.app.modules()
             sync_middleware.run_too(stack)
             effects = functions.patches(self.settings.effects, modules, exchanges)
             patches = [*attempts.patches(), *_WAITS, *clocks.patches(modules), *effects]
