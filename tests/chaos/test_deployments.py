@@ -109,7 +109,7 @@ def test_each_path_is_stopped_on_either_engine():
         wish: Literal["keep", "return"]
 
     def build(name):
-        builder = engine.StateGraph(Case).add_node(name, lambda state: post("refunds", "key"))
+        builder = engine.StateGraph(Case).add_node(name, lambda state: post("refunds", "key") or {})
         builder.add_node("read", sets()).add_edge(engine.START, "read")
         ends = {"keep": engine.END, "return": name}
         return builder.add_conditional_edges("read", lambda state: state["wish"], ends)
