@@ -10,7 +10,7 @@ from rich.text import Text
 
 from ..report.words import clipped, joined, line, listed, plural, some_of, wrapped
 from .report import NOT_TESTED, ChaosReport, Endpoint, Outcome
-from .values import grouped
+from .values import grouped, leaves
 
 # It gets a line of its own, and is not wrapped, so that it can be copied.
 _COMMAND = re.compile(r"\n(stepstorm .*)\n ?")
@@ -29,6 +29,7 @@ _OUTCOMES: dict[Outcome, str] = {
 _ITEMS = 6
 _NOTES = 4
 _INPUT_LENGTH = 300
+_MESSAGE_LENGTH = 45
 _ALL = 10**6
 
 
@@ -129,6 +130,8 @@ def _tested(report: ChaosReport, is_brief: bool) -> Iterator[str]:
         for it in report.graphs or [report]
         for path in it.paths
     ]
+    if turns := _turns(report, is_brief):
+        yield turns
     if paths:
         yield f"Other paths: {some_of(paths, 3 if is_brief else _ALL)}."
     # On one screen, the line that names the built-in model stands for its endpoints.
@@ -147,6 +150,18 @@ def _tested(report: ChaosReport, is_brief: bool) -> Iterator[str]:
         unexercised = [check.id for check in report.clauses if check.verdict == "not-exercised"]
         yield from _listed("Nothing to check for", unexercised, is_brief)
         yield from _listed("Masked, since it varies by itself", report.masked, is_brief)
+
+
+def _turns(report: ChaosReport, is_brief: bool) -> str:
+    longest = max(report.graphs or [report], key=lambda it: it.turns)
+    if longest.turns == 1:
+        return ""
+    played = f"Threads had up to {longest.turns} turns."
+    if longest.next_input is None:
+        return played
+    texts = [it for path, it in leaves(longest.next_input) if path[-1:] == ("content",)]
+    said = json.dumps(texts[-1], ensure_ascii=False) if texts else "the last input again"
+    return f"{played} Made-up next message: {clipped(said, _MESSAGE_LENGTH if is_brief else _ALL)}."
 
 
 def _lacks_effects(report: ChaosReport) -> bool:

@@ -88,11 +88,14 @@ def report_of(
     points = [played.log.point for played in trials]
     masked = session.normalizer.masks["state", ""].paths if session.fault_free else ()
     own_notes = sorted({note for played in session.played.values() for note in played.log.notes})
+    turns = [log for runs in session.runs.values() for log in runs[0].turns]
     texts = {
         "graph": app.label,
         "trials": [_summary(played).model_dump() for played in trials],
         "endpoints": list(_endpoints(trials)),
         "nodes": list(app.nodes),
+        "turns": max((turn.point.turn for turn in turns), default=1),
+        "next_input": next((turn.input for turn in turns if turn.is_generated), None),
         "paths": [point.id for point in points if point.choices and not point.faults],
         "unreached": [node for node in app.nodes if node not in reached],
         "uncalled_tools": uncalled_tools(it.log for it in trials if not it.log.point.faults),

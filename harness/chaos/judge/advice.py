@@ -1,6 +1,6 @@
 """What is worth knowing about retries and time-outs, although nothing was lost or repeated."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -8,12 +8,13 @@ from ...report.words import listed
 from ..endpoints import identity_of
 from ..log import Attempt, Exchange, Log
 from ..values import grouped
-from . import asking_again, remedies
+from . import asking_again, bad_answers, remedies
 from .changes import ABSENT
 from .duplicates import NEEDS_SYNC
 from .losses import claims_success, has_other_status, missing_effects, sign_of_failure
 from .models import is_model_call
-from .prompts import is_a_reply
+from .prompts import is_a_reply, words_lost
+from .traces import changed_writes, has_reacted, own_changes
 from .views import View
 from .violation import Violation, described
 
@@ -26,12 +27,24 @@ _SUMMARIES = {
     "retries-multiply": "{requests} can be sent {count} times: the client retries in each attempt.",
 }
 _NAMED_REQUESTS = 4
+_OF_THE_THREAD = (
+    *("dangling-tool-call", "refused-history", "stuck"),
+    *("concurrent-update", "parallel-calls-clash"),
+)
+"""Where a bad answer leads to one of these, that names its cause."""
 
 
-def advice(view: View) -> Iterator[Violation]:
+def advice(view: View, found: Iterable[Violation] = ()) -> Iterator[Violation]:
+    """`found` is what the checks have seen in this trial, and not in its comparison run."""
     yield from asking_again.unbounded_retries(view.log)
     yield from asking_again.asked_after_approval(view.log)
-    if isinstance(first := view.log.struck, Exchange):
+    if bad := view.bad_answer:
+        checks = {it.check for it in found}
+        if checks.isdisjoint(_OF_THE_THREAD):
+            given = bad_answers.on_bad_answer(view, bad)
+            is_told = not checks.isdisjoint(("duplicate-effect", "lost-effect"))
+            yield from (it for it in given if not (is_told and it.check in bad_answers.DEGRADED))
+    elif isinstance(first := view.log.struck, Exchange) and not view.is_reworded:
         node, place, log = first.attempt.node, first.place, view.log
         for name, remedy in _on_retries(log, first):
             summary = _summary(name, [log])
@@ -57,18 +70,27 @@ def by_cause(sightings: Sequence[Sighting]) -> Iterator[tuple[Violation, list[Si
         key = _subject(sighting)
         fullest[key] = max(fullest.get(key, ""), sighting[0].remedy, key=len)
 
-    def cause(sighting: Sighting) -> tuple[str, str]:
+    def cause(sighting: Sighting) -> tuple[object, ...]:
         it = sighting[0]
+        if it.check in bad_answers.ADVICE:
+            return bad_answers.cause_of(it)
         is_shared = it.check in _SUMMARIES or it.check == NEEDS_SYNC
         return it.check, fullest[_subject(sighting)] if is_shared else it.id
 
     taken = set()
-    for (check, remedy), alike in grouped((cause(it), it) for it in sightings).items():
+    causes = grouped((cause(it), it) for it in sightings).values()
+    # One screen has room for a few, and a crash is the likeliest to be a bug.
+    for alike in sorted(causes, key=lambda it: it[0][0].check != bad_answers.UNHANDLED):
         first, log = alike[0]
-        if check in _SUMMARIES:
-            summary = _summary(check, [each for _, each in alike])
+        if first.check in _SUMMARIES:
+            summary = _summary(first.check, [each for _, each in alike])
             detail = f"/{_struck(log).endpoint}" if first.id in taken else ""
+            remedy = fullest[_subject(alike[0])]
             first = replace(first, summary=summary, remedy=remedy, detail=detail)
+        elif first.check in bad_answers.ADVICE:
+            first = bad_answers.merged([(it, _struck(each).fault) for it, each in alike])
+            if first.id in taken:
+                first = replace(first, detail=f"{first.detail}/{first.place}")
         taken.add(first.id)
         yield first, alike
 
@@ -151,10 +173,8 @@ def _on_outcome(view: View, first: Exchange) -> Iterator[tuple[str, str, str]]:
     if not (view.log.finished and view.absorbed):
         return
     endpoint, missing = first.endpoint, missing_effects(view)
-    losses = [change for change in view.differences if change.before is not ABSENT]
-    if losses and not missing and sign_of_failure(view) == "none":
-        loss = min(losses, key=lambda it: is_a_reply(it, view))
-        summary = f"When {endpoint} fails, nothing says so, but {described(loss)}."
+    if not missing and (loss := _silent_loss(view, first)):
+        summary = f"When {endpoint} fails, nothing says so, but {loss}."
         yield "error-swallowed", summary, remedies.for_silence(first, view.log)
     last = view.effects[-1].exchange if view.effects else None
     has_heard = any(s.heard and s.endpoint == endpoint for s in view.log.exchanges)
@@ -166,3 +186,20 @@ def _on_outcome(view: View, first: Exchange) -> Iterator[tuple[str, str, str]]:
             "and nothing takes the write back.",
             "Compensate for a failed write as if it had happened.",
         )
+
+
+def _silent_loss(view: View, failed: Exchange) -> str:
+    """What the run went on without, in words."""
+    losses = [change for change in own_changes(view) if change.before is not ABSENT]
+    losses.sort(key=lambda it: is_a_reply(it, view))
+    if losses and sign_of_failure(view) == "none":
+        return described(losses[0])
+    # Other texts and numbers may follow from the loss, as when a model writes a report from less.
+    ours, usual = (sum(sent.heard for sent in it.log.exchanges) for it in (view, view.base))
+    if ours >= usual or failed.fault.stops or failed.fault.is_heard or has_reacted(view):
+        return ""
+    holes = [it for it in losses if not it.is_news]
+    if not holes and words_lost(view):
+        return "a model is then asked to go on with less than it usually gets"
+    written = (f"{it.endpoint} is sent with less" for it, _ in changed_writes(view))
+    return next(map(described, holes), "") or next(written, "")

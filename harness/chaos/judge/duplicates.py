@@ -18,6 +18,11 @@ from .writes import BY_DEFAULT
 NEEDS_SYNC = "needs-sync-durability"
 _SETTLE = "An --invariant or a --ledger settles it."
 _CALL_ID = "the tool call's id (runtime.tool_call_id, or an InjectedToolCallId argument)"
+_SAVE_THE_ANSWER = (
+    "Ask the model in a node of its own, so that its answer and its tool call ids are saved "
+    "before the node that writes. Or derive the key from the input, and not from the answer."
+)
+_RETRY_THE_MODEL = "Retry the model alone, with with_retry(), or move the write to its own node."
 _SAFE_TO_REPEAT = {
     "SQL": "Give the row a unique key from {source}, and write it with ON CONFLICT.",
     STORE: "Derive the item's key from {source}, so that a repeat overwrites the first.",
@@ -71,6 +76,12 @@ def _explained(
     what = again.endpoint + (f" in the tool {tool}" if tool and not _is_a_tool(again) else "")
     cause, remedy = _cause(first, again, view, grown)
     one, other = first.attempt, again.attempt
+    if view.is_reworded:
+        cause = "The model was asked again and answered differently, so nothing matched the two."
+        remedy = _SAVE_THE_ANSWER
+    elif view.bad_answer and view.bad_answer.fault.name != "doubled":
+        cause = f"A bad answer of the model made its work start again. {cause}"
+        remedy = f"{_RETRY_THE_MODEL} Or: {remedy}"
     if one.how == "paused":
         move = "A node starts again on resume: put the write behind the interrupt, or in a @task."
         remedy = f"{move} Or: {remedy}"

@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Literal
 
-from ..endpoints import key_of
+from ..endpoints import identity_of, key_of
 from ..faults import KINDS
+from ..llm import reply_in
 from ..log import Attempt, Exchange, Log
 from ..values import ITEM, leaves
 from ..wire.messages import CALL, STORE, Generated
 from .changes import ABSENT, Change, canonical, changes, is_token, words_in
 from .masks import MASKED
-from .models import is_model_call
+from .models import following, is_model_call
 from .prompts import is_a_reply, words_added
-from .remedies import TELL, for_silence
+from .remedies import RUN_EACH_CALL, TELL, for_silence
 from .repeats import repeats
 from .sameness import receipts_in
 from .senders import host_of
+from .traces import has_reacted, undone
 from .views import Effect, View, beyond
 from .violation import Violation, described, shown
 
@@ -32,7 +35,11 @@ def lost_effects(view: View) -> Iterator[Violation]:
     if not view.fewer:
         yield from _shared_keys(view)
         yield from _ignored_refusals(view)
-    elif view.log.finished and view.base.log.finished and not _model_changed_its_mind(view):
+    elif not (view.log.finished and view.base.log.finished):
+        return
+    elif bad := view.bad_answer:
+        yield from _asked_for_in_vain(view, bad)
+    elif not _model_changed_its_mind(view):
         # A note in the store is lost along with the work that it records, which names the bug.
         missing = sorted(missing_effects(view), key=lambda it: it.endpoint.startswith(STORE))
         told = sign_of_failure(view) if missing and not view.has_recovered else "plain"
@@ -41,9 +48,31 @@ def lost_effects(view: View) -> Iterator[Violation]:
         elif told == "unclear":
             summary = (
                 f"A fault can leave {missing[0].endpoint} undone while the run ends normally"
-                f"{_with_status(view)}. The only trace is that {_trace(view)}."
+                f"{with_status(view)}. The only trace is that {_trace(view)}."
             )
             yield _explained(view, missing).as_advice(summary, _SETTLE)
+
+
+def _asked_for_in_vain(view: View, bad: Exchange) -> Iterator[Violation]:
+    """A model that says nothing asks for no write. One that calls twice, or mends a call, does."""
+    log, usual = view.log, view.base.log
+    good = (it for it in log.exchanges if it.normal and not it.disturbed)
+    last = bad if bad.fault.name == "doubled" else next(good, None)
+    reply = last and reply_in(last.request, last.answer)
+    if not (last and reply and reply.calls) or has_reacted(view):
+        return
+    place = bad.attempt.node, bad.endpoint, bad.nth
+    asked = (it for it in usual.exchanges if (it.attempt.node, it.endpoint, it.nth) == place)
+    due = {sent for each in asked for sent in following(each, usual)}
+    if missing := [it for it in undone(view) if it.exchange in due]:
+        found = _explained(view, missing)
+        when = "twice at once" if last is bad else "when it was asked again"
+        yield replace(
+            found,
+            summary=f"{found.summary} The model had asked for it {when}.",
+            remedy=RUN_EACH_CALL if last is bad else "Treat the second answer as the first.",
+            detail=f"{found.detail.partition(' after ')[0]} after a bad answer",
+        )
 
 
 def _trace(view: View) -> str:
@@ -54,6 +83,8 @@ def _trace(view: View) -> str:
 
 
 def missing_effects(view: View) -> list[Effect]:
+    if view.is_reworded:
+        return undone(view)
     repeated = {it.again for it in repeats(view.base, is_compared=False)}
     meant = [effect for effect in view.base.effects if effect not in repeated]
     missing, surplus = beyond(meant, view.effects), beyond(view.effects, view.base.effects)
@@ -87,6 +118,10 @@ def _is_renumbered(change: Change) -> bool:
 
 
 def _model_changed_its_mind(view: View) -> bool:
+    if _mends(view.log) != _mends(
+        view.base.log
+    ):  # The fault has undone a bad answer, or its retry.
+        return True
     models = {sent.endpoint for sent in view.log.exchanges if is_model_call(sent)}
     answered_otherwise = {endpoint for endpoint, _ in view.answers - view.base.answers}
     if not view.log.reads <= view.base.log.reads and words_added(view):
@@ -94,7 +129,14 @@ def _model_changed_its_mind(view: View) -> bool:
     return not view.absorbed and bool(models & answered_otherwise)
 
 
-def _with_status(view: View) -> str:
+def _mends(log: Log) -> int:
+    """How often a model has answered the very request that once got a bad answer."""
+    spoiled = {identity_of(it.request) for it in log.exchanges if it.fault.is_bad_answer}
+    heard = (it for it in log.exchanges if spoiled and it.heard)
+    return sum(identity_of(it.request) in spoiled for it in heard)
+
+
+def with_status(view: View) -> str:
     kept = list(_kept_statuses(view).items())
     return "".join(f" with {key} {shown(value)}" for key, value in kept[-1:])
 
@@ -105,7 +147,7 @@ def _explained(view: View, missing: list[Effect]) -> Violation:
     done = sum(effect.endpoint == first.endpoint for effect in view.effects)
     content = shown(first.content.get("body") if first.exchange else first.content)
     count = f"{done} of {expected} took effect" if done < expected else "it carried less"
-    ending = f"yet the run ended normally{_with_status(view)}"
+    ending = f"yet the run ended normally{with_status(view)}"
     tool = first.exchange.tool.name if first.exchange else ""
     of_tool = f" of the tool {tool}" if tool and first.endpoint != f"{CALL} {tool}" else ""
     summary = f"{first.endpoint} {content}{of_tool} never happened ({count}), {ending}."
@@ -208,10 +250,10 @@ def _ignored_refusals(view: View) -> Iterator[Violation]:
 
 def sign_of_failure(view: View) -> Sign:
     """Does a run that left work undone say so? What changed decides, and never what it means."""
-    news, has_reacted = news_in(view), view.absorbed and _has_other_writes(view)
+    news, has_written = news_in(view), view.absorbed and _has_other_writes(view)
     # As ToolNode does with an error. A single word may be a default for a missing value.
     has_told_a_model = view.absorbed and len(words_added(view)) > 1
-    if not (news or has_reacted or has_told_a_model):
+    if not (news or has_written or has_told_a_model):
         return "none"
     if claims_success(view):
         return "unclear"
@@ -226,7 +268,7 @@ def sign_of_failure(view: View) -> Sign:
         or view.mask.covers(change.path)
         for change in news
     )
-    return "unclear" if is_vague and not has_reacted else "plain"
+    return "unclear" if is_vague and not has_written else "plain"
 
 
 def news_in(view: View) -> list[Change]:

@@ -1,6 +1,7 @@
 """Which exchanges were with a model, and which of them asked it again."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from ..endpoints import identity_of
 from ..llm import chat_in
@@ -20,6 +21,12 @@ def is_model_call(exchange: Exchange) -> bool:
             case {"stop_reason": _, "content": _}:
                 return True
     return False
+
+
+def following(asked: Exchange, log: Log) -> Iterator[Exchange]:
+    """What was sent after a model's answer, until a model was next asked."""
+    later = (it for it in log.exchanges if it.seq > asked.seq)
+    return takewhile(lambda it: not is_model_call(it), later)
 
 
 def asked_twice(log: Log) -> Iterator[tuple[Exchange, Exchange]]:

@@ -23,6 +23,15 @@ def words_added(view: View) -> set[str]:
     return set(_asked(view) - _asked(view.base)) - view.words_heard
 
 
+def words_lost(view: View) -> set[str]:
+    """What a service or a model usually says, and the last model to be asked is no longer told."""
+    asked = ([it for it in each.log.exchanges if is_model_call(it)] for each in (view, view.base))
+    ours, usual = (each[-1] if each else None for each in asked)
+    if not (ours and usual and ours.heard) or ours.attempt.node != usual.attempt.node:
+        return set()
+    return set(_words_of(usual.request.body) - _words_of(ours.request.body)) & view.base.words_heard
+
+
 def is_a_reply(change: Change, view: View) -> bool:
     """Are its new words only those in which the built-in model's replies differ?"""
     words = change.new_words

@@ -15,6 +15,15 @@ Sdk = Literal["stainless", "langchain-gemini", "gemini", ""]
 """OpenAI's and Anthropic's SDKs, and several others, are generated alike by Stainless."""
 
 TELL = "Let the error reach the engine, or record the failure in the state."
+ASK_AGAIN = (
+    "If the turn should go on, ask again first: with_retry() on the chain that parses, or a "
+    'ToolMessage with status="error" for a wrong call.'
+)
+LEAVE_LOOP = "Give the loop a way out for such an answer, or count its rounds in the state."
+RUN_EACH_CALL = (
+    "Run each of tool_calls, as ToolNode does, or tell the model which was not run. "
+    "Or ask for one at a time: bind_tools(tools, parallel_tool_calls=False)."
+)
 
 _CREATE_AGENT = "langchain.agents.factory"
 _CREATE_REACT_AGENT = "langgraph.prebuilt.chat_agent_executor"
@@ -135,3 +144,55 @@ def for_silence(sent: Exchange, log: Log) -> str:
     if is_models_tool(sent, log):
         return "Let the tool raise, or return the error for the model to read."
     return TELL
+
+
+def _is_agents(sent: Exchange, log: Log) -> bool:
+    return role_of(sent.attempt, log) == "agent-model"
+
+
+def for_failed_answer(bad: Exchange, culprit: Attempt | None, log: Log, is_parser: bool) -> str:
+    role, kind = role_of(culprit or bad.attempt, log), bad.fault.name
+    if role == "agent-tool":
+        return "Give the agent a ToolErrorMiddleware, so that the model reads the tool's error."
+    if role == "tool":
+        return "Let the model read the tool's error: ToolNode(tools, handle_tool_errors=True)."
+    if is_parser and role == "agent-model":
+        return "Use response_format=ToolStrategy(schema, handle_errors=True), which asks again."
+    if is_parser:
+        return (
+            "Ask again, as with with_structured_output(schema).with_retry(), or catch the error "
+            "and fall back. With include_raw=True, look at parsing_error."
+        )
+    if kind == "doubled":
+        return RUN_EACH_CALL
+    if kind in ("unknown-tool", "bad-arguments") and b'"tool_choice"' not in bad.request.body:
+        return (
+            'Answer a call whose name or arguments are wrong with a ToolMessage(status="error"), '
+            "as ToolNode does, and look at invalid_tool_calls."
+        )
+    return (
+        "Check the answer before you use it: tool_calls can be empty, text need not parse, and "
+        "with_structured_output can give None. Then ask again, fall back, or raise a clear error."
+    )
+
+
+def for_accepted_answer(bad: Exchange, log: Log) -> str:
+    what = {
+        "empty": "that the answer has text or tool_calls",
+        "capped": "finish_reason in response_metadata (stop_reason for Anthropic)",
+    }.get(bad.fault.name, "that the answer has the structure or the call that you asked for")
+    if _is_agents(bad, log):
+        return (
+            f"In a wrap_model_call middleware, check {what}, and call the handler again or raise."
+        )
+    return f"Check {what}. Then ask again, raise, or record the failure in the state."
+
+
+def for_doubled_call(bad: Exchange, log: Log) -> str:
+    how = (
+        'request.override(model_settings={"parallel_tool_calls": False}) in wrap_model_call'
+        if _is_agents(bad, log)
+        else "bind_tools(tools, parallel_tool_calls=False)"
+    )
+    one_call = f", or ask for one call at a time with {how}" * ("gemini" not in _sdk_of(bad))
+    return f"If twice is never meant, derive the idempotency key from the arguments{one_call}."

@@ -34,6 +34,8 @@ def repeats(view: View, *, is_compared: bool) -> Iterator[Repeat]:
     """Each effect that repeats an earlier one, with that one."""
     for repeat in _repeats_in(view, is_compared):
         one, other = repeat.first.exchange, repeat.again.exchange
+        if _was_asked_for_twice(repeat, view):
+            continue
         if not (one and other):
             yield repeat
         elif _is_called_anew(one, other, view):
@@ -42,11 +44,38 @@ def repeats(view: View, *, is_compared: bool) -> Iterator[Repeat]:
             yield repeat._replace(caveat=SHOWN) if was_shown_the_first(other, view) else repeat
 
 
+def _was_asked_for_twice(repeat: Repeat, view: View) -> bool:
+    """Each of two doubled calls may do what one call does, but no more than that."""
+    one, other, again = repeat.first.exchange, repeat.again.exchange, repeat.again
+    doubled = next((it for it in view.log.exchanges if it.fault.name == "doubled"), None)
+    if not doubled:
+        return False
+    if one and other and (one.seq < doubled.seq or is_done_over(one, other)):
+        return False
+    usual = (*view.fewer, view)[0].effects
+    ours, theirs = (
+        sum(it.endpoint == again.endpoint for it in each) for each in (view.effects, usual)
+    )
+    return ours <= 2 * max(theirs, 1)
+
+
+def is_done_over(one: Exchange, other: Exchange) -> bool:
+    """By a retry or a resume of a task that both belong to, or because the first was not heard."""
+    pairs = zip(one.attempt.lineage()[::-1], other.attempt.lineage()[::-1], strict=False)
+    is_retry = any(a.task == b.task and a is not b for a, b in pairs)
+    is_lost = one.attempt.process != other.attempt.process and one.tool.id == other.tool.id
+    return is_retry or is_lost or (one.disturbed and one.tool.id == other.tool.id)
+
+
 def _is_called_anew(one: Exchange, other: Exchange, view: View) -> bool:
-    """That the built-in model calls a tool twice says nothing of the application."""
+    """That the built-in model calls a tool twice says nothing of the application.
+
+    Nor does a stub that does so in a conversation for which it was not written.
+    """
     is_redone = one.attempt is not other.attempt and _is_same_step(one, other)
     is_built_in = any(isinstance(sent.answer, Generated) for sent in view.log.exchanges)
-    return bool(one.tool.id) and one.tool.id != other.tool.id and is_built_in and not is_redone
+    is_ours = is_built_in or view.log.point.has_bad_answer
+    return bool(one.tool.id) and one.tool.id != other.tool.id and is_ours and not is_redone
 
 
 def _is_same_step(one: Exchange, other: Exchange) -> bool:
@@ -174,6 +203,9 @@ def _reworded(view: View) -> Iterator[Repeat]:
         turns[sent.attempt, endpoint] += 1
         turn = sent.attempt.task, endpoint, turns[sent.attempt, endpoint]
         first = by_turn.setdefault(turn, again)
+        if view.bad_answer and first.exchange and first.exchange.attempt is not sent.attempt:
+            # The first was made from the bad answer, before that made its node fail.
+            yield from [Repeat(first, again)] * (first.signature not in usual)
         if first.signature not in usual or again.signature in usual:
             continue
         others = [c for c in changes(first.content, again.content) if not view.could_count(c)]

@@ -11,13 +11,14 @@ from ..wire.messages import STORE
 from .changes import ABSENT, Change, canonical, changes, words_in
 from .masks import MASKED, scrubbed
 from .prompts import was_shown_the_first
-from .repeats import OTHER_WORDS, SHOWN
+from .repeats import OTHER_WORDS, SHOWN, is_done_over
 from .views import View
 
 
 def applied_twice(view: View) -> Iterator[tuple[Exchange, Exchange, str, str]]:
     """The two puts, why that may be no repeat, and the field that grew again."""
     usual = _puts_by_item(view.base)
+    is_doubled = any(fault.kind == "doubled" for fault in view.log.point.faults)
     for item, puts in _puts_by_item(view).items():
         meant = usual.get(item, [])
         if view.fewer and not (
@@ -25,6 +26,8 @@ def applied_twice(view: View) -> Iterator[tuple[Exchange, Exchange, str, str]]:
         ):
             continue
         for first, again in (*_redone(puts), *(_retried(puts, meant) if view.fewer else ())):
+            if is_doubled and not is_done_over(first, again):
+                continue
             grown = _grown(first, again, view) if "read" in again.request.headers else []
             if grown and (view.fewer or first.attempt.how != "returned"):
                 sure = [change for change in grown if _is_a_repeat(change, first, again, view)]

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 from ..endpoints import identity_of, key_of
-from ..faults import NO_FAULT
 from ..log import Attempt, Exchange, Log
 from ..values import leaves, unmatched
 from ..wire.messages import Generated
@@ -117,7 +116,11 @@ class View:
     @cached_property
     def _heard_from_outside(self) -> dict[Exchange, str]:
         """The built-in model says something else only if the application asks something else."""
-        return {it: said for it, said in self.heard.items() if not isinstance(it.answer, Generated)}
+        return {
+            sent: said
+            for sent, said in self.heard.items()
+            if not isinstance(sent.answer, Generated) or sent.fault.name == "reworded"
+        }
 
     @cached_property
     def words_heard(self) -> set[str]:
@@ -159,12 +162,23 @@ class View:
         """Did the application meet a failure and carry on, other than by the engine's retry?"""
         log = self.log
         returned = {attempt.task for attempt in log.attempts_that("returned")}
-        hit = [it.attempt for it in log.exchanges if it.fault != NO_FAULT and not it.fault.stops]
+        faulted = (it for it in log.exchanges if it.fault.name not in ("", "reworded"))
+        hit = [it.attempt for it in faulted if not it.fault.stops]
         hit += [attempt for attempt in log.attempts if attempt.struck]
         return any(attempt.is_handler for attempt in log.attempts) or any(
             attempt.how in ("returned", "paused") or (log.finished and attempt.task not in returned)
             for attempt in hit
         )
+
+    @property
+    def bad_answer(self) -> Exchange | None:
+        """Set if that was the last fault."""
+        sent = self.log.struck
+        return sent if isinstance(sent, Exchange) and sent.fault.is_bad_answer else None
+
+    @property
+    def is_reworded(self) -> bool:
+        return any(fault.kind == "reworded" for fault in self.log.point.faults)
 
     @property
     def faulted(self) -> Attempt | None:
@@ -183,7 +197,7 @@ class View:
         sent = self.log.struck
         if not isinstance(sent, Exchange):
             return frozenset()
-        is_failure = not (sent.fault.stops or sent.fault.delays or sent.fault.ending == "hang")
+        is_failure = not (sent.fault.stops or sent.fault.is_heard or sent.fault.ending == "hang")
         return frozenset([f"a failure of {sent.endpoint} in {sent.attempt.node}"] * is_failure)
 
     def statement(self, exchange: Exchange) -> str:
