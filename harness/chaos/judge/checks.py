@@ -150,7 +150,8 @@ def judge(view: View, checks: Iterable[Check], known: set[str]) -> Judgement:
                     violation = replace(violation, check=name)
                 first = found.get(violation.id, violation)
                 found[violation.id] = replace(first, hosts=first.hosts | violation.hosts)
-    violations = (*found.values(), *advice(view), *across_turns(view))
+    new = [violation for violation in found.values() if violation.id not in known]
+    violations = (*found.values(), *advice(view, new), *across_turns(view))
     exercised = frozenset(check.name for check in checks)
     return Judgement(view, _outcome(view, violations), violations, exercised)
 
