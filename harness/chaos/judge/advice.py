@@ -27,6 +27,7 @@ _SUMMARIES = {
     "retries-multiply": "{requests} can be sent {count} times: the client retries in each attempt.",
 }
 _NAMED_REQUESTS = 4
+_WITH_LESS = "the result is dropped, and a model goes on with less than it usually gets"
 _OF_THE_THREAD = (
     *("dangling-tool-call", "refused-history", "stuck"),
     *("concurrent-update", "parallel-calls-clash"),
@@ -74,6 +75,8 @@ def by_cause(sightings: Sequence[Sighting]) -> Iterator[tuple[Violation, list[Si
         it = sighting[0]
         if it.check in bad_answers.ADVICE:
             return bad_answers.cause_of(it)
+        if it.check == asking_again.UNBOUNDED:
+            return it.group, it.remedy
         is_shared = it.check in _SUMMARIES or it.check == NEEDS_SYNC
         return it.check, fullest[_subject(sighting)] if is_shared else it.id
 
@@ -91,6 +94,8 @@ def by_cause(sightings: Sequence[Sighting]) -> Iterator[tuple[Violation, list[Si
             first = bad_answers.merged([(it, _struck(each).fault) for it, each in alike])
             if first.id in taken:
                 first = replace(first, detail=f"{first.detail}/{first.place}")
+        elif first.check == asking_again.UNBOUNDED:
+            first = asking_again.merged([it for it, _ in alike])
         taken.add(first.id)
         yield first, alike
 
@@ -193,13 +198,15 @@ def _silent_loss(view: View, failed: Exchange) -> str:
     losses = [change for change in own_changes(view) if change.before is not ABSENT]
     losses.sort(key=lambda it: is_a_reply(it, view))
     if losses and sign_of_failure(view) == "none":
-        return described(losses[0])
+        return (
+            _WITH_LESS if is_a_reply(losses[0], view) and words_lost(view) else described(losses[0])
+        )
     # Other texts and numbers may follow from the loss, as when a model writes a report from less.
     ours, usual = (sum(sent.heard for sent in it.log.exchanges) for it in (view, view.base))
     if ours >= usual or failed.fault.stops or failed.fault.is_heard or has_reacted(view):
         return ""
     holes = [it for it in losses if not it.is_news]
     if not holes and words_lost(view):
-        return "a model is then asked to go on with less than it usually gets"
+        return _WITH_LESS
     written = (f"{it.endpoint} is sent with less" for it, _ in changed_writes(view))
     return next(map(described, holes), "") or next(written, "")

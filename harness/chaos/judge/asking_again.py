@@ -1,12 +1,15 @@
 """Advice on a model that is asked again: without a limit, or after a person has approved."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from ...report.words import listed
 from ..faults import PERSISTENCE
 from ..log import Log
 from .models import asked_twice, mistake_in
 from .violation import Violation
 
+UNBOUNDED = "unbounded-retries"
 _MISTAKES = {
     "tool-errors": "a tool call that fails",
     "empty": "an empty answer",
@@ -30,7 +33,16 @@ def unbounded_retries(log: Log) -> Iterator[Violation]:
         )
         remedy = _IN_AN_AGENT if attempt.module.startswith("langchain.agents") else _IN_A_GRAPH
         found = (attempt.node, attempt.node, bad[0].place, summary, remedy)
-        yield Violation(*found, check="unbounded-retries", is_advice=True, detail=f"/{mistake}")
+        yield Violation(*found, check=UNBOUNDED, is_advice=True, detail=f"/{mistake}")
+
+
+def merged(alike: Sequence[Violation]) -> Violation:
+    """One limit ends a node's loop, whichever mistake keeps it going."""
+    first = alike[0]
+    mistakes = [name for name in _MISTAKES if any(it.detail == f"/{name}" for it in alike)]
+    words = listed([_MISTAKES[name] for name in mistakes], "or")
+    summary = first.summary.replace(_MISTAKES[first.detail[1:]], words, 1)
+    return replace(first, summary=summary, detail=f"/{','.join(mistakes)}")
 
 
 def asked_after_approval(log: Log) -> Iterator[Violation]:

@@ -29,15 +29,16 @@ ADVICE = (UNHANDLED, NOT_RETRIED, *DEGRADED)
 
 _ANSWERS = {
     "empty": "an empty answer",
-    "capped": "an answer that is cut off at the token limit",
-    "bad-arguments": "a tool call with bad arguments",
+    "capped": "an answer cut off at the token limit",
+    "bad-arguments": "bad tool arguments",
     "unknown-tool": "a call of an unknown tool",
-    "prose": "prose in place of a structure or a tool call",
+    "prose": "prose in place of a structure",
     "doubled": "two calls of one tool at once",
 }
 _PARSERS = (
     *("OutputParserException", "ValidationError", "LengthFinishReasonError"),
     *("StructuredOutputValidationError", "MultipleStructuredOutputsError"),
+    "ValueError: Structured Output response",
 )
 _SHORTEST_QUOTE = 8
 """A shorter text is in a longer one by chance."""
@@ -91,7 +92,7 @@ def _failure(log: Log, bad: Exchange, call: int) -> Iterator[Violation]:
             text = f"{node} raises its own error, and the model gets no second try: {told}"
             yield found(NOT_RETRIED, text=text, remedy=remedies.ASK_AGAIN)
         return
-    is_parser = kind in _PARSERS and node == bad.attempt.node
+    is_parser = error.startswith(_PARSERS) and node == bad.attempt.node
     remedy = remedies.for_failed_answer(bad, culprit, log, is_parser)
     text = f"{node} fails with {told}"
     yield found(UNHANDLED, text=text, remedy=remedy, detail="parser" if is_parser else kind)
@@ -136,8 +137,8 @@ def _harm(view: View, bad: Exchange, reply: Reply) -> tuple[str, str] | None:
     for change in own_changes(view):
         # To keep prose that does not parse is a fallback.
         if (content := came(change)) and content != "that prose":
-            key = change.path[0] or "the result"
-            return "", f"{key} gets {content}" + " in its place" * (content == "nothing")
+            key = change.path[0] or "result"
+            return "", f"the state's {key!r} gets {content}{' in its place' * (content != what)}"
     if bad.fault.name in ACCEPTED and (reader := _next_reader(view, bad, reply, normal)):
         return "", f"the model of {reader.attempt.node} is given {what or 'nothing in its place'}"
     return None
