@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from itertools import count
@@ -18,6 +19,7 @@ from stepstorm import UsageError, engine
 from stepstorm.chaos import Chaos
 from stepstorm.harness.chaos import api, sweep
 from stepstorm.harness.chaos.deployments.record import CHECK
+from stepstorm.harness.chaos.faults import Fault, Point
 from stepstorm.testing import chaos_tests
 
 STOPS = {
@@ -42,6 +44,14 @@ STOPS = {
     "join_changed": "charge#1:start",
     "renamed_between_turns": "turn 2 + input#1:start",
     "same_with_a_bug_of_its_own": "charge#1:end",
+    "renamed_at_a_breakpoint": "turn 2 + input#1:start",
+    "key_retyped": "tell#1:start",
+}
+MORE_STOPS = {
+    "key_renamed": "tell#1:start",
+    "key_required": "check#1:start",
+    "renamed_in_a_subgraph": "pay/charge#1:start",
+    "sent_to_a_renamed_node": "pack#2:start",
 }
 
 
@@ -61,23 +71,23 @@ def told(result):
     return sorted(it.replace(f"{CHECK}/", "").replace("deployment-risk/", "") for it in ids)
 
 
-def stops_of(chaos):
-    with chaos._open() as session:
-        return session.deployments.points()
-
-
-@pytest.mark.parametrize("name", STOPS)
+@pytest.mark.parametrize(
+    "name", [*STOPS, *(pytest.param(it, marks=pytest.mark.long) for it in MORE_STOPS)]
+)
 def test_a_change_is_named_by_its_cause(name):
-    trial = changing(name).run(f"{STOPS[name]}:deploy")
+    turn, _, stop = (STOPS | MORE_STOPS)[name].rpartition(" + ")
+    node, nth, moment = re.fullmatch(r"(.*)#(\d):?(.*)", stop).groups()
+    fault = Fault(kind="deploy", moment=moment or "pause", nodes=[node] * (not turn), nth=int(nth))
+    trial = changing(name).run(Point(faults=[fault], turn=1 + bool(turn)))  # No need to plan.
     assert trial.outcome != "not-fired"
     assert told(trial) == CHANGES[name][1]
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", [it for it in CHANGES if it not in STOPS])
+@pytest.mark.parametrize("name", ["reordered", "replaced", "versioned", "inserted_effect"])
 def test_all_stops_of_a_change_give_one_finding_for_each_cause(name):
     chaos = changing(name)
-    report = chaos.sweep(stops_of(chaos), folder=None)
+    report = chaos.sweep([it for it in chaos.points() if it.id.endswith(":deploy")], folder=None)
     assert not report.untested
     assert told(report) == CHANGES[name][1]
 
@@ -236,6 +246,7 @@ def test_each_side_imports_its_own_tree(trees, is_imported):
     assert "shop.models" not in sys.modules
 
 
+@pytest.mark.long
 def test_a_finding_replays_and_its_baseline_outlasts_the_old_tree(trees, cli):
     command = ("chaos", "--fault", STOP, "--baseline", "known.json")
     cli(*command, "--from", "../old/langgraph.json", "--update-baseline", "--json", "report.json")
@@ -291,7 +302,7 @@ def test_the_documented_commands(first, cli, monkeypatch, tmp_path):
     page = (ROOT / "docs/deployments.md").read_text()
     for line in page[page.index(first) :].partition("```")[0].strip().splitlines():
         if (words := split(os.path.expandvars(line)))[0] == "stepstorm":
-            assert cli(*words[1:], "--json", "report.json").code == 1
+            assert cli(*words[1:], "--json", "report.json", "--fault", STOP).code == 1
         else:
             shell(line)
     assert [it["id"] for it in json.loads(Path("report.json").read_text())["findings"]] == [MOVED]

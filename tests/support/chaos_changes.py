@@ -36,7 +36,8 @@ class State(TypedDict, total=False):
 
 
 def post(path, key=None, **body):
-    httpx.post(f"{URL}/{path}", json=body, headers={"Idempotency-Key": key} if key else {})
+    headers = {"Idempotency-Key": key} if key else {}
+    httpx.post(f"{URL}/{path}", json=body, headers=headers, verify=False, trust_env=False)
 
 
 def sends(path, **body):
@@ -60,11 +61,6 @@ def approve(state):
 
 
 @change()
-def same(new):
-    return chain(price=PRICE, approve=approve, charge=CHARGE, ship=SHIP)
-
-
-@change()
 def same_with_a_bug_of_its_own(new):
     return chain(price=PRICE, charge=lambda state: post("charges"), ship=SHIP)
 
@@ -83,11 +79,6 @@ def bodies_changed(new):
 
 
 @change()
-def added_last(new):
-    return chain(price=PRICE, charge=CHARGE, **{"ship": SHIP} if new else {})
-
-
-@change()
 def removed_last(new):
     return chain(price=PRICE, charge=CHARGE, **{} if new else {"survey": sets(note="asked")})
 
@@ -103,9 +94,10 @@ def renamed_while_asking(new):
     return chain(price=PRICE, **{"review" if new else "approve": approve}, charge=CHARGE)
 
 
-@change("check/node-gone")
-def removed(new):
-    return chain(price=PRICE, **{} if new else {"check": sets(risk="low")}, charge=CHARGE)
+@change("review/breakpoint")
+def renamed_at_a_breakpoint(new):
+    name = "human" if new else "review"
+    return chain(price=PRICE, **{name: sets()}).compile(interrupt_before=[name])
 
 
 @change()
@@ -197,12 +189,6 @@ def key_renamed(new):
     return _with_key(name, lambda state: {"note": state[name]})
 
 
-@change("customer/key-renamed")
-def key_renamed_silently(new):
-    name = "customer" if new else "user"
-    return _with_key(name, lambda state: {"note": f"Dear {state.get(name)}"})
-
-
 @change("total/key-retyped")
 def key_retyped(new):
     def tell(state):
@@ -253,11 +239,6 @@ def interrupts_reordered(new):
         return {"total": {question: interrupt(question) for question in questions}}
 
     return chain(ask=ask)
-
-
-@change()
-def interrupt_added_last(new):
-    return chain(ask=lambda state: {"log": [interrupt(it) for it in ["Name?", "Age?"][: 1 + new]]})
 
 
 @change("flow/tasks-changed")

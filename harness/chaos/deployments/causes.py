@@ -21,6 +21,7 @@ def violations(it: Comparison, probe: Probe) -> list[Violation]:
     found = [
         *_unreadable(it),
         *_gone(it),
+        *_held_at_a_breakpoint(it),
         *_misdelivered(it),
         *_refused_calls(it),
         *_bypassed(it),
@@ -62,6 +63,17 @@ def _gone(it: Comparison) -> Iterator[Violation]:
                 f"{outcome(it) or 'The run ends normally.'}"
             )
             yield told(it, "node-gone", node, summary)
+
+
+def _held_at_a_breakpoint(it: Comparison) -> Iterator[Violation]:
+    """LangGraph takes the saved channel of a node that is gone for news, at each resume."""
+    gone = it.outlines["old"].nodes - it.outlines["new"].nodes
+    if gone and it.error and it.trial.log.calls[-1].detail == "at a breakpoint":
+        summary = (
+            f"A thread that has passed {min(gone)}, which the new graph lacks, never gets past the "
+            "new graph's breakpoint: each resume pauses there again."
+        )
+        yield told(it, "breakpoint", min(gone), summary)
 
 
 def _misdelivered(it: Comparison) -> Iterator[Violation]:

@@ -87,7 +87,8 @@ def _harm_of_skipping(it: Comparison, node: str) -> tuple[str, bool]:
         return "", False
     if not own:  # It may be a step that the thread has passed, under a new name.
         is_renamed = done_in(it.trial.log).keys() - it.outlines["new"].nodes
-        return "" if is_renamed else "Nothing was seen to depend on it.", False
+        is_made_up_for = effects_under(it.new, node) or keys & it.outlines["new"].reducers.keys()
+        return "" if is_renamed or is_made_up_for else "Nothing was seen to depend on it.", False
     later = keys_written(it.trial.log, (each.node for each in it.after)) - keys
     text = f"The run ends normally, but {described(own[0])}"
     for change in (each for each in it.differences if each.path[0] in later):

@@ -17,6 +17,8 @@ REMEDIES = {
     "node-gone": "A node must not be renamed or removed while an interrupted thread is about to "
     "enter it. Keep it under its old name, with its edges, beside the new one, and remove it "
     "once those threads have drained.",
+    "breakpoint": "Keep the node under its old name for as long as such threads are used, or pause "
+    "with interrupt() in place of interrupt_before.",
     "skipped": "A resumed thread never goes back to a node that was added before its checkpoint. "
     f"Let the later node catch up on what is missing. Or {_VERSION}. Or give "
     "the changed graph new thread ids.",
