@@ -11,6 +11,7 @@ from ..usercode.project import graph_name
 from ..usercode.server import under
 from . import trust
 from .arguments.made_up import MadeUp
+from .deployments.trials import is_deployment
 from .hidden import without_secrets
 from .interrupts import answers_to_replay
 from .judge.violation import Violation
@@ -30,6 +31,9 @@ def save_replay(session: Session, violation: Violation, log: Log, folder: Path) 
         settings = {
             name: settings[name] for name in settings if name not in ("process", "checkpointer")
         }
+    if not is_deployment(point):  # The old tree may be gone by the time of the replay.
+        settings.pop("old_graph", None)
+        unsaved = [name for name in unsaved if name != "old_graph"]
     safe, hidden = without_secrets(settings)
     unsaved += dict.fromkeys(str(each.place[0]) for each in hidden)
     if session.settings.input is ABSENT:
