@@ -11,14 +11,16 @@ from ..errors import Untestable
 from ..log import Evidence, Log
 from ..report import ADVICE_FOR, Outcome
 from ..trial import Run, run_of
-from . import progress, state
+from . import histories, progress, state
 from .across_turns import across_turns
 from .advice import advice
 from .duplicates import duplicate_effects
 from .losses import lost_effects, missing_effects
-from .tool_calls import dangling_tool_calls, has_tool_calls
+from .stuck import has_lasting_harm, stuck_threads
 from .views import View
 from .violation import Violation, shown
+
+_IF_IT_MUST_HOLD = "If it must hold whatever the model or the person does, enforce it in a node."
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,13 @@ def _has_writes(view: View) -> bool:
     return _has_effects(view) or any(view.rules.access(sent).writes for sent in view.log.exchanges)
 
 
+def _clashes(view: View) -> Iterator[Violation]:
+    for clash in state.concurrent_updates(view):
+        if view.log.point.has_bad_answer and not has_lasting_harm(view):
+            clash = clash.as_advice(f"{clash.summary} The turn fails.", clash.remedy)
+        yield clash
+
+
 CHECKS = (
     Check("duplicate-effect", _has_effects, duplicate_effects, ("effects", "end")),
     Check(
@@ -52,22 +61,28 @@ CHECKS = (
         progress.timeouts_while_progressing,
         explains_failure=True,
     ),
-    Check("dangling-tool-call", has_tool_calls, dangling_tool_calls, explains_failure=True),
-    Check("reducer-mutates", lambda view: view.log.counts["update",], state.mutating_reducers),
-    Check("state-mutated", lambda view: view.log.attempts, state.mutated_state),
     Check(
-        "concurrent-update",
-        state.has_parallel_tasks,
-        state.concurrent_updates,
+        "dangling-tool-call",
+        histories.has_tool_calls,
+        histories.dangling_tool_calls,
         explains_failure=True,
     ),
+    Check(
+        "refused-history",
+        histories.asks_a_model,
+        histories.refused_histories,
+        explains_failure=True,
+    ),
+    Check("reducer-mutates", lambda view: view.log.counts["update",], state.mutating_reducers),
+    Check("state-mutated", lambda view: view.log.attempts, state.mutated_state),
+    Check("concurrent-update", state.has_parallel_tasks, _clashes, explains_failure=True),
     Check(
         "lost-effect", _has_writes, lost_effects, ("effects", "end"), is_symptom=True, compares=True
     ),
     Check(
         "stuck",
         lambda view: True,
-        progress.stuck_runs,
+        stuck_threads,
         ("end",),
         is_symptom=True,
         explains_failure=True,
@@ -92,6 +107,8 @@ def checks_with(invariants: Sequence[Callable[..., Any]], code: UsersCode) -> tu
 def _broken_invariants(
     invariants: Sequence[Callable[..., Any]], code: UsersCode, view: View
 ) -> Iterator[Violation]:
+    # It was written for a model that does as it is asked, and for one turn's writes.
+    is_excused = view.log.point.has_bad_answer or view.log.point.has_new_message
     for invariant in invariants:
         name = getattr(invariant, "__name__", type(invariant).__name__)
         statement = "its result"
@@ -101,14 +118,17 @@ def _broken_invariants(
             statement = traceback.extract_tb(error.__traceback__)[-1].line or ""
             problem = str(error) or statement or "it failed"
         except Exception as error:
-            raise Untestable(
-                f"the invariant {name} raised {error!r} in the trial {view.log.point.id}. "
-                "Make it assert, or return False, for any final state."
-            ) from None
+            if not is_excused:
+                raise Untestable(
+                    f"the invariant {name} raised {error!r} in the trial {view.log.point.id}. "
+                    "Make it assert, or return False, for any final state."
+                ) from None
+            problem = f"it raised {error!r}"
         if problem:
             summary = f"{name} does not hold: {shown(problem, 300)}."
             place, parts = code.definition(invariant), view.trigger | {statement}
-            yield Violation(name, "", place, summary, "", parts=parts)
+            found = Violation(name, "", place, summary, "", parts=parts)
+            yield found.as_advice(summary, _IF_IT_MUST_HOLD) if is_excused else found
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,7 +150,10 @@ class Judgement:
 
     @property
     def failed(self) -> list[Check]:
-        return [check for check in CHECKS if any(it.check == check.name for it in self.violations)]
+        names = {it.check for it in self.violations}
+        if self.log.is_generated and ADVICE_FOR["stuck"] in names:
+            names.add("stuck")  # Nobody asked for that turn, so advice is account enough of it.
+        return [check for check in CHECKS if check.name in names]
 
 
 def judge(view: View, checks: Iterable[Check], known: set[str]) -> Judgement:
@@ -141,8 +164,8 @@ def judge(view: View, checks: Iterable[Check], known: set[str]) -> Judgement:
         causes = [violation for violation in found.values() if not violation.is_advice]
         if check.name != "diverged-after-resume":
             causes = [violation for violation in causes if violation.id not in known and view.fewer]
-        else:  # An open call that every run ends with changes nothing before the next turn.
-            causes = [it for it in causes if it.id not in known or it.check != "dangling-tool-call"]
+        if check.name == "stuck":  # It knows which failures a history explains.
+            causes = [it for it in causes if ADVICE_FOR.get(it.check) != "flawed-history"]
         if not (check.is_symptom and causes):
             for violation in check.violations(view):
                 if not violation.check:
@@ -151,7 +174,9 @@ def judge(view: View, checks: Iterable[Check], known: set[str]) -> Judgement:
                 first = found.get(violation.id, violation)
                 found[violation.id] = replace(first, hosts=first.hosts | violation.hosts)
     new = [violation for violation in found.values() if violation.id not in known]
-    violations = (*found.values(), *advice(view, new), *across_turns(view))
+    is_stuck = any(it.check in ("stuck", ADVICE_FOR["stuck"]) for it in found.values())
+    across = (it for it in across_turns(view) if not (is_stuck and it.check == "leftover-state"))
+    violations = (*found.values(), *advice(view, new), *across)
     exercised = frozenset(check.name for check in checks)
     return Judgement(view, _outcome(view, violations), violations, exercised)
 

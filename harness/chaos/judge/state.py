@@ -97,7 +97,8 @@ def _mutation(attempt: Attempt, key: str, place: str, harm: str) -> Violation:
 
 def has_parallel_tasks(view: View) -> bool:
     tasks = {(a.parent and a.parent.task, a.process, a.step, a.task) for a in view.log.attempts}
-    return len({task[:3] for task in tasks}) < len(tasks)
+    # A ToolNode is one task, however many calls it makes.
+    return len({task[:3] for task in tasks}) < len(tasks) or any(concurrent_updates(view))
 
 
 def concurrent_updates(view: View) -> Iterator[Violation]:
@@ -108,12 +109,15 @@ def concurrent_updates(view: View) -> Iterator[Violation]:
             done = [a for a in view.log.attempts_that("returned") if a.ended_seq < seq]
             writers = [a for a in done if a.step == done[-1].step and a.parent is done[-1].parent]
             names = ", ".join(sorted({attempt.node for attempt in writers}))
+            who = f"Parallel tasks ({names})"
+            if any(fault.kind == "doubled" for fault in view.log.point.faults):
+                who = f"Tool calls that the model makes at once ({names})"
             yield Violation(
                 clash[1],
                 names,
                 next((attempt.place for attempt in writers), ""),
-                f"Parallel tasks ({names}) write {clash[1]!r} in one step, with no reducer.",
-                "Give the key a reducer, or give each task a key of its own.",
+                f"{who} write {clash[1]!r} in one step, with no reducer.",
+                "Give the key a reducer, or give each task or tool a key of its own.",
                 (seq,),
                 parts=frozenset(attempt.node for attempt in writers),
             )
@@ -124,6 +128,8 @@ def is_comparable(view: View) -> bool:
     """Should it end as the fault-free run did? Not if it met a failure, or heard other things."""
     base = view.base
     if not (view.fewer and view.log.finished and base.log.finished) or view.has_recovered:
+        return False
+    if any(fault.leaves_the_script for fault in view.log.point.faults):
         return False
     has_heard_the_same = view.answers <= base.answers and view.log.reads <= base.log.reads
     return not view.absorbed and has_heard_the_same and view.polls == base.polls

@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import dis
 import math
 import operator
 import time
@@ -14,7 +15,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from ...redaction import SECRETS
-from .. import histories, skipped
+from .. import skipped
 from ..app.application import Application
 from ..app.engines import Task, shown_name
 from ..faults import MESSAGE, Moment
@@ -84,6 +85,7 @@ class AttemptRecorder:
         except (Exception, asyncio.CancelledError) as error:
             self.injector.check_alive()
             how = self._ending(error)
+            attempt.is_deliberate = how == "raised" and self._is_deliberate(error)
             # A hand-off's text is the whole history, which is slow to redact.
             self._end(running, how, SECRETS.error(error) if how == "raised" else "")
             raise
@@ -96,8 +98,7 @@ class AttemptRecorder:
                 _current.reset(token)
 
     def wrote(self, task: Task, keys: Iterable[str]) -> None:
-        if not self.log.point.faults:
-            histories.note_writes(self.log, task.function, keys)
+        pass
 
     @contextmanager
     def reducing(
@@ -105,8 +106,6 @@ class AttemptRecorder:
     ) -> Iterator[None]:
         log, module = self.log, getattr(reducer, "__module__", None) or ""
         log.counts["update",] += len(updates)
-        if key and not log.point.faults:
-            histories.note_reduction(log, key, reducer, updates)
         if not updates or reducer in _PURE or module.startswith(_ENGINES):
             yield
             return
@@ -174,6 +173,15 @@ class AttemptRecorder:
         if isinstance(error, lib.GraphInterrupt | lib.GraphDrained):
             return "paused"
         return "returned" if isinstance(error, lib.GraphBubbleUp) else "raised"
+
+    def _is_deliberate(self, error: BaseException) -> bool:
+        last = error.__traceback__
+        assert last
+        while last.tb_next:
+            last = last.tb_next
+        code = last.tb_frame.f_code
+        is_raise = dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+        return is_raise and self.app.code.holds(code.co_filename)
 
     def _end(self, running: Running, how: AttemptEnd, error: str) -> None:
         attempt = running.attempt

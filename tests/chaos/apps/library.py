@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 import httpx
-from langchain.agents import create_agent, middleware
+from langchain import agents
+from langchain.agents import middleware
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain.chat_models import init_chat_model
 from langchain.tools import ToolRuntime, tool
 from pydantic import BaseModel, Field
+
+from stepstorm.fixtures.apps.history import MendHistory, mend_history
 
 URL, BUGGY = os.environ["APP_URL"], bool(os.environ.get("BUGGY"))
 
@@ -23,6 +26,10 @@ def model():
         return init_chat_model("google_genai:gemini-2.5-flash", base_url=URL)
     is_responses = provider == "responses"
     return init_chat_model("openai:gpt-4.1", base_url=f"{URL}/v1", use_responses_api=is_responses)
+
+
+def create_agent(*args, middleware=(), **options):
+    return agents.create_agent(*args, middleware=[*middleware, MendHistory()], **options)
 
 
 @tool
@@ -121,7 +128,9 @@ def limited():
 def react():
     from langgraph.prebuilt import create_react_agent
 
-    return create_react_agent(model(), [add, pay], prompt="Pay.", response_format=Receipt)
+    return create_react_agent(
+        model(), [add, pay], prompt="Pay.", response_format=Receipt, pre_model_hook=mend_history
+    )
 
 
 def swarm():
@@ -138,7 +147,9 @@ def supervisor():
 
     counter = create_agent(model(), [add], name="counter", system_prompt="You add.")
     billing = create_agent(model(), [pay], name="billing", system_prompt="You pay.")
-    return create_supervisor([counter, billing], model=model(), prompt="Delegate.").compile()
+    return create_supervisor(
+        [counter, billing], model=model(), prompt="Delegate.", pre_model_hook=mend_history
+    ).compile()
 
 
 def agent_as_tool():
