@@ -25,6 +25,7 @@ NOT_TESTED = "Not tested: "
 """How such a note begins."""
 
 ADVICE_FOR = {
+    "unserializable": "changed-by-checkpoint",
     "duplicate-effect": "possible-duplicate",
     "lost-effect": "success-despite-failure",
     "diverged-after-resume": "possible-divergence",

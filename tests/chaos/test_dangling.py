@@ -44,7 +44,7 @@ def carrying_on(state):
     [
         (list, afresh, False),
         (list, carrying_on, True),
-        (list, eval("lambda state: {'notes': [GO, CALL]}"), True),  # Its source cannot be read.
+        (list, lambda state: {"notes": [GO, CALL]} if not state else 1 / 0, True),  # Nothing shows.
         (Annotated[list, add_messages], afresh, True),
         (Annotated[list, of_names], afresh, True),
         (Annotated[list, overriding], afresh, True),
@@ -65,10 +65,10 @@ def test_the_reference_engine_is_judged_alike():
     assert is_dangling(Annotated[list, operator.add], afresh, builder=engine.StateGraph)
 
 
-@pytest.mark.parametrize(("prompt", "expected"), [("go", True), ("The user said go.", False)])
-def test_a_history_that_no_model_was_sent_is_only_a_record(service, prompt, expected):
+@pytest.mark.parametrize("expected", [True, False])
+def test_a_history_that_no_model_is_sent_is_only_a_record(service, expected):
     def work(state):
-        body = {"model": "m", "messages": [{"role": "user", "content": prompt}]}
+        body = {"model": "m", "messages": [*state.get("notes", []) * expected, GO]}
         httpx.post(f"{service.url}/v1/chat/completions", json=body)
         return afresh(state)
 
@@ -104,5 +104,6 @@ def test_an_open_call_in_every_run_hides_no_divergence():
         return {"result": [GO, CALL], "token": "first" if len(calls) == 1 else "again"}
 
     chaos = Chaos(graph_of(work), {"result": [GO]}, reset=calls.clear)
-    checks = [finding.check for finding in chaos.run("work#1:end:error").findings]
-    assert checks == ["dangling-tool-call", "diverged-after-resume"]
+    trials = map(chaos.run, ["fault-free", "work#1:end:error"])
+    checks = [[finding.check for finding in trial.findings] for trial in trials]
+    assert checks == [["dangling-tool-call"], ["diverged-after-resume"]]

@@ -62,7 +62,8 @@ class _WatchedProc:
                     returned = True
                     raise
                 returned = True
-                self._watcher.wrote(self._task, (key for key, _ in self._writes))
+                keys, values = ([write[n] for write in self._writes] for n in range(2))
+                self._watcher.wrote(self._task, keys, values)
         except ParentCommand:
             raise
         except Exception:

@@ -21,7 +21,7 @@ def _patches(watcher: Watcher) -> Iterator[Patch]:
             # This engine does not say which key a reducer is called for, so those are left out.
             channels = scope.run.plan.layout.channels
             keys = (key for key in result if key in channels) if isinstance(result, dict) else ()
-            watcher.wrote(task, (key for key in keys if not channels[key].reducer))
+            watcher.wrote(task, (key for key in keys if not channels[key].reducer), result)
             return result
 
     async def attempt_call(real: Any, call: Any, scope: Any) -> Any:

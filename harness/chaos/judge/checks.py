@@ -11,7 +11,7 @@ from ..errors import Untestable
 from ..log import Evidence, Log
 from ..report import ADVICE_FOR, Outcome
 from ..trial import Run, run_of
-from . import histories, progress, state
+from . import histories, progress, state, unserializable
 from .across_turns import across_turns
 from .advice import advice
 from .duplicates import duplicate_effects
@@ -76,6 +76,12 @@ CHECKS = (
     Check("reducer-mutates", lambda view: view.log.counts["update",], state.mutating_reducers),
     Check("state-mutated", lambda view: view.log.attempts, state.mutated_state),
     Check("concurrent-update", state.has_parallel_tasks, _clashes, explains_failure=True),
+    Check(
+        "unserializable",
+        lambda view: view.log.counts["store",] or view.log.unsaved,
+        unserializable.unsaved_values,
+        explains_failure=True,
+    ),
     Check(
         "lost-effect", _has_writes, lost_effects, ("effects", "end"), is_symptom=True, compares=True
     ),
@@ -166,7 +172,7 @@ def judge(view: View, checks: Iterable[Check], known: set[str]) -> Judgement:
             causes = [violation for violation in causes if violation.id not in known and view.fewer]
         if check.name == "stuck":  # It knows which failures a history explains.
             causes = [it for it in causes if ADVICE_FOR.get(it.check) != "flawed-history"]
-        if not (check.is_symptom and causes):
+        if not (check.is_symptom and (causes or unserializable.explains(view.log))):
             for violation in check.violations(view):
                 if not violation.check:
                     name = ADVICE_FOR[check.name] if violation.is_advice else check.name

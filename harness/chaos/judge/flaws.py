@@ -93,7 +93,7 @@ def _sent(sent: Exchange, turn: Log) -> Iterator[Flaw]:
     is_refused = bool(objection) or sent.status in (400, 422)
     prompt = prompt_in(sent.request, sent.answer)
     if found := next(_open(document_in(sent.request.body)), None):
-        yield Flaw(*found, *at, is_refused)
+        yield Flaw(found[0], found[1], *at, is_refused)
     elif prompt and _has_stray_result(prompt, bool(objection)):
         yield Flaw("stray-result", "", *at, is_refused)
     elif prompt and _has_empty_message(prompt, objection, turn):

@@ -85,7 +85,9 @@ class AttemptRecorder:
         except (Exception, asyncio.CancelledError) as error:
             self.injector.check_alive()
             how = self._ending(error)
-            attempt.is_deliberate = how == "raised" and self._is_deliberate(error)
+            if how == "raised":
+                attempt.is_deliberate = self._is_deliberate(error)
+                attempt.raised_at = self.app.code.origin(error)
             # A hand-off's text is the whole history, which is slow to redact.
             self._end(running, how, SECRETS.error(error) if how == "raised" else "")
             raise
@@ -97,8 +99,9 @@ class AttemptRecorder:
             with suppress(ValueError):  # An abandoned coroutine is closed in another context.
                 _current.reset(token)
 
-    def wrote(self, task: Task, keys: Iterable[str]) -> None:
-        pass
+    def wrote(self, task: Task, keys: Iterable[str], values: Any) -> None:
+        if running := self.running():
+            self.injector.written.append((running.attempt, values))
 
     @contextmanager
     def reducing(
