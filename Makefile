@@ -9,7 +9,7 @@ QUICK := -m "not long and not campaign"
 # Many tests start a Python of their own, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: agent-corpus bench chaos-corpus coverage detection docs lint mutants mutation reach reducers reports run setup setup-js test test-campaigns test-long
+.PHONY: agent-corpus bench bytecode chaos-corpus coverage detection docs lint mutants mutation reach reducers reports run setup setup-js test test-campaigns test-long
 
 run: setup
 	$(BIN)/stepstorm run $(ARGS)
@@ -31,6 +31,10 @@ test-long: setup setup-js
 
 test-campaigns: setup setup-js
 	$(BIN)/python -m $(PYTEST) -m campaign $(ARGS)
+
+# Or each worker of each run compiles the same modules at the same time. The tests report any error.
+bytecode: setup
+	-$(BIN)/python -m pytest --collect-only > /dev/null
 
 coverage:
 	$(MAKE) test STEPSTORM_REQUIRE_COVERAGE=1 ARGS= TOTALS=--save

@@ -1,14 +1,18 @@
 import gc
 import os
+import re
 import signal
 import sys
-from types import SimpleNamespace
+import sysconfig
+from types import FunctionType, SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from coverage import Coverage
 from hypothesis import settings
 from postgres import postgres_server, postgres_url  # noqa: F401
 
+from stepstorm.harness.chaos.app.application import Application
 from stepstorm.harness.isolation import handles
 from stepstorm.harness.isolation.child import Child
 from stepstorm.harness.reducers.calls import hash_seeds
@@ -39,6 +43,28 @@ def pytest_sessionfinish():
     """Now, because xdist kills a worker that is slow to exit, as on a busy machine."""
     if measuring:
         measuring.save()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def other_test_files_are_not_loaded(request):
+    """They would count as the user's code, which is searched for clocks, secrets and answers."""
+    defined = (it for it in vars(request.module).values() if isinstance(it, type | FunctionType))
+    used = {request.module.__name__, *(it.__module__ for it in defined)}
+    others = [name for name in sys.modules if re.fullmatch(r"tests\..*\btest_\w+", name)]
+    hidden = {name: sys.modules.pop(name) for name in others if name not in used}
+    yield
+    sys.modules.update(hidden)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def libraries_are_passed_over():
+    """Each `Chaos` would ask of thousands of modules whether they are the application's."""
+    folders = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib"))
+    files = {name: getattr(it, "__dict__", {}).get("__file__") for name, it in sys.modules.items()}
+    libraries = {name for name, file in files.items() if str(file).startswith(folders)}
+    real = Application._users_modules
+    with patch.object(Application, "_users_modules", lambda it, names: real(it, names - libraries)):
+        yield
 
 
 @pytest.fixture

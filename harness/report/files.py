@@ -7,15 +7,17 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import ValidationError
 
 from ..errors import UsageError
 from ..isolation.scope import unguarded
 from ..model.record import Record
-from ..model.replay import Replay
 from ..redaction import SECRETS
+
+if TYPE_CHECKING:
+    from ..model.replay import Replay
 
 M = TypeVar("M", bound=Record)
 
@@ -86,7 +88,7 @@ def _descriptor_of(path: Path) -> int | None:
     return None
 
 
-def save_replay(folder: Path, replay: Replay, *subject: str) -> str:
+def save_replay(folder: Path, replay: "Replay", *subject: str) -> str:
     """One file for each subject, target, version and profile. Returns its path."""
     identity = (replay.target.name, replay.target.version, replay.profile, *subject)
     identity += (replay.target_option,) if replay.target_option else ()
@@ -102,8 +104,10 @@ def save_as(folder: Path, stem: str, identity: tuple[str, ...], replay: Record) 
     return path.as_posix()
 
 
-def load_replay(path: Path) -> Replay:
+def load_replay(path: Path) -> "Replay":
     """A finding of `run`."""
+    from ..model.replay import Replay  # It is slow to import, and helper processes never need it.
+
     return load_any_replay(path, {"run": Replay})
 
 

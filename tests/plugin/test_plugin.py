@@ -15,7 +15,7 @@ SEARCH = ["--target", MUTANT, "--suite", "retry", "--examples", "20", "--seed", 
 ATTEMPTS = "test_engine[retry.max-attempts]"
 LOST = "test_chaos[charge:POST_/charges_1:lost]"
 DUPLICATE = "duplicate-effect/charge/POST /charges"
-UNUSED = [f"-pno:{plugin}" for plugin in ("faker", "hypothesispytest")]
+UNUSED = [f"-pno:{plugin}" for plugin in ("faker", "hypothesispytest", "langsmith_plugin")]
 """Plugins that would only slow the start of each child."""
 GATED = re.compile("test_(known|mended|no_file)")
 
@@ -114,6 +114,12 @@ filterwarnings = error
 
 CONFTEST = """
 import pytest
+
+from stepstorm.harness.reducers.calls import hash_seeds
+from stepstorm.harness.reducers.checks import causes, laws
+
+# Each hash seed costs an interpreter.
+hash_seeds.SEEDS = laws.SEEDS = causes.SEEDS = (1,)
 
 
 @pytest.fixture(autouse=True)
@@ -227,4 +233,4 @@ async def test_inert():
     assert [m for m in sys.modules if m.startswith("stepstorm.")] == ["stepstorm.pytest_plugin"]
 """
     (tmp_path / "test_mine.py").write_text(tests)
-    assert outcomes(tmp_path, "-pno:langsmith_plugin") == {"test_inert[asyncio]": ("passed", "")}
+    assert outcomes(tmp_path) == {"test_inert[asyncio]": ("passed", "")}
