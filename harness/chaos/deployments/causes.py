@@ -67,7 +67,8 @@ def _gone(it: Comparison) -> Iterator[Violation]:
 
 def _held_at_a_breakpoint(it: Comparison) -> Iterator[Violation]:
     """LangGraph takes the saved channel of a node that is gone for news, at each resume."""
-    gone = it.outlines["old"].nodes - it.outlines["new"].nodes
+    passed = {node for turn in it.trial.log.turns for node in done_in(turn)}
+    gone = passed & it.outlines["old"].nodes - it.outlines["new"].nodes
     if gone and it.error and it.trial.log.calls[-1].detail == "at a breakpoint":
         summary = (
             f"A thread that has passed {min(gone)}, which the new graph lacks, never gets past the "
