@@ -5,14 +5,20 @@ import os
 import re
 import subprocess
 import sys
+from importlib.util import spec_from_file_location
 from itertools import count
 from pathlib import Path
 from shlex import split
+from types import SimpleNamespace
 from typing import Literal, TypedDict
 
 import pytest
 from chaos_changes import CHANGES, INPUT, STUBS, URL, chain, post, sets
+from langchain_core.messages import AIMessage
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import MessagesState
+from langgraph.prebuilt import ToolNode
 from manual import ROOT
 
 from stepstorm import UsageError, engine
@@ -170,7 +176,6 @@ def test_the_store_outlasts_the_deployment_in_another_variable():
 @pytest.mark.parametrize(("names", "expected"), [("ba", []), ("cb", ["advice a/tool-changed"])])
 def test_a_pending_tool_call(names, expected):
     from langchain.agents import create_agent
-    from langchain.tools import tool
     from langchain_openai import ChatOpenAI
 
     def agent(names):
@@ -220,6 +225,10 @@ def write_project(root, module, graphs=("shop",)):
         f"src/shop/{module}.py": ORDER,
         "words.py": f"WORD = {module!r}",
     }
+    write(root, files)
+
+
+def write(root, files):
     for name, text in files.items():
         Path(root, name).parent.mkdir(parents=True, exist_ok=True)
         Path(root, name).write_text(text)
@@ -260,6 +269,49 @@ def test_a_finding_replays_and_its_baseline_outlasts_the_old_tree(trees, cli):
     assert "needs the old graph" in cli(*command).err
     Path("src/shop/models.py").write_text("from .types import Order")
     assert "stale" in cli(*command, "--from", "../moved/langgraph.json").out.lower()
+
+
+def test_a_folder_without_init_an_editable_library_and_an_effect_are_the_old_trees(monkeypatch):
+    for side, first, second in [("old", "notify", "PRICE"), ("new", "PRICE", "notify")]:
+        files = {
+            "app/graph.py": "from chaos_changes import PRICE, chain\nimport core\n"
+            "from app import mail\ndef notify(state): mail.send(core.SIDE)\n"
+            f"graph = chain(a={first}, b={second})",
+            "app/mail.py": "SENT = []\ndef send(text): SENT.append(text)",
+            "libs/core.py": f"SIDE = {side!r}",
+        }
+        write(side, files)
+    monkeypatch.chdir("new")
+    core = spec_from_file_location("core", Path("libs/core.py").resolve())
+    finder = SimpleNamespace(find_spec=lambda name, *_: core if name == "core" else None)
+    monkeypatch.setattr(sys, "meta_path", [*sys.meta_path, finder])
+    effects = ["app.mail:send"]
+    chaos = deploying("app/graph.py:graph", "../old/app/graph.py:graph", effects=effects)
+    trial = chaos.run("b#1:start:deploy")
+    assert ["old" in str(it.body) for it in trial.effects] == [True, False]
+    assert told(trial) == ["CALL send/write-moved"]
+
+
+def test_a_ledger_shows_a_repeat():
+    ledger = []
+
+    def charge(state):
+        ledger.append("charge")
+
+    old, new = chain(a=charge, b=sets()), chain(a=sets(), b=charge)
+    chaos = deploying(new, old, ledger=ledger.copy, reset=ledger.clear)
+    assert told(chaos.run("b#1:start:deploy")) == ["ledger/write-moved"]
+
+
+def test_a_pending_call_of_a_renamed_tool_is_lost():
+    def build(name):
+        call = {"name": name, "args": {}, "id": "call-1"}
+        refund = tool(name, description="Refunds.")(lambda: post("refunds", "key"))
+        ask = sets(messages=[AIMessage("", tool_calls=[call])])
+        return chain(MessagesState, ask=ask, tools=ToolNode([refund]))
+
+    chaos = deploying(build("repay"), build("refund"), input={"messages": []})
+    assert told(chaos.run("tools#1:start:deploy")) == ["refund/tool-changed"]
 
 
 def test_graphs_are_matched_by_name(trees):
