@@ -1,0 +1,259 @@
+"""The verdict on a turn in which a model answers badly, or a failure is swallowed."""
+
+import hashlib
+import json
+import operator
+from contextlib import suppress
+from typing import Annotated, TypedDict
+
+import httpx
+import pytest
+from chaos_llm import CHAT, URL, tool
+
+from stepstorm import engine
+from stepstorm.chaos import Chaos
+from stepstorm.harness.chaos.closing import closing_lines
+
+AT = f"work:POST {CHAT}#"
+PAY = {"tools": [tool("pay", order={"const": "A-7"})]}
+HELLO = [{"role": "user", "content": "Pay order A-7"}]
+AS_JSON = 'Reply in JSON like {"query": "tides"}'
+RETRY = {"retry_policy": engine.RetryPolicy(retry_on=Exception)}
+
+
+class State(TypedDict, total=False):
+    question: str
+    result: object
+    status: str
+    is_cut: bool
+    messages: Annotated[list, operator.add]
+
+
+def post(path, body, key=None):
+    headers = {"Idempotency-Key": key} if key else {}
+    return httpx.post(URL + path, json=body, headers=headers, timeout=5).raise_for_status().json()
+
+
+def ask(prompt="Why are there tides?", **more):
+    messages = prompt if isinstance(prompt, list) else [{"role": "user", "content": prompt}]
+    choice = post(CHAT, {"model": "m", "messages": messages, **more})["choices"][0]
+    return choice["message"] | {"finish_reason": choice["finish_reason"]}
+
+
+def text(prompt="Why are there tides?"):
+    return ask(prompt)["content"] or ""
+
+
+def pay(call, key=None):
+    post("/payments", json.loads(call["function"]["arguments"]), key or call["id"])
+    return {"role": "tool", "tool_call_id": call["id"], "content": "Paid."}
+
+
+def chaos_of(work, then=None, given=None, **options):
+    graph = engine.StateGraph(State).add_node("work", work, **options).add_edge("__start__", "work")
+    if then:
+        graph.add_node("then", then).add_edge("work", "then")
+    return Chaos(graph, given or {"question": "Why?"})
+
+
+def told(work, *faults, **options):
+    report = chaos_of(work, **options).sweep([AT + fault for fault in faults], folder=None)
+    assert not report.untested
+    return {it.id: it for it in (*report.findings, *report.advice)}
+
+
+def test_a_crash_is_told_once_with_its_line_and_its_kinds():
+    def work(state):
+        calls = ask(**PAY, tool_choice="required").get("tool_calls") or []
+        return {"result": calls[0]["function"]["name"]}
+
+    [(id, advice)] = told(work, "1:empty", "1:prose").items()
+    assert id == "unhandled-answer/work/IndexError/empty,prose"
+    assert advice.summary.startswith("After an empty answer or prose in place of a structure, work")
+    assert advice.place.endswith(f":{work.__code__.co_firstlineno + 2}")
+    assert (len(advice.trials), "tool_calls can be empty" in advice.remedy) == (2, True)
+
+
+def test_a_saved_answer_fails_in_the_node_that_reads_it():
+    def then(state):
+        return {"status": {"pay": "paid"}[state["result"][0]["function"]["name"]]}
+
+    def work(state):
+        return {"result": ask(**PAY)["tool_calls"]}
+
+    [advice] = told(work, "1:unknown-tool", then=then).values()
+    assert (advice.node, 'ToolMessage(status="error")' in advice.remedy) == ("then", True)
+    assert "KeyError: 'pay_tool'. It was work that asked. A resume fails too" in advice.summary
+
+
+def test_an_error_that_the_node_means_is_no_crash():
+    def work(state):
+        with suppress(ValueError):
+            return {"result": json.loads(text(AS_JSON))}
+        raise ValueError("The model gave no query.")
+
+    assert [*told(work, "1:empty", "1:capped", "1:prose")] == ["answer-not-retried/work/prose"]
+
+
+@pytest.mark.parametrize(
+    ("fallback", "ids"),
+    [
+        ({"result": None}, ["bad-answer-accepted/work/prose"]),
+        ({"result": "Why?"}, []),
+        ({"status": "no query"}, []),
+    ],
+)
+def test_a_fallback_or_a_status_tells_a_parse_error_from_a_swallowed_one(fallback, ids):
+    def work(state):
+        with suppress(ValueError):
+            return {"result": json.loads(text(AS_JSON))["query"]}
+        return fallback
+
+    assert [*told(work, "1:prose")] == ids
+
+
+def test_a_cut_or_empty_text_that_is_sent_is_advice():
+    def work(state):
+        post("/mails", {"body": f"Hello. {text()}"}, "k")
+        return {"status": "sent"}
+
+    report = chaos_of(work).sweep([AT + "1:empty", AT + "1:capped"], folder=None)
+    empty, cut = report.advice
+    assert (report.findings, {it.outcome for it in report.trials[1:]}) == ((), {"degraded"})
+    assert (empty.check, cut.check) == ("empty-answer-accepted", "cut-answer-accepted")
+    assert "POST /mails is sent with nothing in body" in empty.summary
+    assert cut.summary.endswith('ends normally with status "sent".')
+
+
+@pytest.mark.parametrize("mend", ["", "flag", "reason", "again"])
+def test_a_cut_text_in_the_state_needs_a_sign(mend):
+    def work(state):
+        reply = ask()
+        is_cut = reply["finish_reason"] == "length"
+        reply = ask() if is_cut and mend == "again" else reply
+        sign = {"flag": {"is_cut": is_cut}, "reason": {"status": reply["finish_reason"]}}
+        return {"result": reply["content"], **sign.get(mend, {})}
+
+    assert [*told(work, "1:capped")] == ["cut-answer-accepted/work"] * (not mend)
+
+
+def test_nodes_that_take_any_answer_share_one_piece():
+    def work(state):
+        return {"result": text(f"Polish this: {text()}")}
+
+    chaos = chaos_of(work, then=lambda state: {"question": text()})
+    [advice] = chaos.sweep([AT + "1:capped", f"then:POST {CHAT}#1:capped"], folder=None).advice
+    assert (advice.id, advice.nodes) == ("cut-answer-accepted/work,then", ("work", "then"))
+
+
+def test_an_empty_answer_that_only_the_next_prompt_holds():
+    [advice] = told(lambda state: {"result": text(f"Polish: {text()}")}, "1:empty").values()
+    assert "the model of work is given nothing in its place" in advice.summary
+
+
+def paying(run):
+    return lambda state: run(ask(**PAY).get("tool_calls") or []) and {}
+
+
+def test_a_model_that_says_nothing_asks_for_no_write_and_one_that_calls_twice_for_two():
+    found = told(paying(lambda calls: [*map(pay, calls)] or [0]), "1:empty", "1:doubled")
+    assert [*found] == ["empty-answer-accepted/work", "doubled-effect/work"]
+    assert "POST /payments is left undone" in found["empty-answer-accepted/work"].summary
+    assert "parallel_tool_calls=False" in found["doubled-effect/work"].remedy
+
+
+@pytest.mark.parametrize(
+    ("run", "checks"),
+    [
+        (lambda calls: [pay(it, "A-7") for it in calls], []),
+        (lambda calls: pay(calls[0]), ["call-dropped"]),
+        (lambda calls: len(calls) > 1 or pay(calls[0]), ["lost-effect"]),
+        (
+            lambda calls: [pay(a, a["id"] + b["id"]) for a in calls for b in calls],
+            ["duplicate-effect"],
+        ),
+    ],
+)
+def test_what_becomes_of_two_calls(run, checks):
+    assert [it.check for it in told(paying(run), "1:doubled").values()] == checks
+
+
+@pytest.mark.parametrize("second", ["Paid.", "Skipped."])
+def test_a_call_that_is_reported_as_done_and_never_run(second):
+    def work(state):
+        reply = ask(HELLO, **PAY)
+        first, *rest = reply["tool_calls"]
+        others = [{"role": "tool", "tool_call_id": it["id"], "content": second} for it in rest]
+        return {"result": ask([*HELLO, reply, pay(first), *others], **PAY)["content"]}
+
+    assert [*told(work, "1:doubled")] == ["call-dropped/work"] * (second == "Paid.")
+
+
+def test_a_call_that_the_model_mends_must_be_run():
+    def work(state):
+        if calls := ask(**PAY).get("tool_calls"):
+            pay(calls[0])
+        else:
+            ask(**PAY)
+
+    [finding] = told(work, "1:empty").values()
+    assert finding.id == "lost-effect/work/POST /payments after a bad answer"
+
+
+@pytest.mark.parametrize("sends_the_answer", [False, True])
+def test_a_parse_error_that_retries_the_node_repeats_its_write(sends_the_answer):
+    def work(state):
+        answer = text(AS_JSON)
+        post("/tickets", {"text": answer if sends_the_answer else "Why?"})
+        return {"result": json.loads(answer)}
+
+    [finding] = told(work, "1:prose", **RETRY).values()
+    assert (finding.check, "with_retry" in finding.remedy) == ("duplicate-effect", True)
+
+
+@pytest.mark.parametrize("is_from_the_answer", [False, True])
+def test_other_words_are_harmless_unless_the_key_comes_from_them(is_from_the_answer):
+    def work(state):
+        body = text()
+        key = hashlib.sha256(body.encode()).hexdigest() if is_from_the_answer else "k"
+        post("/mails", {"body": body}, key)
+        return {"result": body}
+
+    trial = chaos_of(work, **RETRY).run(f"work:POST /mails#1:lost + {AT}2:reworded")
+    remedies = [it.remedy.partition(",")[0] for it in (*trial.findings, *trial.advice)]
+    assert remedies == ["Ask the model in a node of its own"] * is_from_the_answer
+
+
+def test_a_loop_that_a_saved_answer_never_leaves():
+    graph = engine.StateGraph(State).add_node("work", lambda state: {"result": text()})
+    graph.add_node("wait", lambda state: {}).add_edge("__start__", "work").add_edge("work", "wait")
+    graph.add_conditional_edges("wait", lambda state: "__end__" if state["result"] else "wait")
+    [advice] = Chaos(graph, {}, config={"recursion_limit": 5}).run(AT + "1:empty").advice
+    assert advice.summary.endswith("ends only at the recursion limit.")
+
+
+@pytest.mark.parametrize("says_so", [False, True])
+def test_a_report_from_fewer_sources_than_were_asked_for(says_so):
+    def work(state):
+        notes = []
+        for source in ("news", "wiki"):
+            with suppress(httpx.HTTPError):
+                notes.append(httpx.get(f"{URL}/{source}", timeout=5).raise_for_status().text)
+        text(f"Report on: {notes}")
+        return {"status": "incomplete" if says_so and len(notes) < 2 else "written"}
+
+    graph = engine.StateGraph(State).add_node(work).add_edge("__start__", "work")
+    stubs = {"GET /news": "The moon pulls.", "GET /wiki": "The sun helps."}
+    trial = Chaos(graph, {}, stubs=stubs).run("work:GET /news#1:503")
+    swallowed = [it.summary for it in trial.advice if it.check == "error-swallowed"]
+    assert ["goes on with less" in it for it in swallowed] == [True] * (not says_so)
+
+
+def test_the_closing_lines_tell_the_turns_and_the_next_message():
+    def work(state):
+        return {"messages": [{"role": "assistant", "content": text(state["messages"])}]}
+
+    report = chaos_of(work, given={"messages": HELLO}).sweep([AT + "1:capped"], folder=None)
+    lines = [it.plain for it in closing_lines(report, 100, is_brief=True)]
+    assert (report.turns, report.next_input) == (2, {"messages": HELLO})
+    assert 'Threads had up to 2 turns. Made-up next message: "Pay order A-7".' in lines
