@@ -195,6 +195,7 @@ def test_a_call_that_the_model_mends_must_be_run():
             pay(calls[0])
         else:
             ask(**PAY)
+        return {}
 
     [finding] = told(work, "1:empty").values()
     assert finding.id == "lost-effect/work/POST /payments after a bad answer"

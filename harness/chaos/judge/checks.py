@@ -14,6 +14,7 @@ from ..trial import Run, run_of
 from . import histories, progress, state, unserializable
 from .across_turns import across_turns
 from .advice import advice
+from .bad_answers import DEGRADED
 from .duplicates import duplicate_effects
 from .losses import lost_effects, missing_effects
 from .stuck import has_lasting_harm, stuck_threads
@@ -187,7 +188,7 @@ def judge(view: View, checks: Iterable[Check], known: set[str]) -> Judgement:
     return Judgement(view, _outcome(view, violations), violations, exercised)
 
 
-def _outcome(view: View, violations: Iterable[Violation]) -> Outcome:
+def _outcome(view: View, violations: Sequence[Violation]) -> Outcome:
     endings = {call.how for call in view.log.calls}
     if any(not violation.is_advice for violation in violations):
         return "finding"
@@ -198,7 +199,10 @@ def _outcome(view: View, violations: Iterable[Violation]) -> Outcome:
     if "hung" in endings:
         return "hung"
     if "raised" in endings or not view.log.finished:
-        return "failed-loudly"
+        is_left = "raised" not in endings and view.log.point.has_new_message
+        return "given-up" if is_left else "failed-loudly"
+    if any(violation.check in DEGRADED for violation in violations):
+        return "degraded"
     is_handled = any(attempt.is_handler for attempt in view.log.attempts)
     is_other = is_handled or missing_effects(view) or (view.absorbed and view.differences)
     return "compensated" if is_other else "recovered"

@@ -5,6 +5,7 @@ No remedy names a node: advice with the same remedy has one cause, and is told o
 
 from typing import Literal
 
+from ..llm import prompt_in
 from ..log import Attempt, Exchange, Log
 from ..wire.mcp import is_message
 from .models import is_model_call
@@ -165,7 +166,9 @@ def for_failed_answer(bad: Exchange, culprit: Attempt | None, log: Log, is_parse
         )
     if kind == "doubled":
         return RUN_EACH_CALL
-    if kind in ("unknown-tool", "bad-arguments") and b'"tool_choice"' not in bad.request.body:
+    prompt = prompt_in(bad.request, bad.answer)
+    may_choose = prompt and prompt.tools and prompt.tool_choice == "auto"
+    if kind == "unknown-tool" or (kind == "bad-arguments" and may_choose):
         return (
             'Answer a call whose name or arguments are wrong with a ToolMessage(status="error"), '
             "as ToolNode does, and look at invalid_tool_calls."
