@@ -258,3 +258,66 @@ def test_the_closing_lines_tell_the_turns_and_the_next_message():
     lines = [it.plain for it in closing_lines(report, 100, is_brief=True)]
     assert (report.turns, report.next_input) == (2, {"messages": HELLO})
     assert 'Threads had up to 2 turns. Made-up next message: "Pay order A-7".' in lines
+
+
+def test_prose_that_is_taken_for_a_label():
+    def work(state):
+        return {"result": text("Is it urgent? Answer 'yes' or 'no'.")}
+
+    [advice] = told(work, "1:prose").values()
+    assert "the state's 'result' gets that prose" in advice.summary
+
+
+def test_one_limit_for_each_mistake_that_is_retried():
+    def work(state):
+        while True:
+            with suppress(ValueError):
+                return {"result": json.loads(text(AS_JSON))}
+
+    assert [*told(work, "1:empty-always", "1:prose-always")] == [
+        "unbounded-retries/work/empty,prose"
+    ]
+
+
+def test_a_turn_that_nobody_resumes_has_not_failed():
+    chaos = chaos_of(lambda state: {"result": text()}, given={"messages": HELLO})
+    assert chaos.run(AT + "1:abort-new-message").outcome == "given-up"
+
+
+@pytest.mark.long
+def test_the_remedies_for_an_agent_end_their_advice():
+    from langchain.agents import create_agent
+    from langchain.agents.middleware import ToolErrorMiddleware, wrap_model_call
+    from langchain.chat_models import init_chat_model
+    from langchain_core.tools import StructuredTool
+
+    def agent(*middleware):
+        schema = PAY["tools"][0]["function"]["parameters"]  # As a dict, nothing validates it.
+        paying = StructuredTool.from_function(
+            lambda order: post("/payments", {"order": order}),
+            name="pay",
+            description="Pays.",
+            args_schema=schema,
+        )
+        model = init_chat_model("openai:gpt-4o", base_url=f"{URL}/v1", api_key="none")
+        return create_agent(model, [paying], middleware=middleware)
+
+    @wrap_model_call
+    def careful(request, handler):
+        request = request.override(model_settings={"parallel_tool_calls": False})
+        response = handler(request)
+        return (
+            response
+            if response.result[0].text or response.result[0].tool_calls
+            else handler(request)
+        )
+
+    def remedies(graph):
+        chaos, kinds = Chaos(graph, {"messages": HELLO}), ("1:empty", "schema", "doubled")
+        points = [it for it in chaos.points() if it.turn == 1 and it.id.endswith(kinds)]
+        report = chaos.sweep(points, folder=None)
+        return " ".join(it.remedy for it in report.advice)
+
+    before = remedies(agent())
+    assert all(it in before for it in ("ToolErrorMiddleware", "call the handler", "override("))
+    assert not remedies(agent(careful, ToolErrorMiddleware(lambda error, request: "It failed.")))

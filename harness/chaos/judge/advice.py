@@ -28,11 +28,6 @@ _SUMMARIES = {
 }
 _NAMED_REQUESTS = 4
 _WITH_LESS = "the result is dropped, and a model goes on with less than it usually gets"
-_OF_THE_THREAD = (
-    *("dangling-tool-call", "refused-history", "stuck"),
-    *("concurrent-update", "parallel-calls-clash"),
-)
-"""Where a bad answer leads to one of these, that names its cause."""
 
 
 def advice(view: View, found: Iterable[Violation] = ()) -> Iterator[Violation]:
@@ -40,11 +35,7 @@ def advice(view: View, found: Iterable[Violation] = ()) -> Iterator[Violation]:
     yield from asking_again.unbounded_retries(view.log)
     yield from asking_again.asked_after_approval(view.log)
     if bad := view.bad_answer:
-        checks = {it.check for it in found}
-        if checks.isdisjoint(_OF_THE_THREAD):
-            given = bad_answers.on_bad_answer(view, bad)
-            is_told = not checks.isdisjoint(("duplicate-effect", "lost-effect"))
-            yield from (it for it in given if not (is_told and it.check in bad_answers.DEGRADED))
+        yield from bad_answers.on_bad_answer(view, bad, {it.check for it in found})
     elif isinstance(first := view.log.struck, Exchange) and not view.is_reworded:
         node, place, log = first.attempt.node, first.place, view.log
         for name, remedy in _on_retries(log, first):

@@ -40,22 +40,30 @@ _PARSERS = (
     *("StructuredOutputValidationError", "MultipleStructuredOutputsError"),
     "ValueError: Structured Output response",
 )
+_QUOTE_THE_ERROR = {"stuck", "concurrent-update", "parallel-calls-clash", "unserializable"}
+_OF_HISTORIES = {"dangling-tool-call", "refused-history"}
 _SHORTEST_QUOTE = 8
 """A shorter text is in a longer one by chance."""
 _NAMED = 3
 
 
-def on_bad_answer(view: View, bad: Exchange) -> Iterator[Violation]:
+def on_bad_answer(view: View, bad: Exchange, told: set[str]) -> Iterator[Violation]:
+    """`told` are the checks that have found something here, which may be this very cause."""
     log, fault = view.log, view.log.point.faults[-1]
     # A bounded retry is meant to end in an error or a fallback. A new message shows nothing more.
     if fault.lasting or fault.new_message or not (chat := chat_in(bad.request, bad.answer)):
         return
     if (call := _failed_call(bad, log)) is not None:
-        yield from _failure(log, bad, call)
-    elif log.finished and fault.kind == "doubled":
-        yield from _doubled(view, bad, chat)
-    elif log.finished and not _asked_again(view) and not has_reacted(view):
-        yield from _accepted(view, bad, chat.reply)
+        culprit = _culprit(log, call)
+        is_refused = any(it.attempt is culprit and it.status >= 400 for it in log.exchanges)
+        is_own = culprit and culprit.raised_at and not is_refused
+        if not (told & _QUOTE_THE_ERROR) and (is_own or not told & _OF_HISTORIES):
+            yield from _failure(log, bad, culprit, log.calls[call].detail)
+    elif log.finished and not told & {*_OF_HISTORIES, "duplicate-effect", "lost-effect"}:
+        if fault.kind == "doubled":
+            yield from _doubled(view, bad, chat)
+        elif not (_asked_again(view) or has_reacted(view)):
+            yield from _accepted(view, bad, chat.reply)
 
 
 def _advice(
@@ -70,11 +78,14 @@ def _failed_call(bad: Exchange, log: Log) -> int | None:
     return next((n for n in later if log.calls[n].how == "raised"), None)
 
 
-def _failure(log: Log, bad: Exchange, call: int) -> Iterator[Violation]:
-    error = log.calls[call].detail
+def _culprit(log: Log, call: int) -> Attempt | None:
+    """The innermost that raised the call's error."""
     failed = [it for it in log.attempts_that("raised") if it.call == call]
-    same = [it for it in failed if it.error == error] or failed
-    culprit = min(same, key=lambda it: it.ended_seq, default=None)
+    same = [it for it in failed if it.error == log.calls[call].detail]
+    return min(same, key=lambda it: it.ended_seq, default=None)
+
+
+def _failure(log: Log, bad: Exchange, culprit: Attempt | None, error: str) -> Iterator[Violation]:
     kind = error.partition(":")[0]
     if kind == "GraphRecursionError":
         text = f"{bad.attempt.node} is in a loop that ends only at the recursion limit."
@@ -114,6 +125,8 @@ def _accepted(view: View, bad: Exchange, reply: Reply) -> Iterator[Violation]:
         text = (
             f"{harm[1]}. Nothing says so, and the run ends normally{claim * claims_success(view)}."
         )
+        if harm[0] != "written" and any(call.unparsed for call in reply.calls):
+            text = f"the call is not run, as it is in invalid_tool_calls, and {text}"
         remedy = remedies.for_accepted_answer(bad, view.log)
         yield _advice(check, bad, bad.attempt.node, bad.place, text, remedy, harm[0])
 
@@ -135,8 +148,9 @@ def _harm(view: View, bad: Exchange, reply: Reply) -> tuple[str, str] | None:
     if missing := undone(view):
         return "", f"{missing[0].endpoint} is left undone"
     for change in own_changes(view):
-        # To keep prose that does not parse is a fallback.
-        if (content := came(change)) and content != "that prose":
+        # To keep prose that does not parse is a fallback. To take it for a label is not.
+        is_label = str(change.before).lower().split() == [normal.text.strip().lower()]
+        if (content := came(change)) and (content != "that prose" or is_label):
             key = change.path[0] or "result"
             return "", f"the state's {key!r} gets {content}{' in its place' * (content != what)}"
     if bad.fault.name in ACCEPTED and (reader := _next_reader(view, bad, reply, normal)):

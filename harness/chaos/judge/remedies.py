@@ -183,8 +183,7 @@ def for_accepted_answer(bad: Exchange, log: Log) -> str:
     what = {
         "empty": "that the answer has text or tool_calls",
         "capped": "finish_reason in response_metadata (stop_reason for Anthropic)",
-        "bad-arguments": "invalid_tool_calls, and the arguments of each call against its schema",
-    }.get(bad.fault.name, "that the answer has the structure or the call that you asked for")
+    }.get(bad.fault.name, "for invalid_tool_calls, and that the answer has the form you asked for")
     if _is_agents(bad, log):
         return (
             f"In a wrap_model_call middleware, check {what}, and call the handler again or raise."
