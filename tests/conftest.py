@@ -76,9 +76,10 @@ def unmeasured_programs(monkeypatch):
 @pytest.fixture(autouse=True)
 def one_helper_for_reducers(request, monkeypatch):
     """Three new interpreters cost more than most searches, so one fork stands in for them."""
-    if "other_hash_seeds" not in request.fixturenames:
+    if not {"other_hash_seeds", "real_helper"} & {*request.fixturenames}:
         forking = SimpleNamespace(python=lambda work, seed: Child.fork(work))
         monkeypatch.setattr(hash_seeds, "Child", forking)
+    if "other_hash_seeds" not in request.fixturenames:
         for module in (hash_seeds, laws, causes):
             monkeypatch.setattr(module, "SEEDS", (1,))
 
@@ -86,6 +87,11 @@ def one_helper_for_reducers(request, monkeypatch):
 @pytest.fixture
 def other_hash_seeds():
     """For a test that needs real helpers, with their own hash seeds and their own imports."""
+
+
+@pytest.fixture
+def real_helper():
+    """For a test that needs a helper's own imports, and no second hash seed."""
 
 
 @pytest.fixture(autouse=True)

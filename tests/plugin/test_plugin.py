@@ -175,7 +175,7 @@ def serial(project):
         examples = {DUPLICATE: {"trial": "fault-free"}, "stuck/gone": {"trial": "gone"}}
         write_baseline("chaos", examples)
     (project / "test_gated.py").write_text(GATED_TESTS)
-    return outcomes(project)
+    return outcomes(project, "--assert=plain")  # Or it rewrites all of Hypothesis.
 
 
 def test_a_failure_reads_as_on_the_command_line(project, serial):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from stepstorm import UsageError, check_reducers
 
 
-@pytest.mark.usefixtures("other_hash_seeds")
+@pytest.mark.usefixtures("real_helper")
 def test_a_finding_is_an_assertion_error_with_the_text(project, tmp_path):
     @dataclass
     class Cart:

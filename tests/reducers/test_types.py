@@ -112,7 +112,7 @@ def test_a_record_of_many_kinds_of_type(cli, project):
     assert_fails(remarks["no-mutation/place"])
 
 
-@pytest.mark.usefixtures("other_hash_seeds")
+@pytest.mark.usefixtures("real_helper")
 def test_names_that_only_a_type_checker_imports_in_a_file_that_no_import_can_name(cli, project):
     remarks = remarks_of(cli, project("my-state.py", POSTPONED))
     assert_fails(remarks["no-mutation/update"])
