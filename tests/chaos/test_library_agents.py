@@ -22,6 +22,13 @@ def test_a_payment_repeats_unless_it_has_a_key(agent, provider, faults, is_keyed
     assert list(problems_in(case, code, report)) == [], printed
 
 
+@pytest.mark.long
+def test_the_remedy_keeps_a_thread_working():
+    case, fault = Case("react", "openai", is_keyed=True), "tools:POST /payments#1:abort-new-message"
+    code, report, printed = swept(case, "--jobs", "1", f"--fault={fault}")
+    assert (code, report["trials"][-1]["outcome"]) == (0, "given-up"), printed
+
+
 def test_a_sweep_that_tested_too_little_is_wrong():
     report = {
         "findings": [{"id": "stuck/a", "check": "stuck"}],

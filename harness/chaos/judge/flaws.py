@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from ..conversations import calls_in, histories_in, unanswered
 from ..llm import objection_to, prompt_in
-from ..llm.records import Message, Prompt, mismatch
+from ..llm.records import Prompt, mismatch
 from ..log import Exchange, Log
 from ..wire.messages import document_in
 from .models import is_model_call
@@ -96,7 +96,7 @@ def _sent(sent: Exchange, turn: Log) -> Iterator[Flaw]:
         yield Flaw(found[0], found[1], *at, is_refused)
     elif prompt and _has_stray_result(prompt, bool(objection)):
         yield Flaw("stray-result", "", *at, is_refused)
-    elif prompt and _has_empty_message(prompt, objection, turn):
+    elif prompt and _has_empty_message(sent, prompt, objection, turn):
         yield Flaw("empty-message", "", *at, is_refused)
     elif objection:
         yield Flaw("other", objection.strip(), *at, is_refused)
@@ -109,12 +109,12 @@ def _has_stray_result(prompt: Prompt, is_objected_to: bool) -> bool:
     return bool(stray) and (is_objected_to or is_plain)
 
 
-def _has_empty_message(prompt: Prompt, objection: str, turn: Log) -> bool:
+def _has_empty_message(sent: Exchange, prompt: Prompt, objection: str, turn: Log) -> bool:
     """A message that holds only thoughts or an image has no text either."""
-
-    def is_empty(message: Message) -> bool:
-        return message.role == "assistant" and not message.text.strip() and not message.calls
-
     was_spoiled = any(fault.kind == "empty" for fault in turn.trial.faults)
-    is_known = _ABOUT_EMPTINESS.search(objection) if objection else was_spoiled
-    return bool(is_known) and any(map(is_empty, prompt.messages[:-1]))
+    if not (_ABOUT_EMPTINESS.search(objection) if objection else was_spoiled):
+        return False
+    said = (it for it in prompt.messages[:-1] if it.role == "assistant")
+    given = document_in(sent.request.body).get("messages", ())
+    has_no_blocks = any(it.get("role") == "assistant" and it.get("content") == [] for it in given)
+    return has_no_blocks or any(not it.text.strip() and not it.calls for it in said)

@@ -1,0 +1,306 @@
+"""Whether a thread still works in its later turns, and what is to blame if it does not."""
+
+import asyncio
+import json
+import operator
+from typing import Annotated, TypedDict
+
+import httpx
+import pytest
+from langgraph import graph as langgraph
+from langgraph.types import Send
+
+from stepstorm import engine
+from stepstorm.chaos import Chaos, Response, Untestable
+
+URL = "http://127.0.0.1:9"
+ASK = "agent:POST /v1/chat/completions#1:"
+STOP = "tools:GET /stock#1:abort-new-message"
+HELLO = {"messages": [{"role": "user", "content": "Hello"}]}
+SCHEMA = {"type": "object", "properties": {"sku": {"type": "string"}}, "required": ["sku"]}
+TOOLS = [{"type": "function", "function": {"name": "look_up", "parameters": SCHEMA}}]
+
+
+class State(TypedDict, total=False):
+    messages: Annotated[list, operator.add]
+    order: str
+    busy: bool
+    plan: str
+
+
+def send(method, path, body=None):
+    with httpx.Client(verify=False) as client:  # Loading certificates would take most of the time.
+        return client.request(method, URL + path, json=body).raise_for_status().json()
+
+
+def ask(messages, model="gpt-4.1", **more):
+    body = {"model": model, "messages": messages, **more}
+    return send("POST", "/v1/chat/completions", body)["choices"][0]["message"]
+
+
+def result(call):
+    return {"role": "tool", "tool_call_id": call["id"], "content": "done"}
+
+
+def mended(messages):
+    answered = {it.get("tool_call_id") for it in messages}
+    for message in messages:
+        yield message
+        yield from (result(it) for it in message.get("tool_calls", ()) if it["id"] not in answered)
+
+
+def agent(sent=list, taken=list, before=lambda: None, model="gpt-4.1"):
+    """Its tools raise on whatever the model gets wrong."""
+
+    def ask_model(state):
+        reply = ask([*sent(state["messages"])], model, tools=TOOLS)
+        return {"messages": [reply | {"content": reply["content"] or ""}]}
+
+    async def tools(state):
+        before()
+        for call in (calls := taken(state["messages"][-1]["tool_calls"])):
+            path = {"look_up": "/stock"}[call["function"]["name"]]
+            sku = json.loads(call["function"]["arguments"])["sku"]
+            async with httpx.AsyncClient(verify=False) as client:
+                (await client.get(URL + path, params={"sku": sku})).raise_for_status()
+        return {"messages": list(map(result, calls))}
+
+    def route(state):
+        return "tools" if state["messages"][-1].get("tool_calls") else engine.END
+
+    builder = engine.StateGraph(State).add_node("agent", ask_model).add_node("tools", tools)
+    builder.add_edge(engine.START, "agent").add_edge("tools", "agent")
+    return builder.add_conditional_edges("agent", route)
+
+
+def chain(*nodes):
+    return engine.StateGraph(State).add_sequence(nodes).add_edge(engine.START, nodes[0].__name__)
+
+
+def told(trial):
+    """Its findings, and the advice that stands for one."""
+    ours = ("flawed-history", "turn-fails", "invariant-unmet", "parallel-calls-clash")
+    return [it.id for it in (*trial.findings, *(it for it in trial.advice if it.check in ours))]
+
+
+def approval():
+    engine.interrupt("May I?")
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "options"),
+    [
+        (STOP, "new-message", {}),
+        ("tools#1:question-new-message", "open-interrupt", {"before": approval}),
+        (ASK + "bad-arguments", "invalid-tool-calls", {}),
+        (ASK + "bad-arguments-schema", "bad-arguments", {}),
+        (ASK + "unknown-tool", "unknown-tool", {}),
+        (ASK + "doubled", "parallel-calls", {"taken": lambda calls: calls[:1]}),
+    ],
+)
+def test_each_cause_of_an_open_call_is_named_unless_the_graph_mends_it(fault, cause, options):
+    trial = Chaos(agent(**options), HELLO, resume=[True]).run(fault)
+    assert told(trial) == [f"dangling-tool-call/{cause}"]
+    assert "every later turn is refused" in trial.findings[0].summary
+    assert told(Chaos(agent(mended, **options), HELLO, resume=[True]).run(fault)) == []
+
+
+def test_a_history_that_a_stub_accepts_is_judged_as_the_provider_would():
+    def model(request):
+        messages = request.json()["messages"]
+        call = {
+            "id": f"c{len(messages)}",
+            "function": {"name": "look_up", "arguments": '{"sku":1}'},
+        }
+        said = {"content": "Yes."} if messages[-1]["role"] == "tool" else {"tool_calls": [call]}
+        return {"choices": [{"message": {"role": "assistant", "content": None} | said}]}
+
+    stubs = {"POST /v1/chat/completions": model, "GET /stock": {}}
+    assert told(Chaos(agent(), HELLO, stubs=stubs).run(STOP)) == ["dangling-tool-call/new-message"]
+
+
+def test_a_graph_that_checks_its_own_history_fails_for_the_same_cause():
+    def checked(messages):
+        if [*mended(messages)] != messages:
+            raise ValueError("Found tool_calls without a ToolMessage.")
+        return messages
+
+    assert told(Chaos(agent(checked), HELLO).run(STOP)) == ["dangling-tool-call/new-message"]
+
+
+def test_an_open_call_that_the_next_turn_leaves_behind_is_advice():
+    def this_turn(messages):
+        return messages[max(n for n, it in enumerate(messages) if it["role"] == "user") :]
+
+    chaos = Chaos(agent(this_turn, lambda calls: calls[:1]), HELLO)
+    assert told(chaos.run(ASK + "doubled")) == ["flawed-history/parallel-calls"]
+
+
+@pytest.mark.parametrize(("model", "check"), [("gpt-4.1", "refused"), ("m", "flawed")])
+def test_a_result_that_is_cut_from_its_call(model, check):
+    chaos = Chaos(agent(lambda messages: messages[-3:], model=model), HELLO)
+    assert told(chaos.run("fault-free")) == []
+    assert told(chaos.run("turn 2")) == [f"{check}-history/result-without-call"]
+
+
+def test_an_empty_answer_breaks_a_thread_where_the_provider_refuses_it():
+    def claude(state):
+        body = {"model": "claude-sonnet-4-5", "max_tokens": 99, "messages": state["messages"]}
+        blocks = send("POST", "/v1/messages", body)["content"]
+        return {"messages": [{"role": "assistant", "content": blocks}]}
+
+    trial = Chaos(chain(claude), HELLO).run("claude:POST /v1/messages#1:empty")
+    assert told(trial) == ["refused-history/empty-message"]
+    assert told(Chaos(agent(), HELLO).run(ASK + "empty")) == ["flawed-history/empty-message"]
+
+
+def test_another_rule_of_the_provider_is_quoted():
+    def named(state):
+        return {"messages": [ask(state["messages"]) | {"name": "Front desk"}]}
+
+    [finding] = Chaos(chain(named), HELLO).run("turn 2").findings
+    assert (finding.id, "messages[1].name" in finding.summary) == ("refused-history/messages", True)
+
+
+def enter(state):
+    if state.get("busy"):
+        raise RuntimeError("busy")
+    return {"busy": True}
+
+
+def work(state):
+    send("GET", "/stock")
+    return {"busy": False}
+
+
+FAILS = "work:GET /stock#1:503-always-new-message"
+
+
+@pytest.mark.parametrize("given", [HELLO, {"order": "a"}])
+def test_a_flag_that_is_never_cleared_is_named_once(given):
+    trial = Chaos(chain(enter, work), given).run(FAILS)
+    assert told(trial) == ["stuck/enter/RuntimeError"]
+    assert "'busy' as true" in trial.findings[0].summary
+    assert "leftover-state" not in [it.check for it in trial.advice]
+
+
+def test_a_refusal_after_a_handled_failure_may_be_meant():
+    def work(state):
+        try:
+            return {"busy": send("GET", "/stock") is None}
+        except httpx.HTTPError:
+            return {}
+
+    assert told(Chaos(chain(enter, work), HELLO).run(FAILS)) == ["turn-fails/enter/RuntimeError"]
+
+
+@pytest.mark.parametrize(("refusals", "check"), [(99, "stuck"), (1, "turn-fails")])
+def test_a_lock_at_a_service_must_keep_out_every_later_turn(refusals, check):
+    held = []
+
+    def lock(request):
+        held.append(None)
+        return Response.of({}, 409 if 1 < len(held) <= 1 + refusals else 200)
+
+    def work(state):
+        for method, path in (("POST", "/lock"), ("GET", "/stock"), ("DELETE", "/lock")):
+            send(method, path)
+        return {}
+
+    stubs = {"POST /lock": lock, "DELETE /lock": lambda _: held.clear() or {}, "GET /stock": {}}
+    chaos = Chaos(chain(work), HELLO, stubs=stubs, reset=held.clear)
+    assert told(chaos.run(FAILS)) == [f"{check}/work/POST /lock"]
+    if check == "stuck":
+        assert "stuck/work/POST /lock" in told(chaos.run("work:GET /stock#1:503"))
+
+
+def test_a_lock_in_the_process_keeps_the_next_turn_waiting():
+    locks = {}
+
+    async def work(state):
+        await locks.setdefault("it", asyncio.Lock()).acquire()
+        send("GET", "/stock")
+        locks["it"].release()
+        return {}
+
+    [finding] = Chaos(chain(work), HELLO, reset=locks.clear).run(FAILS).findings
+    assert (finding.id, "every later turn never ends" in finding.summary) == ("stuck/work", True)
+
+
+def plan(state):
+    return {"plan": ask(HELLO["messages"], "m", response_format={"type": "json_object"})["content"]}
+
+
+def follow(state):
+    json.loads(state.get("plan", "{}"))
+    return {}
+
+
+PROSE = "plan:POST /v1/chat/completions#1:prose"
+
+
+def test_a_bad_answer_is_a_finding_only_if_later_turns_choke_on_it():
+    assert told(Chaos(chain(plan, follow), HELLO).run(PROSE)) == []
+    [finding] = Chaos(chain(follow, plan), HELLO).run(PROSE).findings
+    assert (finding.id, "'plan'" in finding.summary) == ("stuck/follow/JSONDecodeError", True)
+
+
+def test_an_invariant_is_advice_after_a_bad_answer():
+    def parses(run):
+        json.loads(run.state["plan"])
+
+    trial = Chaos(chain(plan), HELLO, invariants=[parses]).run(PROSE)
+    assert told(trial) == ["invariant-unmet/parses"]
+
+
+@pytest.mark.parametrize(
+    ("sent", "check"), [(list, "concurrent-update"), (mended, "parallel-calls-clash")]
+)
+def test_two_calls_that_write_one_key_are_told_as_that_alone(sent, check):
+    def ask_model(state):
+        return {"messages": [ask([*sent(state["messages"])], tools=TOOLS)]}
+
+    def route(state):
+        calls = state["messages"][-1].get("tool_calls", ())
+        return [Send("tool", {"call": call}) for call in calls]
+
+    builder = langgraph.StateGraph(State).add_node("agent", ask_model)
+    builder.add_node("tool", lambda it: {"order": "a", "messages": [result(it["call"])]})
+    builder.add_edge(langgraph.START, "agent").add_conditional_edges("agent", route)
+    assert told(Chaos(builder, HELLO).run(ASK + "doubled")) == [f"{check}/order"]
+
+
+def count(state):
+    return {"plan": str(state.get("plan", 0) + 1)}
+
+
+@pytest.mark.parametrize(
+    ("nodes", "given", "expected"),
+    [
+        ([count], HELLO, "stuck/count/TypeError"),
+        ([count], {"order": "a"}, "turn-fails/count/TypeError"),
+        ([enter], HELLO, "turn-fails/enter/RuntimeError"),
+    ],
+)
+def test_a_second_turn_that_fails_with_no_fault(nodes, given, expected):
+    assert told(Chaos(chain(*nodes), given).run("turn 2")) == [expected]
+
+
+def test_a_second_turn_that_chokes_on_a_made_up_answer_is_advice():
+    def remember(state):
+        return {"plan": ask(state["messages"])["content"][:20]}
+
+    trial = Chaos(chain(follow, remember), HELLO).run("turn 2")
+    assert told(trial) == ["turn-fails/follow/JSONDecodeError"]
+
+
+def test_an_order_that_cannot_be_placed_twice_is_no_finding():
+    orders = {}
+
+    def cancel(state):
+        del orders["a"]
+        return {}
+
+    chaos = Chaos(chain(cancel), HELLO, reset=lambda: orders.update(a=1))
+    with pytest.raises(Untestable, match="in turn 2"):
+        chaos.run("turn 2")
