@@ -26,7 +26,7 @@ def test_a_payment_repeats_unless_it_has_a_key(agent, provider, faults, is_keyed
 def test_the_remedy_keeps_a_thread_working():
     case, fault = Case("react", "openai", is_keyed=True), "tools:POST /payments#1:abort-new-message"
     code, report, printed = swept(case, "--jobs", "1", f"--fault={fault}")
-    assert (code, report["trials"][-1]["outcome"]) == (0, "given-up"), printed
+    assert (report["turns"], list(problems_in(case, code, report))) == (2, []), printed
 
 
 def test_a_sweep_that_tested_too_little_is_wrong():

@@ -12,6 +12,8 @@ from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.runtime import Runtime
 from langgraph.types import Command, TimeoutPolicy
 
+from stepstorm.fixtures.apps.history import mended
+
 KEY = "sk-test-5ecret5ecret"
 
 
@@ -25,12 +27,12 @@ def refund(order: str) -> dict:
     return post("/refunds", {"order": order}, str(uuid.uuid4()) if BUGGY else f"refund-{order}")
 
 
-def agent(tools, **options):
+def agent(tools, sent=mended, **options):
     client = openai.AsyncOpenAI(base_url=f"{URL}/v1", api_key=KEY, max_retries=0, timeout=30)
     offered = [{"type": "function", "function": {"name": name}} for name in tools.tools_by_name]
 
     async def model(state):
-        messages = convert_to_openai_messages(state["messages"])
+        messages = convert_to_openai_messages(sent(state["messages"]))
         reply = await client.chat.completions.create(model="m", messages=messages, tools=offered)
         return {
             "messages": [
@@ -52,7 +54,7 @@ def support():
         goto = "model" if VARIANT == "asks-again" else END
         return Command(update={"messages": [*answers, AIMessage("Try later.")]}, goto=goto)
 
-    return agent(ToolNode([get_order]), error_handler=apologise)
+    return agent(ToolNode([get_order]), list if BUGGY else mended, error_handler=apologise)
 
 
 def refunding():
