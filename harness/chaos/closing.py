@@ -29,7 +29,7 @@ _OUTCOMES: dict[Outcome, str] = {
 _ITEMS = 6
 _NOTES = 4
 _INPUT_LENGTH = 300
-_MESSAGE_LENGTH = 45
+_MESSAGE_LENGTH = 40
 _ALL = 10**6
 
 
@@ -160,8 +160,10 @@ def _turns(report: ChaosReport, is_brief: bool) -> str:
     if longest.next_input is None:
         return played
     texts = [it for path, it in leaves(longest.next_input) if path[-1:] == ("content",)]
-    said = json.dumps(texts[-1], ensure_ascii=False) if texts else "the last input again"
-    return f"{played} Made-up next message: {clipped(said, _MESSAGE_LENGTH if is_brief else _ALL)}."
+    if not texts:
+        return f"{played} The last one was made up: it sent the last input again."
+    said = clipped(str(texts[-1]), _MESSAGE_LENGTH if is_brief else _ALL)
+    return f"{played} Made-up next message: {json.dumps(said, ensure_ascii=False)}."
 
 
 def _lacks_effects(report: ChaosReport) -> bool:

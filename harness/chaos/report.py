@@ -34,6 +34,7 @@ ADVICE_FOR = {
     "concurrent-update": "parallel-calls-clash",
     "stuck": "turn-fails",
     "invariant": "invariant-unmet",
+    "unsafe-deployment": "deployment-risk",
 }
 """What a check gives in place of a finding, where the harm is not certain or does not last."""
 

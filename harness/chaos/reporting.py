@@ -95,7 +95,7 @@ def report_of(
         "endpoints": list(_endpoints(trials)),
         "nodes": list(app.nodes),
         "turns": max((turn.point.turn for turn in turns), default=1),
-        "next_input": next((turn.input for turn in turns if turn.is_generated), None),
+        "next_input": next((SECRETS.data(it.input) for it in turns if it.is_generated), None),
         "paths": [point.id for point in points if point.choices and not point.faults],
         "unreached": [node for node in app.nodes if node not in reached],
         "uncalled_tools": uncalled_tools(it.log for it in trials if not it.log.point.faults),

@@ -319,5 +319,14 @@ def test_the_remedies_for_an_agent_end_their_advice():
         return " ".join(it.remedy for it in report.advice)
 
     before = remedies(agent())
-    assert all(it in before for it in ("ToolErrorMiddleware", "call the handler", "override("))
+    assert [
+        it for it in ("ToolErrorMiddleware", "call the handler", "override(") if it not in before
+    ] == []
     assert not remedies(agent(careful, ToolErrorMiddleware(lambda error, request: "It failed.")))
+
+
+def test_the_next_input_is_told_without_its_secrets():
+    chaos = chaos_of(lambda state: {"result": text()}, given={"result": {"password": "tide-4711"}})
+    report = chaos.sweep([AT + "1:capped"], folder=None)
+    assert ("result" in report.next_input, "tide-4711" in report.model_dump_json()) == (True, False)
+    assert any("the last input again" in it.plain for it in closing_lines(report, 100))

@@ -56,7 +56,8 @@ def on_bad_answer(view: View, bad: Exchange, told: set[str]) -> Iterator[Violati
     if (call := _failed_call(bad, log)) is not None:
         culprit = _culprit(log, call)
         is_refused = any(it.attempt is culprit and it.status >= 400 for it in log.exchanges)
-        is_own = culprit and culprit.raised_at and not is_refused
+        is_a_tool = culprit and remedies.role_of(culprit, log) in ("tool", "agent-tool")
+        is_own = culprit and (culprit.raised_at or is_a_tool) and not is_refused
         if not (told & _QUOTE_THE_ERROR) and (is_own or not told & _OF_HISTORIES):
             yield from _failure(log, bad, culprit, log.calls[call].detail)
     elif log.finished and not told & {*_OF_HISTORIES, "duplicate-effect", "lost-effect"}:
