@@ -245,7 +245,7 @@ def _find(session: Session, wanted: str | Point) -> Point:
         return _named(wanted, {it.id: it for it in session.deployments.points()})
     point = FAULT_FREE
     for part in [] if wanted == FAULT_FREE.id else SECRETS.text(wanted).split(" + "):
-        point = _named(part, dict(_next_parts(session, point)))
+        point = _named(part, dict(_next_parts(session, point, "-new" not in part)))
     return point
 
 
@@ -259,7 +259,7 @@ def _named(id: str, points: dict[str, Point]) -> Point:
     return points[id.strip()]
 
 
-def _next_parts(session: Session, point: Point) -> Iterator[tuple[str, Point]]:
+def _next_parts(session: Session, point: Point, resumed_only: bool) -> Iterator[tuple[str, Point]]:
     """What may follow the point's id, after a plus sign."""
     log = session.run(point).log if point.faults else session.look_at(point).log
     for choice in () if point.faults else departures(log.choices):
@@ -267,7 +267,8 @@ def _next_parts(session: Session, point: Point) -> Iterator[tuple[str, Point]]:
     if point == FAULT_FREE:
         later = (Point(turn=n) for n in range(2, turns.given_turns(session.settings) + 2))
         yield from ((each.id, each) for each in later)
-    points = session.points(point) if log.finished or point == FAULT_FREE else []
+    has_points = log.finished or point == FAULT_FREE
+    points = session.points(point, resumed_only=resumed_only) if has_points else []
     points += [model_faults.lasting(each) for each in points if each.has_bad_answer]
     points += model_faults.revealed(log, is_sound=True).values() if point.faults else ()
     points += [new_messages.variant_of(each) for each in points if each.has_bad_answer]

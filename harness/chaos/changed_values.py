@@ -20,8 +20,9 @@ class ChangedValues:
     """Findings that stayed although these values were kept."""
 
     def explain_failure(self, log: Log) -> None:
-        """Of a fault-free run. After an interrupt, or in a later turn, it reads saved state."""
-        if not log.finished and (log.earlier or len(log.calls) > 1):
+        """After an interrupt, or in a later turn, even a fault-free run reads saved state."""
+        is_plain = not (log.point.faults or log.kept_whole or log.forgotten or log.is_alone)
+        if is_plain and not log.finished and (log.earlier or len(log.calls) > 1):
             log.harmed_by = _needed(_changed(log), lambda names: self._again(log, names).finished)
 
     def explain_symptoms(self, played: Judgement) -> bool:

@@ -9,6 +9,7 @@ from .errors import Untestable
 from .faults import Point
 from .interrupts import guesses
 from .judge.masks import Normalizer
+from .judge.unserializable import explains
 from .judge.views import View
 from .judge.violation import shown
 from .log import Log
@@ -44,7 +45,12 @@ def first_run(
     normalizer = Normalizer(runner.settings, [log])
     best = max(
         runs,
-        key=lambda run: (run.finished, len(View(run, normalizer).signatures), len(reached_in(run))),
+        key=lambda run: (
+            explains(run),  # Then the answer is not why it failed.
+            run.finished,
+            len(View(run, normalizer).signatures),
+            len(reached_in(run)),
+        ),
     )
     if best.finished:
         _tell_of_failed_work(best, [run for run in runs if run.calls[-1].how == "raised"])

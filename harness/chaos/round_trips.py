@@ -99,7 +99,8 @@ def contains(value: Any, part: Any) -> bool:
 
 def kind_of(value: Any) -> str:
     name = type(value).__name__
-    return "None" if value is None else f"{'an' if name[0] in 'AEIOaeio' else 'a'} {name}"
+    article = "an" if name.startswith((*"AEIOaeio", "HT")) else "a"
+    return "None" if value is None else f"{article} {name}"
 
 
 def is_send(value: Any) -> bool:

@@ -19,6 +19,7 @@ from .faults import FAULT_FREE, Point
 from .guard import SweepGuard
 from .judge.checks import Check, Judgement, checks_with, judge
 from .judge.masks import Normalizer
+from .judge.unserializable import explains
 from .judge.views import View
 from .leftovers import Leftovers
 from .log import Log
@@ -151,13 +152,18 @@ class Session:
             self._repeat_fault_free(path, 1)
         return self.played[path]
 
-    def points(self, parent: Point = FAULT_FREE, known: Reached = frozenset()) -> list[Point]:
-        """The fault points that `parent` reveals, but for what is `known` or its parents reach."""
+    def points(
+        self, parent: Point = FAULT_FREE, known: Reached = frozenset(), resumed_only: bool = False
+    ) -> list[Point]:
+        """The fault points that `parent` reveals, but for what is `known` or its parents reach.
+
+        To plan those with a new message, the next turn must be played.
+        """
         log = self.run(parent).log
         if not log.finished:
             return []
         points = self.planner.points(log, known | self.reached_before(parent))
-        unresumed = [] if parent.faults else new_messages.points(log, known)
+        unresumed = [] if parent.faults or resumed_only else new_messages.points(log, known)
         points += unresumed if unresumed and self.next_turn(parent) else []
         stops = [point for point in points if point.faults[-1].kind in ("crash", "drain")]
         return [*points, *map(_with_signal, stops)] if self._processes else points
@@ -215,7 +221,6 @@ class Session:
         if path.turn > turns.given_turns(self.settings):
             # With no guesses or workarounds of its own, since it must be the turn that trials get.
             log = self._play(Log(path, before.seed, before.answers))
-            self._changed.explain_failure(log)
         else:
             log = self._finishing(first_run(self.runner, self._play, path, before), before)
         self.inventions.take(log)
@@ -241,7 +246,6 @@ class Session:
             return first
         path, found = first.point, None
         self.failed_runs.append(first)
-        self._changed.explain_failure(first)
 
         def play(taken: Taken) -> Log:
             self._workarounds[path] = taken
@@ -252,7 +256,8 @@ class Session:
         checks = [it for it in self.checks if it.explains_failure and self._is_fair(it, view)]
         if not judge(view, checks, set()).failed:
             found = avoiding_tool_errors(first, play, self.app.modules())
-        if not found and not path.choices:
+        # With another option, the answer that showed it would be guessed anew.
+        if not (found or path.choices or (first.interrupts and explains(first))):
             found = with_other_options(first, play)
         self._workarounds[path], log = found or ((), first)
         return log
@@ -280,7 +285,8 @@ class Session:
             return self.runner.play(log, self._processes.run_process)
         name = f"{self.settings.seed} {point.id} {self._plays[point]}"
         log.thread = str(uuid.uuid5(uuid.NAMESPACE_OID, name))
-        return self.runner.play(log)
+        self._changed.explain_failure(log := self.runner.play(log))
+        return log
 
     def _learn(self, path: Point) -> None:
         """Take in the path's fault-free runs, and judge its trials again in their light."""

@@ -214,6 +214,11 @@ def test_a_value_that_only_a_failure_brings_is_not_told_as_stuck():
     assert [it for it in found if "retried" not in it] == ["unserializable/kept"]
 
 
+def test_an_error_that_plain_pickling_cannot_bring_back():
+    found = told(keeping(lambda: Refusal(code=1), lambda it: it.code), RESUMED)
+    assert list(found) == ["unserializable/kept/changed"]
+
+
 def test_the_remedies_end_it():
     class Untracked(TypedDict, total=False):
         kept: Annotated[Any, UntrackedValue]
@@ -227,6 +232,13 @@ def test_the_remedies_end_it():
 def test_a_value_that_is_saved_and_cannot_be_loaded():
     graph = with_serde(keeping(lambda: [Client(), Refusal(code=1), 2**64]), pickle_fallback=True)
     assert "cannot be deserialized" in told(graph)["unserializable/kept"].summary
+
+    def fetch(state):
+        is_up = httpx.get("http://127.0.0.1:9/orders", timeout=5).is_success
+        return {"kept": None if is_up else [Client(), Refusal(code=1)]}
+
+    graph, fault = with_serde(chain(fetch), pickle_fallback=True), "fetch:GET /orders#1:503-always"
+    assert "unserializable/kept" in told(graph, fault, stubs={"*": {"ok": True}})
 
 
 @pytest.mark.parametrize(
@@ -305,6 +317,19 @@ def test_a_fault_free_run_that_fails_after_an_interrupt_or_in_a_later_turn():
 
     for found in (told(chain(write, read), resume=[True]), told(chain(write), later_inputs=[{}])):
         assert "AttributeError" in found["unserializable/kept/changed"].summary
+
+
+@pytest.mark.parametrize("make", [Client, local])
+def test_a_guessed_answer_that_shows_it_is_not_passed_over(make):
+    def write(state):
+        return {"kept": local()}
+
+    def ask(state):
+        if types.interrupt("Go on?") == "yes":
+            return {"other": Client()} if make is Client else {"answer": state["kept"].id}
+        return {}
+
+    assert any(it.startswith("unserializable/") for it in told(chain(write, ask), "fault-free"))
 
 
 APP = """

@@ -1,6 +1,7 @@
 """Logs the values that the checkpointer refuses, or would not give back as they were."""
 
 import copy
+import io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -72,19 +73,22 @@ class SaveWatcher:
         named = [(value, it) for channel, value in pairs for it in _named(channel, value, attempt)]
         kept.clear()
         kept.update(id(value) for value, it in named if it.name in self.log.kept_whole)
+        for _, it in named:
+            for flaw in codec.flaws(self._untried(it.value)):
+                if flaw.severity == "refused":
+                    self._note(it, flaw, attempt)
+                    self._tried.clear()
+                    # Now, since once it is stored not even the trial's client can read the thread.
+                    raise TypeError(f"{kind_of(flaw.value)} {flaw.outcome}")
+                if it.source != "interrupt":  # Nothing reads that back into the graph.
+                    self._note(it, flaw, attempt)
         try:
-            result = save()
+            return save()
         except Exception:
             for _, it in named:
                 if flaw := refusal(it.value, codec.dump, "cannot be serialized"):
                     self._note(it, flaw, attempt)
             raise
-        for _, it in named:
-            for flaw in codec.flaws(self._untried(it.value)):
-                # Nothing reads an interrupt's value back into the graph.
-                if it.source != "interrupt" or flaw.severity == "refused":
-                    self._note(it, flaw, attempt)
-        return result
 
     def _untried(self, value: Any) -> Any:
         """Each checkpoint holds the whole history again."""
@@ -147,21 +151,32 @@ class _Codec:
             self.dump, self._load = API.lib.storage.codec.dumps, API.lib.storage.codec.loads
 
     def flaws(self, value: Any) -> Iterator[Flaw]:
-        """Of a value that has been saved."""
         if value is None or (not self._serde and is_builtin(value)):
             return
         try:
             saved = self.dump(value)
-        except Exception:  # The saver has a way of its own to keep it.
+        except Exception:  # Only the save tells: the saver may have a way of its own.
             return
         try:
             loaded = self._load(saved)
         except Exception:
-            outcome = "is saved, but cannot be deserialized"
+            outcome = "can be serialized, but cannot be deserialized"
             yield from filter(None, [refusal(value, lambda it: self._load(self.dump(it)), outcome)])
         else:
             with suppress(Exception):  # Looking at an object runs its own code.
                 yield from changes(value, loaded)
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        if not isinstance(value, BaseException):
+            return super().reducer_override(value)
+        # The errors of httpx and of the SDKs cannot be made again from their `args`.
+        return _blank_error, (type(value), value.args), vars(value)
+
+
+def _blank_error(kind: type[BaseException], args: tuple[Any, ...]) -> BaseException:
+    return kind.__new__(kind, *args)
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,7 +189,9 @@ class _Pickling:
     def dumps_typed(self, value: Any) -> Any:
         if id(value) in self.kept:
             with suppress(Exception):
-                return "kept", cloudpickle.dumps(value)
+                _Pickler(file := io.BytesIO()).dump(value)
+                cloudpickle.loads(file.getvalue())
+                return "kept", file.getvalue()
         return self.usual.dumps_typed(value)
 
     def loads_typed(self, saved: tuple[str, bytes]) -> Any:
