@@ -87,24 +87,32 @@ def approval():
     engine.interrupt("May I?")
 
 
-@pytest.mark.parametrize(
-    ("fault", "cause", "options"),
-    [
-        (STOP, "new-message", {}),
-        ("tools#1:question-new-message", "open-interrupt", {"before": approval}),
-        (ASK + "bad-arguments", "invalid-tool-calls", {}),
-        (ASK + "bad-arguments-schema", "bad-arguments", {}),
-        (ASK + "unknown-tool", "unknown-tool", {}),
-        (ASK + "doubled", "parallel-calls", {"taken": lambda calls: calls[:1]}),
-    ],
-)
-def test_each_cause_of_an_open_call_is_named_unless_the_graph_mends_it(fault, cause, options):
-    trial = Chaos(agent(**options), HELLO, resume=[True]).run(fault)
-    assert told(trial) == [f"dangling-tool-call/{cause}"]
-    assert "every later turn is refused" in trial.findings[0].summary
-    assert told(Chaos(agent(mended, **options), HELLO, resume=[True]).run(fault)) == []
+CAUSES = {
+    STOP: "new-message",
+    "tools#1:question-new-message": "open-interrupt",
+    ASK + "bad-arguments": "invalid-tool-calls",
+    ASK + "bad-arguments-schema": "bad-arguments",
+    ASK + "unknown-tool": "unknown-tool",
+    ASK + "doubled": "parallel-calls",
+}
 
 
+def careless(sent):
+    return Chaos(agent(sent, lambda calls: calls[:1], approval), HELLO, resume=[True])
+
+
+def test_each_cause_of_an_open_call_is_named():
+    for trial, cause in zip(map(careless(list).run, CAUSES), CAUSES.values(), strict=True):
+        assert told(trial) == [f"dangling-tool-call/{cause}"]
+        assert "every later turn is refused" in trial.findings[0].summary
+
+
+@pytest.mark.long
+def test_a_history_that_is_mended_before_it_is_sent_does_not_dangle():
+    assert [*map(told, map(careless(mended).run, CAUSES))] == [[]] * len(CAUSES)
+
+
+@pytest.mark.long
 def test_a_history_that_a_stub_accepts_is_judged_as_the_provider_would():
     def model(request):
         messages = request.json()["messages"]
@@ -214,6 +222,7 @@ def test_a_lock_at_a_service_must_keep_out_every_later_turn(refusals, check):
         assert "stuck/work/POST /lock" in told(chaos.run("work:GET /stock#1:503"))
 
 
+@pytest.mark.long
 def test_a_lock_in_the_process_keeps_the_next_turn_waiting():
     locks = {}
 

@@ -17,6 +17,7 @@ from stepstorm.harness.chaos.values import GENERATED
 _FIXED = re.compile(
     r"id|None|messages|role|type|user|human|system|content|name|tool|calls?|function"
     r"|idempotency|grant"
+    r"|model|choices|message|delta|assistant|ai|tools|arguments|invalid|finish|reason|length"
 )
 _WORD = re.compile(rf"(?i:{GENERATED.pattern})|(?<![A-Za-z0-9])([A-Za-z]+)(?![A-Za-z0-9])")
 
@@ -45,6 +46,12 @@ def _body(message):
 
 def _log(original):
     log = copy.deepcopy(original)
+    for turn in log.turns:
+        _translate(turn)
+    return log
+
+
+def _translate(log):
     log.state, log.ledger = translated(log.state), translated(log.ledger)
     log.mutations = [replace(it, key=translated(it.key)) for it in log.mutations]
     for attempt in log.attempts:
@@ -60,7 +67,6 @@ def _log(original):
                 sent.endpoint = sent.route = f"{method} {translated(name)}"
         sent.request = _body(sent.request)
     log.issued = set(map(translated, log.issued))
-    return log
 
 
 def verdicts(session):
