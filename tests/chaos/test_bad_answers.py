@@ -330,3 +330,9 @@ def test_the_next_input_is_told_without_its_secrets():
     report = chaos.sweep([AT + "1:capped"], folder=None)
     assert ("result" in report.next_input, "tide-4711" in report.model_dump_json()) == (True, False)
     assert any("the last input again" in it.plain for it in closing_lines(report, 100))
+
+
+def test_a_graph_that_fails_on_the_built_in_models_prose_is_told_why():
+    report = chaos_of(lambda state: {"result": ask()["tool_calls"]}).sweep(folder=None)
+    assert report.untested
+    assert [it.id for it in report.advice] == ["unhandled-answer/work/KeyError/prose"]

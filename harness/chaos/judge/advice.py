@@ -34,7 +34,9 @@ def advice(view: View, found: Iterable[Violation] = ()) -> Iterator[Violation]:
     """`found` is what the checks have seen in this trial, and not in its comparison run."""
     yield from asking_again.unbounded_retries(view.log)
     yield from asking_again.asked_after_approval(view.log)
-    if bad := view.bad_answer:
+    if not view.log.point.faults:
+        yield from bad_answers.on_usual_prose(view.log)
+    elif bad := view.bad_answer:
         yield from bad_answers.on_bad_answer(view, bad, {it.check for it in found})
     elif isinstance(first := view.log.struck, Exchange) and not view.is_reworded:
         node, place, log = first.attempt.node, first.place, view.log
@@ -82,7 +84,7 @@ def by_cause(sightings: Sequence[Sighting]) -> Iterator[tuple[Violation, list[Si
             remedy = fullest[_subject(alike[0])]
             first = replace(first, summary=summary, remedy=remedy, detail=detail)
         elif first.check in bad_answers.ADVICE:
-            first = bad_answers.merged([(it, _struck(each).fault) for it, each in alike])
+            first = bad_answers.merged(alike)
             if first.id in taken:
                 first = replace(first, detail=f"{first.detail}/{first.place}")
         elif first.check == asking_again.UNBOUNDED:

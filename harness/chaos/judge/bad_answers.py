@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import partial
 
 from ...report.words import clipped, listed
-from ..faults import Kind
+from ..faults import KINDS
 from ..llm import Chat, chat_in, prompt_in, reply_in
 from ..llm.records import Reply
 from ..log import Attempt, Exchange, Log
 from ..values import leaves, path_text
+from ..wire.messages import Generated
 from . import remedies
 from .changes import ABSENT, Change
 from .losses import claims_success, with_status
@@ -67,6 +68,16 @@ def on_bad_answer(view: View, bad: Exchange, told: set[str]) -> Iterator[Violati
             yield from _accepted(view, bad, chat.reply)
 
 
+def on_usual_prose(log: Log) -> Iterator[Violation]:
+    """The built-in model answers in prose where a request does not say what else it wants."""
+    culprit = None if log.finished or log.earlier else _culprit(log, len(log.calls) - 1)
+    last = next((it for it in log.exchanges[::-1] if it.attempt is culprit), None)
+    if culprit and last and isinstance(last.answer, Generated) and not _is_meant(culprit):
+        reply = reply_in(last.request, last.answer)
+        if reply and not reply.calls and reply.text.endswith("."):
+            yield from _failure(log, replace(last, fault=KINDS["prose"]), culprit, culprit.error)
+
+
 def _advice(
     check: str, bad: Exchange, node: str, place: str, text: str, remedy: str, detail: str = ""
 ) -> Violation:
@@ -89,14 +100,15 @@ def _culprit(log: Log, call: int) -> Attempt | None:
 def _failure(log: Log, bad: Exchange, culprit: Attempt | None, error: str) -> Iterator[Violation]:
     kind = error.partition(":")[0]
     if kind == "GraphRecursionError":
-        text = f"{bad.attempt.node} is in a loop that ends only at the recursion limit."
+        text = "the graph is in a loop that ends only at the recursion limit."
         yield _advice(UNHANDLED, bad, bad.attempt.node, bad.place, text, remedies.LEAVE_LOOP, kind)
         return
     node, place = (culprit.node, culprit.raised_at) if culprit else (bad.attempt.node, "")
     place = place or (culprit.place if culprit else bad.place)
     found = partial(_advice, bad=bad, node=node, place=place)
     whose = f" It was {bad.attempt.node} that asked." * (node != bad.attempt.node)
-    resumes = " A resume fails too, since the answer was saved." * (not log.finished)
+    is_for_good = bool(log.point.faults) and not log.finished
+    resumes = " A resume fails too, since the answer was saved." * is_for_good
     told = f"{clipped(error, 140).rstrip('.')}.{whose}{resumes}"
     if _is_meant(culprit):
         # With nothing to go on from, a clear error is as good as another try.
@@ -247,10 +259,11 @@ def cause_of(violation: Violation) -> tuple[object, ...]:
     return violation.id, violation.place
 
 
-def merged(alike: Sequence[tuple[Violation, Kind]]) -> Violation:
+def merged(alike: Sequence[tuple[Violation, Log]]) -> Violation:
     """Its id names the kinds and the nodes, so that it changes when one of them is mended."""
-    first, kind = alike[0]
-    kinds = [name for name in _ANSWERS if any(name == it.name for _, it in alike)]
+    first = alike[0][0]
+    seen = [log.point.faults[-1].kind if log.point.faults else "prose" for _, log in alike]
+    kinds = [name for name in _ANSWERS if name in seen]
     answers = listed([_ANSWERS[name] for name in kinds], "or")
     nodes = list(dict.fromkeys(it.node for it, _ in alike))
     more = f"+{len(nodes) - _NAMED}" * (len(nodes) > _NAMED)
@@ -258,7 +271,7 @@ def merged(alike: Sequence[tuple[Violation, Kind]]) -> Violation:
     return replace(
         first,
         subject=",".join(nodes[:_NAMED]) + more,
-        summary=first.summary.replace(_ANSWERS[kind.name], answers, 1),
+        summary=first.summary.replace(_ANSWERS[seen[0]], answers, 1),
         remedy=" ".join(dict.fromkeys(it.remedy for it, _ in alike)),
         detail=first.detail + f"/{','.join(kinds)}" * is_of_any_kind,
     )
