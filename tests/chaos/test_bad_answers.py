@@ -336,3 +336,17 @@ def test_a_graph_that_fails_on_the_built_in_models_prose_is_told_why():
     report = chaos_of(lambda state: {"result": ask()["tool_calls"]}).sweep(folder=None)
     assert report.untested
     assert [it.id for it in report.advice] == ["unhandled-answer/work/KeyError/prose"]
+
+
+def test_another_request_is_a_reaction():
+    def work(state):
+        return {"result": text() or (httpx.get(f"{URL}/cache", timeout=5) and "")}
+
+    assert not told(work, "1:empty")
+
+
+def test_a_cut_text_that_was_tidied_and_one_that_the_next_model_is_given():
+    [tidied] = told(lambda state: {"result": text().upper()}, "1:capped").values()
+    [passed] = told(lambda state: {"result": bool(text(f"Polish: {text()}"))}, "1:capped").values()
+    assert "'result' gets the cut text" in tidied.summary
+    assert "is given the cut text" in passed.summary
