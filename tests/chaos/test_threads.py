@@ -236,6 +236,18 @@ def test_a_lock_in_the_process_keeps_the_next_turn_waiting():
     assert (finding.id, "every later turn never ends" in finding.summary) == ("stuck/work", True)
 
 
+def test_a_lock_in_the_store_is_traced_to_it():
+    def locked(state, *, store):
+        assert not store.get(("locks",), "it")
+        store.put(("locks",), "it", {})
+        work(state)
+        store.delete(("locks",), "it")
+
+    graph = langgraph.StateGraph(State).add_node("work", locked).add_edge(langgraph.START, "work")
+    [finding] = Chaos(graph, HELLO).run(FAILS).findings
+    assert "never came to STORE delete locks" in finding.summary
+
+
 def plan(state):
     return {"plan": ask(HELLO["messages"], "m", response_format={"type": "json_object"})["content"]}
 
@@ -313,3 +325,11 @@ def test_an_order_that_cannot_be_placed_twice_is_no_finding():
     chaos = Chaos(chain(cancel), HELLO, reset=lambda: orders.update(a=1))
     with pytest.raises(Untestable, match="in turn 2"):
         chaos.run("turn 2")
+
+
+def test_a_second_turn_that_chokes_on_the_history():
+    def greet(state):
+        [_] = state["messages"]
+
+    graph = langgraph.StateGraph(State).add_node(greet).add_edge(langgraph.START, "greet")
+    assert told(Chaos(graph, HELLO).run("turn 2")) == ["stuck/greet/ValueError"]

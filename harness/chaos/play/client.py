@@ -57,7 +57,7 @@ class Client:
         while True:
             config = made_up.config_for(log, settings)
             if not log.calls:
-                self._begin_turn(graph.checkpointer, config)
+                self._begin_turn(graph, config)
             # Before the turn's first checkpoint there is nothing to resume.
             is_saved = _id_of(graph.checkpointer.get_tuple(config)) != log.began_at
             given = answer if is_saved else self._input(graph)
@@ -73,13 +73,17 @@ class Client:
             if log.over and (log.ledger is not None or not turns.go_on(log, settings)):
                 return
 
-    def _begin_turn(self, saver: Any, config: Any) -> None:
-        log, saved = self._log, saver.get_tuple(config)
+    def _begin_turn(self, graph: Any, config: Any) -> None:
+        log, saver = self._log, graph.checkpointer
+        saved = saver.get_tuple(config)
         log.began_at, self._answering = _id_of(saved), Answering(log, self._settings)
         values = saved.checkpoint["channel_values"] if saved else {}
         log.began_with = {key: plain(it) for key, it in values.items() if not _ENGINES.search(key)}
         if keys := log.forgotten.get(log.point.turn):  # As if nothing had ever written them.
             kept = {key: it for key, it in values.items() if key not in keys}
+            # LangGraph brings back a reducer's value that is missing, so that gets its first one.
+            channels = ((key, getattr(graph, "channels", {}).get(key)) for key in keys)
+            kept |= {key: it.get() for key, it in channels if it and it.is_available()}
             checkpoint = {**saved.checkpoint, "channel_values": kept}
             versions = checkpoint.get("channel_versions", {})
             saver.put(saved.parent_config, checkpoint, saved.metadata, versions)
