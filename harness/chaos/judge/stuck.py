@@ -124,6 +124,10 @@ def _what_is_left(turn: Log, view: View) -> tuple[str, str]:
     keys = [key for it in log.leftovers for key in it.keys]
     if not keys and (refusal := _refusal(_culprit(turn), turn)):
         return f" What the fault left at the service makes it refuse {refusal.endpoint}.", _RELEASE
+    done = {it.endpoint for it in view.commits}
+    undone = [*dict.fromkeys(it.endpoint for it in view.base.commits if it.endpoint not in done)]
+    if not keys and done and undone and not log.point.has_bad_answer:
+        return f" The faulted turn began its writes, but never came to {undone[-1]}.", _RELEASE
     if not keys and not is_chat(log):  # No replay has named them.
         usual = view.base.log.later[0].began_with
         others = (key for key, it in turn.began_with.items() if it != usual.get(key))
