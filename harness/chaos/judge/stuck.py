@@ -188,7 +188,7 @@ def _found(turn: Log, view: View, summary: str, remedy: str) -> Violation:
         detail = f"/{view.statement(refusal)}"
     else:
         detail = f"/{culprit.error.partition(':')[0]}" if culprit else ""
-    node, place = (culprit.node, culprit.raised_at or culprit.place) if culprit else ("", "")
+    node, place = (culprit.node, culprit.place) if culprit else ("", "")
     found = Violation(node or "graph", node, place, summary, remedy, (turn.calls[-1].seq,))
     return replace(found, detail=detail, parts=view.trigger)
 
