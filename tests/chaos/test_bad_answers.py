@@ -326,9 +326,9 @@ def test_the_remedies_for_an_agent_end_their_advice():
 
 
 def test_the_next_input_is_told_without_its_secrets():
-    chaos = chaos_of(lambda state: {"result": text()}, given={"result": {"password": "tide-4711"}})
+    chaos = chaos_of(lambda state: {"result": text()}, given={"result": {"password": "letmein"}})
     report = chaos.sweep([AT + "1:capped"], folder=None)
-    assert ("result" in report.next_input, "tide-4711" in report.model_dump_json()) == (True, False)
+    assert ("result" in report.next_input, "letmein" in report.model_dump_json()) == (True, False)
     assert any("the last input again" in it.plain for it in closing_lines(report, 100))
 
 
