@@ -220,7 +220,7 @@ def test_other_words_are_harmless_unless_the_key_comes_from_them(is_from_the_ans
         post("/mails", {"body": body}, key)
         return {"result": body}
 
-    trial = chaos_of(work, **RETRY).run(f"work:POST /mails#1:lost + {AT}2:reworded")
+    trial = chaos_of(work).run(f"work:POST /mails#1:lost + {AT}2:reworded")
     remedies = [it.remedy.partition(",")[0] for it in (*trial.findings, *trial.advice)]
     assert remedies == ["Ask the model in a node of its own"] * is_from_the_answer
 
