@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, date, datetime, tzinfo
-from types import ModuleType
+from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 from ...sim.stand_ins import TIME_FUNCTIONS
@@ -95,4 +95,6 @@ def _in_libraries() -> list[tuple[ModuleType, str]]:
 
 
 def _names_in(module: ModuleType, stand_ins: dict[int, object]) -> list[str]:
-    return [name for name, value in list(vars(module).items()) if id(value) in stand_ins]
+    """By type first, since each call of `id` is an event for the guard's audit hook."""
+    items = list(vars(module).items())
+    return [name for name, it in items if type(it) is BuiltinFunctionType and id(it) in stand_ins]

@@ -1,11 +1,13 @@
 """The time that a reducer sees. It stands still, except that a call may wait at no cost."""
 
+import operator
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime, timedelta
+from itertools import repeat
 
 import freezegun
 import freezegun.api
@@ -75,7 +77,8 @@ class Clock:
             prefixes = tuple(ignored)
             for name, module in list(sys.modules.items()):
                 held = {} if name.startswith(prefixes) else getattr(module, "__dict__", {})
-                if held and id(real_sleep) in map(id, held.values()):
+                # Not by `id`, each call of which is an event for the guard's audit hook.
+                if held and any(map(operator.is_, held.values(), repeat(real_sleep))):
                     keys = [key for key, value in held.items() if value is real_sleep]
                     replace(stack, [(module, key, self.sleep) for key in keys])
             yield
