@@ -86,8 +86,8 @@ class SaveWatcher:
             return save()
         except Exception:
             for _, it in named:
-                if flaw := refusal(it.value, codec.dump, "cannot be serialized"):
-                    self._note(it, flaw, attempt)
+                if refused := refusal(it.value, codec.dump, "cannot be serialized"):
+                    self._note(it, refused, attempt)
             raise
 
     def _untried(self, value: Any) -> Any:
