@@ -265,7 +265,7 @@ def _next_parts(session: Session, point: Point, resumed_only: bool) -> Iterator[
     for choice in () if point.faults else departures(log.choices):
         yield Point(choices=(choice,)).id, changed(point, choices=(*point.choices, choice))
     if point == FAULT_FREE:
-        later = (Point(turn=n) for n in range(2, turns.given_turns(session.settings) + 2))
+        later = (Point(turn=n) for n in range(2, turns.last_turn(session.settings) + 1))
         yield from ((each.id, each) for each in later)
     has_points = log.finished or point == FAULT_FREE
     points = session.points(point, resumed_only=resumed_only) if has_points else []

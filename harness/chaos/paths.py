@@ -11,11 +11,12 @@ from .errors import Untestable
 from .faults import FAULT_FREE, Point
 from .gaps import tell_gaps
 from .judge.checks import Judgement
+from .judge.flaws import flaws_in
 from .log import Inconclusive, Log
 from .plan import Reached, reached_in
 from .play.timing import was_cut_short
 from .session import Session
-from .turns import given_turns, is_chat
+from .turns import given_turns, is_chat, last_turn
 
 _FRUITLESS_RUNS = 16
 _FRUITLESS_RUNS_WHILE_UNREACHED = 48
@@ -34,9 +35,10 @@ def other_paths(session: Session, is_late: Callable[[], bool]) -> dict[Point, Re
         if session.prepare(search.root).log.finished:
             search.enter(turn)
             _explore(session, search, is_late)
-    search.consider_next_turn()
+    search.consider_later_turns(is_late)
     for reason, path in list(search.failures.items())[:_MAX_NOTES]:
-        session.fault_free[0].notes.add(f"Not tested: the path {path.id}, where {reason}")
+        what = f"the path {path.id}" if path.choices else path.id
+        session.fault_free[0].notes.add(f"Not tested: {what}, where {reason}")
     tell_gaps(session)
     return search.paths
 
@@ -95,14 +97,32 @@ class _Search:
         self._keep(self._session.prepare(self.root))
         self.paths[self.root] = Reached()
 
-    def consider_next_turn(self) -> None:
-        """A chat goes on after its last input."""
-        session, after = self._session, Point(turn=self.root.turn + 1)
-        if is_chat(session.prepare(self.root).log):
-            session.next_turn(self.root)
-            self.root = after
-            if after in session.played and (played := self._look_at((), is_needed=True)):
-                self._keep(played)
+    def consider_later_turns(self, is_late: Callable[[], bool]) -> None:
+        """A chat goes on after its last input. Past the next turn, only what is new is kept."""
+        session, last = self._session, self.root
+        if not is_chat(session.prepare(last).log):
+            return
+        works = session.next_turn(last)
+        if Point(turn=last.turn + 1) in session.played:
+            self._keep_turn(last.turn + 1)
+        if not works or is_late():
+            return
+        try:
+            chat = session.long_chat()
+        except Untestable as trouble:
+            self._failed(Point(turn=last_turn(session.settings)), trouble)
+            return
+        is_flawed = any(map(flaws_in, chat[: last.turn + 1]))
+        for number, turn in enumerate(chat[last.turn + 1 :], start=last.turn + 2):
+            is_first_flaw = not is_flawed and bool(flaws_in(turn))
+            if is_first_flaw or not turn.finished or reached_in(turn) - self._reached:
+                self._keep_turn(number)
+            is_flawed |= is_first_flaw
+
+    def _keep_turn(self, turn: int) -> None:
+        self.root = Point(turn=turn)
+        if played := self._look_at((), is_needed=True):
+            self._keep(played)
 
     def candidates(self) -> Iterator[Taken]:
         """One departure at a time. Then several, for the routers that test more than one value."""
@@ -135,10 +155,13 @@ class _Search:
             is_worth_repeating = not played.log.finished or _features(played) - self._seen
             return self._session.prepare(path) if is_needed or is_worth_repeating else played
         except Untestable as trouble:
-            self._session.guard.forget()
-            self._session.guard.troubles.clear()
-            self.failures.setdefault(str(trouble), path)
+            self._failed(path, trouble)
             return None
+
+    def _failed(self, path: Point, trouble: Untestable) -> None:
+        self._session.guard.forget()
+        self._session.guard.troubles.clear()
+        self.failures.setdefault(str(trouble).removeprefix(f"in {path.id}, "), path)
 
     def _shrunk(self, played: Judgement, new: set[Feature]) -> Judgement:
         for choice in played.log.point.choices:

@@ -137,6 +137,12 @@ class Session:
             return None
         return log if log.finished else None
 
+    def long_chat(self) -> list[Log]:
+        """The turns of one run without faults, up to the first that fails."""
+        first = self.prepare(Point(turn=turns.given_turns(self.settings))).log
+        last = Point(turn=turns.last_turn(self.settings))
+        return self._play(Log(last, first.seed, first.answers)).turns
+
     def prepare(self, path: Point = FAULT_FREE) -> Judgement:
         """Its fault-free run, once that has been shown to repeat."""
         first = self.look_at(path)
@@ -217,8 +223,9 @@ class Session:
         return Log(point, first.seed, first.answers, allowance=allowance, usual=usual)
 
     def _look_at_later(self, path: Point) -> None:
-        before = self.prepare(path.path_in(path.turn - 1)).log
-        if path.turn > turns.given_turns(self.settings):
+        given = turns.given_turns(self.settings)
+        before = self.prepare(path.path_in(min(path.turn - 1, given))).log
+        if path.turn > given:
             # With no guesses or workarounds of its own, since it must be the turn that trials get.
             log = self._play(Log(path, before.seed, before.answers))
         else:

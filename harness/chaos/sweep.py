@@ -15,6 +15,7 @@ from .plan import reached_in
 from .play.timing import was_cut_short
 from .priority import FIRST, likeliest, ranks
 from .session import Session
+from .turns import given_turns
 
 Progress = Callable[[int, int], object]
 """Given how many trials are done, and how many are planned so far."""
@@ -27,8 +28,8 @@ def planned(session: Session, is_late: Callable[[], bool] = lambda: False) -> li
     points = session.points()
     for path, known in other_paths(session, is_late).items():
         points += [path, *session.points(path, known)]
-        if (played := session.run(path)).log.is_generated:  # It mostly repeats the turn before.
-            points += likeliest(session.points(path), played.view)
+        if path.turn == given_turns(session.settings) + 1:  # It mostly repeats the turn before.
+            points += likeliest(session.points(path), session.run(path).view)
     return list(dict.fromkeys(points))
 
 

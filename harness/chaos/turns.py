@@ -12,11 +12,17 @@ from .log import Log, UsualEnd
 from .settings import Settings
 from .values import GENERATED, plain, unmatched
 
+_LONG_CHAT = 8
 _PEOPLE = ("user", "human")
 
 
 def given_turns(settings: Settings) -> int:
     return 1 + len(settings.later_inputs)
+
+
+def last_turn(settings: Settings) -> int:
+    """Of a long chat, whose history is then trimmed or summarized in most applications."""
+    return max(_LONG_CHAT, given_turns(settings) + 1)
 
 
 def begin(log: Log, settings: Settings) -> None:

@@ -273,3 +273,46 @@ def test_a_configured_list_is_one_input_unless_it_lists_typed_ones(tmp_path, wri
     Path("pyproject.toml").write_text(f"[tool.stepstorm.chaos]\ninput = {written}")
     context = typer.main.get_command(app).make_context("stepstorm", ["chaos"])
     assert configured_defaults(tmp_path, "chaos", context)["input"] == typed
+
+
+def trimming(keeps_pairs):
+    def agent(state):
+        history = state["messages"][-9:]
+        while keeps_pairs and history[0]["role"] != "user":
+            history = history[1:]
+        tools = [{"type": "function", "function": {"name": "look", "parameters": {}}}]
+        body = {"model": "gpt-4o", "messages": history, "tools": tools}
+        answer = httpx.post(f"{URL}/v1/chat/completions", json=body, timeout=5).raise_for_status()
+        said = answer.json()["choices"][0]["message"]
+        results = [
+            {"role": "tool", "tool_call_id": call["id"], "content": "found"}
+            for call in said.get("tool_calls", ())
+        ]
+        return {"messages": [said, *results]}
+
+    def more(state):
+        return "agent" if state["messages"][-1]["role"] == "tool" else engine.END
+
+    return chain(agent).add_conditional_edges("agent", more)
+
+
+def test_a_long_chat_shows_what_trimming_does():
+    chaos = Chaos(trimming(keeps_pairs=False), HELLO)
+    *_, last = (id for id in ids(chaos.points()) if "+" not in id and id.startswith("turn"))
+    assert int(last.split()[1]) > 2
+    assert ids(chaos.run(last).findings) == ["refused-history/result-without-call"]
+    assert last not in ids(Chaos(trimming(keeps_pairs=True), HELLO).points())
+
+
+def test_a_node_that_only_a_long_chat_reaches_is_faulted():
+    def reply(state):
+        return {}
+
+    def archive(state):
+        return {"note": "archived"}
+
+    graph = chain(reply).add_node(archive)
+    graph.add_conditional_edges("reply", lambda s: ["archive"] * (len(s["messages"]) > 4))
+    late = [id for id in ids(Chaos(graph, HELLO).points()) if not id.startswith("turn 2")]
+    assert "turn 5 + archive#1:end:crash" in late
+    assert not any(id.startswith(("turn 4", "turn 6", "turn 5 + reply")) for id in late)
