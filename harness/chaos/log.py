@@ -57,7 +57,7 @@ class Attempt:
     raised_at: str = ""
     """The user's innermost line that the error passed."""
     is_deliberate: bool = False
-    """The error comes from a `raise` or an `assert` in the user's own code."""
+    """The error comes from a `raise` or an `assert` in the user's own code, or from their limit."""
     timed_out: str = ""
     """The kind of limit: "idle" or "run"."""
     struck: bool = False

@@ -28,6 +28,7 @@ from .plan import Planner, Reached, reached_in
 from .play.loading import load
 from .play.processes import Processes
 from .play.timing import was_cut_short
+from .report import ADVICE_FOR
 from .settings import ABSENT, Settings
 from .stub_file import Inventions
 from .wire.clients import client_patches
@@ -153,6 +154,8 @@ class Session:
                 failure = failure_of(first.log, not self.settings.resume)
                 if path.turn > 1 and not path.choices:
                     failure = f"in turn {path.turn}, {failure}"
+                    for it in (it for it in first.violations if it.check == ADVICE_FOR["stuck"]):
+                        failure = f"{it.summary} {it.remedy}"
                 raise Untestable(failure if path.choices else self.inventions.explained(failure))
         elif len(self.runs[path]) == 1:
             self._repeat_fault_free(path, 1)

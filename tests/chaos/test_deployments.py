@@ -114,6 +114,14 @@ def test_an_old_graph_that_fails_is_no_pass():
     assert report.exit_code == 3
 
 
+@pytest.mark.parametrize("is_same", [True, False])
+def test_a_graph_that_is_compared_with_itself_says_so(is_same):
+    new = chain(a=sets())
+    chaos = deploying(new, new if is_same else chain(a=sets()))
+    notes = chaos.sweep(["a#1:start:deploy"], folder=None).notes
+    assert any("names the new graph itself" in it for it in notes) == is_same
+
+
 def test_the_old_graph_is_guarded():
     old = chain(a=lambda state: Path(ROOT, "never-written").write_text(""))
     assert "in the old graph" in deploying(chain(a=sets()), old).sweep(folder=None).untested

@@ -26,6 +26,7 @@ class State(TypedDict, total=False):
     order: str
     busy: bool
     plan: str
+    spent: int
 
 
 def send(method, path, body=None):
@@ -36,6 +37,10 @@ def send(method, path, body=None):
 def ask(messages, model="gpt-4.1", **more):
     body = {"model": model, "messages": messages, **more}
     return send("POST", "/v1/chat/completions", body)["choices"][0]["message"]
+
+
+def completion(**message):
+    return {"choices": [{"message": {"role": "assistant", **message}, "finish_reason": "stop"}]}
 
 
 def result(call):
@@ -200,6 +205,56 @@ def test_a_refusal_after_a_handled_failure_may_be_meant():
             return {}
 
     assert told(Chaos(chain(enter, work), HELLO).run(FAILS)) == ["turn-fails/enter/RuntimeError"]
+
+
+@pytest.mark.parametrize(("price", "check"), [(1, "turn-fails"), (0, "stuck")])
+def test_a_quota_that_good_turns_use_too_is_only_reached_sooner(price, check):
+    def spend(state):
+        if (spent := state.get("spent", 0)) > 2:
+            raise PermissionError("The quota is used up.")
+        return {"spent": spent + (price if ask(state["messages"])["content"] else 5)}
+
+    trial = Chaos(chain(spend), HELLO).run("spend:POST /v1/chat/completions#1:empty")
+    assert told(trial) == [f"{check}/spend/PermissionError"]
+
+
+def test_a_limit_of_the_library_is_as_deliberate_as_a_raise():
+    from langchain.agents.middleware import ModelCallLimitMiddleware
+
+    def limited(state):
+        calls = {"thread_model_call_count": state.get("spent", 0)}
+        ModelCallLimitMiddleware(thread_limit=1, exit_behavior="error").before_model(calls, None)
+        return {"spent": 1}
+
+    [advice] = Chaos(chain(limited), HELLO).run("turn 2").advice
+    assert (advice.check, "meant to end there" in advice.remedy) == ("turn-fails", True)
+    with pytest.raises(Untestable, match="works on a new thread.*'spent' as 1"):
+        Chaos(chain(limited), HELLO, later_inputs=[HELLO]).run("turn 2")
+
+
+def test_an_invariant_is_advice_where_the_model_chose_other_words():
+    def publish(state):
+        text = ask(state["messages"])["content"]
+        send("PUT", "/article")
+        return {"plan": text}
+
+    def is_as_scripted(run):
+        return run.state["plan"] == "It is in stock."
+
+    stubs = {"*/completions": completion(content="It is in stock."), "PUT *": {}}
+    chaos = Chaos(chain(publish), HELLO, stubs=stubs, invariants=[is_as_scripted])
+    lost = "publish:PUT /article#1:lost"
+    trial = chaos.run(f"{lost} + publish:POST /v1/chat/completions#2:reworded")
+    assert told(trial) == ["invariant-unmet/is_as_scripted"]
+
+
+def test_a_scripted_model_gives_a_lost_answer_again():
+    call = {"id": "c", "function": {"name": "look_up", "arguments": '{"sku": "a"}'}}
+    answers, script = [completion(content="", tool_calls=[call]), completion(content="Yes.")], []
+    stubs = {"*/completions": lambda _: script.pop(0), "GET /stock": {}}
+    chaos = Chaos(agent(), HELLO, stubs=stubs, reset=lambda: script.__init__(answers))
+    trial = chaos.run(ASK + "lost")
+    assert (told(trial), "tools" in trial.nodes) == ([], True)
 
 
 @pytest.mark.parametrize(("refusals", "check"), [(99, "stuck"), (1, "turn-fails")])

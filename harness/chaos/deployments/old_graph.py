@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...model.record import changed
+from ...usercode.loading import find_graph
 from ...usercode.project import graph_name, project_of
 from ...usercode.specs import BadSpec, split_spec
 from ...usercode.structure import structure_of, subgraphs_by_node
@@ -26,6 +27,7 @@ class OldGraph:
     settings: Settings
     tree: Tree | None
     outlines: Mapping[Side, Outline]
+    is_the_new_one: bool
 
     @contextmanager
     def in_place_of(self, new: Application) -> Iterator[None]:
@@ -47,11 +49,13 @@ def load_old(settings: Settings, new: Application) -> OldGraph | None:
             own = changed(settings, graph=given)
             app = Application(own, [], set(sys.modules)) if tree else new.beside(given)
             own = changed(own, effects=tuple(_effects(settings, tree)))
+            is_new = not tree and find_graph(given).found is find_graph(settings.graph).found
             _add_inputs(settings, new, own, app)
             app.forget()
     if app.engine is not new.engine:
         raise BadSetting("--from: the two graphs run on different engines. Name two of one.")
-    return OldGraph(app, own, tree, {"old": _outline(app.graph), "new": _outline(new.graph)})
+    outlines: dict[Side, Outline] = {"old": _outline(app.graph), "new": _outline(new.graph)}
+    return OldGraph(app, own, tree, outlines, is_new)
 
 
 def counterparts(old: Any, specs: Mapping[str, Any]) -> dict[str, Any]:

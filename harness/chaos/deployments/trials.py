@@ -27,6 +27,10 @@ ROW = Check(CHECK, lambda view: False, lambda view: (), ("effects", "end"))
 
 _MAX_FRUITLESS_RUNS = 16
 _SIDES: tuple[Side, ...] = ("new", "old")
+_NO_CHANGE = (
+    "Not tested: a change of the graph, since --from names the new graph itself. "
+    "Name the old one by its file, in a folder that holds the old revision."
+)
 _stop = partial(Fault, kind="deploy")
 
 
@@ -77,6 +81,8 @@ class Deployments:
         return self.played[point]
 
     def _check_usual_runs(self) -> None:
+        if self._old.is_the_new_one:
+            self._prepare().log.notes.add(_NO_CHANGE)
         for side in _SIDES:
             if not (log := self._whole(FAULT_FREE, side)).finished:
                 failure = failure_of(log, not self._runner.settings.resume)

@@ -112,7 +112,9 @@ def _failure(log: Log, bad: Exchange, culprit: Attempt | None, error: str) -> It
     told = f"{clipped(error, 140).rstrip('.')}.{whose}{resumes}"
     if _is_meant(culprit):
         # With nothing to go on from, a clear error is as good as another try.
-        if bad.fault.name not in ACCEPTED:
+        tries = (it for it in log.exchanges if it.seq > bad.seq and is_model_call(it))
+        had_another = any(it.attempt.call == bad.attempt.call for it in tries if it.normal)
+        if bad.fault.name not in ACCEPTED and not had_another:
             text = f"{node} raises its own error, and the model gets no second try: {told}"
             yield found(NOT_RETRIED, text=text, remedy=remedies.ASK_AGAIN)
         return

@@ -114,8 +114,8 @@ def checks_with(invariants: Sequence[Callable[..., Any]], code: UsersCode) -> tu
 def _broken_invariants(
     invariants: Sequence[Callable[..., Any]], code: UsersCode, view: View
 ) -> Iterator[Violation]:
-    # It was written for a model that does as it is asked, and for one turn's writes.
-    is_excused = view.log.point.has_bad_answer or view.log.point.has_new_message
+    # It was written for the answers that the model usually gives, and for one turn's writes.
+    is_excused = any(fault.leaves_the_script for fault in view.log.point.faults)
     for invariant in invariants:
         name = getattr(invariant, "__name__", type(invariant).__name__)
         statement = "its result"

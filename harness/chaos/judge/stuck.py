@@ -39,6 +39,7 @@ _VALIDATE = (
     "Check a model's answer before it is saved, and ask again if it is unusable, as with "
     "with_structured_output(...).with_retry(). Let each turn get past a bad value that is saved."
 )
+_IF_MEANT = "If the thread is meant to end there, as at a quota, leave it. Otherwise: "
 _REPEATABLE = "Let each node work on what earlier turns have left, as well as on a new thread."
 
 
@@ -114,8 +115,32 @@ def _in_later_turns(view: View) -> Iterator[Violation]:
     is_due = log.later[0].is_generated or turn.input == log.input or bool(log.leftovers)
     culprit = _culprit(turn)
     is_handled = view.absorbed and log.finished and not log.point.has_bad_answer
-    is_meant = is_handled and culprit and culprit.is_deliberate and not _refusal(culprit, turn)
+    is_own = culprit and culprit.is_deliberate and not _refusal(culprit, turn)
+    is_meant = is_own and (is_handled or _is_used_up(turn, view))
+    found = replace(found, remedy=_IF_MEANT + remedy) if is_meant else found
     yield replace(found, is_advice=not (is_lasting and is_due) or bool(is_meant))
+
+
+def _is_used_up(turn: Log, view: View) -> bool:
+    """Is the obstacle a count that each good turn raises too, so that it only came sooner?"""
+    usual = view.base.log.later[0]
+    if not isinstance(usual.state, dict):
+        return False
+    ours, before, after = turn.began_with, usual.began_with, usual.state
+    others = [key for key, it in ours.items() if it != before.get(key)]
+    named = [key for it in view.log.leftovers for key in it.keys]
+    keys = named or [key for key in others if not is_history(ours[key])]
+    return bool(keys) and all(
+        _has_grown(before.get(key), it.get(key)) for key in keys for it in (ours, after)
+    )
+
+
+def _has_grown(before: object, after: object) -> bool:
+    if isinstance(before, dict) and isinstance(after, dict):
+        return any(_has_grown(it, after.get(key)) for key, it in before.items())
+    if isinstance(before, bool) or not isinstance(before, int | float):
+        return False
+    return isinstance(after, int | float) and after > before
 
 
 def _what_is_left(turn: Log, view: View) -> tuple[str, str]:
@@ -156,7 +181,8 @@ def _after_good_turns(view: View) -> Iterator[Violation]:
     )
     is_meant = culprit and (culprit.is_deliberate or _refusal(culprit, log))
     is_a_job = log.is_generated and not any(map(is_chat, log.earlier))
-    found = _found(log, view, summary, _RESET if keys else _REPEATABLE)
+    remedy = _IF_MEANT * bool(is_meant or is_a_job) + (_RESET if keys else _REPEATABLE)
+    found = _found(log, view, summary, remedy)
     yield replace(found, is_advice=bool(is_meant) or is_a_job or _may_be_our_doing(keys, log))
 
 

@@ -26,6 +26,8 @@ from .injector import Injector
 
 _PURE = (operator.add, operator.or_, max, min)
 _ENGINES = ("langgraph.", "stepstorm.engine.")
+_GUARDRAILS = "langchain.agents.middleware."
+"""Its own errors tell of a limit or a rule that the user has set, such as a `thread_limit`."""
 _PROBES_PER_REDUCER = 20
 
 
@@ -182,6 +184,8 @@ class AttemptRecorder:
         assert last
         while last.tb_next:
             last = last.tb_next
+        if type(error).__module__.startswith(_GUARDRAILS):
+            return True
         code = last.tb_frame.f_code
         is_raise = dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
         return is_raise and self.app.code.holds(code.co_filename)

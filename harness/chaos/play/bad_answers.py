@@ -25,7 +25,7 @@ _ASKS_TO_GO_ON = re.compile(r"(?i)\b(continue|go on|carry on|resume|left off)\b"
 
 def answer(sent: Exchange, log: Log, serve: Serve) -> Response:
     bad = to_mend(sent, log)
-    normal = _mended(bad, sent, serve) if bad else serve(sent.request)
+    normal = _mended(bad, sent, serve) if bad else _unheard(sent, log) or serve(sent.request)
     if sent.fault.is_bad_answer:
         worse = _spoiled(sent, log, normal := _whole(normal, serve))
         sent.normal = normal if worse or bad else None
@@ -36,6 +36,16 @@ def answer(sent: Exchange, log: Log, serve: Serve) -> Response:
         chat = chat_in(sent.request, normal := _whole(normal, serve))
         return chat.answered_with(reworded(chat.reply, sent.seq)) if chat else normal
     return normal
+
+
+def _unheard(sent: Exchange, log: Log) -> Response | None:
+    """A scripted model goes on to its next answer only when the application has had this one."""
+    given = [it for it in log.exchanges if it.answer and it.request.url == sent.request.url]
+    if not (given and given[-1].disturbed and is_model_call(last := given[-1])):
+        return None
+    is_scripted = not (last.normal or isinstance(last.answer, Generated | Live))
+    is_again = last.request.body == sent.request.body and last.status < 400
+    return last.answer if is_scripted and is_again else None
 
 
 def to_mend(sent: Exchange, log: Log) -> Exchange | None:
