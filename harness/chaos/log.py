@@ -152,6 +152,10 @@ class Call:
     how: CallEnd
     at: float
     detail: str = ""
+    is_deliberate: bool = False
+    """As for an attempt. An entry router, a reducer or a validator raises outside any."""
+    is_out_of_answers: bool = False
+    """The error is that of a chat model which found no answer, as a scripted one may not."""
 
 
 @dataclass(frozen=True, slots=True)

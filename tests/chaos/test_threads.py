@@ -9,6 +9,7 @@ import httpx
 import pytest
 from langgraph import graph as langgraph
 from langgraph.types import Send
+from pydantic import AfterValidator, BaseModel
 
 from stepstorm import engine
 from stepstorm.chaos import Chaos, Response, Untestable
@@ -228,8 +229,57 @@ def test_a_limit_of_the_library_is_as_deliberate_as_a_raise():
 
     [advice] = Chaos(chain(limited), HELLO).run("turn 2").advice
     assert (advice.check, "meant to end there" in advice.remedy) == ("turn-fails", True)
-    with pytest.raises(Untestable, match="works on a new thread.*'spent' as 1"):
+    with pytest.raises(Untestable, match=r"works on a new thread.*'spent' as 1"):
         Chaos(chain(limited), HELLO, later_inputs=[HELLO]).run("turn 2")
+
+
+def test_a_refusal_may_come_from_outside_any_node():
+    def admit(state):
+        if len(state["messages"]) > 1:
+            raise PermissionError("One question only.")
+        return "follow"
+
+    class Short(BaseModel):
+        messages: Annotated[list, AfterValidator(refuse_a_second), operator.add]
+
+    routed = langgraph.StateGraph(State).add_node(follow).add_conditional_edges("__start__", admit)
+    checked = langgraph.StateGraph(State).add_node("follow", lambda _: {}, input_schema=Short)
+    for graph in (routed, checked.add_edge("__start__", "follow")):
+        assert told(Chaos(graph, HELLO).run("turn 2")) == ["turn-fails/graph"]
+
+
+def refuse_a_second(messages):
+    if len(messages) > 1:
+        raise ValueError("One question only.")
+    return messages
+
+
+def test_a_fake_model_whose_script_has_ended_is_no_broken_thread():
+    from langchain_core.language_models import SimpleChatModel
+
+    class Scripted(SimpleChatModel):
+        _llm_type = property(lambda _: "scripted")
+
+        def _call(self, messages, *args, **kwargs):
+            return ["Hello."][len(messages) - 1]
+
+    def chat(state):
+        return {"plan": Scripted().invoke(state["messages"]).content}
+
+    with pytest.raises(Untestable, match="in turn 2"):
+        Chaos(chain(chat), HELLO).run("turn 2")
+
+
+def test_the_model_that_takes_over_from_a_stub_keeps_its_arguments():
+    call = {"id": "c", "function": {"name": "look_up", "arguments": '{"sku": "mine"}'}}
+    script = {1: completion(content="", tool_calls=[call]), 3: completion(content="Yes.")}
+    asked = []
+    stubs = {
+        "*/completions": lambda request: script[len(request.json()["messages"])],
+        "GET /stock": lambda request: asked.append(request.url) or {},
+    }
+    assert Chaos(agent(), HELLO, stubs=stubs).run("turn 2").nodes.count("tools") == 2
+    assert {*asked} == {f"{URL}/stock?sku=mine"}
 
 
 def test_an_invariant_is_advice_where_the_model_chose_other_words():

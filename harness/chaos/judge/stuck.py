@@ -12,6 +12,7 @@ from ..values import leaves
 from ..wire.messages import Generated, Invented
 from .flaws import is_refused_for_its_history
 from .histories import new_flaws
+from .models import is_model_call
 from .state import concurrent_updates
 from .views import View
 from .violation import Violation, shown
@@ -96,7 +97,14 @@ def _failures(view: View) -> list[Log]:
 
 
 def _has_failed(turn: Log) -> bool:
-    return turn.calls[-1].how in ("raised", "stuck")
+    """A fake model whose script has ended says nothing about the thread."""
+    last = turn.calls[-1]
+    is_faked = not any(is_model_call(sent) for it in turn.turns for sent in it.exchanges)
+    return last.how in ("raised", "stuck") and not (last.is_out_of_answers and is_faked)
+
+
+def _is_deliberate(turn: Log) -> bool:
+    return (_culprit(turn) or turn.calls[-1]).is_deliberate
 
 
 def _in_later_turns(view: View) -> Iterator[Violation]:
@@ -113,9 +121,8 @@ def _in_later_turns(view: View) -> Iterator[Violation]:
     found = _found(turn, view, f"{which} {how} with {_error(turn)}.{left}", remedy)
     # Another input may rightly need the work of the turn that the fault has spoiled.
     is_due = log.later[0].is_generated or turn.input == log.input or bool(log.leftovers)
-    culprit = _culprit(turn)
     is_handled = view.absorbed and log.finished and not log.point.has_bad_answer
-    is_own = culprit and culprit.is_deliberate and not _refusal(culprit, turn)
+    is_own = _is_deliberate(turn) and not _refusal(_culprit(turn), turn)
     is_meant = is_own and (is_handled or _is_used_up(turn, view))
     found = replace(found, remedy=_IF_MEANT + remedy) if is_meant else found
     yield replace(found, is_advice=not (is_lasting and is_due) or bool(is_meant))
@@ -179,7 +186,7 @@ def _after_good_turns(view: View) -> Iterator[Violation]:
         f"With no fault, turn {log.point.turn} fails with {_error(log)}, although the same input "
         f"works on a new thread.{_saved(keys, log)}"
     )
-    is_meant = culprit and (culprit.is_deliberate or _refusal(culprit, log))
+    is_meant = _is_deliberate(log) or _refusal(culprit, log)
     is_a_job = log.is_generated and not any(map(is_chat, log.earlier))
     remedy = _IF_MEANT * bool(is_meant or is_a_job) + (_RESET if keys else _REPEATABLE)
     found = _found(log, view, summary, remedy)

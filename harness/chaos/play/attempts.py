@@ -2,7 +2,6 @@
 
 import asyncio
 import copy
-import dis
 import math
 import operator
 import time
@@ -22,12 +21,11 @@ from ..faults import MESSAGE, Moment
 from ..log import Attempt, AttemptEnd, Log, Mutation
 from ..patching import Patch, around
 from ..values import fields_of, plain
+from .errors import is_deliberate
 from .injector import Injector
 
 _PURE = (operator.add, operator.or_, max, min)
 _ENGINES = ("langgraph.", "stepstorm.engine.")
-_GUARDRAILS = "langchain.agents.middleware."
-"""Its own errors tell of a limit or a rule that the user has set, such as a `thread_limit`."""
 _PROBES_PER_REDUCER = 20
 
 
@@ -88,7 +86,7 @@ class AttemptRecorder:
             self.injector.check_alive()
             how = self._ending(error)
             if how == "raised":
-                attempt.is_deliberate = self._is_deliberate(error)
+                attempt.is_deliberate = is_deliberate(error, self.app.code)
                 attempt.raised_at = self.app.code.origin(error)
             # A hand-off's text is the whole history, which is slow to redact.
             self._end(running, how, SECRETS.error(error) if how == "raised" else "")
@@ -178,17 +176,6 @@ class AttemptRecorder:
         if isinstance(error, lib.GraphInterrupt | lib.GraphDrained):
             return "paused"
         return "returned" if isinstance(error, lib.GraphBubbleUp) else "raised"
-
-    def _is_deliberate(self, error: BaseException) -> bool:
-        last = error.__traceback__
-        assert last
-        while last.tb_next:
-            last = last.tb_next
-        if type(error).__module__.startswith(_GUARDRAILS):
-            return True
-        code = last.tb_frame.f_code
-        is_raise = dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-        return is_raise and self.app.code.holds(code.co_filename)
 
     def _end(self, running: Running, how: AttemptEnd, error: str) -> None:
         attempt = running.attempt

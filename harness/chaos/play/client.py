@@ -8,11 +8,13 @@ from typing import Any
 
 from ...redaction import SECRETS
 from .. import turns
+from ..app.places import UsersCode
 from ..arguments.made_up import MadeUp
 from ..interrupts import Answering
 from ..log import Call, CallEnd, Log
 from ..settings import Settings
 from ..values import plain
+from . import errors
 from .injector import Injector
 from .sessions import has_lost_its_session
 
@@ -25,18 +27,19 @@ _ENGINES = re.compile("^__|:")
 UNANSWERED = "nobody answers"
 
 
-def end_call(log: Log, how: CallEnd, detail: str = "") -> None:
-    log.calls.append(Call(log.count("event"), how, time.monotonic(), detail))
+def end_call(log: Log, how: CallEnd, detail: str = "", **causes: bool) -> None:
+    log.calls.append(Call(log.count("event"), how, time.monotonic(), detail, **causes))
     log.over = log.over or how in ("finished", "stuck")
 
 
 class Client:
     """Lives as long as one process does."""
 
-    def __init__(self, log: Log, settings: Settings, lib: Any) -> None:
+    def __init__(self, log: Log, settings: Settings, lib: Any, code: UsersCode) -> None:
         self._log = log
         self._settings = settings
         self._lib = lib
+        self._code = code
         self._run: asyncio.Future[Any] | None = None
         self._control = lib.RunControl()
         self._answering = Answering(log, settings)
@@ -61,8 +64,9 @@ class Client:
             # Before the turn's first checkpoint there is nothing to resume.
             is_saved = _id_of(graph.checkpointer.get_tuple(config)) != log.began_at
             given = answer if is_saved else self._input(graph)
-            how, detail, answer = await self._call(graph, given, config, injector)
-            end_call(log, how, detail)
+            how, detail, outcome = await self._call(graph, given, config, injector)
+            answer = outcome if how == "paused" else None
+            end_call(log, how, detail, **self._causes(outcome) if how == "raised" else {})
             log.over = log.over or _gives_up(log, injector)
             # Whatever the call left running goes on meanwhile, as it would in a server.
             await asyncio.sleep(PAUSE_SECONDS)
@@ -95,9 +99,14 @@ class Client:
         log.input = plain(value)
         return self._made_up.in_own_classes(value, log, graph)
 
+    def _causes(self, error: Exception) -> dict[str, bool]:
+        is_meant = any(errors.is_deliberate(it, self._code) for it in errors.reasons_of(error))
+        return {"is_deliberate": is_meant, "is_out_of_answers": errors.is_out_of_answers(error)}
+
     async def _call(
         self, graph: Any, given: Any, config: Any, injector: Injector
     ) -> tuple[CallEnd, str, Any]:
+        """The last part is the answer to a pause, or the error."""
         settings = self._settings
         options = {"control": self._control, "durability": settings.durability}
         context = self._made_up.context_for(self._log, settings)
@@ -113,7 +122,7 @@ class Client:
         except self._lib.GraphDrained:
             return "drained", "", None
         except Exception as error:
-            return "raised", SECRETS.error(error), None
+            return "raised", SECRETS.error(error), error
         self._log.state = plain(snapshot.values)
         asked = result.get("__interrupt__") if isinstance(result, Mapping) else None
         asked = asked or snapshot.interrupts

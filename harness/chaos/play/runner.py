@@ -111,7 +111,7 @@ class Runner:
             assert here.world
             here.world.nest_asyncio_applied = self.loops_nest
             time.sleep(log.now)
-            fence, client = Fence(), Client(log, self.settings, lib)
+            fence, client = Fence(), Client(log, self.settings, lib, self.app.code)
 
             def crash() -> None:
                 end_process(log, "crashed")

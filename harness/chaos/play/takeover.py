@@ -22,13 +22,17 @@ def marked(request: Request) -> Unforeseen:
 
 
 def answer(request: Request, before: list[llm.Chat], log: Log) -> Response | None:
-    """It calls no tool that the user's own answers have not, since a listed host may be behind."""
+    """It makes no call that the user's own answers have not, since a listed host may be behind."""
     if not before or not (prompt := llm.prompt_in(request, before[-1].answer)):
         return None
-    called = {call.name for chat in before for call in chat.reply.calls}
+    called = {call.name: call.arguments for chat in before for call in chat.reply.calls}
     unused = dict(leaving_out(label(it.name)) for it in prompt.tools if it.name not in called)
     choices = Choices(unused, step=log.choices.step, turns=log.choices.turns)
-    return llm.answer(request, choices, before[-1].provider)
+    made_up = llm.answer(request, choices, before[-1].provider)
+    if not (chat := llm.chat_in(request, made_up)) or not chat.reply.calls:
+        return made_up
+    calls = (replace(it, arguments=called.get(it.name, it.arguments)) for it in chat.reply.calls)
+    return chat.answered_with(replace(chat.reply, calls=tuple(calls)))
 
 
 def with_unused_ids(request: Request, answer: Response) -> Response:
