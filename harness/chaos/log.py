@@ -23,6 +23,7 @@ MemoryChange = Literal["adds", "sets", "unseen"]
 _OF_ONE_TURN = (
     *("point", "attempts", "exchanges", "calls", "mutations", "choices", "tool_ends", "state"),
     *("counts", "fired", "lifted", "interrupts", "reads", "over", "is_endless"),
+    "histories_given",
 )
 """The fields of a log that each turn starts afresh. The turns of a trial share the others."""
 _RUNNING_COUNTS = ("event", "held", "interrupt", "watchdog")
@@ -296,6 +297,8 @@ class Log:
     """Of each node and tool that ran without faults, whether or not it came to them."""
     tool_ends: list[tuple[str, str]] = field(default_factory=list)
     """The name and the error, if any, of each call of a tool."""
+    histories_given: set[Literal["open", "answered", "unseen"]] = field(default_factory=set)
+    """To LangChain's chat models: whether their tool calls had results."""
     state: Any = None
     """As last read, in plain data."""
     ledger: list[Any] | None = None

@@ -270,6 +270,24 @@ def test_a_fake_model_whose_script_has_ended_is_no_broken_thread():
         Chaos(chain(chat), HELLO).run("turn 2")
 
 
+@pytest.mark.parametrize(
+    ("sent", "streams", "is_dangling"),
+    [(list, False, True), (mended, False, False), (list, True, True)],
+)
+def test_a_fake_model_is_judged_by_the_history_that_it_is_given(sent, streams, is_dangling):
+    from langchain_core.language_models import FakeListChatModel
+
+    def chat(state):
+        model, history = FakeListChatModel(responses=["Yes."]), [*sent(state["messages"])]
+        model.invoke("Is this on topic?")
+        _ = [*model.stream(history)] if streams else model.invoke(history)
+        call = {"id": f"c{len(history)}", "function": {"name": "show_map", "arguments": "{}"}}
+        return {"messages": [{"role": "assistant", "content": "", "tool_calls": [call]}]}
+
+    found = told(Chaos(chain(chat), HELLO).run("fault-free"))
+    assert found == ["dangling-tool-call/messages"] * is_dangling
+
+
 def test_the_model_that_takes_over_from_a_stub_keeps_its_arguments():
     call = {"id": "c", "function": {"name": "look_up", "arguments": '{"sku": "mine"}'}}
     script = {1: completion(content="", tool_calls=[call]), 3: completion(content="Yes.")}

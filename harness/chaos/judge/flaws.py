@@ -59,6 +59,8 @@ def is_refused_for_its_history(turn: Log) -> bool:
 def saved_flaws(log: Log) -> Iterator[Flaw]:
     """For a model that makes no requests, only the saved history shows what it will get."""
     after = log.later[0] if log.later else None
+    if after and after.finished and after.histories_given == {"answered"}:
+        return  # It is mended, or left out, on its way to the model.
     state = log.state if log.finished else after and after.began_with
     for key, value in _keyed(state).items():
         if found := list(_open(value)):

@@ -34,6 +34,7 @@ from ..patching import Patch, around, patched
 from ..settings import Settings
 from ..wire import certificates
 from ..wire.clients import wired
+from . import chat_models
 from .attempts import AttemptRecorder
 from .client import PAUSE_SECONDS, Client, end_call
 from .effects import functions
@@ -164,7 +165,7 @@ class Runner:
             sync_middleware.run_too(stack)
             effects = functions.patches(self.settings.effects, modules, exchanges)
             patches = [*attempts.patches(), *_WAITS, *clocks.patches(modules), *effects]
-            stack.enter_context(patched(patches))
+            stack.enter_context(patched([*patches, *chat_models.patches(log)]))
             stack.enter_context(self.observer.watching(exchanges, storage))
             yield opening
 
