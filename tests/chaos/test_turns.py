@@ -316,3 +316,44 @@ def test_a_node_that_only_a_long_chat_reaches_is_faulted():
     late = [id for id in ids(Chaos(graph, HELLO).points()) if not id.startswith("turn 2")]
     assert "turn 5 + archive#1:end:crash" in late
     assert not any(id.startswith(("turn 4", "turn 6", "turn 5 + reply")) for id in late)
+
+
+SANDBOXES = """
+from typing import TypedDict
+import httpx
+from stepstorm import engine
+from stepstorm.chaos import Response
+
+class Host:
+    def __init__(self):
+        self.names = set()
+
+    def create(self, request):
+        global is_full
+        if self.names or is_full:
+            return Response.of({}, 409)
+        self.names.add("box")
+        is_full = True
+        return {}
+
+def run(state):
+    answer = httpx.post("http://127.0.0.1:9/sandboxes", timeout=5)
+    if not (REUSES and answer.status_code == 409):
+        answer.raise_for_status()
+    return state
+
+is_full = False
+STUBS = {"POST /sandboxes": Host().create}
+graph = engine.StateGraph(TypedDict("Job", {"job": str}))
+graph.add_node(run).add_edge(engine.START, "run")
+"""
+
+
+@pytest.mark.parametrize("reuses", [False, True])
+def test_what_one_trial_leaves_in_a_stub_is_not_blamed_on_the_next(reuses, tmp_path):
+    file = tmp_path / f"sandboxes_{reuses}.py"
+    file.write_text(f"REUSES = {reuses}{SANDBOXES}")
+    chaos = Chaos(f"{file}:graph", {"job": "a"}, stubs=f"{file}:STUBS")
+    stuck = ["stuck/run/POST /sandboxes"] * (not reuses)
+    assert ids(chaos.run("run:POST /sandboxes#1:lost").findings) == stuck
+    assert not chaos.run("run:POST /sandboxes#1:503").findings

@@ -134,7 +134,7 @@ class _Reach:
     def _globals(self, function: FunctionType) -> Iterator[object]:
         if not any(function.__globals__ is vars(module) for module in self._modules):
             return
-        words = set(_words(function.__code__))
+        words = set(words_of(function.__code__))
         self._words |= words
         own = [function.__globals__.get(word) for word in words]
         for module in self._modules:
@@ -144,8 +144,8 @@ class _Reach:
                 yield from (vars(module)[word] for word in words & vars(module).keys())
 
 
-def _words(code: CodeType) -> Iterator[str]:
+def words_of(code: CodeType) -> Iterator[str]:
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _words(constant)
+            yield from words_of(constant)

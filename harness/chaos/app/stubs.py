@@ -17,6 +17,7 @@ from ..wire.cassettes import Cassette
 from ..wire.documents import names_a_document, read_document
 from ..wire.messages import Request
 from ..wire.services import Answer, Source, stubs_from
+from .snapshot import Snapshot
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
@@ -27,6 +28,9 @@ class Stubs:
         self._cassette = Cassette(Path(settings.cassette)) if settings.cassette else None
         self._stubs: Source = self._before_they_are_loaded
         self._thread = threading.get_ident()
+        # The caller may change an object between trials, and a reset or a ledger has its own plan.
+        self._is_ours = isinstance(self._given, str) and not (settings.reset or settings.ledger)
+        self.as_loaded = Snapshot(None)
 
     def load(self) -> object:
         """Returns them as the user wrote them."""
@@ -36,6 +40,8 @@ class Stubs:
             found = read_document(Path(found), "--stubs") if is_data else load_spec(found)
         if self._given is not None:
             self._stubs = stubs_from(found)
+        if self._is_ours:
+            self.as_loaded = Snapshot(found)
         return found
 
     def sources(self, played: set[int]) -> list[Source]:

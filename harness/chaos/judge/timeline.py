@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from ...redaction import SECRETS
 from ...report.words import clipped, joined
 from ..endpoints import key_of
+from ..llm import objection_to
 from ..log import Attempt, Exchange, Log
 from ..report import Event
 from ..wire.mcp import is_message
@@ -93,6 +94,8 @@ def _exchange(sent: Exchange) -> str:
     if is_model_call(sent):  # Each request holds the whole conversation, and begins alike.
         reply = _reply(sent) if sent.status == 200 else ""
         fate = joined((reply, note), " ") if reply else fate
+        if sent.status == 200 and objection_to(sent.request, sent.answer):
+            fate += " (a real provider would refuse this request)"
         return f"{request.method} {clipped(url.path, 80)}  -> {fate}"
     return joined((f"{request.method} {clipped(target, 80)}", body, keyed, f"-> {fate}"), "  ")
 

@@ -6,10 +6,12 @@ import logging
 import os
 import signal
 import time
+import uuid
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -44,9 +46,10 @@ from .injector import Injector
 from .inventions import Problems
 from .serving import Services
 from .sessions import is_left_waiting
-from .timing import WallClock, cut_short
+from .timing import WallClock, cut_short, was_cut_short
 
 _SESSION_BROKE = "what the factory holds open has failed, and has cancelled the run"
+_CONFLICTS = (400, 403, 409, 412, 422, 423)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +76,17 @@ class Runner:
         log.declared.update(self.loaded.declared)
         log.notes |= self.loaded.notes
         log.waited = self.loaded.waited
+        memory = self.services.stubs.as_loaded
+        blank = deepcopy(log, {id(log.waited): log.waited}) if memory.has_changed() else None
+        log = self._played(log, run_process)
+        # A lock that one trial leaves in a stub would otherwise be blamed on all that follow.
+        if blank and _met_an_obstacle(log):
+            memory.restore()
+            blank.thread = str(uuid.uuid5(uuid.NAMESPACE_OID, blank.thread))
+            log = self._played(blank, run_process)
+        return log
+
+    def _played(self, log: Log, run_process: Callable[[Log], Log] | None) -> Log:
         return (
             self._play(log, run_process) if run_process else self.problems.played(log, self._play)
         )
@@ -190,6 +204,12 @@ class Runner:
     def _inconclusive(self) -> list[Inconclusive]:
         """What happened outside any node."""
         return [*self.services.inconclusive, *self.observer.inconclusive()]
+
+
+def _met_an_obstacle(log: Log) -> bool:
+    statuses = (it.status for turn in log.turns for it in turn.exchanges)
+    has_failed = not log.turns[-1].finished and not was_cut_short(log)
+    return has_failed or any(it in _CONFLICTS for it in statuses)
 
 
 def library_patches(settings: Settings) -> Iterator[Patch]:
