@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ..model.record import changed
 from .faults import KINDS, Fault, Point
+from .judge.flaws import flaws_in
 from .judge.models import asked_twice, is_model_call, mistake_in
 from .llm import Chat, chat_in
 from .llm import spoiling as spoil
@@ -49,9 +50,16 @@ def revealed(log: Log, is_sound: bool) -> dict[Hashable, Point]:
         if is_plain and isinstance(bad, Exchange) and not point.faults[0].lasting:
             calls = {it.attempt.call for it in mended}  # A resume is not the application's loop.
             key = bad.attempt.node, mistake_in(bad)
-            return {key: lasting(point)} if bad.attempt.call in calls else {}
+            is_due = bad.attempt.call in calls and not _harms_the_history(log)
+            return {key: lasting(point)} if is_due else {}
     faults = reworded(log.exchanges, log) if is_sound else {}
     return {key: point.with_faults(*point.faults, fault) for key, fault in faults.items()}
+
+
+def _harms_the_history(log: Log) -> bool:
+    """If one bad answer does, more of them would only tell of the same cause again."""
+    flaws = (it for turn in (log, *log.later) for it in flaws_in(turn))
+    return any(it.is_open_call or it.kind == "empty-message" for it in flaws)
 
 
 def lasting(point: Point) -> Point:

@@ -144,6 +144,48 @@ def test_nodes_that_take_any_answer_share_one_piece():
     chaos = chaos_of(work, then=lambda state: {"question": text()})
     [advice] = chaos.sweep([AT + "1:capped", f"then:POST {CHAT}#1:capped"], folder=None).advice
     assert (advice.id, advice.nodes) == ("cut-answer-accepted/work,then", ("work", "then"))
+    assert advice.summary.endswith("In then, the state's 'question' gets the cut text.")
+
+
+@pytest.mark.parametrize("keeps_each", [False, True])
+def test_an_empty_answer_that_is_kept_only_after_a_retry_has_its_own_id(keeps_each):
+    def work(state):
+        said = [text(state["messages"])]
+        said += [] if said[0] else [text(state["messages"])]
+        kept = said if keeps_each else said[-1:]
+        return {"messages": [{"role": "assistant", "content": it} for it in kept]}
+
+    report = chaos_of(work, given={"messages": HELLO}).sweep(folder=None)
+    assert any(it.id.endswith("empty-always") for it in report.trials) != keeps_each
+    found = [it.id for it in report.advice if "history" in it.id]
+    assert found == ["flawed-history/empty-message" + "/retries-used-up" * (not keeps_each)]
+
+
+@pytest.mark.parametrize("default", ["Hold", "Unrated"])
+def test_a_default_that_passes_for_the_models_choice(default):
+    def work(state):
+        said = text("Rate it as Buy, Hold or Sell.")
+        return {"result": "Buy" if "Buy" in said else default}
+
+    answer = {"message": {"role": "assistant", "content": "All looks well, so: Buy"}}
+    stubs = {f"POST {CHAT}": {"choices": [answer | {"finish_reason": "stop"}]}}
+    graph = engine.StateGraph(State).add_node(work).add_edge("__start__", "work")
+    advice = Chaos(graph, {"question": "Why?"}, stubs=stubs).run(AT + "1:capped").advice
+    assert [it.id for it in advice] == ["cut-answer-accepted/work/default"] * (default == "Hold")
+
+
+@pytest.mark.parametrize("keeps", [False, True])
+def test_a_history_that_is_dropped_without_its_summary(keeps):
+    def work(state):
+        summary = "No summary: the call failed."
+        with suppress(httpx.HTTPError):
+            summary = text(f"Summarize {state['result'][0]['content']}")
+        kept = state["result"] * (keeps and "failed" in summary)
+        return {"result": [{"role": "system", "content": summary}, *kept]}
+
+    found = told(work, "1:503", "1:empty", given={"result": HELLO})
+    assert ("history-lost/work" in found) != keeps
+    assert "history-lost/work/empty" in found
 
 
 def test_an_empty_answer_that_only_the_next_prompt_holds():

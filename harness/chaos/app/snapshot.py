@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterator
 from copy import copy
 from dis import get_instructions
-from types import FunctionType, MethodType, ModuleType
+from types import FunctionType, MethodType
 from typing import Any
 
 from .memory import words_of
@@ -49,9 +49,8 @@ class Snapshot:
             self._globals += [(names, name, names[name]) for name in rebound & names.keys()]
             yield from (names[word] for word in names.keys() & words_of(found.__code__))
             yield from gc.get_referents(*found.__closure__ or ())
-        elif not isinstance(found, ModuleType | type):
-            if methods := list(filter(self._is_users, vars(type(found)).values())):
-                yield from (*methods, getattr(found, "__dict__", None))
+        elif methods := list(filter(self._is_users, vars(type(found)).values())):
+            yield from (*methods, getattr(found, "__dict__", None))
 
     def _is_users(self, found: Any) -> bool:
         return isinstance(found, FunctionType) and self._code.holds(found.__code__.co_filename)

@@ -14,6 +14,7 @@ from .duplicates import NEEDS_SYNC
 from .losses import claims_success, has_other_status, missing_effects, sign_of_failure
 from .models import is_model_call
 from .prompts import is_a_reply, words_lost
+from .summaries import lost_history
 from .traces import changed_writes, has_reacted, own_changes
 from .views import View
 from .violation import Violation, described
@@ -34,6 +35,7 @@ def advice(view: View, found: Iterable[Violation] = ()) -> Iterator[Violation]:
     """`found` is what the checks have seen in this trial, and not in its comparison run."""
     yield from asking_again.unbounded_retries(view.log)
     yield from asking_again.asked_after_approval(view.log)
+    yield from lost_history(view)
     if not view.log.point.faults:
         yield from bad_answers.on_usual_prose(view.log)
     elif bad := view.bad_answer:

@@ -13,12 +13,12 @@ from ..log import Attempt, Exchange, Log
 from ..values import leaves, path_text
 from ..wire.messages import Generated
 from . import remedies
-from .changes import ABSENT, Change
+from .changes import ABSENT, Change, words_in
 from .losses import claims_success, with_status
 from .models import following, is_model_call
 from .traces import changed_writes, has_reacted, own_changes, undone
 from .views import View
-from .violation import Violation
+from .violation import Violation, shown
 
 UNHANDLED, NOT_RETRIED = "unhandled-answer", "answer-not-retried"
 DOUBLED, DROPPED = "doubled-effect", "call-dropped"
@@ -64,8 +64,9 @@ def on_bad_answer(view: View, bad: Exchange, told: set[str]) -> Iterator[Violati
     elif log.finished and not told & {*_OF_HISTORIES, "duplicate-effect", "lost-effect"}:
         if fault.kind == "doubled":
             yield from _doubled(view, bad, chat)
-        elif not (_asked_again(view) or has_reacted(view)):
-            yield from _accepted(view, bad, chat.reply)
+        elif not _asked_again(view):
+            harm = _default(view, bad, chat) if has_reacted(view) else _harm(view, bad, chat.reply)
+            yield from _accepted(view, bad, chat.reply, harm)
 
 
 def on_usual_prose(log: Log) -> Iterator[Violation]:
@@ -134,8 +135,26 @@ def _asked_again(view: View) -> bool:
     return ours > usual or any(it.normal and not it.disturbed for it in view.log.exchanges)
 
 
-def _accepted(view: View, bad: Exchange, reply: Reply) -> Iterator[Violation]:
-    if harm := _harm(view, bad, reply):
+def _default(view: View, bad: Exchange, chat: Chat) -> tuple[str, str] | None:
+    """If all that changes is one label for another that was offered, it passes for an answer."""
+    normal = reply_in(bad.request, bad.normal) or Reply("")
+    offered = words_in([it.text for it in chat.prompt.messages])
+    unsaid = offered - words_in([normal.text, view.normalizer.input])
+    said = words_in(normal.text)
+    found = [it for it in own_changes(view) if not words_in(it.after) <= said]
+    if bad.fault.name not in ACCEPTED or len(found) != 1:
+        return None
+    before, after = (str(it).lower() for it in (found[0].before, found[0].after))
+    if before not in offered & said or after not in unsaid:
+        return None
+    label = f"the default {shown(found[0].after)}, as if the model had chosen it"
+    return "default", f"the state's {found[0].path[0]!r} gets {label}"
+
+
+def _accepted(
+    view: View, bad: Exchange, reply: Reply, harm: tuple[str, str] | None
+) -> Iterator[Violation]:
+    if harm:
         check, claim = ACCEPTED.get(bad.fault.name, MALFORMED), with_status(view)
         text = (
             f"{harm[1]}. Nothing says so, and the run ends normally{claim * claims_success(view)}."
@@ -261,6 +280,10 @@ def cause_of(violation: Violation) -> tuple[object, ...]:
     return violation.id, violation.place
 
 
+def _harm_in(summary: str) -> str:
+    return summary.partition(", ")[2].partition(". Nothing says so")[0].rstrip(".")
+
+
 def merged(alike: Sequence[tuple[Violation, Log]]) -> Violation:
     """Its id names the kinds and the nodes, so that it changes when one of them is mended."""
     first = alike[0][0]
@@ -270,10 +293,13 @@ def merged(alike: Sequence[tuple[Violation, Log]]) -> Violation:
     nodes = list(dict.fromkeys(it.node for it, _ in alike))
     more = f"+{len(nodes) - _NAMED}" * (len(nodes) > _NAMED)
     is_of_any_kind = first.check in (UNHANDLED, NOT_RETRIED, MALFORMED)
+    harms = {it.node: _harm_in(it.summary) for it, _ in alike[::-1] if it.check in DEGRADED}
+    others = [node for node in nodes[:_NAMED] if harms.get(node) != harms.get(first.node)]
+    also = "".join(f" In {node}, {harms[node]}." for node in others)
     return replace(
         first,
         subject=",".join(nodes[:_NAMED]) + more,
-        summary=first.summary.replace(_ANSWERS[seen[0]], answers, 1),
+        summary=first.summary.replace(_ANSWERS[seen[0]], answers, 1) + also,
         remedy=" ".join(dict.fromkeys(it.remedy for it, _ in alike)),
         detail=first.detail + f"/{','.join(kinds)}" * is_of_any_kind,
     )

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..conversations import histories_in, unanswered
+from ..faults import KINDS
 from ..llm import reply_in
 from ..llm.records import repeated
 from ..log import Attempt, Exchange, Log
@@ -213,4 +214,8 @@ def _violation(cause: Cause, flaws: list[Flaw], view: View, culprit: Attempt) ->
         where += ", and is refused"
     summary = f"{cause.what.format(name=shown(first.name, 200))} {where}."
     place = culprit.place or view.faulted_at[1]
+    if any(it.lasting and KINDS[it.kind].is_bad_answer for it in log.point.faults):
+        # Whoever has added a retry should see that one bad answer no longer does this.
+        cause = cause._replace(subject=f"{cause.subject}/retries-used-up")
+        summary = f"The model is asked again, but the last try is kept if all are bad. {summary}"
     return Violation(cause.subject, culprit.node, place, summary, cause.remedy, (first.seq,))
