@@ -118,7 +118,8 @@ def dangling_tool_calls(view: View) -> Iterator[Violation]:
         found = replace(found, detail=f"/{found.node}")
     found = replace(found, parts=frozenset([f"the tool {flaws[0].name}"]))
     # An open call that no model and no person brought about is wrong whoever accepts it.
-    is_own = not is_unplanned or (cause.subject == "messages" and not log.point.has_bad_answer)
+    is_plain = cause.subject == "messages" or (flaws[0].turn is log and not flaws[0].sent)
+    is_own = not is_unplanned or (is_plain and not log.point.has_bad_answer)
     yield found if is_own or _lasts(flaws, log) else replace(found, is_advice=True)
 
 
@@ -172,7 +173,8 @@ def _cause(flaw: Flaw, view: View) -> Cause:
     for bad in (it for it in log.exchanges if it.fault.is_bad_answer):
         if cause := _cause_in(bad, flaw, log):
             return cause
-    if not log.finished and flaw.turn is not log:
+    # With a fake model, the flaw is in what the turn itself has saved.
+    if not log.finished and (flaw.turn is not log or (log.point.has_new_message and not flaw.sent)):
         return _QUESTION if log.point.faults[-1].kind == "question" else _STOPPED
     if flaw.kind == "open-sibling" and not log.point.faults:
         return _PARALLEL._replace(subject="messages")
