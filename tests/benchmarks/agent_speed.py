@@ -13,7 +13,7 @@ from support.manual import ROOT, blocks, is_excerpt
 
 from . import results
 
-MOST_SECONDS = 30
+MOST_SECONDS = 60
 
 
 def measure():

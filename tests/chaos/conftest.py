@@ -18,7 +18,9 @@ def in_empty_folder(tmp_path, monkeypatch):
     yield
     # The applications' modules read the environment of the test that first imports them.
     for name in sys.modules.keys() - before:
-        file = getattr(sys.modules[name], "__dict__", {}).get("__file__") or ""
+        own = getattr(sys.modules[name], "__dict__", {})
+        # A namespace package has no file, and its path would be sought anew.
+        file = own.get("__file__") or "".join(getattr(own.get("__path__"), "_path", ())[:1])
         if file.startswith(str(tmp_path)) or "/chaos/apps/" in file:
             del sys.modules[name]
 

@@ -9,6 +9,7 @@ from typing import Annotated, TypedDict
 import httpx
 import pytest
 from chaos_llm import CHAT, URL, tool
+from manual import blocks
 
 from stepstorm import engine
 from stepstorm.chaos import Chaos
@@ -344,15 +345,12 @@ def test_the_remedies_for_an_agent_end_their_advice():
         model = init_chat_model("openai:gpt-4o", base_url=f"{URL}/v1", api_key="none")
         return create_agent(model, [paying], middleware=middleware)
 
+    exec(*blocks("docs/models.md", "py"), manual := {})
+
     @wrap_model_call
     def careful(request, handler):
         request = request.override(model_settings={"parallel_tool_calls": False})
-        response = handler(request)
-        return (
-            response
-            if response.result[0].text or response.result[0].tool_calls
-            else handler(request)
-        )
+        return manual["usable_answers"].wrap_model_call(request, handler)
 
     def remedies(graph):
         chaos, kinds = Chaos(graph, {"messages": HELLO}), ("1:empty", "schema", "doubled")

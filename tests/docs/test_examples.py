@@ -40,6 +40,7 @@ OWN_TESTS = {
     ("cli", "py"): "export/test_command.py",
     ("cli", "toml"): "docs/test_examples.py",
     ("formats", "json"): "docs/test_examples.py",
+    ("models", "py"): "chaos/test_bad_answers.py",
     ("protocol", "jsonl"): "targets/test_protocol.py",
 }
 """Where the blocks are tested that following their page does not reach."""
