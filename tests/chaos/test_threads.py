@@ -340,9 +340,32 @@ def test_a_lock_at_a_service_must_keep_out_every_later_turn(refusals, check):
 
     stubs = {"POST /lock": lock, "DELETE /lock": lambda _: held.clear() or {}, "GET /stock": {}}
     chaos = Chaos(chain(work), HELLO, stubs=stubs, reset=held.clear)
-    assert told(chaos.run(FAILS)) == [f"{check}/work/POST /lock"]
+    assert told(chaos.run(FAILS)) == [f"{check}/work/POST /lock/not-released"]
     if check == "stuck":
-        assert "stuck/work/POST /lock" in told(chaos.run("work:GET /stock#1:503"))
+        assert "stuck/work/POST /lock/not-released" in told(chaos.run("work:GET /stock#1:503"))
+        assert "stuck/work/POST /lock" in told(chaos.run("work:GET /stock#1:crash"))
+
+
+def test_a_lock_that_is_released_in_finally_is_left_only_by_a_lost_request():
+    held = set()
+
+    def work(state):
+        send("POST", "/lock", {"doc": "d1"})
+        try:
+            send("GET", "/stock")
+        finally:
+            send("POST", "/unlock", {"doc": "d1"})
+        return {}
+
+    stubs = {
+        "POST /lock": lambda _: Response.of({}, 409) if held else held.add("d1") or {},
+        "POST /unlock": lambda _: held.clear() or {},
+        "GET /stock": {},
+    }
+    chaos = Chaos(chain(work), HELLO, stubs=stubs, reset=held.clear)
+    assert not chaos.run("work:GET /stock#1:503").findings
+    for fault in ("POST /lock#1:lost", "POST /unlock#1:503"):
+        assert [it.id for it in chaos.run(f"work:{fault}").findings] == ["stuck/work/POST /lock"]
 
 
 @pytest.mark.long

@@ -21,6 +21,7 @@ from .writes import Rules
 OTHER_WORDS = "the second has other words, and may be another message"
 SHOWN = "the model had been shown the first, and a real one might not have asked for the second"
 _CALLED_AGAIN = "the model called the tool again, having heard that it failed"
+_UNLOCKS = re.compile(r"(?i)unlock|\b(lock|lease)s?\b.*release")
 
 
 class Repeat(NamedTuple):
@@ -159,7 +160,8 @@ def _undoing(repeat: Repeat, view: View) -> Iterator[Exchange]:
                 is_named and between.endpoint not in later
             )
             refers = is_named if ids else _is_about(between, one)
-            if refers and (is_reaction or is_deletion(between)):
+            is_locking = any(_UNLOCKS.search(it.endpoint) for it in (one, between))
+            if refers and (is_reaction or is_deletion(between) or is_locking):
                 yield between
 
 

@@ -1,5 +1,6 @@
 """stuck: a run that never ends, or a thread on which every resume or later turn fails."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -32,6 +33,8 @@ _RELEASE = (
     "Release a lock, a lease or a flag in `finally`, and let the thread that holds one take it "
     "again, since a crash releases nothing. Treat 'already done' as success."
 )
+_IN_FINALLY = "Send {} in `finally`, or in the error handler of each node that runs before it."
+_GIVES_BACK = re.compile(r"(?i)delete|unlock|release|close|stop|destroy|terminate|rollback")
 _RESET = (
     "Reset the key in the turn's first node, since a later node that would clear it may never run. "
     "Check a value before it is saved."
@@ -219,11 +222,27 @@ def _found(turn: Log, view: View, summary: str, remedy: str) -> Violation:
         detail = "".join(f"/{name}" for name, count in asked.most_common(1) if count > _MANY_POLLS)
     elif refusal := _refusal(culprit := _culprit(turn), turn):
         detail = f"/{view.statement(refusal)}"
+        if release := _skipped_release(refusal, view):
+            summary += f" The turn that met the fault never sent {release}."
+            detail, remedy = f"{detail}/not-released", _IN_FINALLY.format(release)
     else:
         detail = f"/{culprit.error.partition(':')[0]}" if culprit else ""
     node, place = (culprit.node, culprit.place) if culprit else ("", "")
     found = Violation(node or "graph", node, place, summary, remedy, (turn.calls[-1].seq,))
     return replace(found, detail=detail, parts=view.trigger)
+
+
+def _skipped_release(refusal: Exchange, view: View) -> str:
+    """The write that usually gives back what is now refused, if the code had a chance to send it.
+
+    A crash or a lost response leaves a lock held too, but calls for another remedy.
+    """
+    log, taken = view.log, [it for it in view.commits if it.endpoint == refusal.endpoint]
+    if not (taken and taken[0].heard) or any(it.how in ("crashed", "hung") for it in log.calls):
+        return ""
+    sent = {it.endpoint for it in log.exchanges}
+    unsent = (it for it in view.base.commits if it.endpoint not in sent)
+    return next((it.endpoint for it in unsent if _GIVES_BACK.search(it.endpoint)), "")
 
 
 def _error(turn: Log) -> str:
