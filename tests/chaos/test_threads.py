@@ -288,6 +288,24 @@ def test_a_fake_model_is_judged_by_the_history_that_it_is_given(sent, streams, i
     assert found == ["dangling-tool-call/messages"] * is_dangling
 
 
+@pytest.mark.parametrize("check", ["dangling-tool-call", "flawed-history"])
+def test_a_call_that_a_new_message_leaves_open_is_a_finding_only_if_a_model_gets_it(check):
+    from langchain_core.language_models import FakeListChatModel
+
+    def chat(state):
+        if check == "dangling-tool-call":
+            FakeListChatModel(responses=["Yes."]).invoke(state["messages"])
+        call = {"id": f"c{len(state['messages'])}", "function": {"name": "map", "arguments": "{}"}}
+        return {"messages": [{"role": "assistant", "content": "", "tool_calls": [call]}]}
+
+    def tools(state):
+        id = state["messages"][-1]["tool_calls"][0]["id"]
+        return {"messages": [{"role": "tool", "content": "A map.", "tool_call_id": id}]}
+
+    trial = Chaos(chain(chat, tools), HELLO).run("tools#1:start:abort-new-message")
+    assert told(trial) == [f"{check}/new-message"]
+
+
 def test_the_model_that_takes_over_from_a_stub_keeps_its_arguments():
     call = {"id": "c", "function": {"name": "look_up", "arguments": '{"sku": "mine"}'}}
     script = {1: completion(content="", tool_calls=[call]), 3: completion(content="Yes.")}

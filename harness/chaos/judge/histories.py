@@ -118,7 +118,8 @@ def dangling_tool_calls(view: View) -> Iterator[Violation]:
         found = replace(found, detail=f"/{found.node}")
     found = replace(found, parts=frozenset([f"the tool {flaws[0].name}"]))
     # An open call that no model and no person brought about is wrong whoever accepts it.
-    is_plain = cause.subject == "messages" or (flaws[0].turn is log and not flaws[0].sent)
+    is_given_to_a_fake = any(it.histories_given - {"answered"} for it in log.later)
+    is_plain = cause.subject == "messages" or (not flaws[0].sent and is_given_to_a_fake)
     is_own = not is_unplanned or (is_plain and not log.point.has_bad_answer)
     yield found if is_own or _lasts(flaws, log) else replace(found, is_advice=True)
 
@@ -151,7 +152,7 @@ def _flaws(view: View, is_whole: bool = False) -> list[Flaw]:
     if not (point.faults or is_whole):  # The next turn has a fault-free run of its own.
         left = {name for it in histories_in(log.state) for name in unanswered(it).values()}
         later = [it for it in later if it.is_open_call and it.name in left]
-    is_last = log.is_generated and not log.later and not point.faults
+    is_last = log.is_generated and not (point.faults or is_whole)
     saved = [*saved_flaws(log)] if is_over and not (is_last or asks_a_model(view)) else []
     return [*flaws_in(log), *later, *saved]
 
