@@ -53,6 +53,7 @@ def _log(original):
 
 def _translate(log):
     log.state, log.ledger = translated(log.state), translated(log.ledger)
+    log.began_with, log.input = translated(log.began_with), translated(log.input)
     log.mutations = [replace(it, key=translated(it.key)) for it in log.mutations]
     for attempt in log.attempts:
         attempt.mutated, attempt.inherited = map(translated, (attempt.mutated, attempt.inherited))
