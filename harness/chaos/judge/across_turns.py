@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from ...report.words import listed
 from ..endpoints import key_of
 from ..leftovers import route_of
-from ..log import Exchange, Leftover, Log
+from ..log import Exchange, Leftover
 from ..values import leaves
-from ..wire.messages import Generated
 from .changes import changes
+from .losses import has_a_made_up_key
 from .masks import Mask
 from .sameness import sameness
 from .views import View, beyond
@@ -60,7 +60,7 @@ def _keys_used_again(view: View) -> Iterator[Violation]:
     for again in view.commits if firsts else ():
         key = key_of(again.request)
         first = firsts.get((again.endpoint, again.request.url, key))
-        if not (key and key.is_certain and first) or _is_our_doing(key.value, first, again, log):
+        if not (key and key.is_certain and first) or _is_our_doing(key.value, first, again, view):
             continue
         if first.result() == again.result() and any(changes(content(first), content(again))):
             yield Violation(
@@ -76,11 +76,10 @@ def _keys_used_again(view: View) -> Iterator[Violation]:
             )
 
 
-def _is_our_doing(key: str, first: Exchange, again: Exchange, log: Log) -> bool:
+def _is_our_doing(key: str, first: Exchange, again: Exchange, view: View) -> bool:
     """Did the key stay the same only because a made-up turn, a stub or the built-in model did?"""
-    said = b" ".join(it.answer.body for it in log.exchanges if isinstance(it.answer, Generated))
-    is_argument = any(part.encode(errors="replace") in said for part in again.key_parts)
-    if again.tool.id and (is_argument or first.tool.id == again.tool.id):
+    log = view.log
+    if has_a_made_up_key(again, view) or (again.tool.id and first.tool.id == again.tool.id):
         return True
     is_given = again.key_parts & {str(leaf) for _, leaf in leaves(log.input)}
     return log.is_generated and (log.thread not in key or bool(is_given))

@@ -202,7 +202,7 @@ def _shared_keys(view: View) -> Iterator[Violation]:
             is_dropped = not is_retry and first.result() == again.result()
             if (
                 is_dropped
-                and not _is_made_up(again, view)
+                and not has_a_made_up_key(again, view)
                 and any(changes(content(first), content(again)))
             ):
                 yield Violation(
@@ -217,7 +217,7 @@ def _shared_keys(view: View) -> Iterator[Violation]:
                 )
 
 
-def _is_made_up(sent: Exchange, view: View) -> bool:
+def has_a_made_up_key(sent: Exchange, view: View) -> bool:
     """Does its key come from an argument, which the built-in model gives alike in every call?"""
     replies = (it.answer.body for it in view.log.exchanges if isinstance(it.answer, Generated))
     said = b" ".join(replies)
