@@ -15,13 +15,13 @@ _FOLDERS = (
 )
 
 
-def _modules_in(folder: str) -> list[ModuleType]:
+def modules_in(folder: str) -> list[ModuleType]:
     package = import_module(f".{folder}", __package__)
     names = sorted(found.name for found in iter_modules(package.__path__))
     return [import_module(f".{name}", package.__name__) for name in names]
 
 
-_MODULES = [module for folder in _FOLDERS for module in _modules_in(folder)]
+_MODULES = [module for folder in _FOLDERS for module in modules_in(folder)]
 
 SUITES: tuple[Suite, ...] = tuple(m.SUITE for m in _MODULES if hasattr(m, "SUITE"))
 CLAUSES: tuple[Clause, ...] = tuple(c for m in _MODULES for c in getattr(m, "CLAUSES", ()))

@@ -1,10 +1,11 @@
 """What a run is made of, and how it is split into batches and shards."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count, islice
 
 from ..model.baseline import Entry
+from ..model.bug import Catalogue
 from ..model.clause import EVERY_SUITE, Clause
 from ..model.profile import Profile
 from ..model.scenario import Scenario
@@ -29,6 +30,8 @@ class RegressionCase:
     check: str
     kind: str
     scenario: Scenario
+    bug: str | None = None
+    """What it was matched to then."""
     entry: Entry | None = None
     """The baseline's entry that it is the example of."""
     unmended: bool = False
@@ -49,6 +52,7 @@ class Plan:
     """Whether they were asked for by name, so that each has to be played."""
     clauses: Sequence[Clause]
     """Every known clause; each suite picks its own."""
+    catalogue: Catalogue = field(default_factory=Catalogue)
     seed: int = 0
     examples: int | None = None
     """Scenarios for each suite, in place of its own default."""

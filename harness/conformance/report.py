@@ -4,12 +4,16 @@ from typing import Literal
 
 from pydantic import Field
 
+from ..model.baseline import Known
+from ..model.bug import BugReport
 from ..model.calls import CutKind
 from ..model.clause import Basis
 from ..model.record import Record, changed
 from ..model.replay import BriefHistory, BriefScenario, TargetId
 from ..report import records
 from ..report.records import ADAPTER, TIME_LIMIT, HarnessError
+from ..report.words import joined
+from .tree import size_of
 
 
 class ClauseResult(records.CheckResult):
@@ -19,8 +23,9 @@ class ClauseResult(records.CheckResult):
 
 
 class RunFinding(records.Finding):
-    """Its id is `CLAUSE/KIND`."""
+    """Its id is `CLAUSE/KIND`, or `CLAUSE/KIND/BUG` if another bug has that id in this report."""
 
+    bug: str | None = None
     replay: str
     kind: str
     rule: str
@@ -34,6 +39,13 @@ class RunFinding(records.Finding):
     events: tuple[int, ...]
     """The `seq` of each offending event."""
     history: BriefHistory
+
+    @property
+    def entry_id(self) -> str:
+        return joined((self.check, self.kind, self.bug), "/")
+
+    def as_known(self, reason: str) -> Known:
+        return changed(super().as_known(reason), id=self.id)
 
 
 class FeaturePair(Record):
@@ -82,7 +94,7 @@ class ShardResult(Shard):
     examples: int | None = None
     timed: bool = False
     ranks: dict[str, tuple[int, int, float, int, str]] = Field(default_factory=dict)
-    """For each finding of the search, the size of its scenario before shrinking."""
+    """For each finding of the search, by `entry_id`, the size of its scenario as it was found."""
 
 
 class RunReport(records.Report):
@@ -100,10 +112,25 @@ class RunReport(records.Report):
     suites: tuple[SuiteResult, ...] = ()
     cuts: tuple[CutCount, ...] = ()
     clauses: tuple[ClauseResult, ...] = ()
+    catalogued: bool = False
+    """Whether the catalogue has bugs of this engine. Only then is a finding without one news."""
+    bugs: tuple[BugReport, ...] = ()
+    """Worst first. The findings are in the same order, after those that have no bug."""
     findings: tuple[RunFinding, ...] = ()
     errors: tuple[HarnessError, ...] = ()
     replayed: Replayed | None = None
     shard: ShardResult | None = None
+
+    @property
+    def failing_bugs(self) -> tuple[BugReport, ...]:
+        return self.bugs
+
+    @property
+    def to_accept(self) -> tuple[RunFinding, ...]:
+        """One entry excuses a whole bug, so it gets the smallest example."""
+        by_size = sorted(self.findings, key=lambda it: size_of(it.scenario), reverse=True)
+        chosen = {finding.bug or finding.id: finding for finding in by_size}
+        return tuple(it for it in self.findings if chosen[it.bug or it.id] is it)
 
     @property
     def _is_void(self) -> bool:

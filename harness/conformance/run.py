@@ -12,14 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from ..isolation.parallel import map_in_order
-from ..model.baseline import Known
 from ..model.record import changed
 from ..model.replay import Replay, TargetId
 from ..report.baselines import result_of
 from ..report.files import OUTPUT_FOLDER, save_replay
 from ..report.records import HarnessError
+from ..report.words import joined
 from ..sim import frozen_wall_clock
 from . import verdicts
+from .grouping import grouped
 from .plan import Plan
 from .regressions import RegressionResults, play_regressions, saved_regressions
 from .report import Replayed, RunFinding, RunReport, with_untested
@@ -52,13 +53,16 @@ def run_plan(
     try:
         play_regressions(plan, regressed, totals, watcher.on_progress)
         _search_all(plan, totals, watcher, jobs)
-        _shrink_all(plan, _convictions(plan, totals, regressed), totals, watcher, jobs)
+        # Only its shrunk scenario tells which bug an example is, and so whether it is excused.
+        found = [it for it in _convicting(plan, totals) if it.bug or not regressed.known(it)]
+        _shrink_all(plan, found, totals, watcher, jobs)
     except KeyboardInterrupt:
         interrupted = True
     except BrokenExecutor as error:
         totals.add_error(caught("worker process", error))
     totals.examples = regressed.examples | totals.examples
-    convictions = _convictions(plan, totals, regressed)
+    known = [it for example in _convicting(plan, totals) if (it := regressed.known(example))]
+    convictions = [it for it in _convicting(plan, totals) if not regressed.known(it)]
     report = RunReport(
         command="run",
         seed=plan.seed,
@@ -72,9 +76,9 @@ def run_plan(
         findings=tuple(_saved_finding(plan, w, folder) for w in convictions),
         errors=tuple(_saved_error(plan, i, folder) for i in totals.errors.values()),
         shard=verdicts.shard_result(plan, convictions),
-        baseline=result_of(plan.baseline, regressed.entries) if plan.baseline else None,
+        baseline=result_of(plan.baseline, [*known, *regressed.others]) if plan.baseline else None,
     )
-    return with_untested(report)
+    return with_untested(_with_bugs(plan, report))
 
 
 def _search_all(plan: Plan, totals: Totals, watcher: Watcher, jobs: int) -> None:
@@ -95,24 +99,32 @@ def _search_all(plan: Plan, totals: Totals, watcher: Watcher, jobs: int) -> None
 def _shrink_all(
     plan: Plan, found: list[Example], totals: Totals, watcher: Watcher, jobs: int
 ) -> None:
-    with closing(map_in_order(partial(minimise, plan), found, watcher.on_progress, jobs)) as shrunk:
+    done = Totals()  # Kept apart, since an example may shrink to one that has yet to be shrunk.
+    results = map_in_order(partial(minimise, plan), found, watcher.on_progress, jobs)
+    try:
         for position, example in enumerate(found, 1):
             if totals.abandoned:
                 return
             if not watcher.on_progress(0):
-                watcher.shrinking(example.id, position, len(found))
-            if (result := next(shrunk, None)) is None:
+                watcher.shrinking(joined(example.key, "/"), position, len(found))
+            if (result := next(results, None)) is None:
                 return
-            del totals.examples[example.check, example.violation.kind]
-            totals.merge(result)
+            del totals.examples[example.key]
+            done.merge(Totals(examples=result.examples))
+            totals.merge(Totals(errors=result.errors))
+    finally:
+        totals.merge(done)
+        results.close()
 
 
-def _convictions(plan: Plan, totals: Totals, regressed: RegressionResults) -> list[Example]:
+def _convicting(plan: Plan, totals: Totals) -> list[Example]:
     convicting = {clause.id for clause in plan.clauses if clause.convicts}
-    found = (totals.examples[key] for key in sorted(totals.examples) if key[0] in convicting)
-    # An entry excuses its finding only for as long as its own example fails.
-    excused = {it.id for it in regressed.entries if isinstance(it, Known)}
-    return [example for example in found if example.id not in excused]
+    return [totals.examples[key] for key in sorted(totals.examples) if key.check in convicting]
+
+
+def _with_bugs(plan: Plan, report: RunReport) -> RunReport:
+    bugs = [bug.report(plan.catalogue.engine) for bug in plan.catalogue.bugs]
+    return grouped(changed(report, catalogued=bool(bugs)), bugs)
 
 
 def _saved_finding(plan: Plan, example: Example, folder: Path) -> RunFinding:
@@ -121,11 +133,12 @@ def _saved_finding(plan: Plan, example: Example, folder: Path) -> RunFinding:
         **_played_on(plan),
         check=check,
         kind=violation.kind,
+        bug=example.bug,
         summary=verdicts.summary_of(violation),
         scenario=example.scenario,
         evidence=verdicts.evidence_of(plan.target, violation, example.history, example.twin),
     )
-    path = save_replay(folder / "findings", replay, check, violation.kind)
+    path = save_replay(folder / "findings", replay, *filter(None, example.key))
     return verdicts.finding_of(example, next(c for c in plan.clauses if c.id == check), path)
 
 
@@ -151,7 +164,9 @@ def _played_on(plan: Plan) -> dict[str, Any]:
 def run_replay(plan: Plan, replay: Replay, file: str) -> RunReport:
     """Every clause judges the history, but only the file's own violation is a finding."""
     # An earlier broken invariant must not hide the violation that is sought.
-    runner = Runner(plan.target, plan.profile, plan.clauses, keep_symptoms=True)
+    runner = Runner(
+        plan.target, plan.profile, plan.clauses, keep_symptoms=True, catalogue=plan.catalogue
+    )
     with frozen_wall_clock():
         judged = runner.examine(replay.scenario)
     totals = Totals()
@@ -161,14 +176,14 @@ def run_replay(plan: Plan, replay: Replay, file: str) -> RunReport:
     name = replay.kind and f"{replay.check}/{replay.kind}"
     why = plan.why_withdrawn(name, replay.scenario, plan.profile) if name else None
     sought, others = [], []
-    for (check, kind), example in sorted(totals.examples.items()):
+    for (check, kind, _), example in sorted(totals.examples.items()):
         is_sought = check == replay.check and replay.kind in (None, kind)
         if is_sought and (by_id[check].convicts or why is None):
             sought.append(verdicts.finding_of(example, by_id[check], file))
         elif by_id[check].convicts:
             others.append(example.id)
     results = (verdicts.clause_result(clause, totals, judged.refusal) for clause in plan.clauses)
-    return RunReport(
+    report = RunReport(
         command="replay",
         seed=replay.scenario.seed,
         scenarios=1,
@@ -187,3 +202,4 @@ def run_replay(plan: Plan, replay: Replay, file: str) -> RunReport:
             withdrawn=None if sought else why,
         ),
     )
+    return _with_bugs(plan, report)

@@ -3,9 +3,10 @@
 import math
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
+from ..model.bug import Catalogue
 from ..model.clause import EVERY_SUITE, Check, Clause, Dialect, Violation
 from ..model.history import History
 from ..model.profile import Profile
@@ -42,6 +43,8 @@ class Judged:
     refusal: str | None = None
     unjudged: tuple[str, ...] = ()
     """The clauses that were to judge it, if an error left it without a history."""
+    bugs: dict[tuple[str, str], str | None] = field(default_factory=dict)
+    """The known bug, if any, of each of the `violations` that convict."""
 
     @property
     def twin_history(self) -> History:
@@ -68,6 +71,7 @@ class Runner:
     profile: Profile
     clauses: Sequence[Clause]
     keep_symptoms: bool = False
+    catalogue: Catalogue = field(default_factory=Catalogue)
     _last_twin: tuple[str, Trace] | None = None
     """The scenarios derived from one share their comparison run, and come in a row."""
 
@@ -89,7 +93,16 @@ class Runner:
                 errors.append(caught(clause.id, error))
         if not self.keep_symptoms and any(_violations(checks)):
             checks = _earliest_invariant(_until_derailed(checks, self.clauses), self.clauses)
-        return Judged(scenario, trace, checks, tuple(errors))
+        return self._with_bugs(Judged(scenario, trace, checks, tuple(errors)), trace)
+
+    def _with_bugs(self, judged: Judged, trace: Trace) -> Judged:
+        for (check, kind), violation in judged.violations.items():
+            if any(clause.id == check and clause.convicts for clause in self.clauses):
+                try:
+                    judged.bugs[check, kind] = self.catalogue.match(trace, check, violation)
+                except Exception as error:
+                    judged = replace(judged, errors=(*judged.errors, caught("catalogue", error)))
+        return judged
 
     def _twin_trace(self, scenario: Scenario) -> Trace | None:
         twin = twin_of(scenario)

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from ..errors import UsageError
+from ..model.baseline import BaselineResult
 from ..model.record import R, changed
+from .grouping import grouped, plain_id
 from .report import ClauseResult, RunFinding, RunReport, ShardResult, SuiteResult, with_untested
 from .totals import digest_sum
 
@@ -22,8 +24,8 @@ def whole_runs(shards: Iterable[RunReport]) -> list[RunReport]:
 
 def _merged(parts: Sequence[RunReport]) -> RunReport:
     _check_complete(parts)
-    ranked = [(_shard(r).ranks.get(f.id), f) for r in parts for f in r.findings]
-    findings = map(_finding, _grouped(ranked, lambda pair: pair[1].id))
+    ranked = [(_shard(r).ranks.get(f.entry_id), f) for r in parts for f in r.findings]
+    findings = map(_finding, _grouped(ranked, lambda pair: pair[1].entry_id))
     errors = _grouped((e for r in parts for e in r.errors), lambda error: error.identity)
     suites = _grouped((s for r in parts for s in r.suites), lambda suite: suite.name)
     cuts = _grouped((c for r in parts for c in r.cuts), lambda cut: cut.kind)
@@ -37,9 +39,12 @@ def _merged(parts: Sequence[RunReport]) -> RunReport:
         suites=tuple(map(_suite, suites)),
         cuts=tuple(sorted((_summed(c, "planned", "fired") for c in cuts), key=lambda c: c.kind)),
         clauses=tuple(map(_clause, clauses)),
-        findings=tuple(sorted(findings, key=lambda f: (f.check, f.kind))),
+        findings=tuple(findings),
+        baseline=_baseline([r.baseline for r in parts if r.baseline]),
         errors=tuple(_summed(same, "occurrences") for same in errors),
     )
+    excused = (bug for r in parts if r.baseline for bug in r.baseline.bugs)
+    whole = grouped(whole, (*excused, *(bug for r in parts for bug in r.bugs)))
     # What one shard could not play, another may have.
     return with_untested(whole) if any(part.untested for part in parts) else whole
 
@@ -51,7 +56,7 @@ def _check_complete(parts: Sequence[RunReport]) -> None:
         "number of shards": lambda r: _shard(r).count,
         "--suite": lambda r: [suite.name for suite in r.suites],
         "--examples or --time-budget": lambda r: (_shard(r).examples, _shard(r).timed),
-        "--baseline": lambda r: r.baseline and changed(r.baseline, file=""),
+        "--baseline": lambda r: r.baseline and _verdicts_on_entries(r.baseline),
     }
     for name, read in settings.items():
         if any(read(part) != read(parts[0]) for part in parts):
@@ -63,6 +68,17 @@ def _check_complete(parts: Sequence[RunReport]) -> None:
         if given[index] != 1:
             problem = "is missing" if not given[index] else "is given twice"
             raise UsageError(f"shard {index}/{total} of {engine} {problem}. Give each shard once.")
+
+
+def _verdicts_on_entries(baseline: BaselineResult) -> object:
+    """Every shard plays all the entries, but each may meet other symptoms of their bugs."""
+    excused = {it.bug or it.id for it in baseline.known}
+    return excused, changed(baseline, file="", known=(), bugs=())
+
+
+def _baseline(parts: Sequence[BaselineResult]) -> BaselineResult | None:
+    known = _grouped((it for p in parts for it in p.known), lambda it: (plain_id(it.id), it.bug))
+    return changed(parts[0], known=tuple(same[0] for same in known)) if parts else None
 
 
 def _shard(report: RunReport) -> ShardResult:

@@ -5,7 +5,7 @@ import json
 from collections import Counter
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from itertools import combinations
-from typing import TypeVar
+from typing import NamedTuple
 
 from pydantic_core import to_jsonable_python
 
@@ -20,15 +20,25 @@ from ..targets.target import AdapterAbandoned
 from .runner import Judged, caught
 from .tree import Size, size_of
 
-K = TypeVar("K")
-
 _MOST_TIME_LIMITS = 3
 """Each takes many real seconds, so an engine that spins in every scenario would take days."""
 
 
+_KEPT_OF_A_BUG, _KEPT_UNKNOWN = 3, 20
+"""How many examples may be shrunk in turn. Any of the unknown ones may be the only news."""
+
+
+class Key(NamedTuple):
+    """What tells findings apart. One id can hide several bugs."""
+
+    check: str
+    kind: str
+    bug: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class Example:
-    """The smallest scenario known to show one kind of violation of one clause."""
+    """The smallest scenario known to show one kind of violation of one clause, by one bug."""
 
     check: str
     violation: Violation
@@ -38,10 +48,18 @@ class Example:
     occurrences: int = 1
     shrink_runs: int = 0
     twin: History = ()
+    bug: str | None = None
+    """Until the scenario is shrunk this is a guess: it may meet a trigger that it does not need."""
+    spares: tuple["Example", ...] = ()
+    """The next smallest, in case this one shrinks to another bug."""
 
     @property
     def id(self) -> str:
         return f"{self.check}/{self.violation.kind}"
+
+    @property
+    def key(self) -> Key:
+        return Key(self.check, self.violation.kind, self.bug or "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +72,7 @@ class ErrorExample:
     occurrences: int = 1
 
 
-Sample = TypeVar("Sample", Example, ErrorExample)
+Errors = dict[tuple[str, ...], ErrorExample]
 
 
 @dataclass(slots=True)
@@ -72,9 +90,8 @@ class Totals:
     fired: Counter[CutKind] = field(default_factory=Counter)
     pairs: Counter[tuple[str, str, str]] = field(default_factory=Counter)
     """By suite and two features in alphabetical order."""
-    examples: dict[tuple[str, str], Example] = field(default_factory=dict)
-    """By clause and kind of violation."""
-    errors: dict[tuple[str, ...], ErrorExample] = field(default_factory=dict)
+    examples: dict[Key, Example] = field(default_factory=dict)
+    errors: Errors = field(default_factory=dict)
     digest: str = ""
     """A sum of hashes, so that it does not depend on how the work was split."""
 
@@ -100,6 +117,14 @@ class Totals:
         example = ErrorExample(error, scenario, size_of(scenario) if scenario else (0, 0, 0, 0, ""))
         _keep_smallest(self.errors, error.identity, example)
 
+    def add_example(self, new: Example) -> None:
+        if old := self.examples.get(new.key):
+            every = sorted((old, *old.spares, new, *new.spares), key=lambda it: it.size)
+            first, *rest = every[: _KEPT_OF_A_BUG if new.bug else _KEPT_UNKNOWN]
+            spares = tuple(replace(it, spares=()) if it.spares else it for it in rest)
+            new = replace(first, occurrences=old.occurrences + new.occurrences, spares=spares)
+        self.examples[new.key] = new
+
     def add_pairs(self, suite: Suite, judged: Judged) -> None:
         try:
             trace = judged.trace
@@ -113,8 +138,8 @@ class Totals:
             getattr(self, name).update(getattr(later, name))
         self.refusals = later.refusals | self.refusals
         self.dialects = later.dialects | self.dialects
-        for key, example in later.examples.items():
-            _keep_smallest(self.examples, key, example)
+        for example in later.examples.values():
+            self.add_example(example)
         for identity, error_example in later.errors.items():
             _keep_smallest(self.errors, identity, error_example)
         self.digest = digest_sum(self.digest, later.digest)
@@ -124,10 +149,10 @@ class Totals:
         for clause, checks in judged.checks.items():
             for dialect in (check for check in checks if isinstance(check, Dialect)):
                 self.dialects.setdefault(clause, dialect.note)
-        for key, violation in judged.violations.items():
-            size, twin = size_of(judged.scenario), judged.twin_history
-            example = Example(key[0], violation, judged.scenario, history, size, twin=twin)
-            _keep_smallest(self.examples, key, example)
+        for (check, kind), violation in judged.violations.items():
+            found = Example(check, violation, judged.scenario, history, size_of(judged.scenario))
+            bug = judged.bugs.get((check, kind))
+            self.add_example(replace(found, twin=judged.twin_history, bug=bug))
 
     def _add_faults(self, trace: Trace) -> None:
         self.planned.update(call.cut.kind for call in trace.scenario.calls if call.cut)
@@ -137,12 +162,11 @@ class Totals:
                 self.fired[cut.kind] += 1
 
 
-def _keep_smallest(samples: dict[K, Sample], key: K, new: Sample) -> None:
-    old = samples.get(key)
-    if old is not None:
+def _keep_smallest(errors: Errors, identity: tuple[str, ...], new: ErrorExample) -> None:
+    if old := errors.get(identity):
         smaller = new if new.size < old.size else old
         new = replace(smaller, occurrences=old.occurrences + new.occurrences)
-    samples[key] = new
+    errors[identity] = new
 
 
 def digest_of(history: History) -> str:

@@ -5,6 +5,7 @@ from itertools import combinations
 from ..model.clause import EVERY_SUITE, Clause, Verdict, Violation
 from ..model.history import History
 from ..model.replay import Evidence
+from ..report.words import joined
 from ..targets.target import Target
 from .plan import Plan
 from .report import ClauseResult, CutCount, FeaturePair, RunFinding, ShardResult, SuiteResult
@@ -68,7 +69,7 @@ def suite_results(plan: Plan, totals: Totals) -> tuple[SuiteResult, ...]:
 def shard_result(plan: Plan, convictions: list[Example]) -> ShardResult | None:
     if plan.shard is None:
         return None
-    ranks = {example.id: example.size for example in convictions if example.occurrences}
+    ranks = {joined(it.key, "/"): it.size for it in convictions if it.occurrences}
     timed = plan.time_is_up is not None
     return ShardResult(**dict(plan.shard), examples=plan.examples, timed=timed, ranks=ranks)
 
@@ -98,6 +99,7 @@ def finding_of(example: Example, clause: Clause, replay: str) -> RunFinding:
         id=example.id,
         check=clause.id,
         kind=violation.kind,
+        bug=example.bug,
         summary=summary_of(violation),
         replay=replay,
         rule=clause.rule,

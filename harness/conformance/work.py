@@ -70,7 +70,7 @@ def judge_all(plan: Plan) -> Generator[Judged, None, None]:
 
 
 def _judge_batch(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Judged]:
-    runner = Runner(plan.target, plan.profile, plan.clauses_of(suite))
+    runner = Runner(plan.target, plan.profile, plan.clauses_of(suite), catalogue=plan.catalogue)
     # Two streams, so that every target meets the same draws, whatever their histories are.
     drawing, sampling = (Random(f"{plan.seed}/{suite.name}/{batch.number}/{use}") for use in "ds")
     done = 0
@@ -91,10 +91,28 @@ def _judge_batch(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Judged]:
 
 
 def minimise(plan: Plan, example: Example, on_progress: Progress) -> Totals:
-    """Only the smaller example, and how the adapter misbehaved on the way to it."""
+    """Only the smaller examples, and how the adapter misbehaved on the way to them.
+
+    Shrinking is blind to the catalogue, so it takes away a trigger that the violation does not
+    need. Then the example is another bug's, or unknown, and a spare is tried in its place.
+    """
+    totals, left = Totals(), example.occurrences
+    candidates = (replace(example, spares=()), *example.spares)
+    with batch_conditions():
+        for candidate in candidates:
+            shrunk = _shrunk(plan, candidate, totals, on_progress)
+            is_last = shrunk.bug == example.bug or candidate is candidates[-1]
+            totals.add_example(replace(shrunk, occurrences=left if is_last else 1))
+            left -= 1
+            if is_last:
+                break
+    return totals
+
+
+def _shrunk(plan: Plan, example: Example, totals: Totals, on_progress: Progress) -> Example:
     clauses = [c for c in plan.clauses if c.id == example.check or c.suite == EVERY_SUITE]
-    runner = Runner(plan.target, plan.profile, clauses)
-    best, key, totals = example, (example.check, example.violation.kind), Totals()
+    runner = Runner(plan.target, plan.profile, clauses, catalogue=plan.catalogue)
+    best, key = example, (example.check, example.violation.kind)
     ran_out_of_time = False  # The finding stands, but each further candidate might take as long.
 
     def should_stop() -> bool:
@@ -112,13 +130,12 @@ def minimise(plan: Plan, example: Example, on_progress: Progress) -> Totals:
         if violation is None or len(history) > len(best.history) + _SLACK:
             return False
         best = replace(best, scenario=scenario, violation=violation, history=history, twin=twin)
+        best = replace(best, bug=judged.bugs.get(key))
         return True
 
     suspects = _root_nodes_at(example.history, example.violation.events)
-    with batch_conditions():
-        _, runs = shrink(example.scenario, fails, suspects=suspects, should_stop=should_stop)
-    totals.examples[key] = replace(best, shrink_runs=runs)
-    return totals
+    _, runs = shrink(example.scenario, fails, suspects=suspects, should_stop=should_stop)
+    return replace(best, shrink_runs=runs)
 
 
 def _root_nodes_at(history: History, seqs: tuple[int, ...]) -> set[str]:

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from .bug import BugReport
 from .record import Record
 
 Command = Literal["run", "reducers", "chaos", "lint"]
@@ -9,7 +10,10 @@ Command = Literal["run", "reducers", "chaos", "lint"]
 
 class Entry(Record):
     id: str
-    """A finding's id, which names one bug. Or its `group`: then the witness tells which bug."""
+    """A finding's id, which names one bug. Or its `group`: then the witness tells which bug.
+
+    For `run`, it is `CLAUSE/KIND/BUG` if the catalogue knows the bug.
+    """
     reason: str
     witness: dict[str, Any] | None = None
     """What shows the finding: a scenario for `run`, and a replay file's content for `reducers`."""
@@ -32,6 +36,7 @@ class Known(Record):
     reason: str
     group: str | None = None
     """The finding's own, if it has one."""
+    bug: str | None = None
 
 
 class Stale(Record):
@@ -47,6 +52,8 @@ class Withdrawn(Record):
 class BaselineResult(Record):
     file: str
     known: tuple[Known, ...] = ()
+    bugs: tuple[BugReport, ...] = ()
+    """The engine's bugs that those findings belong to."""
     stale: tuple[Stale, ...] = ()
     """The entries that no longer show. They fail the run."""
     withdrawn: tuple[Withdrawn, ...] = ()

@@ -66,6 +66,8 @@ class Replay(Record):
     """The clause that was violated; None for a scenario saved after a harness error."""
     kind: str | None
     """None stands for any kind of violation."""
+    bug: str | None = None
+    """The known bug that the finding was matched to."""
     summary: str = ""
     scenario: BriefScenario
     evidence: Evidence | None = None

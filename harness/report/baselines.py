@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..model.baseline import Baseline, BaselineResult, Command, Entry, Known, Stale, Withdrawn
+from ..model.bug import worst_first
 from ..model.record import changed
 from .files import MAX_REPLAY_BYTES, BadFile, read_json, validated
 from .records import Finding, Report, group_of
@@ -120,7 +121,7 @@ def excused(
         shown += (it for it in group if example_shows and example_shows(entry, it))
         for finding in shown:
             if finding.entry_id == entry.id or found.pop(finding.entry_id, None):
-                outcomes.append(_known(finding, entry.reason))
+                outcomes.append(finding.as_known(entry.reason))
         if not shown:
             shows = None if entry.id in found else still_shows(entry)
             outcomes.append(outcome_of(entry, shows, "only the entry's own example showed it"))
@@ -131,11 +132,6 @@ def excused(
 
 def _group_of(finding: Finding) -> str | None:
     return None if group_of(finding) == finding.entry_id else group_of(finding)
-
-
-def _known(finding: Finding, reason: str) -> Known:
-    said = {"check": finding.check, "summary": finding.summary, "reason": reason}
-    return Known(id=finding.entry_id, group=_group_of(finding), **said)
 
 
 def accepted(
@@ -153,21 +149,30 @@ def accepted(
     entries = {name: entry for name, entry in old.items() if name not in gone}
     narrowed = {it.id: old[it.group] for it in known if it.group and it.id not in old}
     entries |= {name: changed(entry, id=name) for name, entry in narrowed.items()}
-    for finding in report.findings:
+    for finding in report.to_accept:
         name = finding.entry_id
-        reason = old[name].reason if name in old else finding.summary
+        reason = old[name].reason if name in old else _reason(report, finding)
         entries[name] = Entry(id=name, reason=reason, witness=example_of(finding))
-        known.append(_known(finding, reason))
-    added = (*narrowed, *(finding.entry_id for finding in report.findings))
+    for finding in report.findings:
+        entry = entries.get(finding.entry_id)
+        known.append(finding.as_known(entry.reason if entry else _reason(report, finding)))
+    added = (*narrowed, *(finding.entry_id for finding in report.to_accept))
     result = BaselineResult(
         file=judged.file,
         known=tuple(sorted(known, key=lambda entry: entry.id)),
+        bugs=worst_first((*judged.bugs, *report.failing_bugs)),
         unchecked=tuple(name for name in judged.unchecked if name not in added),
         added=added,
         dropped=tuple(name for name in old if name not in entries),
     )
     updated = changed(baseline, made_on=report.target.title, entries=tuple(entries.values()))
-    return changed(report, findings=(), baseline=result), updated
+    failing = {"bugs": ()} if report.failing_bugs else {}
+    return changed(report, findings=(), baseline=result, **failing), updated
+
+
+def _reason(report: Report, finding: Finding) -> str:
+    titles = (bug.title for bug in report.failing_bugs if finding.id in bug.findings)
+    return next(titles, finding.summary)
 
 
 def parts_of(entry: Entry | None) -> set[str] | None:

@@ -3,7 +3,8 @@
 from typing import Literal, Self
 
 from ..errors import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
-from ..model.baseline import BaselineResult, is_stale
+from ..model.baseline import BaselineResult, Known, is_stale
+from ..model.bug import BugReport
 from ..model.clause import Verdict
 from ..model.record import Record, changed
 from ..model.replay import TargetId
@@ -40,6 +41,16 @@ class Finding(Remark):
         """What a baseline calls it."""
         return self.id
 
+    def as_known(self, reason: str) -> Known:
+        group = None if group_of(self) == self.entry_id else group_of(self)
+        said = {"check": self.check, "summary": self.summary, "reason": reason}
+        return Known(id=self.entry_id, group=group, bug=bug_of(self), **said)
+
+
+def bug_of(remark: object) -> str | None:
+    """The engine's known bug that it belongs to."""
+    return getattr(remark, "bug", None)
+
 
 def group_of(remark: object) -> str | None:
     """Where a check tells apart the bugs of one subject, the id that they share."""
@@ -50,7 +61,8 @@ class HarnessError(Record):
     """Something of ours raised. That is neither a finding nor a pass."""
 
     source: str
-    """`adapter`, `target`, `time-limit`, `trace`, `features`, `generator of SUITE` or a clause."""
+    """`adapter`, `target`, `time-limit`, `trace`, `features`, `catalogue`, `generator of SUITE` or
+    a clause."""
     error: str
     frames: tuple[str, ...] = ()
     occurrences: int = 1
@@ -80,6 +92,16 @@ class Report(Record):
         if self.findings or is_stale(self.baseline):
             return EXIT_FINDINGS
         return EXIT_CLEAN if self._is_complete else EXIT_UNTESTED
+
+    @property
+    def failing_bugs(self) -> tuple[BugReport, ...]:
+        """The engine's known bugs that its findings belong to."""
+        return ()
+
+    @property
+    def to_accept(self) -> tuple[Finding, ...]:
+        """The findings that each need an entry in a baseline."""
+        return self.findings
 
     @property
     def _is_void(self) -> bool:

@@ -56,7 +56,7 @@ def searched(target, suite, examples):
         totals = search(plan, batch, lambda done: False)
         convicting = {clause.id for clause in plan.clauses if clause.convicts}
     assert not totals.errors
-    return totals.digest, {key for key in totals.examples if key[0] in convicting}
+    return totals.digest, {key[:2] for key in totals.examples if key[0] in convicting}
 
 
 @pytest.mark.long

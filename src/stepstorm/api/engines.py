@@ -20,6 +20,7 @@ from ..harness.targets.builtin import TARGETS
 from ..harness.targets.processes import in_real_processes, obstacle_to_processes
 from ..harness.targets.target import Target
 from ..properties import registry
+from ..properties.bugs.catalogue import catalogue_for
 from ..properties.profiles import PROFILES
 from ..properties.withdrawn import why_withdrawn
 from .gating import Gate, open_gate
@@ -72,6 +73,7 @@ def replay_saved(
             profile=dialect,
             suites=(),
             clauses=registry.CLAUSES,
+            catalogue=catalogue_for(engine.name, dialect.name, version=engine.version),
             why_withdrawn=why_withdrawn,
         )
         return SECRETS.document(run_replay(plan, saved, str(file)))
@@ -100,6 +102,7 @@ def planned(
     seed = seed_of(seed)
     part = None if shard is None else _shard(shard)
     seconds = None if time_budget is None else seconds_in(time_budget)
+    made_on = gate.baseline.made_on.rpartition(" ")[0] if gate else ""
     with opened(target) as engine:
         yield Plan(
             target=_in_processes(engine) if process else engine,
@@ -109,6 +112,7 @@ def planned(
             suites=[suite for suite in registry.SUITES if not names or suite.name in names],
             named=bool(names),
             clauses=registry.CLAUSES,
+            catalogue=catalogue_for(engine.name, dialect.name, made_on, version=engine.version),
             seed=seed,
             examples=examples,
             texts=payloads(seed),

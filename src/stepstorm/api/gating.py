@@ -52,9 +52,7 @@ class Gate:
         for name, path in SHIPPED.items():
             if name.rpartition("-")[0] in (target, profile.removesuffix("-python")):
                 shipped = regressions_in(baselines.load_baseline(path, "run"), path)
-                regressions += (
-                    RegressionCase(case.check, case.kind, case.scenario) for case in shipped
-                )
+                regressions += (replace(case, entry=None) for case in shipped)
         return regressions
 
     @property
