@@ -27,17 +27,21 @@ def shrink(
     scenario: Scenario,
     fails: Callable[[Scenario], bool],
     *,
+    fails_alike: Callable[[Scenario], bool] | None = None,
     suspects: Collection[str] = (),
     max_runs: int = MAX_RUNS,
     should_stop: Callable[[], bool] = lambda: False,
 ) -> tuple[Scenario, int]:
-    """The last scenario that `fails` accepted, and the runs made. `suspects` are likely nodes."""
+    """The last scenario that `fails` accepted, and the runs made. `suspects` are likely nodes.
+
+    Another number is another case and not a part of this one, so there `fails_alike` is asked.
+    """
     best, original, tried = scenario, fingerprint(scenario), set[str]()
 
     def is_spent() -> bool:
         return len(tried) >= max_runs or should_stop()
 
-    def adopt(draft: Scenario, *, only_smaller: bool = True) -> bool:
+    def adopt(draft: Scenario, *, only_smaller: bool = True, alike: bool = False) -> bool:
         nonlocal best
         candidate = None if is_spent() else validated(draft)
         if candidate is None or candidate.interrupts_without_a_store():
@@ -47,7 +51,7 @@ def shrink(
         if only_smaller and size_of(candidate) >= size_of(best):
             return False
         tried.add(key)
-        if fails(candidate):
+        if (fails_alike if alike and fails_alike else fails)(candidate):
             best = candidate
         return best is candidate
 
@@ -56,7 +60,7 @@ def shrink(
         start, position = best, 0
         while not is_spent():
             for candidate in islice(simpler(best), position, None):
-                if adopt(surgery.mend_anchors(best, candidate)):
+                if adopt(surgery.mend_anchors(best, candidate), alike=simpler is round_numbers):
                     break
                 position += 1
             else:

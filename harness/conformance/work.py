@@ -5,6 +5,7 @@ import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from random import Random
 
@@ -93,8 +94,8 @@ def _judge_batch(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Judged]:
 def minimise(plan: Plan, example: Example, on_progress: Progress) -> Totals:
     """Only the smaller examples, and how the adapter misbehaved on the way to them.
 
-    Shrinking is blind to the catalogue, so it takes away a trigger that the violation does not
-    need. Then the example is another bug's, or unknown, and a spare is tried in its place.
+    Shrinking takes away whatever the violation does not need, and that may be a bug's trigger.
+    Then the example is another bug's, or unknown, and a spare is tried in its place.
     """
     totals, left = Totals(), example.occurrences
     candidates = (replace(example, spares=()), *example.spares)
@@ -118,7 +119,7 @@ def _shrunk(plan: Plan, example: Example, totals: Totals, on_progress: Progress)
     def should_stop() -> bool:
         return on_progress(0) or ran_out_of_time or totals.abandoned
 
-    def fails(scenario: Scenario) -> bool:
+    def fails(scenario: Scenario, *, alike: bool = False) -> bool:
         nonlocal best, ran_out_of_time
         judged = runner.examine(scenario)
         ran_out_of_time = any(error.source == TIME_LIMIT for error in judged.errors)
@@ -129,12 +130,21 @@ def _shrunk(plan: Plan, example: Example, totals: Totals, on_progress: Progress)
         # A smaller graph may loop until its recursion limit, which is no easier to read.
         if violation is None or len(history) > len(best.history) + _SLACK:
             return False
-        best = replace(best, scenario=scenario, violation=violation, history=history, twin=twin)
-        best = replace(best, bug=judged.bugs.get(key))
+        if (bug := judged.bugs.get(key)) not in (best.bug, None) and alike:
+            return False
+        best = replace(
+            best, scenario=scenario, violation=violation, history=history, twin=twin, bug=bug
+        )
         return True
 
     suspects = _root_nodes_at(example.history, example.violation.events)
-    _, runs = shrink(example.scenario, fails, suspects=suspects, should_stop=should_stop)
+    _, runs = shrink(
+        example.scenario,
+        fails,
+        fails_alike=partial(fails, alike=True),
+        suspects=suspects,
+        should_stop=should_stop,
+    )
     return replace(best, shrink_runs=runs)
 
 
