@@ -1,0 +1,105 @@
+"""An answer that is sent without an interrupt id reaches another question, or none."""
+
+from ...harness.model.bug import Bug, Seen, Sighting
+from .asking import asks, call_of, holder, lineage, misdelivery
+from .releases import JS, PYTHON, PYTHON_REPO, RELEASES
+
+_BY_ID = "Answer by interrupt id: `Command(resume={interrupt.id: answer})`."
+_BY_ID_IN_JS = "Answer by interrupt id: `new Command({ resume: { [interrupt.id]: answer } })`."
+
+
+def _left_from_an_earlier_call(it: Sighting) -> bool:
+    """It stays with the checkpoint that it was sent to, so only until that superstep ends."""
+    astray = misdelivery(it)
+    if astray is None or astray.is_fresh:
+        return False
+    steps = {lineage(each)[-1].began.step for each in (astray.taker, astray.owner)}
+    return it.trace.scenario.options.nested or len(steps) == 1
+
+
+def _used_by_two_tasks(it: Sighting) -> bool:
+    astray = misdelivery(it)
+    if astray is None or not astray.is_fresh:
+        return False
+    taker = holder(astray.taker).task_run.task
+    return any(holder(user).task_run.task != taker for user in astray.users)
+
+
+def _taken_by_a_newcomer(it: Sighting) -> bool:
+    """Another function came to a question of its own first, which it had never put before."""
+    astray = misdelivery(it)
+    if astray is None or not astray.is_fresh or astray.users:
+        return False
+    taker, owner = holder(astray.taker), holder(astray.owner)
+    is_new = not any(
+        ask.question == astray.ask.question and ask.answered and ask is not astray.ask
+        for _, ask in asks(it)
+    )
+    # A function that runs again and passes over the one that had asked has lost track of it.
+    ran = {each.task_run.task for each in call_of(taker).attempts}
+    passed_over = owner.task_run.task not in ran and any(
+        mine.task_run.task == its.task_run.task for mine in lineage(taker) for its in lineage(owner)
+    )
+    handles = any(each.task_run.handled for each in lineage(taker))
+    return is_new and taker.task_run.task != owner.task_run.task and (handles or not passed_over)
+
+
+def _falsy_answer_was_sent(it: Sighting) -> bool:
+    call = it.calls[-1]
+    answers = () if call.began.by_id else call.began.answers.values()
+    if not any(answer in (False, "") for answer in answers):
+        return False
+    return it.is_of("input.resume", "run.no-invented-error/EmptyInputError")
+
+
+BUGS = (
+    Bug(
+        id="used-answer-answers-next",
+        title="An answer that was already used also answers the next question",
+        harm="wrong answer",
+        trigger="An interrupt is answered without its id, and the run fails, stops or pauses again "
+        "in the same superstep. It is then resumed with no answer, or with one by id.",
+        cause="The answer is taken off the pending writes in memory only. The checkpointer keeps "
+        "it, so the next resume finds it and gives it to the next `interrupt`.",
+        workaround=_BY_ID,
+        seen=(
+            Seen(PYTHON, RELEASES[PYTHON], (f"{PYTHON_REPO}/issues/8837",)),
+            Seen(JS, RELEASES[JS], workaround=_BY_ID_IN_JS),
+        ),
+        matches=_left_from_an_earlier_call,
+    ),
+    Bug(
+        id="one-answer-serves-two",
+        title="The answer to a task's or subgraph's question also answers its caller's",
+        harm="wrong answer",
+        trigger="A task or subgraph calls `interrupt` and is answered without an id. Its caller, "
+        "or another task in that superstep, then calls `interrupt` too.",
+        cause="Each task gets its own copy of an answer that has no id, and using it up removes "
+        "only that copy.",
+        workaround=_BY_ID_IN_JS,
+        seen=(Seen(JS, RELEASES[JS]),),
+        matches=_used_by_two_tasks,
+    ),
+    Bug(
+        id="answer-goes-to-other-node",
+        title="An answer goes to an error handler's or another node's question that nobody saw",
+        harm="wrong answer",
+        trigger="An interrupt is answered without its id, and on that resume another function "
+        "calls `interrupt` first: the node's error handler, say, or a node beside it.",
+        cause="An answer without an id is not tied to the one pending interrupt. The first "
+        "`interrupt` of the superstep that has no answer takes it.",
+        workaround=_BY_ID,
+        seen=(Seen(PYTHON, RELEASES[PYTHON]), Seen(JS, RELEASES[JS], workaround=_BY_ID_IN_JS)),
+        matches=_taken_by_a_newcomer,
+    ),
+    Bug(
+        id="falsy-answer-refused",
+        title='An answer of `false`, `0` or `""` is refused as empty input, or ignored',
+        harm="noise",
+        trigger="An interrupt is answered with a falsy value, without its id.",
+        cause="The Command's `resume` is tested for truth, and not for presence.",
+        workaround=_BY_ID_IN_JS,
+        seen=(Seen(JS, ("1.4.0", "1.4.8")),),
+        matches=_falsy_answer_was_sent,
+    ),
+)

@@ -1,0 +1,102 @@
+"""Who asked what, and who got which answer: what the triggers of interrupt bugs share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ...harness.model.bug import Sighting
+from ...harness.model.history import Asked
+from ...harness.model.views import Attempt, CallView, ScopeRun
+from ..shared.checks.callers import ancestors, asks_in
+
+
+def lineage(attempt: Attempt) -> tuple[Attempt, ...]:
+    """The attempt and its callers, outermost last."""
+    return attempt, *ancestors(attempt)
+
+
+def call_of(attempt: Attempt) -> CallView:
+    return attempt.task_run.scope_run.call
+
+
+def holder(attempt: Attempt) -> Attempt:
+    """The attempt whose task keeps this one's answers and counters. Tools use their caller's."""
+    return next(each for each in lineage(attempt) if each.began.role != "tool")
+
+
+def called_by(attempt: Attempt) -> list[ScopeRun]:
+    return [*attempt.children, *(attempt.router.children if attempt.router else ())]
+
+
+def asks(it: Sighting) -> Iterator[tuple[Attempt, Asked]]:
+    """Those on the thread of the violation, up to it."""
+    thread = it.calls[-1].began.thread
+    for call in (call for call in it.calls if call.began.thread == thread):
+        yield from ((asker, ask) for asker, ask in asks_in(call) if ask.seq <= it.seq)
+
+
+def offending_ask(it: Sighting) -> tuple[Attempt, Asked] | None:
+    """The last, if there are several."""
+    found = [(asker, ask) for asker, ask in asks(it) if ask.seq in it.violation.events]
+    return max(found, key=lambda pair: pair[1].seq, default=None)
+
+
+def last_to_pause(it: Sighting, question: str, before: int) -> Attempt | None:
+    paused = (
+        asker
+        for asker, ask in reversed(list(asks(it)))
+        if ask.question == question and not ask.answered and ask.seq < before
+    )
+    return next(paused, None)
+
+
+@dataclass(frozen=True, slots=True)
+class Misdelivery:
+    """An answer that came back from another interrupt than its own."""
+
+    taker: Attempt
+    ask: Asked
+    sender: CallView
+    owner: Attempt
+    """The attempt that had paused for it."""
+    users: tuple[Attempt, ...]
+    """The attempts that got it, before, at its own interrupt."""
+
+    @property
+    def is_fresh(self) -> bool:
+        return self.sender is call_of(self.taker)
+
+
+def misdelivery(it: Sighting) -> Misdelivery | None:
+    """Of an answer that was sent with no interrupt id."""
+    found = offending_ask(it) if it.check == "interrupt.own-answer" else None
+    if found is None:
+        return None
+    taker, ask = found
+    for call in (call for call in reversed(it.calls) if not call.began.by_id):
+        for question, answer in call.began.answers.items():
+            owner = last_to_pause(it, question, call.began.seq)
+            if owner and repr(answer) == repr(ask.answer):
+                since = ((user, each) for user, each in asks(it) if each.seq > call.began.seq)
+                users = (user for user, its in since if its.question == question and its.answered)
+                return Misdelivery(taker, ask, call, owner, tuple(users))
+    return None
+
+
+def asked_anew(it: Sighting) -> Iterator[tuple[Attempt, Asked, Attempt]]:
+    """How the violation can follow from a lost answer: the answer's last user and ask, and the
+    attempt that then paused there, or took there what was meant for a later interrupt."""
+    of_answers = it.is_of("interrupt.answer-kept", "interrupt.own-answer", "input.resume")
+    found = offending_ask(it) if of_answers else None
+    if found is None:
+        return
+    suspects = [found]
+    if it.check == "input.resume":
+        suspects += [(a, ask) for a, ask in asks(it) if call_of(a) is call_of(found[0])]
+    for asker, again in suspects:
+        earlier = [
+            (user, ask)
+            for user, ask in asks(it)
+            if ask.question == again.question and ask.answered and ask.seq < again.seq
+        ]
+        if earlier and call_of(earlier[-1][0]) is not call_of(asker):
+            yield *earlier[-1], asker

@@ -1,0 +1,72 @@
+"""Work that had finished beside an interrupt or a failure runs again on resume."""
+
+from ...harness.model.bug import Bug, Seen, Sighting
+from ...harness.model.views import Attempt
+from .asking import asks, call_of, holder, lineage
+from .questions import outdated_questions
+from .releases import JS, JS_REPO, PYTHON, PYTHON_REPO, RELEASES
+
+
+def _left_only_its_answers(it: Sighting, attempt: Attempt) -> bool:
+    """It had an answer, and returned nothing to save: no update, and no next node."""
+    ends = [part.ended for part in (attempt, attempt.router) if part and part.ended]
+    wrote = any(end.writes or end.goto or end.sends for end in ends)
+    answered = any(holder(asker) is attempt and ask.answered for asker, ask in asks(it))
+    return attempt.fate == "succeeded" and answered and not wrote
+
+
+def _answered_node_is_not_done(it: Sighting) -> bool:
+    redone = it.attempts[:1] if it.is_of("resume.saved-work", "fail.siblings") else ()
+    # Python's older `get_state` lists the interrupts of all finished nodes, which is another bug.
+    listed = outdated_questions(it) if it.engine == JS else ()
+    firsts = (each.task_run.attempts[each.number - 1] for each in (*redone, *listed))
+    return any(_left_only_its_answers(it, attempt) for attempt in firsts)
+
+
+def _subgraph_ignored_saved_writes(it: Sighting) -> bool:
+    """A resumed subgraph ran again what was saved in the superstep that it had stopped in."""
+    redone = ("fail.siblings", "handler.rerun", "handler.resume", "resume.saved-work", "task.reuse")
+    if not it.is_of(*redone) or len(it.attempts) < 2:
+        return False
+    earlier, again = it.attempts[0], it.attempts[-1]
+    node = next(each for each in lineage(earlier) if each.began.role not in ("task", "tool"))
+    scope = node.task_run.scope_run
+    if call_of(earlier) is call_of(again):
+        return False
+    last_step = scope.task_runs[-1].task[1] == node.began.step
+    beside = (run.last for run in scope.task_runs if run.task[1] == node.began.step)
+    unfinished = not scope.call.orderly or any(each.fate != "succeeded" for each in beside)
+    nested = scope.kind == "subgraph" or it.trace.scenario.options.nested
+    return nested and unfinished and (last_step or not scope.call.orderly)
+
+
+BUGS = (
+    Bug(
+        id="answered-node-reruns",
+        title="A node that was answered and returned no update runs again",
+        harm="repeated effect",
+        trigger="A node with no next node gets an answer from `interrupt` and returns no update, "
+        "while another node of its superstep pauses or fails. The run is then resumed.",
+        cause="A task with no writes is marked as done, but its saved answers count as writes "
+        "there. The resume ignores them, and finds no result.",
+        workaround="Have the node return an update, even one that changes nothing.",
+        seen=(Seen(PYTHON, ("1.2.0", "1.2.11")), Seen(JS, RELEASES[JS])),
+        matches=_answered_node_is_not_done,
+    ),
+    Bug(
+        id="subgraph-task-reruns",
+        title="In a subgraph, finished tasks and parallel nodes run again on resume",
+        harm="repeated effect",
+        trigger="In a subgraph, a task or node finishes, and its superstep then pauses or fails. "
+        "The run is resumed.",
+        cause="A subgraph's config always has a `checkpoint_id` key, so each resume is taken for "
+        "a replay, which ignores the saved writes of the superstep.",
+        workaround="Do the work in a node of its own, in a superstep ahead of the one that can "
+        "pause or fail.",
+        seen=(
+            Seen(PYTHON, ("1.2.0", "1.2.11"), (f"{PYTHON_REPO}/issues/6792",)),
+            Seen(JS, ("1.4.0", "1.4.8"), (f"{JS_REPO}/issues/2667",)),
+        ),
+        matches=_subgraph_ignored_saved_writes,
+    ),
+)

@@ -1,0 +1,164 @@
+"""A task numbers its subgraphs, tasks and interrupts, and a retry must start each count anew."""
+
+from typing import Literal
+
+from ...harness.model.bug import Bug, Seen, Sighting
+from ...harness.model.history import Received
+from ...harness.model.trace import Trace
+from ...harness.model.views import Attempt, ScopeRun, TaskKey
+from .asking import asks, called_by, holder, lineage, misdelivery, offending_ask
+from .releases import JS, PYTHON, RELEASES
+
+_Callee = Literal["subgraph", "task"]
+
+_OF_RESUMED_WORK = (
+    "abort.resume",
+    "command.parent",
+    "fail.siblings",
+    "handler.rerun",
+    "handler.resume",
+    "handler.sibling-unhandled",
+    "input.resume",
+    "interrupt.answer-kept",
+    "interrupt.duplicate-resume",
+    "interrupt.own-answer",
+    "resume.saved-work",
+    "run.no-extra-work",
+    "run.no-skipped-work",
+    "run.writes-once",
+    "task.result",
+    "task.reuse",
+)
+_OF_THE_WHOLE_RUN = ("options.same-outcome", "resume.fault-free-result", "run.ends/never-finishes")
+
+
+def _calls_a(kind: _Callee, attempt: Attempt) -> bool:
+    callees = called_by(attempt)
+    tools = (run.last for each in callees if each.kind == "tools" for run in each.task_runs)
+    return (
+        any(callee.kind == kind for callee in callees)
+        or any(signal.kind == kind for signal in attempt.signals)
+        or any(_calls_a(kind, tool) for tool in tools)
+    )
+
+
+def _renumbered(kind: _Callee, retry: Attempt) -> bool:
+    earlier = retry.task_run.attempts[: retry.number - 1]
+    return any(_calls_a(kind, each) for each in earlier) and _calls_a(kind, retry)
+
+
+def _resumed_from_zero(kind: _Callee, trace: Trace, until: float) -> set[TaskKey]:
+    """The callers that went on counting in a retry, and were later resumed."""
+    renumbered: set[TaskKey] = set()
+    resumed: set[TaskKey] = set()
+    for attempt in (each for each in trace.attempts if each.began.seq <= until):
+        task = attempt.task_run.task
+        if attempt.number == 1 and task in renumbered:
+            resumed.add(task)
+        elif _renumbered(kind, attempt):
+            renumbered.add(task)
+    return resumed
+
+
+def _scopes(it: Sighting) -> list[ScopeRun]:
+    """Those that the offending events lie in, or that an answer gone astray was meant for."""
+    astray = misdelivery(it)
+    inside = (*it.attempts, *([astray.owner] if astray else ()))
+    scopes = [each.task_run.scope_run for attempt in inside for each in lineage(attempt)]
+    ends = (event for event in it.events if isinstance(event, Received))
+    return scopes + [s for end in ends for s in it.trace.by_id[end.id].children if s.end is end]
+
+
+def _loses_track_of(kind: _Callee, it: Sighting) -> bool:
+    if it.is_of(*_OF_THE_WHOLE_RUN):
+        traces = filter(None, (it.trace, it.trace.twin))
+        return any(_resumed_from_zero(kind, trace, float("inf")) for trace in traces)
+    if not it.is_of(*_OF_RESUMED_WORK):
+        return False
+    callers = {holder(s.parent).task_run.task for s in _scopes(it) if s.kind == kind and s.parent}
+    return bool(callers and callers & _resumed_from_zero(kind, it.trace, it.seq))
+
+
+def _runs_beside_its_double(it: Sighting) -> bool:
+    """A failed attempt's task went on with its answer, while the retry's copy asked for it."""
+    found = offending_ask(it) if it.is_of("interrupt.reaches-caller/answered") else None
+    if found is None:
+        return False
+    scopes = (each.task_run.scope_run for each in lineage(found[0]))
+    callers = [holder(s.parent) for s in scopes if s.kind == "task" and s.parent]
+    return any(
+        retry.task_run is caller.task_run and retry.number > caller.number
+        for asker, ask in asks(it)
+        if ask.question == found[1].question and not ask.answered
+        for retry in lineage(asker)
+        for caller in callers
+    )
+
+
+def _retry_asks_again(it: Sighting) -> bool:
+    """In a retry, an interrupt paused or took the next answer, where the failed attempt had its
+    own. The caller's reply to that pause then goes to a later interrupt."""
+    of_answers = it.is_of("retry.control-flow/answer-lost", "interrupt.own-answer", "input.resume")
+    found = offending_ask(it) if of_answers else None
+    if found is None:
+        return False
+    own = [(holder(a), ask) for a, ask in asks(it) if a.task_run.task == found[0].task_run.task]
+    return any(
+        retry is failed.following
+        and again.question == ask.question
+        and ask.answered
+        and (again.answered, again.answer) != (True, ask.answer)
+        for failed, ask in own
+        for retry, again in own
+    )
+
+
+BUGS = (
+    Bug(
+        id="retry-loses-subgraph",
+        title="After a retry, a resume goes back to the failed attempt's subgraph",
+        harm="repeated effect",
+        trigger="A node or task with a retry policy calls a subgraph, fails, and calls it again in "
+        "its retry. The run then pauses or stops before that node is done, and is resumed.",
+        cause="A retry does not reset the task's subgraph counter, so its subgraph is saved under "
+        "a new namespace. The resume counts from zero and finds the failed attempt's: finished "
+        "nodes run again, answers are dropped, and old results come back.",
+        workaround="Put the retry policy on the subgraph's own nodes, and not on the node that "
+        "calls it. Move other work that needs retries to a node of its own.",
+        seen=(Seen(PYTHON, RELEASES[PYTHON]), Seen(JS, RELEASES[JS])),
+        matches=lambda it: _loses_track_of("subgraph", it),
+    ),
+    Bug(
+        id="retry-loses-tasks",
+        title="After a retry, a resume runs finished tasks again or returns the failed attempt's",
+        harm="repeated effect",
+        trigger="A node, entrypoint or task with a retry policy calls a task, fails, and calls "
+        "tasks again in its retry. The run then pauses or stops before it is done, and is resumed.",
+        cause="A retry does not reset the task's call counter, so the tasks that it calls get new "
+        "ids. The resume counts from zero, and finds the failed attempt's results or none.",
+        workaround="Move what can fail into a task of its own, `@task(retry_policy=...)`, and take "
+        "the retry policy off the function that calls tasks.",
+        seen=(
+            Seen(PYTHON, RELEASES[PYTHON]),
+            Seen(
+                JS,
+                RELEASES[JS],
+                workaround="Move what can fail into a task of its own, `task({ name, retry }, "
+                "...)`, and take the retry policy off the function that calls tasks.",
+            ),
+        ),
+        matches=lambda it: _loses_track_of("task", it) or _runs_beside_its_double(it),
+    ),
+    Bug(
+        id="retry-asks-again",
+        title="A retried node asks again what has just been answered",
+        harm="wrong answer",
+        trigger="A node or task with a retry policy gets an answer from `interrupt`, and then "
+        "fails.",
+        cause="A retry does not reset the task's interrupt counter, so its first `interrupt` is "
+        "taken for a later one. The second reply then answers the node's next question.",
+        workaround="Ask in a node of its own, ahead of the node that is retried.",
+        seen=(Seen(PYTHON, ("1.2.0", "1.2.11")), Seen(JS, ("1.4.0", "1.4.8"))),
+        matches=_retry_asks_again,
+    ),
+)
