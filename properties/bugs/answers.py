@@ -45,11 +45,10 @@ def _taken_by_a_newcomer(it: Sighting) -> bool:
 
 
 def _falsy_answer_was_sent(it: Sighting) -> bool:
-    call = it.calls[-1]
-    answers = () if call.began.by_id else call.began.answers.values()
-    if not any(answer in (False, "") for answer in answers):
+    if not it.is_of("input.resume", "run.no-invented-error/EmptyInputError"):
         return False
-    return it.is_of("input.resume", "run.no-invented-error/EmptyInputError")
+    began = it.calls[-1].began
+    return not began.by_id and any(answer in (False, "") for answer in began.answers.values())
 
 
 BUGS = (

@@ -10,11 +10,11 @@ from .releases import JS, PYTHON, RELEASES
 
 def _entry_router_paused(it: Sighting) -> bool:
     """The call then looks finished, with nothing done."""
-    call = it.calls[-1]
-    paused = [a for a in call.attempts if a.began.node == START and a.began.parent is None]
-    if not any(a.fate == "paused" for a in paused) or call.root.how != "returned":
+    if not it.is_of("interrupt.reaches-caller", "run.no-skipped-work", "store.matches-result"):
         return False
-    return it.is_of("interrupt.reaches-caller", "run.no-skipped-work", "store.matches-result")
+    root = it.calls[-1].root
+    routers = (run.last for run in root.task_runs if run.first.began.node == START)
+    return root.how == "returned" and any(router.fate == "paused" for router in routers)
 
 
 def _hidden_by_a_later_sibling(it: Sighting) -> bool:
@@ -32,8 +32,10 @@ def _hidden_by_a_later_sibling(it: Sighting) -> bool:
 
 def _refused_for_an_unseen_interrupt(it: Sighting) -> bool:
     """A task that paused has never finished, and is not what the answer is for."""
+    if not it.is_of("run.no-invented-error/RuntimeError"):
+        return False
     call = it.calls[-1]
-    error = call.root.error if it.is_of("run.no-invented-error/RuntimeError") else None
+    error = call.root.error
     if not (error and "multiple pending interrupts" in error.message) or call.began.by_id:
         return False
     owners = filter(None, (last_to_pause(it, each, it.seq) for each in call.began.answers))
@@ -45,8 +47,8 @@ def _refused_for_an_unseen_interrupt(it: Sighting) -> bool:
 
 def outdated_questions(it: Sighting) -> list[Attempt]:
     """For each question that only `get_state` lists, the last attempt of the node that holds it."""
-    call = it.calls[-1]
-    if not (it.is_of("store.matches-result/question-extra") and call.after and call.ended):
+    call = it.calls[-1] if it.is_of("store.matches-result/question-extra") else None
+    if not (call and call.after and call.ended):
         return []
     extra = sorted(set(call.after.questions) - set(call.ended.questions))
     askers = filter(None, (last_to_pause(it, question, it.seq) for question in extra))
@@ -63,11 +65,11 @@ def _ended_without_a_question(attempt: Attempt) -> bool:
 
 def _answered_nodes_look_done(it: Sighting) -> bool:
     """`next` is empty, and each node that is still paused has had an answer."""
-    call = it.calls[-1]
-    if call.after is None or call.after.next or it.trace.scenario.options.nested:
-        return False
     # At a subgraph's breakpoint, nothing else tells that the run is not finished.
     if not it.is_of("store.matches-result/nothing-next", "run.no-skipped-work/node-unfinished"):
+        return False
+    call = it.calls[-1]
+    if call.after is None or call.after.next or it.trace.scenario.options.nested:
         return False
     answered = {holder(asker).task_run.task for asker, ask in asks(it) if ask.answered}
     paused = {run.task for run in call.root.task_runs if run.last.fate == "paused"}
