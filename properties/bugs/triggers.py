@@ -28,6 +28,14 @@ WORK_DONE = (
 )
 """What a run can break once it does other work than it should. For `Sighting.is_of`."""
 
+MISSING_WORK = (
+    *(f"{clause}/skipped" for clause in ROUTES),
+    *("run.no-skipped-work/never-started", "run.no-skipped-work/under-retry"),
+    *("drain.more-steps/no-resume", "drain.more-steps/returned", "route.breakpoint/wrong-next"),
+    *COMPARISONS,
+)
+"""The part of that which a node can break by never starting."""
+
 
 def calls_so_far(it: Sighting) -> tuple[CallView, ...]:
     """Those in which the cause can lie: up to the violation, and any run it is compared with."""
@@ -39,6 +47,22 @@ def attempts_so_far(it: Sighting) -> Iterator[Attempt]:
     """The attempts of those calls that began no later than the violation."""
     for call in calls_so_far(it):
         yield from (a for a in call.attempts if call not in it.calls or a.began.seq <= it.seq)
+
+
+def scope_runs_so_far(it: Sighting) -> Iterator[ScopeRun]:
+    """The goes at a graph or subgraph in those calls."""
+    for call in calls_so_far(it):
+        runs = (each for each in trace_with(it, call).scope_runs if each.call is call)
+        yield from (each for each in runs if each.kind in ("root", "subgraph"))
+
+
+def concerns(it: Sighting, scope_run: ScopeRun) -> bool:
+    """An offending event is of the graph that ran there, in whichever call, or of its return."""
+    if it.is_of(*COMPARISONS):
+        return True
+    graphs = [attempt.task_run.scope_run.graph for attempt in it.attempts]
+    graphs += [each.graph for each in it.trace.scope_runs if each.end in it.events]
+    return any(graph is scope_run.graph for graph in graphs or [it.trace.scenario.graph])
 
 
 def trace_with(it: Sighting, call: CallView) -> Trace:
