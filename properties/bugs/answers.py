@@ -1,8 +1,9 @@
 """An answer that is sent without an interrupt id reaches another question, or none."""
 
 from ...harness.model.bug import Bug, Seen, Sighting
-from .asking import asks, call_of, holder, lineage, misdelivery
+from .asking import asks, holder, misdelivery
 from .releases import JS, PYTHON, PYTHON_REPO, RELEASES
+from .triggers import call_of, lineage
 
 _BY_ID = "Answer by interrupt id: `Command(resume={interrupt.id: answer})`."
 _BY_ID_IN_JS = "Answer by interrupt id: `new Command({ resume: { [interrupt.id]: answer } })`."

@@ -5,17 +5,9 @@ from dataclasses import dataclass
 
 from ...harness.model.bug import Sighting
 from ...harness.model.history import Asked
-from ...harness.model.views import Attempt, CallView, ScopeRun
-from ..shared.checks.callers import ancestors, asks_in
-
-
-def lineage(attempt: Attempt) -> tuple[Attempt, ...]:
-    """The attempt and its callers, outermost last."""
-    return attempt, *ancestors(attempt)
-
-
-def call_of(attempt: Attempt) -> CallView:
-    return attempt.task_run.scope_run.call
+from ...harness.model.views import Attempt, CallView
+from ..shared.checks.callers import asks_in
+from .triggers import call_of, lineage
 
 
 def holder(attempt: Attempt) -> Attempt:
@@ -23,8 +15,10 @@ def holder(attempt: Attempt) -> Attempt:
     return next(each for each in lineage(attempt) if each.began.role != "tool")
 
 
-def called_by(attempt: Attempt) -> list[ScopeRun]:
-    return [*attempt.children, *(attempt.router.children if attempt.router else ())]
+def awaits_an_answer(attempt: Attempt) -> bool:
+    """It paused for a question, its own or one from below, and not just at a breakpoint."""
+    asking = (asker for asker, ask in asks_in(call_of(attempt)) if not ask.answered)
+    return attempt.fate == "paused" and any(attempt in lineage(asker) for asker in asking)
 
 
 def asks(it: Sighting) -> Iterator[tuple[Attempt, Asked]]:
@@ -97,6 +91,8 @@ def asked_anew(it: Sighting) -> Iterator[tuple[Attempt, Asked, Attempt]]:
             (user, ask)
             for user, ask in asks(it)
             if ask.question == again.question and ask.answered and ask.seq < again.seq
+            # A retry's subgraphs and tasks are other tasks to the engine.
+            if user.began.claims.task_id == asker.began.claims.task_id
         ]
         if earlier and call_of(earlier[-1][0]) is not call_of(asker):
             yield *earlier[-1], asker

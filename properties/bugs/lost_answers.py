@@ -4,16 +4,18 @@ from collections.abc import Iterator
 
 from ...harness.model.bug import Bug, Seen, Sighting
 from ...harness.model.history import Began, CallEnded
-from ...harness.model.views import Attempt, CallView
+from ...harness.model.views import CallView
 from ..shared.checks.callers import asks_in
-from .asking import asked_anew, call_of, called_by, holder, lineage
+from .asking import asked_anew, awaits_an_answer, holder
 from .releases import JS, PYTHON, RELEASES
+from .triggers import call_of, lineage
 
 
 def _stopped_between_answers(it: Sighting) -> bool:
     """In between, its task read back only earlier answers, and was stopped or failed."""
     return any(
-        stopped.task_run.task == user.task_run.task
+        stopped.began.claims.task_id == user.began.claims.task_id
+        and stopped.task_run.task == user.task_run.task
         and call_of(user).began.seq < stopped.began.seq < call_of(again).began.seq
         and stopped.fate not in ("paused", "succeeded")
         and read.answered
@@ -23,16 +25,9 @@ def _stopped_between_answers(it: Sighting) -> bool:
     )
 
 
-def _stopped_at_a_breakpoint(attempt: Attempt) -> bool:
-    """It paused, and not for a question."""
-    asking = (asker for asker, ask in asks_in(call_of(attempt)) if not ask.answered)
-    callers = {caller for asker in asking for caller in lineage(asker)}
-    below = any(callee.how == "paused" for callee in called_by(attempt))
-    return attempt.fate == "paused" and below and attempt not in callers
-
-
 def _answered_before_a_breakpoint(it: Sighting) -> bool:
-    return any(_stopped_at_a_breakpoint(holder(user)) for user, _, _ in asked_anew(it))
+    users = (holder(user) for user, _, _ in asked_anew(it))
+    return any(user.fate == "paused" and not awaits_an_answer(user) for user in users)
 
 
 def _subgraph_ended_unsaved(it: Sighting) -> bool:

@@ -3,9 +3,9 @@
 from ...harness.model.bug import Bug, Seen, Sighting
 from ...harness.model.graph import START
 from ...harness.model.views import Attempt
-from ..shared.checks.callers import asks_in
-from .asking import asks, call_of, holder, last_to_pause, lineage, offending_ask
+from .asking import asks, awaits_an_answer, holder, last_to_pause, offending_ask
 from .releases import JS, PYTHON, RELEASES
+from .triggers import lineage
 
 
 def _entry_router_paused(it: Sighting) -> bool:
@@ -58,9 +58,7 @@ def outdated_questions(it: Sighting) -> list[Attempt]:
 
 def _ended_without_a_question(attempt: Attempt) -> bool:
     """It failed, drained, or stopped at a breakpoint."""
-    asking = (asker for asker, ask in asks_in(call_of(attempt)) if not ask.answered)
-    asked = attempt.fate == "paused" and any(attempt in lineage(asker) for asker in asking)
-    return attempt.fate != "succeeded" and not asked
+    return attempt.fate != "succeeded" and not awaits_an_answer(attempt)
 
 
 def _answered_nodes_look_done(it: Sighting) -> bool:

@@ -2,9 +2,10 @@
 
 from ...harness.model.bug import Bug, Seen, Sighting
 from ...harness.model.views import Attempt
-from .asking import asks, call_of, holder, lineage
+from .asking import asks, holder
 from .questions import outdated_questions
 from .releases import JS, JS_REPO, PYTHON, PYTHON_REPO, RELEASES
+from .triggers import call_of, lineage
 
 
 def _left_only_its_answers(it: Sighting, attempt: Attempt) -> bool:
@@ -19,19 +20,19 @@ def _answered_node_is_not_done(it: Sighting) -> bool:
     redone = it.attempts[:1] if it.is_of("resume.saved-work", "fail.siblings") else ()
     # Python's older `get_state` lists the interrupts of all finished nodes, which is another bug.
     listed = outdated_questions(it) if it.engine == JS else ()
-    firsts = (each.task_run.attempts[each.number - 1] for each in (*redone, *listed))
+    firsts = (lineage(each)[0] for each in (*redone, *listed))
     return any(_left_only_its_answers(it, attempt) for attempt in firsts)
 
 
 def _subgraph_ignored_saved_writes(it: Sighting) -> bool:
     """A resumed subgraph ran again what was saved in the superstep that it had stopped in."""
-    redone = ("fail.siblings", "handler.rerun", "handler.resume", "resume.saved-work", "task.reuse")
+    redone = ("fail.siblings", "handler.resume", "resume.saved-work", "task.reuse")
     if not it.is_of(*redone) or len(it.attempts) < 2:
         return False
     earlier, again = it.attempts[0], it.attempts[-1]
     node = next(each for each in lineage(earlier) if each.began.role not in ("task", "tool"))
     scope = node.task_run.scope_run
-    if call_of(earlier) is call_of(again):
+    if call_of(earlier) is call_of(again) or (earlier.ended and earlier.ended.to_parent):
         return False
     last_step = scope.task_runs[-1].task[1] == node.began.step
     beside = (run.last for run in scope.task_runs if run.task[1] == node.began.step)

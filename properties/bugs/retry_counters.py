@@ -6,40 +6,25 @@ from ...harness.model.bug import Bug, Seen, Sighting
 from ...harness.model.history import Received
 from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, ScopeRun, TaskKey
-from .asking import asks, called_by, holder, lineage, misdelivery, offending_ask
+from .asking import asks, holder, misdelivery, offending_ask
 from .releases import JS, PYTHON, RELEASES
+from .triggers import COMPARISONS, WORK_DONE, called_by, lineage
 
 _Callee = Literal["subgraph", "task"]
 
 _OF_RESUMED_WORK = (
-    "abort.resume",
-    "command.parent",
-    "fail.siblings",
-    "handler.rerun",
-    "handler.resume",
-    "handler.sibling-unhandled",
-    "input.resume",
-    "interrupt.answer-kept",
-    "interrupt.duplicate-resume",
-    "interrupt.own-answer",
-    "resume.saved-work",
-    "run.no-extra-work",
-    "run.no-skipped-work",
-    "run.writes-once",
-    "task.result",
-    "task.reuse",
+    *("resume.saved-work", "task.reuse", "task.result", "fail.siblings", "command.parent"),
+    *("handler.resume", "handler.sibling-unhandled", "abort.resume", "input.resume"),
+    *("interrupt.answer-kept", "interrupt.duplicate-resume", "interrupt.own-answer"),
+    *WORK_DONE,
 )
-_OF_THE_WHOLE_RUN = ("options.same-outcome", "resume.fault-free-result", "run.ends/never-finishes")
 
 
 def _calls_a(kind: _Callee, attempt: Attempt) -> bool:
-    callees = called_by(attempt)
-    tools = (run.last for each in callees if each.kind == "tools" for run in each.task_runs)
-    return (
-        any(callee.kind == kind for callee in callees)
-        or any(signal.kind == kind for signal in attempt.signals)
-        or any(_calls_a(kind, tool) for tool in tools)
-    )
+    """Itself, or through its router or its tools."""
+    callers = (callee.parent for callee in called_by(attempt) if callee.kind == kind)
+    is_signalled = any(signal.kind == kind for signal in attempt.signals)
+    return is_signalled or any(caller and holder(caller) is attempt for caller in callers)
 
 
 def _renumbered(kind: _Callee, retry: Attempt) -> bool:
@@ -63,6 +48,8 @@ def _resumed_from_zero(kind: _Callee, trace: Trace, until: float) -> set[TaskKey
 def _scopes(it: Sighting) -> list[ScopeRun]:
     """Those that the offending events lie in, or that an answer gone astray was meant for."""
     astray = misdelivery(it)
+    if astray and (astray.users or not astray.is_fresh):
+        return []  # It was used twice, or kept too long, which no counter explains.
     inside = (*it.attempts, *([astray.owner] if astray else ()))
     scopes = [each.task_run.scope_run for attempt in inside for each in lineage(attempt)]
     ends = (event for event in it.events if isinstance(event, Received))
@@ -70,10 +57,10 @@ def _scopes(it: Sighting) -> list[ScopeRun]:
 
 
 def _loses_track_of(kind: _Callee, it: Sighting) -> bool:
-    if it.is_of(*_OF_THE_WHOLE_RUN):
+    if it.is_of(*COMPARISONS, "run.ends/never-finishes"):
         traces = filter(None, (it.trace, it.trace.twin))
         return any(_resumed_from_zero(kind, trace, float("inf")) for trace in traces)
-    if not it.is_of(*_OF_RESUMED_WORK):
+    if not it.is_of(*_OF_RESUMED_WORK) or it.kind == "left-queued":
         return False
     callers = {holder(s.parent).task_run.task for s in _scopes(it) if s.kind == kind and s.parent}
     return bool(callers and callers & _resumed_from_zero(kind, it.trace, it.seq))
