@@ -22,8 +22,12 @@ def _used_by_two_tasks(it: Sighting) -> bool:
     astray = misdelivery(it)
     if astray is None or not astray.is_fresh:
         return False
-    taker = holder(astray.taker).task_run.task
-    return any(holder(user).task_run.task != taker for user in astray.users)
+    taker = holder(astray.taker)
+    users = [user for user in astray.users if holder(user).task_run is not taker.task_run]
+    # Python's tasks share one copy, until some task has ended and its writes are saved.
+    ends = (attempt.ended for attempt in call_of(taker).attempts if attempt not in astray.users)
+    copied = it.engine == JS or any(end and end.seq < astray.ask.seq for end in ends)
+    return bool(users) and copied
 
 
 def _taken_by_a_newcomer(it: Sighting) -> bool:
@@ -74,10 +78,18 @@ BUGS = (
         harm="wrong answer",
         trigger="A task or subgraph calls `interrupt` and is answered without an id. Its caller, "
         "or another task in that superstep, then calls `interrupt` too.",
-        cause="Each task gets its own copy of an answer that has no id, and using it up removes "
-        "only that copy.",
-        workaround=_BY_ID_IN_JS,
-        seen=(Seen(JS, RELEASES[JS]),),
+        cause="Tasks hold copies of an answer that has no id, and using it up removes only one. In "
+        "JS each task has its own, and in Python each task that starts after another has ended.",
+        workaround=_BY_ID,
+        seen=(
+            Seen(
+                PYTHON,
+                RELEASES[PYTHON],
+                trigger="A task calls `interrupt` and is answered without an id. On that resume "
+                "another task ends before it starts, and its caller then calls `interrupt` too.",
+            ),
+            Seen(JS, RELEASES[JS], workaround=_BY_ID_IN_JS),
+        ),
         matches=_used_by_two_tasks,
     ),
     Bug(

@@ -43,6 +43,17 @@ def last_to_pause(it: Sighting, question: str, before: int) -> Attempt | None:
     return next(paused, None)
 
 
+def outdated_questions(it: Sighting) -> list[Attempt]:
+    """For each question that only `get_state` lists, the last attempt of the node that holds it."""
+    call = it.calls[-1] if it.is_of("store.matches-result/question-extra") else None
+    if not (call and call.after and call.ended):
+        return []
+    extra = sorted(set(call.after.questions) - set(call.ended.questions))
+    askers = filter(None, (last_to_pause(it, question, it.seq) for question in extra))
+    latest = {a.task_run.task: a for earlier in it.calls for a in earlier.attempts}
+    return [latest[lineage(asker)[-1].task_run.task] for asker in askers]
+
+
 @dataclass(frozen=True, slots=True)
 class Misdelivery:
     """An answer that came back from another interrupt than its own."""

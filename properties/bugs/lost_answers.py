@@ -6,7 +6,7 @@ from ...harness.model.bug import Bug, Seen, Sighting
 from ...harness.model.history import Began, CallEnded
 from ...harness.model.views import CallView
 from ..shared.checks.callers import asks_in
-from .asking import asked_anew, awaits_an_answer, holder
+from .asking import asked_anew, awaits_an_answer, holder, outdated_questions
 from .releases import JS, PYTHON, RELEASES
 from .triggers import call_of, lineage
 
@@ -26,7 +26,7 @@ def _stopped_between_answers(it: Sighting) -> bool:
 
 
 def _answered_before_a_breakpoint(it: Sighting) -> bool:
-    users = (holder(user) for user, _, _ in asked_anew(it))
+    users = (*(holder(user) for user, _, _ in asked_anew(it)), *outdated_questions(it))
     return any(user.fate == "paused" and not awaits_an_answer(user) for user in users)
 
 

@@ -3,9 +3,9 @@
 from ...harness.model.bug import Bug, Seen, Sighting
 from ...harness.model.graph import START
 from ...harness.model.views import Attempt
-from .asking import asks, awaits_an_answer, holder, last_to_pause, offending_ask
+from .asking import asks, holder, last_to_pause, offending_ask, outdated_questions
 from .releases import JS, PYTHON, RELEASES
-from .triggers import lineage
+from .triggers import attempts_so_far, lineage, superstep_of
 
 
 def _entry_router_paused(it: Sighting) -> bool:
@@ -30,35 +30,29 @@ def _hidden_by_a_later_sibling(it: Sighting) -> bool:
     )
 
 
-def _refused_for_an_unseen_interrupt(it: Sighting) -> bool:
-    """A task that paused has never finished, and is not what the answer is for."""
-    if not it.is_of("run.no-invented-error/RuntimeError"):
-        return False
-    call = it.calls[-1]
-    error = call.root.error
-    if not (error and "multiple pending interrupts" in error.message) or call.began.by_id:
-        return False
-    owners = filter(None, (last_to_pause(it, each, it.seq) for each in call.began.answers))
-    settled = {each.began.claims.task_id for owner in owners for each in lineage(owner)}
-    attempts = [attempt for earlier in it.calls for attempt in earlier.attempts]
-    settled |= {a.began.claims.task_id for a in attempts if a.fate == "succeeded"}
-    return any(a.fate == "paused" and a.began.claims.task_id not in settled for a in attempts)
-
-
-def outdated_questions(it: Sighting) -> list[Attempt]:
-    """For each question that only `get_state` lists, the last attempt of the node that holds it."""
-    call = it.calls[-1] if it.is_of("store.matches-result/question-extra") else None
-    if not (call and call.after and call.ended):
+def _counted_as_pending(it: Sighting) -> list[Attempt]:
+    """If an answer is refused for want of an id: the last attempt of each other task of that
+    superstep that had paused."""
+    call = it.calls[-1] if it.is_of("run.no-invented-error/RuntimeError") else None
+    error = call and call.root.error
+    if not (call and error and "multiple pending interrupts" in error.message):
         return []
-    extra = sorted(set(call.after.questions) - set(call.ended.questions))
-    askers = filter(None, (last_to_pause(it, question, it.seq) for question in extra))
-    latest = {a.task_run.task: a for earlier in it.calls for a in earlier.attempts}
-    return [latest[lineage(asker)[-1].task_run.task] for asker in askers]
+    owners = filter(None, (last_to_pause(it, each, it.seq) for each in call.began.answers))
+    asking = [each for owner in owners for each in lineage(owner)]
+    supersteps = {superstep_of(each) for each in asking[-1:]}
+    beside = [a for a in attempts_so_far(it) if superstep_of(a) in supersteps]
+    latest = {attempt.began.claims.task_id: attempt for attempt in beside}
+    paused = {attempt.began.claims.task_id for attempt in beside if attempt.fate == "paused"}
+    return [last for id, last in latest.items() if id in paused and last not in asking]
 
 
-def _ended_without_a_question(attempt: Attempt) -> bool:
-    """It failed, drained, or stopped at a breakpoint."""
-    return attempt.fate != "succeeded" and not awaits_an_answer(attempt)
+def _failed_node_is_listed(it: Sighting) -> bool:
+    return any(node.went_wrong or node.fate == "drained" for node in outdated_questions(it))
+
+
+def _finished_node_is_listed(it: Sighting) -> bool:
+    ends = (*outdated_questions(it), *_counted_as_pending(it))
+    return any(attempt.fate == "succeeded" for attempt in ends)
 
 
 def _answered_nodes_look_done(it: Sighting) -> bool:
@@ -98,30 +92,38 @@ BUGS = (
         "`get_state` are shown only what the task's node raised.",
         workaround="Answer by interrupt id: `Command(resume={interrupt.id: answer})`.",
         seen=(Seen(PYTHON, RELEASES[PYTHON]),),
-        matches=_refused_for_an_unseen_interrupt,
+        matches=lambda it: any(last.fate != "succeeded" for last in _counted_as_pending(it)),
     ),
     Bug(
         id="failed-node-keeps-interrupt",
-        title="The thread's state still lists the answered interrupt of a node that then failed",
+        title="The thread's state still lists the interrupt of a node that failed or drained",
         harm="noise",
         trigger="A paused node is resumed, and then fails into its error handler or is drained, "
         "while another node of its superstep pauses.",
         cause="A saved interrupt counts as pending until its task has a result or a new "
         "interrupt. An error or a drain leaves it in place.",
         workaround=_FROM_THE_RESULT,
-        seen=(Seen(PYTHON, RELEASES[PYTHON]), Seen(JS, RELEASES[JS])),
-        matches=lambda it: any(map(_ended_without_a_question, outdated_questions(it))),
+        seen=(
+            Seen(PYTHON, RELEASES[PYTHON]),
+            Seen(
+                JS,
+                RELEASES[JS],
+                trigger="A node whose subgraph has paused is resumed and drained, while another "
+                "node of its superstep pauses.",
+            ),
+        ),
+        matches=_failed_node_is_listed,
     ),
     Bug(
         id="finished-node-keeps-interrupt",
         title="The thread's state still lists the answered interrupt of a node that has finished",
         harm="noise",
         trigger="Parallel nodes pause. One is answered and finishes, while another still waits.",
-        cause="`get_state` lists every saved interrupt of the superstep, even if its task has a "
-        "result.",
+        cause="Every saved interrupt of the superstep counts as pending, even if its task has a "
+        "result. So an answer without an id may be refused, too.",
         workaround=_FROM_THE_RESULT,
         seen=(Seen(PYTHON, ("1.2.0", "1.2.11")),),
-        matches=lambda it: any(a.fate == "succeeded" for a in outdated_questions(it)),
+        matches=_finished_node_is_listed,
     ),
     Bug(
         id="next-empty-while-paused",

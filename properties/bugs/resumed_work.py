@@ -2,8 +2,7 @@
 
 from ...harness.model.bug import Bug, Seen, Sighting
 from ...harness.model.views import Attempt
-from .asking import asks, holder
-from .questions import outdated_questions
+from .asking import asks, holder, outdated_questions
 from .releases import JS, JS_REPO, PYTHON, PYTHON_REPO, RELEASES
 from .triggers import call_of, lineage
 
@@ -24,6 +23,13 @@ def _answered_node_is_not_done(it: Sighting) -> bool:
     return any(_left_only_its_answers(it, attempt) for attempt in firsts)
 
 
+def _command_lost_to_a_pause(it: Sighting) -> bool:
+    sender = it.attempts[0] if it.is_of("resume.saved-work") and it.attempts else None
+    if not (sender and sender.ended and sender.ended.to_parent):
+        return False
+    return sender.task_run.scope_run.how in ("paused", "drained")
+
+
 def _subgraph_ignored_saved_writes(it: Sighting) -> bool:
     """A resumed subgraph ran again what was saved in the superstep that it had stopped in."""
     redone = ("fail.siblings", "handler.resume", "resume.saved-work", "task.reuse")
@@ -36,9 +42,9 @@ def _subgraph_ignored_saved_writes(it: Sighting) -> bool:
         return False
     last_step = scope.task_runs[-1].task[1] == node.began.step
     beside = (run.last for run in scope.task_runs if run.task[1] == node.began.step)
-    unfinished = not scope.call.orderly or any(each.fate != "succeeded" for each in beside)
+    unfinished = last_step and any(each.fate != "succeeded" for each in beside)
     nested = scope.kind == "subgraph" or it.trace.scenario.options.nested
-    return nested and unfinished and (last_step or not scope.call.orderly)
+    return nested and (unfinished or scope.how == "raised" or not scope.call.orderly)
 
 
 BUGS = (
@@ -53,6 +59,18 @@ BUGS = (
         workaround="Have the node return an update, even one that changes nothing.",
         seen=(Seen(PYTHON, ("1.2.0", "1.2.11")), Seen(JS, RELEASES[JS])),
         matches=_answered_node_is_not_done,
+    ),
+    Bug(
+        id="parent-command-node-reruns",
+        title="A node that returned a Command.PARENT runs again if a node beside it pauses",
+        harm="repeated effect",
+        trigger="A subgraph's node returns a Command with `graph: Command.PARENT`, and another "
+        "node of its superstep then calls `interrupt`. The run is resumed.",
+        cause="The interrupt takes the place of the Command, which is saved as the node's error "
+        "and not as its result.",
+        workaround="Ask first: add an edge from the node that asks to the one with the Command.",
+        seen=(Seen(JS, RELEASES[JS]),),
+        matches=_command_lost_to_a_pause,
     ),
     Bug(
         id="subgraph-task-reruns",

@@ -1,5 +1,6 @@
 """A task numbers its subgraphs, tasks and interrupts, and a retry must start each count anew."""
 
+import math
 from typing import Literal
 
 from ...harness.model.bug import Bug, Seen, Sighting
@@ -8,7 +9,7 @@ from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, ScopeRun, TaskKey
 from .asking import asks, holder, misdelivery, offending_ask
 from .releases import JS, PYTHON, RELEASES
-from .triggers import COMPARISONS, WORK_DONE, called_by, lineage
+from .triggers import COMPARISONS, WORK_DONE, attempts_so_far, called_by, lineage
 
 _Callee = Literal["subgraph", "task"]
 
@@ -59,7 +60,7 @@ def _scopes(it: Sighting) -> list[ScopeRun]:
 def _loses_track_of(kind: _Callee, it: Sighting) -> bool:
     if it.is_of(*COMPARISONS, "run.ends/never-finishes"):
         traces = filter(None, (it.trace, it.trace.twin))
-        return any(_resumed_from_zero(kind, trace, float("inf")) for trace in traces)
+        return any(_resumed_from_zero(kind, trace, math.inf) for trace in traces)
     if not it.is_of(*_OF_RESUMED_WORK) or it.kind == "left-queued":
         return False
     callers = {holder(s.parent).task_run.task for s in _scopes(it) if s.kind == kind and s.parent}
@@ -80,6 +81,22 @@ def _runs_beside_its_double(it: Sighting) -> bool:
         for retry in lineage(asker)
         for caller in callers
     )
+
+
+def _command_from_a_numbered_subgraph(it: Sighting) -> bool:
+    if not it.is_of("command.parent", "run.no-invented-error/ParentCommand", *WORK_DONE):
+        return False
+    senders = (a for a in attempts_so_far(it) if a.ended and a.ended.to_parent)
+    return any(
+        scope.how == "to-parent" and scope.parent and _is_not_the_first(scope, holder(scope.parent))
+        for scope in (sender.task_run.scope_run for sender in senders)
+    )
+
+
+def _is_not_the_first(subgraph: ScopeRun, caller: Attempt) -> bool:
+    callees = (callee for attempt in caller.task_run.attempts for callee in called_by(attempt))
+    own = (s for s in callees if s.parent and holder(s.parent).task_run is caller.task_run)
+    return next((each for each in own if each.kind == "subgraph"), subgraph) is not subgraph
 
 
 def _retry_asks_again(it: Sighting) -> bool:
@@ -135,6 +152,19 @@ BUGS = (
             ),
         ),
         matches=lambda it: _loses_track_of("task", it) or _runs_beside_its_double(it),
+    ),
+    Bug(
+        id="second-subgraph-loses-command",
+        title="A Command.PARENT is dropped if its node has called a subgraph before, as in a retry",
+        harm="lost work",
+        trigger="A node calls a subgraph for the second time, in a retry or after another "
+        "subgraph, and that one returns a Command with `graph: Command.PARENT`.",
+        cause="Each subgraph after a task's first has a number in its namespace. The Command is "
+        "addressed with that number, so no graph takes it, and the run reports success.",
+        workaround="Call each subgraph from a node of its own, and put retry policies on the "
+        "subgraph's nodes.",
+        seen=(Seen(JS, RELEASES[JS]),),
+        matches=_command_from_a_numbered_subgraph,
     ),
     Bug(
         id="retry-asks-again",
