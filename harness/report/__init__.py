@@ -4,6 +4,7 @@ A finding's words are chosen in its command's `text.py`, or for `run` in `confor
 
 records.py    the base of every report and finding, and `bare.py` a report of any command
 blocks.py     the text of a finding in no format: title, facts, code, scenario, timeline, replay
+bugs.py       an engine's known bug, with its findings beneath
 outline.py    a whole report in those terms, which every format works from
 terminal.py   draws the blocks as lines, which `junit.py` and `markdown.py` quote
 page/         draws them as HTML

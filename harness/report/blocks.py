@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .diagram import Diagram
-from .records import ADAPTER, HarnessError, Remark, group_of
+from .records import ADAPTER, HarnessError, Remark, bug_of, group_of
 from .timeline import Lanes, TimelineRow
 from .words import plural
 
@@ -72,13 +72,16 @@ class FindingText:
     details: Sequence[Block] = ()
     """More, for the page, which has the room."""
     group: str | None = None
+    bug: str | None = None
+    gist: str = ""
+    """If it has one, the terminal gives only this and the replay command beneath its bug."""
 
 
 def finding_text(
     remark: Remark, title: str, subtitle: str, *blocks: Block | None, details: Sequence[Block] = ()
 ) -> FindingText:
-    about = (remark.id, remark.check, remark.summary)
-    return FindingText(*about, title, subtitle, [*filter(None, blocks)], details, group_of(remark))
+    about = (remark.id, remark.check, remark.summary, title, subtitle)
+    return FindingText(*about, [*filter(None, blocks)], details, group_of(remark), bug_of(remark))
 
 
 def replay_block(command: str | None) -> Replay | None:

@@ -1,4 +1,4 @@
-"""JUnit XML: a suite for each report, and a case for each of its checks."""
+"""JUnit XML: a suite for each report, and a case for each of its bugs and checks."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,8 +7,9 @@ from xml.etree.ElementTree import Element, SubElement
 
 from ..model.baseline import Known
 from .blocks import FindingText
+from .bugs import BugText, reason_for
 from .outline import Check, Mark, Outline
-from .terminal import printed, printed_closing
+from .terminal import printed, printed_bug, printed_closing, printed_findings
 from .words import joined, visible
 
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error"}
@@ -64,11 +65,15 @@ def _case(group: str, name: str, result: str = "", message: str = "", text: str 
 
 
 def _cases(outline: Outline) -> Iterator[Element]:
-    yield from (_checked(check, outline.tone != "broken") for check in outline.finest)
+    news = {it.check for it in outline.loose} if outline.catalogued else set()
+    yield from (_checked(outline, check) for check in outline.finest if check.id in news)
+    yield from _bugs(outline)
+    yield from (_checked(outline, check) for check in outline.finest if check.id not in news)
     # What no case tells of gets its own, such as a known finding whose clause fails anew.
     told = {item.id for check in outline.finest for item in check.findings or check.known}
     for finding in (it for it in outline.findings if it.id not in told):
-        yield _failure(outline.command, finding.id, (finding,))
+        yield _failure(outline, outline.command, finding.id, (finding,))
+    told.update(name for bug in outline.baseline.bugs for name in bug.findings)
     for known in (it for it in outline.baseline.known if it.id not in told):
         yield _known("baseline", known.id, (known,))
     for stale in outline.baseline.stale:
@@ -80,25 +85,39 @@ def _cases(outline: Outline) -> Iterator[Element]:
         yield _case("harness", error.id, result, error.summary, printed("HARNESS ERROR", error))
 
 
-def _checked(check: Check, has_verdict: bool) -> Element:
+def _bugs(outline: Outline) -> Iterator[Element]:
+    for text in (*outline.failing, *outline.possible):
+        result, bug = "failure" if text.findings else "skipped", text.bug
+        yield _case("bugs", bug.id, result, f"{bug.harm}: {bug.title}", printed_bug(outline, text))
+    failing = {text.bug.id for text in outline.failing}
+    for bug in (it for it in outline.baseline.bugs if it.id not in failing):
+        said = (f"known bug, {bug.harm}: {bug.title}", reason_for(bug, outline.baseline))
+        text = BugText(bug)
+        yield _case("bugs", bug.id, "skipped", joined(said, " | "), printed_bug(outline, text))
+
+
+def _checked(outline: Outline, check: Check) -> Element:
     if check.findings:
-        return _failure(check.suite, check.id, check.findings)
+        return _failure(outline, check.suite, check.id, check.findings)
     if check.known:
         return _known(check.suite, check.id, check.known)
     if check.mark is Mark.PASS:
         return _case(check.suite, check.id)
     remark = f"{check.mark.word}: {check.note or check.mark.meaning}"
-    if has_verdict and check.mark in (Mark.DIFFERS, Mark.ADVICE):
+    if outline.tone != "broken" and check.mark in (Mark.DIFFERS, Mark.ADVICE):
         return _case(check.suite, check.id, text=visible(remark))
     return _case(check.suite, check.id, "skipped", remark)
 
 
-def _failure(group: str, name: str, findings: Sequence[FindingText]) -> Element:
-    message = joined((f"{item.id}: {item.summary}" for item in findings), " | ")
-    text = "\n\n".join(printed("FAIL", item) for item in findings)
-    return _case(group, name, "failure", message, text)
+def _failure(outline: Outline, group: str, name: str, findings: Sequence[FindingText]) -> Element:
+    message = joined((f"{_named(item)}: {item.summary}" for item in findings), " | ")
+    return _case(group, name, "failure", message, printed_findings(outline, findings))
+
+
+def _named(item: FindingText | Known) -> str:
+    return f"{item.id} (bug {item.bug})" if item.bug else item.id
 
 
 def _known(group: str, name: str, known: Sequence[Known]) -> Element:
-    message = joined((f"known finding {item.id}: {item.reason}" for item in known), " | ")
+    message = joined((f"known finding {_named(item)}: {item.reason}" for item in known), " | ")
     return _case(group, name, "skipped", message)

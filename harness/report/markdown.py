@@ -6,6 +6,8 @@ from html import escape
 from itertools import count, groupby
 from pathlib import Path
 
+from .blocks import FindingText, Kind
+from .bugs import BugText, is_link, known_without_bug, reason_for
 from .files import is_step_summary
 from .outline import Check, Matrix, Outline, Row, Tone, matrices, tally
 from .terminal import printed, printed_closing
@@ -64,27 +66,45 @@ def _parts(found: Sequence[Outline]) -> Iterator[str]:
 def _verdict_row(outline: Outline) -> tuple[str, ...]:
     counts = joined(f"{n:,} {mark.word}" for mark, n in tally(outline.finest))
     result = f"{_SIGNS[outline.tone]} **{outline.headline}**"
-    return _prose(outline.title), result, counts or "none", _prose(outline.facts)
+    return prose(outline.title), result, counts or "none", prose(outline.facts)
 
 
 def _troubles(outline: Outline) -> Iterator[str]:
-    if outline.tone == "good":
+    if outline.tone == "good" and not outline.possible:
         return
-    yield f"### {_SIGNS[outline.tone]} {_prose(outline.title)}: {outline.headline}"
+    yield f"### {_SIGNS[outline.tone]} {prose(outline.title)}: {outline.headline}"
     if outline.tone == "broken":
         yield _fenced(printed_closing(outline))
-    rows = [("finding", it.id, it.summary) for it in outline.findings]
-    rows += (("stale", it.id, outline.stale_words("It")) for it in outline.baseline.stale)
+    noun = "unknown finding" if outline.catalogued else "finding"
+    rows = [(noun, it.id, it.summary) for it in outline.loose]
+    rows += (("stale", it.id, outline.stale_words(it.id, "It")) for it in outline.baseline.stale)
     rows += (("harness error", it.id, it.summary) for it in outline.errors)
     if rows:
-        cells = ((kind, _code(name), _prose(said)) for kind, name, said in rows)
+        cells = ((kind, _code(name), prose(said)) for kind, name, said in rows)
         yield table(("Kind", "Id", "What happened"), cells)
+    yield from map(_bug, outline.failing)
+    if outline.possible:
+        yield "The graph can meet these bugs of its engine. They do not change the result."
+        yield from map(_bug, outline.possible)
+
+
+def _bug(text: BugText) -> str:
+    bug = text.bug
+    links = joined(f"<{url}>" if is_link(url) else _code(url) for url in bug.upstream)
+    rows = [("bug", _code(bug.id)), ("harm", prose(bug.harm))]
+    rows += ((label, prose(said, _MAX_TEXT)) for label, said in text.rows)
+    rows.append(("upstream", links))
+    items = [f"- **{label.capitalize()}:** {said}" for label, said in rows if said]
+    if text.findings:
+        items.append("- **Findings:**")
+        items += (f"  - {_code(it.id)}: {prose(it.summary)}" for it in text.findings)
+    return "\n".join((f"#### {prose(bug.title or bug.id)}", "", *items))
 
 
 def _matrix(matrix: Matrix) -> Iterator[str]:
     def of(rows: Iterable[Row]) -> str:
-        head = (matrix.noun.capitalize(), "Suite", *(_prose(o.title) for o in matrix.columns))
-        return table(head, ((_code(r.id), _prose(r.suite), *map(_cell, r.cells)) for r in rows))
+        head = (matrix.noun.capitalize(), "Suite", *(prose(o.title) for o in matrix.columns))
+        return table(head, ((_code(r.id), prose(r.suite), *map(_cell, r.cells)) for r in rows))
 
     yield f"### {matrix.noun.capitalize()}s of `stepstorm {matrix.command}`"
     if notable := [row for row in matrix.rows if not row.held]:
@@ -98,17 +118,22 @@ def _cell(check: Check) -> str:
 
 
 def _details(outline: Outline) -> Iterator[str]:
-    yield f"### {_prose(outline.title)} in detail"
+    yield f"### {prose(outline.title)} in detail"
     if outline.laws:
         by_reducer = groupby(outline.laws, lambda law: law.suite)
         head = ("Reducer", *dict.fromkeys(law.id for law in outline.laws))
         yield table(head, ((_code(name), *map(_cell, laws)) for name, laws in by_reducer))
-    for kind, item in outline.remarks:
-        name = escape(clipped(visible(item.id), _MAX_CELL))
-        noun = "Finding" if kind == "FAIL" else kind.capitalize()
-        yield _folded(f"{noun} <code>{name}</code>", _fenced(printed(kind, item)))
-    if known := outline.baseline.known:
-        rows = ((_code(k.id), _prose(k.reason), _prose(k.summary)) for k in known)
+    yield from (_remark(kind, item) for kind, item in outline.remarks)
+    if bugs := outline.baseline.bugs:
+        said = (
+            (it, (it.harm, it.title, it.workaround, reason_for(it, outline.baseline)))
+            for it in bugs
+        )
+        cells = ((_code(it.id), *map(prose, words)) for it, words in said)
+        columns = ("Bug", "Harm", "What breaks", "Workaround", "Reason")
+        yield _folded(plural(len(bugs), "known bug"), table(columns, cells))
+    if known := known_without_bug(outline.baseline):
+        rows = ((_code(k.id), prose(k.reason), prose(k.summary)) for k in known)
         head = ("Id", "Reason", "What happened")
         yield _folded(plural(len(known), "known finding"), table(head, rows))
     if unchecked := outline.baseline.unchecked:
@@ -116,6 +141,13 @@ def _details(outline: Outline) -> Iterator[str]:
         yield _folded("Baseline entries that this run could neither confirm nor refute", ids)
     if outline.tone != "broken":
         yield _folded("What was covered", _fenced(printed_closing(outline)))
+
+
+def _remark(kind: Kind, item: FindingText) -> str:
+    name, bug = (escape(clipped(visible(it or ""), _MAX_CELL)) for it in (item.id, item.bug))
+    noun = "Finding" if kind == "FAIL" else kind.capitalize()
+    heading = f"{noun} <code>{name}</code>" + (bug and f" of the bug <code>{bug}</code>")
+    return _folded(heading, _fenced(printed(kind, item)))
 
 
 def _folded(summary: str, body: str) -> str:
@@ -132,9 +164,9 @@ def table(head: Sequence[str], body: Iterable[Sequence[str]]) -> str:
     return "\n".join(lines) + rest
 
 
-def _prose(text: str) -> str:
+def prose(text: str, limit: int = _MAX_CELL) -> str:
     """Words as they are, and as code whatever might be markup."""
-    words = clipped(visible(text), _MAX_CELL).split(" ")
+    words = clipped(visible(text), limit).split(" ")
     runs = groupby(filter(None, words), lambda word: bool(_PLAIN_WORD.fullmatch(word)))
     return " ".join(" ".join(run) if plain else _code(" ".join(run)) for plain, run in runs)
 

@@ -11,7 +11,9 @@ from rich.text import Text
 
 from ..errors import EXIT_CLEAN, EXIT_FINDINGS, EXIT_UNTESTED
 from ..model.baseline import BaselineResult, Known
+from ..model.bug import BugReport
 from .blocks import FindingText, Kind
+from .bugs import BugText, by_bug, counted, known_count
 from .records import Report
 from .words import joined, plural
 
@@ -80,6 +82,10 @@ class Outline:
     """For a width, what stands on one screen in place of the findings and the closing lines."""
     caveat: str = ""
     """Why a lack of findings says little, in a few words."""
+    bugs: Sequence[BugReport] = ()
+    """The engine's known bugs, worst first. Each gets the findings that name it, if any do."""
+    catalogued: bool = False
+    """Whether it is news that a finding names no bug."""
 
     @property
     def name(self) -> str:
@@ -99,6 +105,35 @@ class Outline:
         kinds: dict[Kind, Sequence[FindingText]]
         kinds = {"FAIL": self.findings, "HARNESS ERROR": self.errors, "ADVICE": self.advice}
         return [(kind, text) for kind, texts in kinds.items() for text in texts]
+
+    @property
+    def loose(self) -> list[FindingText]:
+        """The findings that belong to no known bug. They come first."""
+        return by_bug(self.bugs, self.findings)[0]
+
+    @cached_property
+    def failing(self) -> list[BugText]:
+        return by_bug(self.bugs, self.findings)[1]
+
+    @cached_property
+    def possible(self) -> list[BugText]:
+        """The bugs that the user's graph can meet. They have no findings, and fail no run."""
+        told = {it.bug.id for it in self.failing} | {bug.id for bug in self.baseline.bugs}
+        return [BugText(bug) for bug in self.bugs if bug.id not in told]
+
+    @property
+    def bug_noun(self) -> str:
+        """The other commands test the user's code, whose bugs these are not."""
+        return "bug" if self.command == "run" else "engine bug"
+
+    @property
+    def found(self) -> str:
+        """As in "1 unknown finding, 26 bugs (38 findings)"."""
+        new = "new " if self.report.baseline else ""
+        loose = len(self.loose)
+        noun = "unknown finding" if self.catalogued else f"{new}finding"
+        bugs = counted(len(self.failing), len(self.findings) - loose, new + self.bug_noun)
+        return joined((loose and plural(loose, noun), bugs))
 
     @cached_property
     def tone(self) -> Tone:
@@ -132,16 +167,27 @@ class Outline:
         parts = (
             self.tone == "broken" and "Could not test",
             self.tone == "good" and joined((clean, self.caveat), ", but "),
-            self.findings and plural(len(self.findings), f"{new}finding"),
+            self.found,
+            self.possible and f"{plural(len(self.possible), self.bug_noun)} to watch for",
             stale and f"{stale:,} stale baseline {'entry' if stale == 1 else 'entries'}",
-            self.baseline.known and f"{len(self.baseline.known):,} known",
+            self.baseline.known and known_count(self.baseline),
             self.errors and plural(len(self.errors), "harness error"),
             getattr(self.report, "interrupted", False) and "interrupted",
         )
         return joined(parts) or "Failed"
 
-    def stale_words(self, entry_id: str) -> str:
-        return f"{entry_id} no longer shows. Drop its entry from {self.baseline.file}."
+    def why_stale(self, entry_id: str) -> str:
+        """What follows the id. An entry of `run` for a known bug is called `CLAUSE/KIND/BUG`."""
+        bug = joined(entry_id.split("/")[2:], "/") if self.command == "run" else ""
+        if not bug:
+            return "no longer shows"
+        if any(it.id == bug for it in (*self.bugs, *self.baseline.bugs)):
+            return f"no longer shows, though the bug {bug} still does in another way"
+        return f"no longer shows, so the bug {bug} looks fixed"
+
+    def stale_words(self, entry_id: str, subject: str = "") -> str:
+        said = f"{subject or entry_id} {self.why_stale(entry_id)}"
+        return f"{said}. Drop its entry from {self.baseline.file}."
 
     def _judged(self, check: Check, key: str, value: str) -> Check:
         """The check with all that was said of it, and the mark that this earns it."""

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
-from ..model.baseline import BaselineResult, Stale
 from ..model.history import MICROS_PER_SECOND
 from . import blocks
 from .blocks import Block, FindingText, Kind
+from .bugs import BugText, by_bug, known_count, known_without_bug
 from .outline import Outline
 from .timeline import TimelineRow
-from .words import TEXT_WIDTH, inert, joined, line, visible, wrapped
+from .words import TEXT_WIDTH, clipped, inert, joined, line, visible, wrapped
 
 _KINDS: dict[Kind, str] = {"FAIL": "red", "ADVICE": "yellow", "HARNESS ERROR": "magenta"}
-_LABELS = {"expected": "green", "observed": "red"}
+_LABELS = {"expected": "green", "observed": "red", "workaround": "green"}
 _MAX_COLUMN = 24
 
 
@@ -24,21 +24,67 @@ def report_lines(outline: Outline, width: int, *, brief: bool = False) -> Iterat
         yield from (*wrapped(line(), outline.opening, width, "bold yellow"), line())
     if brief and outline.brief:
         yield from outline.brief(width)
-        yield from _baseline_lines(outline.report.baseline, width)
+        yield from _baseline_lines(outline, width)
     else:
         yield from remark_lines(outline, width)
         yield from _closing_lines(outline, width)
 
 
-def remark_lines(outline: Outline, width: int) -> Iterator[Text]:
-    first = "ADVICE" if outline.advice_first else "FAIL"
-    for kind, text in sorted(outline.remarks, key=lambda remark: remark[0] != first):
-        yield from (*finding_lines(kind, text, width), line())
+def remark_lines(outline: Outline, width: int, *, in_full: bool = False) -> Iterator[Text]:
+    def each(kind: Kind, texts: Sequence[FindingText]) -> Iterator[Text]:
+        for text in texts:
+            yield from (*finding_lines(kind, text, width), line())
+
+    yield from each("ADVICE", outline.advice if outline.advice_first else ())
+    yield from _found_lines(outline, outline.findings, width, in_full)
+    yield from each("HARNESS ERROR", outline.errors)
+    yield from each("ADVICE", () if outline.advice_first else outline.advice)
+    for bug in outline.possible:
+        yield from (*bug_lines(bug, width, outline.bug_noun), line())
+
+
+def _found_lines(
+    outline: Outline, findings: Sequence[FindingText], width: int, in_full: bool
+) -> Iterator[Text]:
+    loose, bugs = by_bug(outline.bugs, findings)
+    for text in loose:
+        yield from (*finding_lines("FAIL", text, width), line())
+    for bug in bugs:
+        yield from (*bug_lines(bug, width, outline.bug_noun, in_full=in_full), line())
+
+
+def bug_lines(
+    text: BugText, width: int, noun: str = "engine bug", *, in_full: bool = False
+) -> Iterator[Text]:
+    bug, colour = text.bug, "red" if text.findings else "yellow"
+    yield line((f"{noun.upper()} ", f"bold {colour}"), (bug.id, "bold"), (f"  {bug.harm}", colour))
+    yield from wrapped(line("  "), bug.title, width, "bold")
+    column = _column([label for label, _ in text.rows])
+    yield from _block_lines(blocks.Facts(text.rows), column, width)
+    links = [("upstream", url) for url in bug.upstream]
+    yield from _block_lines(blocks.Facts(links, verbatim=True), column, width)
+    for finding in text.findings:
+        if in_full or not finding.gist:
+            yield from (line(), *finding_lines("FAIL", finding, width))
+            continue
+        lead = line(("  FAIL ", "red"), finding.id, "  ")
+        yield lead + line((clipped(finding.gist, max(width - lead.cell_len, 20)), "dim"))
+        replays = (it for it in finding.blocks if isinstance(it, blocks.Replay))
+        yield from (line((f"       {it.command}", "cyan")) for it in replays)
 
 
 def printed(kind: Kind, text: FindingText) -> str:
     """What the terminal shows, for a file to quote."""
     return _quoted(finding_lines(kind, text, TEXT_WIDTH))
+
+
+def printed_findings(outline: Outline, findings: Sequence[FindingText]) -> str:
+    """In full, each beneath its bug."""
+    return _quoted(_found_lines(outline, findings, TEXT_WIDTH, in_full=True))
+
+
+def printed_bug(outline: Outline, bug: BugText) -> str:
+    return _quoted(bug_lines(bug, TEXT_WIDTH, outline.bug_noun))
 
 
 def printed_closing(outline: Outline) -> str:
@@ -51,7 +97,7 @@ def _quoted(lines: Iterable[Text]) -> str:
 
 def _closing_lines(outline: Outline, width: int) -> Iterator[Text]:
     yield from outline.closing(width)
-    yield from _baseline_lines(outline.report.baseline, width)
+    yield from _baseline_lines(outline, width)
 
 
 def finding_lines(kind: Kind, text: FindingText, width: int) -> Iterator[Text]:
@@ -112,11 +158,12 @@ def _padded(name: str, column: int) -> str:
     return name + " " * (max(column - cell_len(inert(name)), 0) + 2)
 
 
-def _baseline_lines(result: BaselineResult | None, width: int) -> Iterator[Text]:
-    if result is None:
+def _baseline_lines(outline: Outline, width: int) -> Iterator[Text]:
+    if (result := outline.report.baseline) is None:
         return
     sections = {
-        "Known": [known.id for known in result.known if known.id not in result.added],
+        "Known bugs": [bug.id for bug in result.bugs],
+        "Known": [it.id for it in known_without_bug(result) if it.id not in result.added],
         "Not checked": result.unchecked,
         "Added": result.added,
         "Dropped": result.dropped,
@@ -127,9 +174,9 @@ def _baseline_lines(result: BaselineResult | None, width: int) -> Iterator[Text]
     for entry in result.withdrawn:
         lead = line(("No longer a finding: ", "bold"))
         yield from wrapped(lead, f"{entry.id}: {entry.why}", width)
-    yield from map(stale_line, result.stale)
+    yield from (stale_line(outline, entry.id) for entry in result.stale)
     counts = (
-        f"{len(result.known)} known",
+        known_count(result),
         result.added and f"{len(result.added)} of them added",
         result.dropped and f"{len(result.dropped)} dropped",
         result.unchecked and f"{len(result.unchecked)} not checked",
@@ -140,5 +187,7 @@ def _baseline_lines(result: BaselineResult | None, width: int) -> Iterator[Text]
     yield line(headline, f" {result.file}: {joined(counts)}")
 
 
-def stale_line(stale: Stale) -> Text:
-    return line(("STALE ", "bold red"), stale.id, " no longer shows. Drop its entry.")
+def stale_line(outline: Outline, entry_id: str) -> Text:
+    return line(
+        ("STALE ", "bold red"), f"{entry_id} {outline.why_stale(entry_id)}. Drop its entry."
+    )

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache
 from typing import get_args
 
 from rich.text import Text
@@ -36,6 +37,7 @@ _CLAUSE_OUTCOMES: dict[Verdict, str] = {
     "not-exercised": "The clause was not exercised: its precondition never held in this run.",
 }
 _MISSED_PAIRS_NAMED = 5
+_UNKNOWN = "unknown: no bug in the catalogue explains it"
 
 
 def run_outline(report: RunReport) -> Outline:
@@ -47,16 +49,19 @@ def run_outline(report: RunReport) -> Outline:
         report.process and "real signals",
         report.shard and f"only shard {report.shard.index}/{report.shard.count}",
     )
-    return Outline(
+    outline = Outline(
         report,
         "run",
         report.target.title,
         joined(facts),
-        partial(_closing, report),
+        lambda width: _closing(report, outline, width),
         [_finding_text(report, finding) for finding in report.findings],
         errors=[blocks.error_text(it, _replay_command(report, it.replay)) for it in report.errors],
         stable_title=report.target.name,
+        bugs=report.bugs,
+        catalogued=report.catalogued,
     )
+    return outline
 
 
 def _finding_text(report: RunReport, finding: RunFinding) -> blocks.FindingText:
@@ -69,10 +74,10 @@ def _finding_text(report: RunReport, finding: RunFinding) -> blocks.FindingText:
         except (LookupError, ValueError):  # Someone has trimmed the report's history.
             return None
 
-    return blocks.finding_text(
+    text = blocks.finding_text(
         finding,
         finding.id,
-        "",
+        _UNKNOWN if report.catalogued and not finding.bug else "",
         blocks.Paragraph(finding.rule),
         blocks.Facts((("expected", finding.expected), ("observed", finding.observed))),
         blocks.Scenario(
@@ -86,6 +91,7 @@ def _finding_text(report: RunReport, finding: RunFinding) -> blocks.FindingText:
         ),
         blocks.replay_block(_replay_command(report, finding.replay)),
     )
+    return text if report.replayed else replace(text, gist=finding.observed)
 
 
 def _origin(finding: RunFinding) -> str:
@@ -96,7 +102,7 @@ def _origin(finding: RunFinding) -> str:
     return f"{shrunk}; the search met this in {plural(finding.occurrences, 'scenario')}"
 
 
-def _closing(report: RunReport, width: int) -> Iterator[Text]:
+def _closing(report: RunReport, outline: Outline, width: int) -> Iterator[Text]:
     if report.replayed:
         yield from _replay_outcome(report, report.replayed, width)
         return
@@ -105,7 +111,7 @@ def _closing(report: RunReport, width: int) -> Iterator[Text]:
     for section in (_exceptions(report.clauses, width), _coverage(report, width)):
         if lines := list(section):
             yield from (*lines, line())
-    yield from _run_outcome(report, width)
+    yield from _run_outcome(report, outline, width)
 
 
 def target_words(target: TargetId, profile: str) -> str:
@@ -178,10 +184,16 @@ def _pairs(suite: SuiteResult) -> str:
     return joined((exercised, some_of(missed, _MISSED_PAIRS_NAMED)), "; missed ")
 
 
-def _run_outcome(report: RunReport, width: int) -> Iterator[Text]:
-    for finding in report.findings:
-        observed = clipped(finding.observed, max(width - len(finding.id) - 7, 20))
-        yield line(("FAIL ", "bold red"), finding.id, (f"  {observed}", "dim"))
+def _run_outcome(report: RunReport, outline: Outline, width: int) -> Iterator[Text]:
+    for finding in outline.loose:
+        lead = line(("FAIL ", "bold red"), finding.id, "  unknown: " if report.catalogued else "  ")
+        yield lead + line((clipped(finding.gist, max(width - lead.cell_len, 20)), "dim"))
+    column = max((len(text.bug.harm) for text in outline.failing), default=0)
+    for bug in (text.bug for text in outline.failing):
+        lead = line(("BUG  ", "bold red"), (f"{bug.harm:{column}}  ", "red"))
+        yield from wrapped(lead, bug.title, width)
+    if outline.failing:
+        yield line(("For a bug's cause and versions: stepstorm explain BUG", "dim"))
     if report.untested:
         yield from wrapped(line(("Not tested: ", "bold magenta")), report.untested, width)
     caveats = (
@@ -191,7 +203,10 @@ def _run_outcome(report: RunReport, width: int) -> Iterator[Text]:
         not any(clause.exercised for clause in report.clauses) and "no clause was exercised",
     )
     if report.findings:
-        headline = (plural(len(report.findings), "finding"), "bold red")
+        headline = (
+            outline.found if report.catalogued else plural(len(report.findings), "finding"),
+            "bold red",
+        )
     elif report.exit_code == EXIT_UNTESTED:
         headline = ("Could not test", "bold magenta")
     elif report.baseline:
@@ -214,6 +229,8 @@ def _replay_outcome(report: RunReport, replayed: Replayed, width: int) -> Iterat
     sought = joined((replayed.check, replayed.kind), "/") or "the harness error"
     if report.findings:
         yield line(("Reproduced", "bold red"), f": {sought} shows on {where}")
+        for bug in report.bugs:
+            yield from wrapped(line(), f"It is the known bug {bug.id}: {bug.title}", width)
     elif report.exit_code == EXIT_UNTESTED:
         refusal = next((c.note for c in report.clauses if c.verdict == "unsupported"), None)
         why = f"it refused the scenario: {refusal}" if refusal else "the harness raised an error"

@@ -7,6 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from ..bugs import BugText, is_link, known_without_bug, reason_for
 from ..outline import Outline, matrices, tally
 from ..terminal import printed, printed_closing
 from ..words import plural, visible
@@ -36,6 +37,9 @@ def _environment() -> Environment:
     )
     environment.globals.update(
         chart=chart, printed=printed, printed_closing=printed_closing, tally=tally
+    )
+    environment.globals.update(
+        BugText=BugText, is_link=is_link, known_without_bug=known_without_bug, reason_for=reason_for
     )
     environment.filters.update(
         clock=clock, lines=_lines, plural=plural, kind=lambda it: type(it).__name__

@@ -132,10 +132,12 @@ def _conclude(report: RunReport, clause: str) -> None:
 def _failures(report: RunReport, clause: str) -> Iterator[Text]:
     """A harness error fails every clause: none of them saw all the scenarios."""
     own = tuple(finding for finding in report.findings if finding.check == clause)
-    yield from remark_lines(run_outline(report.model_copy(update={"findings": own})), TEXT_WIDTH)
+    outline = run_outline(report.model_copy(update={"findings": own}))
+    bugs = [text.bug for text in outline.failing]
+    yield from remark_lines(replace(outline, bugs=bugs), TEXT_WIDTH, in_full=True)
     for stale in report.baseline.stale if report.baseline else ():
         if stale.id.partition("/")[0] == clause:
-            yield stale_line(stale)
+            yield stale_line(outline, stale.id)
     suites = {result.id: result.suite for result in report.clauses}
     for name, why in unplayed(report).items():
         # A suite with no clause of its own has no item of its own either.

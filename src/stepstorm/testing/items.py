@@ -77,4 +77,5 @@ def fail_with(report: Report) -> NoReturn:
 def excuse(known: Sequence[Known]) -> None:
     """A known finding shows as an expected failure, and so never as a pass."""
     if known:
-        pytest.xfail("; ".join(f"{entry.id}: {entry.reason}" for entry in known))
+        said = (f"{f'bug {it.bug}' if it.bug else it.id}: {it.reason}" for it in known)
+        pytest.xfail("; ".join(dict.fromkeys(said)))
