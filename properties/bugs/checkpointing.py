@@ -52,12 +52,20 @@ def _was_cached_unfinished(it: Sighting, attempt: Attempt) -> bool:
     node, scope_run = attempt.script, attempt.task_run.scope_run
     options = trace_with(it, call_of(attempt)).scenario.options
     cached = isinstance(node, Node) and (node.cache or scope_run.graph.defaults.cache)
-    unfinished = attempt.fate in ("paused", "failed") and not attempt.following
-    return bool(options.cache and options.sync_calls and cached) and unfinished
+    if not (options.cache and cached) or attempt.following:
+        return False
+    if options.sync_calls and it.engine == PYTHON:
+        return attempt.fate != "succeeded"
+    # Only a first write that is an error or an interrupt keeps the rest out of the cache.
+    wrote = any(ask.answered for ask in attempt.asks) or any(
+        s.kind == "write" for s in attempt.signals
+    )
+    return wrote and attempt.fate not in ("succeeded", "paused", "unfinished")
 
 
 def _cache_gave_back_a_failure(it: Sighting) -> bool:
-    return it.is_of("run.no-invented-error/IndexError", "cache.both-ends", *WORK_DONE) and any(
+    hit = it.is_of("run.no-invented-error/IndexError", "cache.both-ends", *WORK_DONE)
+    return (hit or it.kind == "skipped") and any(
         _was_cached_unfinished(it, attempt)
         and (it.check == "run.no-invented-error" or concerns(it, attempt.task_run.scope_run))
         for attempt in attempts_so_far(it)
@@ -111,14 +119,23 @@ BUGS = (
     ),
     Bug(
         id="cache-stores-failure",
-        title="A cached node's error or interrupt is cached as its result",
+        title="A cached node's failure is cached as its result, so the node is skipped next time",
         harm="lost work",
         trigger="Under `invoke` or `stream`, a node with a cache policy fails or pauses, and later "
         "gets the same input.",
-        cause="The sync loop caches a task's writes however the task ended. A hit then skips the "
-        "node, or raises IndexError.",
-        workaround="Call `ainvoke` or `astream`, which cache only successes.",
-        seen=(Seen(PYTHON, ("1.2.0", "1.2.11"), (f"{PYTHON_REPO}/issues/7589",)),),
+        cause="The loop does not ask how a task ended before it caches its writes, or looks only "
+        "at the first of them. A hit then skips the node.",
+        workaround="Call `ainvoke` or `astream`.",
+        seen=(
+            Seen(PYTHON, ("1.2.0", "1.2.11"), (f"{PYTHON_REPO}/issues/7589",)),
+            Seen(
+                JS,
+                RELEASES[JS],
+                trigger="A node with a cache policy gets an answer from `interrupt`, and then "
+                "fails or is stopped. It later gets the same input, as it does on resume.",
+                workaround="Call `interrupt` in a node of its own, before the cached one.",
+            ),
+        ),
         matches=_cache_gave_back_a_failure,
     ),
     Bug(

@@ -59,7 +59,7 @@ def _saved_a_task_that_never_ran(it: Sighting, scope_run: ScopeRun) -> bool:
 
 
 def _queued_node_was_skipped(it: Sighting) -> bool:
-    return it.is_of(*MISSING_WORK) and any(
+    return it.is_of("run.no-skipped-work/left-queued", *MISSING_WORK) and any(
         _saved_a_task_that_never_ran(it, each) and concerns(it, each)
         for each in scope_runs_so_far(it)
     )

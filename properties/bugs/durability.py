@@ -23,8 +23,7 @@ def _could_not_apply_its_writes(it: Sighting, scope_run: ScopeRun) -> bool:
     error, trace = scope_run.error, trace_with(it, scope_run.call)
     if error is None or scope_run.culprits or trace.scenario.options.durability != "exit":
         return False
-    own = (a for a in trace.attempts if a.task_run.scope_run.graph is scope_run.graph)
-    keys = [key for attempt in own for key in writes_of(attempt)]
+    keys = [key for attempt in trace.attempts for key in writes_of(attempt)]
     clash = any(keys.count(key) > 1 for key in (*PLAIN, "scratch"))
     refused = error.type == "InvalidUpdateError" and clash
     return refused or error.injected == "reducer" or ("messages" in keys and not error.injected)

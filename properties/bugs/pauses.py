@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...harness.model.bug import Bug, Seen, Sighting
 from ...harness.model.fates import unbundled
-from ...harness.model.graph import Node
+from ...harness.model.graph import Node, Spawn
 from ...harness.model.views import Attempt, ScopeRun
 from .releases import JS, PYTHON, RELEASES
 from .triggers import (
@@ -46,7 +46,13 @@ def _tasks_were_skipped(it: Sighting, attempt: Attempt) -> bool:
     ran = {(each.slot, each.index) for each in own if each.task_runs}
     awaited = (s for part in parts for s in part.children if s.kind == "task")
     unawaited = any(signal.kind == "task" for part in parts for signal in part.signals)
-    return unawaited or any(s.how == "returned" and (s.slot, s.index) not in ran for s in awaited)
+    empty = (s for s in awaited if s.how == "returned" and s.value is None and not s.task_runs)
+    return unawaited or any((s.slot, s.index) not in ran or _gives_a_value(s) for s in empty)
+
+
+def _gives_a_value(call: ScopeRun) -> bool:
+    step = call.parent.script.steps[call.slot] if call.parent else None
+    return isinstance(step, Spawn) and not step.tasks[call.index].returns_none
 
 
 def _breakpoint_stopped_a_task(it: Sighting) -> bool:

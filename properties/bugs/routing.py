@@ -20,6 +20,8 @@ from .triggers import (
     trace_with,
 )
 
+_STARTS_OUT_OF_TURN = ("run.no-extra-work", "route.join/early", "route.edges/uncalled")
+
 
 def _taken_for_done(it: Sighting, half_done: Callable[[Attempt], bool]) -> Iterator[Attempt]:
     """The nodes that had written something when they were stopped, and that a resume passed by."""
@@ -27,14 +29,17 @@ def _taken_for_done(it: Sighting, half_done: Callable[[Attempt], bool]) -> Itera
         call, task_run = call_of(attempt), attempt.task_run
         trace, so_far = trace_with(it, call), calls_so_far(it)
         resumed = any(later in so_far for later in resumes_of(trace, call))
-        again = any(call_of(later) in so_far for later in reruns_of(trace, attempt))
+        reruns = () if attempt in it.attempts else reruns_of(trace, attempt)
+        again = any(call_of(later) in so_far for later in reruns)
         if resumed and not (again or task_run.handler) and concerns(it, task_run.scope_run):
             yield attempt
 
 
 def _returned_as_it_was_stopped(attempt: Attempt) -> bool:
-    stop = attempt.stop
-    calm = stop is None or attempt.task_run.scope_run.calm_at(stop.at)
+    """By an abort or a failure. After a crash, nothing is saved."""
+    stop, scope_run = attempt.stop, attempt.task_run.scope_run
+    crashes = [cut.at for cut in scope_run.call.struck if cut.kind == "crash"]
+    calm = stop is None or scope_run.calm_at(stop.at) or scope_run.stoppable_at in crashes
     return attempt.fate == "succeeded" and not calm
 
 
@@ -58,6 +63,8 @@ def _named_by(attempt: Attempt) -> set[str]:
 
 def _edges_were_lost(it: Sighting) -> bool:
     """Something that was to follow such a node is missing from the next superstep."""
+    if not it.is_of(*MISSING_WORK, *_STARTS_OUT_OF_TURN):  # In a loop, a join is late.
+        return False
     for attempt in _taken_for_done(it, _returned_as_it_was_stopped):
         graph, began = attempt.task_run.scope_run.graph, attempt.began
         due = _named_by(attempt) | {sent.node for sent in sends_of(attempt)}
@@ -87,7 +94,7 @@ def _reached_by_a_join_and_more(trace: Trace, attempt: Attempt) -> bool:
 
 def _join_stayed_full(it: Sighting) -> bool:
     """Its target is then left as next, runs once too often, or is not started by the next round."""
-    extra = ("run.no-extra-work", "route.join/early", "route.edges/uncalled", "input.update/ran")
+    extra = (*_STARTS_OUT_OF_TURN, "input.update/ran")
     if not it.is_of("store.matches-result/work-left", *extra, *MISSING_WORK):
         return False
     targets = {
@@ -134,10 +141,10 @@ BUGS = (
         "parallel node fails or the run is aborted. The run is then resumed.",
         cause="A node's update and its edges are written one after another, and the abort can "
         "fall between them. The part that was written is saved, and passes for the whole.",
-        workaround="Resume from the checkpoint, with `invoke(null, (await graph.getState(config))"
-        ".config)`. That runs the whole superstep again, its finished nodes too.",
+        workaround='Before you resume, call `graph.updateState(config, null, "__copy__")`. The '
+        "whole superstep then runs again, its finished nodes too.",
         seen=(Seen(JS, RELEASES[JS]),),
-        matches=lambda it: it.is_of(*MISSING_WORK) and _edges_were_lost(it),
+        matches=_edges_were_lost,
     ),
     Bug(
         id="join-target-runs-again",
