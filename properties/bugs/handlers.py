@@ -1,49 +1,56 @@
 """Bugs of error handlers."""
 
+from collections.abc import Iterator
+
 from ...harness.model.bug import Bug, Seen, Sighting
+from ...harness.model.fates import unbundled
 from ...harness.model.history import ErrorView
-from ...harness.model.views import Attempt
+from ...harness.model.views import Attempt, TaskRun
 from ..shared.checks.callers import asks_in
 from ..shared.checks.deadlines import timing
 from .releases import JS, PYTHON, PYTHON_REPO, RELEASES
-from .triggers import call_of, lineage
-
-
-def _is_resumed_handler(attempt: Attempt) -> bool:
-    """It was scheduled from a saved failure: its node did not run beside it."""
-    return attempt.began.role == "handler" and attempt.task_run.handled is None
+from .triggers import WORK_DONE, lineage
 
 
 def _finished_handler_resumed(it: Sighting) -> bool:
     if not it.is_of("handler.rerun"):
         return False
-    first, again = it.attempts[0], it.attempts[-1]
-    return _is_resumed_handler(again) and again.task_run is not first.task_run
+    first, again = it.attempts[0].task_run, it.attempts[-1].task_run
+    # Python does restore a handler's writes if its node has to fail again first.
+    return again is not first and (again.handled is None or it.engine == JS)
 
 
 def _error_was_rebuilt(it: Sighting) -> bool:
     """Python hands over the error's repr, and JS a plain Error with its name and message."""
-    if not it.is_of("handler.resume-error") or it.kind == "node":
+    if not it.is_of("handler.resume-error") or it.kind not in ("class", "attributes", "cause"):
         return False
-    failed, now = it.attempts[0], it.attempts[-1].began.error
-    was = _first_error(failed)
-    if not (was and now):
-        return False
-    if it.engine == PYTHON:
-        return now.type == "str" and now.message.startswith(f"{was.type}(")
-    bare = not (now.attributes or now.cause or now.members or now.timeout)
-    return bare and len(now.lineage) == 1 and (now.type, now.message) == (was.type, was.message)
+    now = it.attempts[-1].began.error
+    rebuilt = _is_the_repr_of if it.engine == PYTHON else _is_a_bare_copy_of
+    return now is not None and any(rebuilt(now, was) for was in _errors_of(it, it.attempts[0]))
 
 
-def _first_error(failed: Attempt) -> ErrorView | None:
-    if handler := failed.task_run.handler:
-        return handler.first.began.error
-    return failed.failure.error if failed.failure else None
+def _errors_of(it: Sighting, node: Attempt) -> Iterator[ErrorView]:
+    """All that the node has failed with: which of them a resume finds is another matter."""
+    for attempt in (a for a in it.trace.attempts if a.label == node.label):
+        handler = attempt.task_run.handler
+        told = handler.first.began.error if handler else None
+        yield from filter(None, (told, attempt.failure.error if attempt.failure else None))
+
+
+def _is_the_repr_of(now: ErrorView, was: ErrorView) -> bool:
+    named = now.message.startswith(f"{was.type}(")
+    return now.type == "str" and named and now.origin in (was.origin, None)
+
+
+def _is_a_bare_copy_of(now: ErrorView, was: ErrorView) -> bool:
+    bare = now.lineage == ("js.Error",) and not (now.attributes or now.cause)
+    return bare and now.type in (was.type, "Error") and now.message == was.message
 
 
 def _handler_outlived_its_limit(it: Sighting) -> bool:
     return it.is_of("defaults.handler-timeout") and any(
-        timing(it.trace, handler) == "late" and not handler.following for handler in it.attempts
+        timing(it.trace, handler) == "late" and handler.fate != "timed-out"
+        for handler in it.attempts
     )
 
 
@@ -53,22 +60,39 @@ def _default_handler_added_twice(it: Sighting) -> bool:
     return "`__default_error_handler__` already exists" in refused
 
 
-def _only_handlers_questions_are_missing(it: Sighting) -> bool:
-    if not it.is_of("store.matches-result/question-missing", "store.matches-result/nothing-next"):
+def _state_lacks_a_paused_handler(it: Sighting) -> bool:
+    if not it.is_of("store.matches-result", *WORK_DONE):
         return False
     call = it.calls[-1]
-    of_handlers = {
-        ask.question
-        for attempt, ask in asks_in(call)
-        if any(each.began.role == "handler" for each in lineage(attempt))
-    }
-    returned = set(call.ended.questions if call.ended else ())
-    missing = returned - set(call.after.questions if call.after else ())
-    return bool(missing) and missing <= of_handlers
+    if it.is_of("store.matches-result/question-missing", "store.matches-result/nothing-next"):
+        returned = set(call.ended.questions if call.ended else ())
+        missing = returned - set(call.after.questions if call.after else ())
+        of_handlers = {ask.question for asker, ask in asks_in(call) if _is_in_a_handler(asker)}
+        return bool(missing) and missing <= of_handlers
+    # At a breakpoint of the handler's subgraph, only `next` could tell that work is left.
+    paused = [run for run in call.root.task_runs if run.last.fate == "paused"]
+    return call.finished and bool(paused) and all(run.role == "handler" for run in paused)
+
+
+def _is_in_a_handler(attempt: Attempt) -> bool:
+    return any(each.began.role == "handler" for each in lineage(attempt))
 
 
 def _raised_after_its_handler(it: Sighting) -> bool:
-    return it.is_of("handler.absorbs") and any(map(call_of, it.attempts))
+    """The handler then looks failed too, and a resume may run it again."""
+    return it.is_of("handler.absorbs", "defaults.handler-retry", "handler.rerun") and any(
+        _raised_anyway(attempt.task_run) for attempt in it.attempts
+    )
+
+
+def _raised_anyway(handler: TaskRun) -> bool:
+    node = handler.handled
+    if node is None or handler.last.failure:
+        return False
+    told = handler.first.began.error or (node.last.failure and node.last.failure.error)
+    return any(
+        error == told if told else error.timeout for error in unbundled(node.scope_run.error)
+    )
 
 
 BUGS = (
@@ -168,13 +192,14 @@ BUGS = (
                 "interrupt() in the node that it goes to.",
             ),
         ),
-        matches=_only_handlers_questions_are_missing,
+        matches=_state_lacks_a_paused_handler,
     ),
     Bug(
         id="handled-error-still-raised",
         title="A run raises an error that its error handler has already dealt with",
         harm="wrong answer",
-        trigger="A node with an error handler fails while another node runs in parallel.",
+        trigger="A node with an error handler fails while another node runs in parallel, or "
+        'while the run is streamed in the "custom" or "messages" mode.',
         cause="The runner marks the failure as handled, but the executor that ran the node "
         "raises it again on exit.",
         workaround="Upgrade to 1.3.6, or catch the error inside the node.",

@@ -4,38 +4,47 @@ from collections.abc import Iterator
 
 from ...harness.model.bug import Bug, Seen, Sighting
 from ...harness.model.graph import Node
-from ...harness.model.history import ErrorView
+from ...harness.model.history import Cancelled, Ended
 from ...harness.model.views import Attempt
+from ..shared.checks.callers import in_subgraph
 from .releases import JS, PYTHON, RELEASES
-from .triggers import WORK_DONE, attempts_so_far
+from .triggers import WORK_DONE, attempts_so_far, call_of, lineage, trace_with
+
+_LOST_COMMAND = ("command.parent", "run.no-invented-error/ParentCommand", *WORK_DONE)
 
 
 def _senders(it: Sighting) -> Iterator[Attempt]:
+    """Those that sent a Command to their parent graph, whose loss could explain the violation.
+
+    If it names functions that ended, one of them is the sender or a caller of it.
+    """
+    if not it.is_of(*_LOST_COMMAND):
+        return
+    ends = (event for event in it.events if isinstance(event, Ended | Cancelled))
+    named = {it.trace.by_id[event.id].task_run.task for event in ends}
     for attempt in attempts_so_far(it):
-        if attempt.ended and attempt.ended.to_parent:
+        if not (attempt.ended and attempt.ended.to_parent):
+            continue
+        tied = not named or any(each.task_run.task in named for each in lineage(attempt))
+        if tied and in_subgraph(trace_with(it, call_of(attempt)), attempt):
             yield attempt
 
 
-def _errors(it: Sighting) -> Iterator[ErrorView]:
-    return filter(None, (getattr(event, "error", None) for event in it.events))
-
-
 def _sent_by_a_handler(it: Sighting) -> bool:
-    shows = it.is_of("run.no-invented-error/ParentCommand", "command.parent", *WORK_DONE)
-    return shows and any(sender.began.role == "handler" for sender in _senders(it))
+    return any(sender.began.role == "handler" for sender in _senders(it))
 
 
 def _sent_by_a_node_with_a_handler(it: Sighting) -> bool:
-    shows = it.is_of("command.parent", *WORK_DONE)
-    return shows and any(sender.task_run.due_handler for sender in _senders(it))
+    """The Command then does not even end the subgraph."""
+    runs = (sender.task_run for sender in _senders(it))
+    return any(run.due_handler and run.scope_run.how != "to-parent" for run in runs)
 
 
 def _async_router_called_synchronously(it: Sighting) -> bool:
-    if not any("No synchronous function" in error.message for error in _errors(it)):
-        return False
-    return any(
+    errors = filter(None, (getattr(event, "error", None) for event in it.events))
+    return any(error.message.startswith("No synchronous function") for error in errors) and any(
         isinstance(a.script, Node) and a.script.router and a.ended and a.ended.how == "to-parent"
-        for a in it.calls[-1].attempts
+        for a in attempts_so_far(it)
     )
 
 
@@ -58,7 +67,7 @@ BUGS = (
                 trigger="An error handler in a subgraph returns a Command with "
                 "graph: Command.PARENT.",
                 workaround="Let the handler return new Command({ goto }) for a node of the "
-                "subgraph that has no error handler, and send the Command to the parent from there.",
+                "subgraph that has no error handler, and send the Command to the parent from it.",
             ),
         ),
         matches=_sent_by_a_handler,

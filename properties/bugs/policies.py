@@ -1,8 +1,17 @@
 """Bugs in which errors reach a retry policy or a handler, and in what a node is told of its run."""
 
 from ...harness.model.bug import Bug, Seen, Sighting
+from ...harness.model.fates import blames, unbundled
+from ...harness.model.views import Attempt
 from ..shared.checks.retry_rules import error_of, status_of
 from .releases import JS, PYTHON, PYTHON_REPO, RELEASES
+from .triggers import lineage
+
+_POLICIES = (
+    *("task.fails-in-node", "func.retry", "timeout.retryable", "defaults.handler-retry"),
+    *("defaults.apply", "defaults.precedence", "handler.order", "handler.subgraph"),
+)
+"""These ask whether a retry or a handler followed a failure."""
 
 
 def _requests_4xx_was_retried(it: Sighting) -> bool:
@@ -16,11 +25,29 @@ def _requests_4xx_was_retried(it: Sighting) -> bool:
 
 
 def _task_error_ended_the_graph(it: Sighting) -> bool:
-    return it.is_of("task.fails-in-node", "run.no-invented-error/AbortError")
+    if not it.is_of(*_POLICIES, "run.no-invented-error/AbortError"):
+        return False
+    tasks = (a for a in it.calls[-1].attempts if a.began.role == "task" and not a.following)
+    if it.is_of(*_POLICIES):
+        below = (task for task in tasks if set(it.attempts) & set(lineage(task)[1:]))
+        return any(map(_ended_its_graph, below))
+    stopped = (task for task in tasks if any(a.fate == "timed-out" for a in lineage(task)[1:]))
+    return any(map(_ended_its_graph, stopped))
+
+
+def _ended_its_graph(task: Attempt) -> bool:
+    """The graph of the node that called it raised the task's own error."""
+    node = next(each for each in lineage(task) if each.began.role not in ("task", "tool"))
+    error = node.task_run.scope_run.error
+    if error is None or blames(error, task):
+        return error is not None
+    threw_when_stopped = task.ended is not None and task.ended.how == "cancelled"
+    return threw_when_stopped and any(part.type == "AbortError" for part in unbundled(error))
 
 
 def _no_node_has_a_run_id(it: Sighting) -> bool:
-    return it.is_of("info.run-id/missing")
+    claims = (attempt.began.claims for attempt in it.trace.attempts)
+    return it.is_of("info.run-id/missing") and not any(claim.run_id for claim in claims)
 
 
 BUGS = (

@@ -3,33 +3,102 @@
 from collections.abc import Iterator
 
 from ...harness.model.bug import Bug, Seen, Sighting
-from ...harness.model.views import Attempt
-from .releases import JS, PYTHON, RELEASES
-from .triggers import WORK_DONE, attempts_so_far, call_of
+from ...harness.model.history import Cancelled, Ended
+from ...harness.model.views import Attempt, CallView
+from ..shared.checks.retry_rules import attempts_allowed
+from .releases import JS, PYTHON, PYTHON_REPO, RELEASES
+from .triggers import (
+    COMPARISONS,
+    WORK_DONE,
+    attempts_so_far,
+    call_of,
+    lineage,
+    resumes_of,
+    superstep_of,
+    trace_with,
+)
 
 
-def _stopped(it: Sighting, how: str) -> Iterator[Attempt]:
-    return (a for a in attempts_so_far(it) if a.task_run.due_handler and call_of(a).how == how)
+def _saved_as_handled(it: Sighting) -> Iterator[CallView]:
+    """The calls that stopped a node with a handler, which no resume then ran again.
+
+    Nodes that were stopped with it share its AbortError, so the whole superstep may be lost.
+    """
+    if not it.is_of("abort.resume", "handler.sibling-unhandled", *WORK_DONE):
+        return
+    ends = (event for event in it.events if isinstance(event, Ended | Cancelled))
+    named = {superstep_of(it.trace.by_id[event.id]) for event in ends}
+    for node in filter(_stopped_with_a_handler, attempts_so_far(it)):
+        call = call_of(node)
+        resumes = list(resumes_of(trace_with(it, call), call))
+        sequel = next((a for later in resumes for a in later.attempts if _takes_up(a, node)), None)
+        if not _was_let_down(node, sequel):
+            continue
+        shown_later = it.is_of("abort.resume", *COMPARISONS) or it.calls[-1] in resumes
+        if shown_later and (not named or named & set(map(superstep_of, lineage(node)))):
+            yield call
+
+
+def _stopped_with_a_handler(node: Attempt) -> bool:
+    """By then another task of its superstep had settled. Before that, the runner ends at once."""
+    run, stop = node.task_run, node.stop
+    if not (run.due_handler and stop and node is run.last) or run.handler:
+        return False
+    if run.scope_run.undisturbed or (run.scope_run.calm_at(stop.at) and not node.went_wrong):
+        return False
+    return any(signal.kind == "task" for signal in node.signals) or any(
+        other.task_run is not run
+        and other.fate not in ("cancelled", "unfinished")
+        and superstep_of(other) == superstep_of(node)
+        for other in call_of(node).attempts
+    )
+
+
+def _takes_up(later: Attempt, node: Attempt) -> bool:
+    """It is the same node, or its handler."""
+    places = {(a.began.scope, a.began.step, a.began.node, a.began.key) for a in (later, node)}
+    return len(places) == 1
+
+
+def _was_let_down(node: Attempt, sequel: Attempt | None) -> bool:
+    """Nothing went on with its unfinished task, or a handler did that it had no need of."""
+    if sequel is None:
+        return node.fate != "succeeded"
+    failed_for_good = node.went_wrong and node.number >= attempts_allowed(node.task_run.retry)
+    return sequel.began.role == "handler" and not failed_for_good
 
 
 def _aborted_with_a_handler(it: Sighting) -> bool:
-    return it.is_of("abort.resume", *WORK_DONE) and any(
-        a.fate == "cancelled" for a in _stopped(it, "aborted")
-    )
+    return any(call.how == "aborted" for call in _saved_as_handled(it))
 
 
 def _stopped_by_a_sibling(it: Sighting) -> bool:
-    return it.is_of("handler.sibling-unhandled", "run.writes-once/leaked") and any(
-        _stopped(it, "raised")
-    )
+    return any(call.how != "aborted" for call in _saved_as_handled(it))
 
 
 def _task_retried_after_abort(it: Sighting) -> bool:
     return it.is_of("abort.retry/retried") and it.attempts[-1].began.role == "task"
 
 
-def _subgraph_outlived_the_call(it: Sighting) -> bool:
-    return it.is_of("abort.retry/retried") and bool(it.attempts[-1].task_run.scope_run.parent)
+def _subgraph_cancelled_twice(it: Sighting) -> bool:
+    """Something failed beside a caller of the subgraph, and that caller was stopped."""
+    if not it.is_of("abort.retry"):
+        return False
+    return any(
+        other.last.went_wrong and not other.handler and other is not caller.task_run
+        for caller in lineage(it.attempts[-1])[1:]
+        if caller.fate == "cancelled"
+        for other in caller.task_run.scope_run.task_runs
+    )
+
+
+def _raised_cancellation_passed_as_it_is(it: Sighting) -> bool:
+    """An engine that knows it for a failure wraps it in an error of its own."""
+    if not it.is_of("run.no-invented-error/CancelledError", "run.failure-surfaces"):
+        return False
+    nodes = [a.task_run.handled.last if a.task_run.handled else a for a in it.attempts]
+    faults = (node.failure.fault for node in nodes or it.calls[-1].attempts if node.failure)
+    return any(fault and fault.type == "cancelled" for fault in faults)
 
 
 _CATCH_IN_THE_NODE = (
@@ -75,16 +144,28 @@ BUGS = (
         matches=_task_retried_after_abort,
     ),
     Bug(
-        id="subgraph-runs-on-after-cancel",
-        title="A subgraph's nodes run on after a failing run was cancelled",
+        id="subgraph-outlives-failed-run",
+        title="When a node fails, the nodes of a subgraph beside it run on after the run has ended",
         harm="repeated effect",
-        trigger="A node fails beside a subgraph with parallel nodes, and the caller cancels the "
-        "run while it winds down.",
-        cause="A second cancellation also cancels the subgraph's clean-up, which is what would "
-        "have stopped its nodes.",
-        workaround="Await the run through asyncio.shield(), so that a cancellation leaves its "
-        "clean-up alone.",
+        trigger="In an async run, a node fails while a subgraph beside it is running parallel "
+        "nodes. Those go on, and retry, even if the caller has cancelled the run.",
+        cause="The runner and the executor each cancel the subgraph. The second cancellation hits "
+        "its clean-up before that has begun, so nothing cancels its nodes.",
+        workaround="Call the subgraph from a node that cancels it only once: start ainvoke() with "
+        "asyncio.create_task(), await it through asyncio.shield(), and cancel it in a finally.",
         seen=(Seen(PYTHON, RELEASES[PYTHON]),),
-        matches=_subgraph_outlived_the_call,
+        matches=_subgraph_cancelled_twice,
+    ),
+    Bug(
+        id="cancelled-node-reports-success",
+        title="A run reports success although a node raised CancelledError",
+        harm="false success",
+        trigger="An async node raises asyncio.CancelledError by itself, as when it awaits a task "
+        "that was cancelled, while another node runs in parallel.",
+        cause="The runner takes the error for a cancellation of its own, and not for a failure.",
+        workaround="Upgrade to 1.2.11, or catch asyncio.CancelledError in the node and raise "
+        "another error.",
+        seen=(Seen(PYTHON, ("1.2.0",), (f"{PYTHON_REPO}/pull/7920",)),),
+        matches=_raised_cancellation_passed_as_it_is,
     ),
 )

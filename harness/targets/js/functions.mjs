@@ -22,9 +22,16 @@ export class Functions {
   node(node) {
     return this.#whileAlive(async (seen, config) => {
       const frame = this.#frame("node", node.name, seen.sent, node, config);
-      const result = await this.#play(frame, node, { seen });
-      this.#returned.set(config.executionInfo.taskId, frame);
-      return result;
+      const returned = () => this.#returned.set(config.executionInfo.taskId, frame);
+      try {
+        const result = await this.#play(frame, node, { seen });
+        returned();
+        return result;
+      } catch (error) {
+        // The node's router runs after a subgraph's Command, too.
+        if (error?.name === "ParentCommand") returned();
+        throw error;
+      }
     });
   }
 
