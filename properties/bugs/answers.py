@@ -45,8 +45,9 @@ def _taken_by_a_newcomer(it: Sighting) -> bool:
     passed_over = owner.task_run.task not in ran and any(
         mine.task_run.task == its.task_run.task for mine in lineage(taker) for its in lineage(owner)
     )
-    handles = any(each.task_run.handled for each in lineage(taker))
-    return is_new and taker.task_run.task != owner.task_run.task and (handles or not passed_over)
+    # So does a handler, or a cache hit, by right.
+    by_right = it.trace.scenario.options.cache or any(a.task_run.handled for a in lineage(taker))
+    return is_new and taker.task_run.task != owner.task_run.task and (by_right or not passed_over)
 
 
 def _falsy_answer_was_sent(it: Sighting) -> bool:

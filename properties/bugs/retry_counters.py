@@ -84,7 +84,11 @@ def _runs_beside_its_double(it: Sighting) -> bool:
 
 
 def _command_from_a_numbered_subgraph(it: Sighting) -> bool:
-    if not it.is_of("command.parent", "run.no-invented-error/ParentCommand", *WORK_DONE):
+    # A caller that the Command passed through has no result, so a resume runs it again.
+    passed = any(each.ended and each.ended.how == "to-parent" for each in it.attempts)
+    redone = passed and it.is_of("resume.saved-work", "fail.siblings")
+    lost = it.is_of("command.parent", "run.no-invented-error/ParentCommand", *WORK_DONE)
+    if not (redone or lost):
         return False
     senders = (a for a in attempts_so_far(it) if a.ended and a.ended.to_parent)
     return any(
