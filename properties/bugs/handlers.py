@@ -9,7 +9,7 @@ from ...harness.model.views import Attempt, TaskRun
 from ..shared.checks.callers import asks_in
 from ..shared.checks.deadlines import timing
 from .releases import JS, PYTHON, PYTHON_REPO, RELEASES
-from .triggers import WORK_DONE, lineage
+from .triggers import WORK_DONE, call_of, lineage
 
 
 def _finished_handler_resumed(it: Sighting) -> bool:
@@ -47,9 +47,20 @@ def _is_a_bare_copy_of(now: ErrorView, was: ErrorView) -> bool:
     return bare and now.type in (was.type, "Error") and now.message == was.message
 
 
+def _cancellation_was_kept(it: Sighting) -> bool:
+    """An earlier call was cut short while the node was due, so the engine cancelled it."""
+    store = it.trace.scenario.store
+    if not (it.is_of("handler.resume-error") and store and store.kind == "sqlite"):
+        return False
+    told, failed_in = it.attempts[-1].began.error, it.calls.index(call_of(it.attempts[0]))
+    cut_short = any(call.how not in ("returned", "drained") for call in it.calls[:failed_in])
+    stopped = any(a.cancelled and a.label == it.attempts[0].label for a in it.trace.attempts)
+    return bool(told and told.message.startswith("CancelledError(")) and (cut_short or stopped)
+
+
 def _handler_outlived_its_limit(it: Sighting) -> bool:
     return it.is_of("defaults.handler-timeout") and any(
-        timing(it.trace, handler) == "late" and handler.fate != "timed-out"
+        timing(it.trace, handler) == "late" and not (handler.cancelled and handler.went_wrong)
         for handler in it.attempts
     )
 
@@ -139,6 +150,21 @@ BUGS = (
             ),
         ),
         matches=_error_was_rebuilt,
+    ),
+    Bug(
+        id="handler-gets-stale-cancellation",
+        title="With SQLite, a resumed error handler gets an earlier cancellation, not its node's "
+        "error",
+        harm="wrong answer",
+        trigger="The checkpointer is SQLite. An async node with an error handler is cancelled, by "
+        "the caller or a parallel node's failure. It fails when it is resumed, and its handler is "
+        "then resumed in turn.",
+        cause="The cancellation is saved as the node's error. SQLite replaces that only if no "
+        "ordinary write comes with the new error, and the mark that sends it to a handler is one.",
+        workaround="Let the handler only copy the error into the state and return "
+        "Command(update=..., goto=...). Interrupt, or do slow work, in the node that it goes to.",
+        seen=(Seen(PYTHON, RELEASES[PYTHON]),),
+        matches=_cancellation_was_kept,
     ),
     Bug(
         id="handler-ignores-default-timeout",

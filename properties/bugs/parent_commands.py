@@ -11,6 +11,7 @@ from .releases import JS, PYTHON, RELEASES
 from .triggers import WORK_DONE, attempts_so_far, call_of, lineage, trace_with
 
 _LOST_COMMAND = ("command.parent", "run.no-invented-error/ParentCommand", *WORK_DONE)
+_REDONE = ("resume.saved-work", "fail.siblings")
 
 
 def _senders(it: Sighting) -> Iterator[Attempt]:
@@ -18,7 +19,9 @@ def _senders(it: Sighting) -> Iterator[Attempt]:
 
     If it names functions that ended, one of them is the sender or a caller of it.
     """
-    if not it.is_of(*_LOST_COMMAND):
+    # A caller that a Command passed through is saved as failed, so a resume runs it again.
+    passed_on = any(a.ended and a.ended.how == "to-parent" for a in it.attempts[:1])
+    if not (it.is_of(*_LOST_COMMAND) or (passed_on and it.is_of(*_REDONE))):
         return
     ends = (event for event in it.events if isinstance(event, Ended | Cancelled))
     named = {it.trace.by_id[event.id].task_run.task for event in ends}

@@ -31,7 +31,7 @@ def _task_error_ended_the_graph(it: Sighting) -> bool:
     if it.is_of(*_POLICIES):
         below = (task for task in tasks if set(it.attempts) & set(lineage(task)[1:]))
         return any(map(_ended_its_graph, below))
-    stopped = (task for task in tasks if any(a.fate == "timed-out" for a in lineage(task)[1:]))
+    stopped = (t for t in tasks if any(a.cancelled and a.task_run.timeout for a in lineage(t)[1:]))
     return any(map(_ended_its_graph, stopped))
 
 
