@@ -22,13 +22,15 @@ class UsageError(RedactedError):
     """Wrong usage or input. The message is one line with the cause and the remedy."""
 
 
-def choose(noun: str, name: str, known: Mapping[str, T]) -> T:
+def choose(
+    noun: str, name: str, known: Mapping[str, T], lister: str = "`stepstorm clauses` lists"
+) -> T:
     if name in known:
         return known[name]
     listed = len(known) <= _MAX_LISTED
     nearest = get_close_matches(name.lower(), known, n=1, cutoff=0.5 if listed else 0)
     guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    rest = f"Choose from: {', '.join(known)}." if listed else "`stepstorm clauses` lists them all."
+    rest = f"Choose from: {', '.join(known)}." if listed else f"{lister} them all."
     raise UsageError(f"unknown {noun} {name!r}.{guess} {rest}")
 
 

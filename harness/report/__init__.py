@@ -9,5 +9,5 @@ outline.py    a whole report in those terms, which every format works from
 terminal.py   draws the blocks as lines, which `junit.py` and `markdown.py` quote
 page/         draws them as HTML
 formats.py    lists the formats
-files.py      reads and writes replay files; `baselines.py` and `diff.py` compare runs
+files.py      reads and writes replay files; `baselines.py`, `diff.py` and `causes.py` compare runs
 """

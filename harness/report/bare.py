@@ -4,17 +4,19 @@ A script may trim or write one, and `diff` needs no more.
 """
 
 from collections.abc import Iterator
-from functools import partial
-from typing import get_args
+from typing import Self, get_args
 
+from pydantic import model_validator
 from rich.text import Text
 
 from ..errors import EXIT_UNTESTED
 from ..model.baseline import BaselineResult, Command, Known
-from ..model.record import Record
+from ..model.bug import BugReport
+from ..model.record import Record, changed
 from .blocks import Paragraph, error_text, finding_text, replay_block
+from .bugs import harm_rank
 from .outline import Outline
-from .records import ADAPTER, CheckResult, Finding, HarnessError, Report
+from .records import ADAPTER, CheckResult, Finding, HarnessError, Report, bug_of
 from .words import command, joined, line, plural, wrapped
 
 
@@ -22,15 +24,32 @@ class BareFinding(Finding):
     summary: str = ""
     group: str | None = None
     entry: str | None = None
+    bug: str | None = None
 
     @property
     def entry_id(self) -> str:
         return self.entry or self.id
 
     @property
+    def plain_id(self) -> str:
+        """Without the bug, which `run` adds where two share an id."""
+        return self.entry or (self.id.removesuffix(f"/{self.bug}") if self.bug else self.id)
+
+    @property
     def replay_command(self) -> str | None:
         is_file = self.replay and self.replay.endswith(".json")
         return command("replay", self.replay or "") if is_file else None
+
+
+class BareBug(BugReport):
+    title: str = ""
+    harm: str = ""  # type: ignore[assignment]  # The format fixes the key, and not its words.
+    trigger: str = ""
+    workaround: str = ""
+
+
+class BareSuite(Record):
+    name: str = ""
 
 
 class BareCheck(CheckResult):
@@ -50,6 +69,7 @@ class BareKnown(Known):
 class BareBaseline(BaselineResult):
     file: str = ""
     known: tuple[BareKnown, ...] = ()
+    bugs: tuple[BareBug, ...] = ()
 
 
 class BareReducer(Record):
@@ -71,6 +91,33 @@ class BareReport(Report):
     untested: str | None = None
     inconclusive: tuple[str, ...] = ()
     shard: object = None
+    suites: tuple[BareSuite, ...] = ()
+    bugs: tuple[BareBug, ...] = ()
+    catalogued: bool = False
+
+    @model_validator(mode="after")
+    def _with_what_goes_without_saying(self) -> Self:
+        """A trimmed report may tell which findings a bug has from only one side."""
+        named = {name: bug.id for bug in self.bugs for name in bug.findings}
+        findings = tuple(changed(it, bug=it.bug or named.get(it.id)) for it in self.findings)
+        known = self.baseline.known if self.baseline else ()
+        has_bugs = self.is_of_engine and any(map(bug_of, (*findings, *known)))
+        catalogued = has_bugs or (self.catalogued and "bugs" in self.model_fields_set)
+        bugs = tuple(sorted(self.bugs, key=harm_rank))
+        vars(self).update(findings=findings, bugs=bugs, catalogued=catalogued)
+        return self
+
+    @property
+    def tells_bugs_apart(self) -> bool:
+        """With `catalogued` trimmed away, even an empty `bugs` says that they were looked for."""
+        keys = self.model_fields_set & {"bugs", "catalogued"}
+        return self.catalogued or (self.is_of_engine and keys == {"bugs"})
+
+    @property
+    def is_of_engine(self) -> bool:
+        """Whether `run` made it, or replayed one of its findings."""
+        is_theirs = self.reducers or "trials" in (self.model_extra or {})
+        return self.command == "run" or (self.command == "replay" and not is_theirs)
 
     @property
     def is_partial(self) -> bool:
@@ -96,22 +143,25 @@ def bare_outline(report: BareReport) -> Outline:
     made_by = "reducers" if report.reducers else made_by
     is_run, engine = made_by == "run", report.target.title
     facts = (plural(report.scenarios, "scenario"), not is_run and engine, f"seed {report.seed}")
-    return Outline(
+    outline = Outline(
         report,
         made_by,
         engine if is_run else made_by,
         joined(facts),
-        partial(_closing, report),
+        lambda width: _closing(report, outline, width),
         [
             finding_text(it, it.id, "", Paragraph(it.summary), replay_block(it.replay_command))
             for it in report.findings
         ],
         errors=[error_text(error) for error in report.errors],
         stable_title=report.target.name if is_run else "",
+        bugs=report.bugs,
+        catalogued=report.catalogued,
     )
+    return outline
 
 
-def _closing(report: BareReport, width: int) -> Iterator[Text]:
+def _closing(report: BareReport, outline: Outline, width: int) -> Iterator[Text]:
     for verdict in dict.fromkeys(clause.verdict for clause in report.clauses):
         names = joined(clause.id for clause in report.clauses if clause.verdict == verdict)
         yield from wrapped(line((f"{verdict}: ", "bold")), names, width)
@@ -119,6 +169,7 @@ def _closing(report: BareReport, width: int) -> Iterator[Text]:
         laws = joined(f"{law} {status}" for law, status in reducer.laws.items())
         yield from wrapped(line((f"{reducer.name}: ", "bold")), laws, width)
     is_untested = report.exit_code == EXIT_UNTESTED
-    headline = "Could not test" if is_untested else plural(len(report.findings), "finding")
+    found = outline.found if outline.failing else plural(len(report.findings), "finding")
+    headline = "Could not test" if is_untested else found
     work = f"{plural(report.scenarios, 'scenario')} on {report.target.title}, seed {report.seed}"
     yield line((headline, "bold"), f": {work}")

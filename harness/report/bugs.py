@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from ..model.baseline import BaselineResult, Known
-from ..model.bug import BugReport
+from ..model.bug import BugReport, Harm
 from .blocks import FindingText, Row
 from .words import joined, plural, some_of
 
@@ -40,6 +41,11 @@ def by_bug(
     texts = (BugText(bug, [it for it in findings if it.bug == bug.id]) for bug in bugs)
     ids = {bug.id for bug in bugs}
     return [it for it in findings if it.bug not in ids], [it for it in texts if it.findings]
+
+
+def harm_rank(bug: BugReport) -> int:
+    """A report that a script wrote may name another harm, which comes last."""
+    return (*get_args(Harm), bug.harm).index(bug.harm)
 
 
 def is_link(url: str) -> bool:

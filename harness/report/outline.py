@@ -118,8 +118,8 @@ class Outline:
     @cached_property
     def possible(self) -> list[BugText]:
         """The bugs that the user's graph can meet. They have no findings, and fail no run."""
-        told = {it.bug.id for it in self.failing} | {bug.id for bug in self.baseline.bugs}
-        return [BugText(bug) for bug in self.bugs if bug.id not in told]
+        told, advice = {it.bug.id for it in self.failing}, {it.id for it in self.advice}
+        return [BugText(it) for it in self.bugs if it.id not in told and advice >= {*it.findings}]
 
     @property
     def bug_noun(self) -> str:

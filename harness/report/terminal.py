@@ -59,10 +59,7 @@ def bug_lines(
     bug, colour = text.bug, "red" if text.findings else "yellow"
     yield line((f"{noun.upper()} ", f"bold {colour}"), (bug.id, "bold"), (f"  {bug.harm}", colour))
     yield from wrapped(line("  "), bug.title, width, "bold")
-    column = _column([label for label, _ in text.rows])
-    yield from _block_lines(blocks.Facts(text.rows), column, width)
-    links = [("upstream", url) for url in bug.upstream]
-    yield from _block_lines(blocks.Facts(links, verbatim=True), column, width)
+    yield from facts_lines(width, *bug_facts(text))
     for finding in text.findings:
         if in_full or not finding.gist:
             yield from (line(), *finding_lines("FAIL", finding, width))
@@ -113,6 +110,17 @@ def finding_lines(kind: Kind, text: FindingText, width: int) -> Iterator[Text]:
             yield line()
         yield from _block_lines(block, column, width)
         follows_section = is_section
+
+
+def bug_facts(text: BugText) -> tuple[blocks.Facts, blocks.Facts]:
+    links = [("upstream", url) for url in text.bug.upstream]
+    return blocks.Facts(text.rows), blocks.Facts(links, verbatim=True)
+
+
+def facts_lines(width: int, *facts: blocks.Facts) -> Iterator[Text]:
+    column = _column([label for it in facts for label, _ in it.rows])
+    for block in facts:
+        yield from _block_lines(block, column, width)
 
 
 def _block_lines(block: Block, column: int, width: int) -> Iterator[Text]:
@@ -177,7 +185,7 @@ def _baseline_lines(outline: Outline, width: int) -> Iterator[Text]:
     yield from (stale_line(outline, entry.id) for entry in result.stale)
     counts = (
         known_count(result),
-        result.added and f"{len(result.added)} of them added",
+        result.added and f"{len(result.added)} {'added' if result.bugs else 'of them added'}",
         result.dropped and f"{len(result.dropped)} dropped",
         result.unchecked and f"{len(result.unchecked)} not checked",
         result.withdrawn and f"{len(result.withdrawn)} withdrawn, which --update-baseline drops",

@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..bugs import BugText, is_link, known_without_bug, reason_for
+from ..bugs import BugText, harm_rank, is_link, known_without_bug, reason_for
 from ..outline import Outline, matrices, tally
 from ..terminal import printed, printed_closing
 from ..words import plural, visible
@@ -21,7 +21,15 @@ def html(outlines: Sequence[Outline], path: Path) -> str:
         for number, item in enumerate((*outline.findings, *outline.advice), 1)
     }
     page = _environment().get_template("page.html")
-    return page.render(outlines=outlines, matrices=matrices(outlines), anchor=anchors.get)
+    runs = [outline for outline in outlines if outline.command == "run" and outline.catalogued]
+    bugs = {bug.id: bug for it in runs for bug in (*it.bugs, *it.baseline.bugs)}
+    return page.render(
+        outlines=outlines,
+        matrices=matrices(outlines),
+        anchor=anchors.get,
+        runs=runs,
+        compared=sorted(bugs.values(), key=harm_rank) if len(runs) > 1 else [],
+    )
 
 
 @cache

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from ..harness.chaos.report import ChaosReplay, ChaosReport
 from ..harness.chaos.text import chaos_outline
+from ..harness.conformance.rematching import rematched
 from ..harness.conformance.report import RunReport
 from ..harness.conformance.shards import whole_runs
 from ..harness.conformance.text.report import run_outline
@@ -79,7 +80,18 @@ def diff(old_file: Path, new_file: Path) -> Diff:
             raise UsageError(
                 f"{file} is one shard of a run. Merge them first with `stepstorm report --json`."
             )
+    if old.tells_bugs_apart != new.tells_bugs_apart:
+        old, new = (it if it.tells_bugs_apart else _rematched(it) for it in (old, new))
     return Diff(old, new)
+
+
+def _rematched(report: BareReport) -> BareReport:
+    from ..properties.bugs.catalogue import catalogue_for  # Every command imports this module.
+
+    target = report.target
+    return rematched(
+        report, catalogue_for(target.name, report.profile or "", version=target.version)
+    )
 
 
 def _report_in(path: Path) -> dict[str, Any]:

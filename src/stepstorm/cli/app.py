@@ -284,15 +284,26 @@ def clauses(
 
 
 @command()
-def explain(
-    clause: Annotated[
-        str, typer.Argument(metavar="CLAUSE", help="A clause's id, or that of a finding of `run`.")
-    ],
-) -> int:
-    """Say what one clause demands, and why."""
+def bugs() -> int:
+    """List the known bugs of LangGraph and LangGraph JS, worst first."""
     from . import commands
 
-    return commands.explain(clause)
+    return commands.bugs()
+
+
+@command()
+def explain(
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="CLAUSE|BUG", help="The id of a clause, a known bug or a finding of `run`."
+        ),
+    ],
+) -> int:
+    """Say what a clause demands, or what a known bug breaks and how to avoid it."""
+    from . import commands
+
+    return commands.explain(name)
 
 
 @command()

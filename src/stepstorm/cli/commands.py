@@ -1,4 +1,4 @@
-"""`run`, `replay`, `export`, `clauses` and `explain`, once their arguments are parsed.
+"""`run`, `replay`, `export`, `clauses`, `bugs` and `explain`, once their arguments are parsed.
 
 Each returns its exit code. The other commands have modules of their own, and import less.
 """
@@ -13,9 +13,11 @@ from ..api.writing import write
 from ..harness.chaos.report import ChaosReplay
 from ..harness.conformance.report import RunReport
 from ..harness.conformance.run import run_plan
+from ..harness.conformance.text import bugs as known_bugs
 from ..harness.conformance.text import clauses as reference
 from ..harness.conformance.text.report import target_words
 from ..harness.errors import EXIT_CLEAN, UsageError, choose
+from ..harness.model.bug import Bug
 from ..harness.model.clause import Clause, Omission
 from ..harness.model.replay import Replay, TargetId, brief
 from ..harness.redaction import SECRETS
@@ -23,6 +25,8 @@ from ..harness.reducers.report import ReducerReplay
 from ..harness.report.files import json_text, load_any_replay
 from ..harness.report.words import line
 from ..properties import registry
+from ..properties.bugs.catalogue import BUGS
+from ..properties.bugs.releases import RELEASES
 from .outputs import Outputs
 from .progress import watching
 from .terminal import Terminal
@@ -106,12 +110,24 @@ def clauses(json: Path | None, markdown: bool) -> int:
     return EXIT_CLEAN
 
 
+def bugs() -> int:
+    terminal = Terminal()
+    terminal.show(known_bugs.listing_lines(BUGS, terminal.text_width))
+    return EXIT_CLEAN
+
+
 def explain(name: str) -> int:
     catalogue, terminal = _catalogue(), Terminal()
-    entries: list[Clause | Omission] = [*catalogue.omissions, *catalogue.clauses]
-    # A finding's id, pasted whole, names its clause.
-    entry = choose("clause", name.partition("/")[0], {entry.id: entry for entry in entries})
-    terminal.show(reference.explanation_lines(entry, catalogue, terminal.text_width))
+    entries: list[Clause | Omission | Bug] = [*catalogue.omissions, *catalogue.clauses, *BUGS]
+    by_id = {entry.id: entry for entry in entries}
+    # A finding's id, pasted whole, names its clause, and may end in its bug.
+    first, *rest = name.strip().split("/")
+    entry = choose("clause or bug", first, by_id, "`stepstorm clauses` and `stepstorm bugs` list")
+    if not isinstance(entry, Bug):
+        terminal.show(reference.explanation_lines(entry, catalogue, terminal.text_width))
+    if isinstance(bug := by_id.get(rest[1]) if rest[1:] else entry, Bug):
+        terminal.show([] if bug is entry else [""])
+        terminal.show(known_bugs.explanation_lines(bug, RELEASES, terminal.text_width))
     return EXIT_CLEAN
 
 

@@ -133,8 +133,7 @@ def _failures(report: RunReport, clause: str) -> Iterator[Text]:
     """A harness error fails every clause: none of them saw all the scenarios."""
     own = tuple(finding for finding in report.findings if finding.check == clause)
     outline = run_outline(report.model_copy(update={"findings": own}))
-    bugs = [text.bug for text in outline.failing]
-    yield from remark_lines(replace(outline, bugs=bugs), TEXT_WIDTH, in_full=True)
+    yield from remark_lines(outline, TEXT_WIDTH, in_full=True)
     for stale in report.baseline.stale if report.baseline else ():
         if stale.id.partition("/")[0] == clause:
             yield stale_line(outline, stale.id)
