@@ -31,7 +31,7 @@ def _error_was_rebuilt(it: Sighting) -> bool:
 
 def _errors_of(it: Sighting, node: Attempt) -> Iterator[ErrorView]:
     """All that the node has failed with: which of them a resume finds is another matter."""
-    for attempt in (a for a in it.trace.attempts if a.label == node.label):
+    for attempt in (a for a in it.trace.attempts if a.label == node.task_run.label):
         handler = attempt.task_run.handler
         told = handler.first.began.error if handler else None
         yield from filter(None, (told, attempt.failure.error if attempt.failure else None))
@@ -52,9 +52,10 @@ def _cancellation_was_kept(it: Sighting) -> bool:
     store = it.trace.scenario.store
     if not (it.is_of("handler.resume-error") and store and store.kind == "sqlite"):
         return False
-    told, failed_in = it.attempts[-1].began.error, it.calls.index(call_of(it.attempts[0]))
-    cut_short = any(call.how not in ("returned", "drained") for call in it.calls[:failed_in])
-    stopped = any(a.cancelled and a.label == it.attempts[0].label for a in it.trace.attempts)
+    node, told = it.attempts[0], it.attempts[-1].began.error
+    earlier = it.calls[: it.calls.index(call_of(node))]
+    cut_short = any(call.how not in ("returned", "drained") for call in earlier)
+    stopped = any(a.cancelled and a.label == node.task_run.label for a in it.trace.attempts)
     return bool(told and told.message.startswith("CancelledError(")) and (cut_short or stopped)
 
 

@@ -24,7 +24,8 @@ def _saved_as_handled(it: Sighting) -> Iterator[CallView]:
 
     Nodes that were stopped with it share its AbortError, so the whole superstep may be lost.
     """
-    if not it.is_of("abort.resume", "handler.sibling-unhandled", *WORK_DONE):
+    replaced = it.is_of("handler.resume-error") and _was_told_of_the_stop(it.attempts[-1])
+    if not (replaced or it.is_of("abort.resume", "handler.sibling-unhandled", *WORK_DONE)):
         return
     ends = (event for event in it.events if isinstance(event, Ended | Cancelled))
     named = {superstep_of(it.trace.by_id[event.id]) for event in ends}
@@ -61,11 +62,16 @@ def _takes_up(later: Attempt, node: Attempt) -> bool:
 
 
 def _was_let_down(node: Attempt, sequel: Attempt | None) -> bool:
-    """Nothing went on with its unfinished task, or a handler did that it had no need of."""
+    """Nothing went on with its task, or a handler did that it had no need of."""
     if sequel is None:
-        return node.fate != "succeeded"
+        return node.fate != "succeeded" or call_of(node).how == "aborted"
     failed_for_good = node.went_wrong and node.number >= attempts_allowed(node.task_run.retry)
-    return sequel.began.role == "handler" and not failed_for_good
+    return sequel.began.role == "handler" and (_was_told_of_the_stop(sequel) or not failed_for_good)
+
+
+def _was_told_of_the_stop(handler: Attempt) -> bool:
+    error = handler.began.error
+    return bool(error and error.type == "AbortError" and not error.injected)
 
 
 def _aborted_with_a_handler(it: Sighting) -> bool:
