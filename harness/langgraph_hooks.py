@@ -63,3 +63,10 @@ def swap_contents(store: Any, contents: tuple[Any, Any] | None = None) -> tuple[
     for namespace, rows in vectors.items():
         store._vectors[namespace].update({key: dict(row) for key, row in rows.items()})
     return before
+
+
+def tool_node_settings(node: Any) -> tuple[list[Any], bool]:
+    """What a `ToolNode` wraps each call in, and whether it turns every error into a message."""
+    wrappers = (getattr(node, name, None) for name in ("_wrap_tool_call", "_awrap_tool_call"))
+    handling = getattr(node, "_handle_tool_errors", False)
+    return list(filter(None, wrappers)), handling is True or isinstance(handling, str)

@@ -3,6 +3,7 @@
 import ast
 import inspect
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import dropwhile, islice
@@ -11,6 +12,7 @@ from typing import Any
 
 from ..usercode.graphs import function_in, is_a, is_compiled, unwrapped
 from ..usercode.places import Place, is_library
+from .conditions import FAILURE
 from .expressions import Closure, Scope
 from .library import Call, changed_by, known_result, method_result
 from .results import FunctionInfo
@@ -41,9 +43,10 @@ class Interpreter:
     _changed: dict[Value, Value] = field(default_factory=dict)
     """What the last helper made of the dicts and lists that it changed in place."""
 
-    def result(self, action: Any, arguments: Sequence[Value]) -> Value:
+    def result(self, action: Any, arguments: Sequence[Value], **named: Value) -> Value:
         try:
-            return self._apply(Known(action), Call(arguments))
+            callee = action if isinstance(action, Closure) else Known(action)
+            return self._apply(callee, Call(arguments, None, named))
         except (TooLong, RecursionError):
             self.into.pauses = self.into.raises = True
             return UNKNOWN
@@ -60,24 +63,46 @@ class Interpreter:
         self._changed = {}
         return result
 
+    def global_value(self, name: str, found: Value) -> Value:
+        return found
+
+    def looked_up(self, owner: Value, key: Value | None) -> None:
+        """`key` is None for an attribute."""
+
+    def awaited(self, value: Value) -> Value:
+        return value
+
+    def raised(self, scope: Scope, error: ast.expr | None) -> None:
+        """`error` is None for an `assert` and for a bare `raise`."""
+        self.into.raises |= error is not None and FAILURE not in scope.path
+
+    def catching(
+        self, scope: Scope, classes: Sequence[ast.expr | None]
+    ) -> AbstractContextManager[None]:
+        """Around a block whose errors of these classes go no further. None stands for all."""
+        return nullcontext()
+
+    def defined(self, scope: Scope, definition: ast.FunctionDef | ast.AsyncFunctionDef) -> Value:
+        return UNKNOWN if definition.decorator_list else Closure(definition, scope)
+
     def _call(self, scope: Scope, callee: ast.expr, call: Call) -> Value:
         if not isinstance(callee, ast.Attribute):
             return scope.value(callee).each(partial(self._apply, call=call))
         holder, name = callee.value, callee.attr
         if ast.unparse(holder) == "super()":
             return self._apply(_inherited(scope, name), call)
-
-        def answer(owner: Value) -> Value:
-            if isinstance(owner, Known) and name in ("invoke", "ainvoke"):
-                given = call.given[0] if call.given else call.named.get("input", UNKNOWN)
-                return self._apply(owner, Call([given], call.place))
-            found = method_result(owner, name, call)
-            return found or self._apply(scope.attribute(owner, name), call)
-
-        result = (owners := scope.value(holder)).each(answer)
+        owners = scope.value(holder)
+        result = owners.each(lambda owner: self._method(scope, owner, name, call))
         if (changed := changed_by(owners, name, call)) is not None:
             scope.bind(holder, changed)
         return result
+
+    def _method(self, scope: Scope, owner: Value, name: str, call: Call) -> Value:
+        if isinstance(owner, Known) and name in ("invoke", "ainvoke"):
+            given = call.given[0] if call.given else call.named.get("input", UNKNOWN)
+            return self._apply(owner, Call([given], call.place))
+        found = method_result(owner, name, call)
+        return found or self._apply(scope.attribute(owner, name), call)
 
     def _apply(self, callee: Value, call: Call) -> Value:
         if isinstance(callee, Closure):

@@ -57,6 +57,9 @@ class Scope:
     def branch(self, *claims: Claim) -> "Scope":
         return replace(self, variables=dict(self.variables), path=self.path.union(claims))
 
+    def _if(self, claims: Claims) -> "Scope":
+        return replace(self, path=self.path | claims)
+
     def place(self, node: ast.expr | ast.stmt) -> Place:
         return Place(self.function.__code__.co_filename, node.lineno)
 
@@ -107,7 +110,7 @@ class Scope:
             case ast.Name(name):
                 return self._variable(name)
             case ast.Await(inner):
-                return self.value(inner)
+                return self.interpreter.awaited(self.value(inner))
             case ast.NamedExpr(target, inner):
                 self.bind(target, found := self.value(inner))
                 return found
@@ -121,7 +124,8 @@ class Scope:
                 start, stop = (self.value(end) if end else NONE for end in (lower, upper))
                 return sliced(self.value(owner), start, stop)
             case ast.Subscript(owner, key):
-                return self._noted(_item(self.value(owner), self.value(key)))
+                self.interpreter.looked_up(held := self.value(owner), index := self.value(key))
+                return self._noted(_item(held, index))
             case ast.List(items) | ast.Tuple(items) | ast.Set(items):
                 return List(list(self.parts(items)))
             case (
@@ -149,7 +153,7 @@ class Scope:
         match node:
             case ast.IfExp(test, yes, no):
                 sides = zip(self.test(test), (yes, no), strict=True)
-                return _one_of((c, self.value(side)) for c, side in sides if c is not None)
+                return _one_of((c, self._if(c).value(side)) for c, side in sides if c is not None)
             case ast.BoolOp(ast.Or(), [first, *rest]):
                 value = self.value(first)
                 other = self.value(ast.BoolOp(ast.Or(), rest) if rest[1:] else rest[0])
@@ -187,7 +191,8 @@ class Scope:
             if name in code.co_freevars and function.__closure__:
                 cell = function.__closure__[code.co_freevars.index(name)]
                 return self._outer(name, Known(cell.cell_contents))
-            return self._outer(name, Known(ChainMap(function.__globals__, vars(builtins))[name]))
+            found = Known(ChainMap(function.__globals__, vars(builtins))[name])
+            return self._outer(name, self.interpreter.global_value(name, found))
         return UNKNOWN
 
     def _outer(self, name: str, value: Value) -> Value:
@@ -198,6 +203,7 @@ class Scope:
         return UNKNOWN if name in self.source.filled else value
 
     def attribute(self, owner: Value, name: str) -> Value:
+        self.interpreter.looked_up(owner, None)
         found = self._noted(attribute(owner, name))
         if not isinstance(owner, Known):
             return found

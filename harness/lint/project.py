@@ -7,6 +7,7 @@ from ..model.record import changed
 from ..report.parts import merged_checks, named
 from ..usercode.project import Project
 from ..usercode.specs import BadSpec
+from .bugs import merged_bugs
 from .report import LintReport
 
 
@@ -27,6 +28,11 @@ def lint_project(project: Project, spec: str, lint: Callable[[str], LintReport])
         clauses=merged_checks([it.clauses for it in reports.values()]),
         findings=_remarks({name: it.findings for name, it in reports.items()}),
         advice=_remarks({name: it.advice for name, it in reports.items()}),
+        bugs=merged_bugs(
+            changed(bug, nodes=tuple(f"{name}/{node}" for node in bug.nodes))
+            for name, it in reports.items()
+            for bug in it.bugs
+        ),
         unread=(
             *(f"{name}/{node}" for name, it in reports.items() for node in it.unread),
             *(name for name, it in reports.items() if not it.scenarios),  # An entrypoint.

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ..model.bug import BugReport
 from ..model.record import Record
 from ..report import records
 
@@ -42,6 +43,10 @@ class LintReport(records.Report):
     clauses: tuple[CheckResult, ...] = ()
     findings: tuple[LintFinding, ...] = ()
     advice: tuple[LintFinding, ...] = ()
+    bugs: tuple[BugReport, ...] = ()
+    """The installed engine's known bugs that the graphs can meet. They fail nothing."""
+    bugs_as_of: tuple[str, ...] = ()
+    """If the installed release was never tried for bugs, the tried ones that stand in for it."""
     unread: tuple[str, ...] = ()
     """The nodes whose updates or routes could not all be read from their source."""
     partly_explored: tuple[str, ...] = ()

@@ -1,13 +1,14 @@
 """Apply every check to a graph and its subgraphs, and report."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from importlib import metadata
 from itertools import product
 from typing import Any
 
 from ..model.clause import Verdict
+from ..model.facts import Exposure
 from ..model.replay import TargetId
 from ..report.words import command
 from ..usercode.graphs import engine_of
@@ -16,6 +17,7 @@ from ..usercode.specs import users_code
 from ..usercode.structure import structure_of
 from . import echoes, routing_checks, state_checks
 from .analysis import Analysis
+from .bugs import bugs_met
 from .problems import Check, LintedGraph, Problem
 from .report import CheckResult, LintFinding, LintReport, Location
 
@@ -33,8 +35,14 @@ CHECKS: dict[str, Check] = {
 }
 
 
-def lint_graphs(graphs: Mapping[str, Any], files: Sequence[str], spec: str | None) -> LintReport:
+def lint_graphs(
+    graphs: Mapping[str, Any],
+    files: Sequence[str],
+    given: object,
+    exposures: Callable[[TargetId], Sequence[Exposure]],
+) -> LintReport:
     """`graphs` are builders and compiled graphs by name. `files` may hold their wiring."""
+    spec = given if isinstance(given, str) else None
     all_linted = list(_with_subgraphs(graphs, tuple(files)))
     findings: dict[str, LintFinding] = {}
     advice: dict[str, LintFinding] = {}
@@ -54,9 +62,11 @@ def lint_graphs(graphs: Mapping[str, Any], files: Sequence[str], spec: str | Non
         for name, info in linted.graph.nodes.items()
         if info.unread or any(route.target is None for route in info.routes)
     )
+    target = _engine_of(next(iter(graphs.values())))
+    on_it = {name: graph for name, graph in graphs.items() if engine_of(graph) == target.name}
     return LintReport(
         scenarios=len(all_linted),
-        target=_engine_of(next(iter(graphs.values()))),
+        target=target,
         spec=spec,
         nodes=sum(len(linted.graph.nodes) - 1 for linted in all_linted),
         clauses=tuple(
@@ -64,6 +74,7 @@ def lint_graphs(graphs: Mapping[str, Any], files: Sequence[str], spec: str | Non
         ),
         findings=tuple(findings.values()),
         advice=tuple(it for it in advice.values() if it.id not in findings),
+        bugs=bugs_met(exposures(target), on_it, all_linted, files, given),
         unread=tuple(dict.fromkeys(unread)),
         partly_explored=tuple(
             "/".join(s.path) or "the graph" for s in all_linted if not s.steps.complete
@@ -103,8 +114,7 @@ def _roots(analyses: Mapping[str, Analysis]) -> dict[str, Analysis]:
     for name, analysis in analyses.items():
         identity, has_cache = analysis.structure.identity, analysis.structure.has_cache
         if identity not in nested and (has_cache is not None or identity not in compiled):
-            actions = tuple(id(node.action) for node in analysis.structure.nodes.values())
-            roots.setdefault((identity, has_cache, actions), (name, analysis))
+            roots.setdefault((analysis.structure.signature, has_cache), (name, analysis))
     return dict(roots.values())
 
 

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from .conditions import FAILURE, among, claims_of, unreadable
-from .expressions import Closure, Scope
+from .expressions import Scope
 from .operations import attribute, members_of, without
 from .source import Definition, facts_of
 from .values import IMPOSSIBLE, NONE, UNKNOWN, Either, Known, List, Part, Value, merged
 
 _YIELDED = "<yielded>"
 """A generator is read as the list of what it yields, which is kept like a variable."""
+_SUBJECT = "<subject>"
+"""Of a `match`, so that a call in it is read once."""
 
 
 @dataclass
@@ -51,7 +53,7 @@ class Branches:
                 part = Part(scope.value(value) if value else NONE, place=scope.place(statement))
                 self.returns.append((scope, part))
             case ast.Raise(error):
-                scope.interpreter.into.raises |= error is not None and FAILURE not in scope.path
+                scope.interpreter.raised(scope, error)
             case ast.Break():
                 self._breaks.append(scope)
             case ast.Continue():
@@ -62,19 +64,27 @@ class Branches:
             case ast.For() | ast.AsyncFor() | ast.While():
                 return self._loop(statement, scope)
             case ast.Try() | ast.TryStar():
-                ends = [self._block([*statement.body, *statement.orelse], scope.branch())]
+                stopping = [it.type for it in statement.handlers if not _raises_again(it)]
+                with scope.interpreter.catching(scope, stopping):
+                    tried = self._block(statement.body, scope.branch())
+                ends = [self._block(statement.orelse, tried)]
                 ends += (self._block(one.body, scope.branch(FAILURE)) for one in statement.handlers)
                 return self._block(statement.finalbody, _joined(ends))
             case ast.Match(subject, cases):
+                if any(isinstance(node, ast.Call) for node in ast.walk(subject)):
+                    scope.variables[_SUBJECT], subject = scope.value(subject), ast.Name(_SUBJECT)
                 return self._block(_as_ifs(subject, cases), scope)
             case ast.With(items, body) | ast.AsyncWith(items, body):
                 for item in items:
                     scope.value(item.context_expr)
                     if item.optional_vars:
                         scope.bind(item.optional_vars, UNKNOWN)
-                swallows = any("suppress" in ast.unparse(item.context_expr) for item in items)
-                failed = scope.branch(FAILURE) if swallows else None
-                return _joined([self._block(body, scope), failed])
+                managers = (item.context_expr for item in items)
+                swallowing = [it for it in managers if "suppress" in ast.unparse(it)]
+                failed = scope.branch(FAILURE) if swallowing else None
+                stopping = [cls for it in swallowing for cls in getattr(it, "args", ())]
+                with scope.interpreter.catching(scope, stopping):
+                    return _joined([self._block(body, scope), failed])
             case _:
                 _perform(statement, scope)
                 return scope
@@ -102,6 +112,13 @@ class Branches:
         return _joined([self._block(loop.orelse, _joined([*finished, scope])), *body._breaks])
 
 
+def _raises_again(handler: ast.ExceptHandler) -> bool:
+    """Whatever the error was. One that picks some out to raise has taken them in hand."""
+    exits = [it for it in ast.walk(handler) if isinstance(it, ast.Raise | ast.Return)]
+    last = ast.unparse(handler.body[-1])
+    return len(exits) == 1 and last in ("raise", f"raise {handler.name}")
+
+
 def _as_ifs(subject: ast.expr, cases: Sequence[ast.match_case]) -> list[ast.stmt]:
     if not cases:
         return []
@@ -117,6 +134,10 @@ def _as_test(subject: ast.expr, pattern: ast.pattern) -> ast.expr:
             return ast.BoolOp(ast.Or(), [_as_test(subject, one) for one in patterns])
         case ast.MatchAs(None):
             return ast.Constant(True)
+        case ast.MatchAs(ast.pattern() as inner):
+            return _as_test(subject, inner)
+        case ast.MatchClass(cls):
+            return ast.copy_location(ast.Call(ast.Name("isinstance"), [subject, cls], []), pattern)
     return ast.Yield()  # Stands for any expression whose value is unknown.
 
 
@@ -174,8 +195,14 @@ def _perform(statement: ast.stmt, scope: Scope) -> None:
             removed = scope.value(key)
             scope.variables[name] = scope.variables[name].each(lambda old: without(old, removed))
         case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
-            is_plain = not statement.decorator_list
-            scope.variables[name] = Closure(statement, scope) if is_plain else UNKNOWN
+            scope.variables[name] = scope.interpreter.defined(scope, statement)
+        case ast.Assert():
+            scope.interpreter.raised(scope, None)
+        case ast.Import(names):
+            for it in names:
+                module = it.name if it.asname else it.name.partition(".")[0]
+                if module in sys.modules:
+                    scope.variables[it.asname or module] = Known(sys.modules[module])
         case ast.ImportFrom(module, names, 0) if module in sys.modules:
             home = Known(sys.modules[module])
             scope.variables.update({it.asname or it.name: attribute(home, it.name) for it in names})

@@ -20,6 +20,7 @@ def lint_outline(report: LintReport) -> Outline:
         partial(_closing, report),
         [_finding_text(finding) for finding in report.findings],
         [_finding_text(advice) for advice in report.advice],
+        bugs=report.bugs,
     )
 
 
@@ -42,6 +43,10 @@ def _size(report: LintReport) -> str:
 def _closing(report: LintReport, width: int) -> Iterator[Text]:
     for trouble in report.unloaded:
         yield from wrapped(line(("Could not load ", "bold red")), trouble, width)
+    if report.bugs_as_of:
+        stand_ins = joined(report.bugs_as_of, " and ")
+        told = f"{report.target.title} was not tried for bugs. Those of {stand_ins} are assumed."
+        yield from wrapped(line(), told, width)
     if not report.scenarios:
         yield line("Nothing was checked: only a StateGraph declares a structure, and this is none.")
         return
@@ -55,6 +60,7 @@ def _closing(report: LintReport, width: int) -> Iterator[Text]:
     counts = [
         plural(len(report.findings), "finding") if report.findings else "No findings",
         advice and f"{plural(advice, 'piece')} of advice",
+        report.bugs and f"{plural(len(report.bugs), 'engine bug')} to watch for",
     ]
     style = "bold red" if report.findings or report.unloaded else "bold green"
     yield line((f"{joined(counts)}.", style), f" Read {_size(report)}, and ran none.")

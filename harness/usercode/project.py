@@ -113,6 +113,16 @@ def split_project(spec: object) -> tuple[str, str | None] | None:
     return (file, name) if is_file else None
 
 
+def is_listed(file: str) -> bool:
+    """Whether the current folder's langgraph.json has a graph in this file."""
+    try:
+        project = project_of(default_spec())
+    except BadSpec:
+        return False
+    sources = (_parts(it)[0] for it in project.graphs.values()) if project else ()
+    return Path(file).resolve() in (Path(source).resolve() for source in sources)
+
+
 def graph_name(spec: object) -> str | None:
     """The NAME of `langgraph.json:NAME`."""
     return parts[1] if (parts := split_project(spec)) else None

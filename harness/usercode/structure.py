@@ -3,12 +3,13 @@
 import copy
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .graphs import engine_of, is_a, is_builder, is_compiled
 
 START, END = "__start__", "__end__"
+_DEFAULT_HANDLER = "__default_error_handler__"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,6 +38,15 @@ class Join:
     target: str
 
 
+@dataclass(frozen=True, slots=True)
+class Policies:
+    """Its own, or else the graph's defaults. They are read from LangGraph's graphs only."""
+
+    retry: tuple[Any, ...] = ()
+    timeout: Any = None
+    cache: Any = None
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Node:
     name: str
@@ -49,6 +59,11 @@ class Node:
     destinations: tuple[str, ...] = ()
     deferred: bool = False
     cached: bool = False
+    policies: Policies = Policies()
+    handler_policies: Policies = Policies()
+    has_default_handler: bool = False
+    has_breakpoint: bool = False
+    """Before it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -71,6 +86,11 @@ class Structure:
         wiring = ((node.name, node.edges, len(node.routers)) for node in self.nodes.values())
         return (*self.schemas, *self.joins, *wiring)
 
+    @property
+    def signature(self) -> tuple[object, ...]:
+        """Unlike the identity, it tells apart graphs that are wired alike but run other code."""
+        return (self.identity, *(id(node.action) for node in self.nodes.values()))
+
 
 def structure_of(graph: Any) -> Structure | None:
     """None for a graph that declares no edges, such as an entrypoint. A builder must compile."""
@@ -79,6 +99,22 @@ def structure_of(graph: Any) -> Structure | None:
     if is_builder(graph):
         return _langgraph(graph if graph.compiled else compile_copy(graph).builder, None)
     return _langgraph(graph.builder, graph) if is_builder(getattr(graph, "builder", None)) else None
+
+
+def entrypoint_of(graph: Any) -> Node:
+    """The one node of a LangGraph graph that has no structure."""
+    name, node = next(iter(graph.nodes.items()))
+    policies = replace(policies_of(graph), timeout=getattr(node, "timeout", None))
+    return Node(name=name, action=node.bound, reads=(), edges=(), routers=(), policies=policies)
+
+
+def policies_of(holder: Any) -> Policies:
+    """Of one of LangGraph's nodes, tasks or graphs."""
+    retry = getattr(holder, "retry_policy", None) or ()
+    several = (retry,) if is_a(retry, "RetryPolicy") else tuple(retry)
+    return Policies(
+        several, getattr(holder, "timeout", None), getattr(holder, "cache_policy", None)
+    )
 
 
 def compile_copy(builder: Any) -> Any:
@@ -166,6 +202,7 @@ def _langgraph(builder: Any, compiled: Any) -> Structure:
         return Node(name=name, reads=names_in(schema), edges=edges, routers=routers, **fields)
 
     nodes = {START: node(START, builder.state_schema)}
+    before = compiled.interrupt_before_nodes if compiled else ()
     for name, spec in builder.nodes.items():
         if getattr(spec, "is_error_handler", False):
             continue
@@ -178,6 +215,10 @@ def _langgraph(builder: Any, compiled: Any) -> Structure:
             destinations=tuple(spec.ends or ()),
             deferred=spec.defer,
             cached=spec.cache_policy is not None,
+            policies=policies_of(spec),
+            handler_policies=policies_of(handler),
+            has_default_handler=bool(handler) and spec.error_handler_node == _DEFAULT_HANDLER,
+            has_breakpoint=before == "*" or name in before,
         )
     pauses = compiled and (compiled.interrupt_before_nodes or compiled.interrupt_after_nodes)
     streamed = (compiled and compiled.stream_channels) or builder.channels

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from pathlib import Path
 from typing import Annotated, TypedDict
 
@@ -11,7 +10,6 @@ from langgraph.graph import START, StateGraph
 from manual import ROOT, blocks, text_of
 
 import stepstorm
-from stepstorm.cli.app import exit_code_of
 from stepstorm.harness.lint.report import LintReport
 from stepstorm.harness.lint.run import CHECKS
 
@@ -32,26 +30,9 @@ def clashing():
 """
 
 
-@pytest.fixture
-def lint(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-    modules = set(sys.modules)
-
-    def run(source, *arguments, name="flow.py"):
-        (tmp_path / name).write_bytes(source if isinstance(source, bytes) else source.encode())
-        code = exit_code_of(["lint", *(arguments or [name])])
-        return code, *capsys.readouterr()
-
-    yield run
-    for name in set(sys.modules) - modules:
-        if str(tmp_path) in str(vars(sys.modules[name]).get("__file__")):
-            del sys.modules[name]
-
-
 def test_the_manuals_example_prints_what_it_says_and_is_the_sample(lint):
-    [source, _] = blocks("docs/lint.md", "python")
-    [printed] = blocks("docs/lint.md", "text")
+    [source, *_] = blocks("docs/lint.md", "python")
+    [printed, _] = blocks("docs/lint.md", "text")
     assert lint(source, "research.py", "--json", "lint.json", name="research.py") == (
         1,
         printed,

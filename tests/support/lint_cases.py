@@ -20,3 +20,13 @@ def case(*findings, advice=(), inputs=({},), twice=False):
         return factory
 
     return labelled
+
+
+def meets(**nodes_by_bug):
+    """The bugs of the newest LangGraph that a graph can meet, each with its nodes in one string."""
+
+    def labelled(factory):
+        factory.bugs = {k.replace("_", "-"): sorted(v.split()) for k, v in nodes_by_bug.items()}
+        return factory
+
+    return labelled

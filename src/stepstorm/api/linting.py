@@ -1,18 +1,23 @@
 """`lint` as a function."""
 
 import os
+from functools import partial
 
 from ..harness.lint.loading import graphs_of
 from ..harness.lint.project import lint_project
 from ..harness.lint.report import LintReport
 from ..harness.lint.run import lint_graphs
+from ..harness.model.record import changed
 from ..harness.redaction import SECRETS
 from ..harness.usercode.environment import told_environment
 from ..harness.usercode.project import default_spec, project_of
+from ..properties.bugs.catalogue import BUGS
+from ..properties.bugs.exposure import exposures_of
+from ..properties.bugs.versions import nearest_tried
 
 
 def lint(graph: object = None) -> LintReport:
-    """Check a graph's structure, and run none of its nodes.
+    """Check a graph's structure, list the engine's known bugs that it can meet, and run no node.
 
     `graph` is a builder, a compiled graph, a function that makes either, a module, or a SPEC.
     The default is the current folder's langgraph.json.
@@ -31,5 +36,7 @@ def lint(graph: object = None) -> LintReport:
 def _lint(given: object) -> LintReport:
     graphs, files = graphs_of(given)
     SECRETS.learn_modules()
-    spec = given if isinstance(given, str) else None
-    return SECRETS.document(lint_graphs(graphs, files, spec))
+    report = lint_graphs(graphs, files, given, partial(exposures_of, BUGS))
+    tried = nearest_tried(report.target.name, report.target.version)
+    stand_ins = () if report.target.version in tried else tried
+    return SECRETS.document(changed(report, bugs_as_of=stand_ins))
