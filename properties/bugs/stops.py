@@ -142,7 +142,7 @@ BUGS = (
         id="task-retries-after-abort",
         title="A task goes on retrying after the run was aborted",
         harm="repeated effect",
-        trigger="The caller aborts while a task with a retry policy runs, or waits to be retried.",
+        trigger="The caller aborts while a task with a retry policy waits for its next attempt.",
         cause="The retry loop of a task is not given the run's abort signal, as that of a node is.",
         workaround="Pass the node's config.signal to the task, and begin the task with "
         "signal.throwIfAborted().",

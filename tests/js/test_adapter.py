@@ -113,3 +113,12 @@ def test_real_file_reads_are_not_taken_for_a_deadlock():
     command = ["node", "--input-type=module", "-e", program]
     said = subprocess.run(command, cwd=JS_FOLDER, capture_output=True, check=True, text=True)
     assert said.stdout.startswith("null deadlock")
+
+
+def test_a_router_belongs_to_its_node_after_a_subgraphs_command(js):
+    inner = {"nodes": [{"name": "x", "result": {"to_parent": True}}], "entry": ["x"]}
+    history = js.run(
+        scenario({"name": "a", "steps": [{"do": "nest", "graph": inner}], "router": {}})
+    )
+    node, _, router = events(history, h.Began)
+    assert router.owner == node.id

@@ -42,9 +42,10 @@ async def fulfil_in_a_task(state):
 async def main():
     with suppress(ValueError):
         await graph.ainvoke({})
-    await asyncio.sleep(0.02)
+    for _ in range(100):  # time enough for any clean-up
+        await asyncio.sleep(0)
     run_over.set()
-    await asyncio.sleep(0.02)
+    await asyncio.sleep(0.01)
 
 
 inner = StateGraph(State).add_node(ship).add_node("notify", lambda state: {})
