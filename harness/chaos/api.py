@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from ..errors import seconds_in
 from ..isolation.child import elapsed
+from ..model.bug import BugReport
 from ..model.record import changed
 from ..redaction import SECRETS
 from ..report.files import OUTPUT_FOLDER
@@ -22,6 +23,7 @@ from ..usercode.specs import BadSpec
 from . import graphs, model_faults, new_messages, turns
 from .arguments.made_up import MadeUp
 from .arguments.plausible import shared_faker
+from .attribution import Attribution
 from .choices import departures
 from .credentials import learn_settings
 from .deployments.old_graph import counterparts
@@ -51,6 +53,11 @@ class Chaos:
     The default graph is the current folder's langgraph.json, and the default input is made up.
     """
 
+    @staticmethod
+    def _known_bugs(engine: str, version: str) -> Sequence[BugReport]:
+        """The public subclass hands in the catalogue."""
+        raise NotImplementedError
+
     def __init__(self, graph: Any = None, input: Any = ABSENT, **settings: Any) -> None:
         graph, self._made_up = default_spec() if graph is None else graph, MadeUp()
         try:
@@ -70,8 +77,8 @@ class Chaos:
         specs = project.specs() if (project := project_of(self._label)) else {}
         old = self.settings.old_graph
         olds = counterparts(old, specs) if specs and old is not None else {}
-        self.graphs = {
-            name: Chaos(it, input, **settings | {"old_graph": olds.get(name)})
+        self.graphs: dict[str, Chaos] = {
+            name: type(self)(it, input, **settings | {"old_graph": olds.get(name)})
             for name, it in specs.items()
             if len(specs) > 1
         }
@@ -110,12 +117,13 @@ class Chaos:
             return self.graphs[name].run(point, folder=folder)
         with self._open(folder) as session:
             played, graph = session.run(_find(session, point)), graph_name(self.settings.graph)
-            findings, advice = (
-                tuple(graphs.with_named_id(it, graph) for it in remarks)
-                for remarks in causes_in(session, [played], folder)
-            )
-            told = {"findings": findings, "advice": advice, "timeline": timeline(played.log)}
-            return run_of(played.view, Trial, outcome=played.outcome, **told)
+        bugs = Attribution(session.app, self._known_bugs)
+        findings, advice = (
+            tuple(graphs.with_named_id(it, graph) for it in remarks)
+            for remarks in causes_in(session, [played], folder, bugs)
+        )
+        told = {"findings": findings, "advice": advice, "timeline": timeline(played.log)}
+        return run_of(played.view, Trial, outcome=played.outcome, **told)
 
     def sweep(
         self,
@@ -168,7 +176,8 @@ class Chaos:
         fields = {"untested": untested, "real_seconds": seconds, "left_out": left_out}
         fields |= {"graph": self._label} if self._label else {}
         fields |= {"placeholders": sorted(self._placeholders), "made_up_input": self.made_up_input}
-        report = report_of(self._session, trials, folder, **fields)
+        bugs = Attribution(self._session.app, self._known_bugs)
+        report = report_of(self._session, trials, folder, bugs, **fields)
         return graphs.with_named_ids(report, graph_name(self.settings.graph))
 
     def empty_report(self, untested: str | None) -> ChaosReport:

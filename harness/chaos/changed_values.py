@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from .judge.checks import Judgement, judge
+from .judge.resumes import resumed_handlers
 from .judge.unserializable import is_refused
-from .log import Log
+from .log import ERROR, Log
 
 Names = frozenset[str]
 
@@ -41,6 +42,19 @@ class ChangedValues:
             log.harmed_by = _needed(question[1], mends)
             self._cleared.update([] if log.harmed_by else [question])
         return bool(log.harmed_by)
+
+    def errors_needed(self, played: Judgement, judged: Callable[[Log], Judgement]) -> Names:
+        """The violations that go if a resumed handler gets its node's error as that was raised."""
+        log = played.log
+        # Other advice may come and go with the mere wording of the error.
+        ids = {it.id for it in played.violations if not it.is_advice or it.check == "cannot-resume"}
+        if not (ids and resumed_handlers(log)):
+            return frozenset()
+        if log.point.faults[-1].real_signal:  # What only a real process shows would go anyway.
+            ids &= {it.id for it in judged(self._again(log, frozenset())).violations}
+        again = self._again(log, frozenset([ERROR]))
+        is_fair = again.all_fired and not again.inconclusive
+        return frozenset(ids - {it.id for it in judged(again).violations} if is_fair else ())
 
     def _again(self, log: Log, names: Names) -> Log:
         faults = (it.model_copy(update={"real_signal": False}) for it in log.point.faults)

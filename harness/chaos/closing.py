@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
+from ..report.bugs import counted
 from ..report.words import clipped, joined, line, listed, plural, some_of, wrapped
 from .report import NOT_TESTED, ChaosReport, Endpoint, Outcome
 from .values import grouped, leaves
@@ -87,7 +88,9 @@ def untested_line(reason: str) -> Text:
 
 def _verdict(report: ChaosReport) -> Text:
     if report.findings:
-        return line((f"{plural(len(report.findings), 'finding')}.", "bold red"))
+        own = sum(not finding.bug for finding in report.findings)
+        bugs = counted(len(report.failing_bugs), len(report.findings) - own, "engine bug")
+        return line((f"{joined((own and plural(own, 'finding'), bugs))}.", "bold red"))
     if report.inconclusive:
         unsure = [_name(graph) for graph in report.graphs if graph.untested]
         unsure += [check.id for check in report.clauses if check.verdict == "inconclusive"]

@@ -11,7 +11,7 @@ from ..report.parts import unnamed
 from ..usercode.project import graph_name
 from .deployments.record import CHECK
 from .faults import Point
-from .report import ADVICE_FOR, Advice, ChaosReport, Finding, without_digests
+from .report import ADVICE_FOR, Advice, ChaosReport, Finding, bugs_in, without_digests
 from .settings import SEPARATOR
 
 _WORDS = "only the meaning of some words could decide it, so it is advice."
@@ -41,7 +41,12 @@ def example_of(finding: Finding, earlier: Entry | None) -> dict[str, Any]:
         "trial": trial if separator and unnamed(finding.id, graph) else finding.trials[0],
         "parts": sorted({*finding.parts, *(parts_of(earlier) or ())}),
         "statements": list(finding.statements),
+        **({"bug": finding.bug} if finding.bug and (not earlier or _bug_of(earlier)) else {}),
     }
+
+
+def _bug_of(entry: Entry) -> object:
+    return (entry.witness or {}).get("bug")
 
 
 def in_todays_names(baseline: Baseline, report: ChaosReport) -> Baseline:
@@ -112,10 +117,19 @@ def excused_sweep(
     def shows(entry: Entry, finding: Finding) -> bool:
         return is_coarse(entry) and finding.id in shown(entry)
 
+    def is_news(entry: Entry, finding: Finding) -> bool:
+        """An entry for the engine's bug excuses none of the application's under the same id."""
+        return entry.id == finding.id and bool(_bug_of(entry)) and not finding.bug
+
+    def told(finding: Finding) -> Finding:
+        entry = next((it for it in baseline.entries if is_news(it, finding)), None)
+        only = entry and f" Its baseline entry covers only LangGraph's bug {_bug_of(entry)}."
+        return changed(finding, summary=finding.summary + (only or ""))
+
     def covers(entry: Entry, finding: Finding) -> bool:
         if is_coarse(entry):
             return finding.id in (shown(entry) or [finding.id])
-        return not uncovered(entry, finding)
+        return not uncovered(entry, finding) and not is_news(entry, finding)
 
     judged = excused(report, baseline, file, still_shows, shows, covers)
     assert judged.baseline
@@ -123,7 +137,11 @@ def excused_sweep(
     gone = judged.baseline.stale
     stale = tuple(it for it in gone if it.id not in advised)
     withdrawn = tuple(Withdrawn(id=it.id, why=_WORDS) for it in gone if it.id in advised)
-    return changed(judged, baseline=changed(judged.baseline, stale=stale, withdrawn=withdrawn))
+    known = {it.id for it in judged.baseline.known}
+    bugs = bugs_in(report.bugs, [it for it in report.findings if it.id in known])
+    result = changed(judged.baseline, stale=stale, withdrawn=withdrawn, bugs=bugs)
+    findings = tuple(map(told, judged.findings))
+    return changed(judged, findings=findings, baseline=result).with_bugs(report.bugs)
 
 
 def _is_advice(entry: Entry, played: ChaosReport) -> bool:

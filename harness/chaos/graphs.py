@@ -76,7 +76,7 @@ def with_named_ids(report: ChaosReport, graph: str | None) -> ChaosReport:
             changed(it, findings=tuple(named(id, graph) for id in it.findings))
             for it in report.trials
         ),
-    )
+    ).with_bugs(report.bugs)
 
 
 def points_of(graphs: Mapping[str, "Chaos"], revealed: bool) -> Iterator[Point]:
@@ -223,8 +223,8 @@ def _merged(reports: Mapping[str, ChaosReport], label: str) -> ChaosReport:
         untested=INTERRUPTED if any(it.untested == INTERRUPTED for it in each) else untested,
         virtual_seconds=round(sum(it.virtual_seconds for it in each), 3),
         real_seconds=round(sum(it.real_seconds for it in each), 3),
-        graphs=tuple(changed(it, findings=(), advice=(), trials=()) for it in each),
-    )
+        graphs=tuple(changed(it, findings=(), advice=(), trials=(), bugs=()) for it in each),
+    ).with_bugs(bug for it in each for bug in it.bugs)
 
 
 def _by_cause(advice: Sequence[Advice]) -> tuple[Advice, ...]:

@@ -26,6 +26,9 @@ _OF_ONE_TURN = (
     "histories_given",
 )
 """The fields of a log that each turn starts afresh. The turns of a trial share the others."""
+ERROR = "__error__"
+"""The channel in which LangGraph saves the error of a node."""
+_NO_RESULTS = {ERROR, "__error_source_node__", "__interrupt__", "__resume__"}
 _RUNNING_COUNTS = ("event", "held", "interrupt", "watchdog")
 
 
@@ -49,12 +52,17 @@ class Attempt:
     idle_limit: float | None
     has_timeout: bool
     has_retry: bool = False
+    retries_by_default: bool = False
+    """Its policies leave it to the engine which errors are retried."""
+    is_task: bool = False
+    """Its parent has called it as a `@task`."""
     module: str = ""
     """That of its function. It tells a prebuilt agent's nodes, which take no policy."""
     how: AttemptEnd = "running"
     ended: float = 0
     ended_seq: int = 0
     error: str = ""
+    error_module: str = ""
     raised_at: str = ""
     """The user's innermost line that the error passed."""
     is_deliberate: bool = False
@@ -62,6 +70,12 @@ class Attempt:
     timed_out: str = ""
     """The kind of limit: "idle" or "run"."""
     struck: bool = False
+    unstarted: set[str] = field(default_factory=set)
+    """The ids of the tasks that it has called, and that the engine has yet to start."""
+    wrote: tuple[str, ...] = ()
+    """The keys of its update."""
+    saved: frozenset[str] = frozenset()
+    """The channels of the writes that the checkpointer has stored for it."""
     mutated: dict[str, str] = field(default_factory=dict)
     """The keys whose values it changed in place, though the engine holds them too, and where."""
     inherited: dict[str, str] = field(default_factory=dict)
@@ -69,6 +83,11 @@ class Attempt:
 
     def lineage(self) -> list["Attempt"]:
         return [self, *(self.parent.lineage() if self.parent else ())]
+
+    @property
+    def is_saved(self) -> bool:
+        """With an update or a result, so that a resume takes it for done."""
+        return not self.saved <= _NO_RESULTS
 
     @property
     def where(self) -> str:
@@ -288,6 +307,8 @@ class Log:
     unsaved: list[Unsaved] = field(default_factory=list)
     harmed_by: frozenset[str] = frozenset()
     """The names of those values whose change made the run fail or differ."""
+    needs_errors: frozenset[str] = frozenset()
+    """The ids of the violations that go once the errors of nodes are saved whole."""
     inconclusive: list[Inconclusive] = field(default_factory=list)
     notes: set[str] = field(default_factory=set)
     """For the report, in whole sentences: what was assumed, or is "Not tested: ..."."""

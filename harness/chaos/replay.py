@@ -25,13 +25,13 @@ _POWERS = (
 
 
 def replay(
-    saved: ChaosReplay, path: Path, overrides: Mapping[str, Any], *, trusted: bool
+    kind: type[Chaos], saved: ChaosReplay, path: Path, overrides: Mapping[str, Any], trusted: bool
 ) -> ChaosReport:
     """The report has the saved finding if it shows again, and no other."""
     secrets = _secrets_of(saved, path)
     lacking = hidden.lacking(secrets, overrides)
     _refuse_if_incomplete(saved, path, lacking, overrides)
-    chaos = Chaos(**hidden.restored(saved.settings, secrets, overrides))
+    chaos = kind(**hidden.restored(saved.settings, secrets, overrides))
     if not trusted and not trust.is_remembered(saved):
         powers = {name: saved.settings[name] for name in _POWERS if name in saved.settings}
         powers |= {"environment": [each.variable for each in lacking]} if lacking else {}
@@ -52,7 +52,8 @@ def replay(
     others = [f"Also seen: {finding.id}." for finding in report.findings if finding not in same]
     gone = [] if same or report.untested else [f"{saved.finding} does not show any more."]
     findings = tuple(changed(finding, replay=path.as_posix()) for finding in same)
-    return changed(report, findings=findings, notes=(*gone, *others), replayed=path.as_posix())
+    report = changed(report, findings=findings, notes=(*gone, *others), replayed=path.as_posix())
+    return report.with_bugs(report.bugs)
 
 
 def _refuse_if_incomplete(

@@ -1,11 +1,13 @@
 """The report of `chaos`, and its replay file."""
 
 import re
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ..model.record import Record
+from ..model.bug import BugReport, worst_first
+from ..model.record import Record, changed
 from ..report import records
 from .faults import Point
 
@@ -60,7 +62,9 @@ class Advice(records.Remark):
     """The id of each trial that showed it."""
     nodes: tuple[str, ...] = ()
     places: tuple[str, ...] = ()
-    """Of advice: all in which its cause shows. `node`, `place` and the id name the first."""
+    """Of advice, or of a `bug`: all in which its cause shows. `node` and `place` are the first."""
+    bug: str | None = None
+    """The engine's known bug, if that caused it in each of its trials."""
 
 
 def without_digests(name: str) -> str:
@@ -77,6 +81,21 @@ class Finding(Advice, records.Finding):
     """What the bug reaches, where the id does not say it all."""
     statements: tuple[str, ...] = ()
     """Digests of the source of those that the id and the parts name, each before its name."""
+
+
+def links_of(bug: BugReport) -> str:
+    """How a remedy ends."""
+    return f"See {' and '.join(bug.upstream)}" if bug.upstream else ""
+
+
+def bugs_in(bugs: Iterable[BugReport], remarks: Sequence[Advice]) -> tuple[BugReport, ...]:
+    shown = {}
+    for bug in bugs:
+        if own := [it for it in remarks if it.bug == bug.id]:
+            ids = tuple(it.id for it in own if isinstance(it, Finding))
+            nodes = tuple(dict.fromkeys(node for it in own for node in it.nodes))
+            shown[bug.id] = changed(bug, findings=ids, nodes=nodes)
+    return worst_first(shown.values())
 
 
 class CheckResult(records.CheckResult):
@@ -116,6 +135,8 @@ class ChaosReport(records.Report):
     clauses: tuple[CheckResult, ...] = ()
     findings: tuple[Finding, ...] = ()
     advice: tuple[Advice, ...] = ()
+    bugs: tuple[BugReport, ...] = ()
+    """The engine's known bugs that its findings and its advice belong to, worst first."""
     trials: tuple[TrialSummary, ...] = ()
     endpoints: tuple[Endpoint, ...] = ()
     nodes: tuple[str, ...] = ()
@@ -152,6 +173,14 @@ class ChaosReport(records.Report):
     virtual_seconds: float = 0
     """How long the application ran in all, without the pauses before each resume."""
     real_seconds: float = 0
+
+    def with_bugs(self, bugs: Iterable[BugReport]) -> Self:
+        """Those of them that it shows, each with its own findings and nodes."""
+        return changed(self, bugs=bugs_in(bugs, (*self.findings, *self.advice)))
+
+    @property
+    def failing_bugs(self) -> tuple[BugReport, ...]:
+        return tuple(bug for bug in self.bugs if bug.findings)
 
     @property
     def _is_void(self) -> bool:

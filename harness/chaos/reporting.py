@@ -10,6 +10,7 @@ from ..model.clause import Verdict
 from ..model.replay import TargetId
 from ..redaction import SECRETS
 from ..report.words import plural
+from .attribution import Attribution
 from .judge.advice import Sighting, by_cause
 from .judge.checks import Check, Judgement
 from .judge.duplicates import NEEDS_SYNC
@@ -25,24 +26,32 @@ from .session import Session
 from .values import grouped, path_text
 from .wire.messages import Generated, Invented
 
-_TOLD = ("check", "summary", "remedy", "node", "place", "id")
+_TOLD = ("check", "remedy", "node", "place", "id", "bug")
 
 
 def causes_in(
-    session: Session, trials: Sequence[Judgement], folder: str | Path | None
+    session: Session, trials: Sequence[Judgement], folder: str | Path | None, bugs: Attribution
 ) -> tuple[tuple[Finding, ...], tuple[Advice, ...]]:
     """With a folder, each finding gets a replay file there."""
     usual = {played.log: played.view.normalizer.fault_free for played in trials}
-    sightings = [(it, played.log) for played in trials for it in played.violations]
+    as_found = [(it, played.log) for played in trials for it in played.violations]
+    by_id, sightings = grouped((it.id, (it, log)) for it, log in as_found), bugs.sightings(trials)
     causes = grouped((it.id, (it, log)) for it, log in sightings if not it.is_advice).values()
     findings = []
     for alike in causes:
         violation, log = alike[0]
         replay = save_replay(session, violation, log, Path(folder)) if folder else ""
-        fields = _told(violation, alike) | _extent(alike, usual[log])
+        # A baseline's entry must not depend on whose bug it is.
+        found = [each for each in by_id[violation.id] if not each[0].is_advice]
+        fields = _told(violation, alike) | _extent(found, usual[found[0][1]])
+        fields |= (
+            _spread([it for it in alike if it[0].bug == violation.bug]) if violation.bug else {}
+        )
         events = timeline(log, violation.marks)
         findings.append(Finding(**SECRETS.document(fields), replay=replay, timeline=events))
-    sure = [first for (first, _), *_ in causes]
+    sure = [
+        next(it for it, _ in by_id[finding.id] if not it.is_advice) for (finding, _), *_ in causes
+    ]
     needless = {(ADVICE_FOR.get(it.check), it.subject) for it in sure}
     needless |= {(NEEDS_SYNC, it.node) for it in sure if it.check == "duplicate-effect"}
     left = [
@@ -56,7 +65,9 @@ def causes_in(
 
 def _told(violation: Violation, sightings: list[Sighting]) -> dict[str, Any]:
     seen_in = list(dict.fromkeys(log.point.id for _, log in sightings))
-    fields = {name: getattr(violation, name) for name in _TOLD}
+    fields = {name: getattr(violation, name) for name in _TOLD} | {
+        "summary": violation.whole_summary
+    }
     return fields | {"fault": sightings[0][1].point.description, "trials": seen_in}
 
 
@@ -80,10 +91,14 @@ def _extent(sightings: list[Sighting], fault_free: Log) -> dict[str, Any]:
 
 
 def report_of(
-    session: Session, trials: Sequence[Judgement], folder: str | Path | None, **fields: Any
+    session: Session,
+    trials: Sequence[Judgement],
+    folder: str | Path | None,
+    bugs: Attribution,
+    **fields: Any,
 ) -> ChaosReport:
     app = session.app
-    findings, advice = causes_in(session, trials, folder)
+    findings, advice = causes_in(session, trials, folder, bugs)
     reached = {attempt.node for played in trials for attempt in played.log.attempts}
     points = [played.log.point for played in trials]
     masked = session.normalizer.masks["state", ""].paths if session.fault_free else ()
@@ -114,7 +129,7 @@ def report_of(
         advice=advice,
         virtual_seconds=round(sum(played.log.seconds for played in trials), 3),
         **SECRETS.document(texts),
-    )
+    ).with_bugs(bugs.bug(it.bug) for it in (*findings, *advice) if it.bug)
 
 
 def _summary(played: Judgement) -> TrialSummary:

@@ -41,7 +41,7 @@ def save_replay(session: Session, violation: Violation, log: Log, folder: Path) 
     graph = graph_name(session.settings.graph)
     replay = ChaosReplay(
         finding=SECRETS.text(named(violation.id, graph)),
-        summary=SECRETS.text(violation.summary),
+        summary=SECRETS.text(violation.whole_summary),
         point=SECRETS.document(point),
         settings=safe,
         unsaved=tuple(unsaved),

@@ -218,6 +218,8 @@ class Session:
             self._repeat_fault_free(path, _CONFIRMING_RUNS)
         if self._changed.explain_symptoms(self.played[log.point]):
             self.played[log.point] = self._judged(log)
+        if self.app.engine.api.name == "langgraph":
+            log.needs_errors = self._changed.errors_needed(self.played[log.point], self._judged)
 
     def _blank(self, point: Point) -> Log:
         first = self.runs[point.path][0]

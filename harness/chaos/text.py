@@ -9,13 +9,14 @@ from rich.text import Text
 
 from ..model.history import MICROS_PER_SECOND
 from ..report.blocks import Facts, FindingText, Paragraph, Timeline, finding_text, replay_block
+from ..report.bugs import BugText
 from ..report.outline import Outline
-from ..report.terminal import finding_lines
+from ..report.terminal import bug_lines, finding_lines
 from ..report.timeline import Lane, LaneEvent, Lanes, TimelineRow, abridged
 from ..report.words import command, joined, line, plural, some_of, wrapped
 from .closing import caveat_of, closing_lines, opening_of
 from .faults import Point
-from .report import Advice, ChaosReport, Event, Finding
+from .report import Advice, ChaosReport, Event, Finding, links_of
 
 _MAX_EVENTS = 14
 _BRIEF_EVENTS = 6
@@ -36,23 +37,31 @@ def chaos_outline(report: ChaosReport) -> Outline:
         f"chaos {report.graph}",
         joined((plural(report.scenarios, "trial"), report.target.title, f"seed {report.seed}")),
         partial(closing_lines, report),
-        [_finding_text(finding) for finding in report.findings],
+        [_finding_text(finding, report) for finding in report.findings],
         [_advice_text(advice) for advice in report.advice],
         opening=opening_of(report),
         brief=partial(_brief, report),
         caveat=caveat_of(report),
+        bugs=report.bugs,
     )
 
 
 def _brief(report: ChaosReport, width: int) -> Iterator[Text]:
-    findings = report.findings[:_BRIEF_FINDINGS]
+    # An engine's bug is told by its commonest finding. The application's own come first.
+    seen = {finding.id: len(finding.trials) for finding in report.findings}
+    leading = {max(bug.findings, key=seen.__getitem__): bug for bug in report.failing_bugs}
+    findings = [it for it in report.findings if not it.bug or it.id in leading][:_BRIEF_FINDINGS]
     advice = report.advice[: _BRIEF_REMARKS - len(findings)]
     for finding in findings:
-        events = _BRIEF_EVENTS if finding is findings[0] else 0
-        yield from (*finding_lines("FAIL", _finding_text(finding, events), width), line())
-    if others := report.findings[len(findings) :]:
+        text = _finding_text(finding, report, _BRIEF_EVENTS if finding is findings[0] else 0)
+        if bug := leading.get(finding.id):
+            yield from (*bug_lines(BugText(bug, [text]), width), line())
+        else:
+            yield from (*finding_lines("FAIL", text, width), line())
+    if others := [it for it in report.findings if it not in findings]:
         for finding in others[:_NAMED]:
-            yield line(("FAIL ", "bold red"), (finding.id, "bold"), f"  {finding.place}".rstrip())
+            cause = f"engine bug {finding.bug}" if finding.bug else finding.place
+            yield line(("FAIL ", "bold red"), (finding.id, "bold"), f"  {cause}".rstrip())
         if rest := others[_NAMED:]:
             yield line(f"And {plural(len(rest), 'more finding')}.")
         yield line()
@@ -77,7 +86,7 @@ def _advice_text(advice: Advice, is_brief: bool = False) -> FindingText:
     nodes = some_of(advice.nodes, _NAMED if is_brief else len(advice.nodes))
     places = some_of(advice.places, _BRIEF_PLACES if is_brief else len(advice.places))
     where = joined((nodes and f"node{'s' * (len(advice.nodes) > 1)} {nodes}", places), "  ")
-    rows = [("fix", advice.remedy)]
+    rows = [("fix", advice.remedy), ("engine bug", advice.bug or "")]
     if len(advice.nodes + advice.places) > 2 and len(advice.check + where) > _HEADING:
         where, rows = "", [("in", where), *rows]
     elif not where:
@@ -86,14 +95,16 @@ def _advice_text(advice: Advice, is_brief: bool = False) -> FindingText:
     return finding_text(advice, advice.check, where, *said, details=[Facts(_seen(advice))])
 
 
-def _finding_text(finding: Finding, events: int = _MAX_EVENTS) -> FindingText:
-    rows = list(_timeline(finding.timeline, events))
+def _finding_text(finding: Finding, report: ChaosReport, events: int = _MAX_EVENTS) -> FindingText:
+    rows, fix = list(_timeline(finding.timeline, events)), finding.remedy
+    for bug in (it for it in report.bugs if it.id == finding.bug):  # It stands beneath those.
+        fix = fix.removeprefix(bug.workaround).removesuffix(links_of(bug)).strip()
     return finding_text(
         finding,
         finding.check,
         _where(finding),
         Paragraph(finding.summary),
-        Facts([("fix", finding.remedy), *_seen(finding)[: 2 if events else 1]]),
+        Facts([("fix", fix), *_seen(finding)[: 2 if events else 1]]),
         Timeline(rows, partial(_lanes, finding.timeline)) if events else None,
         replay_block(finding.replay and command("replay", finding.replay)),
     )

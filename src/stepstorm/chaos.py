@@ -1,6 +1,6 @@
 """Chaos for your own graph, from Python. See docs/chaos.md."""
 
-from .harness.chaos.api import Chaos
+from .api.sweeping import Chaos
 from .harness.chaos.errors import Untestable
 from .harness.chaos.faults import Point
 from .harness.chaos.report import ChaosReport

@@ -24,6 +24,8 @@ class Task:
     function: Any
     retry: Sequence[Any]
     timeout: Any
+    is_call: bool = False
+    """Of a `@task`."""
 
     @property
     def is_handler(self) -> bool:
@@ -37,6 +39,8 @@ class Task:
 
 class Watcher(Protocol):
     def attempt(self, task: Task, state: Any) -> AbstractContextManager[None]: ...
+
+    def called(self, task: Task) -> None: ...
 
     def wrote(self, task: Task, keys: Iterable[str], values: Any) -> None: ...
 
@@ -58,6 +62,15 @@ def node_paths(graph: Any, prefix: str = "") -> Iterator[str]:
             yield (path := prefix + shown_name(name))
             for subgraph in subgraphs:
                 yield from node_paths(subgraph, f"{path}/")
+
+
+def timed_nodes(graph: Any, prefix: str = "") -> Iterator[str]:
+    """The paths of those that LangGraph has compiled with a timeout."""
+    for name, node in getattr(graph, "nodes", {}).items():
+        path = prefix + shown_name(name)
+        yield from [path] * bool(getattr(node, "timeout", None))
+        for subgraph in getattr(node, "subgraphs", ()):
+            yield from timed_nodes(subgraph, f"{path}/")
 
 
 def shown_name(name: str) -> str:

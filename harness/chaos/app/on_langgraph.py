@@ -36,7 +36,10 @@ class _WatchedProc:
         self._proc, self._writes = task.proc, task.writes
         function = function_in(getattr(task.proc, "steps", [task.proc])[0])
         step = task.config["metadata"].get("langgraph_step", 0)
-        self._task = Task(task.name, task.id, step, function, task.retry_policy or (), task.timeout)
+        policies, is_call = (task.retry_policy or (), task.timeout), task.path[-1] is True
+        self._task = Task(task.name, task.id, step, function, *policies, is_call)
+        if is_call:
+            watcher.called(self._task)
 
     def invoke(self, state: Any, config: Any) -> Any:
         with self._attempt(state):

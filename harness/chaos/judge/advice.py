@@ -73,7 +73,7 @@ def by_cause(sightings: Sequence[Sighting]) -> Iterator[tuple[Violation, list[Si
         if it.check == asking_again.UNBOUNDED:
             return it.group, it.remedy
         is_shared = it.check in _SUMMARIES or it.check == NEEDS_SYNC
-        return it.check, fullest[_subject(sighting)] if is_shared else it.id
+        return it.check, it.bug, fullest[_subject(sighting)] if is_shared else it.id
 
     taken = set()
     causes = grouped((cause(it), it) for it in sightings).values()
@@ -110,7 +110,7 @@ def _summary(check: str, logs: Sequence[Log]) -> str:
     return _SUMMARIES[check].format(
         requests=listed([*dict.fromkeys(it.endpoint for it in struck)], "and", _NAMED_REQUESTS),
         failures=listed(sorted({it.fault.transient for it in struck}), "or"),
-        count=max(len(_tries(log, _struck(log))) for log in logs),
+        count=max(len(retries_of(log, _struck(log))) for log in logs),
     )
 
 
@@ -121,7 +121,7 @@ def _since(log: Log, first: Exchange) -> list[Exchange]:
     return [sent for sent in since if sent.endpoint == first.endpoint]
 
 
-def _tries(log: Log, first: Exchange) -> list[Exchange]:
+def retries_of(log: Log, first: Exchange) -> list[Exchange]:
     """It and its retries. Another task's equal request is none, and nor is a loop's next item."""
     own = filter(partial(_is_of_its_task, first), _since(log, first))
     tries = []
@@ -142,7 +142,7 @@ def _is_of_its_task(first: Exchange, sent: Exchange) -> bool:
 
 
 def _on_retries(log: Log, first: Exchange) -> Iterator[tuple[str, str]]:
-    fault, own, tries = log.point.faults[-1], first.attempt, _tries(log, first)
+    fault, own, tries = log.point.faults[-1], first.attempt, retries_of(log, first)
     attempts = len({sent.attempt for sent in tries})
     # A second try after a 401 may carry a fresh token.
     if fault.kind == "401" and fault.lasting and (len(tries) > 2 or attempts > 1):

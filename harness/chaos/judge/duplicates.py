@@ -98,15 +98,17 @@ def _explained(
         cause = "Its idempotency key was made up in a step whose checkpoint had not been saved yet."
     is_alike = (one.node, first.endpoint) == (other.node, again.endpoint)
     statement = view.statement(first if is_alike else again)
+    harm = f"{what} took effect twice {occasion}."
     finding = Violation(
         f"{node}/{again.route}",
         node,
         place,
-        f"{what} took effect twice {occasion}. {cause}",
+        f"{harm} {cause}",
         remedy,
         (first.seq, again.seq),
         detail=statement.removeprefix(again.route),
         hosts=frozenset([host_of(again, log)]),
+        harm=harm,
     )
     unsure = f"{what} was sent twice {occasion}, but {caveat}."
     return finding.as_advice(unsure, _SETTLE) if caveat else finding

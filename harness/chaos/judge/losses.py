@@ -8,7 +8,7 @@ from typing import Any, Literal
 from ..endpoints import identity_of, key_of
 from ..faults import KINDS
 from ..llm import reply_in
-from ..log import Attempt, Exchange, Log
+from ..log import Exchange, Log
 from ..values import ITEM, leaves
 from ..wire.messages import CALL, STORE, Generated
 from .changes import ABSENT, Change, canonical, changes, is_token, words_in
@@ -17,6 +17,7 @@ from .models import following, is_model_call
 from .prompts import is_a_reply, words_added
 from .remedies import RUN_EACH_CALL, TELL, for_silence
 from .repeats import repeats
+from .resumes import skip_of
 from .sameness import receipts_in
 from .senders import host_of
 from .traces import has_reacted, undone
@@ -43,7 +44,8 @@ def lost_effects(view: View) -> Iterator[Violation]:
         # A note in the store is lost along with the work that it records, which names the bug.
         missing = sorted(missing_effects(view), key=lambda it: it.endpoint.startswith(STORE))
         told = sign_of_failure(view) if missing and not view.has_recovered else "plain"
-        if told == "none":
+        # What a skipped step leaves in the state is no report of that.
+        if told == "none" or (skip_of(missing, view) and not view.has_recovered):
             yield _explained(view, missing)
         elif told == "unclear":
             summary = (
@@ -152,12 +154,7 @@ def _explained(view: View, missing: list[Effect]) -> Violation:
     of_tool = f" of the tool {tool}" if tool and first.endpoint != f"{CALL} {tool}" else ""
     summary = f"{first.endpoint} {content}{of_tool} never happened ({count}), {ending}."
     node, place = view.faulted_at
-    if faulted and _was_abandoned(faulted, view.log):
-        remedy = (
-            f"The engine did not run {node} again on resume, as LangGraph does not when a router "
-            "is cut short. Make requests in nodes, and let routers only read the state."
-        )
-    elif faulted and not fault.stops:
+    if faulted and not fault.stops:
         hit = view.log.struck
         remedy = for_silence(hit, view.log) if isinstance(hit, Exchange) else TELL
     else:
@@ -180,14 +177,6 @@ def _explained(view: View, missing: list[Effect]) -> Violation:
     subject = node or first.endpoint
     hosts = frozenset(host_of(it.exchange, view.base.log) for it in missing if it.exchange)
     return Violation(subject, node, place, summary, remedy, detail=detail, parts=parts, hosts=hosts)
-
-
-def _was_abandoned(faulted: Attempt, log: Log) -> bool:
-    later = [attempt for attempt in log.attempts if attempt.seq > faulted.seq]
-    is_redone = any(
-        a.is_handler or (a.node == faulted.node and a.call > faulted.call) for a in later
-    )
-    return log.calls[faulted.call].how in ("raised", "aborted") and not is_redone
 
 
 def _shared_keys(view: View) -> Iterator[Violation]:

@@ -74,6 +74,7 @@ class Normalizer:
         calls = (sent for log in fault_free for sent in log.exchanges if sent.memory != "unseen")
         in_memory = frozenset(call.endpoint for call in calls)
         self.rules = Rules(settings.reads, settings.writes, declared, in_memory)
+        self.durability = settings.durability
         self.fault_free, self.input = fault_free[0], plain(settings.input)
         if self.fault_free.earlier:
             self.input = self.fault_free.input

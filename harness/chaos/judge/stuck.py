@@ -75,18 +75,18 @@ def _on_resume(view: View, later: list[Violation]) -> Iterator[Violation]:
     log = view.log
     if is_refused_for_its_history(log) and any(it.is_open_call for it in new_flaws(view)):
         return
-    summary = f"With the fault gone, each resume still fails with {_error(log)}."
-    remedy, culprit = _KEEP, _culprit(log)
+    summary = harm = f"With the fault gone, each resume still fails with {_error(log)}."
+    remedy, culprit = _KEEP, culprit_in(log)
     if refusal := _refusal(culprit, log):
         summary += f" The service refuses {refusal.endpoint} after the first attempt's work."
         remedy = _RELEASE
     elif culprit and log.point.faults[-1].kind in ("crash", "drain") and not view.absorbed:
         summary += " It runs in a new process, without what the old one held in memory."
         remedy = f"{_REBUILD} {_KEEP}"
-    found = _found(log, view, summary, remedy)
+    found = replace(_found(log, view, summary, remedy), harm=harm)
     # Once it has handled a failure, an application may refuse to go on by design.
     if view.absorbed and not _is_unintended(culprit, log):
-        yield replace(found.as_advice(summary, _KEEP), check="cannot-resume")
+        yield replace(found.as_advice(summary, _KEEP), check="cannot-resume", harm=harm)
     else:  # The later turns tell more of the same cause.
         yield next((it for it in later if it.id == found.id and not it.is_advice), found)
 
@@ -107,7 +107,7 @@ def _has_failed(turn: Log) -> bool:
 
 
 def _is_deliberate(turn: Log) -> bool:
-    return (_culprit(turn) or turn.calls[-1]).is_deliberate
+    return (culprit_in(turn) or turn.calls[-1]).is_deliberate
 
 
 def _in_later_turns(view: View) -> Iterator[Violation]:
@@ -125,7 +125,7 @@ def _in_later_turns(view: View) -> Iterator[Violation]:
     # Another input may rightly need the work of the turn that the fault has spoiled.
     is_due = log.later[0].is_generated or turn.input == log.input or bool(log.leftovers)
     is_handled = view.absorbed and log.finished and not log.point.has_bad_answer
-    is_own = _is_deliberate(turn) and not _refusal(_culprit(turn), turn)
+    is_own = _is_deliberate(turn) and not _refusal(culprit_in(turn), turn)
     is_meant = is_own and (is_handled or _is_used_up(turn, view))
     found = replace(found, remedy=_IF_MEANT + remedy) if is_meant else found
     yield replace(found, is_advice=not (is_lasting and is_due) or bool(is_meant))
@@ -157,7 +157,7 @@ def _what_is_left(turn: Log, view: View) -> tuple[str, str]:
     """A sentence on what stands in the turn's way, and the remedy."""
     log = view.log
     keys = [key for it in log.leftovers for key in it.keys]
-    if not keys and (refusal := _refusal(_culprit(turn), turn)):
+    if not keys and (refusal := _refusal(culprit_in(turn), turn)):
         return f" What the fault left at the service makes it refuse {refusal.endpoint}.", _RELEASE
     done = {it.endpoint for it in view.commits}
     undone = [*dict.fromkeys(it.endpoint for it in view.base.commits if it.endpoint not in done)]
@@ -180,7 +180,7 @@ def _saved(keys: list[str], turn: Log) -> str:
 
 def _after_good_turns(view: View) -> Iterator[Violation]:
     """If it fails without the saved state too, a service may just refuse the same order twice."""
-    log, culprit = view.log, _culprit(view.log)
+    log, culprit = view.log, culprit_in(view.log)
     assert log.emptied
     if not (log.emptied.finished and _has_failed(log)) or is_refused_for_its_history(log):
         return
@@ -220,7 +220,7 @@ def _found(turn: Log, view: View, summary: str, remedy: str) -> Violation:
             culprit = view.faulted or culprit
         asked = Counter(sent.endpoint for sent in turn.exchanges if sent.attempt is culprit)
         detail = "".join(f"/{name}" for name, count in asked.most_common(1) if count > _MANY_POLLS)
-    elif refusal := _refusal(culprit := _culprit(turn), turn):
+    elif refusal := _refusal(culprit := culprit_in(turn), turn):
         detail = f"/{view.statement(refusal)}"
         if release := _skipped_release(refusal, view):
             summary += f" The turn that met the fault never sent {release}."
@@ -249,7 +249,7 @@ def _error(turn: Log) -> str:
     return shown(turn.calls[-1].detail, 200)
 
 
-def _culprit(turn: Log) -> Attempt | None:
+def culprit_in(turn: Log) -> Attempt | None:
     failed = [it for it in turn.attempts_that("raised") if it.call == len(turn.calls) - 1]
     return min(failed, key=lambda attempt: attempt.ended_seq, default=None)
 

@@ -32,6 +32,12 @@ class Violation:
     """What the bug reaches in this trial. A baseline entry covers the parts that it lists."""
     hosts: frozenset[tuple[str, int]] = frozenset()
     """Where the writes that it repeats or loses go, as `host_of` gives it."""
+    harm: str = ""
+    """The summary without its cause, if it names one in the application."""
+    bug: str | None = None
+    """The engine's known bug that causes it. Only a report sets this, and the next."""
+    sequel: str = ""
+    """What follows the summary, to tell of such a bug."""
 
     @property
     def group(self) -> str:
@@ -40,6 +46,10 @@ class Violation:
     @property
     def id(self) -> str:
         return self.group + self.detail
+
+    @property
+    def whole_summary(self) -> str:
+        return self.summary + self.sequel
 
     def as_advice(self, summary: str, remedy: str) -> "Violation":
         """For when only the meaning of some words could tell whether it is a bug."""

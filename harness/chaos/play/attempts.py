@@ -86,6 +86,7 @@ class AttemptRecorder:
             self.injector.check_alive()
             how = self._ending(error)
             if how == "raised":
+                attempt.error_module = type(error).__module__
                 attempt.is_deliberate = is_deliberate(error, self.app.code)
                 attempt.raised_at = self.app.code.origin(error)
             # A hand-off's text is the whole history, which is slow to redact.
@@ -99,8 +100,13 @@ class AttemptRecorder:
             with suppress(ValueError):  # An abandoned coroutine is closed in another context.
                 _current.reset(token)
 
+    def called(self, task: Task) -> None:
+        if running := self.running():
+            running.attempt.unstarted.add(task.id)
+
     def wrote(self, task: Task, keys: Iterable[str], values: Any) -> None:
         if running := self.running():
+            running.attempt.wrote = tuple(keys)
             self.injector.written.append((running.attempt, values))
 
     @contextmanager
@@ -153,12 +159,19 @@ class AttemptRecorder:
             idle_limit=task.idle_limit,
             has_timeout=task.timeout is not None,
             has_retry=bool(task.retry),
+            retries_by_default=bool(task.retry) and all(map(self._is_default, task.retry)),
+            is_task=task.is_call,
             module=getattr(task.function, "__module__", None) or "",
         )
         log.attempts.append(attempt)
+        if parent:
+            parent.unstarted.discard(task.id)
         skipped.note_sends(log, f"the node {node}", task.function, self.app.code.holds)
         self.injector.bound_attempts(attempt)
         return attempt
+
+    def _is_default(self, policy: Any) -> bool:
+        return policy.retry_on is self.app.engine.api.lib.RetryPolicy().retry_on
 
     def _pass(self, running: Running, moment: Moment) -> None:
         self.injector.at_node(running.attempt, moment)

@@ -2,7 +2,7 @@
 
 import copy
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial, wraps
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle  # type: ignore[import-untyped,unused-ignore]
 
-from ..log import Attempt, Log, Unsaved
+from ..log import ERROR, Attempt, Log, Unsaved
 from ..round_trips import Flaw, changes, contains, is_builtin, is_send, kind_of, refusal
 from ..values import fields_of
 
@@ -55,7 +55,10 @@ class SaveWatcher:
         @wraps(saver.put_writes)
         def put_writes(config: Any, writes: Any, task: str, **options: Any) -> Any:
             attempt = next((it for it in reversed(self.log.attempts) if it.task == task), None)
-            return save(writes, attempt, partial(saver.put_writes, config, writes, task, **options))
+            done = save(writes, attempt, partial(saver.put_writes, config, writes, task, **options))
+            if attempt:
+                attempt.saved |= {channel for channel, _ in writes}
+            return done
 
         watched.put, watched.put_writes = put, put_writes
         if hasattr(saver, "with_allowlist"):
@@ -66,13 +69,14 @@ class SaveWatcher:
         self,
         codec: "_Codec",
         kept: set[int],
-        pairs: Iterable[tuple[str, Any]],
+        pairs: Sequence[tuple[str, Any]],
         attempt: Attempt | None,
         save: Callable[[], Any],
     ) -> Any:
         named = [(value, it) for channel, value in pairs for it in _named(channel, value, attempt)]
         kept.clear()
         kept.update(id(value) for value, it in named if it.name in self.log.kept_whole)
+        kept.update(id(it) for name, it in pairs if name == ERROR and name in self.log.kept_whole)
         for _, it in named:
             for flaw in codec.flaws(self._untried(it.value)):
                 if flaw.severity == "refused":
@@ -169,7 +173,8 @@ class _Codec:
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
-        if not isinstance(value, BaseException):
+        # Those of urllib3 know how to leave out their connections.
+        if not isinstance(value, BaseException) or type(value).__module__.startswith("urllib3."):
             return super().reducer_override(value)
         # The errors of httpx and of the SDKs cannot be made again from their `args`.
         return _blank_error, (type(value), value.args), vars(value)

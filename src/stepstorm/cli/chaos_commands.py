@@ -7,7 +7,7 @@ from pathlib import Path
 from shlex import quote
 from typing import Any
 
-from ..harness.chaos.api import Chaos
+from ..api.sweeping import Chaos
 from ..harness.chaos.closing import untested_line
 from ..harness.chaos.errors import Untestable
 from ..harness.chaos.graphs import points_of
@@ -40,7 +40,7 @@ def chaos(
         report = application.sweep(**sweep, progress=progress)
     if outputs.gate:
         is_partial = bool(sweep["only"])
-        report = outputs.gate.judged_sweep(report, is_partial, chaos=application)
+        report = outputs.gate.judged_sweep(report, is_partial, application).with_bugs(report.bugs)
     return outputs.deliver(report)
 
 
@@ -49,7 +49,7 @@ def replay(
 ) -> int:
     outputs.check(*_input_files(overrides))
     given = _settings({name: value for name, value in overrides.items() if value})
-    return outputs.deliver(replay_sweep(saved, file, given, trusted=trusted))
+    return outputs.deliver(replay_sweep(Chaos, saved, file, given, trusted))
 
 
 def _settings(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from typing import Any
 import pytest
 
 from ..api.gating import open_gate
+from ..api.sweeping import Chaos
+from ..harness.chaos import api
 from ..harness.chaos import gating as sweeps
-from ..harness.chaos.api import Chaos
 from ..harness.chaos.closing import untested_line
 from ..harness.chaos.errors import Untestable
 from ..harness.chaos.faults import FAULT_FREE
@@ -36,7 +37,7 @@ def chaos_tests(
 
 
 def _judges(
-    chaos: Chaos, baseline: str | Path | None, *troubles: type[Exception]
+    chaos: api.Chaos, baseline: str | Path | None, *troubles: type[Exception]
 ) -> dict[str, Callable[[], None]]:
     """By the id of their point."""
     try:
@@ -62,7 +63,7 @@ def _judges(
         report = chaos.sweep([points[name]], follow=bool(points[name].faults))
         if is_faulty:  # What shows without a fault has its own item.
             own = tuple(f for f in report.findings if f.trials != (FAULT_FREE.id,))
-            report = report.model_copy(update={"findings": own})
+            report = report.model_copy(update={"findings": own}).with_bugs(report.bugs)
         if gate:
             file, shows = gate.path.as_posix(), partial(still_shows, name)
             played = gate.with_examples_played(chaos, report)
