@@ -22,24 +22,21 @@ def _used_by_two_tasks(it: Sighting) -> bool:
     astray = misdelivery(it)
     if astray is None or not astray.is_fresh:
         return False
-    taker = holder(astray.taker)
-    users = [user for user in astray.users if holder(user).task_run is not taker.task_run]
     # Python's tasks share one copy, until some task has ended and its writes are saved.
-    ends = (attempt.ended for attempt in call_of(taker).attempts if attempt not in astray.users)
+    ends = (attempt.ended for attempt in astray.sender.attempts if attempt not in astray.users)
     copied = it.engine == JS or any(end and end.seq < astray.ask.seq for end in ends)
-    return bool(users) and copied
+    return bool(astray.users) and copied
 
 
 def _taken_by_a_newcomer(it: Sighting) -> bool:
-    """Another function came to a question of its own first, which it had never put before."""
+    """Another function came to a question of its own first, for which it held no answer."""
     astray = misdelivery(it)
     if astray is None or not astray.is_fresh or astray.users:
         return False
     taker, owner = holder(astray.taker), holder(astray.owner)
-    is_new = not any(
-        ask.question == astray.ask.question and ask.answered and ask is not astray.ask
-        for _, ask in asks(it)
-    )
+    # A drained task's answer is not saved.
+    kept = (ask for user, ask in asks(it) if ask.answered and holder(user).fate != "drained")
+    is_new = all(ask is astray.ask for ask in kept if ask.question == astray.ask.question)
     # A function that runs again and passes over the one that had asked has lost track of it.
     ran = {each.task_run.task for each in call_of(taker).attempts}
     passed_over = owner.task_run.task not in ran and any(

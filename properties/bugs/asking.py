@@ -64,7 +64,7 @@ class Misdelivery:
     owner: Attempt
     """The attempt that had paused for it."""
     users: tuple[Attempt, ...]
-    """The attempts that got it, before, at its own interrupt."""
+    """The attempts of other tasks that got it, before, at its own interrupt."""
 
     @property
     def is_fresh(self) -> bool:
@@ -81,8 +81,13 @@ def misdelivery(it: Sighting) -> Misdelivery | None:
         for question, answer in call.began.answers.items():
             owner = last_to_pause(it, question, call.began.seq)
             if owner and repr(answer) == repr(ask.answer):
-                since = ((user, each) for user, each in asks(it) if each.seq > call.began.seq)
-                users = (user for user, its in since if its.question == question and its.answered)
+                users = (
+                    user
+                    for user, its in asks(it)
+                    if its.seq > call.began.seq and its.answered
+                    if (its.question, its.answer) == (question, answer)
+                    if holder(user).task_run is not holder(taker).task_run
+                )
                 return Misdelivery(taker, ask, call, owner, tuple(users))
     return None
 

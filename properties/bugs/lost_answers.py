@@ -16,7 +16,7 @@ def _stopped_between_answers(it: Sighting) -> bool:
     return any(
         stopped.began.claims.task_id == user.began.claims.task_id
         and stopped.task_run.task == user.task_run.task
-        and call_of(user).began.seq < stopped.began.seq < call_of(again).began.seq
+        and user.began.seq < stopped.began.seq < call_of(again).began.seq
         and stopped.fate not in ("paused", "succeeded")
         and read.answered
         for user, _, again in asked_anew(it)

@@ -5,12 +5,12 @@ from ...harness.model.graph import START
 from ...harness.model.views import Attempt
 from .asking import asks, holder, last_to_pause, offending_ask, outdated_questions
 from .releases import JS, PYTHON, RELEASES
-from .triggers import attempts_so_far, lineage, superstep_of
+from .triggers import WORK_DONE, attempts_so_far, lineage, superstep_of
 
 
 def _entry_router_paused(it: Sighting) -> bool:
     """The call then looks finished, with nothing done."""
-    if not it.is_of("interrupt.reaches-caller", "run.no-skipped-work", "store.matches-result"):
+    if not it.is_of("interrupt.reaches-caller", "store.matches-result", *WORK_DONE):
         return False
     root = it.calls[-1].root
     routers = (run.last for run in root.task_runs if run.first.began.node == START)
@@ -64,7 +64,8 @@ def _answered_nodes_look_done(it: Sighting) -> bool:
     if call.after is None or call.after.next or it.trace.scenario.options.nested:
         return False
     answered = {holder(asker).task_run.task for asker, ask in asks(it) if ask.answered}
-    paused = {run.task for run in call.root.task_runs if run.last.fate == "paused"}
+    nodes = (run for run in call.root.task_runs if run.role == "node")
+    paused = {run.task for run in nodes if run.last.fate == "paused"}
     return bool(paused) and paused <= answered
 
 

@@ -33,7 +33,9 @@ def _command_lost_to_a_pause(it: Sighting) -> bool:
 def _subgraph_ignored_saved_writes(it: Sighting) -> bool:
     """A resumed subgraph ran again what was saved in the superstep that it had stopped in."""
     redone = ("fail.siblings", "handler.resume", "resume.saved-work", "task.reuse")
-    if not it.is_of(*redone) or len(it.attempts) < 2:
+    # A handler that runs again without its node is another bug.
+    with_its_node = it.is_of("handler.rerun") and it.attempts and it.attempts[-1].task_run.handled
+    if not (it.is_of(*redone) or with_its_node) or len(it.attempts) < 2:
         return False
     earlier, again = it.attempts[0], it.attempts[-1]
     node = next(each for each in lineage(earlier) if each.began.role not in ("task", "tool"))
@@ -44,7 +46,8 @@ def _subgraph_ignored_saved_writes(it: Sighting) -> bool:
     beside = (run.last for run in scope.task_runs if run.task[1] == node.began.step)
     unfinished = last_step and any(each.fate != "succeeded" for each in beside)
     nested = scope.kind == "subgraph" or it.trace.scenario.options.nested
-    return nested and (unfinished or scope.how == "raised" or not scope.call.orderly)
+    cut_short = scope.how in ("raised", "cancelled", None) or not scope.call.orderly
+    return nested and (unfinished or cut_short)
 
 
 BUGS = (

@@ -17,6 +17,7 @@ _OF_RESUMED_WORK = (
     *("resume.saved-work", "task.reuse", "task.result", "fail.siblings", "command.parent"),
     *("handler.resume", "handler.sibling-unhandled", "abort.resume", "input.resume"),
     *("interrupt.answer-kept", "interrupt.duplicate-resume", "interrupt.own-answer"),
+    "handler.resume-error/message",
     *WORK_DONE,
 )
 
