@@ -66,7 +66,9 @@ def bugs_behind(check, scenario, history, engine="langgraph"):
         (
             "task_result_is_not_saved",
             "task.reuse",
-            resumed(node("a", task(), ASK), node("b", task(FAIL), retry=Retry())),
+            resumed(
+                node("b", task(FAIL, ASK), retry=Retry()), node("c", g.Sleep(ms=10), task(), ASK)
+            ),
             None,
         ),
         (
