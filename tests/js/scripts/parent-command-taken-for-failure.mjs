@@ -11,8 +11,9 @@ const escalate = () => new Command({ graph: Command.PARENT, goto: "review" });
 const errorHandler = () => ({ status: "failed" });
 const support = new StateGraph(State);
 if (workaround) {
+  const triage = () => new Command({ goto: "escalate" });
   support
-    .addNode("triage", () => new Command({ goto: "escalate" }), { errorHandler, ends: ["escalate"] })
+    .addNode("triage", triage, { errorHandler, ends: ["escalate"] })
     .addNode("escalate", escalate);
 } else {
   support.addNode("triage", escalate, { errorHandler });
