@@ -135,15 +135,13 @@ def graph_of_script(bug, file, is_on):
     return module
 
 
+@pytest.mark.parametrize("is_on", [False, pytest.param(True, marks=pytest.mark.long)])
 @pytest.mark.parametrize("bug", sorted(exposure.ROWS))
-def test_a_bugs_script_meets_it_until_it_has_the_workaround(bug, tmp_path, monkeypatch):
+def test_a_bugs_script_meets_it_until_it_has_the_workaround(bug, is_on, tmp_path, monkeypatch):
     monkeypatch.setattr(exposure, "has_bug", lambda it, *release: it.id == bug)
-    found = []
-    for is_on in (False, True):
-        module = graph_of_script(bug, tmp_path / f"script_{is_on}.py", is_on)
-        monkeypatch.setitem(sys.modules, module.__name__, module)
-        found.append(" ".join(listed(module).get(bug, ())))
-    assert found == [NODES[bug], LEFT.get(bug, "")]
+    module = graph_of_script(bug, tmp_path / "script.py", is_on)
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    assert " ".join(listed(module).get(bug, ())) == (LEFT.get(bug, "") if is_on else NODES[bug])
 
 
 ROUTED = """
