@@ -121,11 +121,11 @@ BUGS = (
         id="cache-stores-failure",
         title="A cached node's failure is cached as its result, so the node is skipped next time",
         harm="lost work",
-        trigger="Under `invoke` or `stream`, a node with a cache policy fails or pauses, and later "
-        "gets the same input.",
+        trigger="A node with a cache policy fails, and later gets the same input. Under `ainvoke` "
+        "and `astream`, only if it had had an answer from `interrupt`.",
         cause="The loop does not ask how a task ended before it caches its writes, or looks only "
         "at the first of them. A hit then skips the node.",
-        workaround="Call `ainvoke` or `astream`.",
+        workaround="Call `ainvoke` or `astream`, and keep `interrupt` out of the cached node.",
         seen=(
             Seen(PYTHON, ("1.2.0", "1.2.11"), (f"{PYTHON_REPO}/issues/7589",)),
             Seen(

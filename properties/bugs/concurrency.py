@@ -23,21 +23,24 @@ def _callers_hold_every_slot(it: Sighting) -> bool:
 
 
 def _left_its_last_superstep(scope_run: ScopeRun) -> bool:
-    """It returned without the update of the one task that it had run there."""
-    if scope_run.kind not in ("root", "subgraph") or scope_run.how != "returned":
-        return False
+    """It returned without applying the superstep, in which it had run one task to its end."""
     last = scope_run.task_runs[-1].last if scope_run.task_runs else None
-    if last is None or last.fate != "succeeded":
+    if last is None or last.fate != "succeeded" or scope_run.how != "returned":
         return False
     beside = (run for run in scope_run.task_runs if run.task[1] == last.began.step)
-    alone = len({(run.first.began.node, run.first.began.key) for run in beside}) == 1
-    return alone and not set(log_of(writes_of(last))) & set(log_of(scope_run.value))
+    if len({(run.first.began.node, run.first.began.key) for run in beside}) > 1:
+        return False
+    written, after = log_of(writes_of(last)), scope_run.call.after
+    if written and scope_run.value is not None:
+        return written[0] not in log_of(scope_run.value)
+    saved = after.step if after and scope_run.kind == "root" else None
+    return saved is not None and saved < last.began.step
 
 
 def _queue_was_dropped(it: Sighting) -> bool:
     if it.is_of("run.no-skipped-work/left-queued"):
         return it.trace.scenario.options.max_concurrency == 1
-    return it.is_of(*WORK_DONE) and any(
+    return (it.is_of(*WORK_DONE) or it.kind == "skipped") and any(
         _limit(it, each.call) == 1 and _left_its_last_superstep(each) and concerns(it, each)
         for each in scope_runs_so_far(it)
     )

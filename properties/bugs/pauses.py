@@ -25,7 +25,7 @@ def _node_of(attempt: Attempt) -> Attempt:
 
 def _pause_outlived_its_node(it: Sighting) -> bool:
     """A call returned with no question, though a task had paused, whose node did not."""
-    return it.is_of(*WORK_DONE) and any(
+    return it.is_of(*WORK_DONE, "drain.subgraph/parent-ran-on") and any(
         attempt.began.role == "task"
         and attempt.fate == "paused"
         and _node_of(attempt).fate != "paused"

@@ -29,50 +29,62 @@ def _taken_for_done(it: Sighting, half_done: Callable[[Attempt], bool]) -> Itera
         call, task_run = call_of(attempt), attempt.task_run
         trace, so_far = trace_with(it, call), calls_so_far(it)
         resumed = any(later in so_far for later in resumes_of(trace, call))
-        reruns = () if attempt in it.attempts else reruns_of(trace, attempt)
+        blamed = attempt in it.attempts or attempt.router in it.attempts
+        reruns = () if blamed else reruns_of(trace, attempt)
         again = any(call_of(later) in so_far for later in reruns)
         if resumed and not (again or task_run.handler) and concerns(it, task_run.scope_run):
             yield attempt
 
 
 def _returned_as_it_was_stopped(attempt: Attempt) -> bool:
-    """By an abort or a failure. After a crash, nothing is saved."""
+    """By an abort or a node's failure. A crash saves nothing, and a reducer stops no node."""
     stop, scope_run = attempt.stop, attempt.task_run.scope_run
-    crashes = [cut.at for cut in scope_run.call.struck if cut.kind == "crash"]
-    calm = stop is None or scope_run.calm_at(stop.at) or scope_run.stoppable_at in crashes
-    return attempt.fate == "succeeded" and not calm
+    if attempt.fate != "succeeded" or stop is None or scope_run.calm_at(stop.at):
+        return False
+    cuts = {cut.kind for cut in scope_run.call.struck if cut.at == scope_run.stoppable_at}
+    error = scope_run.error
+    afterwards = error and (error.type == "InvalidUpdateError" or error.injected == "reducer")
+    return "crash" not in cuts and not afterwards
+
+
+def _has_a_router(attempt: Attempt) -> bool:
+    """An entry router's node is the input."""
+    return attempt.began.node == START or bool(getattr(attempt.script, "router", None))
 
 
 def _stopped_in_its_router(attempt: Attempt) -> bool:
-    """An entry router's node is the input. A pause saves no update, and so does no harm."""
-    entry = attempt.began.node == START
-    routes = attempt.began.role == "node" and getattr(attempt.script, "router", None)
+    """A pause saves no update, and so does no harm."""
     returned = attempt.ended and attempt.ended.how in ("returned", "to-parent")
-    unrouted = attempt.fate not in ("succeeded", "paused") or _returned_as_it_was_stopped(attempt)
-    return bool(entry or (routes and returned)) and unrouted
-
-
-def _router_was_skipped(it: Sighting) -> bool:
-    unrouted = it.is_of("run.no-skipped-work/router-unfinished", *MISSING_WORK)
-    return unrouted and any(_taken_for_done(it, _stopped_in_its_router))
+    reached = attempt.began.node == START or returned
+    return _has_a_router(attempt) and bool(reached) and attempt.fate not in ("succeeded", "paused")
 
 
 def _named_by(attempt: Attempt) -> set[str]:
     return {*edges_of(attempt), *gotos_of(attempt)}
 
 
-def _edges_were_lost(it: Sighting) -> bool:
-    """Something that was to follow such a node is missing from the next superstep."""
-    if not it.is_of(*MISSING_WORK, *_STARTS_OUT_OF_TURN):  # In a loop, a join is late.
-        return False
+def _lost_a_successor(it: Sighting) -> Iterator[Attempt]:
+    """Such nodes that had returned, where the next superstep lacks something that was to follow."""
     for attempt in _taken_for_done(it, _returned_as_it_was_stopped):
         graph, began = attempt.task_run.scope_run.graph, attempt.began
         due = _named_by(attempt) | {sent.node for sent in sends_of(attempt)}
         due |= {join.target for join in graph.joins if began.node in join.sources}
         ran = _in_superstep(trace_with(it, call_of(attempt)), began.scope, began.step + 1)
         if any(map(graph.node, due - {each.began.node for each in ran})):
-            return True
-    return False
+            yield attempt
+
+
+def _router_was_skipped(it: Sighting) -> bool:
+    return it.is_of("run.no-skipped-work/router-unfinished", *MISSING_WORK) and (
+        any(_taken_for_done(it, _stopped_in_its_router))
+        or any(map(_has_a_router, _lost_a_successor(it)))
+    )
+
+
+def _edges_were_lost(it: Sighting) -> bool:
+    """In a loop, a join that has lost an arrival is complete a round late."""
+    unrouted = it.is_of(*MISSING_WORK, *_STARTS_OUT_OF_TURN)
+    return unrouted and not all(map(_has_a_router, _lost_a_successor(it)))
 
 
 def _in_superstep(trace: Trace, scope: str, step: int) -> list[Attempt]:

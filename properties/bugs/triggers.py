@@ -17,6 +17,7 @@ ROUTES = (
 STATE = (
     *("run.writes-once", "state.reducer", "state.overwrite", "state.snapshot", "state.concurrent"),
     *("state.early-writes", "state.messages", "state.untracked-guard", "schema.private"),
+    "state.schema-kinds/unreadable",
     *("store.matches-result/state", "input.plain", "stream.values", "stream.updates"),
 )
 WORK_DONE = (
