@@ -147,9 +147,9 @@ BUGS = (
     ),
     Bug(
         id="stopped-node-loses-edges",
-        title="A node that returns just as a parallel node fails never triggers its join",
+        title="What follows a node is skipped if that node returns just as a parallel one fails",
         harm="lost work",
-        trigger="A node that leads on, such as the source of a join, returns at the moment when a "
+        trigger="A node with an edge or a join after it returns at the moment when a "
         "parallel node fails or the run is aborted. The run is then resumed.",
         cause="A node's update and its edges are written one after another, and the abort can "
         "fall between them. The part that was written is saved, and passes for the whole.",

@@ -95,11 +95,6 @@ def lineage(attempt: Attempt) -> tuple[Attempt, ...]:
     return (attempt.task_run.attempts[attempt.number - 1], *ancestors(attempt))
 
 
-def is_within(attempt: Attempt, outer: Attempt) -> bool:
-    """It is an attempt at the task of `outer`, or was called by one, in whichever call."""
-    return any(each.task_run.task == outer.task_run.task for each in lineage(attempt))
-
-
 def called_by(attempt: Attempt) -> Iterator[ScopeRun]:
     """The subgraphs, tasks and tools that it or its router called, at any depth."""
     for part in (attempt, attempt.router):
