@@ -150,6 +150,14 @@ def _catches_its_errors(code: Code) -> bool:
     return bool(code.own(*FAILURES)) and not code.does(*FAILURES)
 
 
+def _caches_a_failure(site: Site) -> bool:
+    return any(
+        _fails_after_an_answer(it) if it.is_async or site.usage.is_async else it.does(*FAILURES)
+        for it in site.node.codes
+        if it.is_cached
+    )
+
+
 def _takes_untracked_input(site: Site) -> bool:
     """A key that a node writes is taken to come from there."""
     written = (node.writes for node in site.graph.nodes)
@@ -159,10 +167,7 @@ def _takes_untracked_input(site: Site) -> bool:
 
 
 _ALWAYS: dict[str, Row] = {
-    "cache-stores-failure": lambda s: (
-        not s.usage.is_async
-        and any(it.is_cached and not it.is_async and it.does(*_STOPS) for it in s.node.codes)
-    ),
+    "cache-stores-failure": _caches_a_failure,
     "cancelled-node-reports-success": lambda s: s.node.beside and s.node.body.does("cancellation"),
     "concurrency-limit-deadlocks-tasks": lambda s: s.usage.max_concurrency and _acts(s, "task"),
     "default-handler-breaks-second-compile": lambda s: (
