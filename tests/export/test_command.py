@@ -61,6 +61,25 @@ def test_a_script_that_does_not_fit_its_engine_exits_2(frozen, rerun):
     assert run_python(script.replace("error_handler=", "retry_policy=1, on_error=")).code != 1
 
 
+def test_an_assertion_that_fails_in_the_engine_is_not_the_bug(frozen, rerun):
+    script = script_for(rerun).replace("    interrupt(", "    assert False\n    interrupt(")
+    assert run_python(script).code == 2
+
+
+def test_a_known_bug_is_named_whether_or_not_the_file_names_it(frozen, folder, rerun):
+    script = script_for(rerun)
+    assert "https://github.com/langchain-ai/langgraph/issues/9002" in script.partition("import")[0]
+    assert script_for(edited(rerun, bug=None)) == script
+    unknown = script_for(edited(rerun, target={"name": "other", "version": "1"}, profile="spec"))
+    assert unknown.startswith("# other 1 breaks this rule: An error handler")
+
+
+def test_calls_are_sync_only_if_the_very_engine_has_the_bug_in_them(frozen, folder):
+    file = replay_file("langgraph", "defaults.recompile/refused", folder)
+    assert "async" not in script_for(file)
+    assert "async" in script_for(edited(file, target={"name": "langgraph", "version": "0.9"}))
+
+
 def failing(text):
     fail = {"do": "fail", "error": {"message": f"{text}\ud800"}}
     handler = {"steps": [{"do": "ask", "text": text}], "result": {"keys": ["note"], "text": text}}
@@ -90,7 +109,7 @@ def test_a_js_script_exits_0_without_the_bug_and_2_if_it_breaks(folder, finding_
     assert all(character.isprintable() for character in script.replace("\n", ""))
     Path("bug.js").write_text(script, encoding="utf-8")
     [ran] = run_js([folder / "bug.js"], JS_FOLDER)
-    assert ran.as_expected, ran.output
+    assert ran.code == 0, ran.output
     for name in ("bug.cjs", "bug.mjs"):  # Here the engine is not installed.
         Path(name).write_text(script, encoding="utf-8")
         ran = subprocess.run(["node", name], capture_output=True, encoding="utf-8")

@@ -183,8 +183,8 @@ BOTH = {
     ),
     "an edit during a pause": case(
         chain({}, {"steps": [ASK]}),
-        Note("had", "b", detail="a"),
-        Note("stored", call=1, detail="a"),
+        Note("had", "b", detail="fetch"),
+        Note("stored", call=1, detail="fetch"),
         Note("late", call=1),
         options={"durability": "sync"},
         **stored({}, {"action": "edit", "goto": "a"}, {"action": "resume"}, {"action": "resume"}),
@@ -204,6 +204,10 @@ BOTH = {
         options={"durability": "sync"},
         **stored({"cut": {"kind": "abort", "at": {"label": "a", "delay_ms": 5}}}),
     ),
+    "an abort as a node returns": case(
+        chain({"steps": [{"do": "spawn", "tasks": [{}]}], "handler": {}}),
+        **stored({"cut": {"kind": "abort", "at": {"label": "a", "edge": "end"}}}),
+    ),
     "a graph that is refused": case(chain({"timeout": {"run_ms": -1}}), Note("build")),
     "warnings": case(
         chain({"steps": [fail(times=1)], "retry": {**QUICKLY, "log_warning": True}}),
@@ -220,7 +224,7 @@ PYTHON_ONLY = {
 def test_in_python(name):
     script = python_script(reproduction(TARGETS["langgraph"].load(), *(BOTH | PYTHON_ONLY)[name]))
     ran = run_python(script, virtual=True)
-    assert (ran.code, ran.output.endswith("The bug shows.\n")) == (1, True), ran.output
+    assert ran.code == 1, script + ran.output
 
 
 @needs_node

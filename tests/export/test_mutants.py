@@ -17,5 +17,5 @@ def test_a_script_tells_the_mutant_from_the_reference_engine(frozen, finding_of,
     script = script_for(finding_of(MUTANTS[name], SCENARIOS[name]))
     faulty = run_python(script, MUTANTS[name].swaps, virtual=True)
     sound = run_python(script, virtual=True)
-    assert faulty.code == 1, faulty.output
-    assert sound.as_expected, sound.output
+    assert faulty.code == 1, script + faulty.output
+    assert sound.code == 0, script + sound.output

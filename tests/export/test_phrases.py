@@ -11,6 +11,7 @@ from node_side import needs_node
 
 from stepstorm.harness.conformance.export import notes
 from stepstorm.harness.conformance.export.js.spelling import JavaScript
+from stepstorm.harness.conformance.export.observing import observation
 from stepstorm.harness.conformance.export.python.spelling import Python
 from stepstorm.harness.model import policies
 from stepstorm.harness.model.scenario import Scenario
@@ -22,9 +23,17 @@ DETAILS = {
     "given": notes.ERROR_FIELDS,
     "error": notes.ERROR_FIELDS,
     "claim": (*notes.CLAIMS, "step"),
+    "outcome": ("returned", "paused", "drained", "aborted", "crashed", "stuck", "raised KeyError"),
     "kept": notes.LASTING_CLAIMS,
 }
-TAKEN = (*get_args(notes.StartTopic), "drain", *get_args(notes.CallTopic), "state", "next", "open")
+TAKEN = (
+    *get_args(notes.StartTopic)[1:],
+    "drain",
+    *get_args(notes.CallTopic),
+    "state",
+    "next",
+    "open",
+)
 ERRORS = (policies.AppErrorType, policies.BuiltinErrorType, policies.ClientErrorType)
 
 
@@ -36,8 +45,9 @@ def repro(frozen):
 
 def statements(lang):
     for topic in TAKEN:
+        call = None if topic in (*get_args(notes.StartTopic), "drain") else 1
         for detail in DETAILS.get(topic, ("log", "messages")):
-            yield lang.take(notes.Note(topic, "a", detail=detail))
+            yield observation(lang, notes.Note(topic, "a", call=call, detail=detail))
     kinds = (kind for group in ERRORS for kind in get_args(group))
     for kind, client in product((*kinds, "cancelled"), get_args(policies.Client)):
         fields = {"status": 418, "response_status": 500, "nested_code": "x", "cause": {}}

@@ -16,7 +16,7 @@ from stepstorm.api.exporting import script_for
 pytestmark = pytest.mark.usefixtures("frozen")
 
 MENDED = sorted(Path(__file__).with_name("mended").glob("*.json"))
-MOST_LINES = 200
+MOST_LINES = 120
 ALLOWED = {"langgraph", "langchain_core", "pydantic", "httpx", "requests", "openai"}
 
 
@@ -40,8 +40,8 @@ def test_a_python_script_exits_1_on_langgraph_and_0_on_the_reference_engine(find
     assert "stepstorm" not in script
     assert script.count("\n") < MOST_LINES
     faulty, sound = run_python(script), run_python(on_reference(script), virtual=True)
-    assert (faulty.code, faulty.output.endswith("The bug shows.\n")) == (1, True), faulty.output
-    assert sound.as_expected, sound.output
+    assert faulty.code == 1, faulty.output
+    assert sound.code == 0, sound.output
 
 
 @needs_node
@@ -53,7 +53,7 @@ def test_every_js_script_exits_1_on_langgraph_js(tmp_path):
         script = script_for(finding)
         file.write_text(script, encoding="utf-8")
         modules = re.findall(r'import\("(.*?)"\)', script)
-        assert all(name.startswith(("@langchain/", "zod")) for name in modules)
+        assert all(name.startswith(("@langchain/", "zod", "node:")) for name in modules)
         assert "stepstorm" not in script
         assert script.count("\n") < MOST_LINES
     # The scripts mostly sleep, so two Nodes share them.
@@ -71,4 +71,4 @@ def test_the_scripts_of_bugs_in_js_1_4_0_exit_0_where_they_are_fixed(tmp_path):
     for finding, file in zip(MENDED, files, strict=True):
         file.write_text(script_for(finding), encoding="utf-8")
     assert files
-    assert [ran.output for ran in run_js(files, JS_FOLDER) if not ran.as_expected] == []
+    assert [ran.output for ran in run_js(files, JS_FOLDER) if ran.code] == []

@@ -109,7 +109,7 @@ def test_in_a_python_script(exported):
     assert any(CONTROLS in str(string) and MARKUP in string for string in strings)
     mutant = MUTANTS[MUTANT.partition(":")[2]]
     assert run_python(script, mutant.swaps).code == 1
-    assert run_python(script).as_expected
+    assert run_python(script).code == 0
 
 
 @needs_node
@@ -118,4 +118,4 @@ def test_in_a_js_script(exported, tmp_path):
     assert json.dumps(SCRIPT) in script
     (tmp_path / "bug.js").write_text(script, encoding="utf-8")
     [ran] = run_js([tmp_path / "bug.js"], JS_FOLDER)
-    assert ran.as_expected, ran.output
+    assert ran.code == 0, ran.output

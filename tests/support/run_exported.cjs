@@ -14,7 +14,7 @@ function run(source) {
     Math.random = random;
     console.log = console.error = (...parts) => lines.push(format(...parts));
     process.removeAllListeners("uncaughtException").removeAllListeners("unhandledRejection");
-    const stand = { env: process.env, on: process.on.bind(process), exit };
+    const stand = { env: process.env, on: (...args) => (process.on(...args), stand), exit };
     new Function("process", source)(stand);
   });
 }

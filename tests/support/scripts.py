@@ -23,11 +23,6 @@ class Ran:
     code: int
     output: str
 
-    @property
-    def as_expected(self):
-        """More than exit 0: the script saw just what it says a sound engine does."""
-        return self.code == 0 and self.output.rstrip().endswith("The bug does not show.")
-
 
 def on_reference(script):
     """The same script, with LangGraph's names taken from the reference engine."""

@@ -1,26 +1,50 @@
-"""Choose what a script watches: where the finding's run and a correct one differ.
+"""Choose what a script asserts: the thing that the violation is about.
 
-Only notes tied to the violation's own events count, and only where they differ in the calls of
-those events. A script demands all of its notes' faulty values, so one that merely shows a dialect
-cannot make it exit 1 on an engine whose bug is fixed.
+The candidates are what the offending events say, and what became of the functions that the
+violation names. Other differences from a correct run may be a dialect, or another bug.
 """
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from ...model import history as h
 from ...model.policies import Retry
 from ...model.scenario import Scenario
-from .notes import CLAIMS, ERROR_FIELDS, LASTING_CLAIMS, Note, gaps_ms, line_of, ms_into_call, taken
+from .notes import (
+    CLAIMS,
+    ERROR_FIELDS,
+    LASTING_CLAIMS,
+    Note,
+    error_field,
+    gaps_ms,
+    ms_into_call,
+    outcome_of,
+    value_of,
+)
 from .pace import LONGEST_WAIT_MS, rewritten
 from .timeline import E, Timeline
 
-_MOST_NOTES = 3
 _JITTER_MS = 1000
 _NOTICEABLE_MS = 20
 _MARGIN_MS = 50
+_CUES = {
+    "runs": r"\b(ran|runs|not run|start(s|ed)|retry|attempt)\b|\bafter (?!it\b)[a-z]",
+    "finishes": r"\b(finishes|its end|times out)\b",
+    "cancelled": r"\bwas stopped\b",
+    "outcome": r"\w+Error\b|\braise",
+    "asks": r"\b(paused again|asked)\b",
+    "answers": r"\b(gets an answer|returns)\b",
+    "result": r"\b(holds|applied|is \[)",
+    "got": r"\b(holds|no result|success)\b",
+    "read": r"\b(reads?|starts on)\b",
+    "open": r"\binterrupts\b",
+    "next": r"\bnext\b",
+    "stored": r"\bstored\b",
+    "late": r"\bcame later\b",
+}
+"""Where an event says several things, a violation's words tell which it means. They only rank."""
 
 
 class CannotExport(Exception):
@@ -36,78 +60,128 @@ class Comparison(NamedTuple):
     def events(self, kind: type[E], call: int | None = None) -> list[E]:
         return [event for timeline in self for event in timeline.events(kind, call)]
 
-    def lines(
-        self, notes: Iterable[Note], timeline: Timeline, calls: set[int] | None = None
-    ) -> list[str]:
-        classes = self._class_names() if timeline is self.correct else {}
-        lines = [
-            (call, line_of(note, call, _renamed(note, values, classes)))
-            for note in notes
-            for call, values in taken(note, timeline)
-            if calls is None or call in calls
-        ]
-        return [line for _, line in sorted(lines, key=lambda line: line[0])]
+    def expected(self, note: Note) -> Any:
+        value = value_of(note, self.correct)
+        if note.topic == "outcome":
+            return self.expected_outcome(note.call or 0) == note.detail
+        if note.detail not in ("class", "constructor"):
+            return value
+        names = self._class_names(note.detail)
+        return [names.get(v, v) for v in value] if note.call is None else names.get(value, value)
 
-    def differs(self, note: Note, calls: set[int]) -> bool:
-        ours, theirs = (sorted(self.lines([note], timeline, calls)) for timeline in self)
-        return ours != theirs
+    def expected_outcome(self, call: int) -> str:
+        how, _, name = outcome_of(self.correct, call).partition(" ")
+        return f"{how} {self._class_names().get(name, name)}".strip()
 
-    def _class_names(self) -> dict[str, str]:
+    def differs(self, note: Note) -> bool:
+        values = value_of(note, self.faulty), self.expected(note)
+        # The order in which functions happen to be reached is no difference.
+        is_list = note.call is None and isinstance(values[0], list)
+        ours, theirs = (sorted(map(repr, v)) if is_list else v for v in values)
+        return bool(ours != theirs)
+
+    def outcome(self, call: int) -> Note:
+        return Note("outcome", call=call, detail=outcome_of(self.faulty, call))
+
+    def focused(self, note: Note, call: int) -> Note:
+        """Counting from that call, if an earlier one went differently too."""
+        later = replace(note, since=call)
+        if note.call is not None:
+            return note
+        ours, theirs = (_before(value_of(note, run), value_of(later, run)) for run in self)
+        return note if ours == theirs else later
+
+    def _class_names(self, field: str = "class") -> dict[str, str]:
         """Each language has its own class for the same injected error."""
-        ours, theirs = map(_injected_classes, self)
-        names = {theirs[fault]: name for fault, name in ours.items() if fault in theirs}
-        return names | {f"raised {old}": f"raised {new}" for old, new in names.items()}
+        ours, theirs = (_injected_classes(timeline, field) for timeline in self)
+        return {theirs[fault]: name for fault, name in ours.items() if fault in theirs}
 
 
-def _injected_classes(timeline: Timeline) -> dict[object, str]:
+def _before(whole: Any, end: Any) -> Any:
+    return whole - end if isinstance(whole, int) else whole[: len(whole) - len(end)]
+
+
+def _injected_classes(timeline: Timeline, field: str) -> dict[object, str]:
     """By the fault's description, or for an error that no function raised, by its source."""
     errors = (end.error for end in timeline.events(h.CallEnded) if end.error)
     outside: dict[object, str] = {e.injected: e.type for e in errors if e.injected == "store"}
     return outside | {
-        e.fault: e.error.type for e in timeline.events(h.Ended) if e.fault and e.error
+        e.fault: error_field(e.error, field, timeline)
+        for e in timeline.events(h.Ended)
+        if e.fault and e.error
     }
 
 
-def _renamed(note: Note, values: tuple[object, ...], names: dict[str, str]) -> tuple[object, ...]:
-    if note.topic != "outcome" and note.detail != "class":
-        return values
-    return tuple(names.get(v, v) if isinstance(v, str) else v for v in values)
+class Choice(NamedTuple):
+    notes: tuple[Note, ...] = ()
+    fit: int = 0
+    """How well they fit the violation's words."""
 
 
-def choose(comparison: Comparison, marked: list[h.Event], name: str) -> tuple[Note, ...]:
-    """What the violation's own events say. `name` is the finding's id, which hints at the best."""
-    timeline = comparison.faulty
+def choose(comparison: Comparison, marked: list[h.Event], name: str, summary: str) -> Choice:
+    """One note, with the last call's outcome if only the two together are wrong."""
+    timeline, last = comparison.faulty, len(comparison.faulty.trace.calls)
     if bool(timeline.trace.rejected) != bool(comparison.correct.trace.rejected):
-        return (Note("build"),)
-    marked = sorted(marked, key=lambda event: -event.seq)
-    calls = {timeline.call_of(event) for event in marked} - {0}
+        return Choice((Note("build"),))
+    marked = sorted(filter(timeline.call_of, marked), key=lambda event: -event.seq)
+    if not marked:
+        return Choice()
     words = set(re.split(r"[./-]", name)) | {re.split(r"[./]", name)[1].replace("-", "_")}
-    chosen: dict[Note, None] = {}
-    for event in marked if calls else ():
-        since = {call for call in calls if call >= timeline.call_of(event)}
-        candidates = (*_tied_to(event, comparison), *_hinted_at(event, timeline, words))
-        differing = [note for note in candidates if comparison.differs(note, since)]
-        named = [note for note in differing if words & {note.topic, note.detail}]
-        if named and named[0].detail:
-            return (named[0],)
-        chosen |= dict.fromkeys((named or differing)[:1])
-    return tuple(chosen)[:_MOST_NOTES]
+    words |= {"constructor"} if "class" in words else set()
+    spoken = set(re.findall(r"\w+", summary)) - {"log", "attempt", "returned", "paused"}
+
+    def fit(note: Note) -> int:
+        cue = re.search(_CUES.get(note.topic, "$^"), summary)
+        return 2 * (note.detail in words | spoken) + bool(cue or note.topic in words)
+
+    named = timeline.named_in(summary)
+
+    notes = [
+        *_candidates(comparison, marked, words, named),
+        *filter(fit, _of_call(comparison, last)),
+    ]
+    outcome, is_of_the_end = (
+        comparison.outcome(last),
+        isinstance(marked[0], h.CallEnded | h.Snapshot),
+    )
+    for note in sorted(notes, key=lambda note: (fit(note), note.site in named), reverse=True):
+        focused = comparison.focused(note, timeline.call_of(marked[0]))
+        if comparison.differs(focused):
+            return Choice((focused,), fit(note))
+        # A call that reports success, for one, is wrong only while the work is undone.
+        if fit(note) and is_of_the_end and comparison.differs(outcome):
+            return Choice((focused, outcome), fit(note))
+    return Choice()
 
 
-def choose_a_consequence(comparison: Comparison) -> tuple[Note, ...]:
-    """With no dialect in play, whatever else went differently is the bug's doing."""
-    for call in range(len(comparison.faulty.trace.calls), 0, -1):
-        notes = (*_of_call(comparison, call), *_of_state(comparison, call), *_of_sites(comparison))
-        for note in notes:
-            if comparison.differs(note, {call}):
-                return (note,)
-    return ()
+def _candidates(
+    comparison: Comparison, marked: list[h.Event], words: set[str], named: list[str]
+) -> Iterator[Note]:
+    timeline = comparison.faulty
+    for event in marked:
+        for note in (*_tied_to(event, comparison), *_hinted_at(event, timeline, words)):
+            if note.topic == "result" and note.detail == "log" and not timeline.numbered:
+                counts = (replace(note, token=timeline.names.of(site)) for site in named[:1])
+                yield from filter(comparison.differs, counts)
+            yield note
+    for site in named:
+        yield from (Note("runs", site), Note("finishes", site))
+
+
+def choose_a_consequence(comparison: Comparison, marked: list[h.Event]) -> tuple[Note, ...]:
+    """What is wrong may be an absence: then how the offending events' call ended shows it."""
+    timeline = comparison.faulty
+    call = len(timeline.trace.calls)
+    callers = (timeline.trace.by_id[e.id].began.parent for e in marked if isinstance(e, h.Ended))
+    got = (Note("got", timeline.sites[id]) for id in callers if id is not None)
+    runs = (Note("runs", site) for site in timeline.names.functions)
+    notes = (*_of_call(comparison, call), *got, *_of_state(comparison, call), *runs) if call else ()
+    return next(((note,) for note in notes if comparison.differs(note)), ())
 
 
 def choose_a_time(comparison: Comparison, marked: list[h.Event]) -> tuple[Note, ...]:
-    calls = {comparison.faulty.call_of(event) for event in marked}
     timed = (n for e in marked if comparison.faulty.call_of(e) for n in _timed(e, comparison))
-    return next(((note,) for note in timed if comparison.differs(note, calls)), ())
+    return next(((note,) for note in timed if comparison.differs(note)), ())
 
 
 def choose_a_wait(
@@ -147,13 +221,6 @@ def _without_chance(part: object) -> dict[str, object]:
     return {"jitter": False} if isinstance(part, Retry) else {}
 
 
-def guarded(comparison: Comparison, notes: tuple[Note, ...]) -> tuple[Note, ...]:
-    """If the bug is that something does not happen, a call that merely broke must not show it."""
-    ours, theirs = (Counter(comparison.lines(notes, timeline)) for timeline in comparison)
-    outcome = Note("outcome", call=len(comparison.faulty.trace.calls))
-    return (*notes, outcome) if ours < theirs and outcome not in notes else notes
-
-
 def _tied_to(event: h.Event, comparison: Comparison) -> Iterator[Note]:
     """What the event itself says, the most particular first."""
     timeline = comparison.faulty
@@ -162,12 +229,15 @@ def _tied_to(event: h.Event, comparison: Comparison) -> Iterator[Note]:
         case h.Began():
             yield from _of_start(event, comparison)
         case h.Ended() if _is_the_engines_error(event, timeline):
-            yield from (Note("outcome", call=call), Note("finishes", site), Note("runs", site))
+            yield from (comparison.outcome(call), Note("finishes", site), Note("runs", site))
         case h.Ended() | h.Cancelled():
             yield from (Note("runs", site), Note("finishes", site))
+            yield from [Note("cancelled", site)] if isinstance(event, h.Cancelled) else []
             yield from (Note("runs", f"{site}:handler"), Note("drain", site))
         case h.Asked():
-            yield Note("answers", site)
+            question = timeline.in_script(event.question)
+            yield Note("asks", call=len(timeline.trace.calls), detail=question)
+            yield Note("answers", site, detail=question)
         case h.Received():
             yield from (Note("got", site), Note("finishes", site), Note("runs", site))
         case h.CallBegan() if event.answers:
@@ -227,8 +297,8 @@ def _of_start(event: h.Began, comparison: Comparison) -> Iterator[Note]:
     yield Note("runs", site)
     # One run more or less changes each list of details too, which says nothing about them.
     for note in details:
-        ours, theirs = ({repr(values) for _, values in taken(note, run)} for run in comparison)
-        if ours != theirs or not comparison.differs(Note("runs", site), set(timeline.calls)):
+        ours, theirs = (set(map(repr, value_of(note, run))) for run in comparison)
+        if ours != theirs or not comparison.differs(Note("runs", site)):
             yield note
 
 
@@ -239,12 +309,12 @@ def _of_call(comparison: Comparison, call: int) -> Iterator[Note]:
     raised = all(end.error for end in ends)
     if raised and any(end.error and end.error.members for end in ends):
         return  # Whether several failures are raised as one is each engine's own choice.
-    yield Note("outcome", call=call)
+    yield comparison.outcome(call)
     if all(end.how == "drained" for end in ends):
         yield Note("reason", call=call)
     if raised:
         yield from (Note("error", call=call, detail=field) for field in ERROR_FIELDS)
-    if all(end.values is not None for end in ends):
+    if ends and ends[0].values is not None:
         for key in sorted({key for end in ends for key in end.values or ()}):
             yield Note("result", call=call, detail=key)
 
@@ -255,14 +325,6 @@ def _of_state(comparison: Comparison, call: int) -> Iterator[Note]:
         for key in sorted({key for read in reads for key in read.values}):
             yield Note("state", call=call, detail=key)
         yield Note("next", call=call)
-
-
-def _of_sites(comparison: Comparison) -> Iterator[Note]:
-    sites = dict.fromkeys(site for timeline in comparison for site in timeline.sites.values())
-    for site in sites:
-        yield from (Note("runs", site), Note("finishes", site))
-    for site in sites:
-        yield from (Note("answers", site), Note("got", site))
 
 
 def _timed(event: h.Event, comparison: Comparison) -> Iterator[Note]:

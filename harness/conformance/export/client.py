@@ -1,16 +1,21 @@
-"""The client's calls."""
+"""The client's calls, and the assertion that follows them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ...model.calls import ACTIONS, Call
-from ...model.history import CallBegan, Values
+from ...model.history import CallBegan, CallEnded, Values
 from ...model.record import changed
 from ...model.scenario import Argument
 from .language import Language
+from .layout import listed, names_in
+from .observing import assertion, observation
+from .timeline import answer_to, sent_in
 
 Places = defaultdict[str, Values]
 """Arguments as source: by their place in a call, then by name."""
+
+_SETTLING_MS = 200
 
 
 class ClientWriter:
@@ -20,100 +25,114 @@ class ClientWriter:
         shared = list(self.scenario.arguments(options))
         self.made_anew = [argument for argument in shared if argument.option.made]
         self.fixed = self._places((a for a in shared if not a.option.made), 0)
-        self.variables: set[str] = set()
-        self.threads, self.last_start, self.input_token = 0, Call(), ""
+        self.threads, self.input_token, self.config = 0, "", ""
+        self.observed = {n: lang.recorded(n) for n in self.repro.notes if n.call is None}
 
     def lines(self) -> Iterator[str]:
-        lang, say = self.lang, self.lang.say
+        """A call's result is kept only if something reads it before the next call's replaces it."""
+        calls = [self._call(number, call) for number, call in enumerate(self.scenario.calls, 1)]
+        ending = assertion(self.lang, [self.observed[note] for note in self.repro.notes])
         yield from _attributes(self.fixed)
-        for number, call in enumerate(self.scenario.calls, 1):
-            action = ACTIONS[call.action]
-            if call.new_thread or self.scenario.store is None or not self.threads:
-                self.threads += 1
-                config = {"configurable": self._configurable({}), **self.fixed["config"]}
-                yield self._assign("config", lang.record(config))
-            if call.wait_ms:
-                yield say("wait", time=lang.time(call.wait_ms))
-            if self.scenario.drains() and (number == 1 or not call.same_control):
-                yield self._assign("control", lang.call("RunControl"))
-            if may_resend := self._may_resend(number):
-                yield self._assign("lost", say("is as before", value=say("saved at")))
-            if self._may_resend(number + 1) and (call.action == "start" or may_resend):
-                yield self._assign("before", say("saved at"))
-            yield from self._fault(call, number)
-            own = self._places((*self.made_anew, *self.scenario.arguments(call)), number)
-            yield from _attributes(own)
-            if action.reads_states:  # The interrupts of the call before it stay open.
-                yield self._assign("asked", "now.asked")
-            yield say("call", work=self._work(call, number, own))
-            yield from ["now.asked = asked"] if action.reads_states else []
-            yield from (lang.take(note) for note in self.repro.notes if note.call == number)
+        is_read, written = "result" in names_in("\n".join(ending)), list[str]()
+        for number, (before, work, after) in reversed(list(enumerate(calls, 1))):
+            is_kept = is_read or "result" in names_in("\n".join(after))
+            if ACTIONS[self.scenario.calls[number - 1].action].reads_states and not after:
+                is_kept = False  # The interrupts of the call before it stay open.
+            written[:0] = [*before, *self.lang.run(work, number, is_kept), *after]
+            is_read = (is_read and not is_kept) or "result" in names_in("\n".join((*before, work)))
+        yield from self.lang.declared([*written, *ending])
 
-    def _assign(self, name: str, value: str) -> str:
-        if name in self.variables:
-            return f"{name} = {value}"
-        self.variables.add(name)
-        return self.lang.say("first assignment", name=name, value=value)
+    def _call(self, number: int, call: Call) -> tuple[list[str], str, list[str]]:
+        """What comes before the call, the call, and what comes after it."""
+        lang, before = self.lang, []
+        if call.new_thread or self.scenario.store is None or not self.threads:
+            self.threads += 1
+            config = {"configurable": self._configurable({}), **self.fixed["config"]}
+            before += [f"config = {lang.record(config)}"] * any(config.values())
+            self.config = "config" if before else ""
+        if call.wait_ms:
+            before.append(lang.say("wait", time=lang.time(call.wait_ms)))
+        if self.scenario.drains() and (number == 1 or not call.same_control):
+            before.append(f"control = {lang.call('RunControl')}")
+        if call.cut and self.repro.cancels(call.cut):
+            before.append(lang.say("new controller"))
+        for note in self.observed:
+            if note.call is None and note.since == number > 1:
+                before.append(lang.say("clear", list=lang.list_for(note)))
+        if self.repro.watches("start", "end"):
+            before.append(f"began = {lang.say('now')}")
+        own = self._places((*self.made_anew, *self.scenario.arguments(call)), number)
+        before += _attributes(own)
+        work = self._work(call, number, own, before)
+        after = list(self._after(call, number))
+        if after and ACTIONS[call.action].reads_states and 1 < number < len(self.scenario.calls):
+            return [*before, "earlier = result"], work, [*after, "result = earlier"]
+        return before, work, after
+
+    def _after(self, call: Call, number: int) -> Iterator[str]:
+        lang, is_last = self.lang, number == len(self.scenario.calls)
+        notes = [note for note in self.repro.notes if note.call == number]
+        if any(note.topic in ("end", "late") for note in notes):
+            yield f"ended = {lang.say('now')}"
+        needs_quiet = not is_last or any(note.topic != "outcome" for note in self.repro.notes)
+        if needs_quiet and self.repro.leaves_work_behind(number):
+            grace = round(1200 * self.repro.seconds, -2) + _SETTLING_MS
+            yield lang.say("wait", time=lang.time(int(grace)))
+        if call.cut and self.scenario.store and not is_last:
+            yield lang.say(f"after {call.cut.kind}")
+        for note in notes:
+            self.observed[note] = observation(lang, note)
+            if not is_last:
+                name = lang.unused_name(f"{note.topic}_of_call{number}")
+                yield f"{name} = {self.observed[note]}"
+                self.observed[note] = name
 
     def _places(self, arguments: Iterable[Argument], number: int) -> Places:
         lang, places = self.lang, Places(dict)
         for place, option, value, is_ms in arguments:
-            code = lang.literal(lang.time(value) if is_ms else value)
+            code = lang.literal(lang.time(value) if is_ms else self._renamed(value))
             code = lang.say(f"made {option.made}", number=number) if option.made else code
             places[self._place(place)][getattr(option, lang.ID)] = code
         return places
+
+    def _renamed(self, value: object) -> object:
+        """An option may name nodes."""
+        if isinstance(value, list):
+            return list(map(self._renamed, value))
+        return self.repro.names.node("", value) if isinstance(value, str) else value
 
     def _place(self, place: str) -> str:
         return "config" if place == "keyword" and self.lang.ID == "js" else place
 
     def _configurable(self, own: Values) -> str | None:
         named = self.scenario.store or self.scenario.options.idle_thread_id
-        thread = {"thread_id": f'"thread{self.threads}"'} if named else {}
+        thread = {"thread_id": f'"{self.threads}"'} if named else {}
         entries = thread | self.fixed["configurable"] | own
         return self.lang.record(entries) if entries else None
 
-    def _may_resend(self, number: int) -> bool:
-        """Whether a run sent input in its place, as the last never reached the checkpointer."""
-        calls = self.scenario.calls[number - 1 : number]
-        sent = {began.action for began in self.repro.comparison.events(CallBegan, number)}
-        return "start" in sent and any(call.action != "start" for call in calls)
-
-    def _fault(self, call: Call, number: int) -> Iterator[str]:
-        lang, fault = self.lang, call.cut
-        if fault is None:
-            return
-        if fault.kind == "abort" and lang.say("aborter"):
-            yield self._assign("aborter", lang.say("aborter"))
-        inject = lang.say(f"fault {fault.kind}", reason=lang.optional(fault.reason) or "")
-        after, delay = self.repro.moments(number), lang.time(fault.at.delay_ms) or None
-        yield lang.call_in_order("plan_fault", inject, after=after, delay=delay)
-
-    def _work(self, call: Call, number: int, own: Places) -> str:
-        lang, action, sent = self.lang, ACTIONS[call.action], self._sent(call, number)
-        resent = lang.update(f'"input {number}"', self.last_start)
+    def _work(self, call: Call, number: int, own: Places, before: list[str]) -> str:
+        lang, action, sent = self.lang, ACTIONS[call.action], self._sent(call, number, before)
         if action.python is None:
-            if self._may_resend(number):
-                sent = lang.say("either", test="lost", yes=resent, no=sent)
             return self._run(call, number, sent, own)
-        goto = {action.goto_as: lang.optional(call.goto)} if action.goto_as else {}
-        method, config = lang.graph_method(getattr(action, lang.ID)), self._config("config", own)
-        work = lang.call_in_order(method, config, *filter(None, [sent]), **goto)
-        work = lang.call("logs_of", work) if action.reads_states else work
-        if not self._may_resend(number):
-            return work
-        return lang.say("either", test="lost", yes=self._run(call, number, resent, own), no=work)
+        node = call.goto and lang.node("", call.goto)
+        goto = {action.goto_as: node} if action.goto_as else {}
+        method = lang.graph_method(getattr(action, lang.ID))
+        work = lang.call_in_order(
+            method, self._config(self.config, own), *filter(None, [sent]), **goto
+        )
+        return lang.call("logs_of", work) if action.reads_states else work
 
     def _run(self, call: Call, number: int, sent: str, own: Places) -> str:
         lang, streams = self.lang, self.scenario.options.stream
         if self.scenario.drains():
             own[self._place("keyword")]["control"] = "control"
-        if call.cut and call.cut.kind == "abort" and lang.say("aborter"):
-            own["config"]["signal"] = "aborter.signal"
-        may_use_ids = ACTIONS[call.action].sends == "last-answers" or self._answers_vary(number)
-        is_copied = may_use_ids and number < len(self.scenario.calls)
-        config = self._config(lang.say("own config") if is_copied else "config", own)
+        if call.cut and self.repro.cancels(call.cut) and lang.say("new controller"):
+            own["config"]["signal"] = "controller.signal"
+        is_copied = "answers" in names_in(sent) and number < len(self.scenario.calls)
+        config = self._config(lang.say("own config") if is_copied else self.config, own)
         method = lang.graph_method("stream" if streams else "invoke")
-        run = lang.call(method, sent, config, **self.fixed["keyword"], **own["keyword"])
+        arguments = filter(None, (sent, config))
+        run = lang.call(method, *arguments, **self.fixed["keyword"], **own["keyword"])
         return f"consume({run})" if streams else run
 
     def _config(self, config: str, own: Places) -> str:
@@ -122,42 +141,56 @@ class ClientWriter:
             entries["configurable"] = self._configurable(own["configurable"])
         return self.lang.record(entries, config) if entries else config
 
-    def _sent(self, call: Call, number: int) -> str:
+    def _sent(self, call: Call, number: int, before: list[str]) -> str:
         lang, sends = self.lang, ACTIONS[call.action].sends
         if sends == "input":
             if not (call.same_input and self.input_token):
-                self.input_token = f'"input {number}"'
-            self.last_start = call
+                self.input_token = lang.literal(sent_in(number, "input"))
             return lang.update(self.input_token, call)
-        update = lang.update(f'"{"update" if sends == "answers" else call.action} {number}"', call)
+        what = "update" if sends == "answers" else call.action
+        update = lang.update(lang.literal(sent_in(number, what)), call)
         match sends:
             case "nothing":
                 return ""
             case "update":
                 return update
             case "command":
-                return lang.call("Command", update=update, goto=lang.optional(call.goto))
-            case "last-answers":
-                return lang.say("last answers")
-        extra = update if call.with_update else None
-        if self._answers_vary(number):
-            chosen, values = lang.say(f"answer {call.answer}"), lang.optional(call.values)
-            return lang.call("reply", chosen, values=values, by_id=call.by_id or None, update=extra)
-        for answer in self._answers(number)[0]:
-            return lang.call("Command", resume=lang.literal(answer), update=extra)
-        return lang.literal(None)
+                return lang.call(
+                    "Command", update=update, goto=call.goto and lang.node("", call.goto)
+                )
+        began = self.repro.comparison.events(CallBegan, number)
+        if not began[0].answers:
+            return lang.literal(None)
+        if sends == "last-answers":
+            return lang.call("Command", resume="answers")
+        is_repeated = any(ACTIONS[it.action].sends == "last-answers" for it in self.scenario.calls)
+        if began[0].by_id or is_repeated:
+            before.append(f"answers = {self._by_id(call, number)}")
+        [first, *_] = self.repro.comparison.faulty.in_script(list(began[0].answers.values()))
+        resume = "answers" if began[0].by_id else lang.literal(first)
+        command = lang.call("Command", resume=resume, update=update if call.with_update else None)
+        if all(each.answers for each in began):
+            return command
+        # An engine without the bug has no question open at this point.
+        return lang.say("either", test=lang.say("is paused"), yes=command, no=lang.literal(None))
 
-    def _answers(self, number: int) -> list[list[object]]:
-        sent = ((t, e) for t in self.repro.comparison for e in t.events(CallBegan, number))
-        return [timeline.in_script(list(began.answers.values())) for timeline, began in sent]
-
-    def _answers_vary(self, number: int) -> bool:
-        """Whether what it answers depends on the run. If not, it is one bare answer at most."""
-        sends = [ACTIONS[call.action].sends for call in self.scenario.calls]
-        given = self._answers(number)
-        by_id = any(began.by_id for began in self.repro.comparison.events(CallBegan, number))
-        is_plain = given and given[0] == given[-1] and not by_id and "last-answers" not in sends
-        return sends[number - 1] == "answers" and not is_plain
+    def _by_id(self, call: Call, number: int) -> str:
+        """Each answer is written out only if it cannot be told from its question."""
+        lang, timeline = self.lang, self.repro.comparison.faulty
+        given = next(timeline.events(CallBegan, number)).answers
+        asked = [
+            end.questions for end in timeline.events(CallEnded) if timeline.call_of(end) < number
+        ]
+        interrupts = lang.say("interrupts")
+        if call.answer != "all" and len(next(filter(None, reversed(asked)), ())) > len(given):
+            interrupts = lang.say(f"{call.answer} of", interrupts=interrupts)
+        if call.values:
+            values = listed(map(lang.literal, call.values))
+            return lang.say(
+                "answers in turn", interrupts=interrupts, values=values, n=len(call.values)
+            )
+        start = lang.literal(answer_to("", number, timeline.numbered))
+        return lang.say("answers", interrupts=interrupts, start=start)
 
 
 def _attributes(places: Places) -> list[str]:

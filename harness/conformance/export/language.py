@@ -2,19 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import count
 from string import Template
 from typing import Any, ClassVar
 
 from ...model import graph as g
 from ...model.calls import Call
 from ...model.policies import ErrorSpec, Retry, Timeout
-from ...targets.schemas import LIST_KEYS, VOTE, keys_used
+from ...targets.schemas import LIST_KEYS, VOTE
 from .layout import indented, listed
-from .notes import LIMITS, Note
+from .notes import COUNTED, Note
 from .outline import Function
 from .phrases import PHRASES
-from .reproduction import Reproduction
+from .reproduction import Reproduction, Trigger
 
 OPENAI_CLASSES = {
     400: "BadRequestError",
@@ -26,8 +27,15 @@ OPENAI_CLASSES = {
     429: "RateLimitError",
     500: "InternalServerError",
 }
-_INFO = {"attempt": "node_attempt", "first_attempt_at": "node_first_attempt_time"}
-_ERROR_PHRASES = ("class", "origin", "cause", "elapsed")
+_ENDS = {g.START: "START", g.END: "END"}
+_LISTS = {
+    "finishes": "finished",
+    "cancelled": "stopped",
+    "answers": "received",
+    "got": "received",
+    "warnings": "logged",
+}
+"""What a script calls the list that a note adds to, if not `runs` or `seen`."""
 
 
 @dataclass(frozen=True)
@@ -37,10 +45,16 @@ class Language(ABC):
     repro: Reproduction
     sync: bool = False
     """Whether what is being written is sync."""
+    variables: dict[object, tuple[str, str]] = field(default_factory=dict)
+    """Those that the functions written so far share, by purpose: the name and its declaration."""
 
     ID: ClassVar[str]
     """The field that holds this language's name in an entry of `model/calls.py`."""
     INDENT: ClassVar[str]
+    MARGIN: ClassVar[int]
+    """The columns that every statement may lose, to indentation and a semicolon."""
+    PLAIN_ERROR: ClassVar[str]
+    """A built-in class that the default retry rule retries, as it does AppError."""
     STATES: ClassVar[Mapping[str, str]]
     """The name of each kind of state's schema."""
 
@@ -65,7 +79,7 @@ class Language(ABC):
     def function(self, function: Function, name: str, body: list[str]) -> str: ...
 
     @abstractmethod
-    def start_task(self, task: g.Task, site: str, name: str) -> str: ...
+    def start_task(self, task: g.Task, name: str) -> str: ...
 
     @abstractmethod
     def entrypoint(self, node: g.Node, name: str, checkpointer: str | None) -> str: ...
@@ -77,8 +91,92 @@ class Language(ABC):
     def schema(self, name: str, kind: str, keys: Mapping[str, bool]) -> str:
         """A kind of state with these keys. One that is False takes any value whole."""
 
+    @abstractmethod
+    def run(self, work: str, number: int, is_kept: bool) -> list[str]:
+        """Make that call, survive the errors that it may end with, and perhaps keep `result`."""
+
+    @abstractmethod
+    def negated(self, test: str) -> str: ...
+
+    @property
+    def is_langgraph(self) -> bool:
+        """Or a fork of it. An engine that we know nothing of is written for as if it were one."""
+        return not self.repro.imports or "dispatch_custom_event" in self.repro.imports
+
+    @property
+    def names_nodes_itself(self) -> bool:
+        """Whether `add_node` takes a function alone."""
+        return False
+
+    @property
+    def outer_state(self) -> str:
+        return "Outer" if self.repro.keys else self.say("ready-made state")
+
     def name(self, python: str) -> str:
         return python
+
+    def is_lambda(self, source: str) -> bool:
+        """Whether a function is written where it is used."""
+        return "\n" not in source and not source.startswith("const ")
+
+    def declared(self, statements: list[str]) -> list[str]:
+        return statements
+
+    def function_name(self, site: str) -> str:
+        return self.name(self.repro.names.of(site))
+
+    def node(self, prefix: str, name: str) -> str:
+        return _ENDS.get(name) or self.literal(self.repro.names.node(prefix, name))
+
+    def error_class(self, name: str) -> str:
+        return self.PLAIN_ERROR if name == "AppError" and not self.repro.has_own_error else name
+
+    def variable(self, purpose: object, name: str, phrase: str, **parts: object) -> str:
+        """The name of the one variable with that purpose. The phrase declares it."""
+        if purpose not in self.variables:
+            name = self.unused_name(name)
+            self.variables[purpose] = name, self.say(phrase, name=name, **parts)
+        return self.variables[purpose][0]
+
+    def unused_name(self, name: str) -> str:
+        taken = {name for name, _ in self.variables.values()}
+        numbered = (self.name(f"{name}{n}" if n > 1 else name) for n in count(1))
+        free = next(each for each in numbered if each not in taken)
+        self.variables[free] = free, ""
+        return free
+
+    def list_for(self, note: Note) -> str:
+        name = _LISTS.get(note.topic, "runs" if note.topic == "runs" else "seen")
+        return self.variable(note, name, "new list")
+
+    def recorded(self, note: Note) -> str:
+        """What a note inside a function has found by the end."""
+        name = self.list_for(note)
+        return self.say("length", list=name) if note.topic in COUNTED else name
+
+    def fault(self, trigger: Trigger) -> str:
+        """The statements that set a fault off, now or after its writes and its delay."""
+        cut, kinds = trigger.cut, []
+        if cut.kind == "drain" or (cut.kind != "abort" and self.repro.scenario.store):
+            kinds.append(str(cut.kind))
+        kinds += ["abort"] if self.repro.cancels(cut) else []
+        reason = self.optional(cut.reason) or ""
+        steps = [self.say(f"fault {kind}", reason=reason) for kind in kinds]
+        if cut.at.delay_ms:
+            time = self.time(cut.at.delay_ms)
+            steps = [self.say("later", time=time, function=self.thunk(steps))]
+        if cut.at.saves:
+            steps = [self.say("after writes", n=cut.at.saves, function=self.thunk(steps))]
+        steps += [self.say("let the abort land")] if trigger.beats_the_result else []
+        return "\n".join(filter(None, steps))
+
+    def thunk(self, expressions: list[str]) -> str:
+        value = expressions[0] if len(expressions) == 1 else listed(expressions)
+        return self.say("thunk", value=value)
+
+    def faults_at_start(self, number: int) -> list[str]:
+        starting = (it for it in self.repro.triggers if it.call == number and it.site is None)
+        return list(map(self.fault, starting))
 
     def call_in_order(self, function: str, /, *arguments: str, **keywords: object) -> str:
         """For a function that in JS takes further arguments, and no object of options."""
@@ -106,15 +204,26 @@ class Language(ABC):
             return self.literal(text)[:-1] + token[1:]
         return f"{self.literal(text)} + {token}" if text else token
 
+    def first_state(self) -> str:
+        """What a subgraph is invoked with."""
+        return self.record({self.repro.log: "[]"})
+
     def update(self, token: str, writer: g.Result | Call) -> str:
         """Engines apply keys in the order written, and only the client writes its log first."""
-        entries = {"log": f"[{token}]"} if isinstance(writer, Call) else {}
+        log, is_read = self.repro.log, self.repro.reads_state
+        is_empty = token == '"input"' and not is_read
+        entries = {log: "[]" if is_empty else f"[{token}]"} if isinstance(writer, Call) else {}
         for key in writer.keys:
             value = self.prefixed(f"{writer.text}{key}=", token)
             value = self.literal(VOTE) if key == "votes" else value
             entries[key] = f"[{value}]" if key in LIST_KEYS else value
-        if isinstance(writer, g.Result) and not writer.silent:
-            entries["log"] = f"[{token}]"
+        # Unless it is read, a write matters only in how a checkpointer saves it.
+        if (
+            isinstance(writer, g.Result)
+            and not writer.silent
+            and (is_read or self.repro.scenario.store)
+        ):
+            entries[log] = f"[{token}]"
         if writer.messages:
             entries["messages"] = listed(self._message(edit, token) for edit in writer.messages)
         return self.record(entries)
@@ -129,7 +238,7 @@ class Language(ABC):
 
     def schemas(self) -> dict[str, str]:
         """Every schema that a script might use, by name."""
-        keys, found = dict.fromkeys(keys_used(self.repro.scenario), True), {}
+        keys, found = dict.fromkeys(self.repro.keys, True), {}
         public = {key: True for key in keys if key != "private"}
         for kind, name in self.STATES.items():
             found[name] = self.schema(name, kind, keys)
@@ -141,11 +250,13 @@ class Language(ABC):
         if spec.type in ("http", "quota"):
             error, attributes = self._status_error(spec, text), {}
         else:
-            error, attributes = self.call(spec.type, text), self.attributes(spec)
-            for phrase in filter(PHRASES.get, (spec.type, f"{spec.client} {spec.type}")):
+            kind = self.error_class(spec.type)
+            error, attributes = self.call(kind, text), self.attributes(spec)
+            for phrase in filter(PHRASES.get, (kind, f"{spec.client} {kind}")):
                 error = self.say(phrase, text=text, detail=self.literal(spec.message))
         attributes[self.say("cause")] = spec.cause and self.error(spec.cause, message)
-        return self.call("having", error, **attributes) if any(attributes.values()) else error
+        having = "having" if error.startswith("new DOMException") else self.say("having")
+        return self.call(having, error, **attributes) if any(attributes.values()) else error
 
     def attributes(self, spec: ErrorSpec) -> dict[str, object]:
         status, code = spec.response_status, self.optional(spec.nested_code or None)
@@ -174,8 +285,9 @@ class Language(ABC):
             return None
         retry_on = None if retry.retry_on == "default" else self.say(f"retry on {retry.retry_on}")
         if retry_on and retry.retry_on != "app-class":
-            notes = map(self.note, self.repro.watches("consulted"))
-            retry_on = self.say("predicate", value=self.say("or").join((*notes, retry_on)))
+            for note in self.repro.watches("consulted"):
+                retry_on = self.say("noted", list=self.list_for(note), value=retry_on)
+            retry_on = self.say("predicate", value=retry_on)
         return self.call("RetryPolicy", **retry.keywords(self.time), retry_on=retry_on)
 
     def timeout(self, timeout: Timeout | None) -> str | None:
@@ -187,48 +299,3 @@ class Language(ABC):
             idle_timeout=self.time(timeout.idle_ms),
             refresh_on=None if timeout.refresh_on == "auto" else self.literal(timeout.refresh_on),
         )
-
-    def note(self, note: Note, *values: str) -> str:
-        return self.call("note", *([self.literal(note.words)] if note.words else []), *values)
-
-    def take(self, note: Note, state: str = "state") -> str:
-        """The statement that takes a note, as a function starts or ends, or after a call."""
-        if note.topic in ("runs", "finishes"):
-            return self.note(note)
-        value = self._value(note, state)
-        if note.topic in ("state", "next", "open"):
-            value = self.say("read_state", value=value)
-        taking = self.note(note, value)
-        return self.say("at run", nth=note.nth, note=taking) if note.topic == "wait" else taking
-
-    def _value(self, note: Note, state: str) -> str:
-        detail, given = note.detail, self.say("error")
-        match note.topic:
-            case "read" | "result":
-                return self._key(state if note.topic == "read" else "now.result", detail)
-            case "state" if self.repro.scenario.graph.entrypoint:  # It has none until it returns.
-                return self._key(self.say("values if any"), detail)
-            case "state":
-                return self._key("saved.values", detail)
-            case "given":
-                return (
-                    f"{given}.node" if detail == "node" else self._field(f"{given}.error", detail)
-                )
-            case "error":
-                return self.say("note error", value=self._field("now.error", detail))
-            case "claim" if detail in ("step", "context"):
-                return self.say(f"claim {detail}")
-            case "claim" | "kept":
-                info = self.say("info", name=self.name(_INFO.get(detail, detail)))
-                if note.topic == "kept":
-                    return self.call("same_as_at_first", info)
-                return info if detail == "attempt" else self.say("is set", value=info)
-        phrase = "note stored" if note.topic == "had" else f"note {note.topic}"
-        return self.say(phrase, detail=self.literal(detail), time=self.time(note.ms))
-
-    def _key(self, state: str, key: str) -> str:
-        return self.say(key if key == "messages" else "key", state=state, key=self.literal(key))
-
-    def _field(self, error: str, name: str) -> str:
-        kind = name if name in _ERROR_PHRASES else "limit" if name in LIMITS else "field"
-        return self.say(f"error {kind}", error=error, name=self.name(name))

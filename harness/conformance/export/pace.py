@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from ...model import graph as g
 from ...model import history as h
 from ...model.policies import Retry
 from ...model.scenario import Scenario
@@ -20,6 +21,27 @@ _WIDEST_RATIO = 5
 # An engine's own work takes no virtual time, but tens of real milliseconds on a busy machine.
 _ROOMY_GAP_MS, _TIGHT_GAP_MS, _ROOMY_TIMEOUT_MS = 200, 50, 500
 _SHORT_RUN_MS, _LONG_RUN_MS = 4000, 20_000
+_UNHURRIED_MS = 7000
+
+
+def has_races(scenario: Scenario) -> bool:
+    """Whether the order of threads could matter. On an event loop it is the same in every run."""
+    steps = scenario.graph.all_steps()
+    if any(call.cut for call in scenario.calls) or (scenario.store and not scenario.store.instant):
+        return True
+    forks = [len(g.children_of(step)) for step in steps]
+    for graph in scenario.graph.all_graphs():
+        forks.append(len(graph.entry) + bool(graph.entry_router))
+        forks += [len(n.next) + bool(n.router) + bool(n.result.goto) for n in graph.nodes]
+        forks += [len(g.targets(route)) for route in graph.routes()]
+    return max(forks) > 1 and any(isinstance(step, g.Passing) for step in steps)
+
+
+def is_unhurried(timeline: Timeline) -> bool:
+    """Whether the only waits are a few between retries, which can be left to the engine."""
+    scenario = timeline.scenario
+    is_short = span_ms(timeline) <= _UNHURRIED_MS
+    return is_short and not has_races(scenario) and not _durations(scenario)
 
 
 def without_jitter(scenario: Scenario, timeline: Timeline) -> Scenario:

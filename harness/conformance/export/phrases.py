@@ -17,7 +17,21 @@ class Phrase(NamedTuple):
 PHRASES = {
     # The language itself
     "define": Phrase("$name = $value", "const $name = $value"),
-    "first assignment": Phrase("$name = $value", "let $name = $value"),
+    "thunk": Phrase("lambda: $value", "() => $value"),
+    "equals": Phrase("$one == $other", "$one === $other"),
+    "new list": Phrase("$name = []", "const $name = []"),
+    "list of": Phrase("$name = [$item]", "const $name = [$item]"),
+    "append": Phrase("$list.append($item)", "$list.push($item)"),
+    "clear": Phrase("$list.clear()", "$list.length = 0"),
+    "any": Phrase("$list", "$list.length"),
+    "length": Phrase("len($list)", "$list.length"),
+    "count": Phrase("$list.count($item)", "$list.filter((entry) => entry === $item).length"),
+    "new counter": Phrase("$name = itertools.count(1)", "let $name = 0"),
+    "next": Phrase("next($counter)", "++$counter"),
+    "new counters": Phrase("$name = defaultdict(lambda: itertools.count(1))", "const $name = {}"),
+    "next of": Phrase("next($counters[$key])", "($counters[$key] = ($counters[$key] ?? 0) + 1)"),
+    "key of": Phrase("$parts", "[$parts]"),
+    "now": Phrase("time.monotonic()", "performance.now()"),
     "nothing": Phrase("None", "undefined"),
     "tuple": Phrase("($items,)", "[$items]"),
     "either": Phrase("$yes if $test else $no", "$test ? $yes : $no"),
@@ -28,15 +42,20 @@ PHRASES = {
     "finally": Phrase("try:\n$body\nfinally:\n$handler", "try {\n$body\n} finally {\n$handler\n}"),
     "await": Phrase("await $work", "await $work", "$work"),
     # In the graph's functions
+    "ready-made state": Phrase("MessagesState", "MessagesAnnotation"),
+    "when cancelled": Phrase(
+        "try:\n$body\nexcept asyncio.CancelledError:\n$handler\n    raise",
+        "try {\n$body\n} catch (error) {\n  if (error !== config.signal?.reason) throw error\n"
+        "$handler\n  throw error\n}",
+    ),
     "state": Phrase("as_dict(state)", "state"),
     "error": Phrase("error", "failure"),
     "run number": Phrase("str($count)", "$count"),
     "send key": Phrase('$state.get("sent")', "state.sent"),
-    "sleep": Phrase("await asyncio.sleep($time)", "await sleep($time, config.signal)"),
-    "block": Phrase("time.sleep($time)", "holdThread($time)"),
-    "hang": Phrase(
-        "await asyncio.Event().wait()  # Forever.", "await sleep(2 * PATIENCE, config.signal)"
+    "sleep": Phrase(
+        "await asyncio.sleep($time)", "await unlessAborted(config.signal, sleep($time))"
     ),
+    "block": Phrase("time.sleep($time)", "holdThread($time)"),
     "stop if aborted": Phrase("", "config.signal?.throwIfAborted()"),
     "unless aborted": Phrase("$work", "unlessAborted(config.signal, $work)"),
     "on cancellation": Phrase(
@@ -58,10 +77,11 @@ PHRASES = {
         "await idle()", 'await task("idle", async () => null)()', "idle_sync().result()"
     ),
     "subgraph": Phrase(
-        '$graph.ainvoke({"log": []})',
-        "$graph.invoke({ log: [] }, config)",
-        '$graph.invoke({"log": []})',
+        "$graph.ainvoke($input)", "$graph.invoke($input, config)", "$graph.invoke($input)"
     ),
+    "alive": Phrase("not saver.dead", "!saver.dead"),
+    "alive and": Phrase("not saver.dead and $test", "!saver.dead && $test"),
+    "log": Phrase('$state.get("log", [])', "($state.log ?? [])"),
     "list tools": Phrase("tools = $tools", ""),
     "call tools": Phrase(
         'ToolNode(tools).ainvoke({"messages": [calling(tools)]})',
@@ -87,13 +107,14 @@ PHRASES = {
     ),
     # Errors. A scenario names Python's HTTP clients; JS has those of fetch, Axios and OpenAI's SDK.
     "Exception": Phrase("Exception($text)", "new Error($text)"),
-    "AppError": Phrase("AppError($text, detail=$detail)", "new AppError($text)"),
+    "AppError": Phrase("AppError($text)", "new AppError($text)"),
+    "detailed AppError": Phrase("AppError($text, detail=$detail)", "new AppError($text)"),
     "AbortError": Phrase("AbortError($text)", 'new DOMException($text, "AbortError")'),
     "cancelled": Phrase("asyncio.CancelledError($text)", 'new DOMException($text, "AbortError")'),
     "httpx http": Phrase(
         "httpx.HTTPStatusError($text, request=REQUEST, "
         "response=httpx.Response($status, request=REQUEST))",
-        "having(new HTTPError($text), { response: { status: $status } })",
+        "Object.assign(new HTTPError($text), { response: { status: $status } })",
     ),
     "httpx dropped": Phrase(
         "httpx.RemoteProtocolError($text)",
@@ -104,18 +125,20 @@ PHRASES = {
     ),
     "requests http": Phrase(
         "requests.HTTPError($text, response=having(requests.Response(), status_code=$status))",
-        'having(new AxiosError($text), { code: "ERR_BAD_$side", status: $status, '
+        'Object.assign(new AxiosError($text), { code: "ERR_BAD_$side", status: $status, '
         "response: { status: $status } })",
     ),
     "requests dropped": Phrase(
-        "requests.ConnectionError($text)", 'having(new AxiosError($text), { code: "ECONNRESET" })'
+        "requests.ConnectionError($text)",
+        'Object.assign(new AxiosError($text), { code: "ECONNRESET" })',
     ),
     "requests timed-out": Phrase(
-        "requests.ReadTimeout($text)", 'having(new AxiosError($text), { code: "ECONNABORTED" })'
+        "requests.ReadTimeout($text)",
+        'Object.assign(new AxiosError($text), { code: "ECONNABORTED" })',
     ),
     "openai http": Phrase(
         "openai.$name($text, response=httpx.Response($status, request=REQUEST), body=$body)",
-        "having(new $name($text), { status: $status, code: $code, error: { code: $code } })",
+        "Object.assign(new $name($text), { status: $status, code: $code, error: { code: $code } })",
     ),
     "openai dropped": Phrase(
         "openai.APIConnectionError(message=$text, request=REQUEST)",
@@ -127,59 +150,94 @@ PHRASES = {
     ),
     "other status": Phrase("APIStatusError", "APIError"),
     "object": Phrase("SimpleNamespace($name=$value)", "{ $name: $value }"),
+    "having": Phrase("having", "Object.assign"),
     "cause": Phrase("__cause__", "cause"),
     # In the builder
-    "builder": Phrase("builder", "${graph}_builder"),
+    "builder": Phrase("builder", "${graph}Builder"),
     "destinations": Phrase("destinations", "ends"),
     "predicate": Phrase("lambda error: $value", "(error) => $value"),
+    "noted": Phrase("$list.append(error) or $value", "$list.push(error) && $value"),
     "retry on app-class": Phrase("AppError", "(error) => error instanceof AppError"),
     "retry on app-error": Phrase("isinstance(error, AppError)", "error instanceof AppError"),
     "retry on always": Phrase("True", "true"),
     "retry on never": Phrase("False", "false"),
     "retry on throws": Phrase("broken_predicate()", "brokenPredicate()"),
     # In the client
-    "call": Phrase("await call($work)", "await call(() => $work)", "call(lambda: $work)"),
     "wait": Phrase("await asyncio.sleep($time)", "await sleep($time)", "time.sleep($time)"),
-    "saved at": Phrase(
-        "graph.get_state(config).created_at", "(await graph.getState(config)).createdAt"
-    ),
-    "is as before": Phrase("$value == before", "$value === before"),
     # LangGraph JS 1.4 leaves answers by id in the caller's config, where the next call finds them.
     "own config": Phrase("config", "structuredClone(config)"),
     "made run-id": Phrase("uuid.uuid4()", "crypto.randomUUID()"),
     "made context": Phrase('{"secret": "context $number"}', '{ secret: "context $number" }'),
-    "aborter": Phrase("", "new AbortController()"),
-    "fault abort": Phrase("abort", "() => aborter.abort()"),
-    "fault crash": Phrase("crash", "crash"),
-    "fault drain": Phrase(
-        "lambda: control.request_drain($reason)", "() => control.requestDrain($reason)"
+    "new controller": Phrase("", "controller = new AbortController()"),
+    "fault abort": Phrase("run.get_loop().call_soon_threadsafe(run.cancel)", "controller.abort()"),
+    "fault crash": Phrase("saver.crash()", "saver.crash()"),
+    "fault drain": Phrase("control.request_drain($reason)", "control.requestDrain($reason)"),
+    "fault store-error": Phrase("saver.fail_writes(1)", "saver.failWrites(1)"),
+    "fault store-outage": Phrase('saver.fail_writes(float("inf"))', "saver.failWrites(Infinity)"),
+    "let the abort land": Phrase("", "await sleep(0)"),
+    "after abort": Phrase("", ""),
+    "after crash": Phrase("saver.dead = False", "saver.dead = false"),
+    "after drain": Phrase("", ""),
+    "after store-error": Phrase("saver.fail_writes(0)", "saver.failWrites(0)"),
+    "after store-outage": Phrase("saver.fail_writes(0)", "saver.failWrites(0)"),
+    "later": Phrase(
+        "asyncio.get_running_loop().call_later($time, $function)",
+        "setTimeout($function, $time)",
+        "threading.Timer($time, $function).start()",
     ),
-    "fault store-error": Phrase("lambda: fail_writes(1)", "() => (now.failures = 1)"),
-    "fault store-outage": Phrase(
-        'lambda: fail_writes(float("inf"))', "() => (now.failures = Infinity)"
+    "after writes": Phrase("saver.plan($n, $function)", "saver.plan($n, $function)"),
+    "is paused": Phrase('result.get("__interrupt__")', "result.__interrupt__?.length"),
+    "raised": Phrase('result.get("error")', "result.error"),
+    "interrupts": Phrase('result.get("__interrupt__", [])', "(result.__interrupt__ ?? [])"),
+    "first of": Phrase(
+        "sorted($interrupts, key=lambda it: it.value)[:1]", "inOrder($interrupts).slice(0, 1)"
     ),
-    "last answers": Phrase(
-        "Command(resume=dict(answered)) if answered else None",
-        "now.answered ? new Command({ resume: now.answered }) : null",
+    "last of": Phrase(
+        "sorted($interrupts, key=lambda it: it.value)[-1:]", "inOrder($interrupts).slice(-1)"
     ),
-    "answer all": Phrase("now.asked", "now.asked"),
-    "answer first": Phrase("now.asked[:1]", "now.asked.slice(0, 1)"),
-    "answer last": Phrase("now.asked[-1:]", "now.asked.slice(-1)"),
-    "answer none": Phrase("now.asked[:0]", "now.asked.slice(0, 0)"),
-    # What notes record
-    "key": Phrase("$state.get($key) or None", "orNull($state[$key])"),
+    "answers": Phrase(
+        "{it.id: $start + it.value for it in $interrupts}",
+        "Object.fromEntries($interrupts.map((it) => [it.id, $start + it.value]))",
+    ),
+    "answers in turn": Phrase(
+        "{it.id: $values[n % $n] for n, it in enumerate($interrupts)}",
+        "Object.fromEntries($interrupts.map((it, n) => [it.id, $values[n % $n]]))",
+    ),
+    # What is observed
+    "assert": Phrase('assert $test, "bug"', "assert.ok($test)"),
+    "assert differs": Phrase(
+        'assert $observed != $value, "bug"', "assert.notDeepEqual($observed, $value)"
+    ),
+    "lacks": Phrase("$item not in $list", "!$list.includes($item)"),
+    "outcome paused": Phrase(
+        'bool(result.get("__interrupt__"))', "result.__interrupt__?.length > 0"
+    ),
+    "outcome drained": Phrase(
+        'isinstance(result.get("error"), GraphDrained)', 'result.error?.name === "GraphDrained"'
+    ),
+    "outcome aborted": Phrase('"error" in result', '"error" in result'),
+    "outcome crashed": Phrase('"error" in result', '"error" in result'),
+    "outcome stuck": Phrase('isinstance(result.get("error"), TimeoutError)', '"hung" in result'),
+    "error says": Phrase(
+        '$words in str(result.get("error"))', "String(result.error).includes($words)"
+    ),
+    "key": Phrase('$state.get("$key")', "$state.$key"),
+    "or nothing": Phrase("$value or None", "orNull($value)"),
     "messages": Phrase(
-        '[message.content for message in $state.get("messages", [])] or None',
-        'orNull($state["messages"]?.map((message) => message.content))',
+        '[message.content for message in $state.get("messages", [])]',
+        "$state.messages?.map((message) => message.content)",
     ),
     "error class": Phrase("type($error).__name__", "classOf($error)"),
+    "error constructor": Phrase(
+        "type($error).__name__", "$error instanceof Error ? $error.constructor.name : typeof $error"
+    ),
     "error origin": Phrase("origin_of($error)", "originOf($error)"),
-    "error cause": Phrase("cause_of($error)", "$error.cause ? classOf($error.cause) : null"),
+    "error cause": Phrase("cause_of($error)", "classOf($error?.cause)"),
     "error elapsed": Phrase("elapsed_fits($error)", "elapsedFits($error)"),
     "error limit": Phrase(
-        'round(1000 * (getattr($error, "$name", None) or 0))', "Math.round($error.$name ?? 0)"
+        'round(1000 * (getattr($error, "$name", None) or 0))', "Math.round($error?.$name ?? 0)"
     ),
-    "error field": Phrase('getattr($error, "$name", None) or None', "$error.$name || null"),
+    "error field": Phrase('getattr($error, "$name", None) or None', "$error?.$name || null"),
     "info": Phrase("runtime.execution_info.$name", "config.executionInfo?.$name"),
     "is set": Phrase("bool($value)", "Boolean($value)"),
     "claim step": Phrase(
@@ -190,34 +248,37 @@ PHRASES = {
         "starts.append(time.monotonic())\nif len(starts) == $nth:\n    $note",
         "if (starts.push(performance.now()) === $nth) $note",
     ),
+    "saved state": Phrase("graph.get_state(config)", "(await graph.getState(config))"),
     "read_state": Phrase(
         "read_state(config, lambda saved: $value)", "await readState(config, (saved) => $value)"
     ),
-    "values if any": Phrase("(saved.values or {})", "(saved.values ?? {})"),
+    "values": Phrase("$state.values", "$state.values"),
+    "values if any": Phrase("($state.values or {})", "($state.values ?? {})"),
     "note wait": Phrase("starts[-1] - starts[-2] > $time", "starts.at(-1) - starts.at(-2) > $time"),
-    "note start": Phrase(
-        "time.monotonic() - now.began > $time", "performance.now() - now.began > $time"
-    ),
+    "note start": Phrase("time.monotonic() - began > $time", "performance.now() - began > $time"),
     "note drain": Phrase(
         "runtime.control and runtime.control.drain_reason", "config.control?.drainReason"
     ),
-    "note next": Phrase("bool(saved.next)", "saved.next.length > 0"),
+    "note next": Phrase("bool($state.next)", "$state.next.length > 0"),
     "note open": Phrase(
-        "sorted(each.value for each in saved.interrupts)",
-        "inOrder(saved.tasks.flatMap((each) => each.interrupts)).map((each) => each.value)",
+        "sorted({it.id: it.value for it in $state.interrupts}.values())",
+        "questions($state.tasks.flatMap((it) => it.interrupts))",
     ),
-    "note outcome": Phrase("now.outcome", "now.outcome"),
-    "note error": Phrase("now.error and ($value)", "now.error && ($value)"),
-    "note reason": Phrase('getattr(now.error, "reason", None)', "now.error?.reason"),
+    "note reason": Phrase('getattr(result.get("error"), "reason", None)', "result.error?.reason"),
+    "note asks": Phrase(
+        "any(it.value == $detail for it in $interrupts)",
+        "$interrupts.some((it) => it.value === $detail)",
+    ),
     "note interrupts": Phrase(
-        "[each.value for each in now.asked]", "now.asked.map((each) => each.value)"
+        "sorted({it.id: it.value for it in $interrupts}.values())", "questions($interrupts)"
     ),
     "note chunks": Phrase(
-        "[chunk for mode, chunk in chunks if mode == $detail]", "now.chunks[$detail] ?? []"
+        "[chunk for mode, chunk in chunks if mode == $detail]", "chunks[$detail] ?? []"
     ),
-    "note end": Phrase("now.took > $time", "now.took > $time"),
-    "note stored": Phrase("was_stored($detail)", "wasStored($detail)"),
-    "note late": Phrase(
-        "now.last_write > now.began + now.took", "now.lastWrite > now.began + now.took"
+    "note end": Phrase("ended - began > $time", "ended - began > $time"),
+    "note stored": Phrase(
+        "any(repr($detail) in data for data in saver.stored)",
+        "saver.stored.some((data) => data.includes(JSON.stringify($detail)))",
     ),
+    "note late": Phrase("saver.last_write > ended", "saver.lastWrite > ended"),
 }

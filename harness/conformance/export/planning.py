@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 from ...model import history as h
 from ...model.calls import Call
@@ -12,11 +13,12 @@ from ...model.profile import Profile
 from ...model.record import changed
 from ...model.replay import Evidence, Replay
 from ...model.scenario import Scenario, twin_of
+from ...model.trace import Trace, trace_of
 from ...sim import frozen_wall_clock
 from ...targets.target import Target, Unsupported
 from . import choice, pace
-from .choice import CannotExport, Comparison
-from .notes import LIMITS, Note
+from .choice import CannotExport, Choice, Comparison
+from .notes import LIMITS
 from .reproduction import Reproduction
 from .timeline import Timeline
 
@@ -40,12 +42,29 @@ def reproduction_of(
     for engine in engines:
         planner = _Planner(replay, clause, clauses, profile, engine)
         with frozen_wall_clock():
-            for timeline, marked in faulty_runs:
-                if repro := planner.reproduce(timeline, marked):
+            for is_direct, (timeline, marked) in product((True, False), faulty_runs):
+                if repro := planner.reproduce(timeline, marked, is_direct):
                     return repro
     raise CannotExport(
         "nothing that a plain script can watch tells this run from one without the bug"
     )
+
+
+def sighting_in(
+    replay: Replay, clauses: Sequence[Clause], profile: Profile
+) -> tuple[Trace, str, Violation] | None:
+    """The file's violation, found again in its own history."""
+    evidence, scenario = replay.evidence, replay.scenario
+    if evidence is None:
+        return None
+    other = twin_of(scenario)
+    twin = _timeline(other, evidence.twin).trace if other and evidence.twin else None
+    trace = trace_of(scenario, _timeline(scenario, evidence.history).history, twin)
+    for clause in (clause for clause in clauses if clause.id == replay.check):
+        for check in clause.judge(trace, profile):
+            if isinstance(check, Violation) and check.events == evidence.events:
+                return trace, clause.id, check
+    return None
 
 
 def _faulty_runs(
@@ -56,11 +75,14 @@ def _faulty_runs(
     if any(not 0 <= seq < len(evidence.history) for seq in evidence.events):
         raise CannotExport("its evidence marks an event that its history lacks")
     marked = [evidence.history[seq] for seq in evidence.events]
-    yield _until(timeline, marked), marked
+    last = max(map(timeline.call_of, marked), default=0) or len(timeline.trace.calls)
+    yield until(timeline, last), marked
+    if last < len(timeline.trace.calls):  # What is wrong may be what the next call fails to do.
+        yield until(timeline, last + 1), marked
     if evidence.twin and (twin := twin_of(scenario)):
         timeline = _timeline(twin, evidence.twin)
         marked = [call.ended for call in timeline.trace.calls[-1:] if call.ended]
-        yield _until(timeline, marked), marked
+        yield until(timeline, len(timeline.trace.calls)), marked
 
 
 def _timeline(scenario: Scenario, history: h.History) -> Timeline:
@@ -80,7 +102,9 @@ class _Planner:
     def play(self, scenario: Scenario, numbered: bool = False) -> Timeline:
         return Timeline(scenario, self.engine.run(scenario), numbered)
 
-    def reproduce(self, timeline: Timeline, marked: list[h.Event]) -> Reproduction | None:
+    def reproduce(
+        self, timeline: Timeline, marked: list[h.Event], is_direct: bool
+    ) -> Reproduction | None:
         try:
             correct = self.play(timeline.scenario)
         except Unsupported:
@@ -90,40 +114,41 @@ class _Planner:
             return None
         plain = Comparison(timeline, correct)
         numbered = Comparison(*(Timeline(t.scenario, t.history, numbered=True) for t in plain))
-        for choose in self._choosers(timeline, marked):
-            # Plain tokens read better, so runs are numbered only if that shows more.
-            choices = ((comparison, choose(comparison)) for comparison in (plain, numbered))
-            comparison, notes = max(choices, key=lambda choice: len(choice[1]))
+        for choose in self._choosers(timeline, marked, is_direct):
+            # Plain tokens read better, so runs are numbered only if that shows the bug better.
+            choices = [(choose(comparison), comparison) for comparison in (plain, numbered)]
+            (notes, _), comparison = max(choices, key=lambda it: (bool(it[0].notes), it[0].fit))
             if notes:
-                notes = choice.guarded(comparison, notes)
-                rule, summary = self.clause.rule, timeline.reworded(self.replay.summary)
-                repro = Reproduction(self.replay, rule, summary, comparison, notes)
+                repro = Reproduction(self.replay, self.clause.rule, comparison, notes)
                 return _in_real_time(repro, partial(self.play, numbered=comparison is numbered))
         return None
 
     def _choosers(
-        self, timeline: Timeline, marked: list[h.Event]
-    ) -> Iterator[Callable[[Comparison], tuple[Note, ...]]]:
-        """The most direct evidence first."""
-        if self.clause.id in _OF_WAITS and (
-            wait := choice.choose_a_wait(timeline, marked, self.play)
-        ):
-            yield lambda comparison: (wait,)
-        name = f"{self.clause.id}/{self.replay.kind}"
-        yield lambda comparison: choice.choose(comparison, marked, name)
+        self, timeline: Timeline, marked: list[h.Event], is_direct: bool
+    ) -> Iterator[Callable[[Comparison], Choice]]:
+        """The best evidence first."""
+        if is_direct:
+            is_of_waits = self.clause.id in _OF_WAITS
+            if is_of_waits and (wait := choice.choose_a_wait(timeline, marked, self.play)):
+                yield lambda comparison: Choice((wait,))
+            name = f"{self.clause.id}/{self.replay.kind}"
+            yield lambda comparison: choice.choose(comparison, marked, name, self.replay.summary)
+            return
         judges = (clause.judge for clause in self.clauses if clause.id not in _HARMLESS_DIALECTS)
         checks = (check for judge in judges for check in judge(timeline.trace, self.profile))
         if not any(isinstance(check, Dialect) for check in checks):
-            yield choice.choose_a_consequence
-        yield lambda comparison: choice.choose_a_time(comparison, marked)
+            yield lambda comparison: Choice(choice.choose_a_consequence(comparison, marked))
+        yield lambda comparison: Choice(choice.choose_a_time(comparison, marked))
 
 
-def _until(timeline: Timeline, marked: list[h.Event]) -> Timeline:
-    """Up to the violation's last call, under a scenario that lists just those calls."""
-    last = max(map(timeline.call_of, marked), default=0) or len(timeline.trace.calls)
-    calls = []
+def until(timeline: Timeline, last: int) -> Timeline:
+    """Up to that call, under a scenario that lists just those calls."""
+    calls: list[Call] = []
     for view in timeline.trace.calls[:last]:
         call = view.spec or Call(action="resume")
+        if view.began.action == "start" and call.action != "start":  # The input had been lost.
+            first = next(it for it in reversed(calls) if it.action in ("start", "update"))
+            call = changed(first, action="start", cut=call.cut, new_thread=False, wait_ms=0)
         fired = any(event.id is None for event in view.struck)
         calls.append(call if fired else changed(call, cut=None))
     scenario = changed(timeline.scenario, calls=tuple(calls) or (Call(),), heal=False, twin=None)
@@ -139,7 +164,7 @@ def _in_real_time(repro: Reproduction, play: Play) -> Reproduction:
         comparison = Comparison(_slowed(repro.comparison.faulty, factor), correct)
         paced = replace(repro, comparison=comparison, notes=notes, factor=factor)
         is_timed = repro.watches("start", "end", "wait")
-        same = is_timed or sorted(paced.expected) == sorted(repro.expected)
+        same = is_timed or paced.expected == repro.expected
         slowest = max(pace.span_ms(correct), *(2 * note.ms for note in notes))
         if same and slowest <= _LONGEST_RUN_MS:
             return paced
@@ -160,6 +185,8 @@ def _paces(repro: Reproduction, play: Play) -> Iterator[tuple[Scenario, float]]:
         factor = max(pace.factor_for(correct, faulty_ms), 2 * _TIMING_ROOM_MS / apart)
         yield repro.scenario, factor if fixed else 1
         return
+    if pace.is_unhurried(faulty) and pace.is_unhurried(correct):
+        yield repro.scenario, 1
     steady = pace.without_jitter(repro.scenario, faulty)
     full, short = play(steady), play(pace.squeezed(steady))
     if _order(short) == _order(full):

@@ -2,30 +2,49 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
+from ...model import graph as g
 from ...model import history as h
+from ...model.bug import BugReport
 from ...model.calls import Cut
 from ...model.replay import Replay
 from ...model.scenario import Scenario
+from ...targets.schemas import keys_used
 from . import pace
 from .choice import CannotExport, Comparison
-from .notes import Note, Topic
-from .timeline import Timeline
+from .names import Names
+from .notes import Note, Topic, value_of
 
-CALL_STARTS, WRITE_BOUNDARY = "the call starts", "a write begins or ends"
 _FEW_STEPS = 20
 _WAITS_IN_A_ROW = 4
 
 
 @dataclass(frozen=True, slots=True)
+class Trigger:
+    """Where in a script a call's fault is set off."""
+
+    call: int
+    cut: Cut
+    site: str | None
+    """None for the start of the call."""
+    nth: int = 0
+    """At which of the site's runs, counting those of all calls. 0 if it has only one."""
+    beats_the_result: bool = False
+    """An abort as the function ends, which the engine saw before the function's result."""
+
+
+@dataclass(frozen=True)
 class Reproduction:
     replay: Replay
     rule: str
-    summary: str
     comparison: Comparison
     notes: tuple[Note, ...]
+    """What the assertion is about."""
     factor: float = 1
     """Real time over virtual time."""
+    bug: BugReport | None = None
 
     @property
     def scenario(self) -> Scenario:
@@ -33,20 +52,61 @@ class Reproduction:
         return self.comparison.correct.scenario
 
     @property
-    def faulty(self) -> list[str]:
-        return self.comparison.lines(self.notes, self.comparison.faulty)
+    def names(self) -> Names:
+        return self.comparison.faulty.names
 
     @property
-    def expected(self) -> list[str]:
+    def faulty(self) -> list[Any]:
+        """The value of each note."""
+        return [value_of(note, self.comparison.faulty) for note in self.notes]
+
+    @property
+    def expected(self) -> list[Any]:
         if self.watches("wait"):  # The correct run had other luck than the script will have.
-            flipped = {"true": "false", "false": "true"}
-            parts = (line.rpartition(" ") for line in self.faulty)
-            return [f"{words} {flipped[value]}" for words, _, value in parts]
-        return self.comparison.lines(self.notes, self.comparison.correct)
+            return [[not value for value in values] for values in self.faulty]
+        return [self.comparison.expected(note) for note in self.notes]
 
     @property
     def imports(self) -> Mapping[str, str]:
         return self.replay.evidence.imports if self.replay.evidence else {}
+
+    @cached_property
+    def reads_state(self) -> bool:
+        """Whether what functions write is looked at: by the assertion, a loop or a cache."""
+        graphs = self.scenario.graph.all_graphs()
+        loops = any(route.laps for graph in graphs for route in graph.routes())
+        reading = self.watches("read", "had", "got", "result", "chunks", "stored", "state")
+        return bool(loops or reading or self.scenario.options.cache)
+
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        """Those of the state that the script declares. Empty if a ready-made one will do."""
+        scenario, keys = self.scenario, keys_used(self.scenario)
+        has_tools = any(isinstance(step, g.UseTools) for step in scenario.graph.all_steps())
+        is_special = scenario.graph.entrypoint or scenario.options.only_log or has_tools or keys[1:]
+        is_plain = all(
+            it.state == "typed-dict" and not it.narrow_io for it in scenario.graph.all_graphs()
+        )
+        is_offered = not self.imports or "MessagesState" in self.imports
+        return keys if self.reads_state or is_special or not (is_plain and is_offered) else ()
+
+    @property
+    def log(self) -> str:
+        """The key to which each function adds its name."""
+        return "log" if self.keys else "messages"
+
+    @cached_property
+    def has_own_error(self) -> bool:
+        """Whether the bug may depend on AppError's class. If not, a built-in one stands for it."""
+        specs = {event.fault for event in self.comparison.events(h.Ended) if event.fault}
+        retries = (run.retry for it in self.comparison for run in it.trace.task_runs if run.retry)
+        return bool(
+            self.watches("given", "error")
+            or self.has_fault("store-error", "store-outage")
+            or any(spec.type != "AppError" or spec.cause for spec in specs)
+            or any(retry.retry_on.startswith("app-") for retry in retries)
+            or (self.replay.check or "").startswith("retry.default")
+        )
 
     @property
     def recursion_limit(self) -> int | None:
@@ -56,19 +116,17 @@ class Reproduction:
         is_far = limit and max(steps, default=0) < _FEW_STEPS < limit
         return None if is_far else limit
 
-    @property
-    def leaves_work_behind(self) -> bool:
-        """Whether anything may still be running when a call has ended."""
-        calls = ((s, n, c) for s in self.comparison for n, c in enumerate(s.trace.calls, 1))
+    def leaves_work_behind(self, number: int) -> bool:
+        """Whether anything may still be running when that call has ended."""
+        calls = (
+            (it, call) for it in self.comparison for call in it.trace.calls[number - 1 : number]
+        )
         return any(
-            call.struck or any(e.seq > call.ended.seq and e is not call.after for e in events)
-            for timeline, number, call in calls
+            call.how in ("aborted", "crashed")
+            or any(e.seq > call.ended.seq and e is not call.after for e in events)
+            for timeline, call in calls
             if call.ended and (events := timeline.events(h.Moment, number))
         )
-
-    @property
-    def errors_raised(self) -> set[str]:
-        return {end.error.type for end in self.comparison.events(h.CallEnded) if end.error}
 
     @property
     def may_hang(self) -> bool:
@@ -82,9 +140,9 @@ class Reproduction:
         return max(correct, min(faulty, _WAITS_IN_A_ROW * pace.longest_ms(self.scenario))) / 1000
 
     @property
-    def patience(self) -> int:
-        """Seconds until a call counts as hung."""
-        return round(2 * self.seconds + (3 if self.may_hang else 20))
+    def patience_ms(self) -> int:
+        """Until a call counts as hung."""
+        return 1000 * round(2 * self.seconds + (3 if self.may_hang else 20))
 
     def watches(self, *topics: Topic, site: str | None = None) -> list[Note]:
         return [p for p in self.notes if p.topic in topics and site in (None, p.site)]
@@ -92,25 +150,33 @@ class Reproduction:
     def has_fault(self, *kinds: str) -> bool:
         return any(call.cut and call.cut.kind in kinds for call in self.scenario.calls)
 
-    def moments(self, number: int) -> list[str]:
-        """What has to happen, in turn, before that call's fault is injected."""
-        fault, timeline = self.scenario.calls[number - 1].cut, self.comparison.faulty
-        if fault is None:
-            return []
-        return [*_function_moments(fault, timeline, number), *[WRITE_BOUNDARY] * fault.at.saves]
+    def cancels(self, cut: Cut) -> bool:
+        """A crash is a checkpointer that saves no more, unless the call would then never end."""
+        hangs = any(isinstance(step, g.Hang) for step in self.scenario.graph.all_steps())
+        endless = (hangs or not self.scenario.store) and not self.scenario.options.sync_calls
+        return cut.kind == "abort" or (cut.kind == "crash" and endless)
 
-    def awaits(self, moment: str) -> bool:
-        return any(moment in self.moments(n + 1) for n in range(len(self.scenario.calls)))
+    @cached_property
+    def triggers(self) -> list[Trigger]:
+        calls = enumerate(self.scenario.calls, 1)
+        return [self._trigger(number, call.cut) for number, call in calls if call.cut]
 
-
-def _function_moments(fault: Cut, timeline: Timeline, call: int) -> list[str]:
-    """An anchor counts the runs of a label, and a script those of a site."""
-    if fault.at.label is None:
-        return [CALL_STARTS]
-    kind: type[h.Began | h.Ended] = h.Began if fault.at.edge == "start" else h.Ended
-    ids = [e.id for e in timeline.events(h.Moment, call) if isinstance(e, kind)]
-    hits = [n for n, id in enumerate(ids) if timeline.trace.by_id[id].label == fault.at.label]
-    if len(hits) < fault.at.nth:
-        raise CannotExport("its history does not fit its scenario (a fault has no anchor)")
-    sites = [timeline.sites[id] for id in ids[: hits[fault.at.nth - 1] + 1]]
-    return [f"{sites[-1]} {fault.at.edge}s"] * sites.count(sites[-1])
+    def _trigger(self, call: int, cut: Cut) -> Trigger:
+        """An anchor counts the runs of a label in one call, and a script those of a site in all."""
+        timeline = self.comparison.faulty
+        if cut.at.label is None:
+            return Trigger(call, cut, None)
+        kind: type[h.Began | h.Ended] = h.Began if cut.at.edge == "start" else h.Ended
+        ids = [e.id for e in timeline.events(h.Moment, call) if isinstance(e, kind)]
+        hits = [id for id in ids if timeline.trace.by_id[id].label == cut.at.label]
+        if len(hits) < cut.at.nth:
+            raise CannotExport("its history does not fit its scenario (a fault has no anchor)")
+        site = timeline.sites[hits[cut.at.nth - 1]]
+        nth = [event.id for event in timeline.starts(site)].index(hits[cut.at.nth - 1]) + 1
+        is_once = all(len(each.starts(site)) <= 1 for each in self.comparison)
+        attempt = timeline.trace.by_id[hits[cut.at.nth - 1]]
+        is_at_end = (
+            cut.kind == "abort" and cut.at.edge == "end" and not (cut.at.saves or cut.at.delay_ms)
+        )
+        is_saved = any(attempt.token in write.tokens for write in timeline.events(h.Stored, call))
+        return Trigger(call, cut, site, 0 if is_once else nth, is_at_end and not is_saved)

@@ -9,45 +9,32 @@ from collections.abc import Iterator, Mapping
 from string import Template
 
 from .layout import names_in
-from .notes import WITHOUT_VALUES
-from .reproduction import CALL_STARTS, WRITE_BOUNDARY, Reproduction
+from .reproduction import Reproduction
 
 _CONDITION = re.compile(r" +\?(!?)(\w+)(?=(?: \?!?\w+)*$)")
 _HELPER = re.compile(r"^(?:(?://|@).*\n)*(?:async )?(?:\w+ )?(\w+).*(?:\n+[ }].*)*", re.MULTILINE)
 
 
 def facts_of(repro: Reproduction) -> dict[str, object]:
-    """The conditions and values that both languages use."""
+    """The conditions that both languages use."""
     scenario = repro.scenario
-    faults = [call.cut for call in scenario.calls if call.cut]
     return {
-        "faults": faults,
         "crashes": repro.has_fault("crash"),
-        "aborts": repro.has_fault("abort"),
-        "drains": scenario.drains(),
         "writes_fail": repro.has_fault("store-error", "store-outage"),
-        "delayed": any(fault.at.delay_ms for fault in faults),
-        "at_start": repro.awaits(CALL_STARTS) and f'reached("{CALL_STARTS}")',
-        "at_write": repro.awaits(WRITE_BOUNDARY) and f'reached("{WRITE_BOUNDARY}")',
+        "at_write": any(call.cut and call.cut.at.saves for call in scenario.calls),
         "slow": scenario.store and not scenario.store.instant,
-        "leftovers": repro.leaves_work_behind,
-        "build": repro.watches("build"),
-        "with_values": any(note.topic not in WITHOUT_VALUES for note in repro.notes),
-        "timed": repro.watches("start", "end", "late"),
-        "chunks": repro.watches("chunks"),
         "stored": repro.watches("stored", "had"),
         "late": repro.watches("late"),
     }
 
 
 def wraps_checkpointer(repro: Reproduction) -> bool:
-    facts = facts_of(repro)
-    return any(facts[n] for n in ("crashes", "writes_fail", "at_write", "slow", "stored", "late"))
+    return any(facts_of(repro).values())
 
 
 def helpers_in(text: str, facts: Mapping[str, object]) -> dict[str, str]:
     """By name. Of two with one name, the later counts."""
-    kept = re.sub(r"(?<=[:{\n])\n\n|(?<=\n)\n\n", "\n", "\n".join(_kept(text, facts)))
+    kept = re.sub(r"(?<=[:{])\n+|(?<=\n)\n+", "\n", "\n".join(_kept(text, facts)))
     source = Template(kept).safe_substitute(facts)
     return {helper[1]: helper[0] for helper in _HELPER.finditer(source)}
 

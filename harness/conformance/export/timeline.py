@@ -1,7 +1,7 @@
 """A history in a script's own words, which mean the same on every engine.
 
-A script has one function for each *site*: a label without the keys of Sends. It writes its site
-where the harness writes a numbered token, and `site#run` if the runs have to be told apart.
+A script has one function for each *site*: a label without the keys of Sends. It writes its name
+where the harness writes a numbered token, and `name#run` if the runs have to be told apart.
 """
 
 import re
@@ -12,17 +12,27 @@ from typing import Any, TypeVar
 from ...model import history as h
 from ...model.scenario import Scenario
 from ...model.trace import trace_of
+from .names import Names
+from .outline import DEFAULT_HANDLER
 
-DEFAULT_HANDLER = "defaults:error_handler"
 _SIGNAL_NUMBER = re.compile(r"^(stream|write|callback)\d+=")
 
 E = TypeVar("E", bound=h.Moment)
+
+
+def sent_in(call: int, what: str) -> str:
+    return f"{what} {call}" if call > 1 else what
+
+
+def answer_to(question: str, call: int, numbered: bool) -> str:
+    return f"answer {call} to {question}" if numbered else f"answer to {question}"
 
 
 class Timeline:
     def __init__(self, scenario: Scenario, history: h.History, numbered: bool = False) -> None:
         self.scenario, self.history, self.numbered = scenario, history, numbered
         self.trace = trace_of(scenario, history)
+        self.names = Names(scenario.graph)
         self.sites: dict[int, str] = {}
         """By invocation."""
         self.calls: list[int] = []
@@ -55,14 +65,12 @@ class Timeline:
     def labels_at(self, site: str) -> set[str]:
         return {event.label for event in self.starts(site)}
 
-    def reworded(self, text: str) -> str:
-        """A sentence about this history, with the script's words for its tokens and interrupts."""
-        words = self._phrases | {
-            token: counted if self._runs[plain] > 1 else plain
-            for token, plain, counted in self._tokens.values()
-        }
-        known = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
-        return re.sub(rf"(?:{known})(?!\d)", lambda word: words[word[0]], text) if words else text
+    def named_in(self, text: str) -> list[str]:
+        """The sites that a sentence about this history speaks of, in its order."""
+        # A label, with its number if it is a token. The first word of "a retry" is no node.
+        labels = re.findall(r"(?<![\w#])(?!a (?:retry|second|call)\b)\w[\w|:()]*", text)
+        sites = (re.sub(r":\(.*\)", "", label).rstrip(":") for label in labels)
+        return [site for site in dict.fromkeys(sites) if site in self.names.functions]
 
     def in_script(self, value: Any) -> Any:
         """`value` as it would be in a script's run."""
@@ -87,20 +95,20 @@ class Timeline:
             case h.Began():
                 site = self.sites[event.id] = self._site(event)
                 self._runs[site] += 1
-                token = f"{event.label}#{event.id}"
-                self._tokens[event.id] = token, site, f"{site}#{self._runs[site]}"
+                token, name = f"{event.label}#{event.id}", self.names.of(site)
+                self._tokens[event.id] = token, name, f"{name}#{self._runs[site]}"
             case h.Asked():
                 ordinal = event.question.rpartition("?")[2].partition("@")[0]
-                self._phrases[event.question] = f"{self.sites[event.id]}?{ordinal}"
+                self._phrases[event.question] = self.names.of(f"{self.sites[event.id]}?{ordinal}")
             case h.Ended():
                 for sent in event.sends:
                     number = sent.key.rpartition(":")[2]
-                    self._phrases[sent.key] = f"{self.sites[event.id]}:{number}"
+                    self._phrases[sent.key] = f"{self.names.of(self.sites[event.id])}:{number}"
             case h.CallBegan():
                 for token in event.writes.get("log", ()):
-                    self._name(token, f"{h.token_label(token)} {call}")
-                for place, asked in enumerate(sorted(event.answers), 1):
-                    self._name(event.answers[asked], f"answer {call}.{place}")
+                    self._name(token, sent_in(call, h.token_label(token)))
+                for asked, answer in event.answers.items():
+                    self._name(answer, answer_to(self.in_script(asked), call, self.numbered))
                 self._name(event.context, f"context {call}")
 
     def _name(self, token: object, name: str) -> None:

@@ -5,11 +5,12 @@ import re
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from pydantic.alias_generators import to_camel
+from pydantic.alias_generators import to_camel, to_snake
 
 from ....model import graph as g
+from ....model.history import CallEnded
 from ....model.policies import ErrorSpec
-from ....targets.schemas import LIST_KEYS, keys_used
+from ....targets.schemas import LIST_KEYS
 from ..language import Language
 from ..layout import indented, listed, names_in
 from ..outline import Function
@@ -26,16 +27,21 @@ _REDUCED = {
     "tally": ("z.record(z.string(), z.number())", "z.string()", "addToTally", "() => ({})"),
 }
 """A key's type, the type of its updates, its reducer and its first value."""
+_LONGEST_LAMBDA = 50
 _MAKERS = {"typed-dict": "new StateSchema", "pydantic": "z.object"}
 
 
 def with_semicolons(code: str) -> str:
-    return re.sub(r"(?m)^(?! *\}$).*[^{\n]$", r"\g<0>;", code)
+    """And without the braces of a short `if`."""
+    code = re.sub(r"(?m)^( *if .{,50}) \{\n *(.{,44}[^{\n])\n *\}$", r"\1 \2", code)
+    return re.sub(r"(?m)^(?! *\}$).*[^{;\n]$", r"\g<0>;", code)
 
 
 class JavaScript(Language):
     ID = "js"
     INDENT = "  "
+    MARGIN = 3
+    PLAIN_ERROR = "Error"
     STATES: ClassVar = {
         "typed-dict": "State",
         "dataclass": "AnnotatedState",
@@ -64,6 +70,40 @@ class JavaScript(Language):
     def name(self, python: str) -> str:
         return to_camel(python) if "_" in python else python
 
+    def error_class(self, name: str) -> str:
+        """What is expected comes from a Python engine, whose failed write raises another class."""
+        is_of_a_write = name == "ConnectionError" and self.repro.has_fault(
+            "store-error", "store-outage"
+        )
+        return "Error" if is_of_a_write else super().error_class(name)
+
+    def negated(self, test: str) -> str:
+        if plain := re.fullmatch(r"!\((.* \|\| .*)\)|!(\S*)", test):
+            return plain[1] or plain[2]
+        is_one_term = " " not in re.sub(r"\(.*\)", "", test)
+        return f"!{test}" if is_one_term else f"!({test})"
+
+    def declared(self, statements: list[str]) -> list[str]:
+        targets = [(re.match(r"(\w+) = ", line) or ("", ""))[1] for line in statements]
+        return [
+            f"{'let' if targets.count(name) > 1 else 'const'} {line}"
+            if name and name not in targets[:place]
+            else line
+            for place, (name, line) in enumerate(zip(targets, statements, strict=True))
+        ]
+
+    def run(self, work: str, number: int, is_kept: bool) -> list[str]:
+        ends = self.repro.comparison.events(CallEnded, number)
+        if any(end.how not in ("returned", "stuck") for end in ends):
+            work += ".catch(caught)"
+        if any(end.how == "stuck" for end in ends):
+            work = f"Promise.race([{work}, sleep({self.repro.patience_ms}, {{ hung: true }})])"
+        is_empty = any(
+            end.how == "returned" and not end.values and not end.questions for end in ends
+        )
+        kept = f"result = (await {work}) ?? {{}}" if is_empty else f"result = await {work}"
+        return [*self.faults_at_start(number), kept if is_kept else f"await {work}"]
+
     def call(self, function: str, /, *arguments: str, **keywords: object) -> str:
         options = self.record({self.name(name): value for name, value in keywords.items()})
         if function in _PLAIN_OBJECTS:
@@ -85,28 +125,51 @@ class JavaScript(Language):
         return {"detail": detail, **super().attributes(coded)}
 
     def function(self, function: Function, name: str, body: list[str]) -> str:
-        by_role = {"task": [], "tool": [], "handler": ["state", "failure"]}
-        parameters = by_role.get(function.role, ["state"])
-        if "config" in names_in("\n".join(body)):
-            if parameters:
-                parameters.append("config")
-            else:
-                body = ["const config = getConfig()", *body]
-        head = f"async function {name}({', '.join(parameters)})"
-        return f"{head} {{\n{indented(body, self.INDENT)}\n}}"
+        by_role = {"task": [], "tool": [], "handler": ["state", "failure", "config"]}
+        parameters, used = (
+            by_role.get(function.role, ["state", "config"]),
+            names_in("\n".join(body)),
+        )
+        if "config" in used and not parameters:
+            body = ["const config = getConfig()", *body]
+        while parameters and parameters[-1] not in used:
+            parameters.pop()
+        head, block = f"({', '.join(parameters)})", f"{{\n{indented(body, self.INDENT)}\n}}"
+        value = body[0].removeprefix("return ") if len(body) == 1 and "\n" not in body[0] else ""
+        is_short = value and body[0].startswith("return ") and len(value) <= _LONGEST_LAMBDA
+        arrow = f"async {head} => " + (
+            (f"({value})" if value[0] == "{" else value) if is_short else block
+        )
+        if isinstance(script := function.script, g.Task):
+            if not self._is_declared(script):
+                return f"const {name} = {arrow}" + ";" * arrow.endswith("\n}")
+            return f"const {name} = {self._task(script, name, arrow)}"
+        # A tool, and a node in a cache, is known by its function's name.
+        is_named = function.role == "tool" or self.repro.scenario.options.cache
+        return arrow if is_short and not is_named else f"async function {name}{head} {block}"
 
-    def start_task(self, task: g.Task, site: str, name: str) -> str:
-        retry, timeout = self.retry(task.retry), self.timeout(task.timeout)
-        about = {"name": self.literal(site.rpartition(":")[2]), "retry": retry, "timeout": timeout}
-        return f"task({self.record(about)}, {name})()"
+    def start_task(self, task: g.Task, name: str) -> str:
+        return f"{name if self._is_declared(task) else self._task(task, name, name)}()"
+
+    def _is_declared(self, task: g.Task) -> bool:
+        """A timeout that an engine may refuse has to be refused inside the caller, as it was."""
+        return task.timeout is None or task.timeout.valid
+
+    def _task(self, task: g.Task, name: str, function: str) -> str:
+        policies = {"retry": self.retry(task.retry), "timeout": self.timeout(task.timeout)}
+        label = self.literal(to_snake(name))
+        about = self.record({"name": label, **policies})
+        return f"task({about if any(policies.values()) else label}, {function})"
 
     def entrypoint(self, node: g.Node, name: str, checkpointer: str | None) -> str:
-        about = {"name": self.literal(node.name), "checkpointer": checkpointer}
+        about = {"name": self.node("", node.name), "checkpointer": checkpointer}
         return f"entrypoint({self.record(about | {'timeout': self.timeout(node.timeout)})}, {name})"
 
     def builder(self, graph: g.Graph) -> str:
         # Only a StateSchema has untracked values, and an Annotation has no types at run time.
-        keys = keys_used(self.repro.scenario)
+        keys = self.repro.keys
+        if not keys:
+            return f"new StateGraph({self.say('ready-made state')})"
         untyped = graph.state == "dataclass" and "mistyped" in keys
         untracked = any(key in _UNTRACKED for key in keys)
         state = self.STATES["typed-dict" if untyped or untracked else graph.state]
@@ -114,9 +177,19 @@ class JavaScript(Language):
         return f"new StateGraph({narrow if graph.narrow_io else state})"
 
     def schema(self, name: str, kind: str, keys: Mapping[str, bool]) -> str:
+        # The plainest kind of schema will do, unless the bug may be in how a kind keeps values.
+        is_plain = len(keys) == 1 and self.repro.bug
+        kind = "dataclass" if is_plain and kind == "typed-dict" else kind
         lines = (f"  {key}: {_channel(kind, key if typed else '')}," for key, typed in keys.items())
         maker = _MAKERS.get(kind, "Annotation.Root")
-        return "\n".join((f"const {name} = {maker}({{", *lines, "});"))
+        source = "\n".join((f"const {name} = {maker}({{", *lines, "});"))
+        # The schemas of one graph must share the very same reducer.
+        is_shared = any(graph.narrow_io for graph in self.repro.scenario.graph.all_graphs())
+        return (
+            source
+            if is_shared or keys.keys() != {"log"}
+            else source.replace("append", "(a, b) => a.concat(b)")
+        )
 
 
 def _channel(kind: str, key: str) -> str:

@@ -1,7 +1,6 @@
 """Put a Python script together."""
 
 import ast
-import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
@@ -9,19 +8,18 @@ from ....model import graph as g
 from ..choice import CannotExport
 from ..client import ClientWriter
 from ..graphs import definitions
-from ..layout import WATCHING, header, indented, names_in, predictions, quoted_lines, tidied
-from ..notes import BUILT, REFUSED
+from ..layout import header, indented, names_in, tidied
 from ..reproduction import Reproduction
 from ..templates import needed, wraps_checkpointer
-from .helpers import helpers
-from .spelling import Python
+from ..wording import heading
+from .helpers import CONNECTION, helpers
+from .spelling import ENGINE_ERRORS, Python
 
 _STANDARD = {
-    "": (
-        "asyncio itertools json logging operator os random re sqlite3 sys threading time "
-        "traceback uuid"
-    ),
-    "collections": "Counter",
+    "": "asyncio itertools logging operator os random re sqlite3 sys threading time uuid",
+    "collections": "defaultdict",
+    "concurrent.futures": "ThreadPoolExecutor",
+    "contextlib": "suppress",
     "dataclasses": "dataclass field",
     "functools": "partial",
     "types": "SimpleNamespace",
@@ -36,69 +34,43 @@ _LIBRARIES = {
     "langgraph.checkpoint.memory": "InMemorySaver",
     "langgraph.checkpoint.sqlite": "SqliteSaver",
     "langgraph.config": "get_config",
-    "langgraph.errors": "GraphBubbleUp GraphDrained NodeError",
+    "langgraph.errors": " ".join((*ENGINE_ERRORS, "NodeError")),
     "langgraph.func": "entrypoint task",
-    "langgraph.graph": "END START StateGraph add_messages",
+    "langgraph.graph": "END START MessagesState StateGraph add_messages",
     "langgraph.prebuilt": "ToolNode",
     "langgraph.runtime": "RunControl get_runtime",
     "langgraph.types": "CachePolicy Command RetryPolicy Send TimeoutPolicy interrupt",
     "pydantic": "BaseModel Field",
 }
-_PRELUDE = """\
-os.environ["LANGSMITH_TRACING"] = os.environ["LANGSMITH_TRACING_V2"] = "false"
-sys.excepthook = lambda *error: (traceback.print_exception(*error), sys.exit(2))"""
-_STARTING_VALUES = {"call": 0, "dead": False, "failures": 0, "moments": [], "last_write": 0}
-_VERDICT = """\
-def verdict():
-    print("expected:", *EXPECTED or ["nothing"], sep="\\n  ")
-    print("observed:", *observed or ["nothing"], sep="\\n  ")
-    if sorted(observed) == sorted(FAULTY):
-        print("The bug shows.")
-        return 1
-    is_sound = sorted(observed) == sorted(EXPECTED)
-    print("The bug does not show" + ("." if is_sound else " as recorded: compare the notes."))
-    return 0"""
-_ONLY_BUILDING = """\
-def main():
-    try:
-{built}
-    except Exception as error:
-        print(error)
-        note(f"{refused} {{type(error).__name__}}")"""
+_NO_TRACING = 'os.environ["LANGSMITH_TRACING"] = os.environ["LANGSMITH_TRACING_V2"] = "false"'
+_EXIT_CODES = (
+    'sys.excepthook = lambda *e: (sys.__excepthook__(*e), {exit}(1 if str(e[1]) == "bug" else 2))'
+)
 _EDGES = {"START": f'START = "{g.START}"', "END": f'END = "{g.END}"'}
-_BUILT_IN = ("START", "END", "cache", "add_to_tally", "broken_reducer")
-"""Beside classes, the helpers that must exist when the graph is built."""
+_FOR_FUNCTIONS = ("began", "control", "run")
+"""The client's variables that a function of the graph may use."""
 
 
 def python_script(repro: Reproduction) -> str:
     lang = Python(repro, repro.scenario.options.sync_calls)
-    subject = "\n\n\n".join(_subject(lang))
-    ending = "\n".join(_ending(lang))
+    functions, graphs = definitions(lang, _checkpointer(lang))
+    statements = _statements(lang, "\n".join(graphs), names_in("\n".join(functions)))
+    variables = [text for _, text in lang.variables.values() if text]
     table = {name: text for name, text in _EDGES.items() if name not in _libraries(repro)}
-    table |= lang.schemas() | helpers(lang, "now.asked" in subject)
-    used = needed(f"{subject}\n{ending}", table)
-    # What the graph is made of comes first, and the means of watching it come last.
-    parts = [used.pop(name) for name in _BUILT_IN if name in used]
-    parts += [text for text in used.values() if text.startswith("class ")]
-    tools = [text for text in used.values() if text.startswith(("def ", "async ", "@"))]
-    values = [text for text in used.values() if text not in (*parts, *tools)]
-    fields = set(re.findall(r"\bnow\.(\w+)", "\n".join((subject, *used.values()))))
-    if now := {name: value for name, value in _STARTING_VALUES.items() if name in fields}:
-        values.insert(0, f"now = {lang.call('SimpleNamespace', **now)}")
-    watching = "\n".join((f"# {WATCHING}", "observed = []", *values))
-    code = tidied("\n\n\n".join((*parts, subject, watching, *tools, _VERDICT, ending)))
-    names = names_in(f"{_PRELUDE}\n{code}")
-    sections = (
-        header(repro, "#", _usage(repro)),
+    table |= helpers(lang) | lang.schemas()
+    used = needed("\n".join((*functions, *variables, statements)), table).values()
+    defined = [text for text in used if text.startswith(("class ", "def ", "async ", "@"))]
+    # Functions read the variables only once they are called, so those can stand with the graph.
+    rest = "\n".join((*(text for text in used if text not in defined), *variables, statements))
+    code = tidied("\n\n\n".join((*defined, *functions, rest)), lang.INDENT)
+    prelude = "\n".join(_prelude(repro, lang))
+    names = names_in(f"{prelude}\n{code}")
+    top = header((*heading(lang), *_usage(repro)), "#")
+    standard, others = (
         _imports(_modules_by_name(_STANDARD), names),
-        "\n".join(_prelude(lang, code)),
         _imports(_libraries(repro), names),
-        "\n".join(
-            f"# {meaning}\n{quoted_lines(name, list(map(lang.literal, lines)), lang.INDENT)}"
-            for name, meaning, lines in predictions(repro)
-        ),
     )
-    return _checked("\n\n".join(sections) + f"\n\n\n{code}\n")
+    return _checked(f"{top}\n{standard}\n\n{prelude}\n\n{others}\n\n\n{code}\n")
 
 
 def _checked(script: str) -> str:
@@ -110,32 +82,37 @@ def _checked(script: str) -> str:
     return script
 
 
-def _usage(repro: Reproduction) -> str:
+def _usage(repro: Reproduction) -> Iterator[str]:
     if repro.imports:
-        return "Run it with Python 3.11 or later, from the folder in which the engine was tested."
-    if repro.replay.target.name == "langgraph":
-        return "Run it with Python 3.11 or later."
-    return "This script is written for LangGraph: change its imports to those of your engine."
+        yield "Run it from the folder in which the engine was tested."
+    elif repro.replay.target.name != "langgraph":
+        yield "This script is written for LangGraph: change its imports to those of your engine."
 
 
-def _prelude(lang: Python, code: str) -> Iterator[str]:
-    repro = lang.repro
-    yield _PRELUDE
-    if not (code + "".join((*repro.faulty, *repro.expected))).isascii() or "\\u" in code:
-        yield 'sys.stdout.reconfigure(errors="backslashreplace")'
+def _prelude(repro: Reproduction, lang: Python) -> Iterator[str]:
+    yield _NO_TRACING
+    # Python would wait for the thread of a sync call that hangs.
+    yield _EXIT_CODES.format(exit="os._exit" if lang.sync and repro.may_hang else "sys.exit")
     if repro.imports:
         file = PurePath((repro.replay.target_option or "").partition(".py")[0])
         yield f"sys.path[:0] = {lang.literal(list(dict.fromkeys(('.', file.parent.as_posix()))))}"
 
 
-def _subject(lang: Python) -> list[str]:
-    functions, graphs = definitions(lang, _checkpointer(lang))
-    building = "\n\n".join(graphs)
-    if lang.repro.watches("build"):
-        built = indented([building, f'note("{BUILT}")'], lang.INDENT * 2)
-        return [*functions, _ONLY_BUILDING.format(built=built, refused=REFUSED)]
-    head = "def main():" if lang.sync else "async def main():"
-    return [*functions, building, f"{head}\n{indented(ClientWriter(lang).lines(), lang.INDENT)}"]
+def _statements(lang: Python, building: str, in_functions: set[str]) -> str:
+    repro = lang.repro
+    if repro.watches("build"):
+        error = next(it.trace.rejected.error for it in repro.comparison if it.trace.rejected)
+        built = indented([building, "refusal = None"], lang.INDENT)
+        caught = f"except {lang.catchable(error)} as error:\n    refusal = error"
+        test = "refusal is None" if repro.faulty[0] else "refusal"
+        return f"try:\n{built}\n{caught}\n{lang.say('assert', test=test)}"
+    lines = [*_listeners(lang), *filter(None, ClientWriter(lang).lines())]
+    if not lang.has_main:
+        return "\n".join((building, *lines))
+    if shared := [name for name in _FOR_FUNCTIONS if name in in_functions]:
+        lines.insert(0, f"global {', '.join(shared)}")
+    main = f"async def main():\n{indented(lines, lang.INDENT)}"
+    return f"{building}\n\n\n{main}\n\n\nasyncio.run(main())"
 
 
 def _checkpointer(lang: Python) -> str | None:
@@ -144,24 +121,19 @@ def _checkpointer(lang: Python) -> str | None:
         return None
     # Where an abort lands depends on each await, and an engine may skip those of its own saver.
     needs_awaits = lang.repro.has_fault("abort") and not lang.is_langgraph
-    own = needs_awaits or wraps_checkpointer(lang.repro)
-    if store.kind == "memory":
-        return "Saver()" if own else "InMemorySaver()"
-    name = "Saver" if own or not lang.sync else "SqliteSaver"
-    return f'{name}(sqlite3.connect(":memory:", check_same_thread=False))'
+    if needs_awaits or wraps_checkpointer(lang.repro) or (store.kind == "sqlite" and not lang.sync):
+        return "saver"
+    return "InMemorySaver()" if store.kind == "memory" else f"SqliteSaver({CONNECTION})"
 
 
-def _ending(lang: Python) -> Iterator[str]:
-    repro = lang.repro
-    for note in repro.watches("warnings"):
+def _listeners(lang: Python) -> Iterator[str]:
+    for note in lang.repro.watches("warnings"):
         yield "listener = logging.Handler(logging.WARNING)"
-        yield f"listener.emit = lambda record: {lang.note(note)}"
+        yield f"listener.emit = {lang.list_for(note)}.append"
         yield "logging.getLogger().addHandler(listener)"
-    for chance in (note.chance for note in repro.notes if note.chance is not None):
+    for chance in (note.chance for note in lang.repro.notes if note.chance is not None):
         yield f"random.random = lambda: {chance}  # Take the chance out of the jitter."
         yield "random.uniform = lambda low, high: low + (high - low) * random.random()"
-    yield "main()" if lang.sync or repro.watches("build") else "asyncio.run(main())"
-    yield "sys.exit(verdict())"
 
 
 def _modules_by_name(table: dict[str, str]) -> dict[str, str]:
