@@ -206,7 +206,9 @@ BOTH = {
     ),
     "an abort as a node returns": case(
         chain({"steps": [{"do": "spawn", "tasks": [{}]}], "handler": {}}),
-        **stored({"cut": {"kind": "abort", "at": {"label": "a", "edge": "end"}}}),
+        **stored(
+            {"cut": {"kind": "abort", "at": {"label": "a", "edge": "end"}}}, {"action": "resume"}
+        ),
     ),
     "a graph that is refused": case(chain({"timeout": {"run_ms": -1}}), Note("build")),
     "warnings": case(

@@ -1,8 +1,8 @@
 """Turn a finding into a script that shows it with nothing but its engine.
 
-`planning` and `choice` decide what the script says, as a `Reproduction`. `wording`, `functions`,
-`graphs`, `client` and `observing` write it in either language, from `phrases`. `python/` and `js/`
-hold what is left.
+`planning`, `choice` and `timing` decide what the script says, as a `Reproduction`. `wording`,
+`functions`, `graphs`, `client` and `observing` write it in either language, from `phrases`.
+`python/` and `js/` hold what is left.
 """
 
 from .choice import CannotExport

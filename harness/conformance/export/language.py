@@ -167,8 +167,8 @@ class Language(ABC):
             steps = [self.say("later", time=time, function=self.thunk(steps))]
         if cut.at.saves:
             steps = [self.say("after writes", n=cut.at.saves, function=self.thunk(steps))]
-        steps += [self.say("let the abort land")] if trigger.beats_the_result else []
-        return "\n".join(filter(None, steps))
+        settling = self.say("let the engine save") if trigger.follows_a_save else ""
+        return "\n".join(filter(None, (settling, *steps)))
 
     def thunk(self, expressions: list[str]) -> str:
         value = expressions[0] if len(expressions) == 1 else listed(expressions)

@@ -174,7 +174,7 @@ PHRASES = {
     "fault drain": Phrase("control.request_drain($reason)", "control.requestDrain($reason)"),
     "fault store-error": Phrase("saver.fail_writes(1)", "saver.failWrites(1)"),
     "fault store-outage": Phrase('saver.fail_writes(float("inf"))', "saver.failWrites(Infinity)"),
-    "let the abort land": Phrase("", "await sleep(0)"),
+    "let the engine save": Phrase("", "await sleep(0)"),
     "after abort": Phrase("", ""),
     "after crash": Phrase("saver.dead = False", "saver.dead = false"),
     "after drain": Phrase("", ""),

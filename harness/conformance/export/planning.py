@@ -16,7 +16,7 @@ from ...model.scenario import Scenario, twin_of
 from ...model.trace import Trace, trace_of
 from ...sim import frozen_wall_clock
 from ...targets.target import Target, Unsupported
-from . import choice, pace
+from . import choice, pace, timing
 from .choice import CannotExport, Choice, Comparison
 from .notes import LIMITS
 from .reproduction import Reproduction
@@ -129,7 +129,7 @@ class _Planner:
         """The best evidence first."""
         if is_direct:
             is_of_waits = self.clause.id in _OF_WAITS
-            if is_of_waits and (wait := choice.choose_a_wait(timeline, marked, self.play)):
+            if is_of_waits and (wait := timing.choose_a_wait(timeline, marked, self.play)):
                 yield lambda comparison: Choice((wait,))
             name = f"{self.clause.id}/{self.replay.kind}"
             yield lambda comparison: choice.choose(comparison, marked, name, self.replay.summary)
@@ -138,7 +138,7 @@ class _Planner:
         checks = (check for judge in judges for check in judge(timeline.trace, self.profile))
         if not any(isinstance(check, Dialect) for check in checks):
             yield lambda comparison: Choice(choice.choose_a_consequence(comparison, marked))
-        yield lambda comparison: Choice(choice.choose_a_time(comparison, marked))
+        yield lambda comparison: Choice(timing.choose_a_time(comparison, marked))
 
 
 def until(timeline: Timeline, last: int) -> Timeline:

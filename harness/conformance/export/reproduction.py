@@ -31,8 +31,8 @@ class Trigger:
     """None for the start of the call."""
     nth: int = 0
     """At which of the site's runs, counting those of all calls. 0 if it has only one."""
-    beats_the_result: bool = False
-    """An abort as the function ends, which the engine saw before the function's result."""
+    follows_a_save: bool = False
+    """An abort as the function ends, after the engine had begun to save what it had awaited."""
 
 
 @dataclass(frozen=True)
@@ -175,8 +175,8 @@ class Reproduction:
         nth = [event.id for event in timeline.starts(site)].index(hits[cut.at.nth - 1]) + 1
         is_once = all(len(each.starts(site)) <= 1 for each in self.comparison)
         attempt = timeline.trace.by_id[hits[cut.at.nth - 1]]
-        is_at_end = (
-            cut.kind == "abort" and cut.at.edge == "end" and not (cut.at.saves or cut.at.delay_ms)
-        )
-        is_saved = any(attempt.token in write.tokens for write in timeline.events(h.Stored, call))
-        return Trigger(call, cut, site, 0 if is_once else nth, is_at_end and not is_saved)
+        follows_a_save = False
+        if cut.kind == "abort" and cut.at.edge == "end" and attempt.received and attempt.ended:
+            between = timeline.history[attempt.received[-1].seq : attempt.ended.seq]
+            follows_a_save = any(isinstance(event, h.Stored) for event in between)
+        return Trigger(call, cut, site, 0 if is_once else nth, follows_a_save)
