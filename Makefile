@@ -2,14 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 INSTALLED_JS := tests/js/node_modules/.installed
-MEASURE := PYTHONPATH=tests $(BIN)/python -m
+MEASURE := PYTHONPATH=tests:tests/support $(BIN)/python -m
 PYTEST := pytest -n 2 --dist worksteal
 QUICK := -m "not long and not campaign"
 
 # Many tests start a Python of their own, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: agent-corpus bench bytecode chaos-corpus coverage detection docs lint mutants mutation reach reducers reports run setup setup-js test test-campaigns test-long
+.PHONY: agent-corpus bench bytecode catalogue chaos-corpus coverage detection docs lint mutants mutation reach reducers reports run setup setup-js test test-campaigns test-long
 
 run: setup
 	$(BIN)/stepstorm run $(ARGS)
@@ -62,7 +62,11 @@ mutation: setup
 mutants: setup
 	$(BIN)/python -m stepstorm.fixtures.mutants --seeds 10 --examples 15 > reports/mutants.md
 
-reports: setup setup-js
+catalogue: setup
+	$(BIN)/python tests/support/bug_page.py
+	$(BIN)/python tests/support/shipped_baselines.py
+
+reports: catalogue setup-js
 	$(BIN)/python tests/support/publish.py
 
 chaos-corpus: setup

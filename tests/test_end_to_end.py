@@ -7,7 +7,6 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from known_findings import scenarios
 
 import stepstorm
 from stepstorm.harness.model.draw import draw_distinct
@@ -56,7 +55,7 @@ def test_a_defect_of_langgraph_is_found_shrunk_and_replayed(suite, examples, def
     assert report.errors == ()
     assert defects <= {finding.check for finding in report.findings}
     for finding in report.findings:
-        assert finding.id in scenarios("langgraph"), "not confirmed yet"
+        assert finding.bug, "not in the catalogue"
         saved = json.loads(Path(finding.replay).read_text(encoding="utf-8"))
         assert len(saved["scenario"]["graph"]["nodes"]) <= 3
         assert stepstorm.replay(finding.replay).exit_code == 1

@@ -1,9 +1,8 @@
 """How soon the default search meets each known finding of the pinned engines, seed by seed.
 
-Nothing is replayed: the shipped baselines only say which ids to look for.
+Nothing is replayed: the examples of the known bugs only say which ids to look for.
 """
 
-import json
 import math
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -15,10 +14,10 @@ from statistics import median
 from typing import Annotated
 
 import typer
+from known_findings import scenarios
 
 from benchmarks import results
 from stepstorm.api.engines import planned
-from stepstorm.fixtures.baselines import SHIPPED
 from stepstorm.harness.conformance.work import judge_all
 from stepstorm.harness.model.clause import Violation
 
@@ -34,11 +33,6 @@ class Search:
     first: dict[str, int]
     """By finding: the scenarios played, up to and including the first that showed it."""
     hits: dict[str, int]
-
-
-def known_findings(engine):
-    [file] = (path for name, path in SHIPPED.items() if name.rpartition("-")[0] == engine)
-    return [entry["id"] for entry in json.loads(file.read_bytes())["entries"]]
 
 
 def search(engine, seed, suites=(), examples=None):
@@ -107,7 +101,7 @@ def main(
     for engine in engines or ENGINES:
         with ProcessPoolExecutor(jobs) as pool:
             searches = list(pool.map(search, repeat(engine), range(first_seed, first_seed + seeds)))
-        measured = measurement(known_findings(engine), searches)
+        measured = measurement(list(scenarios(engine)), searches)
         results.save(f"detection-{engine}", measured)
         text = page(engine, measured)
         (results.FOLDER / f"detection-{engine}.md").write_text(text, encoding="utf-8")

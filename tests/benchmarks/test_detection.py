@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -6,13 +7,12 @@ from pathlib import Path
 import pytest
 
 from benchmarks import results
-from benchmarks.detection import Search, known_findings, measurement, page, search
+from benchmarks.detection import Search, measurement, page, search
 
 
 def test_a_search_counts_up_to_the_first_sighting():
     found = search("langgraph", 1, ["retry"], 30)
     finding = "retry.default-status/retried-requests"
-    assert finding in known_findings("langgraph")
     assert (found.scenarios, found.harness_errors) == (30, 0)
     shorter = search("langgraph", 1, ["retry"], found.first[finding])
     assert shorter.hits[finding] == 1
@@ -43,6 +43,7 @@ def test_reach_sees_langgraphs_retry_code_run():
     ran = subprocess.run(
         [sys.executable, "-c", program],
         cwd=Path(__file__).parents[1],
+        env=os.environ | {"PYTHONPATH": "support"},
         capture_output=True,
         text=True,
         check=True,

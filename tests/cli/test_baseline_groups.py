@@ -1,12 +1,11 @@
 """An entry that names a group of findings excuses those that its witness shows."""
 
-from types import SimpleNamespace
-
 from stepstorm.harness.chaos.report import ChaosReport
 from stepstorm.harness.model.baseline import Baseline, Entry
 from stepstorm.harness.report.bare import BareReport
 from stepstorm.harness.report.baselines import accepted, excused
 from stepstorm.harness.report.diff import Diff
+from stepstorm.harness.report.records import Finding
 
 GROUP = "lost-effect/work"
 MAIL, PAYOUT = f"{GROUP}/POST /emails", f"{GROUP}/POST /payouts"
@@ -14,11 +13,12 @@ OLD = Baseline(command="chaos", entries=(Entry(id=GROUP, reason="ours", witness=
 HEAD = {"seed": 0, "target": {"name": "engine", "version": "1"}}
 
 
+class Grouped(Finding):
+    group: str
+
+
 def judged(*ids, baseline=OLD):
-    findings = [
-        SimpleNamespace(id=id, entry_id=id, group=GROUP, check="lost-effect", summary=id)
-        for id in ids
-    ]
+    findings = [Grouped(id=id, group=GROUP, check="lost-effect", summary=id) for id in ids]
     report = ChaosReport(**HEAD, scenarios=1, graph="g").model_copy(update={"findings": findings})
     return excused(report, baseline, "b.json", lambda e: False, lambda e, f: f.id == MAIL)
 

@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 
 const codes = {};
 console.log = console.error;
-for (const script of process.argv.slice(2)) {
+for (const script of process.argv.slice(2).filter((word) => !word.startsWith("--"))) {
   console.error(script);
   process.exitCode = undefined;
   await import(pathToFileURL(script)).then(

@@ -1,12 +1,10 @@
-"""The findings on the pinned LangGraph JS: found, found again, and confirmed without stepstorm."""
+"""The findings on the pinned LangGraph JS: found, and found again."""
 
-import json
-import subprocess
 from contextlib import chdir
 
 import pytest
 from judging import checks, kinds, traced
-from known_findings import replay_file, scenarios
+from known_findings import replay_file
 from node_side import JS_FOLDER, needs_node
 
 import stepstorm
@@ -17,20 +15,10 @@ from stepstorm.harness.model.scenario import Scenario
 
 pytestmark = needs_node
 
-SCRIPTS = sorted((JS_FOLDER / "scripts").glob("*.mjs"))
-
 
 def test_a_known_finding_replays(js, tmp_path):
     file = replay_file("langgraph-js", "handler.rerun/redone", tmp_path)
     assert stepstorm.replay(file, js, profile="langgraph-js").exit_code == 1
-
-
-@pytest.mark.long
-def test_every_plain_script_shows_its_bug():
-    assert not [path for path in SCRIPTS if "stepstorm" in path.read_text(encoding="utf-8")]
-    command = ["node", JS_FOLDER / "run-scripts.mjs", *SCRIPTS]
-    codes = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    assert codes == {str(script): 1 for script in SCRIPTS}
 
 
 def test_two_bundles_of_errors_are_not_taken_for_one(js):
@@ -56,7 +44,7 @@ def searched(target, suite, examples):
         totals = search(plan, batch, lambda done: False)
         convicting = {clause.id for clause in plan.clauses if clause.convicts}
     assert not totals.errors
-    return totals.digest, {key[:2] for key in totals.examples if key[0] in convicting}
+    return totals.digest, {key for key in totals.examples if key[0] in convicting}
 
 
 @pytest.mark.long
@@ -74,8 +62,8 @@ def searched(target, suite, examples):
 )
 def test_a_search_finds_the_known_bugs_and_no_others(js, suite, examples, known):
     _, found = searched(js, suite, examples)
-    assert known <= {check for check, _ in found}
-    assert {"/".join(key) for key in found} <= set(scenarios("langgraph-js"))
+    assert known <= {key.check for key in found}
+    assert [key for key in found if not key.bug] == []
 
 
 def test_a_seed_gives_the_same_histories_in_a_fresh_process(js):

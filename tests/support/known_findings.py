@@ -1,24 +1,16 @@
-"""The known findings on the pinned LangGraphs, as replay files.
+"""The known findings on the pinned LangGraphs, as replay files made from the bugs' examples."""
 
-Their one stored copy is the baselines that ship with stepstorm. These hold each finding's scenario,
-and its history is made again here by playing it.
-"""
-
-from contextlib import chdir
 from functools import cache
 from pathlib import Path
 
-from node_side import JS_FOLDER
+from bug_examples import examples, played
 from task_order import OUT_OF_REACH
 
-from stepstorm.api.engines import planned
+from stepstorm.api.engines import profile_for
 from stepstorm.fixtures.baselines import SHIPPED
-from stepstorm.harness.conformance.runner import Runner
-from stepstorm.harness.conformance.verdicts import evidence_of, summary_of
+from stepstorm.harness.conformance.verdicts import summary_of
 from stepstorm.harness.model.baseline import Baseline
-from stepstorm.harness.model.replay import Replay, TargetId
-from stepstorm.harness.model.scenario import Scenario
-from stepstorm.harness.sim import frozen_wall_clock
+from stepstorm.harness.model.replay import Evidence, Replay, TargetId
 
 ROOT = Path(__file__).parents[2]
 BASELINES = {name.rpartition("-")[0]: path for name, path in SHIPPED.items()}
@@ -29,24 +21,29 @@ def baseline_of(engine):
     return Baseline.model_validate_json(BASELINES[engine].read_bytes())
 
 
-def script_of(engine, finding):
+def script_of(engine, bug):
     """The script that shows it without stepstorm, from the repository's root."""
-    return _SCRIPTS[engine].format(finding.replace("/", "--"))
+    return _SCRIPTS[engine].format(bug)
 
 
 @cache
-def scenarios(engine):
-    """By finding id, but for those that cannot show on this Python. Nothing is played."""
-    entries = baseline_of(engine).entries
+def _first_examples(engine):
+    """By finding id, but for those that cannot show on this Python."""
     left_out = OUT_OF_REACH if engine == "langgraph" else ()
-    return {it.id: Scenario.model_validate(it.witness) for it in entries if it.id not in left_out}
+    own = [it for it in examples() if it.engine == engine and not it.history]
+    first = {it.finding: it for it in reversed(own) if it.finding not in left_out}
+    return dict(sorted(first.items()))
+
+
+def scenarios(engine):
+    """By finding id. Nothing is played."""
+    return {name: it.scenario for name, it in _first_examples(engine).items()}
 
 
 @cache
 def replays(engine):
-    """By finding id, each as a run would save it. They are played once in a process."""
-    with chdir(JS_FOLDER), planned(engine, (), None, 1, None) as plan, frozen_wall_clock():
-        return {name: _played(plan, name, it) for name, it in scenarios(engine).items()}
+    """By finding id, each as a run would save it."""
+    return {name: _replay(it) for name, it in _first_examples(engine).items()}
 
 
 def replay_file(engine, finding, folder):
@@ -55,17 +52,19 @@ def replay_file(engine, finding, folder):
     return path
 
 
-def _played(plan, finding, scenario):
-    check, _, kind = finding.partition("/")
-    played = Runner(plan.target, plan.profile, plan.clauses).examine(scenario)
-    violation = played.violation(check, kind)
-    assert violation, f"a search that met the scenario of {finding} would not report it"
+def _replay(example):
+    judged, (check, kind) = played(example.engine)[example], example.key
+    violation = judged.violation(check, kind)
+    assert violation, f"a search that met the scenario of {example} would not report it"
     return Replay(
-        target=TargetId(name=plan.target.name, version=plan.target.version),
-        profile=plan.profile.name,
+        target=TargetId(name=example.engine, version=example.version),
+        profile=profile_for(example.engine, None).name,
         check=check,
         kind=kind,
+        bug=example.bug,
         summary=summary_of(violation),
-        scenario=scenario,
-        evidence=evidence_of(plan.target, violation, played.trace.history, played.twin_history),
+        scenario=example.scenario,
+        evidence=Evidence.model_construct(
+            events=violation.events, history=judged.trace.history, twin=judged.twin_history
+        ),
     )
