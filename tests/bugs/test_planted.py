@@ -14,4 +14,6 @@ def test_a_new_bug_of_langgraph_is_not_excused(name, tmp_path):
     report = stepstorm.run(
         target, profile="langgraph-python", baseline="langgraph-1.3.6", **options
     )
-    assert [finding.id for finding in report.findings if finding.bug is None]
+    # A few bring back a bug of an older release, which the catalogue then names.
+    assert report.findings
+    assert [bug.id for bug in report.bugs if target.version in bug.versions] == []

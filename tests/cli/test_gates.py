@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from task_order import OUT_OF_REACH
+from task_order import BUGS_OUT_OF_REACH
 
 from stepstorm.cli.app import exit_code_of
 
@@ -80,5 +80,5 @@ def test_the_shipped_baseline_fits_the_pinned_langgraph(tmp_path, monkeypatch):
     gate = ["run", "--suite", "retry", "--examples", "30", "--baseline", "langgraph-1.3.6"]
     assert exit_code_of([*gate, "--target", "langgraph", "--seed", "2", "--json", "r.json"]) == 0
     assert len(json.loads(Path("r.json").read_bytes())["baseline"]["unchecked"]) == len(
-        OUT_OF_REACH
+        BUGS_OUT_OF_REACH
     )

@@ -17,7 +17,7 @@ from stepstorm.properties.registry import CLAUSES
 
 def test_the_bug_page_is_current():
     written = bug_page.PAGE.read_text(encoding="utf-8")
-    assert written == bug_page.page(), "run: python tests/support/bug_page.py"
+    assert written == bug_page.page(), "run: make catalogue"
 
 
 def test_the_bug_page_links_only_scripts_that_exist():
