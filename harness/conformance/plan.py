@@ -1,6 +1,6 @@
 """What a run is made of, and how it is split into batches and shards."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, islice
 
@@ -63,6 +63,8 @@ class Plan:
     regressions: Sequence[RegressionCase] = ()
     baseline: str | None = None
     """The file that the regression cases' entries came from."""
+    bugs_then: Collection[str] = ()
+    """The known bugs of the release that the baseline was made on."""
     why_withdrawn: WhyWithdrawn = lambda *_: None
 
     def budget(self, suite: Suite) -> int:

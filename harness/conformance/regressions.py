@@ -1,7 +1,7 @@
 """Play the scenarios of earlier findings, and find out which still show."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -27,8 +27,16 @@ class RegressionResults:
     examples: dict[Key, Example] = field(default_factory=dict)
     excusing: dict[str, Entry] = field(default_factory=dict)
     """The entries whose examples still fail: by bug or, if that is unknown, by finding."""
+    by_id: dict[str, Entry] = field(default_factory=dict)
+    """Those of them that were made before their bug was known."""
     others: list[Outcome] = field(default_factory=list)
     """What became of the other entries."""
+
+    def excuse_hidden(self, examples: Iterable[Example], bugs_then: Collection[str]) -> None:
+        """Such an entry stood for each bug that its release had under that id, so none is news."""
+        for example in examples:
+            if example.bug in bugs_then and (entry := self.by_id.get(example.id)):
+                self.excusing.setdefault(example.key.bug, entry)
 
     def known(self, example: Example) -> Known | None:
         """A bug's entry excuses all its symptoms, and nothing else that shares an id with them."""
@@ -104,6 +112,8 @@ def play_regressions(
             # An entry that names no bug of today's catalogue is for whichever its example shows.
             if example and (example.bug == case.bug or not plan.catalogue.get(case.bug)):
                 regressed.excusing.setdefault(example.bug or example.id, entry)
+                if example.bug and not case.bug:
+                    regressed.by_id[example.id] = entry
             elif why := plan.why_withdrawn(plain_id(entry.id), case.scenario, plan.profile):
                 regressed.others.append(Withdrawn(id=entry.id, why=why))
             else:

@@ -93,6 +93,8 @@ class ShardResult(Shard):
 
     examples: int | None = None
     timed: bool = False
+    entries: tuple[str, ...] = ()
+    """The ids in its baseline."""
     ranks: dict[str, tuple[int, int, float, int, str]] = Field(default_factory=dict)
     """For each finding of the search, by `entry_id`, the size of its scenario as it was found."""
 

@@ -61,6 +61,7 @@ def run_plan(
     except BrokenExecutor as error:
         totals.add_error(caught("worker process", error))
     totals.examples = regressed.examples | totals.examples
+    regressed.excuse_hidden(totals.examples.values(), plan.bugs_then)
     known = [it for example in _convicting(plan, totals) if (it := regressed.known(example))]
     convictions = [it for it in _convicting(plan, totals) if not regressed.known(it)]
     report = RunReport(

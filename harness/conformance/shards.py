@@ -56,7 +56,7 @@ def _check_complete(parts: Sequence[RunReport]) -> None:
         "number of shards": lambda r: _shard(r).count,
         "--suite": lambda r: [suite.name for suite in r.suites],
         "--examples or --time-budget": lambda r: (_shard(r).examples, _shard(r).timed),
-        "--baseline": lambda r: r.baseline and _verdicts_on_entries(r.baseline),
+        "--baseline": lambda r: r.baseline and (_shard(r).entries, r.baseline.stale),
     }
     for name, read in settings.items():
         if any(read(part) != read(parts[0]) for part in parts):
@@ -70,13 +70,8 @@ def _check_complete(parts: Sequence[RunReport]) -> None:
             raise UsageError(f"shard {index}/{total} of {engine} {problem}. Give each shard once.")
 
 
-def _verdicts_on_entries(baseline: BaselineResult) -> object:
-    """Every shard plays all the entries, but each may meet other symptoms of their bugs."""
-    excused = {it.bug or it.id for it in baseline.known}
-    return excused, changed(baseline, file="", known=(), bugs=())
-
-
 def _baseline(parts: Sequence[BaselineResult]) -> BaselineResult | None:
+    """Every shard plays all the entries, but each may meet other symptoms of their bugs."""
     known = _grouped((it for p in parts for it in p.known), lambda it: (plain_id(it.id), it.bug))
     return changed(parts[0], known=tuple(same[0] for same in known)) if parts else None
 

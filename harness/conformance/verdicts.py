@@ -71,7 +71,10 @@ def shard_result(plan: Plan, convictions: list[Example]) -> ShardResult | None:
         return None
     ranks = {joined(it.key, "/"): it.size for it in convictions if it.occurrences}
     timed = plan.time_is_up is not None
-    return ShardResult(**dict(plan.shard), examples=plan.examples, timed=timed, ranks=ranks)
+    entries = tuple(case.entry.id for case in plan.regressions if case.entry)
+    return ShardResult(
+        **dict(plan.shard), examples=plan.examples, timed=timed, entries=entries, ranks=ranks
+    )
 
 
 def cut_counts(totals: Totals) -> tuple[CutCount, ...]:

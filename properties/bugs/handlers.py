@@ -116,7 +116,7 @@ BUGS = (
         "saved: a parallel node interrupts or fails, or the process dies. The run is resumed.",
         cause="A resume restores the saved writes of finished tasks first, and only then "
         "schedules the handlers of failed nodes. A handler so never gets its writes back.",
-        workaround="Let the handler only return Command(goto=...), and move its side effects to "
+        workaround="Let the handler only return `Command(goto=...)`, and move its side effects to "
         "the node that it goes to.",
         seen=(
             Seen(PYTHON, RELEASES[PYTHON], (f"{PYTHON_REPO}/issues/9002",)),
@@ -124,7 +124,7 @@ BUGS = (
                 JS,
                 RELEASES[JS],
                 (f"{PYTHON_REPO}/issues/9002",),
-                workaround="Let the handler only return new Command({ goto }), and move its side "
+                workaround="Let the handler only return `new Command({ goto })`, and move its side "
                 "effects to the node that it goes to.",
             ),
         ),
@@ -140,7 +140,7 @@ BUGS = (
         cause="The checkpoint keeps only the error's text. Python hands the resumed handler its "
         "repr as a str, and JS a plain Error with the same name and message.",
         workaround="Put what the handler needs into the error's message, and look for it in "
-        "str(error.error), not with isinstance or attributes.",
+        "`str(error.error)`, not with `isinstance` or attributes.",
         seen=(
             Seen(PYTHON, RELEASES[PYTHON]),
             Seen(
@@ -163,7 +163,7 @@ BUGS = (
         cause="The cancellation is saved as the node's error. SQLite replaces that only if no "
         "ordinary write comes with the new error, and the mark that sends it to a handler is one.",
         workaround="Let the handler only copy the error into the state and return "
-        "Command(update=..., goto=...). Interrupt, or do slow work, in the node that it goes to.",
+        "`Command(update=..., goto=...)`. Interrupt, or do slow work, in the node that it goes to.",
         seen=(Seen(PYTHON, RELEASES[PYTHON]),),
         matches=_cancellation_was_kept,
     ),
@@ -174,8 +174,8 @@ BUGS = (
         trigger="A graph has a default timeout, and an error handler hangs or takes longer.",
         cause="The handler's node gets the default timeout, but the task that is made for it "
         "does not.",
-        workaround="Limit the work inside the handler, with asyncio.timeout() or "
-        "asyncio.wait_for().",
+        workaround="Limit the work inside the handler, with `asyncio.timeout()` or "
+        "`asyncio.wait_for()`.",
         seen=(
             Seen(PYTHON, RELEASES[PYTHON], (f"{PYTHON_REPO}/pull/8843",)),
             Seen(
@@ -183,7 +183,7 @@ BUGS = (
                 RELEASES[JS],
                 (f"{PYTHON_REPO}/pull/8843",),
                 workaround="Limit the work inside the handler, by passing it "
-                "AbortSignal.timeout(ms).",
+                "`AbortSignal.timeout(ms)`.",
             ),
         ),
         matches=_handler_outlived_its_limit,
@@ -192,11 +192,11 @@ BUGS = (
         id="default-handler-breaks-second-compile",
         title="A builder with a default error handler cannot be compiled twice",
         harm="noise",
-        trigger="compile() is called again on a builder that has "
-        "set_node_defaults(error_handler=...), say for another checkpointer.",
-        cause="compile() adds the handler's node to the builder itself, and the next compile() "
+        trigger="`compile()` is called again on a builder that has "
+        "`set_node_defaults(error_handler=...)`, say for another checkpointer.",
+        cause="`compile()` adds the handler's node to the builder itself, and the next `compile()` "
         "refuses the name as taken.",
-        workaround="Make the builder in a function, and call that for each compile().",
+        workaround="Make the builder in a function, and call that for each `compile()`.",
         seen=(Seen(PYTHON, RELEASES[PYTHON], (f"{PYTHON_REPO}/issues/8612",)),),
         matches=_default_handler_added_twice,
     ),
@@ -204,19 +204,19 @@ BUGS = (
         id="handler-interrupt-not-in-state",
         title="The thread's state does not list an interrupt that an error handler raised",
         harm="wrong answer",
-        trigger="An error handler calls interrupt(), and the application reads the pending "
+        trigger="An error handler calls `interrupt()`, and the application reads the pending "
         "interrupts from the thread's state.",
         cause="Reading the state prepares the tasks of the superstep's nodes, but not those of "
         "their handlers, so a handler's saved interrupt belongs to no task.",
-        workaround="Let the handler only return Command(goto=...), and call interrupt() in the "
+        workaround="Let the handler only return `Command(goto=...)`, and call `interrupt()` in the "
         "node that it goes to.",
         seen=(
             Seen(PYTHON, RELEASES[PYTHON]),
             Seen(
                 JS,
                 RELEASES[JS],
-                workaround="Let the handler only return new Command({ goto }), and call "
-                "interrupt() in the node that it goes to.",
+                workaround="Let the handler only return `new Command({ goto })`, and call "
+                "`interrupt()` in the node that it goes to.",
             ),
         ),
         matches=_state_lacks_a_paused_handler,

@@ -54,13 +54,14 @@ def _async_router_called_synchronously(it: Sighting) -> bool:
 BUGS = (
     Bug(
         id="handler-command-misses-parent",
-        title="A Command.PARENT from an error handler never reaches the parent graph",
+        title="A `Command.PARENT` from an error handler never reaches the parent graph",
         harm="lost work",
-        trigger="An error handler in a subgraph returns a Command with graph=Command.PARENT.",
+        trigger="An error handler in a subgraph returns a Command with `graph=Command.PARENT`.",
         cause="A handler's namespace lies below that of its failed node, so the Command is "
         "addressed to that node and no graph takes it. Python raises it to the caller as "
-        "ParentCommand, and JS drops it and reports success.",
-        workaround="Let the handler return Command(goto=...) for a node of the subgraph, and send "
+        "`ParentCommand`, and JS drops it and reports success.",
+        workaround="Let the handler return `Command(goto=...)` for a node of the "
+        "subgraph, and send "
         "the Command to the parent from that node.",
         seen=(
             Seen(PYTHON, RELEASES[PYTHON]),
@@ -68,8 +69,8 @@ BUGS = (
                 JS,
                 RELEASES[JS],
                 trigger="An error handler in a subgraph returns a Command with "
-                "graph: Command.PARENT.",
-                workaround="Let the handler return new Command({ goto }) for a node of the "
+                "`graph: Command.PARENT`.",
+                workaround="Let the handler return `new Command({ goto })` for a node of the "
                 "subgraph that has no error handler, and send the Command to the parent from it.",
             ),
         ),
@@ -77,22 +78,22 @@ BUGS = (
     ),
     Bug(
         id="parent-command-taken-for-failure",
-        title="A Command.PARENT is dropped if the node that returns it has an error handler",
+        title="A `Command.PARENT` is dropped if the node that returns it has an error handler",
         harm="lost work",
         trigger="A node in a subgraph has an error handler, its own or the default one, and "
-        "returns a Command with graph: Command.PARENT.",
+        "returns a Command with `graph: Command.PARENT`.",
         cause="The runner saves the Command as the node's error and marks it as handled, so it "
         "is not passed on. No handler runs for it either.",
         workaround="Send the Command from a node of its own that has no error handler. Give "
-        "handlers to single nodes in that subgraph, not through setNodeDefaults().",
+        "handlers to single nodes in that subgraph, not through `setNodeDefaults()`.",
         seen=(Seen(JS, RELEASES[JS]),),
         matches=_sent_by_a_node_with_a_handler,
     ),
     Bug(
         id="parent-command-breaks-async-router",
-        title="A subgraph's Command.PARENT raises TypeError if its node has an async router",
+        title="A subgraph's `Command.PARENT` raises `TypeError` if its node has an async router",
         harm="wrong answer",
-        trigger="A subgraph returns a Command with graph=Command.PARENT, and the node that runs "
+        trigger="A subgraph returns a Command with `graph=Command.PARENT`, and the node that runs "
         "it has a conditional edge whose function is async.",
         cause="The async retry loop applies the Command by calling the node's writers "
         "synchronously, and a conditional edge is one of them.",

@@ -55,12 +55,13 @@ BUGS = (
         id="requests-4xx-retried",
         title="The default retry policy retries a 404, and any other 4xx, from requests",
         harm="repeated effect",
-        trigger="A node or task has a RetryPolicy without retry_on, and raises requests.HTTPError "
+        trigger="A node or task has a `RetryPolicy` without `retry_on`, and raises "
+        "`requests.HTTPError` "
         "for a 4xx response.",
         cause="The default rule takes a falsy response for a missing one, and a requests Response "
         "is falsy for every error status.",
-        workaround="Give the RetryPolicy a retry_on function that reads "
-        "error.response.status_code.",
+        workaround="Give the `RetryPolicy` a `retry_on` function that reads "
+        "`error.response.status_code`.",
         seen=(Seen(PYTHON, RELEASES[PYTHON], (f"{PYTHON_REPO}/issues/8840",)),),
         matches=_requests_4xx_was_retried,
     ),
@@ -79,10 +80,10 @@ BUGS = (
     ),
     Bug(
         id="run-id-missing",
-        title="executionInfo.runId is undefined although the call was given a runId",
+        title="`executionInfo.runId` is undefined although the call was given a `runId`",
         harm="noise",
-        trigger="A call passes runId in its config, and a node reads executionInfo.runId.",
-        cause="runId is taken out of the config before the tasks are prepared from it.",
+        trigger="A call passes `runId` in its config, and a node reads `executionInfo.runId`.",
+        cause="`runId` is taken out of the config before the tasks are prepared from it.",
         workaround="Pass the id in configurable too, and read it from there.",
         seen=(Seen(JS, RELEASES[JS]),),
         matches=_no_node_has_a_run_id,

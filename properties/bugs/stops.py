@@ -120,7 +120,7 @@ BUGS = (
         trigger="The caller aborts while a node with an error handler runs, after a parallel node "
         "or a task of the same superstep has finished. The run is resumed.",
         cause="The runner stops listening for the abort once any task has settled, and then saves "
-        "the node's AbortError as a handled failure. The resume skips the node, or runs its "
+        "the node's `AbortError` as a handled failure. The resume skips the node, or runs its "
         "handler in its place.",
         workaround=_CATCH_IN_THE_NODE,
         seen=(Seen(JS, RELEASES[JS]),),
@@ -132,7 +132,7 @@ BUGS = (
         harm="lost work",
         trigger="A node with an error handler is running when a parallel node fails without one. "
         "The run is resumed.",
-        cause="The failure aborts the other nodes, and the runner saves each one's AbortError as "
+        cause="The failure aborts the other nodes, and the runner saves each one's `AbortError` as "
         "a failure of its own, for its handler.",
         workaround=_CATCH_IN_THE_NODE,
         seen=(Seen(JS, RELEASES[JS]),),
@@ -144,8 +144,8 @@ BUGS = (
         harm="repeated effect",
         trigger="The caller aborts while a task with a retry policy waits for its next attempt.",
         cause="The retry loop of a task is not given the run's abort signal, as that of a node is.",
-        workaround="Pass the node's config.signal to the task, and begin the task with "
-        "signal.throwIfAborted().",
+        workaround="Pass the node's `config.signal` to the task, and begin the task with "
+        "`signal.throwIfAborted()`.",
         seen=(Seen(JS, RELEASES[JS]),),
         matches=_task_retried_after_abort,
     ),
@@ -157,19 +157,20 @@ BUGS = (
         "nodes. Those go on, and retry, even if the caller has cancelled the run.",
         cause="The runner and the executor each cancel the subgraph. The second cancellation hits "
         "its clean-up before that has begun, so nothing cancels its nodes.",
-        workaround="Call the subgraph from a node that cancels it only once: start ainvoke() with "
-        "asyncio.create_task(), await it through asyncio.shield(), and cancel it in a finally.",
+        workaround="Call the subgraph from a node that cancels it only once: start "
+        "`ainvoke()` with "
+        "`asyncio.create_task()`, await it through `asyncio.shield()`, and cancel it in a finally.",
         seen=(Seen(PYTHON, RELEASES[PYTHON]),),
         matches=_subgraph_cancelled_twice,
     ),
     Bug(
         id="cancelled-node-reports-success",
-        title="A run reports success although a node raised CancelledError",
+        title="A run reports success although a node raised `CancelledError`",
         harm="false success",
-        trigger="An async node raises asyncio.CancelledError by itself, as when it awaits a task "
+        trigger="An async node raises `asyncio.CancelledError` by itself, as when it awaits a task "
         "that was cancelled, while another node runs in parallel.",
         cause="The runner takes the error for a cancellation of its own, and not for a failure.",
-        workaround="Upgrade to 1.2.11, or catch asyncio.CancelledError in the node and raise "
+        workaround="Upgrade to 1.2.11, or catch `asyncio.CancelledError` in the node and raise "
         "another error.",
         seen=(Seen(PYTHON, ("1.2.0",), (f"{PYTHON_REPO}/pull/7920",)),),
         matches=_raised_cancellation_passed_as_it_is,

@@ -27,9 +27,10 @@ def test_each_version_is_a_release_that_was_tried_and_each_link_is_upstream():
         assert all(re.fullmatch(link, url) for url in seen.upstream), bug.id
 
 
-def test_each_bug_has_an_example_on_each_of_its_engines():
-    due = {(bug.id, seen.engine) for bug, seen in SEEN}
-    assert {(it.bug, it.engine) for it in examples()} == due
+def test_each_bug_has_an_example_and_each_example_is_of_a_release_that_has_it():
+    assert {it.bug for it in examples()} == {bug.id for bug in BUGS}
+    due = {(bug.id, seen.engine, version) for bug, seen in SEEN for version in seen.versions}
+    assert {(it.bug, it.engine, it.version) for it in examples()} <= due
 
 
 @pytest.mark.parametrize("engine", RELEASES)

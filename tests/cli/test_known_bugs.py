@@ -10,6 +10,7 @@ from stepstorm.api import engines as api
 from stepstorm.api import gating
 from stepstorm.harness.conformance.run import run_plan
 from stepstorm.harness.model.bug import Bug, Catalogue, Seen
+from stepstorm.properties.bugs.releases import RELEASES
 
 from ..conformance import toys
 
@@ -159,3 +160,10 @@ def test_a_trigger_that_raises_is_an_error_and_excuses_nothing(tmp_path):
     report = run_plan(toys.plan(catalogue=catalogue), folder=tmp_path)
     assert [error.source for error in report.errors] == ["catalogue"]
     assert [finding.bug for finding in report.findings] == [None]
+
+
+def test_an_entry_from_before_the_catalogue_covers_the_bugs_that_its_release_had(toy, monkeypatch):
+    toy((404, 503), *GATE, "--update-baseline", catalogue=Catalogue())
+    monkeypatch.setitem(RELEASES, "toy", ("1.0",))
+    code, report = toy((404, 503), *GATE)
+    assert (code, len(report["baseline"]["bugs"])) == (0, 2)

@@ -1,6 +1,5 @@
 """Write reports/README.md, the known bugs by version, from the catalogue alone."""
 
-import re
 from pathlib import Path
 
 from stepstorm.harness.report.markdown import table
@@ -24,12 +23,7 @@ What can go wrong with retries, error handlers, interrupts and resumes in LangGr
 - **Something else?** These are the bugs that [`stepstorm run`](../docs/run.md) finds, and not
   all that there are. [Verdicts](verdicts.md) has the result of each rule that it checks.
 
-`make reports` writes this page from the [catalogue](../properties/bugs)."""
-# What is code already, a call, a keyword argument, a decorator, or a name that is no English word.
-_CODE = re.compile(
-    r"""`[^`]+`|[@\w.]+\((?:[^()]|\([^()]*\))*\)(?:\.\w+)*|\w+=(?:"[^"]*"|\w+)|@\w+"""
-    r"|(?:\w+\.)*\w*(?:_|[a-z][A-Z])\w*(?:\.\w+)*|\b[A-Za-z]\w+(?:\.[A-Za-z]\w+)+"
-)
+`make catalogue` writes this page from the [catalogue](../properties/bugs)."""
 
 
 def page(bugs=BUGS):
@@ -41,7 +35,7 @@ def _by_version(engine, bugs):
     releases = RELEASES[engine]
     rows = [
         (
-            f"[{_words(bug.title)}](#{bug.id})",
+            f"[{bug.title}](#{bug.id})",
             bug.harm,
             *("❌" if it in bug.on(engine).versions else "✅" for it in releases),
         )
@@ -60,24 +54,20 @@ def _in_full(bug):
     for label in ("trigger", "workaround"):
         own = {_NAMES[it.engine]: getattr(bug.report(it.engine), label) for it in bug.seen}
         if len(set(own.values())) == 1:
-            rows.append((label.capitalize(), _words(own.popitem()[1])))
+            rows.append((label.capitalize(), own.popitem()[1]))
         else:
-            rows += ((f"{label.capitalize()} in {name}", _words(it)) for name, it in own.items())
-    rows.append(("Cause", _words(bug.cause)))
+            rows += ((f"{label.capitalize()} in {name}", it) for name, it in own.items())
+    rows.append(("Cause", bug.cause))
     for seen in bug.seen:
         links = [f"[script]({_SCRIPTS[seen.engine].format(bug.id)})", *map(_link, seen.upstream)]
         rows.append((_NAMES[seen.engine], " · ".join((", ".join(seen.versions), *links))))
     facts = "\n".join(f"- **{label}:** {said}" for label, said in rows)
-    return f"### {bug.id}\n\n**{_words(bug.title)}**\n\n{facts}"
+    return f"### {bug.id}\n\n**{bug.title}**\n\n{facts}"
 
 
 def _link(url):
     *_, repository, kind, number = url.split("/")
     return f"[{repository} {kind.removesuffix('s')} {number}]({url})"
-
-
-def _words(text):
-    return _CODE.sub(lambda code: f"`{code[0].strip('`')}`", text)
 
 
 def write():

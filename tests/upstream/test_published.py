@@ -28,8 +28,8 @@ def test_the_bug_page_links_only_scripts_that_exist():
 
 def test_a_bug_has_a_row_for_each_of_its_engines_and_its_words_for_each():
     python = Seen(PYTHON, RELEASES[PYTHON][:1], (f"{PYTHON_REPO}/pull/7",))
-    js = Seen(JS, RELEASES[JS][1:], workaround="Set retryOn.")
-    words = {"title": "Lost", "harm": "noise", "trigger": "A call", "workaround": "Set retry_on."}
+    js = Seen(JS, RELEASES[JS][1:], workaround="Set `retryOn`.")
+    words = {"title": "Lost", "harm": "noise", "trigger": "A call", "workaround": "Set `retry_on`."}
     page = bug_page.page([replace(BUGS[0], id="lost", seen=(python, js), **words)])
     in_python, in_js = page.split("\n## JS\n")
     assert "has 0 of these 1" in in_python

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from node_side import JS_FOLDER, needs_node
 from task_order import OUT_OF_REACH
 
 import stepstorm
@@ -54,3 +55,12 @@ def test_a_released_replay_file_opens_and_is_no_finding(name, capsys):
 def test_the_letter_of_the_specification_still_fails_a_reused_answer():
     report = stepstorm.replay(SAMPLES / "replay-duplicate-resume-1.json", profile="spec")
     assert [finding.id for finding in report.findings] == ["interrupt.duplicate-resume/reused"]
+
+
+@needs_node
+@pytest.mark.long
+def test_a_released_baseline_of_js_stays_green(tmp_path, monkeypatch):
+    monkeypatch.chdir(JS_FOLDER)
+    options = {"suites": ["routing"], "examples": 1, "seed": 1, "folder": tmp_path}
+    baseline = SAMPLES / "langgraph-js-baseline-1.json"
+    assert stepstorm.run("langgraph-js", baseline=baseline, **options).exit_code == 0

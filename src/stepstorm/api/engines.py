@@ -21,6 +21,7 @@ from ..harness.targets.processes import in_real_processes, obstacle_to_processes
 from ..harness.targets.target import Target
 from ..properties import registry
 from ..properties.bugs.catalogue import catalogue_for
+from ..properties.bugs.versions import has_bug
 from ..properties.profiles import PROFILES
 from ..properties.withdrawn import why_withdrawn
 from .gating import Gate, open_gate
@@ -102,8 +103,9 @@ def planned(
     seed = seed_of(seed)
     part = None if shard is None else _shard(shard)
     seconds = None if time_budget is None else seconds_in(time_budget)
-    made_on = gate.baseline.made_on.rpartition(" ")[0] if gate else ""
+    made_on, _, release = (gate.baseline.made_on if gate else "").rpartition(" ")
     with opened(target) as engine:
+        catalogue = catalogue_for(engine.name, dialect.name, made_on, version=engine.version)
         yield Plan(
             target=_in_processes(engine) if process else engine,
             process=process,
@@ -112,7 +114,7 @@ def planned(
             suites=[suite for suite in registry.SUITES if not names or suite.name in names],
             named=bool(names),
             clauses=registry.CLAUSES,
-            catalogue=catalogue_for(engine.name, dialect.name, made_on, version=engine.version),
+            catalogue=catalogue,
             seed=seed,
             examples=examples,
             texts=payloads(seed),
@@ -120,6 +122,7 @@ def planned(
             time_is_up=None if seconds is None else _timer(seconds),
             regressions=gate.regressions(engine.name, engine.version, dialect.name) if gate else (),
             baseline=gate.path.as_posix() if gate else None,
+            bugs_then={bug.id for bug in catalogue.bugs if has_bug(bug, made_on, release)},
             why_withdrawn=why_withdrawn,
         )
 
