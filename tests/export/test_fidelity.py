@@ -210,6 +210,25 @@ BOTH = {
             {"cut": {"kind": "abort", "at": {"label": "a", "edge": "end"}}}, {"action": "resume"}
         ),
     ),
+    "answers by id, one at a time, and sent again": case(
+        {"nodes": [{"name": name, "steps": [ASK]} for name in "abc"], "entry": [*"abc"]},
+        Note("asks", call=2, detail="question 1"),
+        Note("interrupts", call=2),
+        **stored(
+            {},
+            {"action": "resume", "answer": "last"},
+            {"action": "repeat"},
+            {"action": "resume", "values": [1, "two"]},
+        ),
+    ),
+    "a node that is cancelled": case(
+        chain({"steps": [HANG], "timeout": {"run_ms": 20}}), Note("cancelled", "a")
+    ),
+    "a crash some writes after a start": case(
+        chain({}, {}, {}),
+        options={"durability": "sync"},
+        **stored({"cut": {"at": {"label": "b", "saves": 2}}}, {"action": "resume"}),
+    ),
     "a graph that is refused": case(chain({"timeout": {"run_ms": -1}}), Note("build")),
     "warnings": case(
         chain({"steps": [fail(times=1)], "retry": {**QUICKLY, "log_warning": True}}),
@@ -218,6 +237,10 @@ BOTH = {
 }
 PYTHON_ONLY = {
     "sqlite": case(chain({"steps": [ASK]}), **stored({}, {"action": "resume"}, kind="sqlite")),
+    "sync calls that wait for each other": case(
+        chain({"steps": [{"do": "spawn", "tasks": [{}]}]}, {"router": {}}),
+        options={"sync_calls": True, "max_concurrency": 1},
+    ),
     "a raised cancellation": case(chain({"steps": [fail({"type": "cancelled"})]})),
 }
 

@@ -190,10 +190,12 @@ PHRASES = {
     "raised": Phrase('result.get("error")', "result.error"),
     "interrupts": Phrase('result.get("__interrupt__", [])', "(result.__interrupt__ ?? [])"),
     "first of": Phrase(
-        "sorted($interrupts, key=lambda it: it.value)[:1]", "inOrder($interrupts).slice(0, 1)"
+        "sorted($interrupts, key=lambda it: it.value)[:1]",
+        "inOrder(result.__interrupt__ ?? []).slice(0, 1)",
     ),
     "last of": Phrase(
-        "sorted($interrupts, key=lambda it: it.value)[-1:]", "inOrder($interrupts).slice(-1)"
+        "sorted($interrupts, key=lambda it: it.value)[-1:]",
+        "inOrder(result.__interrupt__ ?? []).slice(-1)",
     ),
     "answers": Phrase(
         "{it.id: $start + it.value for it in $interrupts}",
@@ -262,7 +264,8 @@ PHRASES = {
     "note next": Phrase("bool($state.next)", "$state.next.length > 0"),
     "note open": Phrase(
         "sorted({it.id: it.value for it in $state.interrupts}.values())",
-        "questions($state.tasks.flatMap((it) => it.interrupts))",
+        # A task that has finished still lists the interrupts that it once raised.
+        "questions($state.tasks.flatMap((it) => (it.result ? [] : it.interrupts)))",
     ),
     "note reason": Phrase('getattr(result.get("error"), "reason", None)', "result.error?.reason"),
     "note asks": Phrase(
@@ -270,7 +273,8 @@ PHRASES = {
         "$interrupts.some((it) => it.value === $detail)",
     ),
     "note interrupts": Phrase(
-        "sorted({it.id: it.value for it in $interrupts}.values())", "questions($interrupts)"
+        "sorted({it.id: it.value for it in $interrupts}.values())",
+        "questions(result.__interrupt__ ?? [])",
     ),
     "note chunks": Phrase(
         "[chunk for mode, chunk in chunks if mode == $detail]", "chunks[$detail] ?? []"

@@ -14,7 +14,9 @@ from .pace import has_races, rewritten
 
 def plainer_scenarios(scenario: Scenario) -> Iterator[Scenario]:
     """With sync calls, with functions that write nothing, or both. The plainest comes first."""
-    for base in (rewritten(scenario, _silent), scenario):
+    # A loop counts its laps in what its nodes write.
+    loops = any(route.laps for graph in scenario.graph.all_graphs() for route in graph.routes())
+    for base in [scenario] if loops else [rewritten(scenario, _silent), scenario]:
         variants = [base.options] if base is not scenario else []
         if not has_races(scenario):
             variants.insert(0, changed(base.options, sync_calls=True))
