@@ -8,7 +8,7 @@ from itertools import permutations
 from typing import Any
 
 from ..model.facts import Act, Code, GraphFacts, NodeFacts
-from ..usercode.graphs import function_in
+from ..usercode.graphs import function_in, is_a
 from ..usercode.hints import code_of
 from ..usercode.structure import (
     START,
@@ -129,6 +129,7 @@ class FactReader:
             retry="default rule" if by_default else "own rule" if retrying else None,
             has_timeout=policies.timeout is not None,
             is_cached=policies.cache is not None,
+            is_tool_node=is_a(action, "ToolNode"),
         )
 
     def _inner(self, note: Note) -> Code | GraphFacts | None:

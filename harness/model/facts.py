@@ -60,6 +60,7 @@ class Code:
     retry: Literal["default rule", "own rule"] | None = None
     has_timeout: bool = False
     is_cached: bool = False
+    is_tool_node: bool = False
 
     def own(self, *kinds: Kind) -> list[Act]:
         return [act for act in self.acts if act.kind in kinds]

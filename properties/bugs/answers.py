@@ -1,7 +1,7 @@
-"""An answer that is sent without an interrupt id reaches another question, or none."""
+"""An answer reaches another question, or none. Mostly it was sent without an interrupt id."""
 
 from ...harness.model.bug import Bug, Seen, Sighting
-from .asking import asks, holder, misdelivery
+from .asking import asks, holder, last_to_pause, misdelivery, offending_ask
 from .releases import JS, PYTHON, PYTHON_REPO, RELEASES
 from .triggers import call_of, lineage
 
@@ -45,6 +45,23 @@ def _taken_by_a_newcomer(it: Sighting) -> bool:
     # So does a handler, or a cache hit, by right.
     by_right = it.trace.scenario.options.cache or any(a.task_run.handled for a in lineage(taker))
     return is_new and taker.task_run.task != owner.task_run.task and (by_right or not passed_over)
+
+
+def _taken_within_a_tool_node(it: Sighting) -> bool:
+    """The offending interrupt took an answer from, or lost its own to, a tool of the same task."""
+    found = offending_ask(it) if it.is_of("interrupt.own-answer", "input.resume") else None
+    if found is None:
+        return False
+    return any(
+        found[1].question in (question, ask.question)
+        and owner.task_run.task != taker.task_run.task
+        and holder(owner).task_run.task == holder(taker).task_run.task
+        for call in it.calls
+        for question, answer in call.began.answers.items()
+        if (owner := last_to_pause(it, question, call.began.seq))
+        for taker, ask in asks(it)
+        if ask.answered and ask.seq > call.began.seq and repr(ask.answer) == repr(answer)
+    )
 
 
 def _falsy_answer_was_sent(it: Sighting) -> bool:
@@ -101,6 +118,19 @@ BUGS = (
         workaround=_BY_ID,
         seen=(Seen(PYTHON, RELEASES[PYTHON]), Seen(JS, RELEASES[JS], workaround=_BY_ID_IN_JS)),
         matches=_taken_by_a_newcomer,
+    ),
+    Bug(
+        id="tool-takes-other-answer",
+        title="A tool gets the answer that was given to another tool's question",
+        harm="wrong answer",
+        trigger="Several tool calls in one `ToolNode` call `interrupt`, and on the resume they get "
+        "there in another order. So does a tool and the node that runs its `ToolNode`.",
+        cause="The tools share their node's interrupt id and its list of answers, which is read in "
+        "the order of the `interrupt` calls.",
+        workaround="Send each tool call to the `ToolNode` by itself, with one `Send` for each, and "
+        "keep other interrupts out of that node.",
+        seen=(Seen(PYTHON, RELEASES[PYTHON]), Seen(JS, RELEASES[JS])),
+        matches=_taken_within_a_tool_node,
     ),
     Bug(
         id="falsy-answer-refused",

@@ -238,6 +238,11 @@ _WITH_A_CHECKPOINTER: dict[str, Row] = {
     "task-saved-after-call-ends": lambda s: (
         s.node.body.is_async and _acts(s, "task") and _beside(s, *FAILURES)
     ),
+    "tool-takes-other-answer": lambda s: (
+        s.node.body.is_tool_node
+        and s.node.body.own("interrupt")
+        and s.node.name not in s.node.beside
+    ),
     "untracked-input-is-saved": _takes_untracked_input,
 }
 

@@ -63,6 +63,7 @@ NODES = {
     "subgraph-task-reruns": "order/ship",
     "task-interrupt-ends-run": "pay",
     "task-saved-after-call-ends": "pay",
+    "tool-takes-other-answer": "tools",
     "unseen-interrupt-blocks-resume": "order",
     "untracked-input-is-saved": "__start__",
     "used-answer-answers-next": "review",

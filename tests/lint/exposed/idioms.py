@@ -134,7 +134,7 @@ def tools_whose_errors_become_messages():
     return builder.add_edge(START, "tools")
 
 
-@meets(used_answer_answers_next="tools")
+@meets(used_answer_answers_next="tools", tool_takes_other_answer="tools")
 def a_tool_class_behind_a_wrapper_that_asks():
     class Close(BaseTool):
         name: str = "close"
