@@ -1,11 +1,8 @@
 """Every suite and clause, found in the suites' folders."""
 
-from importlib import import_module
-from pkgutil import iter_modules
-from types import ModuleType
-
 from ..harness.model.clause import EVERY_SUITE, Clause, Omission
 from ..harness.model.suite import Suite
+from .discovery import modules_in
 
 # In the order in which they are run and listed.
 _FOLDERS = (
@@ -13,14 +10,6 @@ _FOLDERS = (
     *("drain", "tasks", "subgraphs", "state", "routing", "limits", "tools", "options"),
     *("collisions", "corners", "swarm", EVERY_SUITE),
 )
-
-
-def modules_in(folder: str) -> list[ModuleType]:
-    package = import_module(f".{folder}", __package__)
-    names = sorted(found.name for found in iter_modules(package.__path__))
-    return [import_module(f".{name}", package.__name__) for name in names]
-
-
 _MODULES = [module for folder in _FOLDERS for module in modules_in(folder)]
 
 SUITES: tuple[Suite, ...] = tuple(m.SUITE for m in _MODULES if hasattr(m, "SUITE"))

@@ -1,7 +1,7 @@
 """Every known bug, found in this folder's modules."""
 
 from ...harness.model.bug import Bug, Catalogue, rank
-from ..registry import modules_in
+from ..discovery import modules_in
 from .releases import RELEASES
 
 BUGS: tuple[Bug, ...] = tuple(
