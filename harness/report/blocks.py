@@ -74,7 +74,8 @@ class FindingText:
     group: str | None = None
     bug: str | None = None
     gist: str = ""
-    """If it has one, the terminal gives only this and the replay command beneath its bug."""
+    """What was observed. With it, the terminal gives only the summary and the replay command
+    beneath the finding's bug."""
 
 
 def finding_text(

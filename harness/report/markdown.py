@@ -30,6 +30,7 @@ _SIGNS: dict[Tone, str] = {
 }
 # Escapes do not stop GitHub from making links, mentions, emoji and formulas of text. Code does.
 _PLAIN_WORD = re.compile(r"""[("']?[^\W_]+(?:[-'][^\W_]+|(?<=\d)[.,]\d+)*[)"']?[,.:;?]?""")
+_CODE_SPAN = re.compile(r"(?<!\S)(\(?)`([^`]+)`((?:'s)?\)?[,.:;?]?)(?!\S)")
 
 
 def markdown(outlines: Sequence[Outline], path: Path) -> str:
@@ -92,13 +93,13 @@ def _bug(text: BugText) -> str:
     bug = text.bug
     links = joined(f"<{url}>" if is_link(url) else _code(url) for url in bug.upstream)
     rows = [("bug", _code(bug.id)), ("harm", prose(bug.harm))]
-    rows += ((label, prose(said, _MAX_TEXT)) for label, said in text.rows)
+    rows += ((label, _with_code(said)) for label, said in text.rows)
     rows.append(("upstream", links))
     items = [f"- **{label.capitalize()}:** {said}" for label, said in rows if said]
     if text.findings:
         items.append("- **Findings:**")
         items += (f"  - {_code(it.id)}: {prose(it.summary)}" for it in text.findings)
-    return "\n".join((f"#### {prose(bug.title or bug.id)}", "", *items))
+    return "\n".join((f"#### {_with_code(bug.title or bug.id, _MAX_CELL)}", "", *items))
 
 
 def _matrix(matrix: Matrix) -> Iterator[str]:
@@ -129,7 +130,7 @@ def _details(outline: Outline) -> Iterator[str]:
             (it, (it.harm, it.title, it.workaround, reason_for(it, outline.baseline)))
             for it in bugs
         )
-        cells = ((_code(it.id), *map(prose, words)) for it, words in said)
+        cells = ((_code(it.id), *map(_with_code, words)) for it, words in said)
         columns = ("Bug", "Harm", "What breaks", "Workaround", "Reason")
         yield _folded(plural(len(bugs), "known bug"), table(columns, cells))
     if known := known_without_bug(outline.baseline):
@@ -169,6 +170,15 @@ def prose(text: str, limit: int = _MAX_CELL) -> str:
     words = clipped(visible(text), limit).split(" ")
     runs = groupby(filter(None, words), lambda word: bool(_PLAIN_WORD.fullmatch(word)))
     return " ".join(" ".join(run) if plain else _code(" ".join(run)) for plain, run in runs)
+
+
+def _with_code(text: str, limit: int = _MAX_TEXT) -> str:
+    """Prose in which what stands between backticks is code, as in the catalogue."""
+    rest, parts = clipped(visible(text), limit), []
+    while span := _CODE_SPAN.search(rest):
+        parts += (prose(rest[: span.start()], limit), f"{span[1]}{_code(span[2])}{span[3]}")
+        rest = rest[span.end() :]
+    return joined((*parts, prose(rest, limit)), " ")
 
 
 def _code(text: str) -> str:

@@ -15,6 +15,7 @@ from .words import TEXT_WIDTH, clipped, inert, joined, line, visible, wrapped
 
 _KINDS: dict[Kind, str] = {"FAIL": "red", "ADVICE": "yellow", "HARNESS ERROR": "magenta"}
 _LABELS = {"expected": "green", "observed": "red", "workaround": "green"}
+_MAX_SUMMARY = 240
 _MAX_COLUMN = 24
 
 
@@ -64,8 +65,8 @@ def bug_lines(
         if in_full or not finding.gist:
             yield from (line(), *finding_lines("FAIL", finding, width))
             continue
-        lead = line(("  FAIL ", "red"), finding.id, "  ")
-        yield lead + line((clipped(finding.gist, max(width - lead.cell_len, 20)), "dim"))
+        yield line(("  FAIL ", "red"), finding.id)
+        yield from wrapped(line(" " * 7), clipped(finding.summary, _MAX_SUMMARY), width, "dim")
         replays = (it for it in finding.blocks if isinstance(it, blocks.Replay))
         yield from (line((f"       {it.command}", "cyan")) for it in replays)
 

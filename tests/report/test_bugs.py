@@ -173,6 +173,22 @@ def test_a_bugs_words_stay_text_and_only_https_links_are_links():
     assert set(kinds(junit([spoiled])).values()) == {"failure", "skipped"}
 
 
+@pytest.mark.parametrize(
+    "draw", [lambda it: tree(html([it])), lambda it: on_github(markdown([it]))]
+)
+def test_what_a_bug_has_in_backticks_is_drawn_as_code(draw):
+    bug = changed(LOSES, title="A `Send` is lost", workaround="Use `f(a, <b>*c*)`, or (`g`).")
+    page = draw(run(("a/x", "loses"), bugs=(bug,)))
+    assert {"Send", "f(a, <b>*c*)", "g"} <= {code.words for code in page.all("code")}
+    assert not page.all("b")
+    assert "Use f(a, <b>*c*), or (g)." in page.words
+
+
+def test_the_terminal_tells_what_was_expected_of_a_bugs_finding():
+    one = run(("a/x", "loses"))
+    assert f"  FAIL a/x\n       {one.findings[0].summary}\n" in terminal(one)
+
+
 def test_pytest_names_the_bug():
     with pytest.raises(pytest.fail.Exception, match=r"(?s)^BUG loses.*Avoid.*b/y.*Timeline") as it:
         _conclude(mixed(), "b")

@@ -1,5 +1,6 @@
 """One HTML file that needs nothing else, and runs no script."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -50,7 +51,11 @@ def _environment() -> Environment:
         BugText=BugText, is_link=is_link, known_without_bug=known_without_bug, reason_for=reason_for
     )
     environment.filters.update(
-        clock=clock, lines=_lines, plural=plural, kind=lambda it: type(it).__name__
+        clock=clock,
+        code_spans=_code_spans,
+        lines=_lines,
+        plural=plural,
+        kind=lambda it: type(it).__name__,
     )
     return environment
 
@@ -62,3 +67,9 @@ def _shown(value: object) -> object:
 
 def _lines(text: str) -> Markup:
     return Markup("\n").join(map(visible, text.split("\n")))
+
+
+def _code_spans(text: str) -> Markup:
+    """What the catalogue puts between backticks is code. All of it stays text."""
+    parts = enumerate(re.split("`([^`]+)`", visible(text)))
+    return Markup().join(Markup("<code>{}</code>").format(it) if n % 2 else it for n, it in parts)
