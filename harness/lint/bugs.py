@@ -4,6 +4,7 @@ import logging
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from ..model.bug import BugReport, worst_first
@@ -24,12 +25,18 @@ def bugs_met(
     linted: Sequence[LintedGraph],
     files: Sequence[str],
     given: object,
-) -> tuple[BugReport, ...]:
-    """`given` is what the user named: a SPEC, or the object itself."""
+) -> tuple[tuple[BugReport, ...], tuple[BugReport, ...]]:
+    """Those that the graphs can meet, and those that they lack only a checkpointer for.
+
+    `given` is what the user named: a SPEC, or the object itself.
+    """
     sites = list(_sites(graphs, linted, files, given)) if exposures else []
-    return merged_bugs(
-        changed(it.bug, nodes=(name,)) for it in exposures for name, site in sites if it.at(site)
-    )
+    now: list[BugReport] = []
+    once_saved: list[BugReport] = []
+    for it, (name, site, saved_site) in product(exposures, sites):
+        if it.at(saved_site):
+            (now if it.at(site) else once_saved).append(changed(it.bug, nodes=(name,)))
+    return merged_bugs(now), merged_bugs(once_saved)
 
 
 def merged_bugs(bugs: Iterable[BugReport]) -> tuple[BugReport, ...]:
@@ -43,8 +50,11 @@ def merged_bugs(bugs: Iterable[BugReport]) -> tuple[BugReport, ...]:
 
 def _sites(
     graphs: Mapping[str, Any], linted: Sequence[LintedGraph], files: Sequence[str], given: object
-) -> Iterator[tuple[str, Site]]:
-    """Each node under its path, which starts with its graph's name if there are several."""
+) -> Iterator[tuple[str, Site, Site]]:
+    """Each node's path, the node as it is, and as it would be with a checkpointer.
+
+    A path starts with its graph's name if there are several.
+    """
     variables = _users_variables()
     reader = FactReader(linted, {id(given), *variables})
     facts = {name: it for name, graph in graphs.items() if (it := _read(reader, name, graph))}
@@ -63,7 +73,9 @@ def _sites(
                 or bool(variables[id(getattr(graph, "builder", graph))] & usage.saved_builders)
             )
             is_saved = gets_a_checkpointer if read.checkpointer is None else read.checkpointer
-            yield from (("/".join((*top, *it.path)), it) for it in sites_in(read, is_saved, usage))
+            saved_sites = sites_in(read, read.checkpointer is not False, usage)
+            for site, saved_site in zip(sites_in(read, is_saved, usage), saved_sites, strict=True):
+                yield "/".join((*top, *site.path)), site, saved_site
 
 
 def _read(reader: FactReader, name: str, graph: Any) -> GraphFacts | None:

@@ -10,6 +10,7 @@ from typing import Any
 from ..model.facts import Act, Code, GraphFacts, NodeFacts
 from ..usercode.graphs import function_in, is_a
 from ..usercode.hints import code_of
+from ..usercode.places import is_library
 from ..usercode.structure import (
     START,
     Node,
@@ -24,6 +25,7 @@ from .analysis import Analysis
 from .conditions import possible, together
 from .problems import LintedGraph
 from .results import FunctionInfo
+from .source import definition_of, facts_of
 from .state_checks import concurrent_update
 from .values import UNKNOWN, Dict, Part, Unknown, Value
 
@@ -77,7 +79,7 @@ class FactReader:
                 later=linted.graph.after(name),
                 writes=frozenset(it.key for it in info.writes if not it.if_set),
                 updates=_writes(info.function),
-                handler_updates=_writes(info.handler),
+                handler_only_routes=_only_routes(info.node.handler, info.handler),
                 clashes=name in clashing,
             )
             for name, info in linted.graph.nodes.items()
@@ -130,6 +132,9 @@ class FactReader:
             has_timeout=policies.timeout is not None,
             is_cached=policies.cache is not None,
             is_tool_node=is_a(action, "ToolNode"),
+            is_prebuilt=bool(
+                code and "<locals>" in code.co_qualname and is_library(code.co_filename)
+            ),
         )
 
     def _inner(self, note: Note) -> Code | GraphFacts | None:
@@ -144,3 +149,11 @@ class FactReader:
 
 def _writes(function: FunctionInfo | None) -> bool:
     return function is not None and bool(function.writes or function.unread)
+
+
+def _only_routes(action: Any, function: FunctionInfo | None) -> bool:
+    if function is None or not function.routes or _writes(function):
+        return False
+    code = code_of(function_in(action) or action)
+    definition = definition_of(code) if code else None
+    return definition is not None and not facts_of(definition).has_effects

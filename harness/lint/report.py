@@ -45,6 +45,8 @@ class LintReport(records.Report):
     advice: tuple[LintFinding, ...] = ()
     bugs: tuple[BugReport, ...] = ()
     """The installed engine's known bugs that the graphs can meet. They fail nothing."""
+    bugs_with_checkpointer: tuple[BugReport, ...] = ()
+    """Those that a graph with no checkpointer could meet if it had one."""
     bugs_as_of: tuple[str, ...] = ()
     """If the installed release was never tried for bugs, the tried ones that stand in for it."""
     unread: tuple[str, ...] = ()

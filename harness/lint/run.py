@@ -64,6 +64,7 @@ def lint_graphs(
     )
     target = _engine_of(next(iter(graphs.values())))
     on_it = {name: graph for name, graph in graphs.items() if engine_of(graph) == target.name}
+    bugs, with_checkpointer = bugs_met(exposures(target), on_it, all_linted, files, given)
     return LintReport(
         scenarios=len(all_linted),
         target=target,
@@ -74,7 +75,8 @@ def lint_graphs(
         ),
         findings=tuple(findings.values()),
         advice=tuple(it for it in advice.values() if it.id not in findings),
-        bugs=bugs_met(exposures(target), on_it, all_linted, files, given),
+        bugs=bugs,
+        bugs_with_checkpointer=with_checkpointer,
         unread=tuple(dict.fromkeys(unread)),
         partly_explored=tuple(
             "/".join(s.path) or "the graph" for s in all_linted if not s.steps.complete

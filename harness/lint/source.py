@@ -15,6 +15,7 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 ADDING_METHODS = ("append", "extend", "insert", "add", "setdefault")
 REMOVING_METHODS = ("pop", "popitem", "remove", "clear", "discard")
 _CHANGING_METHODS = (*ADDING_METHODS, *REMOVING_METHODS, "update")
+_LOGGING_METHODS = ("debug", "info", "warning", "error", "exception", "critical")
 
 
 class Facts:
@@ -26,8 +27,14 @@ class Facts:
         """Its variables, and each attribute that it sets, as `.name`."""
         self.changed: set[str] = set()
         """The variables and attributes whose content it changes in place."""
+        self.has_effects = False
+        """It changes something outside itself, or calls for an effect other than logging."""
         for node in _own_nodes(definition):
             match node:
+                case ast.Expr(ast.Call(ast.Attribute(_, method))) if method in _LOGGING_METHODS:
+                    pass
+                case ast.Expr(ast.Call() | ast.Await()) | ast.Global() | ast.Nonlocal():
+                    self.has_effects = True
                 case ast.Yield() | ast.YieldFrom():
                     self.is_generator = True
                 case ast.Name(name, ast.Store()):
@@ -41,6 +48,7 @@ class Facts:
                     self.changed.add(_name_of(holder))
                 case ast.Call(ast.Attribute(holder, method)) if method in _CHANGING_METHODS:
                     self.changed.add(_name_of(holder))
+        self.has_effects |= bool(self.changed - self.assigned)
 
 
 class Source:

@@ -47,6 +47,10 @@ def _closing(report: LintReport, width: int) -> Iterator[Text]:
         stand_ins = joined(report.bugs_as_of, " and ")
         told = f"{report.target.title} was not tried for bugs. Those of {stand_ins} are assumed."
         yield from wrapped(line(), told, width)
+    if report.bugs_with_checkpointer:
+        bugs = (f"{it.id} in {some_of(it.nodes, 3)}" for it in report.bugs_with_checkpointer)
+        told = f"With a checkpointer, these engine bugs could strike: {joined(bugs, '; ')}."
+        yield from wrapped(line(), told, width)
     if not report.scenarios:
         yield line("Nothing was checked: only a StateGraph declares a structure, and this is none.")
         return

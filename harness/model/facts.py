@@ -61,6 +61,8 @@ class Code:
     has_timeout: bool = False
     is_cached: bool = False
     is_tool_node: bool = False
+    is_prebuilt: bool = False
+    """A library made it for this graph, and wired it."""
 
     def own(self, *kinds: Kind) -> list[Act]:
         return [act for act in self.acts if act.kind in kinds]
@@ -95,7 +97,8 @@ class NodeFacts:
     """The keys that its own function is seen to write."""
     updates: bool = False
     """Its function may return an update."""
-    handler_updates: bool = False
+    handler_only_routes: bool = False
+    """Its handler returns a `goto`, and is not seen to update or change anything."""
     has_default_handler: bool = False
     has_breakpoint: bool = False
     """Before it."""

@@ -134,10 +134,15 @@ def _finishes_in_a_stopped_superstep(site: Site) -> bool:
 
 
 def _handler_does_harm_twice(site: Site) -> bool:
-    """One that calls out is hit by a crash too. One that only routes has the workaround."""
+    """A crash is enough, so it needs no parallel node. One that only routes has the workaround."""
     kinds: tuple[Kind, ...] = ("call", "requests", "subgraph")
     calls_out = any(code.own(*kinds) for code in _handler(site).with_tasks)
-    return calls_out or (site.node.handler_updates and _beside(site, *_STOPS))
+    return calls_out or (site.node.handler is not None and not site.node.handler_only_routes)
+
+
+def _router_can_be_lost(site: Site) -> bool:
+    """An async run can stop even one that cannot raise. A prebuilt agent's cannot be replaced."""
+    return any(not it.is_prebuilt or it.does(*FAILURES) for it in site.node.routers)
 
 
 def _is_cancelled_twice(site: Site) -> bool:
@@ -227,7 +232,7 @@ _WITH_A_CHECKPOINTER: dict[str, Row] = {
         getattr(act.inner, "checkpointer", None) is not False for act in _retries(s, "subgraph")
     ),
     "retry-loses-tasks": lambda s: _retries(s, "task"),
-    "router-error-skips-rest": lambda s: any(it.does(*FAILURES) for it in s.node.routers),
+    "router-error-skips-rest": _router_can_be_lost,
     "save-error-goes-unreported": lambda s: any(
         s.usage.drains or (it.checkpointer is not False and it.kinds & {*PAUSES, "parent"})
         for it in _subgraphs(s)

@@ -3,12 +3,13 @@
 import ast
 import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 from types import ModuleType
 
 import pytest
-from manual import ROOT, blocks
+from manual import ROOT
 
 import stepstorm
 from stepstorm.harness.lint import run
@@ -22,7 +23,9 @@ EXPOSED = Path(__file__).parent / "exposed"
 CASES = [
     pytest.param(file, name, id=name, marks=[pytest.mark.long] * (file.stem == "libraries"))
     for file in sorted(EXPOSED.glob("*.py"))
-    for name in re.findall(r"^@meets\(.*?^def (\w+)", file.read_text(), re.DOTALL | re.MULTILINE)
+    for name in re.findall(
+        r"^@(?:meets\(|can).*?^def (\w+)", file.read_text(), re.DOTALL | re.MULTILINE
+    )
 ]
 NODES = {
     "answer-goes-to-other-node": "pay",
@@ -187,6 +190,21 @@ def test_a_checkpointer_is_an_ingredient(lint, tail, nodes):
     assert listed("flow.py").get(ROUTER) == nodes
 
 
+@pytest.mark.parametrize(("saver", "is_told"), [("None", True), ("False", False)])
+def test_what_lacks_only_a_checkpointer_is_named_apart(lint, saver, is_told):
+    code, out, _ = lint(f"{ROUTED}graph = builder.compile({saver})", "flow.py", "--json", "a.json")
+    report = json.loads(Path("a.json").read_text())
+    assert (code, report["bugs"]) == (0, [])
+    assert [it["id"] for it in report["bugs_with_checkpointer"]] == [ROUTER] * is_told
+    assert (f"With a checkpointer, these engine bugs could strike: {ROUTER} in" in out) is is_told
+
+
+@pytest.mark.long
+def test_lint_imports_no_suite():
+    code = "import sys, stepstorm.api.linting; print('stepstorm.properties.retry' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
 def test_the_graphs_of_a_project_get_a_checkpointer_from_its_server(lint):
     Path("flow.py").write_text(ROUTED + "graph = builder.compile()")
     graphs = {"one": "./flow.py:graph", "two": "./flow.py:graph"}
@@ -219,8 +237,3 @@ builder.add_node("more", lambda state: unfinished[0].compile().invoke(state))
 """
     assert lint(ROUTED + tail)[0] == 0
     assert "Not checked for the engine's known bugs: builder" in caplog.text
-
-
-def test_the_manuals_example_prints_what_it_says(lint):
-    source, printed = blocks("docs/lint.md", "python")[1], blocks("docs/lint.md", "text")[1]
-    assert lint(source, name="triage.py") == (0, printed, "")

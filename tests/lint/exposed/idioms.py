@@ -18,77 +18,95 @@ from langgraph.prebuilt import ToolNode
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, RetryPolicy, Send, interrupt
 from lint_cases import meets
-from shop import RETRY, Order, charge, line, load, look_up, model, note, payment, routed
+from shop import (
+    RETRY,
+    Order,
+    between_questions,
+    can_fail,
+    cannot_fail,
+    charge,
+    line,
+    load,
+    look_up,
+    model,
+    note,
+    payment,
+)
 
 STRICT = os.environ.get("SHOP_STRICT") == "1"
 NEXT = {"new": "charge", "paid": END}
 store, database = InMemoryStore(), sqlite3.connect(":memory:")
 
 
-@meets(router_error_skips_rest="note")
-def a_router_that_raises_behind_a_switch():
-    def route(state):
+@can_fail
+def a_step_that_raises_behind_a_switch():
+    def step(state):
         if STRICT and not state["id"]:
             raise ValueError("no id")
         return "charge"
 
-    return routed(route)
+    return between_questions(step)
 
 
-@meets(router_error_skips_rest="note")
-def a_router_with_a_table():
-    return routed(lambda state: NEXT[state["status"]])
+@can_fail
+def a_step_with_a_table():
+    return between_questions(lambda state: NEXT[state["status"]])
 
 
-@meets()
-def a_router_with_a_table_and_a_default():
-    return routed(lambda state: NEXT.get(urlparse(state["status"]).path, END))
+@cannot_fail
+def a_step_with_a_table_and_a_default():
+    return between_questions(lambda state: NEXT.get(urlparse(state["status"]).path, END))
 
 
-@meets(router_error_skips_rest="note")
-def a_router_that_asserts():
-    def route(state):
+@can_fail
+def a_step_that_asserts():
+    def step(state):
         assert state["total"] > 0
         return "charge"
 
-    return routed(route)
+    return between_questions(step)
 
 
-@meets(router_error_skips_rest="note")
-def a_router_that_queries_a_database():
-    return routed(lambda state: "charge" if database.execute("select 1") else END)
+@can_fail
+def a_step_that_queries_a_database():
+    return between_questions(lambda state: "charge" if database.execute("select 1") else END)
 
 
-@meets(router_error_skips_rest="note")
-def a_router_that_reads_the_store():
-    return routed(lambda state: "charge" if store.get(("orders",), state["id"]) else END)
+@can_fail
+def a_step_that_reads_the_store():
+    return between_questions(lambda state: "charge" if store.get(("orders",), state["id"]) else END)
 
 
-@meets(router_error_skips_rest="note")
-def a_router_that_reads_the_store_of_its_runtime():
-    return routed(lambda state, runtime: "charge" if runtime.store.get(("a",), "b") else END)
+@can_fail
+def a_step_that_reads_the_store_of_its_runtime():
+    def ask(state, runtime):
+        return {
+            "notes": [interrupt("before?"), runtime.store.get(("a",), "b"), interrupt("after?")]
+        }
+
+    return line(ask)
 
 
-@meets(router_error_skips_rest="note")
-def a_router_that_logs_and_raises_again():
-    def route(state):
+@can_fail
+def a_step_that_logs_and_raises_again():
+    def step(state):
         try:
             return model.with_structured_output(Order).invoke(state["id"])["status"]
         except Exception as error:
             print(error)
             raise
 
-    return routed(route)
+    return between_questions(step)
 
 
-@meets()
-def a_router_that_suppresses_its_errors():
-    def route(state):
+@cannot_fail
+def a_step_that_suppresses_its_errors():
+    def step(state):
         with contextlib.suppress(ValueError, KeyError):
             return NEXT[state["status"]] if float(state["id"]) else END
         return END
 
-    return routed(route)
+    return between_questions(step)
 
 
 @meets(requests_4xx_retried="fetch")
@@ -147,7 +165,7 @@ def a_tool_class_behind_a_wrapper_that_asks():
     return StateGraph(MessagesState).add_node("tools", tools).add_edge(START, "tools")
 
 
-@meets()
+@meets(router_error_skips_rest="__start__")
 def one_tool_that_raises_and_another_that_asks():
     @tool
     def divide(by: int) -> float:
@@ -167,14 +185,14 @@ def one_tool_that_raises_and_another_that_asks():
     )
 
 
-@meets(router_error_skips_rest="note")
-def a_router_that_invokes_a_class_of_the_users():
+@can_fail
+def a_step_that_invokes_a_class_of_the_users():
     class Judge:
         def invoke(self, id):
             return requests.get(f"{services.URL}/{id}").text
 
     judge = Judge()
-    return routed(lambda state: judge.invoke(state["id"]))
+    return between_questions(lambda state: judge.invoke(state["id"]))
 
 
 @meets(retry_loses_subgraph="pay")
@@ -252,7 +270,7 @@ def a_handler_that_matches_the_error_in_a_helper():
     return line(charge, error_handler=divert)
 
 
-@meets(handler_error_changes_on_resume="charge")
+@meets(handler_error_changes_on_resume="charge", handler_reruns_on_resume="charge")
 def a_handler_that_reads_a_field_of_the_error():
     def record(state, error: NodeError):
         return {"status": f"failed with {error.error.response.status_code}"}

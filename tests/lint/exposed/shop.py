@@ -60,15 +60,33 @@ def routed(router):
     return line(note).add_node(charge).add_conditional_edges("note", router, ["charge", END])
 
 
-@meets()
-def plain_routers():
-    def route(state) -> Literal["charge", "__end__"]:
+def between_questions(step):
+    """It meets one bug more if the step can fail."""
+
+    def ask(state):
+        return {"notes": [interrupt("before?"), step(state), interrupt("after?")]}
+
+    return line(ask)
+
+
+cannot_fail = meets(used_answer_answers_next="ask")
+can_fail = meets(used_answer_answers_next="ask", stopped_node_loses_answers="ask")
+
+
+@meets(router_error_skips_rest="note")
+def a_router_that_only_compares():
+    return routed(lambda state: "charge" if state["total"] else END).compile(InMemorySaver())
+
+
+@cannot_fail
+def a_step_that_only_reads_the_state():
+    def step(state) -> Literal["charge", "__end__"]:
         log.info("routing %s", state["id"])
         if state.get("status", "").lower().startswith("new") and len(state["notes"]) < 3:
             return "charge"
         return END
 
-    return routed(route).compile(InMemorySaver())
+    return between_questions(step).compile(InMemorySaver())
 
 
 def classify(state):
@@ -91,27 +109,27 @@ def a_builder_whose_router_calls_a_client_class():
     return routed(lambda state: "charge" if crm.customer(state["id"])["active"] else END)
 
 
-@meets()
-def a_router_that_catches_everything():
-    def route(state):
+@cannot_fail
+def a_step_that_catches_everything():
+    def step(state):
         try:
             return "charge" if crm.customer(state["id"])["active"] else END
         except Exception:
             log.exception("no answer")
             return END
 
-    return routed(route)
+    return between_questions(step)
 
 
-@meets(router_error_skips_rest="note")
-def a_router_that_parses_and_catches_something_else():
-    def route(state):
+@can_fail
+def a_step_that_parses_and_catches_something_else():
+    def step(state):
         try:
             return json.loads(state["notes"][-1])["next"]
         except KeyError:
             return END
 
-    return routed(route)
+    return between_questions(step)
 
 
 @meets()
@@ -166,12 +184,12 @@ def react(*tools, **options):
     return builder.add_edge("tools", "agent")
 
 
-@meets()
+@meets(router_error_skips_rest="agent")
 def a_plain_react_loop():
     return react(look_up).compile(InMemorySaver())
 
 
-@meets(requests_4xx_retried="tools")
+@meets(requests_4xx_retried="tools", router_error_skips_rest="agent")
 def a_react_loop_that_retries_its_tools():
     return react(look_up, retry_policy=RETRY).compile(InMemorySaver())
 
@@ -206,7 +224,11 @@ def retries_inside_the_subgraph():
     return StateGraph(Order).add_node("pay", inner).add_edge(START, "pay")
 
 
-@meets(retry_loses_subgraph="outer/middle/research", requests_4xx_retried="outer/middle/research")
+@meets(
+    retry_loses_subgraph="outer/middle/research",
+    requests_4xx_retried="outer/middle/research",
+    router_error_skips_rest="outer/middle/research/agent",
+)
 def a_deep_node_that_runs_agents_in_a_pool():
     agent = react(look_up).compile()
 
@@ -314,6 +336,33 @@ def a_handler_that_compensates():
     return line(charge, error_handler=refund).compile(InMemorySaver())
 
 
+@meets(handler_reruns_on_resume="charge")
+def a_lone_handler_that_only_updates():
+    return line(charge, error_handler=note)
+
+
+@meets(handler_reruns_on_resume="charge")
+def a_handler_that_keeps_a_list_and_routes():
+    refunds = []
+
+    def divert(state):
+        refunds.append(state["id"])
+        return Command(goto=END)
+
+    return line(charge, error_handler=divert)
+
+
+@meets(handler_reruns_on_resume="charge")
+def a_handler_that_counts_and_routes():
+    counts = {"refunds": 0}
+
+    def divert(state):
+        counts["refunds"] += 1
+        return Command(goto=END)
+
+    return line(charge, error_handler=divert)
+
+
 @meets()
 def a_handler_that_only_routes():
     def divert(state, error: NodeError):
@@ -363,13 +412,13 @@ def a_handoff_under_an_async_router():
     return builder.add_conditional_edges("agent", done).compile()
 
 
-@meets(entry_router_interrupt_hidden="__start__")
+@meets(entry_router_interrupt_hidden="__start__", router_error_skips_rest="__start__")
 def an_entry_router_that_asks():
     builder = StateGraph(Order).add_node(note).add_node(charge)
     return builder.set_conditional_entry_point(lambda state: "charge" if confirm("?") else "note")
 
 
-@meets(task_saved_after_call_ends="compare")
+@meets(task_saved_after_call_ends="compare", router_error_skips_rest="__start__")
 def tasks_in_a_fan_out():
     async def compare(state):
         return {"notes": [await services.quote(state["id"])]}
