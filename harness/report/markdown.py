@@ -174,7 +174,8 @@ def prose(text: str, limit: int = _MAX_CELL) -> str:
 
 def _with_code(text: str, limit: int = _MAX_TEXT) -> str:
     """Prose in which what stands between backticks is code, as in the catalogue."""
-    rest, parts = clipped(visible(text), limit), []
+    rest = clipped(visible(text), limit)
+    parts: list[str] = []
     while span := _CODE_SPAN.search(rest):
         parts += (prose(rest[: span.start()], limit), f"{span[1]}{_code(span[2])}{span[3]}")
         rest = rest[span.end() :]
