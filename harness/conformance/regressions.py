@@ -119,3 +119,5 @@ def play_regressions(
             else:
                 is_unclear = judged.refusal is not None or judged.errors or case.unmended
                 regressed.others.append(outcome_of(entry, None if is_unclear else False))
+                if case.unmended and case.bug:
+                    regressed.excusing.setdefault(case.bug, entry)

@@ -167,3 +167,15 @@ def test_an_entry_from_before_the_catalogue_covers_the_bugs_that_its_release_had
     monkeypatch.setitem(RELEASES, "toy", ("1.0",))
     code, report = toy((404, 503), *GATE)
     assert (code, len(report["baseline"]["bugs"])) == (0, 2)
+
+
+def test_a_shipped_entry_excuses_its_bug_on_its_own_release_even_if_its_example_passes(
+    toy, monkeypatch
+):
+    toy((404,), *GATE, "--update-baseline")
+    known = Path("known.json").resolve()
+    known.write_text(known.read_text().replace('"status": 404', '"status": 500'))
+    monkeypatch.setattr(gating, "SHIPPED", {"toy-1.0": known})
+    code, report = toy((404,), "--baseline", "toy-1.0")
+    assert (code, report["baseline"]["unchecked"]) == (0, [f"{FOUND}/not-found"])
+    assert toy((404,), *GATE)[0] == 1

@@ -18,7 +18,7 @@ OWN_PAGE = {
     "run": "run",
 }
 """The other commands, and the flags that several share, are described in cli.md."""
-OTHER_FLAGS = {"--help", "--version", "--no-process", "--stepstorm-seed"}
+OTHER_FLAGS = {"--workaround", "--help", "--version", "--no-process", "--stepstorm-seed"}
 
 
 def code_spans(page):
