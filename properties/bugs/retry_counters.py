@@ -73,15 +73,44 @@ def _runs_beside_its_double(it: Sighting) -> bool:
     found = offending_ask(it) if it.is_of("interrupt.reaches-caller/answered") else None
     if found is None:
         return False
-    scopes = (each.task_run.scope_run for each in lineage(found[0]))
-    callers = [holder(s.parent) for s in scopes if s.kind == "task" and s.parent]
     return any(
         retry.task_run is caller.task_run and retry.number > caller.number
         for asker, ask in asks(it)
         if ask.question == found[1].question and not ask.answered
         for retry in lineage(asker)
-        for caller in callers
+        for caller in _callers("task", found[0])
     )
+
+
+def _callers(kind: _Callee, attempt: Attempt) -> list[Attempt]:
+    """Those above it that number a callee of this kind on the way to it."""
+    scopes = (each.task_run.scope_run for each in lineage(attempt))
+    return [holder(scope.parent) for scope in scopes if scope.kind == kind and scope.parent]
+
+
+def _copy_takes_an_answer(kind: _Callee, it: Sighting) -> bool:
+    """The retry's callee is a new one to the engine, so it asks anew and takes what is there."""
+    astray = misdelivery(it)
+    if astray is None or not astray.is_fresh or astray.users:
+        return False
+    return any(_renumbered(kind, caller) for caller in _callers(kind, astray.taker))
+
+
+def _finishes_beside_its_double(kind: _Callee, it: Sighting) -> bool:
+    """A failed attempt's callee was still at work when the retry's copy of it had finished."""
+    if not it.is_of("task.reuse", "resume.saved-work", "handler.rerun") or len(it.attempts) != 2:
+        return False
+    copy, original = it.attempts
+    return copy.began.claims.task_id != original.began.claims.task_id and any(
+        retry.task_run is failed.task_run and retry.number > failed.number
+        for retry in _callers(kind, copy)
+        for failed in _callers(kind, original)
+    )
+
+
+def _counts_on(kind: _Callee, it: Sighting) -> bool:
+    signs = (_loses_track_of, _copy_takes_an_answer, _finishes_beside_its_double)
+    return any(sign(kind, it) for sign in signs)
 
 
 def _command_from_a_numbered_subgraph(it: Sighting) -> bool:
@@ -135,7 +164,7 @@ BUGS = (
         workaround="Put the retry policy on the subgraph's own nodes, and not on the node that "
         "calls it. Move other work that needs retries to a node of its own.",
         seen=(Seen(PYTHON, RELEASES[PYTHON]), Seen(JS, RELEASES[JS])),
-        matches=lambda it: _loses_track_of("subgraph", it),
+        matches=lambda it: _counts_on("subgraph", it),
     ),
     Bug(
         id="retry-loses-tasks",
@@ -156,7 +185,7 @@ BUGS = (
                 "...)`, and take the retry policy off the function that calls tasks.",
             ),
         ),
-        matches=lambda it: _loses_track_of("task", it) or _runs_beside_its_double(it),
+        matches=lambda it: _counts_on("task", it) or _runs_beside_its_double(it),
     ),
     Bug(
         id="second-subgraph-loses-command",
