@@ -37,9 +37,17 @@ def _left_its_last_superstep(scope_run: ScopeRun) -> bool:
     return saved is not None and saved < last.began.step
 
 
+def _applied_its_last_superstep(scope_run: ScopeRun) -> bool:
+    """Its result holds the update of the last task that it ran."""
+    written = log_of(writes_of(scope_run.task_runs[-1].last))
+    return bool(written and scope_run.value and written[0] in log_of(scope_run.value))
+
+
 def _queue_was_dropped(it: Sighting) -> bool:
     if it.is_of("run.no-skipped-work/left-queued"):
-        return it.trace.scenario.options.max_concurrency == 1
+        left = (each for each in it.trace.scope_runs if each.task_runs and each.end in it.events)
+        limit = it.trace.scenario.options.max_concurrency
+        return limit == 1 and not any(map(_applied_its_last_superstep, left))
     return (it.is_of(*WORK_DONE) or it.kind == "skipped") and any(
         _limit(it, each.call) == 1 and _left_its_last_superstep(each) and concerns(it, each)
         for each in scope_runs_so_far(it)

@@ -76,7 +76,7 @@ def resume_under_exit_drops_saved_routes(real, loop, tasks):
             task.writes.remove(write)
 
 
-@planted("subgraphs", f"{_LOOP}._reapply_writes_to_succeeded_nodes")
+@planted("collisions", f"{_LOOP}._reapply_writes_to_succeeded_nodes")
 def subgraph_reruns_saved_nodes(real, loop, tasks):
     if not loop.is_nested:
         real(loop, tasks)
@@ -110,7 +110,7 @@ def httpx_4xx_is_retried(real, policy, error):
     return real(policy, error) or (is_default and type(error).__name__ == "HTTPStatusError")
 
 
-@planted("collisions", "_retry._reset_interrupt_counter")
+@planted("retry", "_retry._reset_interrupt_counter")
 def retry_keeps_the_interrupt_counter(real, config):
     return config
 
@@ -154,3 +154,33 @@ def handlers_update_is_dropped(real, runner, task, error):
 def task_result_is_not_saved(real, runner, task, error):
     if error or not any(channel == "__return__" for channel, _ in task.writes):
         real(runner, task, error)
+
+
+@planted("collisions", "_runner.PregelRunner._should_route_to_error_handler")
+def router_error_bypasses_the_handler(real, runner, task):
+    return real(runner, task) and all(channel != "log" for channel, _ in task.writes)
+
+
+@planted("collisions", f"{_LOOP}._put_pending_writes")
+def exit_forgets_the_answers(real, loop):
+    kept = [it for it in loop.checkpoint_pending_writes if it[1] != "__resume__"]
+    loop.checkpoint_pending_writes = kept
+    return real(loop)
+
+
+@planted("drain", "_runner.PregelRunner.commit")
+def drained_subgraph_counts_as_done(real, runner, task, error):
+    return real(runner, task, None if type(error).__name__ == "GraphDrained" else error)
+
+
+@planted("collisions", "_runner.PregelRunner.commit")
+def caller_with_a_retry_policy_is_not_saved(real, runner, task, error):
+    scratchpad = task.config["configurable"]["__pregel_scratchpad"]
+    if error or not (task.retry_policy and task.writes and scratchpad.subgraph_counter()):
+        real(runner, task, error)
+
+
+@planted("collisions", "_retry._reset_interrupt_counter")
+def retry_drops_the_answers(real, config):
+    config["configurable"]["__pregel_scratchpad"].resume.clear()
+    return real(config)
