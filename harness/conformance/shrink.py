@@ -35,6 +35,7 @@ def shrink(
     """The last scenario that `fails` accepted, and the runs made. `suspects` are likely nodes.
 
     Another number is another case and not a part of this one, so there `fails_alike` is asked.
+    So is the same work with fewer sleeps, where what came in turn may come at one instant.
     """
     best, original, tried = scenario, fingerprint(scenario), set[str]()
 
@@ -51,6 +52,7 @@ def shrink(
         if only_smaller and size_of(candidate) >= size_of(best):
             return False
         tried.add(key)
+        alike = alike or _without_steps(candidate, "sleep") == _without_steps(best, "sleep")
         if (fails_alike if alike and fails_alike else fails)(candidate):
             best = candidate
         return best is candidate

@@ -204,3 +204,10 @@ def test_renaming_reaches_into_labels():
     cut = Cut(at=Anchor(label="work:(fan:router:1):task2"))
     renamed = next(surgery.rename_nodes(BUSY.model_copy(update={"calls": (Call(cut=cut),)})))
     assert validated(renamed).calls[0].cut.at.label == "g:(f:router:1):task2"
+
+
+def test_fewer_sleeps_are_another_case_and_fewer_other_steps_are_not():
+    slow = lone(steps=(g.Sleep(ms=100), g.Fail(), g.Fail()))
+    kept, _ = shrink(slow, has(g.Fail), fails_alike=lambda _: False)
+    assert kept.graph.nodes[0].steps == (g.Sleep(ms=100), g.Fail())
+    assert shrink(slow, has(g.Fail), fails_alike=has(g.Fail))[0].graph.nodes[0].steps == (g.Fail(),)

@@ -180,7 +180,7 @@ def caller_with_a_retry_policy_is_not_saved(real, runner, task, error):
         real(runner, task, error)
 
 
-@planted("collisions", "_retry._reset_interrupt_counter")
+@planted("retry", "_retry._reset_interrupt_counter")
 def retry_drops_the_answers(real, config):
     config["configurable"]["__pregel_scratchpad"].resume.clear()
     return real(config)
