@@ -25,10 +25,12 @@ def _requests_4xx_was_retried(it: Sighting) -> bool:
 
 
 def _task_error_ended_the_graph(it: Sighting) -> bool:
-    if not it.is_of(*_POLICIES, "run.no-invented-error/AbortError"):
+    # A caller that is stopped just at its own deadline seems to have timed out with another error.
+    of_a_caller = it.is_of(*_POLICIES, "func.timeout/error")
+    if not (of_a_caller or it.is_of("run.no-invented-error/AbortError")):
         return False
     tasks = (a for a in it.calls[-1].attempts if a.began.role == "task" and not a.following)
-    if it.is_of(*_POLICIES):
+    if of_a_caller:
         below = (task for task in tasks if set(it.attempts) & set(lineage(task)[1:]))
         return any(map(_ended_its_graph, below))
     stopped = (t for t in tasks if any(a.cancelled and a.task_run.timeout for a in lineage(t)[1:]))
