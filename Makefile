@@ -4,7 +4,8 @@ INSTALLED := .venv/.installed
 INSTALLED_JS := tests/js/node_modules/.installed
 MEASURE := PYTHONPATH=tests:tests/support $(BIN)/python -m
 PYTEST := pytest -n 2 --dist worksteal
-QUICK := -m "not long and not campaign"
+QUICK := -m "not slow and not long and not campaign"
+MEASURED := -m "not long and not campaign"
 
 # Many tests start a Python of their own, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -15,11 +16,11 @@ run: setup
 	$(BIN)/stepstorm run $(ARGS)
 
 # The quick tests. If ARGS names a path, then all the tests there, quick or not.
-# With STEPSTORM_REQUIRE_COVERAGE=1, as in CI, the tests are measured and must reach the floor.
+# With STEPSTORM_REQUIRE_COVERAGE=1, as in CI, the slow ones run too, and all must reach the floor.
 test: setup setup-js
 ifeq ($(STEPSTORM_REQUIRE_COVERAGE)$(ARGS),1)
 	rm -rf .coverage-data
-	$(BIN)/coverage run -m $(PYTEST) $(QUICK)
+	$(BIN)/coverage run -m $(PYTEST) $(MEASURED)
 	$(MEASURE) support.coverage_totals $(TOTALS)
 else
 	$(BIN)/python -m $(PYTEST) $(if $(wildcard $(subst ::, ,$(ARGS))),,$(QUICK)) $(ARGS)

@@ -219,6 +219,7 @@ def test_parallel_questions_are_numbered_alike_in_any_order(names):
 
 
 @pytest.mark.parametrize("is_yes", [bool, lambda answer: answer == "yes"])
+@pytest.mark.slow
 def test_a_sweep_finds_the_path_of_a_no(is_yes):
     def ask(state):
         return Command(goto="go" if is_yes(interrupt("Go?")) else "stop")

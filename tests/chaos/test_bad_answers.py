@@ -149,6 +149,7 @@ def test_nodes_that_take_any_answer_share_one_piece():
 
 
 @pytest.mark.parametrize("keeps_each", [False, True])
+@pytest.mark.slow
 def test_an_empty_answer_that_is_kept_only_after_a_retry_has_its_own_id(keeps_each):
     def work(state):
         said = [text(state["messages"])]

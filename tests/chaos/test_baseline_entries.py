@@ -134,6 +134,7 @@ def second_key_that_diverges(second):
         second_key_that_diverges,
     ],
 )
+@pytest.mark.slow
 def test_an_entry_hides_no_second_bug(app):
     def swept(second, update=False):
         graph, given, settings, only = app(second)
@@ -154,6 +155,7 @@ def gated(work, update=False):
     return open_gate("chaos", "b.json", update).judged_sweep(report, False)
 
 
+@pytest.mark.slow
 def test_an_entry_follows_its_statement_and_passes_to_no_other():
     def alone():
         post("/emails", {"to": "ann"})

@@ -122,6 +122,7 @@ def test_advice_fails_nothing(chaos_on, name, variant, fault, advice):
     assert trial.findings == ()
 
 
+@pytest.mark.slow
 def test_one_fault_can_be_followed_to_the_path_that_it_reveals(chaos_on):
     root = "ship:POST /shipments#1:503-always"
     [finding] = chaos_on("payments.saga", "buggy").sweep([root], follow=True).findings

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 needs_the_kernel = pytest.mark.skipif(
     sys.platform != "linux" or not ctypes.util.find_library("seccomp"), reason="it needs seccomp"
 )

@@ -42,6 +42,7 @@ def s3(monkeypatch):
         yield url, objects, session.client("s3", endpoint_url=url, config=config)
 
 
+@pytest.mark.slow
 def test_boto3_uploads_and_downloads(s3):
     url, objects, client = s3
 

@@ -58,6 +58,7 @@ def test_a_tool_node_with_a_fallback_runs():
     ("name", "guess"),
     [("agent", '"proceed"'), ("workflow", '{"approve": true, "action": "approve"}')],
 )
+@pytest.mark.slow
 def test_decorated_code_gets_the_answer_that_it_looks_for(name, guess):
     Path("asking.py").write_text(ASKING)
     report = Chaos(f"asking.py:{name}", CALL).sweep(["fault-free"])

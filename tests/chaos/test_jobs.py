@@ -12,6 +12,8 @@ from stepstorm import UsageError
 from stepstorm.chaos import Chaos
 from stepstorm.harness.chaos import jobs, sweep
 
+pytestmark = pytest.mark.slow
+
 APP = """
     import os, tempfile, uuid
     from typing import TypedDict

@@ -289,6 +289,7 @@ def test_a_ledger_is_reported_as_plain_data():
     assert json.dumps(effect.body) == '["red", [1, 2], "<object>", "<nested>"]'
 
 
+@pytest.mark.slow
 def test_a_loop_that_a_fault_makes_endless_is_stuck(post):
     def fetch(state):
         with contextlib.suppress(httpx.HTTPError):

@@ -103,6 +103,7 @@ def summary(trial):
     return trial.outcome, [(it.check, it.node) for it in trial.findings]
 
 
+@pytest.mark.slow
 def test_each_call_is_faulted_and_judged_and_no_handshake_is():
     chaos = Chaos(calling(piped(), PRICE, PLAIN), {}, allow_programs=PYTHON)
     faults = [point.faults[0] for point in chaos.points()[1:]]
@@ -283,6 +284,7 @@ def serving(path="mcp", **options):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_a_listed_server_is_judged_by_its_hints_and_keys(monkeypatch, options):
     monkeypatch.setattr(relay, "_FIRST_WAIT_SECONDS", 0.2)
     with serving(**options) as url:

@@ -148,6 +148,7 @@ def test_the_model_mends_its_answer_and_pays_once(who, tmp_path):
     assert "POST /payments" in {sent.endpoint for sent in later.exchanges}  # No old answer.
 
 
+@pytest.mark.slow
 def test_a_listed_model_is_not_asked_again_for_what_was_withheld():
     asked = []
 
@@ -264,6 +265,7 @@ def test_what_only_a_bad_answer_leads_to_needs_no_stub():
 
 
 @pytest.mark.parametrize(("tries", "asked"), [(3, 3), (100, PERSISTENCE)])
+@pytest.mark.slow
 def test_a_bad_answer_that_keeps_coming_shows_a_loop_without_a_limit(tries, asked):
     chaos = Chaos(agent_graph(tries), HELLO, config={"recursion_limit": 200})
     ids = [f"{AT}1:{kind}" for kind in ("unknown-tool", "bad-arguments-schema", "doubled")]

@@ -39,6 +39,7 @@ graph = StateGraph(State).add_sequence([charge, ship]).add_edge(START, "charge")
 """
 
 
+@pytest.mark.slow
 def test_an_application_that_applies_it_on_import_is_swept(unmeasured_programs):
     """In a fresh process, which the first import patches for good."""
     Path("app.py").write_text(APP)

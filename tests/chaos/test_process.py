@@ -28,6 +28,7 @@ def durable():
 
 
 @pytest.mark.parametrize("stops", [STOPS, pytest.param(STOPS + MORE_STOPS, marks=pytest.mark.long)])
+@pytest.mark.slow
 def test_real_and_simulated_stops_agree_on_sqlite(service, monkeypatch, stops):
     monkeypatch.setenv("APP_VARIANT", "buggy")
     chaos = App("payments.minted_key").chaos(service, process=True)

@@ -95,6 +95,7 @@ def test_a_project_elsewhere_gets_its_variables_and_leaves_none_behind():
     assert (dict(os.environ), sys.path) == (environment, path)
 
 
+@pytest.mark.slow
 def test_a_finding_replays_and_keeps_its_entry_when_a_graph_is_added(cli):
     project("pay-ments")
     gate = (*STUBS, "--baseline", "known.json", "--json", "out.json")
@@ -206,6 +207,7 @@ def test_lint_reads_each_graph_under_its_name(cli, caplog):
     assert cli("lint", "langgraph.json:web").code == 2
 
 
+@pytest.mark.slow
 def test_reducers_are_found_in_each_graph_that_loads():
     project("idle", "lost", "gone")
     [ids] = [mark.args[1] for mark in reducer_tests().pytestmark if mark.name == "parametrize"]

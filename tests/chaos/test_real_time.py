@@ -43,6 +43,7 @@ def test_a_fault_free_run_that_is_cut_short_is_inconclusive(monkeypatch):
     assert LIMIT in report.inconclusive[0]
 
 
+@pytest.mark.slow
 def test_the_limit_is_not_spent_on_every_trial(monkeypatch):
     def fetch(state):
         try:

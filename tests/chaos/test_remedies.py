@@ -133,6 +133,7 @@ def test_a_task():
     assert_cured(UNRETRIED, "or task", flow(), flow(retry_policy=POLICY))
 
 
+@pytest.mark.slow
 def test_a_node_of_a_subgraph():
     inner, cured = doing(read).compile(), doing(read, retry_policy=POLICY).compile()
     assert_cured(UNRETRIED, "a retry_policy", graph_of(inner), graph_of(cured), faults=["503"])
@@ -219,6 +220,7 @@ def with_tools(tools, **options):
     return builder.add_edge(START, "ask").add_edge("ask", "tools")
 
 
+@pytest.mark.slow
 def test_a_tool_in_a_tool_node():
     after = ToolNode([retrying(read)]), ToolNode([read], handle_tool_errors=True)
     before = with_tools(ToolNode([read]))
@@ -263,6 +265,7 @@ def asking(model, **options):
     return doing(lambda: model.invoke("Hello.").content, **options)
 
 
+@pytest.mark.slow
 def test_one_model_with_no_timeout_is_one_piece_of_advice():
     def chain(model):
         async def ask(state):

@@ -33,6 +33,7 @@ def checks_in(trial):
 
 
 @pytest.mark.parametrize("verb", ["reads_", pytest.param("pulls_", marks=pytest.mark.long)])
+@pytest.mark.slow
 def test_ordinary_code_gets_to_its_end(verb):
     names = runpy.run_path(Path(__file__).parent / "apps/readers.py")
     readers = [name for name in names if name.startswith(verb)]
@@ -119,6 +120,7 @@ def test_each_branch_on_an_answer_is_a_path_and_a_wait_ends(url):
 
 
 @pytest.mark.parametrize("tries", [9, 10**6], ids=["bounded", "endless"])
+@pytest.mark.slow
 def test_polling_in_vain_is_neither_stuck_nor_a_pass(url, tries):
     def wait():
         with httpx.Client() as client:

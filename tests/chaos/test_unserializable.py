@@ -320,6 +320,7 @@ def test_a_fault_free_run_that_fails_after_an_interrupt_or_in_a_later_turn():
 
 
 @pytest.mark.parametrize("make", [Client, local])
+@pytest.mark.slow
 def test_a_guessed_answer_that_shows_it_is_not_passed_over(make):
     def write(state):
         return {"kept": local()}

@@ -11,6 +11,8 @@ from contextlib import suppress
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 # Each process that reaches `arrive` keeps the FIFO open, so its end shows that all are gone.
 MARKER = """
 import os, select

@@ -57,6 +57,7 @@ def app(name, **changes):
     ],
 )
 @pytest.mark.usefixtures("unmeasured_programs")
+@pytest.mark.slow
 def test_known_then_stale(tmp_path, monkeypatch, capsys, command, attribute, options, bug):
     def run(file, *more):
         return exit_code_of([command, f"{file}:{attribute}", *options, *more])

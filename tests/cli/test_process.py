@@ -89,6 +89,7 @@ def test_ctrl_c_writes_what_was_found(python, tmp_path):
     assert b"1 finding (interrupted)" in out
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_costs_neither_the_report_nor_the_exit_code(python, tmp_path):
     process = python("-c", WITH_TOYS, "replay", REPLAY, "--profile", "spec", "--json", "r.json")
     process.stdout.close()

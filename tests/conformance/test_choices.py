@@ -53,6 +53,7 @@ def test_a_choice_among_nothing_is_refused():
         Choices(iter([LOWEST]), []).below(0)
 
 
+@pytest.mark.slow
 def test_a_run_of_hypothesis_leaves_no_generator_behind():
     def generators_after(runs):
         drawn(lambda draw: draw.below(100), runs)

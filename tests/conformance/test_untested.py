@@ -92,6 +92,7 @@ def test_a_time_budget_that_ends_before_a_suite_is_no_pass():
     assert (report.exit_code, report.untested.partition(":")[0]) == (3, "calm was not played")
 
 
+@pytest.mark.slow
 def test_pytest_fails_the_items_of_a_named_suite_that_is_refused(capsys):
     Path("test_mine.py").write_text(
         "from stepstorm.testing import engine_tests\n"

@@ -27,6 +27,7 @@ def execute(path, script):
 
 
 @pytest.mark.parametrize(("where", "flips"), [("anywhere", 40), ("structure", 60), ("killed", 10)])
+@pytest.mark.slow
 def test_a_flipped_bit_is_harmless_or_refused(tmp_path, where, flips):
     verdicts = bit_flips.campaign(tmp_path, flips, 1, where)
     assert set(verdicts.values()) == {"same data"} | ({"refused"} if where != "killed" else set())

@@ -16,6 +16,7 @@ from stepstorm.harness.model.scenario import Scenario
 pytestmark = needs_node
 
 
+@pytest.mark.slow
 def test_a_known_finding_replays(js, tmp_path):
     file = replay_file("langgraph-js", "handler.rerun/redone", tmp_path)
     assert stepstorm.replay(file, js, profile="langgraph-js").exit_code == 1

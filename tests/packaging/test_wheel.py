@@ -22,6 +22,7 @@ def can_build():
 
 
 @pytest.mark.skipif(not can_build(), reason="needs setuptools 77, which `make test` installs")
+@pytest.mark.slow
 def test_the_wheel_holds_exactly_the_tree_and_little_json(tmp_path):
     # A copy, since a build leaves files behind; and without the symlinks, which only tools need.
     tree = tmp_path / "tree"

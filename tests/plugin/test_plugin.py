@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 MUTANT = "stepstorm.fixtures.mutants:one_attempt_too_many"
 SEARCH = ["--target", MUTANT, "--suite", "retry", "--examples", "20", "--seed", "1"]
 ATTEMPTS = "test_engine[retry.max-attempts]"

@@ -139,6 +139,7 @@ def test_a_drain_is_requested_by_the_handler_of_sigterm(monkeypatch):
     assert signal.getsignal(signal.SIGTERM) is handler
 
 
+@pytest.mark.slow
 def test_only_a_real_crash_shows_a_checkpointer_that_never_commits(monkeypatch):
     monkeypatch.setattr(SqliteSaver, "_transaction", lambda *_: nullcontext())
     settings = {"suites": ["resume"], "seed": 1, "examples": 4}

@@ -222,6 +222,7 @@ def test_a_commands_line_and_its_stderr_are_redacted(cli):
     assert "XYZ" not in everything(failed, mistyped)
 
 
+@pytest.mark.slow
 def test_a_reducers_secret_is_an_input_only_if_it_opens_a_branch(cli, unmeasured_programs):
     Path("folds.py").write_text(
         textwrap.dedent("""

@@ -7,6 +7,7 @@ from stepstorm import UsageError, check_reducers
 
 
 @pytest.mark.usefixtures("real_helper")
+@pytest.mark.slow
 def test_a_finding_is_an_assertion_error_with_the_text(project, tmp_path):
     @dataclass
     class Cart:

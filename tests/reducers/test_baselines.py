@@ -91,6 +91,7 @@ def test_a_released_replay_file_may_name_a_function_that_nothing_declares(cli, p
 
 @pytest.mark.usefixtures("other_hash_seeds")
 @pytest.mark.parametrize("seed", ["1", pytest.param("2", marks=pytest.mark.long)])
+@pytest.mark.slow
 def test_each_cause_is_a_finding_of_its_own_on_any_seed(cli, project, seed):
     source = """
         import itertools, random, secrets, time, uuid

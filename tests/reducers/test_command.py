@@ -22,6 +22,7 @@ def comparable(value, sample):
 
 
 @pytest.mark.usefixtures("one_process")
+@pytest.mark.slow
 def test_the_manual_s_finding_is_printed_and_exported_and_its_replay_passes_once_fixed(
     cli, project
 ):
@@ -47,6 +48,7 @@ def test_a_stored_report_can_be_read():
 
 
 @pytest.mark.usefixtures("one_process")
+@pytest.mark.slow
 def test_the_usual_reducers_pass(cli, project):
     source = """
         import operator

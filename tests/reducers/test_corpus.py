@@ -41,6 +41,7 @@ def test_verdicts_match_their_labels_and_counterexamples_fail():
 
 
 @pytest.mark.usefixtures("one_process")
+@pytest.mark.slow
 def test_the_odd_ones():
     modules = {name: import_module(f"{CORPUS}.{name}") for name in ODD_ONES}
     chosen = [(modules[part], name) for part, names in ODD_ONES.items() for name in names]

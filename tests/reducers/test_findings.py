@@ -47,6 +47,7 @@ def examined():
         ("State.metadata", ALLOWED),
     ],
 )
+@pytest.mark.slow
 def test_to_raise_on_ordinary_input_is_a_finding(examined, name, when):
     [finding] = examined(name).findings
     assert (finding.id, finding.summary) == (f"raises/{name}", f"{name} raises {when}")
@@ -81,6 +82,7 @@ def test_a_refusal_or_a_made_up_value_is_none(examined, name, advised):
         ("new_turns_only", "broken"),
     ],
 )
+@pytest.mark.slow
 def test_a_message_that_is_loaded_as_a_list_is_the_same_message(examined, name, status):
     report = examined(name)
     assert report.reducers[0].laws["round-trip"] == status
@@ -97,6 +99,7 @@ def order_advice(*builders):
     return [advice.consequence.partition(" in one")[0] for advice in report.advice]
 
 
+@pytest.mark.slow
 def test_order_gets_advice_only_where_writers_are_parallel():
     def builder():
         writers = StateGraph(Log).add_node("a", lambda state: {"log": [1]})
@@ -133,6 +136,7 @@ DELTA = """
 FEW = ("--seed", "1", "--examples", "12")
 
 
+@pytest.mark.slow
 def test_a_reducer_that_depends_on_batching_is_found_stored_and_replayed(cli, project):
     outcome = cli("reducers", project("delta.py", DELTA), *FEW, "--json", "r.json")
     [finding] = outcome.report["findings"]
@@ -151,6 +155,7 @@ def test_a_reducer_that_depends_on_batching_is_found_stored_and_replayed(cli, pr
     assert len(cli(*gate, "--json", "r.json").report["baseline"]["stale"]) == 1
 
 
+@pytest.mark.slow
 def test_a_crash_is_replayed_and_can_be_excused(cli, project):
     spec = project("top.py", "def top(a: list[int], b: list[int]): return [max(a + b)]") + ":top"
     gate = ("reducers", spec, "--seed", "1", "--examples", "30", "--baseline", "known.json")

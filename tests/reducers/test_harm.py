@@ -12,6 +12,8 @@ import pytest
 
 from stepstorm import check_reducers
 
+pytestmark = pytest.mark.slow
+
 FEW = ("--seed", "1", "--examples", "12", "--json", "r.json")
 
 

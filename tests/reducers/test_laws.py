@@ -16,6 +16,7 @@ def by_id(outcome):
     return {it["id"]: it for it in outcome.report["findings"] + outcome.report["advice"]}
 
 
+@pytest.mark.slow
 def test_a_reducer_that_hangs_exits_or_raises_does_not_stop_the_others(cli, project):
     source = """
         import os, time
@@ -57,6 +58,7 @@ def test_a_reducer_that_hangs_exits_or_raises_does_not_stop_the_others(cli, proj
 
 
 @pytest.mark.usefixtures("other_hash_seeds")
+@pytest.mark.slow
 def test_hidden_inputs_are_varied_and_real_dates_survive(cli, project):
     # freezegun leaves a module alone by default if its name begins like this one's.
     source = """
@@ -96,6 +98,7 @@ def test_hidden_inputs_are_varied_and_real_dates_survive(cli, project):
 
 
 @pytest.mark.usefixtures("one_process")
+@pytest.mark.slow
 def test_each_engine_is_judged_by_its_own_serializer(cli, project):
     source = """
         import operator

@@ -63,6 +63,7 @@ def test_a_slow_reducer_is_no_finding(cli, project):
     assert {it["laws"]["deterministic"] for it in outcome.report["reducers"]} == {"holds"}
 
 
+@pytest.mark.slow
 def test_an_endless_loop_is_found_and_hides_no_other_bug(cli, project, monkeypatch):
     monkeypatch.setattr(loops, "MAX_STEPS", 300_000)
     monkeypatch.setattr(loops, "MAX_GROWTH", 2**25)

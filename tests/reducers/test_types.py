@@ -106,6 +106,7 @@ def assert_fails(remark):
 
 
 @pytest.mark.usefixtures("one_process")
+@pytest.mark.slow
 def test_a_record_of_many_kinds_of_type(cli, project):
     remarks = remarks_of(cli, project("orders.py", ORDERS) + ":place")
     assert "raises/place" not in remarks
@@ -113,6 +114,7 @@ def test_a_record_of_many_kinds_of_type(cli, project):
 
 
 @pytest.mark.usefixtures("real_helper")
+@pytest.mark.slow
 def test_names_that_only_a_type_checker_imports_in_a_file_that_no_import_can_name(cli, project):
     remarks = remarks_of(cli, project("my-state.py", POSTPONED))
     assert_fails(remarks["no-mutation/update"])
@@ -157,6 +159,7 @@ def test_a_delta_channel_is_given_its_updates_in_batches():
     assert (reducer.laws["no-mutation"], reducer.laws["idempotent"]) == ("holds", "broken")
 
 
+@pytest.mark.slow
 def test_a_reducer_that_no_other_process_can_be_sent_is_still_tested(tmp_path):
     with (tmp_path / "log").open("w") as log:
 

@@ -9,6 +9,8 @@ from playwright.sync_api import sync_playwright
 from .kit import SCRIPT, html, played, report, upstream
 from .test_drawings import EVENTFUL
 
+pytestmark = pytest.mark.slow
+
 # Where this is set, a missing browser is a failure and not a reason to skip.
 REQUIRED = "STEPSTORM_REQUIRE_BROWSER"
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")

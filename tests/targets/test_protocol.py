@@ -34,6 +34,7 @@ def get_config():
 @pytest.mark.parametrize(
     ("suites", "passes"), [(["resume"], 0), pytest.param([], 50, marks=pytest.mark.long)]
 )
+@pytest.mark.slow
 def test_the_reference_engine_gets_the_same_report_through_the_protocol(folder, suites, passes):
     Path("noisy.py").write_text(NOISY)
     server = [sys.executable, "-m", "stepstorm", "serve", "--target", "noisy.py"]

@@ -159,6 +159,7 @@ def test_reducers_finds_the_reducer_and_takes_no_factory_for_one(spec):
         ),
     ],
 )
+@pytest.mark.slow
 def test_reducers_finds_the_mutation(specs, unmeasured_programs):
     """In one run, since each starts three interpreters."""
     assert exit_code_of(["reducers", *specs, "--examples", "3", "--json", "report.json"]) == 1

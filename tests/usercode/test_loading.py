@@ -139,6 +139,7 @@ def test_reducers_calls_a_factory_under_the_guard():
     assert Path("app.py").read_text()
 
 
+@pytest.mark.slow
 def test_a_factory_that_fails_does_not_hide_the_reducers_that_its_module_declares():
     tail = "class S(TypedDict):\n    a: Annotated[int, max]\ndef make_graph(): 1 / 0"
     assert [subject.name for subject in discover([app(tail)])] == ["S.a"]

@@ -93,7 +93,9 @@ class Interruption:
             os.register_at_fork(after_in_child=self._give_signals_back)
 
     def _give_signals_back(self) -> None:
-        signal.signal = _install
+        # Each later fork runs this too, and by then someone else may have replaced it.
+        if signal.signal is _install_unless_stopping:
+            signal.signal = _install
         while self._earlier:
             _install(*self._earlier.popitem())
 
