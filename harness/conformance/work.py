@@ -71,7 +71,8 @@ def judge_all(plan: Plan) -> Generator[Judged, None, None]:
 
 
 def _judge_batch(plan: Plan, suite: Suite, batch: Batch) -> Iterator[Judged]:
-    runner = Runner(plan.target, plan.profile, plan.clauses_of(suite), catalogue=plan.catalogue)
+    clauses, catalogue = plan.clauses_of(suite), plan.catalogue.for_unshrunk
+    runner = Runner(plan.target, plan.profile, clauses, catalogue=catalogue)
     # Two streams, so that every target meets the same draws, whatever their histories are.
     drawing, sampling = (Random(f"{plan.seed}/{suite.name}/{batch.number}/{use}") for use in "ds")
     done = 0
@@ -112,7 +113,7 @@ def minimise(plan: Plan, example: Example, on_progress: Progress) -> Totals:
 
 def _shrunk(plan: Plan, example: Example, totals: Totals, on_progress: Progress) -> Example:
     clauses = [c for c in plan.clauses if c.id == example.check or c.suite == EVERY_SUITE]
-    runner = Runner(plan.target, plan.profile, clauses, catalogue=plan.catalogue)
+    runner = Runner(plan.target, plan.profile, clauses, catalogue=plan.catalogue.for_unshrunk)
     best, key = example, (example.check, example.violation.kind)
     ran_out_of_time = False  # The finding stands, but each further candidate might take as long.
 
@@ -145,6 +146,9 @@ def _shrunk(plan: Plan, example: Example, totals: Totals, on_progress: Progress)
         suspects=suspects,
         should_stop=should_stop,
     )
+    if best.bug is None and plan.catalogue.widened and not should_stop():
+        judged = replace(runner, catalogue=plan.catalogue).examine(best.scenario)
+        best = replace(best, bug=judged.bugs.get(key))
     return replace(best, shrink_runs=runs)
 
 

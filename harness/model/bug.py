@@ -1,7 +1,7 @@
 """A known bug of an engine, and how a violation is matched to one."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, get_args
 
@@ -119,13 +119,20 @@ class Catalogue:
 
     engine: str = ""
     bugs: tuple[Bug, ...] = ()
+    widened: Callable[[Sighting], Sighting | None] | None = None
+    """For a shrunk scenario that meets no trigger: what to ask the triggers instead."""
+
+    @property
+    def for_unshrunk(self) -> "Catalogue":
+        return replace(self, widened=None)
 
     def get(self, id: str | None) -> Bug | None:
         return next((bug for bug in self.bugs if bug.id == id), None)
 
     def match(self, trace: Trace, check: str, violation: Violation) -> str | None:
         sighting = Sighting(self.engine, trace, check, violation)
-        return next((bug.id for bug in self.bugs if bug.matches(sighting)), None)
+        asked = filter(None, (sighting, self.widened and self.widened(sighting)))
+        return next((bug.id for it in asked for bug in self.bugs if bug.matches(it)), None)
 
 
 def rank(bug: Bug | BugReport) -> tuple[int, str]:

@@ -3,6 +3,7 @@
 from ...harness.model.bug import Bug, Catalogue, rank
 from ..discovery import modules_in
 from .releases import RELEASES
+from .triggers import anywhere
 
 BUGS: tuple[Bug, ...] = tuple(
     sorted((bug for module in modules_in("bugs") for bug in getattr(module, "BUGS", ())), key=rank)
@@ -17,4 +18,4 @@ def catalogue_for(*names: str, version: str = "") -> Catalogue:
     # A bug that this release is known to have is a likelier cause than one that it had lost.
     release = version if version in RELEASES.get(engine, ()) else None
     own.sort(key=lambda it: (release or RELEASES[engine][-1]) not in it[1].versions)
-    return Catalogue(engine, tuple(bug for bug, _ in own))
+    return Catalogue(engine, tuple(bug for bug, _ in own), anywhere)

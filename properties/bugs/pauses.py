@@ -65,11 +65,15 @@ def _breakpoint_stopped_a_task(it: Sighting) -> bool:
 
 
 def _drains_after_a_pause(scope_run: ScopeRun) -> Iterator[int]:
-    """When a drain came up to this graph's runner, which already had an interrupt."""
+    """When a drain or a Command for the parent came up to a runner that had an interrupt."""
     own = [a for a in scope_run.call.attempts if _node_of(a).task_run.scope_run is scope_run]
     stops = [(a.fate, a.stop.at) for a in own if a.stop]
     pauses = [at for fate, at in stops if fate == "paused"]
-    return (at for fate, at in stops if fate == "drained" and pauses and min(pauses) <= at)
+    drains = [at for fate, at in stops if fate == "drained"]
+    # One Command that is raised as an error still reaches the parent. Two come in a bundle.
+    commands = [a.ended.at for a in own if a.ended and a.ended.to_parent]
+    rising = drains + commands if len(drains + commands) > 1 else drains
+    return (at for at in rising if pauses and min(pauses) <= at)
 
 
 def _was_cut_off(attempt: Attempt, scope_run: ScopeRun, at: int) -> bool:
@@ -85,7 +89,9 @@ def _drain_was_taken_for_a_failure(it: Sighting) -> bool:
         at = min(_drains_after_a_pause(scope_run), default=None)
         if at is None:
             continue
-        bundled = any(error.type == "GraphDrained" for error in unbundled(scope_run.error))
+        bundled = any(
+            error.type in ("GraphDrained", "ParentCommand") for error in unbundled(scope_run.error)
+        )
         if bundled and it.is_of("run.no-invented-error") and scope_run.call is it.calls[-1]:
             return True
         victims = [a for a in scope_run.call.attempts if _was_cut_off(a, scope_run, at)]
@@ -136,9 +142,10 @@ BUGS = (
         title="Once a node has paused, a subgraph's drain aborts the nodes that are still running",
         harm="lost work",
         trigger="In one superstep a node or task calls `interrupt`, and then a drain stops a "
-        "subgraph, while other nodes are still running or waiting to retry.",
-        cause="With an interrupt already in hand, the runner takes GraphDrained for a node's "
-        "error, and aborts the superstep.",
+        "subgraph, while other nodes are still running or waiting to retry. Two Commands for the "
+        "parent graph do the same as the drain.",
+        cause="With an interrupt already in hand, the runner takes `GraphDrained` or "
+        "`ParentCommand` for a node's error, and aborts the superstep.",
         workaround="Invoke the subgraph with a `control: new RunControl()` of its own, so that it "
         "finishes and only the parent drains.",
         seen=(Seen(JS, RELEASES[JS]),),

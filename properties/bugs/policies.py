@@ -24,7 +24,20 @@ def _requests_4xx_was_retried(it: Sighting) -> bool:
     return 400 <= (status_of(error) or 0) < 500
 
 
+def _stopped_by_its_tasks_error(it: Sighting) -> bool:
+    """With a crash before the call could raise, that looks like a timeout, and an early one."""
+    return it.check.startswith("timeout.") and any(
+        caller.cancelled in it.events and caller.cancelled.at == task.failure.at
+        for task in it.calls[-1].attempts
+        if task.began.role == "task" and task.failure and not task.following
+        for caller in lineage(task)[1:]
+        if caller.cancelled
+    )
+
+
 def _task_error_ended_the_graph(it: Sighting) -> bool:
+    if _stopped_by_its_tasks_error(it):
+        return True
     # A caller that is stopped just at its own deadline seems to have timed out with another error.
     of_a_caller = it.is_of(*_POLICIES, "func.timeout/error")
     if not (of_a_caller or it.is_of("run.no-invented-error/AbortError")):

@@ -108,9 +108,21 @@ def _finishes_beside_its_double(kind: _Callee, it: Sighting) -> bool:
     )
 
 
+def _mixes_with_its_double(kind: _Callee, it: Sighting) -> bool:
+    """Something below a failed attempt began after the retry had, so two copies were at work."""
+    named = {caller.task_run for attempt in it.attempts for caller in _callers(kind, attempt)}
+    named |= {each.task_run for each in it.attempts}
+    return it.is_of(*WORK_DONE) and any(
+        caller.following and caller.following.began.seq < late.began.seq
+        for late in attempts_so_far(it)
+        for caller in _callers(kind, late)
+        if caller.task_run in named and caller.fate == "failed"
+    )
+
+
 def _counts_on(kind: _Callee, it: Sighting) -> bool:
-    signs = (_loses_track_of, _copy_takes_an_answer, _finishes_beside_its_double)
-    return any(sign(kind, it) for sign in signs)
+    doubles = (_copy_takes_an_answer, _finishes_beside_its_double, _mixes_with_its_double)
+    return any(sign(kind, it) for sign in (_loses_track_of, *doubles))
 
 
 def _command_from_a_numbered_subgraph(it: Sighting) -> bool:

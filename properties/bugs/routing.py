@@ -14,6 +14,7 @@ from .triggers import (
     attempts_so_far,
     call_of,
     calls_so_far,
+    came_before,
     concerns,
     reruns_of,
     resumes_of,
@@ -31,7 +32,7 @@ def _taken_for_done(it: Sighting, half_done: Callable[[Attempt], bool]) -> Itera
         resumed = any(later in so_far for later in resumes_of(trace, call))
         blamed = attempt in it.attempts or attempt.router in it.attempts
         reruns = () if blamed else reruns_of(trace, attempt)
-        again = any(call_of(later) in so_far for later in reruns)
+        again = any(call_of(later) in so_far and came_before(it, later) for later in reruns)
         if resumed and not (again or task_run.handler) and concerns(it, task_run.scope_run):
             yield attempt
 
@@ -70,7 +71,7 @@ def _lost_a_successor(it: Sighting) -> Iterator[Attempt]:
         due = _named_by(attempt) | {sent.node for sent in sends_of(attempt)}
         due |= {join.target for join in graph.joins if began.node in join.sources}
         ran = _in_superstep(trace_with(it, call_of(attempt)), began.scope, began.step + 1)
-        if any(map(graph.node, due - {each.began.node for each in ran})):
+        if any(map(graph.node, due - {each.began.node for each in ran if came_before(it, each)})):
             yield attempt
 
 

@@ -1,4 +1,4 @@
-"""Bugs of work that is stopped: by the caller's abort, or by the failure of a parallel node."""
+"""Bugs of work that is stopped: by an abort, a timeout, or the failure of a parallel node."""
 
 from collections.abc import Iterator
 
@@ -9,10 +9,13 @@ from ..shared.checks.retry_rules import attempts_allowed
 from .releases import JS, PYTHON, PYTHON_REPO, RELEASES
 from .triggers import (
     COMPARISONS,
+    REDONE,
     WORK_DONE,
     attempts_so_far,
     call_of,
+    came_before,
     lineage,
+    outlived,
     resumes_of,
     superstep_of,
     trace_with,
@@ -33,6 +36,8 @@ def _saved_as_handled(it: Sighting) -> Iterator[CallView]:
         call = call_of(node)
         resumes = list(resumes_of(trace_with(it, call), call))
         sequel = next((a for later in resumes for a in later.attempts if _takes_up(a, node)), None)
+        if sequel and it.is_of(*WORK_DONE) and not came_before(it, sequel):
+            sequel = None
         if not _was_let_down(node, sequel):
             continue
         shown_later = it.is_of("abort.resume", *COMPARISONS) or it.calls[-1] in resumes
@@ -82,8 +87,25 @@ def _stopped_by_a_sibling(it: Sighting) -> bool:
     return any(call.how != "aborted" for call in _saved_as_handled(it))
 
 
+def _left_running(it: Sighting) -> Iterator[Attempt]:
+    """What began below a caller that had timed out, and so mixes with the work of its retry."""
+    if not it.is_of(*WORK_DONE, *REDONE):
+        return
+    named = {each.task_run for attempt in it.attempts for each in lineage(attempt)}
+    for late in attempts_so_far(it):
+        stopped = (caller for caller in outlived(late) if caller.cancelled and caller.following)
+        if any(caller.task_run in named or it.is_of(*COMPARISONS) for caller in stopped):
+            yield late
+
+
 def _task_retried_after_abort(it: Sighting) -> bool:
-    return it.is_of("abort.retry/retried") and it.attempts[-1].began.role == "task"
+    if it.is_of("abort.retry/retried"):
+        return it.attempts[-1].began.role == "task"
+    return any(late.began.role == "task" and late.number > 1 for late in _left_running(it))
+
+
+def _subgraph_outlived_a_timeout(it: Sighting) -> bool:
+    return any(late.task_run.scope_run.kind == "subgraph" for late in _left_running(it))
 
 
 def _subgraph_cancelled_twice(it: Sighting) -> bool:
@@ -142,12 +164,24 @@ BUGS = (
         id="task-retries-after-abort",
         title="A task goes on retrying after the run was aborted",
         harm="repeated effect",
-        trigger="The caller aborts while a task with a retry policy waits for its next attempt.",
+        trigger="The caller aborts, or the calling node times out, while a task with a retry "
+        "policy waits for its next attempt.",
         cause="The retry loop of a task is not given the run's abort signal, as that of a node is.",
         workaround="Pass the node's `config.signal` to the task, and begin the task with "
         "`signal.throwIfAborted()`.",
         seen=(Seen(JS, RELEASES[JS]),),
         matches=_task_retried_after_abort,
+    ),
+    Bug(
+        id="timed-out-subgraph-runs-on",
+        title="When a node times out, its subgraph runs on, also beside the node's retry",
+        harm="repeated effect",
+        trigger="A node that is a subgraph, or that calls one, has a timeout, and that runs out.",
+        cause="A subgraph takes the abort signals of its parent's runner, and so never sees the "
+        "one that its own node's timeout fires.",
+        workaround="Put the timeout on the subgraph's own nodes.",
+        seen=(Seen(JS, RELEASES[JS]),),
+        matches=_subgraph_outlived_a_timeout,
     ),
     Bug(
         id="subgraph-outlives-failed-run",

@@ -1,6 +1,7 @@
 """What many triggers share: the clauses that judge work done, and where in a run a thing was."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ...harness.model.bug import Sighting
 from ...harness.model.trace import Trace
@@ -37,6 +38,25 @@ MISSING_WORK = (
 )
 """The part of that which a node can break by never starting."""
 
+REDONE = ("resume.saved-work", "task.reuse", "handler.rerun")
+_DOWNSTREAM = (
+    *("resume.saved-work", "task.reuse", "task.result", "command.parent", "fail.siblings"),
+    *("handler.resume", "drain.subgraph", "run.failure-surfaces", "store.matches-result"),
+    *WORK_DONE,
+)
+
+
+def anywhere(it: Sighting) -> Sighting | None:
+    """The sighting as a wrong result of the whole run, if it is about the work that was done.
+
+    A shrunk scenario needs all its parts. So a bug that sent its run off course is the cause,
+    however far from the offending events it struck.
+    """
+    if not it.is_of(*_DOWNSTREAM):
+        return None
+    untied = replace(it.violation, kind="content", events=())
+    return replace(it, check="resume.fault-free-result", violation=untied)
+
 
 def calls_so_far(it: Sighting) -> tuple[CallView, ...]:
     """Those in which the cause can lie: up to the violation, and any run it is compared with."""
@@ -48,6 +68,11 @@ def attempts_so_far(it: Sighting) -> Iterator[Attempt]:
     """The attempts of those calls that began no later than the violation."""
     for call in calls_so_far(it):
         yield from (a for a in call.attempts if call not in it.calls or a.began.seq <= it.seq)
+
+
+def came_before(it: Sighting, attempt: Attempt) -> bool:
+    """What a later attempt made up for is no excuse for work that was missing by then."""
+    return it.is_of(*COMPARISONS) or attempt.began.seq <= it.seq
 
 
 def scope_runs_so_far(it: Sighting) -> Iterator[ScopeRun]:
@@ -103,6 +128,11 @@ def called_by(attempt: Attempt) -> Iterator[ScopeRun]:
             for task_run in child.task_runs:
                 for inner in task_run.attempts:
                     yield from called_by(inner)
+
+
+def outlived(attempt: Attempt) -> Iterator[Attempt]:
+    """Its callers that had ended before it began."""
+    return (a for a in ancestors(attempt) if a.stop and a.stop.seq < attempt.began.seq)
 
 
 def superstep_of(attempt: Attempt) -> tuple[str, int]:

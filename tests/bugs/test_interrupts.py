@@ -40,7 +40,7 @@ def resumed(*nodes, calls=(RESUME,), **options):
 
 
 def bugs_behind(check, scenario, history, engine="langgraph"):
-    trace, catalogue = traced(scenario, tuple(history)), catalogue_for(engine)
+    trace, catalogue = traced(scenario, tuple(history)), catalogue_for(engine).for_unshrunk
     [clause] = [each for each in CLAUSES if each.id == check]
     found = clause.judge(trace, PROFILES["langgraph-python"])
     return {catalogue.match(trace, check, each) for each in found if isinstance(each, Violation)}
