@@ -57,7 +57,7 @@ def no_invented_errors(trace: Trace, profile: Profile) -> Iterator[Check]:
             (error, moment)
             for met, moment in _errors_met(call)
             for error in unbundled(met)
-            if not (_explained(trace, call, error) or _is_a_side_effect(call, met, error))
+            if not (_explained(trace, call, error) or _is_a_side_effect(trace, call, met, error))
         ]
         for error, moment in strange[:1]:
             kind = "stale" if error.injected else error.type
@@ -98,10 +98,10 @@ def _explained(trace: Trace, call: CallView, error: ErrorView) -> bool:
     return error.type == "InvalidUpdateError" and bool(_keys(trace.scenario) & _CLASHING_KEYS)
 
 
-def _is_a_side_effect(call: CallView, bundle: ErrorView, error: ErrorView) -> bool:
+def _is_a_side_effect(trace: Trace, call: CallView, bundle: ErrorView, error: ErrorView) -> bool:
     """What a function threw when it was told to stop, bundled with the failure that stopped it."""
     stopped = any(a.ended and a.ended.how == "cancelled" for a in call.attempts)
-    cause = any(part.injected or part.timeout for part in unbundled(bundle))
+    cause = any(part.injected or _explained(trace, call, part) for part in unbundled(bundle))
     return error.type == "AbortError" and stopped and cause
 
 

@@ -10,7 +10,17 @@ from node_side import JS_FOLDER, needs_node
 import stepstorm
 from stepstorm.api.engines import planned
 from stepstorm.harness.conformance.work import search
-from stepstorm.harness.model.graph import Fail, Graph, Handler, Nest, Node, Sleep, Spawn, Task
+from stepstorm.harness.model.graph import (
+    Fail,
+    Graph,
+    Handler,
+    Nest,
+    Node,
+    Result,
+    Sleep,
+    Spawn,
+    Task,
+)
 from stepstorm.harness.model.scenario import Scenario
 
 pytestmark = needs_node
@@ -37,6 +47,17 @@ def test_two_bundles_of_errors_are_not_taken_for_one(js):
     found = checks("handler.absorbs", trace, "langgraph-js")
     assert found
     assert not kinds(found)
+
+
+def test_what_a_stopped_node_throws_beside_a_clash_is_no_invented_error(js):
+    writers = tuple(Node(name=name, result=Result(keys=("note",))) for name in "bc")
+    clashing = Node(name="a", steps=(Nest(graph=Graph(nodes=writers, entry=("b", "c"))),))
+    waiting = Node(name="d", steps=(Spawn(tasks=(Task(steps=(Sleep(ms=100),)),)),))
+    scenario = Scenario(graph=Graph(nodes=(clashing, waiting), entry=("a", "d")))
+    trace = traced(scenario, js.run(scenario))
+    bundled = {error.type for error in trace.calls[0].ended.error.members}
+    assert bundled == {"InvalidUpdateError", "AbortError"}
+    assert not kinds(checks("run.no-invented-error", trace, "langgraph-js"))
 
 
 def searched(target, suite, examples):
