@@ -58,7 +58,8 @@ def _finished_node_is_listed(it: Sighting) -> bool:
 def _answered_nodes_look_done(it: Sighting) -> bool:
     """`next` is empty, and each node that is still paused has had an answer."""
     # At a subgraph's breakpoint, nothing else tells that the run is not finished.
-    if not it.is_of("store.matches-result/nothing-next", "run.no-skipped-work/node-unfinished"):
+    looks_over = it.is_of(*WORK_DONE) and it.calls[-1].finished
+    if not (looks_over or it.is_of("store.matches-result/nothing-next")):
         return False
     call = it.calls[-1]
     if call.after is None or call.after.next or it.trace.scenario.options.nested:
