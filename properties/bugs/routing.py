@@ -71,7 +71,9 @@ def _lost_a_successor(it: Sighting) -> Iterator[Attempt]:
         due = _named_by(attempt) | {sent.node for sent in sends_of(attempt)}
         due |= {join.target for join in graph.joins if began.node in join.sources}
         ran = _in_superstep(trace_with(it, call_of(attempt)), began.scope, began.step + 1)
-        if any(map(graph.node, due - {each.began.node for each in ran if came_before(it, each)})):
+        # What an earlier call ran there was lost with its checkpoints.
+        since = (each for each in ran if each.began.seq > began.seq and came_before(it, each))
+        if any(map(graph.node, due - {each.began.node for each in since})):
             yield attempt
 
 

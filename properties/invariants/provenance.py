@@ -60,8 +60,9 @@ def _audit(trace: Trace, point: WorkAt, log: list[str]) -> Violation | None:
         if tokens and not any(left.pop(token, 0) for token in reversed(tokens)):
             events = (work.winners[-1].ended, point.moment)
             return violation("lost", f"{tokens[-1]} applied", f"{who} {log}", *events)
-        for attempt in work.half_done:
-            left.pop(attempt.token, 0)
+        for ended in (ended for attempt in work.half_done for ended in results_of(attempt)):
+            for token in ended.writes.get("log", ()):
+                left.pop(token, 0)
     possible = set(done.possible)
     stray = next((token for token in left if token not in possible), None)
     if stray is None:

@@ -17,6 +17,7 @@ from stepstorm.harness.model.graph import (
     Nest,
     Node,
     Result,
+    Router,
     Sleep,
     Spawn,
     Task,
@@ -58,6 +59,16 @@ def test_what_a_stopped_node_throws_beside_a_clash_is_no_invented_error(js):
     bundled = {error.type for error in trace.calls[0].ended.error.members}
     assert bundled == {"InvalidUpdateError", "AbortError"}
     assert not kinds(checks("run.no-invented-error", trace, "langgraph-js"))
+
+
+def test_a_subgraphs_command_may_count_when_its_nodes_router_fails_into_a_handler(js):
+    sender = Graph(nodes=(Node(name="b", result=Result(to_parent=True)),), entry=("b",))
+    parts = {"steps": (Nest(graph=sender),), "router": Router(steps=(Fail(),))}
+    node = Node(name="a", handler=Handler(), **parts)
+    scenario = Scenario(graph=Graph(nodes=(node,), entry=("a",)))
+    trace = traced(scenario, js.run(scenario))
+    assert "a|b#3" in trace.calls[0].ended.values["log"]
+    assert not kinds(checks("run.writes-once", trace, "langgraph-js"))
 
 
 def searched(target, suite, examples):
