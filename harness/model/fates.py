@@ -29,7 +29,8 @@ def _culprits(error: ErrorView, lasts: list[Attempt], punctual: bool) -> list[At
     if error.members or not any(attempt.failure and not attempt.cancelled for attempt in suspects):
         return suspects
     # A timeout that was passed on from a subgraph may name a node that has a namesake here.
-    return [a for a in suspects if a.failure or _told_to_stop(a)]
+    overdue = [a for a in suspects if not error.timeout or _reached_its_limit(a, error.timeout)]
+    return [a for a in suspects if a.failure or (_told_to_stop(a) and a in overdue)]
 
 
 def _behind(error: ErrorView, lasts: list[Attempt], punctual: bool) -> list[Attempt]:
@@ -128,13 +129,25 @@ def _stoppable_from_outside(scope_run: ScopeRun) -> float:
 def _stoppable_from_within(scope_run: ScopeRun, lasts: list[Attempt], punctual: bool) -> float:
     if scope_run.end and scope_run.how in ("raised", "to-parent"):
         suspects = scope_run.culprits or filter(_could_end_the_run, lasts)
-        since = min((a.stop.at for a in suspects if a.stop), default=scope_run.end.at)
+        ends = (_given_up_at(a, scope_run) for a in suspects if a.stop)
+        since = min(ends, default=scope_run.end.at)
         return since if punctual else scope_run.call.began.at
     if scope_run.how in (None, "crashed", "aborted", "cancelled"):
         # It may have been winding down after a failure when it was stopped.
         unhandled = (a for a in lasts if not a.task_run.due_handler and _could_end_the_run(a))
         return min((attempt.stop.at for attempt in unhandled if attempt.stop), default=float("inf"))
     return float("inf")
+
+
+def _given_up_at(attempt: Attempt, scope_run: ScopeRun) -> float:
+    """A node hears of its timeout only once its subgraph has wound down, which can take a while."""
+    assert attempt.stop
+    timeout = scope_run.error and scope_run.error.timeout
+    if timeout and timeout.elapsed and attempt.children and attempt in scope_run.culprits:
+        is_late = attempt.cancelled and _lasted(attempt) > timeout.elapsed + _ROUNDING_S
+        if is_late and _reached_its_limit(attempt, timeout):
+            return attempt.began.at + (timeout.elapsed - _ROUNDING_S) * 1e6
+    return attempt.stop.at
 
 
 def _could_end_the_run(attempt: Attempt) -> bool:

@@ -22,15 +22,19 @@ def _callers_hold_every_slot(it: Sighting) -> bool:
     return len(callers) >= max(1, (options.max_concurrency or 0) - options.sync_calls)
 
 
-def _left_its_last_superstep(scope_run: ScopeRun) -> bool:
+def _left_its_last_superstep(scope_run: ScopeRun, is_nested: bool) -> bool:
     """It returned without applying the superstep, in which it had run one task to its end."""
     last = scope_run.task_runs[-1].last if scope_run.task_runs else None
-    if last is None or last.fate != "succeeded" or scope_run.how != "returned":
+    # A graph that is another's only node may have returned, unseen, before that one was stopped.
+    unseen = is_nested and scope_run.kind == "root" and scope_run.how in ("crashed", "aborted")
+    if last is None or last.fate != "succeeded" or not (scope_run.how == "returned" or unseen):
         return False
     beside = (run for run in scope_run.task_runs if run.task[1] == last.began.step)
     if len({(run.first.began.node, run.first.began.key) for run in beside}) > 1:
         return False
     written, after = log_of(writes_of(last)), scope_run.call.after
+    if unseen:
+        return True
     if written and scope_run.value is not None:
         return written[0] not in log_of(scope_run.value)
     saved = after.step if after and scope_run.kind == "root" else None
@@ -49,7 +53,9 @@ def _queue_was_dropped(it: Sighting) -> bool:
         limit = it.trace.scenario.options.max_concurrency
         return limit == 1 and not any(map(_applied_its_last_superstep, left))
     return (it.is_of(*WORK_DONE) or it.kind == "skipped") and any(
-        _limit(it, each.call) == 1 and _left_its_last_superstep(each) and concerns(it, each)
+        _limit(it, each.call) == 1
+        and _left_its_last_superstep(each, trace_with(it, each.call).scenario.options.nested)
+        and concerns(it, each)
         for each in scope_runs_so_far(it)
     )
 

@@ -203,3 +203,29 @@ def test_a_repeated_answer_is_a_dialect_only_within_the_task_that_it_was_sent_to
     scenario = repeated({"name": "a", "steps": [ask]}, {"name": "b", "steps": [ask]})
     other_task = traced(scenario, MUTANTS["repeated_answer_moves_on"].run(scenario))
     assert kinds(checks(clause, other_task, "langgraph-python")) == {"reused"}
+
+
+def nest(node):
+    return {"do": "nest", "graph": {"nodes": [node], "entry": [node["name"]]}}
+
+
+HANG = {"do": "hang"}
+TIMING_OUT = {"name": "a", "timeout": {"idle_ms": 100}, "steps": [{"do": "drain"}, HANG]}
+SLOW = {"name": "c", "steps": [{"do": "sleep", "ms": 200}]}
+
+
+@pytest.mark.parametrize(
+    ("failing", "store"),
+    [
+        ({"steps": [nest(TIMING_OUT)]}, None),
+        ({"steps": [nest(SLOW)], "timeout": {"run_ms": 100}}, {"checkpoint_ms": [400]}),
+    ],
+    ids=["of its namesake in a subgraph", "of a node that is slow to wind down"],
+)
+def test_a_node_that_is_stopped_for_another_timeout_has_not_timed_out(failing, store):
+    stopped = {"name": "a", "timeout": {"idle_ms": 1000}, "steps": [HANG]}
+    graph = {"nodes": [stopped, {"name": "b"} | failing], "entry": ["a", "b"]}
+    scenario = Scenario.model_validate({"graph": graph, "store": store})
+    judged = Runner(target("langgraph"), PROFILES["langgraph-python"], CLAUSES).examine(scenario)
+    [fate] = (attempt.fate for attempt in judged.trace.attempts if attempt.label == "a")
+    assert (fate, judged.violations) == ("cancelled", {})
