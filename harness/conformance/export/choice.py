@@ -168,6 +168,9 @@ def choose_a_consequence(comparison: Comparison, marked: list[h.Event]) -> tuple
     got = (Note("got", timeline.sites[id]) for id in callers if id is not None)
     runs = (Note("runs", site) for site in timeline.names.functions)
     notes = (*_of_call(comparison, call), *got, *_of_state(comparison, call), *runs) if call else ()
+    # Only if the finding is about that, since each engine may bundle its errors as it likes.
+    bundles = (e for e in marked if isinstance(e, h.CallEnded) and e.error and e.error.members)
+    notes += tuple(comparison.outcome(timeline.call_of(event)) for event in bundles)
     return next(((note,) for note in notes if comparison.differs(note)), ())
 
 
