@@ -81,6 +81,11 @@ class FactReader:
                 updates=_writes(info.function),
                 handler_only_routes=_only_routes(info.node.handler, info.handler),
                 clashes=name in clashing,
+                joins=any(
+                    name in it.sources and name in linted.graph.after(other)
+                    for it in structure.joins
+                    for other in it.sources
+                ),
             )
             for name, info in linted.graph.nodes.items()
         )

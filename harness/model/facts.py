@@ -104,6 +104,8 @@ class NodeFacts:
     """Before it."""
     clashes: bool = False
     """It and a node beside it can write a key that takes one write."""
+    joins: bool = False
+    """It is a source of a join, and another source comes before it."""
     is_entry: bool = False
     """It is START, and has only routers."""
 

@@ -9,6 +9,7 @@ from ..shared.checks.supersteps import PLAIN, writes_of
 from .releases import JS, PYTHON, RELEASES
 from .triggers import (
     COMPARISONS,
+    MISSING_WORK,
     WORK_DONE,
     calls_so_far,
     concerns,
@@ -34,6 +35,25 @@ def _half_a_superstep_was_saved(it: Sighting) -> bool:
         _could_not_apply_its_writes(it, each) and concerns(it, each)
         for each in scope_runs_so_far(it)
         if each.call is not it.calls[-1]
+    )
+
+
+def _join_filled_at_a_pause(scope_run: ScopeRun) -> bool:
+    """Its last source returned in the superstep that paused, and another one before that."""
+    lasts = [run.last for run in scope_run.task_runs]
+    if scope_run.how != "paused" or not lasts:
+        return False
+    step = lasts[-1].began.step
+    now = {a.began.node for a in lasts if a.began.step == step and a.ended and a.ended.writes}
+    now |= {a.began.node for a in lasts if a.began.step == step and a.fate == "succeeded"}
+    return any(set() < now & set(it.sources) < set(it.sources) for it in scope_run.graph.joins)
+
+
+def _join_was_saved_full(it: Sighting) -> bool:
+    return it.is_of(*MISSING_WORK, "store.matches-result/work-left") and any(
+        options.durability == "exit" and not options.sync_calls and concerns(it, each)
+        for each in filter(_join_filled_at_a_pause, scope_runs_so_far(it))
+        for options in [trace_with(it, each.call).scenario.options]
     )
 
 
@@ -102,6 +122,18 @@ _NOT_EXIT = 'Use `durability="async"` or `"sync"`.'
 _NOT_EXIT_JS = 'Use `durability: "async"` or `"sync"`.'
 
 BUGS = (
+    Bug(
+        id="exit-pause-blocks-join",
+        title="Under exit durability, a pause beside a join's last source blocks the join",
+        harm="lost work",
+        trigger='In an async run with `durability="exit"`, a join\'s sources finish in different '
+        "supersteps, and something calls `interrupt` in that of the last. The run is resumed.",
+        cause="The join's set of arrivals is shared with the checkpoint, and the pause adds to it "
+        "before that is written. On resume the arrival changes nothing, so the target never runs.",
+        workaround=_NOT_EXIT,
+        seen=(Seen(PYTHON, RELEASES[PYTHON]),),
+        matches=_join_was_saved_full,
+    ),
     Bug(
         id="exit-saves-half-a-superstep",
         title="Under exit durability, a resume after clashing updates succeeds with updates lost",

@@ -263,6 +263,7 @@ _WITH_EXIT_DURABILITY: dict[str, Row] = {
     "exit-reruns-finished-subgraph": lambda s: _stops_after(
         s, lambda act: act.kind == "subgraph" and act.does(*PAUSES)
     ),
+    "exit-pause-blocks-join": lambda s: s.node.joins and _beside(s, "interrupt"),
     "exit-saves-half-a-superstep": lambda s: s.node.clashes,
     "exit-saves-untracked-values": lambda s: (
         s.node.writes & s.graph.untracked and _beside(s, *_STOPS)

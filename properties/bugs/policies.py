@@ -46,7 +46,7 @@ def _task_error_ended_the_graph(it: Sighting) -> bool:
     if of_a_caller:
         below = (task for task in tasks if set(it.attempts) & set(lineage(task)[1:]))
         return any(map(_ended_its_graph, below))
-    stopped = (t for t in tasks if any(a.cancelled and a.task_run.timeout for a in lineage(t)[1:]))
+    stopped = (task for task in tasks if any(caller.cancelled for caller in lineage(task)[1:]))
     return any(map(_ended_its_graph, stopped))
 
 

@@ -39,6 +39,7 @@ NODES = {
     "drain-skips-breakpoint": "pay",
     "entry-router-interrupt-hidden": "__start__",
     "exit-doubles-saved-updates": "confirm pay",
+    "exit-pause-blocks-join": "pack",
     "exit-reruns-finished-subgraph": "order",
     "exit-saves-half-a-superstep": "discount quote",
     "exit-saves-untracked-values": "sign_in",
