@@ -10,6 +10,7 @@ from .releases import JS, PYTHON, RELEASES
 from .triggers import (
     COMPARISONS,
     MISSING_WORK,
+    REDONE,
     WORK_DONE,
     calls_so_far,
     concerns,
@@ -89,7 +90,7 @@ def _saved_writes_were_doubled(it: Sighting) -> bool:
 
 def _drained_subgraph_was_not_saved(it: Sighting) -> bool:
     options = it.trace.scenario.options
-    redone = it.is_of("resume.saved-work", "handler.rerun", "task.reuse") and it.attempts
+    redone = it.is_of(*REDONE) and it.attempts
     if not redone or options.durability != "exit":
         return False
     around = (each.task_run.scope_run for each in lineage(it.attempts[0]))

@@ -14,13 +14,10 @@ from .triggers import (
     calls_so_far,
     concerns,
     lineage,
+    node_of,
     scope_runs_so_far,
     trace_with,
 )
-
-
-def _node_of(attempt: Attempt) -> Attempt:
-    return next(each for each in lineage(attempt) if each.began.role not in ("task", "tool"))
 
 
 def _pause_outlived_its_node(it: Sighting) -> bool:
@@ -28,8 +25,8 @@ def _pause_outlived_its_node(it: Sighting) -> bool:
     return it.is_of(*WORK_DONE, "drain.subgraph/parent-ran-on") and any(
         attempt.began.role == "task"
         and attempt.fate == "paused"
-        and _node_of(attempt).fate != "paused"
-        and _node_of(attempt).task_run.scope_run is call.root
+        and node_of(attempt).fate != "paused"
+        and node_of(attempt).task_run.scope_run is call.root
         for call in calls_so_far(it)
         if call.root.how == "returned" and call not in it.calls[:-1]
         for attempt in call.attempts
@@ -66,7 +63,7 @@ def _breakpoint_stopped_a_task(it: Sighting) -> bool:
 
 def _drains_after_a_pause(scope_run: ScopeRun) -> Iterator[int]:
     """When a drain or a Command for the parent came up to a runner that had an interrupt."""
-    own = [a for a in scope_run.call.attempts if _node_of(a).task_run.scope_run is scope_run]
+    own = [a for a in scope_run.call.attempts if node_of(a).task_run.scope_run is scope_run]
     stops = [(a.fate, a.stop.at) for a in own if a.stop]
     pauses = [at for fate, at in stops if fate == "paused"]
     drains = [at for fate, at in stops if fate == "drained"]

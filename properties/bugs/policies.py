@@ -5,7 +5,7 @@ from ...harness.model.fates import blames, unbundled
 from ...harness.model.views import Attempt
 from ..shared.checks.retry_rules import error_of, status_of
 from .releases import JS, PYTHON, PYTHON_REPO, RELEASES
-from .triggers import lineage
+from .triggers import lineage, node_of
 
 _POLICIES = (
     *("task.fails-in-node", "func.retry", "timeout.retryable", "defaults.handler-retry"),
@@ -52,8 +52,7 @@ def _task_error_ended_the_graph(it: Sighting) -> bool:
 
 def _ended_its_graph(task: Attempt) -> bool:
     """The graph of the node that called it raised the task's own error."""
-    node = next(each for each in lineage(task) if each.began.role not in ("task", "tool"))
-    error = node.task_run.scope_run.error
+    error = node_of(task).task_run.scope_run.error
     if error is None or blames(error, task):
         return error is not None
     threw_when_stopped = task.ended is not None and task.ended.how == "cancelled"

@@ -4,7 +4,7 @@ from ...harness.model.bug import Bug, Seen, Sighting
 from ...harness.model.views import Attempt
 from .asking import asks, holder, outdated_questions
 from .releases import JS, JS_REPO, PYTHON, PYTHON_REPO, RELEASES
-from .triggers import call_of, lineage
+from .triggers import call_of, lineage, node_of
 
 
 def _left_only_its_answers(it: Sighting, attempt: Attempt) -> bool:
@@ -38,7 +38,7 @@ def _subgraph_ignored_saved_writes(it: Sighting) -> bool:
     if not (it.is_of(*redone) or with_its_node) or len(it.attempts) < 2:
         return False
     earlier, again = it.attempts[0], it.attempts[-1]
-    node = next(each for each in lineage(earlier) if each.began.role not in ("task", "tool"))
+    node = node_of(earlier)
     scope = node.task_run.scope_run
     if call_of(earlier) is call_of(again) or (earlier.ended and earlier.ended.to_parent):
         return False

@@ -9,7 +9,7 @@ from ...harness.model.trace import Trace
 from ...harness.model.views import Attempt, ScopeRun, TaskKey
 from .asking import asks, holder, misdelivery, offending_ask
 from .releases import JS, PYTHON, RELEASES
-from .triggers import COMPARISONS, WORK_DONE, attempts_so_far, called_by, lineage
+from .triggers import COMPARISONS, REDONE, WORK_DONE, attempts_so_far, called_by, lineage
 
 _Callee = Literal["subgraph", "task"]
 
@@ -98,7 +98,7 @@ def _copy_takes_an_answer(kind: _Callee, it: Sighting) -> bool:
 
 def _finishes_beside_its_double(kind: _Callee, it: Sighting) -> bool:
     """A failed attempt's callee was still at work when the retry's copy of it had finished."""
-    if not it.is_of("task.reuse", "resume.saved-work", "handler.rerun") or len(it.attempts) != 2:
+    if not it.is_of(*REDONE) or len(it.attempts) != 2:
         return False
     copy, original = it.attempts
     return copy.began.claims.task_id != original.began.claims.task_id and any(

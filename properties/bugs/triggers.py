@@ -120,6 +120,11 @@ def lineage(attempt: Attempt) -> tuple[Attempt, ...]:
     return (attempt.task_run.attempts[attempt.number - 1], *ancestors(attempt))
 
 
+def node_of(attempt: Attempt) -> Attempt:
+    """Itself, or for a task or a tool the nearest caller that is neither."""
+    return next(each for each in lineage(attempt) if each.began.role not in ("task", "tool"))
+
+
 def called_by(attempt: Attempt) -> Iterator[ScopeRun]:
     """The subgraphs, tasks and tools that it or its router called, at any depth."""
     for part in (attempt, attempt.router):
@@ -137,5 +142,4 @@ def outlived(attempt: Attempt) -> Iterator[Attempt]:
 
 def superstep_of(attempt: Attempt) -> tuple[str, int]:
     """Of the graph that it runs in: a task or a tool is in its node's. The same across resumes."""
-    own = next(a for a in lineage(attempt) if a.began.role not in ("task", "tool"))
-    return own.task_run.task[:2]
+    return node_of(attempt).task_run.task[:2]
